@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(coldbase VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+option(COLDBASE_TESTS "Build the C++ tests" OFF)
+
+include(cmake/Targets.cmake)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(tl-expected REQUIRED)
+
+# Each folder may depend only on those before it.
+foreach(folder base hbase store format db engine cli)
+  add_subdirectory(src/${folder})
+endforeach()
+
+if(COLDBASE_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,1 @@
+coldbase_library(base fmt::fmt tl::expected Threads::Threads)

@@ -1,0 +1,27 @@
+// Keys that sort bytewise as their values do. NULL sorts first, or last in a descending part. No
+// encoded part is a prefix of another, so the key of the first N parts is a prefix of exactly the
+// keys that have those N values.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "format/schema.h"
+
+namespace coldbase::format {
+
+// Appends `value` as part number `part` of the schema's key.
+void AppendKeyPart(std::string& out, const Schema& schema, std::size_t part, const Value& value);
+
+// Appends the first `parts` parts of the row's key.
+void AppendKey(std::string& out, const Schema& schema, Row row, std::size_t parts);
+
+inline void AppendKey(std::string& out, const Schema& schema, Row row) {
+  AppendKey(out, schema, row, schema.key.size());
+}
+
+// How many leading parts two whole keys have in common.
+std::size_t CommonKeyParts(const Schema& schema, std::string_view left, std::string_view right);
+
+}  // namespace coldbase::format

@@ -1,0 +1,67 @@
+// What the entries of one index look like. The format knows integers and byte strings; the engine
+// maps every SQL type onto them.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.h"
+
+namespace coldbase::format {
+
+enum class ColumnKind : std::uint8_t { kInteger = 0, kBytes = 1 };
+
+// One column of one entry. It borrows its bytes. Members that its kind does not use, and both when
+// it is null, are zero or empty.
+struct Value {
+  std::uint64_t integer = 0;
+  std::string_view bytes;
+  bool null = false;
+
+  static Value Integer(std::uint64_t number) { return {.integer = number}; }
+  static Value Bytes(std::string_view text) { return {.bytes = text}; }
+  static Value Null() { return {.null = true}; }
+
+  bool operator==(const Value&) const = default;
+};
+
+// One value for each column of a schema.
+using Row = std::span<const Value>;
+
+struct Column {
+  ColumnKind kind = ColumnKind::kInteger;
+  bool nullable = false;
+  std::uint8_t width = 8;  // Integers are unsigned and below 256^width; 1 to 8. Unused for bytes.
+
+  // What the column holds in entries that were written before it was added.
+  bool absent_null = false;
+  std::uint64_t absent_integer = 0;
+  std::string absent_bytes;
+
+  Value Absent() const { return {absent_integer, absent_bytes, absent_null}; }
+  bool operator==(const Column&) const = default;
+};
+
+struct KeyPart {
+  std::uint32_t column = 0;
+  bool descending = false;
+
+  bool operator==(const KeyPart&) const = default;
+};
+
+// Columns may be appended to a schema that has stored entries; nothing else about it may change.
+struct Schema {
+  std::vector<Column> columns;
+  std::vector<KeyPart> key;  // Not empty. An entry's key is computed from these, never stored.
+
+  bool operator==(const Schema&) const = default;
+};
+
+void AppendSchema(std::string& out, const Schema& schema);
+// Rejects the reader unless the schema is well formed.
+Schema ReadSchema(ByteReader& reader);
+
+}  // namespace coldbase::format
