@@ -1,0 +1,200 @@
+#include "store/sqlite_store.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <mutex>
+#include <utility>
+
+#include "base/log.h"
+#include "store/arguments.h"
+#include "store/sqlite_connection.h"
+#include "store/sqlite_file.h"
+
+namespace coldbase::store {
+namespace {
+
+constexpr std::size_t kMaxIdleReaders = 16;
+
+Result<std::string> TagOf(SqliteConnection& connection, std::string_view name) {
+  CB_ASSIGN(auto rows, connection.Query("SELECT tag FROM journal WHERE name = ?", {name}));
+  return rows.empty() ? std::string() : std::move(rows[0][0]);
+}
+
+// Gives free pages back to the operating system, a few at a time: they pass through the log, and
+// the disk may be nearly full.
+Status Shrink(SqliteConnection& connection, Deadline deadline) {
+  while (!deadline.Expired()) {
+    CB_ASSIGN(const auto freed, connection.Query("PRAGMA incremental_vacuum(512)"));
+    if (freed.empty()) break;
+  }
+  // Writers are held up meanwhile, so a long read is not waited for.
+  connection.SetDeadline(deadline.AtMost(std::chrono::milliseconds(50)));
+  CB_TRY(connection.Query("PRAGMA wal_checkpoint(TRUNCATE)"));
+  return {};
+}
+
+class SqliteStore final : public Store {
+ public:
+  explicit SqliteStore(std::filesystem::path file) : file_(std::move(file)) {}
+
+  std::string Describe() const override { return "the embedded store " + file_.string(); }
+
+  Status Prepare(Deadline deadline) override {
+    const std::unique_lock lock(writer_mutex_, deadline.when());
+    if (!lock) return WriterBusy();
+    auto connection = OpenStoreFile(file_, deadline);
+    if (!connection) return Within(Describe(), connection.error());
+    writer_ = std::move(*connection);
+    return {};
+  }
+
+  Status PutBlocks(std::span<const Block> blocks, Deadline deadline) override {
+    CB_TRY(CheckBlocks(blocks));
+    return Write(deadline, [&](SqliteConnection& writer) -> Status {
+      for (const Block& block : blocks) {
+        CB_TRY(
+            writer.Query("INSERT OR REPLACE INTO blocks VALUES (?, ?)", {block.key, block.bytes}));
+      }
+      return {};
+    });
+  }
+
+  Result<std::vector<std::optional<std::string>>> GetBlocks(std::span<const std::string> keys,
+                                                            Deadline deadline) override {
+    std::vector<std::optional<std::string>> values;
+    CB_TRY(Read(deadline, [&](SqliteConnection& reader) -> Status {
+      for (const std::string& key : keys) {
+        CB_ASSIGN(auto rows, reader.Query("SELECT bytes FROM blocks WHERE key = ?", {key}));
+        values.emplace_back();
+        if (!rows.empty()) values.back() = std::move(rows[0][0]);
+      }
+      return {};
+    }));
+    return values;
+  }
+
+  Result<std::vector<std::string>> ListBlocks(std::string_view start, std::size_t limit,
+                                              Deadline deadline) override {
+    const std::string count =
+        std::to_string(std::min<std::size_t>(limit, std::numeric_limits<std::int64_t>::max()));
+    std::vector<std::string> keys;
+    CB_TRY(Read(deadline, [&](SqliteConnection& reader) -> Status {
+      constexpr std::string_view kSql =
+          "SELECT key FROM blocks WHERE key >= ? ORDER BY key LIMIT CAST(? AS INTEGER)";
+      CB_ASSIGN(auto rows, reader.Query(kSql, {start, count}));
+      for (SqliteConnection::Row& row : rows) keys.push_back(std::move(row[0]));
+      return {};
+    }));
+    return keys;
+  }
+
+  Status DeleteBlocks(std::span<const std::string> keys, Deadline deadline) override {
+    CB_TRY(Write(deadline, [&](SqliteConnection& writer) -> Status {
+      for (const std::string& key : keys) {
+        CB_TRY(writer.Query("DELETE FROM blocks WHERE key = ?", {key}));
+      }
+      return {};
+    }));
+    // The blocks are gone. Space that is not returned now is reused, or returned next time.
+    const std::unique_lock lock(writer_mutex_, deadline.when());
+    if (!lock) return {};
+    if (const Status shrunk = Shrink(*writer_, deadline); !shrunk) {
+      Log(LogLevel::kWarning, "cannot shrink " + Describe() + ": " + shrunk.error().message);
+    }
+    return {};
+  }
+
+  Result<std::vector<std::optional<Slot>>> ReadSlots(std::span<const std::string> names,
+                                                     Deadline deadline) override {
+    std::vector<std::optional<Slot>> slots;
+    CB_TRY(Read(deadline, [&](SqliteConnection& reader) -> Status {
+      for (const std::string& name : names) {
+        CB_ASSIGN(auto rows, reader.Query("SELECT tag, body FROM journal WHERE name = ?", {name}));
+        slots.emplace_back();
+        if (!rows.empty()) slots.back() = Slot{std::move(rows[0][0]), std::move(rows[0][1])};
+      }
+      return {};
+    }));
+    return slots;
+  }
+
+  Result<std::vector<std::string>> ReadTags(std::span<const std::string> names,
+                                            Deadline deadline) override {
+    std::vector<std::string> tags;
+    CB_TRY(Read(deadline, [&](SqliteConnection& reader) -> Status {
+      for (const std::string& name : names) {
+        CB_ASSIGN(tags.emplace_back(), TagOf(reader, name));
+      }
+      return {};
+    }));
+    return tags;
+  }
+
+  Result<bool> SwapSlot(std::string_view name, std::string_view expected_tag, const Slot& slot,
+                        Deadline deadline) override {
+    CB_TRY(CheckSlot(name, slot));
+    bool matched = false;
+    CB_TRY(Write(deadline, [&](SqliteConnection& writer) -> Status {
+      CB_ASSIGN(const std::string tag, TagOf(writer, name));
+      matched = tag == expected_tag;
+      if (!matched) return {};
+      CB_TRY(writer.Query("INSERT OR REPLACE INTO journal VALUES (?, ?, ?)",
+                          {name, slot.tag, slot.body}));
+      return {};
+    }));
+    return matched;
+  }
+
+ private:
+  using Work = std::function<Status(SqliteConnection&)>;
+
+  Failure WriterBusy() const {
+    return Fail(ErrorCode::kUnreachable, Describe() + ": timed out behind other writes");
+  }
+
+  Status Write(Deadline deadline, const Work& work) {
+    const std::unique_lock lock(writer_mutex_, deadline.when());
+    if (!lock) return WriterBusy();
+    if (!writer_) return Fail(ErrorCode::kInternal, Describe() + " has not been prepared");
+    writer_->SetDeadline(deadline);
+    const Status status = writer_->Transact([&] { return work(*writer_); });
+    if (!status) return Within(Describe(), status.error());
+    return {};
+  }
+
+  Status Read(Deadline deadline, const Work& work) {
+    auto reader = TakeReader();
+    if (!reader) return Within(Describe(), reader.error());
+    (*reader)->SetDeadline(deadline);
+    if (const Status status = work(**reader); !status) return Within(Describe(), status.error());
+    const std::lock_guard lock(readers_mutex_);
+    if (idle_readers_.size() < kMaxIdleReaders) idle_readers_.push_back(std::move(*reader));
+    return {};
+  }
+
+  Result<std::unique_ptr<SqliteConnection>> TakeReader() {
+    if (const std::lock_guard lock(readers_mutex_); !idle_readers_.empty()) {
+      std::unique_ptr<SqliteConnection> reader = std::move(idle_readers_.back());
+      idle_readers_.pop_back();
+      return reader;
+    }
+    return SqliteConnection::Open(file_, /*create=*/false);
+  }
+
+  const std::filesystem::path file_;
+
+  std::timed_mutex writer_mutex_;
+  std::unique_ptr<SqliteConnection> writer_;
+
+  std::mutex readers_mutex_;
+  std::vector<std::unique_ptr<SqliteConnection>> idle_readers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> MakeSqliteStore(std::filesystem::path file) {
+  return std::make_unique<SqliteStore>(std::move(file));
+}
+
+}  // namespace coldbase::store
