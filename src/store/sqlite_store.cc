@@ -63,14 +63,15 @@ class SqliteStore final : public Store {
   Result<std::vector<std::optional<std::string>>> GetBlocks(std::span<const std::string> keys,
                                                             Deadline deadline) override {
     std::vector<std::optional<std::string>> values;
-    CB_TRY(Read(deadline, [&](SqliteConnection& reader) -> Status {
+    const Work work = [&](SqliteConnection& reader) -> Status {
       for (const std::string& key : keys) {
         CB_ASSIGN(auto rows, reader.Query("SELECT bytes FROM blocks WHERE key = ?", {key}));
         values.emplace_back();
         if (!rows.empty()) values.back() = std::move(rows[0][0]);
       }
       return {};
-    }));
+    };
+    CB_TRY(Read(deadline, work));
     return values;
   }
 
@@ -79,23 +80,25 @@ class SqliteStore final : public Store {
     const std::string count =
         std::to_string(std::min<std::size_t>(limit, std::numeric_limits<std::int64_t>::max()));
     std::vector<std::string> keys;
-    CB_TRY(Read(deadline, [&](SqliteConnection& reader) -> Status {
+    const Work work = [&](SqliteConnection& reader) -> Status {
       constexpr std::string_view kSql =
           "SELECT key FROM blocks WHERE key >= ? ORDER BY key LIMIT CAST(? AS INTEGER)";
       CB_ASSIGN(auto rows, reader.Query(kSql, {start, count}));
       for (SqliteConnection::Row& row : rows) keys.push_back(std::move(row[0]));
       return {};
-    }));
+    };
+    CB_TRY(Read(deadline, work));
     return keys;
   }
 
   Status DeleteBlocks(std::span<const std::string> keys, Deadline deadline) override {
-    CB_TRY(Write(deadline, [&](SqliteConnection& writer) -> Status {
+    const Work work = [&](SqliteConnection& writer) -> Status {
       for (const std::string& key : keys) {
         CB_TRY(writer.Query("DELETE FROM blocks WHERE key = ?", {key}));
       }
       return {};
-    }));
+    };
+    CB_TRY(Write(deadline, work));
     // The blocks are gone. Space that is not returned now is reused, or returned next time.
     const std::unique_lock lock(writer_mutex_, deadline.when());
     if (!lock) return {};
@@ -108,26 +111,28 @@ class SqliteStore final : public Store {
   Result<std::vector<std::optional<Slot>>> ReadSlots(std::span<const std::string> names,
                                                      Deadline deadline) override {
     std::vector<std::optional<Slot>> slots;
-    CB_TRY(Read(deadline, [&](SqliteConnection& reader) -> Status {
+    const Work work = [&](SqliteConnection& reader) -> Status {
       for (const std::string& name : names) {
         CB_ASSIGN(auto rows, reader.Query("SELECT tag, body FROM journal WHERE name = ?", {name}));
         slots.emplace_back();
         if (!rows.empty()) slots.back() = Slot{std::move(rows[0][0]), std::move(rows[0][1])};
       }
       return {};
-    }));
+    };
+    CB_TRY(Read(deadline, work));
     return slots;
   }
 
   Result<std::vector<std::string>> ReadTags(std::span<const std::string> names,
                                             Deadline deadline) override {
     std::vector<std::string> tags;
-    CB_TRY(Read(deadline, [&](SqliteConnection& reader) -> Status {
+    const Work work = [&](SqliteConnection& reader) -> Status {
       for (const std::string& name : names) {
         CB_ASSIGN(tags.emplace_back(), TagOf(reader, name));
       }
       return {};
-    }));
+    };
+    CB_TRY(Read(deadline, work));
     return tags;
   }
 
@@ -135,14 +140,15 @@ class SqliteStore final : public Store {
                         Deadline deadline) override {
     CB_TRY(CheckSlot(name, slot));
     bool matched = false;
-    CB_TRY(Write(deadline, [&](SqliteConnection& writer) -> Status {
+    const Work work = [&](SqliteConnection& writer) -> Status {
       CB_ASSIGN(const std::string tag, TagOf(writer, name));
       matched = tag == expected_tag;
       if (!matched) return {};
       CB_TRY(writer.Query("INSERT OR REPLACE INTO journal VALUES (?, ?, ?)",
                           {name, slot.tag, slot.body}));
       return {};
-    }));
+    };
+    CB_TRY(Write(deadline, work));
     return matched;
   }
 
