@@ -1,0 +1,28 @@
+<!-- The jars of the HBase server. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>coldbase</groupId>
+  <artifactId>hbase-server-jars</artifactId>
+  <version>1</version>
+  <packaging>pom</packaging>
+  <properties>
+    <hbase.version>2.6.4-hadoop3</hbase.version>
+  </properties>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.hbase</groupId>
+      <artifactId>hbase-server</artifactId>
+      <version>${hbase.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hbase</groupId>
+      <artifactId>hbase-compression-snappy</artifactId>
+      <version>${hbase.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hbase</groupId>
+      <artifactId>hbase-compression-zstd</artifactId>
+      <version>${hbase.version}</version>
+    </dependency>
+  </dependencies>
+</project>
