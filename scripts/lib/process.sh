@@ -7,16 +7,17 @@
 # free_ports COUNT: prints unused TCP ports, one a line. They lie below the range that the kernel
 # gives to outgoing connections, so none of those takes a port while its server restarts.
 free_ports() {
-  local used
-  used=$(cat /proc/net/tcp /proc/net/tcp6 2>/dev/null || true)
   local port left=$1
   while ((left > 0)) && read -r port; do
-    if [[ $used != *"$(printf ':%04X ' "$port")"* ]]; then
+    if ! is_listening "$port"; then
       echo "$port"
       left=$((left - 1))
     fi
   done < <(shuf -i 20000-32000 -n 200)
 }
+
+# In the kernel's tables, ports are hexadecimal and state 0A is LISTEN.
+is_listening() { grep -qsE ":$(printf %04X "$1") [0-9A-F:]+ 0A " /proc/net/tcp /proc/net/tcp6; }
 
 # running_pid PID_FILE: prints the server's process id, or fails if it does not run.
 running_pid() {

@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# Debian's MariaDB, unpacked into the cache. No system server is installed or touched.
+#
+# A plugin loads only in the exact server version that it was built for, and needs private headers
+# that only the source package has. So both come from one version, and stay until the cache's
+# `mariadb` folder is deleted.
+
+MARIADB_DIR=$CACHE_DIR/mariadb
+MARIADB_BASE=$MARIADB_DIR/root/usr
+export MARIADB_BASE
+
+readonly MARIADB_PACKAGES=(mariadb-server-core mariadb-server mariadb-client-core mariadb-client
+  mariadb-plugin-rocksdb libmariadb-dev libmariadbd-dev)
+# What the unpacked programs link to.
+readonly MARIADB_LIBRARIES=(libaio1 libedit2 liblz4-1 libncurses6 libnuma1 libpcre2-8-0
+  libsnappy1v5 libssl3 libsystemd0 liburing2)
+
+# Prints the machine's own Debian sources, each for binaries and for source code.
+debian_sources() {
+  local fields
+  # shellcheck disable=SC2016 # apt expands these.
+  apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE) $(COMPONENT)' \
+    'Identifier: Packages' 'Component: main' | sort -u |
+    while read -r fields; do
+      [[ $fields == *" $(source /etc/os-release && echo "$VERSION_CODENAME")"* ]] || continue
+      printf 'deb %s\ndeb-src %s\n' "$fields" "$fields"
+    done
+}
+
+# private_apt apt-get|apt-cache ARGUMENT...: apt on lists of its own in ./apt, so it needs no root.
+private_apt() {
+  "$1" -o "Dir::Etc::SourceList=$PWD/apt/sources.list" -o Dir::Etc::SourceParts=/dev/null \
+    -o "Dir::State::Lists=$PWD/apt/lists" -o "Dir::Cache=$PWD/apt/cache" \
+    -o Acquire::Languages=none -o Acquire::Retries=3 -o "APT::Sandbox::User=$(id -un)" "${@:2}"
+}
+
+# Downloads the newest version whose source and binaries are both served.
+download_mariadb_packages() {
+  mkdir -p apt/lists/partial apt/cache
+  debian_sources >apt/sources.list
+  local output version
+  # Sources that fail matter only if no version is found.
+  output=$(private_apt apt-get update 2>&1) || true
+  for version in $(private_apt apt-cache madison mariadb | awk '/Sources/ {print $3}' | sort -ruV); do
+    say "Downloading MariaDB $version"
+    if output=$(private_apt apt-get source --download-only "mariadb=$version" 2>&1 &&
+      private_apt apt-get download "${MARIADB_PACKAGES[@]/%/=$version}" 2>&1); then
+      return
+    fi
+    rm -f ./*.deb mariadb_*
+  done
+  tail <<<"$output" >&2
+  die "apt serves no MariaDB with both source and binaries; check the network and apt's sources"
+}
+
+unpack_mariadb() {
+  download_mariadb_packages
+  local package
+  for package in ./*.deb; do
+    dpkg-deb --extract "$package" root
+  done
+  mkdir source
+  tar -xf mariadb_*.orig.tar.?z -C source --strip-components=1 --wildcards \
+    --no-wildcards-match-slash --no-same-owner '*/include' '*/sql' '*/wsrep-lib'
+  rm -rf apt ./*.deb mariadb_*
+}
+
+fetch_mariadb() {
+  install_packages "${MARIADB_LIBRARIES[@]}"
+  cached mariadb unpack_mariadb
+}
