@@ -1,0 +1,1 @@
+"""Private servers and sample data, for the demo, the benchmark and the tests."""

@@ -1,0 +1,139 @@
+"""scripts/hbase and scripts/mariadb as objects. As context managers they start, then stop."""
+
+import configparser
+import os
+import select
+import signal
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from sandbox.session import Session
+
+SCRIPTS = Path(__file__).resolve().parents[2]
+
+
+class ScriptError(Exception):
+    """A script failed. The message is what it printed."""
+
+
+class _Server:
+    script: str
+
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def start(self) -> None:
+        raise NotImplementedError
+
+    def stop(self) -> None:
+        self._call("down")
+
+    def _call(self, command: str, *arguments: str, stdin: str = "") -> str:
+        line = [str(SCRIPTS / self.script), command, str(self.directory), *arguments]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(line, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as script:
+            try:
+                output, errors = script.communicate(stdin)
+            except BaseException:
+                # SIGTERM lets an interrupted `up` stop what it has started.
+                script.terminate()
+                script.communicate()
+                raise
+        if script.returncode != 0:
+            raise ScriptError((output + errors).strip())
+        return output
+
+
+def _kill(pid: int) -> None:
+    """Returns once the process, which is not our child, has let go of its ports and files."""
+    handle = os.pidfd_open(pid)
+    try:
+        signal.pidfd_send_signal(handle, signal.SIGKILL)
+        select.select([handle], [], [])
+    finally:
+        os.close(handle)
+
+
+class HBase(_Server):
+    """Its addresses stay the same across restarts."""
+
+    script = "hbase"
+
+    def __init__(self, directory: Path, region_servers: int | None = None) -> None:
+        super().__init__(directory)
+        self._options = ["--region-servers", str(region_servers)] if region_servers else []
+
+    @property
+    def uri(self) -> str:
+        return (self.directory / "uri").read_text().strip()
+
+    @property
+    def rpc_uri(self) -> str:
+        return (self.directory / "rpc-uri").read_text().strip()
+
+    def start(self) -> None:
+        """Starts or restarts it, and returns when its tables are served."""
+        self._call("up", *self._options)
+
+    def pid(self, process: str = "master") -> int:
+        """`process` is master or, in a cluster, zookeeper or regionserver-N."""
+        return int((self.directory / f"{process}.pid").read_text())
+
+    def kill9(self, process: str = "master") -> None:
+        _kill(self.pid(process))
+
+    def shell(self, commands: str) -> str:
+        """The stock shell's output. Each call starts a JVM, so send commands together."""
+        return self._call("shell", stdin=commands + "\n")
+
+
+class MariaDb(_Server):
+    """Changes to `hbase_uri` (empty for the embedded store) and `options` apply at next start."""
+
+    script = "mariadb"
+
+    def __init__(self, directory: Path, hbase_uri: str = "", options: Sequence[str] = ()) -> None:
+        super().__init__(directory)
+        self.hbase_uri = hbase_uri
+        self.options = list(options)
+        self.datadir = directory / "data"
+        self.error_log = directory / "error.log"
+        self.pid = 0  # While it is meant to be stopped.
+
+    def start(self) -> None:
+        self.pid = 0
+        self._call("up", "--hbase-uri", self.hbase_uri, "--", *self.options)
+        self.pid = int((self.directory / "pid").read_text())
+
+    def stop(self) -> None:
+        self.pid = 0
+        super().stop()
+
+    def restart(self, *more_options: str) -> None:
+        """A clean stop, if it runs, and a start. Of two values for an option, the last counts."""
+        self.options += more_options
+        self.start()
+
+    def kill9(self) -> None:
+        _kill(self.pid)
+        self.pid = 0
+
+    def connect(self, database: str | None = None, **options: Any) -> Session:
+        """A session as root. `options` are those of pymysql.connect."""
+        client = configparser.ConfigParser(interpolation=None)
+        client.read(self.directory / "client.cnf")
+        login = {
+            "user": client["client"]["user"],
+            "password": client["client"]["password"],
+            "unix_socket": client["client"]["socket"].strip('"'),
+        }
+        return Session(database=database, **(login | options))

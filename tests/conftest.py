@@ -1,0 +1,48 @@
+"""Fixtures that start real servers, and stop them again."""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from harness.server import Server
+from sandbox.servers import HBase
+
+
+@pytest.fixture(scope="session")
+def hbase(tmp_path_factory):
+    """The HBase that all tests share. To stop or kill one, use `new_hbase`."""
+    if running := os.environ.get("COLDBASE_TEST_HBASE_DIR"):
+        yield HBase(Path(running))
+    else:
+        with HBase(tmp_path_factory.mktemp("hbase")) as own:
+            yield own
+
+
+@pytest.fixture
+def new_hbase(tmp_path_factory):
+    """`new_hbase(region_servers=None)` starts an HBase for this test alone."""
+    with ExitStack() as stack:
+        yield lambda region_servers=None: stack.enter_context(
+            HBase(tmp_path_factory.mktemp("hbase"), region_servers)
+        )
+
+
+@pytest.fixture
+def new_server(tmp_path_factory):
+    """`new_server(*options, hbase_uri="")` starts a MariaDB for this test alone."""
+    servers = []
+
+    with ExitStack() as stack:
+
+        def start(*options, hbase_uri=""):
+            servers.append(Server(tmp_path_factory.mktemp("mariadb"), hbase_uri, options))
+            return stack.enter_context(servers[-1])
+
+        yield start
+        reports = [server.crash_report() for server in servers]
+    # A crash on the way down counts too.
+    reports += [server.crash_report() for server in servers]
+    if any(reports):
+        pytest.fail("\n".join(filter(None, reports)), pytrace=False)

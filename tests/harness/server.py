@@ -1,0 +1,54 @@
+"""A MariaDB under test: it hands out fresh databases, and notices when it has crashed."""
+
+import re
+import secrets
+from pathlib import Path
+
+import pymysql
+
+from sandbox.servers import MariaDb
+
+# What MariaDB's signal handler and the sanitizers write.
+CRASH = re.compile(r"got signal \d+|Sanitizer:|runtime error:|terminate called")
+
+
+def unique_name(prefix):
+    return f"{prefix}_{secrets.token_hex(5)}"
+
+
+class Server(MariaDb):
+    """On HBase it has a namespace of its own, unless `options` name another."""
+
+    def __init__(self, directory: Path, hbase_uri="", options=()):
+        self.namespace = unique_name("test")
+        super().__init__(directory, hbase_uri, [f"--hbase-namespace={self.namespace}", *options])
+        self._checked_log_bytes = 0
+
+    @property
+    def store(self):
+        return "hbase" if self.hbase_uri else "embedded"
+
+    def fresh_database(self):
+        """A session in a new database. Its `database` gives the name, for `connect`."""
+        session = self.connect()
+        session.database = unique_name("db")
+        session.run(f"CREATE DATABASE {session.database}")
+        session.run(f"USE {session.database}")
+        return session
+
+    def crash_report(self):
+        """The log of a crash since the last call, or None. `stop` and `kill9` are no crashes."""
+        died = self.pid != 0 and not self._answers()
+        log = self.error_log.read_bytes() if self.error_log.exists() else b""
+        news = log[self._checked_log_bytes :].decode(errors="replace")
+        self._checked_log_bytes = len(log)
+        if died or CRASH.search(news):
+            return f"MariaDB crashed. From {self.error_log}:\n{news[-12000:]}"
+        return None
+
+    def _answers(self):
+        try:
+            self.connect(read_timeout=60).close()
+        except pymysql.OperationalError:
+            return False
+        return True
