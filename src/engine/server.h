@@ -1,0 +1,15 @@
+// The server's private headers, in the one order in which they compile. Engine code includes this
+// file and none of them directly.
+#pragma once
+
+// clang-format off
+// IWYU pragma: begin_exports
+#include <my_global.h>
+#include <mysql/plugin.h>
+#include <sql_class.h>
+#include <field.h>
+#include <handler.h>
+#include <key.h>
+#include <table.h>
+// IWYU pragma: end_exports
+// clang-format on
