@@ -1,7 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
 
+#include "base/result.h"
+#include "format/bitmap.h"
+#include "format/packed_integers.h"
 #include "format/schema.h"
 
 namespace coldbase::format {
@@ -9,9 +15,28 @@ namespace coldbase::format {
 // One column of a data block, ready for random access.
 class DecodedColumn {
  public:
-  ColumnKind kind() const;
+  // Decodes exactly what one ColumnBuilder::AppendTo appended.
+  static Result<DecodedColumn> Read(std::string_view stored, std::size_t rows);
+
+  ColumnKind kind() const { return kind_; }
+
   // Bytes are borrowed from the column.
-  Value At(std::size_t row) const;
+  Value At(std::size_t row) const {
+    if (nulls_.Contains(row)) return Value::Null();
+    const std::uint64_t number = numbers_[row];
+    if (kind_ == ColumnKind::kInteger) return Value::Integer(number);
+    const std::uint64_t start = bounds_[number];
+    return Value::Bytes({bytes_.data() + start, bounds_[number + 1] - start});
+  }
+
+  std::size_t MemoryBytes() const;
+
+ private:
+  ColumnKind kind_ = ColumnKind::kInteger;
+  Bitmap nulls_;
+  PackedIntegers numbers_;  // By row: the integer, or which of the strings it holds.
+  PackedIntegers bounds_;   // String i lies between bounds i and i + 1 of `bytes_`.
+  std::string bytes_;
 };
 
 }  // namespace coldbase::format

@@ -1,15 +1,19 @@
 // A data block: consecutive entries of one index, stored column by column.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/result.h"
+#include "format/bitmap.h"
 #include "format/column.h"
+#include "format/column_builder.h"
 #include "format/directory_block.h"
 #include "format/schema.h"
 
@@ -21,14 +25,26 @@ class DataBlockBuilder {
   explicit DataBlockBuilder(const Schema& schema);
 
   // Copies the row. Keys must ascend. A deletion's other columns must be blank (see ReadRow).
+  // Throws std::length_error rather than pass 65,536 rows, which is far beyond Full().
   void Add(Row row, bool deleted);
 
-  std::size_t rows() const;
+  std::size_t rows() const { return rows_; }
   // True once the block has the rows or bytes that it should have. Any one row fits.
-  bool Full() const;
+  bool Full() const { return rows_ >= kFullRows || bytes_ >= full_bytes_; }
 
   // Returns the payload of a block with at least one row, sets `summary`, and empties the builder.
   std::string Finish(Summary& summary);
+
+ private:
+  static constexpr std::size_t kFullRows = 16384;
+
+  const Schema* schema_;
+  std::vector<ColumnBuilder> columns_;
+  Bitmap deletions_;
+  std::size_t rows_ = 0;
+  std::size_t bytes_ = 0;
+  std::size_t fixed_row_bytes_ = 0;  // What a row counts for, besides its strings.
+  std::size_t full_bytes_;
 };
 
 // Thread-safe. Columns are decoded when first asked for, and kept.
@@ -38,16 +54,30 @@ class DataBlock {
   static Result<std::shared_ptr<const DataBlock>> Parse(std::shared_ptr<const std::string> owner,
                                                         std::string_view payload);
 
-  std::size_t rows() const;
-  bool deleted(std::size_t row) const;
+  std::size_t rows() const { return rows_; }
+  bool deleted(std::size_t row) const { return deletions_.Contains(row); }
 
   // Columns from this number on were added later: use Column::Absent() for them.
-  std::size_t columns() const;
+  std::size_t columns() const { return slots_.size(); }
   // Lives as long as the block. `index` is below columns().
   Result<const DecodedColumn*> Decode(std::size_t index) const;
 
-  // Grows as columns are decoded.
-  std::size_t MemoryBytes() const;
+  // Counts `*owner`, and grows as columns are decoded.
+  std::size_t MemoryBytes() const { return memory_bytes_.load(std::memory_order_relaxed); }
+
+ private:
+  struct Slot {
+    std::string_view stored;
+    std::unique_ptr<const DecodedColumn> decoded;  // Set once, before `ready`.
+    std::atomic<bool> ready = false;
+  };
+
+  std::shared_ptr<const std::string> owner_;
+  std::size_t rows_ = 0;
+  Bitmap deletions_;
+  mutable std::mutex decoding_;
+  mutable std::vector<Slot> slots_;
+  mutable std::atomic<std::size_t> memory_bytes_ = 0;
 };
 
 }  // namespace coldbase::format

@@ -31,6 +31,8 @@ struct Summary {
 
   // Takes in a summary of later keys. An empty summary becomes `later`.
   void Extend(const Summary& later);
+  // Mostly `ranges` in a wide table, so limit a directory by the sum of this, not only by count.
+  std::size_t MemoryBytes() const;
   bool operator==(const Summary&) const = default;
 };
 

@@ -1,0 +1,38 @@
+// A set of a block's rows, such as those that are null or deleted.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "base/bytes.h"
+#include "base/result.h"
+
+namespace coldbase::format {
+
+// Takes no memory while it is empty.
+class Bitmap {
+ public:
+  static Result<Bitmap> Read(ByteReader& reader, std::size_t rows);
+  // `rows` is above every member.
+  void AppendTo(std::string& out, std::size_t rows) const;
+
+  void Insert(std::size_t row) {
+    if (row / 8 >= bits_.size()) bits_.resize(row / 8 + 1);
+    bits_[row / 8] = static_cast<char>(static_cast<std::uint8_t>(bits_[row / 8]) | 1U << row % 8);
+  }
+
+  bool Contains(std::size_t row) const {
+    return row / 8 < bits_.size() &&
+           (static_cast<std::uint8_t>(bits_[row / 8]) >> row % 8 & 1) != 0;
+  }
+
+  bool empty() const { return bits_.empty(); }
+  std::size_t Count() const;
+  std::size_t HeapBytes() const { return empty() ? 0 : bits_.capacity(); }
+
+ private:
+  std::string bits_;
+};
+
+}  // namespace coldbase::format

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "format/bitmap.h"
+#include "format/directory_block.h"
+#include "format/schema.h"
+#include "format/string_codec.h"
+
+namespace coldbase::format {
+
+// Gathers one column of a data block. `rows` is always the number of values added so far.
+class ColumnBuilder {
+ public:
+  explicit ColumnBuilder(ColumnKind kind) : kind_(kind) {}
+
+  void Add(const Value& value, std::size_t rows) {
+    if (value.null) {
+      nulls_.Insert(rows);
+    } else if (kind_ == ColumnKind::kInteger) {
+      integers_.push_back(value.integer);
+    } else {
+      strings_.Add(value.bytes);
+    }
+  }
+
+  // These borrow from the builder, which must have a value.
+  Value First() const { return nulls_.Contains(0) ? Value::Null() : Present(0); }
+  Value Last(std::size_t rows) const;
+
+  ColumnRange Range(const Bitmap& deletions, std::size_t rows) const;
+  void AppendTo(std::string& out, std::size_t rows) const;
+
+  // Keeps buffers for the next block, but not one that a huge value stretched.
+  void Clear();
+
+ private:
+  // Counts only values that are not null.
+  Value Present(std::size_t index) const;
+
+  ColumnKind kind_;
+  Bitmap nulls_;
+  std::vector<std::uint64_t> integers_;
+  StringList strings_;
+};
+
+}  // namespace coldbase::format

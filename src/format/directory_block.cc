@@ -1,0 +1,127 @@
+#include "format/directory_block.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/bytes.h"
+#include "format/compression.h"
+#include "format/errors.h"
+#include "format/words.h"
+
+namespace coldbase::format {
+namespace {
+
+constexpr std::uint64_t kHasNull = 1;
+constexpr std::uint64_t kHasExtent = 2;
+
+// Rules nothing out.
+constexpr ColumnRange kAnyValue = {.min = 0, .max = UINT64_MAX, .has_null = true};
+
+// A minimum is stored as its difference from the same column's in the entry before.
+std::uint64_t BaseOf(const Summary& before, std::size_t column) {
+  return column < before.ranges.size() ? before.ranges[column].min : 0;
+}
+
+void AppendEntry(std::string& out, const DirectoryEntry& entry, const Summary& before) {
+  const Summary& summary = entry.summary;
+  AppendVarint(out, entry.place.ordinal);
+  AppendVarint(out, entry.place.bytes);
+  AppendSized(out, summary.first_key);
+  AppendSized(out, summary.last_key);
+  AppendVarint(out, summary.entries);
+  AppendVarint(out, summary.deletions);
+  AppendVarint(out, summary.ranges.size());
+  for (std::size_t column = 0; column < summary.ranges.size(); ++column) {
+    const ColumnRange& range = summary.ranges[column];
+    const bool has_extent = range.min <= range.max;
+    AppendFixed(out, (range.has_null ? kHasNull : 0) | (has_extent ? kHasExtent : 0), 1);
+    if (!has_extent) continue;
+    AppendVarint(out, Zigzag(range.min - BaseOf(before, column)));
+    AppendVarint(out, range.max - range.min);
+  }
+}
+
+ColumnRange ReadRange(ByteReader& reader, std::uint64_t base) {
+  const std::uint64_t flags = reader.Fixed(1);
+  if (flags > (kHasNull | kHasExtent)) reader.Reject();
+  ColumnRange range{.has_null = (flags & kHasNull) != 0};
+  if ((flags & kHasExtent) != 0) {
+    range.min = base + Unzigzag(reader.Varint());
+    range.max = range.min + reader.Varint();
+    if (range.max < range.min) reader.Reject();
+  }
+  return range;
+}
+
+DirectoryEntry ReadEntry(ByteReader& reader, const Summary& before) {
+  DirectoryEntry entry;
+  Summary& summary = entry.summary;
+  entry.place.ordinal = reader.Varint();
+  entry.place.bytes = reader.Varint();
+  summary.first_key = reader.Sized();
+  summary.last_key = reader.Sized();
+  summary.entries = reader.Varint();
+  summary.deletions = reader.Varint();
+  const std::size_t columns = reader.Count();
+  for (std::size_t column = 0; column < columns && reader.ok(); ++column) {
+    summary.ranges.push_back(ReadRange(reader, BaseOf(before, column)));
+  }
+  summary.ranges.shrink_to_fit();
+  if (summary.entries == 0 || summary.deletions > summary.entries ||
+      summary.first_key > summary.last_key || summary.first_key < before.last_key) {
+    reader.Reject();
+  }
+  return entry;
+}
+
+}  // namespace
+
+void Summary::Extend(const Summary& later) {
+  if (later.entries == 0) return;
+  if (entries == 0) {
+    *this = later;
+    return;
+  }
+  last_key = later.last_key;
+  entries += later.entries;
+  deletions += later.deletions;
+  // Nothing is known of a column that only one side has.
+  ranges.resize(std::max(ranges.size(), later.ranges.size()), kAnyValue);
+  for (std::size_t column = 0; column < ranges.size(); ++column) {
+    const ColumnRange& other = column < later.ranges.size() ? later.ranges[column] : kAnyValue;
+    ColumnRange& range = ranges[column];
+    range = {std::min(range.min, other.min), std::max(range.max, other.max),
+             range.has_null || other.has_null};
+  }
+}
+
+std::size_t Summary::MemoryBytes() const {
+  return sizeof(*this) + first_key.capacity() + last_key.capacity() +
+         ranges.capacity() * sizeof(ColumnRange);
+}
+
+std::string EncodeDirectory(std::span<const DirectoryEntry> entries) {
+  const Summary none;
+  std::string body;
+  AppendVarint(body, entries.size());
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    AppendEntry(body, entries[i], i == 0 ? none : entries[i - 1].summary);
+  }
+  std::string payload;
+  AppendCompressed(payload, body);
+  return payload;
+}
+
+Result<std::vector<DirectoryEntry>> DecodeDirectory(std::string_view payload) {
+  CB_ASSIGN(const std::string body, Decompress(payload));
+  ByteReader reader(body);
+  const Summary none;
+  std::vector<DirectoryEntry> entries;
+  for (std::size_t left = reader.Count(); left > 0 && reader.ok(); --left) {
+    entries.push_back(ReadEntry(reader, entries.empty() ? none : entries.back().summary));
+  }
+  if (entries.empty() || !reader.Finished()) return Malformed("directory block");
+  return entries;
+}
+
+}  // namespace coldbase::format

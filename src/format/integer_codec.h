@@ -1,0 +1,36 @@
+// The stored forms of a sequence of at most kMaxValues integers. Its length is stored by the
+// caller, and an empty one takes no bytes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/result.h"
+
+namespace coldbase::format {
+
+// The first byte of a stored sequence.
+enum class IntegerCodec : std::uint8_t {
+  kLinear = 0,
+  kBitPacked = 1,
+  kPlanes = 2,
+  kDelta = 3,
+  kRuns = 4,
+  kDictionary = 5,
+};
+
+// Chooses the codec.
+void AppendIntegers(std::string& out, std::span<const std::uint64_t> values);
+
+// Forces the outermost codec. For kLinear the values must have a constant step.
+void AppendIntegers(std::string& out, std::span<const std::uint64_t> values, IntegerCodec codec);
+
+// `depth` is how many codecs enclose this sequence.
+Result<std::vector<std::uint64_t>> ReadIntegers(ByteReader& reader, std::size_t count,
+                                                int depth = 0);
+
+}  // namespace coldbase::format

@@ -1,0 +1,59 @@
+// The stored forms of a sequence of at most kMaxValues byte strings. Its length is stored by the
+// caller, and an empty one takes no bytes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/result.h"
+
+namespace coldbase::format {
+
+// The first byte of a stored sequence.
+enum class StringCodec : std::uint8_t {
+  kPlain = 0,
+  kPrefix = 1,
+  kRuns = 2,
+  kDictionary = 3,
+};
+
+// The most that kPrefix may expand to, since a few stored bytes can stand for very many.
+inline constexpr std::size_t kMaxPrefixedBytes = std::size_t{16} << 20;
+
+// Strings end to end.
+struct StringList {
+  std::string bytes;
+  std::vector<std::uint64_t> bounds = {0};  // String i lies between bounds i and i + 1.
+
+  std::size_t size() const { return bounds.size() - 1; }
+
+  std::string_view operator[](std::size_t index) const {
+    return {bytes.data() + bounds[index], bounds[index + 1] - bounds[index]};
+  }
+
+  void Add(std::string_view text) {
+    bytes.append(text);
+    bounds.push_back(bytes.size());
+  }
+};
+
+// A sequence whose repeats are left unexpanded.
+struct DecodedStrings {
+  StringList entries;
+  std::vector<std::uint64_t> picks;  // For each position, its entry.
+};
+
+// Chooses the codec.
+void AppendStrings(std::string& out, const StringList& strings);
+
+// Forces the outermost codec. For kPrefix the strings must fit kMaxPrefixedBytes.
+void AppendStrings(std::string& out, const StringList& strings, StringCodec codec);
+
+// `depth` is how many codecs enclose this sequence.
+Result<DecodedStrings> ReadStrings(ByteReader& reader, std::size_t count, int depth = 0);
+
+}  // namespace coldbase::format

@@ -1,0 +1,121 @@
+#include <xxhash.h>
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+
+#include "format/compression.h"
+#include "format/integer_codec.h"
+#include "format/repeats.h"
+#include "format/string_codec.h"
+
+namespace coldbase::format {
+namespace {
+
+void AppendCodec(std::string& out, StringCodec codec) { out.push_back(static_cast<char>(codec)); }
+
+void AppendLengths(std::string& out, const StringList& strings) {
+  std::vector<std::uint64_t> lengths(strings.size());
+  for (std::size_t i = 0; i < lengths.size(); ++i) lengths[i] = strings[i].size();
+  AppendIntegers(out, lengths);
+}
+
+void AppendPlain(std::string& out, const StringList& strings) {
+  AppendCodec(out, StringCodec::kPlain);
+  AppendLengths(out, strings);
+  AppendChunk(out, strings.bytes);
+}
+
+struct Prefixes {
+  std::vector<std::uint64_t> shared;  // How many leading bytes each has of the one before.
+  bool ascending = true;
+};
+
+Prefixes FindPrefixes(const StringList& strings) {
+  Prefixes prefixes;
+  prefixes.shared.resize(strings.size());
+  for (std::size_t i = 1; i < strings.size(); ++i) {
+    const std::string_view before = strings[i - 1];
+    const std::string_view text = strings[i];
+    const auto shared =
+        static_cast<std::size_t>(std::ranges::mismatch(before, text).in2 - text.begin());
+    prefixes.shared[i] = shared;
+    prefixes.ascending = prefixes.ascending && before.substr(shared, 1) <= text.substr(shared, 1);
+  }
+  return prefixes;
+}
+
+void AppendPrefixed(std::string& out, const StringList& strings, const Prefixes& prefixes) {
+  std::string suffixes;
+  suffixes.reserve(strings.bytes.size());
+  for (std::size_t i = 0; i < strings.size(); ++i) {
+    suffixes.append(strings[i].substr(prefixes.shared[i]));
+  }
+  AppendCodec(out, StringCodec::kPrefix);
+  AppendLengths(out, strings);
+  AppendIntegers(out, prefixes.shared);
+  AppendChunk(out, suffixes);
+}
+
+// For strings that seldom repeat.
+void AppendDistinct(std::string& out, const StringList& strings) {
+  const Prefixes prefixes = FindPrefixes(strings);
+  const std::uint64_t shared = std::reduce(prefixes.shared.begin(), prefixes.shared.end());
+  // Out of order, cutting a short prefix only breaks up the matches that zstd would find.
+  const std::uint64_t enough = prefixes.ascending ? strings.size() : strings.bytes.size() / 2;
+  if (shared > enough) return AppendPrefixed(out, strings, prefixes);
+  AppendPlain(out, strings);
+}
+
+std::optional<Repeats> FindDictionary(const StringList& strings, std::size_t max_distinct) {
+  return FindDistinct(strings, max_distinct,
+                      [](std::string_view text) { return XXH3_64bits(text.data(), text.size()); });
+}
+
+void AppendRepeats(std::string& out, StringCodec codec, const StringList& strings,
+                   const Repeats& repeats, void (*append_kept)(std::string&, const StringList&)) {
+  StringList kept;
+  kept.bounds.reserve(repeats.kept.size() + 1);
+  for (const std::size_t i : repeats.kept) kept.Add(strings[i]);
+  AppendCodec(out, codec);
+  AppendVarint(out, kept.size());
+  append_kept(out, kept);
+  AppendIntegers(out, repeats.layout);
+}
+
+// For strings that seldom repeat their neighbour.
+void AppendScattered(std::string& out, const StringList& strings) {
+  if (const auto dictionary = FindDictionary(strings, strings.size() * 3 / 4)) {
+    return AppendRepeats(out, StringCodec::kDictionary, strings, *dictionary, AppendDistinct);
+  }
+  AppendDistinct(out, strings);
+}
+
+}  // namespace
+
+void AppendStrings(std::string& out, const StringList& strings) {
+  if (strings.size() == 0) return;
+  // Every other codec would copy a huge value once more.
+  if (strings.bytes.size() > kMaxPrefixedBytes) return AppendPlain(out, strings);
+  if (const Repeats runs = FindRuns(strings); runs.kept.size() <= strings.size() / 2) {
+    return AppendRepeats(out, StringCodec::kRuns, strings, runs, AppendScattered);
+  }
+  AppendScattered(out, strings);
+}
+
+void AppendStrings(std::string& out, const StringList& strings, StringCodec codec) {
+  if (strings.size() == 0) return;
+  switch (codec) {
+    case StringCodec::kPlain:
+      return AppendPlain(out, strings);
+    case StringCodec::kPrefix:
+      return AppendPrefixed(out, strings, FindPrefixes(strings));
+    case StringCodec::kRuns:
+      return AppendRepeats(out, codec, strings, FindRuns(strings), AppendScattered);
+    case StringCodec::kDictionary:
+      return AppendRepeats(out, codec, strings, FindDictionary(strings, strings.size()).value(),
+                           AppendDistinct);
+  }
+}
+
+}  // namespace coldbase::format
