@@ -6,10 +6,14 @@
 
 #include "base/bytes.h"
 #include "engine/codec/fingerprint.h"
+#include "engine/codec/padding.h"
 #include "engine/codec/record_bytes.h"
 
 namespace coldbase::engine {
 namespace {
+
+// Only the server's internal `filename` set has longer characters.
+constexpr uint kMaxCharacterSize = 4;
 
 // A byte that is no character sorts after all characters.
 constexpr std::int32_t kBadByteWeight = WeightWriter::kMaxWeight - 0xFF;
@@ -35,7 +39,7 @@ std::string_view Transform(const CHARSET_INFO& charset, std::string_view text, u
                            std::span<uchar> buffer) {
   return ViewOf(buffer.data(),
                 charset.coll->strnxfrm(&charset, buffer.data(), buffer.size(), buffer.size(),
-                                       BytesOf(text), text.size(), level_flag));
+                                       BytesOf(text.empty() ? "" : text), text.size(), level_flag));
 }
 
 std::int32_t BigEndian(std::string_view bytes) {
@@ -45,10 +49,17 @@ std::int32_t BigEndian(std::string_view bytes) {
 }  // namespace
 
 Result<Collation> Collation::For(const CHARSET_INFO& charset, std::size_t char_length) {
-  if (&charset == &my_charset_filename) {
+  if (charset.mbmaxlen > kMaxCharacterSize) {
     return Fail(ErrorCode::kUnsupported,
-                fmt::format("collation {} has no sort keys that agree with its comparisons; give "
-                            "the column another collation, or take it out of the key",
+                fmt::format("character set {} has no sort values; give the column another one",
+                            charset.cs_name.str));
+  }
+  // Here InnoDB's equality is not transitive. In a CHAR(2) it finds 'é' equal both to 'e' and to
+  // 'é\0', and yet those two unequal.
+  if (char_length > 0 && SourceOf(charset) == Source::kUca && HasFlag(charset, MY_CS_NOPAD)) {
+    return Fail(ErrorCode::kUnsupported,
+                fmt::format("a CHAR has no consistent order under collation {}; make the column a "
+                            "VARCHAR, or give it a collation without \"nopad\"",
                             charset.coll_name.str));
   }
   return Collation(charset, char_length);
@@ -56,17 +67,15 @@ Result<Collation> Collation::For(const CHARSET_INFO& charset, std::size_t char_l
 
 Collation::Collation(const CHARSET_INFO& charset, std::size_t char_length)
     : charset_(&charset), char_length_(char_length), source_(SourceOf(charset)) {
+  if (source_ == Source::kMultiPass) {
+    levels_.push_back({.flag = charset.levels_for_order});
+    return;
+  }
   const uint flags = source_ == Source::kUca ? charset.levels_for_order : MY_STRXFRM_LEVEL1;
   for (uint flag = MY_STRXFRM_LEVEL1; flag <= flags; flag <<= 1) {
-    if ((flags & flag) == 0) continue;
-    // NO PAD holds on the first level of a VARCHAR. A CHAR has a fixed number of characters, so it
-    // holds only where characters differ in their number of weights, and there on every level.
-    const bool no_pad = HasFlag(charset, MY_CS_NOPAD) &&
-                        (char_length == 0 ? levels_.empty() : source_ == Source::kUca);
-    const std::int32_t space = SpaceWeight(flag);
-    levels_.push_back({.flag = flag, .space = space, .pad = no_pad ? WeightWriter::kNoPad : space});
+    if ((flags & flag) != 0) levels_.push_back({.flag = flag, .pad = PadWeight(flag)});
   }
-  if (source_ == Source::kSingleByte || source_ == Source::kUca || charset.mbminlen > 1) return;
+  if (!WeighsEachCharacter() || charset.mbminlen > 1) return;
   for (std::size_t code = 0; code < ascii_weights_.size(); ++code) {
     const char character = static_cast<char>(code);
     ascii_weights_[code] = static_cast<std::uint8_t>(CharacterWeight({&character, 1}));
@@ -74,32 +83,32 @@ Collation::Collation(const CHARSET_INFO& charset, std::size_t char_length)
 }
 
 Collation::Source Collation::SourceOf(const CHARSET_INFO& charset) {
-  if (charset.mbmaxlen == 1) return Source::kSingleByte;
-  if (charset.uca != nullptr) return Source::kUca;
+  const std::string_view name = charset.cs_name.str;
   const bool binary = HasFlag(charset, MY_CS_BINSORT);
+  if (charset.mbmaxlen == 1) {
+    if (charset.levels_for_order > MY_STRXFRM_LEVEL1) return Source::kMultiPass;
+    return name == "tis620" && !binary ? Source::kThai : Source::kSingleByte;
+  }
+  if (charset.uca != nullptr) return Source::kUca;
   if (HasFlag(charset, MY_CS_UNICODE)) return binary ? Source::kCodePoint : Source::kTable;
-  const bool reordered = !binary && std::string_view(charset.cs_name.str) == "gbk";
-  return reordered ? Source::kTable : Source::kCode;
+  return name == "gbk" && !binary ? Source::kTable : Source::kCode;
 }
 
-std::int32_t Collation::SpaceWeight(uint level_flag) const {
+// NO PAD affects only the first level, and never a CHAR, which the record itself pads.
+std::int32_t Collation::PadWeight(uint level_flag) const {
+  if (HasFlag(*charset_, MY_CS_NOPAD) && level_flag == MY_STRXFRM_LEVEL1 && char_length_ == 0) {
+    return WeightWriter::kNoPad;
+  }
   const std::string space = FromUtf8(*charset_, " ");
-  if (source_ != Source::kSingleByte && source_ != Source::kUca) return CharacterWeight(space);
+  if (WeighsEachCharacter()) return CharacterWeight(space);
   std::array<uchar, 2> buffer{};
-  const std::size_t width = source_ == Source::kUca ? 2 : 1;
-  return BigEndian(Transform(*charset_, space, level_flag, std::span(buffer).first(width)));
+  return BigEndian(Transform(*charset_, space, level_flag, buffer));
 }
 
 void Collation::AppendSortValue(std::string& out, std::string_view text) const {
   for (const Level& level : levels_) {
     WeightWriter writer(out, level.pad);
-    if (source_ == Source::kSingleByte) {
-      AddSingleByte(writer, text);
-    } else if (source_ == Source::kUca) {
-      AddUca(writer, text, level);
-    } else {
-      AddCharacters(writer, text);
-    }
+    AddWeights(writer, text, level.flag);
     writer.Finish();
   }
 }
@@ -110,26 +119,22 @@ std::uint64_t Collation::fingerprint() const {
   return Fingerprint().Add(charset_->number).Add(weights).value();
 }
 
-void Collation::AddSingleByte(WeightWriter& writer, std::string_view text) const {
-  // Thai moves tone marks to the end of the string, which for a CHAR is behind the padding.
-  if (HasFlag(*charset_, MY_CS_STRNXFRM) && text.size() < char_length_) {
+void Collation::AddWeights(WeightWriter& writer, std::string_view text, uint level_flag) const {
+  if (WeighsEachCharacter()) {
+    AddCharacters(writer, text);
+  } else if (source_ == Source::kMultiPass) {
+    AddTransformed(writer, Padding(*charset_).Strip(text), level_flag);
+  } else if (source_ == Source::kThai && text.size() < char_length_) {
+    // The tone marks of a CHAR land behind its padding.
     std::string padded(text);
     padded.resize(char_length_, ' ');
-    AddTransformed(writer, padded, MY_STRXFRM_LEVEL1);
+    AddTransformed(writer, padded, level_flag);
   } else {
-    AddTransformed(writer, text, MY_STRXFRM_LEVEL1);
+    AddTransformed(writer, text, level_flag);
   }
 }
 
-void Collation::AddUca(WeightWriter& writer, std::string_view text, const Level& level) const {
-  AddTransformed(writer, text, level.flag);
-  if (char_length_ == 0 || level.pad == level.space) return;
-  std::size_t characters = charset_->numchars(text.data(), text.data() + text.size());
-  for (; characters < char_length_; ++characters) writer.Add(level.space);
-}
-
 void Collation::AddTransformed(WeightWriter& writer, std::string_view text, uint level_flag) const {
-  if (text.empty()) return;
   // A character can expand to many weights, so the buffer grows until some of it is left over.
   std::array<uchar, 512> small;  // NOLINT(*-member-init): only written bytes are read.
   std::vector<uchar> large;
@@ -140,13 +145,17 @@ void Collation::AddTransformed(WeightWriter& writer, std::string_view text, uint
     buffer = large;
     weights = Transform(*charset_, text, level_flag, buffer);
   }
-  if (source_ == Source::kSingleByte) {
-    for (const uchar weight : buffer.first(weights.size())) writer.Add(weight);
-  } else {
+  if (source_ == Source::kUca) {
     for (std::size_t at = 0; at < weights.size(); at += 2) {
       writer.Add(buffer[at] << 8 | buffer[at + 1]);
     }
+    return;
   }
+  // Thai without padding is compared as a C string.
+  if (source_ == Source::kThai && levels_.front().pad == WeightWriter::kNoPad) {
+    weights = weights.substr(0, weights.find('\0'));
+  }
+  for (const uchar weight : buffer.first(weights.size())) writer.Add(weight);
 }
 
 void Collation::AddCharacters(WeightWriter& writer, std::string_view text) const {

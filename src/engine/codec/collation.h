@@ -17,7 +17,7 @@ namespace coldbase::engine {
 class Collation {
  public:
   // `char_length` is the number of characters to which a CHAR is padded, and zero for VARCHAR and
-  // TEXT. Fails with kUnsupported if the server's weights do not follow its comparison.
+  // TEXT. Fails with kUnsupported if no sort value can follow InnoDB's comparison.
   static Result<Collation> For(const CHARSET_INFO& charset, std::size_t char_length);
 
   // A CHAR is given without its padding.
@@ -31,6 +31,8 @@ class Collation {
   // server's comparison: elsewhere it stops at a bad byte, or follows another order.
   enum class Source : std::uint8_t {
     kSingleByte,  // strnxfrm() of the string, one byte for each weight.
+    kThai,        // Likewise, but tone marks move to the end of the string.
+    kMultiPass,   // Likewise, but the weights of all levels come in one sequence.
     kUca,         // strnxfrm() of the string, two bytes for each weight, level by level.
     kCodePoint,   // Each character's Unicode code point.
     kTable,       // strnxfrm() of each character.
@@ -39,17 +41,16 @@ class Collation {
 
   struct Level {
     uint flag = MY_STRXFRM_LEVEL1;
-    std::int32_t space = 0;
     std::int32_t pad = WeightWriter::kNoPad;
   };
 
   Collation(const CHARSET_INFO& charset, std::size_t char_length);
 
   static Source SourceOf(const CHARSET_INFO& charset);
-  std::int32_t SpaceWeight(uint level_flag) const;
+  bool WeighsEachCharacter() const { return source_ >= Source::kCodePoint; }
+  std::int32_t PadWeight(uint level_flag) const;
 
-  void AddSingleByte(WeightWriter& writer, std::string_view text) const;
-  void AddUca(WeightWriter& writer, std::string_view text, const Level& level) const;
+  void AddWeights(WeightWriter& writer, std::string_view text, uint level_flag) const;
   void AddTransformed(WeightWriter& writer, std::string_view text, uint level_flag) const;
   void AddCharacters(WeightWriter& writer, std::string_view text) const;
   std::int32_t CharacterWeight(std::string_view character) const;
