@@ -136,7 +136,7 @@ void Collation::AddWeights(WeightWriter& writer, std::string_view text, uint lev
 
 void Collation::AddTransformed(WeightWriter& writer, std::string_view text, uint level_flag) const {
   // A character can expand to many weights, so the buffer grows until some of it is left over.
-  std::array<uchar, 512> small;  // NOLINT(*-member-init): only written bytes are read.
+  std::array<uchar, 512> small;
   std::vector<uchar> large;
   std::span<uchar> buffer = small;
   std::string_view weights = Transform(*charset_, text, level_flag, buffer);

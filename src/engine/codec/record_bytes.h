@@ -22,7 +22,7 @@ inline const unsigned char* BytesOf(std::string_view text) {
 template <typename Word>
 Word LoadWord(const void* from) {
   Word word = 0;
-  std::memcpy(&word, from, sizeof word);
+  std::memcpy(static_cast<void*>(&word), from, sizeof word);
   return word;
 }
 
