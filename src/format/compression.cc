@@ -93,9 +93,8 @@ Result<std::string> ReadFrames(ByteReader& reader, std::uint64_t size) {
     if (ZSTD_getFrameContentSize(frame.data(), frame.size()) != wanted) {
       return Malformed("zstd frame");
     }
-    // Room for everything is taken once an eighth has proved real, so it is exact and copies
-    // little.
-    if (done >= size / 8) bytes.reserve(size);
+    // Reserving once an eighth has proved real gives an exact buffer, and copies little.
+    if (std::max(done, kFrameBytes) >= size / 8) bytes.reserve(size);
     bytes.resize(done + wanted);
     const std::size_t got = pool.With([&](ZSTD_DCtx* context) {
       return ZSTD_decompressDCtx(context, &bytes[done], wanted, frame.data(), frame.size());

@@ -31,7 +31,13 @@ DataBlockBuilder::DataBlockBuilder(const Schema& schema)
   }
 }
 
+void DataBlockBuilder::BeginChange() {
+  if (changing_) throw std::logic_error("a data block was left half built by an earlier failure");
+  changing_ = true;
+}
+
 void DataBlockBuilder::Add(Row row, bool deleted) {
+  BeginChange();
   if (rows_ == kMaxValues) throw std::length_error("more rows than a data block can hold");
   std::size_t bytes = fixed_row_bytes_;
   const Value* value = row.data();
@@ -43,9 +49,11 @@ void DataBlockBuilder::Add(Row row, bool deleted) {
   if (deleted) deletions_.Insert(rows_);
   bytes_ += bytes;
   ++rows_;
+  changing_ = false;
 }
 
 std::string DataBlockBuilder::Finish(Summary& summary) {
+  BeginChange();
   summary = {.entries = rows_, .deletions = deletions_.Count()};
   for (std::size_t part = 0; part < schema_->key.size(); ++part) {
     const ColumnBuilder& column = columns_[schema_->key[part].column];
@@ -63,12 +71,13 @@ std::string DataBlockBuilder::Finish(Summary& summary) {
     const std::size_t start = payload.size();
     column.AppendTo(payload, rows_);
     InsertSize(payload, start);
+    column.Clear();
   }
 
-  for (ColumnBuilder& column : columns_) column.Clear();
   deletions_ = {};
   rows_ = 0;
   bytes_ = 0;
+  changing_ = false;
   return payload;
 }
 

@@ -19,13 +19,14 @@
 
 namespace coldbase::format {
 
+// A builder throws std::logic_error rather than make a block that could not be read back: past
+// 65,536 rows, which is far beyond Full(), and on any use after a call that threw.
 class DataBlockBuilder {
  public:
   // The schema must outlive the builder.
   explicit DataBlockBuilder(const Schema& schema);
 
   // Copies the row. Keys must ascend. A deletion's other columns must be blank (see ReadRow).
-  // Throws std::length_error rather than pass 65,536 rows, which is far beyond Full().
   void Add(Row row, bool deleted);
 
   std::size_t rows() const { return rows_; }
@@ -38,6 +39,8 @@ class DataBlockBuilder {
  private:
   static constexpr std::size_t kFullRows = 16384;
 
+  void BeginChange();
+
   const Schema* schema_;
   std::vector<ColumnBuilder> columns_;
   Bitmap deletions_;
@@ -45,6 +48,7 @@ class DataBlockBuilder {
   std::size_t bytes_ = 0;
   std::size_t fixed_row_bytes_ = 0;  // What a row counts for, besides its strings.
   std::size_t full_bytes_;
+  bool changing_ = false;  // Left set by an exception, when the columns may be out of step.
 };
 
 // Thread-safe. Columns are decoded when first asked for, and kept.

@@ -1,9 +1,9 @@
 #include "format/key.h"
 
-#include <algorithm>
-#include <array>
 #include <cstdint>
+#include <span>
 
+#include "format/bounded_append.h"
 #include "format/words.h"
 
 namespace coldbase::format {
@@ -25,19 +25,35 @@ char Marker(std::uint64_t marker, std::uint64_t inversion) {
   return static_cast<char>(marker ^ inversion);
 }
 
-void AppendGroups(std::string& out, std::string_view bytes, std::uint64_t inversion) {
-  const std::size_t full_groups = bytes.empty() ? 0 : (bytes.size() - 1) / kGroupBytes;
-  const std::size_t start = out.size();
-  out.resize(start + (full_groups + 1) * kGroupStride);
-  char* to = &out[start];
-  for (std::size_t group = 0; group < full_groups; ++group, to += kGroupStride) {
-    StoreLittle(to, LoadLittle(&bytes[group * kGroupBytes]) ^ inversion);
+char* WriteGroups(char* to, std::string_view bytes, std::uint64_t inversion) {
+  for (; bytes.size() > kGroupBytes; bytes.remove_prefix(kGroupBytes), to += kGroupStride) {
+    StoreLittle(to, LoadLittle(bytes.data()) ^ inversion);
     to[kGroupBytes] = Marker(kMoreGroups, inversion);
   }
-  const std::string_view tail = bytes.substr(full_groups * kGroupBytes);
-  std::ranges::copy(tail, to);
-  StoreLittle(to, LoadLittle(to) ^ inversion);
-  to[kGroupBytes] = Marker(tail.size(), inversion);
+  std::uint64_t tail = 0;
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    tail |= std::uint64_t{static_cast<std::uint8_t>(bytes[i])} << 8 * i;
+  }
+  StoreLittle(to, tail ^ inversion);
+  to[kGroupBytes] = Marker(bytes.size(), inversion);
+  return to + kGroupStride;
+}
+
+// The most that WritePart touches.
+std::size_t PartBound(const Value& value) {
+  return 1 + (value.bytes.size() / kGroupBytes + 1) * kGroupStride;
+}
+
+inline char* WritePart(char* to, const Schema& schema, KeyPart part, const Value& value) {
+  const Column& column = schema.columns[part.column];
+  const std::uint64_t inversion = Inversion(part);
+  if (column.nullable) {
+    *to++ = Marker(value.null ? kNull : kPresent, inversion);
+    if (value.null) return to;
+  }
+  if (column.kind == ColumnKind::kBytes) return WriteGroups(to, value.bytes, inversion);
+  StoreBig(to, value.integer ^ inversion, column.width);
+  return to + column.width;
 }
 
 // The size of the part at the front of `key`; above the key's own size if that is cut short.
@@ -55,25 +71,18 @@ std::size_t PartBytes(const Column& column, std::uint64_t inversion, std::string
 }  // namespace
 
 void AppendKeyPart(std::string& out, const Schema& schema, std::size_t part, const Value& value) {
-  const Column& column = schema.columns[schema.key[part].column];
-  const std::uint64_t inversion = Inversion(schema.key[part]);
-  if (column.nullable) {
-    out.push_back(Marker(value.null ? kNull : kPresent, inversion));
-    if (value.null) return;
-  }
-  if (column.kind == ColumnKind::kBytes) {
-    AppendGroups(out, value.bytes, inversion);
-    return;
-  }
-  std::array<char, kWordBytes> word{};
-  StoreBig(word.data(), value.integer ^ inversion, column.width);
-  out.append(word.data(), column.width);
+  AppendBounded(out, PartBound(value),
+                [&](char* to) { return WritePart(to, schema, schema.key[part], value); });
 }
 
 void AppendKey(std::string& out, const Schema& schema, Row row, std::size_t parts) {
-  for (std::size_t part = 0; part < parts; ++part) {
-    AppendKeyPart(out, schema, part, row[schema.key[part].column]);
-  }
+  const std::span<const KeyPart> key(schema.key.data(), parts);
+  std::size_t bound = 0;
+  for (const KeyPart part : key) bound += PartBound(row[part.column]);
+  AppendBounded(out, bound, [&](char* to) {
+    for (const KeyPart part : key) to = WritePart(to, schema, part, row[part.column]);
+    return to;
+  });
 }
 
 std::size_t CommonKeyParts(const Schema& schema, std::string_view left, std::string_view right) {

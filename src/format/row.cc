@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "base/bytes.h"
+#include "format/bounded_append.h"
 #include "format/errors.h"
 #include "format/words.h"
 
@@ -24,7 +25,7 @@ char* WriteVarint(char* to, std::uint64_t value) {
   return to;
 }
 
-char* WriteValue(char* to, const Column& column, const Value& value) {
+inline char* WriteValue(char* to, const Column& column, const Value& value) {
   if (column.nullable) {
     *to++ = value.null ? '\0' : '\1';
     if (value.null) return to;
@@ -41,13 +42,14 @@ void AppendValues(std::string& out, const Schema& schema, Row row, std::uint64_t
                   std::size_t count, auto column_at) {
   std::size_t bound = kMaxVarintBytes + count * kMaxOverheadBytes;
   for (std::size_t i = 0; i < count; ++i) bound += row[column_at(i)].bytes.size();
-  const std::size_t start = out.size();
-  out.resize(start + bound);
-  char* to = WriteVarint(&out[start], header);
-  for (std::size_t i = 0; i < count; ++i) {
-    to = WriteValue(to, schema.columns[column_at(i)], row[column_at(i)]);
-  }
-  out.resize(static_cast<std::size_t>(to - out.data()));
+  AppendBounded(out, bound, [&](char* to) {
+    const Column* columns = schema.columns.data();
+    to = WriteVarint(to, header);
+    for (std::size_t i = 0; i < count; ++i) {
+      to = WriteValue(to, columns[column_at(i)], row[column_at(i)]);
+    }
+    return to;
+  });
 }
 
 inline std::uint64_t ReadInteger(ByteReader& reader, std::size_t width) {

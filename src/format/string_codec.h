@@ -19,10 +19,14 @@ enum class StringCodec : std::uint8_t {
   kPrefix = 1,
   kRuns = 2,
   kDictionary = 3,
+  kTransposed = 4,
 };
 
 // The most that kPrefix may expand to, since a few stored bytes can stand for very many.
 inline constexpr std::size_t kMaxPrefixedBytes = std::size_t{16} << 20;
+
+// The longest strings that kTransposed takes.
+inline constexpr std::size_t kMaxTransposedLength = 255;
 
 // Strings end to end.
 struct StringList {
@@ -50,7 +54,8 @@ struct DecodedStrings {
 // Chooses the codec.
 void AppendStrings(std::string& out, const StringList& strings);
 
-// Forces the outermost codec. For kPrefix the strings must fit kMaxPrefixedBytes.
+// Forces the outermost codec. For kPrefix the strings must fit kMaxPrefixedBytes; for
+// kTransposed they must have one length, of at most kMaxTransposedLength.
 void AppendStrings(std::string& out, const StringList& strings, StringCodec codec);
 
 // `depth` is how many codecs enclose this sequence.

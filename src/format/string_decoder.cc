@@ -13,19 +13,24 @@ namespace {
 
 using Integers = std::vector<std::uint64_t>;
 
-// Reads the lengths of `count` strings, each its own entry, and leaves their bytes to the caller.
-Result<DecodedStrings> ReadLengths(ByteReader& reader, std::size_t count, int depth) {
-  CB_ASSIGN(Integers lengths, ReadIntegers(reader, count, depth));
+// Strings of these lengths, each its own entry. Their bytes are left to the caller.
+Result<DecodedStrings> LayOut(Integers lengths) {
+  const std::size_t count = lengths.size();
   DecodedStrings strings;
-  Integers& bounds = strings.entries.bounds;
-  bounds.resize(count + 1);
+  Integers bounds(count + 1);
   for (std::size_t i = 0; i < count; ++i) {
     if (lengths[i] > UINT64_MAX - bounds[i]) return Malformed("string length");
     bounds[i + 1] = bounds[i] + lengths[i];
   }
+  strings.entries.bounds = std::move(bounds);
   strings.picks = std::move(lengths);
   std::iota(strings.picks.begin(), strings.picks.end(), 0);
   return strings;
+}
+
+Result<DecodedStrings> ReadLengths(ByteReader& reader, std::size_t count, int depth) {
+  CB_ASSIGN(Integers lengths, ReadIntegers(reader, count, depth));
+  return LayOut(std::move(lengths));
 }
 
 Result<DecodedStrings> ReadPlain(ByteReader& reader, std::size_t count, int depth) {
@@ -62,6 +67,20 @@ Result<DecodedStrings> ReadPrefixed(ByteReader& reader, std::size_t count, int d
   return strings;
 }
 
+Result<DecodedStrings> ReadTransposed(ByteReader& reader, std::size_t count) {
+  const std::size_t length = reader.Fixed(1);
+  if (!reader.ok()) return Malformed("string length");
+  CB_ASSIGN(DecodedStrings strings, LayOut(Integers(count, length)));
+  strings.entries.bytes = std::string(count * length, '\0');
+  char* bytes = strings.entries.bytes.data();
+  for (std::size_t position = 0; position < length; ++position) {
+    CB_ASSIGN(const std::string plane, ReadChunk(reader, count));
+    std::size_t to = position;
+    for (const char byte : plane) bytes[std::exchange(to, to + length)] = byte;
+  }
+  return strings;
+}
+
 Result<DecodedStrings> ReadRepeats(ByteReader& reader, StringCodec codec, std::size_t count,
                                    int depth) {
   const std::uint64_t size = reader.Varint();
@@ -85,6 +104,8 @@ Result<DecodedStrings> ReadStrings(ByteReader& reader, std::size_t count, int de
       return ReadPlain(reader, count, depth + 1);
     case StringCodec::kPrefix:
       return ReadPrefixed(reader, count, depth + 1);
+    case StringCodec::kTransposed:
+      return ReadTransposed(reader, count);
     case StringCodec::kRuns:
     case StringCodec::kDictionary:
       return ReadRepeats(reader, codec, count, depth + 1);

@@ -3,14 +3,20 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "format/compression.h"
 #include "format/integer_codec.h"
+#include "format/integer_stats.h"
 #include "format/repeats.h"
 #include "format/string_codec.h"
 
 namespace coldbase::format {
 namespace {
+
+// The planes of a smaller sample are too short to say how they would compress.
+constexpr std::size_t kSampleStrings = 1024;
+constexpr std::size_t kMinTransposedStrings = 4 * kSampleStrings;
 
 void AppendCodec(std::string& out, StringCodec codec) { out.push_back(static_cast<char>(codec)); }
 
@@ -57,14 +63,50 @@ void AppendPrefixed(std::string& out, const StringList& strings, const Prefixes&
   AppendChunk(out, suffixes);
 }
 
-// For strings that seldom repeat.
-void AppendDistinct(std::string& out, const StringList& strings) {
+void AppendInOrder(std::string& out, const StringList& strings) {
   const Prefixes prefixes = FindPrefixes(strings);
   const std::uint64_t shared = std::reduce(prefixes.shared.begin(), prefixes.shared.end());
   // Out of order, cutting a short prefix only breaks up the matches that zstd would find.
   const std::uint64_t enough = prefixes.ascending ? strings.size() : strings.bytes.size() / 2;
   if (shared > enough) return AppendPrefixed(out, strings, prefixes);
   AppendPlain(out, strings);
+}
+
+void AppendTransposed(std::string& out, const StringList& strings) {
+  const std::size_t length = strings[0].size();
+  AppendCodec(out, StringCodec::kTransposed);
+  AppendFixed(out, length, 1);
+  std::string plane(strings.size(), '\0');
+  for (std::size_t position = 0; position < length; ++position) {
+    const char* bytes = strings.bytes.data();
+    std::size_t from = position;
+    for (char& byte : plane) byte = bytes[std::exchange(from, from + length)];
+    AppendChunk(out, plane);
+  }
+}
+
+// True of identifiers, such as UUIDs, where each position has its own small alphabet; false of
+// padded text, whose words zstd can only find when they stay whole. Only a trial tells them apart.
+bool TransposingPays(const StringList& strings) {
+  const std::size_t length = strings[0].size();
+  if (strings.size() < kMinTransposedStrings || length > kMaxTransposedLength ||
+      !ConstantStep(strings.bounds)) {
+    return false;
+  }
+  StringList sample;
+  for (std::size_t i = 0; i < kSampleStrings; ++i) sample.Add(strings[i]);
+  std::string transposed;
+  AppendTransposed(transposed, sample);
+  std::string in_order;
+  AppendInOrder(in_order, sample);
+  // In order, the whole has more earlier matches to draw on than the sample had.
+  return transposed.size() < in_order.size() - in_order.size() / 16;
+}
+
+// For strings that seldom repeat.
+void AppendDistinct(std::string& out, const StringList& strings) {
+  if (TransposingPays(strings)) return AppendTransposed(out, strings);
+  AppendInOrder(out, strings);
 }
 
 std::optional<Repeats> FindDictionary(const StringList& strings, std::size_t max_distinct) {
@@ -110,6 +152,8 @@ void AppendStrings(std::string& out, const StringList& strings, StringCodec code
       return AppendPlain(out, strings);
     case StringCodec::kPrefix:
       return AppendPrefixed(out, strings, FindPrefixes(strings));
+    case StringCodec::kTransposed:
+      return AppendTransposed(out, strings);
     case StringCodec::kRuns:
       return AppendRepeats(out, codec, strings, FindRuns(strings), AppendScattered);
     case StringCodec::kDictionary:
