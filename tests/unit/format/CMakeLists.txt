@@ -1,0 +1,1 @@
+coldbase_test(format coldbase_format)
