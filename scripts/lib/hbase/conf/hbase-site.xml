@@ -40,6 +40,12 @@
   <property><name>zookeeper.session.timeout</name><value>10000</value></property>
   <property><name>zookeeper.session.timeout.localHBaseCluster</name><value>30000</value></property>
 
+  <!-- A single process may stop its ZooKeeper first, and would retry for 20 seconds in vain. -->
+  <property>
+    <name>zookeeper.recovery.retry</name>
+    <value>${coldbase.zookeeper.retries}</value>
+  </property>
+
   <!-- The defaults wait for stragglers and batches that a small cluster never has. -->
   <property>
     <name>hbase.master.wait.on.regionservers.mintostart</name>
