@@ -1,6 +1,7 @@
 """scripts/hbase and scripts/mariadb as objects. As context managers they start, then stop."""
 
 import configparser
+import contextlib
 import os
 import select
 import signal
@@ -9,13 +10,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from sandbox.errors import ScriptError
 from sandbox.session import Session
 
 SCRIPTS = Path(__file__).resolve().parents[2]
-
-
-class ScriptError(Exception):
-    """A script failed. The message is what it printed."""
 
 
 class _Server:
@@ -25,7 +23,13 @@ class _Server:
         self.directory = directory
 
     def __enter__(self) -> Self:
-        self.start()
+        try:
+            self.start()
+        except BaseException:
+            # An interrupt can arrive just as the server has come up.
+            with contextlib.suppress(ScriptError):
+                self.stop()
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -29,7 +29,7 @@ class Session:
     def run(self, sql: str, args: Arguments = None) -> int:
         """Returns the number of rows affected."""
         with self.connection.cursor() as cursor:
-            return cursor.execute(sql, args)
+            return int(cursor.execute(sql, args))
 
     def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
         """Sends `INSERT ... VALUES (%s, ...)` as a few statements of many rows."""

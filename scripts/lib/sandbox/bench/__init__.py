@@ -1,0 +1,1 @@
+"""Measures the HBASE engine beside InnoDB, BLACKHOLE and MyRocks, in one run on one server."""

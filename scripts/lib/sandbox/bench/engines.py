@@ -1,0 +1,41 @@
+"""The engines that are compared, and the server that holds them all."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    label: str
+    keeps_rows: bool = True
+    # Session variables that are ON during the ALTER.
+    load_switches: tuple[str, ...] = ()
+
+    @property
+    def table(self) -> str:
+        return f"orders_{self.name.lower()}"
+
+
+INNODB = Engine("InnoDB", "InnoDB")
+BLACKHOLE = Engine("BLACKHOLE", "BLACKHOLE (stores nothing)", keeps_rows=False)
+MYROCKS = Engine(
+    "ROCKSDB",
+    "MyRocks (zstd, bulk load)",
+    load_switches=("rocksdb_bulk_load_allow_sk", "rocksdb_bulk_load"),
+)
+HBASE = Engine("HBASE", "HBASE")
+ENGINES = (INNODB, BLACKHOLE, MYROCKS, HBASE)
+
+# InnoDB holds the rows up to four times: the original, two ALTERs' sources and a target. Each
+# copy takes about twice the bytes of the TSV.
+BUFFER_POOL_BYTES_PER_TSV_BYTE = 8
+
+
+def server_options(tsv_bytes: int) -> list[str]:
+    buffer_pool_mib = 128 + tsv_bytes * BUFFER_POOL_BYTES_PER_TSV_BYTE // 2**20
+    return [
+        f"--innodb-buffer-pool-size={buffer_pool_mib}M",
+        "--plugin-load-add=ha_blackhole",
+        "--plugin-load-add=ha_rocksdb",
+        "--rocksdb-default-cf-options=compression=kZSTD;bottommost_compression=kZSTD",
+    ]

@@ -1,0 +1,55 @@
+"""What the demo and the benchmark share as programs: messages, clean-up and exit status."""
+
+import argparse
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pymysql
+
+from sandbox.errors import SandboxError
+from sandbox.servers import SCRIPTS, HBase, MariaDb
+
+
+def progress(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def positive(text: str) -> int:
+    """An argparse type."""
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)
+
+
+@contextmanager
+def built_server(scratch: Path, on_hbase: bool, options: Sequence[str] = ()) -> Iterator[MariaDb]:
+    """Builds the engine, and runs MariaDB with it, on a real HBase if asked."""
+    if subprocess.run([SCRIPTS / "build"]).returncode != 0:
+        raise SandboxError("the build failed; see above")
+    with ExitStack() as stack:
+        uri = ""
+        if on_hbase:
+            progress("Starting HBase (the first time, this downloads it)")
+            uri = stack.enter_context(HBase(scratch / "hbase")).uri
+        yield stack.enter_context(MariaDb(scratch / "mariadb", uri, options))
+
+
+def run(name: str, work: Callable[[Path], None]) -> int:
+    """Gives `work` a scratch directory, and returns the exit status."""
+    # These would otherwise end Python at once, and leave the servers running.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        with tempfile.TemporaryDirectory(prefix=f"coldbase-{name}.") as scratch:
+            work(Path(scratch))
+    except (SandboxError, OSError, pymysql.Error) as error:
+        progress(f"{name}: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
