@@ -1,17 +1,22 @@
 #include "store/open.h"
 
+#include <utility>
+
+#include "store/guard.h"
+#include "store/hbase_store.h"
 #include "store/sqlite_store.h"
 
 namespace coldbase::store {
 
 Result<std::unique_ptr<Store>> Open(const Location& location) {
   if (!location.hbase_uri.empty()) {
-    return Fail(ErrorCode::kUnsupported, "this build has only the embedded store");
+    CB_ASSIGN(std::unique_ptr<Store> store, MakeHBaseStore(location));
+    return Guard(std::move(store));
   }
   if (!location.embedded_file.has_filename()) {
     return Fail(ErrorCode::kInvalidArgument, "the embedded store needs a file name");
   }
-  return MakeSqliteStore(location.embedded_file);
+  return Guard(MakeSqliteStore(location.embedded_file));
 }
 
 }  // namespace coldbase::store

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "base/log.h"
-#include "store/arguments.h"
 #include "store/sqlite_connection.h"
 #include "store/sqlite_file.h"
 
@@ -50,7 +49,6 @@ class SqliteStore final : public Store {
   }
 
   Status PutBlocks(std::span<const Block> blocks, Deadline deadline) override {
-    CB_TRY(CheckBlocks(blocks));
     return Write(deadline, [&](SqliteConnection& writer) -> Status {
       for (const Block& block : blocks) {
         CB_TRY(
@@ -138,7 +136,6 @@ class SqliteStore final : public Store {
 
   Result<bool> SwapSlot(std::string_view name, std::string_view expected_tag, const Slot& slot,
                         Deadline deadline) override {
-    CB_TRY(CheckSlot(name, slot));
     bool matched = false;
     const Work work = [&](SqliteConnection& writer) -> Status {
       CB_ASSIGN(const std::string tag, TagOf(writer, name));

@@ -1,0 +1,261 @@
+#include "hbase/batch.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <numeric>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "hbase/cell_block.h"
+#include "hbase/messages.h"
+
+namespace coldbase::hbase {
+namespace {
+
+// A call may pass these by one action.
+constexpr std::size_t kCallBytes = std::size_t{2} << 20;
+constexpr std::size_t kCallActions = 2000;
+// Bounds the copies that are in flight, and one caller's share of the servers' queues.
+constexpr std::size_t kFullCallsPerRound = 8;
+
+struct Action {
+  std::string_view row;
+  std::size_t cell_bytes = 0;
+};
+
+// Writes the action with this index into a request.
+using Encoder = std::function<void(std::size_t, pb::MultiRequest::Action&, std::string& cells)>;
+
+// The actions that travel in one call.
+struct Parcel {
+  struct Part {
+    RegionPtr region;
+    std::vector<std::size_t> indexes;
+  };
+
+  std::vector<Part> parts;
+  std::size_t actions = 0;
+  std::size_t bytes = 0;
+
+  const Endpoint& server() const { return parts.front().region->server; }
+  bool Full() const { return bytes >= kCallBytes || actions >= kCallActions; }
+
+  void Add(const RegionPtr& region, std::size_t index, const Action& action) {
+    auto part = std::ranges::find(parts, region, &Part::region);
+    if (part == parts.end()) part = parts.insert(part, {region});
+    part->indexes.push_back(index);
+    ++actions;
+    bytes += action.row.size() + action.cell_bytes;
+  }
+};
+
+// The outcome of each action of a parcel, part after part.
+using Outcomes = std::vector<Attempt<Row>>;
+
+Fault ToFault(const Endpoint& server, const pb::JavaObject& exception) {
+  return FromException(server, exception.java_class(), exception.content());
+}
+
+// False unless every action of the part is answered exactly once, with cells of its own row.
+bool ReadPart(const Parcel::Part& part, std::span<const Action> actions,
+              const pb::MultiReply::RegionOutcomes& answers, RowReader& cells,
+              std::span<Attempt<Row>> outcomes) {
+  const Endpoint& server = part.region->server;
+  if (answers.has_exception()) {
+    std::ranges::fill(outcomes, Faulted(ToFault(server, answers.exception())));
+    return true;
+  }
+  if (std::cmp_not_equal(answers.outcomes_size(), outcomes.size())) return false;
+  std::vector<bool> answered(outcomes.size());
+  for (const pb::MultiReply::Outcome& answer : answers.outcomes()) {
+    const std::size_t place = answer.index();
+    if (!answer.has_index() || place >= answered.size() || answered[place]) return false;
+    answered[place] = true;
+    if (answer.has_exception()) {
+      outcomes[place] = Faulted(ToFault(server, answer.exception()));
+      continue;
+    }
+    if (!answer.has_result() || answer.result().inline_cells_size() > 0) return false;
+    std::optional<Row> row = cells.Next(answer.result().cell_count());
+    if (!row || (!row->cells.empty() && row->key != actions[part.indexes[place]].row)) return false;
+    outcomes[place] = std::move(*row);
+  }
+  return true;
+}
+
+Attempt<Outcomes> ReadOutcomes(const Parcel& parcel, std::span<const Action> actions,
+                               const Reply& reply) {
+  CB_ATTEMPT(const auto message, Parse<pb::MultiReply>(parcel.server(), reply.message));
+  if (std::cmp_not_equal(message.regions_size(), parcel.parts.size())) {
+    return Faulted(Malformed(parcel.server()));
+  }
+  Outcomes outcomes(parcel.actions);
+  std::span<Attempt<Row>> rest(outcomes);
+  RowReader cells(reply);
+  auto answers = message.regions().begin();
+  for (const Parcel::Part& part : parcel.parts) {
+    if (!ReadPart(part, actions, *answers++, cells, rest.first(part.indexes.size()))) {
+      return Faulted(Malformed(parcel.server()));
+    }
+    rest = rest.subspan(part.indexes.size());
+  }
+  if (!cells.Finished()) return Faulted(Malformed(parcel.server()));
+  return outcomes;
+}
+
+class Batch {
+ public:
+  Batch(Cluster& cluster, const TableName& table, std::vector<Action> actions, Encoder encode)
+      : cluster_(cluster),
+        table_(table),
+        actions_(std::move(actions)),
+        encode_(std::move(encode)),
+        rows_(actions_.size()),
+        waiting_(actions_.size()) {
+    std::iota(waiting_.rbegin(), waiting_.rend(), std::size_t{0});
+  }
+
+  Result<std::vector<Row>> Run(Deadline deadline) {
+    Retry retry = cluster_.RetryUntil(deadline);
+    while (!waiting_.empty()) {
+      const std::vector<Parcel> parcels = Pack(retry);
+      std::vector<Transport::Pending> calls;
+      calls.reserve(parcels.size());
+      for (const Parcel& parcel : parcels) {
+        calls.push_back(cluster_.transport.Start(parcel.server(), Encode(parcel), retry.ForCall()));
+      }
+      for (std::size_t i = 0; i < parcels.size(); ++i) Settle(parcels[i], calls[i].Wait());
+      if (const auto fault = std::exchange(gravest_, std::nullopt)) CB_TRY(retry.BackOff(*fault));
+    }
+    return std::move(rows_);
+  }
+
+  bool maybe_executed() const { return maybe_executed_; }
+
+ private:
+  // Takes as many waiting actions as one round carries.
+  std::vector<Parcel> Pack(const Retry& retry) {
+    std::vector<Parcel> parcels;
+    while (!waiting_.empty()) {
+      const std::size_t index = waiting_.back();
+      const Action& action = actions_[index];
+      const auto region = cluster_.locator.Locate(table_, action.row, Side::kAt, retry.ForCall());
+      if (!region) {
+        Note(region.error());
+        break;
+      }
+      auto parcel = std::ranges::find_if(parcels, [&](const Parcel& candidate) {
+        return !candidate.Full() && candidate.server() == (*region)->server;
+      });
+      if (parcel == parcels.end()) {
+        if (std::ranges::count_if(parcels, &Parcel::Full) >= std::ptrdiff_t{kFullCallsPerRound})
+          break;
+        parcel = parcels.emplace(parcel);
+      }
+      parcel->Add(*region, index, action);
+      waiting_.pop_back();
+    }
+    return parcels;
+  }
+
+  Request Encode(const Parcel& parcel) const {
+    Request request{.method = "Multi"};
+    request.cell_block.reserve(parcel.bytes);
+    pb::MultiRequest message;
+    for (const Parcel::Part& part : parcel.parts) {
+      pb::MultiRequest::RegionActions& region = *message.add_regions();
+      Fill(*region.mutable_region(), part.region->name);
+      std::uint32_t place = 0;
+      for (const std::size_t index : part.indexes) {
+        pb::MultiRequest::Action& action = *region.add_actions();
+        action.set_index(place++);
+        encode_(index, action, request.cell_block);
+      }
+    }
+    request.message = message.SerializeAsString();
+    return request;
+  }
+
+  // Keeps what succeeded, and puts the rest back to wait.
+  void Settle(const Parcel& parcel, const Attempt<Reply>& reply) {
+    auto outcomes = reply ? ReadOutcomes(parcel, actions_, *reply) : Faulted(reply.error());
+    std::size_t place = 0;
+    for (const Parcel::Part& part : parcel.parts) {
+      std::optional<Remedy> reported;
+      for (const std::size_t index : part.indexes) {
+        Attempt<Row>* const outcome = outcomes ? &(*outcomes)[place++] : nullptr;
+        if (outcome != nullptr && *outcome) {
+          rows_[index] = std::move(**outcome);
+          maybe_executed_ = true;
+          continue;
+        }
+        const Fault& fault = outcome != nullptr ? outcome->error() : outcomes.error();
+        // A region can fail partway through its actions, and then blames all of them alike.
+        maybe_executed_ |= fault.maybe_executed || outcome != nullptr;
+        if (std::exchange(reported, fault.remedy) != fault.remedy) {
+          cluster_.locator.Report(part.region, fault);
+        }
+        Note(fault);
+        waiting_.push_back(index);
+      }
+    }
+  }
+
+  void Note(const Fault& fault) {
+    if (!gravest_ || fault.remedy > gravest_->remedy) gravest_ = fault;
+  }
+
+  Cluster& cluster_;
+  const TableName& table_;
+  const std::vector<Action> actions_;
+  const Encoder encode_;
+
+  std::vector<Row> rows_;
+  std::vector<std::size_t> waiting_;  // The next to go is last.
+  std::optional<Fault> gravest_;      // Of this round.
+  bool maybe_executed_ = false;
+};
+
+}  // namespace
+
+Result<std::vector<Row>> GetRows(Cluster& cluster, const TableName& table,
+                                 std::span<const std::string_view> keys, const Selection& columns,
+                                 Deadline deadline) {
+  std::vector<Action> actions;
+  actions.reserve(keys.size());
+  for (const std::string_view key : keys) {
+    CB_TRY(CheckRowKey(key));
+    actions.push_back({key});
+  }
+  const auto encode = [&](std::size_t index, pb::MultiRequest::Action& action, std::string&) {
+    action.mutable_get()->set_row(std::string(keys[index]));
+    Fill(*action.mutable_get()->mutable_columns(), columns);
+  };
+  return Batch(cluster, table, std::move(actions), encode).Run(deadline);
+}
+
+Status MutateRows(Cluster& cluster, const TableName& table, std::span<const Mutation> mutations,
+                  Durability durability, Deadline deadline) {
+  std::vector<Action> actions;
+  actions.reserve(mutations.size());
+  for (const Mutation& mutation : mutations) {
+    CB_TRY(CheckMutation(mutation));
+    actions.push_back({mutation.row, CellBlockBytes(mutation)});
+  }
+  const auto encode = [&](std::size_t index, pb::MultiRequest::Action& action, std::string& cells) {
+    Fill(*action.mutable_mutation(), mutations[index], durability);
+    AppendCells(cells, mutations[index]);
+  };
+  Batch batch(cluster, table, std::move(actions), encode);
+  const auto done = batch.Run(deadline);
+  if (done) return {};
+  if (done.Is(ErrorCode::kUnreachable) && batch.maybe_executed()) {
+    return Fail(ErrorCode::kUnknownOutcome, done.error().message);
+  }
+  return Fail(done.error());
+}
+
+}  // namespace coldbase::hbase

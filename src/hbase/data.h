@@ -1,0 +1,110 @@
+// What is read from HBase and written to it.
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hbase/uri.h"
+
+namespace coldbase::hbase {
+
+struct TableName {
+  std::string space;  // The namespace.
+  std::string name;
+
+  // As HBase spells it, which is without the namespace `default`.
+  std::string ToString() const { return space == "default" ? name : space + ":" + name; }
+  std::strong_ordering operator<=>(const TableName&) const = default;
+};
+
+// As a timestamp in a write: let the server's clock decide.
+inline constexpr std::int64_t kServerTime = std::numeric_limits<std::int64_t>::max();
+
+// Owns nothing: its bytes are those of the Row that it is in, or of whoever is writing it.
+struct Cell {
+  std::string_view family;
+  std::string_view qualifier;
+  std::string_view value;
+  std::int64_t timestamp = kServerTime;
+};
+
+// A row as it was at one moment. A row that does not exist has no cells and no key.
+struct Row {
+  std::string_view key;
+  std::vector<Cell> cells;
+  // The replies that the key and the cells point into.
+  std::vector<std::shared_ptr<const void>> storage;
+
+  const Cell* Find(std::string_view family, std::string_view qualifier) const {
+    for (const Cell& cell : cells) {
+      if (cell.family == family && cell.qualifier == qualifier) return &cell;
+    }
+    return nullptr;
+  }
+};
+
+// Some columns of a family, or all of them if none is named.
+struct Columns {
+  std::string family;
+  std::vector<std::string> qualifiers;
+};
+
+// What to read of each row: the newest version of these columns, or of all if it is empty.
+using Selection = std::vector<Columns>;
+
+// An atomic change to one row. The bytes that it points to must last until the call returns.
+struct Mutation {
+  enum class Kind : std::uint8_t {
+    kPut,
+    kDeleteColumns,  // Every version, up to its timestamp, of each cell's column.
+    kDeleteRow,      // Takes no cells.
+  };
+
+  Kind kind = Kind::kPut;
+  std::string_view row;
+  std::vector<Cell> cells;
+  // kDeleteRow hides every version up to this timestamp, even one that is written afterwards.
+  std::int64_t delete_up_to = kServerTime;
+};
+
+// How far HBase's log has got when a write is acknowledged.
+enum class Durability : std::uint8_t {
+  kSynced,   // On the disks.
+  kFlushed,  // In the memory of the machines that hold the disks.
+};
+
+// That a column holds `value`. An empty value also matches a column that is absent.
+struct Condition {
+  std::string_view family;
+  std::string_view qualifier;
+  std::string_view value;
+};
+
+// The rows with `from <= key < to`, whichever the direction.
+struct Scan {
+  std::string from;
+  std::string to;  // Empty for no bound.
+  bool reversed = false;
+  Selection columns;
+  bool keys_only = false;  // Cells come with empty values.
+  std::size_t limit = std::numeric_limits<std::size_t>::max();
+  std::size_t reply_bytes = std::size_t{2} << 20;  // Roughly; a larger row takes several replies.
+};
+
+// A range of a table's rows, and the server that held it when it was looked up.
+struct Region {
+  TableName table;
+  std::string name;
+  std::uint64_t id = 0;
+  std::string start_key;
+  std::string end_key;  // Empty for no bound.
+  Endpoint server;
+};
+
+}  // namespace coldbase::hbase

@@ -1,0 +1,115 @@
+#include "hbase/fault.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+namespace coldbase::hbase {
+namespace {
+
+struct Rule {
+  std::string_view exception;
+  Remedy remedy;
+  ErrorCode code;
+  bool maybe_executed = false;
+};
+
+using enum Remedy;
+using enum ErrorCode;
+
+// An exception counts as "not executed" only if HBase raises it before it appends to its log.
+constexpr auto kRules = std::to_array<Rule>({
+    {"MultiActionResultTooLarge", kResend, kUnreachable},
+    {"CallQueueTooBigException", kWait, kUnreachable},
+    {"CallDroppedException", kWait, kUnreachable},
+    {"RegionTooBusyException", kWait, kUnreachable},
+    {"RpcThrottlingException", kWait, kRefused},
+    {"NotServingRegionException", kFindRegion, kUnreachable},
+    {"RegionMovedException", kFindRegion, kUnreachable},
+    {"RegionOpeningException", kFindRegion, kUnreachable},
+    {"WrongRegionException", kFindRegion, kUnreachable},
+    // HBase marks these "do not retry", meaning with the same scanner.
+    {"UnknownScannerException", kFindRegion, kUnreachable},
+    {"OutOfOrderScannerNextException", kFindRegion, kUnreachable},
+    {"ScannerResetException", kFindRegion, kUnreachable},
+    {"LeaseException", kFindRegion, kUnreachable},
+    {"PleaseHoldException", kAvoidServer, kUnreachable},
+    {"ServerNotRunningYetException", kAvoidServer, kUnreachable},
+    {"MasterNotRunningException", kAvoidServer, kUnreachable, true},
+    {"MasterStoppedException", kAvoidServer, kUnreachable, true},
+    {"RegionServerStoppedException", kAvoidServer, kUnreachable, true},
+    {"RegionServerAbortedException", kAvoidServer, kUnreachable, true},
+    {"TableNotFoundException", kGiveUp, kMissing},
+    {"NamespaceNotFoundException", kGiveUp, kMissing},
+    {"TableExistsException", kGiveUp, kAlreadyExists},
+    {"NamespaceExistException", kGiveUp, kAlreadyExists},
+    {"NoSuchColumnFamilyException", kGiveUp, kInvalidArgument},
+    {"FailedSanityCheckException", kGiveUp, kInvalidArgument},
+    {"RequestTooBigException", kGiveUp, kInvalidArgument},
+    {"IllegalArgumentException", kGiveUp, kInvalidArgument, true},
+    {"AccessDeniedException", kGiveUp, kRefused},
+    {"QuotaExceededException", kGiveUp, kRefused},
+    {"SpaceLimitingException", kGiveUp, kRefused},
+    {"ConstraintException", kGiveUp, kRefused},
+    {"TableNotEnabledException", kGiveUp, kRefused},
+    {"TableNotDisabledException", kGiveUp, kRefused},
+    {"BadAuthException", kGiveUp, kRefused},
+    // Within a batch, HBase leaves out the "do not retry" mark that these would carry.
+    {"DoNotRetryIOException", kGiveUp, kRefused, true},
+    {"RowTooBigException", kGiveUp, kRefused, true},
+});
+
+bool Contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+Rule RuleFor(std::string_view exception, std::string_view text, bool do_not_retry) {
+  // Damage arrives wrapped in whichever exception the reader raised.
+  if (Contains(text, ".CorruptHFileException") || Contains(text, ".ChecksumException")) {
+    return {exception, kGiveUp, kCorrupt, true};
+  }
+  const auto* const rule = std::ranges::find(kRules, exception, &Rule::exception);
+  if (rule != kRules.end()) return *rule;
+  if (do_not_retry) return {exception, kGiveUp, kRefused, true};
+  return {exception, kFindRegion, kUnreachable, true};
+}
+
+std::string Excerpt(std::string_view text, std::size_t max_bytes) {
+  text = text.substr(0, text.find('\n'));
+  std::string excerpt(text.substr(0, max_bytes));
+  std::ranges::replace_if(excerpt, [](char byte) { return byte < ' ' || byte > '~'; }, '?');
+  return text.size() > max_bytes ? excerpt + "..." : excerpt;
+}
+
+}  // namespace
+
+Fault Unreachable(const Endpoint& server, std::string_view cause, bool maybe_executed) {
+  return {{kUnreachable, fmt::format("cannot reach HBase at {}: {}", server.ToString(), cause)},
+          kAvoidServer,
+          maybe_executed};
+}
+
+Fault Malformed(const Endpoint& server) {
+  return Unreachable(server, "it sent a malformed reply", /*maybe_executed=*/true);
+}
+
+Fault NotReady(const Endpoint& server, std::string_view what) {
+  return {{kUnreachable, fmt::format("HBase at {} is not ready: {}", server.ToString(), what)},
+          kFindRegion};
+}
+
+Fault FromException(const Endpoint& server, std::string_view java_class, std::string_view text,
+                    bool do_not_retry) {
+  const std::string_view exception = java_class.substr(java_class.rfind('.') + 1);
+  const Rule rule = RuleFor(exception, text, do_not_retry);
+  // The text repeats the class, and does so twice if the exception was rethrown.
+  const std::string label = std::string(java_class) + ": ";
+  while (text.starts_with(label)) text.remove_prefix(label.size());
+  std::string message = fmt::format("HBase at {} answered {}: {}", server.ToString(),
+                                    Excerpt(exception, 48), Excerpt(text, 160));
+  return {{rule.code, std::move(message)}, rule.remedy, rule.maybe_executed};
+}
+
+}  // namespace coldbase::hbase

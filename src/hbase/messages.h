@@ -1,0 +1,27 @@
+// Our types as parts of HBase's messages, and back.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "hbase/data.h"
+#include "hbase/fault.h"
+#include "hbase/proto/data.pb.h"
+#include "hbase/wire.h"
+
+namespace coldbase::hbase {
+
+void Fill(pb::Table& message, const TableName& table);
+void Fill(pb::RegionName& message, std::string_view region_name);
+void Fill(google::protobuf::RepeatedPtrField<pb::Columns>& message, const Selection& columns);
+// The cells are not included: they go in the request's cell block.
+void Fill(pb::Mutation& message, const Mutation& mutation, Durability durability);
+
+struct ScanPage {
+  pb::ScanReply message;
+  std::vector<Row> pieces;  // None is empty. Neighbours may be parts of one row.
+};
+
+Attempt<ScanPage> ReadScanPage(const Endpoint& server, const Reply& reply);
+
+}  // namespace coldbase::hbase

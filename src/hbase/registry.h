@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+
+#include "base/deadline.h"
+#include "hbase/fault.h"
+#include "hbase/transport.h"
+#include "hbase/uri.h"
+
+namespace coldbase::hbase {
+
+// Finds the two servers from which everything else is found, by asking the URI's hosts, and
+// remembers them. Thread-safe.
+class Registry {
+ public:
+  enum class Role : std::uint8_t { kMeta, kMaster };
+
+  Registry(Uri uri, Transport& transport) : uri_(std::move(uri)), transport_(transport) {}
+
+  // Asks each host at most once. Callers that come meanwhile share the answer.
+  Attempt<Endpoint> Find(Role role, Deadline deadline);
+  // For when `server` has failed in that role.
+  void Forget(Role role, const Endpoint& server);
+
+ private:
+  struct Entry {
+    std::optional<Endpoint> server;
+    std::optional<Fault> fault;  // Why the last search failed.
+    bool searching = false;
+    std::size_t searches = 0;  // How many have ended.
+  };
+
+  Attempt<Endpoint> Search(Role role, std::size_t first_host, Deadline deadline);
+  Attempt<Endpoint> AskZooKeeper(Role role, const Endpoint& host, Deadline deadline) const;
+  Attempt<Endpoint> AskServer(Role role, const Endpoint& host, Deadline deadline);
+
+  const Uri uri_;
+  Transport& transport_;
+
+  std::mutex mutex_;
+  std::condition_variable search_ended_;
+  std::array<Entry, 2> entries_;
+};
+
+}  // namespace coldbase::hbase

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "base/deadline.h"
+#include "base/result.h"
+#include "hbase/fault.h"
+
+namespace coldbase::hbase {
+
+// Paces the attempts of one operation under its one deadline.
+class Retry {
+ public:
+  Retry(Deadline deadline, std::chrono::milliseconds patience)
+      : deadline_(deadline), patience_(patience) {}
+
+  // The deadline for a call that starts now.
+  Deadline ForCall() const { return deadline_.AtMost(patience_); }
+
+  // Sleeps until it is time for another attempt, or fails if there is to be none.
+  Status BackOff(const Fault& fault);
+
+  // Repeats `attempt`, which must be harmless to repeat, until it succeeds.
+  template <typename Function>
+  auto Run(const Function& attempt) -> Result<typename decltype(attempt())::value_type> {
+    while (true) {
+      auto outcome = attempt();
+      if (outcome) return std::move(*outcome);
+      CB_TRY(BackOff(outcome.error()));
+    }
+  }
+
+ private:
+  Deadline deadline_;
+  std::chrono::milliseconds patience_;
+  std::chrono::milliseconds pause_{2};
+  std::optional<Error> cause_;
+};
+
+}  // namespace coldbase::hbase

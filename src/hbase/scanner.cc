@@ -1,0 +1,183 @@
+#include "hbase/scanner.h"
+
+#include <exception>
+#include <limits>
+#include <utility>
+
+#include "base/log.h"
+#include "hbase/cell_block.h"
+#include "hbase/cluster.h"
+#include "hbase/messages.h"
+
+namespace coldbase::hbase {
+namespace {
+
+constexpr std::size_t kMaxCount = std::numeric_limits<std::int32_t>::max();
+
+void FillScan(pb::Scan& message, const Scan& scan, bool include_from) {
+  Fill(*message.mutable_columns(), scan.columns);
+  message.set_max_reply_bytes(scan.reply_bytes);
+  message.set_reversed(scan.reversed);
+  message.set_start_row(scan.reversed ? scan.to : scan.from);
+  message.set_include_start_row(scan.reversed ? scan.to.empty() : include_from);
+  message.set_stop_row(scan.reversed ? scan.from : scan.to);
+  message.set_include_stop_row(scan.reversed);
+  if (scan.keys_only) {
+    pb::KeyOnlyFilter filter;
+    filter.set_length_as_value(false);
+    message.mutable_filter()->set_java_class("org.apache.hadoop.hbase.filter.KeyOnlyFilter");
+    message.mutable_filter()->set_content(filter.SerializeAsString());
+  }
+}
+
+void Extend(Row& row, const Row& piece) {
+  row.cells.insert(row.cells.end(), piece.cells.begin(), piece.cells.end());
+  row.storage.insert(row.storage.end(), piece.storage.begin(), piece.storage.end());
+}
+
+}  // namespace
+
+Scanner::Scanner(Cluster& cluster, TableName table, Scan scan)
+    : cluster_(cluster),
+      table_(std::move(table)),
+      rest_(std::move(scan)),
+      finished_(rest_.limit == 0 || (!rest_.to.empty() && rest_.to <= rest_.from)) {}
+
+Scanner::~Scanner() {
+  try {
+    DropSession();
+  } catch (const std::exception& exception) {
+    Log(LogLevel::kWarning, exception.what());  // The server's scanner ends with its lease.
+  }
+}
+
+Result<std::vector<Row>> Scanner::Next(Deadline deadline) {
+  if (!rest_.from.empty()) CB_TRY(CheckRowKey(rest_.from));
+  if (!rest_.to.empty()) CB_TRY(CheckRowKey(rest_.to));
+  Retry retry = cluster_.RetryUntil(deadline);
+  while (!finished_) {
+    CB_ASSIGN(std::vector<Row> rows, retry.Run([&] { return Step(retry); }));
+    if (!rows.empty()) return rows;
+  }
+  return std::vector<Row>();
+}
+
+Attempt<std::vector<Row>> Scanner::Step(const Retry& retry) {
+  if (!session_.region) {
+    const std::string& key = rest_.reversed ? rest_.to : rest_.from;
+    const Side side = rest_.reversed ? Side::kBefore : Side::kAt;
+    CB_ATTEMPT(session_.region, cluster_.locator.Locate(table_, key, side, retry.ForCall()));
+  }
+  auto rows = Exchange(retry.ForCall());
+  if (!rows) {
+    cluster_.locator.Report(session_.region, rows.error());
+    DropSession();
+  }
+  return rows;
+}
+
+Attempt<std::vector<Row>> Scanner::Exchange(Deadline deadline) {
+  const RegionPtr region = session_.region;
+  CB_ATTEMPT(const Reply reply,
+             cluster_.transport.Call(region->server, {.method = "Scan", .message = NextRequest()},
+                                     deadline));
+  CB_ATTEMPT(ScanPage page, ReadScanPage(region->server, reply));
+  if (!session_.id) {
+    if (!page.message.has_scanner_id()) return Faulted(Malformed(region->server));
+    session_.id = page.message.scanner_id();
+  }
+  CB_ATTEMPT(std::vector<Row> rows, Assemble(page));
+  // No filter of ours ends a scan, so only the limit can.
+  if (!page.message.more_in_scan() && rows.size() < rest_.limit) {
+    return Faulted(Malformed(region->server));
+  }
+
+  if (rows.size() > rest_.limit) rows.resize(rest_.limit);
+  if (!rows.empty()) PassRow(rows.back().key);
+  rest_.limit -= rows.size();
+  finished_ = rest_.limit == 0 || (rest_.reversed && !rows.empty() && rest_.to == rest_.from);
+  if (!page.message.more_in_region()) PassRegion(*region);
+  // In either case the server has closed its scanner.
+  if (!page.message.more_in_region() || !page.message.more_in_scan()) session_ = {};
+  return rows;
+}
+
+std::string Scanner::NextRequest() {
+  pb::ScanRequest request;
+  if (session_.id) {
+    request.set_scanner_id(*session_.id);
+    request.set_sequence(session_.sequence++);
+  } else {
+    Fill(*request.mutable_region(), session_.region->name);
+    FillScan(*request.mutable_scan(), rest_, include_from_);
+  }
+  request.set_max_results(kMaxCount);
+  if (rest_.limit <= kMaxCount) request.set_row_limit(static_cast<std::uint32_t>(rest_.limit));
+  request.set_accept_partial_rows(true);
+  request.set_accept_heartbeats(true);
+  return request.SerializeAsString();
+}
+
+// Joins pieces into whole rows. One that is marked partial may turn out to have been the last.
+Attempt<std::vector<Row>> Scanner::Assemble(ScanPage& page) {
+  std::vector<Row> rows;
+  rows.reserve(page.pieces.size());
+  std::optional<Row>& unfinished = session_.unfinished;
+  const auto finish_row = [&] {
+    if (unfinished) rows.push_back(std::move(*unfinished));
+    unfinished.reset();
+  };
+  auto partial = page.message.partial().begin();
+  for (Row& piece : page.pieces) {
+    if (unfinished && unfinished->key == piece.key) {
+      Extend(*unfinished, piece);
+    } else {
+      finish_row();
+      const bool in_order = rows.empty() || (rest_.reversed ? piece.key < rows.back().key
+                                                            : piece.key > rows.back().key);
+      if (!in_order || !InRange(piece.key)) return Faulted(Malformed(session_.region->server));
+      unfinished = std::move(piece);
+    }
+    if (!*partial++) finish_row();
+  }
+  if (!page.message.more_in_region() || !page.message.more_in_scan()) finish_row();
+  return rows;
+}
+
+bool Scanner::InRange(std::string_view key) const {
+  return (include_from_ ? key >= rest_.from : key > rest_.from) &&
+         (rest_.to.empty() || key < rest_.to) && Covers(*session_.region, key, Side::kAt);
+}
+
+void Scanner::PassRow(std::string_view key) {
+  if (rest_.reversed) {
+    rest_.to = key;
+  } else {
+    rest_.from = key;
+    include_from_ = false;
+  }
+}
+
+void Scanner::PassRegion(const Region& region) {
+  if (rest_.reversed) {
+    finished_ |= region.start_key <= rest_.from;
+    rest_.to = region.start_key;
+  } else {
+    finished_ |= region.end_key.empty() || (!rest_.to.empty() && rest_.to <= region.end_key);
+    rest_.from = region.end_key;
+    include_from_ = true;
+  }
+}
+
+void Scanner::DropSession() {
+  const Session session = std::exchange(session_, {});
+  if (!session.id) return;
+  pb::ScanRequest request;
+  request.set_scanner_id(*session.id);
+  request.set_close(true);
+  cluster_.transport.Send(session.region->server,
+                          {.method = "Scan", .message = request.SerializeAsString()},
+                          Deadline::After(cluster_.patience), [](const Attempt<Reply>&) {});
+}
+
+}  // namespace coldbase::hbase

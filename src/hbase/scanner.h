@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/deadline.h"
+#include "base/result.h"
+#include "hbase/data.h"
+#include "hbase/fault.h"
+
+namespace coldbase::hbase {
+
+class Retry;
+struct Cluster;
+struct ScanPage;
+
+// Gives each row of a range once, whole and in order, whatever becomes of regions, leases and
+// replies meanwhile. It is not a snapshot: a row written during the scan may or may not be seen.
+// For one thread at a time. Must not outlive its client.
+class Scanner {
+ public:
+  Scanner(Cluster& cluster, TableName table, Scan scan);
+  Scanner(const Scanner&) = delete;
+  Scanner& operator=(const Scanner&) = delete;
+  // Tells the server, without waiting.
+  ~Scanner();
+
+  // The next rows; none only at the end. After a failure, another call carries on from there.
+  Result<std::vector<Row>> Next(Deadline deadline);
+
+ private:
+  // A scanner on a server. It is dropped at any fault: a request that is sent to it twice can skip
+  // rows, so the only safe way on is a new one, after the last row that was given out.
+  struct Session {
+    std::shared_ptr<const Region> region;
+    std::optional<std::uint64_t> id;
+    std::uint64_t sequence = 0;
+    std::optional<Row> unfinished;
+  };
+
+  Attempt<std::vector<Row>> Step(const Retry& retry);
+  Attempt<std::vector<Row>> Exchange(Deadline deadline);
+  std::string NextRequest();
+  Attempt<std::vector<Row>> Assemble(ScanPage& page);
+  bool InRange(std::string_view key) const;
+  void PassRow(std::string_view key);
+  void PassRegion(const Region& region);
+  void DropSession();
+
+  Cluster& cluster_;
+  const TableName table_;
+  Scan rest_;  // Its range and its limit shrink as rows are given out.
+  bool include_from_ = true;
+  bool finished_ = false;
+  Session session_;
+};
+
+}  // namespace coldbase::hbase

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <memory>
+
+#include "base/deadline.h"
+#include "hbase/fault.h"
+#include "hbase/options.h"
+#include "hbase/wire.h"
+
+namespace coldbase::hbase {
+
+// Carries single calls to named servers, over pooled connections that one thread serves. It never
+// retries. Thread-safe.
+class Transport {
+ public:
+  // Runs on the network thread, and must not block.
+  using Callback = std::function<void(Attempt<Reply>)>;
+
+  // A call under way.
+  class Pending {
+   public:
+    // Once only. Returns by the call's deadline.
+    Attempt<Reply> Wait();
+
+   private:
+    friend class Transport;
+    Pending(Endpoint server, Deadline deadline) : server_(std::move(server)), deadline_(deadline) {}
+
+    Endpoint server_;
+    Deadline deadline_;
+    std::future<Attempt<Reply>> outcome_;
+  };
+
+  // Throws if the system has no thread or descriptor to give.
+  explicit Transport(Options options);
+  Transport(const Transport&) = delete;
+  Transport& operator=(const Transport&) = delete;
+  // Fails the calls that are left, without waiting for any server.
+  ~Transport();
+
+  // Returns at once. `done` runs by the deadline.
+  void Send(const Endpoint& server, Request request, Deadline deadline, Callback done);
+  Pending Start(const Endpoint& server, Request request, Deadline deadline);
+  Attempt<Reply> Call(const Endpoint& server, Request request, Deadline deadline) {
+    return Start(server, std::move(request), deadline).Wait();
+  }
+
+  // A call whose reply is one message, with no cells.
+  template <typename Message>
+  Attempt<Message> Ask(const Endpoint& server, Request request, Deadline deadline) {
+    CB_ATTEMPT(const Reply reply, Call(server, std::move(request), deadline));
+    return Parse<Message>(server, reply.message);
+  }
+
+ private:
+  class Network;
+
+  std::unique_ptr<Network> network_;
+};
+
+}  // namespace coldbase::hbase

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "base/deadline.h"
+#include "hbase/fault.h"
+#include "hbase/uri.h"
+
+namespace coldbase::hbase {
+
+// Reads one node from one ZooKeeper server, in a session of its own. Nodes are read only at the
+// start and after a failure, which is too seldom to be worth a session that must be kept alive.
+Attempt<std::string> ReadZooKeeperNode(const Endpoint& server, const std::string& path,
+                                       Deadline deadline);
+
+}  // namespace coldbase::hbase

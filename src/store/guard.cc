@@ -1,0 +1,115 @@
+#include "store/guard.h"
+
+#include <fmt/core.h>
+
+#include <cstddef>
+#include <exception>
+#include <utility>
+
+namespace coldbase::store {
+namespace {
+
+constexpr std::size_t kMaxKeyBytes = 1024;
+
+Status CheckShort(std::string_view what, std::string_view bytes) {
+  if (!bytes.empty() && bytes.size() <= kMaxKeyBytes) return {};
+  return Fail(ErrorCode::kInvalidArgument,
+              fmt::format("a {} takes 1 to {} bytes, not {}", what, kMaxKeyBytes, bytes.size()));
+}
+
+Status CheckKeys(std::span<const std::string> keys) {
+  for (const std::string& key : keys) CB_TRY(CheckShort("key", key));
+  return {};
+}
+
+Status CheckValue(std::string_view what, std::string_view bytes) {
+  if (bytes.size() <= kMaxValueBytes) return {};
+  return Fail(ErrorCode::kInvalidArgument, fmt::format("a {} takes at most {} bytes, not {}", what,
+                                                       kMaxValueBytes, bytes.size()));
+}
+
+template <typename Call>
+auto Catching(ErrorCode code, const Call& call) -> decltype(call()) {
+  try {
+    return call();
+  } catch (const std::exception& exception) {
+    return Fail(code, exception.what());
+  }
+}
+
+template <typename Call>
+auto Read(const Call& call) {
+  return Catching(ErrorCode::kInternal, call);
+}
+
+// An exception may come after the write has left.
+template <typename Call>
+auto Write(const Call& call) {
+  return Catching(ErrorCode::kUnknownOutcome, call);
+}
+
+class GuardedStore final : public Store {
+ public:
+  explicit GuardedStore(std::unique_ptr<Store> store) : store_(std::move(store)) {}
+
+  std::string Describe() const override { return store_->Describe(); }
+
+  Status Prepare(Deadline deadline) override {
+    return Write([&] { return store_->Prepare(deadline); });
+  }
+
+  Status PutBlocks(std::span<const Block> blocks, Deadline deadline) override {
+    for (const Block& block : blocks) {
+      CB_TRY(CheckShort("key", block.key));
+      CB_TRY(CheckValue("block", block.bytes));
+    }
+    return Write([&] { return store_->PutBlocks(blocks, deadline); });
+  }
+
+  Result<std::vector<std::optional<std::string>>> GetBlocks(std::span<const std::string> keys,
+                                                            Deadline deadline) override {
+    CB_TRY(CheckKeys(keys));
+    return Read([&] { return store_->GetBlocks(keys, deadline); });
+  }
+
+  Result<std::vector<std::string>> ListBlocks(std::string_view start, std::size_t limit,
+                                              Deadline deadline) override {
+    return Read([&] { return store_->ListBlocks(start, limit, deadline); });
+  }
+
+  Status DeleteBlocks(std::span<const std::string> keys, Deadline deadline) override {
+    CB_TRY(CheckKeys(keys));
+    return Write([&] { return store_->DeleteBlocks(keys, deadline); });
+  }
+
+  Result<std::vector<std::optional<Slot>>> ReadSlots(std::span<const std::string> names,
+                                                     Deadline deadline) override {
+    CB_TRY(CheckKeys(names));
+    return Read([&] { return store_->ReadSlots(names, deadline); });
+  }
+
+  Result<std::vector<std::string>> ReadTags(std::span<const std::string> names,
+                                            Deadline deadline) override {
+    CB_TRY(CheckKeys(names));
+    return Read([&] { return store_->ReadTags(names, deadline); });
+  }
+
+  Result<bool> SwapSlot(std::string_view name, std::string_view expected_tag, const Slot& slot,
+                        Deadline deadline) override {
+    CB_TRY(CheckShort("key", name));
+    CB_TRY(CheckShort("slot's tag", slot.tag));
+    CB_TRY(CheckValue("slot's body", slot.body));
+    return Write([&] { return store_->SwapSlot(name, expected_tag, slot, deadline); });
+  }
+
+ private:
+  const std::unique_ptr<Store> store_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> Guard(std::unique_ptr<Store> store) {
+  return std::make_unique<GuardedStore>(std::move(store));
+}
+
+}  // namespace coldbase::store

@@ -1,0 +1,157 @@
+#include "store/hbase_store.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdint>
+#include <utility>
+
+#include "base/bytes.h"
+#include "hbase/client.h"
+#include "store/hbase_tables.h"
+
+namespace coldbase::store {
+namespace {
+
+using hbase::Mutation;
+
+// A deleted key is never used again, so its delete covers all time. Neither a slow clock nor a put
+// that lands late can then leave the block behind.
+constexpr std::int64_t kEndOfTime = hbase::kServerTime - 1;
+
+hbase::Selection Select(std::initializer_list<std::string_view> qualifiers) {
+  return {{std::string(kFamily), {qualifiers.begin(), qualifiers.end()}}};
+}
+
+Status CheckNamespace(std::string_view name) {
+  const bool well_spelled = std::ranges::all_of(
+      name, [](char letter) { return letter == '_' || (letter > 0 && std::isalnum(letter) != 0); });
+  if (!name.empty() && name.size() <= 255 && well_spelled && name != "hbase") return {};
+  return Fail(ErrorCode::kInvalidArgument,
+              fmt::format("'{}' cannot be the HBase namespace: use 1 to 255 letters, digits and "
+                          "underscores, other than 'hbase'",
+                          name));
+}
+
+class HBaseStore final : public Store {
+ public:
+  HBaseStore(const Location& location, std::unique_ptr<hbase::Client> client)
+      : description_(
+            fmt::format("namespace {} at {}", location.hbase_namespace, location.hbase_uri)),
+        tables_(location.hbase_namespace),
+        durability_(location.sync_writes ? hbase::Durability::kSynced
+                                         : hbase::Durability::kFlushed),
+        client_(std::move(client)) {}
+
+  std::string Describe() const override { return description_; }
+
+  Status Prepare(Deadline deadline) override { return PrepareTables(*client_, tables_, deadline); }
+
+  Status PutBlocks(std::span<const Block> blocks, Deadline deadline) override {
+    std::vector<Mutation> puts;
+    puts.reserve(blocks.size());
+    for (const Block& block : blocks) {
+      puts.push_back({.row = block.key, .cells = {{kFamily, kBytesColumn, block.bytes}}});
+    }
+    return client_->Mutate(tables_.blocks, puts, durability_, deadline);
+  }
+
+  Result<std::vector<std::optional<std::string>>> GetBlocks(std::span<const std::string> keys,
+                                                            Deadline deadline) override {
+    CB_ASSIGN(std::vector<hbase::Row> rows, Get(tables_.blocks, keys, bytes_column_, deadline));
+    std::vector<std::optional<std::string>> values(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      // Taken out, so that each reply is freed as soon as its last block is copied.
+      const hbase::Row row = std::move(rows[i]);
+      if (const hbase::Cell* cell = row.Find(kFamily, kBytesColumn)) values[i] = cell->value;
+    }
+    return values;
+  }
+
+  Result<std::vector<std::string>> ListBlocks(std::string_view start, std::size_t limit,
+                                              Deadline deadline) override {
+    hbase::Scanner scanner = client_->OpenScanner(
+        tables_.blocks, {.from = std::string(start), .keys_only = true, .limit = limit});
+    std::vector<std::string> keys;
+    while (true) {
+      CB_ASSIGN(const std::vector<hbase::Row> rows, scanner.Next(deadline));
+      if (rows.empty()) return keys;
+      for (const hbase::Row& row : rows) keys.emplace_back(row.key);
+    }
+  }
+
+  Status DeleteBlocks(std::span<const std::string> keys, Deadline deadline) override {
+    std::vector<Mutation> deletes;
+    deletes.reserve(keys.size());
+    for (const std::string& key : keys) {
+      deletes.push_back(
+          {.kind = Mutation::Kind::kDeleteRow, .row = key, .delete_up_to = kEndOfTime});
+    }
+    return client_->Mutate(tables_.blocks, deletes, durability_, deadline);
+  }
+
+  Result<std::vector<std::optional<Slot>>> ReadSlots(std::span<const std::string> names,
+                                                     Deadline deadline) override {
+    CB_ASSIGN(const auto rows, Get(tables_.journal, names, slot_columns_, deadline));
+    std::vector<std::optional<Slot>> slots(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (rows[i].cells.empty()) continue;
+      const hbase::Cell* const tag = rows[i].Find(kFamily, kTagColumn);
+      const hbase::Cell* const body = rows[i].Find(kFamily, kBodyColumn);
+      if (tag == nullptr || body == nullptr || tag->value.empty()) {
+        return Fail(ErrorCode::kCorrupt, fmt::format("row {} of HBase table {} has lost a cell",
+                                                     Hex(names[i]), tables_.journal.ToString()));
+      }
+      slots[i] = Slot{std::string(tag->value), std::string(body->value)};
+    }
+    return slots;
+  }
+
+  Result<std::vector<std::string>> ReadTags(std::span<const std::string> names,
+                                            Deadline deadline) override {
+    CB_ASSIGN(const auto rows, Get(tables_.journal, names, tag_column_, deadline));
+    std::vector<std::string> tags(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (const hbase::Cell* tag = rows[i].Find(kFamily, kTagColumn)) tags[i] = tag->value;
+    }
+    return tags;
+  }
+
+  // HBase compares and writes under the row's lock, and stamps both cells with the later of its
+  // clock and the old tag's timestamp. Among equal timestamps the last write wins. So no clock can
+  // bring an old slot back, provided that slots are written only here and are never deleted.
+  Result<bool> SwapSlot(std::string_view name, std::string_view expected_tag, const Slot& slot,
+                        Deadline deadline) override {
+    const Mutation put{
+        .row = name, .cells = {{kFamily, kBodyColumn, slot.body}, {kFamily, kTagColumn, slot.tag}}};
+    return client_->MutateIf(tables_.journal, {kFamily, kTagColumn, expected_tag}, put, durability_,
+                             deadline);
+  }
+
+ private:
+  Result<std::vector<hbase::Row>> Get(const hbase::TableName& table,
+                                      std::span<const std::string> keys,
+                                      const hbase::Selection& columns, Deadline deadline) {
+    const std::vector<std::string_view> views(keys.begin(), keys.end());
+    return client_->Get(table, views, columns, deadline);
+  }
+
+  const std::string description_;
+  const HBaseTables tables_;
+  const hbase::Durability durability_;
+  const hbase::Selection bytes_column_ = Select({kBytesColumn});
+  const hbase::Selection tag_column_ = Select({kTagColumn});
+  const hbase::Selection slot_columns_ = Select({kBodyColumn, kTagColumn});
+  const std::unique_ptr<hbase::Client> client_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Store>> MakeHBaseStore(const Location& location) {
+  CB_TRY(CheckNamespace(location.hbase_namespace));
+  CB_ASSIGN(auto client, hbase::Client::Create(location.hbase_uri));
+  return std::make_unique<HBaseStore>(location, std::move(client));
+}
+
+}  // namespace coldbase::store

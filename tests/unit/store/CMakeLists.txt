@@ -1,0 +1,3 @@
+find_package(SQLite3 REQUIRED)
+
+coldbase_test(store coldbase_store coldbase_hbase SQLite::SQLite3)
