@@ -1,0 +1,1 @@
+coldbase_test(hbase coldbase_hbase coldbase_hbase_proto)

@@ -1,0 +1,80 @@
+// URIs and the region cache, which need no server.
+#include <gmock/gmock.h>
+
+#include "hbase/region_cache.h"
+#include "hbase/uri.h"
+#include "support/result_matchers.h"
+
+namespace coldbase::hbase {
+namespace {
+
+using testing::ElementsAre;
+
+TEST(Uri, ReadsHostsPortsAndTheFolder) {
+  const Uri zookeeper = Must(ParseUri("hbase+zk://a.example:1,b,[::1]:3,[::2]/x/y/"));
+  EXPECT_EQ(zookeeper.bootstrap, Uri::Bootstrap::kZooKeeper);
+  EXPECT_THAT(zookeeper.hosts, ElementsAre(Endpoint{"a.example", 1}, Endpoint{"b", 2181},
+                                           Endpoint{"::1", 3}, Endpoint{"::2", 2181}));
+  EXPECT_EQ(zookeeper.root_node, "/x/y");
+  EXPECT_EQ(zookeeper.hosts[2].ToString(), "[::1]:3");
+  EXPECT_EQ(Must(ParseUri("hbase+zk://a")).root_node, "/hbase");
+
+  const Uri rpc = Must(ParseUri("hbase+rpc://a/"));
+  EXPECT_EQ(rpc.bootstrap, Uri::Bootstrap::kRpc);
+  EXPECT_THAT(rpc.hosts, ElementsAre(Endpoint{"a", 16000}));
+}
+
+TEST(Uri, RefusesMistakesWithoutRepeatingThem) {
+  for (const char* const text :
+       {"", "a:2181", "http://a", "hbase+zk://", "hbase+zk://a,", "hbase+zk://a:", "hbase+zk://a:0",
+        "hbase+zk://a:65536", "hbase+zk://a:1x", "hbase+zk://::1", "hbase+zk://a b",
+        "hbase+zk://a//x", "hbase+zk://a/x?y=1", "hbase+rpc://a/hbase",
+        "hbase+rpc://me:secret@a"}) {
+    const Result<Uri> uri = ParseUri(text);
+    ASSERT_TRUE(FailsWith(uri, ErrorCode::kInvalidArgument)) << text;
+    EXPECT_THAT(uri.error().message, testing::Not(testing::HasSubstr("secret")));
+  }
+}
+
+class Cache : public testing::Test {
+ protected:
+  RegionPtr Add(const char* start_key, const char* end_key) {
+    auto region = std::make_shared<const Region>(
+        Region{.table = table, .start_key = start_key, .end_key = end_key});
+    cache.Insert(region);
+    return region;
+  }
+  RegionPtr At(const char* key) const { return cache.Find(table, key, Side::kAt); }
+  RegionPtr Before(const char* key) const { return cache.Find(table, key, Side::kBefore); }
+
+  const TableName table{"n", "t"};
+  RegionCache cache;
+};
+
+TEST_F(Cache, FindsRegionsOnEitherSideOfABoundaryAndNoneInAGap) {
+  const RegionPtr first = Add("", "c");
+  const RegionPtr second = Add("c", "f");
+  EXPECT_EQ(Before(""), nullptr);
+  const RegionPtr last = Add("p", "");
+  EXPECT_THAT((std::array{At(""), At("c"), At("f"), At("\xFF")}),
+              ElementsAre(first, second, nullptr, last));
+  EXPECT_THAT((std::array{Before("c"), Before("f"), Before("p"), Before("")}),
+              ElementsAre(first, second, nullptr, last));
+  EXPECT_EQ(cache.Find({"n", "other"}, "c", Side::kAt), nullptr);
+}
+
+TEST_F(Cache, ANewRegionEvictsThoseThatItOverlapsAndSurvivesAStaleReport) {
+  Add("", "c");
+  const RegionPtr stale = Add("c", "f");
+  const RegionPtr neighbour = Add("f", "");
+  const RegionPtr moved = Add("c", "f");
+  cache.Erase(stale);
+  EXPECT_EQ(At("c"), moved);
+
+  const RegionPtr merged = Add("b", "f");
+  EXPECT_THAT((std::array{At("a"), At("b"), At("d"), At("f")}),
+              ElementsAre(nullptr, merged, merged, neighbour));
+}
+
+}  // namespace
+}  // namespace coldbase::hbase
