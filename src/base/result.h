@@ -48,6 +48,12 @@ inline Failure Fail(ErrorCode code, std::string message) {
   return Fail(Error{code, std::move(message)});
 }
 
+// For a write whose landing or not makes no difference to the caller.
+inline Error WithoutDoubt(Error error) {
+  if (error.code == ErrorCode::kUnknownOutcome) error.code = ErrorCode::kUnreachable;
+  return error;
+}
+
 // The same error, its message led by "context: ".
 inline Failure Within(std::string_view context, const Error& error) {
   return Fail(error.code, std::string(context) + ": " + error.message);

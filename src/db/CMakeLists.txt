@@ -1,0 +1,1 @@
+coldbase_library(db coldbase_format coldbase_store)

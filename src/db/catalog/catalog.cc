@@ -1,0 +1,46 @@
+#include "db/catalog/catalog.h"
+
+#include <algorithm>
+
+namespace coldbase::db {
+
+Failure TableChanged() {
+  return Fail(ErrorCode::kTableChanged, "the table has been redefined; retry the transaction");
+}
+
+const Table* Catalog::Find(TableId id) const {
+  const auto* table = tables.Find(id);
+  return table == nullptr ? nullptr : table->get();
+}
+
+const Table* Catalog::FindByName(const std::string& name) const {
+  const TableId* id = names.Find(name);
+  return id == nullptr ? nullptr : Find(*id);
+}
+
+Result<const Table*> Catalog::Resolve(const TableRef& ref) const {
+  const Table* table = Find(ref.id);
+  if (table == nullptr || table->defined_at != ref.defined_at) return TableChanged();
+  return table;
+}
+
+bool Catalog::IsReserved(RunId run) const {
+  const LooseRun* loose = loose_runs.Find(run);
+  return loose != nullptr && !loose->retired;
+}
+
+std::vector<RunId> Catalog::NeededRuns() const {
+  std::vector<RunId> runs;
+  loose_runs.ForEach([&](RunId id, const LooseRun& /*run*/) { runs.push_back(id); });
+  tables.ForEach([&](TableId /*id*/, const auto& table) {
+    for (const Layers& layers : table->indexes) {
+      for (const Layer& layer : layers) {
+        if (layer.run) runs.push_back(layer.run->id);
+      }
+    }
+  });
+  std::ranges::sort(runs);
+  return runs;
+}
+
+}  // namespace coldbase::db

@@ -1,0 +1,90 @@
+// The whole state of a store after some journal entry.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "db/catalog/definition.h"
+#include "db/catalog/shared_map.h"
+#include "db/index/layer.h"
+
+namespace coldbase::db {
+
+struct TableState {
+  TableId id = 0;
+  std::string name;
+  ServerId creator = 0;
+  std::uint64_t defined_at = 0;  // The entry that made the definition.
+  std::uint64_t emptied_at = 0;  // The entry that created or last truncated the table.
+  std::uint64_t created_ms = 0;
+  std::uint64_t updated_ms = 0;
+  std::uint64_t rows = 0;
+  std::uint64_t auto_increment = 0;  // Every value below this is used or reserved.
+  std::uint64_t next_row_id = 0;     // Likewise, for the key of a table that declares none.
+
+  static auto Fields(auto& self) {
+    return std::tie(self.id, self.name, self.creator, self.defined_at, self.emptied_at,
+                    self.created_ms, self.updated_ms, self.rows, self.auto_increment, self.next_row_id);
+  }
+};
+
+struct Table : TableState {
+  std::shared_ptr<const TableDefinition> definition;
+  std::vector<Layers> indexes;
+
+  // Keeps the definition alive.
+  std::shared_ptr<const format::Schema> SchemaOf(std::size_t index) const {
+    return {definition, &definition->indexes[index].schema};
+  }
+};
+
+// Names a table as somebody saw it. It goes stale when the table is dropped or redefined.
+struct TableRef {
+  TableId id = 0;
+  std::uint64_t defined_at = 0;
+};
+
+// A run whose blocks must stay although no table has it: being written, or lately replaced.
+struct LooseRun {
+  RunId id = 0;
+  bool retired = false;
+  ServerId server = 0;
+  SessionId session = 0;
+  std::uint64_t since_ms = 0;
+  std::weak_ptr<const Run> readers;  // Not stored. Live while this server may still read it.
+
+  static auto Fields(auto& self) {
+    return std::tie(self.id, self.retired, self.server, self.session, self.since_ms);
+  }
+};
+
+struct Catalog {
+  std::uint64_t number = 0;  // Of the last entry applied.
+  std::uint64_t next_layer_id = 1;
+  std::uint64_t memory_bytes = 0;  // Of all memory tables.
+  SharedMap<TableId, std::shared_ptr<const Table>> tables;
+  SharedMap<std::string, TableId> names;
+  SharedMap<RunId, LooseRun> loose_runs;
+  SharedMap<ServerId, std::uint64_t> acknowledged_names;
+
+  // Null if there is none. They last as long as the catalog.
+  const Table* Find(TableId id) const;
+  const Table* FindByName(const std::string& name) const;
+  // kTableChanged if the reference is stale.
+  Result<const Table*> Resolve(const TableRef& ref) const;
+
+  bool IsReserved(RunId run) const;
+  // Every run whose blocks must stay, sorted.
+  std::vector<RunId> NeededRuns() const;
+};
+
+// Never changes, so holding one is a consistent view of every table.
+using Snapshot = std::shared_ptr<const Catalog>;
+
+Failure TableChanged();
+
+}  // namespace coldbase::db

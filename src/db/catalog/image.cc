@@ -1,0 +1,76 @@
+#include "db/catalog/image.h"
+
+#include "db/catalog/replay.h"
+
+namespace coldbase::db {
+namespace {
+
+LayerImage ToImage(const Layer& layer) {
+  LayerImage image{.id = layer.id, .open = layer.open};
+  if (layer.run) {
+    image.run = *layer.run;
+  } else {
+    layer.memory->AppendNewestRows(image.rows, layer.memory_entries);
+  }
+  return image;
+}
+
+Result<Layer> FromImage(LayerImage image, const format::Schema& schema) {
+  Layer layer{.id = image.id, .open = image.open};
+  if (image.run) {
+    layer.run = std::make_shared<const Run>(std::move(*image.run));
+  } else {
+    layer.memory = std::make_shared<MemoryTable>();
+    CB_TRY(AddRows(image.rows, schema, layer));
+  }
+  return layer;
+}
+
+}  // namespace
+
+CatalogImage ToImage(const Catalog& catalog) {
+  CatalogImage image{.number = catalog.number, .next_layer_id = catalog.next_layer_id};
+  catalog.tables.ForEach([&](TableId /*id*/, const auto& table) {
+    TableImage& copy = image.tables.emplace_back();
+    copy.state = static_cast<const TableState&>(*table);
+    copy.definition = *table->definition;
+    for (const Layers& layers : table->indexes) {
+      copy.indexes.emplace_back();
+      for (const Layer& layer : layers) copy.indexes.back().push_back(ToImage(layer));
+    }
+  });
+  catalog.loose_runs.ForEach(
+      [&](RunId /*id*/, const LooseRun& run) { image.loose_runs.push_back(run); });
+  catalog.acknowledged_names.ForEach([&](ServerId server, std::uint64_t token) {
+    image.acknowledged_names.push_back({server, token});
+  });
+  return image;
+}
+
+Result<Catalog> FromImage(CatalogImage image) {
+  Catalog catalog{.number = image.number, .next_layer_id = image.next_layer_id};
+  for (TableImage& stored : image.tables) {
+    if (stored.indexes.size() != stored.definition.indexes.size()) {
+      return Fail(ErrorCode::kCorrupt, "a table's layers do not match its indexes");
+    }
+    auto table = std::make_shared<Table>();
+    static_cast<TableState&>(*table) = std::move(stored.state);
+    table->definition = std::make_shared<const TableDefinition>(std::move(stored.definition));
+    for (std::size_t index = 0; index < stored.indexes.size(); ++index) {
+      Layers& layers = table->indexes.emplace_back();
+      for (LayerImage& layer : stored.indexes[index]) {
+        CB_ASSIGN(layers.emplace_back(), FromImage(std::move(layer), *table->SchemaOf(index)));
+        catalog.memory_bytes += layers.back().memory_bytes;
+      }
+    }
+    catalog.names.Set(table->name, table->id);
+    catalog.tables.Set(table->id, table);
+  }
+  for (const LooseRun& run : image.loose_runs) catalog.loose_runs.Set(run.id, run);
+  for (const auto& [server, token] : image.acknowledged_names) {
+    catalog.acknowledged_names.Set(server, token);
+  }
+  return catalog;
+}
+
+}  // namespace coldbase::db

@@ -1,0 +1,55 @@
+// A catalog in the form that a checkpoint stores.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "base/result.h"
+#include "db/catalog/catalog.h"
+
+namespace coldbase::db {
+
+struct LayerImage {
+  std::uint64_t id = 0;
+  std::optional<Run> run;
+  std::string rows;  // Of a memory table, as in IndexChanges.
+  bool open = false;
+
+  static auto Fields(auto& self) { return std::tie(self.id, self.run, self.rows, self.open); }
+};
+
+struct TableImage {
+  TableState state;
+  TableDefinition definition;
+  std::vector<std::vector<LayerImage>> indexes;
+
+  static auto Fields(auto& self) { return std::tie(self.state, self.definition, self.indexes); }
+};
+
+struct AcknowledgementImage {
+  ServerId server = 0;
+  std::uint64_t token = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.server, self.token); }
+};
+
+struct CatalogImage {
+  std::uint64_t number = 0;
+  std::uint64_t next_layer_id = 0;
+  std::vector<TableImage> tables;
+  std::vector<LooseRun> loose_runs;
+  std::vector<AcknowledgementImage> acknowledged_names;
+
+  static auto Fields(auto& self) {
+    return std::tie(self.number, self.next_layer_id, self.tables, self.loose_runs,
+                    self.acknowledged_names);
+  }
+};
+
+CatalogImage ToImage(const Catalog& catalog);
+Result<Catalog> FromImage(CatalogImage image);
+
+}  // namespace coldbase::db

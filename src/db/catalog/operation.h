@@ -1,0 +1,133 @@
+// What a journal entry can say. These are stored: see docs/format.md before changing one.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "db/catalog/definition.h"
+#include "db/run/run.h"
+
+namespace coldbase::db {
+
+struct CreateTable {
+  TableId table = 0;
+  std::string name;
+  TableDefinition definition;
+  std::uint64_t auto_increment = 0;
+
+  static auto Fields(auto& self) {
+    return std::tie(self.table, self.name, self.definition, self.auto_increment);
+  }
+};
+
+struct DropTable {
+  TableId table = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.table); }
+};
+
+struct RenameTable {
+  TableId table = 0;
+  std::string name;
+
+  static auto Fields(auto& self) { return std::tie(self.table, self.name); }
+};
+
+struct TruncateTable {
+  TableId table = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.table); }
+};
+
+// Applied in this order: the runs, oldest first, and then the rows.
+struct IndexChanges {
+  std::vector<Run> runs;
+  std::string rows;  // Each as format::AppendRow makes it, behind its length.
+
+  static auto Fields(auto& self) { return std::tie(self.runs, self.rows); }
+};
+
+// One transaction's changes to one table.
+struct WriteRows {
+  TableId table = 0;
+  std::int64_t added_rows = 0;
+  std::uint64_t auto_increment = 0;  // The table's rises to at least this.
+  std::vector<IndexChanges> indexes;
+
+  static auto Fields(auto& self) {
+    return std::tie(self.table, self.added_rows, self.auto_increment, self.indexes);
+  }
+};
+
+struct SetCounter {
+  TableId table = 0;
+  bool row_id = false;  // The hidden key's counter, or else AUTO_INCREMENT.
+  std::uint64_t next = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.table, self.row_id, self.next); }
+};
+
+// Reserves a run id, or renews the reservation.
+struct ReserveRun {
+  RunId run = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.run); }
+};
+
+// Gives up a reserved or a retired run. Its blocks may be deleted from then on.
+struct ForgetRun {
+  RunId run = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.run); }
+};
+
+// Later commits start a new memory table.
+struct SealMemoryTable {
+  TableId table = 0;
+  std::uint32_t index = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.table, self.index); }
+};
+
+// Puts a run, or nothing, in the place of adjacent layers that are not open.
+struct ReplaceLayers {
+  TableId table = 0;
+  std::uint32_t index = 0;
+  std::vector<std::uint64_t> layers;
+  std::optional<Run> run;
+
+  static auto Fields(auto& self) { return std::tie(self.table, self.index, self.layers, self.run); }
+};
+
+// The writing server's renames and drops have been applied up to this one.
+struct AcknowledgeNames {
+  std::uint64_t token = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.token); }
+};
+
+// The position in this list is stored: add at the end only.
+using Operation =
+    std::variant<CreateTable, DropTable, RenameTable, TruncateTable, WriteRows, SetCounter,
+                 ReserveRun, ForgetRun, SealMemoryTable, ReplaceLayers, AcknowledgeNames>;
+using Operations = std::vector<Operation>;
+
+struct JournalEntry {
+  std::uint64_t number = 0;
+  std::uint64_t token = 0;  // Tells this entry from a rival with the same number.
+  ServerId server = 0;
+  SessionId session = 0;
+  std::uint64_t time_ms = 0;
+  Operations operations;
+
+  static auto Fields(auto& self) {
+    return std::tie(self.number, self.token, self.server, self.session, self.time_ms,
+                    self.operations);
+  }
+};
+
+}  // namespace coldbase::db

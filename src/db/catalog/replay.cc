@@ -1,0 +1,224 @@
+#include "db/catalog/replay.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/bytes.h"
+#include "format/key.h"
+#include "format/row.h"
+
+namespace coldbase::db {
+namespace {
+
+Failure Misfit(std::string_view what) { return Fail(ErrorCode::kCorrupt, std::string(what)); }
+
+class Replayer {
+ public:
+  Replayer(const JournalEntry& entry, Catalog& catalog) : entry_(entry), catalog_(catalog) {}
+
+  Status operator()(const CreateTable& create) {
+    if (catalog_.Find(create.table) != nullptr) return Misfit("its new table exists");
+    auto table = std::make_shared<Table>();
+    table->id = create.table;
+    table->creator = entry_.server;
+    table->defined_at = table->emptied_at = entry_.number;
+    table->created_ms = entry_.time_ms;
+    table->auto_increment = create.auto_increment;
+    table->definition = std::make_shared<const TableDefinition>(create.definition);
+    table->indexes.resize(create.definition.indexes.size());
+    catalog_.tables.Set(table->id, table);
+    return Name(*table, create.name);
+  }
+
+  Status operator()(const DropTable& drop) {
+    CB_ASSIGN(Table * table, Edit(drop.table));
+    for (const Layers& layers : table->indexes) Retire(layers);
+    catalog_.names.Erase(table->name);
+    catalog_.tables.Erase(drop.table);
+    return {};
+  }
+
+  Status operator()(const RenameTable& rename) {
+    CB_ASSIGN(Table * table, Edit(rename.table));
+    catalog_.names.Erase(table->name);
+    return Name(*table, rename.name);
+  }
+
+  Status operator()(const TruncateTable& truncate) {
+    CB_ASSIGN(Table * table, Edit(truncate.table));
+    for (Layers& layers : table->indexes) Retire(std::exchange(layers, {}));
+    table->emptied_at = entry_.number;
+    table->updated_ms = entry_.time_ms;
+    table->rows = 0;
+    table->auto_increment = 0;
+    return {};
+  }
+
+  Status operator()(const WriteRows& write) {
+    CB_ASSIGN(Table * table, Edit(write.table));
+    if (write.indexes.size() != table->indexes.size()) return Misfit("its indexes differ");
+    table->rows += write.added_rows;
+    table->auto_increment = std::max(table->auto_increment, write.auto_increment);
+    table->updated_ms = entry_.time_ms;
+    for (std::size_t index = 0; index < write.indexes.size(); ++index) {
+      CB_TRY(Write(write.indexes[index], table->definition->indexes[index].schema,
+                   table->indexes[index]));
+    }
+    return {};
+  }
+
+  Status operator()(const SetCounter& set) {
+    CB_ASSIGN(Table * table, Edit(set.table));
+    (set.row_id ? table->next_row_id : table->auto_increment) = set.next;
+    return {};
+  }
+
+  Status operator()(const ReserveRun& reserve) {
+    catalog_.loose_runs.Set(reserve.run, Loose(reserve.run));
+    return {};
+  }
+
+  Status operator()(const ForgetRun& forget) {
+    catalog_.loose_runs.Erase(forget.run);
+    return {};
+  }
+
+  Status operator()(const SealMemoryTable& seal) {
+    CB_ASSIGN(Layers * layers, EditIndex(seal.table, seal.index));
+    if (!layers->empty()) layers->back().open = false;
+    return {};
+  }
+
+  Status operator()(const ReplaceLayers& replace) {
+    CB_ASSIGN(Layers * layers, EditIndex(replace.table, replace.index));
+    const std::span<const Layer> replaced = FindLayers(*layers, replace.layers);
+    if (replaced.empty()) return Misfit("the layers that it replaces are not there");
+    Retire(replaced);
+    const auto first = layers->begin() + (replaced.data() - layers->data());
+    const auto place = layers->erase(first, first + std::ssize(replaced));
+    if (!replace.run) return {};
+    CB_ASSIGN(Layer layer, Publish(*replace.run));
+    layers->insert(place, std::move(layer));
+    return {};
+  }
+
+  Status operator()(const AcknowledgeNames& acknowledge) {
+    catalog_.acknowledged_names.Set(entry_.server, acknowledge.token);
+    return {};
+  }
+
+ private:
+  // A copy of the table that only this catalog has.
+  Result<Table*> Edit(TableId id) {
+    const Table* shared = catalog_.Find(id);
+    if (shared == nullptr) return Misfit("its table is not there");
+    auto copy = std::make_shared<Table>(*shared);
+    catalog_.tables.Set(id, copy);
+    return copy.get();
+  }
+
+  Result<Layers*> EditIndex(TableId id, std::uint32_t index) {
+    CB_ASSIGN(Table * table, Edit(id));
+    if (index >= table->indexes.size()) return Misfit("its index is not there");
+    return &table->indexes[index];
+  }
+
+  Status Name(Table& table, const std::string& name) {
+    if (catalog_.names.Find(name) != nullptr) return Misfit("its table name is taken");
+    table.name = name;
+    catalog_.names.Set(name, table.id);
+    return {};
+  }
+
+  Status Write(const IndexChanges& changes, const format::Schema& schema, Layers& layers) {
+    for (const Run& run : changes.runs) {
+      // What is committed later must not go under this run.
+      if (!layers.empty()) layers.back().open = false;
+      CB_ASSIGN(layers.emplace_back(), Publish(run));
+    }
+    if (changes.rows.empty()) return {};
+    if (layers.empty() || !layers.back().open) {
+      layers.push_back({.id = catalog_.next_layer_id++,
+                        .memory = std::make_shared<MemoryTable>(),
+                        .open = true});
+    }
+    catalog_.memory_bytes -= layers.back().memory_bytes;
+    CB_TRY(AddRows(changes.rows, schema, layers.back()));
+    catalog_.memory_bytes += layers.back().memory_bytes;
+    return {};
+  }
+
+  Result<Layer> Publish(Run run) {
+    if (!catalog_.IsReserved(run.id)) return Misfit("its run was not reserved");
+    catalog_.loose_runs.Erase(run.id);
+    run.lease.reset();
+    return Layer{.id = catalog_.next_layer_id++, .run = std::make_shared<const Run>(std::move(run))};
+  }
+
+  void Retire(std::span<const Layer> layers) {
+    for (const Layer& layer : layers) {
+      catalog_.memory_bytes -= layer.memory_bytes;
+      if (!layer.run) continue;
+      LooseRun loose = Loose(layer.run->id);
+      loose.retired = true;
+      loose.readers = layer.run;
+      catalog_.loose_runs.Set(loose.id, loose);
+    }
+  }
+
+  LooseRun Loose(RunId id) const {
+    return {.id = id, .server = entry_.server, .session = entry_.session,
+            .since_ms = entry_.time_ms};
+  }
+
+  const JournalEntry& entry_;
+  Catalog& catalog_;
+};
+
+}  // namespace
+
+Status Replay(const JournalEntry& entry, Catalog& catalog) {
+  Status status;
+  if (entry.number != catalog.number + 1) status = Misfit("it is out of order");
+  Replayer replayer(entry, catalog);
+  for (const Operation& operation : entry.operations) {
+    if (status) status = std::visit(replayer, operation);
+  }
+  if (!status) {
+    return Within(fmt::format("journal entry {} cannot be replayed", entry.number), status.error());
+  }
+  catalog.number = entry.number;
+  return {};
+}
+
+Status ForEachRow(std::string_view rows, const format::Schema& schema, const RowVisitor& visit) {
+  std::vector<format::Value> row(schema.columns.size());
+  for (ByteReader reader(rows); !reader.Finished();) {
+    const std::string_view encoded = reader.Sized();
+    if (!reader.ok()) return Misfit("its rows are cut short");
+    CB_TRY(format::ReadRow(encoded, schema, row));
+    visit(row, encoded);
+  }
+  return {};
+}
+
+Status AddRows(std::string_view rows, const format::Schema& schema, Layer& layer) {
+  std::string key;
+  CB_TRY(ForEachRow(rows, schema, [&](format::Row row, std::string_view encoded) {
+    key.clear();
+    format::AppendKey(key, schema, row);
+    layer.memory->Add(key, encoded);
+  }));
+  layer.memory_entries = layer.memory->size();
+  layer.memory_bytes = layer.memory->MemoryBytes();
+  return {};
+}
+
+std::span<const Layer> FindLayers(const Layers& layers, std::span<const std::uint64_t> ids) {
+  const auto found = std::ranges::search(layers, ids, {}, &Layer::id);
+  if (found.empty() || found.back().open) return {};
+  return {found.begin(), found.end()};
+}
+
+}  // namespace coldbase::db

@@ -1,0 +1,172 @@
+#include "db/database.h"
+
+#include <fmt/core.h>
+
+#include "base/guard.h"
+#include "base/log.h"
+#include "base/random.h"
+
+namespace coldbase::db {
+namespace {
+
+// For work that nobody waits for, so that it does not hold up a shutdown.
+constexpr std::chrono::seconds kBriefTry(5);
+constexpr std::chrono::hours kSweepInterval(1);
+
+}  // namespace
+
+Result<std::unique_ptr<Database>> Database::Open(std::unique_ptr<store::Store> store,
+                                                 const Settings& settings,
+                                                 const std::filesystem::path& local_file) {
+  CB_ASSIGN(auto file, LocalFile::Open(local_file));
+  return std::make_unique<Database>(std::move(store), settings, std::move(file));
+}
+
+Database::Database(std::unique_ptr<store::Store> store, const Settings& settings,
+                   std::unique_ptr<LocalFile> file)
+    : store_(std::move(store)),
+      file_(std::move(file)),
+      locks_(settings.row_lock_bytes),
+      storage_(*store_, settings, file_->Get().server,
+               {.opened = [this](const Root& root) { return Admit(root); },
+                .changed_elsewhere = [this](const JournalEntry* entry, const Catalog& catalog) {
+                  locks_.NoteForeignChange(entry, catalog);
+                }}),
+      names_(*file_, storage_.journal),
+      counters_(storage_.journal, settings),
+      merger_(storage_),
+      collector_(storage_),
+      next_sweep_(Deadline::Clock::now()) {
+  if (!settings.background) return;
+  tidier_.emplace([this](const std::stop_token& /*stop*/) { return Tidy(); });
+  background_merger_.emplace([this](const std::stop_token& stop) -> Result<bool> {
+    if (!storage_.journal.Current()) return false;
+    return merger_.MergeOne([&] { return stop.stop_requested(); });
+  });
+}
+
+Database::~Database() {
+  if (tidier_) tidier_->RequestStop();
+  background_merger_.reset();
+  tidier_.reset();
+  // Failing leaves a gap in AUTO_INCREMENT, as a crash does.
+  static_cast<void>(Guarded(
+      [this] { return counters_.ReleaseUnused(storage_.settings.NewDeadline().AtMost(kBriefTry)); }));
+}
+
+Status Database::Admit(const Root& root) {
+  if (root.creator != server() && !storage_.settings.shared) {
+    return Fail(ErrorCode::kRefused,
+                fmt::format("{} was made by another server; choose another hbase_namespace, or set "
+                            "hbase_shared=ON to use it from here too",
+                            store_->Describe()));
+  }
+  if (file_->Get().store_id == root.store_id) return {};
+  return file_->Change([&](LocalState& state) { state.store_id = root.store_id; });
+}
+
+Result<Snapshot> Database::Sync(Deadline deadline) {
+  if (names_.pending()) CB_TRY(names_.Apply(deadline));
+  return storage_.journal.Sync(deadline);
+}
+
+Failure Database::NoSuchTable(const std::string& name) const {
+  return Fail(ErrorCode::kMissing,
+              fmt::format("{} has no table {}; check hbase_uri and hbase_namespace",
+                          store_->Describe(), name));
+}
+
+Failure Database::NameTaken(const std::string& name) const {
+  return Fail(ErrorCode::kAlreadyExists,
+              fmt::format("{} already has a table {}; choose another name, or drop that table",
+                          store_->Describe(), name));
+}
+
+Result<std::shared_ptr<const Table>> Database::OpenTable(const std::string& name) {
+  // In this order: the queue is marked empty only after the state has it.
+  const bool queued = names_.pending();
+  Snapshot state = storage_.journal.Current();
+  if (queued || !state || state->FindByName(name) == nullptr) {
+    CB_ASSIGN(state, Sync());
+  }
+  const Table* table = state->FindByName(name);
+  if (table == nullptr) return NoSuchTable(name);
+  return *state->tables.Find(table->id);
+}
+
+bool Database::Made(const std::string& name) const {
+  const auto [state, id] = names_.Lookup(name);
+  return id != 0 && state->Find(id)->creator == server();
+}
+
+Status Database::CreateTable(const std::string& name, const TableDefinition& definition,
+                             std::uint64_t auto_increment) {
+  const Deadline deadline = storage_.settings.NewDeadline();
+  CB_TRY(Sync(deadline));
+  const TableId id = RandomId();
+  const auto create = [&](const Catalog& catalog) -> Result<Operations> {
+    if (catalog.FindByName(name) != nullptr) return NameTaken(name);
+    return Operations{db::CreateTable{id, name, definition, auto_increment}};
+  };
+  const auto state = storage_.journal.Submit({create}, deadline);
+  if (state) return {};
+  // Taking it back, whether or not it landed, makes this a plain failure.
+  if (state.Is(ErrorCode::kUnknownOutcome)) CB_TRY(names_.Push({.from = name, .table = id}));
+  return Fail(WithoutDoubt(state.error()));
+}
+
+Status Database::TruncateTable(const TableRef& table) {
+  const Deadline deadline = storage_.settings.NewDeadline();
+  CB_TRY(Sync(deadline));
+  const auto truncate = [&](const Catalog& catalog) -> Result<Operations> {
+    CB_TRY(catalog.Resolve(table));
+    return Operations{db::TruncateTable{table.id}};
+  };
+  CB_TRY(storage_.journal.Submit({truncate}, deadline));
+  return {};
+}
+
+Status Database::DropTable(const std::string& name, Patience patience) {
+  return ChangeName({.from = name}, patience);
+}
+
+Status Database::RenameTable(const std::string& from, const std::string& to, Patience patience,
+                             bool displaces) {
+  return ChangeName({.from = from, .to = to, .displaces = displaces}, patience);
+}
+
+Status Database::ChangeName(NameChange change, Patience patience) {
+  if (patience == Patience::kRecovery) return names_.Push(std::move(change));
+  const Deadline deadline = storage_.settings.NewDeadline();
+  if (patience == Patience::kFail || !storage_.journal.Current()) CB_TRY(Sync(deadline));
+  change.table = names_.Lookup(change.from).table;
+  if (change.table == 0) return NoSuchTable(change.from);
+  if (!change.to.empty() && names_.Lookup(change.to).table != 0) return NameTaken(change.to);
+  const std::string name = change.from;
+  CB_TRY(names_.Push(std::move(change)));
+  if (patience == Patience::kDontTry) return {};
+  if (const Status applied = Guarded([&] { return names_.Apply(deadline); }); !applied) {
+    Log(LogLevel::kWarning, fmt::format("the rename or drop of {} will be finished later: {}", name,
+                                        applied.error().message));
+  }
+  return {};
+}
+
+Result<bool> Database::Tidy() {
+  if (names_.pending() || !storage_.journal.Current()) {
+    CB_TRY(Sync(storage_.settings.NewDeadline().AtMost(kBriefTry)));
+  }
+  if (storage_.journal.CheckpointIsDue()) CB_TRY(storage_.journal.Checkpoint());
+  CB_ASSIGN(const bool flushed, merger_.FlushOne());
+  if (Status reclaimed = collector_.Reclaim(); !reclaimed) {
+    next_sweep_ = Deadline(Deadline::Clock::now());
+    return Fail(reclaimed.error());
+  }
+  if (next_sweep_.Expired()) {
+    CB_TRY(collector_.Sweep());
+    next_sweep_ = Deadline::After(kSweepInterval);
+  }
+  return flushed;
+}
+
+}  // namespace coldbase::db

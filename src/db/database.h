@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "db/journal/storage.h"
+#include "db/local/name_queue.h"
+#include "db/txn/counters.h"
+#include "db/txn/lock_table.h"
+#include "db/upkeep/collector.h"
+#include "db/upkeep/merger.h"
+#include "db/upkeep/worker.h"
+
+namespace coldbase::db {
+
+// How a rename or a drop treats a store that does not answer.
+enum class Patience : std::uint8_t {
+  kFail,      // It fails, and nothing has changed.
+  kQueue,     // It is tried, and otherwise queued. Needs a store that has answered before.
+  kDontTry,   // As kQueue, for a caller who has just seen the store fail.
+  kRecovery,  // It is queued unchecked: the table may well be gone or renamed already.
+};
+
+// One server's use of one store. Thread-safe; its transactions must end before it does.
+class Database {
+ public:
+  // Does not touch the store, so it succeeds while that is down. The settings must outlive it.
+  static Result<std::unique_ptr<Database>> Open(std::unique_ptr<store::Store> store,
+                                                const Settings& settings,
+                                                const std::filesystem::path& local_file);
+  Database(std::unique_ptr<store::Store> store, const Settings& settings,
+           std::unique_ptr<LocalFile> file);
+  ~Database();
+
+  ServerId server() const { return storage_.journal.server(); }
+
+  // As Journal::Sync, with every queued rename and drop applied.
+  Result<Snapshot> Sync() { return Sync(storage_.settings.NewDeadline()); }
+
+  // kMissing if there is none. Uses the network only if it has to.
+  Result<std::shared_ptr<const Table>> OpenTable(const std::string& name);
+  // Whether this server is known to have made a table that has this name. No network.
+  bool Made(const std::string& name) const;
+
+  Status CreateTable(const std::string& name, const TableDefinition& definition,
+                     std::uint64_t auto_increment);
+  Status TruncateTable(const TableRef& table);
+  // kMissing if there is no such table.
+  Status DropTable(const std::string& name, Patience patience);
+  Status RenameTable(const std::string& from, const std::string& to, Patience patience,
+                     bool displaces = false);
+
+  // One round of the background work other than merging runs. True if there is more to do.
+  Result<bool> Tidy();
+
+  Storage& storage() { return storage_; }
+  LockTable& locks() { return locks_; }
+  Counters& counters() { return counters_; }
+  Merger& merger() { return merger_; }
+  Collector& collector() { return collector_; }
+
+ private:
+  Result<Snapshot> Sync(Deadline deadline);
+  Status Admit(const Root& root);
+  Status ChangeName(NameChange change, Patience patience);
+  Failure NoSuchTable(const std::string& name) const;
+  Failure NameTaken(const std::string& name) const;
+
+  std::unique_ptr<store::Store> store_;
+  std::unique_ptr<LocalFile> file_;
+  LockTable locks_;
+  Storage storage_;
+  NameQueue names_;
+  Counters counters_;
+  Merger merger_;
+  Collector collector_;
+  Deadline next_sweep_;
+  std::optional<Worker> tidier_;
+  std::optional<Worker> background_merger_;
+};
+
+}  // namespace coldbase::db

@@ -1,0 +1,131 @@
+#include "db/index/index_cursor.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/bytes.h"
+
+namespace coldbase::db {
+
+IndexCursor::IndexCursor(BlockReader& reader, std::shared_ptr<const format::Schema> schema,
+                         std::span<const Layer> layers, Deletions deletions, Caching caching)
+    : schema_(std::move(schema)), deletions_(deletions) {
+  layers_.reserve(layers.size());
+  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+    if (layer->run) {
+      layers_.push_back(std::make_unique<RunCursor>(reader, *schema_, layer->run, caching));
+    } else {
+      layers_.push_back(MemoryTable::NewCursor(layer->memory, layer->memory_entries, *schema_));
+    }
+  }
+}
+
+Status IndexCursor::Seek(std::string_view key) { return SeekWithin({}, key); }
+
+Status IndexCursor::SeekBefore(std::string_view key) {
+  prefix_.clear();
+  return Position(key, Heading::kBackward);
+}
+
+Status IndexCursor::SeekWithin(std::string_view prefix, std::string_view key) {
+  prefix_ = prefix;
+  return Position(key, Heading::kForward);
+}
+
+Status IndexCursor::SeekLastWithin(std::string_view prefix) {
+  prefix_ = prefix;
+  return Position(PrefixEnd(prefix), Heading::kBackward);
+}
+
+Status IndexCursor::Find(std::string_view key) {
+  prefix_.clear();
+  current_ = nullptr;
+  heading_ = Heading::kNone;
+  for (const auto& layer : layers_) {
+    if (!layer->MayContain(key)) continue;
+    CB_TRY(layer->Seek(key));
+    if (!layer->Valid() || layer->key() != key) continue;
+    if (deletions_ == Deletions::kShow || !layer->deleted()) current_ = layer.get();
+    break;
+  }
+  return {};
+}
+
+Status IndexCursor::Position(std::string_view key, Heading heading) {
+  current_ = nullptr;
+  heading_ = heading;
+  active_.clear();
+  for (const auto& layer : layers_) {
+    if (!prefix_.empty() && !layer->MayContain(prefix_)) continue;
+    CB_TRY(heading == Heading::kForward ? layer->Seek(key) : layer->SeekBefore(key));
+    if (layer->Valid()) active_.push_back(layer.get());
+  }
+  return Settle();
+}
+
+Status IndexCursor::Next() {
+  if (heading_ == Heading::kForward) return Advance();
+  return Position(std::string(key()) + '\0', Heading::kForward);
+}
+
+Status IndexCursor::Prev() {
+  if (heading_ == Heading::kBackward) return Advance();
+  return Position(std::string(key()), Heading::kBackward);
+}
+
+Status IndexCursor::Advance() {
+  CB_TRY(Step());
+  return Settle();
+}
+
+// Moves every layer past the current key.
+Status IndexCursor::Step() {
+  Cursor* const leader = std::exchange(current_, nullptr);
+  const auto move = [this](Cursor* layer) {
+    return heading_ == Heading::kForward ? layer->Next() : layer->Prev();
+  };
+  bool any_ended = false;
+  for (Cursor* layer : active_) {
+    if (layer == leader || layer->key() != leader->key()) continue;
+    CB_TRY(move(layer));
+    any_ended |= !layer->Valid();
+  }
+  CB_TRY(move(leader));
+  if (any_ended || !leader->Valid()) {
+    std::erase_if(active_, [](const Cursor* layer) { return !layer->Valid(); });
+  }
+  return {};
+}
+
+// Picks the layer whose key comes next. A lone layer's keys are never computed.
+Status IndexCursor::Settle() {
+  while (!active_.empty()) {
+    Cursor* best = active_.front();
+    for (std::size_t i = 1; i < active_.size(); ++i) {
+      const int order = active_[i]->key().compare(best->key());
+      if (heading_ == Heading::kForward ? order < 0 : order > 0) best = active_[i];
+    }
+    if (!prefix_.empty() && !best->key().starts_with(prefix_)) break;
+    current_ = best;
+    if (deletions_ == Deletions::kShow || !best->deleted()) break;
+    CB_TRY(Step());
+  }
+  return {};
+}
+
+Status IndexCursor::ReadAll(std::vector<format::Value>& row) {
+  if (all_columns_.empty()) {
+    all_columns_.resize(schema_->columns.size());
+    std::iota(all_columns_.begin(), all_columns_.end(), 0);
+  }
+  row.resize(all_columns_.size());
+  return Read(all_columns_, row);
+}
+
+bool IndexCursor::Shadows() const {
+  return std::ranges::any_of(active_, [this](Cursor* layer) {
+    return layer != current_ && layer->key() == current_->key();
+  });
+}
+
+}  // namespace coldbase::db

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "db/index/layer.h"
+#include "db/run/run_cursor.h"
+
+namespace coldbase::db {
+
+enum class Deletions : std::uint8_t { kSkip, kShow };
+
+// Walks a stack of layers as one index: each key once, from the newest layer that has it. It keeps
+// its layers alive. The contract is otherwise that of Cursor.
+class IndexCursor {
+ public:
+  IndexCursor(BlockReader& reader, std::shared_ptr<const format::Schema> schema,
+              std::span<const Layer> layers, Deletions deletions = Deletions::kSkip,
+              Caching caching = Caching::kUse);
+
+  Status Seek(std::string_view key);
+  Status SeekBefore(std::string_view key);
+  // As Seek and SeekBefore, but within the keys that begin with `prefix`: the cursor turns invalid
+  // where they end, and layers that cannot hold one are not read.
+  Status SeekWithin(std::string_view prefix, std::string_view key);
+  Status SeekLastWithin(std::string_view prefix);
+  // To the entry with exactly this whole key, reading no layer below the one that has it.
+  Status Find(std::string_view key);
+
+  // These go on across the whole index, unless the cursor was positioned within a prefix.
+  Status Next();
+  Status Prev();
+
+  bool Valid() const { return current_ != nullptr; }
+  std::string_view key() { return current_->key(); }
+  bool deleted() const { return current_->deleted(); }
+  Status Read(std::span<const std::uint32_t> columns, std::span<format::Value> row) {
+    return current_->Read(columns, row);
+  }
+  // Reads every column into `row`, which it sizes.
+  Status ReadAll(std::vector<format::Value>& row);
+  // Whether an older layer has the current key too. Not after Find.
+  bool Shadows() const;
+
+ private:
+  enum class Heading : std::uint8_t { kForward, kBackward, kNone };
+
+  Status Position(std::string_view key, Heading heading);
+  Status Advance();
+  Status Step();
+  Status Settle();
+
+  std::shared_ptr<const format::Schema> schema_;
+  std::vector<std::unique_ptr<Cursor>> layers_;  // The newest first.
+  std::vector<Cursor*> active_;                  // Those with entries still ahead, in that order.
+  Cursor* current_ = nullptr;
+  Heading heading_ = Heading::kNone;
+  Deletions deletions_;
+  std::string prefix_;
+  std::vector<std::uint32_t> all_columns_;
+};
+
+}  // namespace coldbase::db

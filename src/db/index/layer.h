@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "db/index/memory_table.h"
+#include "db/run/run.h"
+
+namespace coldbase::db {
+
+// A fixed set of an index's entries: a run, or the start of a memory table.
+struct Layer {
+  std::uint64_t id = 0;  // The same on every server. Zero for a transaction's own layers.
+  std::shared_ptr<const Run> run;
+  std::shared_ptr<MemoryTable> memory;
+  std::size_t memory_entries = 0;
+  std::size_t memory_bytes = 0;
+  bool open = false;  // Later commits add to this memory table.
+
+  std::uint64_t entries() const { return run ? run->entries : memory_entries; }
+  // False only if no key begins with `prefix`.
+  bool MayContain(std::string_view prefix) const {
+    return run ? RangeMayContain(run->first_key, run->last_key, prefix) : memory->MayContain(prefix);
+  }
+};
+
+// The oldest first. Where two hold the same key, the newer one wins.
+using Layers = std::vector<Layer>;
+
+}  // namespace coldbase::db

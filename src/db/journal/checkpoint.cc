@@ -1,0 +1,149 @@
+#include "db/journal/checkpoint.h"
+
+#include <fmt/core.h>
+
+#include <optional>
+
+#include "base/random.h"
+#include "db/catalog/image.h"
+#include "db/catalog/replay.h"
+#include "format/record.h"
+
+namespace coldbase::db {
+namespace {
+
+constexpr std::size_t kMostParts = 64;
+constexpr std::size_t kLargestBatchBytes = std::size_t{8} << 20;
+
+struct PartContents {
+  std::variant<CatalogImage, std::vector<JournalEntry>> contents;
+
+  static auto Fields(auto& self) { return std::tie(self.contents); }
+};
+
+Status ApplyPart(const CheckpointPart& part, std::string_view sealed, Catalog& catalog) {
+  CB_ASSIGN(auto stored, format::UnsealRecord<PartContents>(format::Kind::kCheckpointBlock,
+                                                            part.extent().address.Key(), sealed));
+  if (auto* image = std::get_if<CatalogImage>(&stored.contents)) {
+    CB_ASSIGN(catalog, FromImage(std::move(*image)));
+    return {};
+  }
+  for (const JournalEntry& entry : std::get<std::vector<JournalEntry>>(stored.contents)) {
+    CB_TRY(Replay(entry, catalog));
+  }
+  return {};
+}
+
+// Nullopt if a part is not there.
+Result<std::optional<Catalog>> LoadParts(store::Store& store, const Settings& settings,
+                                         const Root& root) {
+  std::vector<BlockExtent> extents;
+  extents.reserve(root.parts.size());
+  for (const CheckpointPart& part : root.parts) extents.push_back(part.extent());
+  CB_ASSIGN(const auto blocks, FetchBlocks(store, settings, extents));
+  Catalog catalog;
+  Status status;
+  for (std::size_t i = 0; i < blocks.size() && status; ++i) {
+    const std::optional<std::string>& block = blocks[i];
+    if (!block) return std::nullopt;
+    status = ApplyPart(root.parts[i], *block, catalog);
+  }
+  if (status && catalog.number != root.covered) {
+    status = Fail(ErrorCode::kCorrupt, "it ends at the wrong entry");
+  }
+  if (!status) return Within(fmt::format("the checkpoint in {}", store.Describe()), status.error());
+  return catalog;
+}
+
+// The entries since the checkpoint, if adding them to it is cheaper than a new image. Batches may
+// grow as large as the image, so rewriting the image costs no more than the changes did.
+Result<std::optional<std::vector<JournalEntry>>> ReadBatch(const Settings& settings,
+                                                           const Ring& ring, const Root& root,
+                                                           std::uint64_t last) {
+  if (root.parts.empty() || root.parts.size() >= kMostParts) return std::nullopt;
+  std::uint64_t earlier_bytes = 0;
+  for (const CheckpointPart& part : std::span(root.parts).subspan(1)) earlier_bytes += part.bytes;
+  std::vector<JournalEntry> entries;
+  std::uint64_t bytes = 0;
+  while (root.covered + entries.size() < last) {
+    CB_ASSIGN(Ring::Batch batch,
+              ring.Read(root.covered + entries.size() + 1, last, settings.NewDeadline()));
+    bytes += batch.bytes;
+    if (batch.entries.empty() || bytes > kLargestBatchBytes ||
+        earlier_bytes + bytes > root.parts.front().bytes) {
+      return std::nullopt;
+    }
+    std::ranges::move(batch.entries, std::back_inserter(entries));
+  }
+  return entries;
+}
+
+Result<CheckpointPart> WritePart(store::Store& store, const Settings& settings, const Root& root,
+                                 const PartContents& contents) {
+  CheckpointPart part{.id = RandomId(), .generation = root.generation};
+  const BlockAddress address = part.extent().address;
+  const std::string sealed =
+      format::SealRecord(format::Kind::kCheckpointBlock, address.Key(), contents);
+  part.bytes = sealed.size();
+  std::vector<store::Block> chunks;
+  AppendChunks(chunks, address, sealed);
+  CB_TRY(PutChunks(store, settings, chunks));
+  return part;
+}
+
+}  // namespace
+
+Result<Catalog> LoadCheckpoint(store::Store& store, const Settings& settings) {
+  CB_ASSIGN(Root root, ReadRoot(store, settings.NewDeadline()));
+  while (true) {
+    CB_ASSIGN(std::optional<Catalog> catalog, LoadParts(store, settings, root));
+    if (catalog) return std::move(*catalog);
+    // A newer checkpoint may have replaced it meanwhile.
+    const std::uint64_t generation = root.generation;
+    CB_ASSIGN(root, ReadRoot(store, settings.NewDeadline()));
+    if (root.generation == generation) {
+      return Fail(ErrorCode::kMissing,
+                  fmt::format("a block of the checkpoint is missing from {}; restore the store",
+                              store.Describe()));
+    }
+  }
+}
+
+Result<std::uint64_t> WriteCheckpoint(store::Store& store, const Settings& settings,
+                                      const Ring& ring, const Catalog& catalog) {
+  CB_ASSIGN(const Root root, ReadRoot(store, settings.NewDeadline()));
+  if (root.store_id != ring.store_id()) {
+    return Fail(ErrorCode::kMissing,
+                fmt::format("{} has been replaced; restart this server", store.Describe()));
+  }
+  if (root.covered >= catalog.number) return root.covered;
+
+  Root next = root;
+  ++next.generation;
+  next.covered = catalog.number;
+  CB_ASSIGN(auto entries, ReadBatch(settings, ring, root, catalog.number));
+  PartContents contents;
+  if (entries) {
+    contents.contents = std::move(*entries);
+  } else {
+    contents.contents = ToImage(catalog);
+    next.parts.clear();
+  }
+  CB_ASSIGN(const CheckpointPart part, WritePart(store, settings, root, contents));
+  next.parts.push_back(part);
+
+  auto advanced = AdvanceRoot(store, next, settings.NewDeadline());
+  // Either root is a good one, so the caller has nothing to be in doubt about.
+  if (!advanced) return Fail(WithoutDoubt(advanced.error()));
+  // What a failure leaves of these, the sweep finds.
+  if (!*advanced) {
+    static_cast<void>(DeleteBlocksOf(store, settings, part.id));
+    return root.covered;
+  }
+  for (const CheckpointPart& old : root.parts) {
+    if (!next.Names(old.id) && !DeleteBlocksOf(store, settings, old.id)) break;
+  }
+  return next.covered;
+}
+
+}  // namespace coldbase::db

@@ -1,0 +1,267 @@
+#include "db/journal/journal.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/guard.h"
+#include "base/random.h"
+#include "base/wall_clock.h"
+#include "db/catalog/replay.h"
+#include "db/journal/checkpoint.h"
+
+namespace coldbase::db {
+namespace {
+
+constexpr std::size_t kSharedEntryBytes = std::size_t{1} << 20;
+constexpr std::uint64_t kCheckpointAfterBytes = std::uint64_t{4} << 20;
+
+}  // namespace
+
+Journal::Journal(store::Store& store, const Settings& settings, ServerId server, Observer observer)
+    : store_(store),
+      settings_(settings),
+      server_(server),
+      session_(RandomId()),
+      observer_(std::move(observer)) {}
+
+Snapshot Journal::Current() const {
+  const std::scoped_lock lock(mutex_);
+  return current_;
+}
+
+Result<Snapshot> Journal::Sync(Deadline deadline) {
+  const Snapshot seen = Current();
+  if (!seen || in_doubt_) return Enqueue(nullptr, deadline);
+  CB_ASSIGN(const Ring::Horizon horizon, ring_->Look(seen->number, deadline));
+  if (!horizon.lapped) {
+    // What is new is most often this server's own entry, about to be applied.
+    std::unique_lock lock(mutex_);
+    const auto reached = [&] { return current_->number >= horizon.last; };
+    changed_.wait_until(lock, deadline.when(), [&] { return reached() || !busy_; });
+    if (reached()) return current_;
+  }
+  return Enqueue(nullptr, deadline);
+}
+
+Result<Snapshot> Journal::Submit(const Proposal& proposal, Deadline deadline) {
+  return Enqueue(&proposal, deadline);
+}
+
+Result<Snapshot> Journal::Enqueue(const Proposal* proposal, Deadline deadline) {
+  Request request{.proposal = proposal, .deadline = deadline};
+  std::unique_lock lock(mutex_);
+  queue_.push_back(&request);
+  const auto my_turn = [&] { return request.taken || (!busy_ && queue_.front() == &request); };
+  if (!changed_.wait_until(lock, deadline.when(), my_turn)) {
+    std::erase(queue_, &request);
+    changed_.notify_all();
+    return Stalled();
+  }
+  if (!request.taken) {
+    const std::vector<Request*> batch = TakeBatch();
+    busy_ = true;
+    lock.unlock();
+    const Status served = Guarded([&] { return Serve(batch); });
+    lock.lock();
+    busy_ = false;
+    last_outage_.reset();
+    if (served.Is(ErrorCode::kUnreachable) || served.Is(ErrorCode::kUnknownOutcome)) {
+      last_outage_ = served.error();
+    }
+    for (Request* member : batch) {
+      if (!served && !member->error) member->error = served.error();
+      member->done = true;
+    }
+    changed_.notify_all();
+  }
+  changed_.wait(lock, [&] { return request.done; });
+  if (request.error) return Fail(*request.error);
+  return current_;
+}
+
+std::vector<Journal::Request*> Journal::TakeBatch() {
+  const auto shareable = [](const Request* request) {
+    return request->proposal != nullptr && request->proposal->shareable_bytes;
+  };
+  std::vector<Request*> batch;
+  batch.reserve(queue_.size());
+  std::size_t bytes = 0;
+  do {
+    batch.push_back(queue_.front());
+    queue_.pop_front();
+    batch.back()->taken = true;
+    if (!shareable(batch.back())) break;
+    bytes += batch.back()->proposal->shareable_bytes.value_or(0);
+  } while (!queue_.empty() && shareable(queue_.front()) && bytes < kSharedEntryBytes);
+  return batch;
+}
+
+Failure Journal::Stalled() const {
+  if (last_outage_) return Fail(ErrorCode::kUnreachable, last_outage_->message);
+  return Fail(ErrorCode::kUnreachable,
+              fmt::format("{} did not answer an earlier request in time", store_.Describe()));
+}
+
+Status Journal::Serve(std::span<Request* const> batch) {
+  const Deadline deadline = batch.front()->deadline;
+  if (!Current()) CB_TRY(Open(deadline));
+  CB_TRY(Settle(deadline));
+  if (batch.front()->proposal == nullptr) return CatchUp(deadline);
+  while (true) {
+    const Snapshot state = Current();
+    Operations operations;
+    for (Request* request : batch) {
+      request->error.reset();
+      Result<Operations> decided = request->proposal->decide(*state);
+      if (decided) {
+        std::ranges::move(*decided, std::back_inserter(operations));
+      } else {
+        request->error = decided.error();
+      }
+    }
+    const bool writes = !operations.empty();
+    if (writes) {
+      CB_ASSIGN(const bool written, Append(std::move(operations), deadline));
+      if (written) return {};
+    }
+    // A refusal, too, holds only if the state was the newest.
+    CB_TRY(CatchUp(deadline));
+    if (!writes && Current() == state) return {};
+    if (deadline.Expired()) {
+      return Fail(ErrorCode::kUnreachable,
+                  fmt::format("other servers kept the journal in {} busy for all of hbase_timeout",
+                              store_.Describe()));
+    }
+  }
+}
+
+Status Journal::Open(Deadline deadline) {
+  CB_TRY(store_.Prepare(deadline));
+  const Root first{.store_id = RandomId(), .creator = server_, .ring_slots = settings_.ring_slots};
+  CB_ASSIGN(const Root root, ReadOrCreateRoot(store_, first, deadline));
+  CB_TRY(observer_.opened(root));
+  ring_ = std::make_unique<const Ring>(store_, root);
+  return Reload();
+}
+
+// Nothing is published until the end is reached, so a reader never steps back in time.
+Status Journal::Reload() {
+  while (true) {
+    CB_ASSIGN(Catalog catalog, LoadCheckpoint(store_, settings_));
+    const std::uint64_t start = catalog.number;
+    covered_ = start;
+    CB_ASSIGN(const Ring::Horizon horizon, ring_->Survey(catalog.number, settings_.NewDeadline()));
+    if (!horizon.lapped) {
+      CB_ASSIGN(const bool complete, ReplayThrough(horizon.last, catalog, false));
+      if (complete) {
+        Publish(catalog);
+        observer_.changed_elsewhere(nullptr, catalog);
+        return {};
+      }
+    }
+    CB_ASSIGN(const Root root, ReadRoot(store_, settings_.NewDeadline()));
+    if (root.covered <= start) {
+      return Fail(ErrorCode::kCorrupt,
+                  fmt::format("the journal in {} has run past its checkpoint; restore the store",
+                              store_.Describe()));
+    }
+  }
+}
+
+Status Journal::CatchUp(Deadline deadline) {
+  Catalog catalog = *Current();
+  CB_ASSIGN(const Ring::Horizon horizon, ring_->Look(catalog.number, deadline));
+  if (horizon.lapped) return Reload();
+  CB_ASSIGN(const bool complete, ReplayThrough(horizon.last, catalog, true));
+  return complete ? Status() : Reload();
+}
+
+// False if the entries have been lapped.
+Result<bool> Journal::ReplayThrough(std::uint64_t last, Catalog& catalog, bool publish) {
+  while (catalog.number < last) {
+    CB_ASSIGN(const Ring::Batch batch,
+              ring_->Read(catalog.number + 1, last, settings_.NewDeadline()));
+    if (batch.entries.empty()) return false;
+    uncovered_bytes_ += batch.bytes;
+    for (const JournalEntry& entry : batch.entries) {
+      CB_TRY(Replay(entry, catalog));
+      if (!publish) continue;
+      Publish(catalog);
+      observer_.changed_elsewhere(&entry, catalog);
+    }
+  }
+  return true;
+}
+
+// False if another server took the number.
+Result<bool> Journal::Append(Operations operations, Deadline deadline) {
+  const std::uint64_t number = Current()->number + 1;
+  while (number > covered_ + ring_->slots()) CB_TRY(Checkpoint());
+
+  const JournalEntry entry{number, RandomId(), server_, session_, WallClockMs(), std::move(operations)};
+  Ring::Sealed sealed = ring_->Seal(entry);
+  if (sealed.slot.body.size() > store::kMaxValueBytes) {
+    return Fail(ErrorCode::kInvalidArgument,
+                "the change names too much for one journal entry; split it into smaller ones");
+  }
+  // From here on even an exception must not pass for a rollback.
+  const auto outcome = Guarded([&] { return ring_->Write(sealed, false, deadline); },
+                               ErrorCode::kUnknownOutcome);
+  if (outcome == Ring::Outcome::kLost) return false;
+  if (!outcome && !outcome.Is(ErrorCode::kUnknownOutcome)) return Fail(outcome.error());
+  Status status = outcome ? Fail(ErrorCode::kUnknownOutcome, "the journal has moved on too far")
+                          : Fail(outcome.error());
+  if (outcome == Ring::Outcome::kWritten) {
+    ++entries_written_;
+    uncovered_bytes_ += sealed.slot.body.size();
+    status = Guarded([&] { return Adopt(entry); });
+    if (status) return true;
+  }
+  unsettled_ = std::move(sealed);
+  in_doubt_ = true;
+  return Fail(ErrorCode::kUnknownOutcome, status.error().message);
+}
+
+Status Journal::Settle(Deadline deadline) {
+  if (!unsettled_) return {};
+  auto outcome = ring_->Write(*unsettled_, true, deadline);
+  // The doubt is an earlier caller's. This one has written nothing.
+  if (!outcome) return Fail(WithoutDoubt(outcome.error()));
+  CB_TRY(CatchUp(deadline));
+  unsettled_.reset();
+  in_doubt_ = false;
+  return {};
+}
+
+Status Journal::Adopt(const JournalEntry& entry) {
+  Catalog catalog = *Current();
+  CB_TRY(Replay(entry, catalog));
+  Publish(catalog);
+  return {};
+}
+
+void Journal::Publish(const Catalog& catalog) {
+  Snapshot snapshot = std::make_shared<const Catalog>(catalog);
+  const std::scoped_lock lock(mutex_);
+  current_.swap(snapshot);
+  changed_.notify_all();
+}
+
+bool Journal::CheckpointIsDue() const {
+  const Snapshot state = Current();
+  return state && state->number > covered_ &&
+         (state->number - covered_ >= ring_->slots() / 4 ||
+          uncovered_bytes_ >= kCheckpointAfterBytes);
+}
+
+Status Journal::Checkpoint() {
+  const std::scoped_lock lock(checkpoint_mutex_);
+  const std::uint64_t bytes = uncovered_bytes_;
+  CB_ASSIGN(const std::uint64_t covered, WriteCheckpoint(store_, settings_, *ring_, *Current()));
+  covered_ = covered;
+  uncovered_bytes_ -= bytes;
+  return {};
+}
+
+}  // namespace coldbase::db

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/result.h"
+#include "db/catalog/catalog.h"
+#include "db/catalog/operation.h"
+#include "db/journal/ring.h"
+#include "db/settings.h"
+#include "store/store.h"
+
+namespace coldbase::db {
+
+// Something to append to the journal.
+struct Proposal {
+  // Gives the operations, or refuses, in view of the state just before the entry. It may run more
+  // than once and on another thread, and must not use the journal. No operations: no entry.
+  std::function<Result<Operations>(const Catalog&)> decide;
+  // Set for row changes, whose locks keep them apart: those that wait together share an entry.
+  std::optional<std::size_t> shareable_bytes;
+};
+
+// This server's replay of the journal, and its way to append. It connects when first used, and
+// again after any failure. Thread-safe.
+class Journal {
+ public:
+  struct Observer {
+    // Runs once, before anything is read or written. An error is tried again on the next use.
+    std::function<Status(const Root&)> opened;
+    // An entry for which no caller here was told "written" is now part of Current().
+    // Null: any number of them, unseen.
+    std::function<void(const JournalEntry*, const Catalog&)> changed_elsewhere;
+  };
+
+  Journal(store::Store& store, const Settings& settings, ServerId server, Observer observer);
+
+  ServerId server() const { return server_; }
+  SessionId session() const { return session_; }
+
+  // The newest state that this server has seen; null before the first success. No network.
+  Snapshot Current() const;
+  // A state that has every entry acknowledged, on any server, before the call.
+  Result<Snapshot> Sync(Deadline deadline);
+  // Returns a state that has the entry. After kUnknownOutcome the entry may or may not be there,
+  // and is settled before anything else is served. After any other error it is not.
+  Result<Snapshot> Submit(const Proposal& proposal, Deadline deadline);
+
+  bool CheckpointIsDue() const;
+  // Needs Current().
+  Status Checkpoint();
+
+  std::uint64_t entries_written() const { return entries_written_; }
+
+ private:
+  struct Request {
+    const Proposal* proposal = nullptr;  // Null: only catch up.
+    Deadline deadline;
+    std::optional<Error> error;
+    bool taken = false;
+    bool done = false;
+  };
+
+  // One thread at a time has the turn to change the state, and serves a batch of requests.
+  Result<Snapshot> Enqueue(const Proposal* proposal, Deadline deadline);
+  std::vector<Request*> TakeBatch();
+  Status Serve(std::span<Request* const> batch);
+  Failure Stalled() const;
+
+  // These need the turn.
+  Status Open(Deadline deadline);
+  Status Settle(Deadline deadline);
+  Status CatchUp(Deadline deadline);
+  Status Reload();
+  Result<bool> ReplayThrough(std::uint64_t last, Catalog& catalog, bool publish);
+  Result<bool> Append(Operations operations, Deadline deadline);
+  Status Adopt(const JournalEntry& entry);
+  void Publish(const Catalog& catalog);
+
+  store::Store& store_;
+  const Settings& settings_;
+  const ServerId server_;
+  const SessionId session_;
+  const Observer observer_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  Snapshot current_;
+  std::deque<Request*> queue_;
+  bool busy_ = false;
+  std::optional<Error> last_outage_;
+
+  std::unique_ptr<const Ring> ring_;  // Fixed once current_ is set.
+  std::optional<Ring::Sealed> unsettled_;
+  std::atomic<bool> in_doubt_ = false;
+
+  std::mutex checkpoint_mutex_;
+  std::atomic<std::uint64_t> covered_ = 0;  // The checkpoint is at least this far.
+  std::atomic<std::uint64_t> uncovered_bytes_ = 0;
+  std::atomic<std::uint64_t> entries_written_ = 0;
+};
+
+}  // namespace coldbase::db

@@ -1,0 +1,39 @@
+#include "db/journal/reservations.h"
+
+#include "base/random.h"
+
+namespace coldbase::db {
+
+Result<ReservedId> Reservations::Reserve() {
+  const ReservedId reserved{RandomId(), std::make_shared<char>()};
+  {
+    const std::scoped_lock lock(mutex_);
+    if (leases_.size() >= prune_at_) {
+      std::erase_if(leases_, [](const auto& lease) { return lease.second.expired(); });
+      prune_at_ = 2 * leases_.size() + 16;
+    }
+    leases_[reserved.id] = reserved.lease;
+  }
+  const auto reserve = [&](const Catalog& /*catalog*/) -> Result<Operations> {
+    return Operations{ReserveRun{reserved.id}};
+  };
+  auto submitted = journal_.Submit({reserve, 0}, settings_.NewDeadline());
+  // A reservation that nobody uses is given up later, so its fate is no news to the caller.
+  if (!submitted) return Fail(WithoutDoubt(submitted.error()));
+  return reserved;
+}
+
+bool Reservations::InUse(RunId run) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = leases_.find(run);
+  return found != leases_.end() && !found->second.expired();
+}
+
+Status CheckReserved(const Catalog& catalog, const Run& run) {
+  if (catalog.IsReserved(run.id)) return {};
+  return Fail(ErrorCode::kConflict,
+              "another server took this one for dead and reclaimed its unfinished writes; retry "
+              "the transaction");
+}
+
+}  // namespace coldbase::db

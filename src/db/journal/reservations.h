@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "base/result.h"
+#include "db/journal/journal.h"
+#include "db/run/run.h"
+
+namespace coldbase::db {
+
+// Hands out run ids, and knows which of them are still being written here. Thread-safe.
+class Reservations {
+ public:
+  Reservations(Journal& journal, const Settings& settings)
+      : journal_(journal), settings_(settings) {}
+
+  // Appends an entry, so that no server reclaims the blocks that are about to be written.
+  Result<ReservedId> Reserve();
+  bool InUse(RunId run);
+
+ private:
+  Journal& journal_;
+  const Settings& settings_;
+  std::mutex mutex_;
+  std::map<RunId, std::weak_ptr<const void>> leases_;
+  std::size_t prune_at_ = 0;
+};
+
+// kConflict unless the run may still be published.
+Status CheckReserved(const Catalog& catalog, const Run& run);
+
+}  // namespace coldbase::db

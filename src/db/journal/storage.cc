@@ -1,0 +1,42 @@
+#include "db/journal/storage.h"
+
+#include <algorithm>
+
+namespace coldbase::db {
+
+Storage::Storage(store::Store& backing, const Settings& all_settings, ServerId server,
+                 Journal::Observer observer)
+    : store(backing),
+      settings(all_settings),
+      journal(store, settings, server, std::move(observer)),
+      reservations(journal, settings),
+      reader(store, settings, [this](RunId run) -> Result<bool> {
+        CB_ASSIGN(const Snapshot state, journal.Sync(settings.NewDeadline()));
+        return !std::ranges::binary_search(state->NeededRuns(), run);
+      }) {}
+
+Result<std::unique_ptr<RunWriter>> Storage::NewRun(const format::Schema& schema) {
+  CB_ASSIGN(ReservedId id, reservations.Reserve());
+  return std::make_unique<RunWriter>(store, settings, schema, std::move(id));
+}
+
+Result<std::optional<Run>> Storage::Merge(std::shared_ptr<const format::Schema> schema,
+                                          std::span<const Layer> layers, Deletions deletions,
+                                          const std::function<Status(IndexCursor&)>& on_entry) {
+  const format::Schema& shape = *schema;
+  IndexCursor cursor(reader, std::move(schema), layers, deletions, Caching::kBypass);
+  CB_TRY(cursor.Seek(""));
+  if (!cursor.Valid()) return std::nullopt;
+  CB_ASSIGN(const auto writer, NewRun(shape));
+  std::vector<format::Value> row;
+  while (cursor.Valid()) {
+    CB_TRY(on_entry(cursor));
+    CB_TRY(cursor.ReadAll(row));
+    CB_TRY(writer->Add(cursor.key(), row, cursor.deleted()));
+    CB_TRY(cursor.Next());
+  }
+  CB_ASSIGN(Run run, writer->Finish());
+  return run;
+}
+
+}  // namespace coldbase::db

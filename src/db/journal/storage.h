@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "db/index/index_cursor.h"
+#include "db/journal/journal.h"
+#include "db/journal/reservations.h"
+#include "db/run/block_reader.h"
+#include "db/run/run_writer.h"
+
+namespace coldbase::db {
+
+// A store with its journal and its blocks: what transactions and upkeep both stand on. Thread-safe.
+struct Storage {
+  Storage(store::Store& backing, const Settings& all_settings, ServerId server,
+          Journal::Observer observer);
+
+  // With a freshly reserved id.
+  Result<std::unique_ptr<RunWriter>> NewRun(const format::Schema& schema);
+
+  // Writes what the layers show as one unpublished run; nullopt if they show nothing. `on_entry`
+  // sees each entry first, and may stop the merge.
+  Result<std::optional<Run>> Merge(std::shared_ptr<const format::Schema> schema,
+                                   std::span<const Layer> layers, Deletions deletions,
+                                   const std::function<Status(IndexCursor&)>& on_entry);
+
+  store::Store& store;
+  const Settings& settings;
+  Journal journal;
+  Reservations reservations;
+  BlockReader reader;
+};
+
+}  // namespace coldbase::db

@@ -1,0 +1,41 @@
+#include "db/local/local_state.h"
+
+#include "base/durable_file.h"
+#include "base/random.h"
+#include "format/record.h"
+
+namespace coldbase::db {
+
+Result<std::unique_ptr<LocalFile>> LocalFile::Open(std::filesystem::path path) {
+  auto file = std::make_unique<LocalFile>();
+  file->path_ = std::move(path);
+  CB_ASSIGN(const auto sealed, ReadWholeFile(file->path_));
+  if (!sealed) {
+    CB_TRY(file->Change([](LocalState& state) { state.server = RandomId(); }));
+    return file;
+  }
+  auto state = format::UnsealRecord<LocalState>(format::Kind::kLocalFile, "", *sealed);
+  if (!state) {
+    return Fail(state.error().code,
+                file->path_.string() + ": " + state.error().message +
+                    "; restore the file, or remove it and start with hbase_shared=ON");
+  }
+  file->state_ = std::move(*state);
+  return file;
+}
+
+LocalState LocalFile::Get() const {
+  const std::scoped_lock lock(mutex_);
+  return state_;
+}
+
+Status LocalFile::Change(const std::function<void(LocalState&)>& edit) {
+  const std::scoped_lock lock(mutex_);
+  LocalState next = state_;
+  edit(next);
+  CB_TRY(ReplaceFile(path_, format::SealRecord(format::Kind::kLocalFile, "", next)));
+  state_ = std::move(next);
+  return {};
+}
+
+}  // namespace coldbase::db

@@ -1,0 +1,56 @@
+// The one file that a server keeps on its own disk.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "base/result.h"
+#include "db/catalog/definition.h"
+
+namespace coldbase::db {
+
+// A rename or a drop that the SQL server believes done.
+struct NameChange {
+  std::uint64_t token = 0;
+  std::uint64_t store_id = 0;
+  std::string from;
+  std::string to;     // Empty for a drop.
+  TableId table = 0;  // Zero if it was not known which table had the name.
+  // The table must get its name even if another has it, which is then renamed out of the way.
+  bool displaces = false;
+
+  static auto Fields(auto& self) {
+    return std::tie(self.token, self.store_id, self.from, self.to, self.table, self.displaces);
+  }
+};
+
+struct LocalState {
+  ServerId server = 0;
+  std::uint64_t store_id = 0;  // Of the store last used, or zero.
+  std::vector<NameChange> name_changes;
+
+  static auto Fields(auto& self) { return std::tie(self.server, self.store_id, self.name_changes); }
+};
+
+// Thread-safe.
+class LocalFile {
+ public:
+  // Reads the file, or makes it with a new server id.
+  static Result<std::unique_ptr<LocalFile>> Open(std::filesystem::path path);
+
+  LocalState Get() const;
+  // Synced when it returns. After an error the state is as it was.
+  Status Change(const std::function<void(LocalState&)>& edit);
+
+ private:
+  std::filesystem::path path_;
+  mutable std::mutex mutex_;
+  LocalState state_;
+};
+
+}  // namespace coldbase::db

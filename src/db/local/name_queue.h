@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+
+#include "db/journal/journal.h"
+#include "db/local/local_state.h"
+
+namespace coldbase::db {
+
+// Renames and drops, written to the local file first and to the journal as soon as it answers.
+//
+// MariaDB cannot be told that a rename's outcome is unknown, and its crash recovery ignores a failed
+// one and goes on to drop the original table. So a queued change never fails: it is applied exactly
+// once, in order, before any table is looked up by name. Thread-safe.
+class NameQueue {
+ public:
+  NameQueue(LocalFile& file, Journal& journal)
+      : file_(file), journal_(journal), pending_(!file.Get().name_changes.empty()) {}
+
+  struct Found {
+    Snapshot state;
+    TableId table = 0;  // Zero if there is none, or the store has not answered yet.
+  };
+  // The table that will have this name once the queue has been applied. No network.
+  Found Lookup(const std::string& name) const;
+
+  // Fills in the token and the store. No network.
+  Status Push(NameChange change);
+
+  bool pending() const { return pending_; }
+  Status Apply(Deadline deadline);
+
+ private:
+  LocalFile& file_;
+  Journal& journal_;
+  std::atomic<bool> pending_;
+};
+
+}  // namespace coldbase::db

@@ -1,0 +1,109 @@
+#include "db/run/block_address.h"
+
+#include <algorithm>
+
+#include "base/bytes.h"
+
+namespace coldbase::db {
+namespace {
+
+constexpr std::size_t kNumberWidth = 6;
+constexpr std::size_t kChunkWidth = 3;
+constexpr std::size_t kChunksPerRequest = 32;
+constexpr std::size_t kKeysPerDelete = 512;
+
+std::string ChunkKey(const BlockAddress& address, std::uint64_t chunk) {
+  std::string key = address.Key();
+  AppendFixed(key, chunk, kChunkWidth);
+  return key;
+}
+
+}  // namespace
+
+std::string OwnerPrefix(std::uint64_t owner) {
+  std::string prefix;
+  AppendFixed(prefix, owner, 8);
+  return prefix;
+}
+
+std::string BlockAddress::Key() const {
+  std::string key = OwnerPrefix(owner);
+  key.push_back(static_cast<char>(space));
+  AppendFixed(key, number, kNumberWidth);
+  return key;
+}
+
+std::optional<BlockAddress> BlockAddress::FromChunkKey(std::string_view key) {
+  ByteReader reader(key);
+  const BlockAddress address{reader.Fixed(8), static_cast<BlockSpace>(reader.Fixed(1)),
+                             reader.Fixed(kNumberWidth)};
+  reader.Fixed(kChunkWidth);
+  const bool known = address.space == BlockSpace::kRun || address.space == BlockSpace::kCheckpoint;
+  if (!reader.Finished() || !known) return std::nullopt;
+  return address;
+}
+
+void AppendChunks(std::vector<store::Block>& chunks, const BlockAddress& address,
+                  std::string_view sealed) {
+  for (std::size_t start = 0; start < sealed.size(); start += kChunkBytes) {
+    chunks.push_back(
+        {ChunkKey(address, start / kChunkBytes), std::string(sealed.substr(start, kChunkBytes))});
+  }
+}
+
+Status PutChunks(store::Store& store, const Settings& settings,
+                 std::span<const store::Block> chunks) {
+  while (!chunks.empty()) {
+    const std::size_t count = std::min(chunks.size(), kChunksPerRequest);
+    auto put = store.PutBlocks(chunks.first(count), settings.NewDeadline());
+    // Blocks mean nothing until something names them, so their fate is no news to the caller.
+    if (!put) return Fail(WithoutDoubt(put.error()));
+    chunks = chunks.subspan(count);
+  }
+  return {};
+}
+
+Result<std::vector<std::optional<std::string>>> FetchBlocks(store::Store& store,
+                                                            const Settings& settings,
+                                                            std::span<const BlockExtent> blocks) {
+  std::vector<std::string> keys;
+  std::vector<std::size_t> block_of_key;
+  for (std::size_t block = 0; block < blocks.size(); ++block) {
+    for (std::uint64_t start = 0; start < blocks[block].bytes; start += kChunkBytes) {
+      keys.push_back(ChunkKey(blocks[block].address, start / kChunkBytes));
+      block_of_key.push_back(block);
+    }
+  }
+  std::vector<std::optional<std::string>> found(blocks.size(), std::string());
+  for (std::size_t first = 0; first < keys.size(); first += kChunksPerRequest) {
+    const auto batch =
+        std::span(keys).subspan(first, std::min(keys.size() - first, kChunksPerRequest));
+    CB_ASSIGN(auto chunks, store.GetBlocks(batch, settings.NewDeadline()));
+    for (std::size_t i = 0; i < chunks.size(); ++i) {
+      std::optional<std::string>& block = found[block_of_key[first + i]];
+      std::optional<std::string>& chunk = chunks[i];
+      if (!chunk || !block) {
+        block.reset();
+      } else if (block->empty()) {
+        block = std::move(chunk);
+      } else {
+        block->append(*chunk);
+      }
+    }
+  }
+  return found;
+}
+
+Status DeleteBlocksOf(store::Store& store, const Settings& settings, std::uint64_t owner) {
+  const std::string prefix = OwnerPrefix(owner);
+  std::string start = prefix;
+  while (true) {
+    CB_ASSIGN(auto keys, store.ListBlocks(start, kKeysPerDelete, settings.NewDeadline()));
+    std::erase_if(keys, [&](const std::string& key) { return !key.starts_with(prefix); });
+    if (!keys.empty()) CB_TRY(store.DeleteBlocks(keys, settings.NewDeadline()));
+    if (keys.size() < kKeysPerDelete) return {};
+    start = keys.back() + '\0';
+  }
+}
+
+}  // namespace coldbase::db

@@ -1,0 +1,51 @@
+#include "db/run/block_cache.h"
+
+namespace coldbase::db {
+namespace {
+
+constexpr std::size_t kItemOverheadBytes = 192;
+
+std::size_t MemoryBytes(const Node& node) {
+  if (node.data) return kItemOverheadBytes + node.data->MemoryBytes();
+  std::size_t bytes = kItemOverheadBytes;
+  for (const format::DirectoryEntry& entry : *node.directory) {
+    bytes += sizeof entry + entry.summary.first_key.size() + entry.summary.last_key.size() +
+             entry.summary.ranges.size() * sizeof(format::ColumnRange);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Node BlockCache::Find(const BlockAddress& address) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = by_address_.find(address);
+  if (found == by_address_.end()) {
+    ++misses_;
+    return {};
+  }
+  ++hits_;
+  by_age_.splice(by_age_.begin(), by_age_, found->second);
+  return found->second->node;
+}
+
+void BlockCache::Keep(const BlockAddress& address, const Node& node) {
+  std::list<Item> evicted;  // Freed after the lock is released.
+  std::list<Item> item{{address, node, MemoryBytes(node)}};
+  const std::scoped_lock lock(mutex_);
+  const auto [place, added] = by_address_.try_emplace(address, item.begin());
+  if (!added) {
+    bytes_ -= place->second->bytes;
+    evicted.splice(evicted.end(), by_age_, place->second);
+    place->second = item.begin();
+  }
+  bytes_ += item.front().bytes;
+  by_age_.splice(by_age_.begin(), item);
+  while (bytes_ > limit_bytes_) {
+    bytes_ -= by_age_.back().bytes;
+    by_address_.erase(by_age_.back().address);
+    evicted.splice(evicted.end(), by_age_, std::prev(by_age_.end()));
+  }
+}
+
+}  // namespace coldbase::db

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "db/run/block_address.h"
+#include "format/data_block.h"
+#include "format/directory_block.h"
+
+namespace coldbase::db {
+
+using Directory = std::vector<format::DirectoryEntry>;
+
+// A parsed block of a run. Exactly one member is set, or none for "not there".
+struct Node {
+  std::shared_ptr<const format::DataBlock> data;
+  std::shared_ptr<const Directory> directory;
+
+  explicit operator bool() const { return data || directory; }
+};
+
+// The most recently used blocks, up to a byte limit. Blocks never change, so nothing is ever
+// invalidated. Thread-safe.
+class BlockCache {
+ public:
+  explicit BlockCache(const std::atomic<std::uint64_t>& limit_bytes) : limit_bytes_(limit_bytes) {}
+
+  Node Find(const BlockAddress& address);
+  // Adds the block, or takes note that it has grown.
+  void Keep(const BlockAddress& address, const Node& node);
+
+  std::uint64_t bytes() const { return bytes_; }
+  std::uint64_t hits() const { return hits_; }
+  std::uint64_t misses() const { return misses_; }
+
+ private:
+  struct Item {
+    BlockAddress address;
+    Node node;
+    std::size_t bytes = 0;
+  };
+  struct Hash {
+    std::size_t operator()(const BlockAddress& address) const {
+      return address.owner + address.number;
+    }
+  };
+
+  const std::atomic<std::uint64_t>& limit_bytes_;
+  std::mutex mutex_;
+  std::list<Item> by_age_;  // The newest first.
+  std::unordered_map<BlockAddress, std::list<Item>::iterator, Hash> by_address_;
+  std::atomic<std::uint64_t> bytes_ = 0;
+  std::atomic<std::uint64_t> hits_ = 0;
+  std::atomic<std::uint64_t> misses_ = 0;
+};
+
+}  // namespace coldbase::db

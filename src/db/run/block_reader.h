@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "base/result.h"
+#include "db/run/block_cache.h"
+#include "db/run/run.h"
+#include "db/settings.h"
+#include "store/store.h"
+
+namespace coldbase::db {
+
+// Fetches, checks and parses the blocks of runs. Thread-safe.
+class BlockReader {
+ public:
+  // Says whether the run's blocks were given up on purpose.
+  using WasReclaimed = std::function<Result<bool>(RunId)>;
+
+  BlockReader(store::Store& store, const Settings& settings, WasReclaimed was_reclaimed)
+      : store_(store),
+        settings_(settings),
+        was_reclaimed_(std::move(was_reclaimed)),
+        cache_(settings.cache_bytes) {}
+
+  BlockCache& cache() { return cache_; }
+
+  // Goes to the store, past the cache. Only the first block has to be there and intact: the rest
+  // are read ahead, and the answer stops short at one that is not.
+  Result<std::vector<Node>> Fetch(RunId run, std::span<const format::BlockPlace> places,
+                                  bool directories);
+
+ private:
+  Failure ExplainAbsence(const BlockAddress& address);
+
+  store::Store& store_;
+  const Settings& settings_;
+  WasReclaimed was_reclaimed_;
+  BlockCache cache_;
+};
+
+}  // namespace coldbase::db

@@ -1,0 +1,218 @@
+#include "db/run/run_cursor.h"
+
+#include <algorithm>
+
+#include "format/key.h"
+
+namespace coldbase::db {
+namespace {
+
+constexpr std::size_t kReadAheadBlocks = 32;
+constexpr std::uint64_t kReadAheadBytes = std::uint64_t{1} << 20;
+
+Failure Inconsistent() {
+  return Fail(ErrorCode::kCorrupt, "a block does not agree with its run's directory");
+}
+
+}  // namespace
+
+RunCursor::RunCursor(BlockReader& reader, const format::Schema& schema,
+                     std::shared_ptr<const Run> run, Caching caching)
+    : reader_(reader), schema_(schema), run_(std::move(run)), caching_(caching) {}
+
+Status RunCursor::Seek(std::string_view key) {
+  valid_ = false;
+  if (key > run_->last_key) return {};
+  path_.clear();
+  CB_TRY(Descend(
+      [&](const Directory& entries) -> std::size_t {
+        const auto ends_before = [&](const auto& entry) { return entry.summary.last_key < key; };
+        return std::ranges::partition_point(entries, ends_before) - entries.begin();
+      },
+      0));
+  row_ = LowerBound(key);
+  if (row_ == block_rows_) return Inconsistent();
+  valid_ = true;
+  return {};
+}
+
+Status RunCursor::SeekBefore(std::string_view key) {
+  valid_ = false;
+  if (!key.empty() && key <= run_->first_key) return {};
+  path_.clear();
+  CB_TRY(Descend(
+      [&](const Directory& entries) -> std::size_t {
+        const auto starts_before = [&](const auto& entry) {
+          return key.empty() || entry.summary.first_key < key;
+        };
+        return std::ranges::partition_point(entries, starts_before) - entries.begin() - 1;
+      },
+      0));
+  const std::size_t after = key.empty() ? block_rows_ : LowerBound(key);
+  if (after == 0) return Inconsistent();
+  row_ = after - 1;
+  valid_ = true;
+  return {};
+}
+
+Status RunCursor::Next() { return ++row_ < block_rows_ ? Status() : EnterNeighbour(1); }
+
+Status RunCursor::Prev() { return row_-- > 0 ? Status() : EnterNeighbour(-1); }
+
+Status RunCursor::EnterNeighbour(int direction) {
+  valid_ = false;
+  while (!path_.empty()) {
+    Step& step = path_.back();
+    step.index += direction;
+    if (step.index < step.directory->size()) break;
+    path_.pop_back();
+  }
+  if (path_.empty()) return {};
+  CB_TRY(Descend([&](const Directory& entries) { return direction > 0 ? 0 : entries.size() - 1; },
+                 direction));
+  row_ = direction > 0 ? 0 : block_rows_ - 1;
+  valid_ = true;
+  return {};
+}
+
+template <typename Choose>
+Status RunCursor::Descend(Choose choose, int direction) {
+  format::BlockPlace place{run_->root_ordinal, run_->root_bytes};
+  std::uint64_t entries = run_->entries;
+  while (true) {
+    if (!path_.empty()) {
+      const Step& step = path_.back();
+      if (step.index >= step.directory->size()) return Inconsistent();
+      place = (*step.directory)[step.index].place;
+      entries = (*step.directory)[step.index].summary.entries;
+    }
+    if (path_.size() == run_->height) break;
+    Node node = path_.empty() ? root_ : Node();
+    if (!node) {
+      CB_ASSIGN(node, Load(place, true, 0));
+      if (!node.directory) return Inconsistent();
+      if (path_.empty()) root_ = node;
+    }
+    path_.push_back({node.directory, choose(*node.directory)});
+  }
+  if (block_ && block_ordinal_ == place.ordinal) return {};
+
+  CB_ASSIGN(Node node, Load(place, false, direction));
+  if (!node.data || node.data->rows() != entries) return Inconsistent();
+  block_ = std::move(node.data);
+  block_ordinal_ = place.ordinal;
+  block_rows_ = block_->rows();
+  key_row_ = SIZE_MAX;
+  columns_.assign(schema_.columns.size(), nullptr);
+  for (const format::KeyPart& part : schema_.key) {
+    Status decoded = part.column < block_->columns() ? DecodeColumn(part.column) : Inconsistent();
+    if (!decoded) {
+      block_.reset();
+      return decoded;
+    }
+  }
+  return {};
+}
+
+Result<Node> RunCursor::Load(const format::BlockPlace& place, bool directory, int direction) {
+  const BlockAddress address{run_->id, BlockSpace::kRun, place.ordinal};
+  if (caching_ == Caching::kUse) {
+    if (Node node = reader_.cache().Find(address)) return node;
+  }
+  Node node;
+  for (auto& [ordinal, waiting] : read_ahead_) {
+    if (ordinal == place.ordinal) node = std::exchange(waiting, Node());
+  }
+  if (!node) {
+    const std::vector<format::BlockPlace> places = PlanReadAhead(place, direction);
+    CB_ASSIGN(std::vector<Node> nodes, reader_.Fetch(run_->id, places, directory));
+    node = std::move(nodes.front());
+    if (nodes.size() > 1) read_ahead_.clear();
+    for (std::size_t i = 1; i < nodes.size(); ++i) {
+      read_ahead_.emplace_back(places[i].ordinal, std::move(nodes[i]));
+    }
+  }
+  if (caching_ == Caching::kUse) reader_.cache().Keep(address, node);
+  return node;
+}
+
+// The window doubles while a walk goes on, so a short range pays for little that it does not use.
+std::vector<format::BlockPlace> RunCursor::PlanReadAhead(const format::BlockPlace& place,
+                                                         int direction) {
+  std::vector<format::BlockPlace> places{place};
+  if (direction == 0) return places;
+  read_ahead_blocks_ = std::min(read_ahead_blocks_ * 2, kReadAheadBlocks);
+  const Directory& siblings = *path_.back().directory;
+  std::uint64_t bytes = place.bytes;
+  for (std::size_t index = path_.back().index + direction;
+       index < siblings.size() && places.size() < read_ahead_blocks_; index += direction) {
+    bytes += siblings[index].place.bytes;
+    if (bytes > kReadAheadBytes) break;
+    places.push_back(siblings[index].place);
+  }
+  return places;
+}
+
+Status RunCursor::DecodeColumn(std::uint32_t column) {
+  const std::size_t bytes_before = block_->MemoryBytes();
+  CB_ASSIGN(const format::DecodedColumn* decoded, block_->Decode(column));
+  if (decoded->kind() != schema_.columns[column].kind) return Inconsistent();
+  columns_[column] = decoded;
+  if (caching_ == Caching::kUse && block_->MemoryBytes() != bytes_before) {
+    reader_.cache().Keep({run_->id, BlockSpace::kRun, block_ordinal_}, {.data = block_});
+  }
+  return {};
+}
+
+Status RunCursor::Read(std::span<const std::uint32_t> columns, std::span<format::Value> row) {
+  for (const std::uint32_t column : columns) {
+    if (columns_[column] == nullptr) [[unlikely]] {
+      if (column >= block_->columns()) {
+        row[column] = schema_.columns[column].Absent();
+        continue;
+      }
+      CB_TRY(DecodeColumn(column));
+    }
+    row[column] = columns_[column]->At(row_);
+  }
+  return {};
+}
+
+std::string_view RunCursor::KeyAt(std::size_t row) {
+  if (key_row_ == row) return key_;
+  key_.clear();
+  for (std::size_t part = 0; part < schema_.key.size(); ++part) {
+    format::AppendKeyPart(key_, schema_, part, columns_[schema_.key[part].column]->At(row));
+  }
+  key_row_ = row;
+  return key_;
+}
+
+std::string_view RunCursor::key() { return KeyAt(row_); }
+
+std::size_t RunCursor::LowerBound(std::string_view key) {
+  std::size_t low = 0;
+  std::size_t high = key.empty() ? 0 : block_rows_;
+  while (low < high) {
+    const std::size_t middle = low + (high - low) / 2;
+    if (KeyAt(middle) < key) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+Result<std::uint64_t> RunCursor::Rank(std::string_view key) {
+  if (key <= run_->first_key) return 0;
+  CB_TRY(Seek(key));
+  if (!valid_) return run_->entries;
+  std::uint64_t rank = row_;
+  for (const Step& step : path_) {
+    for (std::size_t i = 0; i < step.index; ++i) rank += (*step.directory)[i].summary.entries;
+  }
+  return rank;
+}
+
+}  // namespace coldbase::db

@@ -1,0 +1,105 @@
+#include "db/run/run_writer.h"
+
+#include <optional>
+
+#include "format/key.h"
+
+namespace coldbase::db {
+namespace {
+
+constexpr std::size_t kSendBytes = std::size_t{2} << 20;
+constexpr std::size_t kDirectoryBytes = std::size_t{256} << 10;
+
+std::size_t ApproximateBytes(const format::Summary& summary) {
+  return summary.first_key.size() + summary.last_key.size() +
+         summary.ranges.size() * sizeof(format::ColumnRange);
+}
+
+}  // namespace
+
+RunWriter::RunWriter(store::Store& store, const Settings& settings, format::Schema schema,
+                     ReservedId id)
+    : store_(store), settings_(settings), schema_(std::move(schema)), builder_(schema_) {
+  run_.id = id.id;
+  run_.lease = std::move(id.lease);
+  run_.distinct.resize(schema_.key.size());
+}
+
+Status RunWriter::Add(std::string_view key, format::Row row, bool deleted) {
+  std::size_t common_parts = 0;
+  if (empty()) {
+    run_.first_key = key;
+  } else if (key > run_.last_key) {
+    common_parts = format::CommonKeyParts(schema_, run_.last_key, key);
+  } else {
+    return Fail(ErrorCode::kInternal, "keys reached a run out of order");
+  }
+  for (std::size_t part = common_parts; part < run_.distinct.size(); ++part) ++run_.distinct[part];
+  run_.last_key = key;
+  ++run_.entries;
+  run_.deletions += deleted ? 1 : 0;
+  builder_.Add(row, deleted);
+  return builder_.Full() ? CloseDataBlock() : Status();
+}
+
+Status RunWriter::CloseDataBlock() {
+  format::DirectoryEntry entry;
+  const std::string payload = builder_.Finish(entry.summary);
+  entry.place = Queue(format::Kind::kDataBlock, payload);
+  for (std::size_t depth = 0;; ++depth) {
+    if (depth == levels_.size()) levels_.emplace_back();
+    Level& level = levels_[depth];
+    level.bytes += ApproximateBytes(entry.summary);
+    level.entries.push_back(std::move(entry));
+    const bool full = level.entries.size() >= settings_.directory_entries ||
+                      (level.entries.size() > 1 && level.bytes >= kDirectoryBytes);
+    if (!full) break;
+    entry = WriteDirectory(level.entries);
+    level = Level();
+  }
+  return unsent_bytes_ >= kSendBytes ? Send() : Status();
+}
+
+format::DirectoryEntry RunWriter::WriteDirectory(const Directory& entries) {
+  format::DirectoryEntry parent;
+  parent.place = Queue(format::Kind::kDirectoryBlock, format::EncodeDirectory(entries));
+  for (const format::DirectoryEntry& entry : entries) parent.summary.Extend(entry.summary);
+  return parent;
+}
+
+format::BlockPlace RunWriter::Queue(format::Kind kind, std::string_view payload) {
+  const BlockAddress address{run_.id, BlockSpace::kRun, next_ordinal_++};
+  const std::string sealed = format::Seal(kind, address.Key(), payload);
+  AppendChunks(unsent_, address, sealed);
+  unsent_bytes_ += sealed.size();
+  run_.stored_bytes += sealed.size();
+  return {address.number, sealed.size()};
+}
+
+Status RunWriter::Send() {
+  CB_TRY(PutChunks(store_, settings_, unsent_));
+  unsent_.clear();
+  unsent_bytes_ = 0;
+  return {};
+}
+
+Result<Run> RunWriter::Finish() {
+  if (builder_.rows() > 0) CB_TRY(CloseDataBlock());
+  // The open directories are copied, not closed, so that later blocks still fill them.
+  std::optional<format::DirectoryEntry> root;
+  for (std::size_t depth = 0; depth < levels_.size(); ++depth) {
+    Directory entries = levels_[depth].entries;
+    if (root) entries.push_back(*root);
+    if (entries.empty()) continue;
+    const bool needs_parent = entries.size() > 1 || depth + 1 < levels_.size();
+    root = needs_parent ? WriteDirectory(entries) : entries.front();
+    run_.height = depth + (needs_parent ? 1 : 0);
+  }
+  if (!root) return Fail(ErrorCode::kInternal, "a run was finished with no entries");
+  run_.root_ordinal = root->place.ordinal;
+  run_.root_bytes = root->place.bytes;
+  CB_TRY(Send());
+  return run_;
+}
+
+}  // namespace coldbase::db

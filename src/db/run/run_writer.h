@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "db/run/block_cache.h"
+#include "db/run/run.h"
+#include "db/settings.h"
+#include "format/data_block.h"
+#include "format/envelope.h"
+#include "store/store.h"
+
+namespace coldbase::db {
+
+// Streams entries into a run, in memory that does not grow with the run. After a failure the writer
+// is of no further use, and what Finish returned earlier stays valid.
+class RunWriter {
+ public:
+  RunWriter(store::Store& store, const Settings& settings, format::Schema schema, ReservedId id);
+  RunWriter(const RunWriter&) = delete;
+  RunWriter& operator=(const RunWriter&) = delete;
+
+  // Keys must ascend strictly.
+  Status Add(std::string_view key, format::Row row, bool deleted);
+
+  bool empty() const { return run_.entries == 0; }
+  const std::string& last_key() const { return run_.last_key; }
+
+  // Stores what is pending and describes all that was added, which must be something. More may be
+  // added afterwards: the next Finish then gives a longer run with the same id.
+  Result<Run> Finish();
+
+ private:
+  struct Level {
+    Directory entries;
+    std::size_t bytes = 0;
+  };
+
+  Status CloseDataBlock();
+  format::DirectoryEntry WriteDirectory(const Directory& entries);
+  format::BlockPlace Queue(format::Kind kind, std::string_view payload);
+  Status Send();
+
+  store::Store& store_;
+  const Settings& settings_;
+  const format::Schema schema_;
+  format::DataBlockBuilder builder_;
+  Run run_;
+  std::uint64_t next_ordinal_ = 0;
+  std::vector<Level> levels_;  // The open directory of each level, the lowest first.
+  std::vector<store::Block> unsent_;
+  std::size_t unsent_bytes_ = 0;
+};
+
+}  // namespace coldbase::db

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/deadline.h"
+
+namespace coldbase::db {
+
+// The atomic members may change while a database is open.
+struct Settings {
+  // For one request to the store, retries included.
+  std::atomic<std::uint64_t> timeout_ms = 30'000;
+  std::atomic<std::uint64_t> cache_bytes = 128 << 20;
+  // What one transaction holds in memory before it writes runs.
+  std::atomic<std::uint64_t> write_buffer_bytes = 64 << 20;
+  // Committed changes that are not yet in runs, of all tables together.
+  std::atomic<std::uint64_t> memory_table_bytes = 64 << 20;
+  // How long a replaced run stays for readers on other servers.
+  std::atomic<std::uint64_t> reclaim_delay_ms = 300'000;
+
+  // Whether this server may use a store that another one made.
+  bool shared = false;
+
+  // The rest is changed by tests only.
+  std::uint64_t ring_slots = 4096;       // Of a new store.
+  std::size_t inline_bytes = 256 << 10;  // The most that a commit carries in its journal entry.
+  std::size_t row_lock_bytes = 8 << 20;  // Past this, a transaction locks whole tables.
+  std::size_t directory_entries = 256;   // The fan-out of a run's tree.
+  std::uint64_t reservation_lease_ms = 3'600'000;
+  bool background = true;
+
+  Deadline NewDeadline() const { return Deadline::After(std::chrono::milliseconds(timeout_ms)); }
+};
+
+}  // namespace coldbase::db

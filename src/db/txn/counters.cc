@@ -1,0 +1,130 @@
+#include "db/txn/counters.h"
+
+#include <algorithm>
+
+namespace coldbase::db {
+namespace {
+
+constexpr std::uint64_t kMostSpare = std::uint64_t{1} << 16;
+
+std::uint64_t SaturatingAdd(std::uint64_t left, std::uint64_t right) {
+  return left > UINT64_MAX - right ? UINT64_MAX : left + right;
+}
+
+// The sequence's first value at or after `from`.
+std::uint64_t Align(const Sequence& sequence, std::uint64_t from) {
+  if (from <= sequence.offset) return sequence.offset;
+  const std::uint64_t past = (from - sequence.offset) % sequence.step;
+  return past == 0 ? from : SaturatingAdd(from, sequence.step - past);
+}
+
+// One past the last of `count` values that start at `first`.
+std::uint64_t EndOf(const Sequence& sequence, std::uint64_t first, std::uint64_t count) {
+  const std::uint64_t more = std::min(count - 1, (sequence.most - first) / sequence.step);
+  return SaturatingAdd(first + more * sequence.step, 1);
+}
+
+std::uint64_t Stored(const Table& table, Counters::Kind kind) {
+  return kind == Counters::Kind::kRowId ? table.next_row_id : table.auto_increment;
+}
+
+}  // namespace
+
+Counters::Range& Counters::RangeOf(const Table& table, Kind kind) {
+  if (ranges_.size() > prune_at_) {
+    const Snapshot state = journal_.Current();
+    std::erase_if(ranges_, [&](const auto& item) { return !state->Find(item.first.first); });
+    prune_at_ = 2 * ranges_.size() + 64;
+  }
+  Range& range = ranges_[{table.id, kind}];
+  if (range.emptied_at < table.emptied_at) range = {.emptied_at = table.emptied_at};
+  return range;
+}
+
+Result<std::uint64_t> Counters::Take(const TableRef& ref, Kind kind, const Sequence& sequence,
+                                     std::uint64_t count) {
+  while (true) {
+    const Snapshot state = journal_.Current();
+    CB_ASSIGN(const Table* table, state->Resolve(ref));
+    {
+      const std::scoped_lock lock(mutex_);
+      Range& range = RangeOf(*table, kind);
+      const std::uint64_t first = Align(sequence, range.next);
+      if (first > sequence.most) return first;
+      if (const std::uint64_t end = EndOf(sequence, first, count); end <= range.end) {
+        range.next = end;
+        return first;
+      }
+    }
+    CB_TRY(Reserve(ref, kind, sequence, count));
+  }
+}
+
+Status Counters::Reserve(const TableRef& ref, Kind kind, const Sequence& sequence,
+                         std::uint64_t count) {
+  Range granted;
+  const auto reserve = [&](const Catalog& catalog) -> Result<Operations> {
+    CB_ASSIGN(const Table* table, catalog.Resolve(ref));
+    const std::uint64_t found = Stored(*table, kind);
+    const std::scoped_lock lock(mutex_);
+    granted = RangeOf(*table, kind);
+    if (found > granted.end) granted.next = std::max(granted.next, found);
+    granted.end = found;
+    const std::uint64_t first = Align(sequence, granted.next);
+    if (first > sequence.most) return Operations();
+    // A crash wastes the spare values, so a small column gets few.
+    const std::uint64_t need = EndOf(sequence, first, count);
+    granted.end = std::max(found, need + std::min(granted.spare, (sequence.most - first) / 256));
+    return Operations{SetCounter{ref.id, kind == Kind::kRowId, granted.end}};
+  };
+  const auto state = journal_.Submit({reserve}, settings_.NewDeadline());
+  if (!state) return Fail(WithoutDoubt(state.error()));
+
+  CB_ASSIGN(const Table* table, (*state)->Resolve(ref));
+  const std::scoped_lock lock(mutex_);
+  Range& range = RangeOf(*table, kind);
+  if (range.emptied_at != granted.emptied_at || granted.end < range.end) return {};
+  range.next = std::max(range.next, granted.next);
+  range.end = granted.end;
+  range.spare = std::min(4 * range.spare + 8, kMostSpare);
+  return {};
+}
+
+void Counters::Raise(const Table& table, std::uint64_t next) {
+  const std::scoped_lock lock(mutex_);
+  Range& range = RangeOf(table, Kind::kAutoIncrement);
+  range.next = std::max(range.next, next);
+}
+
+std::uint64_t Counters::Peek(const Table& table) {
+  const std::scoped_lock lock(mutex_);
+  const Range& range = RangeOf(table, Kind::kAutoIncrement);
+  if (range.next < range.end || table.auto_increment <= range.end) return range.next;
+  return std::max(range.next, table.auto_increment);
+}
+
+Status Counters::ReleaseUnused(Deadline deadline) {
+  decltype(ranges_) unused;
+  {
+    const std::scoped_lock lock(mutex_);
+    unused.swap(ranges_);
+  }
+  std::erase_if(unused, [](const auto& item) { return item.second.next >= item.second.end; });
+  if (unused.empty()) return {};
+  const auto release = [&](const Catalog& catalog) -> Result<Operations> {
+    Operations operations;
+    for (const auto& [name, range] : unused) {
+      const auto [id, kind] = name;
+      const Table* table = catalog.Find(id);
+      if (table != nullptr && table->emptied_at == range.emptied_at &&
+          Stored(*table, kind) == range.end) {
+        operations.emplace_back(SetCounter{id, kind == Kind::kRowId, range.next});
+      }
+    }
+    return operations;
+  };
+  CB_TRY(journal_.Submit({release}, deadline));
+  return {};
+}
+
+}  // namespace coldbase::db

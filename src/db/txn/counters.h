@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "base/result.h"
+#include "db/journal/journal.h"
+
+namespace coldbase::db {
+
+// The values offset, offset + step, offset + 2 * step and so on, up to `most`.
+struct Sequence {
+  std::uint64_t offset = 1;
+  std::uint64_t step = 1;
+  std::uint64_t most = UINT64_MAX - 1;
+};
+
+// AUTO_INCREMENT values and hidden keys. They come from ranges reserved in the journal, so none is
+// handed out twice, after a crash or by another server. Thread-safe.
+class Counters {
+ public:
+  enum class Kind : std::uint8_t { kAutoIncrement, kRowId };
+
+  Counters(Journal& journal, const Settings& settings) : journal_(journal), settings_(settings) {}
+
+  // The first of `count` consecutive values of the sequence. When that has run out, one above
+  // `most`; when it runs out on the way, only the values up to `most` count.
+  Result<std::uint64_t> Take(const TableRef& table, Kind kind, const Sequence& sequence,
+                             std::uint64_t count);
+  // Somebody stored `next - 1` by hand.
+  void Raise(const Table& table, std::uint64_t next);
+  // The least value that Take may give.
+  std::uint64_t Peek(const Table& table);
+
+  // For a clean stop: hands back what was reserved and not used, so that a restart leaves no gap.
+  Status ReleaseUnused(Deadline deadline);
+
+ private:
+  struct Range {
+    std::uint64_t emptied_at = 0;
+    std::uint64_t next = 1;
+    std::uint64_t end = 0;    // Of this server's reservation.
+    std::uint64_t spare = 0;  // How far beyond the need the next reservation reaches.
+  };
+
+  Range& RangeOf(const Table& table, Kind kind);
+  Status Reserve(const TableRef& table, Kind kind, const Sequence& sequence, std::uint64_t count);
+
+  Journal& journal_;
+  const Settings& settings_;
+  std::mutex mutex_;
+  std::map<std::pair<TableId, Kind>, Range> ranges_;
+  std::size_t prune_at_ = 0;
+};
+
+}  // namespace coldbase::db

@@ -1,0 +1,183 @@
+#include "db/txn/index_writes.h"
+
+#include <algorithm>
+
+#include "format/row.h"
+
+namespace coldbase::db {
+namespace {
+
+// Bounds both the memory of a merge and how many runs a commit publishes.
+constexpr std::size_t kMergeWidth = 12;
+
+}  // namespace
+
+void IndexWrites::Add(std::string_view key, std::string_view row, int added_rows) {
+  if (segments_.empty() || segments_.back().began != marks_.now) OpenSegment(unchecked());
+  if (!buffer_) buffer_ = std::make_shared<MemoryTable>();
+  memory_bytes_ = buffer_->Add(key, row);
+  ++buffered_;
+  row_bytes_ += row.size();
+  segments_.back().added_rows += added_rows;
+}
+
+void IndexWrites::OpenSegment(bool unchecked) {
+  // Only the last two are tried, so that thousands of savepoints do not make each write slow.
+  if (segments_.size() > 1) JoinToPrevious(segments_.size() - 1);
+  segments_.push_back({.began = marks_.now, .buffer_start = buffered_, .unchecked = unchecked});
+}
+
+void IndexWrites::JoinToPrevious(std::size_t index) {
+  Segment& earlier = segments_[index - 1];
+  Segment& later = segments_[index];
+  if (marks_.Separate(earlier.began, later.began) || earlier.unchecked != later.unchecked) return;
+  earlier.runs.insert(earlier.runs.end(), later.runs.begin(), later.runs.end());
+  earlier.added_rows += later.added_rows;
+  if (!later.runs.empty()) earlier.writer = std::move(later.writer);
+  if (later.repeated_key) earlier.repeated_key = std::move(later.repeated_key);
+  segments_.erase(segments_.begin() + static_cast<std::ptrdiff_t>(index));
+}
+
+void IndexWrites::RollBackTo(std::uint64_t mark) {
+  std::size_t keep = buffered_;
+  while (!segments_.empty() && segments_.back().began >= mark) {
+    keep = segments_.back().buffer_start;
+    segments_.pop_back();
+  }
+  if (keep == 0) {
+    ClearBuffer();
+  } else {
+    buffer_->Undo(keep);
+  }
+}
+
+void IndexWrites::ClearBuffer() {
+  buffer_.reset();
+  buffered_ = memory_bytes_ = row_bytes_ = 0;
+  for (Segment& segment : segments_) segment.buffer_start = 0;
+}
+
+Status IndexWrites::Spill() {
+  if (!buffer_) return {};
+  for (std::size_t i = segments_.size(); i > 1; --i) JoinToPrevious(i - 1);
+  std::vector<std::optional<Run>> written;
+  for (std::size_t i = 0; i < segments_.size(); ++i) {
+    auto run = WriteOut(segments_[i],
+                        i + 1 < segments_.size() ? segments_[i + 1].buffer_start : buffered_);
+    if (!run) {
+      for (Segment& segment : segments_) segment.writer.reset();
+      return Fail(run.error());
+    }
+    written.push_back(std::move(*run));
+  }
+  for (std::size_t i = 0; i < segments_.size(); ++i) {
+    std::optional<Run>& run = written[i];
+    std::vector<SpilledRun>& runs = segments_[i].runs;
+    if (!run) continue;
+    if (runs.empty() || runs.back().run->id != run->id) runs.emplace_back();
+    runs.back().run = std::make_shared<const Run>(std::move(*run));
+    if (i + 1 < segments_.size()) segments_[i].writer.reset();
+  }
+  ClearBuffer();
+  for (Segment& segment : segments_) CB_TRY(MergeSmallRuns(segment));
+  return {};
+}
+
+Result<std::optional<Run>> IndexWrites::WriteOut(Segment& segment, std::size_t buffer_end) {
+  const auto entries = buffer_->Sorted(segment.buffer_start, buffer_end);
+  if (entries.empty()) return std::nullopt;
+  if (!segment.writer || entries.front()->key() <= segment.writer->last_key()) {
+    CB_ASSIGN(segment.writer, storage_.NewRun(*schema_));
+  }
+  std::vector<format::Value> row(schema_->columns.size());
+  std::string_view previous;
+  for (const MemoryTable::Entry* entry : entries) {
+    if (entry->key() == previous) {
+      if (segment.unchecked) segment.repeated_key = previous;
+      continue;
+    }
+    previous = entry->key();
+    CB_TRY(format::ReadRow(entry->row(), *schema_, row));
+    CB_TRY(segment.writer->Add(entry->key(), row, format::IsDeletion(entry->row())));
+  }
+  CB_ASSIGN(Run run, segment.writer->Finish());
+  return run;
+}
+
+Status IndexWrites::MergeSmallRuns(Segment& segment) {
+  std::vector<SpilledRun>& runs = segment.runs;
+  while (runs.size() >= kMergeWidth) {
+    const auto first = runs.end() - kMergeWidth;
+    if (first->merges > runs.back().merges) break;
+    Layers layers;
+    for (auto spilled = first; spilled != runs.end(); ++spilled) {
+      layers.push_back({.run = spilled->run});
+    }
+    const auto note_repeats = [&](IndexCursor& cursor) -> Status {
+      if (segment.unchecked && cursor.Shadows()) segment.repeated_key = cursor.key();
+      return {};
+    };
+    CB_ASSIGN(auto merged, storage_.Merge(schema_, layers, Deletions::kShow, note_repeats));
+    if (!merged) return Fail(ErrorCode::kInternal, "runs merged to nothing");
+    *first = {std::make_shared<const Run>(std::move(*merged)), runs.back().merges + 1};
+    runs.erase(first + 1, runs.end());
+    segment.writer.reset();
+  }
+  return {};
+}
+
+bool IndexWrites::has_runs() const {
+  return std::ranges::any_of(segments_, [](const Segment& part) { return !part.runs.empty(); });
+}
+
+std::int64_t IndexWrites::added_rows() const {
+  std::int64_t rows = 0;
+  for (const Segment& segment : segments_) rows += segment.added_rows;
+  return rows;
+}
+
+bool IndexWrites::MayContain(std::string_view prefix) const {
+  for (const Segment& segment : segments_) {
+    for (const SpilledRun& spilled : segment.runs) {
+      if (RangeMayContain(spilled.run->first_key, spilled.run->last_key, prefix)) return true;
+    }
+  }
+  return buffer_ && buffer_->MayContain(prefix);
+}
+
+void IndexWrites::AppendLayers(Layers& layers) const {
+  for (const Segment& segment : segments_) {
+    for (const SpilledRun& spilled : segment.runs) layers.push_back({.run = spilled.run});
+  }
+  if (buffer_) {
+    layers.push_back({.memory = buffer_, .memory_entries = buffered_, .memory_bytes = memory_bytes_});
+  }
+}
+
+IndexChanges IndexWrites::Changes() const {
+  IndexChanges changes;
+  for (const Segment& segment : segments_) {
+    for (const SpilledRun& spilled : segment.runs) changes.runs.push_back(*spilled.run);
+  }
+  if (buffer_) buffer_->AppendNewestRows(changes.rows, buffered_);
+  return changes;
+}
+
+void IndexWrites::BeginUnchecked() { OpenSegment(true); }
+
+IndexWrites::Unchecked IndexWrites::SplitUnchecked() const {
+  Unchecked split;
+  for (const Segment& segment : segments_) {
+    for (const SpilledRun& spilled : segment.runs) {
+      (segment.unchecked ? split.inserted : split.earlier).push_back({.run = spilled.run});
+    }
+    if (segment.repeated_key) split.repeated_key = segment.repeated_key;
+  }
+  return split;
+}
+
+void IndexWrites::EndUnchecked() {
+  for (Segment& segment : segments_) segment.unchecked = false;
+}
+
+}  // namespace coldbase::db

@@ -1,0 +1,219 @@
+#include "db/txn/lock_table.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/bytes.h"
+#include "base/deadline.h"
+#include "db/catalog/replay.h"
+
+namespace coldbase::db {
+namespace {
+
+constexpr std::size_t kBytesPerLock = 192;
+constexpr std::chrono::milliseconds kInterruptPoll(50);
+
+std::string LockName(std::uint32_t index, std::string_view key) {
+  std::string name;
+  AppendVarint(name, index);
+  return name.append(key);
+}
+
+bool Clash(LockMode left, LockMode right) {
+  return left == LockMode::kExclusive || right == LockMode::kExclusive;
+}
+
+template <typename Claims, typename Owner>
+auto* ClaimOf(Claims& claims, const Owner& owner) {
+  const auto found =
+      std::ranges::find_if(claims, [&](const auto& claim) { return claim.owner == &owner; });
+  return found == claims.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+Result<bool> LockTable::Lock(Owner& owner, TableId table_id, std::uint32_t index,
+                             std::string_view key, LockMode mode, const LockWait& wait) {
+  if (owner.HasAllOf(table_id)) return false;
+  std::unique_lock lock(mutex_);
+  TableLocks& table = tables_[table_id];
+  table.users.reserve(table.users.size() + 1);
+  const auto [place, first_use] = owner.held_.try_emplace(table_id);
+  if (first_use) table.users.push_back(&owner);
+  Owner::Held& held = place->second;
+
+  if (owner.bytes_ >= bytes_per_owner_ && held.whole < mode) {
+    CB_TRY(Acquire(lock, owner, {&table, &table.whole, mode}, wait));
+    held.whole = mode;
+    DropKeys(owner, table, held.keys, mode);
+  }
+  std::string name = LockName(index, key);
+  if (held.whole >= mode && !table.keys.contains(name)) {
+    held.alone = held.whole == LockMode::kExclusive && table.keys.empty();
+    return false;
+  }
+
+  held.keys.reserve(held.keys.size() < held.keys.capacity() ? 0 : 2 * held.keys.size() + 4);
+  Keys::value_type& entry = *table.keys.try_emplace(std::move(name)).first;
+  const bool fresh = ClaimOf(entry.second.granted, owner) == nullptr;
+  if (Status acquired = Acquire(lock, owner, {&table, &entry.second, mode}, wait); !acquired) {
+    if (entry.second.granted.empty() && entry.second.waiting.empty()) {
+      table.keys.erase(table.keys.find(entry.first));
+    }
+    return Fail(acquired.error());
+  }
+  if (fresh) {
+    held.keys.push_back(&entry);
+    owner.bytes_ += kBytesPerLock + entry.first.size();
+  }
+  return fresh;
+}
+
+Status LockTable::Acquire(std::unique_lock<std::mutex>& lock, Owner& owner, const Wish& wish,
+                          const LockWait& wait) {
+  Claims& claims = *wish.claims;
+  if (const Claim* mine = ClaimOf(claims.granted, owner); mine != nullptr && mine->mode >= wish.mode) {
+    return {};
+  }
+  if (!Blockers(owner, wish).empty()) {
+    claims.waiting.push_back({&owner, wish.mode});
+    owner.wish_ = wish;
+    const Status granted = Await(lock, owner, wait);
+    owner.wish_.reset();
+    std::erase_if(claims.waiting, [&](const Claim& claim) { return claim.owner == &owner; });
+    if (!granted) {
+      WakeWaiters(*wish.table);
+      return granted;
+    }
+  }
+  if (Claim* mine = ClaimOf(claims.granted, owner)) {
+    mine->mode = wish.mode;
+  } else {
+    claims.granted.push_back({&owner, wish.mode});
+  }
+  return {};
+}
+
+Status LockTable::Await(std::unique_lock<std::mutex>& lock, Owner& owner, const LockWait& wait) {
+  const Deadline deadline = Deadline::After(wait.timeout);
+  while (owner.wish_ && !Blockers(owner, *owner.wish_).empty()) {
+    if (Deadlocked(owner)) return Fail(ErrorCode::kConflict, "deadlock; retry the transaction");
+    if (deadline.Expired()) return Fail(ErrorCode::kLockTimeout, "lock wait timeout");
+    owner.woken_.wait_until(lock, deadline.AtMost(kInterruptPoll).when());
+    if (wait.interrupted && wait.interrupted()) return Fail(ErrorCode::kInterrupted, "interrupted");
+  }
+  return {};
+}
+
+std::vector<LockTable::Owner*> LockTable::Blockers(const Owner& owner, const Wish& wish) {
+  std::vector<Owner*> blockers;
+  const auto consider = [&](const Claim& claim) {
+    if (claim.owner != &owner && Clash(claim.mode, wish.mode)) blockers.push_back(claim.owner);
+  };
+  std::ranges::for_each(wish.claims->granted, consider);
+  if (wish.claims != &wish.table->whole) std::ranges::for_each(wish.table->whole.granted, consider);
+  // Those who came first go first, unless they are themselves waiting for this owner.
+  if (ClaimOf(wish.claims->granted, owner) != nullptr ||
+      ClaimOf(wish.table->whole.granted, owner) != nullptr) {
+    return blockers;
+  }
+  for (const Claim& claim : wish.claims->waiting) {
+    if (claim.owner == &owner) break;
+    consider(claim);
+  }
+  return blockers;
+}
+
+bool LockTable::Deadlocked(const Owner& owner) {
+  std::vector<const Owner*> pending{&owner};
+  std::set<const Owner*> seen;
+  while (!pending.empty()) {
+    const Owner* waiter = pending.back();
+    pending.pop_back();
+    if (!waiter->wish_) continue;
+    for (const Owner* blocker : Blockers(*waiter, *waiter->wish_)) {
+      if (blocker == &owner) return true;
+      if (seen.insert(blocker).second) pending.push_back(blocker);
+    }
+  }
+  return false;
+}
+
+// Releases the owner's keys that are held no more strongly than `strongest`.
+void LockTable::DropKeys(Owner& owner, TableLocks& table, std::vector<Keys::value_type*>& keys,
+                         LockMode strongest) {
+  std::erase_if(keys, [&](Keys::value_type* entry) {
+    Claims& claims = entry->second;
+    if (ClaimOf(claims.granted, owner)->mode > strongest) return false;
+    owner.bytes_ -= kBytesPerLock + entry->first.size();
+    std::erase_if(claims.granted, [&](const Claim& claim) { return claim.owner == &owner; });
+    for (const Claim& waiter : claims.waiting) waiter.owner->woken_.notify_one();
+    if (claims.granted.empty() && claims.waiting.empty()) {
+      table.keys.erase(table.keys.find(entry->first));
+    }
+    return true;
+  });
+}
+
+void LockTable::WakeWaiters(const TableLocks& table) {
+  for (Owner* user : table.users) {
+    if (user->wish_) user->woken_.notify_one();
+  }
+}
+
+void LockTable::ReleaseAll(Owner& owner) {
+  if (owner.held_.empty()) return;
+  const std::scoped_lock lock(mutex_);
+  for (auto& [table_id, held] : owner.held_) {
+    TableLocks& table = tables_[table_id];
+    DropKeys(owner, table, held.keys, LockMode::kExclusive);
+    std::erase_if(table.whole.granted, [&](const Claim& claim) { return claim.owner == &owner; });
+    std::erase(table.users, &owner);
+    if (held.whole) WakeWaiters(table);
+    if (table.users.empty()) tables_.erase(table_id);
+  }
+  owner.held_.clear();
+  owner.stale_ = false;
+}
+
+void LockTable::NoteForeignChange(const JournalEntry* entry, const Catalog& catalog) {
+  const std::scoped_lock lock(mutex_);
+  if (entry == nullptr) {
+    for (const auto& [id, table] : tables_) {
+      for (Owner* user : table.users) user->stale_ = true;
+    }
+    return;
+  }
+  for (const Operation& operation : entry->operations) {
+    if (const auto* write = std::get_if<WriteRows>(&operation)) NoteForeignRows(*write, catalog);
+  }
+}
+
+void LockTable::NoteForeignRows(const WriteRows& write, const Catalog& catalog) {
+  const auto locks = tables_.find(write.table);
+  const Table* table = catalog.Find(write.table);
+  if (locks == tables_.end() || table == nullptr) return;
+  const auto spoil = [](const Claims& claims) {
+    for (const Claim& claim : claims.granted) claim.owner->stale_ = true;
+  };
+  spoil(locks->second.whole);
+  for (std::uint32_t index = 0; index < write.indexes.size(); ++index) {
+    const IndexDefinition& definition = table->definition->indexes[index];
+    const auto spoil_key = [&](format::Row row, std::string_view /*encoded*/) {
+      std::string name = LockName(index, "");
+      if (index == 0) {
+        format::AppendKey(name, definition.schema, row);
+      } else if (!definition.AppendUniqueKey(name, row)) {
+        return;
+      }
+      const auto found = locks->second.keys.find(name);
+      if (found != locks->second.keys.end()) spoil(found->second);
+    };
+    // Which keys a run has is not worth reading: it spoils them all.
+    const IndexChanges& changes = write.indexes[index];
+    if (changes.runs.empty() && ForEachRow(changes.rows, definition.schema, spoil_key)) continue;
+    for (Owner* user : locks->second.users) user->stale_ = true;
+  }
+}
+
+}  // namespace coldbase::db

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "db/catalog/catalog.h"
+#include "db/txn/index_writes.h"
+#include "db/txn/lock_table.h"
+
+namespace coldbase::db {
+
+// A row as its indexes hold it: one entry for each, the primary's first.
+using IndexEntries = std::span<const format::Row>;
+
+// The row that is in a new one's way.
+struct Duplicate {
+  TableId table = 0;
+  std::uint32_t index = 0;
+  std::string primary_key;
+};
+
+// What the tables of one transaction share.
+struct WriteContext {
+  Storage& storage;
+  LockTable& locks;
+  LockTable::Owner owner;
+  LockWait wait;
+  Marks marks;
+  Duplicate duplicate;  // Set along with kDuplicateKey.
+};
+
+// One transaction's changes to one table. It takes the locks and keeps unique keys unique. A change
+// that returns an error has changed nothing.
+class TableWrites {
+ public:
+  TableWrites(WriteContext& context, const Table& table);
+
+  // With `may_defer`, a long load stops looking for duplicates row by row, and CheckDeferred must
+  // come before any other kind of change.
+  Status Insert(IndexEntries row, bool may_defer);
+  // The old row must be the newest, and locked.
+  Status Update(IndexEntries old_row, IndexEntries new_row);
+  Status Delete(IndexEntries row);
+  void RaiseAutoIncrement(std::uint64_t next) { auto_increment_ = std::max(auto_increment_, next); }
+
+  // One ordered pass for the duplicates that were not looked for. After kDuplicateKey they are
+  // still there, until a rollback.
+  Status CheckDeferred();
+
+  std::span<IndexWrites> indexes() { return indexes_; }
+  std::size_t memory_bytes() const;
+  bool empty() const { return indexes_.front().empty(); }
+  // kTableChanged unless the changes can still be applied.
+  Result<const Table*> Resolve(const Catalog& catalog) const;
+  WriteRows Changes() const;
+
+ private:
+  const IndexDefinition& Definition(std::size_t index) const { return definition_->indexes[index]; }
+  // Locks the entry's unique key, and leaves it in `key`. False if it has none.
+  Result<bool> LockUnique(std::uint32_t index, format::Row entry, std::string& key);
+  Status CheckAbsent(std::uint32_t index, std::string_view unique_key, bool may_defer);
+  Status CheckDeferred(std::uint32_t index);
+  Failure Reject(std::uint32_t index, IndexCursor& holder);
+  void Put(std::uint32_t index, format::Row entry, bool deleted, int added_rows);
+
+  WriteContext& context_;
+  const TableRef ref_;
+  const std::uint64_t emptied_at_;
+  const std::shared_ptr<const TableDefinition> definition_;
+  std::vector<IndexWrites> indexes_;
+  std::uint64_t auto_increment_ = 0;
+  std::uint64_t lookups_ = 0;  // Made by the current load.
+  std::string key_;
+  std::string other_key_;
+  std::string encoded_;
+};
+
+}  // namespace coldbase::db
