@@ -35,10 +35,14 @@ class Twins:
 
     def rows_by_index(self, index, sql):
         """As `rows`, and HBASE must read its last table through `index`, with no sorting."""
-        plan = self.db.records("EXPLAIN " + sql.replace("{t}", SUBJECT))
+        plan = self.plan(sql)
         assert plan[-1]["key"] == index, (sql, plan)
         assert not any("filesort" in (step["Extra"] or "") for step in plan), (sql, plan)
         return self.rows(sql)
+
+    def plan(self, sql):
+        """EXPLAIN on HBASE alone, since plans may differ."""
+        return self.db.records("EXPLAIN " + sql.replace("{t}", SUBJECT))
 
     def checksum(self):
         return self._agreed("{t}", self.db.checksum)
