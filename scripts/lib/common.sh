@@ -3,6 +3,8 @@
 
 set -euo pipefail
 shopt -s inherit_errexit
+# With a handler, bash waits for the running command before it exits, and so leaves no orphan.
+trap 'exit 130' INT TERM HUP
 
 ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 BUILD_DIR=$(realpath -m "${COLDBASE_BUILD_DIR:-$ROOT/build}")

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+from collections.abc import Iterator
 from pathlib import Path
 
 import pymysql
@@ -33,10 +34,11 @@ class Orders:
     def __init__(self, scratch: Path, source: Path | None, made_up_rows: int = MADE_UP_ROWS):
         self._source = source
         self._clean_copy = scratch / "orders.tsv"
+        lines: Iterator[str]
         if source:
             lines = (line for _, line in order_file.numbered_lines(source))
         else:
-            lines = (line for line in made_up_orders.order_lines(made_up_rows))
+            lines = made_up_orders.order_lines(made_up_rows)
         with self._clean_copy.open("w", encoding="utf-8") as copy:
             copy.writelines(f"{line}\n" for line in lines)
         self.tsv_bytes = self._clean_copy.stat().st_size
