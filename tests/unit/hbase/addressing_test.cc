@@ -36,8 +36,7 @@ TEST(Uri, RefusesMistakesWithoutRepeatingThem) {
   }
 }
 
-class Cache : public testing::Test {
- protected:
+struct Cache : testing::Test {
   RegionPtr Add(const char* start_key, const char* end_key) {
     auto region = std::make_shared<const Region>(
         Region{.table = table, .start_key = start_key, .end_key = end_key});

@@ -21,8 +21,7 @@ using testing::SizeIs;
 constexpr Durability kSynced = Durability::kSynced;
 
 // Rows 0 to 59 in five regions, one of them empty, and a sixth for tests that write.
-class Rows : public testing::Test {
- protected:
+struct Rows : testing::Test {
   void SetUp() override {
     if (table) return;
     table.emplace(Keys{Key(20), Key(30), Key(39) + ",\0"s, Key(40), "s"});

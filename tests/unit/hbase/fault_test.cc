@@ -90,8 +90,7 @@ TEST(AbsentServer, AWrongZooKeeperPathIsNamed) {
 }
 
 // Rows 0 to 39 in two regions. Tests that write use keys that sort after these.
-class Faults : public testing::Test {
- protected:
+struct Faults : testing::Test {
   void SetUp() override {
     if (table) return;
     table.emplace(Keys{Key(20)});

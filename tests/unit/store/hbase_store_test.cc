@@ -15,8 +15,7 @@ using Keys = std::vector<std::string>;
 // Stands for a cell that a server with a fast clock wrote.
 constexpr std::int64_t kYear2200 = 7'258'118'400'000;
 
-class HBaseStore : public testing::Test {
- protected:
+struct HBaseStore : testing::Test {
   void Write(const hbase::TableName& table, const Mutation& mutation) {
     Must(client.Mutate(table, {&mutation, 1}, hbase::Durability::kSynced, Patiently()));
   }

@@ -53,8 +53,7 @@ class FaultyDisk {
   sqlite3_vfs system_{};
 };
 
-class SqliteStore : public testing::Test {
- protected:
+struct SqliteStore : testing::Test {
   using Database = std::unique_ptr<sqlite3, decltype(&sqlite3_close)>;
 
   std::unique_ptr<Store> OpenPrepared() const {
