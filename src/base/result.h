@@ -14,6 +14,7 @@ enum class ErrorCode : std::uint8_t {
   kUnknownOutcome,   // A write was sent and not answered. It may have landed, or land later.
   kMissing,          // The store answered, and the thing is not there.
   kCorrupt,          // The thing is there, and its bytes are wrong.
+  kNoSuchTable,      // Unlike kMissing, this is no sign of damage.
   kAlreadyExists,    // The name is taken.
   kInvalidArgument,  // The request or a setting is wrong.
   kUnsupported,      // A feature or format version that this build lacks.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/crash_point.h"
 #include "base/guard.h"
 #include "base/log.h"
 #include "base/random.h"
@@ -29,9 +30,10 @@ Database::Database(std::unique_ptr<store::Store> store, const Settings& settings
       locks_(settings.row_lock_bytes),
       storage_(*store_, settings, file_->Get().server,
                {.opened = [this](const Root& root) { return Admit(root); },
-                .changed_elsewhere = [this](const JournalEntry* entry, const Catalog& catalog) {
-                  locks_.NoteForeignChange(entry, catalog);
-                }}),
+                .changed_elsewhere =
+                    [this](const JournalEntry* entry, const Catalog& catalog) {
+                      locks_.NoteForeignChange(entry, catalog);
+                    }}),
       names_(*file_, storage_.journal),
       counters_(storage_.journal, settings),
       merger_(storage_),
@@ -50,8 +52,9 @@ Database::~Database() {
   background_merger_.reset();
   tidier_.reset();
   // Failing leaves a gap in AUTO_INCREMENT, as a crash does.
-  static_cast<void>(Guarded(
-      [this] { return counters_.ReleaseUnused(storage_.settings.NewDeadline().AtMost(kBriefTry)); }));
+  static_cast<void>(Guarded([this] {
+    return counters_.ReleaseUnused(storage_.settings.NewDeadline().AtMost(kBriefTry));
+  }));
 }
 
 Status Database::Admit(const Root& root) {
@@ -71,7 +74,7 @@ Result<Snapshot> Database::Sync(Deadline deadline) {
 }
 
 Failure Database::NoSuchTable(const std::string& name) const {
-  return Fail(ErrorCode::kMissing,
+  return Fail(ErrorCode::kNoSuchTable,
               fmt::format("{} has no table {}; check hbase_uri and hbase_namespace",
                           store_->Describe(), name));
 }
@@ -109,6 +112,7 @@ Status Database::CreateTable(const std::string& name, const TableDefinition& def
     return Operations{db::CreateTable{id, name, definition, auto_increment}};
   };
   const auto state = storage_.journal.Submit({create}, deadline);
+  CrashPoint("created");
   if (state) return {};
   // Taking it back, whether or not it landed, makes this a plain failure.
   if (state.Is(ErrorCode::kUnknownOutcome)) CB_TRY(names_.Push({.from = name, .table = id}));
@@ -136,6 +140,7 @@ Status Database::RenameTable(const std::string& from, const std::string& to, Pat
 }
 
 Status Database::ChangeName(NameChange change, Patience patience) {
+  CrashPoint("naming");
   if (patience == Patience::kRecovery) return names_.Push(std::move(change));
   const Deadline deadline = storage_.settings.NewDeadline();
   if (patience == Patience::kFail || !storage_.journal.Current()) CB_TRY(Sync(deadline));
@@ -144,6 +149,7 @@ Status Database::ChangeName(NameChange change, Patience patience) {
   if (!change.to.empty() && names_.Lookup(change.to).table != 0) return NameTaken(change.to);
   const std::string name = change.from;
   CB_TRY(names_.Push(std::move(change)));
+  CrashPoint("name-queued");
   if (patience == Patience::kDontTry) return {};
   if (const Status applied = Guarded([&] { return names_.Apply(deadline); }); !applied) {
     Log(LogLevel::kWarning, fmt::format("the rename or drop of {} will be finished later: {}", name,

@@ -40,7 +40,7 @@ class Database {
   // As Journal::Sync, with every queued rename and drop applied.
   Result<Snapshot> Sync() { return Sync(storage_.settings.NewDeadline()); }
 
-  // kMissing if there is none. Uses the network only if it has to.
+  // kNoSuchTable if there is none. Uses the network only if it has to.
   Result<std::shared_ptr<const Table>> OpenTable(const std::string& name);
   // Whether this server is known to have made a table that has this name. No network.
   bool Made(const std::string& name) const;
@@ -48,10 +48,13 @@ class Database {
   Status CreateTable(const std::string& name, const TableDefinition& definition,
                      std::uint64_t auto_increment);
   Status TruncateTable(const TableRef& table);
-  // kMissing if there is no such table.
+  // kNoSuchTable if there is no such table.
   Status DropTable(const std::string& name, Patience patience);
   Status RenameTable(const std::string& from, const std::string& to, Patience patience,
                      bool displaces = false);
+
+  // Why the queued renames and drops are still waiting, if the last try at them failed.
+  std::optional<Error> NamesHeldUp() const { return names_.held_up(); }
 
   // One round of the background work other than merging runs. True if there is more to do.
   Result<bool> Tidy();

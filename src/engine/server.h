@@ -7,9 +7,11 @@
 #include <my_global.h>
 #include <mysql/plugin.h>
 #include <sql_class.h>
+#include <create_options.h>
 #include <field.h>
 #include <handler.h>
 #include <key.h>
+#include <myisampack.h>
 #include <table.h>
 // IWYU pragma: end_exports
 // clang-format on

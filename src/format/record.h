@@ -129,8 +129,9 @@ std::string SealRecord(Kind kind, std::string_view address, const T& record) {
 template <Record T>
 Result<T> UnsealRecord(Kind kind, std::string_view address, std::string_view sealed) {
   CB_ASSIGN(const std::string_view payload, Unseal(kind, address, sealed));
-  CB_ASSIGN(const std::string bytes, Decompress(payload));
-  RecordReader reader(bytes);
+  const Result<std::string> bytes = Decompress(payload);
+  if (!bytes) return Fail(bytes.error());
+  RecordReader reader(*bytes);
   T record;
   reader.Get(record);
   if (reader.Finished()) return record;

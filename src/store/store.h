@@ -42,7 +42,8 @@ class Store {
   virtual std::string Describe() const = 0;
 
   // Makes whatever the store lacks, and is harmless to repeat or to race. Comes before other calls.
-  // A store that has blocks and has lost its journal, or the reverse, is kMissing and is left alone.
+  // A store that has blocks and has lost its journal, or the reverse, is kMissing and is left
+  // alone.
   virtual Status Prepare(Deadline deadline) = 0;
 
   // A key is only ever given one value, so a failed call may be repeated. After a failure, any of

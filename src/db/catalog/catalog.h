@@ -28,7 +28,8 @@ struct TableState {
 
   static auto Fields(auto& self) {
     return std::tie(self.id, self.name, self.creator, self.defined_at, self.emptied_at,
-                    self.created_ms, self.updated_ms, self.rows, self.auto_increment, self.next_row_id);
+                    self.created_ms, self.updated_ms, self.rows, self.auto_increment,
+                    self.next_row_id);
   }
 };
 

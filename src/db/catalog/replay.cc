@@ -153,7 +153,8 @@ class Replayer {
     if (!catalog_.IsReserved(run.id)) return Misfit("its run was not reserved");
     catalog_.loose_runs.Erase(run.id);
     run.lease.reset();
-    return Layer{.id = catalog_.next_layer_id++, .run = std::make_shared<const Run>(std::move(run))};
+    return Layer{.id = catalog_.next_layer_id++,
+                 .run = std::make_shared<const Run>(std::move(run))};
   }
 
   void Retire(std::span<const Layer> layers) {
@@ -168,8 +169,8 @@ class Replayer {
   }
 
   LooseRun Loose(RunId id) const {
-    return {.id = id, .server = entry_.server, .session = entry_.session,
-            .since_ms = entry_.time_ms};
+    return {
+        .id = id, .server = entry_.server, .session = entry_.session, .since_ms = entry_.time_ms};
   }
 
   const JournalEntry& entry_;

@@ -35,6 +35,12 @@ class IndexCursor {
   Status Next();
   Status Prev();
 
+  // Lets the next move leave the prefix.
+  void Unbind() {
+    if (!prefix_.empty()) heading_ = Heading::kNone;
+    prefix_.clear();
+  }
+
   bool Valid() const { return current_ != nullptr; }
   std::string_view key() { return current_->key(); }
   bool deleted() const { return current_->deleted(); }

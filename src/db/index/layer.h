@@ -22,7 +22,8 @@ struct Layer {
   std::uint64_t entries() const { return run ? run->entries : memory_entries; }
   // False only if no key begins with `prefix`.
   bool MayContain(std::string_view prefix) const {
-    return run ? RangeMayContain(run->first_key, run->last_key, prefix) : memory->MayContain(prefix);
+    return run ? RangeMayContain(run->first_key, run->last_key, prefix)
+               : memory->MayContain(prefix);
   }
 };
 

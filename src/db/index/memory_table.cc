@@ -55,9 +55,9 @@ std::size_t MemoryTable::Add(std::string_view key, std::string_view row) {
   const std::scoped_lock lock(mutex_);
   char* bytes = Allocate(key.size() + row.size());
   std::ranges::copy(row, std::ranges::copy(key, bytes).out);
-  const Entry& entry = log_.emplace_back(Entry{bytes, row.size(),
-                                               static_cast<std::uint32_t>(key.size()),
-                                               static_cast<std::uint32_t>(log_.size())});
+  const Entry& entry =
+      log_.emplace_back(Entry{bytes, row.size(), static_cast<std::uint32_t>(key.size()),
+                              static_cast<std::uint32_t>(log_.size())});
   if (log_.size() == 1) {
     least_key_ = greatest_key_ = entry.key();
   } else if (key > greatest_key_) {

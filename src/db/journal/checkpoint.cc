@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "base/crash_point.h"
 #include "base/random.h"
 #include "db/catalog/image.h"
 #include "db/catalog/replay.h"
@@ -132,6 +133,7 @@ Result<std::uint64_t> WriteCheckpoint(store::Store& store, const Settings& setti
   CB_ASSIGN(const CheckpointPart part, WritePart(store, settings, root, contents));
   next.parts.push_back(part);
 
+  CrashPoint("checkpoint-written");
   auto advanced = AdvanceRoot(store, next, settings.NewDeadline());
   // Either root is a good one, so the caller has nothing to be in doubt about.
   if (!advanced) return Fail(WithoutDoubt(advanced.error()));

@@ -199,15 +199,16 @@ Result<bool> Journal::Append(Operations operations, Deadline deadline) {
   const std::uint64_t number = Current()->number + 1;
   while (number > covered_ + ring_->slots()) CB_TRY(Checkpoint());
 
-  const JournalEntry entry{number, RandomId(), server_, session_, WallClockMs(), std::move(operations)};
+  const JournalEntry entry{number,   RandomId(),    server_,
+                           session_, WallClockMs(), std::move(operations)};
   Ring::Sealed sealed = ring_->Seal(entry);
   if (sealed.slot.body.size() > store::kMaxValueBytes) {
     return Fail(ErrorCode::kInvalidArgument,
                 "the change names too much for one journal entry; split it into smaller ones");
   }
   // From here on even an exception must not pass for a rollback.
-  const auto outcome = Guarded([&] { return ring_->Write(sealed, false, deadline); },
-                               ErrorCode::kUnknownOutcome);
+  const auto outcome =
+      Guarded([&] { return ring_->Write(sealed, false, deadline); }, ErrorCode::kUnknownOutcome);
   if (outcome == Ring::Outcome::kLost) return false;
   if (!outcome && !outcome.Is(ErrorCode::kUnknownOutcome)) return Fail(outcome.error());
   Status status = outcome ? Fail(ErrorCode::kUnknownOutcome, "the journal has moved on too far")

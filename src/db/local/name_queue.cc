@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/crash_point.h"
 #include "base/log.h"
 #include "base/random.h"
 
@@ -20,7 +21,8 @@ class Rehearsal {
     if (changes.empty()) return;
     last_token = changes.back().token;
     const std::uint64_t* done = catalog.acknowledged_names.Find(server_);
-    const auto last_done = std::ranges::find(changes, done == nullptr ? 0 : *done, &NameChange::token);
+    const auto last_done =
+        std::ranges::find(changes, done == nullptr ? 0 : *done, &NameChange::token);
     if (last_done != changes.end()) changes.erase(changes.begin(), last_done + 1);
     for (const NameChange& change : changes) Try(change);
     if (!changes.empty()) operations.emplace_back(AcknowledgeNames{last_token});
@@ -81,7 +83,8 @@ NameQueue::Found NameQueue::Lookup(const std::string& name) const {
     const Snapshot state = journal_.Current();
     if (!state) return {};
     LocalState local = file_.Get();
-    if (journal_.Current() == state) return {state, Rehearsal(*state, std::move(local)).Lookup(name)};
+    if (journal_.Current() == state)
+      return {state, Rehearsal(*state, std::move(local)).Lookup(name)};
   }
 }
 
@@ -106,7 +109,12 @@ Status NameQueue::Apply(Deadline deadline) {
     return std::move(rehearsal.operations);
   };
   const auto state = journal_.Submit({apply}, deadline);
-  if (!state) return Fail(WithoutDoubt(state.error()));
+  {
+    const std::scoped_lock lock(mutex_);
+    held_up_.reset();
+    if (!state) return Fail(held_up_.emplace(WithoutDoubt(state.error())));
+  }
+  CrashPoint("name-applied");
   for (const std::string& warning : warnings) Log(LogLevel::kWarning, warning);
 
   // The acknowledgement makes a repeat harmless, so a full disk is no reason to fail here.

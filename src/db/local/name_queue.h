@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
+#include <optional>
 #include <string>
 
 #include "db/journal/journal.h"
@@ -10,9 +12,9 @@ namespace coldbase::db {
 
 // Renames and drops, written to the local file first and to the journal as soon as it answers.
 //
-// MariaDB cannot be told that a rename's outcome is unknown, and its crash recovery ignores a failed
-// one and goes on to drop the original table. So a queued change never fails: it is applied exactly
-// once, in order, before any table is looked up by name. Thread-safe.
+// MariaDB cannot be told that a rename's outcome is unknown, and its crash recovery ignores a
+// failed one and goes on to drop the original table. So a queued change never fails: it is applied
+// exactly once, in order, before any table is looked up by name. Thread-safe.
 class NameQueue {
  public:
   NameQueue(LocalFile& file, Journal& journal)
@@ -30,11 +32,18 @@ class NameQueue {
 
   bool pending() const { return pending_; }
   Status Apply(Deadline deadline);
+  // The error of the last Apply, if it failed.
+  std::optional<Error> held_up() const {
+    const std::scoped_lock lock(mutex_);
+    return held_up_;
+  }
 
  private:
   LocalFile& file_;
   Journal& journal_;
   std::atomic<bool> pending_;
+  mutable std::mutex mutex_;
+  std::optional<Error> held_up_;
 };
 
 }  // namespace coldbase::db

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/crash_point.h"
 #include "format/key.h"
 
 namespace coldbase::db {
@@ -78,6 +79,7 @@ format::BlockPlace RunWriter::Queue(format::Kind kind, std::string_view payload)
 
 Status RunWriter::Send() {
   CB_TRY(PutChunks(store_, settings_, unsent_));
+  CrashPoint("blocks-written");
   unsent_.clear();
   unsent_bytes_ = 0;
   return {};

@@ -30,14 +30,14 @@ std::uint64_t Stored(const Table& table, Counters::Kind kind) {
 
 }  // namespace
 
-Counters::Range& Counters::RangeOf(const Table& table, Kind kind) {
+Counters::Range& Counters::RangeOf(TableId table, std::uint64_t emptied_at, Kind kind) {
   if (ranges_.size() > prune_at_) {
     const Snapshot state = journal_.Current();
     std::erase_if(ranges_, [&](const auto& item) { return !state->Find(item.first.first); });
     prune_at_ = 2 * ranges_.size() + 64;
   }
-  Range& range = ranges_[{table.id, kind}];
-  if (range.emptied_at < table.emptied_at) range = {.emptied_at = table.emptied_at};
+  Range& range = ranges_[{table, kind}];
+  if (range.emptied_at < emptied_at) range = {.emptied_at = emptied_at};
   return range;
 }
 
@@ -48,7 +48,7 @@ Result<std::uint64_t> Counters::Take(const TableRef& ref, Kind kind, const Seque
     CB_ASSIGN(const Table* table, state->Resolve(ref));
     {
       const std::scoped_lock lock(mutex_);
-      Range& range = RangeOf(*table, kind);
+      Range& range = RangeOf(table->id, table->emptied_at, kind);
       const std::uint64_t first = Align(sequence, range.next);
       if (first > sequence.most) return first;
       if (const std::uint64_t end = EndOf(sequence, first, count); end <= range.end) {
@@ -67,7 +67,7 @@ Status Counters::Reserve(const TableRef& ref, Kind kind, const Sequence& sequenc
     CB_ASSIGN(const Table* table, catalog.Resolve(ref));
     const std::uint64_t found = Stored(*table, kind);
     const std::scoped_lock lock(mutex_);
-    granted = RangeOf(*table, kind);
+    granted = RangeOf(table->id, table->emptied_at, kind);
     if (found > granted.end) granted.next = std::max(granted.next, found);
     granted.end = found;
     const std::uint64_t first = Align(sequence, granted.next);
@@ -82,7 +82,7 @@ Status Counters::Reserve(const TableRef& ref, Kind kind, const Sequence& sequenc
 
   CB_ASSIGN(const Table* table, (*state)->Resolve(ref));
   const std::scoped_lock lock(mutex_);
-  Range& range = RangeOf(*table, kind);
+  Range& range = RangeOf(table->id, table->emptied_at, kind);
   if (range.emptied_at != granted.emptied_at || granted.end < range.end) return {};
   range.next = std::max(range.next, granted.next);
   range.end = granted.end;
@@ -90,15 +90,15 @@ Status Counters::Reserve(const TableRef& ref, Kind kind, const Sequence& sequenc
   return {};
 }
 
-void Counters::Raise(const Table& table, std::uint64_t next) {
+void Counters::Raise(TableId table, std::uint64_t emptied_at, std::uint64_t next) {
   const std::scoped_lock lock(mutex_);
-  Range& range = RangeOf(table, Kind::kAutoIncrement);
+  Range& range = RangeOf(table, emptied_at, Kind::kAutoIncrement);
   range.next = std::max(range.next, next);
 }
 
 std::uint64_t Counters::Peek(const Table& table) {
   const std::scoped_lock lock(mutex_);
-  const Range& range = RangeOf(table, Kind::kAutoIncrement);
+  const Range& range = RangeOf(table.id, table.emptied_at, Kind::kAutoIncrement);
   if (range.next < range.end || table.auto_increment <= range.end) return range.next;
   return std::max(range.next, table.auto_increment);
 }

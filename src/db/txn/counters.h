@@ -30,7 +30,7 @@ class Counters {
   Result<std::uint64_t> Take(const TableRef& table, Kind kind, const Sequence& sequence,
                              std::uint64_t count);
   // Somebody stored `next - 1` by hand.
-  void Raise(const Table& table, std::uint64_t next);
+  void Raise(TableId table, std::uint64_t emptied_at, std::uint64_t next);
   // The least value that Take may give.
   std::uint64_t Peek(const Table& table);
 
@@ -45,7 +45,7 @@ class Counters {
     std::uint64_t spare = 0;  // How far beyond the need the next reservation reaches.
   };
 
-  Range& RangeOf(const Table& table, Kind kind);
+  Range& RangeOf(TableId table, std::uint64_t emptied_at, Kind kind);
   Status Reserve(const TableRef& table, Kind kind, const Sequence& sequence, std::uint64_t count);
 
   Journal& journal_;

@@ -150,7 +150,8 @@ void IndexWrites::AppendLayers(Layers& layers) const {
     for (const SpilledRun& spilled : segment.runs) layers.push_back({.run = spilled.run});
   }
   if (buffer_) {
-    layers.push_back({.memory = buffer_, .memory_entries = buffered_, .memory_bytes = memory_bytes_});
+    layers.push_back(
+        {.memory = buffer_, .memory_entries = buffered_, .memory_bytes = memory_bytes_});
   }
 }
 

@@ -72,7 +72,8 @@ Result<bool> LockTable::Lock(Owner& owner, TableId table_id, std::uint32_t index
 Status LockTable::Acquire(std::unique_lock<std::mutex>& lock, Owner& owner, const Wish& wish,
                           const LockWait& wait) {
   Claims& claims = *wish.claims;
-  if (const Claim* mine = ClaimOf(claims.granted, owner); mine != nullptr && mine->mode >= wish.mode) {
+  if (const Claim* mine = ClaimOf(claims.granted, owner);
+      mine != nullptr && mine->mode >= wish.mode) {
     return {};
   }
   if (!Blockers(owner, wish).empty()) {

@@ -74,7 +74,7 @@ class LockTable {
   static std::vector<Owner*> Blockers(const Owner& owner, const Wish& wish);
   static bool Deadlocked(const Owner& owner);
   static void DropKeys(Owner& owner, TableLocks& table, std::vector<Keys::value_type*>& keys,
-                LockMode strongest);
+                       LockMode strongest);
   static void WakeWaiters(const TableLocks& table);
   void NoteForeignRows(const WriteRows& write, const Catalog& catalog);
 

@@ -46,6 +46,7 @@ Status TableWrites::Insert(IndexEntries row, bool may_defer) {
     if (unique && !indexes_[index].unchecked()) CB_TRY(CheckAbsent(index, key_, may_defer));
   }
   for (std::uint32_t index = 0; index < indexes_.size(); ++index) Put(index, row[index], false, 1);
+  ++changes_;
   return {};
 }
 
@@ -68,6 +69,7 @@ Status TableWrites::Update(IndexEntries old_row, IndexEntries new_row) {
     if (!same_key) Put(index, old_row[index], true, 0);
     Put(index, new_row[index], false, 0);
   }
+  ++changes_;
   return {};
 }
 
@@ -77,6 +79,7 @@ Status TableWrites::Delete(IndexEntries row) {
     CB_TRY(LockUnique(index, row[index], key_));
   }
   for (std::uint32_t index = 0; index < indexes_.size(); ++index) Put(index, row[index], true, -1);
+  ++changes_;
   return {};
 }
 

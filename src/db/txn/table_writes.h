@@ -44,7 +44,11 @@ class TableWrites {
   // The old row must be the newest, and locked.
   Status Update(IndexEntries old_row, IndexEntries new_row);
   Status Delete(IndexEntries row);
-  void RaiseAutoIncrement(std::uint64_t next) { auto_increment_ = std::max(auto_increment_, next); }
+  // False if it was as high already.
+  bool RaiseAutoIncrement(std::uint64_t next) {
+    return next > std::exchange(auto_increment_, std::max(auto_increment_, next));
+  }
+  std::uint64_t emptied_at() const { return emptied_at_; }
 
   // One ordered pass for the duplicates that were not looked for. After kDuplicateKey they are
   // still there, until a rollback.
@@ -52,6 +56,7 @@ class TableWrites {
 
   std::span<IndexWrites> indexes() { return indexes_; }
   std::size_t memory_bytes() const;
+  std::uint64_t changes() const { return changes_; }
   bool empty() const { return indexes_.front().empty(); }
   // kTableChanged unless the changes can still be applied.
   Result<const Table*> Resolve(const Catalog& catalog) const;
@@ -72,6 +77,7 @@ class TableWrites {
   const std::shared_ptr<const TableDefinition> definition_;
   std::vector<IndexWrites> indexes_;
   std::uint64_t auto_increment_ = 0;
+  std::uint64_t changes_ = 0;  // Rows inserted, updated or deleted.
   std::uint64_t lookups_ = 0;  // Made by the current load.
   std::string key_;
   std::string other_key_;

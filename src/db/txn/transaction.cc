@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/crash_point.h"
 #include "base/guard.h"
 #include "db/database.h"
+#include "db/index/statistics.h"
 
 namespace coldbase::db {
 
@@ -24,7 +26,16 @@ Status Transaction::EnsureFresh() {
   return {};
 }
 
-Result<IndexView> Transaction::Look(const TableRef& ref, std::uint32_t index, View view) {
+Layers Transaction::WithOwnChanges(const Table& table, std::uint32_t index) {
+  Layers layers = table.indexes[index];
+  if (const auto own = writes_.find(table.id); own != writes_.end()) {
+    own->second.indexes()[index].AppendLayers(layers);
+  }
+  return layers;
+}
+
+Result<std::unique_ptr<IndexCursor>> Transaction::Read(const TableRef& ref, std::uint32_t index,
+                                                       View view) {
   CB_TRY(view == View::kSnapshot ? TakeSnapshot() : EnsureFresh());
   const Snapshot newest = context_.storage.journal.Current();
   CB_ASSIGN(const Table* table, newest->Resolve(ref));
@@ -33,17 +44,25 @@ Result<IndexView> Transaction::Look(const TableRef& ref, std::uint32_t index, Vi
     CB_ASSIGN(table, snapshot_->Resolve(ref));
     if (table->emptied_at != emptied_at) return TableChanged();
   }
-  IndexView seen{table->SchemaOf(index), table->indexes[index]};
-  if (const auto own = writes_.find(ref.id); own != writes_.end()) {
-    own->second.indexes()[index].AppendLayers(seen.layers);
-  }
-  return seen;
+  return std::make_unique<IndexCursor>(context_.storage.reader, table->SchemaOf(index),
+                                       WithOwnChanges(*table, index));
 }
 
-Result<std::unique_ptr<IndexCursor>> Transaction::Read(const TableRef& table, std::uint32_t index,
-                                                       View view) {
-  CB_ASSIGN(IndexView seen, Look(table, index, view));
-  return std::make_unique<IndexCursor>(context_.storage.reader, std::move(seen.schema), seen.layers);
+Result<std::uint64_t> Transaction::Estimate(const TableRef& ref, std::uint32_t index,
+                                            std::string_view low, std::string_view high) {
+  const Snapshot newest = context_.storage.journal.Current();
+  CB_ASSIGN(const Table* table, newest->Resolve(ref));
+  return EstimateRange(context_.storage.reader, *table->SchemaOf(index),
+                       WithOwnChanges(*table, index), low, high);
+}
+
+Result<TableVersion> Transaction::VersionOf(const TableRef& ref) {
+  CB_TRY(EnsureFresh());
+  const Snapshot newest = context_.storage.journal.Current();
+  CB_TRY(newest->Resolve(ref));
+  const auto own = writes_.find(ref.id);
+  return TableVersion{*newest->tables.Find(ref.id),
+                      own == writes_.end() ? 0 : own->second.changes()};
 }
 
 Result<bool> Transaction::Lock(const TableRef& table, std::uint32_t index, std::string_view key,
@@ -70,7 +89,9 @@ Status Transaction::Apply(const TableRef& table, std::uint64_t next_auto_increme
   memory_bytes_ -= writes->memory_bytes();
   Status status = change(*writes);
   memory_bytes_ += writes->memory_bytes();
-  if (status) writes->RaiseAutoIncrement(next_auto_increment);
+  if (status && writes->RaiseAutoIncrement(next_auto_increment)) {
+    database_.counters().Raise(table.id, writes->emptied_at(), next_auto_increment);
+  }
   return status;
 }
 
@@ -98,6 +119,10 @@ Status Transaction::Delete(const TableRef& table, IndexEntries row) {
 Status Transaction::CheckDeferred(const TableRef& table) {
   if (!writes_.contains(table.id)) return {};
   return Apply(table, 0, [](TableWrites& writes) { return writes.CheckDeferred(); });
+}
+
+bool Transaction::HasChanges() const {
+  return !std::ranges::all_of(writes_, [](const auto& item) { return item.second.empty(); });
 }
 
 std::int64_t Transaction::AddedRows(TableId table) {
@@ -174,7 +199,8 @@ Status Transaction::Publish() {
   }
   const auto commit = [&](const Catalog& catalog) -> Result<Operations> {
     if (context_.owner.stale()) {
-      return Fail(ErrorCode::kConflict, "another server changed the same rows; retry the transaction");
+      return Fail(ErrorCode::kConflict,
+                  "another server changed the same rows; retry the transaction");
     }
     for (const auto& [id, writes] : writes_) CB_TRY(writes.Resolve(catalog));
     for (const Operation& operation : operations) {
@@ -184,7 +210,9 @@ Status Transaction::Publish() {
     }
     return operations;
   };
+  CrashPoint("committing");
   CB_TRY(context_.storage.journal.Submit({commit, bytes}, settings.NewDeadline()));
+  CrashPoint("committed");
   return {};
 }
 

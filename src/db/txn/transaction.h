@@ -17,10 +17,12 @@ enum class View : std::uint8_t {
   kNewest,    // Every commit that this server knows of, for reads that lock.
 };
 
-// An index as a transaction sees it at one moment, its own changes included.
-struct IndexView {
-  std::shared_ptr<const format::Schema> schema;
-  Layers layers;
+// Differs whenever a kNewest view of the table may differ.
+struct TableVersion {
+  std::shared_ptr<const Table> committed;
+  std::uint64_t own_changes = 0;
+
+  bool operator==(const TableVersion&) const = default;
 };
 
 // One client's transactions, one after another. For one thread at a time. Any call may use the
@@ -38,10 +40,15 @@ class Transaction {
   Status TakeSnapshot();
   void ReleaseSnapshot() { snapshot_.reset(); }
 
-  Result<IndexView> Look(const TableRef& table, std::uint32_t index, View view);
+  // The index as it is now, own changes included. Later changes do not show in the cursor.
   Result<std::unique_ptr<IndexCursor>> Read(const TableRef& table, std::uint32_t index, View view);
+  // As EstimateRange, of the newest state that this server knows.
+  Result<std::uint64_t> Estimate(const TableRef& table, std::uint32_t index, std::string_view low,
+                                 std::string_view high);
+  Result<TableVersion> VersionOf(const TableRef& table);
   // `key` is the whole primary key, or the unique part of another index's.
-  Result<bool> Lock(const TableRef& table, std::uint32_t index, std::string_view key, LockMode mode);
+  Result<bool> Lock(const TableRef& table, std::uint32_t index, std::string_view key,
+                    LockMode mode);
 
   // As in TableWrites. `next_auto_increment` is one more than the row's value, or zero.
   Status Insert(const TableRef& table, IndexEntries row, std::uint64_t next_auto_increment,
@@ -52,6 +59,7 @@ class Transaction {
   Status CheckDeferred(const TableRef& table);
   // After kDuplicateKey.
   const Duplicate& duplicate() const { return context_.duplicate; }
+  bool HasChanges() const;
   // What the transaction has done to the table's row count.
   std::int64_t AddedRows(TableId table);
 
@@ -67,6 +75,7 @@ class Transaction {
 
  private:
   Status EnsureFresh();
+  Layers WithOwnChanges(const Table& table, std::uint32_t index);
   Result<TableWrites*> WritesTo(const TableRef& table);
   template <typename Change>
   Status Apply(const TableRef& table, std::uint64_t next_auto_increment, Change change);

@@ -58,8 +58,8 @@ Choice PickFlush(const Catalog& catalog, std::uint64_t limit_bytes) {
 Result<bool> Merger::FlushOne() {
   const std::unique_lock lock(flush_mutex_, storage_.settings.NewDeadline().when());
   if (!lock) {
-    return Fail(ErrorCode::kUnreachable, fmt::format("{} is too slow to take the memory tables",
-                                                     storage_.store.Describe()));
+    return Fail(ErrorCode::kUnreachable,
+                fmt::format("{} is too slow to take the memory tables", storage_.store.Describe()));
   }
   Snapshot state = storage_.journal.Current();
   const Choice choice = PickFlush(*state, storage_.settings.memory_table_bytes);
@@ -123,8 +123,8 @@ Status Merger::MergeAll(const TableRef& ref, const Interrupted& interrupted) {
     if (index == table->indexes.size()) return {};
     std::span<const Layer> layers = table->indexes[index];
     if (!layers.empty() && layers.back().open) layers = layers.first(layers.size() - 1);
-    bool done = layers.empty() ||
-                (layers.size() == 1 && layers[0].run && layers[0].run->deletions == 0);
+    bool done =
+        layers.empty() || (layers.size() == 1 && layers[0].run && layers[0].run->deletions == 0);
     if (!done) {
       CB_ASSIGN(done, Replace(*table, index, layers, interrupted));
       ++merges_;

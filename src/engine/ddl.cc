@@ -1,0 +1,96 @@
+#include "engine/ddl.h"
+
+#include <unistd.h>
+
+#include "engine/engine.h"
+#include "engine/session.h"
+#include "engine/table/refusals.h"
+#include "engine/table/table_layout.h"
+#include "engine/table/table_name.h"
+
+namespace coldbase::engine {
+namespace {
+
+using db::Patience;
+
+// Whether the user asked for this very step, so that it may simply fail. Any other is the server
+// finishing or undoing something larger, and it would not cope with a failure.
+bool MayFail(THD* thd, const TableName& name) {
+  if (name.work_table) return false;
+  switch (thd->lex->sql_command) {
+    case SQLCOM_DROP_TABLE:
+    case SQLCOM_DROP_DB:
+    case SQLCOM_RENAME_TABLE:
+      return true;
+    case SQLCOM_ALTER_TABLE:
+      return thd->lex->alter_info.flags == ALTER_RENAME &&
+             (thd->lex->create_info.used_fields & HA_CREATE_USED_ENGINE) == 0;
+    default:
+      return false;
+  }
+}
+
+// A step that must not fail runs even when the statement has already seen the store away.
+template <typename Step>
+Status Insist(THD* thd, Step step) {
+  if (TheEngine().recovering) return step(Patience::kRecovery);
+  Session& session = Session::Of(thd);
+  if (session.StoreIsAway()) return step(Patience::kDontTry);
+  Status status = step(Patience::kQueue);
+  if (const auto cause = TheDatabase().NamesHeldUp()) session.Remember(*cause);
+  return status;
+}
+
+}  // namespace
+
+Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREATE_INFO& info) {
+  CB_TRY(RefuseUnsupported(table, info));
+  CB_ASSIGN(const TableLayout layout, TableLayout::For(table));
+  const TableName name(path, TheDatabase().server());
+  Session& session = Session::Of(thd);
+  CB_TRY(session.Try([&] {
+    return TheDatabase().CreateTable(name.stored, layout.definition, info.auto_increment_value);
+  }));
+  if (TheEngine().embedded && session.FirstNote()) {
+    push_warning(thd, Sql_condition::WARN_LEVEL_NOTE, ER_UNKNOWN_ERROR,
+                 "hbase_uri is empty, so this table's rows stay on this server's disk, in the "
+                 "embedded store (coldbase.sqlite)");
+  }
+  return {};
+}
+
+Status RenameTable(THD* thd, const char* from_path, const char* to_path) {
+  const TableName from(from_path, TheDatabase().server());
+  const TableName to(to_path, TheDatabase().server());
+  // The finished copy of a table must get the table's name, whatever was left under it.
+  const bool displaces = from.work_table && !to.work_table;
+  const auto rename = [&](Patience patience) {
+    return TheDatabase().RenameTable(from.stored, to.stored, patience, displaces);
+  };
+  // After an outage, the statement is taking back the renames that it had made.
+  if (TheEngine().recovering || !MayFail(thd, from) || to.work_table ||
+      Session::Of(thd).StoreIsAway()) {
+    return Insist(thd, rename);
+  }
+  return Session::Of(thd).Try([&] { return rename(Patience::kFail); });
+}
+
+Result<bool> DropTable(THD* thd, const char* path) {
+  const TableName name(path, TheDatabase().server());
+  const auto drop = [&](Patience patience) {
+    return TheDatabase().DropTable(name.stored, patience);
+  };
+  // The server offers every engine the names that it knows nothing of. That must neither wait for
+  // the store nor reach another server's table.
+  const bool known =
+      name.partition || name.work_table || access((std::string(path) + ".frm").c_str(), F_OK) == 0;
+  if (!TheEngine().recovering && !known && !TheDatabase().Made(name.stored)) return false;
+  const Status status = !TheEngine().recovering && MayFail(thd, name)
+                            ? Session::Of(thd).Try([&] { return drop(Patience::kFail); })
+                            : Insist(thd, drop);
+  if (status.Is(ErrorCode::kNoSuchTable)) return false;
+  if (!status) return Fail(status.error());
+  return true;
+}
+
+}  // namespace coldbase::engine

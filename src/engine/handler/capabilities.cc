@@ -1,0 +1,25 @@
+// What the engine tells the server that it can do. Limits are InnoDB's, so that any table can move
+// here and back.
+#include "engine/handler/handler.h"
+
+namespace coldbase::engine {
+
+handler::Table_flags Handler::table_flags() const {
+  // Without gap locks, replaying statements on a replica could give other rows.
+  return HA_BINLOG_ROW_CAPABLE | HA_REC_NOT_IN_SEQ | HA_NULL_IN_KEY | HA_CAN_INDEX_BLOBS |
+         HA_CAN_GEOMETRY | HA_CAN_VIRTUAL_COLUMNS | HA_CAN_SQL_HANDLER | HA_PARTIAL_COLUMN_READ |
+         HA_PRIMARY_KEY_IN_READ_INDEX | HA_PRIMARY_KEY_REQUIRED_FOR_POSITION |
+         HA_REQUIRES_KEY_COLUMNS_FOR_DELETE | HA_TABLE_SCAN_ON_INDEX;
+}
+
+ulong Handler::index_flags(uint key, uint /*part*/, bool /*all_parts*/) const {
+  const bool primary = table_share != nullptr && key == table_share->primary_key;
+  return HA_READ_NEXT | HA_READ_PREV | HA_READ_ORDER | HA_READ_RANGE | HA_KEYREAD_ONLY |
+         (primary ? HA_CLUSTERED_INDEX : 0);
+}
+
+uint Handler::max_supported_key_length() const { return 3500; }
+
+uint Handler::max_supported_key_part_length() const { return 3072; }
+
+}  // namespace coldbase::engine

@@ -1,0 +1,145 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "engine/errors.h"
+#include "engine/server.h"
+#include "engine/session.h"
+#include "engine/table/row_encoder.h"
+#include "engine/table/row_reader.h"
+
+namespace coldbase::engine {
+
+// The server's handle on one open table. Its methods are spread over this folder by topic.
+class Handler final : public handler {
+ public:
+  Handler(handlerton* hton, TABLE_SHARE* share) : handler(hton, share) {}
+
+  // capabilities.cc
+  Table_flags table_flags() const override;
+  ulong index_flags(uint key, uint part, bool all_parts) const override;
+  const char* index_type(uint /*key*/) override { return "LSM"; }
+  uint max_supported_keys() const override { return MAX_KEY; }
+  uint max_supported_key_length() const override;
+  uint max_supported_key_part_length() const override;
+  uint lock_count() const override { return 0; }
+  uint8 table_cache_type() override { return HA_CACHE_TBL_NOCACHE; }
+  const key_map* keys_to_use_for_scanning() override { return &key_map_full; }
+
+  // lifecycle.cc
+  int create(const char* path, TABLE* form, HA_CREATE_INFO* info) override;
+  int rename_table(const char* from, const char* to) override;
+  int delete_table(const char* path) override;
+  int open(const char* path, int mode, uint flags) override;
+  int close() override;
+  handler* clone(const char* path, MEM_ROOT* memory) override;
+  THR_LOCK_DATA** store_lock(THD* thd, THR_LOCK_DATA** to, thr_lock_type type) override;
+  int external_lock(THD* thd, int type) override;
+  int start_stmt(THD* thd, thr_lock_type type) override;
+  int reset() override;
+  void print_error(int error, myf flags) override;
+
+  // reads.cc
+  int rnd_init(bool scan) override;
+  int rnd_next(uchar* record) override;
+  int rnd_end() override { return index_end(); }
+  int rnd_pos(uchar* record, uchar* position) override;
+  void position(const uchar* record) override;
+  int cmp_ref(const uchar* left, const uchar* right) override;
+  int index_init(uint key, bool sorted) override;
+  int index_end() override;
+  int index_read_map(uchar* record, const uchar* key, key_part_map parts,
+                     ha_rkey_function find) override;
+  int index_read_last_map(uchar* record, const uchar* key, key_part_map parts) override;
+  int index_first(uchar* record) override;
+  int index_last(uchar* record) override;
+  int index_next(uchar* record) override { return rnd_next(record); }
+  int index_prev(uchar* record) override;
+  int index_next_same(uchar* record, const uchar* key, uint key_bytes) override;
+  int calculate_checksum() override;
+
+  // writes.cc
+  int write_row(const uchar* record) override;
+  int update_row(const uchar* old_record, const uchar* new_record) override;
+  int delete_row(const uchar* record) override;
+  int truncate() override;
+  int extra(ha_extra_function hint) override;
+  void start_bulk_insert(ha_rows rows, uint flags) override;
+  int end_bulk_insert() override;
+  void get_auto_increment(ulonglong offset, ulonglong step, ulonglong wanted, ulonglong* first,
+                          ulonglong* reserved) override;
+
+  // statistics.cc
+  int info(uint what) override;
+  void update_create_info(HA_CREATE_INFO* create_info) override;
+  ha_rows records_in_range(uint key, const key_range* low, const key_range* high,
+                           page_range* pages) override;
+  ha_rows estimate_rows_upper_bound() override;
+  double scan_time() override;
+  double read_time(uint key, uint ranges, ha_rows rows) override;
+
+ private:
+  // What an open handler has.
+  struct Opened {
+    Opened(const TABLE& table, std::shared_ptr<const TableLayout> shared, db::TableRef reference)
+        : layout(std::move(shared)),
+          ref(reference),
+          encoder(*layout),
+          old_encoder(*layout),
+          reader(table, *layout, ref),
+          fetcher(table, *layout, ref) {}
+
+    std::shared_ptr<const TableLayout> layout;
+    db::TableRef ref;
+    RowEncoder encoder;
+    RowEncoder old_encoder;
+    RowReader reader;   // For scans and index reads.
+    RowReader fetcher;  // For rows by position, which may come in between.
+  };
+
+  // Runs `work`, which takes the session and returns a Status, and gives a handler error.
+  template <typename Work>
+  int Run(Work&& work) {
+    const Status status = Guarded([&] {
+      Session& session = Session::Of(ha_thd());
+      return session.Try([&] { return work(session); });
+    });
+    return status ? 0 : ToHandlerError(ha_thd(), status.error());
+  }
+  // As Run, for a read whose Result says whether there was a row; `none` is the error if not.
+  template <typename Work>
+  int Read(RowReader& reader, int none, Work&& work);
+  // As Run, for a change of one row; `work` takes the transaction.
+  template <typename Work>
+  int Change(Work&& work);
+  int OpenReaders(std::uint32_t index);
+  std::size_t PartCount(uint key, key_part_map parts) const;
+  int BeginStatement(THD* thd, thr_lock_type type);
+
+  Result<std::shared_ptr<const TableLayout>> SharedLayout(const db::Table& stored);
+  // The newest state of the table that this server knows. No network.
+  Result<std::shared_ptr<const db::Table>> Stored() const;
+  void EncodePosition(std::string& key, const uchar* position) const;
+  Status ShowDuplicate(db::Transaction& transaction);
+  // One more than the record's AUTO_INCREMENT value, or zero.
+  std::uint64_t NextAutoIncrement(const uchar* record) const;
+  void UpdateSizes(const db::Table& stored, bool for_display);
+  void UpdateKeyStatistics(const db::Table& stored);
+
+  std::unique_ptr<Opened> opened_;
+  Session* session_ = nullptr;  // Of the open readers.
+  Access access_;
+  bool cloned_ = false;
+  std::uint64_t row_id_ = 0;  // The hidden key of the row last read.
+  std::string key_;
+  std::string other_key_;
+
+  bool bulk_ = false;
+  bool handles_duplicates_ = false;  // The statement goes on after one, so it must hear at once.
+  uint duplicate_key_ = MAX_KEY;
+  std::uint64_t rows_at_key_statistics_ = 0;
+};
+
+}  // namespace coldbase::engine

@@ -1,0 +1,167 @@
+// Scans, index reads and reads by position.
+#include <bit>
+
+#include "engine/handler/handler.h"
+
+namespace coldbase::engine {
+namespace {
+
+Result<Start> StartFor(ha_rkey_function find) {
+  switch (find) {
+    case HA_READ_KEY_EXACT:
+    case HA_READ_PREFIX:
+      return Start::kFirstOf;
+    case HA_READ_PREFIX_LAST:
+      return Start::kLastOf;
+    case HA_READ_KEY_OR_NEXT:
+      return Start::kAtOrAfter;
+    case HA_READ_AFTER_KEY:
+      return Start::kAfter;
+    case HA_READ_KEY_OR_PREV:
+    case HA_READ_PREFIX_LAST_OR_PREV:
+      return Start::kAtOrBefore;
+    case HA_READ_BEFORE_KEY:
+      return Start::kBefore;
+    default:
+      return Fail(ErrorCode::kUnsupported, "spatial searches are not supported");
+  }
+}
+
+}  // namespace
+
+template <typename Work>
+int Handler::Read(RowReader& reader, int none, Work&& work) {
+  const Result<bool> found = session_->Try(work);
+  if (!found) [[unlikely]]
+    return ToHandlerError(ha_thd(), found.error());
+  row_id_ = reader.row_id();
+  return *found ? 0 : none;
+}
+
+int Handler::rnd_init(bool /*scan*/) { return OpenReaders(0); }
+
+int Handler::index_init(uint key, bool /*sorted*/) {
+  active_index = key;
+  return OpenReaders(opened_->layout->index_of_key[key]);
+}
+
+int Handler::OpenReaders(std::uint32_t index) {
+  return Run([&](Session& session) {
+    session_ = &session;
+    opened_->reader.Open(session.transaction(), access_, index);
+    opened_->fetcher.Open(session.transaction(), access_, 0);
+    return Status();
+  });
+}
+
+int Handler::index_end() {
+  active_index = MAX_KEY;
+  opened_->reader.Close();
+  opened_->fetcher.Close();
+  return 0;
+}
+
+int Handler::rnd_next(uchar* record) {
+  RowReader& reader = opened_->reader;
+  return Read(reader, HA_ERR_END_OF_FILE, [&] { return reader.Next(record); });
+}
+
+int Handler::index_prev(uchar* record) {
+  RowReader& reader = opened_->reader;
+  return Read(reader, HA_ERR_END_OF_FILE, [&] { return reader.Prev(record); });
+}
+
+int Handler::index_first(uchar* record) {
+  RowReader& reader = opened_->reader;
+  return Read(reader, HA_ERR_END_OF_FILE,
+              [&] { return reader.Seek(Start::kAtOrAfter, "", 0, record); });
+}
+
+int Handler::index_last(uchar* record) {
+  RowReader& reader = opened_->reader;
+  return Read(reader, HA_ERR_END_OF_FILE,
+              [&] { return reader.Seek(Start::kAtOrBefore, "", 0, record); });
+}
+
+int Handler::index_read_map(uchar* record, const uchar* key, key_part_map parts,
+                            ha_rkey_function find) {
+  RowReader& reader = opened_->reader;
+  return Read(reader, HA_ERR_KEY_NOT_FOUND, [&]() -> Result<bool> {
+    CB_ASSIGN(const Start start, StartFor(find));
+    const TableLayout& layout = *opened_->layout;
+    const std::size_t count = key == nullptr ? 0 : PartCount(active_index, parts);
+    EncodeSearchKey(key_, layout, layout.index_of_key[active_index], key, count);
+    return reader.Seek(start, key_, count, record);
+  });
+}
+
+int Handler::index_read_last_map(uchar* record, const uchar* key, key_part_map parts) {
+  return index_read_map(record, key, parts, HA_READ_PREFIX_LAST);
+}
+
+int Handler::index_next_same(uchar* record, const uchar* key, uint key_bytes) {
+  RowReader& reader = opened_->reader;
+  return Read(reader, HA_ERR_END_OF_FILE, [&] {
+    const TableLayout& layout = *opened_->layout;
+    const std::uint32_t index = layout.index_of_key[active_index];
+    std::size_t count = 0;
+    for (uint bytes = 0; bytes < key_bytes && count < layout.indexes[index].parts.size(); ++count) {
+      bytes += layout.indexes[index].parts[count].image_bytes;
+    }
+    EncodeSearchKey(key_, layout, index, key, count);
+    return reader.NextWithin(key_, record);
+  });
+}
+
+// HA_WHOLE_KEY has every bit set, and means the declared parts.
+std::size_t Handler::PartCount(uint key, key_part_map parts) const {
+  return parts == HA_WHOLE_KEY ? table->key_info[key].user_defined_key_parts
+                               : std::countr_one(parts);
+}
+
+void Handler::position(const uchar* record) {
+  if (opened_->layout->has_hidden_key()) {
+    mi_int8store(ref, row_id_);
+  } else {
+    key_copy(ref, record, &table->key_info[table_share->primary_key], ref_length, true);
+  }
+}
+
+void Handler::EncodePosition(std::string& key, const uchar* position) const {
+  const TableLayout& layout = *opened_->layout;
+  if (layout.has_hidden_key()) {
+    key.clear();
+    format::AppendKeyPart(key, layout.definition.indexes.front().schema, 0,
+                          format::Value::Integer(mi_uint8korr(position)));
+  } else {
+    EncodeSearchKey(key, layout, 0, position, layout.indexes.front().parts.size());
+  }
+}
+
+int Handler::rnd_pos(uchar* record, uchar* position) {
+  RowReader& fetcher = opened_->fetcher;
+  return Read(fetcher, HA_ERR_KEY_NOT_FOUND, [&] {
+    EncodePosition(key_, position);
+    return fetcher.Seek(Start::kFirstOf, key_, opened_->layout->indexes.front().parts.size(),
+                        record);
+  });
+}
+
+int Handler::cmp_ref(const uchar* left, const uchar* right) {
+  const Result<int> order = Guarded([&]() -> Result<int> {
+    EncodePosition(key_, left);
+    EncodePosition(other_key_, right);
+    return key_.compare(other_key_);
+  });
+  if (!order) Raise(order.error(), "");
+  return order.value_or(0);
+}
+
+// The server answers a failure with a bare NULL.
+int Handler::calculate_checksum() {
+  const int error = handler::calculate_checksum();
+  if (error == kOwnError) print_error(error, 0);
+  return error;
+}
+
+}  // namespace coldbase::engine

@@ -1,0 +1,134 @@
+// Changing rows, and AUTO_INCREMENT.
+#include "engine/engine.h"
+#include "engine/handler/handler.h"
+
+namespace coldbase::engine {
+
+using Counter = db::Counters::Kind;
+
+int Handler::write_row(const uchar* record) {
+  if (table->next_number_field != nullptr && record == table->record[0]) {
+    if (const int error = update_auto_increment(); error != 0) return error;
+  }
+  return Change([&](db::Transaction& transaction) -> Status {
+    std::uint64_t row_id = 0;
+    if (opened_->layout->has_hidden_key()) {
+      CB_ASSIGN(row_id, TheDatabase().counters().Take(opened_->ref, Counter::kRowId, {}, 1));
+    }
+    return transaction.Insert(opened_->ref, opened_->encoder.Encode(record, row_id),
+                              NextAutoIncrement(record), bulk_ && !handles_duplicates_);
+  });
+}
+
+int Handler::update_row(const uchar* old_record, const uchar* new_record) {
+  return Change([&](db::Transaction& transaction) {
+    return transaction.Update(opened_->ref, opened_->old_encoder.Encode(old_record, row_id_),
+                              opened_->encoder.Encode(new_record, row_id_),
+                              NextAutoIncrement(new_record));
+  });
+}
+
+int Handler::delete_row(const uchar* record) {
+  return Change([&](db::Transaction& transaction) {
+    return transaction.Delete(opened_->ref, opened_->old_encoder.Encode(record, row_id_));
+  });
+}
+
+template <typename Work>
+int Handler::Change(Work&& work) {
+  return Run([&](Session& session) {
+    Status status = work(session.transaction());
+    if (status) {
+      opened_->reader.NoteOwnChange();
+    } else if (status.Is(ErrorCode::kDuplicateKey)) {
+      duplicate_key_ = opened_->layout->indexes[session.transaction().duplicate().index].key_number;
+    }
+    return status;
+  });
+}
+
+std::uint64_t Handler::NextAutoIncrement(const uchar* record) const {
+  Field* field = table->found_next_number_field;
+  if (field == nullptr) return 0;
+  const my_ptrdiff_t offset = record - table->record[0];
+  if (field->is_null(offset)) return 0;
+  const longlong value = field->val_int(field->ptr + offset);
+  if (value <= 0 && (field->flags & UNSIGNED_FLAG) == 0) return 0;
+  const auto used = static_cast<std::uint64_t>(value);
+  return used == UINT64_MAX ? used : used + 1;
+}
+
+void Handler::get_auto_increment(ulonglong offset, ulonglong step, ulonglong wanted,
+                                 ulonglong* first, ulonglong* reserved) {
+  *first = ULONGLONG_MAX;
+  *reserved = std::max<ulonglong>(wanted, 1);
+  const int error = Run([&](Session& /*session*/) -> Status {
+    // The server ignores an offset that is greater than the step.
+    const db::Sequence sequence{
+        offset > step ? step : offset, step,
+        std::min<ulonglong>(table->next_number_field->get_max_int_value(), ULONGLONG_MAX - 1)};
+    CB_ASSIGN(*first, TheDatabase().counters().Take(opened_->ref, Counter::kAutoIncrement, sequence,
+                                                    *reserved));
+    return {};
+  });
+  if (error != 0) print_error(error, 0);
+}
+
+int Handler::truncate() {
+  return Run([&](Session& /*session*/) { return TheDatabase().TruncateTable(opened_->ref); });
+}
+
+int Handler::extra(ha_extra_function hint) {
+  switch (hint) {
+    case HA_EXTRA_IGNORE_DUP_KEY:
+    case HA_EXTRA_BEGIN_ALTER_IGNORE_COPY:
+      handles_duplicates_ = true;
+      break;
+    case HA_EXTRA_NO_IGNORE_DUP_KEY:
+      handles_duplicates_ = false;
+      break;
+    case HA_EXTRA_ABORT_COPY:
+      // ALTER TABLE commits even a failed copy before it drops it.
+      if (Session* session = Session::Find(ha_thd())) session->UndoStatement();
+      break;
+    default:
+      break;
+  }
+  return 0;
+}
+
+// A trigger could see the duplicates that a load has not looked for yet.
+void Handler::start_bulk_insert(ha_rows /*rows*/, uint /*flags*/) {
+  bulk_ = table->triggers == nullptr;
+}
+
+int Handler::end_bulk_insert() {
+  if (!std::exchange(bulk_, false) || ha_thd()->is_error()) return 0;
+  const int error = Run([&](Session& session) -> Status {
+    Status status = session.transaction().CheckDeferred(opened_->ref);
+    if (status.Is(ErrorCode::kDuplicateKey)) CB_TRY(ShowDuplicate(session.transaction()));
+    return status;
+  });
+  if (error == 0) return 0;
+  print_error(error, 0);
+  if (Session* session = Session::Find(ha_thd())) session->UndoStatement();
+  my_errno = error;
+  return error;
+}
+
+// The server words the error from record[0].
+Status Handler::ShowDuplicate(db::Transaction& transaction) {
+  const db::Duplicate duplicate = transaction.duplicate();
+  const TableLayout& layout = *opened_->layout;
+  duplicate_key_ = layout.indexes[duplicate.index].key_number;
+  opened_->fetcher.Open(transaction, {.view = db::View::kNewest, .whole_rows = true}, 0);
+  const Result<bool> found =
+      opened_->fetcher.Seek(Start::kFirstOf, duplicate.primary_key,
+                            layout.indexes.front().parts.size(), table->record[0]);
+  opened_->fetcher.Close();
+  if (!found) return Fail(found.error());
+  if (table->vfield != nullptr) table->update_virtual_fields(this, VCOL_UPDATE_FOR_WRITE);
+  return {};
+}
+
+}  // namespace coldbase::engine

@@ -1,0 +1,85 @@
+// The plugin's declaration, start and end.
+#include "base/guard.h"
+#include "base/log.h"
+#include "engine/engine.h"
+#include "engine/handler/handler.h"
+#include "engine/transaction_hooks.h"
+#include "engine/variables.h"
+
+namespace coldbase::engine {
+namespace {
+
+void WriteToErrorLog(LogLevel level, std::string_view message) {
+  const auto print = level == LogLevel::kInfo      ? sql_print_information
+                     : level == LogLevel::kWarning ? sql_print_warning
+                                                   : sql_print_error;
+  print("HBASE: %.*s", static_cast<int>(message.size()), message.data());
+}
+
+handler* NewHandler(handlerton* hton, TABLE_SHARE* share, MEM_ROOT* memory) {
+  return new (memory) Handler(hton, share);
+}
+
+int EndRecovery(handlerton* /*hton*/) {
+  TheEngine().recovering = false;
+  return 0;
+}
+
+Status OpenDatabase() {
+  const store::Location location = StoreLocation();
+  CB_ASSIGN(auto store, store::Open(location));
+  TheEngine().embedded = location.hbase_uri.empty();
+  CB_ASSIGN(TheEngine().database,
+            db::Database::Open(std::move(store), LoadSettings(),
+                               std::filesystem::path(mysql_real_data_home) / "coldbase.state"));
+  return {};
+}
+
+int Initialize(void* argument) {
+  SetLogSink(WriteToErrorLog);
+  if (const Status opened = Guarded(OpenDatabase); !opened) {
+    Log(LogLevel::kError, opened.error().message);
+    return 1;
+  }
+  auto& hton = *static_cast<handlerton*>(argument);
+  TheEngine().hton = &hton;
+  TheEngine().recovering = mysqld_server_started == 0;
+  hton.create = NewHandler;
+  hton.flags = HTON_SUPPORTS_EXTENDED_KEYS | HTON_NO_PARTITION | HTON_TEMPORARY_NOT_SUPPORTED;
+  hton.table_options = TableOptions();
+  hton.signal_ddl_recovery_done = EndRecovery;
+  InstallTransactionHooks(hton);
+  return 0;
+}
+
+int Finalize(void* /*argument*/) {
+  TheEngine().database.reset();
+  SetLogSink(nullptr);
+  return 0;
+}
+
+st_mysql_storage_engine descriptor{MYSQL_HANDLERTON_INTERFACE_VERSION};
+
+}  // namespace
+}  // namespace coldbase::engine
+
+// The server looks these symbols up by name.
+#pragma GCC visibility push(default)
+// clang-format off
+maria_declare_plugin(hbase) {
+  MYSQL_STORAGE_ENGINE_PLUGIN,
+  &coldbase::engine::descriptor,
+  "HBASE",
+  "The Coldbase authors",
+  "Keeps tables in Apache HBase, compressed by column",
+  PLUGIN_LICENSE_GPL,
+  coldbase::engine::Initialize,
+  coldbase::engine::Finalize,
+  0x0001,
+  nullptr,
+  coldbase::engine::SystemVariables(),
+  COLDBASE_VERSION,
+  MariaDB_PLUGIN_MATURITY_EXPERIMENTAL
+} maria_declare_plugin_end;
+// clang-format on
+#pragma GCC visibility pop

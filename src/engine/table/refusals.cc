@@ -1,0 +1,59 @@
+#include "engine/table/refusals.h"
+
+#include <string>
+
+#include "engine/variables.h"
+
+namespace coldbase::engine {
+namespace {
+
+Failure Refuse(const char* what) { return Fail(ErrorCode::kUnsupported, what); }
+
+bool HasForeignKey(const HA_CREATE_INFO& info) {
+  if (info.alter_info == nullptr) return false;
+  List_iterator_fast<Key> keys(info.alter_info->key_list);
+  while (const Key* key = keys++) {
+    if (key->type == Key::FOREIGN_KEY) return true;
+  }
+  return false;
+}
+
+// ALTER TABLE carries the old engine's options along without a word.
+bool IsEncrypted(const TABLE& table) {
+  for (const auto* option = table.s->option_list; option != nullptr; option = option->next) {
+    if (option->value.str != nullptr && strcasecmp(option->name.str, "ENCRYPTED") == 0 &&
+        strcasecmp(option->value.str, "YES") == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Status RefuseUnsupported(const TABLE& table, const HA_CREATE_INFO& info) {
+  if (LayoutOf(table) != Layout::kPacked) {
+    return Refuse("LAYOUT=CELLS is not supported; use LAYOUT=PACKED");
+  }
+  if (HasForeignKey(info)) {
+    return Refuse("foreign keys are not supported; drop them, or keep the table in InnoDB");
+  }
+  if (IsEncrypted(table)) {
+    return Refuse(
+        "ENCRYPTED=YES is not supported; set ENCRYPTED=DEFAULT first to store the rows "
+        "in the clear");
+  }
+  if ((info.used_fields & (HA_CREATE_USED_DATADIR | HA_CREATE_USED_INDEXDIR)) != 0) {
+    return Refuse("DATA DIRECTORY and INDEX DIRECTORY are not supported; leave them out");
+  }
+  if (table.s->connect_string.length > 0)
+    return Refuse("CONNECTION is not supported; leave it out");
+  if (table.s->period.unique_keys > 0) {
+    return Refuse(
+        "WITHOUT OVERLAPS is not supported, because it needs gap locks; keep the table in "
+        "InnoDB");
+  }
+  return {};
+}
+
+}  // namespace coldbase::engine

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/result.h"
+#include "engine/server.h"
+
+namespace coldbase::engine {
+
+// kUnsupported, by name, for whatever a new table asks for that the server would let the engine
+// ignore.
+Status RefuseUnsupported(const TABLE& table, const HA_CREATE_INFO& info);
+
+}  // namespace coldbase::engine

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "db/index/index_cursor.h"
+#include "engine/table/table_layout.h"
+
+namespace coldbase::engine {
+
+// Copies chosen fields from one index's entries into the server's records.
+class RowDecoder {
+ public:
+  // Starts afresh, with no field chosen. The layout must outlive its use.
+  void Reset(const TableLayout& layout, std::uint32_t index);
+  // The index must have the field.
+  void Choose(std::uint32_t field);
+  // Makes Read fetch a column that is not one of the chosen fields.
+  void AlsoRead(std::uint32_t column) { columns_.push_back(column); }
+
+  // Reads the cursor's entry into values().
+  Status Read(db::IndexCursor& cursor) { return cursor.Read(columns_, values_); }
+  format::Row values() const { return values_; }
+  // Blobs stay valid until the next call or Release, wherever the cursor goes.
+  Status Write(uchar* record);
+  void Release() { blobs_.clear(); }
+
+ private:
+  struct Target {
+    const FieldCodec* codec = nullptr;
+    std::uint32_t column = 0;
+  };
+
+  const TableLayout* layout_ = nullptr;
+  std::uint32_t index_ = 0;
+  std::vector<Target> targets_;
+  std::vector<std::uint32_t> blob_columns_;
+  std::vector<std::uint32_t> columns_;
+  std::vector<format::Value> values_;
+  std::vector<std::string> blobs_;
+};
+
+}  // namespace coldbase::engine

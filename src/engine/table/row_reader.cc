@@ -1,0 +1,224 @@
+#include "engine/table/row_reader.h"
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include "base/bytes.h"
+
+namespace coldbase::engine {
+namespace {
+
+bool Forward(Start start) {
+  return start == Start::kFirstOf || start == Start::kAtOrAfter || start == Start::kAfter;
+}
+
+std::span<const my_bitmap_map> Words(const MY_BITMAP& bitmap) {
+  return {bitmap.bitmap, no_words_in_map(&bitmap)};
+}
+
+}  // namespace
+
+void RowReader::Open(db::Transaction& transaction, const Access& access, std::uint32_t index) {
+  Close();
+  index_ = index;
+  Resume(transaction, access);
+}
+
+void RowReader::Resume(db::Transaction& transaction, const Access& access) {
+  transaction_ = &transaction;
+  access_ = access;
+  stale_ = true;
+  planned_fields_.clear();
+}
+
+void RowReader::Close() {
+  cursor_.reset();
+  rows_.reset();
+  version_ = {};
+  stale_ = true;
+  state_ = State::kUnplaced;
+}
+
+void RowReader::Release() {
+  entry_decoder_.Release();
+  row_decoder_.Release();
+}
+
+Status RowReader::Refresh() {
+  stale_ = true;
+  state_ = State::kMissed;
+  if (access_.lock) {
+    CB_ASSIGN(version_, transaction_->VersionOf(ref_));
+  }
+  CB_ASSIGN(cursor_, transaction_->Read(ref_, index_, access_.view));
+  if (index_ != 0) {
+    CB_ASSIGN(rows_, transaction_->Read(ref_, 0, access_.view));
+  }
+  stale_ = false;
+  return {};
+}
+
+Result<bool> RowReader::Outdated() {
+  if (stale_ || !access_.lock) return stale_;
+  CB_ASSIGN(const db::TableVersion now, transaction_->VersionOf(ref_));
+  return now != version_;
+}
+
+Result<bool> RowReader::Seek(Start start, std::string_view key, std::size_t parts, uchar* record) {
+  const db::IndexDefinition& index = layout_.definition.indexes[index_];
+  const bool within = start == Start::kFirstOf || start == Start::kLastOf;
+  start_ = start;
+  key_ = key;
+  prefix_ = within ? key : std::string_view();
+  whole_primary_key_ = within && index_ == 0 && parts == index.schema.key.size();
+  state_ = State::kMissed;
+  // Locking the key itself waits for an insert that is not committed yet, and keeps out the next.
+  const std::uint32_t key_number = layout_.indexes[index_].key_number;
+  const bool hashed =
+      key_number != MAX_KEY && table_.key_info[key_number].algorithm == HA_KEY_ALG_LONG_HASH;
+  if (access_.lock && within && (parts == index.unique_parts || hashed)) {
+    CB_TRY(transaction_->Lock(ref_, index_, key, *access_.lock));
+  }
+  CB_ASSIGN(const bool outdated, Outdated());
+  if (outdated) CB_TRY(Refresh());
+  CB_TRY(Place());
+  return Arrive(record);
+}
+
+Status RowReader::Place() {
+  if (whole_primary_key_) return cursor_->Find(key_);
+  switch (start_) {
+    case Start::kFirstOf:
+    case Start::kAtOrAfter:
+      return cursor_->SeekWithin(prefix_, key_);
+    case Start::kLastOf:
+      return cursor_->SeekLastWithin(prefix_);
+    case Start::kAtOrBefore:
+      return cursor_->SeekBefore(PrefixEnd(key_));
+    case Start::kBefore:
+      return cursor_->SeekBefore(key_);
+    case Start::kAfter:
+      break;
+  }
+  const std::string after = PrefixEnd(key_);
+  // No entry has the empty key, so finding it leaves the cursor on nothing.
+  return after.empty() ? cursor_->Find("") : cursor_->SeekWithin(prefix_, after);
+}
+
+void RowReader::AimBeyondCurrent(bool forward, std::string_view prefix) {
+  start_ = forward ? Start::kAfter : Start::kBefore;
+  key_ = cursor_->key();
+  prefix_ = prefix;
+  whole_primary_key_ = false;
+}
+
+Result<bool> RowReader::Move(bool forward, uchar* record) {
+  if (state_ != State::kOnRow) [[unlikely]] {
+    if (state_ == (forward ? State::kPastEnd : State::kBeforeStart)) return false;
+    // After a search that found nothing, the walk goes on from where the key would be.
+    if (state_ != State::kMissed) key_.clear();
+    const std::string key = key_;
+    const Start start = forward ? Start::kAtOrAfter : Start::kAtOrBefore;
+    return Seek(start, key, 0, record);
+  }
+  start_ = forward ? Start::kAfter : Start::kBefore;
+  if (stale_ || access_.lock || !prefix_.empty()) [[unlikely]] {
+    AimBeyondCurrent(forward, {});
+    cursor_->Unbind();
+    CB_ASSIGN(const bool outdated, Outdated());
+    if (outdated) {
+      CB_TRY(Refresh());
+      CB_TRY(Place());
+      return Arrive(record);
+    }
+  }
+  state_ = State::kMissed;
+  CB_TRY(forward ? cursor_->Next() : cursor_->Prev());
+  return Arrive(record);
+}
+
+Result<bool> RowReader::NextWithin(std::string_view prefix, uchar* record) {
+  if (state_ != State::kOnRow || (whole_primary_key_ && prefix == key_)) return false;
+  CB_ASSIGN(const bool outdated, Outdated());
+  const bool in_step = !outdated && prefix == prefix_ && !whole_primary_key_;
+  if (!in_step || access_.lock) AimBeyondCurrent(true, prefix);
+  state_ = State::kMissed;
+  if (outdated) CB_TRY(Refresh());
+  CB_TRY(in_step ? cursor_->Next() : Place());
+  return Arrive(record);
+}
+
+Result<bool> RowReader::Arrive(uchar* record) {
+  if (!std::ranges::equal(Words(*table_.read_set), planned_fields_)) [[unlikely]]
+    PlanColumns();
+  if (access_.lock) CB_TRY(LockCurrent());
+  if (!cursor_->Valid()) {
+    if (prefix_.empty()) state_ = Forward(start_) ? State::kPastEnd : State::kBeforeStart;
+    return false;
+  }
+  CB_TRY(Deliver(record));
+  state_ = State::kOnRow;
+  return true;
+}
+
+// Ends on a row that is locked and read in its newest version, or on nothing.
+Status RowReader::LockCurrent() {
+  std::string locked;
+  while (cursor_->Valid()) {
+    CB_TRY(entry_decoder_.Read(*cursor_));
+    primary_key_.clear();
+    layout_.definition.AppendPrimaryKey(primary_key_, index_, entry_decoder_.values());
+    if (primary_key_ == locked) break;
+    CB_TRY(transaction_->Lock(ref_, 0, primary_key_, access_.lock.value_or(db::LockMode::kShared)));
+    CB_ASSIGN(const bool outdated, Outdated());
+    if (!outdated) break;
+    locked = primary_key_;
+    CB_TRY(Refresh());
+    CB_TRY(Place());
+  }
+  return {};
+}
+
+Status RowReader::Deliver(uchar* record) {
+  CB_TRY(entry_decoder_.Read(*cursor_));
+  if (layout_.has_hidden_key()) {
+    row_id_ =
+        entry_decoder_.values()[layout_.definition.indexes[index_].primary_columns[0]].integer;
+  }
+  if (needs_row_) {
+    primary_key_.clear();
+    layout_.definition.AppendPrimaryKey(primary_key_, index_, entry_decoder_.values());
+    CB_TRY(rows_->Find(primary_key_));
+    if (!rows_->Valid()) return Fail(ErrorCode::kCorrupt, "an index names a row that is not there");
+    CB_TRY(row_decoder_.Read(*rows_));
+  }
+  // The server compares whole null bytes, unused bits included.
+  if (access_.whole_rows) std::memcpy(record, table_.s->default_values, table_.s->null_bytes);
+  CB_TRY(entry_decoder_.Write(record));
+  return needs_row_ ? row_decoder_.Write(record) : Status();
+}
+
+void RowReader::PlanColumns() {
+  entry_decoder_.Reset(layout_, index_);
+  row_decoder_.Reset(layout_, 0);
+  needs_row_ = false;
+  for (std::uint32_t field = 0; field < layout_.fields.size(); ++field) {
+    if (!access_.whole_rows && !bitmap_is_set(table_.read_set, field)) continue;
+    if (layout_.indexes[index_].column_of_field[field] != kNoColumn) {
+      entry_decoder_.Choose(field);
+    } else if (layout_.indexes[0].column_of_field[field] != kNoColumn) {
+      row_decoder_.Choose(field);
+      needs_row_ = true;
+    }
+  }
+  if (needs_row_ || access_.lock || layout_.has_hidden_key()) {
+    for (const std::uint32_t column : layout_.definition.indexes[index_].primary_columns) {
+      entry_decoder_.AlsoRead(column);
+    }
+  }
+  const auto words = Words(*table_.read_set);
+  planned_fields_.assign(words.begin(), words.end());
+}
+
+}  // namespace coldbase::engine

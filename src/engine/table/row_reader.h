@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "db/txn/transaction.h"
+#include "engine/table/row_decoder.h"
+
+namespace coldbase::engine {
+
+// How a statement reads a table.
+struct Access {
+  db::View view = db::View::kSnapshot;
+  std::optional<db::LockMode> lock;  // Taken on each row, which is then read in its newest version.
+  bool whole_rows = false;           // Whatever columns the server asks for: it may change the row.
+};
+
+// Where a walk starts, relative to the keys that begin with a search key.
+enum class Start : std::uint8_t { kFirstOf, kLastOf, kAtOrAfter, kAfter, kAtOrBefore, kBefore };
+
+// Walks one index of a table, and delivers rows into the server's records. Each reading call says
+// whether there was a row, and leaves the record alone if not.
+class RowReader {
+ public:
+  // All three must outlive it.
+  RowReader(const TABLE& table, const TableLayout& layout, const db::TableRef& ref)
+      : table_(table), layout_(layout), ref_(ref) {}
+
+  // No network. The transaction must last until Close or the next Open.
+  void Open(db::Transaction& transaction, const Access& access, std::uint32_t index);
+  // A new statement goes on with the same walk, in its own view.
+  void Resume(db::Transaction& transaction, const Access& access);
+  // Lets go of blocks and runs. Delivered blobs stay valid until Release.
+  void Close();
+  void Release();
+
+  // `parts` is how many key parts `key` has.
+  Result<bool> Seek(Start start, std::string_view key, std::size_t parts, uchar* record);
+  // From the start, or the end, if there was no Seek.
+  Result<bool> Next(uchar* record) { return Move(true, record); }
+  Result<bool> Prev(uchar* record) { return Move(false, record); }
+  Result<bool> NextWithin(std::string_view prefix, uchar* record);
+
+  // The hidden key of the row last delivered.
+  std::uint64_t row_id() const { return row_id_; }
+  // A change that this handler made is no reason to read anything again.
+  void NoteOwnChange() { ++version_.own_changes; }
+
+ private:
+  enum class State : std::uint8_t { kUnplaced, kOnRow, kPastEnd, kBeforeStart, kMissed };
+
+  Result<bool> Move(bool forward, uchar* record);
+  Status Refresh();
+  // Whether a locking read has to look again.
+  Result<bool> Outdated();
+  Status Place();
+  void AimBeyondCurrent(bool forward, std::string_view prefix);
+  Result<bool> Arrive(uchar* record);
+  Status LockCurrent();
+  Status Deliver(uchar* record);
+  void PlanColumns();
+
+  const TABLE& table_;
+  const TableLayout& layout_;
+  const db::TableRef& ref_;
+  db::Transaction* transaction_ = nullptr;
+  Access access_;
+  std::uint32_t index_ = 0;
+
+  std::unique_ptr<db::IndexCursor> cursor_;
+  std::unique_ptr<db::IndexCursor> rows_;  // The primary index, when walking another.
+  db::TableVersion version_;
+  bool stale_ = true;  // The cursors are absent, or of an earlier statement.
+  State state_ = State::kUnplaced;
+
+  // The last search, kept so that it can be repeated on newer cursors.
+  Start start_ = Start::kAtOrAfter;
+  std::string key_;
+  std::string prefix_;  // If not empty, the walk stays within it.
+  bool whole_primary_key_ = false;
+
+  std::vector<my_bitmap_map> planned_fields_;
+  bool needs_row_ = false;  // The walked index lacks some of the wanted fields.
+  RowDecoder entry_decoder_;
+  RowDecoder row_decoder_;
+  std::string primary_key_;
+  std::uint64_t row_id_ = 0;
+};
+
+}  // namespace coldbase::engine

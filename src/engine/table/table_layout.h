@@ -1,0 +1,52 @@
+// How an SQL table's columns and keys map onto the indexes of the database layer.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "db/catalog/definition.h"
+#include "engine/codec/field_codec.h"
+#include "engine/codec/key_part_codec.h"
+#include "engine/server.h"
+
+namespace coldbase::engine {
+
+inline constexpr std::uint32_t kNoColumn = UINT32_MAX;
+
+// One part of an index's key. The hidden key has no codec.
+struct PartLayout {
+  std::optional<KeyPartCodec> codec;
+  std::uint32_t field = kNoColumn;
+  std::uint32_t column = 0;        // Where the sort value is.
+  std::uint32_t image_bytes = 0;   // In the server's key buffers.
+  std::uint32_t prefix_bytes = 0;  // Zero for the whole field.
+  bool own_column = false;         // The sort value is not simply the field's.
+};
+
+struct IndexLayout {
+  std::uint32_t key_number = MAX_KEY;  // The server's; MAX_KEY for the hidden key.
+  // The declared parts, and then those of the primary key that are not among them.
+  std::vector<PartLayout> parts;
+  std::vector<std::uint32_t> column_of_field;  // kNoColumn where the index lacks the field.
+};
+
+// Holds no pointer into a TABLE, so that all of a table's handlers can share it.
+struct TableLayout {
+  // kUnsupported names what cannot be stored.
+  static Result<TableLayout> For(const TABLE& table);
+
+  // kCorrupt unless rows stored under that definition read rightly through this layout.
+  Status CheckAgainst(const db::TableDefinition& stored) const;
+
+  bool has_hidden_key() const { return indexes.front().key_number == MAX_KEY; }
+
+  db::TableDefinition definition;
+  std::vector<FieldCodec> fields;
+  std::vector<IndexLayout> indexes;         // As in `definition`.
+  std::vector<std::uint32_t> index_of_key;  // By the server's key number.
+};
+
+}  // namespace coldbase::engine

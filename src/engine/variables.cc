@@ -1,0 +1,119 @@
+#include "engine/variables.h"
+
+#include <array>
+
+// The server's macros require this name, outside any namespace.
+struct ha_table_option_struct {  // NOLINT(readability-identifier-naming)
+  uint layout;
+};
+
+namespace coldbase::engine {
+namespace {
+
+constexpr ulonglong kMebibyte = 1 << 20;
+
+db::Settings settings;
+
+char* uri = nullptr;
+char* store_namespace = nullptr;
+my_bool shared = 0;
+my_bool sync_writes = 1;
+ulonglong timeout = 0;
+ulonglong cache_size = 0;
+ulonglong write_buffer_size = 0;
+ulonglong memory_table_size = 0;
+ulonglong reclaim_delay = 0;
+
+void CopyToSettings() {
+  settings.timeout_ms = timeout * 1000;
+  settings.cache_bytes = cache_size;
+  settings.write_buffer_bytes = write_buffer_size;
+  settings.memory_table_bytes = memory_table_size;
+  settings.reclaim_delay_ms = reclaim_delay * 1000;
+}
+
+void Update(THD* /*thd*/, st_mysql_sys_var* /*variable*/, void* target, const void* value) {
+  *static_cast<ulonglong*>(target) = *static_cast<const ulonglong*>(value);
+  CopyToSettings();
+}
+
+std::array<const char*, 3> layout_names{"PACKED", "CELLS", nullptr};
+TYPELIB layouts{layout_names.size() - 1, "", layout_names.data(), nullptr};
+
+constexpr int kAtStart = PLUGIN_VAR_RQCMDARG | PLUGIN_VAR_READONLY;
+constexpr int kSwitchAtStart = PLUGIN_VAR_OPCMDARG | PLUGIN_VAR_READONLY;
+
+MYSQL_SYSVAR_STR(uri, uri, kAtStart,
+                 "The cluster: hbase+zk://host:2181[,host...]/hbase or "
+                 "hbase+rpc://host:16000[,host...]. Empty: a file in the data directory",
+                 nullptr, nullptr, "");
+MYSQL_SYSVAR_STR(namespace, store_namespace, kAtStart, "The HBase namespace that holds the tables",
+                 nullptr, nullptr, "coldbase");
+MYSQL_SYSVAR_BOOL(shared, shared, kSwitchAtStart,
+                  "Allow the use of a namespace that another server made", nullptr, nullptr, 0);
+MYSQL_SYSVAR_BOOL(sync, sync_writes, kSwitchAtStart,
+                  "Have HBase sync its log before a write counts as done. When OFF, a power cut "
+                  "can lose committed rows",
+                  nullptr, nullptr, 1);
+MYSQL_SYSVAR_ULONGLONG(timeout, timeout, PLUGIN_VAR_RQCMDARG,
+                       "Seconds that a statement waits for the store before it fails", nullptr,
+                       Update, 30, 1, 86'400, 1);
+MYSQL_SYSVAR_ULONGLONG(cache_size, cache_size, PLUGIN_VAR_RQCMDARG,
+                       "Bytes of memory for recently read blocks", nullptr, Update, 128 * kMebibyte,
+                       0, ULONGLONG_MAX, 1);
+MYSQL_SYSVAR_ULONGLONG(write_buffer_size, write_buffer_size, PLUGIN_VAR_RQCMDARG,
+                       "Bytes of changes that one transaction holds in memory before it writes "
+                       "them to the store",
+                       nullptr, Update, 64 * kMebibyte, kMebibyte / 16, 16'384 * kMebibyte, 1);
+MYSQL_SYSVAR_ULONGLONG(memory_table_size, memory_table_size, PLUGIN_VAR_RQCMDARG,
+                       "Bytes of memory for committed changes that are not yet in blocks", nullptr,
+                       Update, 64 * kMebibyte, kMebibyte / 16, 1'024 * kMebibyte, 1);
+MYSQL_SYSVAR_ULONGLONG(reclaim_delay, reclaim_delay, PLUGIN_VAR_RQCMDARG,
+                       "Seconds that replaced blocks stay, for readers on other servers", nullptr,
+                       Update, 300, 0, 31'536'000, 1);
+MYSQL_THDVAR_ULONG(lock_wait_timeout, PLUGIN_VAR_RQCMDARG,
+                   "Seconds that a statement waits for a row lock", nullptr, nullptr, 50, 0,
+                   100'000'000, 1);
+MYSQL_THDVAR_ENUM(default_layout, PLUGIN_VAR_RQCMDARG, "The LAYOUT of a table that names none",
+                  nullptr, nullptr, 0, &layouts);
+
+}  // namespace
+
+st_mysql_sys_var** SystemVariables() {
+  static auto variables = std::to_array<st_mysql_sys_var*>(
+      {MYSQL_SYSVAR(uri), MYSQL_SYSVAR(namespace), MYSQL_SYSVAR(shared), MYSQL_SYSVAR(sync),
+       MYSQL_SYSVAR(timeout), MYSQL_SYSVAR(cache_size), MYSQL_SYSVAR(write_buffer_size),
+       MYSQL_SYSVAR(memory_table_size), MYSQL_SYSVAR(reclaim_delay),
+       MYSQL_SYSVAR(lock_wait_timeout), MYSQL_SYSVAR(default_layout), nullptr});
+  return variables.data();
+}
+
+ha_create_table_option* TableOptions() {
+  static auto options = std::to_array<ha_create_table_option>(
+      {HA_TOPTION_SYSVAR("LAYOUT", layout, default_layout), HA_TOPTION_END});
+  return options.data();
+}
+
+store::Location StoreLocation() {
+  return {.hbase_uri = uri == nullptr ? "" : uri,
+          .hbase_namespace = store_namespace == nullptr ? "" : store_namespace,
+          .embedded_file = std::filesystem::path(mysql_real_data_home) / "coldbase.sqlite",
+          .sync_writes = sync_writes != 0};
+}
+
+const db::Settings& LoadSettings() {
+  CopyToSettings();
+  settings.shared = shared != 0;
+  return settings;
+}
+
+std::chrono::seconds LockWaitTimeout(THD* thd) {
+  return std::chrono::seconds(THDVAR(thd, lock_wait_timeout));
+}
+
+Layout LayoutOf(const TABLE& table) {
+  const ha_table_option_struct* options = table.s->option_struct;
+  return options == nullptr ? Layout::kPacked : static_cast<Layout>(options->layout);
+}
+
+}  // namespace coldbase::engine

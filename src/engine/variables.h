@@ -1,0 +1,26 @@
+// The engine's system variables and table options.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "db/settings.h"
+#include "engine/server.h"
+#include "store/open.h"
+
+namespace coldbase::engine {
+
+enum class Layout : std::uint8_t { kPacked, kCells };
+
+// Both end in a null entry.
+st_mysql_sys_var** SystemVariables();
+ha_create_table_option* TableOptions();
+
+// These hold what the variables say, once the server has read its options.
+store::Location StoreLocation();
+const db::Settings& LoadSettings();
+
+std::chrono::seconds LockWaitTimeout(THD* thd);
+Layout LayoutOf(const TABLE& table);
+
+}  // namespace coldbase::engine
