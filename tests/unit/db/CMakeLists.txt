@@ -1,0 +1,1 @@
+coldbase_test(db coldbase_db)

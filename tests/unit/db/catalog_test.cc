@@ -1,0 +1,170 @@
+// The names of tables, and the records that the catalog is stored as.
+#include "db/harness.h"
+#include "format/record.h"
+
+namespace coldbase::db {
+namespace {
+
+class Names : public OneServer {
+ protected:
+  Names() {
+    server_.Create("copy");
+    server_.Load(Numbered(0, 1));
+    server_.Load(Numbered(1, 2), "copy");
+  }
+
+  Database& database() { return server_.database(); }
+
+  // Done twice, this would exchange the tables back.
+  void Exchange(Patience patience) {
+    Must(database().RenameTable("t", "aside", patience));
+    Must(database().RenameTable("copy", "t", patience));
+    Must(database().RenameTable("aside", "copy", patience));
+  }
+
+  void ExpectExchanged() {
+    EXPECT_EQ(Must(server_.Read("t")), Numbered(1, 2));
+    EXPECT_EQ(Must(server_.Read("copy")), Numbered(0, 1));
+  }
+};
+
+TEST_F(Names, WrongOnesAreRefused) {
+  EXPECT_TRUE(FailsWith(database().CreateTable("t", ItemTable(), 0), ErrorCode::kAlreadyExists));
+  EXPECT_TRUE(
+      FailsWith(database().RenameTable("copy", "t", Patience::kFail), ErrorCode::kAlreadyExists));
+  EXPECT_TRUE(FailsWith(database().DropTable("none", Patience::kFail), ErrorCode::kNoSuchTable));
+}
+
+TEST_F(Names, AnImpatientDropFailsInAnOutageAndStaysUndone) {
+  server_.faults.down = true;
+  EXPECT_TRUE(FailsWith(database().DropTable("t", Patience::kFail), ErrorCode::kUnreachable));
+  server_.faults.down = false;
+  EXPECT_EQ(Must(server_.Read()), Numbered(0, 1));
+}
+
+TEST_F(Names, ChangesQueuedInAnOutageOutliveAKill) {
+  server_.faults.down = true;
+  Exchange(Patience::kQueue);
+  EXPECT_TRUE(database().NamesHeldUp());
+  EXPECT_TRUE(FailsWith(database().OpenTable("t"), ErrorCode::kUnreachable));
+  server_.Kill();
+  server_.Start();
+  ExpectExchanged();
+}
+
+TEST_F(Names, ChangesThatLandedUnacknowledgedAreNotRepeated) {
+  Exchange(Patience::kRecovery);
+  server_.faults.CutAtNextSwap(SwapFault::kReplyLost);
+  EXPECT_TRUE(FailsWith(database().Sync(), ErrorCode::kUnreachable));
+  server_.Kill();
+  Server(store_, true).LapRing();
+  server_.Start();
+  ExpectExchanged();
+}
+
+TEST_F(Names, AQueuedDropSparesALaterTableOfThatName) {
+  Must(database().DropTable("t", Patience::kDontTry));
+  Server other(store_, true);
+  Must(other.database().DropTable("t", Patience::kFail));
+  Must(other.database().RenameTable("copy", "t", Patience::kFail));
+  EXPECT_EQ(Must(server_.Read()), Numbered(1, 2));
+}
+
+TEST_F(Names, RecoveryDoesNotDropAnotherServersTable) {
+  Server(store_, true).Create("theirs");
+  Must(database().DropTable("theirs", Patience::kRecovery));
+  Must(database().DropTable("copy", Patience::kRecovery));
+  EXPECT_EQ(Must(server_.Read("theirs")), Items());
+  EXPECT_TRUE(FailsWith(server_.Read("copy"), ErrorCode::kNoSuchTable));
+}
+
+TEST_F(Names, ATableInTheWayIsKept) {
+  const TableId displaced = Client(server_).table().id;
+  Must(database().RenameTable("copy", "t", Patience::kRecovery, true));
+  EXPECT_EQ(Must(server_.Read()), Numbered(1, 2));
+  const Snapshot state = Must(database().Sync());
+  ASSERT_NE(state->Find(displaced), nullptr);
+  EXPECT_EQ(Must(server_.Read(state->Find(displaced)->name)), Numbered(0, 1));
+}
+
+TEST_F(Names, ACreationInDoubtIsTakenBack) {
+  for (const SwapFault fault : {SwapFault::kReplyLost, SwapFault::kDelayed}) {
+    server_.faults.CutAtNextSwap(fault);
+    EXPECT_TRUE(FailsWith(database().CreateTable("new", ItemTable(), 0), ErrorCode::kUnreachable));
+    server_.faults.down = false;
+    EXPECT_TRUE(FailsWith(server_.Read("new"), ErrorCode::kNoSuchTable));
+  }
+}
+
+struct Older {
+  std::uint32_t number = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.number); }
+  bool operator==(const Older&) const = default;
+};
+
+struct Newer {
+  std::uint64_t number = 0;
+  std::int64_t change = 5;
+  std::vector<std::string> texts;
+  std::optional<bool> flag;
+  std::variant<std::string, Older> choice;
+
+  static auto Fields(auto& self) {
+    return std::tie(self.number, self.change, self.texts, self.flag, self.choice);
+  }
+  bool operator==(const Newer&) const = default;
+};
+
+struct Wider {
+  std::uint64_t number = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.number); }
+};
+
+template <typename To, typename From>
+Result<To> Reread(const From& record) {
+  constexpr format::Kind kKind = format::Kind::kRoot;
+  return format::UnsealRecord<To>(kKind, "here", format::SealRecord(kKind, "here", record));
+}
+
+bool Parses(std::string_view bytes) {
+  format::RecordReader reader(bytes);
+  Newer record;
+  reader.Get(record);
+  return reader.Finished();
+}
+
+TEST(Record, HasTheseExactBytes) {
+  const Newer record{300, -2, {"ab", ""}, true, Older{7}};
+  format::RecordWriter writer;
+  writer.Put(record);
+  EXPECT_EQ(Hex(writer.bytes()), "05ac020302026162000101010107");
+  EXPECT_EQ(Must(Reread<Newer>(record)), record);
+
+  std::string bytes = writer.bytes();
+  for (std::size_t size = 0; size < bytes.size(); ++size) {
+    EXPECT_FALSE(Parses(bytes.substr(0, size))) << size;
+  }
+  bytes[bytes.size() - 3] = 2;
+  EXPECT_FALSE(Parses(bytes)) << "an alternative that does not exist";
+}
+
+TEST(Record, KeepsExtremeNumbers) {
+  for (const std::int64_t change : {INT64_MIN, INT64_MAX}) {
+    const Newer record{UINT64_MAX, change};
+    EXPECT_EQ(Must(Reread<Newer>(record)), record);
+  }
+}
+
+TEST(Record, OlderBytesLeaveNewerMembersAtTheirDefaults) {
+  EXPECT_EQ(Must(Reread<Newer>(Older{9})), Newer{.number = 9});
+}
+
+TEST(Record, NewerBytesAreNeverHalfUnderstood) {
+  EXPECT_TRUE(FailsWith(Reread<Older>(Newer{.number = 9}), ErrorCode::kUnsupported));
+  EXPECT_TRUE(FailsWith(Reread<Older>(Wider{UINT64_MAX}), ErrorCode::kUnsupported));
+}
+
+}  // namespace
+}  // namespace coldbase::db

@@ -1,0 +1,117 @@
+// A table of three indexes, a server with tiny limits, and a client that speaks in whole rows.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "db/database.h"
+#include "db/faulty_store.h"
+#include "db/memory_store.h"
+#include "db/txn/transaction.h"
+#include "store/scratch_directory.h"
+#include "support/result_matchers.h"
+
+namespace coldbase::db {
+
+inline constexpr std::uint32_t kPrimary = 0;
+inline constexpr std::uint32_t kByGroup = 1;  // Descending, and not unique.
+inline constexpr std::uint32_t kByCode = 2;   // Unique.
+inline constexpr std::uint32_t kIndexes = 3;
+
+struct Item {
+  std::uint64_t id = 0;
+  std::optional<std::uint64_t> group;
+  std::optional<std::uint64_t> code;
+  std::string text;
+
+  // Borrows from the item.
+  std::vector<format::Value> Entry(std::uint32_t index) const;
+  std::string Key(std::uint32_t index, std::size_t parts = 2) const;
+  bool operator==(const Item&) const = default;
+};
+using Items = std::vector<Item>;
+
+std::ostream& operator<<(std::ostream& out, const Item& item);
+
+const TableDefinition& ItemTable();
+// Items with ids and codes from `first` to before `end`.
+Items Numbered(std::uint64_t first, std::uint64_t end);
+
+// What an index shows: each key, and its entry as bytes.
+using Contents = std::map<std::string, std::string>;
+Contents ContentsOf(const Items& items, std::uint32_t index);
+std::string EntryAt(IndexCursor& cursor, std::uint32_t index);
+
+std::vector<std::string> BlockKeys(store::Store& store, BlockSpace space);
+
+// Does no upkeep unless it is asked to.
+class Server {
+ public:
+  explicit Server(store::Store& store, bool shared = false);
+
+  Database& database() { return *database_; }
+
+  void Start();
+  void Stop() { database_.reset(); }
+  // Stops with no last word to the store.
+  void Kill();
+  void Restart();
+
+  void Create(const std::string& name = "t");
+  // In one transaction.
+  void Load(const Items& items, const std::string& name = "t");
+  // Checks the other indexes and the row count against the answer.
+  Result<Items> Read(const std::string& name = "t");
+  // Flushes, merges and reclaims until nothing is left to do.
+  void Upkeep();
+  void Compact();
+  void LapRing();
+
+  Settings settings;
+  Faults faults;
+
+ private:
+  store::Store& store_;
+  store::ScratchDirectory directory_;
+  std::unique_ptr<Database> database_;
+};
+
+// Never waits for a lock unless it is given a timeout.
+class Client : public Transaction {
+ public:
+  explicit Client(Server& server, const std::string& name = "t");
+
+  const TableRef& table() const { return table_; }
+
+  Status Add(const Item& item, bool may_defer = false);
+  Status AddAll(const Items& items, bool may_defer = false);
+  Status Change(const Item& old_item, const Item& new_item);
+  Status Remove(const Item& item);
+  Status LockRow(std::uint64_t id, LockMode mode = LockMode::kExclusive);
+
+  Result<Items> Rows(View view = View::kSnapshot);
+  Result<Contents> Scan(std::uint32_t index, View view = View::kSnapshot);
+
+ private:
+  TableRef table_;
+};
+
+// A server that has the empty table "t".
+class OneServer : public testing::Test {
+ protected:
+  OneServer() { server_.Create(); }
+
+  std::vector<std::string> RunBlocks() { return BlockKeys(store_, BlockSpace::kRun); }
+
+  MemoryStore store_;
+  Server server_{store_};
+};
+
+}  // namespace coldbase::db
