@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.server import Server
+from sandbox.orders import Orders
 from sandbox.servers import HBase
 
 
@@ -18,6 +19,12 @@ def hbase(tmp_path_factory):
     else:
         with HBase(tmp_path_factory.mktemp("hbase")) as own:
             yield own
+
+
+@pytest.fixture(scope="session")
+def orders(tmp_path_factory):
+    """`orders.load(db)` makes order_line in InnoDB, with 30,000 made-up rows."""
+    return Orders(tmp_path_factory.mktemp("orders"), None, 30_000)
 
 
 @pytest.fixture

@@ -1,8 +1,11 @@
 """A MariaDB under test: it hands out fresh databases, and notices when it has crashed."""
 
+import os
 import re
 import secrets
+import select
 from pathlib import Path
+from unittest import mock
 
 import pymysql
 
@@ -10,6 +13,7 @@ from sandbox.servers import MariaDb
 
 # What MariaDB's signal handler and the sanitizers write.
 CRASH = re.compile(r"got signal \d+|Sanitizer:|runtime error:|terminate called")
+CONNECTION_LOST = (2006, 2013)
 
 
 def unique_name(prefix):
@@ -35,6 +39,26 @@ class Server(MariaDb):
         session.run(f"CREATE DATABASE {session.database}")
         session.run(f"USE {session.database}")
         return session
+
+    def crash_at(self, point, work, database=None):
+        """Restarts, and has `work(session)` run into the crash point. The server stays down."""
+        with mock.patch.dict(os.environ, COLDBASE_CRASH_AT=point):
+            self.start()
+        logged = self.error_log.stat().st_size
+        process = os.pidfd_open(self.pid)
+        try:
+            with self.connect(database) as session:
+                work(session)
+        except pymysql.OperationalError as error:
+            if error.args[0] not in CONNECTION_LOST:
+                raise
+        finally:
+            # A background thread may be the one that gets there.
+            ended = select.select([process], [], [], 20)[0]
+            os.close(process)
+        assert ended, f"the server never reached {point}"
+        self.pid = 0
+        assert f"stopping at crash point {point}\n".encode() in self.error_log.read_bytes()[logged:]
 
     def crash_report(self):
         """The log of a crash since the last call, or None. `stop` and `kill9` are no crashes."""
