@@ -10,6 +10,8 @@
 #include "db/local/name_queue.h"
 #include "db/txn/counters.h"
 #include "db/txn/lock_table.h"
+#include "db/txn/prepared_set.h"
+#include "db/txn/row_ids.h"
 #include "db/upkeep/collector.h"
 #include "db/upkeep/merger.h"
 #include "db/upkeep/worker.h"
@@ -28,16 +30,18 @@ enum class Patience : std::uint8_t {
 class Database {
  public:
   // Does not touch the store, so it succeeds while that is down. The settings must outlive it.
+  // A second local file lies beside `local_file`, with the extension ".prepared".
   static Result<std::unique_ptr<Database>> Open(std::unique_ptr<store::Store> store,
                                                 const Settings& settings,
                                                 const std::filesystem::path& local_file);
   Database(std::unique_ptr<store::Store> store, const Settings& settings,
-           std::unique_ptr<LocalFile> file);
+           std::unique_ptr<LocalFile> file, std::unique_ptr<PreparedFile> prepared_file);
   ~Database();
 
   ServerId server() const { return storage_.journal.server(); }
 
-  // As Journal::Sync, with every queued rename and drop applied.
+  // As Journal::Sync, with every queued rename, drop and outcome applied.
+  Result<Snapshot> Sync(Deadline deadline);
   Result<Snapshot> Sync() { return Sync(storage_.settings.NewDeadline()); }
 
   // kNoSuchTable if there is none. Uses the network only if it has to.
@@ -46,8 +50,19 @@ class Database {
   bool Made(const std::string& name) const;
 
   Status CreateTable(const std::string& name, const TableDefinition& definition,
-                     std::uint64_t auto_increment);
+                     std::uint64_t auto_increment, bool temporary = false);
   Status TruncateTable(const TableRef& table);
+  // See the operations of these names. Adopting returns the table as it is afterwards.
+  Status ProposeDefinition(const TableRef& table, const TableDefinition& definition);
+  Result<std::shared_ptr<const Table>> AdoptDefinition(const Table& table);
+  // Waits for the transactions that are now prepared on the table. They hold no metadata lock once
+  // their client has left, and DDL would lose their rows.
+  Status AwaitPrepared(TableId table, const LockWait& wait);
+  Status AwaitPrepared(const std::string& name, const LockWait& wait) {
+    return AwaitPrepared(names_.Lookup(name).table, wait);
+  }
+  // Reads ahead, in one request, what reading this index of each table starts with.
+  Status Prefetch(std::span<const TableId> tables, std::uint32_t index);
   // kNoSuchTable if there is no such table.
   Status DropTable(const std::string& name, Patience patience);
   Status RenameTable(const std::string& from, const std::string& to, Patience patience,
@@ -62,11 +77,12 @@ class Database {
   Storage& storage() { return storage_; }
   LockTable& locks() { return locks_; }
   Counters& counters() { return counters_; }
+  RowIds& row_ids() { return row_ids_; }
+  PreparedSet& prepared() { return prepared_; }
   Merger& merger() { return merger_; }
   Collector& collector() { return collector_; }
 
  private:
-  Result<Snapshot> Sync(Deadline deadline);
   Status Admit(const Root& root);
   Status ChangeName(NameChange change, Patience patience);
   Failure NoSuchTable(const std::string& name) const;
@@ -74,10 +90,13 @@ class Database {
 
   std::unique_ptr<store::Store> store_;
   std::unique_ptr<LocalFile> file_;
+  const std::uint64_t store_id_at_start_;
   LockTable locks_;
   Storage storage_;
   NameQueue names_;
   Counters counters_;
+  RowIds row_ids_;
+  PreparedSet prepared_;
   Merger merger_;
   Collector collector_;
   Deadline next_sweep_;

@@ -5,6 +5,7 @@ add_library(ha_hbase MODULE ${sources})
 target_link_libraries(ha_hbase PRIVATE coldbase_db mariadb_server)
 target_compile_definitions(ha_hbase PRIVATE COLDBASE_VERSION="${PROJECT_VERSION}")
 # Never unloaded: threads of the server keep thread-local objects whose destructors are in here.
-target_link_options(ha_hbase PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
+target_link_options(ha_hbase PRIVATE LINKER:-z,nodelete
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(ha_hbase PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugin)

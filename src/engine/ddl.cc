@@ -32,12 +32,16 @@ bool MayFail(THD* thd, const TableName& name) {
 
 // A step that must not fail runs even when the statement has already seen the store away.
 template <typename Step>
-Status Insist(THD* thd, Step step) {
+Status Insist(THD* thd, bool hurry, Step step) {
   if (TheEngine().recovering) return step(Patience::kRecovery);
   Session& session = Session::Of(thd);
-  if (session.StoreIsAway()) return step(Patience::kDontTry);
+  if (hurry || session.StoreIsAway()) return step(Patience::kDontTry);
   Status status = step(Patience::kQueue);
-  if (const auto cause = TheDatabase().NamesHeldUp()) session.Remember(*cause);
+  if (!status) {
+    session.Remember(status.error());
+  } else if (const auto cause = TheDatabase().NamesHeldUp()) {
+    session.Remember(*cause);
+  }
   return status;
 }
 
@@ -49,7 +53,8 @@ Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREA
   const TableName name(path, TheDatabase().server());
   Session& session = Session::Of(thd);
   CB_TRY(session.Try([&] {
-    return TheDatabase().CreateTable(name.stored, layout.definition, info.auto_increment_value);
+    return TheDatabase().CreateTable(name.stored, layout.definition, info.auto_increment_value,
+                                     info.tmp_table());
   }));
   if (TheEngine().embedded && session.FirstNote()) {
     push_warning(thd, Sql_condition::WARN_LEVEL_NOTE, ER_UNKNOWN_ERROR,
@@ -67,10 +72,10 @@ Status RenameTable(THD* thd, const char* from_path, const char* to_path) {
   const auto rename = [&](Patience patience) {
     return TheDatabase().RenameTable(from.stored, to.stored, patience, displaces);
   };
-  // After an outage, the statement is taking back the renames that it had made.
-  if (TheEngine().recovering || !MayFail(thd, from) || to.work_table ||
-      Session::Of(thd).StoreIsAway()) {
-    return Insist(thd, rename);
+  // Any rename but a statement's first may be the server taking an earlier one back.
+  if (TheEngine().recovering || !Session::Of(thd).FirstRename() || !MayFail(thd, from) ||
+      to.work_table) {
+    return Insist(thd, false, rename);
   }
   return Session::Of(thd).Try([&] { return rename(Patience::kFail); });
 }
@@ -85,9 +90,16 @@ Result<bool> DropTable(THD* thd, const char* path) {
   const bool known =
       name.partition || name.work_table || access((std::string(path) + ".frm").c_str(), F_OK) == 0;
   if (!TheEngine().recovering && !known && !TheDatabase().Made(name.stored)) return false;
+  const auto drop_or_fail = [&]() -> Status {
+    CB_TRY(TheDatabase().AwaitPrepared(name.stored, Session::Of(thd).LockWait()));
+    return drop(Patience::kFail);
+  };
+  // A failed ALTER drops its copy while the server's DDL log still calls that the table to keep, so
+  // it must not linger there.
+  const bool hurry = name.work_table && thd->is_error();
   const Status status = !TheEngine().recovering && MayFail(thd, name)
-                            ? Session::Of(thd).Try([&] { return drop(Patience::kFail); })
-                            : Insist(thd, drop);
+                            ? Session::Of(thd).Try(drop_or_fail)
+                            : Insist(thd, hurry, drop);
   if (status.Is(ErrorCode::kNoSuchTable)) return false;
   if (!status) return Fail(status.error());
   return true;

@@ -23,6 +23,8 @@ uint SqlError(ErrorCode code) {
       return ER_DUP_ENTRY;
     case ErrorCode::kConflict:
       return ER_LOCK_DEADLOCK;
+    case ErrorCode::kLockTimeout:
+      return ER_LOCK_WAIT_TIMEOUT;
     case ErrorCode::kTableChanged:
       return ER_TABLE_DEF_CHANGED;
     default:

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
+#include "engine/monitoring.h"
 #include "engine/transaction_hooks.h"
 #include "engine/variables.h"
 
@@ -45,7 +46,8 @@ int Initialize(void* argument) {
   TheEngine().hton = &hton;
   TheEngine().recovering = mysqld_server_started == 0;
   hton.create = NewHandler;
-  hton.flags = HTON_SUPPORTS_EXTENDED_KEYS | HTON_NO_PARTITION | HTON_TEMPORARY_NOT_SUPPORTED;
+  hton.flags = HTON_SUPPORTS_EXTENDED_KEYS;
+  hton.show_status = ShowStatus;
   hton.table_options = TableOptions();
   hton.signal_ddl_recovery_done = EndRecovery;
   InstallTransactionHooks(hton);
@@ -59,6 +61,7 @@ int Finalize(void* /*argument*/) {
 }
 
 st_mysql_storage_engine descriptor{MYSQL_HANDLERTON_INTERFACE_VERSION};
+st_mysql_information_schema view_descriptor{MYSQL_INFORMATION_SCHEMA_INTERFACE_VERSION};
 
 }  // namespace
 }  // namespace coldbase::engine
@@ -76,8 +79,22 @@ maria_declare_plugin(hbase) {
   coldbase::engine::Initialize,
   coldbase::engine::Finalize,
   0x0001,
-  nullptr,
+  coldbase::engine::StatusVariables(),
   coldbase::engine::SystemVariables(),
+  COLDBASE_VERSION,
+  MariaDB_PLUGIN_MATURITY_EXPERIMENTAL
+}, {
+  MYSQL_INFORMATION_SCHEMA_PLUGIN,
+  &coldbase::engine::view_descriptor,
+  "HBASE_TABLES",
+  "The Coldbase authors",
+  "The rows, runs and bytes of each HBASE table",
+  PLUGIN_LICENSE_GPL,
+  coldbase::engine::InitializeTablesView,
+  nullptr,
+  0x0001,
+  nullptr,
+  nullptr,
   COLDBASE_VERSION,
   MariaDB_PLUGIN_MATURITY_EXPERIMENTAL
 } maria_declare_plugin_end;

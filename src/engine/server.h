@@ -12,6 +12,10 @@
 #include <handler.h>
 #include <key.h>
 #include <myisampack.h>
+#include <sql_i_s.h>
+#include <sql_parse.h>
+#include <sql_show.h>
+#include <sql_table.h>
 #include <table.h>
 // IWYU pragma: end_exports
 // clang-format on

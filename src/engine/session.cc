@@ -1,11 +1,18 @@
 #include "engine/session.h"
 
+#include <algorithm>
 #include <memory>
 
 #include "engine/engine.h"
 #include "engine/variables.h"
 
 namespace coldbase::engine {
+namespace {
+
+constexpr std::chrono::seconds kSnapshotPatience(2);
+constexpr std::size_t kPartitionsWorthPrefetching = 4;
+
+}  // namespace
 
 Session& Session::Of(THD* thd) {
   Session* session = Find(thd);
@@ -43,29 +50,81 @@ Status Session::Join() {
   trans_register_ha(thd_, false, TheEngine().hton, 0);
   if (InTransaction()) trans_register_ha(thd_, true, TheEngine().hton, 0);
   if (!statement_mark_) statement_mark_ = transaction_.Mark();
-  transaction_.lock_wait().timeout = LockWaitTimeout(thd_);
+  LockWait();
   return {};
+}
+
+const db::LockWait& Session::LockWait() {
+  transaction_.lock_wait().timeout = LockWaitTimeout(thd_);
+  return transaction_.lock_wait();
+}
+
+// The server holds up every commit meanwhile, for clients that may never read this engine.
+void Session::PinSnapshot() {
+  trans_register_ha(thd_, true, TheEngine().hton, 0);
+  if (thd_->tx_isolation <= ISO_READ_COMMITTED) return;
+  transaction_.PinSnapshot(
+      TheDatabase().storage().settings.NewDeadline().AtMost(kSnapshotPatience));
+}
+
+Status Session::PrefetchPartitions(std::uint32_t index) {
+  if (partitions_.size() < kPartitionsWorthPrefetching ||
+      std::ranges::find(prefetched_indexes_, index) != prefetched_indexes_.end()) {
+    return {};
+  }
+  prefetched_indexes_.push_back(index);
+  return TheDatabase().Prefetch(partitions_, index);
+}
+
+template <typename Work>
+Status Session::Store(Work work) {
+  const char* const state = std::exchange(thd_->proc_info, "Storing changes in HBase");
+  Status status = Try(work);
+  thd_->proc_info = state;
+  transaction_.RollBack();
+  return status;
+}
+
+Status Session::Prepare(bool all, std::string xid) {
+  if ((!all && InTransaction()) || !transaction_.HasChanges()) return {};
+  EndStatement();
+  return Store([&]() -> Status {
+    CB_ASSIGN(prepared_, transaction_.Prepare(std::move(xid)));
+    return {};
+  });
+}
+
+void Session::DecideToCommit(bool all) {
+  if (prepared_ && (all || !InTransaction())) TheDatabase().prepared().Decide(*prepared_, true);
+}
+
+Status Session::FinishPrepared(bool commit) {
+  db::PreparedSet& prepared = TheDatabase().prepared();
+  const std::uint64_t id = *std::exchange(prepared_, std::nullopt);
+  prepared.Decide(id, commit);
+  CB_TRY(prepared.Finish(id, TheDatabase().storage().settings.NewDeadline()));
+  // After a crash, XA RECOVER must not list a transaction that is over.
+  return thd_->transaction->xid_state.is_explicit_XA() ? prepared.Save() : Status();
 }
 
 Status Session::Commit(bool all) {
   EndStatement();
   if (!all && InTransaction()) return {};
-  if (!transaction_.HasChanges()) {
-    transaction_.RollBack();
-    return {};
-  }
-  Status status = Try([this] { return transaction_.Commit(); });
+  if (prepared_) return FinishPrepared(true);
+  if (transaction_.HasChanges()) return Store([this] { return transaction_.Commit(); });
   transaction_.RollBack();
-  return status;
+  return {};
 }
 
-void Session::RollBack(bool all) {
-  if (all || !InTransaction()) {
+Status Session::RollBack(bool all) {
+  const bool whole = all || !InTransaction();
+  if (whole) {
     transaction_.RollBack();
   } else {
     UndoStatement();
   }
   EndStatement();
+  return whole && prepared_ ? FinishPrepared(false) : Status();
 }
 
 void Session::UndoStatement() {
@@ -75,6 +134,8 @@ void Session::UndoStatement() {
 void Session::EndStatement() {
   if (statement_mark_) transaction_.ReleaseMark(*statement_mark_);
   statement_mark_.reset();
+  partitions_.clear();
+  prefetched_indexes_.clear();
   if (thd_->tx_isolation <= ISO_READ_COMMITTED) transaction_.ReleaseSnapshot();
 }
 

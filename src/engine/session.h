@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "base/guard.h"
 #include "db/txn/transaction.h"
@@ -24,8 +26,12 @@ class Session {
   // Enlists the engine in the statement and its transaction. Harmless to repeat.
   Status Join();
   // `all` is as the server passes it: false means the statement, which may be the transaction too.
+  Status Prepare(bool all, std::string xid);
+  // The server has fixed the prepared transaction's place among the commits.
+  void DecideToCommit(bool all);
   Status Commit(bool all);
-  void RollBack(bool all);
+  Status RollBack(bool all);
+  void PinSnapshot();
   // Takes back what the statement has changed so far.
   void UndoStatement();
 
@@ -44,19 +50,35 @@ class Session {
   bool StoreIsAway() const { return outage_query_ == thd_->query_id; }
   const Error& last_error() const { return last_error_; }
 
-  // True once for each statement.
+  const db::LockWait& LockWait();
+
+  // The statement may read this partition.
+  void ExpectPartition(db::TableId table) { partitions_.push_back(table); }
+  // Spares many partitions a round trip each. Does its work once for each statement and index.
+  Status PrefetchPartitions(std::uint32_t index);
+
+  // Each is true once for each statement.
   bool FirstNote() { return std::exchange(noted_query_, thd_->query_id) != thd_->query_id; }
+  bool FirstRename() { return std::exchange(renamed_query_, thd_->query_id) != thd_->query_id; }
 
  private:
   bool InTransaction() const;
   void EndStatement();
+  // Runs `work`, which ends the transaction.
+  template <typename Work>
+  Status Store(Work work);
+  Status FinishPrepared(bool commit);
 
   THD* const thd_;
   db::Transaction transaction_;
   std::optional<std::uint64_t> statement_mark_;
+  std::optional<std::uint64_t> prepared_;
+  std::vector<db::TableId> partitions_;
+  std::vector<std::uint32_t> prefetched_indexes_;
   Error last_error_;
   query_id_t outage_query_ = -1;
   query_id_t noted_query_ = -1;
+  query_id_t renamed_query_ = -1;
 };
 
 }  // namespace coldbase::engine

@@ -1,12 +1,21 @@
 #include "engine/transaction_hooks.h"
 
+#include <algorithm>
 #include <cstring>
+#include <set>
 
+#include "base/bytes.h"
+#include "base/log.h"
+#include "engine/engine.h"
 #include "engine/errors.h"
 #include "engine/session.h"
 
 namespace coldbase::engine {
 namespace {
+
+// XAER_NOTA and XAER_RMFAIL of the XA standard.
+constexpr int kXaUnknown = -4;
+constexpr int kXaFailed = -7;
 
 template <typename Work>
 int Run(THD* thd, Work work) {
@@ -27,10 +36,81 @@ int Commit(handlerton* /*hton*/, THD* thd, bool all) {
 }
 
 int RollBack(handlerton* /*hton*/, THD* thd, bool all) {
-  return Run(thd, [&](Session& session) {
-    session.RollBack(all);
+  return Run(thd, [&](Session& session) { return session.RollBack(all); });
+}
+
+int PinSnapshot(handlerton* /*hton*/, THD* thd) {
+  return Run(thd, [](Session& session) {
+    session.PinSnapshot();
     return Status();
   });
+}
+
+std::string EncodeXid(const XID& xid) {
+  std::string bytes;
+  AppendFixed(bytes, xid.formatID, 8);
+  AppendSized(bytes, {xid.data, static_cast<std::size_t>(xid.gtrid_length)});
+  AppendSized(bytes, {xid.data + xid.gtrid_length, static_cast<std::size_t>(xid.bqual_length)});
+  return bytes;
+}
+
+void DecodeXid(std::string_view bytes, XID& xid) {
+  ByteReader reader(bytes);
+  const auto format = static_cast<long>(reader.Fixed(8));
+  const std::string_view global = reader.Sized().substr(0, MAXGTRIDSIZE);
+  const std::string_view branch = reader.Sized().substr(0, MAXBQUALSIZE);
+  xid.set(format, global.data(), std::ssize(global), branch.data(), std::ssize(branch));
+}
+
+int Prepare(handlerton* /*hton*/, THD* thd, bool all) {
+  return Run(thd,
+             [&](Session& session) { return session.Prepare(all, EncodeXid(*thd->get_xid())); });
+}
+
+// It may run on another client's thread, and under the lock that every commit needs.
+void CommitOrdered(handlerton* /*hton*/, THD* thd, bool all) {
+  if (Session* session = Session::Find(thd)) session->DecideToCommit(all);
+}
+
+// The server calls again for as long as the list comes back full.
+int Recover(handlerton* /*hton*/, XID* list, uint room) {
+  static std::set<std::uint64_t> listed;
+  uint count = 0;
+  const Status status = Guarded([&] {
+    for (const db::PreparedRecord& record : TheDatabase().prepared().Undecided()) {
+      if (count < room && listed.insert(record.id).second) DecodeXid(record.xid, list[count++]);
+    }
+    return Status();
+  });
+  if (!status) Log(LogLevel::kError, status.error().message);
+  if (count < room) listed.clear();
+  return static_cast<int>(count);
+}
+
+template <bool kCommit>
+int FinishByXid(handlerton* /*hton*/, XID* xid) {
+  const Result<bool> found = Guarded([&]() -> Result<bool> {
+    db::PreparedSet& prepared = TheDatabase().prepared();
+    const std::vector<db::PreparedRecord> records = prepared.Undecided();
+    const auto record = std::ranges::find(records, EncodeXid(*xid), &db::PreparedRecord::xid);
+    if (record == records.end()) return false;
+    prepared.Decide(record->id, kCommit);
+    // The server's start does not wait for the store.
+    std::optional<Deadline> deadline;
+    if (!TheEngine().recovering) deadline = TheDatabase().storage().settings.NewDeadline();
+    CB_TRY(prepared.Finish(record->id, deadline));
+    CB_TRY(prepared.Save());
+    return true;
+  });
+  if (found) return *found ? 0 : kXaUnknown;
+  Log(LogLevel::kError, found.error().message);
+  return kXaFailed;
+}
+
+bool HoldsNothing(handlerton* /*hton*/, THD* thd) {
+  Session* session = Session::Find(thd);
+  return session == nullptr ||
+         !(session->transaction().HasLocks() || session->transaction().HasChanges());
 }
 
 int SetSavepoint(handlerton* /*hton*/, THD* thd, void* savepoint) {
@@ -65,6 +145,13 @@ int CloseConnection(handlerton* /*hton*/, THD* thd) {
 void InstallTransactionHooks(handlerton& hton) {
   hton.commit = Commit;
   hton.rollback = RollBack;
+  hton.prepare = Prepare;
+  hton.commit_ordered = CommitOrdered;
+  hton.recover = Recover;
+  hton.commit_by_xid = FinishByXid<true>;
+  hton.rollback_by_xid = FinishByXid<false>;
+  hton.start_consistent_snapshot = PinSnapshot;
+  hton.savepoint_rollback_can_release_mdl = HoldsNothing;
   hton.savepoint_offset = sizeof(std::uint64_t);
   hton.savepoint_set = SetSavepoint;
   hton.savepoint_rollback = RollBackToSavepoint;

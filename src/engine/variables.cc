@@ -108,7 +108,9 @@ const db::Settings& LoadSettings() {
 }
 
 std::chrono::seconds LockWaitTimeout(THD* thd) {
-  return std::chrono::seconds(THDVAR(thd, lock_wait_timeout));
+  // NOWAIT and WAIT n arrive as the server's own variable.
+  return std::chrono::seconds(
+      std::min(THDVAR(thd, lock_wait_timeout), thd->variables.lock_wait_timeout));
 }
 
 Layout LayoutOf(const TABLE& table) {

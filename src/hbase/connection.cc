@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "base/traffic.h"
 
 namespace coldbase::hbase {
 namespace {
@@ -42,6 +43,7 @@ void Connection::Open(const Endpoint& address) {
 }
 
 void Connection::Send(Request request, Deadline deadline, Transport::Callback done) {
+  ++TheTraffic().rpcs;
   const std::uint32_t id = ++last_call_id_;
   // To the server an id is signed, and a negative one has a meaning of its own.
   if (id == std::numeric_limits<std::int32_t>::max()) suspect_ = true;

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/random.h"
+#include "base/traffic.h"
 
 namespace coldbase::hbase {
 namespace {
@@ -24,6 +25,7 @@ Status Retry::BackOff(const Fault& fault) {
   if (!cause_ || !fault.timed_out || !deadline_.Expired()) cause_ = fault.error;
   const milliseconds remaining = deadline_.Remaining();
   if (remaining < 2 * kShortestAttempt) return Fail(*cause_);
+  ++TheTraffic().retries;
   if (fault.timed_out) patience_ *= 2;
   if (fault.remedy == Remedy::kResend) return {};
 

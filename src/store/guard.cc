@@ -6,6 +6,8 @@
 #include <exception>
 #include <utility>
 
+#include "base/traffic.h"
+
 namespace coldbase::store {
 namespace {
 
@@ -30,6 +32,7 @@ Status CheckValue(std::string_view what, std::string_view bytes) {
 
 template <typename Call>
 auto Catching(ErrorCode code, const Call& call) -> decltype(call()) {
+  ++TheTraffic().requests;
   try {
     return call();
   } catch (const std::exception& exception) {
@@ -62,6 +65,7 @@ class GuardedStore final : public Store {
     for (const Block& block : blocks) {
       CB_TRY(CheckShort("key", block.key));
       CB_TRY(CheckValue("block", block.bytes));
+      TheTraffic().bytes_written += block.bytes.size();
     }
     return Write([&] { return store_->PutBlocks(blocks, deadline); });
   }
@@ -69,7 +73,9 @@ class GuardedStore final : public Store {
   Result<std::vector<std::optional<std::string>>> GetBlocks(std::span<const std::string> keys,
                                                             Deadline deadline) override {
     CB_TRY(CheckKeys(keys));
-    return Read([&] { return store_->GetBlocks(keys, deadline); });
+    CB_ASSIGN(auto blocks, Read([&] { return store_->GetBlocks(keys, deadline); }));
+    for (const auto& block : blocks) TheTraffic().bytes_read += block ? block->size() : 0;
+    return blocks;
   }
 
   Result<std::vector<std::string>> ListBlocks(std::string_view start, std::size_t limit,
@@ -85,7 +91,9 @@ class GuardedStore final : public Store {
   Result<std::vector<std::optional<Slot>>> ReadSlots(std::span<const std::string> names,
                                                      Deadline deadline) override {
     CB_TRY(CheckKeys(names));
-    return Read([&] { return store_->ReadSlots(names, deadline); });
+    CB_ASSIGN(auto slots, Read([&] { return store_->ReadSlots(names, deadline); }));
+    for (const auto& slot : slots) TheTraffic().bytes_read += slot ? slot->body.size() : 0;
+    return slots;
   }
 
   Result<std::vector<std::string>> ReadTags(std::span<const std::string> names,
@@ -99,6 +107,7 @@ class GuardedStore final : public Store {
     CB_TRY(CheckShort("key", name));
     CB_TRY(CheckShort("slot's tag", slot.tag));
     CB_TRY(CheckValue("slot's body", slot.body));
+    TheTraffic().bytes_written += slot.body.size();
     return Write([&] { return store_->SwapSlot(name, expected_tag, slot, deadline); });
   }
 

@@ -8,6 +8,14 @@ Failure TableChanged() {
   return Fail(ErrorCode::kTableChanged, "the table has been redefined; retry the transaction");
 }
 
+const Layers* Table::LayersOf(std::uint32_t index_id, std::size_t position) const {
+  const std::vector<IndexDefinition>& all = definition->indexes;
+  if (position >= all.size() || all[position].id != index_id) {
+    position = std::ranges::find(all, index_id, &IndexDefinition::id) - all.begin();
+  }
+  return position < all.size() ? &indexes[position] : nullptr;
+}
+
 const Table* Catalog::Find(TableId id) const {
   const auto* table = tables.Find(id);
   return table == nullptr ? nullptr : table->get();
@@ -22,6 +30,15 @@ Result<const Table*> Catalog::Resolve(const TableRef& ref) const {
   const Table* table = Find(ref.id);
   if (table == nullptr || table->defined_at != ref.defined_at) return TableChanged();
   return table;
+}
+
+std::vector<std::uint64_t> Catalog::PreparedOn(TableId table) const {
+  std::vector<std::uint64_t> ids;
+  prepared.ForEach([&](std::uint64_t id, const auto& transaction) {
+    const auto& writes = transaction->writes;
+    if (std::ranges::find(writes, table, &WriteRows::table) != writes.end()) ids.push_back(id);
+  });
+  return ids;
 }
 
 bool Catalog::IsReserved(RunId run) const {

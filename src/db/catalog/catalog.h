@@ -8,7 +8,7 @@
 #include <tuple>
 #include <vector>
 
-#include "db/catalog/definition.h"
+#include "db/catalog/operation.h"
 #include "db/catalog/shared_map.h"
 #include "db/index/layer.h"
 
@@ -24,18 +24,22 @@ struct TableState {
   std::uint64_t updated_ms = 0;
   std::uint64_t rows = 0;
   std::uint64_t auto_increment = 0;  // Every value below this is used or reserved.
-  std::uint64_t next_row_id = 0;     // Likewise, for the key of a table that declares none.
+  SessionId temporary_in = 0;        // For a temporary table, the session that it ends with.
 
   static auto Fields(auto& self) {
     return std::tie(self.id, self.name, self.creator, self.defined_at, self.emptied_at,
                     self.created_ms, self.updated_ms, self.rows, self.auto_increment,
-                    self.next_row_id);
+                    self.temporary_in);
   }
 };
 
 struct Table : TableState {
   std::shared_ptr<const TableDefinition> definition;
+  std::shared_ptr<const TableDefinition> proposed;  // May be null.
   std::vector<Layers> indexes;
+
+  // Of the index with this id, which is most likely at `position`. Null if there is none.
+  const Layers* LayersOf(std::uint32_t index_id, std::size_t position) const;
 
   // Keeps the definition alive.
   std::shared_ptr<const format::Schema> SchemaOf(std::size_t index) const {
@@ -53,24 +57,27 @@ struct TableRef {
 struct LooseRun {
   RunId id = 0;
   bool retired = false;
+  bool prepared = false;  // Stays until its transaction is finished, however long that takes.
   ServerId server = 0;
   SessionId session = 0;
   std::uint64_t since_ms = 0;
   std::weak_ptr<const Run> readers;  // Not stored. Live while this server may still read it.
 
   static auto Fields(auto& self) {
-    return std::tie(self.id, self.retired, self.server, self.session, self.since_ms);
+    return std::tie(self.id, self.retired, self.prepared, self.server, self.session, self.since_ms);
   }
 };
 
 struct Catalog {
   std::uint64_t number = 0;  // Of the last entry applied.
   std::uint64_t next_layer_id = 1;
+  std::uint64_t next_row_id = 0;
   std::uint64_t memory_bytes = 0;  // Of all memory tables.
   SharedMap<TableId, std::shared_ptr<const Table>> tables;
   SharedMap<std::string, TableId> names;
   SharedMap<RunId, LooseRun> loose_runs;
   SharedMap<ServerId, std::uint64_t> acknowledged_names;
+  SharedMap<std::uint64_t, std::shared_ptr<const PrepareWrites>> prepared;
 
   // Null if there is none. They last as long as the catalog.
   const Table* Find(TableId id) const;
@@ -78,6 +85,8 @@ struct Catalog {
   // kTableChanged if the reference is stale.
   Result<const Table*> Resolve(const TableRef& ref) const;
 
+  // The prepared transactions that change the table.
+  std::vector<std::uint64_t> PreparedOn(TableId table) const;
   bool IsReserved(RunId run) const;
   // Every run whose blocks must stay, sorted.
   std::vector<RunId> NeededRuns() const;

@@ -20,9 +20,11 @@ struct IndexDefinition {
   std::uint32_t unique_parts = 0;
   // For each part of the primary key, the column of this index that holds it.
   std::vector<std::uint32_t> primary_columns;
+  // Stays the same when the table is redefined. Zero if the table's indexes are never rearranged.
+  std::uint32_t id = 0;
 
   static auto Fields(auto& self) {
-    return std::tie(self.schema, self.unique_parts, self.primary_columns);
+    return std::tie(self.schema, self.unique_parts, self.primary_columns, self.id);
   }
   bool operator==(const IndexDefinition&) const = default;
 
@@ -43,6 +45,7 @@ struct TableDefinition {
   std::string engine_data;
 
   static auto Fields(auto& self) { return std::tie(self.indexes, self.engine_data); }
+  bool operator==(const TableDefinition&) const = default;
 
   // Appends the primary key of the row that an entry of this index stands for.
   void AppendPrimaryKey(std::string& out, std::size_t index, format::Row entry) const {

@@ -29,11 +29,14 @@ Result<Layer> FromImage(LayerImage image, const format::Schema& schema) {
 }  // namespace
 
 CatalogImage ToImage(const Catalog& catalog) {
-  CatalogImage image{.number = catalog.number, .next_layer_id = catalog.next_layer_id};
+  CatalogImage image{.number = catalog.number,
+                     .next_layer_id = catalog.next_layer_id,
+                     .next_row_id = catalog.next_row_id};
   catalog.tables.ForEach([&](TableId /*id*/, const auto& table) {
     TableImage& copy = image.tables.emplace_back();
     copy.state = static_cast<const TableState&>(*table);
     copy.definition = *table->definition;
+    if (table->proposed) copy.proposed = *table->proposed;
     for (const Layers& layers : table->indexes) {
       copy.indexes.emplace_back();
       for (const Layer& layer : layers) copy.indexes.back().push_back(ToImage(layer));
@@ -44,11 +47,15 @@ CatalogImage ToImage(const Catalog& catalog) {
   catalog.acknowledged_names.ForEach([&](ServerId server, std::uint64_t token) {
     image.acknowledged_names.push_back({server, token});
   });
+  catalog.prepared.ForEach(
+      [&](std::uint64_t /*id*/, const auto& prepared) { image.prepared.push_back(*prepared); });
   return image;
 }
 
 Result<Catalog> FromImage(CatalogImage image) {
-  Catalog catalog{.number = image.number, .next_layer_id = image.next_layer_id};
+  Catalog catalog{.number = image.number,
+                  .next_layer_id = image.next_layer_id,
+                  .next_row_id = image.next_row_id};
   for (TableImage& stored : image.tables) {
     if (stored.indexes.size() != stored.definition.indexes.size()) {
       return Fail(ErrorCode::kCorrupt, "a table's layers do not match its indexes");
@@ -56,6 +63,8 @@ Result<Catalog> FromImage(CatalogImage image) {
     auto table = std::make_shared<Table>();
     static_cast<TableState&>(*table) = std::move(stored.state);
     table->definition = std::make_shared<const TableDefinition>(std::move(stored.definition));
+    if (stored.proposed)
+      table->proposed = std::make_shared<const TableDefinition>(*stored.proposed);
     for (std::size_t index = 0; index < stored.indexes.size(); ++index) {
       Layers& layers = table->indexes.emplace_back();
       for (LayerImage& layer : stored.indexes[index]) {
@@ -69,6 +78,9 @@ Result<Catalog> FromImage(CatalogImage image) {
   for (const LooseRun& run : image.loose_runs) catalog.loose_runs.Set(run.id, run);
   for (const auto& [server, token] : image.acknowledged_names) {
     catalog.acknowledged_names.Set(server, token);
+  }
+  for (const PrepareWrites& prepared : image.prepared) {
+    catalog.prepared.Set(prepared.id, std::make_shared<const PrepareWrites>(prepared));
   }
   return catalog;
 }

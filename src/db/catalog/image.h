@@ -25,8 +25,11 @@ struct TableImage {
   TableState state;
   TableDefinition definition;
   std::vector<std::vector<LayerImage>> indexes;
+  std::optional<TableDefinition> proposed;
 
-  static auto Fields(auto& self) { return std::tie(self.state, self.definition, self.indexes); }
+  static auto Fields(auto& self) {
+    return std::tie(self.state, self.definition, self.indexes, self.proposed);
+  }
 };
 
 struct AcknowledgementImage {
@@ -42,10 +45,12 @@ struct CatalogImage {
   std::vector<TableImage> tables;
   std::vector<LooseRun> loose_runs;
   std::vector<AcknowledgementImage> acknowledged_names;
+  std::uint64_t next_row_id = 0;
+  std::vector<PrepareWrites> prepared;
 
   static auto Fields(auto& self) {
     return std::tie(self.number, self.next_layer_id, self.tables, self.loose_runs,
-                    self.acknowledged_names);
+                    self.acknowledged_names, self.next_row_id, self.prepared);
   }
 };
 

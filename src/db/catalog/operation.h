@@ -18,9 +18,10 @@ struct CreateTable {
   std::string name;
   TableDefinition definition;
   std::uint64_t auto_increment = 0;
+  bool temporary = false;  // It ends with the writer's session.
 
   static auto Fields(auto& self) {
-    return std::tie(self.table, self.name, self.definition, self.auto_increment);
+    return std::tie(self.table, self.name, self.definition, self.auto_increment, self.temporary);
   }
 };
 
@@ -63,12 +64,49 @@ struct WriteRows {
   }
 };
 
-struct SetCounter {
+// The first phase of a commit. Nothing shows yet, and nothing may stand in its way from now on.
+struct PrepareWrites {
+  std::uint64_t id = 0;
+  std::vector<WriteRows> writes;
+
+  static auto Fields(auto& self) { return std::tie(self.id, self.writes); }
+};
+
+// The second phase. Harmless to repeat, and for a transaction that was never prepared.
+struct FinishPrepared {
+  std::uint64_t id = 0;
+  bool commit = false;
+
+  static auto Fields(auto& self) { return std::tie(self.id, self.commit); }
+};
+
+// A definition that the table's rows fit as they are: columns appended, indexes left out. It has no
+// effect until it is adopted, which waits until the SQL server is seen to have made the same
+// change.
+struct ProposeDefinition {
   TableId table = 0;
-  bool row_id = false;  // The hidden key's counter, or else AUTO_INCREMENT.
+  TableDefinition definition;
+
+  static auto Fields(auto& self) { return std::tie(self.table, self.definition); }
+};
+
+struct AdoptDefinition {
+  TableId table = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.table); }
+};
+
+struct ReserveRowIds {
+  std::uint64_t end = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.end); }
+};
+
+struct SetAutoIncrement {
+  TableId table = 0;
   std::uint64_t next = 0;
 
-  static auto Fields(auto& self) { return std::tie(self.table, self.row_id, self.next); }
+  static auto Fields(auto& self) { return std::tie(self.table, self.next); }
 };
 
 // Reserves a run id, or renews the reservation.
@@ -112,8 +150,9 @@ struct AcknowledgeNames {
 
 // The position in this list is stored: add at the end only.
 using Operation =
-    std::variant<CreateTable, DropTable, RenameTable, TruncateTable, WriteRows, SetCounter,
-                 ReserveRun, ForgetRun, SealMemoryTable, ReplaceLayers, AcknowledgeNames>;
+    std::variant<CreateTable, DropTable, RenameTable, TruncateTable, WriteRows, SetAutoIncrement,
+                 ReserveRun, ForgetRun, SealMemoryTable, ReplaceLayers, AcknowledgeNames,
+                 ReserveRowIds, PrepareWrites, FinishPrepared, ProposeDefinition, AdoptDefinition>;
 using Operations = std::vector<Operation>;
 
 struct JournalEntry {

@@ -23,6 +23,7 @@ class Replayer {
     table->id = create.table;
     table->creator = entry_.server;
     table->defined_at = table->emptied_at = entry_.number;
+    if (create.temporary) table->temporary_in = entry_.session;
     table->created_ms = entry_.time_ms;
     table->auto_increment = create.auto_increment;
     table->definition = std::make_shared<const TableDefinition>(create.definition);
@@ -68,9 +69,9 @@ class Replayer {
     return {};
   }
 
-  Status operator()(const SetCounter& set) {
+  Status operator()(const SetAutoIncrement& set) {
     CB_ASSIGN(Table * table, Edit(set.table));
-    (set.row_id ? table->next_row_id : table->auto_increment) = set.next;
+    table->auto_increment = set.next;
     return {};
   }
 
@@ -108,7 +109,71 @@ class Replayer {
     return {};
   }
 
+  Status operator()(const ReserveRowIds& reserve) {
+    catalog_.next_row_id = reserve.end;
+    return {};
+  }
+
+  Status operator()(const PrepareWrites& prepare) {
+    for (const WriteRows& write : prepare.writes) MarkRuns(write, &LooseRun::prepared);
+    auto kept = std::make_shared<PrepareWrites>(prepare);
+    for (WriteRows& write : kept->writes) {
+      for (IndexChanges& changes : write.indexes) {
+        for (Run& run : changes.runs) run.lease.reset();
+      }
+    }
+    catalog_.prepared.Set(prepare.id, std::move(kept));
+    return {};
+  }
+
+  Status operator()(const FinishPrepared& finish) {
+    const auto* found = catalog_.prepared.Find(finish.id);
+    if (found == nullptr) return {};
+    for (const WriteRows& write : (*found)->writes) {
+      // Only a temporary table can have gone since.
+      if (finish.commit && catalog_.Find(write.table) != nullptr) {
+        CB_TRY((*this)(write));
+      } else {
+        MarkRuns(write, &LooseRun::retired);
+      }
+    }
+    catalog_.prepared.Erase(finish.id);
+    return {};
+  }
+
+  Status operator()(const ProposeDefinition& propose) {
+    CB_ASSIGN(Table * table, Edit(propose.table));
+    table->proposed = std::make_shared<const TableDefinition>(propose.definition);
+    return {};
+  }
+
+  Status operator()(const AdoptDefinition& adopt) {
+    CB_ASSIGN(Table * table, Edit(adopt.table));
+    if (!table->proposed) return Misfit("no definition was proposed");
+    std::vector<Layers> kept;
+    for (const IndexDefinition& index : table->proposed->indexes) {
+      const Layers* layers = table->LayersOf(index.id, kept.size());
+      if (layers == nullptr) return Misfit("its index is not there");
+      kept.push_back(std::exchange(table->indexes[layers - table->indexes.data()], {}));
+    }
+    for (const Layers& dropped : table->indexes) Retire(dropped);
+    table->indexes = std::move(kept);
+    table->definition = std::exchange(table->proposed, nullptr);
+    table->defined_at = entry_.number;
+    return {};
+  }
+
  private:
+  void MarkRuns(const WriteRows& write, bool LooseRun::* flag) {
+    for (const IndexChanges& changes : write.indexes) {
+      for (const Run& run : changes.runs) {
+        LooseRun loose = Loose(run.id);
+        loose.*flag = true;
+        catalog_.loose_runs.Set(run.id, loose);
+      }
+    }
+  }
+
   // A copy of the table that only this catalog has.
   Result<Table*> Edit(TableId id) {
     const Table* shared = catalog_.Find(id);

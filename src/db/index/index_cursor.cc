@@ -74,6 +74,14 @@ Status IndexCursor::Prev() {
 }
 
 Status IndexCursor::Advance() {
+  // A scan of one layer is the common case, and needs none of the merging.
+  if (active_.size() == 1 && prefix_.empty() && !hidden_) {
+    Cursor* const layer = std::exchange(current_, nullptr);
+    CB_TRY(heading_ == Heading::kForward ? layer->Next() : layer->Prev());
+    if (!layer->Valid()) return {};
+    current_ = layer;
+    if (!layer->deleted() || deletions_ == Deletions::kShow) return {};
+  }
   CB_TRY(Step());
   return Settle();
 }
@@ -107,10 +115,20 @@ Status IndexCursor::Settle() {
     }
     if (!prefix_.empty() && !best->key().starts_with(prefix_)) break;
     current_ = best;
-    if (deletions_ == Deletions::kShow || !best->deleted()) break;
+    bool skip = deletions_ == Deletions::kSkip && best->deleted();
+    if (hidden_ && !skip) {
+      CB_ASSIGN(skip, Hidden(*best));
+    }
+    if (!skip) break;
     CB_TRY(Step());
   }
   return {};
+}
+
+Result<bool> IndexCursor::Hidden(Cursor& layer) {
+  const auto oldest = std::span(layers_).last(filtered_layers_);
+  const auto is_it = [&](const auto& candidate) { return candidate.get() == &layer; };
+  return std::ranges::any_of(oldest, is_it) ? hidden_(layer) : false;
 }
 
 Status IndexCursor::ReadAll(std::vector<format::Value>& row) {

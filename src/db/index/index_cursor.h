@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -21,6 +22,14 @@ class IndexCursor {
   IndexCursor(BlockReader& reader, std::shared_ptr<const format::Schema> schema,
               std::span<const Layer> layers, Deletions deletions = Deletions::kSkip,
               Caching caching = Caching::kUse);
+
+  // Passes over those entries of the oldest `layers` layers for which `hidden`, if set, says so.
+  // Find does not.
+  using Filter = std::function<Result<bool>(Cursor&)>;
+  void Hide(std::size_t layers, Filter hidden) {
+    filtered_layers_ = layers;
+    hidden_ = std::move(hidden);
+  }
 
   Status Seek(std::string_view key);
   Status SeekBefore(std::string_view key);
@@ -59,6 +68,7 @@ class IndexCursor {
   Status Advance();
   Status Step();
   Status Settle();
+  Result<bool> Hidden(Cursor& layer);
 
   std::shared_ptr<const format::Schema> schema_;
   std::vector<std::unique_ptr<Cursor>> layers_;  // The newest first.
@@ -66,6 +76,8 @@ class IndexCursor {
   Cursor* current_ = nullptr;
   Heading heading_ = Heading::kNone;
   Deletions deletions_;
+  Filter hidden_;
+  std::size_t filtered_layers_ = 0;
   std::string prefix_;
   std::vector<std::uint32_t> all_columns_;
 };

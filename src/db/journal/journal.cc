@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::size_t kSharedEntryBytes = std::size_t{1} << 20;
 constexpr std::uint64_t kCheckpointAfterBytes = std::uint64_t{4} << 20;
+constexpr std::chrono::seconds kCheckpointWhenIdleFor(1);
 
 }  // namespace
 
@@ -215,6 +216,8 @@ Result<bool> Journal::Append(Operations operations, Deadline deadline) {
                           : Fail(outcome.error());
   if (outcome == Ring::Outcome::kWritten) {
     ++entries_written_;
+    last_written_at_ = Deadline::Clock::now();
+    last_written_ = number;
     uncovered_bytes_ += sealed.slot.body.size();
     status = Guarded([&] { return Adopt(entry); });
     if (status) return true;
@@ -250,6 +253,10 @@ void Journal::Publish(const Catalog& catalog) {
 }
 
 bool Journal::CheckpointIsDue() const {
+  if (HasUncoveredWrites() &&
+      Deadline::Clock::now() - last_written_at_.load() > kCheckpointWhenIdleFor) {
+    return true;
+  }
   const Snapshot state = Current();
   return state && state->number > covered_ &&
          (state->number - covered_ >= ring_->slots() / 4 ||

@@ -45,6 +45,8 @@ class Journal {
 
   ServerId server() const { return server_; }
   SessionId session() const { return session_; }
+  // Needs Current().
+  std::uint64_t store_id() const { return ring_->store_id(); }
 
   // The newest state that this server has seen; null before the first success. No network.
   Snapshot Current() const;
@@ -55,6 +57,9 @@ class Journal {
   Result<Snapshot> Submit(const Proposal& proposal, Deadline deadline);
 
   bool CheckpointIsDue() const;
+  // Whether the checkpoint lacks an entry that this server wrote. Only a checkpoint shows where the
+  // journal's first lap ended, should its last slots be lost.
+  bool HasUncoveredWrites() const { return last_written_ > covered_; }
   // Needs Current().
   Status Checkpoint();
 
@@ -106,6 +111,8 @@ class Journal {
   std::atomic<std::uint64_t> covered_ = 0;  // The checkpoint is at least this far.
   std::atomic<std::uint64_t> uncovered_bytes_ = 0;
   std::atomic<std::uint64_t> entries_written_ = 0;
+  std::atomic<std::uint64_t> last_written_ = 0;
+  std::atomic<Deadline::Clock::time_point> last_written_at_;
 };
 
 }  // namespace coldbase::db

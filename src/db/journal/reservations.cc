@@ -4,19 +4,22 @@
 
 namespace coldbase::db {
 
-Result<ReservedId> Reservations::Reserve() {
-  const ReservedId reserved{RandomId(), std::make_shared<char>()};
+Result<std::vector<ReservedId>> Reservations::Reserve(std::size_t count) {
+  std::vector<ReservedId> reserved(count);
+  Operations operations;
   {
     const std::scoped_lock lock(mutex_);
     if (leases_.size() >= prune_at_) {
       std::erase_if(leases_, [](const auto& lease) { return lease.second.expired(); });
       prune_at_ = 2 * leases_.size() + 16;
     }
-    leases_[reserved.id] = reserved.lease;
+    for (ReservedId& run : reserved) {
+      run = {RandomId(), std::make_shared<char>()};
+      leases_[run.id] = run.lease;
+      operations.emplace_back(ReserveRun{run.id});
+    }
   }
-  const auto reserve = [&](const Catalog& /*catalog*/) -> Result<Operations> {
-    return Operations{ReserveRun{reserved.id}};
-  };
+  const auto reserve = [&](const Catalog& /*catalog*/) -> Result<Operations> { return operations; };
   auto submitted = journal_.Submit({reserve, 0}, settings_.NewDeadline());
   // A reservation that nobody uses is given up later, so its fate is no news to the caller.
   if (!submitted) return Fail(WithoutDoubt(submitted.error()));

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "base/result.h"
 #include "db/journal/journal.h"
@@ -17,7 +18,7 @@ class Reservations {
       : journal_(journal), settings_(settings) {}
 
   // Appends an entry, so that no server reclaims the blocks that are about to be written.
-  Result<ReservedId> Reserve();
+  Result<std::vector<ReservedId>> Reserve(std::size_t count);
   bool InUse(RunId run);
 
  private:

@@ -17,9 +17,7 @@ constexpr std::chrono::milliseconds kPauseBeforeRepeat(20);
 
 }  // namespace
 
-std::string Ring::SlotName(std::uint64_t number) const {
-  return fmt::format("slot{:06}", number % slots_);
-}
+std::string Ring::SlotName(std::uint64_t number) const { return db::SlotName(number % slots_); }
 
 std::vector<std::string> Ring::SlotNames(std::uint64_t first, std::uint64_t count) const {
   std::vector<std::string> names;

@@ -14,6 +14,8 @@ constexpr std::string_view kRootName = "root";
 
 }  // namespace
 
+std::string SlotName(std::uint64_t slot) { return fmt::format("slot{:06}", slot); }
+
 bool Root::Names(std::uint64_t part_id) const {
   return std::ranges::find(parts, part_id, &CheckpointPart::id) != parts.end();
 }
@@ -53,7 +55,8 @@ Result<Root> ReadOrCreateRoot(store::Store& store, const Root& first, Deadline d
   if (!root.Is(ErrorCode::kMissing)) return root;
   // A new journal would name none of the blocks, and they would all be reclaimed.
   CB_ASSIGN(const auto blocks, store.ListBlocks("", 1, deadline));
-  if (blocks.empty()) {
+  CB_ASSIGN(const auto tags, store.ReadTags(std::array{SlotName(0), SlotName(1)}, deadline));
+  if (blocks.empty() && tags[0].empty() && tags[1].empty()) {
     auto made = AdvanceRoot(store, first, deadline);
     if (!made) return Fail(WithoutDoubt(made.error()));
   }

@@ -48,6 +48,8 @@ struct SlotTag {
   static Result<SlotTag> Decode(std::string_view slot_name, std::string_view sealed);
 };
 
+std::string SlotName(std::uint64_t slot);
+
 // kMissing if the store has none.
 Result<Root> ReadRoot(store::Store& store, Deadline deadline);
 

@@ -15,8 +15,15 @@ Storage::Storage(store::Store& backing, const Settings& all_settings, ServerId s
         return !std::ranges::binary_search(state->NeededRuns(), run);
       }) {}
 
-Result<std::unique_ptr<RunWriter>> Storage::NewRun(const format::Schema& schema) {
-  CB_ASSIGN(ReservedId id, reservations.Reserve());
+Result<std::unique_ptr<RunWriter>> Storage::NewRun(const format::Schema& schema, Outbox* outbox) {
+  Outbox alone;
+  if (outbox == nullptr) outbox = &alone;
+  if (outbox->spare_ids.empty()) {
+    CB_ASSIGN(outbox->spare_ids,
+              reservations.Reserve(std::max<std::size_t>(outbox->expected_runs, 1)));
+  }
+  ReservedId id = std::move(outbox->spare_ids.back());
+  outbox->spare_ids.pop_back();
   return std::make_unique<RunWriter>(store, settings, schema, std::move(id));
 }
 

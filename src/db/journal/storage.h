@@ -13,13 +13,20 @@
 
 namespace coldbase::db {
 
+// Lets many small runs share their round trips. Their blocks cannot be read until they are sent.
+struct Outbox {
+  std::size_t expected_runs = 0;
+  std::vector<ReservedId> spare_ids;
+  UnsentBlocks blocks;
+};
+
 // A store with its journal and its blocks: what transactions and upkeep both stand on. Thread-safe.
 struct Storage {
   Storage(store::Store& backing, const Settings& all_settings, ServerId server,
           Journal::Observer observer);
 
   // With a freshly reserved id.
-  Result<std::unique_ptr<RunWriter>> NewRun(const format::Schema& schema);
+  Result<std::unique_ptr<RunWriter>> NewRun(const format::Schema& schema, Outbox* outbox = nullptr);
 
   // Writes what the layers show as one unpublished run; nullopt if they show nothing. `on_entry`
   // sees each entry first, and may stop the merge.

@@ -29,13 +29,13 @@ LocalState LocalFile::Get() const {
   return state_;
 }
 
-Status LocalFile::Change(const std::function<void(LocalState&)>& edit) {
+Status LocalFile::Change(const std::function<void(LocalState&)>& edit, bool insist) {
   const std::scoped_lock lock(mutex_);
   LocalState next = state_;
   edit(next);
-  CB_TRY(ReplaceFile(path_, format::SealRecord(format::Kind::kLocalFile, "", next)));
-  state_ = std::move(next);
-  return {};
+  Status saved = ReplaceFile(path_, format::SealRecord(format::Kind::kLocalFile, "", next));
+  if (saved || insist) state_ = std::move(next);
+  return saved;
 }
 
 }  // namespace coldbase::db

@@ -1,4 +1,4 @@
-// The one file that a server keeps on its own disk.
+// What a server keeps on its own disk: who it is, and the renames and drops that it still owes.
 #pragma once
 
 #include <cstdint>
@@ -44,8 +44,9 @@ class LocalFile {
   static Result<std::unique_ptr<LocalFile>> Open(std::filesystem::path path);
 
   LocalState Get() const;
-  // Synced when it returns. After an error the state is as it was.
-  Status Change(const std::function<void(LocalState&)>& edit);
+  // Synced when it returns. After an error the state is as it was, unless `insist` is set: then it
+  // is changed in memory all the same.
+  Status Change(const std::function<void(LocalState&)>& edit, bool insist = false);
 
  private:
   std::filesystem::path path_;

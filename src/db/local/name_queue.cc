@@ -88,15 +88,18 @@ NameQueue::Found NameQueue::Lookup(const std::string& name) const {
   }
 }
 
-Status NameQueue::Push(NameChange change) {
-  return file_.Change([&](LocalState& state) {
-    // A server that has never reached a store has no tables in one.
-    if (state.store_id == 0) return;
+Status NameQueue::Push(NameChange change, bool insist) {
+  const auto append = [&](LocalState& state) {
     change.token = RandomId();
-    change.store_id = state.store_id;
+    if (change.store_id == 0) change.store_id = state.store_id;
     state.name_changes.push_back(std::move(change));
     pending_ = true;
-  });
+  };
+  Status saved = file_.Change(append, insist);
+  if (saved || !insist) return saved;
+  Log(LogLevel::kError,
+      saved.error().message + "; do not stop the server until the store has answered");
+  return {};
 }
 
 Status NameQueue::Apply(Deadline deadline) {
@@ -118,7 +121,7 @@ Status NameQueue::Apply(Deadline deadline) {
   for (const std::string& warning : warnings) Log(LogLevel::kWarning, warning);
 
   // The acknowledgement makes a repeat harmless, so a full disk is no reason to fail here.
-  static_cast<void>(file_.Change([&](LocalState& local) {
+  const auto trim = [&](LocalState& local) {
     auto& changes = local.name_changes;
     const auto here = [&](const NameChange& change) { return change.store_id == local.store_id; };
     const auto last = std::ranges::find(changes, last_token, &NameChange::token);
@@ -126,7 +129,8 @@ Status NameQueue::Apply(Deadline deadline) {
       changes.erase(std::remove_if(changes.begin(), last + 1, here), last + 1);
     }
     pending_ = std::ranges::any_of(changes, here);
-  }));
+  };
+  static_cast<void>(file_.Change(trim, true));
   return {};
 }
 

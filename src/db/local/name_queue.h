@@ -27,8 +27,9 @@ class NameQueue {
   // The table that will have this name once the queue has been applied. No network.
   Found Lookup(const std::string& name) const;
 
-  // Fills in the token and the store. No network.
-  Status Push(NameChange change);
+  // Fills in the token, and the store unless it is set. No network. With `insist`, a disk that
+  // refuses the change does not keep it from being applied.
+  Status Push(NameChange change, bool insist);
 
   bool pending() const { return pending_; }
   Status Apply(Deadline deadline);

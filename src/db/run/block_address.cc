@@ -9,13 +9,25 @@ namespace {
 
 constexpr std::size_t kNumberWidth = 6;
 constexpr std::size_t kChunkWidth = 3;
-constexpr std::size_t kChunksPerRequest = 32;
+constexpr std::size_t kBytesPerRequest = std::size_t{16} << 20;
+constexpr std::size_t kChunksPerRequest = 1024;
 constexpr std::size_t kKeysPerDelete = 512;
 
 std::string ChunkKey(const BlockAddress& address, std::uint64_t chunk) {
   std::string key = address.Key();
   AppendFixed(key, chunk, kChunkWidth);
   return key;
+}
+
+// How many of the chunks, from `first` on, go into one request.
+template <typename BytesOf>
+std::size_t RequestLength(std::size_t first, std::size_t end, BytesOf bytes_of) {
+  std::size_t count = 0;
+  for (std::size_t bytes = 0;
+       first + count < end && count < kChunksPerRequest && bytes < kBytesPerRequest; ++count) {
+    bytes += bytes_of(first + count);
+  }
+  return count;
 }
 
 }  // namespace
@@ -54,7 +66,8 @@ void AppendChunks(std::vector<store::Block>& chunks, const BlockAddress& address
 Status PutChunks(store::Store& store, const Settings& settings,
                  std::span<const store::Block> chunks) {
   while (!chunks.empty()) {
-    const std::size_t count = std::min(chunks.size(), kChunksPerRequest);
+    const std::size_t count =
+        RequestLength(0, chunks.size(), [&](std::size_t i) { return chunks[i].bytes.size(); });
     auto put = store.PutBlocks(chunks.first(count), settings.NewDeadline());
     // Blocks mean nothing until something names them, so their fate is no news to the caller.
     if (!put) return Fail(WithoutDoubt(put.error()));
@@ -75,9 +88,12 @@ Result<std::vector<std::optional<std::string>>> FetchBlocks(store::Store& store,
     }
   }
   std::vector<std::optional<std::string>> found(blocks.size(), std::string());
-  for (std::size_t first = 0; first < keys.size(); first += kChunksPerRequest) {
-    const auto batch =
-        std::span(keys).subspan(first, std::min(keys.size() - first, kChunksPerRequest));
+  const auto bytes_of = [&](std::size_t key) {
+    return std::min(blocks[block_of_key[key]].bytes, kChunkBytes);
+  };
+  for (std::size_t first = 0, count = 0; first < keys.size(); first += count) {
+    count = RequestLength(first, keys.size(), bytes_of);
+    const auto batch = std::span(keys).subspan(first, count);
     CB_ASSIGN(auto chunks, store.GetBlocks(batch, settings.NewDeadline()));
     for (std::size_t i = 0; i < chunks.size(); ++i) {
       std::optional<std::string>& block = found[block_of_key[first + i]];

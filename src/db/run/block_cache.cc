@@ -9,8 +9,7 @@ std::size_t MemoryBytes(const Node& node) {
   if (node.data) return kItemOverheadBytes + node.data->MemoryBytes();
   std::size_t bytes = kItemOverheadBytes;
   for (const format::DirectoryEntry& entry : *node.directory) {
-    bytes += sizeof entry + entry.summary.first_key.size() + entry.summary.last_key.size() +
-             entry.summary.ranges.size() * sizeof(format::ColumnRange);
+    bytes += sizeof entry.place + entry.summary.MemoryBytes();
   }
   return bytes;
 }
@@ -27,6 +26,11 @@ Node BlockCache::Find(const BlockAddress& address) {
   ++hits_;
   by_age_.splice(by_age_.begin(), by_age_, found->second);
   return found->second->node;
+}
+
+bool BlockCache::Has(const BlockAddress& address) {
+  const std::scoped_lock lock(mutex_);
+  return by_address_.contains(address);
 }
 
 void BlockCache::Keep(const BlockAddress& address, const Node& node) {

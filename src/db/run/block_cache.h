@@ -32,6 +32,7 @@ class BlockCache {
   explicit BlockCache(const std::atomic<std::uint64_t>& limit_bytes) : limit_bytes_(limit_bytes) {}
 
   Node Find(const BlockAddress& address);
+  bool Has(const BlockAddress& address);
   // Adds the block, or takes note that it has grown.
   void Keep(const BlockAddress& address, const Node& node);
 

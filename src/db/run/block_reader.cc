@@ -48,6 +48,26 @@ Result<std::vector<Node>> BlockReader::Fetch(RunId run, std::span<const format::
   return nodes;
 }
 
+Status BlockReader::FetchRoots(std::span<const Run* const> runs) {
+  std::uint64_t room = std::min<std::uint64_t>(settings_.cache_bytes / 16, 8 << 20);
+  std::vector<BlockExtent> extents;
+  std::vector<bool> directories;
+  for (const Run* run : runs) {
+    const BlockAddress root{run->id, BlockSpace::kRun, run->root_ordinal};
+    if (run->root_bytes > room || cache_.Has(root)) continue;
+    room -= run->root_bytes;
+    extents.push_back({root, run->root_bytes});
+    directories.push_back(run->height > 0);
+  }
+  CB_ASSIGN(auto blocks, FetchBlocks(store_, settings_, extents));
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    if (!blocks[i]) continue;
+    const auto node = Parse(extents[i].address, std::move(*blocks[i]), directories[i]);
+    if (node) cache_.Keep(extents[i].address, *node);
+  }
+  return {};
+}
+
 Failure BlockReader::ExplainAbsence(const BlockAddress& address) {
   CB_ASSIGN(const bool reclaimed, was_reclaimed_(address.owner));
   if (reclaimed) {

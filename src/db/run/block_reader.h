@@ -32,6 +32,10 @@ class BlockReader {
   Result<std::vector<Node>> Fetch(RunId run, std::span<const format::BlockPlace> places,
                                   bool directories);
 
+  // Brings the runs' root blocks into the cache in one request, up to a few megabytes. What is
+  // wrong with a block is left for its reader to find.
+  Status FetchRoots(std::span<const Run* const> runs);
+
  private:
   Failure ExplainAbsence(const BlockAddress& address);
 

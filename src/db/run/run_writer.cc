@@ -1,5 +1,7 @@
 #include "db/run/run_writer.h"
 
+#include <algorithm>
+#include <iterator>
 #include <optional>
 
 #include "base/crash_point.h"
@@ -11,12 +13,28 @@ namespace {
 constexpr std::size_t kSendBytes = std::size_t{2} << 20;
 constexpr std::size_t kDirectoryBytes = std::size_t{256} << 10;
 
-std::size_t ApproximateBytes(const format::Summary& summary) {
-  return summary.first_key.size() + summary.last_key.size() +
-         summary.ranges.size() * sizeof(format::ColumnRange);
+}  // namespace
+
+void UnsentBlocks::Add(const BlockAddress& address, std::string_view sealed) {
+  AppendChunks(chunks_, address, sealed);
+  bytes_ += sealed.size();
 }
 
-}  // namespace
+void UnsentBlocks::Take(UnsentBlocks& other) {
+  std::ranges::move(other.chunks_, std::back_inserter(chunks_));
+  bytes_ += other.bytes_;
+  other = {};
+}
+
+bool UnsentBlocks::Enough() const { return bytes_ >= kSendBytes; }
+
+Status UnsentBlocks::Send(store::Store& store, const Settings& settings) {
+  if (chunks_.empty()) return {};
+  CB_TRY(PutChunks(store, settings, chunks_));
+  CrashPoint("blocks-written");
+  *this = {};
+  return {};
+}
 
 RunWriter::RunWriter(store::Store& store, const Settings& settings, format::Schema schema,
                      ReservedId id)
@@ -50,7 +68,7 @@ Status RunWriter::CloseDataBlock() {
   for (std::size_t depth = 0;; ++depth) {
     if (depth == levels_.size()) levels_.emplace_back();
     Level& level = levels_[depth];
-    level.bytes += ApproximateBytes(entry.summary);
+    level.bytes += entry.summary.MemoryBytes();
     level.entries.push_back(std::move(entry));
     const bool full = level.entries.size() >= settings_.directory_entries ||
                       (level.entries.size() > 1 && level.bytes >= kDirectoryBytes);
@@ -58,7 +76,7 @@ Status RunWriter::CloseDataBlock() {
     entry = WriteDirectory(level.entries);
     level = Level();
   }
-  return unsent_bytes_ >= kSendBytes ? Send() : Status();
+  return unsent_.Enough() ? unsent_.Send(store_, settings_) : Status();
 }
 
 format::DirectoryEntry RunWriter::WriteDirectory(const Directory& entries) {
@@ -71,21 +89,12 @@ format::DirectoryEntry RunWriter::WriteDirectory(const Directory& entries) {
 format::BlockPlace RunWriter::Queue(format::Kind kind, std::string_view payload) {
   const BlockAddress address{run_.id, BlockSpace::kRun, next_ordinal_++};
   const std::string sealed = format::Seal(kind, address.Key(), payload);
-  AppendChunks(unsent_, address, sealed);
-  unsent_bytes_ += sealed.size();
+  unsent_.Add(address, sealed);
   run_.stored_bytes += sealed.size();
   return {address.number, sealed.size()};
 }
 
-Status RunWriter::Send() {
-  CB_TRY(PutChunks(store_, settings_, unsent_));
-  CrashPoint("blocks-written");
-  unsent_.clear();
-  unsent_bytes_ = 0;
-  return {};
-}
-
-Result<Run> RunWriter::Finish() {
+Result<Run> RunWriter::Finish(UnsentBlocks* later) {
   if (builder_.rows() > 0) CB_TRY(CloseDataBlock());
   // The open directories are copied, not closed, so that later blocks still fill them.
   std::optional<format::DirectoryEntry> root;
@@ -100,7 +109,12 @@ Result<Run> RunWriter::Finish() {
   if (!root) return Fail(ErrorCode::kInternal, "a run was finished with no entries");
   run_.root_ordinal = root->place.ordinal;
   run_.root_bytes = root->place.bytes;
-  CB_TRY(Send());
+  if (later == nullptr) {
+    CB_TRY(unsent_.Send(store_, settings_));
+  } else {
+    later->Take(unsent_);
+    if (later->Enough()) CB_TRY(later->Send(store_, settings_));
+  }
   return run_;
 }
 

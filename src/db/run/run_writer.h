@@ -15,6 +15,19 @@
 
 namespace coldbase::db {
 
+// Blocks that wait to go to the store together.
+class UnsentBlocks {
+ public:
+  void Add(const BlockAddress& address, std::string_view sealed);
+  void Take(UnsentBlocks& other);
+  bool Enough() const;
+  Status Send(store::Store& store, const Settings& settings);
+
+ private:
+  std::vector<store::Block> chunks_;
+  std::size_t bytes_ = 0;
+};
+
 // Streams entries into a run, in memory that does not grow with the run. After a failure the writer
 // is of no further use, and what Finish returned earlier stays valid.
 class RunWriter {
@@ -30,8 +43,9 @@ class RunWriter {
   const std::string& last_key() const { return run_.last_key; }
 
   // Stores what is pending and describes all that was added, which must be something. More may be
-  // added afterwards: the next Finish then gives a longer run with the same id.
-  Result<Run> Finish();
+  // added afterwards: the next Finish then gives a longer run with the same id. With `later`, the
+  // last blocks may be left there for the caller to send.
+  Result<Run> Finish(UnsentBlocks* later = nullptr);
 
  private:
   struct Level {
@@ -42,7 +56,6 @@ class RunWriter {
   Status CloseDataBlock();
   format::DirectoryEntry WriteDirectory(const Directory& entries);
   format::BlockPlace Queue(format::Kind kind, std::string_view payload);
-  Status Send();
 
   store::Store& store_;
   const Settings& settings_;
@@ -51,8 +64,7 @@ class RunWriter {
   Run run_;
   std::uint64_t next_ordinal_ = 0;
   std::vector<Level> levels_;  // The open directory of each level, the lowest first.
-  std::vector<store::Block> unsent_;
-  std::size_t unsent_bytes_ = 0;
+  UnsentBlocks unsent_;
 };
 
 }  // namespace coldbase::db

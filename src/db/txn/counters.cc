@@ -24,31 +24,27 @@ std::uint64_t EndOf(const Sequence& sequence, std::uint64_t first, std::uint64_t
   return SaturatingAdd(first + more * sequence.step, 1);
 }
 
-std::uint64_t Stored(const Table& table, Counters::Kind kind) {
-  return kind == Counters::Kind::kRowId ? table.next_row_id : table.auto_increment;
-}
-
 }  // namespace
 
-Counters::Range& Counters::RangeOf(TableId table, std::uint64_t emptied_at, Kind kind) {
+Counters::Range& Counters::RangeOf(TableId table, std::uint64_t emptied_at) {
   if (ranges_.size() > prune_at_) {
     const Snapshot state = journal_.Current();
-    std::erase_if(ranges_, [&](const auto& item) { return !state->Find(item.first.first); });
+    std::erase_if(ranges_, [&](const auto& item) { return !state->Find(item.first); });
     prune_at_ = 2 * ranges_.size() + 64;
   }
-  Range& range = ranges_[{table, kind}];
+  Range& range = ranges_[table];
   if (range.emptied_at < emptied_at) range = {.emptied_at = emptied_at};
   return range;
 }
 
-Result<std::uint64_t> Counters::Take(const TableRef& ref, Kind kind, const Sequence& sequence,
+Result<std::uint64_t> Counters::Take(const TableRef& ref, const Sequence& sequence,
                                      std::uint64_t count) {
   while (true) {
     const Snapshot state = journal_.Current();
     CB_ASSIGN(const Table* table, state->Resolve(ref));
     {
       const std::scoped_lock lock(mutex_);
-      Range& range = RangeOf(table->id, table->emptied_at, kind);
+      Range& range = RangeOf(table->id, table->emptied_at);
       const std::uint64_t first = Align(sequence, range.next);
       if (first > sequence.most) return first;
       if (const std::uint64_t end = EndOf(sequence, first, count); end <= range.end) {
@@ -56,18 +52,17 @@ Result<std::uint64_t> Counters::Take(const TableRef& ref, Kind kind, const Seque
         return first;
       }
     }
-    CB_TRY(Reserve(ref, kind, sequence, count));
+    CB_TRY(Reserve(ref, sequence, count));
   }
 }
 
-Status Counters::Reserve(const TableRef& ref, Kind kind, const Sequence& sequence,
-                         std::uint64_t count) {
+Status Counters::Reserve(const TableRef& ref, const Sequence& sequence, std::uint64_t count) {
   Range granted;
   const auto reserve = [&](const Catalog& catalog) -> Result<Operations> {
     CB_ASSIGN(const Table* table, catalog.Resolve(ref));
-    const std::uint64_t found = Stored(*table, kind);
+    const std::uint64_t found = table->auto_increment;
     const std::scoped_lock lock(mutex_);
-    granted = RangeOf(table->id, table->emptied_at, kind);
+    granted = RangeOf(table->id, table->emptied_at);
     if (found > granted.end) granted.next = std::max(granted.next, found);
     granted.end = found;
     const std::uint64_t first = Align(sequence, granted.next);
@@ -75,14 +70,14 @@ Status Counters::Reserve(const TableRef& ref, Kind kind, const Sequence& sequenc
     // A crash wastes the spare values, so a small column gets few.
     const std::uint64_t need = EndOf(sequence, first, count);
     granted.end = std::max(found, need + std::min(granted.spare, (sequence.most - first) / 256));
-    return Operations{SetCounter{ref.id, kind == Kind::kRowId, granted.end}};
+    return Operations{SetAutoIncrement{ref.id, granted.end}};
   };
   const auto state = journal_.Submit({reserve}, settings_.NewDeadline());
   if (!state) return Fail(WithoutDoubt(state.error()));
 
   CB_ASSIGN(const Table* table, (*state)->Resolve(ref));
   const std::scoped_lock lock(mutex_);
-  Range& range = RangeOf(table->id, table->emptied_at, kind);
+  Range& range = RangeOf(table->id, table->emptied_at);
   if (range.emptied_at != granted.emptied_at || granted.end < range.end) return {};
   range.next = std::max(range.next, granted.next);
   range.end = granted.end;
@@ -92,13 +87,25 @@ Status Counters::Reserve(const TableRef& ref, Kind kind, const Sequence& sequenc
 
 void Counters::Raise(TableId table, std::uint64_t emptied_at, std::uint64_t next) {
   const std::scoped_lock lock(mutex_);
-  Range& range = RangeOf(table, emptied_at, Kind::kAutoIncrement);
+  Range& range = RangeOf(table, emptied_at);
   range.next = std::max(range.next, next);
+}
+
+Status Counters::Advance(const Table& table, std::uint64_t next) {
+  const auto advance = [&](const Catalog& catalog) -> Result<Operations> {
+    CB_ASSIGN(const Table* now, catalog.Resolve({table.id, table.defined_at}));
+    if (now->auto_increment >= next) return Operations();
+    return Operations{SetAutoIncrement{table.id, next}};
+  };
+  const auto state = journal_.Submit({advance}, settings_.NewDeadline());
+  if (!state) return Fail(WithoutDoubt(state.error()));
+  Raise(table.id, table.emptied_at, next);
+  return {};
 }
 
 std::uint64_t Counters::Peek(const Table& table) {
   const std::scoped_lock lock(mutex_);
-  const Range& range = RangeOf(table.id, table.emptied_at, Kind::kAutoIncrement);
+  const Range& range = RangeOf(table.id, table.emptied_at);
   if (range.next < range.end || table.auto_increment <= range.end) return range.next;
   return std::max(range.next, table.auto_increment);
 }
@@ -113,12 +120,11 @@ Status Counters::ReleaseUnused(Deadline deadline) {
   if (unused.empty()) return {};
   const auto release = [&](const Catalog& catalog) -> Result<Operations> {
     Operations operations;
-    for (const auto& [name, range] : unused) {
-      const auto [id, kind] = name;
+    for (const auto& [id, range] : unused) {
       const Table* table = catalog.Find(id);
       if (table != nullptr && table->emptied_at == range.emptied_at &&
-          Stored(*table, kind) == range.end) {
-        operations.emplace_back(SetCounter{id, kind == Kind::kRowId, range.next});
+          table->auto_increment == range.end) {
+        operations.emplace_back(SetAutoIncrement{id, range.next});
       }
     }
     return operations;

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
-#include <utility>
 
 #include "base/result.h"
 #include "db/journal/journal.h"
@@ -17,20 +16,19 @@ struct Sequence {
   std::uint64_t most = UINT64_MAX - 1;
 };
 
-// AUTO_INCREMENT values and hidden keys. They come from ranges reserved in the journal, so none is
+// AUTO_INCREMENT values. They come from ranges reserved in the journal, so none is
 // handed out twice, after a crash or by another server. Thread-safe.
 class Counters {
  public:
-  enum class Kind : std::uint8_t { kAutoIncrement, kRowId };
-
   Counters(Journal& journal, const Settings& settings) : journal_(journal), settings_(settings) {}
 
   // The first of `count` consecutive values of the sequence. When that has run out, one above
   // `most`; when it runs out on the way, only the values up to `most` count.
-  Result<std::uint64_t> Take(const TableRef& table, Kind kind, const Sequence& sequence,
-                             std::uint64_t count);
+  Result<std::uint64_t> Take(const TableRef& table, const Sequence& sequence, std::uint64_t count);
   // Somebody stored `next - 1` by hand.
   void Raise(TableId table, std::uint64_t emptied_at, std::uint64_t next);
+  // Durably makes every later value at least `next`.
+  Status Advance(const Table& table, std::uint64_t next);
   // The least value that Take may give.
   std::uint64_t Peek(const Table& table);
 
@@ -45,13 +43,13 @@ class Counters {
     std::uint64_t spare = 0;  // How far beyond the need the next reservation reaches.
   };
 
-  Range& RangeOf(TableId table, std::uint64_t emptied_at, Kind kind);
-  Status Reserve(const TableRef& table, Kind kind, const Sequence& sequence, std::uint64_t count);
+  Range& RangeOf(TableId table, std::uint64_t emptied_at);
+  Status Reserve(const TableRef& table, const Sequence& sequence, std::uint64_t count);
 
   Journal& journal_;
   const Settings& settings_;
   std::mutex mutex_;
-  std::map<std::pair<TableId, Kind>, Range> ranges_;
+  std::map<TableId, Range> ranges_;
   std::size_t prune_at_ = 0;
 };
 

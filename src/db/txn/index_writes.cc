@@ -57,13 +57,13 @@ void IndexWrites::ClearBuffer() {
   for (Segment& segment : segments_) segment.buffer_start = 0;
 }
 
-Status IndexWrites::Spill() {
+Status IndexWrites::Spill(Outbox* outbox) {
   if (!buffer_) return {};
   for (std::size_t i = segments_.size(); i > 1; --i) JoinToPrevious(i - 1);
   std::vector<std::optional<Run>> written;
   for (std::size_t i = 0; i < segments_.size(); ++i) {
-    auto run = WriteOut(segments_[i],
-                        i + 1 < segments_.size() ? segments_[i + 1].buffer_start : buffered_);
+    auto run = WriteOut(
+        segments_[i], i + 1 < segments_.size() ? segments_[i + 1].buffer_start : buffered_, outbox);
     if (!run) {
       for (Segment& segment : segments_) segment.writer.reset();
       return Fail(run.error());
@@ -79,15 +79,17 @@ Status IndexWrites::Spill() {
     if (i + 1 < segments_.size()) segments_[i].writer.reset();
   }
   ClearBuffer();
+  if (outbox != nullptr) return {};
   for (Segment& segment : segments_) CB_TRY(MergeSmallRuns(segment));
   return {};
 }
 
-Result<std::optional<Run>> IndexWrites::WriteOut(Segment& segment, std::size_t buffer_end) {
+Result<std::optional<Run>> IndexWrites::WriteOut(Segment& segment, std::size_t buffer_end,
+                                                 Outbox* outbox) {
   const auto entries = buffer_->Sorted(segment.buffer_start, buffer_end);
   if (entries.empty()) return std::nullopt;
   if (!segment.writer || entries.front()->key() <= segment.writer->last_key()) {
-    CB_ASSIGN(segment.writer, storage_.NewRun(*schema_));
+    CB_ASSIGN(segment.writer, storage_.NewRun(*schema_, outbox));
   }
   std::vector<format::Value> row(schema_->columns.size());
   std::string_view previous;
@@ -100,7 +102,7 @@ Result<std::optional<Run>> IndexWrites::WriteOut(Segment& segment, std::size_t b
     CB_TRY(format::ReadRow(entry->row(), *schema_, row));
     CB_TRY(segment.writer->Add(entry->key(), row, format::IsDeletion(entry->row())));
   }
-  CB_ASSIGN(Run run, segment.writer->Finish());
+  CB_ASSIGN(Run run, segment.writer->Finish(outbox == nullptr ? nullptr : &outbox->blocks));
   return run;
 }
 

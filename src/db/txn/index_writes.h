@@ -36,8 +36,9 @@ class IndexWrites {
   // `added_rows` is what the entry does to the table's row count.
   void Add(std::string_view key, std::string_view row, int added_rows);
   void RollBackTo(std::uint64_t mark);
-  // Moves the buffer into runs. A failure loses nothing.
-  Status Spill();
+  // Moves the buffer into runs. A failure loses nothing, unless there is an outbox: that is for a
+  // commit, which reads no more and gives up as a whole.
+  Status Spill(Outbox* outbox = nullptr);
 
   bool empty() const { return segments_.empty(); }
   bool has_runs() const;
@@ -81,7 +82,7 @@ class IndexWrites {
   // Unless a mark lies between them.
   void JoinToPrevious(std::size_t index);
   void ClearBuffer();
-  Result<std::optional<Run>> WriteOut(Segment& segment, std::size_t buffer_end);
+  Result<std::optional<Run>> WriteOut(Segment& segment, std::size_t buffer_end, Outbox* outbox);
   Status MergeSmallRuns(Segment& segment);
 
   Storage& storage_;

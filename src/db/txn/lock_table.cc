@@ -19,6 +19,24 @@ std::string LockName(std::uint32_t index, std::string_view key) {
   return name.append(key);
 }
 
+// False if the keys are not all known.
+bool ForEachLockName(const WriteRows& write, const TableDefinition& table,
+                     const std::function<void(const std::string&)>& visit) {
+  if (write.indexes.size() != table.indexes.size()) return false;
+  for (std::uint32_t index = 0; index < write.indexes.size(); ++index) {
+    const IndexDefinition& definition = table.indexes[index];
+    const auto name_of = [&](format::Row row, std::string_view /*encoded*/) {
+      std::string name = LockName(index, "");
+      if (index == 0) format::AppendKey(name, definition.schema, row);
+      if (index == 0 || definition.AppendUniqueKey(name, row)) visit(name);
+    };
+    const IndexChanges& changes = write.indexes[index];
+    if (!changes.runs.empty() || !ForEachRow(changes.rows, definition.schema, name_of))
+      return false;
+  }
+  return true;
+}
+
 bool Clash(LockMode left, LockMode right) {
   return left == LockMode::kExclusive || right == LockMode::kExclusive;
 }
@@ -98,8 +116,8 @@ Status LockTable::Acquire(std::unique_lock<std::mutex>& lock, Owner& owner, cons
 Status LockTable::Await(std::unique_lock<std::mutex>& lock, Owner& owner, const LockWait& wait) {
   const Deadline deadline = Deadline::After(wait.timeout);
   while (owner.wish_ && !Blockers(owner, *owner.wish_).empty()) {
-    if (Deadlocked(owner)) return Fail(ErrorCode::kConflict, "deadlock; retry the transaction");
     if (deadline.Expired()) return Fail(ErrorCode::kLockTimeout, "lock wait timeout");
+    if (Deadlocked(owner)) return Fail(ErrorCode::kConflict, "deadlock; retry the transaction");
     owner.woken_.wait_until(lock, deadline.AtMost(kInterruptPoll).when());
     if (wait.interrupted && wait.interrupted()) return Fail(ErrorCode::kInterrupted, "interrupted");
   }
@@ -156,6 +174,16 @@ void LockTable::DropKeys(Owner& owner, TableLocks& table, std::vector<Keys::valu
   });
 }
 
+void LockTable::Unlock(Owner& owner, TableId table, std::uint32_t index, std::string_view key) {
+  const auto held = owner.held_.find(table);
+  if (held == owner.held_.end() || held->second.keys.empty()) return;
+  std::vector<Keys::value_type*> last{held->second.keys.back()};
+  if (last.front()->first != LockName(index, key)) return;
+  held->second.keys.pop_back();
+  const std::scoped_lock lock(mutex_);
+  DropKeys(owner, tables_[table], last, LockMode::kExclusive);
+}
+
 void LockTable::WakeWaiters(const TableLocks& table) {
   for (Owner* user : table.users) {
     if (user->wish_) user->woken_.notify_one();
@@ -186,35 +214,39 @@ void LockTable::NoteForeignChange(const JournalEntry* entry, const Catalog& cata
     return;
   }
   for (const Operation& operation : entry->operations) {
-    if (const auto* write = std::get_if<WriteRows>(&operation)) NoteForeignRows(*write, catalog);
+    if (const auto* write = std::get_if<WriteRows>(&operation)) Spoil(*write, catalog, nullptr);
   }
 }
 
-void LockTable::NoteForeignRows(const WriteRows& write, const Catalog& catalog) {
-  const auto locks = tables_.find(write.table);
+void LockTable::Seize(Owner& owner, const WriteRows& write, const Catalog& catalog) {
+  const std::scoped_lock lock(mutex_);
+  owner.held_.try_emplace(write.table);
+  tables_[write.table].users.push_back(&owner);
+  Spoil(write, catalog, &owner);
+}
+
+void LockTable::Spoil(const WriteRows& write, const Catalog& catalog, Owner* taker) {
+  const auto found = tables_.find(write.table);
   const Table* table = catalog.Find(write.table);
-  if (locks == tables_.end() || table == nullptr) return;
-  const auto spoil = [](const Claims& claims) {
-    for (const Claim& claim : claims.granted) claim.owner->stale_ = true;
+  if (found == tables_.end() || table == nullptr) return;
+  TableLocks& locks = found->second;
+  for (const Claim& claim : locks.whole.granted) claim.owner->stale_ = true;
+  const auto spoil_key = [&](const std::string& name) {
+    const auto key = taker != nullptr ? locks.keys.try_emplace(name).first : locks.keys.find(name);
+    if (key == locks.keys.end()) return;
+    std::vector<Claim>& granted = key->second.granted;
+    for (const Claim& claim : granted) claim.owner->stale_ = true;
+    if (taker == nullptr || ClaimOf(granted, *taker) != nullptr) return;
+    granted.push_back({taker, LockMode::kExclusive});
+    taker->held_[write.table].keys.push_back(&*key);
+    taker->bytes_ += kBytesPerLock + name.size();
   };
-  spoil(locks->second.whole);
-  for (std::uint32_t index = 0; index < write.indexes.size(); ++index) {
-    const IndexDefinition& definition = table->definition->indexes[index];
-    const auto spoil_key = [&](format::Row row, std::string_view /*encoded*/) {
-      std::string name = LockName(index, "");
-      if (index == 0) {
-        format::AppendKey(name, definition.schema, row);
-      } else if (!definition.AppendUniqueKey(name, row)) {
-        return;
-      }
-      const auto found = locks->second.keys.find(name);
-      if (found != locks->second.keys.end()) spoil(found->second);
-    };
-    // Which keys a run has is not worth reading: it spoils them all.
-    const IndexChanges& changes = write.indexes[index];
-    if (changes.runs.empty() && ForEachRow(changes.rows, definition.schema, spoil_key)) continue;
-    for (Owner* user : locks->second.users) user->stale_ = true;
-  }
+  // Which keys a run has is not worth reading: it stands for all of them.
+  if (ForEachLockName(write, *table->definition, spoil_key)) return;
+  for (Owner* user : locks.users) user->stale_ = true;
+  if (taker == nullptr) return;
+  locks.whole.granted.push_back({taker, LockMode::kExclusive});
+  taker->held_[write.table].whole = LockMode::kExclusive;
 }
 
 }  // namespace coldbase::db

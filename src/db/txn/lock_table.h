@@ -42,6 +42,10 @@ class LockTable {
   // kInterrupted otherwise. True if the owner had no lock on the key before.
   Result<bool> Lock(Owner& owner, TableId table, std::uint32_t index, std::string_view key,
                     LockMode mode, const LockWait& wait);
+  // Only for the key that the owner locked last; for any other it does nothing.
+  void Unlock(Owner& owner, TableId table, std::uint32_t index, std::string_view key);
+  // Takes the keys that `write` changes, at once. Whoever holds one turns stale.
+  void Seize(Owner& owner, const WriteRows& write, const Catalog& catalog);
   void ReleaseAll(Owner& owner);
 
   // As Journal::Observer::changed_elsewhere.
@@ -76,7 +80,8 @@ class LockTable {
   static void DropKeys(Owner& owner, TableLocks& table, std::vector<Keys::value_type*>& keys,
                        LockMode strongest);
   static void WakeWaiters(const TableLocks& table);
-  void NoteForeignRows(const WriteRows& write, const Catalog& catalog);
+  // Makes stale whoever holds a key that `write` changes. A `taker` gets those keys.
+  void Spoil(const WriteRows& write, const Catalog& catalog, Owner* taker);
 
   const std::size_t bytes_per_owner_;
   std::mutex mutex_;
@@ -88,6 +93,7 @@ class LockTable::Owner {
  public:
   // Whether another server has changed something that this owner holds.
   bool stale() const { return stale_; }
+  bool empty() const { return held_.empty(); }
   // Whether the owner has every key of the table, so that nobody here can change it.
   bool HasAllOf(TableId table) const {
     const auto found = held_.find(table);

@@ -11,6 +11,7 @@ namespace {
 // Keys in random order cost a block each once they outgrow the cache. Past this many lookups, a
 // load sorts first and compares afterwards.
 constexpr std::uint64_t kLookupsBeforeDeferring = 10'000;
+constexpr std::size_t kBytesPerOvertakenRow = 112;
 
 }  // namespace
 
@@ -18,6 +19,7 @@ TableWrites::TableWrites(WriteContext& context, const Table& table)
     : context_(context),
       ref_{table.id, table.defined_at},
       emptied_at_(table.emptied_at),
+      temporary_(table.temporary_in != 0),
       definition_(table.definition) {
   indexes_.reserve(table.indexes.size());
   for (std::size_t index = 0; index < table.indexes.size(); ++index) {
@@ -34,7 +36,7 @@ Result<const Table*> TableWrites::Resolve(const Catalog& catalog) const {
 Result<bool> TableWrites::LockUnique(std::uint32_t index, format::Row entry, std::string& key) {
   key.clear();
   if (!Definition(index).AppendUniqueKey(key, entry)) return false;
-  CB_TRY(context_.locks.Lock(context_.owner, ref_.id, index, key, LockMode::kExclusive,
+  CB_TRY(context_.locks.Lock(*context_.owner, ref_.id, index, key, LockMode::kExclusive,
                              context_.wait));
   return true;
 }
@@ -45,6 +47,7 @@ Status TableWrites::Insert(IndexEntries row, bool may_defer) {
     CB_ASSIGN(const bool unique, LockUnique(index, row[index], key_));
     if (unique && !indexes_[index].unchecked()) CB_TRY(CheckAbsent(index, key_, may_defer));
   }
+  CB_TRY(NoteIfOvertaken(row[0]));
   for (std::uint32_t index = 0; index < indexes_.size(); ++index) Put(index, row[index], false, 1);
   ++changes_;
   return {};
@@ -61,12 +64,16 @@ Status TableWrites::Update(IndexEntries old_row, IndexEntries new_row) {
     CB_ASSIGN(const bool unique, LockUnique(index, new_row[index], key_));
     if (unique && !(was_unique && key_ == other_key_)) CB_TRY(CheckAbsent(index, key_, false));
   }
-  for (std::uint32_t index = 0; index < indexes_.size(); ++index) {
-    if (index > 0 && unchanged(index)) continue;
-    const bool same_key = std::ranges::all_of(Definition(index).schema.key, [&](const auto& part) {
+  const auto same_key = [&](std::uint32_t index) {
+    return std::ranges::all_of(Definition(index).schema.key, [&](const auto& part) {
       return old_row[index][part.column] == new_row[index][part.column];
     });
-    if (!same_key) Put(index, old_row[index], true, 0);
+  };
+  CB_ASSIGN(const bool overtaken, NoteIfOvertaken(old_row[0]));
+  if (!same_key(0)) CB_TRY(NoteIfOvertaken(new_row[0]));
+  for (std::uint32_t index = 0; index < indexes_.size(); ++index) {
+    if (index > 0 && !overtaken && unchanged(index)) continue;
+    if (!same_key(index)) Put(index, old_row[index], true, 0);
     Put(index, new_row[index], false, 0);
   }
   ++changes_;
@@ -78,9 +85,63 @@ Status TableWrites::Delete(IndexEntries row) {
   for (std::uint32_t index = 0; index < indexes_.size(); ++index) {
     CB_TRY(LockUnique(index, row[index], key_));
   }
+  CB_TRY(NoteIfOvertaken(row[0]));
   for (std::uint32_t index = 0; index < indexes_.size(); ++index) Put(index, row[index], true, -1);
   ++changes_;
   return {};
+}
+
+Result<bool> TableWrites::NoteIfOvertaken(format::Row row) {
+  if (!context_.snapshot || indexes_.size() == 1) return false;
+  const Snapshot state = context_.storage.journal.Current();
+  CB_ASSIGN(const Table* newest, Resolve(*state));
+  const Table* seen = context_.snapshot->Find(ref_.id);
+  if (seen == newest || seen == nullptr || seen->emptied_at != emptied_at_) return false;
+
+  key_.clear();
+  format::AppendKey(key_, Definition(0).schema, row);
+  const auto encoded_in = [&](const Table& table) -> Result<std::string> {
+    IndexCursor cursor(context_.storage.reader, newest->SchemaOf(0), table.indexes.front());
+    CB_TRY(cursor.Find(key_));
+    std::string encoded;
+    if (!cursor.Valid()) return encoded;
+    std::vector<format::Value> values;
+    CB_TRY(cursor.ReadAll(values));
+    format::AppendRow(encoded, Definition(0).schema, values, false);
+    return encoded;
+  };
+  CB_ASSIGN(const std::string then, encoded_in(*seen));
+  CB_ASSIGN(const std::string now, encoded_in(*newest));
+  if (then == now) return false;
+  if (!overtaken_) overtaken_ = std::make_shared<std::map<std::string, Overtaken>>();
+  if (overtaken_->size() * (key_.size() + kBytesPerOvertakenRow) >
+      context_.storage.settings.write_buffer_bytes) {
+    return Fail(ErrorCode::kConflict,
+                "too many of the rows have changed since the snapshot; retry the transaction");
+  }
+  overtaken_->try_emplace(key_, Overtaken{context_.marks.now, changes_});
+  return true;
+}
+
+IndexCursor::Filter TableWrites::OvertakenEntries(std::uint32_t index) const {
+  if (!overtaken_) return nullptr;
+  return [rows = overtaken_, definition = definition_, changes = changes_,
+          index](Cursor& cursor) -> Result<bool> {
+    const IndexDefinition& walked = definition->indexes[index];
+    std::vector<format::Value> entry(walked.schema.columns.size());
+    CB_TRY(cursor.Read(walked.primary_columns, entry));
+    std::string key;
+    definition->AppendPrimaryKey(key, index, entry);
+    const auto found = rows->find(key);
+    return found != rows->end() && found->second.change < changes;
+  };
+}
+
+void TableWrites::RollBackTo(std::uint64_t mark) {
+  for (IndexWrites& index : indexes_) index.RollBackTo(mark);
+  if (overtaken_)
+    std::erase_if(*overtaken_, [&](const auto& row) { return row.second.mark >= mark; });
+  ++changes_;
 }
 
 void TableWrites::Put(std::uint32_t index, format::Row entry, bool deleted, int added_rows) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -26,7 +28,8 @@ struct Duplicate {
 struct WriteContext {
   Storage& storage;
   LockTable& locks;
-  LockTable::Owner owner;
+  std::unique_ptr<LockTable::Owner> owner = std::make_unique<LockTable::Owner>();
+  Snapshot snapshot;  // Null until one is taken.
   LockWait wait;
   Marks marks;
   Duplicate duplicate;  // Set along with kDuplicateKey.
@@ -54,6 +57,13 @@ class TableWrites {
   // still there, until a rollback.
   Status CheckDeferred();
 
+  void RollBackTo(std::uint64_t mark);
+
+  // Changes apply to the newest version of a row. Where the snapshot has another, its entries in
+  // this secondary index must not show beside the changed row's. Empty if there are none.
+  IndexCursor::Filter OvertakenEntries(std::uint32_t index) const;
+
+  bool temporary() const { return temporary_; }
   std::span<IndexWrites> indexes() { return indexes_; }
   std::size_t memory_bytes() const;
   std::uint64_t changes() const { return changes_; }
@@ -68,17 +78,25 @@ class TableWrites {
   Result<bool> LockUnique(std::uint32_t index, format::Row entry, std::string& key);
   Status CheckAbsent(std::uint32_t index, std::string_view unique_key, bool may_defer);
   Status CheckDeferred(std::uint32_t index);
+  // Whether the snapshot's version of the row is not the newest.
+  Result<bool> NoteIfOvertaken(format::Row row);
   Failure Reject(std::uint32_t index, IndexCursor& holder);
   void Put(std::uint32_t index, format::Row entry, bool deleted, int added_rows);
 
   WriteContext& context_;
   const TableRef ref_;
   const std::uint64_t emptied_at_;
+  const bool temporary_;
   const std::shared_ptr<const TableDefinition> definition_;
   std::vector<IndexWrites> indexes_;
   std::uint64_t auto_increment_ = 0;
   std::uint64_t changes_ = 0;  // Rows inserted, updated or deleted.
   std::uint64_t lookups_ = 0;  // Made by the current load.
+  struct Overtaken {
+    std::uint64_t mark = 0;
+    std::uint64_t change = 0;
+  };
+  std::shared_ptr<std::map<std::string, Overtaken>> overtaken_;  // By primary key.
   std::string key_;
   std::string other_key_;
   std::string encoded_;

@@ -10,13 +10,31 @@
 namespace coldbase::db {
 
 Transaction::Transaction(Database& database)
-    : database_(database), context_{.storage = database.storage(), .locks = database.locks()} {}
+    : database_(database),
+      context_{.storage = database.storage(), .locks = database.locks()},
+      writes_(context_) {}
 
 Status Transaction::TakeSnapshot() {
-  if (snapshot_) return {};
-  CB_ASSIGN(snapshot_, database_.Sync());
+  if (snapshot_error_) return Fail(*snapshot_error_);
+  if (context_.snapshot) return {};
+  CB_ASSIGN(context_.snapshot, database_.Sync());
   fresh_ = true;
   return {};
+}
+
+void Transaction::PinSnapshot(Deadline deadline) {
+  const Status pinned = Guarded([&]() -> Status {
+    CB_TRY(database_.prepared().Apply(deadline));
+    CB_ASSIGN(context_.snapshot, database_.Sync(deadline));
+    return {};
+  });
+  fresh_ = pinned.has_value();
+  if (!pinned) snapshot_error_ = Within("no snapshot was taken", pinned.error()).value();
+}
+
+void Transaction::ReleaseSnapshot() {
+  context_.snapshot.reset();
+  snapshot_error_.reset();
 }
 
 Status Transaction::EnsureFresh() {
@@ -26,84 +44,93 @@ Status Transaction::EnsureFresh() {
   return {};
 }
 
-Layers Transaction::WithOwnChanges(const Table& table, std::uint32_t index) {
-  Layers layers = table.indexes[index];
-  if (const auto own = writes_.find(table.id); own != writes_.end()) {
-    own->second.indexes()[index].AppendLayers(layers);
-  }
-  return layers;
+Result<const Table*> Transaction::TableIn(View view, const Table& newest) {
+  if (view == View::kNewest) return &newest;
+  const Table* table = context_.snapshot->Find(newest.id);
+  if (table == nullptr || table->emptied_at != newest.emptied_at) return TableChanged();
+  return table;
 }
 
 Result<std::unique_ptr<IndexCursor>> Transaction::Read(const TableRef& ref, std::uint32_t index,
-                                                       View view) {
+                                                       View view, Caching caching) {
   CB_TRY(view == View::kSnapshot ? TakeSnapshot() : EnsureFresh());
-  const Snapshot newest = context_.storage.journal.Current();
-  CB_ASSIGN(const Table* table, newest->Resolve(ref));
-  if (view == View::kSnapshot) {
-    const std::uint64_t emptied_at = table->emptied_at;
-    CB_ASSIGN(table, snapshot_->Resolve(ref));
-    if (table->emptied_at != emptied_at) return TableChanged();
+  const Snapshot state = context_.storage.journal.Current();
+  CB_ASSIGN(const Table* newest, state->Resolve(ref));
+  CB_ASSIGN(const Table* table, TableIn(view, *newest));
+  // An older definition has the same index, perhaps elsewhere and with fewer columns.
+  const Layers* committed = table->LayersOf(newest->definition->indexes[index].id, index);
+  if (committed == nullptr) return TableChanged();
+  TableWrites* own = writes_.Find(ref.id);
+  Layers layers = *committed;
+  if (own != nullptr) own->indexes()[index].AppendLayers(layers);
+  auto cursor = std::make_unique<IndexCursor>(context_.storage.reader, newest->SchemaOf(index),
+                                              layers, Deletions::kSkip, caching);
+  if (own != nullptr && view == View::kSnapshot && index != 0) {
+    cursor->Hide(committed->size(), own->OvertakenEntries(index));
   }
-  return std::make_unique<IndexCursor>(context_.storage.reader, table->SchemaOf(index),
-                                       WithOwnChanges(*table, index));
+  return cursor;
 }
 
 Result<std::uint64_t> Transaction::Estimate(const TableRef& ref, std::uint32_t index,
                                             std::string_view low, std::string_view high) {
-  const Snapshot newest = context_.storage.journal.Current();
-  CB_ASSIGN(const Table* table, newest->Resolve(ref));
-  return EstimateRange(context_.storage.reader, *table->SchemaOf(index),
-                       WithOwnChanges(*table, index), low, high);
+  const Snapshot state = context_.storage.journal.Current();
+  CB_ASSIGN(const Table* table, state->Resolve(ref));
+  Layers layers = table->indexes[index];
+  if (TableWrites* own = writes_.Find(ref.id)) own->indexes()[index].AppendLayers(layers);
+  return EstimateRange(context_.storage.reader, *table->SchemaOf(index), layers, low, high);
+}
+
+Result<std::uint64_t> Transaction::CountRows(const TableRef& ref, View view) {
+  CB_TRY(view == View::kSnapshot ? TakeSnapshot() : EnsureFresh());
+  const Snapshot state = context_.storage.journal.Current();
+  CB_ASSIGN(const Table* newest, state->Resolve(ref));
+  CB_ASSIGN(const Table* table, TableIn(view, *newest));
+  return table->rows + AddedRows(ref.id);
 }
 
 Result<TableVersion> Transaction::VersionOf(const TableRef& ref) {
   CB_TRY(EnsureFresh());
-  const Snapshot newest = context_.storage.journal.Current();
-  CB_TRY(newest->Resolve(ref));
-  const auto own = writes_.find(ref.id);
-  return TableVersion{*newest->tables.Find(ref.id),
-                      own == writes_.end() ? 0 : own->second.changes()};
+  const Snapshot state = context_.storage.journal.Current();
+  CB_TRY(state->Resolve(ref));
+  const TableWrites* own = writes_.Find(ref.id);
+  return TableVersion{*state->tables.Find(ref.id), own == nullptr ? 0 : own->changes()};
 }
 
 Result<bool> Transaction::Lock(const TableRef& table, std::uint32_t index, std::string_view key,
-                               LockMode mode) {
+                               LockMode mode, bool wait) {
   CB_TRY(EnsureFresh());
-  return context_.locks.Lock(context_.owner, table.id, index, key, mode, context_.wait);
+  static const LockWait kNoWait{.timeout = std::chrono::milliseconds::zero()};
+  return context_.locks.Lock(*context_.owner, table.id, index, key, mode,
+                             wait ? context_.wait : kNoWait);
 }
 
-Result<TableWrites*> Transaction::WritesTo(const TableRef& ref) {
-  if (const auto found = writes_.find(ref.id); found != writes_.end()) return &found->second;
-  // The commit is checked against the journal in any case. Reading it first only spares a server
-  // that shares its store from needless conflicts.
-  if (context_.storage.settings.shared) CB_TRY(EnsureFresh());
-  const Snapshot newest = context_.storage.journal.Current();
-  CB_ASSIGN(const Table* table, newest->Resolve(ref));
-  return &writes_.try_emplace(ref.id, context_, *table).first->second;
+void Transaction::Unlock(const TableRef& table, std::uint32_t index, std::string_view key) {
+  context_.locks.Unlock(*context_.owner, table.id, index, key);
 }
 
 template <typename Change>
 Status Transaction::Apply(const TableRef& table, std::uint64_t next_auto_increment, Change change) {
-  const std::size_t limit = context_.storage.settings.write_buffer_bytes;
-  if (memory_bytes_ > limit) CB_TRY(SpillDownTo(limit / 2, &IndexWrites::memory_bytes));
-  CB_ASSIGN(TableWrites * writes, WritesTo(table));
-  memory_bytes_ -= writes->memory_bytes();
-  Status status = change(*writes);
-  memory_bytes_ += writes->memory_bytes();
-  if (status && writes->RaiseAutoIncrement(next_auto_increment)) {
-    database_.counters().Raise(table.id, writes->emptied_at(), next_auto_increment);
-  }
-  return status;
+  // The commit is checked against the journal in any case. Reading it first only spares a server
+  // that shares its store from needless conflicts.
+  if (context_.storage.settings.shared) CB_TRY(EnsureFresh());
+  return writes_.Apply(table, [&](TableWrites& writes) {
+    Status status = change(writes);
+    if (status.Is(ErrorCode::kDuplicateKey) && !fresh_) {
+      // Another server may have deleted the row that is in the way.
+      status = EnsureFresh();
+      if (status) status = change(writes);
+    }
+    if (status && writes.RaiseAutoIncrement(next_auto_increment)) {
+      database_.counters().Raise(table.id, writes.emptied_at(), next_auto_increment);
+    }
+    return status;
+  });
 }
 
 Status Transaction::Insert(const TableRef& table, IndexEntries row,
                            std::uint64_t next_auto_increment, bool may_defer) {
-  return Apply(table, next_auto_increment, [&](TableWrites& writes) -> Status {
-    Status status = writes.Insert(row, may_defer);
-    if (!status.Is(ErrorCode::kDuplicateKey) || fresh_) return status;
-    // Another server may have deleted the row that is in the way.
-    status = EnsureFresh();
-    return status ? writes.Insert(row, may_defer) : status;
-  });
+  return Apply(table, next_auto_increment,
+               [&](TableWrites& writes) { return writes.Insert(row, may_defer); });
 }
 
 Status Transaction::Update(const TableRef& table, IndexEntries old_row, IndexEntries new_row,
@@ -117,42 +144,13 @@ Status Transaction::Delete(const TableRef& table, IndexEntries row) {
 }
 
 Status Transaction::CheckDeferred(const TableRef& table) {
-  if (!writes_.contains(table.id)) return {};
+  if (writes_.Find(table.id) == nullptr) return {};
   return Apply(table, 0, [](TableWrites& writes) { return writes.CheckDeferred(); });
 }
 
-bool Transaction::HasChanges() const {
-  return !std::ranges::all_of(writes_, [](const auto& item) { return item.second.empty(); });
-}
-
 std::int64_t Transaction::AddedRows(TableId table) {
-  const auto found = writes_.find(table);
-  return found == writes_.end() ? 0 : found->second.indexes().front().added_rows();
-}
-
-Status Transaction::SpillDownTo(std::size_t limit, std::size_t (IndexWrites::*measure)() const) {
-  std::vector<IndexWrites*> buffers;
-  std::size_t total = 0;
-  for (auto& [id, writes] : writes_) {
-    for (IndexWrites& index : writes.indexes()) {
-      buffers.push_back(&index);
-      total += (index.*measure)();
-    }
-  }
-  std::ranges::sort(buffers, std::greater(), measure);
-  Status status;
-  for (IndexWrites* index : buffers) {
-    if (total <= limit || !status) break;
-    total -= (index->*measure)();
-    status = index->Spill();
-  }
-  CountMemory();
-  return status;
-}
-
-void Transaction::CountMemory() {
-  memory_bytes_ = 0;
-  for (const auto& [id, writes] : writes_) memory_bytes_ += writes.memory_bytes();
+  TableWrites* own = writes_.Find(table);
+  return own == nullptr ? 0 : own->indexes().front().added_rows();
 }
 
 std::uint64_t Transaction::Mark() {
@@ -163,65 +161,64 @@ std::uint64_t Transaction::Mark() {
 void Transaction::RollBackTo(std::uint64_t mark) {
   std::set<std::uint64_t>& live = context_.marks.live;
   live.erase(live.upper_bound(mark), live.end());
-  for (auto& [id, writes] : writes_) {
-    for (IndexWrites& index : writes.indexes()) index.RollBackTo(mark);
-  }
-  std::erase_if(writes_, [](const auto& item) { return item.second.empty(); });
-  CountMemory();
+  writes_.RollBackTo(mark);
+}
+
+Result<std::size_t> Transaction::Seal() {
+  CB_TRY(database_.merger().MakeRoom());
+  return writes_.Seal();
 }
 
 Status Transaction::Commit() {
-  Status status = Guarded([this] { return Publish(); });
+  Status status = Guarded([this]() -> Status {
+    if (!HasChanges()) return {};
+    CB_ASSIGN(const std::size_t bytes, Seal());
+    const auto commit = [&](const Catalog& catalog) -> Result<Operations> {
+      CB_ASSIGN(std::vector<WriteRows> writes, writes_.Decide(catalog));
+      return Operations(std::move_iterator(writes.begin()), std::move_iterator(writes.end()));
+    };
+    CrashPoint("committing");
+    CB_TRY(
+        context_.storage.journal.Submit({commit, bytes}, context_.storage.settings.NewDeadline()));
+    CrashPoint("committed");
+    return {};
+  });
   RollBack();
   return status;
 }
 
-Status Transaction::Publish() {
-  std::erase_if(writes_, [](const auto& item) { return item.second.empty(); });
-  if (writes_.empty()) return {};
-  context_.marks.live.clear();
-  for (auto& [id, writes] : writes_) {
-    CB_TRY(writes.CheckDeferred());
-    // The tail of a load belongs with the rest of it.
-    for (IndexWrites& index : writes.indexes()) {
-      if (index.has_runs()) CB_TRY(index.Spill());
-    }
-  }
-  const Settings& settings = context_.storage.settings;
-  CB_TRY(SpillDownTo(settings.inline_bytes, &IndexWrites::buffered_row_bytes));
-  CB_TRY(database_.merger().MakeRoom());
-
-  Operations operations;
-  std::size_t bytes = 0;
-  for (auto& [id, writes] : writes_) {
-    operations.emplace_back(writes.Changes());
-    for (const IndexWrites& index : writes.indexes()) bytes += index.buffered_row_bytes();
-  }
-  const auto commit = [&](const Catalog& catalog) -> Result<Operations> {
-    if (context_.owner.stale()) {
-      return Fail(ErrorCode::kConflict,
-                  "another server changed the same rows; retry the transaction");
-    }
-    for (const auto& [id, writes] : writes_) CB_TRY(writes.Resolve(catalog));
-    for (const Operation& operation : operations) {
-      for (const IndexChanges& changes : std::get<WriteRows>(operation).indexes) {
-        for (const Run& run : changes.runs) CB_TRY(CheckReserved(catalog, run));
-      }
-    }
-    return operations;
-  };
-  CrashPoint("committing");
-  CB_TRY(context_.storage.journal.Submit({commit, bytes}, settings.NewDeadline()));
-  CrashPoint("committed");
-  return {};
+Result<std::uint64_t> Transaction::Prepare(std::string xid) {
+  PreparedSet& prepared = database_.prepared();
+  std::uint64_t id = 0;
+  const Status status = Guarded([&]() -> Status {
+    CB_ASSIGN(const std::size_t bytes, Seal());
+    auto next_owner = std::make_unique<LockTable::Owner>();
+    CB_ASSIGN(id, prepared.Begin(std::move(xid)));
+    const auto prepare = [&](const Catalog& catalog) -> Result<Operations> {
+      CB_ASSIGN(std::vector<WriteRows> writes, writes_.Decide(catalog));
+      return Operations{PrepareWrites{id, std::move(writes)}};
+    };
+    CrashPoint("committing");
+    CB_TRY(
+        context_.storage.journal.Submit({prepare, bytes}, context_.storage.settings.NewDeadline()));
+    CrashPoint("prepared");
+    prepared.Hold(id, std::exchange(context_.owner, std::move(next_owner)));
+    return {};
+  });
+  RollBack();
+  if (status) return id;
+  // Taking it back, whether or not it landed, makes this a plain failure. Should that not be saved,
+  // recovery finds the transaction undecided and rolls it back as well.
+  prepared.Decide(id, false);
+  static_cast<void>(Guarded([&] { return prepared.Finish(id, std::nullopt); }));
+  return Fail(WithoutDoubt(status.error()));
 }
 
 void Transaction::RollBack() {
-  context_.locks.ReleaseAll(context_.owner);
-  writes_.clear();
-  memory_bytes_ = 0;
+  context_.locks.ReleaseAll(*context_.owner);
+  writes_.Clear();
   context_.marks.live.clear();
-  snapshot_.reset();
+  ReleaseSnapshot();
   fresh_ = false;
 }
 

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
+#include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "db/index/index_cursor.h"
-#include "db/txn/table_writes.h"
+#include "db/txn/write_set.h"
 
 namespace coldbase::db {
 
@@ -38,17 +40,27 @@ class Transaction {
 
   // Takes the snapshot, if there is none yet.
   Status TakeSnapshot();
-  void ReleaseSnapshot() { snapshot_.reset(); }
+  // Takes it now, with every commit that has been decided. If that fails, reads of it do.
+  void PinSnapshot(Deadline deadline);
+  void ReleaseSnapshot();
 
   // The index as it is now, own changes included. Later changes do not show in the cursor.
-  Result<std::unique_ptr<IndexCursor>> Read(const TableRef& table, std::uint32_t index, View view);
+  Result<std::unique_ptr<IndexCursor>> Read(const TableRef& table, std::uint32_t index, View view,
+                                            Caching caching = Caching::kUse);
   // As EstimateRange, of the newest state that this server knows.
   Result<std::uint64_t> Estimate(const TableRef& table, std::uint32_t index, std::string_view low,
                                  std::string_view high);
+  // How many rows the view has, by the journal's count.
+  Result<std::uint64_t> CountRows(const TableRef& table, View view);
   Result<TableVersion> VersionOf(const TableRef& table);
-  // `key` is the whole primary key, or the unique part of another index's.
-  Result<bool> Lock(const TableRef& table, std::uint32_t index, std::string_view key,
-                    LockMode mode);
+
+  // As LockTable::Lock. `key` is the whole primary key, or the unique part of another index's.
+  // Without `wait`, a key that is taken is kLockTimeout at once.
+  Result<bool> Lock(const TableRef& table, std::uint32_t index, std::string_view key, LockMode mode,
+                    bool wait = true);
+  // Only for a key that Lock has just called new, and whose row is unchanged.
+  void Unlock(const TableRef& table, std::uint32_t index, std::string_view key);
+  bool HasLocks() const { return !context_.owner->empty(); }
 
   // As in TableWrites. `next_auto_increment` is one more than the row's value, or zero.
   Status Insert(const TableRef& table, IndexEntries row, std::uint64_t next_auto_increment,
@@ -59,7 +71,7 @@ class Transaction {
   Status CheckDeferred(const TableRef& table);
   // After kDuplicateKey.
   const Duplicate& duplicate() const { return context_.duplicate; }
-  bool HasChanges() const;
+  bool HasChanges() const { return writes_.HasChanges(); }
   // What the transaction has done to the table's row count.
   std::int64_t AddedRows(TableId table);
 
@@ -68,28 +80,26 @@ class Transaction {
   void ReleaseMark(std::uint64_t mark) { context_.marks.live.erase(mark); }
   void RollBackTo(std::uint64_t mark);
 
-  // Both end the transaction, whatever happens. After kUnknownOutcome it is wholly stored or wholly
-  // not; after any other error it is not.
+  // These three end the transaction, whatever happens. After Commit's kUnknownOutcome it is wholly
+  // stored or wholly not; after any other error it is not.
   Status Commit();
+  // On success it lives on in the PreparedSet under the id returned, and can no longer fail.
+  Result<std::uint64_t> Prepare(std::string xid);
   void RollBack();
 
  private:
   Status EnsureFresh();
-  Layers WithOwnChanges(const Table& table, std::uint32_t index);
-  Result<TableWrites*> WritesTo(const TableRef& table);
+  // The committed table in that view. It lasts as long as `newest` and the snapshot.
+  Result<const Table*> TableIn(View view, const Table& newest);
   template <typename Change>
   Status Apply(const TableRef& table, std::uint64_t next_auto_increment, Change change);
-  // Spills the largest buffers until what `measure` gives for the rest is at most `limit`.
-  Status SpillDownTo(std::size_t limit, std::size_t (IndexWrites::*measure)() const);
-  void CountMemory();
-  Status Publish();
+  Result<std::size_t> Seal();
 
   Database& database_;
   WriteContext context_;
-  Snapshot snapshot_;
+  WriteSet writes_;
+  std::optional<Error> snapshot_error_;
   bool fresh_ = false;  // The journal has been read to its end during this transaction.
-  std::map<TableId, TableWrites> writes_;
-  std::size_t memory_bytes_ = 0;
 };
 
 }  // namespace coldbase::db

@@ -34,6 +34,7 @@ Operations Collector::Plan(const Catalog& catalog) {
   Operations operations;
   catalog.loose_runs.ForEach([&](RunId id, const LooseRun& run) {
     const std::uint64_t age_ms = now_ms - std::min(now_ms, run.since_ms);
+    if (run.prepared) return;
     bool unneeded = false;
     if (run.retired) {
       unneeded = age_ms >= storage_.settings.reclaim_delay_ms && run.readers.expired();
@@ -63,6 +64,23 @@ Status Collector::Reclaim() {
     CB_TRY(DeleteBlocksOf(storage_.store, storage_.settings, forgotten->run));
     ++reclaimed_runs_;
   }
+  return {};
+}
+
+Status Collector::DropAbandonedTables() {
+  Journal& journal = storage_.journal;
+  const auto drop = [&](const Catalog& catalog) -> Result<Operations> {
+    Operations operations;
+    catalog.tables.ForEach([&](TableId id, const auto& table) {
+      if (table->creator == journal.server() && table->temporary_in != 0 &&
+          table->temporary_in != journal.session()) {
+        operations.emplace_back(DropTable{id});
+      }
+    });
+    return operations;
+  };
+  CB_ASSIGN(const Operations due, drop(*journal.Current()));
+  if (!due.empty()) CB_TRY(journal.Submit({drop}, storage_.settings.NewDeadline()));
   return {};
 }
 

@@ -21,6 +21,9 @@ class Collector {
   // request for each run in the store.
   Status Sweep();
 
+  // Drops the temporary tables that an earlier run of this server left.
+  Status DropAbandonedTables();
+
   std::uint64_t reclaimed_runs() const { return reclaimed_runs_; }
 
  private:

@@ -159,7 +159,7 @@ Result<bool> Merger::Replace(const Table& table, std::uint32_t index, std::span<
   bool overtaken = false;
   std::uint64_t seen = 0;
   const auto poll = [&](IndexCursor& /*cursor*/) -> Status {
-    if (++seen % 4096 != 0) return {};
+    if (++seen % kEntriesPerPoll != 0) return {};
     overtaken = !still_there(*storage_.journal.Current());
     if (!overtaken && !(interrupted && interrupted())) return {};
     return Fail(ErrorCode::kInterrupted, "interrupted");

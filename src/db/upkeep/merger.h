@@ -18,6 +18,7 @@ class Merger {
  public:
   // Polled during long work; true stops it.
   using Interrupted = std::function<bool()>;
+  static constexpr std::uint64_t kEntriesPerPoll = 4096;
 
   explicit Merger(Storage& storage) : storage_(storage) {}
 

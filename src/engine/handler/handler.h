@@ -59,6 +59,9 @@ class Handler final : public handler {
   int index_prev(uchar* record) override;
   int index_next_same(uchar* record, const uchar* key, uint key_bytes) override;
   int calculate_checksum() override;
+  void unlock_row() override { opened_->reader.RejectRow(); }
+  void try_semi_consistent_read(bool allow) override { opened_->reader.AllowPeeking(allow); }
+  bool was_semi_consistent_read() override { return opened_->reader.peeked(); }
 
   // writes.cc
   int write_row(const uchar* record) override;
@@ -79,6 +82,14 @@ class Handler final : public handler {
   ha_rows estimate_rows_upper_bound() override;
   double scan_time() override;
   double read_time(uint key, uint ranges, ha_rows rows) override;
+
+  // upkeep.cc
+  int analyze(THD* thd, HA_CHECK_OPT* options) override;
+  int optimize(THD* thd, HA_CHECK_OPT* options) override;
+  int check(THD* thd, HA_CHECK_OPT* options) override;
+  enum_alter_inplace_result check_if_supported_inplace_alter(TABLE* altered,
+                                                             Alter_inplace_info* alter) override;
+  bool commit_inplace_alter_table(TABLE* altered, Alter_inplace_info* alter, bool commit) override;
 
  private:
   // What an open handler has.
@@ -111,9 +122,9 @@ class Handler final : public handler {
   // As Run, for a read whose Result says whether there was a row; `none` is the error if not.
   template <typename Work>
   int Read(RowReader& reader, int none, Work&& work);
-  // As Run, for a change of one row; `work` takes the transaction.
-  template <typename Work>
-  int Change(Work&& work);
+  // Takes note of how a change of one row went, and passes that on.
+  Status Changed(Session& session, Status status);
+  int AdminResult(int error);
   int OpenReaders(std::uint32_t index);
   std::size_t PartCount(uint key, key_part_map parts) const;
   int BeginStatement(THD* thd, thr_lock_type type);
@@ -132,6 +143,7 @@ class Handler final : public handler {
   Session* session_ = nullptr;  // Of the open readers.
   Access access_;
   bool cloned_ = false;
+  bool partition_ = false;
   std::uint64_t row_id_ = 0;  // The hidden key of the row last read.
   std::string key_;
   std::string other_key_;

@@ -12,32 +12,46 @@ struct Share final : Handler_share {
   std::shared_ptr<const db::TableDefinition> checked_against;
 };
 
+// Whether the statement copies or redefines its tables. The server then keeps writers out.
+bool Alters(const THD& thd) {
+  const enum_sql_command command = thd.lex->sql_command;
+  return command == SQLCOM_ALTER_TABLE || command == SQLCOM_CREATE_INDEX ||
+         command == SQLCOM_DROP_INDEX;
+}
+
 // As InnoDB decides it.
-Access ChooseAccess(const THD& thd, thr_lock_type type) {
-  const Access locking{db::View::kNewest, db::LockMode::kShared};
-  if (type >= TL_FIRST_WRITE) return {db::View::kNewest, db::LockMode::kExclusive, true};
-  if (type == TL_READ_WITH_SHARED_LOCKS || type == TL_READ_SKIP_LOCKED) return locking;
+std::optional<db::LockMode> RowLock(const THD& thd, thr_lock_type type) {
+  if (type >= TL_FIRST_WRITE) return db::LockMode::kExclusive;
+  if (type == TL_READ_WITH_SHARED_LOCKS || type == TL_READ_SKIP_LOCKED)
+    return db::LockMode::kShared;
   switch (thd.lex->sql_command) {
     case SQLCOM_INSERT_SELECT:
     case SQLCOM_REPLACE_SELECT:
     case SQLCOM_CREATE_TABLE:
     case SQLCOM_UPDATE:
-      return thd.tx_isolation <= ISO_READ_COMMITTED ? Access() : locking;
+      if (thd.tx_isolation <= ISO_READ_COMMITTED) return std::nullopt;
+      return db::LockMode::kShared;
     case SQLCOM_INSERT:
     case SQLCOM_REPLACE:
     case SQLCOM_LOAD:
     case SQLCOM_UPDATE_MULTI:
     case SQLCOM_DELETE:
     case SQLCOM_DELETE_MULTI:
-      return locking;
-    case SQLCOM_ALTER_TABLE:
-    case SQLCOM_CREATE_INDEX:
-    case SQLCOM_DROP_INDEX:
-    case SQLCOM_OPTIMIZE:
-      return {db::View::kNewest};  // The server keeps writers out.
+      return db::LockMode::kShared;
     default:
-      return {};
+      return std::nullopt;
   }
+}
+
+Access ChooseAccess(const THD& thd, const TABLE_SHARE& share, thr_lock_type type) {
+  const std::optional<db::LockMode> lock = RowLock(thd, type);
+  // A temporary table may be younger than the snapshot, and nobody else changes it.
+  const bool newest = lock || Alters(thd) || share.tmp_table != NO_TMP_TABLE;
+  return {.view = newest ? db::View::kNewest : db::View::kSnapshot,
+          .lock = lock,
+          .whole_rows = lock == db::LockMode::kExclusive,
+          .skip_locked = type == TL_READ_SKIP_LOCKED || type == TL_WRITE_SKIP_LOCKED,
+          .keeps_misses = thd.tx_isolation > ISO_READ_COMMITTED};
 }
 
 // The server words these failures itself, with no more than a number. The first error counts.
@@ -66,7 +80,13 @@ int Handler::delete_table(const char* path) {
 int Handler::open(const char* path, int /*mode*/, uint /*flags*/) {
   return Run([&](Session& /*session*/) -> Status {
     const TableName name(path, TheDatabase().server());
-    CB_ASSIGN(const auto stored, TheDatabase().OpenTable(name.stored));
+    partition_ = name.partition;
+    CB_ASSIGN(auto stored, TheDatabase().OpenTable(name.stored));
+    // The .frm file decides whether an instant ALTER has happened.
+    if (stored->proposed && !TableLayout::Stored(*table, *stored->definition) &&
+        TableLayout::Stored(*table, *stored->proposed)) {
+      CB_ASSIGN(stored, TheDatabase().AdoptDefinition(*stored));
+    }
     CB_ASSIGN(auto layout, SharedLayout(*stored));
     opened_ = std::make_unique<Opened>(*table, std::move(layout),
                                        db::TableRef{stored->id, stored->defined_at});
@@ -85,8 +105,7 @@ Result<std::shared_ptr<const TableLayout>> Handler::SharedLayout(const db::Table
     if (get_ha_share_ptr() == nullptr) set_ha_share_ptr(std::make_unique<Share>().release());
     auto& share = static_cast<Share&>(*get_ha_share_ptr());
     if (share.checked_against != stored.definition) {
-      CB_ASSIGN(TableLayout built, TableLayout::For(*table));
-      CB_TRY(built.CheckAgainst(*stored.definition));
+      CB_ASSIGN(TableLayout built, TableLayout::Stored(*table, *stored.definition));
       share.layout = std::make_shared<const TableLayout>(std::move(built));
       share.checked_against = stored.definition;
     }
@@ -111,6 +130,8 @@ handler* Handler::clone(const char* path, MEM_ROOT* memory) {
   auto* copy = static_cast<Handler*>(handler::clone(path, memory));
   if (copy != nullptr) {
     copy->access_ = access_;
+    // A clone may be how the server checks a unique key, which no lock must hide a row from.
+    copy->access_.skip_locked = false;
     copy->cloned_ = true;
   }
   return copy;
@@ -123,17 +144,21 @@ THR_LOCK_DATA** Handler::store_lock(THD* /*thd*/, THR_LOCK_DATA** to, thr_lock_t
 
 int Handler::external_lock(THD* thd, int type) {
   if (type == F_UNLCK) return 0;
-  return BeginStatement(thd, type == F_WRLCK ? TL_WRITE : table->reginfo.lock_type);
+  const thr_lock_type wanted = table->reginfo.lock_type;
+  return BeginStatement(thd, type == F_WRLCK && wanted < TL_FIRST_WRITE ? TL_WRITE : wanted);
 }
 
 int Handler::start_stmt(THD* thd, thr_lock_type type) { return BeginStatement(thd, type); }
 
 int Handler::BeginStatement(THD* thd, thr_lock_type type) {
-  if (!cloned_) access_ = ChooseAccess(*thd, type);
-  return Run([&](Session& session) {
+  if (!cloned_) access_ = ChooseAccess(*thd, *table_share, type);
+  return Run([&](Session& session) -> Status {
     session_ = &session;
     opened_->reader.Resume(session.transaction(), access_);
-    return session.Join();
+    CB_TRY(session.Join());
+    if (partition_) session.ExpectPartition(opened_->ref.id);
+    if (!Alters(*thd)) return {};
+    return TheDatabase().AwaitPrepared(opened_->ref.id, session.LockWait());
   });
 }
 

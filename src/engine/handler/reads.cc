@@ -50,7 +50,7 @@ int Handler::OpenReaders(std::uint32_t index) {
     session_ = &session;
     opened_->reader.Open(session.transaction(), access_, index);
     opened_->fetcher.Open(session.transaction(), access_, 0);
-    return Status();
+    return session.PrefetchPartitions(index);
   });
 }
 

@@ -84,6 +84,7 @@ ha_rows Handler::records_in_range(uint key, const key_range* low, const key_rang
       EncodeSearchKey(out, layout, index, range->key, PartCount(key, range->keypart_map));
       if (range->flag == HA_READ_AFTER_KEY) out = PrefixEnd(out);
     };
+    CB_TRY(session.PrefetchPartitions(index));
     bound(key_, low);
     bound(other_key_, high);
     CB_ASSIGN(rows, session.transaction().Estimate(opened_->ref, index, key_, other_key_));

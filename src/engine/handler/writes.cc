@@ -1,50 +1,53 @@
 // Changing rows, and AUTO_INCREMENT.
+#include <algorithm>
+
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
 
 namespace coldbase::engine {
 
-using Counter = db::Counters::Kind;
-
 int Handler::write_row(const uchar* record) {
   if (table->next_number_field != nullptr && record == table->record[0]) {
     if (const int error = update_auto_increment(); error != 0) return error;
   }
-  return Change([&](db::Transaction& transaction) -> Status {
+  return Run([&](Session& session) -> Status {
     std::uint64_t row_id = 0;
     if (opened_->layout->has_hidden_key()) {
-      CB_ASSIGN(row_id, TheDatabase().counters().Take(opened_->ref, Counter::kRowId, {}, 1));
+      CB_ASSIGN(row_id, TheDatabase().row_ids().Take());
     }
-    return transaction.Insert(opened_->ref, opened_->encoder.Encode(record, row_id),
-                              NextAutoIncrement(record), bulk_ && !handles_duplicates_);
+    return Changed(session, session.transaction().Insert(
+                                opened_->ref, opened_->encoder.Encode(record, row_id),
+                                NextAutoIncrement(record), bulk_ && !handles_duplicates_));
   });
 }
 
 int Handler::update_row(const uchar* old_record, const uchar* new_record) {
-  return Change([&](db::Transaction& transaction) {
-    return transaction.Update(opened_->ref, opened_->old_encoder.Encode(old_record, row_id_),
-                              opened_->encoder.Encode(new_record, row_id_),
-                              NextAutoIncrement(new_record));
+  bool same = false;
+  const int error = Run([&](Session& session) -> Status {
+    const db::IndexEntries old_row = opened_->old_encoder.Encode(old_record, row_id_);
+    const db::IndexEntries new_row = opened_->encoder.Encode(new_record, row_id_);
+    same = std::ranges::equal(old_row.front(), new_row.front());
+    if (same) return {};
+    return Changed(session, session.transaction().Update(opened_->ref, old_row, new_row,
+                                                         NextAutoIncrement(new_record)));
   });
+  return same ? HA_ERR_RECORD_IS_THE_SAME : error;
 }
 
 int Handler::delete_row(const uchar* record) {
-  return Change([&](db::Transaction& transaction) {
-    return transaction.Delete(opened_->ref, opened_->old_encoder.Encode(record, row_id_));
+  return Run([&](Session& session) {
+    return Changed(session, session.transaction().Delete(
+                                opened_->ref, opened_->old_encoder.Encode(record, row_id_)));
   });
 }
 
-template <typename Work>
-int Handler::Change(Work&& work) {
-  return Run([&](Session& session) {
-    Status status = work(session.transaction());
-    if (status) {
-      opened_->reader.NoteOwnChange();
-    } else if (status.Is(ErrorCode::kDuplicateKey)) {
-      duplicate_key_ = opened_->layout->indexes[session.transaction().duplicate().index].key_number;
-    }
-    return status;
-  });
+Status Handler::Changed(Session& session, Status status) {
+  if (status) {
+    opened_->reader.NoteOwnChange();
+  } else if (status.Is(ErrorCode::kDuplicateKey)) {
+    duplicate_key_ = opened_->layout->indexes[session.transaction().duplicate().index].key_number;
+  }
+  return status;
 }
 
 std::uint64_t Handler::NextAutoIncrement(const uchar* record) const {
@@ -67,15 +70,17 @@ void Handler::get_auto_increment(ulonglong offset, ulonglong step, ulonglong wan
     const db::Sequence sequence{
         offset > step ? step : offset, step,
         std::min<ulonglong>(table->next_number_field->get_max_int_value(), ULONGLONG_MAX - 1)};
-    CB_ASSIGN(*first, TheDatabase().counters().Take(opened_->ref, Counter::kAutoIncrement, sequence,
-                                                    *reserved));
+    CB_ASSIGN(*first, TheDatabase().counters().Take(opened_->ref, sequence, *reserved));
     return {};
   });
   if (error != 0) print_error(error, 0);
 }
 
 int Handler::truncate() {
-  return Run([&](Session& /*session*/) { return TheDatabase().TruncateTable(opened_->ref); });
+  return Run([&](Session& session) -> Status {
+    CB_TRY(TheDatabase().AwaitPrepared(opened_->ref.id, session.LockWait()));
+    return TheDatabase().TruncateTable(opened_->ref);
+  });
 }
 
 int Handler::extra(ha_extra_function hint) {
@@ -89,7 +94,10 @@ int Handler::extra(ha_extra_function hint) {
       break;
     case HA_EXTRA_ABORT_COPY:
       // ALTER TABLE commits even a failed copy before it drops it.
-      if (Session* session = Session::Find(ha_thd())) session->UndoStatement();
+      if (Session* session = Session::Find(ha_thd());
+          session != nullptr && ha_thd()->lex->sql_command == SQLCOM_ALTER_TABLE) {
+        session->UndoStatement();
+      }
       break;
     default:
       break;
@@ -97,9 +105,10 @@ int Handler::extra(ha_extra_function hint) {
   return 0;
 }
 
-// A trigger could see the duplicates that a load has not looked for yet.
+// A trigger could see the duplicates that a load has not looked for yet, and a stored function
+// cannot have its part of a statement taken back.
 void Handler::start_bulk_insert(ha_rows /*rows*/, uint /*flags*/) {
-  bulk_ = table->triggers == nullptr;
+  bulk_ = table->triggers == nullptr && ha_thd()->in_sub_stmt == 0;
 }
 
 int Handler::end_bulk_insert() {

@@ -17,6 +17,12 @@ std::span<const my_bitmap_map> Words(const MY_BITMAP& bitmap) {
   return {bitmap.bitmap, no_words_in_map(&bitmap)};
 }
 
+// It runs for every row, nearly always on one word, where a call to memcmp would show.
+bool SameWords(std::span<const my_bitmap_map> left, std::span<const my_bitmap_map> right) {
+  if (left.size() != right.size()) return false;
+  return left.size() == 1 ? left[0] == right[0] : std::ranges::equal(left, right);
+}
+
 }  // namespace
 
 void RowReader::Open(db::Transaction& transaction, const Access& access, std::uint32_t index) {
@@ -30,6 +36,7 @@ void RowReader::Resume(db::Transaction& transaction, const Access& access) {
   access_ = access;
   stale_ = true;
   planned_fields_.clear();
+  if (access.keeps_misses) may_peek_ = false;
 }
 
 void RowReader::Close() {
@@ -38,6 +45,7 @@ void RowReader::Close() {
   version_ = {};
   stale_ = true;
   state_ = State::kUnplaced;
+  peeked_ = newly_locked_ = false;
 }
 
 void RowReader::Release() {
@@ -73,17 +81,34 @@ Result<bool> RowReader::Seek(Start start, std::string_view key, std::size_t part
   prefix_ = within ? key : std::string_view();
   whole_primary_key_ = within && index_ == 0 && parts == index.schema.key.size();
   state_ = State::kMissed;
-  // Locking the key itself waits for an insert that is not committed yet, and keeps out the next.
-  const std::uint32_t key_number = layout_.indexes[index_].key_number;
-  const bool hashed =
-      key_number != MAX_KEY && table_.key_info[key_number].algorithm == HA_KEY_ALG_LONG_HASH;
-  if (access_.lock && within && (parts == index.unique_parts || hashed)) {
-    CB_TRY(transaction_->Lock(ref_, index_, key, *access_.lock));
+  peeked_ = newly_locked_ = false;
+  bool key_is_new = false;
+  if (access_.lock && within) {
+    const Result<bool> locked = LockSearchKey(parts);
+    if (access_.skip_locked && locked.Is(ErrorCode::kLockTimeout)) return false;
+    CB_ASSIGN(key_is_new, locked);
   }
   CB_ASSIGN(const bool outdated, Outdated());
   if (outdated) CB_TRY(Refresh());
   CB_TRY(Place());
-  return Arrive(record);
+  CB_ASSIGN(const bool found, Arrive(record));
+  if (key_is_new && found && index_ == 0) newly_locked_ = true;
+  if (key_is_new && !found && !access_.keeps_misses && !Hashed())
+    transaction_->Unlock(ref_, index_, key_);
+  return found;
+}
+
+bool RowReader::Hashed() const {
+  const std::uint32_t key = layout_.indexes[index_].key_number;
+  return key != MAX_KEY && table_.key_info[key].algorithm == HA_KEY_ALG_LONG_HASH;
+}
+
+// Locking a unique key itself waits for an insert that is not committed yet, and keeps out the
+// next. For a hashed key, which the server checks by searching, that is all that keeps it unique.
+Result<bool> RowReader::LockSearchKey(std::size_t parts) {
+  const std::uint32_t unique_parts = layout_.definition.indexes[index_].unique_parts;
+  if (!Hashed() && (unique_parts == 0 || parts != unique_parts)) return false;
+  return transaction_->Lock(ref_, index_, key_, *access_.lock, !access_.skip_locked);
 }
 
 Status RowReader::Place() {
@@ -122,6 +147,8 @@ Result<bool> RowReader::Move(bool forward, uchar* record) {
     const Start start = forward ? Start::kAtOrAfter : Start::kAtOrBefore;
     return Seek(start, key, 0, record);
   }
+  if (peeked_) [[unlikely]]
+    return ReadPeekedAgain(record);
   start_ = forward ? Start::kAfter : Start::kBefore;
   if (stale_ || access_.lock || !prefix_.empty()) [[unlikely]] {
     AimBeyondCurrent(forward, {});
@@ -140,6 +167,10 @@ Result<bool> RowReader::Move(bool forward, uchar* record) {
 
 Result<bool> RowReader::NextWithin(std::string_view prefix, uchar* record) {
   if (state_ != State::kOnRow || (whole_primary_key_ && prefix == key_)) return false;
+  if (peeked_) {
+    prefix_ = prefix;
+    return ReadPeekedAgain(record);
+  }
   CB_ASSIGN(const bool outdated, Outdated());
   const bool in_step = !outdated && prefix == prefix_ && !whole_primary_key_;
   if (!in_step || access_.lock) AimBeyondCurrent(true, prefix);
@@ -150,7 +181,7 @@ Result<bool> RowReader::NextWithin(std::string_view prefix, uchar* record) {
 }
 
 Result<bool> RowReader::Arrive(uchar* record) {
-  if (!std::ranges::equal(Words(*table_.read_set), planned_fields_)) [[unlikely]]
+  if (!SameWords(Words(*table_.read_set), planned_fields_)) [[unlikely]]
     PlanColumns();
   if (access_.lock) CB_TRY(LockCurrent());
   if (!cursor_->Valid()) {
@@ -164,20 +195,49 @@ Result<bool> RowReader::Arrive(uchar* record) {
 
 // Ends on a row that is locked and read in its newest version, or on nothing.
 Status RowReader::LockCurrent() {
+  const bool peek =
+      may_peek_ && index_ == 0 && !whole_primary_key_ && !std::exchange(peeked_, false);
+  const bool wait = !peek && !access_.skip_locked;
   std::string locked;
+  newly_locked_ = false;
   while (cursor_->Valid()) {
     CB_TRY(entry_decoder_.Read(*cursor_));
     primary_key_.clear();
     layout_.definition.AppendPrimaryKey(primary_key_, index_, entry_decoder_.values());
-    if (primary_key_ == locked) break;
-    CB_TRY(transaction_->Lock(ref_, 0, primary_key_, access_.lock.value_or(db::LockMode::kShared)));
+    if (primary_key_ == locked) return {};
+    if (newly_locked_ && !access_.keeps_misses) transaction_->Unlock(ref_, 0, locked);
+    newly_locked_ = false;
+    const Result<bool> taken = transaction_->Lock(ref_, 0, primary_key_, *access_.lock, wait);
+    if (!wait && taken.Is(ErrorCode::kLockTimeout)) {
+      peeked_ = peek;
+      if (peek) return {};
+      CB_TRY(Forward(start_) ? cursor_->Next() : cursor_->Prev());
+      continue;
+    }
+    CB_ASSIGN(newly_locked_, taken);
     CB_ASSIGN(const bool outdated, Outdated());
-    if (!outdated) break;
+    if (!outdated) return {};
     locked = primary_key_;
     CB_TRY(Refresh());
     CB_TRY(Place());
   }
+  if (newly_locked_ && !access_.keeps_misses) transaction_->Unlock(ref_, 0, locked);
   return {};
+}
+
+Result<bool> RowReader::ReadPeekedAgain(uchar* record) {
+  start_ = Forward(start_) ? Start::kAtOrAfter : Start::kAtOrBefore;
+  key_ = cursor_->key();
+  CB_TRY(Refresh());
+  CB_TRY(Place());
+  return Arrive(record);
+}
+
+void RowReader::RejectRow() {
+  peeked_ = false;
+  if (std::exchange(newly_locked_, false) && !access_.keeps_misses) {
+    transaction_->Unlock(ref_, 0, primary_key_);
+  }
 }
 
 Status RowReader::Deliver(uchar* record) {

@@ -17,6 +17,8 @@ struct Access {
   db::View view = db::View::kSnapshot;
   std::optional<db::LockMode> lock;  // Taken on each row, which is then read in its newest version.
   bool whole_rows = false;           // Whatever columns the server asks for: it may change the row.
+  bool skip_locked = false;
+  bool keeps_misses = true;  // Rows and keys that turn out not to be wanted stay locked.
 };
 
 // Where a walk starts, relative to the keys that begin with a search key.
@@ -45,10 +47,20 @@ class RowReader {
   Result<bool> Prev(uchar* record) { return Move(false, record); }
   Result<bool> NextWithin(std::string_view prefix, uchar* record);
 
+  // The statement does not want the row last delivered.
+  void RejectRow();
+  // A scan of the primary index then delivers a locked row's committed version without waiting. If
+  // that is not rejected, the next read waits, and delivers the row again.
+  void AllowPeeking(bool allow) { may_peek_ = allow && !access_.keeps_misses; }
+  bool peeked() const { return peeked_; }
+
   // The hidden key of the row last delivered.
   std::uint64_t row_id() const { return row_id_; }
   // A change that this handler made is no reason to read anything again.
-  void NoteOwnChange() { ++version_.own_changes; }
+  void NoteOwnChange() {
+    ++version_.own_changes;
+    newly_locked_ = false;
+  }
 
  private:
   enum class State : std::uint8_t { kUnplaced, kOnRow, kPastEnd, kBeforeStart, kMissed };
@@ -60,7 +72,10 @@ class RowReader {
   Status Place();
   void AimBeyondCurrent(bool forward, std::string_view prefix);
   Result<bool> Arrive(uchar* record);
+  bool Hashed() const;
+  Result<bool> LockSearchKey(std::size_t parts);
   Status LockCurrent();
+  Result<bool> ReadPeekedAgain(uchar* record);
   Status Deliver(uchar* record);
   void PlanColumns();
 
@@ -88,6 +103,9 @@ class RowReader {
   RowDecoder entry_decoder_;
   RowDecoder row_decoder_;
   std::string primary_key_;
+  bool newly_locked_ = false;  // The current row was not locked before this read.
+  bool may_peek_ = false;
+  bool peeked_ = false;
   std::uint64_t row_id_ = 0;
 };
 

@@ -10,15 +10,33 @@ namespace {
 
 // TableDefinition::engine_data.
 struct EngineData {
-  // Of each field's codec, and then of each index's key parts.
+  std::vector<std::uint32_t> places;  // IndexLayout::column_of_field of the primary index.
+  // Of each field's codec. Then, for each declared key part, of its codec and which field it is.
   std::vector<std::uint64_t> fingerprints;
 
-  static auto Fields(auto& self) { return std::tie(self.fingerprints); }
+  static auto Fields(auto& self) { return std::tie(self.places, self.fingerprints); }
 };
+
+Failure Mismatch() {
+  return Fail(ErrorCode::kCorrupt,
+              "its columns, keys or collations are not those that its rows were stored with; "
+              "restore its .frm file, or the server version that stored it");
+}
+
+// The definition without what only its history explains.
+db::TableDefinition Shape(db::TableDefinition definition) {
+  for (db::IndexDefinition& index : definition.indexes) {
+    index.id = 0;
+    for (format::Column& column : index.schema.columns)
+      column = {column.kind, column.nullable, column.width};
+  }
+  return definition;
+}
 
 class Builder {
  public:
-  explicit Builder(const TABLE& table) : table_(table), fields_(table.field, table.s->fields) {}
+  Builder(const TABLE& table, std::vector<std::uint32_t> places)
+      : table_(table), fields_(table.field, table.s->fields), data_{std::move(places)} {}
 
   Result<TableLayout> Build() {
     for (const Field* field : fields_) {
@@ -45,15 +63,37 @@ class Builder {
     if (key != MAX_KEY) layout_.index_of_key[key] = layout_.indexes.size();
     layout_.indexes.push_back(
         {.key_number = key, .column_of_field = std::vector(fields_.size(), kNoColumn)});
-    layout_.definition.indexes.emplace_back();
+    layout_.definition.indexes.push_back(
+        {.id = static_cast<std::uint32_t>(layout_.indexes.size() - 1)});
+  }
+
+  Status PlaceFields() {
+    std::vector<std::uint32_t>& places = data_.places;
+    for (std::uint32_t next = 0; places.size() < fields_.size();) {
+      places.push_back(fields_[places.size()]->stored_in_db() ? next++ : kNoColumn);
+    }
+    std::vector<format::Column>& columns = Definition().schema.columns;
+    std::vector<bool> used;
+    for (std::size_t field = 0; field < fields_.size(); ++field) {
+      const std::uint32_t place = places[field];
+      if (fields_[field]->stored_in_db() == (place == kNoColumn)) return Mismatch();
+      if (place == kNoColumn) continue;
+      columns.resize(std::max<std::size_t>(columns.size(), place + 1));
+      used.resize(columns.size());
+      columns[place] = layout_.fields[field].column();
+      used[place] = true;
+    }
+    for (std::size_t column = used.size(); column > 0; --column) {
+      if (!used[column - 1]) gaps_.push_back(column - 1);
+    }
+    Index().column_of_field = places;
+    return {};
   }
 
   Status AddPrimary() {
     const std::uint32_t key = table_.s->primary_key;
     StartIndex(key);
-    for (const Field* field : fields_) {
-      if (field->stored_in_db()) ColumnOf(field->field_index);
-    }
+    CB_TRY(PlaceFields());
     if (key == MAX_KEY) {
       AddPart({}, false);
     } else {
@@ -86,6 +126,9 @@ class Builder {
       CB_ASSIGN(KeyPartCodec codec, KeyPartCodec::For(info));
       data_.fingerprints.push_back(codec.fingerprint());
       PartLayout part{.field = info.fieldnr - 1U, .image_bytes = info.store_length};
+      const std::uint32_t place = data_.places[part.field];
+      data_.fingerprints.push_back(place != kNoColumn ? place
+                                                      : std::uint64_t{kNoColumn} + part.field);
       if (!codec.covers_field()) part.prefix_bytes = info.length;
       part.codec = std::move(codec);
       AddPart(std::move(part), (info.key_part_flag & HA_REVERSE_SORT) != 0);
@@ -99,7 +142,10 @@ class Builder {
 
   // A sort value cannot be turned back, so a whole field is stored beside it.
   std::uint32_t AddPart(PartLayout part, bool descending) {
-    if (part.codec && part.codec->covers_field()) part.column = ColumnOf(part.field);
+    // So is a virtual one with only a prefix in the key: the server expects the index to give it.
+    if (part.codec && (part.codec->covers_field() || !fields_[part.field]->stored_in_db())) {
+      part.column = ColumnOf(part.field);
+    }
     part.own_column = !part.codec || !part.codec->is_field_value();
     if (part.own_column)
       part.column = AddColumn(part.codec ? part.codec->column() : format::Column());
@@ -114,27 +160,40 @@ class Builder {
   }
 
   std::uint32_t AddColumn(const format::Column& column) {
-    Definition().schema.columns.push_back(column);
-    return Definition().schema.columns.size() - 1;
+    std::vector<format::Column>& columns = Definition().schema.columns;
+    if (layout_.indexes.size() > 1 || gaps_.empty()) {
+      columns.push_back(column);
+      return columns.size() - 1;
+    }
+    const std::uint32_t gap = gaps_.back();
+    gaps_.pop_back();
+    columns[gap] = column;
+    return gap;
   }
 
   const TABLE& table_;
   const std::span<Field* const> fields_;
   TableLayout layout_;
   EngineData data_;
+  // Where the primary key's sort values are, if columns were added behind them. The last first.
+  std::vector<std::uint32_t> gaps_;
 };
 
 }  // namespace
 
-Result<TableLayout> TableLayout::For(const TABLE& table) { return Builder(table).Build(); }
+Result<TableLayout> TableLayout::Placed(const TABLE& table, std::vector<std::uint32_t> places) {
+  return Builder(table, std::move(places)).Build();
+}
 
-Status TableLayout::CheckAgainst(const db::TableDefinition& stored) const {
-  if (stored.indexes == definition.indexes && stored.engine_data == definition.engine_data) {
-    return {};
-  }
-  return Fail(ErrorCode::kCorrupt,
-              "its columns, keys or collations are not those that its rows were stored with; "
-              "restore its .frm file, or the server version that stored it");
+Result<TableLayout> TableLayout::Stored(const TABLE& table, const db::TableDefinition& stored) {
+  EngineData data;
+  format::RecordReader reader(stored.engine_data);
+  reader.Get(data);
+  if (!reader.Finished() || data.places.size() != table.s->fields) return Mismatch();
+  CB_ASSIGN(TableLayout layout, Placed(table, std::move(data.places)));
+  if (Shape(layout.definition) != Shape(stored)) return Mismatch();
+  layout.definition = stored;
+  return layout;
 }
 
 }  // namespace coldbase::engine

@@ -35,11 +35,12 @@ struct IndexLayout {
 
 // Holds no pointer into a TABLE, so that all of a table's handlers can share it.
 struct TableLayout {
-  // kUnsupported names what cannot be stored.
-  static Result<TableLayout> For(const TABLE& table);
-
-  // kCorrupt unless rows stored under that definition read rightly through this layout.
-  Status CheckAgainst(const db::TableDefinition& stored) const;
+  // For a new table. kUnsupported names what cannot be stored.
+  static Result<TableLayout> For(const TABLE& table) { return Placed(table, {}); }
+  // With each stored field in the given column of the primary index.
+  static Result<TableLayout> Placed(const TABLE& table, std::vector<std::uint32_t> places);
+  // kCorrupt unless that definition was made for this table.
+  static Result<TableLayout> Stored(const TABLE& table, const db::TableDefinition& stored);
 
   bool has_hidden_key() const { return indexes.front().key_number == MAX_KEY; }
 

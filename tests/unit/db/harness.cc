@@ -159,7 +159,7 @@ void Server::Compact() { Must(database_->merger().MergeAll(Client(*this).table()
 
 void Server::LapRing() {
   for (std::uint64_t entry = 0; entry <= settings.ring_slots; ++entry) {
-    Must(database_->storage().reservations.Reserve());
+    Must(database_->storage().reservations.Reserve(1));
   }
 }
 

@@ -260,8 +260,7 @@ TEST_F(Locks, ConcurrentIncrementsAllCountUnderBackgroundUpkeep) {
 using Counting = OneServer;
 
 std::uint64_t Take(Server& server, std::uint64_t count, const Sequence& sequence = {}) {
-  return Must(server.database().counters().Take(Client(server).table(),
-                                                Counters::Kind::kAutoIncrement, sequence, count));
+  return Must(server.database().counters().Take(Client(server).table(), sequence, count));
 }
 
 TEST_F(Counting, NoValueIsGivenTwiceAcrossServersStopsAndKills) {

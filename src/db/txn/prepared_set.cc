@@ -1,0 +1,123 @@
+#include "db/txn/prepared_set.h"
+
+#include <algorithm>
+
+#include "base/crash_point.h"
+#include "base/guard.h"
+#include "base/log.h"
+#include "base/random.h"
+
+namespace coldbase::db {
+
+PreparedSet::PreparedSet(std::unique_ptr<PreparedFile> file, Journal& journal, LockTable& locks)
+    : file_(std::move(file)), journal_(journal), locks_(locks), overdue_(!Decided().empty()) {}
+
+PreparedSet::~PreparedSet() {
+  for (auto& [id, held] : held_) {
+    if (held.owner) locks_.ReleaseAll(*held.owner);
+  }
+  const Status saved = Guarded([this] { return Save(); });
+  if (!saved) Log(LogLevel::kWarning, saved.error().message);
+}
+
+Result<std::uint64_t> PreparedSet::Begin(std::string xid) {
+  const std::uint64_t id = RandomId();
+  file_->Add({.id = id, .store_id = journal_.store_id(), .xid = std::move(xid)});
+  if (const Status saved = file_->Save(); !saved) {
+    file_->Remove(id);
+    return Fail(saved.error());
+  }
+  const std::scoped_lock lock(mutex_);
+  held_.try_emplace(id);
+  return id;
+}
+
+void PreparedSet::Hold(std::uint64_t id, std::unique_ptr<LockTable::Owner> owner) {
+  const std::scoped_lock lock(mutex_);
+  held_[id].owner = std::move(owner);
+}
+
+std::vector<PreparedRecord> PreparedSet::Undecided() const {
+  std::vector<PreparedRecord> records = file_->records();
+  std::erase_if(records, [](const PreparedRecord& record) { return record.decided; });
+  return records;
+}
+
+std::vector<PreparedRecord> PreparedSet::Decided() const {
+  std::vector<PreparedRecord> records = file_->records();
+  std::erase_if(records, [](const PreparedRecord& record) { return !record.decided; });
+  return records;
+}
+
+Status PreparedSet::Finish(std::uint64_t id, std::optional<Deadline> deadline) {
+  CrashPoint("deciding");
+  std::vector<PreparedRecord> records = Decided();
+  std::erase_if(records, [&](const PreparedRecord& record) { return record.id != id; });
+  if (records.empty()) return {};
+  if (deadline && journal_.Current() && records.front().store_id == journal_.store_id()) {
+    const Status appended = Guarded([&] { return Append(records, *deadline); });
+    if (appended) return {};
+    Log(LogLevel::kWarning,
+        "a prepared transaction will be finished later: " + appended.error().message);
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    overdue_ = true;
+  }
+  return file_->Save();
+}
+
+Status PreparedSet::Apply(Deadline deadline) {
+  if (!journal_.Current()) CB_TRY(journal_.Sync(deadline));
+  while (true) {
+    std::vector<PreparedRecord> records;
+    {
+      const std::scoped_lock lock(mutex_);
+      records = Decided();
+      std::erase_if(records,
+                    [&](const auto& record) { return record.store_id != journal_.store_id(); });
+      if (records.empty()) overdue_ = false;
+    }
+    if (records.empty()) return {};
+    CB_TRY(Append(records, deadline));
+    if (!overdue_) return {};
+  }
+}
+
+// It writes even for a transaction that the journal lacks: a prepare that is still on its way then
+// either lands first or never.
+Status PreparedSet::Append(const std::vector<PreparedRecord>& records, Deadline deadline) {
+  const auto finish = [&](const Catalog& /*catalog*/) -> Result<Operations> {
+    Operations operations;
+    for (const PreparedRecord& record : records) {
+      operations.emplace_back(FinishPrepared{record.id, record.commit});
+    }
+    return operations;
+  };
+  const auto state = journal_.Submit({finish, 0}, deadline);
+  if (!state) return Fail(WithoutDoubt(state.error()));
+  CrashPoint("decided");
+  const std::scoped_lock lock(mutex_);
+  for (const PreparedRecord& record : records) {
+    file_->Remove(record.id);
+    const auto held = held_.extract(record.id);
+    if (held && held.mapped().owner) locks_.ReleaseAll(*held.mapped().owner);
+  }
+  return {};
+}
+
+void PreparedSet::Mirror(const Catalog& catalog) {
+  const std::scoped_lock lock(mutex_);
+  for (auto at = held_.begin(); at != held_.end();) {
+    const bool over = at->second.mirrored && catalog.prepared.Find(at->first) == nullptr;
+    if (over) locks_.ReleaseAll(*at->second.owner);
+    at = over ? held_.erase(at) : std::next(at);
+  }
+  catalog.prepared.ForEach([&](std::uint64_t id, const auto& prepared) {
+    if (held_.contains(id)) return;
+    Held& held = held_[id] = {std::make_unique<LockTable::Owner>(), true};
+    for (const WriteRows& write : prepared->writes) locks_.Seize(*held.owner, write, catalog);
+  });
+}
+
+}  // namespace coldbase::db

@@ -1,0 +1,30 @@
+#include "db/txn/row_ids.h"
+
+namespace coldbase::db {
+namespace {
+
+constexpr std::uint64_t kRangeSize = std::uint64_t{1} << 24;
+
+}  // namespace
+
+Result<std::uint64_t> RowIds::Take() {
+  std::unique_lock lock(mutex_);
+  while (next_ == end_) {
+    lock.unlock();
+    std::uint64_t first = 0;
+    const auto reserve = [&](const Catalog& catalog) -> Result<Operations> {
+      first = catalog.next_row_id;
+      return Operations{ReserveRowIds{first + kRangeSize}};
+    };
+    const auto state = journal_.Submit({reserve}, settings_.NewDeadline());
+    if (!state) return Fail(WithoutDoubt(state.error()));
+    lock.lock();
+    if (next_ == end_ && first >= end_) {
+      next_ = first;
+      end_ = first + kRangeSize;
+    }
+  }
+  return next_++;
+}
+
+}  // namespace coldbase::db

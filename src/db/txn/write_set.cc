@@ -1,0 +1,108 @@
+#include "db/txn/write_set.h"
+
+#include <algorithm>
+
+namespace coldbase::db {
+
+TableWrites* WriteSet::Find(TableId table) {
+  const auto found = tables_.find(table);
+  return found == tables_.end() ? nullptr : &found->second;
+}
+
+bool WriteSet::HasChanges() const {
+  return !std::ranges::all_of(tables_, [](const auto& item) { return item.second.empty(); });
+}
+
+Result<TableWrites*> WriteSet::Open(const TableRef& ref) {
+  if (TableWrites* writes = Find(ref.id)) return writes;
+  const Snapshot newest = context_.storage.journal.Current();
+  CB_ASSIGN(const Table* table, newest->Resolve(ref));
+  return &tables_.try_emplace(ref.id, context_, *table).first->second;
+}
+
+std::vector<IndexWrites*> WriteSet::Largest(std::size_t limit, Measure measure) {
+  std::vector<IndexWrites*> buffers;
+  for (auto& [id, writes] : tables_) {
+    for (IndexWrites& index : writes.indexes()) buffers.push_back(&index);
+  }
+  std::ranges::sort(buffers, std::greater(), measure);
+  for (std::size_t kept = 0; !buffers.empty(); buffers.pop_back()) {
+    kept += (buffers.back()->*measure)();
+    if (kept > limit) break;
+  }
+  return buffers;
+}
+
+Status WriteSet::Spill(const std::vector<IndexWrites*>& buffers, Outbox* outbox) {
+  Status status;
+  for (IndexWrites* index : buffers) {
+    if (status) status = index->Spill(outbox);
+  }
+  CountMemory();
+  return status;
+}
+
+void WriteSet::CountMemory() {
+  memory_bytes_ = 0;
+  for (const auto& [id, writes] : tables_) memory_bytes_ += writes.memory_bytes();
+}
+
+void WriteSet::RollBackTo(std::uint64_t mark) {
+  for (auto& [id, writes] : tables_) writes.RollBackTo(mark);
+  std::erase_if(tables_, [](const auto& item) { return item.second.empty(); });
+  CountMemory();
+}
+
+void WriteSet::Clear() {
+  tables_.clear();
+  sealed_.clear();
+  memory_bytes_ = 0;
+}
+
+Result<std::size_t> WriteSet::Seal() {
+  std::erase_if(tables_, [](const auto& item) { return item.second.empty(); });
+  context_.marks.live.clear();
+  for (auto& [id, writes] : tables_) CB_TRY(writes.CheckDeferred());
+
+  Storage& storage = context_.storage;
+  auto buffers = Largest(storage.settings.inline_bytes, &IndexWrites::buffered_row_bytes);
+  // The tail of a load belongs with the rest of it.
+  for (auto& [id, writes] : tables_) {
+    for (IndexWrites& index : writes.indexes()) {
+      if (index.has_runs()) buffers.push_back(&index);
+    }
+  }
+  Outbox outbox{.expected_runs = buffers.size()};
+  CB_TRY(Spill(buffers, &outbox));
+  CB_TRY(outbox.blocks.Send(storage.store, storage.settings));
+
+  std::size_t bytes = 0;
+  for (auto& [id, writes] : tables_) {
+    sealed_.push_back(writes.Changes());
+    for (const IndexChanges& changes : sealed_.back().indexes) bytes += changes.rows.size();
+  }
+  return bytes;
+}
+
+Result<std::vector<WriteRows>> WriteSet::Decide(const Catalog& catalog) const {
+  if (context_.owner->stale()) {
+    return Fail(ErrorCode::kConflict,
+                "another server changed the same rows; retry the transaction");
+  }
+  std::vector<WriteRows> writes;
+  for (const WriteRows& write : sealed_) {
+    const TableWrites& table = tables_.at(write.table);
+    if (const auto current = table.Resolve(catalog); !current) {
+      // A temporary table can be dropped in the middle of a transaction.
+      if (table.temporary()) continue;
+      return Fail(current.error());
+    }
+    for (const IndexChanges& changes : write.indexes) {
+      for (const Run& run : changes.runs) CB_TRY(CheckReserved(catalog, run));
+    }
+    writes.push_back(write);
+  }
+  return writes;
+}
+
+}  // namespace coldbase::db

@@ -1,0 +1,121 @@
+// ANALYZE, OPTIMIZE, CHECK, and the ALTERs that rewrite no rows.
+#include "engine/engine.h"
+#include "engine/handler/handler.h"
+#include "engine/table/instant_alter.h"
+#include "engine/table/table_check.h"
+
+namespace coldbase::engine {
+namespace {
+
+// Shows in SHOW PROCESSLIST while it lives.
+class Progress {
+ public:
+  Progress(THD* thd, const char* state, std::uint64_t total)
+      : thd_(thd), total_(std::max<std::uint64_t>(total, 1)), old_state_(thd->proc_info) {
+    thd->proc_info = state;
+    thd_progress_init(thd, 1);
+  }
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() {
+    thd_progress_end(thd_);
+    thd_->proc_info = old_state_;
+  }
+
+  // False once the statement has been killed.
+  bool Advance(std::uint64_t entries) {
+    if ((done_ + entries) / kReportEvery != done_ / kReportEvery) {
+      thd_progress_report(thd_, std::min(done_ + entries, total_), total_);
+    }
+    done_ += entries;
+    return thd_->killed < ABORT_QUERY;
+  }
+
+ private:
+  static constexpr std::uint64_t kReportEvery = 1024;
+
+  THD* thd_;
+  std::uint64_t total_;
+  std::uint64_t done_ = 0;
+  const char* old_state_;
+};
+
+}  // namespace
+
+int Handler::AdminResult(int error) {
+  if (error == 0) return HA_ADMIN_OK;
+  print_error(error, 0);
+  const Session* session = Session::Find(ha_thd());
+  const ErrorCode code = session == nullptr ? ErrorCode::kInternal : session->last_error().code;
+  const bool damaged = code == ErrorCode::kCorrupt || code == ErrorCode::kMissing;
+  return damaged ? HA_ADMIN_CORRUPT : HA_ADMIN_FAILED;
+}
+
+// The statistics are a by-product of writing, so there is only news to fetch.
+int Handler::analyze(THD* /*thd*/, HA_CHECK_OPT* /*options*/) {
+  return AdminResult(Run([&](Session& /*session*/) -> Status {
+    CB_TRY(TheDatabase().Sync());
+    CB_ASSIGN(const auto stored, Stored());
+    UpdateKeyStatistics(*stored);
+    return {};
+  }));
+}
+
+int Handler::optimize(THD* thd, HA_CHECK_OPT* /*options*/) {
+  return AdminResult(Run([&](Session& /*session*/) -> Status {
+    CB_ASSIGN(auto stored, Stored());
+    Progress progress(thd, "Merging runs", stored->rows * stored->indexes.size());
+    stored.reset();
+    return TheDatabase().merger().MergeAll(
+        opened_->ref, [&] { return !progress.Advance(db::Merger::kEntriesPerPoll); });
+  }));
+}
+
+int Handler::check(THD* thd, HA_CHECK_OPT* /*options*/) {
+  return AdminResult(Run([&](Session& session) -> Status {
+    db::Transaction& transaction = session.transaction();
+    CB_ASSIGN(const std::uint64_t rows, transaction.CountRows(opened_->ref, access_.view));
+    Progress progress(thd, "Checking blocks and indexes", rows * opened_->layout->indexes.size());
+    return CheckTable(
+        transaction, access_.view, *table, *opened_->layout, opened_->ref, [&]() -> Status {
+          return progress.Advance(1) ? Status() : Fail(ErrorCode::kInterrupted, "interrupted");
+        });
+  }));
+}
+
+enum_alter_inplace_result Handler::check_if_supported_inplace_alter(TABLE* altered,
+                                                                    Alter_inplace_info* alter) {
+  const Result<bool> instant = Guarded([&]() -> Result<bool> {
+    CB_ASSIGN(const auto stored, Stored());
+    // Lowering the counter needs the greatest value in use, which a copy finds.
+    const HA_CREATE_INFO& info = *alter->create_info;
+    if ((info.used_fields & HA_CREATE_USED_AUTO) != 0 &&
+        info.auto_increment_value < TheDatabase().counters().Peek(*stored)) {
+      return false;
+    }
+    CB_ASSIGN(const auto plan, PlanInstantAlter(*opened_->layout, *altered, *alter));
+    return plan.has_value();
+  });
+  // The copy meets the same trouble, if there is any, and reports it.
+  return instant.value_or(false) ? HA_ALTER_INPLACE_INSTANT : HA_ALTER_INPLACE_NOT_SUPPORTED;
+}
+
+// Only a proposal is stored. Whichever .frm file a crash leaves, the next open finds its match.
+bool Handler::commit_inplace_alter_table(TABLE* altered, Alter_inplace_info* alter, bool commit) {
+  if (!commit) return false;
+  const int error = Run([&](Session& session) -> Status {
+    CB_ASSIGN(const auto stored, Stored());
+    CB_ASSIGN(const auto plan, PlanInstantAlter(*opened_->layout, *altered, *alter));
+    if (!plan) return Fail(ErrorCode::kInternal, "the change is no longer instant");
+    if (*plan != *stored->definition) {
+      CB_TRY(TheDatabase().AwaitPrepared(stored->id, session.LockWait()));
+      CB_TRY(TheDatabase().ProposeDefinition(opened_->ref, *plan));
+    }
+    if ((alter->create_info->used_fields & HA_CREATE_USED_AUTO) == 0) return {};
+    return TheDatabase().counters().Advance(*stored, alter->create_info->auto_increment_value);
+  });
+  if (error != 0) print_error(error, 0);
+  return error != 0;
+}
+
+}  // namespace coldbase::engine

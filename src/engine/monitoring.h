@@ -1,0 +1,17 @@
+// What an operator can ask the engine about itself.
+#pragma once
+
+#include "engine/server.h"
+
+namespace coldbase::engine {
+
+// The Hbase_* status variables.
+st_mysql_show_var* StatusVariables();
+
+// SHOW ENGINE HBASE STATUS. It never waits for the store.
+bool ShowStatus(handlerton* hton, THD* thd, stat_print_fn* print, ha_stat_type type);
+
+// Fills in the ST_SCHEMA_TABLE of information_schema.HBASE_TABLES.
+int InitializeTablesView(void* schema_table);
+
+}  // namespace coldbase::engine

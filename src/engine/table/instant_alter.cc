@@ -1,0 +1,118 @@
+#include "engine/table/instant_alter.h"
+
+#include <algorithm>
+
+#include "engine/table/refusals.h"
+
+namespace coldbase::engine {
+namespace {
+
+constexpr alter_table_operations kAdding = ALTER_ADD_STORED_BASE_COLUMN | ALTER_ADD_VIRTUAL_COLUMN;
+constexpr alter_table_operations kReordering =
+    ALTER_STORED_COLUMN_ORDER | ALTER_VIRTUAL_COLUMN_ORDER;
+constexpr alter_table_operations kInstant =
+    kAdding | kReordering | ALTER_COLUMN_NAME | ALTER_RENAME_COLUMN | ALTER_COLUMN_DEFAULT |
+    ALTER_DROP_NON_UNIQUE_NON_PRIM_INDEX | ALTER_DROP_UNIQUE_INDEX | ALTER_RENAME_INDEX |
+    ALTER_INDEX_ORDER | ALTER_INDEX_IGNORABILITY | ALTER_CHANGE_INDEX_COMMENT |
+    ALTER_DROP_CHECK_CONSTRAINT | ALTER_CHANGE_CREATE_OPTION | ALTER_PARTITIONED | ALTER_RENAME;
+constexpr std::uint64_t kInstantOptions =
+    HA_CREATE_USED_AUTO | HA_CREATE_USED_COMMENT | HA_CREATE_USED_DEFAULT_CHARSET;
+
+bool OnlyInstantChanges(const TABLE& altered, const Alter_inplace_info& alter) {
+  const alter_table_operations changes = alter.handler_flags;
+  // A table is told from its earlier self by its shape, which moving columns alone need not change.
+  const bool reorders_alone = (changes & kReordering) != 0 && (changes & kAdding) == 0;
+  return (changes & ~kInstant) == 0 && !reorders_alone && !alter.error_if_not_empty &&
+         (alter.create_info->used_fields & ~kInstantOptions) == 0 && !altered.versioned() &&
+         RefuseUnsupported(altered, *alter.create_info);
+}
+
+// Gives `column` the value that all existing rows get. False if they would not all get the same, or
+// it has to be checked.
+bool SetAbsentValue(Field& field, const FieldCodec& codec, format::Column& column) {
+  const Virtual_column_info* expression = field.default_value;
+  if (expression != nullptr && (expression->flags & ~(VCOL_SESSION_FUNC | VCOL_TIME_FUNC)) != 0) {
+    return false;
+  }
+  if (field.set_default() != 0) return false;
+  const format::Value value = codec.Read(field.table->record[0]);
+  if (!value.null && (field.check_constraint != nullptr || field.type() == MYSQL_TYPE_GEOMETRY)) {
+    return false;
+  }
+  column.absent_null = value.null;
+  column.absent_integer = value.integer;
+  column.absent_bytes = value.bytes;
+  return true;
+}
+
+// For each field of the altered table, its number before; kNoColumn for a new one.
+std::vector<std::uint32_t> OldFields(const TABLE& altered, const Alter_inplace_info& alter) {
+  std::vector<std::uint32_t> old_fields;
+  List_iterator_fast<Create_field> definitions(alter.alter_info->create_list);
+  while (const Create_field* definition = definitions++) {
+    old_fields.push_back(definition->field == nullptr ? kNoColumn : definition->field->field_index);
+  }
+  old_fields.resize(altered.s->fields, kNoColumn);
+  return old_fields;
+}
+
+bool SameParts(const IndexLayout& before, const IndexLayout& after,
+               const std::vector<std::uint32_t>& old_fields) {
+  return std::ranges::equal(before.parts, after.parts, [&](const auto& old, const auto& part) {
+    if (!old.codec || !part.codec) return !old.codec && !part.codec;
+    return old.field == old_fields[part.field] &&
+           old.codec->fingerprint() == part.codec->fingerprint();
+  });
+}
+
+}  // namespace
+
+Result<std::optional<db::TableDefinition>> PlanInstantAlter(const TableLayout& layout,
+                                                            TABLE& altered,
+                                                            const Alter_inplace_info& alter) {
+  if (!OnlyInstantChanges(altered, alter)) return std::nullopt;
+  const std::vector<std::uint32_t> old_fields = OldFields(altered, alter);
+  const std::vector<db::IndexDefinition>& old_indexes = layout.definition.indexes;
+  const std::vector<format::Column>& old_columns = old_indexes.front().schema.columns;
+  std::vector<std::uint32_t> places(old_fields.size(), kNoColumn);
+  std::uint32_t column_count = old_columns.size();
+  for (std::size_t field = 0; field < places.size(); ++field) {
+    if (old_fields[field] != kNoColumn) {
+      places[field] = layout.indexes.front().column_of_field[old_fields[field]];
+    } else if (altered.field[field]->stored_in_db()) {
+      places[field] = column_count++;
+    }
+  }
+  CB_ASSIGN(TableLayout after, TableLayout::Placed(altered, places));
+  std::vector<db::IndexDefinition>& indexes = after.definition.indexes;
+  std::vector<format::Column>& columns = indexes.front().schema.columns;
+  if (columns.size() != column_count ||
+      !SameParts(layout.indexes[0], after.indexes[0], old_fields)) {
+    return std::nullopt;
+  }
+  std::ranges::copy(old_columns, columns.begin());
+  restore_record(&altered, s->default_values);
+  for (std::size_t field = 0; field < places.size(); ++field) {
+    if (old_fields[field] != kNoColumn || places[field] == kNoColumn) continue;
+    if (!SetAbsentValue(*altered.field[field], after.fields[field], columns[places[field]])) {
+      return std::nullopt;
+    }
+  }
+
+  std::vector<bool> taken(old_indexes.size());
+  for (std::size_t index = 1; index < indexes.size(); ++index) {
+    std::size_t old = 1;
+    for (; old < old_indexes.size(); ++old) {
+      indexes[index].id = old_indexes[old].id;
+      if (!taken[old] && indexes[index] == old_indexes[old] &&
+          SameParts(layout.indexes[old], after.indexes[index], old_fields)) {
+        break;
+      }
+    }
+    if (old == old_indexes.size()) return std::nullopt;
+    taken[old] = true;
+  }
+  return std::move(after.definition);
+}
+
+}  // namespace coldbase::engine

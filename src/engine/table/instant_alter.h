@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "base/result.h"
+#include "engine/server.h"
+#include "engine/table/table_layout.h"
+
+namespace coldbase::engine {
+
+// The definition under which the rows stored by `layout` are those of `altered`, with none of them
+// rewritten. Nullopt if there is none, so that the table must be copied.
+Result<std::optional<db::TableDefinition>> PlanInstantAlter(const TableLayout& layout,
+                                                            TABLE& altered,
+                                                            const Alter_inplace_info& alter);
+
+}  // namespace coldbase::engine
