@@ -75,7 +75,7 @@ Database::~Database() {
   static_cast<void>(Guarded([this]() -> Status {
     const Deadline deadline = storage_.settings.NewDeadline().AtMost(kBriefTry);
     CB_TRY(counters_.ReleaseUnused(deadline));
-    if (!storage_.settings.background || !storage_.journal.HasUncoveredWrites()) return {};
+    if (!storage_.journal.HasUncoveredWrites()) return {};
     CB_TRY(Sync(deadline));
     return storage_.journal.Checkpoint();
   }));
@@ -224,7 +224,7 @@ Status Database::ChangeName(NameChange change, Patience patience) {
   if (patience == Patience::kRecovery) {
     // The crash was on the store last used, whichever the server is pointed at now. A server that
     // has never reached one has no tables.
-    change.store_id = store_id_at_start_;
+    change.store_id = store_id_at_start_ != 0 ? store_id_at_start_ : file_->Get().store_id;
     return change.store_id == 0 ? Status() : names_.Push(std::move(change), true);
   }
   if (patience == Patience::kDontTry && !storage_.journal.Current()) {

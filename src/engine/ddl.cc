@@ -45,6 +45,17 @@ Status Insist(THD* thd, bool hurry, Step step) {
   return status;
 }
 
+// The server has deleted the table's list of partitions by now and goes on after an error, so a
+// failure would leave half a table.
+template <typename Drop>
+Status DropPartition(THD* thd, const std::string& name, Drop drop) {
+  Session& session = Session::Of(thd);
+  static_cast<void>(
+      session.Try([&] { return TheDatabase().AwaitPrepared(name, session.LockWait()); }));
+  const Status status = Insist(thd, false, drop);
+  return status.Is(ErrorCode::kUnreachable) ? drop(Patience::kRecovery) : status;
+}
+
 }  // namespace
 
 Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREATE_INFO& info) {
@@ -64,7 +75,7 @@ Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREA
   return {};
 }
 
-Status RenameTable(THD* thd, const char* from_path, const char* to_path) {
+Result<bool> RenameTable(THD* thd, const char* from_path, const char* to_path) {
   const TableName from(from_path, TheDatabase().server());
   const TableName to(to_path, TheDatabase().server());
   // The finished copy of a table must get the table's name, whatever was left under it.
@@ -72,12 +83,19 @@ Status RenameTable(THD* thd, const char* from_path, const char* to_path) {
   const auto rename = [&](Patience patience) {
     return TheDatabase().RenameTable(from.stored, to.stored, patience, displaces);
   };
-  // Any rename but a statement's first may be the server taking an earlier one back.
-  if (TheEngine().recovering || !Session::Of(thd).FirstRename() || !MayFail(thd, from) ||
-      to.work_table) {
-    return Insist(thd, false, rename);
+  if (TheEngine().recovering) {
+    CB_TRY(rename(Patience::kRecovery));
+    return true;
   }
-  return Session::Of(thd).Try([&] { return rename(Patience::kFail); });
+  Session& session = Session::Of(thd);
+  Session::Renames& renames = session.renames();
+  // Any rename but a statement's first may be the server taking an earlier one back.
+  const bool may_fail = !std::exchange(renames.tried, true) && MayFail(thd, from) && !to.work_table;
+  const Status status =
+      may_fail ? session.Try([&] { return rename(Patience::kFail); }) : Insist(thd, false, rename);
+  if (status) return true;
+  if (std::exchange(renames.failed, true)) return false;
+  return Fail(status.error());
 }
 
 Result<bool> DropTable(THD* thd, const char* path) {
@@ -97,9 +115,10 @@ Result<bool> DropTable(THD* thd, const char* path) {
   // A failed ALTER drops its copy while the server's DDL log still calls that the table to keep, so
   // it must not linger there.
   const bool hurry = name.work_table && thd->is_error();
-  const Status status = !TheEngine().recovering && MayFail(thd, name)
-                            ? Session::Of(thd).Try(drop_or_fail)
-                            : Insist(thd, hurry, drop);
+  const bool asked_for = !TheEngine().recovering && MayFail(thd, name);
+  const Status status = !asked_for       ? Insist(thd, hurry, drop)
+                        : name.partition ? DropPartition(thd, name.stored, drop)
+                                         : Session::Of(thd).Try(drop_or_fail);
   if (status.Is(ErrorCode::kNoSuchTable)) return false;
   if (!status) return Fail(status.error());
   return true;

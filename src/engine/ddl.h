@@ -7,7 +7,9 @@
 namespace coldbase::engine {
 
 Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREATE_INFO& info);
-Status RenameTable(THD* thd, const char* from_path, const char* to_path);
+// False if the server is taking back a rename that never happened. It must hear no error about
+// that, or it would not take back the earlier ones.
+Result<bool> RenameTable(THD* thd, const char* from_path, const char* to_path);
 // False if the engine has no such table.
 Result<bool> DropTable(THD* thd, const char* path);
 

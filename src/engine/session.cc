@@ -89,7 +89,8 @@ Status Session::Prepare(bool all, std::string xid) {
   if ((!all && InTransaction()) || !transaction_.HasChanges()) return {};
   EndStatement();
   return Store([&]() -> Status {
-    CB_ASSIGN(prepared_, transaction_.Prepare(std::move(xid)));
+    CB_ASSIGN(prepared_,
+              transaction_.Prepare(std::move(xid), thd_->transaction->xid_state.is_explicit_XA()));
     return {};
   });
 }
@@ -102,9 +103,10 @@ Status Session::FinishPrepared(bool commit) {
   db::PreparedSet& prepared = TheDatabase().prepared();
   const std::uint64_t id = *std::exchange(prepared_, std::nullopt);
   prepared.Decide(id, commit);
-  CB_TRY(prepared.Finish(id, TheDatabase().storage().settings.NewDeadline()));
-  // After a crash, XA RECOVER must not list a transaction that is over.
-  return thd_->transaction->xid_state.is_explicit_XA() ? prepared.Save() : Status();
+  // After a crash, XA RECOVER must not list a transaction that is over. Finish copes with a
+  // failure.
+  if (thd_->transaction->xid_state.is_explicit_XA()) static_cast<void>(prepared.Save());
+  return prepared.Finish(id, TheDatabase().storage().settings.NewDeadline());
 }
 
 Status Session::Commit(bool all) {

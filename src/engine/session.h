@@ -57,9 +57,23 @@ class Session {
   // Spares many partitions a round trip each. Does its work once for each statement and index.
   Status PrefetchPartitions(std::uint32_t index);
 
-  // Each is true once for each statement.
+  // The server's number of the key that the last duplicate was in. It may ask another partition.
+  uint duplicate_key() const { return duplicate_key_; }
+  void set_duplicate_key(uint key) { duplicate_key_ = key; }
+
+  // True once for each statement.
   bool FirstNote() { return std::exchange(noted_query_, thd_->query_id) != thd_->query_id; }
-  bool FirstRename() { return std::exchange(renamed_query_, thd_->query_id) != thd_->query_id; }
+
+  // Of the current statement.
+  struct Renames {
+    query_id_t query = -1;
+    bool tried = false;
+    bool failed = false;
+  };
+  Renames& renames() {
+    if (renames_.query != thd_->query_id) renames_ = {.query = thd_->query_id};
+    return renames_;
+  }
 
  private:
   bool InTransaction() const;
@@ -76,9 +90,10 @@ class Session {
   std::vector<db::TableId> partitions_;
   std::vector<std::uint32_t> prefetched_indexes_;
   Error last_error_;
+  uint duplicate_key_ = MAX_KEY;
   query_id_t outage_query_ = -1;
   query_id_t noted_query_ = -1;
-  query_id_t renamed_query_ = -1;
+  Renames renames_;
 };
 
 }  // namespace coldbase::engine

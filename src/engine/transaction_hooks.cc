@@ -95,11 +95,11 @@ int FinishByXid(handlerton* /*hton*/, XID* xid) {
     const auto record = std::ranges::find(records, EncodeXid(*xid), &db::PreparedRecord::xid);
     if (record == records.end()) return false;
     prepared.Decide(record->id, kCommit);
+    static_cast<void>(prepared.Save());  // Finish copes with a failure.
     // The server's start does not wait for the store.
     std::optional<Deadline> deadline;
     if (!TheEngine().recovering) deadline = TheDatabase().storage().settings.NewDeadline();
     CB_TRY(prepared.Finish(record->id, deadline));
-    CB_TRY(prepared.Save());
     return true;
   });
   if (found) return *found ? 0 : kXaUnknown;

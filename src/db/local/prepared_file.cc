@@ -18,6 +18,7 @@ Result<std::unique_ptr<PreparedFile>> PreparedFile::Open(std::filesystem::path p
   auto contents = format::UnsealRecord<Contents>(format::Kind::kLocalFile, kAddress, *sealed);
   if (!contents) return Within(file->path_.string(), contents.error());
   file->contents_ = std::move(*contents);
+  for (PreparedRecord& record : file->contents_.records) record.decided |= record.tentative;
   return file;
 }
 
@@ -39,6 +40,13 @@ void PreparedFile::Decide(std::uint64_t id, bool commit) {
     record.decided = true;
     record.commit = commit;
     ++changes_;
+  }
+}
+
+void PreparedFile::Confirm(std::uint64_t id) {
+  const std::scoped_lock lock(mutex_);
+  for (PreparedRecord& record : contents_.records) {
+    if (record.id == id && std::exchange(record.tentative, false)) ++changes_;
   }
 }
 

@@ -18,9 +18,11 @@ struct PreparedRecord {
   std::string xid;  // The SQL server's name for the transaction.
   bool decided = false;
   bool commit = false;
+  // Its prepare may not have landed, and no log of the server's will tell. A restart rolls it back.
+  bool tentative = false;
 
   static auto Fields(auto& self) {
-    return std::tie(self.id, self.store_id, self.xid, self.decided, self.commit);
+    return std::tie(self.id, self.store_id, self.xid, self.decided, self.commit, self.tentative);
   }
 };
 
@@ -35,6 +37,7 @@ class PreparedFile {
   // These change memory only. The first decision stands.
   void Add(PreparedRecord record);
   void Decide(std::uint64_t id, bool commit);
+  void Confirm(std::uint64_t id);
   void Remove(std::uint64_t id);
 
   // Syncs the changes made before the call, if there are any. Callers that wait together share one

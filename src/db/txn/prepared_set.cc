@@ -20,9 +20,10 @@ PreparedSet::~PreparedSet() {
   if (!saved) Log(LogLevel::kWarning, saved.error().message);
 }
 
-Result<std::uint64_t> PreparedSet::Begin(std::string xid) {
+Result<std::uint64_t> PreparedSet::Begin(std::string xid, bool tentative) {
   const std::uint64_t id = RandomId();
-  file_->Add({.id = id, .store_id = journal_.store_id(), .xid = std::move(xid)});
+  file_->Add(
+      {.id = id, .store_id = journal_.store_id(), .xid = std::move(xid), .tentative = tentative});
   if (const Status saved = file_->Save(); !saved) {
     file_->Remove(id);
     return Fail(saved.error());

@@ -23,7 +23,12 @@ class PreparedSet {
   ~PreparedSet();
 
   // Durably notes a transaction that is about to be prepared, and gives its id.
-  Result<std::uint64_t> Begin(std::string xid);
+  // A tentative one is rolled back by a restart, until it is confirmed.
+  Result<std::uint64_t> Begin(std::string xid, bool tentative);
+  Status Confirm(std::uint64_t id) {
+    file_->Confirm(id);
+    return Save();
+  }
   // It is prepared, and keeps these locks until its outcome is in the journal.
   void Hold(std::uint64_t id, std::unique_ptr<LockTable::Owner> owner);
 
@@ -32,7 +37,7 @@ class PreparedSet {
   // Makes a fixed outcome durable: in the journal if that answers by the deadline, and else on this
   // disk, from where it is applied before anything more is read.
   Status Finish(std::uint64_t id, std::optional<Deadline> deadline);
-  // Forgetting a finished transaction is otherwise left to a later write.
+  // Syncs what is otherwise left to a later write: outcomes, and that a transaction is over.
   Status Save() { return file_->Save(); }
 
   // Whether an outcome is durable here and not in the journal yet.

@@ -16,19 +16,19 @@ Transaction::Transaction(Database& database)
 
 Status Transaction::TakeSnapshot() {
   if (snapshot_error_) return Fail(*snapshot_error_);
-  if (context_.snapshot) return {};
-  CB_ASSIGN(context_.snapshot, database_.Sync());
+  return context_.snapshot ? Status() : TakeSnapshot(context_.storage.settings.NewDeadline());
+}
+
+Status Transaction::TakeSnapshot(Deadline deadline) {
+  // Other engines already show their part of a commit that has been decided.
+  CB_TRY(database_.prepared().Apply(deadline));
+  CB_ASSIGN(context_.snapshot, database_.Sync(deadline));
   fresh_ = true;
   return {};
 }
 
 void Transaction::PinSnapshot(Deadline deadline) {
-  const Status pinned = Guarded([&]() -> Status {
-    CB_TRY(database_.prepared().Apply(deadline));
-    CB_ASSIGN(context_.snapshot, database_.Sync(deadline));
-    return {};
-  });
-  fresh_ = pinned.has_value();
+  const Status pinned = Guarded([&] { return TakeSnapshot(deadline); });
   if (!pinned) snapshot_error_ = Within("no snapshot was taken", pinned.error()).value();
 }
 
@@ -187,13 +187,13 @@ Status Transaction::Commit() {
   return status;
 }
 
-Result<std::uint64_t> Transaction::Prepare(std::string xid) {
+Result<std::uint64_t> Transaction::Prepare(std::string xid, bool external) {
   PreparedSet& prepared = database_.prepared();
   std::uint64_t id = 0;
   const Status status = Guarded([&]() -> Status {
     CB_ASSIGN(const std::size_t bytes, Seal());
     auto next_owner = std::make_unique<LockTable::Owner>();
-    CB_ASSIGN(id, prepared.Begin(std::move(xid)));
+    CB_ASSIGN(id, prepared.Begin(std::move(xid), external));
     const auto prepare = [&](const Catalog& catalog) -> Result<Operations> {
       CB_ASSIGN(std::vector<WriteRows> writes, writes_.Decide(catalog));
       return Operations{PrepareWrites{id, std::move(writes)}};
@@ -201,6 +201,7 @@ Result<std::uint64_t> Transaction::Prepare(std::string xid) {
     CrashPoint("committing");
     CB_TRY(
         context_.storage.journal.Submit({prepare, bytes}, context_.storage.settings.NewDeadline()));
+    if (external) CB_TRY(prepared.Confirm(id));
     CrashPoint("prepared");
     prepared.Hold(id, std::exchange(context_.owner, std::move(next_owner)));
     return {};

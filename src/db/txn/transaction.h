@@ -40,7 +40,7 @@ class Transaction {
 
   // Takes the snapshot, if there is none yet.
   Status TakeSnapshot();
-  // Takes it now, with every commit that has been decided. If that fails, reads of it do.
+  // Takes it now. If that fails, reads of it do.
   void PinSnapshot(Deadline deadline);
   void ReleaseSnapshot();
 
@@ -84,10 +84,12 @@ class Transaction {
   // stored or wholly not; after any other error it is not.
   Status Commit();
   // On success it lives on in the PreparedSet under the id returned, and can no longer fail.
-  Result<std::uint64_t> Prepare(std::string xid);
+  // `external` is for XA, whose coordinator may commit whatever is listed after a crash.
+  Result<std::uint64_t> Prepare(std::string xid, bool external);
   void RollBack();
 
  private:
+  Status TakeSnapshot(Deadline deadline);
   Status EnsureFresh();
   // The committed table in that view. It lasts as long as `newest` and the snapshot.
   Result<const Table*> TableIn(View view, const Table& newest);

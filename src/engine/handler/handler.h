@@ -89,6 +89,7 @@ class Handler final : public handler {
   int check(THD* thd, HA_CHECK_OPT* options) override;
   enum_alter_inplace_result check_if_supported_inplace_alter(TABLE* altered,
                                                              Alter_inplace_info* alter) override;
+  bool check_if_incompatible_data(HA_CREATE_INFO* info, uint changes) override;
   bool commit_inplace_alter_table(TABLE* altered, Alter_inplace_info* alter, bool commit) override;
 
  private:
@@ -150,7 +151,6 @@ class Handler final : public handler {
 
   bool bulk_ = false;
   bool handles_duplicates_ = false;  // The statement goes on after one, so it must hear at once.
-  uint duplicate_key_ = MAX_KEY;
   std::uint64_t rows_at_key_statistics_ = 0;
 };
 

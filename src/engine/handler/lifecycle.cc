@@ -68,7 +68,9 @@ int Handler::create(const char* path, TABLE* form, HA_CREATE_INFO* info) {
 }
 
 int Handler::rename_table(const char* from, const char* to) {
-  return RaiseNow(Guarded([&] { return RenameTable(ha_thd(), from, to); }));
+  const Result<bool> renamed = Guarded([&] { return RenameTable(ha_thd(), from, to); });
+  if (!renamed) return RaiseNow(Fail(renamed.error()));
+  return *renamed ? 0 : HA_ERR_NO_SUCH_TABLE;
 }
 
 int Handler::delete_table(const char* path) {
@@ -157,7 +159,8 @@ int Handler::BeginStatement(THD* thd, thr_lock_type type) {
     opened_->reader.Resume(session.transaction(), access_);
     CB_TRY(session.Join());
     if (partition_) session.ExpectPartition(opened_->ref.id);
-    if (!Alters(*thd)) return {};
+    // Here, so that every partition has waited before the first is changed.
+    if (!Alters(*thd) && thd->lex->sql_command != SQLCOM_TRUNCATE) return {};
     return TheDatabase().AwaitPrepared(opened_->ref.id, session.LockWait());
   });
 }

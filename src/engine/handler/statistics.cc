@@ -16,7 +16,9 @@ constexpr double kRowsPerRead = 100;
 }  // namespace
 
 int Handler::info(uint what) {
-  if ((what & HA_STATUS_ERRKEY) != 0) errkey = duplicate_key_;
+  if ((what & HA_STATUS_ERRKEY) != 0) {
+    if (const Session* session = Session::Find(ha_thd())) errkey = session->duplicate_key();
+  }
   if ((what & (HA_STATUS_VARIABLE | HA_STATUS_CONST | HA_STATUS_TIME | HA_STATUS_AUTO)) == 0)
     return 0;
   const Status status = Guarded([&]() -> Status {

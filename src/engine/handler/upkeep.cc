@@ -96,8 +96,14 @@ enum_alter_inplace_result Handler::check_if_supported_inplace_alter(TABLE* alter
     CB_ASSIGN(const auto plan, PlanInstantAlter(*opened_->layout, *altered, *alter));
     return plan.has_value();
   });
+  alter->unsupported_reason = "HBASE makes this change by copying the table";
   // The copy meets the same trouble, if there is any, and reports it.
   return instant.value_or(false) ? HA_ALTER_INPLACE_INSTANT : HA_ALTER_INPLACE_NOT_SUPPORTED;
+}
+
+// EXCHANGE PARTITION asks this. Each table takes its own stored definition along.
+bool Handler::check_if_incompatible_data(HA_CREATE_INFO* /*info*/, uint changes) {
+  return changes == IS_EQUAL_YES ? COMPATIBLE_DATA_YES : COMPATIBLE_DATA_NO;
 }
 
 // Only a proposal is stored. Whichever .frm file a crash leaves, the next open finds its match.

@@ -45,7 +45,8 @@ Status Handler::Changed(Session& session, Status status) {
   if (status) {
     opened_->reader.NoteOwnChange();
   } else if (status.Is(ErrorCode::kDuplicateKey)) {
-    duplicate_key_ = opened_->layout->indexes[session.transaction().duplicate().index].key_number;
+    session.set_duplicate_key(
+        opened_->layout->indexes[session.transaction().duplicate().index].key_number);
   }
   return status;
 }
@@ -77,10 +78,7 @@ void Handler::get_auto_increment(ulonglong offset, ulonglong step, ulonglong wan
 }
 
 int Handler::truncate() {
-  return Run([&](Session& session) -> Status {
-    CB_TRY(TheDatabase().AwaitPrepared(opened_->ref.id, session.LockWait()));
-    return TheDatabase().TruncateTable(opened_->ref);
-  });
+  return Run([&](Session& /*session*/) { return TheDatabase().TruncateTable(opened_->ref); });
 }
 
 int Handler::extra(ha_extra_function hint) {
@@ -114,9 +112,10 @@ void Handler::start_bulk_insert(ha_rows /*rows*/, uint /*flags*/) {
 int Handler::end_bulk_insert() {
   if (!std::exchange(bulk_, false) || ha_thd()->is_error()) return 0;
   const int error = Run([&](Session& session) -> Status {
-    Status status = session.transaction().CheckDeferred(opened_->ref);
-    if (status.Is(ErrorCode::kDuplicateKey)) CB_TRY(ShowDuplicate(session.transaction()));
-    return status;
+    const Status status = session.transaction().CheckDeferred(opened_->ref);
+    if (!status.Is(ErrorCode::kDuplicateKey)) return status;
+    CB_TRY(ShowDuplicate(session.transaction()));
+    return Changed(session, status);
   });
   if (error == 0) return 0;
   print_error(error, 0);
@@ -129,7 +128,6 @@ int Handler::end_bulk_insert() {
 Status Handler::ShowDuplicate(db::Transaction& transaction) {
   const db::Duplicate duplicate = transaction.duplicate();
   const TableLayout& layout = *opened_->layout;
-  duplicate_key_ = layout.indexes[duplicate.index].key_number;
   opened_->fetcher.Open(transaction, {.view = db::View::kNewest, .whole_rows = true}, 0);
   const Result<bool> found =
       opened_->fetcher.Seek(Start::kFirstOf, duplicate.primary_key,

@@ -212,6 +212,7 @@ TEST_F(Locks, ADeadlockFailsOneSide) {
   Must(first.LockRow(1));
   Must(second.LockRow(2));
   auto waiter = Blocked(first, [&] { return first.LockRow(2); });
+  second.lock_wait().timeout = std::chrono::minutes(1);
   EXPECT_TRUE(FailsWith(second.LockRow(1), ErrorCode::kConflict));
   second.RollBack();
   Must(waiter.get());

@@ -1,0 +1,123 @@
+"""Runs sysbench on the HBASE engine: a long mixed load, then single-row inserts beside InnoDB."""
+
+import argparse
+import configparser
+import re
+import statistics
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from sandbox import program
+from sandbox.errors import SandboxError
+from sandbox.servers import MariaDb
+
+CLIENTS = 16
+DEADLOCK = 1213
+INSERT_ROUNDS = 3
+INSERT_SECONDS = 8
+PERIODS = 10
+REPORT = re.compile(r"\[ \d+s \].* tps: ([\d.]+) .*lat \(ms,95%\): ([\d.]+) err/s: ([\d.]+)")
+
+
+@dataclass(frozen=True)
+class Period:
+    transactions_per_second: float
+    p95_ms: float
+    deadlocks_per_second: float
+    resident_mb: float
+
+
+class Sysbench:
+    """One sysbench test on one engine, in a database of its own. Any error but a deadlock fails."""
+
+    def __init__(self, server: MariaDb, test: str, engine: str, rows: int) -> None:
+        self._server = server
+        database = f"{test}_{engine}".lower()
+        with server.connect() as db:
+            db.run(f"CREATE DATABASE {database}")
+            # An account of its own keeps root's password off the command line.
+            db.run("CREATE USER IF NOT EXISTS sbtest@localhost IDENTIFIED BY 'sbtest'")
+            db.run(f"GRANT ALL ON {database}.* TO sbtest@localhost")
+        client = configparser.ConfigParser(interpolation=None)
+        client.read(server.directory / "client.cnf")
+        socket = client["client"]["socket"].strip('"')
+        self._command = [
+            *("sysbench", test, f"--mysql-socket={socket}", "--mysql-password=sbtest"),
+            *(f"--mysql-db={database}", f"--mysql-storage-engine={engine}"),
+            *(f"--table-size={rows}", f"--mysql-ignore-errors={DEADLOCK}"),
+        ]
+        list(self._lines("prepare"))
+
+    def run(self, seconds: int, periods: int) -> list[Period]:
+        length = max(seconds // periods, 1)
+        # One second more, so that the last period is reported before sysbench ends.
+        flags = (f"--time={length * periods + 1}", f"--report-interval={length}")
+        return [
+            Period(float(found[1]), float(found[2]), float(found[3]), self._resident_mb())
+            for line in self._lines(f"--threads={CLIENTS}", *flags, "run")
+            if (found := REPORT.match(line))
+        ]
+
+    def _resident_mb(self) -> float:
+        status = Path(f"/proc/{self._server.pid}/status").read_text()
+        return int(status.split("VmRSS:")[1].split()[0]) * 1024 / 1e6
+
+    def _lines(self, *arguments: str) -> Iterator[str]:
+        command = [*self._command, *arguments]
+        output = []
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdout=pipe, stderr=subprocess.STDOUT, text=True) as tool:
+            for line in tool.stdout or ():
+                output.append(line)
+                yield line
+        if tool.returncode != 0:
+            raise SandboxError("sysbench failed:\n" + "".join(output[-10:]))
+
+
+def compare_inserts(server: MariaDb) -> None:
+    tests = {name: Sysbench(server, "oltp_insert", name, 1) for name in ("InnoDB", "HBASE")}
+    rates: dict[str, list[float]] = {name: [] for name in tests}
+    for number in range(1, INSERT_ROUNDS + 1):
+        program.progress(f"Inserting single rows, round {number} of {INSERT_ROUNDS}")
+        for name, test in tests.items():
+            rates[name].append(test.run(INSERT_SECONDS, 1)[0].transactions_per_second)
+    innodb, hbase = (statistics.median(rates[name]) for name in tests)
+    print(
+        f"{CLIENTS} clients inserting single rows: InnoDB {innodb:,.0f} a second, "
+        f"HBASE {hbase:,.0f} ({hbase / innodb:.2f}×).\n"
+    )
+
+
+def mixed_load(server: MariaDb, seconds: int, rows: int) -> None:
+    program.progress(f"Running oltp_read_write for {seconds} seconds")
+    periods = Sysbench(server, "oltp_read_write", "HBASE", rows).run(seconds, PERIODS)
+    print(f"`oltp_read_write` on {rows:,} rows, {CLIENTS} clients, by tenth of {seconds} s:\n")
+    print("| transactions/s | 95th percentile | deadlocks/s | mariadbd's resident memory |")
+    print("| --- | --- | --- | --- |")
+    for period in periods:
+        print(
+            f"| {period.transactions_per_second:,.0f} | {period.p95_ms:.0f} ms "
+            f"| {period.deadlocks_per_second:.2f} | {period.resident_mb:.0f} MB |"
+        )
+
+
+def measure(options: argparse.Namespace, scratch: Path) -> None:
+    with program.built_server(scratch, True, ["--innodb-flush-log-at-trx-commit=1"]) as server:
+        mixed_load(server, options.seconds, options.rows)
+        print()
+        compare_inserts(server)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/oltp", description=__doc__)
+    parser.add_argument("--seconds", type=program.positive, default=300, help="of the mixed load")
+    parser.add_argument("--rows", type=program.positive, default=100_000, help="in its table")
+    options = parser.parse_args()
+    return program.run("oltp", lambda scratch: measure(options, scratch))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
