@@ -58,7 +58,7 @@ def differing(left: binary_log.Rows, right: binary_log.Rows) -> set[int]:
 
 
 class Bank:
-    """The server must run with `binary_log.OPTIONS`."""
+    """The server runs with `binary_log.OPTIONS`, or with no binary log."""
 
     def __init__(self, server: MariaDb, seed: int) -> None:
         self.server = server
@@ -168,9 +168,14 @@ class Bank:
                 indexed = read(f"{table} FORCE INDEX (balance) WHERE balance > 0")
                 require_none(f"rows of {table} unlike their index", differing(rows, indexed))
             tables["transfer"] = read("transfer")
+            has_log = db.value("SELECT @@log_bin")
 
         self._check_answers(set(tables["transfer"]))
         self._check_balances(tables)
+        if has_log:
+            self._check_log(tables)
+
+    def _check_log(self, tables: dict[str, binary_log.Rows]) -> None:
         logged = self._log.tables()
         for table, rows in tables.items():
             require_none(f"rows of {table} unlike the binary log", differing(rows, logged[table]))
@@ -201,7 +206,9 @@ def work(options: argparse.Namespace, scratch: Path) -> None:
         elif not options.embedded:
             program.progress("Starting HBase (the first time, this downloads it)")
             uri = stack.enter_context(HBase(scratch / "hbase")).uri
-        settings = [*binary_log.OPTIONS, f"--hbase-namespace={namespace}"]
+        settings = [f"--hbase-namespace={namespace}"]
+        if options.binary_log:
+            settings += binary_log.OPTIONS
         bank = Bank(stack.enter_context(MariaDb(scratch / "mariadb", uri, settings)), options.seed)
         program.progress(f"Seed {options.seed}")
         for kills in range(1, options.kills + 1):
@@ -213,9 +220,10 @@ def work(options: argparse.Namespace, scratch: Path) -> None:
         f"{options.kills} kills: all {len(bank.acknowledged):,} acknowledged commits are there.\n"
         f"Of the commits that a kill cut off, {len(bank.kept):,} are there whole"
         f" and {len(bank.undone):,} not at all.\n"
-        f"{bank.snapshots:,} snapshots taken under load added up.\n"
-        "The tables agreed with the binary log after every restart."
+        f"{bank.snapshots:,} snapshots taken under load added up."
     )
+    if options.binary_log:
+        print("The tables agreed with the binary log after every restart.")
 
 
 def main() -> int:
@@ -233,6 +241,12 @@ def main() -> int:
         default=1 + secrets.randbelow(10**9),
         metavar="S",
         help="of the transfers and the moments of the kills (default: at random)",
+    )
+    parser.add_argument(
+        "--no-binary-log",
+        dest="binary_log",
+        action="store_false",
+        help="run MariaDB without one, so that it recovers from tc.log",
     )
     store = parser.add_mutually_exclusive_group()
     store.add_argument(
