@@ -34,13 +34,17 @@ private_apt() {
     -o Acquire::Languages=none -o Acquire::Retries=3 -o "APT::Sandbox::User=$(id -un)" "${@:2}"
 }
 
-# Downloads the newest version whose source and binaries are both served.
-download_mariadb_packages() {
+# Prints apt's messages. Sources that fail matter only if a download then fails too.
+update_private_apt() {
   mkdir -p apt/lists/partial apt/cache
   debian_sources >apt/sources.list
+  private_apt apt-get update 2>&1 || true
+}
+
+# Downloads the newest version whose source and binaries are both served.
+download_mariadb_packages() {
   local output version
-  # Sources that fail matter only if no version is found.
-  output=$(private_apt apt-get update 2>&1) || true
+  output=$(update_private_apt)
   for version in $(private_apt apt-cache madison mariadb | awk '/Sources/ {print $3}' | sort -ruV); do
     say "Downloading MariaDB $version"
     if output=$(private_apt apt-get source --download-only "mariadb=$version" 2>&1 &&
@@ -68,4 +72,32 @@ unpack_mariadb() {
 fetch_mariadb() {
   install_packages "${MARIADB_LIBRARIES[@]}"
   cached mariadb unpack_mariadb
+}
+
+# The cached server's Debian version, such as 1:10.11.18-0+deb12u1.
+mariadb_package_version() {
+  zcat "$MARIADB_BASE/share/doc/mariadb-server-core/changelog.Debian.gz" |
+    sed -n '1s/.*(\(.*\)).*/\1/p'
+}
+
+unpack_mariadb_tests() {
+  local version package
+  version=$(mariadb_package_version)
+  say "Downloading MariaDB's tests, $version"
+  update_private_apt >/dev/null
+  quietly private_apt apt-get download "mariadb-test=$version" "mariadb-test-data=$version" ||
+    die "apt serves no tests for MariaDB $version; check the network, or delete $MARIADB_DIR" \
+      "and build again for a newer version"
+  # The test runner expects the server in its own tree. Hard links take no space.
+  cp -al "$MARIADB_BASE" usr
+  for package in ./*.deb; do
+    dpkg-deb --extract "$package" .
+  done
+  rm -rf apt ./*.deb
+}
+
+# Fills $MARIADB_DIR/tests, which so goes when the server does.
+fetch_mariadb_tests() {
+  fetch_mariadb
+  cached mariadb/tests unpack_mariadb_tests
 }

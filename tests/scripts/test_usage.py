@@ -6,7 +6,7 @@ import pytest
 from harness.scripts import BUILD_DIR, script
 
 
-@pytest.mark.parametrize("name", ["bench", "build", "demo", "hbase", "mariadb", "test"])
+@pytest.mark.parametrize("name", ["bench", "build", "demo", "hbase", "mariadb", "suites", "test"])
 def test_help_names_the_script(name):
     result = script(name, "--help")
     assert result.returncode == 0
@@ -28,6 +28,7 @@ def test_help_names_the_script(name):
         ("mariadb start DIR", "expected up, sql or down"),
         ("mariadb up DIR --hbase-uri", "needs a value"),
         ("mariadb up DIR --log-bin", "server options go after --"),
+        ("suites main.alias", "no suite named main"),
         ("test everything", "no stage named everything"),
     ],
 )
