@@ -1,7 +1,12 @@
 #include "engine/ddl.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
+#include <filesystem>
+
+#include "base/log.h"
+#include "base/random.h"
 #include "engine/engine.h"
 #include "engine/session.h"
 #include "engine/table/refusals.h"
@@ -63,6 +68,14 @@ Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREA
   CB_ASSIGN(const TableLayout layout, TableLayout::For(table));
   const TableName name(path, TheDatabase().server());
   Session& session = Session::Of(thd);
+  // No statement can reach a partition whose table has gone, as it has if a crash cut its DROP
+  // short.
+  if (name.partition && TheDatabase().Made(name.stored)) {
+    const std::string aside = fmt::format("{}#displaced-{:016x}", name.stored, RandomId());
+    CB_TRY(session.Try(
+        [&] { return TheDatabase().RenameTable(name.stored, aside, Patience::kFail); }));
+    Log(LogLevel::kWarning, fmt::format("{} was in the way, and is now {}", name.stored, aside));
+  }
   CB_TRY(session.Try([&] {
     return TheDatabase().CreateTable(name.stored, layout.definition, info.auto_increment_value,
                                      info.tmp_table());
@@ -85,14 +98,21 @@ Result<bool> RenameTable(THD* thd, const char* from_path, const char* to_path) {
   };
   if (TheEngine().recovering) {
     CB_TRY(rename(Patience::kRecovery));
+    // To finish the ALTER of a partitioned table, the server calls the partitions' engine as if
+    // there were none, and leaves their list behind. If there is no list, nothing happens.
+    std::error_code ignored;
+    if (displaces)
+      std::filesystem::rename(std::string(from_path) + ".par", std::string(to_path) + ".par",
+                              ignored);
     return true;
   }
   Session& session = Session::Of(thd);
   Session::Renames& renames = session.renames();
   // Any rename but a statement's first may be the server taking an earlier one back.
+  // Partitions are only queued: the server recovers badly from a crash between two of them.
   const bool may_fail = !std::exchange(renames.tried, true) && MayFail(thd, from) && !to.work_table;
-  const Status status =
-      may_fail ? session.Try([&] { return rename(Patience::kFail); }) : Insist(thd, false, rename);
+  const Status status = may_fail ? session.Try([&] { return rename(Patience::kFail); })
+                                 : Insist(thd, from.partition, rename);
   if (status) return true;
   if (std::exchange(renames.failed, true)) return false;
   return Fail(status.error());

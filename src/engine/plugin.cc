@@ -1,6 +1,7 @@
 // The plugin's declaration, start and end.
 #include "base/guard.h"
 #include "base/log.h"
+#include "engine/coordinator_log.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
 #include "engine/monitoring.h"
@@ -54,6 +55,12 @@ int Initialize(void* argument) {
   return 0;
 }
 
+// The server starts this plugin after every engine, and before its own recovery.
+int InitializeView(void* argument) {
+  CommitWhatTheCoordinatorLogged();
+  return InitializeTablesView(argument);
+}
+
 int Finalize(void* /*argument*/) {
   TheEngine().database.reset();
   SetLogSink(nullptr);
@@ -90,7 +97,7 @@ maria_declare_plugin(hbase) {
   "The Coldbase authors",
   "The rows, runs and bytes of each HBASE table",
   PLUGIN_LICENSE_GPL,
-  coldbase::engine::InitializeTablesView,
+  coldbase::engine::InitializeView,
   nullptr,
   0x0001,
   nullptr,

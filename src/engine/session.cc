@@ -33,7 +33,7 @@ void Session::Close(THD* thd) {
 }
 
 Session::Session(THD* thd) : thd_(thd), transaction_(TheDatabase()) {
-  transaction_.lock_wait().interrupted = [thd] { return thd->killed >= ABORT_QUERY; };
+  transaction_.lock_wait().interrupted = [thd] { return thd->killed >= KILL_QUERY; };
 }
 
 bool Session::InTransaction() const {

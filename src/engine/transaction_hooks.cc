@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/log.h"
+#include "engine/coordinator_log.h"
 #include "engine/engine.h"
 #include "engine/errors.h"
 #include "engine/session.h"
@@ -75,6 +76,7 @@ void CommitOrdered(handlerton* /*hton*/, THD* thd, bool all) {
 // The server calls again for as long as the list comes back full.
 int Recover(handlerton* /*hton*/, XID* list, uint room) {
   static std::set<std::uint64_t> listed;
+  CommitWhatTheCoordinatorLogged();  // In case the HBASE_TABLES plugin is turned off.
   uint count = 0;
   const Status status = Guarded([&] {
     for (const db::PreparedRecord& record : TheDatabase().prepared().Undecided()) {

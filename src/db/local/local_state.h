@@ -14,6 +14,9 @@
 
 namespace coldbase::db {
 
+// A partition is named after its table, then this, then itself.
+inline constexpr std::string_view kPartitionMark = "#P#";
+
 // A rename or a drop that the SQL server believes done.
 struct NameChange {
   std::uint64_t token = 0;
@@ -22,6 +25,7 @@ struct NameChange {
   std::string to;     // Empty for a drop.
   TableId table = 0;  // Zero if it was not known which table had the name.
   // The table must get its name even if another has it, which is then renamed out of the way.
+  // Without a `table`, the partitions of `from` are renamed in the same way.
   bool displaces = false;
 
   static auto Fields(auto& self) {

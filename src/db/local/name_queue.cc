@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/crash_point.h"
 #include "base/log.h"
@@ -24,7 +25,10 @@ class Rehearsal {
     const auto last_done =
         std::ranges::find(changes, done == nullptr ? 0 : *done, &NameChange::token);
     if (last_done != changes.end()) changes.erase(changes.begin(), last_done + 1);
-    for (const NameChange& change : changes) Try(change);
+    for (const NameChange& change : changes) {
+      Try(change);
+      if (change.displaces && change.table == 0) TryPartitions(change);
+    }
     if (!changes.empty()) operations.emplace_back(AcknowledgeNames{last_token});
   }
 
@@ -62,6 +66,19 @@ class Rehearsal {
       Rename(other, change.to, aside);
     }
     Rename(id, change.from, change.to);
+  }
+
+  void TryPartitions(const NameChange& change) {
+    const std::string prefix = change.from + std::string(kPartitionMark);
+    std::set<std::string> partitions;
+    const auto note = [&](const std::string& name, TableId /*id*/) {
+      if (name.starts_with(prefix)) partitions.insert(name);
+    };
+    catalog_.names.ForEach(note);
+    for (const auto& [name, id] : names_) note(name, id);
+    for (const std::string& name : partitions) {
+      Try({.from = name, .to = change.to + name.substr(change.from.size()), .displaces = true});
+    }
   }
 
   void Rename(TableId id, const std::string& from, const std::string& to) {

@@ -28,7 +28,7 @@ class Progress {
       thd_progress_report(thd_, std::min(done_ + entries, total_), total_);
     }
     done_ += entries;
-    return thd_->killed < ABORT_QUERY;
+    return thd_->killed < KILL_QUERY;
   }
 
  private:

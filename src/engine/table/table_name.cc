@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "db/local/local_state.h"
+
 namespace coldbase::engine {
 
 TableName::TableName(std::string_view path, db::ServerId server) {
@@ -11,8 +15,9 @@ TableName::TableName(std::string_view path, db::ServerId server) {
   const std::size_t start = table_start < 2 ? 0 : path.rfind('/', table_start - 2) + 1;
   stored = path.substr(start);
   work_table = table.starts_with("#sql");
-  partition = table.find("#P#") != std::string_view::npos;
-  if (work_table) stored += fmt::format("#{:016x}", server);
+  const std::size_t table_end = std::min(stored.find(db::kPartitionMark), stored.size());
+  partition = table_end < stored.size();
+  if (work_table) stored.insert(table_end, fmt::format("#{:016x}", server));
 }
 
 }  // namespace coldbase::engine

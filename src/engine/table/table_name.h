@@ -12,7 +12,7 @@ struct TableName {
   TableName(std::string_view path, db::ServerId server);
 
   // "database/table", in the server's file name encoding. A work table's name is unique on one
-  // machine only, so it ends in the server's id.
+  // machine only, so the server's id is added to it.
   std::string stored;
   bool work_table = false;  // One of the server's own, named "#sql…".
   bool partition = false;
