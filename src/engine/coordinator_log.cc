@@ -22,12 +22,13 @@ my_bool CommitIn(THD* /*thd*/, plugin_ref plugin, void* xid) {
 
 // After one word of header, the file is words that are zero or a transaction's number.
 Status CommitLogged() {
-  CB_ASSIGN(const auto log,
-            ReadWholeFile(std::filesystem::path(mysql_real_data_home) / opt_tc_log_file));
-  if (!log || !log->starts_with(kMagic)) return {};
-  for (std::size_t at = sizeof(my_xid); at + sizeof(my_xid) <= log->size(); at += sizeof(my_xid)) {
+  const auto file = ReadWholeFile(std::filesystem::path(mysql_real_data_home) / opt_tc_log_file);
+  if (!file) return Fail(file.error());
+  const std::string log = file->value_or("");
+  if (!log.starts_with(kMagic)) return {};
+  for (std::size_t at = sizeof(my_xid); at + sizeof(my_xid) <= log.size(); at += sizeof(my_xid)) {
     my_xid number = 0;
-    std::memcpy(&number, log->data() + at, sizeof number);
+    std::memcpy(&number, log.data() + at, sizeof number);
     if (number == 0) continue;
     XID xid;
     xid.set(number);

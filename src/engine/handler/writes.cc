@@ -5,12 +5,27 @@
 #include "engine/handler/handler.h"
 
 namespace coldbase::engine {
+namespace {
+
+// An insert locks every partition, so only one of several rows is worth reading ahead for.
+Status PrefetchUniqueIndexes(THD* thd, Session& session, const TableLayout& layout) {
+  constexpr ulong kRows = 4;
+  if (thd->get_stmt_da()->current_row_for_warning() != kRows) return {};
+  for (std::uint32_t index = 0; index < layout.indexes.size(); ++index) {
+    if (layout.definition.indexes[index].unique_parts > 0)
+      CB_TRY(session.PrefetchPartitions(index));
+  }
+  return {};
+}
+
+}  // namespace
 
 int Handler::write_row(const uchar* record) {
   if (table->next_number_field != nullptr && record == table->record[0]) {
     if (const int error = update_auto_increment(); error != 0) return error;
   }
   return Run([&](Session& session) -> Status {
+    if (partition_) CB_TRY(PrefetchUniqueIndexes(ha_thd(), session, *opened_->layout));
     std::uint64_t row_id = 0;
     if (opened_->layout->has_hidden_key()) {
       CB_ASSIGN(row_id, TheDatabase().row_ids().Take());

@@ -29,6 +29,13 @@ bool IsEncrypted(const TABLE& table) {
   return false;
 }
 
+// ALTER TABLE passes on the old table's directory too, which a move is meant to leave.
+bool NamesDirectory(const HA_CREATE_INFO& info) {
+  if ((info.used_fields & (HA_CREATE_USED_DATADIR | HA_CREATE_USED_INDEXDIR)) != 0) return true;
+  return current_thd->lex->sql_command == SQLCOM_CREATE_TABLE &&
+         (info.data_file_name != nullptr || info.index_file_name != nullptr);
+}
+
 }  // namespace
 
 Status RefuseUnsupported(const TABLE& table, const HA_CREATE_INFO& info) {
@@ -43,7 +50,7 @@ Status RefuseUnsupported(const TABLE& table, const HA_CREATE_INFO& info) {
         "ENCRYPTED=YES is not supported; set ENCRYPTED=DEFAULT first to store the rows "
         "in the clear");
   }
-  if ((info.used_fields & (HA_CREATE_USED_DATADIR | HA_CREATE_USED_INDEXDIR)) != 0) {
+  if (NamesDirectory(info)) {
     return Refuse("DATA DIRECTORY and INDEX DIRECTORY are not supported; leave them out");
   }
   if (table.s->connect_string.length > 0)
