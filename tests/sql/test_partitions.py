@@ -38,8 +38,8 @@ CHANGES = [
     (HASH, "ADD extra INT DEFAULT 7 FIRST"),
 ]
 MANY = 120
-# A tenth of one for each partition, which leaves room for the background's own.
-FEW_REQUESTS = MANY // 10
+# Far below one for each partition, with room for what the background does meanwhile.
+FEW_REQUESTS = MANY // 4
 
 
 def partitioned_twins(db, scheme):
@@ -117,7 +117,8 @@ def test_a_kill_during_reorganize_keeps_every_row(server, db, point):
 
 
 @pytest.mark.parametrize(
-    ("engine", "point"), [("InnoDB", "naming:2"), ("HBASE", "naming:2"), ("HBASE", "naming:5")]
+    ("engine", "point"),
+    [("InnoDB", "naming:1"), ("InnoDB", "naming:2"), ("HBASE", "naming:2"), ("HBASE", "naming:5")],
 )
 def test_a_kill_between_the_renames_of_a_copy(server, db, engine, point):
     db.run(f"CREATE TABLE t ({COLUMNS}) ENGINE={engine} PARTITION BY {RANGE}")

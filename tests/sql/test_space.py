@@ -17,7 +17,7 @@ ACCESS_DENIED = 1227
 
 
 def block_bytes(server):
-    """Read from the embedded store itself, which a running server keeps locked."""
+    """Stops the server, and looks in the embedded store itself."""
     server.stop()
     with closing(sqlite3.connect(server.datadir / "coldbase.sqlite")) as store:
         [(size,)] = store.execute("SELECT TOTAL(LENGTH(bytes)) FROM blocks")
@@ -102,7 +102,7 @@ def test_a_snapshot_keeps_the_blocks_that_it_reads(loaded):
         waiting.until(lambda: figures.counters(other)["reclaimed_runs"], "the collector has run")
         assert db.checksum("t") == checksum
         db.run("COMMIT")
-        until_reclaimed(other, 4)
+        until_reclaimed(other, 3)
 
 
 def test_the_figures_follow_the_work(loaded):

@@ -244,6 +244,7 @@ def test_what_innodb_shows_of_a_commit_hbase_shows_too(server, db):
     def count_up():
         with server.connect(db.database) as writer:
             for _ in range(50):
+                # The engine that joins last is the first to hear of the decision.
                 updates = [f"UPDATE {table} SET n = n + 1" for table in ("hot", "cold")]
                 run(writer, "BEGIN", *updates, "COMMIT")
 
