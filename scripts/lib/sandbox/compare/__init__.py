@@ -1,0 +1,1 @@
+"""Runs generated statements on InnoDB and on HBASE, and stops at the first difference."""
