@@ -180,6 +180,8 @@ def _copy(scene: Scene, table: Table) -> None:
 def _maintain(scene: Scene, table: Table) -> None:
     verb = scene.rng.choice(["analyze", "optimize", "check"])
     scene.run(verb, f"{verb.upper()} TABLE {table.name}", Match.VERDICT)
+    # InnoDB optimizes by an ALTER, and any ALTER turns a short hashed key into an ordinary one.
+    table.unique_keys_altered |= verb == "optimize" and table.hashed
 
 
 _CHANGES: list[Callable[[Scene, Table], None]] = [

@@ -66,6 +66,8 @@ class Designer:
         formula, kind = rng.choice(choices)
         column = Column(self.name("g"), kind, source.spread, nullable=True)
         column.source, column.formula, column.stored = source, formula, rng.random() < 0.4
+        if table.partitioning and kind.large:  # See Table.can_be_partitioned.
+            column.stored = True
         column.invisible = rng.random() < 0.1
         return column
 

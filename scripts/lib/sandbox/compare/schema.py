@@ -151,7 +151,9 @@ class Table:
     def can_be_partitioned(self) -> bool:
         shapes = any(column.type.family is Family.SHAPE for column in self.columns)
         keys_fit = all(self.grp in key.columns for key in self.keys if key.unique)
-        return keys_fit and not (shapes or self.hashed or self.temporary)
+        # Under index_merge, the server gives a partition's virtual BLOB the value of another row.
+        blobs = any(column.type.large and not column.stored for column in self.columns)
+        return keys_fit and not (shapes or blobs or self.hashed or self.temporary)
 
     def in_unique_key(self, column: Column) -> bool:
         return any(column in (c, c.source) for k in self.keys if k.unique for c in k.columns)
