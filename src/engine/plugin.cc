@@ -5,6 +5,7 @@
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
 #include "engine/monitoring.h"
+#include "engine/partition_recovery.h"
 #include "engine/transaction_hooks.h"
 #include "engine/variables.h"
 
@@ -23,6 +24,10 @@ handler* NewHandler(handlerton* hton, TABLE_SHARE* share, MEM_ROOT* memory) {
 }
 
 int EndRecovery(handlerton* /*hton*/) {
+  if (TheEngine().recovering) {
+    const Status finished = Guarded(FinishPartitionedAlters);
+    if (!finished) Log(LogLevel::kError, finished.error().message);
+  }
   TheEngine().recovering = false;
   return 0;
 }

@@ -6,7 +6,21 @@ import pytest
 from harness.scripts import BUILD_DIR, script
 
 
-@pytest.mark.parametrize("name", ["bench", "build", "demo", "hbase", "mariadb", "suites", "test"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "bench",
+        "build",
+        "compare",
+        "demo",
+        "hbase",
+        "kill-test",
+        "mariadb",
+        "oltp",
+        "suites",
+        "test",
+    ],
+)
 def test_help_names_the_script(name):
     result = script(name, "--help")
     assert result.returncode == 0
@@ -40,7 +54,7 @@ def test_wrong_usage_exits_2_and_creates_nothing(line, complaint, tmp_path):
     assert not directory.exists()
 
 
-@pytest.mark.parametrize("name", ["hbase", "mariadb"])
+@pytest.mark.parametrize("name", ["hbase", "kill-test", "mariadb", "oltp"])
 def test_a_directory_with_other_files_is_left_alone(name, tmp_path):
     (tmp_path / "notes.txt").touch()
     for command, complaint in [("up", "holds other files"), ("down", "holds no ")]:

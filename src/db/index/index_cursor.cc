@@ -11,13 +11,14 @@ IndexCursor::IndexCursor(BlockReader& reader, std::shared_ptr<const format::Sche
                          std::span<const Layer> layers, Deletions deletions, Caching caching)
     : schema_(std::move(schema)), deletions_(deletions) {
   layers_.reserve(layers.size());
-  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-    if (layer->run) {
-      layers_.push_back(std::make_unique<RunCursor>(reader, *schema_, layer->run, caching));
+  for (const Layer& layer : layers) {
+    if (layer.run) {
+      layers_.push_back(std::make_unique<RunCursor>(reader, *schema_, layer.run, caching));
     } else {
-      layers_.push_back(MemoryTable::NewCursor(layer->memory, layer->memory_entries, *schema_));
+      layers_.push_back(MemoryTable::NewCursor(layer.memory, layer.memory_entries, *schema_));
     }
   }
+  std::ranges::reverse(layers_);
 }
 
 Status IndexCursor::Seek(std::string_view key) { return SeekWithin({}, key); }

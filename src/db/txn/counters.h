@@ -24,7 +24,7 @@ class Counters {
 
   // The first of `count` consecutive values of the sequence. When that has run out, one above
   // `most`; when it runs out on the way, only the values up to `most` count.
-  Result<std::uint64_t> Take(const TableRef& table, const Sequence& sequence, std::uint64_t count);
+  Result<std::uint64_t> Take(const TableRef& ref, const Sequence& sequence, std::uint64_t count);
   // Somebody stored `next - 1` by hand.
   void Raise(TableId table, std::uint64_t emptied_at, std::uint64_t next);
   // Durably makes every later value at least `next`.
@@ -44,7 +44,7 @@ class Counters {
   };
 
   Range& RangeOf(TableId table, std::uint64_t emptied_at);
-  Status Reserve(const TableRef& table, const Sequence& sequence, std::uint64_t count);
+  Status Reserve(const TableRef& ref, const Sequence& sequence, std::uint64_t count);
 
   Journal& journal_;
   const Settings& settings_;

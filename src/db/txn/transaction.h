@@ -45,14 +45,14 @@ class Transaction {
   void ReleaseSnapshot();
 
   // The index as it is now, own changes included. Later changes do not show in the cursor.
-  Result<std::unique_ptr<IndexCursor>> Read(const TableRef& table, std::uint32_t index, View view,
+  Result<std::unique_ptr<IndexCursor>> Read(const TableRef& ref, std::uint32_t index, View view,
                                             Caching caching = Caching::kUse);
   // As EstimateRange, of the newest state that this server knows.
-  Result<std::uint64_t> Estimate(const TableRef& table, std::uint32_t index, std::string_view low,
+  Result<std::uint64_t> Estimate(const TableRef& ref, std::uint32_t index, std::string_view low,
                                  std::string_view high);
   // How many rows the view has, by the journal's count.
-  Result<std::uint64_t> CountRows(const TableRef& table, View view);
-  Result<TableVersion> VersionOf(const TableRef& table);
+  Result<std::uint64_t> CountRows(const TableRef& ref, View view);
+  Result<TableVersion> VersionOf(const TableRef& ref);
 
   // As LockTable::Lock. `key` is the whole primary key, or the unique part of another index's.
   // Without `wait`, a key that is taken is kLockTimeout at once.

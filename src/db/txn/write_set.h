@@ -42,7 +42,7 @@ class WriteSet {
  private:
   using Measure = std::size_t (IndexWrites::*)() const;
 
-  Result<TableWrites*> Open(const TableRef& table);
+  Result<TableWrites*> Open(const TableRef& ref);
   // The buffers to spill so that what `measure` gives for the rest is at most `limit`.
   std::vector<IndexWrites*> Largest(std::size_t limit, Measure measure);
   Status Spill(const std::vector<IndexWrites*>& buffers, Outbox* outbox);

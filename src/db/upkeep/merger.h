@@ -29,14 +29,14 @@ class Merger {
   // Flushes until the memory tables are within their limit.
   Status MakeRoom();
   // Leaves each index of the table as one run, apart from commits made meanwhile.
-  Status MergeAll(const TableRef& table, const Interrupted& interrupted);
+  Status MergeAll(const TableRef& ref, const Interrupted& interrupted);
 
   std::uint64_t flushes() const { return flushes_; }
   std::uint64_t merges() const { return merges_; }
 
  private:
   // Ends the growth of the index's memory table, and gives the state after that.
-  Result<Snapshot> Seal(TableId table, std::uint32_t index);
+  Result<Snapshot> Seal(TableId id, std::uint32_t index);
   // False if the layers were replaced by somebody else first.
   Result<bool> Replace(const Table& table, std::uint32_t index, std::span<const Layer> layers,
                        const Interrupted& interrupted);

@@ -127,7 +127,7 @@ void Handler::start_bulk_insert(ha_rows /*rows*/, uint /*flags*/) {
 int Handler::end_bulk_insert() {
   if (!std::exchange(bulk_, false) || ha_thd()->is_error()) return 0;
   const int error = Run([&](Session& session) -> Status {
-    const Status status = session.transaction().CheckDeferred(opened_->ref);
+    Status status = session.transaction().CheckDeferred(opened_->ref);
     if (!status.Is(ErrorCode::kDuplicateKey)) return status;
     CB_TRY(ShowDuplicate(session.transaction()));
     return Changed(session, status);
