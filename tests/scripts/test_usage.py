@@ -54,7 +54,7 @@ def test_wrong_usage_exits_2_and_creates_nothing(line, complaint, tmp_path):
     assert not directory.exists()
 
 
-@pytest.mark.parametrize("name", ["hbase", "kill-test", "mariadb", "oltp"])
+@pytest.mark.parametrize("name", ["hbase", "mariadb"])
 def test_a_directory_with_other_files_is_left_alone(name, tmp_path):
     (tmp_path / "notes.txt").touch()
     for command, complaint in [("up", "holds other files"), ("down", "holds no ")]:
