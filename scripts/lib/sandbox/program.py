@@ -1,6 +1,7 @@
-"""What the demo and the benchmark share as programs: messages, clean-up and exit status."""
+"""What the programs share: flags, servers, messages, clean-up and exit status."""
 
 import argparse
+import secrets
 import signal
 import subprocess
 import sys
@@ -24,6 +25,41 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
     return int(text)
+
+
+def add_seed_flag(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument(
+        "--seed",
+        type=positive,
+        default=1 + secrets.randbelow(10**9),
+        metavar="S",
+        help=f"{meaning} (default: at random)",
+    )
+
+
+def add_store_flags(parser: argparse.ArgumentParser) -> None:
+    """Those that `chosen_server` reads."""
+    store = parser.add_mutually_exclusive_group()
+    store.add_argument(
+        "--embedded", action="store_true", help="use the embedded store in place of a real HBase"
+    )
+    store.add_argument("--hbase-uri", metavar="URI", help="use this cluster, and start none")
+
+
+@contextmanager
+def chosen_server(
+    scratch: Path, flags: argparse.Namespace, name: str, options: Sequence[str]
+) -> Iterator[MariaDb]:
+    """Runs MariaDB on the store that the flags choose, in a new namespace called after `name`."""
+    with ExitStack() as stack:
+        uri, namespace = flags.hbase_uri or "", f"{name}_{secrets.token_hex(5)}"
+        if uri:
+            progress(f"Using the namespace {namespace}, which stays in the cluster")
+        elif not flags.embedded:
+            progress("Starting HBase (the first time, this downloads it)")
+            uri = stack.enter_context(HBase(scratch / "hbase")).uri
+        settings = [*options, f"--hbase-namespace={namespace}"]
+        yield stack.enter_context(MariaDb(scratch / "mariadb", uri, settings))
 
 
 @contextmanager

@@ -7,19 +7,17 @@ tables must agree with the binary log.
 import argparse
 import itertools
 import random
-import secrets
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from pathlib import Path
 
 import pymysql
 
 from sandbox import binary_log, program
 from sandbox.errors import SandboxError
-from sandbox.servers import HBase, MariaDb
+from sandbox.servers import MariaDb
 from sandbox.session import Session
 
 CLIENTS = 16
@@ -199,17 +197,9 @@ class Bank:
 
 
 def work(options: argparse.Namespace, scratch: Path) -> None:
-    with ExitStack() as stack:
-        uri, namespace = options.hbase_uri or "", f"kill_test_{secrets.token_hex(5)}"
-        if uri:
-            program.progress(f"Using the namespace {namespace}, which stays in the cluster")
-        elif not options.embedded:
-            program.progress("Starting HBase (the first time, this downloads it)")
-            uri = stack.enter_context(HBase(scratch / "hbase")).uri
-        settings = [f"--hbase-namespace={namespace}"]
-        if options.binary_log:
-            settings += binary_log.OPTIONS
-        bank = Bank(stack.enter_context(MariaDb(scratch / "mariadb", uri, settings)), options.seed)
+    settings = binary_log.OPTIONS if options.binary_log else ()
+    with program.chosen_server(scratch, options, "kill_test", settings) as server:
+        bank = Bank(server, options.seed)
         program.progress(f"Seed {options.seed}")
         for kills in range(1, options.kills + 1):
             bank.kill_under_load()
@@ -235,24 +225,14 @@ def main() -> int:
         metavar="N",
         help="how often to kill MariaDB (default: %(default)s)",
     )
-    parser.add_argument(
-        "--seed",
-        type=program.positive,
-        default=1 + secrets.randbelow(10**9),
-        metavar="S",
-        help="of the transfers and the moments of the kills (default: at random)",
-    )
+    program.add_seed_flag(parser, "of the transfers and the moments of the kills")
     parser.add_argument(
         "--no-binary-log",
         dest="binary_log",
         action="store_false",
         help="run MariaDB without one, so that it recovers from tc.log",
     )
-    store = parser.add_mutually_exclusive_group()
-    store.add_argument(
-        "--embedded", action="store_true", help="use the embedded store in place of a real HBase"
-    )
-    store.add_argument("--hbase-uri", metavar="URI", help="use this cluster, and start none")
+    program.add_store_flags(parser)
     options = parser.parse_args()
     return program.run("kill-test", lambda scratch: work(options, scratch))
 

@@ -1,1 +1,1 @@
-"""Runs generated statements on InnoDB and on HBASE, and stops at the first difference."""
+"""Runs generated statements on InnoDB and on HBASE, and reports where the answers differ."""

@@ -1,10 +1,8 @@
 """The comparison's flags, and what it prints."""
 
 import argparse
-import secrets
 import sys
 import time
-from contextlib import ExitStack
 from pathlib import Path
 
 from sandbox import compare, program
@@ -15,7 +13,7 @@ from sandbox.compare.shrink import replay, shrink
 from sandbox.compare.tally import Tally
 from sandbox.compare.wire import CONNECTION_LOST
 from sandbox.errors import SandboxError
-from sandbox.servers import HBase, MariaDb
+from sandbox.servers import MariaDb
 
 PROGRESS_EVERY = 50_000
 SHRINK_SECONDS = 60
@@ -36,41 +34,36 @@ def save(server: MariaDb, seed: int, difference: DifferenceError) -> Path:
     return path
 
 
-def generate(server: MariaDb, first_seed: int, statements: int) -> None:
+def generate(server: MariaDb, first_seed: int, statements: int, keep_going: bool) -> None:
     tally, seed, started = Tally(), first_seed, time.monotonic()
+    complaints: list[str] = []
     program.progress(f"Starting from seed {seed}")
-    while (before := tally.total) < statements:
+    while (before := tally.total) < statements and (keep_going or not complaints):
         try:
             with Pair(server) as pair:
                 Round(seed, pair, tally).play()
         except DifferenceError as difference:
-            print(tally.report(), end="\n\n")
             show(server, difference)
             path = save(server, seed, difference)
-            raise SandboxError(f"seed {seed} gives a difference; see --replay {path}") from None
+            complaints.append(f"seed {seed} gives a difference; see --replay {path}")
         seed += 1
         if tally.total // PROGRESS_EVERY > before // PROGRESS_EVERY:
             program.progress(f"{tally.total:,} statements")
     print(tally.report(), end="\n\n")
-    print(
-        f"No difference in {tally.total:,} statements "
-        f"(seeds {first_seed} to {seed - 1}, {time.monotonic() - started:.0f} s)."
+    extent = (
+        f"{tally.total:,} statements "
+        f"(seeds {first_seed} to {seed - 1}, {time.monotonic() - started:.0f} s)"
     )
+    if complaints:
+        raise SandboxError("\n".join([f"in {extent}:", *complaints]))
+    print(f"No difference in {extent}.")
 
 
 def work(options: argparse.Namespace, scratch: Path) -> None:
     recorded = statement.read_file(options.replay) if options.replay else None
-    with ExitStack() as stack:
-        uri, namespace = options.hbase_uri or "", f"compare_{secrets.token_hex(5)}"
-        if uri:
-            program.progress(f"Using the namespace {namespace}, which stays in the cluster")
-        elif not options.embedded:
-            program.progress("Starting HBase (the first time, this downloads it)")
-            uri = stack.enter_context(HBase(scratch / "hbase")).uri
-        settings = [*SERVER_OPTIONS, f"--hbase-namespace={namespace}"]
-        server = stack.enter_context(MariaDb(scratch / "mariadb", uri, settings))
+    with program.chosen_server(scratch, options, "compare", SERVER_OPTIONS) as server:
         if recorded is None:
-            generate(server, options.seed, options.statements)
+            generate(server, options.seed, options.statements, options.keep_going)
         elif difference := replay(server, recorded):
             show(server, difference)
             raise SandboxError(f"statement {len(difference.history)} gives a difference")
@@ -87,21 +80,16 @@ def main() -> int:
         metavar="N",
         help="run whole rounds until there were this many (default: %(default)s)",
     )
+    program.add_seed_flag(parser, "of the first round; each further round takes the next")
     parser.add_argument(
-        "--seed",
-        type=program.positive,
-        default=1 + secrets.randbelow(10**9),
-        metavar="S",
-        help="of the first round; each further round takes the next (default: at random)",
+        "--keep-going",
+        action="store_true",
+        help="after a difference, save it and go on with the next seed",
     )
     parser.add_argument(
         "--replay", type=Path, metavar="FILE", help="run the file that a difference left instead"
     )
-    store = parser.add_mutually_exclusive_group()
-    store.add_argument(
-        "--embedded", action="store_true", help="use the embedded store in place of a real HBase"
-    )
-    store.add_argument("--hbase-uri", metavar="URI", help="use this cluster, and start none")
+    program.add_store_flags(parser)
     options = parser.parse_args()
     return program.run("compare", lambda scratch: work(options, scratch))
 
