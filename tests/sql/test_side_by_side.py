@@ -3,11 +3,13 @@
 import pytest
 
 from harness.scripts import script
-from sandbox.compare.pair import DATABASES, SERVER_OPTIONS, DifferenceError, Pair
+from sandbox.compare import __main__ as command
+from sandbox.compare.pair import DATABASES, NAMED_ZONE, SERVER_OPTIONS, DifferenceError, Pair
 from sandbox.compare.rounds import RESTART_EVERY, Round
 from sandbox.compare.shrink import replay, shrink
 from sandbox.compare.statement import Match, Statement, read_file, write_file
 from sandbox.compare.tally import Tally
+from sandbox.errors import SandboxError
 
 STATEMENTS = {"embedded": 15_000, "hbase": 8_000}
 
@@ -93,6 +95,33 @@ def test_a_round_notices_lost_rows_and_leaves_a_short_file(new_server, hbase_uri
     assert result.returncode == 1
     assert "statement 4 gives a difference" in result.stderr
     assert "1 of them only here" in result.stdout
+
+
+@on_one_store
+@pytest.mark.parametrize(("keep_going", "seeds"), [(False, [1]), (True, [1, 2, 3])])
+def test_keep_going_saves_every_difference(server, monkeypatch, tmp_path, keep_going, seeds):
+    class PlantedRound:
+        def __init__(self, seed, pair, tally):
+            self._pair, self._tally = pair, tally
+
+        def play(self):
+            self._tally.add(SETUP[0], self._pair.run(SETUP[0]))
+            self._pair.run(Statement("planted", f"SELECT {ON_HBASE}"))
+
+    monkeypatch.setattr(command, "Round", PlantedRound)
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SandboxError, match=f"seed {seeds[-1]} gives a difference"):
+        command.generate(server, 1, 3, keep_going)
+    saved = sorted(path.name for path in tmp_path.glob("*.sql"))
+    assert saved == [f"difference-{seed}.sql" for seed in seeds]
+
+
+@on_one_store
+def test_the_named_zone_repeats_an_hour(server):
+    with Pair(server) as pair:
+        pair.run(Statement("set", f"SET time_zone = '{NAMED_ZONE}'"))
+        sql = "SELECT 1 FROM DUAL WHERE FROM_UNIXTIME(1729989000) = FROM_UNIXTIME(1729992600)"
+        assert pair.run(Statement("select", sql)).rows
 
 
 def test_the_script_counts_statements_and_repeats_itself():

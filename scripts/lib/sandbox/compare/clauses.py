@@ -7,6 +7,13 @@ from sandbox.compare.schema import Column, Key, Table
 
 _PATTERNS = ["a%", "a_", "1%", "1_-%", "2%m", "%a", "_", "A%", "a b", "y%", "%"]
 
+# The server's range for a pattern ends at U+FFFF, and these collations sort an emoji beyond that.
+_MISSING_EMOJI = {
+    "utf8mb4_unicode_ci": ("a%", "a_", "A%"),
+    "utf16_unicode_ci": ("a%", "a_", "A%", "_", "%"),
+    "utf32_bin": ("_", "%"),
+}
+
 
 def equality(rng: Random, column: Column, alias: str = "") -> str:
     name, roll = alias + column.name, rng.random()
@@ -26,7 +33,10 @@ def predicate(rng: Random, column: Column, alias: str = "") -> str:
     if roll < 0.45 and family in (Family.TEXT, Family.BYTES):
         # Under a binary collation the server's range for 'a%' starts at 'a', and misses 'a\t'.
         patterns = _PATTERNS[2:] if column.type.collation.endswith("_bin") else _PATTERNS
-        return f"{name} LIKE '{rng.choice(patterns)}'"
+        pattern = rng.choice(patterns)
+        if pattern in _MISSING_EMOJI.get(column.type.collation, ()):
+            pattern = "2%"
+        return f"{name} LIKE '{pattern}'"
     if roll < 0.75:
         return f"{name} {rng.choice(['<', '<=', '>', '>='])} {column.value(rng)}"
     low, high = column.value(rng), column.value(rng)

@@ -30,6 +30,11 @@ class Type:
     indexable: bool = True
     collation: str = ""
 
+    @property
+    def shortest_prefix(self) -> int:
+        # Where 'ß' equals 'ss', a key of one letter holds them apart, and any engine misses one.
+        return 2 if any(name in self.collation for name in ("german2", "unicode", "_ai_")) else 1
+
 
 def _quoted(*texts: str) -> list[str]:
     return [f"'{text}'" for text in texts]

@@ -16,11 +16,12 @@ def create(scene: Scene, table: Table) -> None:
     answer = scene.run(kind, table.definition(), Match.CODE)
     if answer.error:
         raise SandboxError(f"both engines refuse {table.definition()}: {answer.message}")
-    table.unique_keys_altered = False
+    table.altered = table.unique_keys_altered = False
     inserts.load(scene, table, table.size)
 
 
 def _alter(scene: Scene, table: Table, kind: str, change: str) -> bool:
+    table.altered = True
     return scene.define(f"alter {kind}", f"ALTER TABLE {table.name} {change}")
 
 
@@ -79,7 +80,10 @@ def _retyped(scene: Scene, table: Table, column: Column) -> Column:
         return column
     kind = makers[column.type.family](scene.rng)
     for part in (part for key in table.keys for part in key.parts if part.column is column):
-        fits = part.prefix < kind.length if part.prefix else kind.length <= 70 and not kind.large
+        if part.prefix:
+            fits = kind.shortest_prefix <= part.prefix < kind.length
+        else:
+            fits = kind.length <= 70 and not kind.large
         if not fits:
             return column
     return replace(column, type=kind, default=kind.edges[0] if column.default else "")

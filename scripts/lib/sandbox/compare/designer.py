@@ -112,7 +112,7 @@ class Designer:
             kind = column.type
             # In an old snapshot, InnoDB compares a virtual column's prefix with its whole value.
             if kind.large or (kind.length > 1 and column.stored and rng.random() < 0.3):
-                part.prefix = min(kind.length - 1, rng.choice([1, 2, 3, 10]))
+                part.prefix = min(kind.length - 1, rng.choice([kind.shortest_prefix, 2, 3, 10]))
             parts.append(part)
         # A key holds 3,072 bytes, and a character may take four.
         while sum(part.prefix or part.column.type.length for part in parts) > 700:

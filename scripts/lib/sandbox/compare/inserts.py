@@ -38,10 +38,16 @@ def _value(scene: Scene, column: Column) -> str:
     return "NULL"
 
 
+def _may_be_left_out(table: Table, column: Column) -> bool:
+    # After an ALTER, a temporary table of any engine no longer fills in its computed defaults.
+    forgotten = table.temporary and table.altered and column.has_computed_default
+    return bool(column.default) and not forgotten
+
+
 def insert_values(scene: Scene, table: Table) -> None:
     rng = scene.rng
     kind, start, end = _form(scene, table)
-    columns = [c for c in table.writable if not c.default or scene.chance(0.8)]
+    columns = [c for c in table.writable if not _may_be_left_out(table, c) or scene.chance(0.8)]
     count = rng.choice([1, 1, 1, 1, 2, 3, 6])
     first = scene.take_tags(count)
     names = ["tag", *(column.name for column in columns)]

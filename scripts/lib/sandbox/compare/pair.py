@@ -23,6 +23,15 @@ SERVER_OPTIONS = (
     "--innodb-stats-persistent=OFF",
 )
 
+# It has the two changes of 2024. A new server knows no named zones, so a pair writes its rows.
+NAMED_ZONE = "Europe/Berlin"
+_ZONE_ROWS = {
+    "time_zone": "(1, 'N')",
+    "time_zone_name": f"('{NAMED_ZONE}', 1)",
+    "time_zone_transition_type": "(1, 0, 3600, 0, 'CET'), (1, 1, 7200, 1, 'CEST')",
+    "time_zone_transition": "(1, 1711846800, 1), (1, 1729990800, 0)",
+}
+
 _SHOWN_ROWS = 5
 
 
@@ -77,6 +86,7 @@ class Pair:
         except pymysql.OperationalError:
             self._server.restart()  # The last pair may have ended in a crash.
             self._empty_databases()
+        self._define_zone()
         self._connect()
         return self
 
@@ -102,6 +112,11 @@ class Pair:
         with self._server.connect() as db:
             for database in DATABASES.values():
                 db.run(f"CREATE OR REPLACE DATABASE {database}")
+
+    def _define_zone(self) -> None:
+        with self._server.connect("mysql") as db:
+            for table, rows in _ZONE_ROWS.items():
+                db.run(f"INSERT IGNORE INTO {table} VALUES {rows}")
 
     def _connect(self) -> None:
         self._connections = [[self._open(engine) for engine in DATABASES] for _ in range(2)]

@@ -63,7 +63,11 @@ def change(scene: Scene, table: Table) -> None:
     layout, roll = table.partitioning, scene.rng.random()
     if layout is None or roll < 0.15:
         _repartition(scene, table)
-    elif roll < 0.3:
+        return
+    # InnoDB cannot open a table whose old and new partitions hold its unique keys in other orders.
+    if table.unique_keys_altered and sum(k.unique and not k.primary for k in table.keys) > 1:
+        scene.define("alter table", f"ALTER TABLE {table.name} FORCE, ALGORITHM=COPY")
+    if roll < 0.3:
         _alter(scene, table, "truncate", scene.rng.choice(layout.names()))
     elif roll < 0.35:
         _alter(scene, table, "rebuild", scene.rng.choice(layout.names()))

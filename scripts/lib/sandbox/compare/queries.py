@@ -108,7 +108,9 @@ def _extremes(scene: Scene, column: Column) -> list[str]:
     if column.type.family is Family.CHOICE:
         return [f"COUNT({column.name})"]
     functions = scene.rng.choice([["MIN"], ["MAX"], ["MIN", "MAX"]])
-    return [column.blurred(f"{function}({column.name})") for function in functions]
+    # An extreme of BITs arrives as bytes by way of a temporary table, and otherwise as digits.
+    as_number = " + 0" if column.type.sql.startswith("BIT") else ""
+    return [column.blurred(f"{function}({column.name}){as_number}") for function in functions]
 
 
 def _min_max(scene: Scene, table: Table, key: Key | None) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sandbox.compare import changes, ddl, handler_walks, queries, triggers
-from sandbox.compare.pair import Pair
+from sandbox.compare.pair import NAMED_ZONE, Pair
 from sandbox.compare.scene import Scene
 from sandbox.compare.statement import RESTART
 from sandbox.compare.tally import Tally
@@ -20,7 +20,7 @@ _SMALLEST_BUFFER = 1 << 16
 
 # Not mrr or index_merge_sort_intersection: with either, the server loses rows of InnoDB tables.
 _SETTINGS = [
-    *(f"time_zone = '{zone}'" for zone in ("+00:00", "-09:30", "+05:45", "+13:00")),
+    *(f"time_zone = '{zone}'" for zone in (NAMED_ZONE, "-09:30", "+05:45", "+13:00")),
     *(f"join_cache_level = {level}" for level in (0, 2, 6)),
     *(
         f"optimizer_switch = '{switch}={state}'"

@@ -31,6 +31,12 @@ class Column:
             words.append(f"DEFAULT ({self.default})")
         return " ".join([*words, "INVISIBLE"] if self.invisible else words)
 
+    @property
+    def has_computed_default(self) -> bool:
+        """One that the server works out for each new row, and does not just copy."""
+        blob = any(word in self.type.sql for word in ("BLOB", "TEXT", "JSON", "GEOMETRY"))
+        return bool(self.default) and (blob or "FROM_UNIXTIME" in self.default)
+
     def value(self, rng: Random) -> str:
         if rng.random() < 0.3:
             return rng.choice(self.type.edges)
@@ -129,6 +135,7 @@ class Table:
     partitioning: Partitioning | None = None
     temporary: bool = False
     triggers: list[str] = field(default_factory=list)
+    altered: bool = False
     unique_keys_altered: bool = False
 
     @property
