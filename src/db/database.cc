@@ -160,8 +160,7 @@ Status Database::ProposeDefinition(const TableRef& table, const TableDefinition&
     CB_TRY(CheckUnprepared(catalog, table));
     return Operations{db::ProposeDefinition{table.id, definition}};
   };
-  const auto state = storage_.journal.Submit({propose}, storage_.settings.NewDeadline());
-  if (!state) return Fail(WithoutDoubt(state.error()));
+  CB_TRY(storage_.journal.SubmitHarmless({propose}, storage_.settings.NewDeadline()));
   return {};
 }
 
@@ -173,9 +172,9 @@ Result<std::shared_ptr<const Table>> Database::AdoptDefinition(const Table& tabl
     CB_TRY(CheckUnprepared(catalog, {table.id, table.defined_at}));
     return Operations{db::AdoptDefinition{table.id}};
   };
-  const auto state = storage_.journal.Submit({adopt}, storage_.settings.NewDeadline());
-  if (!state) return Fail(WithoutDoubt(state.error()));
-  const auto* adopted = (*state)->tables.Find(table.id);
+  CB_ASSIGN(const Snapshot state,
+            storage_.journal.SubmitHarmless({adopt}, storage_.settings.NewDeadline()));
+  const auto* adopted = state->tables.Find(table.id);
   if (adopted == nullptr) return TableChanged();
   return *adopted;
 }
@@ -221,7 +220,7 @@ Status Database::RenameTable(const std::string& from, const std::string& to, Pat
 
 Status Database::ChangeName(NameChange change, Patience patience) {
   CrashPoint("naming");
-  if (patience == Patience::kRecovery) {
+  if (patience == Patience::kUnchecked) {
     // The crash was on the store last used, whichever the server is pointed at now. A server that
     // has never reached one has no tables.
     change.store_id = store_id_at_start_ != 0 ? store_id_at_start_ : file_->Get().store_id;

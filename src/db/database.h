@@ -20,10 +20,10 @@ namespace coldbase::db {
 
 // How a rename or a drop treats a store that does not answer.
 enum class Patience : std::uint8_t {
-  kFail,      // It fails, and nothing has changed.
-  kQueue,     // It is tried, and otherwise queued. Needs a store that has answered before.
-  kDontTry,   // As kQueue, for a caller who has just seen the store fail.
-  kRecovery,  // It is queued unchecked: the table may well be gone or renamed already.
+  kFail,       // It fails, and nothing has changed.
+  kQueue,      // It is tried, and otherwise queued. Needs a store that has answered before.
+  kDontTry,    // As kQueue, for a caller who has just seen the store fail.
+  kUnchecked,  // It is only queued: the table may well be gone or renamed already.
 };
 
 // One server's use of one store. Thread-safe; its transactions must end before it does.

@@ -1,6 +1,5 @@
 #include "engine/ddl.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -38,7 +37,7 @@ bool MayFail(THD* thd, const TableName& name) {
 // A step that must not fail runs even when the statement has already seen the store away.
 template <typename Step>
 Status Insist(THD* thd, bool hurry, Step step) {
-  if (TheEngine().recovering) return step(Patience::kRecovery);
+  if (TheEngine().recovering) return step(Patience::kUnchecked);
   Session& session = Session::Of(thd);
   if (hurry || session.StoreIsAway()) return step(Patience::kDontTry);
   Status status = step(Patience::kQueue);
@@ -58,7 +57,7 @@ Status DropPartition(THD* thd, const std::string& name, Drop drop) {
   static_cast<void>(
       session.Try([&] { return TheDatabase().AwaitPrepared(name, session.LockWait()); }));
   const Status status = Insist(thd, false, drop);
-  return status.Is(ErrorCode::kUnreachable) ? drop(Patience::kRecovery) : status;
+  return status.Is(ErrorCode::kUnreachable) ? drop(Patience::kUnchecked) : status;
 }
 
 }  // namespace
@@ -71,10 +70,10 @@ Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREA
   // No statement can reach a partition whose table has gone, as it has if a crash cut its DROP
   // short.
   if (name.partition && TheDatabase().Made(name.stored)) {
-    const std::string aside = fmt::format("{}#displaced-{:016x}", name.stored, RandomId());
+    const db::Displacement aside(name.stored, RandomId());
     CB_TRY(session.Try(
-        [&] { return TheDatabase().RenameTable(name.stored, aside, Patience::kFail); }));
-    Log(LogLevel::kWarning, fmt::format("{} was in the way, and is now {}", name.stored, aside));
+        [&] { return TheDatabase().RenameTable(name.stored, aside.name, Patience::kFail); }));
+    Log(LogLevel::kWarning, aside.warning);
   }
   CB_TRY(session.Try([&] {
     return TheDatabase().CreateTable(name.stored, layout.definition, info.auto_increment_value,
@@ -97,7 +96,7 @@ Result<bool> RenameTable(THD* thd, const char* from_path, const char* to_path) {
     return TheDatabase().RenameTable(from.stored, to.stored, patience, displaces);
   };
   if (TheEngine().recovering) {
-    CB_TRY(rename(Patience::kRecovery));
+    CB_TRY(rename(Patience::kUnchecked));
     // To finish the ALTER of a partitioned table, the server calls the partitions' engine as if
     // there were none, and leaves their list behind. If there is no list, nothing happens.
     std::error_code ignored;

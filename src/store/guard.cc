@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <cstddef>
-#include <exception>
 #include <utility>
 
+#include "base/guard.h"
 #include "base/traffic.h"
 
 namespace coldbase::store {
@@ -31,24 +31,20 @@ Status CheckValue(std::string_view what, std::string_view bytes) {
 }
 
 template <typename Call>
-auto Catching(ErrorCode code, const Call& call) -> decltype(call()) {
+auto Counted(ErrorCode code, const Call& call) -> decltype(call()) {
   ++TheTraffic().requests;
-  try {
-    return call();
-  } catch (const std::exception& exception) {
-    return Fail(code, exception.what());
-  }
+  return Guarded(call, code);
 }
 
 template <typename Call>
 auto Read(const Call& call) {
-  return Catching(ErrorCode::kInternal, call);
+  return Counted(ErrorCode::kInternal, call);
 }
 
 // An exception may come after the write has left.
 template <typename Call>
 auto Write(const Call& call) {
-  return Catching(ErrorCode::kUnknownOutcome, call);
+  return Counted(ErrorCode::kUnknownOutcome, call);
 }
 
 class GuardedStore final : public Store {

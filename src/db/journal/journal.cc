@@ -16,6 +16,7 @@ namespace {
 constexpr std::size_t kSharedEntryBytes = std::size_t{1} << 20;
 constexpr std::uint64_t kCheckpointAfterBytes = std::uint64_t{4} << 20;
 constexpr std::chrono::seconds kCheckpointWhenIdleFor(1);
+constexpr std::chrono::milliseconds kLongestGathering(3);
 
 }  // namespace
 
@@ -49,42 +50,64 @@ Result<Snapshot> Journal::Submit(const Proposal& proposal, Deadline deadline) {
   return Enqueue(&proposal, deadline);
 }
 
+Result<Snapshot> Journal::SubmitHarmless(const Proposal& proposal, Deadline deadline) {
+  Result<Snapshot> state = Submit(proposal, deadline);
+  if (!state) return Fail(WithoutDoubt(state.error()));
+  return state;
+}
+
 Result<Snapshot> Journal::Enqueue(const Proposal* proposal, Deadline deadline) {
   Request request{.proposal = proposal, .deadline = deadline};
   std::unique_lock lock(mutex_);
   queue_.push_back(&request);
+  if (BatchIsComplete()) WakeFirst();
   const auto my_turn = [&] { return request.taken || (!busy_ && queue_.front() == &request); };
-  if (!changed_.wait_until(lock, deadline.when(), my_turn)) {
+  if (!request.woken.wait_until(lock, deadline.when(), my_turn)) {
     std::erase(queue_, &request);
-    changed_.notify_all();
+    WakeFirst();
     return Stalled();
   }
-  if (!request.taken) {
-    const std::vector<Request*> batch = TakeBatch();
-    busy_ = true;
-    lock.unlock();
-    const Status served = Guarded([&] { return Serve(batch); });
-    lock.lock();
-    busy_ = false;
-    last_outage_.reset();
-    if (served.Is(ErrorCode::kUnreachable) || served.Is(ErrorCode::kUnknownOutcome)) {
-      last_outage_ = served.error();
-    }
-    for (Request* member : batch) {
-      if (!served && !member->error) member->error = served.error();
-      member->done = true;
-    }
-    changed_.notify_all();
-  }
-  changed_.wait(lock, [&] { return request.done; });
+  if (!request.taken) TakeTurn(request, lock);
+  request.woken.wait(lock, [&] { return request.done; });
   if (request.error) return Fail(*request.error);
   return current_;
 }
 
+void Journal::TakeTurn(Request& first, std::unique_lock<std::mutex>& lock) {
+  // Clients that have just been answered tend to be back soon. Starting without them would split
+  // the clients into two groups that take turns, and double the writes.
+  const auto patience = std::min<Deadline::Clock::duration>(last_batch_time_, kLongestGathering);
+  first.woken.wait_for(lock, patience, [&] { return BatchIsComplete(); });
+
+  const std::vector<Request*> batch = TakeBatch();
+  busy_ = true;
+  lock.unlock();
+  const auto started = Deadline::Clock::now();
+  const Status served = Guarded([&] { return Serve(batch); });
+  lock.lock();
+  busy_ = false;
+  if (first.shareable()) {
+    last_batch_time_ = Deadline::Clock::now() - started;
+    committers_ = batch.size() + std::ranges::count_if(queue_, &Request::shareable);
+  }
+  last_outage_.reset();
+  if (served.Is(ErrorCode::kUnreachable) || served.Is(ErrorCode::kUnknownOutcome)) {
+    last_outage_ = served.error();
+  }
+  for (Request* member : batch) {
+    if (!served && !member->error) member->error = served.error();
+    member->done = true;
+    member->woken.notify_one();
+  }
+  WakeFirst();
+  changed_.notify_all();
+}
+
+bool Journal::BatchIsComplete() const {
+  return queue_.size() >= committers_ || !std::ranges::all_of(queue_, &Request::shareable);
+}
+
 std::vector<Journal::Request*> Journal::TakeBatch() {
-  const auto shareable = [](const Request* request) {
-    return request->proposal != nullptr && request->proposal->shareable_bytes;
-  };
   std::vector<Request*> batch;
   batch.reserve(queue_.size());
   std::size_t bytes = 0;
@@ -92,10 +115,14 @@ std::vector<Journal::Request*> Journal::TakeBatch() {
     batch.push_back(queue_.front());
     queue_.pop_front();
     batch.back()->taken = true;
-    if (!shareable(batch.back())) break;
+    if (!batch.back()->shareable()) break;
     bytes += batch.back()->proposal->shareable_bytes.value_or(0);
-  } while (!queue_.empty() && shareable(queue_.front()) && bytes < kSharedEntryBytes);
+  } while (!queue_.empty() && queue_.front()->shareable() && bytes < kSharedEntryBytes);
   return batch;
+}
+
+void Journal::WakeFirst() {
+  if (!busy_ && !queue_.empty()) queue_.front()->woken.notify_one();
 }
 
 Failure Journal::Stalled() const {

@@ -55,6 +55,8 @@ class Journal {
   // Returns a state that has the entry. After kUnknownOutcome the entry may or may not be there,
   // and is settled before anything else is served. After any other error it is not.
   Result<Snapshot> Submit(const Proposal& proposal, Deadline deadline);
+  // For an entry that does no harm if it lands after all: an unknown outcome is a plain failure.
+  Result<Snapshot> SubmitHarmless(const Proposal& proposal, Deadline deadline);
 
   bool CheckpointIsDue() const;
   // Whether the checkpoint lacks an entry that this server wrote. Only a checkpoint shows where the
@@ -72,11 +74,17 @@ class Journal {
     std::optional<Error> error;
     bool taken = false;
     bool done = false;
+    std::condition_variable woken;
+
+    bool shareable() const { return proposal != nullptr && proposal->shareable_bytes; }
   };
 
   // One thread at a time has the turn to change the state, and serves a batch of requests.
   Result<Snapshot> Enqueue(const Proposal* proposal, Deadline deadline);
+  void TakeTurn(Request& first, std::unique_lock<std::mutex>& lock);
+  bool BatchIsComplete() const;
   std::vector<Request*> TakeBatch();
+  void WakeFirst();
   Status Serve(std::span<Request* const> batch);
   Failure Stalled() const;
 
@@ -101,6 +109,9 @@ class Journal {
   Snapshot current_;
   std::deque<Request*> queue_;
   bool busy_ = false;
+  // The commits that the last batch served or kept waiting, and the time that it took.
+  std::size_t committers_ = 0;
+  Deadline::Clock::duration last_batch_time_{};
   std::optional<Error> last_outage_;
 
   std::unique_ptr<const Ring> ring_;  // Fixed once current_ is set.

@@ -20,9 +20,8 @@ Result<std::vector<ReservedId>> Reservations::Reserve(std::size_t count) {
     }
   }
   const auto reserve = [&](const Catalog& /*catalog*/) -> Result<Operations> { return operations; };
-  auto submitted = journal_.Submit({reserve, 0}, settings_.NewDeadline());
-  // A reservation that nobody uses is given up later, so its fate is no news to the caller.
-  if (!submitted) return Fail(WithoutDoubt(submitted.error()));
+  // A reservation that nobody uses is given up later.
+  CB_TRY(journal_.SubmitHarmless({reserve, 0}, settings_.NewDeadline()));
   return reserved;
 }
 

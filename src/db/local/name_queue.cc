@@ -61,9 +61,9 @@ class Rehearsal {
         warnings.push_back(fmt::format("{} keeps its name: {} exists", change.from, change.to));
         return;
       }
-      const std::string aside = fmt::format("{}#displaced-{:016x}", change.to, other);
-      warnings.push_back(fmt::format("{} was in the way, and is now {}", change.to, aside));
-      Rename(other, change.to, aside);
+      const Displacement aside(change.to, other);
+      warnings.push_back(aside.warning);
+      Rename(other, change.to, aside.name);
     }
     Rename(id, change.from, change.to);
   }
@@ -93,6 +93,10 @@ class Rehearsal {
 };
 
 }  // namespace
+
+Displacement::Displacement(const std::string& taken, std::uint64_t unique)
+    : name(fmt::format("{}#displaced-{:016x}", taken, unique)),
+      warning(fmt::format("{} was in the way, and is now {}", taken, name)) {}
 
 NameQueue::Found NameQueue::Lookup(const std::string& name) const {
   // The state must not be older than the queue, nor acknowledge a change that is newer than it.
@@ -128,11 +132,11 @@ Status NameQueue::Apply(Deadline deadline) {
     warnings = std::move(rehearsal.warnings);
     return std::move(rehearsal.operations);
   };
-  const auto state = journal_.Submit({apply}, deadline);
+  const auto state = journal_.SubmitHarmless({apply}, deadline);
   {
     const std::scoped_lock lock(mutex_);
     held_up_.reset();
-    if (!state) return Fail(held_up_.emplace(WithoutDoubt(state.error())));
+    if (!state) return Fail(held_up_.emplace(state.error()));
   }
   CrashPoint("name-applied");
   for (const std::string& warning : warnings) Log(LogLevel::kWarning, warning);

@@ -10,6 +10,14 @@
 
 namespace coldbase::db {
 
+// Where a table goes whose name another must have. It is kept, because it may hold rows.
+struct Displacement {
+  Displacement(const std::string& taken, std::uint64_t unique);
+
+  std::string name;
+  std::string warning;
+};
+
 // Renames and drops, written to the local file first and to the journal as soon as it answers.
 //
 // MariaDB cannot be told that a rename's outcome is unknown, and its crash recovery ignores a

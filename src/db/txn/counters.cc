@@ -72,10 +72,9 @@ Status Counters::Reserve(const TableRef& ref, const Sequence& sequence, std::uin
     granted.end = std::max(found, need + std::min(granted.spare, (sequence.most - first) / 256));
     return Operations{SetAutoIncrement{ref.id, granted.end}};
   };
-  const auto state = journal_.Submit({reserve}, settings_.NewDeadline());
-  if (!state) return Fail(WithoutDoubt(state.error()));
+  CB_ASSIGN(const Snapshot state, journal_.SubmitHarmless({reserve}, settings_.NewDeadline()));
 
-  CB_ASSIGN(const Table* table, (*state)->Resolve(ref));
+  CB_ASSIGN(const Table* table, state->Resolve(ref));
   const std::scoped_lock lock(mutex_);
   Range& range = RangeOf(table->id, table->emptied_at);
   if (range.emptied_at != granted.emptied_at || granted.end < range.end) return {};
@@ -97,8 +96,7 @@ Status Counters::Advance(const Table& table, std::uint64_t next) {
     if (now->auto_increment >= next) return Operations();
     return Operations{SetAutoIncrement{table.id, next}};
   };
-  const auto state = journal_.Submit({advance}, settings_.NewDeadline());
-  if (!state) return Fail(WithoutDoubt(state.error()));
+  CB_TRY(journal_.SubmitHarmless({advance}, settings_.NewDeadline()));
   Raise(table.id, table.emptied_at, next);
   return {};
 }

@@ -95,8 +95,7 @@ Status PreparedSet::Append(const std::vector<PreparedRecord>& records, Deadline 
     }
     return operations;
   };
-  const auto state = journal_.Submit({finish, 0}, deadline);
-  if (!state) return Fail(WithoutDoubt(state.error()));
+  CB_TRY(journal_.SubmitHarmless({finish, 0}, deadline));
   CrashPoint("decided");
   const std::scoped_lock lock(mutex_);
   for (const PreparedRecord& record : records) {

@@ -16,8 +16,7 @@ Result<std::uint64_t> RowIds::Take() {
       first = catalog.next_row_id;
       return Operations{ReserveRowIds{first + kRangeSize}};
     };
-    const auto state = journal_.Submit({reserve}, settings_.NewDeadline());
-    if (!state) return Fail(WithoutDoubt(state.error()));
+    CB_TRY(journal_.SubmitHarmless({reserve}, settings_.NewDeadline()));
     lock.lock();
     if (next_ == end_ && first >= end_) {
       next_ = first;
