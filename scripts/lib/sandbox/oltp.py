@@ -28,6 +28,8 @@ class Period:
     p95_ms: float
     deadlocks_per_second: float
     resident_mb: float
+    cache_mb: float
+    memory_tables_mb: float
 
 
 class Sysbench:
@@ -56,14 +58,21 @@ class Sysbench:
         # One second more, so that the last period is reported before sysbench ends.
         flags = (f"--time={length * periods + 1}", f"--report-interval={length}")
         return [
-            Period(float(found[1]), float(found[2]), float(found[3]), self._resident_mb())
+            Period(float(found[1]), float(found[2]), float(found[3]), *self._memory_mb())
             for line in self._lines(f"--threads={CLIENTS}", *flags, "run")
             if (found := REPORT.match(line))
         ]
 
-    def _resident_mb(self) -> float:
+    def _memory_mb(self) -> tuple[float, float, float]:
+        """The server's resident memory, and the parts of it that the engine's settings bound."""
         status = Path(f"/proc/{self._server.pid}/status").read_text()
-        return int(status.split("VmRSS:")[1].split()[0]) * 1024 / 1e6
+        with self._server.connect() as db:
+            engine = dict(db.rows("SHOW GLOBAL STATUS LIKE 'Hbase%bytes'"))
+        return (
+            int(status.split("VmRSS:")[1].split()[0]) * 1024 / 1e6,
+            int(engine["Hbase_cache_bytes"]) / 1e6,
+            int(engine["Hbase_memory_table_bytes"]) / 1e6,
+        )
 
     def _lines(self, *arguments: str) -> Iterator[str]:
         command = [*self._command, *arguments]
@@ -95,12 +104,13 @@ def mixed_load(server: MariaDb, seconds: int, rows: int) -> None:
     program.progress(f"Running oltp_read_write for {seconds} seconds")
     periods = Sysbench(server, "oltp_read_write", "HBASE", rows).run(seconds, PERIODS)
     print(f"`oltp_read_write` on {rows:,} rows, {CLIENTS} clients, by tenth of {seconds} s:\n")
-    print("| transactions/s | 95th percentile | deadlocks/s | mariadbd's resident memory |")
-    print("| --- | --- | --- | --- |")
+    print("| transactions/s | 95th percentile | deadlocks/s | resident | cache | memory tables |")
+    print("| --- | --- | --- | --- | --- | --- |")
     for period in periods:
         print(
             f"| {period.transactions_per_second:,.0f} | {period.p95_ms:.0f} ms "
-            f"| {period.deadlocks_per_second:.2f} | {period.resident_mb:.0f} MB |"
+            f"| {period.deadlocks_per_second:.2f} | {period.resident_mb:.0f} MB "
+            f"| {period.cache_mb:.0f} MB | {period.memory_tables_mb:.0f} MB |"
         )
 
 

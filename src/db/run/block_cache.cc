@@ -52,4 +52,15 @@ void BlockCache::Keep(const BlockAddress& address, const Node& node) {
   }
 }
 
+void BlockCache::Forget(std::uint64_t run) {
+  std::list<Item> evicted;
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(by_address_, [&](const auto& entry) {
+    if (entry.first.owner != run) return false;
+    bytes_ -= entry.second->bytes;
+    evicted.splice(evicted.end(), by_age_, entry.second);
+    return true;
+  });
+}
+
 }  // namespace coldbase::db

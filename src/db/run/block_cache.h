@@ -35,6 +35,8 @@ class BlockCache {
   bool Has(const BlockAddress& address);
   // Adds the block, or takes note that it has grown.
   void Keep(const BlockAddress& address, const Node& node);
+  // Frees the blocks of a run that few will read again.
+  void Forget(std::uint64_t run);
 
   std::uint64_t bytes() const { return bytes_; }
   std::uint64_t hits() const { return hits_; }

@@ -142,9 +142,7 @@ Result<Snapshot> Merger::Seal(TableId id, std::uint32_t index) {
     }
     return Operations{SealMemoryTable{id, index}};
   };
-  auto state = storage_.journal.Submit({seal}, storage_.settings.NewDeadline());
-  if (!state) return Fail(WithoutDoubt(state.error()));
-  return state;
+  return storage_.journal.SubmitHarmless({seal}, storage_.settings.NewDeadline());
 }
 
 Result<bool> Merger::Replace(const Table& table, std::uint32_t index, std::span<const Layer> layers,
@@ -176,9 +174,12 @@ Result<bool> Merger::Replace(const Table& table, std::uint32_t index, std::span<
     overtaken = !still_there(catalog) || (replace.run && !catalog.IsReserved(replace.run->id));
     return overtaken ? Operations() : Operations{replace};
   };
-  const auto state = storage_.journal.Submit({publish}, storage_.settings.NewDeadline());
-  if (!state) return Fail(WithoutDoubt(state.error()));
-  return !overtaken;
+  CB_TRY(storage_.journal.SubmitHarmless({publish}, storage_.settings.NewDeadline()));
+  if (overtaken) return false;
+  for (const Layer& layer : layers) {
+    if (layer.run) storage_.reader.cache().Forget(layer.run->id);
+  }
+  return true;
 }
 
 }  // namespace coldbase::db
