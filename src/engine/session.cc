@@ -50,6 +50,7 @@ Status Session::Join() {
   trans_register_ha(thd_, false, TheEngine().hton, 0);
   if (InTransaction()) trans_register_ha(thd_, true, TheEngine().hton, 0);
   if (!statement_mark_) statement_mark_ = transaction_.Mark();
+  transaction_.set_commit_to_runs(CommitsToBlocks(thd_));
   LockWait();
   return {};
 }

@@ -5,6 +5,7 @@
 // The server's macros require this name, outside any namespace.
 struct ha_table_option_struct {  // NOLINT(readability-identifier-naming)
   uint layout;
+  bool snapshots;
 };
 
 namespace coldbase::engine {
@@ -74,6 +75,9 @@ MYSQL_SYSVAR_ULONGLONG(reclaim_delay, reclaim_delay, PLUGIN_VAR_RQCMDARG,
 MYSQL_THDVAR_ULONG(lock_wait_timeout, PLUGIN_VAR_RQCMDARG,
                    "Seconds that a statement waits for a row lock", nullptr, nullptr, 50, 0,
                    100'000'000, 1);
+MYSQL_THDVAR_BOOL(commit_to_blocks, PLUGIN_VAR_OPCMDARG,
+                  "Write even small commits as blocks, so that reading them back tests the store",
+                  nullptr, nullptr, 0);
 MYSQL_THDVAR_ENUM(default_layout, PLUGIN_VAR_RQCMDARG, "The LAYOUT of a table that names none",
                   nullptr, nullptr, 0, &layouts);
 
@@ -84,13 +88,15 @@ st_mysql_sys_var** SystemVariables() {
       {MYSQL_SYSVAR(uri), MYSQL_SYSVAR(namespace), MYSQL_SYSVAR(shared), MYSQL_SYSVAR(sync),
        MYSQL_SYSVAR(timeout), MYSQL_SYSVAR(cache_size), MYSQL_SYSVAR(write_buffer_size),
        MYSQL_SYSVAR(memory_table_size), MYSQL_SYSVAR(reclaim_delay),
-       MYSQL_SYSVAR(lock_wait_timeout), MYSQL_SYSVAR(default_layout), nullptr});
+       MYSQL_SYSVAR(lock_wait_timeout), MYSQL_SYSVAR(commit_to_blocks),
+       MYSQL_SYSVAR(default_layout), nullptr});
   return variables.data();
 }
 
 ha_create_table_option* TableOptions() {
   static auto options = std::to_array<ha_create_table_option>(
-      {HA_TOPTION_SYSVAR("LAYOUT", layout, default_layout), HA_TOPTION_END});
+      {HA_TOPTION_SYSVAR("LAYOUT", layout, default_layout),
+       HA_TOPTION_BOOL("SNAPSHOTS", snapshots, 1), HA_TOPTION_END});
   return options.data();
 }
 
@@ -111,6 +117,12 @@ std::chrono::seconds LockWaitTimeout(THD* thd) {
   // NOWAIT and WAIT n arrive as the server's own variable.
   return std::chrono::seconds(
       std::min(THDVAR(thd, lock_wait_timeout), thd->variables.lock_wait_timeout));
+}
+
+bool CommitsToBlocks(THD* thd) { return THDVAR(thd, commit_to_blocks) != 0; }
+
+bool HasSnapshots(const TABLE_SHARE& share) {
+  return share.option_struct == nullptr || share.option_struct->snapshots;
 }
 
 Layout LayoutOf(const TABLE& table) {

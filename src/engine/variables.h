@@ -21,6 +21,8 @@ store::Location StoreLocation();
 const db::Settings& LoadSettings();
 
 std::chrono::seconds LockWaitTimeout(THD* thd);
+bool CommitsToBlocks(THD* thd);
+bool HasSnapshots(const TABLE_SHARE& share);
 Layout LayoutOf(const TABLE& table);
 
 }  // namespace coldbase::engine

@@ -28,13 +28,15 @@ Status Transaction::TakeSnapshot(Deadline deadline) {
 }
 
 void Transaction::PinSnapshot(Deadline deadline) {
-  const Status pinned = Guarded([&] { return TakeSnapshot(deadline); });
-  if (!pinned) snapshot_error_ = Within("no snapshot was taken", pinned.error()).value();
+  pinned_ = true;
+  const Status taken = Guarded([&] { return TakeSnapshot(deadline); });
+  if (!taken) snapshot_error_ = Within("no snapshot was taken", taken.error()).value();
 }
 
 void Transaction::ReleaseSnapshot() {
   context_.snapshot.reset();
   snapshot_error_.reset();
+  pinned_ = false;
 }
 
 Status Transaction::EnsureFresh() {
@@ -166,7 +168,7 @@ void Transaction::RollBackTo(std::uint64_t mark) {
 
 Result<std::size_t> Transaction::Seal() {
   CB_TRY(database_.merger().MakeRoom());
-  return writes_.Seal();
+  return writes_.Seal(commit_to_runs_ ? 0 : context_.storage.settings.inline_bytes);
 }
 
 Status Transaction::Commit() {

@@ -42,7 +42,12 @@ class Transaction {
   Status TakeSnapshot();
   // Takes it now. If that fails, reads of it do.
   void PinSnapshot(Deadline deadline);
+  bool pinned() const { return pinned_; }
   void ReleaseSnapshot();
+
+  // Has commits write their rows as runs however few they are, so that the next read of them
+  // comes from the store.
+  void set_commit_to_runs(bool always) { commit_to_runs_ = always; }
 
   // The index as it is now, own changes included. Later changes do not show in the cursor.
   Result<std::unique_ptr<IndexCursor>> Read(const TableRef& ref, std::uint32_t index, View view,
@@ -101,6 +106,8 @@ class Transaction {
   WriteContext context_;
   WriteSet writes_;
   std::optional<Error> snapshot_error_;
+  bool pinned_ = false;
+  bool commit_to_runs_ = false;
   bool fresh_ = false;  // The journal has been read to its end during this transaction.
 };
 

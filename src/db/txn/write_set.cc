@@ -59,13 +59,13 @@ void WriteSet::Clear() {
   memory_bytes_ = 0;
 }
 
-Result<std::size_t> WriteSet::Seal() {
+Result<std::size_t> WriteSet::Seal(std::size_t inline_bytes) {
   std::erase_if(tables_, [](const auto& item) { return item.second.empty(); });
   context_.marks.live.clear();
   for (auto& [id, writes] : tables_) CB_TRY(writes.CheckDeferred());
 
   Storage& storage = context_.storage;
-  auto buffers = Largest(storage.settings.inline_bytes, &IndexWrites::buffered_row_bytes);
+  auto buffers = Largest(inline_bytes, &IndexWrites::buffered_row_bytes);
   // The tail of a load belongs with the rest of it.
   for (auto& [id, writes] : tables_) {
     for (IndexWrites& index : writes.indexes()) {

@@ -35,7 +35,7 @@ class WriteSet {
 
   // Stores whatever will not travel in the journal entry, and returns how many bytes will. Only
   // Decide and Clear may follow.
-  Result<std::size_t> Seal();
+  Result<std::size_t> Seal(std::size_t inline_bytes);
   // What to append, if the changes can still be applied to this state.
   Result<std::vector<WriteRows>> Decide(const Catalog& catalog) const;
 

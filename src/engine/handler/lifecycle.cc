@@ -3,6 +3,7 @@
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
 #include "engine/table/table_name.h"
+#include "engine/variables.h"
 
 namespace coldbase::engine {
 namespace {
@@ -43,10 +44,11 @@ std::optional<db::LockMode> RowLock(const THD& thd, thr_lock_type type) {
   }
 }
 
-Access ChooseAccess(const THD& thd, const TABLE_SHARE& share, thr_lock_type type) {
+Access ChooseAccess(const THD& thd, const TABLE_SHARE& share, thr_lock_type type, bool pinned) {
   const std::optional<db::LockMode> lock = RowLock(thd, type);
   // A temporary table may be younger than the snapshot, and nobody else changes it.
-  const bool newest = lock || Alters(thd) || share.tmp_table != NO_TMP_TABLE;
+  const bool newest =
+      lock || Alters(thd) || share.tmp_table != NO_TMP_TABLE || (!HasSnapshots(share) && !pinned);
   return {.view = newest ? db::View::kNewest : db::View::kSnapshot,
           .lock = lock,
           .whole_rows = lock == db::LockMode::kExclusive,
@@ -95,6 +97,8 @@ int Handler::open(const char* path, int /*mode*/, uint /*flags*/) {
     ref_length = opened_->layout->has_hidden_key()
                      ? sizeof row_id_
                      : table->key_info[table_share->primary_key].key_length;
+    // A scan follows the primary key, so the server must find all rows before it changes that key.
+    if (!opened_->layout->has_hidden_key()) key_used_on_scan = table_share->primary_key;
     stats.block_size = 16'384;
     UpdateKeyStatistics(*stored);
     return {};
@@ -153,9 +157,9 @@ int Handler::external_lock(THD* thd, int type) {
 int Handler::start_stmt(THD* thd, thr_lock_type type) { return BeginStatement(thd, type); }
 
 int Handler::BeginStatement(THD* thd, thr_lock_type type) {
-  if (!cloned_) access_ = ChooseAccess(*thd, *table_share, type);
   return Run([&](Session& session) -> Status {
     session_ = &session;
+    if (!cloned_) access_ = ChooseAccess(*thd, *table_share, type, session.transaction().pinned());
     opened_->reader.Resume(session.transaction(), access_);
     CB_TRY(session.Join());
     if (partition_) session.ExpectPartition(opened_->ref.id);

@@ -56,12 +56,19 @@ void RowReader::Release() {
 Status RowReader::Refresh() {
   stale_ = true;
   state_ = State::kMissed;
-  if (access_.lock) {
-    CB_ASSIGN(version_, transaction_->VersionOf(ref_));
-  }
-  CB_ASSIGN(cursor_, transaction_->Read(ref_, index_, access_.view));
-  if (index_ != 0) {
-    CB_ASSIGN(rows_, transaction_->Read(ref_, 0, access_.view));
+  const bool newest = access_.view == db::View::kNewest;
+  while (true) {
+    if (newest) {
+      CB_ASSIGN(version_, transaction_->VersionOf(ref_));
+    }
+    CB_ASSIGN(cursor_, transaction_->Read(ref_, index_, access_.view));
+    if (index_ != 0) {
+      CB_ASSIGN(rows_, transaction_->Read(ref_, 0, access_.view));
+    }
+    // Without locks, nothing else makes sure that the index and the rows are of one moment.
+    if (!newest || access_.lock || index_ == 0) break;
+    CB_ASSIGN(const db::TableVersion now, transaction_->VersionOf(ref_));
+    if (now == version_) break;
   }
   stale_ = false;
   return {};
