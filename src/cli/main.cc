@@ -1,35 +1,139 @@
-// The `coldbase` command: flags and exit status.
-#include <CLI/CLI.hpp>
-#include <exception>
+// The `coldbase` command: from flags to the work, and from its result to the exit status.
+#include <algorithm>
+#include <csignal>
 #include <iostream>
 
+#include "base/guard.h"
+#include "base/interrupt.h"
+#include "cli/console.h"
+#include "cli/flags.h"
+#include "cli/json_output.h"
+#include "cli/text_output.h"
+#include "tiering/rotate.h"
+#include "tiering/verify.h"
+
+namespace coldbase::cli {
 namespace {
 
-constexpr int kExitDone = 0;
-constexpr int kExitFailed = 1;
-constexpr int kExitUsage = 2;
+using tiering::Policy;
+using tiering::Site;
+using tiering::TablePolicy;
+using Tables = std::vector<TablePolicy>;
 
-int Run(int argc, char** argv) {
-  CLI::App app("Keeps a MariaDB database small by holding its history in Apache HBase.",
-               "coldbase");
-  app.set_version_flag("--version", "coldbase " COLDBASE_VERSION);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    // --help and --version arrive here too, as errors whose status is 0.
-    return app.exit(error) == 0 ? kExitDone : kExitUsage;
+Result<Tables> ChooseTables(const Flags& flags, const Policy& policy) {
+  if (flags.tables.empty()) return policy.tables;
+  Tables tables;
+  for (const sql::TableName& name : flags.tables) {
+    const TablePolicy& table = tables.emplace_back(policy.For(name));
+    const bool needs_policy =
+        flags.command == Command::kRotate || flags.command == Command::kStatus;
+    if (needs_policy && !table.keep_hot && table.where.empty()) {
+      return Fail(ErrorCode::kInvalidArgument,
+                  flags.config + " has no [[table]] for " + name.Shown());
+    }
   }
-  std::cerr << app.help();
-  return kExitUsage;
+  return tables;
+}
+
+// The policy lends only the design of the cold table.
+TablePolicy ForArchive(const Flags& flags, const TablePolicy& listed) {
+  TablePolicy table{.name = listed.name,
+                    .where = flags.selection.condition,
+                    .time_column = listed.time_column,
+                    .cold = listed.cold};
+  if (!flags.time_column.empty()) table.time_column = flags.time_column;
+  if (!flags.cold.key.empty()) table.cold.key = flags.cold.key;
+  if (flags.cold.indexes) table.cold.indexes = flags.cold.indexes;
+  if (!flags.cold.options.empty()) table.cold.options = flags.cold.options;
+  return table;
+}
+
+Status WorkOn(Site& site, const Flags& flags, const TablePolicy& table) {
+  switch (flags.command) {
+    case Command::kArchive:
+      return Rotate(site, ForArchive(flags, table));
+    case Command::kRestore:
+      return Restore(site, table.name, flags.selection);
+    case Command::kRelease:
+      return Release(site, table.name, flags.selection);
+    case Command::kVerify:
+      return Verify(site, table, flags.accept);
+    default:
+      return Rotate(site, table);
+  }
+}
+
+// One table's failure does not keep the others from being served.
+bool WorkOnEach(Site& site, const Flags& flags, const Tables& tables, Console& console) {
+  for (const TablePolicy& table : tables) {
+    console.Begin(table.name.Shown());
+    Status done = CheckInterrupt();
+    if (done) done = Guarded([&] { return WorkOn(site, flags, table); });
+    if (!done) console.Failed(done.error());
+    if (!done && !CheckInterrupt()) break;
+  }
+  console.Conclude();
+  if (flags.json) std::cout << AsJson(console, flags.site.execute);
+  return !console.failed();
+}
+
+Result<bool> ShowPage(Site& site, const Flags& flags, const TablePolicy& table, Console& console) {
+  tiering::PageRequest request = flags.page;
+  request.table = table.name;
+  request.time_column = flags.time_column.empty() ? table.time_column : flags.time_column;
+  console.Begin(table.name.Shown());
+  CB_ASSIGN(const tiering::Page page, ReadPage(site, request));
+  std::cout << (flags.json ? AsJson(page, console.reports().back().notes) : AsText(page));
+  return true;
+}
+
+bool ShowStatus(Site& site, const Flags& flags, const Tables& tables) {
+  std::vector<tiering::TableStatus> found;
+  for (const TablePolicy& table : tables) found.push_back(StatusOf(site, table));
+  std::cout << (flags.json ? AsJson(found) : flags.prometheus ? AsMetrics(found) : AsText(found));
+  return std::ranges::all_of(found, &tiering::TableStatus::ok);
+}
+
+// False if it has told of a failure itself.
+Result<bool> Run(Flags& flags, Console& console) {
+  Policy policy;
+  if (!flags.config.empty()) {
+    CB_ASSIGN(policy, Policy::Load(flags.config));
+  }
+  if (!flags.site.cold && policy.cold_defaults_file)
+    flags.site.cold = {.defaults_file = policy.cold_defaults_file};
+  if (flags.command == Command::kDoctor) {
+    const std::vector<tiering::Finding> findings = Diagnose(flags.site, policy);
+    std::cout << (flags.json ? AsJson(findings) : AsText(findings));
+    return std::ranges::all_of(findings, &tiering::Finding::ok);
+  }
+  CB_ASSIGN(const Tables tables, ChooseTables(flags, policy));
+  CB_ASSIGN(const auto site, Site::Open(flags.site, console));
+  if (flags.command == Command::kPage) return ShowPage(*site, flags, tables.front(), console);
+  if (flags.command == Command::kStatus) return ShowStatus(*site, flags, tables);
+  if (flags.command != Command::kInit) return WorkOnEach(*site, flags, tables, console);
+  CB_ASSIGN(const auto suggestions, SuggestPolicy(*site, flags.databases));
+  std::cout << (flags.json ? AsJson(suggestions) : WritePolicy(suggestions));
+  return true;
+}
+
+int Main(int argc, char** argv) {
+  auto parsed = ParseFlags(argc, argv);
+  if (const int* status = std::get_if<int>(&parsed)) return *status;
+  auto& flags = std::get<Flags>(parsed);
+  CatchInterrupts();
+  // A reader that goes away must not end a move in the middle.
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+
+  const bool changes = flags.command != Command::kVerify || flags.accept;
+  Console console(!flags.json, changes && !flags.site.execute);
+  const Result<bool> succeeded = Guarded([&] { return Run(flags, console); });
+  if (!succeeded) console.Failed(succeeded.error());
+  if (!succeeded && flags.json) std::cout << AsJson(succeeded.error());
+  return succeeded.value_or(false) && std::cout.flush() ? kExitDone : kExitFailed;
 }
 
 }  // namespace
+}  // namespace coldbase::cli
 
-int main(int argc, char** argv) {
-  try {
-    return Run(argc, argv);
-  } catch (const std::exception& error) {
-    std::cerr << "coldbase: " << error.what() << '\n';
-    return kExitFailed;
-  }
-}
+int main(int argc, char** argv) { return coldbase::cli::Main(argc, argv); }

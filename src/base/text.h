@@ -1,0 +1,39 @@
+// Small helpers for text. Letter case is that of ASCII.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace coldbase {
+
+std::string Lower(std::string_view text);
+bool SameIgnoringCase(std::string_view left, std::string_view right);
+bool Contains(std::string_view text, std::string_view part);
+bool IsDigit(char letter);
+std::string_view Trim(std::string_view text);
+
+// The pieces between separators, trimmed. Empty text has none.
+std::vector<std::string> Split(std::string_view text, char separator);
+
+// Only if all of `text` is a decimal integer in range.
+std::optional<std::int64_t> ParseInteger(std::string_view text);
+
+// "1 row", "1,234 rows".
+std::string Counted(std::uint64_t count, std::string_view noun);
+
+template <typename Items, typename Spell = std::identity>
+std::string Join(const Items& items, std::string_view separator, Spell spell = {}) {
+  std::string joined;
+  std::string_view gap;
+  for (const auto& item : items) {
+    joined.append(gap).append(std::invoke(spell, item));
+    gap = separator;
+  }
+  return joined;
+}
+
+}  // namespace coldbase

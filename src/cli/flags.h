@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "tiering/page.h"
+#include "tiering/plan/policy.h"
+#include "tiering/restore.h"
+#include "tiering/site/site.h"
+
+namespace coldbase::cli {
+
+inline constexpr int kExitDone = 0;
+inline constexpr int kExitFailed = 1;
+inline constexpr int kExitUsage = 2;
+
+enum class Command : std::uint8_t {
+  kRotate,
+  kArchive,
+  kRestore,
+  kRelease,
+  kVerify,
+  kPage,
+  kStatus,
+  kDoctor,
+  kInit
+};
+
+struct Flags {
+  Command command = Command::kStatus;
+  tiering::SiteOptions site;
+  bool json = false;
+  bool prometheus = false;
+  bool accept = false;
+  std::string config;
+  std::vector<sql::TableName> tables;
+  std::vector<std::string> databases;
+  tiering::Selection selection;
+  tiering::ColdDesign cold;
+  std::string time_column;
+  tiering::PageRequest page;
+};
+
+// The flags, or the exit status once help or a usage error has been printed. Wipes a password from
+// `argv`.
+std::variant<Flags, int> ParseFlags(int argc, char** argv);
+
+}  // namespace coldbase::cli

@@ -1,0 +1,194 @@
+#include "cli/text_output.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "base/text.h"
+
+namespace coldbase::cli {
+namespace {
+
+using tiering::PeriodStatus;
+using tiering::TableStatus;
+using Cells = std::vector<std::string>;
+
+// Beyond this, neighbours in one state share a line.
+constexpr std::size_t kMostPeriodLines = 40;
+constexpr std::size_t kBarWidth = 20;
+
+std::size_t Width(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
+}
+
+std::string Aligned(std::vector<Cells> rows, std::string_view indent = "") {
+  std::vector<std::size_t> widths;
+  for (Cells& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      row[i] = Printable(row[i]);
+      widths[i] = std::max(widths[i], Width(row[i]));
+    }
+  }
+  std::string text;
+  for (const Cells& row : rows) {
+    std::string line(indent);
+    for (std::size_t i = 0; i < row.size(); ++i)
+      line += row[i] + std::string(widths[i] - Width(row[i]) + 2, ' ');
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return text;
+}
+
+std::string ShowBytes(double bytes) {
+  const char* unit = "B";
+  for (const char* larger : {"kB", "MB", "GB", "TB"}) {
+    if (std::abs(bytes) < 1000) break;
+    bytes /= 1000;
+    unit = larger;
+  }
+  return fmt::format("{:.{}f} {}", bytes, *unit == 'B' ? 0 : 1, unit);
+}
+
+std::vector<PeriodStatus> Condensed(const std::vector<PeriodStatus>& periods) {
+  if (periods.size() <= kMostPeriodLines) return periods;
+  std::vector<PeriodStatus> groups;
+  std::string first_name;
+  for (const PeriodStatus& period : periods) {
+    if (groups.empty() || groups.back().state != period.state || !groups.back().start) {
+      groups.push_back(period);
+      first_name = period.name;
+      continue;
+    }
+    PeriodStatus& group = groups.back();
+    group.name = first_name + " to " + period.name;
+    group.end = period.end;
+    group.rows += period.rows;
+    group.bytes += period.bytes;
+  }
+  return groups;
+}
+
+std::string Timeline(const TableStatus& table) {
+  const std::vector<PeriodStatus> periods = Condensed(table.periods);
+  std::uint64_t most = 1;
+  for (const PeriodStatus& period : periods) most = std::max(most, period.rows);
+  std::vector<Cells> lines;
+  for (const PeriodStatus& period : periods) {
+    std::string bar;
+    for (std::uint64_t i = 0; i * most < period.rows * kBarWidth; ++i)
+      bar += period.state == "cold" ? "░" : "█";
+    lines.push_back({period.start ? tiering::ShowTime(*period.start) : "", period.name,
+                     period.state, Counted(period.rows, "row"), ShowBytes(period.bytes), bar});
+  }
+  return Aligned(std::move(lines), "  ");
+}
+
+std::string AsText(const TableStatus& table) {
+  std::string text = fmt::format("{}: {}\n", Printable(table.name),
+                                 table.error             ? "error"
+                                 : table.overdue.empty() ? "ok"
+                                                         : "overdue");
+  text += Timeline(table);
+  std::vector<Cells> facts{{"hot:", fmt::format("about {}, {}", Counted(table.hot_rows, "row"),
+                                                ShowBytes(table.hot_bytes))},
+                           {"cold:", fmt::format("{}, {}", Counted(table.cold_rows, "row"),
+                                                 ShowBytes(table.cold_bytes))},
+                           {"saved:", ShowBytes(table.saved_bytes)}};
+  if (table.error) facts = {{"error:", table.error->message}};
+  if (table.headroom_seconds)
+    facts.push_back({"headroom:",
+                     *table.headroom_seconds > 0 ? ShowDuration(*table.headroom_seconds) : "none"});
+  if (table.waiting_rows) facts.push_back({"waiting:", Counted(*table.waiting_rows, "row")});
+  for (const std::string& hold : table.holds) facts.push_back({"held:", hold});
+  for (const std::string& reason : table.overdue) facts.push_back({"overdue:", reason});
+  return text + Aligned(std::move(facts), "  ");
+}
+
+std::string Label(std::string_view text) {
+  std::string label;
+  for (const char letter : text) {
+    if (letter == '\\' || letter == '"' || letter == '\n') label += '\\';
+    label += letter == '\n' ? 'n' : letter;
+  }
+  return label;
+}
+
+}  // namespace
+
+std::string Printable(std::string_view text) {
+  std::string printable;
+  for (const unsigned char byte : text) {
+    if (byte >= ' ' && byte != 0x7F) {
+      printable += static_cast<char>(byte);
+    } else {
+      printable += byte == '\n' ? "\\n" : byte == '\t' ? "\\t" : fmt::format("\\x{:02x}", byte);
+    }
+  }
+  return printable;
+}
+
+std::string ShowDuration(std::int64_t seconds) {
+  if (seconds >= 2 * tiering::kDay) return Counted(seconds / tiering::kDay, "day");
+  if (seconds >= 2 * tiering::kHour) return Counted(seconds / tiering::kHour, "hour");
+  return seconds >= 120 ? Counted(seconds / 60, "minute") : Counted(seconds, "second");
+}
+
+std::string AsText(const tiering::Page& page) {
+  std::vector<Cells> lines(1);
+  for (const sql::Column& column : page.columns) lines.front().push_back(column.name);
+  for (const sql::Record& row : page.rows) {
+    Cells& cells = lines.emplace_back();
+    for (const sql::Value& value : row.values()) cells.emplace_back(value.value_or("NULL"));
+  }
+  std::string text = Aligned(std::move(lines));
+  if (page.next) text += "next: " + *page.next + '\n';
+  if (page.previous) text += "previous: " + *page.previous + '\n';
+  return text;
+}
+
+std::string AsText(const std::vector<TableStatus>& tables) {
+  return Join(tables, "\n", [](const TableStatus& table) { return AsText(table); });
+}
+
+std::string AsText(const std::vector<tiering::Finding>& findings) {
+  std::vector<Cells> lines;
+  lines.reserve(findings.size());
+  for (const tiering::Finding& one : findings)
+    lines.push_back({one.ok ? "ok" : "FAILED", one.check, one.text});
+  return Aligned(std::move(lines));
+}
+
+std::string AsMetrics(const std::vector<TableStatus>& tables) {
+  using Value = std::optional<std::int64_t>;
+  std::string text;
+  const auto gauge = [&](std::string_view name, std::string_view help,
+                         const std::function<Value(const TableStatus&)>& read) {
+    text += fmt::format("# HELP coldbase_{0} {1}\n# TYPE coldbase_{0} gauge\n", name, help);
+    for (const TableStatus& table : tables) {
+      const Value value = table.error && name != "status_error" ? std::nullopt : read(table);
+      if (value)
+        text += fmt::format("coldbase_{}{{table=\"{}\"}} {}\n", name, Label(table.name), *value);
+    }
+  };
+  gauge("status_error", "1 if the table could not be examined.",
+        [](auto& table) { return table.error ? 1 : 0; });
+  gauge("rotation_overdue", "1 if rotation is overdue.",
+        [](auto& table) { return table.overdue.empty() ? 0 : 1; });
+  gauge("headroom_seconds", "Time until a new row has no period of its own.",
+        &TableStatus::headroom_seconds);
+  gauge("hot_rows", "Estimated rows in the hot table.", &TableStatus::hot_rows);
+  gauge("hot_bytes", "Size of the hot table.", &TableStatus::hot_bytes);
+  gauge("cold_rows", "Rows in cold storage.", &TableStatus::cold_rows);
+  gauge("cold_bytes", "Size in cold storage.", &TableStatus::cold_bytes);
+  gauge("saved_bytes", "What the cold rows took when hot, less what they take now.",
+        &TableStatus::saved_bytes);
+  gauge("waiting_rows", "Hot rows that meet the policy's condition.", &TableStatus::waiting_rows);
+  gauge("holds", "Restores that have not been released.",
+        [](auto& table) { return table.holds.size(); });
+  return text;
+}
+
+}  // namespace coldbase::cli

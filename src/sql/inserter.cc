@@ -1,0 +1,64 @@
+#include "sql/inserter.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "sql/values.h"
+
+namespace coldbase::sql {
+namespace {
+
+constexpr std::size_t kStatementBytes = std::size_t{512} << 10;
+
+}  // namespace
+
+Inserter::Inserter(Connection& server, const Table& target, Columns columns,
+                   const std::vector<Constant>& constants)
+    : server_(server), columns_(std::move(columns)) {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const Column* there = target.Find(columns_[i].name);
+    if (there != nullptr && there->generated != Generated::kNo) continue;
+    written_.push_back(i);
+    names.push_back(QuoteName(columns_[i].name));
+  }
+  for (const Constant& constant : constants) {
+    names.push_back(QuoteName(constant.column));
+    constants_ += ',' + constant.value;
+  }
+  head_ = fmt::format("INSERT INTO {} ({}) ", target.name.Quoted(), Join(names, ", "));
+}
+
+Result<bool> Inserter::Add(Row row) {
+  // A large row goes alone, so that it has all of max_allowed_packet.
+  std::size_t bytes = 0;
+  for (const Value& value : row) bytes += value ? value->size() : 0;
+  if (bytes >= kStatementBytes) CB_TRY(Flush());
+
+  statement_ += statement_.empty() ? head_ + "VALUES " : ",";
+  char separator = '(';
+  for (const std::size_t i : written_) {
+    AppendLiteral(statement_ += std::exchange(separator, ','), columns_[i], row[i]);
+  }
+  statement_.append(constants_).append(")");
+  if (statement_.size() < kStatementBytes) return false;
+  CB_TRY(Flush());
+  return true;
+}
+
+Status Inserter::Flush() {
+  if (statement_.empty()) return {};
+  const std::size_t bytes = statement_.size();
+  const Status sent = server_.Run(statement_);
+  statement_.clear();
+  if (sent || bytes < 2 * kStatementBytes) return sent;
+  return Within(fmt::format("a row needs a max_allowed_packet above {}", bytes), sent.error());
+}
+
+std::string Inserter::InsertSelect(const std::string& source) const {
+  const auto name = [&](std::size_t i) { return QuoteName(columns_[i].name); };
+  return fmt::format("{}SELECT {}{} FROM {}", head_, Join(written_, ", ", name), constants_,
+                     source);
+}
+
+}  // namespace coldbase::sql

@@ -1,0 +1,72 @@
+#include "sql/login.h"
+
+#include <fmt/core.h>
+#include <mysql.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <map>
+#include <mutex>
+
+#include "base/text.h"
+#include "base/text_file.h"
+
+namespace coldbase::sql {
+namespace {
+
+constexpr unsigned kConnectSeconds = 10;
+
+// The connector silently skips a file that it cannot open, and a group whose line has a byte order
+// mark or capitals. So it gets a clean copy, in memory. Each file is read once: it may be a pipe.
+Result<std::string> CleanCopy(const std::string& path) {
+  static std::mutex mutex;
+  static std::map<std::string, std::string> copies;
+  const std::scoped_lock lock(mutex);
+  if (const auto known = copies.find(path); known != copies.end()) return known->second;
+
+  CB_ASSIGN(const std::string text, ReadTextFile(path));
+  std::string clean;
+  for (const std::string& line : Split(text, '\n')) {
+    const std::size_t name_end = line.starts_with('!') ? 0 : std::min(line.find('='), line.size());
+    clean += Lower(line.substr(0, name_end)) + line.substr(name_end) + '\n';
+  }
+  const int file = memfd_create("options", MFD_CLOEXEC);
+  if (file < 0 || write(file, clean.data(), clean.size()) != std::ssize(clean)) {
+    return Fail(ErrorCode::kInternal, "no memory for a copy of " + path);
+  }
+  return copies[path] = fmt::format("/proc/self/fd/{}", file);
+}
+
+const char* OrNull(const std::optional<std::string>& text) {
+  return text ? text->c_str() : nullptr;
+}
+
+}  // namespace
+
+Status LogIn(st_mysql* handle, const Login& login) {
+  if (login.defaults_file) {
+    CB_ASSIGN(const std::string copy, CleanCopy(*login.defaults_file));
+    mysql_options(handle, MYSQL_READ_DEFAULT_FILE, copy.c_str());
+  }
+  if (!login.no_defaults) mysql_options(handle, MYSQL_READ_DEFAULT_GROUP, "coldbase");
+  mysql_options(handle, MYSQL_OPT_CONNECT_TIMEOUT, &kConnectSeconds);
+  const unsigned off = 0;
+  mysql_options(handle, MYSQL_OPT_LOCAL_INFILE, &off);
+  if (login.socket || login.port != 0) {
+    const unsigned protocol = login.socket ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
+    mysql_options(handle, MYSQL_OPT_PROTOCOL, &protocol);
+  }
+  if (mysql_real_connect(handle, OrNull(login.host), OrNull(login.user), OrNull(login.password),
+                         nullptr, login.port, OrNull(login.socket), 0) == nullptr ||
+      mysql_set_character_set(handle, "utf8mb4") != 0) {
+    return Fail(ErrorCode::kUnreachable,
+                fmt::format("cannot connect: {}; check the option file, or -h, -P, -S, -u and -p",
+                            mysql_error(handle)));
+  }
+  // A new session would hold none of the old one's locks.
+  const my_bool reconnect = 0;
+  mysql_options(handle, MYSQL_OPT_RECONNECT, &reconnect);
+  return {};
+}
+
+}  // namespace coldbase::sql

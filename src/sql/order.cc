@@ -1,0 +1,92 @@
+#include "sql/order.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "sql/values.h"
+
+namespace coldbase::sql {
+namespace {
+
+// NULL sorts first.
+std::string Compare(const Column& column, Value value, bool less, bool or_equal) {
+  const std::string name = QuoteName(column.name);
+  if (!value && less) return or_equal ? name + " IS NULL" : "FALSE";
+  if (!value) return or_equal ? "TRUE" : name + " IS NOT NULL";
+  const std::string plain = fmt::format("{} {}{} {}", name, less ? '<' : '>', or_equal ? "=" : "",
+                                        Literal(column, value));
+  return less && column.nullable ? fmt::format("({} OR {} IS NULL)", plain, name) : plain;
+}
+
+}  // namespace
+
+Order::Order(const Table& table, const std::vector<KeyPart>& parts) {
+  for (const KeyPart& part : parts) {
+    columns_.push_back(*table.Find(part.column));
+    descending_.push_back(part.descending);
+  }
+}
+
+Order Order::Reversed() const {
+  Order reversed = *this;
+  reversed.descending_.flip();
+  return reversed;
+}
+
+Record Order::PositionOf(Row row, const Columns& row_columns) const {
+  std::vector<Value> position;
+  position.reserve(columns_.size());
+  for (const Column& column : columns_) {
+    const auto found = std::ranges::find(row_columns, column.name, &Column::name);
+    position.push_back(row[found - row_columns.begin()]);
+  }
+  return {position};
+}
+
+std::string Order::OrderBy() const {
+  std::vector<std::string> terms;
+  terms.reserve(columns_.size());
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    terms.push_back(QuoteName(columns_[i].name) + (descending_[i] ? " DESC" : ""));
+  }
+  return "ORDER BY " + Join(terms, ", ");
+}
+
+// Servers do not make an index range of a comparison of tuples, so it is spelled out.
+std::string Order::Beyond(const Record& position, bool inclusive) const {
+  std::size_t i = columns_.size() - 1;
+  std::string condition = Compare(columns_[i], position[i], descending_[i], inclusive);
+  while (i-- > 0) {
+    condition = fmt::format(
+        "{} OR ({} <=> {} AND ({}))", Compare(columns_[i], position[i], descending_[i], false),
+        QuoteName(columns_[i].name), Literal(columns_[i], position[i]), condition);
+  }
+  return '(' + condition + ')';
+}
+
+std::string Order::After(const Record& position) const { return Beyond(position, false); }
+
+std::string Order::Through(const Record& position) const {
+  return Reversed().Beyond(position, true);
+}
+
+std::string Order::Tuple(const Record& position) const {
+  std::string tuple;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    AppendLiteral(tuple += i == 0 ? "(" : ", ", columns_[i], position[i]);
+  }
+  return tuple + ')';
+}
+
+std::string Order::OneOf(std::span<const Record> positions) const {
+  return fmt::format("({}) IN ({})", NameList(columns_),
+                     Join(positions, ",", [&](const Record& one) { return Tuple(one); }));
+}
+
+std::string Order::Shown(const Record& position) const {
+  return fmt::format("({}) = {}", NameList(columns_), Tuple(position));
+}
+
+}  // namespace coldbase::sql

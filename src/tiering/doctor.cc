@@ -1,0 +1,152 @@
+#include "tiering/doctor.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "tiering/rotate.h"
+
+namespace coldbase::tiering {
+namespace {
+
+constexpr std::string_view kDatabasePrivileges =
+    "SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER, LOCK TABLES, CREATE TEMPORARY TABLES, "
+    "CREATE VIEW, SHOW VIEW, TRIGGER";
+
+// Keeps only what goes wrong in a rehearsal.
+class Rehearsal final : public Observer {
+ public:
+  void Begin(const std::string& /*table*/) override {}
+  void Did(const Step& /*step*/) override { ++steps; }
+  void Note(const std::string& /*text*/) override {}
+  void Failed(const Error& error) override { status = Fail(error); }
+  void Progress(std::string_view /*work*/, std::uint64_t /*rows*/,
+                std::uint64_t /*total*/) override {}
+
+  int steps = 0;
+  Status status;
+};
+
+// Empty for a privilege that must be global. The lines are never shown: they hold a password's
+// hash.
+Result<std::set<std::string>> Granted(sql::Connection& server, const std::string& database) {
+  CB_ASSIGN(const auto lines, server.Query("SHOW GRANTS"));
+  std::set<std::string> granted;
+  for (const sql::Record& record : lines) {
+    const std::string line = record.Text(0);
+    const std::size_t on = line.find(" ON ");
+    const std::size_t scope_end = line.find(".* TO ");
+    if (!line.starts_with("GRANT ") || on == line.npos || scope_end == line.npos || scope_end < on)
+      continue;
+    const std::string scope = line.substr(on + 4, scope_end - on - 4);
+    if (scope != "*") {
+      const std::string pattern = sql::SplitNames(scope, '\0').value_or(std::vector{scope}).front();
+      CB_ASSIGN(const bool covers,
+                server.Number(fmt::format("SELECT {} LIKE BINARY {}", sql::QuoteText(database),
+                                          sql::QuoteText(pattern))));
+      if (!covers || database.empty()) continue;
+    }
+    for (const std::string& privilege : Split(line.substr(6, on - 6), ','))
+      granted.insert(privilege);
+  }
+  return granted;
+}
+
+Status CheckPrivileges(sql::Connection& server, const std::string& database,
+                       std::string_view needed) {
+  CB_ASSIGN(const auto granted, Granted(server, database));
+  std::vector<std::string> missing = Split(needed, ',');
+  std::erase_if(missing, [&](const std::string& one) {
+    return granted.contains(one) || granted.contains("ALL PRIVILEGES");
+  });
+  if (missing.empty()) return {};
+  CB_ASSIGN(const std::string account, server.Text("SELECT CURRENT_USER()"));
+  const std::size_t at = account.rfind('@');
+  return Fail(
+      ErrorCode::kRefused,
+      fmt::format("some are missing; run: GRANT {} ON {}.* TO {}@{}", Join(missing, ", "),
+                  database.empty() ? "*" : sql::QuoteName(database),
+                  sql::QuoteText(account.substr(0, at)), sql::QuoteText(account.substr(at + 1))));
+}
+
+class Doctor {
+ public:
+  std::vector<Finding> Run(SiteOptions options, const Policy& policy) {
+    options.execute = false;
+    const auto site = Site::Open(std::move(options), rehearsal_);
+    if (!site) {
+      Report("connection", Fail(site.error()), "");
+      return findings_;
+    }
+    sql::Connection& hot = (*site)->hot();
+    Report("connection", {},
+           hot.Text("SELECT CONCAT(VERSION(), ', as ', CURRENT_USER())").value_or(""));
+    std::set<std::string> databases;
+    for (const TablePolicy& table : policy.tables) databases.insert(table.name.database);
+    CheckGrants(hot, databases, "privileges");
+    Report("replication", (*site)->CheckReady({}),
+           "the server takes writes, and its replicas can follow");
+    CheckCold(**site, databases);
+    for (const TablePolicy& table : policy.tables) {
+      rehearsal_ = Rehearsal();
+      const Status planned = Rotate(**site, table);
+      Report(table.name.Shown(), planned ? rehearsal_.status : planned,
+             Counted(rehearsal_.steps, "step") + " due");
+    }
+    return findings_;
+  }
+
+ private:
+  void Report(std::string check, const Status& status, std::string good) {
+    findings_.push_back(
+        {std::move(check), status.has_value(), status ? std::move(good) : status.error().message});
+  }
+
+  void CheckGrants(sql::Connection& server, const std::set<std::string>& databases,
+                   const std::string& check) {
+    Report(check, CheckPrivileges(server, "", "PROCESS"), "PROCESS");
+    for (const std::string& database : databases) {
+      Report(check, CheckPrivileges(server, database, kDatabasePrivileges),
+             "all that is needed on " + database);
+    }
+  }
+
+  void CheckCold(Site& site, const std::set<std::string>& databases) {
+    const Result<sql::Connection*> cold = site.Cold();
+    Report("engine", cold ? Status() : Fail(cold.error()), "HBASE is loaded");
+    if (!cold) return;
+    sql::Connection& server = **cold;
+    if (site.two_servers()) CheckGrants(server, databases, "cold privileges");
+    const std::string store =
+        server
+            .Text(
+                "SELECT IF(@@hbase_uri = '', 'the embedded store, on the server''s own disk,', "
+                "CONCAT('namespace ', @@hbase_namespace, ' of ', @@hbase_uri))")
+            .value_or("");
+    // The probe needs some database, and must not make one.
+    const std::string wanted = databases.empty() ? "" : *databases.begin();
+    const auto database =
+        server.Text(fmt::format("SELECT schema_name FROM information_schema.schemata WHERE "
+                                "schema_name NOT LIKE '%\\_schema' "
+                                "ORDER BY schema_name <> {} LIMIT 1",
+                                sql::QuoteText(wanted)));
+    const Status ready =
+        database.value_or("").empty()
+            ? Fail(ErrorCode::kRefused, "the account can use no database; grant it one")
+            : site.CheckColdReady(*database);
+    Report("HBase", ready, store + " took a row");
+  }
+
+  Rehearsal rehearsal_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+std::vector<Finding> Diagnose(const SiteOptions& options, const Policy& policy) {
+  return Doctor().Run(options, policy);
+}
+
+}  // namespace coldbase::tiering

@@ -1,0 +1,114 @@
+#include "tiering/due.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tiering/moves/row_filter.h"
+
+namespace coldbase::tiering {
+namespace {
+
+constexpr int kPeriodsAhead = 3;
+
+Result<bool> IsHeld(History& history, const Partitions& partitions, std::span<const Entry> holds,
+                    const Period& period) {
+  const sql::Partition* partition = partitions.Find(period.name);
+  if (partition == nullptr) return false;
+  for (const Entry& hold : holds) {
+    if (hold.kind != kinds::kRestorePartition) continue;
+    // Rows that came back without a partition of their own lie in the next.
+    const sql::Partition* home = partitions.Find(hold.partition);
+    const auto restored = partitions.scheme.Read(hold.partition, hold.bound);
+    if (home == nullptr && restored) home = partitions.Holding(*restored);
+    if (home == partition) return true;
+  }
+  const std::string rows = HeldRows(holds);
+  if (rows.empty()) return false;
+  Result<bool> found = history.site().reader().HasRows(
+      fmt::format("SELECT 1 FROM {} WHERE {}", PartitionSource(history, period.name), rows));
+  if (!found) return Within("a restore's condition fails, so release it", found.error());
+  return found;
+}
+
+}  // namespace
+
+Result<DuePartitions> DuePartitions::Of(History& history, const Partitions& partitions,
+                                        const TablePolicy& policy) {
+  const Scheme& scheme = partitions.scheme;
+  const Time now = history.site().now();
+  CB_ASSIGN(const Span length, scheme.length());
+  const Time cutoff = scheme.FromCivil(now, *policy.keep_hot * -1);
+  DuePartitions due;
+  CB_ASSIGN(due.missing,
+            scheme.Missing(scheme.FromCivil(now),
+                           scheme.FromCivil(now, policy.ahead.value_or(length * kPeriodsAhead))));
+  if (!scheme.catch_all()) {
+    std::erase_if(due.missing, [&](const Period& period) { return period.end <= cutoff; });
+  }
+  CB_ASSIGN(const auto holds, history.ledger().Holds());
+  for (const auto* periods : {&scheme.periods(), &std::as_const(due.missing)}) {
+    for (const Period& period : *periods) {
+      if (period.end > cutoff) continue;
+      CB_ASSIGN(const bool held, IsHeld(history, partitions, holds, period));
+      (held ? due.held : due.expired).push_back(period);
+    }
+  }
+  return due;
+}
+
+Result<std::string> DueRows(History& history, const TablePolicy& policy) {
+  if (!policy.keep_hot) return policy.where;
+  CB_ASSIGN(const std::string where,
+            CheckCondition(history.site().reader(), history.names().hot.Quoted(), policy.where));
+  CB_ASSIGN(const sql::Column* column, history.hot().Require(policy.time_column));
+  Time cutoff = Add(history.site().now(), *policy.keep_hot * -1);
+  if (column->base_type == "date") cutoff = StartOfDay(cutoff);
+  CB_ASSIGN(const Stamp stamp, StampAt(history, *column, cutoff));
+  return fmt::format("{} AND {} < {}", where, sql::QuoteName(column->name),
+                     StampLiteral(*column, stamp));
+}
+
+Result<DueExpiry> DueExpiry::Of(History& history, const TablePolicy& policy,
+                                const std::string& time_column) {
+  DueExpiry due;
+  if (!policy.keep_cold) return due;
+  CB_ASSIGN(const sql::Column* column, history.hot().Require(time_column));
+  due.cutoff = StartOfDay(Add(history.site().now(), *policy.keep_cold * -1));
+  if (FieldsOf(due.cutoff).year < 1) return due;
+  CB_ASSIGN(due.stamp, StampAt(history, *column, due.cutoff));
+  // A zero date has no age.
+  due.condition = fmt::format("{0} < {1} AND {0} > {2}", sql::QuoteName(column->name),
+                              StampLiteral(*column, due.stamp), StampLiteral(*column, 0));
+  CB_ASSIGN(due.batches, history.ledger().Select(fmt::format(
+                             "cold_rows > 0 AND (oldest IS NULL OR oldest < {})", due.stamp)));
+  return due;
+}
+
+Result<std::vector<PeriodTable>> PeriodTablesOf(Site& site, const TablePolicy& policy) {
+  const NamePattern pattern(policy.name.table);
+  CB_ASSIGN(const auto records,
+            site.hot().Query("SHOW FULL TABLES FROM " + sql::QuoteName(policy.name.database)));
+  const auto past = [&](Time end, const std::optional<Span>& age) {
+    return age && end <= Add(site.now(), *age * -1);
+  };
+  std::vector<PeriodTable> tables;
+  for (const sql::Record& record : records) {
+    const std::optional<Time> start = pattern.Match(record.Text(0));
+    if (!start || record.Text(1) == "VIEW") continue;
+    const Time end = Add(*start, *pattern.Period());
+    tables.push_back({{policy.name.database, record.Text(0)},
+                      *start,
+                      end,
+                      past(end, policy.keep_hot),
+                      past(end, policy.keep_cold)});
+  }
+  if (tables.empty()) {
+    return Fail(ErrorCode::kNoSuchTable,
+                "no table has a name of this form; correct `name` in the policy");
+  }
+  std::ranges::sort(tables, {}, &PeriodTable::start);
+  return tables;
+}
+
+}  // namespace coldbase::tiering

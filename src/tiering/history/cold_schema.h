@@ -1,0 +1,40 @@
+// The definition of a cold table, worked out from the hot table's.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sql/schema.h"
+#include "tiering/plan/policy.h"
+
+namespace coldbase::tiering {
+
+struct ColdKeys {
+  std::vector<sql::KeyPart> primary;  // Empty if there is none.
+  std::vector<sql::Index> indexes;
+  std::string note;  // Where they differ from what was asked for.
+};
+Result<ColdKeys> DesignKeys(const sql::Table& hot, const ColdDesign& design);
+
+std::string CreateColdTable(const sql::TableName& name, const sql::Table& hot, const ColdKeys& keys,
+                            const std::string& options, std::int64_t archive_id);
+
+// Nullopt for a table that Coldbase did not make.
+std::optional<std::int64_t> ArchiveIdOf(const sql::Table& cold);
+// Whether a batch is found by an index on it. Otherwise it is by the range of the hot table's key.
+bool HasBatchIndex(const sql::Table& cold);
+
+// The hot columns that the cold table lacks. Refuses if the two differ in any other way that could
+// change a value, and gives the statement that mends it.
+Result<sql::Columns> MissingColumns(const sql::Table& hot, const sql::Table& cold);
+// The statement that adds one, in its place.
+std::string AddColumn(const sql::Table& hot, const sql::Table& cold, const sql::Column& column);
+
+// Those of `source` whose values `target` stores.
+sql::Columns StoredColumns(const sql::Table& source, const sql::Table& target);
+// The visible columns of the hot table that the cold one has too.
+sql::Columns ShownColumns(const sql::Table& hot, const sql::Table& cold);
+
+}  // namespace coldbase::tiering

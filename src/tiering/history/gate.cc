@@ -1,0 +1,46 @@
+#include "tiering/history/gate.h"
+
+#include <fmt/core.h>
+
+#include "tiering/site/locks.h"
+
+namespace coldbase::tiering {
+
+Result<std::optional<Gate>> Gate::Read(sql::Connection& hot, const Names& names) {
+  const auto records = hot.Query(
+      fmt::format("SELECT archive_id, first_batch, last_batch, time_column FROM {} WHERE id = 1",
+                  names.gate.Quoted()));
+  if (records.Is(ErrorCode::kNoSuchTable) || (records && records->empty())) return std::nullopt;
+  if (!records) return Within(names.gate.Shown(), records.error());
+  const sql::Record& row = records->front();
+  return Gate{row.Number(0), row.Number(1), row.Number(2), row.Text(3)};
+}
+
+Status Gate::CreateTable(sql::Connection& hot, const Names& names) {
+  return hot.Run(fmt::format(
+      "CREATE TABLE IF NOT EXISTS {} (id TINYINT PRIMARY KEY, archive_id BIGINT NOT NULL, "
+      "first_batch BIGINT NOT NULL, last_batch BIGINT NOT NULL, time_column VARCHAR(64) NOT NULL) "
+      "ENGINE=InnoDB CHARACTER SET utf8mb4 COMMENT 'coldbase gate 1'",
+      names.gate.Quoted()));
+}
+
+Status Gate::Save(sql::Connection& hot, const Names& names) const {
+  return hot.Run(fmt::format(
+      "INSERT INTO {0} SET id = 1, archive_id = {1}, first_batch = {2}, last_batch = {3}, "
+      "time_column = {4} ON DUPLICATE KEY UPDATE archive_id = {1}, first_batch = {2}, last_batch = "
+      "{3}, "
+      "time_column = {4}",
+      names.gate.Quoted(), archive_id, first_batch, last_batch, sql::QuoteText(time_column)));
+}
+
+// The addition keeps an index on the batch from being chosen.
+std::string Gate::Admits() const {
+  return fmt::format("{} + 0 BETWEEN {} AND {}", kBatch, first_batch, last_batch);
+}
+
+Status Fence(Site& site, const Names& names) {
+  return RunDdl(site, site.hot(), names.gate,
+                fmt::format("ALTER TABLE {} FORCE, ALGORITHM=INPLACE", names.gate.Quoted()));
+}
+
+}  // namespace coldbase::tiering

@@ -1,0 +1,249 @@
+#include "tiering/history/history.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/crash_point.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "sql/values.h"
+#include "tiering/history/cold_schema.h"
+
+namespace coldbase::tiering {
+namespace {
+
+constexpr std::size_t kMostRanges = 200;
+constexpr std::string_view kAccept =
+    "or take the cold rows as they are with `coldbase verify --accept`";
+
+Failure Refuse(std::string message) { return Fail(ErrorCode::kRefused, std::move(message)); }
+
+// The catalog garbles bytes, and characters that take four of them.
+Status ReadExactDefault(sql::Connection& server, const sql::Table& table, sql::Column& column) {
+  const bool stringy = column.kind == sql::Kind::kText || column.kind == sql::Kind::kBytes;
+  if (!stringy || !column.default_sql.ends_with('\'')) return {};
+  CB_ASSIGN(const auto records,
+            server.Query(fmt::format("SELECT DEFAULT({}) FROM {} LIMIT 1",
+                                     sql::QuoteName(column.name), table.name.Quoted())));
+  if (!records.empty()) column.default_sql = sql::Literal(column, records.front()[0]);
+  return {};
+}
+
+}  // namespace
+
+Result<std::unique_ptr<History>> History::Open(Site& site, const sql::TableName& name,
+                                               bool to_change) {
+  auto history = std::make_unique<History>(site, name);
+  history->changing_ = to_change && site.execute();
+  CB_TRY(site.Use(name.database));
+  if (history->changing_) CB_TRY(history->hot_lock_.Take(site, site.hot(), name));
+  CB_ASSIGN(history->shape_, history->Shape());
+  CB_ASSIGN(history->hot_, sql::Describe(site.hot(), name));
+  if (history->hot_.engine != "InnoDB") {
+    return Fail(
+        ErrorCode::kUnsupported,
+        fmt::format("the table is in {}, and rows can leave only InnoDB safely; convert it, "
+                    "or move all of it with ALTER TABLE ... ENGINE=HBASE",
+                    history->hot_.engine));
+  }
+  if (to_change) CB_TRY(site.CheckReady(history->names_.Tables(!site.two_servers())));
+  CB_TRY(history->ReadGate());
+  return history;
+}
+
+Status History::ReadGate() {
+  CB_ASSIGN(const auto gate, Gate::Read(site_.hot(), names_));
+  gate_ = gate.value_or(Gate());
+  return {};
+}
+
+Result<std::vector<sql::Record>> History::Shape() {
+  return site_.hot().Query("SHOW FULL COLUMNS FROM " + names_.hot.Quoted());
+}
+
+Status History::CheckUnaltered() {
+  CB_ASSIGN(const auto shape, Shape());
+  if (shape == shape_) return {};
+  return Fail(ErrorCode::kTableChanged, "the table was altered meanwhile; run again");
+}
+
+Status History::FindCold() {
+  if (cold_server_ != nullptr) return {};
+  CB_ASSIGN(sql::Connection* const server, site_.Cold());
+  if (changing_) {
+    CB_TRY(cold_lock_.Take(site_, *server, names_.cold));
+    CB_TRY(site_.CheckColdReady(names_.cold.database));
+  }
+  CB_ASSIGN(const bool exists, sql::Exists(*server, names_.cold));
+  if (exists) {
+    CB_TRY(server->Run("USE " + sql::QuoteName(names_.cold.database)));
+    CB_ASSIGN(cold_, sql::Describe(*server, names_.cold));
+    if (!ArchiveIdOf(*cold_)) {
+      return Refuse(names_.cold.Shown() + " was not made by Coldbase; rename it");
+    }
+  }
+  cold_server_ = server;
+  return {};
+}
+
+Status History::OpenCold() {
+  CB_TRY(FindCold());
+  if (cold_ && ArchiveIdOf(*cold_) != gate_.archive_id) {
+    return Refuse(
+        fmt::format("{} is missing or belongs to another cold table than {}; check the "
+                    "servers, restore it from a backup, {}",
+                    names_.gate.Shown(), names_.cold.Shown(), kAccept));
+  }
+  if (cold_ || gate_.last_batch == 0) return {};
+  return Fail(
+      ErrorCode::kMissing,
+      fmt::format("{} is missing, though rows were moved there; check --cold-defaults-file, "
+                  "restore it from a backup, or drop {} to start afresh",
+                  names_.cold.Shown(), names_.gate.Shown()));
+}
+
+Status History::ChangeCold(const Step& step, const std::string& statement) {
+  return site_.Do(step, [&]() -> Status {
+    CB_TRY(RunDdl(site_, *cold_server_, names_.cold, statement));
+    CB_ASSIGN(cold_, sql::Describe(*cold_server_, names_.cold));
+    return {};
+  });
+}
+
+Status History::Establish(const ColdDesign& design, const std::string& time_column) {
+  if (hot_.Find(kBatch) != nullptr) {
+    return Refuse(fmt::format("the table has a column {}, a name that Coldbase needs", kBatch));
+  }
+  CB_ASSIGN(const ColdKeys keys, DesignKeys(hot_, design));
+  if (changing_ && (!begun() || (!time_column.empty() && time_column != gate_.time_column))) {
+    CB_TRY(Ledger::Create(site_.hot(), names_));
+    if (!begun()) CB_TRY(Gate::CreateTable(site_.hot(), names_));
+    if (!begun()) gate_.archive_id = static_cast<std::int64_t>(RandomId() >> 1 | 1);
+    gate_.time_column = time_column;
+    CB_TRY(gate_.Save(site_.hot(), names_));
+    CrashPoint("gate-made");
+  }
+  if (cold_) {
+    CB_TRY(Align(hot_));
+    return AddIndexes(design);
+  }
+  if (!keys.note.empty()) site_.observer().Note(keys.note);
+  return ChangeCold({"create_table", names_.cold.Shown(), "create " + names_.cold.Shown()},
+                    CreateColdTable(names_.cold, hot_, keys, design.options, gate_.archive_id));
+}
+
+// Only those that the policy names: adding an index rewrites the table.
+Status History::AddIndexes(const ColdDesign& design) {
+  const auto has = [&](const std::vector<sql::KeyPart>& parts) {
+    return std::ranges::find(cold_->indexes, parts, &sql::Index::parts) != cold_->indexes.end();
+  };
+  ColdDesign named = design;
+  if (!named.indexes) named.indexes.emplace();
+  CB_ASSIGN(const ColdKeys keys, DesignKeys(hot_, named));
+  if (!design.key.empty() && !keys.primary.empty() && !has(keys.primary)) {
+    return Refuse(
+        fmt::format("{0} has another key than cold_key; correct the policy, or run: ALTER "
+                    "TABLE {1} DROP PRIMARY KEY, ADD PRIMARY KEY {2}",
+                    names_.cold.Shown(), names_.cold.Quoted(), sql::SpellParts(keys.primary)));
+  }
+  for (const sql::Index& index : keys.indexes) {
+    if (has(index.parts) || index.name == kBatch) continue;
+    const std::string parts = sql::SpellParts(index.parts);
+    CB_TRY(
+        ChangeCold({"add_index", parts, fmt::format("index {} by {}", names_.cold.Shown(), parts)},
+                   fmt::format("ALTER TABLE {} ADD {}KEY {}", names_.cold.Quoted(),
+                               index.unique ? "UNIQUE " : "", parts)));
+  }
+  return {};
+}
+
+// A renamed column looks like a new one, whose cold values would show as its default.
+Status History::CheckNotRenamed(const sql::Table& source, const sql::Columns& missing) {
+  CB_ASSIGN(const auto last, ledger().Select(fmt::format("entry = {}", gate_.last_batch)));
+  if (missing.empty() || last.empty()) return {};
+  CB_ASSIGN(const auto columns, sql::SplitNames(last.front().columns, ','));
+  for (const std::string& gone : columns) {
+    if (source.Find(gone) != nullptr || cold_->Find(gone) == nullptr) continue;
+    return Refuse(fmt::format(
+        "the table has lost column {0} and gained {1}; if that was a rename, run: ALTER TABLE {2} "
+        "RENAME COLUMN {0} TO {1}; if not, run: {3}",
+        sql::QuoteName(gone), sql::QuoteName(missing.front().name), names_.cold.Quoted(),
+        AddColumn(source, *cold_, missing.front())));
+  }
+  return {};
+}
+
+Status History::Align(const sql::Table& source) {
+  CB_ASSIGN(sql::Columns missing, MissingColumns(source, *cold_));
+  CB_TRY(CheckNotRenamed(source, missing));
+  for (sql::Column& column : missing) {
+    CB_TRY(ReadExactDefault(site_.hot(), source, column));
+    CB_TRY(ChangeCold({"add_column", column.name,
+                       fmt::format("add column {} to {}", column.name, names_.cold.Shown())},
+                      AddColumn(source, *cold_, column)));
+  }
+  return {};
+}
+
+Status History::CheckNothingHidden() {
+  // The engine knows the count, so the scan is only for a table that has been written by hand.
+  CB_ASSIGN(const std::int64_t expected, ledger().Total("SUM(cold_rows)"));
+  CB_ASSIGN(const std::int64_t rows,
+            cold_server_->Number("SELECT COUNT(*) FROM " + names_.cold.Quoted()));
+  if (rows == expected) return {};
+  CB_ASSIGN(const bool hidden,
+            cold_server_->HasRows(fmt::format("SELECT 1 FROM {} WHERE {} NOT BETWEEN 0 AND {}",
+                                              names_.cold.Quoted(), kBatch, gate_.last_batch)));
+  if (!hidden) return {};
+  return Refuse(
+      fmt::format("{} has rows of moves that the ledger does not know, as after going back "
+                  "to an older backup; restore a newer one, {}",
+                  names_.cold.Shown(), kAccept));
+}
+
+Status History::Commit(sql::Transaction& transaction, std::span<const Entry> entries,
+                       const Gate& gate) {
+  if (!transaction.open()) return transaction.Commit();
+  for (const Entry& entry : entries) CB_TRY(ledger().Save(entry));
+  CB_TRY(gate.Save(site_.hot(), names_));
+  CB_TRY(transaction.Commit());
+  gate_ = gate;
+  return {};
+}
+
+std::string History::Around(std::span<const Entry> entries) const {
+  if (entries.empty() || entries.size() > kMostRanges) return "TRUE";
+  std::vector<std::string> ranges;
+  for (const Entry& entry : entries) {
+    const sql::Column* column = cold_->Find(entry.reach.column);
+    if (column == nullptr) return "TRUE";
+    ranges.push_back(fmt::format("{} BETWEEN {} AND {}", sql::QuoteName(column->name),
+                                 sql::Literal(*column, entry.reach.low),
+                                 sql::Literal(*column, entry.reach.high)));
+  }
+  return '(' + Join(ranges, " OR ") + ')';
+}
+
+std::string History::RowsOf(const Entry& entry) const {
+  return fmt::format("{} = {} AND {}", kBatch, entry.number, Around({&entry, 1}));
+}
+
+Status History::DeleteRowsOf(const Entry& entry) {
+  if (entry.number <= gate_.last_batch) {
+    return Refuse(
+        fmt::format("ledger entry {} is unfinished, though {} has let its rows in; restore "
+                    "both from one backup",
+                    entry.number, names_.gate.Shown()));
+  }
+  return cold_server_->Run(
+      fmt::format("DELETE FROM {} WHERE {}", names_.cold.Quoted(), RowsOf(entry)));
+}
+
+Status History::Discard(const Entry& entry) {
+  CB_TRY(DeleteRowsOf(entry));
+  CrashPoint("discarding");
+  return ledger().Remove(entry);
+}
+
+}  // namespace coldbase::tiering

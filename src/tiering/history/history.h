@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "sql/schema.h"
+#include "tiering/history/gate.h"
+#include "tiering/history/ledger.h"
+#include "tiering/plan/policy.h"
+#include "tiering/site/locks.h"
+
+namespace coldbase::tiering {
+
+// A hot table and what stands beside it, as found on the servers.
+class History {
+ public:
+  // Looks at the hot side only. With `to_change`, a command that executes first waits for other
+  // runs, and checks the server and its replicas.
+  static Result<std::unique_ptr<History>> Open(Site& site, const sql::TableName& name,
+                                               bool to_change);
+  History(Site& site, const sql::TableName& name) : site_(site), names_(name) {}
+
+  // Open has done this once.
+  Status ReadGate();
+  // Looks at the cold side, and refuses a cold table that is not this one's.
+  Status OpenCold();
+  // The same, but takes any cold table that Coldbase has made.
+  Status FindCold();
+
+  Site& site() { return site_; }
+  const Names& names() const { return names_; }
+  const sql::Table& hot() const { return hot_; }
+  // Whether the gate exists. Before that, the ledger is empty.
+  bool begun() const { return gate_.archive_id != 0; }
+  const Gate& gate() const { return gate_; }
+  Ledger ledger() { return {site_.hot(), names_, gate_.archive_id}; }
+
+  // These need OpenCold.
+  bool has_cold() const { return cold_.has_value(); }
+  const sql::Table& cold() const { return *cold_; }
+  sql::Connection& cold_server() { return *cold_server_; }
+
+  // Makes whatever is missing, but for the views. `time_column` may be empty.
+  Status Establish(const ColdDesign& design, const std::string& time_column);
+  // Gives the cold table the columns of `source`, or refuses.
+  Status Align(const sql::Table& source);
+  // Refuses if the hot table's columns have changed since Open.
+  Status CheckUnaltered();
+  // Refuses if the cold table has batches that the gate has not reached.
+  Status CheckNothingHidden();
+
+  // Gives the entry a number that no batch has had.
+  Status Begin(Entry& entry) { return ledger().Add(entry, gate_.last_batch); }
+  // Saves both, and commits.
+  Status Commit(sql::Transaction& transaction, std::span<const Entry> entries, const Gate& gate);
+
+  // SQL that narrows the cold table down to where these entries' rows are, or TRUE.
+  std::string Around(std::span<const Entry> entries) const;
+  std::string RowsOf(const Entry& entry) const;
+  // Only for a batch that the gate has not reached.
+  Status DeleteRowsOf(const Entry& entry);
+  // That, and then the entry.
+  Status Discard(const Entry& entry);
+
+ private:
+  Result<std::vector<sql::Record>> Shape();
+  Status AddIndexes(const ColdDesign& design);
+  Status CheckNotRenamed(const sql::Table& source, const sql::Columns& missing);
+  Status ChangeCold(const Step& step, const std::string& statement);
+
+  Site& site_;
+  const Names names_;
+  bool changing_ = false;
+  RunLock hot_lock_;
+  RunLock cold_lock_;
+  std::vector<sql::Record> shape_;
+  sql::Table hot_;
+  Gate gate_;
+  sql::Connection* cold_server_ = nullptr;
+  std::optional<sql::Table> cold_;
+};
+
+}  // namespace coldbase::tiering

@@ -1,0 +1,126 @@
+#include "tiering/history/ledger.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "sql/values.h"
+
+namespace coldbase::tiering {
+namespace {
+
+constexpr std::string_view kDefinition = R"((
+  archive_id BIGINT NOT NULL,
+  entry BIGINT NOT NULL,
+  table_name VARCHAR(64) NOT NULL,
+  kind VARCHAR(24) NOT NULL,
+  state VARCHAR(8) NOT NULL,
+  subject MEDIUMTEXT NOT NULL,
+  partition_name VARCHAR(64) NOT NULL,
+  partition_bound TEXT NOT NULL,
+  moved_rows BIGINT NOT NULL,
+  hot_bytes BIGINT NOT NULL,
+  cold_rows BIGINT NOT NULL,
+  cold_digest CHAR(32) NOT NULL,
+  digest_columns MEDIUMTEXT NOT NULL,
+  reach_column VARCHAR(64) NOT NULL,
+  reach_low LONGBLOB NOT NULL,
+  reach_high LONGBLOB NOT NULL,
+  oldest BIGINT NULL,
+  newest BIGINT NULL,
+  begun_utc DATETIME NOT NULL,
+  PRIMARY KEY (archive_id, entry)
+) ENGINE=InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin COMMENT 'coldbase ledger 1')";
+
+std::string OrNull(std::optional<Stamp> stamp) { return stamp ? std::to_string(*stamp) : "NULL"; }
+
+}  // namespace
+
+void Entry::Record(const Counter& counter) {
+  cold = counter.tally();
+  moved_rows = cold.rows;
+  columns = sql::NameList(counter.columns());
+  oldest = counter.oldest();
+  newest = counter.newest();
+}
+
+Status Ledger::Create(sql::Connection& hot, const Names& names) {
+  CB_ASSIGN(const bool exists, sql::Exists(hot, names.ledger));
+  if (exists) return {};
+  return hot.Run(
+      fmt::format("CREATE TABLE IF NOT EXISTS {} {}", names.ledger.Quoted(), kDefinition));
+}
+
+Result<std::vector<Entry>> Ledger::Select(std::string_view condition) const {
+  const std::string query = fmt::format(
+      "SELECT entry, kind, state, subject, partition_name, partition_bound, moved_rows, hot_bytes, "
+      "cold_rows, cold_digest, digest_columns, reach_column, reach_low, reach_high, oldest, newest "
+      "FROM {} WHERE archive_id = {} AND ({}) ORDER BY entry",
+      table_.Quoted(), archive_id_, condition);
+  std::vector<Entry> entries;
+  const Status read = hot_.ForEach(query, [&](sql::Row row) {
+    const sql::Record record(row);
+    entries.push_back({record.Number(0),
+                       record.Text(1),
+                       record.Text(2),
+                       record.Text(3),
+                       record.Text(4),
+                       record.Text(5),
+                       record.Number(6),
+                       record.Number(7),
+                       Tally::Of(record.Number(8), record.Text(9)),
+                       record.Text(10),
+                       {record.Text(11), record.Text(12), record.Text(13)},
+                       ParseInteger(record.Text(14)),
+                       ParseInteger(record.Text(15))});
+    return Status();
+  });
+  if (!read && !read.Is(ErrorCode::kNoSuchTable)) return Fail(read.error());
+  return entries;
+}
+
+Result<std::vector<Entry>> Ledger::Unfinished() const {
+  return Select("state IN ('open', 'stored')");
+}
+
+Result<std::vector<Entry>> Ledger::Holds() const { return Select("state = 'held'"); }
+
+Result<std::int64_t> Ledger::Total(std::string_view aggregate, std::string_view condition) const {
+  Result<std::int64_t> total =
+      hot_.Number(fmt::format("SELECT {} FROM {} WHERE archive_id = {} AND ({})", aggregate,
+                              table_.Quoted(), archive_id_, condition));
+  return total.Is(ErrorCode::kNoSuchTable) ? 0 : total;
+}
+
+std::string Ledger::Assignments(const Entry& entry) const {
+  using sql::QuoteText;
+  return fmt::format(
+      "table_name = {}, kind = {}, state = {}, subject = {}, partition_name = {}, partition_bound "
+      "= {}, moved_rows = {}, hot_bytes = {}, cold_rows = {}, cold_digest = '{}', digest_columns = "
+      "{}, reach_column = {}, reach_low = _binary{}, reach_high = _binary{}, oldest = {}, newest = "
+      "{}",
+      QuoteText(source_), QuoteText(entry.kind), QuoteText(entry.state), QuoteText(entry.subject),
+      QuoteText(entry.partition), QuoteText(entry.bound), entry.moved_rows, entry.hot_bytes,
+      entry.cold.rows, entry.cold.DigestText(), QuoteText(entry.columns),
+      QuoteText(entry.reach.column), QuoteText(entry.reach.low), QuoteText(entry.reach.high),
+      OrNull(entry.oldest), OrNull(entry.newest));
+}
+
+Status Ledger::Add(Entry& entry, std::int64_t floor) {
+  CB_ASSIGN(const std::int64_t last, Total("MAX(entry)"));
+  entry.number = std::max(last, floor) + 1;
+  return Save(entry);
+}
+
+Status Ledger::Save(const Entry& entry) {
+  return hot_.Run(fmt::format(
+      "INSERT INTO {0} SET archive_id = {1}, entry = {2}, begun_utc = UTC_TIMESTAMP(), {3} "
+      "ON DUPLICATE KEY UPDATE {3}",
+      table_.Quoted(), archive_id_, entry.number, Assignments(entry)));
+}
+
+Status Ledger::Remove(const Entry& entry) {
+  return hot_.Run(fmt::format("DELETE FROM {} WHERE archive_id = {} AND entry = {}",
+                              table_.Quoted(), archive_id_, entry.number));
+}
+
+}  // namespace coldbase::tiering

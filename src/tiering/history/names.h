@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "sql/quote.h"
+
+namespace coldbase::tiering {
+
+// The invisible column of a cold table that says which ledger entry brought each row.
+inline constexpr std::string_view kBatch = "coldbase_batch";
+
+// The objects that stand beside a hot table `t`. docs/tiering.md gives each one's job.
+struct Names {
+  explicit Names(sql::TableName hot_table);
+
+  // Those on the hot server, and the cold table if that is there too.
+  std::vector<sql::TableName> Tables(bool with_cold) const;
+
+  sql::TableName hot;
+  sql::TableName cold;
+  sql::TableName all;
+  sql::TableName cold_rows;
+  sql::TableName moving_rows;
+  sql::TableName gate;
+  sql::TableName stage;
+  sql::TableName replaced;
+  sql::TableName ledger;
+};
+
+std::uint64_t HashName(std::string_view name);
+
+}  // namespace coldbase::tiering

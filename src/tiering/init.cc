@@ -1,0 +1,85 @@
+#include "tiering/init.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "tiering/moves/partitions.h"
+
+namespace coldbase::tiering {
+namespace {
+
+std::string Spell(Span span) {
+  const char* unit = span.unit == Unit::kHours  ? "hour"
+                     : span.unit == Unit::kDays ? "day"
+                                                : "month";
+  return fmt::format("{} {}{}", span.count, unit, span.count == 1 ? "" : "s");
+}
+
+Status Fill(Site& site, const sql::TableName& name, Suggestion& suggestion) {
+  CB_ASSIGN(const auto history, History::Open(site, name, false));
+  CB_ASSIGN(const Partitions partitions, Partitions::Of(*history));
+  CB_ASSIGN(const Span length, partitions.scheme.length());
+  suggestion.partitioning = fmt::format("{} ({}), {} to a partition", partitions.found.method,
+                                        partitions.found.expression, Spell(length));
+  const bool months = length.unit == Unit::kMonths;
+  const Span least =
+      months ? Span{12, Unit::kMonths} : Span{length.unit == Unit::kDays ? 90 : 7, Unit::kDays};
+  suggestion.keep_hot =
+      Spell(least.RoughSeconds() > (length * 2).RoughSeconds() ? least : length * 2);
+  suggestion.ahead =
+      Spell(length.RoughSeconds() <= kDay ? Span{length.unit == Unit::kDays ? 7 : 2, Unit::kDays}
+                                          : length * 3);
+  return {};
+}
+
+std::string Comment(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char letter) { return letter < ' ' || letter == 0x7F; }, ' ');
+  return "# " + text + '\n';
+}
+
+}  // namespace
+
+Result<std::vector<Suggestion>> SuggestPolicy(Site& site,
+                                              const std::vector<std::string>& databases) {
+  for (const std::string& database : databases) CB_TRY(site.Use(database));
+  const std::string where = databases.empty() ? ""
+                                              : fmt::format("AND table_schema IN ({})",
+                                                            Join(databases, ", ", sql::QuoteText));
+  CB_ASSIGN(const auto tables,
+            site.hot().Query(fmt::format("SELECT table_schema, table_name FROM "
+                                         "information_schema.tables WHERE create_options LIKE "
+                                         "'%partitioned%' AND engine = 'InnoDB' {} ORDER BY 1, 2",
+                                         where)));
+  std::vector<Suggestion> suggestions;
+  for (const sql::Record& table : tables) {
+    const sql::TableName name{table.Text(0), table.Text(1)};
+    Suggestion suggestion{.name = name.Shown()};
+    if (Contains(name.table, "%")) suggestion.name = name.Quoted();
+    if (const Status filled = Fill(site, name, suggestion); !filled)
+      suggestion.obstacle = filled.error().message;
+    suggestions.push_back(std::move(suggestion));
+  }
+  return suggestions;
+}
+
+std::string WritePolicy(const std::vector<Suggestion>& suggestions) {
+  std::string text =
+      Comment("Choose each keep_hot, then see the plan with: coldbase rotate --config FILE");
+  if (suggestions.empty()) text += Comment("No partitioned InnoDB table was found.");
+  for (const Suggestion& one : suggestions) {
+    text += '\n';
+    if (!one.obstacle.empty()) {
+      text += Comment(one.name + ": " + one.obstacle);
+      continue;
+    }
+    text += Comment(one.partitioning);
+    text += fmt::format("[[table]]\nname     = {}\nkeep_hot = \"{}\"\nahead    = \"{}\"\n",
+                        QuoteToml(one.name), one.keep_hot, one.ahead);
+  }
+  return text;
+}
+
+}  // namespace coldbase::tiering

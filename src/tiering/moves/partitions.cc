@@ -1,0 +1,135 @@
+#include "tiering/moves/partitions.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/crash_point.h"
+#include "base/text.h"
+
+namespace coldbase::tiering {
+namespace {
+
+// MySQL's answer for a table that has had a column added instantly.
+constexpr unsigned kExchangeAttributeDiffers = 1731;
+
+Status Alter(History& history, const std::string& change) {
+  return history.site().hot().Run(
+      fmt::format("ALTER TABLE {} {}", history.names().hot.Quoted(), change));
+}
+
+// Each partition keeps its own counter, so the highest would go with its partition.
+Status PinAutoIncrement(History& history) {
+  CB_ASSIGN(const std::string next,
+            sql::NextAutoIncrement(history.site().hot(), history.names().hot));
+  if (next.empty()) return {};
+  CB_TRY(Alter(history, fmt::format("AUTO_INCREMENT = {}, ALGORITHM = {}", next,
+                                    history.hot().on_mariadb ? "INSTANT" : "INPLACE")));
+  CrashPoint("pinned");
+  return {};
+}
+
+}  // namespace
+
+Result<bool> HasRows(History& history, const std::string& partition) {
+  return history.site().hot().HasRows("SELECT 1 FROM " + PartitionSource(history, partition));
+}
+
+std::string PartitionSource(const History& history, const std::string& partition) {
+  return fmt::format("{} PARTITION ({})", history.names().hot.Quoted(), sql::QuoteName(partition));
+}
+
+Result<Partitions> Partitions::Of(History& history, std::optional<Span> length) {
+  Site& site = history.site();
+  CB_ASSIGN(sql::Partitioning found, sql::PartitioningOf(site.hot(), history.names().hot));
+  CB_ASSIGN(Scheme scheme, Scheme::Of(history.hot(), found, site.zone(), length));
+  return Partitions{std::move(found), std::move(scheme)};
+}
+
+Result<Stamp> StampAt(History& history, const sql::Column& column, Time civil) {
+  if (column.kind == sql::Kind::kDate) return StampOf(column, ShowTime(civil)).value_or(0);
+  if (column.kind == sql::Kind::kTimestamp)
+    return std::max<Stamp>(history.site().zone().ToInstant(civil), 0);
+  const Result<Partitions> partitions = Partitions::Of(history);
+  if (partitions && partitions->scheme.scale().column() == column.name) {
+    return partitions->scheme.scale().ValueAt(partitions->scheme.FromCivil(civil));
+  }
+  return Fail(ErrorCode::kInvalidArgument,
+              fmt::format("{} holds no times; name a DATE, DATETIME or TIMESTAMP column",
+                          sql::QuoteName(column.name)));
+}
+
+const sql::Partition* Partitions::Find(const std::string& name) const {
+  const auto same = [&](const sql::Partition& other) { return SameIgnoringCase(other.name, name); };
+  const auto partition = std::ranges::find_if(found.partitions, same);
+  return partition == found.partitions.end() ? nullptr : &*partition;
+}
+
+const sql::Partition* Partitions::Holding(const Period& period) const {
+  for (const Period& other : scheme.periods()) {
+    if (!scheme.is_list() && other.end >= period.end) return Find(other.name);
+  }
+  return scheme.catch_all() ? Find(scheme.catch_all()->name) : nullptr;
+}
+
+Status AddPartitions(History& history, const Partitions& partitions,
+                     std::span<const Period> periods) {
+  const Scheme& scheme = partitions.scheme;
+  const auto define = [](const std::string& name, const std::string& bound) {
+    return fmt::format("PARTITION {} {}", sql::QuoteName(name),
+                       bound == "IN (DEFAULT)" ? "DEFAULT" : "VALUES " + bound);
+  };
+  const std::string added =
+      Join(periods, ", ", [&](const Period& one) { return define(one.name, scheme.Bound(one)); });
+  const sql::Partition* split = partitions.Holding(periods.front());
+  Site& site = history.site();
+  const auto add = [&](Deadline end) -> Status {
+    if (split == nullptr) return Alter(history, fmt::format("ADD PARTITION ({})", added));
+    CB_ASSIGN(const bool has_rows, HasRows(history, split->name));
+    const sql::Connection::Watch watch(site.hot(), [&]() -> Status {
+      if (!end.Expired() || !has_rows) return {};
+      return Fail(ErrorCode::kInterrupted,
+                  fmt::format("splitting {}, with about {}, would block the table for longer than "
+                              "--lock-wait; run once with a longer one, at a quiet time",
+                              split->name, Counted(split->size.rows, "row")));
+    });
+    return Alter(history,
+                 fmt::format("REORGANIZE PARTITION {} INTO ({}, {})", sql::QuoteName(split->name),
+                             added, define(split->name, scheme.Bound(*split))));
+  };
+  return WithTablesLocked(site, {history.names().hot}, add);
+}
+
+Result<bool> DropEmptyPartition(History& history, const std::string& partition) {
+  bool has_rows = false;
+  CB_ASSIGN(has_rows, HasRows(history, partition));
+  if (has_rows) return false;
+  const auto drop = [&](Deadline /*end*/) -> Status {
+    CB_ASSIGN(has_rows, HasRows(history, partition));
+    if (has_rows) return {};
+    CB_TRY(PinAutoIncrement(history));
+    return Alter(history, "DROP PARTITION " + sql::QuoteName(partition));
+  };
+  CB_TRY(WithTablesLocked(history.site(), {history.names().hot}, drop));
+  return !has_rows;
+}
+
+Result<bool> FreezePartition(History& history, const std::string& partition) {
+  const Names& names = history.names();
+  bool exchanged = false;
+  const auto freeze = [&](Deadline /*end*/) -> Status {
+    CB_TRY(PinAutoIncrement(history));
+    Status status = Alter(history, fmt::format("EXCHANGE PARTITION {} WITH TABLE {}",
+                                               sql::QuoteName(partition), names.stage.Quoted()));
+    if (!status)
+      return history.site().hot().error_number() == kExchangeAttributeDiffers ? Status() : status;
+    exchanged = true;
+    CrashPoint("exchanged");
+    CB_ASSIGN(const bool has_rows, HasRows(history, partition));
+    return has_rows ? Status() : Alter(history, "DROP PARTITION " + sql::QuoteName(partition));
+  };
+  CB_TRY(WithTablesLocked(history.site(), {names.hot, names.stage}, freeze));
+  return exchanged;
+}
+
+}  // namespace coldbase::tiering

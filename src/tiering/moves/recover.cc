@@ -1,0 +1,49 @@
+#include "tiering/moves/recover.h"
+
+#include <fmt/core.h>
+
+#include "tiering/history/views.h"
+#include "tiering/moves/retire.h"
+#include "tiering/moves/withdraw.h"
+
+namespace coldbase::tiering {
+namespace {
+
+Status Undo(History& history, const Entry& entry) {
+  if (entry.kind == kinds::kPartition) CB_TRY(DropStage(history));
+  const bool brought_rows = entry.kind == kinds::kPartition || entry.kind == kinds::kRows;
+  return brought_rows ? history.Discard(entry) : UndoWithdrawal(history, entry);
+}
+
+}  // namespace
+
+Status Recover(History& history) {
+  Site& site = history.site();
+  if (!history.has_cold()) return {};
+  if (history.gate().first_batch == 0) {
+    CB_TRY(site.Do({"finish", "", "finish taking rows out of " + history.names().cold.Shown()},
+                   [&] { return FinishWithdrawal(history); }));
+  }
+  CB_ASSIGN(const auto unfinished, history.ledger().Unfinished());
+  for (const Entry& entry : unfinished) {
+    CB_ASSIGN(const bool staged, IsStaged(history, entry));
+    if (staged || entry.state == states::kStored) {
+      CB_TRY(site.Move(
+          {"retire_partition", entry.partition, "finish retiring partition " + entry.partition},
+          [&] { return FinishPartition(history, entry); }));
+    } else {
+      CB_TRY(site.Do({"undo", entry.kind, "clear away a move that was cut short"},
+                     [&] { return Undo(history, entry); }));
+    }
+  }
+  return site.execute() ? history.CheckNothingHidden() : Status();
+}
+
+Status Prepare(History& history, const ColdDesign& design, const std::string& time_column) {
+  CB_TRY(history.OpenCold());
+  CB_TRY(Recover(history));
+  CB_TRY(history.Establish(design, time_column));
+  return EnsureViews(history);
+}
+
+}  // namespace coldbase::tiering

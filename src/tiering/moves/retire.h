@@ -1,0 +1,21 @@
+// Moving a partition to the cold table. docs/tiering.md explains the steps.
+#pragma once
+
+#include <cstdint>
+
+#include "tiering/history/history.h"
+#include "tiering/plan/scheme.h"
+
+namespace coldbase::tiering {
+
+// Returns the number of rows. The history must be established, with nothing unfinished.
+Result<std::int64_t> RetirePartition(History& history, const Scheme& scheme, const Period& period);
+
+// Whether the unfinished entry's rows are in the staging table. Needs no cold server.
+Result<bool> IsStaged(History& history, const Entry& entry);
+// Goes on from there. Returns the number of rows.
+Result<std::int64_t> FinishPartition(History& history, Entry entry);
+// Drops the staging table, which must hold nothing that is needed. Needs no cold server.
+Status DropStage(History& history);
+
+}  // namespace coldbase::tiering

@@ -1,0 +1,86 @@
+#include "tiering/moves/row_filter.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "tiering/moves/partitions.h"
+
+namespace coldbase::tiering {
+namespace {
+
+std::string HasChild(const sql::ForeignKey& key) {
+  std::vector<std::string> matches;
+  matches.reserve(key.child_columns.size());
+  for (std::size_t i = 0; i < key.child_columns.size(); ++i) {
+    matches.push_back(fmt::format("coldbase_child.{} = {}.{}", sql::QuoteName(key.child_columns[i]),
+                                  key.parent.Quoted(), sql::QuoteName(key.parent_columns[i])));
+  }
+  return fmt::format("EXISTS (SELECT 1 FROM {} coldbase_child WHERE {})", key.child.Quoted(),
+                     Join(matches, " AND "));
+}
+
+// A restored partition is held by its values, because rows are chosen one by one.
+Result<std::string> HeldPartitions(History& history, std::span<const Entry> holds) {
+  std::string held;
+  for (const Entry& hold : holds) {
+    if (hold.kind != kinds::kRestorePartition) continue;
+    CB_ASSIGN(const Partitions partitions, Partitions::Of(history));
+    const auto period = partitions.scheme.Read(hold.partition, hold.bound);
+    if (!period) continue;
+    held += partitions.scheme.is_list()
+                ? fmt::format(" AND (({}) {}) IS NOT TRUE", partitions.found.expression, hold.bound)
+                : fmt::format(" AND (({}) < {}) IS NOT TRUE", partitions.found.expression,
+                              partitions.scheme.scale().Spell(period->values.front()));
+  }
+  return held;
+}
+
+}  // namespace
+
+std::string HeldRows(std::span<const Entry> holds) {
+  std::vector<std::string> conditions;
+  for (const Entry& hold : holds) {
+    if (hold.kind == kinds::kRestoreRows) conditions.push_back(fmt::format("({}\n)", hold.subject));
+  }
+  return conditions.empty() ? "" : '(' + Join(conditions, " OR ") + ')';
+}
+
+Result<RowFilter> RowFilter::Of(History& history, const std::string& condition) {
+  Site& site = history.site();
+  const sql::TableName& name = history.names().hot;
+  RowFilter filter{.wanted = "TRUE"};
+  if (!condition.empty()) {
+    CB_ASSIGN(filter.wanted, CheckCondition(site.reader(), name.Quoted(), condition));
+    CB_ASSIGN(const auto holds, history.ledger().Holds());
+    if (const std::string held = HeldRows(holds); !held.empty()) {
+      filter.wanted += fmt::format(" AND {} IS NOT TRUE", held);
+    }
+    CB_ASSIGN(const std::string partitions, HeldPartitions(history, holds));
+    filter.wanted += partitions;
+  }
+  CB_ASSIGN(const auto keys, sql::ForeignKeysOf(site.hot(), name));
+  std::vector<std::string> tests;
+  for (const sql::ForeignKey& key : keys) {
+    if (key.child == name) filter.parents.push_back(key.parent.Shown());
+    if (key.parent != name) continue;
+    tests.push_back(HasChild(key));
+    filter.children.push_back(fmt::format("{} (foreign key {})", key.child.Shown(), key.name));
+  }
+  if (!tests.empty()) filter.referenced = '(' + Join(tests, " OR ") + ')';
+  return filter;
+}
+
+std::string RowFilter::Free() const {
+  return referenced.empty() ? wanted : wanted + " AND NOT " + referenced;
+}
+
+Status CheckTriggers(History& history, std::string_view event) {
+  CB_ASSIGN(const auto triggers, sql::TriggersOf(history.site().hot(), history.names().hot, event));
+  if (triggers.empty() || history.site().options().allow_triggers) return {};
+  return Fail(ErrorCode::kRefused,
+              fmt::format("trigger {} would take each moved row for the application's {}; drop it, "
+                          "or give --allow-triggers",
+                          triggers.front(), event));
+}
+
+}  // namespace coldbase::tiering

@@ -1,0 +1,115 @@
+#include "tiering/moves/withdraw.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/crash_point.h"
+#include "base/text.h"
+#include "tiering/history/survey.h"
+
+namespace coldbase::tiering {
+namespace {
+
+// Doing it twice undoes it. The alias lets a condition name the hot table.
+std::string Relabel(History& history, const std::string& rows) {
+  return fmt::format("UPDATE {0} AS {1} SET {2} = -1 - {2} WHERE {3}",
+                     history.names().cold.Quoted(), sql::QuoteName(history.names().hot.table),
+                     kBatch, rows);
+}
+
+std::string Leaving(const std::string& around) {
+  return fmt::format("{} < 0 AND {}", kBatch, around);
+}
+
+Status Hand(History& history, Withdrawal& withdrawal, const std::string& rows) {
+  CB_ASSIGN(const auto tallies, Survey(history, withdrawal.batches, rows, "reading"));
+  std::vector<Entry> changed;
+  for (Entry batch : withdrawal.batches) {
+    const auto leaving = tallies.find(batch.number);
+    if (leaving == tallies.end() && !withdrawal.none_older) continue;
+    if (leaving != tallies.end()) batch.cold -= leaving->second;
+    if (withdrawal.none_older) batch.oldest = std::max(batch.oldest, withdrawal.none_older);
+    changed.push_back(std::move(batch));
+  }
+  if (withdrawal.entry.moved_rows > 0) changed.push_back(withdrawal.entry);
+
+  sql::Transaction transaction(history.site().hot());
+  CB_TRY(transaction.BeginRepeatable());
+  if (withdrawal.receive) {
+    CB_ASSIGN(const std::int64_t received, withdrawal.receive(rows));
+    if (received != withdrawal.entry.moved_rows) {
+      return Fail(ErrorCode::kCorrupt,
+                  fmt::format("{} cold rows were marked and {} read; run `coldbase verify`",
+                              withdrawal.entry.moved_rows, received));
+    }
+  }
+  CrashPoint("received");
+  if (withdrawal.entry.moved_rows == 0) CB_TRY(history.ledger().Remove(withdrawal.entry));
+  Gate gate = history.gate();
+  gate.first_batch = 0;
+  return history.Commit(transaction, changed, gate);
+}
+
+}  // namespace
+
+Result<std::int64_t> Withdraw(History& history, Withdrawal withdrawal) {
+  Site& site = history.site();
+  CB_TRY(site.Throttle());
+  // A snapshot from during the last withdrawal would not count the rows once they are relabelled.
+  CB_TRY(Fence(site, history.names()));
+  Entry open = withdrawal.entry;
+  open.state = states::kOpen;
+  CB_TRY(history.Begin(open));
+  withdrawal.entry.number = open.number;
+  CrashPoint("begun");
+
+  // The ranges are in UTC, and the condition is not.
+  std::string around = history.Around(withdrawal.batches);
+  if (Contains(around, "FROM_UNIXTIME(")) around = "TRUE";
+  sql::Connection& cold = history.cold_server();
+  const auto number = [](const Entry& batch) { return std::to_string(batch.number); };
+  const std::string rows =
+      fmt::format("{} + 0 IN ({}) AND {} AND {}", kBatch, Join(withdrawal.batches, ",", number),
+                  around, withdrawal.condition);
+  Status status = cold.Run(site.AsUser(Relabel(history, rows)));
+  withdrawal.entry.moved_rows = cold.affected_rows();
+  CrashPoint("relabelled");
+  if (status) status = Hand(history, withdrawal, Leaving(around));
+  if (!status) {
+    // A commit that got no answer may have happened, which the next run will see.
+    if (!status.Is(ErrorCode::kUnknownOutcome)) static_cast<void>(UndoWithdrawal(history, open));
+    return Fail(status.error());
+  }
+  CrashPoint("handed");
+  CB_TRY(FinishWithdrawal(history, around));
+  return withdrawal.entry.moved_rows;
+}
+
+Status FinishWithdrawal(History& history, const std::string& around) {
+  CB_TRY(Fence(history.site(), history.names()));
+  CrashPoint("fenced");
+  CB_TRY(history.cold_server().Run(
+      fmt::format("DELETE FROM {} WHERE {}", history.names().cold.Quoted(), Leaving(around))));
+  CrashPoint("deleted");
+  Gate gate = history.gate();
+  gate.first_batch = Gate::kLowest;
+  sql::Transaction transaction(history.site().hot());
+  CB_TRY(transaction.Begin());
+  return history.Commit(transaction, {}, gate);
+}
+
+Status Unmark(History& history) {
+  return history.cold_server().Run(Relabel(history, Leaving("TRUE")));
+}
+
+Status UndoWithdrawal(History& history, const Entry& entry) {
+  // The gate has the last word on whether the rows have been handed over.
+  CB_ASSIGN(const auto gate, Gate::Read(history.site().hot(), history.names()));
+  if (!gate || gate->first_batch == 0) return {};
+  CB_TRY(Unmark(history));
+  CrashPoint("discarding");
+  return history.ledger().Remove(entry);
+}
+
+}  // namespace coldbase::tiering

@@ -1,0 +1,288 @@
+#include "tiering/page.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "sql/order.h"
+#include "sql/values.h"
+#include "tiering/cursor.h"
+#include "tiering/history/cold_schema.h"
+#include "tiering/moves/partitions.h"
+
+namespace coldbase::tiering {
+namespace {
+
+using sql::Kind;
+using sql::QuoteName;
+using Parts = std::vector<sql::KeyPart>;
+
+bool IsTime(const sql::Column& column) {
+  return column.kind == Kind::kDate || column.kind == Kind::kTimestamp;
+}
+
+Result<const sql::Column*> TimeColumn(History& history, const PageRequest& request) {
+  const sql::Table& hot = history.hot();
+  if (!request.time_column.empty()) return hot.Require(request.time_column);
+  if (const sql::Column* known = hot.Find(history.gate().time_column)) return known;
+  if (const auto partitions = Partitions::Of(history))
+    return hot.Find(partitions->scheme.scale().column());
+  if (std::ranges::count_if(hot.columns, IsTime) == 1)
+    return &*std::ranges::find_if(hot.columns, IsTime);
+  return Fail(ErrorCode::kInvalidArgument,
+              "which column gives a row's time? name it with --time-column");
+}
+
+Result<std::string> KeyLiteral(History& history, const sql::Column& column,
+                               const std::string& value) {
+  if (IsTime(column)) {
+    const std::size_t dot = Contains(value, ":") ? value.rfind('.') : std::string::npos;
+    CB_ASSIGN(const Time civil, ParseTime(value.substr(0, dot)));
+    if (column.kind == Kind::kDate) return sql::QuoteText(value);
+    const std::string fraction = dot == std::string::npos ? "" : value.substr(dot);
+    return sql::Literal(column, std::to_string(history.site().zone().ToInstant(civil)) + fraction);
+  }
+  if (column.kind == Kind::kBytes && value.starts_with("0x")) {
+    return fmt::format("UNHEX({})", sql::QuoteText(value.substr(2)));
+  }
+  if (column.kind > Kind::kBit) return sql::QuoteText(value);
+  if (sql::IsNumber(value)) return value;
+  return Fail(ErrorCode::kInvalidArgument,
+              fmt::format("{} takes a number, not \"{}\"", QuoteName(column.name), value));
+}
+
+// The fixed columns in any order, and then the order's, all in one direction.
+bool Serves(const sql::Table& table, const sql::Index& index, Parts fixed, const Parts& order) {
+  const auto has = [](const Parts& parts, const sql::KeyPart& part) {
+    return std::ranges::count(parts, part.column, &sql::KeyPart::column) > 0;
+  };
+  Parts parts = index.parts;
+  for (const sql::KeyPart& part : table.key() == nullptr ? Parts() : table.key()->parts) {
+    if (!has(parts, part)) parts.push_back(part);
+  }
+  if (parts.size() < fixed.size() + order.size()) return false;
+  const auto sorted = std::span(parts).subspan(fixed.size(), order.size());
+  const auto in_step = [&](const sql::KeyPart& part, const sql::KeyPart& wanted) {
+    return part.column == wanted.column && part.prefix == 0 &&
+           part.descending == sorted.front().descending;
+  };
+  return std::all_of(parts.begin(), parts.begin() + fixed.size(),
+                     [&](const auto& part) { return has(fixed, part); }) &&
+         std::ranges::equal(sorted, order, in_step);
+}
+
+std::string Display(const sql::Column& column) {
+  const std::string name = QuoteName(column.name);
+  switch (column.kind) {
+    case Kind::kText:
+    case Kind::kChoice:
+      return fmt::format("CONVERT({} USING utf8mb4)", name);
+    case Kind::kBytes:
+      return fmt::format("CONCAT('0x', HEX({}))", name);
+    case Kind::kBit:
+    case Kind::kTimestamp:
+      return sql::ExactText(column, name);
+    default:
+      return name;
+  }
+}
+
+// A literal that sorts as the column does.
+std::string Sortable(const sql::Column& column, sql::Value value) {
+  std::string literal = sql::Literal(column, value);
+  if (!value) return literal;
+  if (column.kind == Kind::kText) return fmt::format("{} COLLATE {}", literal, column.collation);
+  if (column.kind == Kind::kTime) return fmt::format("CAST({} AS TIME(6))", literal);
+  if (column.kind == Kind::kAddress)
+    return fmt::format("CAST({} AS {})", literal, column.base_type);
+  return literal;
+}
+
+class Pager {
+ public:
+  Pager(History& history, const PageRequest& request)
+      : history_(history), site_(history.site()), request_(request) {}
+
+  Result<Page> Read() {
+    CB_TRY(Plan());
+    sql::Order order(history_.hot(), order_);
+    std::optional<Cursor> cursor;
+    if (!request_.cursor.empty()) {
+      CB_ASSIGN(cursor, Cursor::Decode(request_.cursor, walk_, order_.size()));
+      if (cursor->newer) order = order.Reversed();
+      filter_ += " AND " + order.After(cursor->position);
+    }
+    CB_ASSIGN(std::vector<sql::Record> rows, Gather(order));
+    CB_ASSIGN(rows, Merge(order, rows));
+    const bool more = rows.size() > request_.limit;
+    if (more) rows.pop_back();
+    const bool newer = cursor && cursor->newer;
+    if (newer) std::ranges::reverse(rows);
+
+    Page page{.columns = shown_};
+    if (rows.empty()) return page;
+    const auto at = [&](const sql::Record& row, bool towards_newer) {
+      return Cursor{towards_newer,
+                    sql::Record(std::span<const sql::Value>(row.values()).first(order_.size()))}
+          .Encode(walk_);
+    };
+    if (newer || more) page.next = at(rows.back(), false);
+    if (newer ? more : cursor.has_value()) page.previous = at(rows.front(), true);
+    for (const sql::Record& row : rows) page.rows.push_back(ForDisplay(row));
+    return page;
+  }
+
+ private:
+  Status Plan() {
+    const sql::Table& hot = history_.hot();
+    if (hot.key() == nullptr) {
+      return Fail(ErrorCode::kUnsupported,
+                  "rows with one time have no order without a primary key; add one");
+    }
+    for (const auto& [name, value] : request_.key) {
+      CB_ASSIGN(const sql::Column* column, hot.Require(name));
+      CB_ASSIGN(const std::string literal, KeyLiteral(history_, *column, value));
+      filter_ += fmt::format(" AND {} = {}", QuoteName(column->name), literal);
+      fixed_.push_back({column->name});
+    }
+    CB_ASSIGN(const sql::Column* time, TimeColumn(history_, request_));
+    order_.push_back({time->name, 0, true});
+    for (const sql::KeyPart& part : hot.key()->parts) {
+      const bool fixed = std::ranges::count(fixed_, part.column, &sql::KeyPart::column) > 0;
+      if (part.column != time->name && !fixed) order_.push_back({part.column, 0, true});
+    }
+    std::erase_if(fixed_, [&](const sql::KeyPart& part) { return part.column == time->name; });
+    walk_ = hot.name.Quoted() + filter_ + sql::SpellParts(order_);
+    for (const auto& [bound, comparison] :
+         {std::pair(request_.from, ">="), std::pair(request_.to, "<")}) {
+      if (!bound) continue;
+      CB_ASSIGN(const Stamp stamp, StampAt(history_, *time, *bound));
+      filter_ += fmt::format(" AND {} {} {}", QuoteName(time->name), comparison,
+                             StampLiteral(*time, stamp));
+    }
+    return {};
+  }
+
+  // The FROM clause, with the index that gives the order.
+  std::string Source(const sql::Table& table, bool note_missing) {
+    for (const sql::Index& index : table.indexes) {
+      if (Serves(table, index, fixed_, order_)) {
+        return fmt::format("{} FORCE INDEX ({})", table.name.Quoted(), QuoteName(index.name));
+      }
+    }
+    Parts wanted = fixed_;
+    for (const sql::KeyPart& part : order_) wanted.push_back({part.column});
+    if (note_missing) {
+      site_.observer().Note(fmt::format(
+          "an index is missing, so every page sorts; add it with: ALTER TABLE {} ADD INDEX {}",
+          table.name.Quoted(), sql::SpellParts(wanted)));
+    }
+    return table.name.Quoted();
+  }
+
+  Status ReadArm(sql::Connection& server, const std::string& source, const std::string& condition,
+                 const sql::Order& order, std::vector<sql::Record>& rows) {
+    std::vector<std::string> list;
+    for (const sql::Column& column : order.columns())
+      list.push_back(sql::ExactText(column, QuoteName(column.name)));
+    for (const sql::Column& column : shown_) list.push_back(Display(column));
+    CB_ASSIGN(
+        const auto found,
+        server.Query(fmt::format("SELECT {} FROM {} WHERE {}{} {} LIMIT {}", Join(list, ", "),
+                                 source, condition, filter_, order.OrderBy(), request_.limit + 1)));
+    rows.insert(rows.end(), found.begin(), found.end());
+    return {};
+  }
+
+  // The hot table is opened first, which keeps a partition from leaving it, and the gate stays open
+  // until the cold rows are read, which keeps those from being deleted.
+  Result<std::vector<sql::Record>> Gather(const sql::Order& order) {
+    sql::Connection& hot = site_.hot();
+    const Names& names = history_.names();
+    sql::Transaction transaction(hot);
+    CB_TRY(transaction.BeginRepeatable());
+    CB_TRY(hot.Run("SELECT 1 FROM " + names.hot.Quoted() + " LIMIT 0"));
+    CB_TRY(history_.ReadGate());
+    // Without a gate no row has moved, or else the cold table must be reported.
+    if (history_.begun() || site_.two_servers() || HasEngine(hot) == true)
+      CB_TRY(history_.OpenCold());
+    shown_ = ShownColumns(history_.hot(), history_.has_cold() ? history_.cold() : history_.hot());
+
+    std::vector<sql::Record> rows;
+    CB_TRY(ReadArm(hot, Source(history_.hot(), true), "TRUE", order, rows));
+    if (!history_.has_cold()) return rows;
+    CB_ASSIGN(const auto moving, history_.ledger().Select(fmt::format(
+                                     "entry > {} AND state = 'open' AND kind = 'partition'",
+                                     history_.gate().last_batch)));
+    if (!moving.empty()) {
+      const Result<sql::Table> stage = sql::Describe(hot, names.stage);
+      if (stage) CB_TRY(ReadArm(hot, Source(*stage, false), "TRUE", order, rows));
+      if (!stage && !stage.Is(ErrorCode::kNoSuchTable)) return Fail(stage.error());
+    }
+    CB_TRY(ReadArm(history_.cold_server(), Source(history_.cold(), true), history_.gate().Admits(),
+                   order, rows));
+    return rows;
+  }
+
+  // The hot server sorts the few candidates, because it alone knows their collations.
+  Result<std::vector<sql::Record>> Merge(const sql::Order& order,
+                                         const std::vector<sql::Record>& rows) {
+    if (rows.empty()) return rows;
+    std::vector<std::string> selects;
+    for (const sql::Record& row : rows) {
+      std::string& select = selects.emplace_back("SELECT ");
+      for (std::size_t i = 0; i < order_.size(); ++i) {
+        const sql::Column& column = order.columns()[i];
+        select += Sortable(column, row[i]) +
+                  (selects.size() == 1 ? " AS " + QuoteName(column.name) : "") + ", ";
+      }
+      select += std::to_string(selects.size() - 1);
+    }
+    CB_ASSIGN(const auto sorted,
+              site_.hot().Query(fmt::format("{} {} LIMIT {}", Join(selects, " UNION ALL "),
+                                            order.OrderBy(), request_.limit + 1)));
+    std::vector<sql::Record> merged;
+    merged.reserve(sorted.size());
+    for (const sql::Record& place : sorted) merged.push_back(rows.at(place.Number(order_.size())));
+    return merged;
+  }
+
+  sql::Record ForDisplay(const sql::Record& row) const {
+    std::vector<sql::Value> values = row.values();
+    values.erase(values.begin(), values.begin() + order_.size());
+    std::vector<std::string> times(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (shown_[i].kind != Kind::kTimestamp || !values[i]) continue;
+      const Stamp instant = StampOf(shown_[i], values[i]).value_or(0);
+      times[i] = instant == 0 ? "0000-00-00" : ShowTime(site_.zone().ToCivil(instant));
+      if (!Contains(times[i], ":")) times[i] += " 00:00:00";
+      times[i] += values[i]->substr(std::min(values[i]->find('.'), values[i]->size()));
+      values[i] = times[i];
+    }
+    return {values};
+  }
+
+  History& history_;
+  Site& site_;
+  const PageRequest& request_;
+  Parts fixed_;
+  Parts order_;
+  std::string filter_;  // Each term with " AND " before it.
+  std::string walk_;
+  sql::Columns shown_;
+};
+
+}  // namespace
+
+Result<Page> ReadPage(Site& site, const PageRequest& request) {
+  CB_ASSIGN(const auto history, History::Open(site, request.table, false));
+  // A move can rebuild a table just after the snapshot is taken.
+  for (int retry = 0;; ++retry) {
+    Result<Page> page = Pager(*history, request).Read();
+    const bool overtaken = page.Is(ErrorCode::kTableChanged) || page.Is(ErrorCode::kLockTimeout);
+    if (!overtaken || retry == site.limits().lock_retries) return page;
+  }
+}
+
+}  // namespace coldbase::tiering

@@ -1,0 +1,49 @@
+// The policy file. docs/policy.md describes it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sql/quote.h"
+#include "tiering/plan/calendar.h"
+
+namespace coldbase::tiering {
+
+// How to build a cold table. A key part is written as "column", "column DESC" or "column(10)".
+struct ColdDesign {
+  std::vector<std::string> key;
+  // Unset: those of the hot table.
+  std::optional<std::vector<std::vector<std::string>>> indexes;
+  std::string options;
+};
+
+struct TablePolicy {
+  sql::TableName name;
+  bool names_periods = false;  // The name is a NamePattern, for one table per period.
+  std::optional<Span> keep_hot;
+  std::optional<Span> ahead;
+  std::optional<Span> keep_cold;
+  std::optional<Span> period;
+  std::string where;
+  std::string time_column;
+  ColdDesign cold;
+};
+
+struct Policy {
+  std::optional<std::string> cold_defaults_file;
+  std::vector<TablePolicy> tables;
+
+  // Errors name the line. A relative path in the text is taken from the folder of `path`.
+  static Result<Policy> Parse(std::string_view text, const std::string& path);
+  static Result<Policy> Load(const std::string& path);
+
+  // The policy that names this table, or one with no more than its name.
+  TablePolicy For(const sql::TableName& name) const;
+};
+
+// As a TOML string.
+std::string QuoteToml(std::string_view text);
+
+}  // namespace coldbase::tiering

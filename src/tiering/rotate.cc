@@ -1,0 +1,182 @@
+#include "tiering/rotate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/crash_point.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "tiering/due.h"
+#include "tiering/moves/archive.h"
+#include "tiering/moves/recover.h"
+#include "tiering/moves/retire.h"
+#include "tiering/moves/row_filter.h"
+#include "tiering/moves/whole_table.h"
+#include "tiering/moves/withdraw.h"
+
+namespace coldbase::tiering {
+namespace {
+
+// Each takes some milliseconds to make, with the table locked.
+constexpr std::size_t kPartitionsPerLock = 12;
+
+Status AddMissing(History& history, const Partitions& partitions, std::span<const Period> missing) {
+  Site& site = history.site();
+  std::size_t group = kPartitionsPerLock;
+  if (const auto& catch_all = partitions.scheme.catch_all(); catch_all && !missing.empty()) {
+    // Its rows are copied each time that it is split.
+    CB_ASSIGN(const bool has_rows, HasRows(history, catch_all->name));
+    if (has_rows) group = missing.size();
+  }
+  for (std::size_t i = 0; i < missing.size(); ++i) {
+    const std::string& name = missing[i].name;
+    const auto periods = missing.subspan(i, std::min(group, missing.size() - i));
+    CB_TRY(site.Do({"add_partition", name, "add partition " + name}, [&] {
+      return i % group == 0 ? AddPartitions(history, partitions, periods) : Status();
+    }));
+  }
+  CrashPoint("added");
+  return {};
+}
+
+Status Expire(History& history, const TablePolicy& policy, const std::string& time_column) {
+  CB_ASSIGN(const DueExpiry due, DueExpiry::Of(history, policy, time_column));
+  if (due.batches.empty()) return {};
+  const std::string cutoff = ShowTime(due.cutoff);
+  return history.site().Move({"expire", cutoff, "delete the cold rows from before " + cutoff}, [&] {
+    return Withdraw(history, {.entry = {.kind = std::string(kinds::kExpire),
+                                        .state = std::string(states::kDone),
+                                        .subject = due.condition},
+                              .batches = due.batches,
+                              .condition = due.condition,
+                              .none_older = due.stamp});
+  });
+}
+
+Status RetireExpired(History& history, const TablePolicy& policy) {
+  Site& site = history.site();
+  CB_ASSIGN(const Partitions partitions, Partitions::Of(history, policy.period));
+  CB_ASSIGN(DuePartitions due, DuePartitions::Of(history, partitions, policy));
+  if (site.execute()) {
+    std::erase_if(due.expired, [&](const Period& period) { return !partitions.Find(period.name); });
+    // A table cannot lose its last partition.
+    if (due.expired.size() == partitions.found.partitions.size()) due.expired.pop_back();
+  }
+  for (const Period& period : due.held) {
+    site.observer().Note(fmt::format("partition {} stays hot until it is released", period.name));
+  }
+  for (const Period& period : due.expired) {
+    CB_TRY(site.Move(
+        {"retire_partition", period.name, "retire partition " + period.name, period.size.rows},
+        [&] { return RetirePartition(history, partitions.scheme, period); }));
+  }
+  return {};
+}
+
+Status RotatePartitions(History& history, const TablePolicy& policy) {
+  CB_ASSIGN(const Partitions partitions, Partitions::Of(history, policy.period));
+  CB_ASSIGN(const DuePartitions due, DuePartitions::Of(history, partitions, policy));
+  // First, because inserts depend on it and it does not depend on cold storage.
+  const Status added = AddMissing(history, partitions, due.missing);
+  if (!added.Is(ErrorCode::kInterrupted)) CB_TRY(Status(added));
+  CB_TRY(CheckInterrupt());
+
+  const std::string& time_column = partitions.scheme.scale().column();
+  CB_TRY(Prepare(history, policy.cold, time_column));
+  CB_TRY(RetireExpired(history, policy));
+  CB_TRY(Expire(history, policy, time_column));
+  return added;
+}
+
+Result<std::int64_t> Count(History& history, const std::string& condition) {
+  return history.site().reader().Number(
+      fmt::format("SELECT COUNT(*) FROM {} WHERE {}", history.names().hot.Quoted(), condition));
+}
+
+Status RotateRows(History& history, const TablePolicy& policy) {
+  Site& site = history.site();
+  std::string time_column;
+  if (!policy.time_column.empty()) {
+    CB_ASSIGN(const sql::Column* column, history.hot().Require(policy.time_column));
+    CB_TRY(StampAt(history, *column, site.now()));
+    time_column = column->name;
+  }
+  CB_ASSIGN(const std::string condition, DueRows(history, policy));
+  CB_ASSIGN(const RowFilter filter, RowFilter::Of(history, condition));
+  CB_TRY(CheckArchivable(history, filter));
+  for (const std::string& parent : filter.parents) {
+    site.observer().Note(
+        fmt::format("its foreign key to {} will neither check nor reach cold rows", parent));
+  }
+  CB_TRY(Prepare(history, policy.cold, time_column));
+
+  std::int64_t referenced = 0;
+  if (!filter.referenced.empty()) {
+    CB_ASSIGN(referenced, Count(history, filter.wanted + " AND " + filter.referenced));
+  }
+  CB_ASSIGN(const std::uint64_t rows, Count(history, filter.Free()));
+  std::int64_t busy = 0;
+  const auto archive = [&]() -> Result<std::int64_t> {
+    CB_ASSIGN(const Archived done,
+              ArchiveRows(history, {.condition = condition, .expected_rows = rows}));
+    busy = done.busy_rows;
+    return done.rows;
+  };
+  if (rows > 0)
+    CB_TRY(site.Move({"archive_rows", policy.where, "archive the rows where " + policy.where, rows},
+                     archive));
+  if (busy > 0) {
+    site.observer().Note(Counted(busy, "row") +
+                         " stayed hot, being in use; the next run takes them");
+  }
+  CB_TRY(Expire(history, policy, time_column));
+  if (referenced == 0) return {};
+  return Fail(
+      ErrorCode::kRefused,
+      fmt::format("rows of {} refer to {}, which must stay hot; archive those first, and run again",
+                  Join(filter.children, " and "), Counted(referenced, "row")));
+}
+
+Status RotateTable(Site& site, const TablePolicy& policy, const PeriodTable& period) {
+  CB_ASSIGN(const auto table, WholeTable::Open(site, period.name, true));
+  const std::string name = period.name.Shown();
+  CB_ASSIGN(const auto holds, table->ledger().Holds());
+  if (!holds.empty()) {
+    site.observer().Note(name + " stays hot until it is released");
+    return {};
+  }
+  if (table->is_hot()) {
+    CB_ASSIGN(const sql::Size size, sql::SizeOf(site.hot(), period.name));
+    CB_TRY(site.Move({"move_table", name, "move " + name + " to HBASE", size.rows},
+                     [&] { return table->MoveOut(policy.cold.options); }));
+  }
+  CB_ASSIGN(const auto move, table->Move());
+  if (!period.past_cold || !(move || table->is_hot())) return {};
+  return site.Move({"drop_table", name, "drop " + name}, [&] { return table->Expire(); });
+}
+
+// One table's trouble does not hold up the others, unless it is the store's or the server's.
+Status RotateTables(Site& site, const TablePolicy& policy) {
+  CB_ASSIGN(const auto periods, PeriodTablesOf(site, policy));
+  for (const PeriodTable& period : periods) {
+    if (!period.past_hot) break;
+    Status done = RotateTable(site, policy, period);
+    if (done) continue;
+    if (!done.Is(ErrorCode::kLockTimeout) && !done.Is(ErrorCode::kUnsupported) &&
+        !done.Is(ErrorCode::kConflict))
+      return done;
+    site.observer().Failed(done.error());
+  }
+  return {};
+}
+
+}  // namespace
+
+Status Rotate(Site& site, const TablePolicy& policy) {
+  if (policy.names_periods) return RotateTables(site, policy);
+  CB_ASSIGN(const auto history, History::Open(site, policy.name, true));
+  return policy.where.empty() ? RotatePartitions(*history, policy) : RotateRows(*history, policy);
+}
+
+}  // namespace coldbase::tiering

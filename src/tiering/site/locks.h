@@ -1,0 +1,57 @@
+// Taking locks without making the application wait for long.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "sql/quote.h"
+#include "tiering/site/site.h"
+
+namespace coldbase::tiering {
+
+// Runs a statement that needs `table` to itself for a moment. After each lock timeout it names the
+// sessions in the way and backs off, until the retries are used up.
+Status RunDdl(Site& site, sql::Connection& server, const sql::TableName& table,
+              const std::string& statement);
+
+// While the hot session holds locks: should this process freeze or be cut off, the server ends the
+// session after the cap, and so frees them.
+class IdleLimit {
+ public:
+  explicit IdleLimit(Site& site);
+  IdleLimit(const IdleLimit&) = delete;
+  IdleLimit& operator=(const IdleLimit&) = delete;
+  ~IdleLimit() { Lift(); }
+
+  void Lift();
+
+ private:
+  sql::Connection* hot_;
+};
+
+// Runs `work` while the hot session has these tables locked for writing. It waits for them for half
+// of the cap at a time, so that the other half is left for the work, which is told when that ends.
+Status WithTablesLocked(Site& site, const std::vector<sql::TableName>& tables,
+                        const std::function<Status(Deadline)>& work);
+
+// Keeps other runs away from a table. The session that holds it must be the one that makes the
+// changes: then a run that was killed keeps the lock until the server has finished its last
+// statement.
+class RunLock {
+ public:
+  RunLock() = default;
+  RunLock(const RunLock&) = delete;
+  RunLock& operator=(const RunLock&) = delete;
+  ~RunLock();
+
+  // Waits for another run for up to the longest pause.
+  Status Take(Site& site, sql::Connection& server, const sql::TableName& table);
+  static Result<bool> IsTaken(sql::Connection& server, const sql::TableName& table);
+
+ private:
+  sql::Connection* server_ = nullptr;
+  std::string name_;
+};
+
+}  // namespace coldbase::tiering

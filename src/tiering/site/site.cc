@@ -1,0 +1,234 @@
+#include "tiering/site/site.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "base/interrupt.h"
+#include "base/text.h"
+
+namespace coldbase::tiering {
+namespace {
+
+constexpr std::chrono::milliseconds kLookEvery(500);
+constexpr const char* kServerZone = "SET time_zone = @@global.time_zone";
+
+// Asks the server, whose zone may be the system's and have no name. Past the end of TIMESTAMP it
+// keeps the last offset that it has seen.
+class ServerZone final : public Zone {
+ public:
+  explicit ServerZone(sql::Connection& server) : server_(server) {}
+
+  Time ToCivil(Time instant) const override {
+    const auto text = server_.Text(fmt::format("SELECT FROM_UNIXTIME({})", instant));
+    if (const auto civil = ParseTime(text.value_or(""))) last_offset_ = *civil - instant;
+    return instant + last_offset_;
+  }
+
+  Time ToInstant(Time civil) const override {
+    const auto instant =
+        server_.Number(fmt::format("SELECT UNIX_TIMESTAMP('{}')", ShowTime(civil)));
+    if (instant.value_or(0) != 0) last_offset_ = civil - *instant;
+    return civil - last_offset_;
+  }
+
+ private:
+  sql::Connection& server_;
+  mutable Time last_offset_ = 0;
+};
+
+Failure Refuse(std::string message) { return Fail(ErrorCode::kRefused, std::move(message)); }
+
+Result<std::map<std::string, std::string>> Settings(sql::Connection& server) {
+  CB_ASSIGN(const auto records,
+            server.Query("SHOW VARIABLES WHERE variable_name IN ('log_bin', 'binlog_format', "
+                         "'read_only', 'wsrep_on', 'hbase_sync')"));
+  std::map<std::string, std::string> settings;
+  for (const sql::Record& record : records) settings[record.Text(0)] = record.Text(1);
+  return settings;
+}
+
+Status CheckWritable(sql::Connection& server) {
+  CB_ASSIGN(auto settings, Settings(server));
+  if (settings["read_only"] != "OFF") return Refuse("the server is read_only; use the primary");
+  if (settings["wsrep_on"] == "ON") {
+    return Refuse("Galera is not supported, because a table lock holds on one node only");
+  }
+  if (settings["log_bin"] == "ON" && settings["binlog_format"] == "STATEMENT") {
+    return Refuse("replicas cannot follow with binlog_format=STATEMENT; set it to MIXED or ROW");
+  }
+  return {};
+}
+
+}  // namespace
+
+Site::Site(SiteOptions options, Observer& observer)
+    : options_(std::move(options)), observer_(observer) {}
+
+Result<std::unique_ptr<Site>> Site::Open(SiteOptions options, Observer& observer) {
+  auto site = std::make_unique<Site>(std::move(options), observer);
+  CB_TRY(site->Start());
+  return site;
+}
+
+Status Site::Start() {
+  CB_ASSIGN(hot_, Connect());
+  CB_ASSIGN(reader_, Connect());
+  CB_ASSIGN(clock_, Connect());
+  CB_TRY(reader_->Run(kServerZone));
+  CB_TRY(clock_->Run(kServerZone));
+  zone_ = std::make_unique<ServerZone>(*clock_);
+  CB_ASSIGN(const std::string clock, clock_->Text("SELECT NOW()"));
+  CB_ASSIGN(now_, ParseTime(clock));
+  if (!options_.now) return {};
+  now_ = *options_.now;
+  // For NOW() in a condition. On a session that writes, it would look like lag to the replicas.
+  const Status set = reader_->Run(fmt::format("SET timestamp = {}", zone_->ToInstant(now_)));
+  if (!set) observer_.Note("NOW() in a condition will not follow --now: " + set.error().message);
+  return {};
+}
+
+Result<std::unique_ptr<sql::Connection>> Site::Connect() const { return Connect(options_.hot); }
+
+Result<std::unique_ptr<sql::Connection>> Site::Connect(const sql::Login& login) const {
+  CB_ASSIGN(auto connection, sql::Connection::Open(login));
+  CB_TRY(connection->Run(
+      fmt::format("SET lock_wait_timeout = {0}, innodb_lock_wait_timeout = {0}",
+                  std::chrono::ceil<std::chrono::seconds>(limits().lock_wait).count())));
+  return connection;
+}
+
+Result<sql::Connection*> Site::Cold() {
+  if (cold_) return cold_.get();
+  auto connection = Connect(options_.cold.value_or(options_.hot));
+  if (!connection) return Within("the cold server", connection.error());
+  CB_ASSIGN(const bool has_engine, HasEngine(**connection));
+  if (!has_engine) {
+    return Refuse(two_servers() ? "the cold server has no HBASE engine; load ha_hbase there"
+                                : "the server has no HBASE engine; load ha_hbase, or name a cold "
+                                  "server with --cold-defaults-file");
+  }
+  CB_TRY((*connection)->Run("SET hbase_commit_to_blocks = ON"));
+  cold_ = std::move(*connection);
+  return cold_.get();
+}
+
+Status Site::Use(const std::string& database) {
+  CB_TRY(hot_->Run("USE " + sql::QuoteName(database)));
+  return reader_->Run("USE " + sql::QuoteName(database));
+}
+
+std::string Site::AsUser(const std::string& statement) const {
+  const std::string clock =
+      options_.now ? fmt::format(", timestamp = {}", zone_->ToInstant(now_)) : "";
+  return fmt::format("SET STATEMENT time_zone = @@global.time_zone{} FOR {}", clock, statement);
+}
+
+Status Site::Do(const Step& step, const std::function<Status()>& work) {
+  CB_TRY(CheckInterrupt());
+  if (execute()) {
+    if (const Status done = work(); !done) return Within("cannot " + step.text, done.error());
+  }
+  observer_.Did(step);
+  return {};
+}
+
+Status Site::Move(Step step, const std::function<Result<std::int64_t>()>& work) {
+  return Do(step, [&]() -> Status {
+    CB_ASSIGN(step.rows, work());
+    return {};
+  });
+}
+
+Status Site::CheckReady(const std::vector<sql::TableName>& tables) {
+  CB_TRY(CheckWritable(*hot_));
+  if (!options_.check_replicas) return Throttle();
+  if (!hot_replicas_) {
+    CB_ASSIGN(hot_replicas_, ReplicasOf(*hot_, options_.replicas));
+  }
+  for (Replica& replica : *hot_replicas_) {
+    CB_TRY(CheckFollows(replica, tables));
+    if (!two_servers()) CB_TRY(CheckKeepsColdRows(replica, *hot_));
+  }
+  return Throttle();
+}
+
+Status Site::CheckColdReady(const std::string& database) {
+  CB_ASSIGN(sql::Connection* const cold, Cold());
+  CB_TRY(CheckWritable(*cold));
+  CB_ASSIGN(auto settings, Settings(*cold));
+  if (settings["hbase_sync"] != "ON") {
+    return Refuse("with hbase_sync=OFF a power cut could lose archived rows; turn it on");
+  }
+  if (two_servers() && options_.check_replicas && !cold_replicas_) {
+    CB_ASSIGN(auto replicas, ReplicasOf(*cold, {}));
+    for (Replica& replica : replicas) CB_TRY(CheckKeepsColdRows(replica, *cold));
+    cold_replicas_ = std::move(replicas);
+  }
+  const std::string name = sql::QuoteName(database);
+  if (!cold->Run("USE " + name)) {
+    CB_TRY(cold->Run("CREATE DATABASE " + name));
+    CB_TRY(cold->Run("USE " + name));
+  }
+  for (const char* probe :
+       {"CREATE OR REPLACE TEMPORARY TABLE coldbase_probe (n INT PRIMARY KEY) ENGINE=HBASE "
+        "LAYOUT=PACKED",
+        "INSERT INTO coldbase_probe VALUES (1)", "DROP TEMPORARY TABLE coldbase_probe"}) {
+    if (const Status done = cold->Run(probe); !done) {
+      return Within("cold storage is not writable", done.error());
+    }
+  }
+  return {};
+}
+
+Result<std::string> Site::ReasonToPause() {
+  for (sql::Connection* server : {clock_.get(), two_servers() ? cold_.get() : nullptr}) {
+    if (server == nullptr) continue;
+    CB_ASSIGN(const auto status, server->Query("SHOW GLOBAL STATUS LIKE 'Threads_running'"));
+    if (const std::int64_t running = status.at(0).Number(1);
+        running > limits().max_running_threads) {
+      return fmt::format("{} threads are running, over --max-load", running);
+    }
+  }
+  for (auto* replicas : {&hot_replicas_, &cold_replicas_}) {
+    if (!*replicas) continue;
+    for (Replica& replica : **replicas) {
+      CB_ASSIGN(const auto lag, LagOf(replica));
+      if (!lag) return fmt::format("replica {} is not replicating", replica.address);
+      if (*lag > limits().max_lag_seconds) {
+        return fmt::format("replica {} is {} s behind, over --max-lag", replica.address, *lag);
+      }
+    }
+  }
+  return "";
+}
+
+Status Site::Throttle() {
+  CB_TRY(CheckInterrupt());
+  if (!execute() || !next_look_.Expired()) return {};
+  const Deadline patience = Deadline::After(limits().max_pause);
+  for (bool first = true;; first = false) {
+    CB_ASSIGN(const std::string reason, ReasonToPause());
+    if (reason.empty()) break;
+    if (patience.Expired()) {
+      return Refuse(fmt::format("stopped after --max-pause: {}; run again later", reason));
+    }
+    if (first) observer_.Note("pausing: " + reason);
+    CB_TRY(Sleep(kLookEvery));
+  }
+  next_look_ = Deadline::After(kLookEvery);
+  return {};
+}
+
+Result<std::string> CheckCondition(sql::Connection& server, const std::string& from,
+                                   const std::string& condition) {
+  // The line break ends a comment. Only balanced text parses both with and without parentheses.
+  const std::string enclosed = fmt::format("({}\n)", condition);
+  for (const std::string& form : {condition + '\n', enclosed}) {
+    const Status parsed = server.Run(fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 0", from, form));
+    if (!parsed) return Within(fmt::format("the condition \"{}\"", condition), parsed.error());
+  }
+  return enclosed;
+}
+
+}  // namespace coldbase::tiering

@@ -1,0 +1,189 @@
+#include "tiering/status.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "tiering/due.h"
+#include "tiering/moves/row_filter.h"
+#include "tiering/moves/whole_table.h"
+
+namespace coldbase::tiering {
+namespace {
+
+std::string Some(const std::vector<Period>& periods) {
+  if (periods.size() <= 2) return Join(periods, " and ", &Period::name);
+  return fmt::format("{} to {}", periods.front().name, periods.back().name);
+}
+
+PeriodStatus Dated(const Scheme& scheme, const Period& period, std::string state) {
+  return {
+      period.name,      std::move(state), scheme.ToCivil(period.start), scheme.ToCivil(period.end),
+      period.size.rows, period.size.bytes};
+}
+
+Status AddHotPeriods(History& history, const Partitions& partitions, const TablePolicy& policy,
+                     TableStatus& status) {
+  const Scheme& scheme = partitions.scheme;
+  CB_ASSIGN(const DuePartitions due, DuePartitions::Of(history, partitions, policy));
+  if (!due.missing.empty()) status.overdue.push_back(Some(due.missing) + " should have been added");
+  if (!due.expired.empty()) status.overdue.push_back(Some(due.expired) + " should have retired");
+  const Time now = scheme.FromCivil(history.site().now());
+  Time covered = now;
+  for (const Period& period : scheme.periods()) {
+    const auto among = [&](const auto& some) {
+      return std::ranges::count(some, period.name, &Period::name) > 0;
+    };
+    const char* state = among(due.expired)   ? "due"
+                        : among(due.held)    ? "held"
+                        : period.start > now ? "future"
+                                             : "hot";
+    status.periods.push_back(Dated(scheme, period, state));
+    if (!scheme.is_list() || period.start <= covered) covered = std::max(covered, period.end);
+  }
+  status.headroom_seconds = covered - now;
+  if (const auto& rest = scheme.catch_all()) {
+    status.periods.push_back({.name = rest->name,
+                              .state = "catch-all",
+                              .rows = rest->size.rows,
+                              .bytes = rest->size.bytes});
+  }
+  return {};
+}
+
+// One for each partition, and one for all rows that came by a condition.
+Result<std::vector<PeriodStatus>> ColdPeriods(History& history, const Scheme* scheme) {
+  CB_ASSIGN(const auto entries,
+            history.ledger().Select("partition_name <> '' AND kind IN ('partition', 'rows') AND "
+                                    "(cold_rows > 0 OR state = 'open')"));
+  std::vector<PeriodStatus> periods;
+  for (const Entry& entry : entries) {
+    const std::string state = entry.state == states::kOpen ? "moving" : "cold";
+    if (periods.empty() || periods.back().name != entry.partition ||
+        periods.back().state != state) {
+      std::optional<Period> period =
+          scheme ? scheme->Read(entry.partition, entry.bound) : std::nullopt;
+      if (period && !scheme->is_list() && scheme->length()) {
+        period->start = scheme->FromCivil(scheme->ToCivil(period->end), *scheme->length() * -1);
+      }
+      periods.push_back(period ? Dated(*scheme, *period, state)
+                               : PeriodStatus{entry.partition, state});
+    }
+    periods.back().rows += entry.cold.rows;
+  }
+  CB_ASSIGN(const std::uint64_t loose,
+            history.ledger().Total("SUM(cold_rows)", "partition_name = ''"));
+  if (loose > 0) periods.push_back({.name = "archived rows", .state = "cold", .rows = loose});
+  return periods;
+}
+
+Status AddLedger(History& history, const Scheme* scheme, TableStatus& status) {
+  const Ledger ledger = history.ledger();
+  CB_ASSIGN(const auto cold, ColdPeriods(history, scheme));
+  status.periods.insert(status.periods.begin(), cold.begin(), cold.end());
+  const auto time = [](const PeriodStatus& period) {
+    return period.end.value_or(period.state == "cold" ? INT64_MIN : INT64_MAX);
+  };
+  std::ranges::stable_sort(status.periods, {}, time);
+  CB_ASSIGN(status.cold_rows, ledger.Total("SUM(cold_rows)"));
+  CB_ASSIGN(const auto holds, ledger.Holds());
+  for (const Entry& hold : holds) status.holds.push_back(hold.partition + hold.subject);
+
+  CB_ASSIGN(const auto unfinished, ledger.Unfinished());
+  CB_ASSIGN(const bool at_work, RunLock::IsTaken(history.site().hot(), history.names().hot));
+  if ((!unfinished.empty() || history.gate().first_batch == 0) && !at_work) {
+    status.overdue.emplace_back("a move was cut short");
+  }
+  return {};
+}
+
+Status AddColdSize(History& history, TableStatus& status) {
+  if (!history.begun()) return {};
+  CB_TRY(history.OpenCold());
+  if (!history.has_cold()) return {};
+  CB_ASSIGN(const sql::Size size, sql::SizeOf(history.cold_server(), history.names().cold));
+  CB_ASSIGN(
+      const std::int64_t was,
+      history.ledger().Total("ROUND(SUM(hot_bytes * (cold_rows / moved_rows)))", "moved_rows > 0"));
+  status.cold_bytes = size.bytes;
+  status.saved_bytes = was - size.bytes;
+  for (PeriodStatus& period : status.periods) {
+    if (period.state != "cold") continue;
+    period.bytes = static_cast<double>(size.bytes) * period.rows /
+                   std::max<std::uint64_t>(status.cold_rows, 1);
+  }
+  return {};
+}
+
+Status FillForHistory(Site& site, const TablePolicy& policy, TableStatus& status) {
+  CB_ASSIGN(const auto history, History::Open(site, policy.name, false));
+  CB_ASSIGN(const sql::Size size, sql::SizeOf(site.hot(), policy.name));
+  status.hot_rows = size.rows;
+  status.hot_bytes = size.bytes;
+  std::string time_column = policy.time_column;
+  if (policy.where.empty()) {
+    CB_ASSIGN(const Partitions partitions, Partitions::Of(*history, policy.period));
+    time_column = partitions.scheme.scale().column();
+    CB_TRY(AddHotPeriods(*history, partitions, policy, status));
+    CB_TRY(AddLedger(*history, &partitions.scheme, status));
+  } else {
+    CB_ASSIGN(const std::string condition, DueRows(*history, policy));
+    CB_ASSIGN(const RowFilter filter, RowFilter::Of(*history, condition));
+    CB_ASSIGN(status.waiting_rows,
+              site.reader().Number(fmt::format("SELECT COUNT(*) FROM {} WHERE {}",
+                                               policy.name.Quoted(), filter.Free())));
+    status.periods.push_back(
+        {.name = "other rows", .state = "hot", .rows = size.rows, .bytes = size.bytes});
+    CB_TRY(AddLedger(*history, nullptr, status));
+    // Some rows are always waiting, so only a run that has not come for long is late.
+    CB_ASSIGN(
+        const bool recent,
+        history->ledger().Total("COUNT(*) > 0",
+                                "kind = 'rows' AND begun_utc > UTC_TIMESTAMP() - INTERVAL 2 DAY"));
+    if (status.waiting_rows > 0 && !recent)
+      status.overdue.emplace_back("rows are waiting, and none has moved for two days");
+  }
+  CB_ASSIGN(const DueExpiry expiry, DueExpiry::Of(*history, policy, time_column));
+  if (!expiry.batches.empty())
+    status.overdue.push_back("cold rows from before " + ShowTime(expiry.cutoff) +
+                             " should have been deleted");
+  return AddColdSize(*history, status);
+}
+
+Status FillForTables(Site& site, const TablePolicy& policy, TableStatus& status) {
+  CB_ASSIGN(const auto periods, PeriodTablesOf(site, policy));
+  for (const PeriodTable& period : periods) {
+    CB_ASSIGN(const auto table, WholeTable::Open(site, period.name, false));
+    CB_ASSIGN(const sql::Size size, sql::SizeOf(site.hot(), period.name));
+    CB_ASSIGN(const auto holds, table->ledger().Holds());
+    CB_ASSIGN(const auto move, table->Move());
+    const std::string& name = period.name.table;
+    const char* state = table->is_cold()            ? "cold"
+                        : !holds.empty()            ? "held"
+                        : period.past_hot           ? "due"
+                        : period.start > site.now() ? "future"
+                                                    : "hot";
+    status.periods.push_back({name, state, period.start, period.end, size.rows, size.bytes});
+    (table->is_cold() ? status.cold_rows : status.hot_rows) += size.rows;
+    (table->is_cold() ? status.cold_bytes : status.hot_bytes) += size.bytes;
+    if (move) status.saved_bytes += move->hot_bytes - size.bytes;
+    if (!holds.empty()) status.holds.push_back(name);
+    if (status.periods.back().state == "due") status.overdue.push_back(name + " should have moved");
+    if (move && period.past_cold) status.overdue.push_back(name + " should have been dropped");
+  }
+  status.headroom_seconds = std::max<Time>(periods.back().end - site.now(), 0);
+  return {};
+}
+
+}  // namespace
+
+TableStatus StatusOf(Site& site, const TablePolicy& policy) {
+  TableStatus status{.name = policy.name.Shown()};
+  const Status filled = policy.names_periods ? FillForTables(site, policy, status)
+                                             : FillForHistory(site, policy, status);
+  if (!filled) status.error = filled.error();
+  return status;
+}
+
+}  // namespace coldbase::tiering

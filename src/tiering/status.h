@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tiering/plan/policy.h"
+#include "tiering/site/site.h"
+
+namespace coldbase::tiering {
+
+struct PeriodStatus {
+  std::string name;
+  std::string state;          // cold, moving, due, held, hot, future or catch-all.
+  std::optional<Time> start;  // Both civil.
+  std::optional<Time> end;
+  std::uint64_t rows = 0;
+  std::uint64_t bytes = 0;  // Of a cold period, its share of the cold table's.
+};
+
+// Hot figures are the server's estimates.
+struct TableStatus {
+  std::string name;
+  std::vector<PeriodStatus> periods;  // In order of time.
+  std::uint64_t hot_rows = 0;
+  std::uint64_t hot_bytes = 0;
+  std::uint64_t cold_rows = 0;
+  std::uint64_t cold_bytes = 0;
+  std::int64_t saved_bytes = 0;  // What the cold rows took when hot, less what they take now.
+  std::optional<std::int64_t> headroom_seconds;  // Until a new row has no period of its own.
+  std::optional<std::uint64_t> waiting_rows;     // That meet the policy's `where`.
+  std::vector<std::string> holds;
+  std::vector<std::string> overdue;  // Reasons.
+  std::optional<Error> error;        // Then the rest is as far as it got.
+
+  bool ok() const { return overdue.empty() && !error; }
+};
+
+TableStatus StatusOf(Site& site, const TablePolicy& policy);
+
+}  // namespace coldbase::tiering
