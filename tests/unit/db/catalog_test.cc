@@ -53,7 +53,7 @@ TEST_F(Names, ChangesQueuedInAnOutageOutliveAKill) {
 }
 
 TEST_F(Names, ChangesThatLandedUnacknowledgedAreNotRepeated) {
-  Exchange(Patience::kRecovery);
+  Exchange(Patience::kUnchecked);
   server_.faults.CutAtNextSwap(SwapFault::kReplyLost);
   EXPECT_TRUE(FailsWith(database().Sync(), ErrorCode::kUnreachable));
   server_.Kill();
@@ -72,15 +72,15 @@ TEST_F(Names, AQueuedDropSparesALaterTableOfThatName) {
 
 TEST_F(Names, RecoveryDoesNotDropAnotherServersTable) {
   Server(store_, true).Create("theirs");
-  Must(database().DropTable("theirs", Patience::kRecovery));
-  Must(database().DropTable("copy", Patience::kRecovery));
+  Must(database().DropTable("theirs", Patience::kUnchecked));
+  Must(database().DropTable("copy", Patience::kUnchecked));
   EXPECT_EQ(Must(server_.Read("theirs")), Items());
   EXPECT_TRUE(FailsWith(server_.Read("copy"), ErrorCode::kNoSuchTable));
 }
 
 TEST_F(Names, ATableInTheWayIsKept) {
   const TableId displaced = Client(server_).table().id;
-  Must(database().RenameTable("copy", "t", Patience::kRecovery, true));
+  Must(database().RenameTable("copy", "t", Patience::kUnchecked, true));
   EXPECT_EQ(Must(server_.Read()), Numbered(1, 2));
   const Snapshot state = Must(database().Sync());
   ASSERT_NE(state->Find(displaced), nullptr);

@@ -108,7 +108,7 @@ TEST_F(TwoServers, JoiningTakesConsent) {
   const auto slots = store_.slots;
   EXPECT_TRUE(FailsWith(stranger.Read(), ErrorCode::kRefused));
   EXPECT_TRUE(FailsWith(stranger.database().DropTable("t", Patience::kQueue), ErrorCode::kRefused));
-  Must(stranger.database().DropTable("t", Patience::kRecovery));
+  Must(stranger.database().DropTable("t", Patience::kUnchecked));
   EXPECT_TRUE(FailsWith(stranger.database().Tidy(), ErrorCode::kRefused));
   EXPECT_TRUE(store_.slots == slots);
 }
