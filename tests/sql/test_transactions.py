@@ -249,3 +249,31 @@ def test_a_commit_over_tables_and_partitions_is_atomic(server, db, point, rows):
     server.start()
     with server.connect(db.database) as after:
         assert [after.value(f"SELECT COUNT(*) FROM {name}") for name in "ab"] == [rows, rows]
+
+
+def test_a_table_without_snapshots_shows_new_commits_unless_one_was_asked_for(server, db):
+    db.run("CREATE TABLE t (id INT PRIMARY KEY, n INT, s TEXT, KEY (n)) ENGINE=HBASE SNAPSHOTS=NO")
+    query = "SELECT COUNT(s) FROM t FORCE INDEX (n) WHERE n > 0"
+    with server.connect(db.database) as plain, server.connect(db.database) as pinned:
+        plain.run("START TRANSACTION")
+        pinned.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+        assert (plain.value(query), pinned.value(query)) == (0, 0)
+        db.run("INSERT INTO t VALUES (1, 1, 'a')")
+        assert (plain.value(query), pinned.value(query)) == (1, 0)
+
+
+@pytest.mark.parametrize(("setting", "runs"), [("OFF", 0), ("ON", 1)])
+def test_commit_to_blocks_has_one_row_read_back_from_the_store(db, setting, runs):
+    db.run("CREATE TABLE t (id INT PRIMARY KEY) ENGINE=HBASE")
+    db.run(f"SET hbase_commit_to_blocks = {setting}")
+    db.run("INSERT INTO t VALUES (1)")
+    where = "WHERE TABLE_SCHEMA = DATABASE()"
+    assert db.value(f"SELECT RUNS FROM information_schema.HBASE_TABLES {where}") == runs
+    assert db.rows("SELECT id FROM t") == [(1,)]
+
+
+def test_an_update_of_the_key_finds_its_rows_before_it_gets_strict(pair):
+    db, _ = pair
+    db.run("ALTER TABLE t ADD s VARCHAR(9) DEFAULT 'x'")
+    db.run("UPDATE t SET s = '5' WHERE id = 2")
+    assert db.run("UPDATE t SET id = id + 10 WHERE s = 5") == 1

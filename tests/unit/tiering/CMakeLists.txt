@@ -1,0 +1,1 @@
+coldbase_test(tiering coldbase_tiering)
