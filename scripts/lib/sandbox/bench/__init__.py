@@ -1,1 +1,1 @@
-"""Measures the HBASE engine beside InnoDB, BLACKHOLE and MyRocks, in one run on one server."""
+"""Measures the HBASE engine beside other engines, and `coldbase` beside pt-archiver, in one run."""

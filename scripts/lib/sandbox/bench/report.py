@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from sandbox import sizes
 from sandbox.bench.engines import ENGINES, HBASE, INNODB, Engine
+from sandbox.bench.movers import LOCK_WAIT_SECONDS, PT_ARCHIVER, Mover
 from sandbox.bench.moves import Move
+from sandbox.bench.rotation import MONTHS_MOVED, Timing
 
 
 @dataclass(frozen=True)
 class Results:
-    setting: str
     rows: int
     moves: Mapping[Engine, list[Move]]
     stored_bytes: Mapping[Engine, int]
@@ -24,7 +25,6 @@ class Results:
 def markdown(results: Results) -> str:
     return "\n\n".join(
         [
-            results.setting,
             _comparison(results),
             "Times are medians, with warm caches. In brackets: the ratio to InnoDB. "
             f"One round trip to the store takes {_milliseconds(results.round_trip_seconds)}.",
@@ -34,6 +34,35 @@ def markdown(results: Results) -> str:
             _footprint(results),
         ]
     )
+
+
+def rotation_markdown(timings: Mapping[Mover, Timing]) -> str:
+    yardstick = max(
+        (timing.rate for mover, timing in timings.items() if mover.tool == PT_ARCHIVER), default=0
+    )
+    heads = ["moved by", "seconds", "rows/s", "longest wait of an insert", "peak resident memory"]
+    rows = [heads, ["---"] * len(heads)]
+    for mover, timing in timings.items():
+        ratio = f" ({timing.rate / yardstick:.3g}×)" if yardstick else ""
+        rows.append(
+            [
+                mover.label,
+                f"{timing.seconds:.1f}",
+                f"{round(timing.rate, -2):,.0f}{ratio}",
+                _milliseconds(timing.longest_wait_seconds),
+                sizes.readable(timing.peak_rss_bytes),
+            ]
+        )
+    moved = next(iter(timings.values())).rows
+    notes = (
+        f"Each moved the {moved:,} rows of the first {MONTHS_MOVED} months out of a table that is "
+        "partitioned by month, and every row was then found in its place. Coldbase's times include "
+        "reading the rows back and comparing them. A client inserted throughout, and "
+        f"`--lock-wait` was {_milliseconds(LOCK_WAIT_SECONDS)}."
+    )
+    if yardstick:
+        notes += " In brackets: the ratio to the faster pt-archiver, which wrote to InnoDB."
+    return "\n".join(map(_table_row, rows)) + "\n\n" + notes
 
 
 def _comparison(results: Results) -> str:
