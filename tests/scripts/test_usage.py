@@ -16,6 +16,7 @@ from harness.scripts import BUILD_DIR, script
         "hbase",
         "kill-test",
         "mariadb",
+        "mysql",
         "oltp",
         "suites",
         "test",
@@ -42,6 +43,8 @@ def test_help_names_the_script(name):
         ("mariadb start DIR", "expected up, sql or down"),
         ("mariadb up DIR --hbase-uri", "needs a value"),
         ("mariadb up DIR --log-bin", "server options go after --"),
+        ("mysql start DIR", "expected up, sql or down"),
+        ("mysql up DIR --log-bin", "server options go after --"),
         ("suites main.alias", "no suite named main"),
         ("test everything", "no stage named everything"),
     ],
@@ -54,7 +57,7 @@ def test_wrong_usage_exits_2_and_creates_nothing(line, complaint, tmp_path):
     assert not directory.exists()
 
 
-@pytest.mark.parametrize("name", ["hbase", "mariadb"])
+@pytest.mark.parametrize("name", ["hbase", "mariadb", "mysql"])
 def test_a_directory_with_other_files_is_left_alone(name, tmp_path):
     (tmp_path / "notes.txt").touch()
     for command, complaint in [("up", "holds other files"), ("down", "holds no ")]:
