@@ -2,6 +2,7 @@
 
 #include <iconv.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
@@ -43,7 +44,10 @@ Result<std::string> ReadTextFile(const std::string& path) {
     return Unreadable(path, std::generic_category().message(errno));
   }
   if (bytes.size() > kMostBytes) return Unreadable(path, "it is larger than the limit of 1 MiB");
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) return FromUtf16(path, bytes);
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    CB_ASSIGN(bytes, FromUtf16(path, bytes));
+  }
+  if (bytes.find('\n') == std::string::npos) std::ranges::replace(bytes, '\r', '\n');
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   return bytes;
 }

@@ -89,7 +89,7 @@ class Parser {
  private:
   template <typename Take>
   static CLI::Option* Add(CLI::App& app, const std::string& name, const std::string& value,
-                          const std::string& help, Take take) {
+                          const std::string& help, const Take& take) {
     return app.add_option_function<std::string>(name, take, help)->type_name(value);
   }
 
@@ -115,7 +115,9 @@ class Parser {
     app.add_option("-P,--port", hot.port, "Its port")->check(CLI::Range(1, 65535))->group(group);
     text("-S,--socket", "FILE", "Its socket", hot.socket);
     text("-u,--user", "NAME", "The account", hot.user);
-    app.add_flag_callback("-p,--password", [] {}, "Ask for the password, or give it as -pPASSWORD")->group(group);
+    app.add_flag_callback(
+           "-p,--password", [] {}, "Ask for the password, or give it as -pPASSWORD")
+        ->group(group);
     Add(app, "--cold-defaults-file", "FILE", "The option file of the cold server, if it is another",
         [this](const std::string& path) { flags_.site.cold = {.defaults_file = path}; })
         ->group(group);

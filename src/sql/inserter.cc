@@ -49,7 +49,7 @@ Result<bool> Inserter::Add(Row row) {
 Status Inserter::Flush() {
   if (statement_.empty()) return {};
   const std::size_t bytes = statement_.size();
-  const Status sent = server_.Run(statement_);
+  Status sent = server_.Run(statement_);
   statement_.clear();
   if (sent || bytes < 2 * kStatementBytes) return sent;
   return Within(fmt::format("a row needs a max_allowed_packet above {}", bytes), sent.error());

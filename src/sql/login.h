@@ -5,7 +5,7 @@
 
 #include "base/result.h"
 
-struct st_mysql;
+struct st_mysql;  // NOLINT(readability-identifier-naming): the connector's name.
 
 namespace coldbase::sql {
 

@@ -65,6 +65,7 @@ Column ReadColumn(const Record& record, bool on_mariadb) {
                 .collation = record.Text(4),
                 .nullable = record.Text(5) == "YES",
                 .invisible = Contains(extra, "invisible"),
+                .auto_increment = Contains(extra, "auto_increment"),
                 .expression = on_mariadb ? record.Text(7) : Unescaped(record.Text(7)),
                 .default_sql = record.Text(8),
                 .comment = record.Text(9)};

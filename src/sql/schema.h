@@ -39,6 +39,7 @@ struct Column {
   std::string collation;
   bool nullable = false;
   bool invisible = false;
+  bool auto_increment = false;
   Generated generated = Generated::kNo;
   std::string expression;   // Of a generated column.
   std::string default_sql;  // Empty if there is none.

@@ -99,9 +99,9 @@ class Doctor {
   }
 
  private:
-  void Report(std::string check, const Status& status, std::string good) {
+  void Report(std::string check, const Status& status, const std::string& good) {
     findings_.push_back(
-        {std::move(check), status.has_value(), status ? std::move(good) : status.error().message});
+        {std::move(check), status.has_value(), status ? good : status.error().message});
   }
 
   void CheckGrants(sql::Connection& server, const std::set<std::string>& databases,

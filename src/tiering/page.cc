@@ -73,7 +73,7 @@ bool Serves(const sql::Table& table, const sql::Index& index, Parts fixed, const
 }
 
 std::string Display(const sql::Column& column) {
-  const std::string name = QuoteName(column.name);
+  std::string name = QuoteName(column.name);
   switch (column.kind) {
     case Kind::kText:
     case Kind::kChoice:

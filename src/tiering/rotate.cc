@@ -78,7 +78,7 @@ Status RotatePartitions(History& history, const TablePolicy& policy) {
   CB_ASSIGN(const Partitions partitions, Partitions::Of(history, policy.period));
   CB_ASSIGN(const DuePartitions due, DuePartitions::Of(history, partitions, policy));
   // First, because inserts depend on it and it does not depend on cold storage.
-  const Status added = AddMissing(history, partitions, due.missing);
+  Status added = AddMissing(history, partitions, due.missing);
   if (!added.Is(ErrorCode::kInterrupted)) CB_TRY(Status(added));
   CB_TRY(CheckInterrupt());
 

@@ -198,7 +198,7 @@ class Archiver {
     if (!order_) return {};
     sql::Connection& hot = site_.hot();
     CB_TRY(hot.Run("SET foreign_key_checks = 0"));
-    const Status deleted = hot.Run(
+    Status deleted = hot.Run(
         fmt::format("DELETE {} FROM {} WHERE {}", table_, by_key_, order_->OneOf(chunk.keys)));
     const std::uint64_t rows = hot.affected_rows();
     CB_TRY(hot.Run("SET foreign_key_checks = 1"));

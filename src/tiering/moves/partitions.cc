@@ -10,23 +10,32 @@
 namespace coldbase::tiering {
 namespace {
 
-// MySQL's answer for a table that has had a column added instantly.
+// The first is MySQL's answer for a table that has had a column added instantly.
 constexpr unsigned kExchangeAttributeDiffers = 1731;
+constexpr unsigned kDefinitionsDiffer = 1736;
 
 Status Alter(History& history, const std::string& change) {
   return history.site().hot().Run(
       fmt::format("ALTER TABLE {} {}", history.names().hot.Quoted(), change));
 }
 
-// Each partition keeps its own counter, so the highest would go with its partition.
-Status PinAutoIncrement(History& history) {
-  CB_ASSIGN(const std::string next,
-            sql::NextAutoIncrement(history.site().hot(), history.names().hot));
+// Each partition keeps its own counter, so the highest could go with the one that is leaving.
+Status PinAutoIncrement(History& history, const std::string& leaving) {
+  sql::Connection& hot = history.site().hot();
+  CB_ASSIGN(const std::string next, sql::NextAutoIncrement(hot, history.names().hot));
   if (next.empty()) return {};
-  CB_TRY(Alter(history, fmt::format("AUTO_INCREMENT = {}, ALGORITHM = {}", next,
-                                    history.hot().on_mariadb ? "INSTANT" : "INPLACE")));
-  CrashPoint("pinned");
-  return {};
+  // Pinning takes time for each partition, and is needless if the last id is in one that stays.
+  for (const sql::Column& column : history.hot().columns) {
+    if (!column.auto_increment) continue;
+    const std::string last = fmt::format(" WHERE {} = {} - 1", sql::QuoteName(column.name), next);
+    CB_ASSIGN(const bool exists,
+              hot.HasRows("SELECT 1 FROM " + history.names().hot.Quoted() + last));
+    CB_ASSIGN(const bool leaves,
+              hot.HasRows("SELECT 1 FROM " + PartitionSource(history, leaving) + last));
+    if (exists && !leaves) return {};
+  }
+  return Alter(history, fmt::format("AUTO_INCREMENT = {}, ALGORITHM = {}", next,
+                                    history.hot().on_mariadb ? "INSTANT" : "INPLACE"));
 }
 
 }  // namespace
@@ -107,7 +116,7 @@ Result<bool> DropEmptyPartition(History& history, const std::string& partition) 
   const auto drop = [&](Deadline /*end*/) -> Status {
     CB_ASSIGN(has_rows, HasRows(history, partition));
     if (has_rows) return {};
-    CB_TRY(PinAutoIncrement(history));
+    CB_TRY(PinAutoIncrement(history, partition));
     return Alter(history, "DROP PARTITION " + sql::QuoteName(partition));
   };
   CB_TRY(WithTablesLocked(history.site(), {history.names().hot}, drop));
@@ -118,11 +127,13 @@ Result<bool> FreezePartition(History& history, const std::string& partition) {
   const Names& names = history.names();
   bool exchanged = false;
   const auto freeze = [&](Deadline /*end*/) -> Status {
-    CB_TRY(PinAutoIncrement(history));
+    CB_TRY(PinAutoIncrement(history, partition));
+    CrashPoint("pinned");
     Status status = Alter(history, fmt::format("EXCHANGE PARTITION {} WITH TABLE {}",
                                                sql::QuoteName(partition), names.stage.Quoted()));
-    if (!status)
-      return history.site().hot().error_number() == kExchangeAttributeDiffers ? Status() : status;
+    const unsigned error = history.site().hot().error_number();
+    if (error == kExchangeAttributeDiffers || error == kDefinitionsDiffer) return {};
+    if (!status) return status;
     exchanged = true;
     CrashPoint("exchanged");
     CB_ASSIGN(const bool has_rows, HasRows(history, partition));

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/crash_point.h"
+#include "base/text.h"
 #include "sql/order.h"
 #include "sql/values.h"
 #include "tiering/history/cold_schema.h"
@@ -49,13 +50,30 @@ Status CheckNoClash(History& history, const Scheme& scheme, const std::string& p
   return look_up();
 }
 
+// The hot table's definition without its name and partitions. Empty if the text may not be exact.
+Result<std::string> UnpartitionedDefinition(History& history) {
+  if (!history.hot().on_mariadb) return "";
+  CB_ASSIGN(const auto shown,
+            history.site().hot().Query("SHOW CREATE TABLE " + history.names().hot.Quoted()));
+  const std::string text = shown.at(0).Text(1);
+  const std::string head = "CREATE TABLE " + sql::QuoteName(history.names().hot.table);
+  const std::size_t end = text.rfind("\n PARTITION BY ");
+  if (!text.starts_with(head) || end == std::string::npos) return "";
+  const std::string body = text.substr(head.size(), end - head.size());
+  return Contains(body, "?") || Contains(body, "/*") ? "" : body;
+}
+
 Status MakeStage(History& history, const Entry& entry) {
   sql::Connection& hot = history.site().hot();
   const Names& names = history.names();
-  CB_TRY(RunDdl(history.site(), hot, names.hot,
-                fmt::format("CREATE TABLE {} LIKE {}", names.stage.Quoted(), names.hot.Quoted())));
+  const std::string create = "CREATE TABLE " + names.stage.Quoted();
+  CB_ASSIGN(const std::string definition, UnpartitionedDefinition(history));
+  // LIKE always works, but makes a file for each partition first.
+  const bool made = !definition.empty() && hot.Run(create + definition);
+  if (!made) CB_TRY(RunDdl(history.site(), hot, names.hot, create + " LIKE " + names.hot.Quoted()));
   CrashPoint("stage-made");
-  CB_TRY(hot.Run(fmt::format("ALTER TABLE {} REMOVE PARTITIONING", names.stage.Quoted())));
+  if (!made)
+    CB_TRY(hot.Run(fmt::format("ALTER TABLE {} REMOVE PARTITIONING", names.stage.Quoted())));
   CB_TRY(ShowStage(history, entry.number));
   CrashPoint("stage-shown");
   return {};

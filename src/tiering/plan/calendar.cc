@@ -125,6 +125,7 @@ Result<Span> Span::Parse(std::string_view text) {
   const std::string_view whole = Trim(text);
   const std::string_view digits = whole.substr(0, whole.find_first_not_of("0123456789"));
   std::string unit = Lower(Trim(whole.substr(digits.size())));
+  if (unit.starts_with("\u00A0")) unit.erase(0, 2);  // As pasted from a web page.
   if (unit.size() > 3 && unit.ends_with('s')) unit.pop_back();
   const auto count = ParseInteger(digits);
   for (const auto& [name, one] : kUnits) {

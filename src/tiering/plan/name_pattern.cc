@@ -107,7 +107,9 @@ std::string NamePattern::Spell(Time civil) const {
 std::string NamePattern::Codes() const {
   std::string codes;
   for (std::size_t at = 0; at < pattern_.size(); ++at) {
-    if (pattern_[at] == '%' && pattern_[++at] != '%') codes += pattern_[at];
+    if (pattern_[at] != '%') continue;
+    ++at;
+    if (pattern_[at] != '%') codes += pattern_[at];
   }
   return codes;
 }

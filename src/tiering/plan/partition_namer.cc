@@ -9,7 +9,6 @@
 namespace coldbase::tiering {
 namespace {
 
-constexpr std::size_t kExamplesRead = 8;
 // The last name may be an odd one, such as that of a repeated hour.
 constexpr std::size_t kExamplesImitated = 2;
 
@@ -19,21 +18,15 @@ const char* UsualPattern(Span period) {
   return period.count % 12 == 0 ? "p%Y" : "p%Y%m";
 }
 
-template <typename T>
-std::span<T> Last(std::span<T> items, std::size_t most) {
-  return items.last(std::min(items.size(), most));
-}
-
 }  // namespace
 
 PartitionNamer::PartitionNamer(std::span<const Example> examples, Span period)
     : pattern_(UsualPattern(period)) {
-  examples = Last(examples, kExamplesRead);
-  const auto imitated = Last(examples, kExamplesImitated);
-  for (auto model = imitated.rbegin(); model != imitated.rend(); ++model) {
+  for (std::size_t back = 1; back <= std::min(examples.size(), kExamplesImitated); ++back) {
+    const Example& model = examples[examples.size() - back];
     for (const Moment moment : {Moment::kStart, Moment::kEnd, Moment::kLastSecond}) {
       for (const NamePattern& pattern :
-           NamePattern::Explaining(model->name, At(moment, model->start, model->end))) {
+           NamePattern::Explaining(model.name, At(moment, model.start, model.end))) {
         const int explained = std::ranges::count_if(examples, [&](const Example& example) {
           return pattern.Spell(At(moment, example.start, example.end)) == example.name;
         });

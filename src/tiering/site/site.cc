@@ -223,7 +223,7 @@ Status Site::Throttle() {
 Result<std::string> CheckCondition(sql::Connection& server, const std::string& from,
                                    const std::string& condition) {
   // The line break ends a comment. Only balanced text parses both with and without parentheses.
-  const std::string enclosed = fmt::format("({}\n)", condition);
+  std::string enclosed = fmt::format("({}\n)", condition);
   for (const std::string& form : {condition + '\n', enclosed}) {
     const Status parsed = server.Run(fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 0", from, form));
     if (!parsed) return Within(fmt::format("the condition \"{}\"", condition), parsed.error());
