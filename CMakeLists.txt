@@ -11,6 +11,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 option(COLDBASE_TESTS "Build the C++ tests" OFF)
+option(COLDBASE_UNITY "Compile each folder as one file; turn off to rebuild one file quickly" ON)
 
 include(cmake/Targets.cmake)
 

@@ -3,6 +3,7 @@ find_package(nlohmann_json REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc *.h)
 add_executable(coldbase ${sources})
+coldbase_unite(coldbase)
 target_compile_definitions(coldbase PRIVATE COLDBASE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(coldbase PRIVATE coldbase_tiering CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Flags and output gain nothing from optimisation, and their libraries compile slowly with it.

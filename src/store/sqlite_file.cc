@@ -15,7 +15,7 @@ namespace coldbase::store {
 namespace {
 
 constexpr std::string_view kApplicationId = "1131375716";  // "Cold" in ASCII.
-constexpr std::string_view kLayoutVersion = "1";
+constexpr std::string_view kFileVersion = "1";
 
 Failure CannotUse(const std::filesystem::path& directory, std::error_code error) {
   return Fail(ErrorCode::kRefused,
@@ -59,7 +59,7 @@ Result<bool> HoldsStore(SqliteConnection& connection) {
   if (row[0] != kApplicationId) {
     return Fail(ErrorCode::kAlreadyExists, "the file is a database that Coldbase did not make");
   }
-  if (row[1] != kLayoutVersion) {
+  if (row[1] != kFileVersion) {
     return Fail(ErrorCode::kUnsupported,
                 fmt::format("the file has layout version {}; upgrade Coldbase", row[1]));
   }
@@ -80,7 +80,7 @@ Status CreateTables(SqliteConnection& connection) {
       connection.Query("CREATE TABLE journal(name BLOB PRIMARY KEY NOT NULL, tag BLOB NOT NULL, "
                        "body BLOB NOT NULL)"));
   CB_TRY(connection.Query(fmt::format("PRAGMA application_id = {}", kApplicationId)));
-  CB_TRY(connection.Query(fmt::format("PRAGMA user_version = {}", kLayoutVersion)));
+  CB_TRY(connection.Query(fmt::format("PRAGMA user_version = {}", kFileVersion)));
   return {};
 }
 

@@ -13,6 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+SETTINGS = Path(__file__).resolve().parents[3] / ".clang-tidy"
+
 
 @dataclass(frozen=True)
 class Source:
@@ -26,8 +28,15 @@ def digest(path: Path) -> bytes:
     return hashlib.sha256(path.read_bytes()).digest()
 
 
+def compiled_by(unit: Path) -> list[Path]:
+    """The unit itself, or the files that CMake has united in it."""
+    if unit.parent.name != "Unity":
+        return [unit.resolve()]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', unit.read_text())]
+
+
 def inputs(source: Source) -> list[Path] | None:
-    """The file, what it includes and its settings; None if it does not preprocess."""
+    """The file and what it includes; None if it does not preprocess."""
     command = shlex.split(source.command)
     output = command.index("-o")
     del command[output : output + 2]
@@ -36,16 +45,14 @@ def inputs(source: Source) -> list[Path] | None:
         return None
     # A rule for make: a target, then names with their spaces escaped.
     names = re.findall(r"(?:\\ |[^\s\\])+", listing.stdout)[1:]
-    settings = [folder / ".clang-tidy" for folder in source.path.parents]
-    return [source.directory / name.replace("\\ ", " ") for name in names] + [
-        path for path in settings if path.exists()
-    ]
+    return [source.directory / name.replace("\\ ", " ") for name in names]
 
 
 class Tidy:
     def __init__(self, program: str, build_dir: Path, cache_dir: Path) -> None:
         # Warnings are the compiler's job; Clang's differ from those that the code is built with.
         self._command = [program, "--quiet", "-p", str(build_dir), "--extra-arg=-w"]
+        self._command.append(f"--config-file={SETTINGS}")
         self._version = subprocess.check_output([program, "--version"])
         self._cache_dir = cache_dir
         cache_dir.mkdir(parents=True, exist_ok=True)
@@ -67,7 +74,7 @@ class Tidy:
         if paths is None:
             return None
         key = hashlib.sha256(self._version + source.command.encode())
-        for path in [Path(__file__), *paths]:
+        for path in [Path(__file__), SETTINGS, *paths]:
             key.update(digest(path))
         return self._cache_dir / key.hexdigest()
 
@@ -81,12 +88,12 @@ def main() -> int:
     options = parser.parse_args()
 
     database = json.loads((options.build_dir / "compile_commands.json").read_text())
-    built = {Path(entry["file"]).resolve(): entry for entry in database}
-    sources = []
+    built = {path: entry for entry in database for path in compiled_by(Path(entry["file"]))}
+    sources = set()
     clean = True
     for path in map(Path.resolve, options.files):
         if entry := built.get(path):
-            sources.append(Source(path, entry["command"], Path(entry["directory"])))
+            sources.add(Source(Path(entry["file"]), entry["command"], Path(entry["directory"])))
         elif path.suffix == ".cc":
             print(f"{path}: no target compiles this file; add it to one, or delete it")
             clean = False

@@ -67,7 +67,7 @@ class Sysbench:
         """The server's resident memory, and the parts of it that the engine's settings bound."""
         status = Path(f"/proc/{self._server.pid}/status").read_text()
         with self._server.connect() as db:
-            engine = dict(db.rows("SHOW GLOBAL STATUS LIKE 'Hbase%bytes'"))
+            engine = {row[0]: row[1] for row in db.rows("SHOW GLOBAL STATUS LIKE 'Hbase%bytes'")}
         return (
             int(status.split("VmRSS:")[1].split()[0]) * 1024 / 1e6,
             int(engine["Hbase_cache_bytes"]) / 1e6,

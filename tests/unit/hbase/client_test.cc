@@ -18,8 +18,6 @@ using testing::IsEmpty;
 using testing::Not;
 using testing::SizeIs;
 
-constexpr Durability kSynced = Durability::kSynced;
-
 // Rows 0 to 59 in five regions, one of them empty, and a sixth for tests that write.
 struct Rows : testing::Test {
   void SetUp() override {

@@ -12,7 +12,6 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr Durability kSynced = Durability::kSynced;
 constexpr ErrorCode kUnknown = ErrorCode::kUnknownOutcome;
 constexpr ErrorCode kUnreachable = ErrorCode::kUnreachable;
 

@@ -12,6 +12,8 @@
 
 namespace coldbase::hbase {
 
+inline constexpr Durability kSynced = Durability::kSynced;
+
 using Keys = std::vector<std::string>;
 
 inline std::string Key(int number) { return fmt::format("row{:05}", number); }
