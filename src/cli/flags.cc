@@ -66,6 +66,14 @@ class Parser {
     std::vector<std::string> arguments = TakePassword(argc, argv, password);
     try {
       app_.parse(arguments);
+    } catch (const CLI::ExtrasError&) {
+      // One of them may be a password under a mistyped flag.
+      const auto flag = [](const std::string& extra) {
+        return extra.starts_with("--") ? extra.substr(0, extra.find('=')) : "a value";
+      };
+      std::cerr << "Not expected: " << Join(app_.remaining(true), ", ", flag)
+                << "\nRun with --help for more information.\n";
+      return kExitUsage;
     } catch (const CLI::ParseError& error) {
       // --help and --version arrive here too, as errors whose status is 0.
       if (error.get_exit_code() == 0 || !password.ask)

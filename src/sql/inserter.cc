@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "sql/json_literal.h"
 #include "sql/values.h"
 
 namespace coldbase::sql {
@@ -14,12 +15,13 @@ constexpr std::size_t kStatementBytes = std::size_t{512} << 10;
 
 Inserter::Inserter(Connection& server, const Table& target, Columns columns,
                    const std::vector<Constant>& constants)
-    : server_(server), columns_(std::move(columns)) {
+    : server_(server), columns_(std::move(columns)), into_json_(columns_.size()) {
   std::vector<std::string> names;
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const Column* there = target.Find(columns_[i].name);
     if (there != nullptr && there->generated != Generated::kNo) continue;
     written_.push_back(i);
+    into_json_[i] = there != nullptr && there->base_type == "json";
     names.push_back(QuoteName(columns_[i].name));
   }
   for (const Constant& constant : constants) {
@@ -38,7 +40,12 @@ Result<bool> Inserter::Add(Row row) {
   statement_ += statement_.empty() ? head_ + "VALUES " : ",";
   char separator = '(';
   for (const std::size_t i : written_) {
-    AppendLiteral(statement_ += std::exchange(separator, ','), columns_[i], row[i]);
+    statement_ += std::exchange(separator, ',');
+    if (into_json_[i] && row[i]) {
+      statement_ += MySqlJsonLiteral(*row[i]);
+    } else {
+      AppendLiteral(statement_, columns_[i], row[i]);
+    }
   }
   statement_.append(constants_).append(")");
   if (statement_.size() < kStatementBytes) return false;

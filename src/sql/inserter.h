@@ -30,6 +30,7 @@ class Inserter {
  private:
   Connection& server_;
   const Columns columns_;
+  std::vector<bool> into_json_;  // MySQL's binary type.
   std::vector<std::size_t> written_;
   std::string head_;
   std::string constants_;

@@ -12,7 +12,7 @@ namespace {
 
 // NULL sorts first.
 std::string Compare(const Column& column, Value value, bool less, bool or_equal) {
-  const std::string name = QuoteName(column.name);
+  const std::string name = Operand(column);
   if (!value && less) return or_equal ? name + " IS NULL" : "FALSE";
   if (!value) return or_equal ? "TRUE" : name + " IS NOT NULL";
   const std::string plain = fmt::format("{} {}{} {}", name, less ? '<' : '>', or_equal ? "=" : "",
@@ -35,6 +35,13 @@ Order Order::Reversed() const {
   return reversed;
 }
 
+Order Order::Leading() const {
+  Order leading = *this;
+  leading.columns_.resize(1);
+  leading.descending_.resize(1);
+  return leading;
+}
+
 Record Order::PositionOf(Row row, const Columns& row_columns) const {
   std::vector<Value> position;
   position.reserve(columns_.size());
@@ -49,7 +56,9 @@ std::string Order::OrderBy() const {
   std::vector<std::string> terms;
   terms.reserve(columns_.size());
   for (std::size_t i = 0; i < columns_.size(); ++i) {
-    terms.push_back(QuoteName(columns_[i].name) + (descending_[i] ? " DESC" : ""));
+    const Column& column = columns_[i];
+    terms.push_back((column.compared_as_bytes ? Operand(column) : QuoteName(column.name)) +
+                    (descending_[i] ? " DESC" : ""));
   }
   return "ORDER BY " + Join(terms, ", ");
 }
@@ -59,9 +68,9 @@ std::string Order::Beyond(const Record& position, bool inclusive) const {
   std::size_t i = columns_.size() - 1;
   std::string condition = Compare(columns_[i], position[i], descending_[i], inclusive);
   while (i-- > 0) {
-    condition = fmt::format(
-        "{} OR ({} <=> {} AND ({}))", Compare(columns_[i], position[i], descending_[i], false),
-        QuoteName(columns_[i].name), Literal(columns_[i], position[i]), condition);
+    condition = fmt::format("{} OR ({} <=> {} AND ({}))",
+                            Compare(columns_[i], position[i], descending_[i], false),
+                            Operand(columns_[i]), Literal(columns_[i], position[i]), condition);
   }
   return '(' + condition + ')';
 }
@@ -72,21 +81,45 @@ std::string Order::Through(const Record& position) const {
   return Reversed().Beyond(position, true);
 }
 
-std::string Order::Tuple(const Record& position) const {
+std::string Order::Tuple(const Record& position, bool labels) const {
   std::string tuple;
   for (std::size_t i = 0; i < columns_.size(); ++i) {
-    AppendLiteral(tuple += i == 0 ? "(" : ", ", columns_[i], position[i]);
+    tuple += i == 0 ? "(" : ", ";
+    if (labels && columns_[i].kind == Kind::kChoice) {
+      const std::string text = position.Text(i);
+      tuple += fmt::format("_{} x{}", columns_[i].character_set,
+                           QuoteText(text.substr(text.find(':') + 1)));
+    } else {
+      AppendLiteral(tuple, columns_[i], position[i]);
+    }
   }
   return tuple + ')';
 }
 
+// In a list of tuples MySQL compares an ENUM's label, and not its number. Labels can use an index,
+// but only the number tells an invalid value from an empty one.
 std::string Order::OneOf(std::span<const Record> positions) const {
-  return fmt::format("({}) IN ({})", NameList(columns_),
-                     Join(positions, ",", [&](const Record& one) { return Tuple(one); }));
+  const auto number = [](const Column& column) {
+    const std::string name = QuoteName(column.name);
+    return column.kind == Kind::kChoice ? fmt::format("CAST({} AS UNSIGNED)", name) : name;
+  };
+  const auto list = [&](bool labels) {
+    return Join(positions, ",", [&](const Record& one) { return Tuple(one, labels); });
+  };
+  std::string condition = fmt::format("({}) IN ({})", Join(columns_, ", ", number), list(false));
+  bool has_choice = false;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (columns_[i].kind != Kind::kChoice) continue;
+    has_choice = true;
+    const auto unlabelled = [i](const Record& one) { return one.Text(i).ends_with(':'); };
+    if (std::ranges::any_of(positions, unlabelled)) return condition;
+  }
+  if (has_choice) condition += fmt::format(" AND ({}) IN ({})", NameList(columns_), list(true));
+  return condition;
 }
 
 std::string Order::Shown(const Record& position) const {
-  return fmt::format("({}) = {}", NameList(columns_), Tuple(position));
+  return fmt::format("({}) = {}", NameList(columns_), Tuple(position, false));
 }
 
 }  // namespace coldbase::sql

@@ -17,6 +17,8 @@ class Order {
 
   const Columns& columns() const { return columns_; }
   Order Reversed() const;
+  // By its first column alone.
+  Order Leading() const;
 
   // The position of a row that has these columns.
   Record PositionOf(Row row, const Columns& row_columns) const;
@@ -32,7 +34,7 @@ class Order {
 
  private:
   std::string Beyond(const Record& position, bool inclusive) const;
-  std::string Tuple(const Record& position) const;
+  std::string Tuple(const Record& position, bool labels) const;
 
   Columns columns_;
   std::vector<bool> descending_;

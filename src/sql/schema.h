@@ -40,6 +40,7 @@ struct Column {
   bool nullable = false;
   bool invisible = false;
   bool auto_increment = false;
+  bool compared_as_bytes = false;  // A caller may set this, to leave the collation out.
   Generated generated = Generated::kNo;
   std::string expression;   // Of a generated column.
   std::string default_sql;  // Empty if there is none.

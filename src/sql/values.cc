@@ -50,6 +50,14 @@ std::string NameList(const Columns& columns) {
   return Join(columns, ",", [](const Column& column) { return QuoteName(column.name); });
 }
 
+// The server compares a SET with a number as signed.
+std::string Operand(const Column& column) {
+  std::string name = QuoteName(column.name);
+  if (column.compared_as_bytes) return fmt::format("CAST({} AS BINARY)", name);
+  if (column.base_type == "set") return fmt::format("CAST({} AS UNSIGNED)", name);
+  return name;
+}
+
 void AppendLiteral(std::string& out, const Column& column, Value value) {
   if (!value) {
     out += "NULL";

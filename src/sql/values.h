@@ -21,6 +21,9 @@ std::string SelectList(const Columns& columns);
 // As SplitNames reads it.
 std::string NameList(const Columns& columns);
 
+// The column, for comparing with a Literal.
+std::string Operand(const Column& column);
+
 // From exact text. Whatever `value` holds, the result is one literal. A TIMESTAMP's is exact only
 // in a time zone without clock changes.
 void AppendLiteral(std::string& out, const Column& column, Value value);

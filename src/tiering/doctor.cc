@@ -75,6 +75,7 @@ class Doctor {
  public:
   std::vector<Finding> Run(SiteOptions options, const Policy& policy) {
     options.execute = false;
+    check_replicas_ = options.check_replicas;
     const auto site = Site::Open(std::move(options), rehearsal_);
     if (!site) {
       Report("connection", Fail(site.error()), "");
@@ -106,7 +107,12 @@ class Doctor {
 
   void CheckGrants(sql::Connection& server, const std::set<std::string>& databases,
                    const std::string& check) {
-    Report(check, CheckPrivileges(server, "", "PROCESS"), "PROCESS");
+    std::string global = "PROCESS";
+    if (check_replicas_ && server.Number("SELECT @@log_bin") == 1) {
+      global += server.is_mariadb() ? ", REPLICATION MASTER ADMIN, SLAVE MONITOR"
+                                    : ", REPLICATION SLAVE, REPLICATION CLIENT";
+    }
+    Report(check, CheckPrivileges(server, "", global), global);
     for (const std::string& database : databases) {
       Report(check, CheckPrivileges(server, database, kDatabasePrivileges),
              "all that is needed on " + database);
@@ -139,6 +145,7 @@ class Doctor {
     Report("HBase", ready, store + " took a row");
   }
 
+  bool check_replicas_ = true;
   Rehearsal rehearsal_;
   std::vector<Finding> findings_;
 };

@@ -106,7 +106,12 @@ class Pager {
 
   Result<Page> Read() {
     CB_TRY(Plan());
-    sql::Order order(history_.hot(), order_);
+    // Two servers must agree on the order of rows with one time, which their collations may not.
+    sql::Table table = history_.hot();
+    for (sql::Column& column : table.columns) {
+      column.compared_as_bytes = column.kind == Kind::kText && HasForeignCollation(column);
+    }
+    sql::Order order(table, order_);
     std::optional<Cursor> cursor;
     if (!request_.cursor.empty()) {
       CB_ASSIGN(cursor, Cursor::Decode(request_.cursor, walk_, order_.size()));
@@ -181,8 +186,17 @@ class Pager {
     return table.name.Quoted();
   }
 
-  Status ReadArm(sql::Connection& server, const std::string& source, const std::string& condition,
+  Status ReadArm(sql::Connection& server, const std::string& source, std::string condition,
                  const sql::Order& order, std::vector<sql::Record>& rows) {
+    if (std::ranges::any_of(order.columns(), &sql::Column::compared_as_bytes)) {
+      // No index has that order, so only the rows through the page's last time are sorted.
+      const sql::Order by_time = order.Leading();
+      CB_ASSIGN(const auto last,
+                server.Query(fmt::format("SELECT {} FROM {} WHERE {}{} {} LIMIT 1 OFFSET {}",
+                                         sql::SelectList(by_time.columns()), source, condition,
+                                         filter_, by_time.OrderBy(), request_.limit)));
+      if (!last.empty()) condition += " AND " + by_time.Through(last.front());
+    }
     std::vector<std::string> list;
     for (const sql::Column& column : order.columns())
       list.push_back(sql::ExactText(column, QuoteName(column.name)));

@@ -61,7 +61,7 @@ Status RemakePartition(History& history, const Entry& batch) {
   return CheckInterrupt();
 }
 
-Result<std::int64_t> Unstage(History& history, Entry hold) {
+Result<std::int64_t> Unstage(History& history, Entry move, Entry hold) {
   sql::Connection& hot = history.site().hot();
   CB_ASSIGN(const sql::Table stage, sql::Describe(hot, history.names().stage));
   sql::Transaction transaction(hot);
@@ -69,6 +69,8 @@ Result<std::int64_t> Unstage(History& history, Entry hold) {
   CB_ASSIGN(hold.moved_rows, BringBack(history, history.site().reader(), stage, "TRUE"));
   CB_TRY(hot.Run("DELETE FROM " + stage.name.Quoted()));
   CB_TRY(history.Begin(hold));
+  move.columns.clear();
+  CB_TRY(history.ledger().Save(move));
   CrashPoint("received");
   CB_TRY(transaction.Commit());
   CrashPoint("handed");
@@ -85,7 +87,7 @@ Result<bool> RestoreStaged(History& history, const Selection& selection) {
     if (!staged || !SameIgnoringCase(entry.partition, selection.partition)) continue;
     CB_TRY(RemakePartition(history, entry));
     CB_TRY(history.site().Move(StepFor(selection, std::nullopt),
-                               [&] { return Unstage(history, HoldFor(selection, entry)); }));
+                               [&] { return Unstage(history, entry, HoldFor(selection, entry)); }));
     return true;
   }
   return false;
@@ -114,6 +116,7 @@ Result<Found> FindRows(History& history, const std::string& condition) {
   if (!history.has_cold()) return found;
   CB_ASSIGN(const auto counts,
             history.cold_server().Query(site.AsUser(
+                history.cold_server(),
                 fmt::format("SELECT {0}, COUNT(*) FROM {1} AS {2} WHERE {3} AND {4} GROUP BY {0}",
                             kBatch, names.cold.Quoted(), sql::QuoteName(names.hot.table),
                             found.condition, history.gate().Admits()))));
@@ -162,6 +165,7 @@ Status RestoreCold(History& history, const Selection& selection) {
     return Withdraw(history, {.entry = HoldFor(selection, found.batches.back()),
                               .batches = found.batches,
                               .condition = found.condition,
+                              .whole = !selection.partition.empty(),
                               .receive = receive});
   });
 }

@@ -111,6 +111,11 @@ Status RotateRows(History& history, const TablePolicy& policy) {
   }
   CB_TRY(Prepare(history, policy.cold, time_column));
 
+  if (!filter.held.empty()) {
+    CB_ASSIGN(const std::int64_t held, Count(history, filter.held));
+    if (held > 0)
+      site.observer().Note("a restore holds " + Counted(held, "row") + " hot until released");
+  }
   std::int64_t referenced = 0;
   if (!filter.referenced.empty()) {
     CB_ASSIGN(referenced, Count(history, filter.wanted + " AND " + filter.referenced));

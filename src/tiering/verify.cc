@@ -9,6 +9,7 @@
 #include "tiering/due.h"
 #include "tiering/history/cold_schema.h"
 #include "tiering/history/survey.h"
+#include "tiering/moves/retire.h"
 #include "tiering/moves/whole_table.h"
 #include "tiering/moves/withdraw.h"
 
@@ -90,6 +91,30 @@ Result<Audit> Examine(History& history, const Ledger& ledger, const std::string&
   return audit;
 }
 
+// The ledger shows where a lost gate stood.
+Status RebuildGate(History& history, const Ledger& ledger, Gate& gate) {
+  CB_ASSIGN(gate.last_batch, ledger.Total("MAX(entry)", kBatches));
+  CB_ASSIGN(const bool marking,
+            ledger.Total("COUNT(*)", "state = 'open' AND kind NOT IN ('partition', 'rows')"));
+  CB_ASSIGN(const bool marked,
+            history.cold_server().HasRows(fmt::format("SELECT 1 FROM {} WHERE {} < 0",
+                                                      history.names().cold.Quoted(), kBatch)));
+  gate.first_batch = marked && !marking && gate.last_batch > 0 ? 0 : Gate::kLowest;
+  return {};
+}
+
+Status Record(History& history, Ledger& ledger, const std::vector<Entry>& entries,
+              const Gate& gate) {
+  sql::Connection& hot = history.site().hot();
+  CB_TRY(Ledger::Create(hot, history.names()));
+  CB_TRY(Gate::CreateTable(hot, history.names()));
+  sql::Transaction transaction(hot);
+  CB_TRY(transaction.Begin());
+  for (const Entry& entry : entries) CB_TRY(ledger.Save(entry));
+  CB_TRY(gate.Save(hot, history.names()));
+  return transaction.Commit();
+}
+
 Status Accept(History& history) {
   Site& site = history.site();
   const Names& names = history.names();
@@ -97,26 +122,54 @@ Status Accept(History& history) {
   if (!history.has_cold()) return history.OpenCold();
   Gate gate = history.gate();
   gate.archive_id = *ArchiveIdOf(history.cold());
+  const bool gate_lost = gate.archive_id != history.gate().archive_id;
   Ledger ledger(site.hot(), names, gate.archive_id);
+  if (gate_lost) CB_TRY(RebuildGate(history, ledger, gate));
+
+  CB_ASSIGN(const bool staged, IsStaged(history, {.kind = std::string(kinds::kPartition)}));
   CB_ASSIGN(const auto unfinished, ledger.Unfinished());
-  if (history.begun() && (!unfinished.empty() || gate.first_batch == 0)) {
-    return Fail(ErrorCode::kRefused, "a move is unfinished; run it again first");
+  const bool stage_lost = !staged && unfinished.size() == 1 &&
+                          unfinished[0].state == states::kOpen &&
+                          unfinished[0].kind == kinds::kPartition && !unfinished[0].columns.empty();
+  if ((!unfinished.empty() && !stage_lost) || gate.first_batch == 0) {
+    if (!gate_lost) return Fail(ErrorCode::kRefused, "a move is unfinished; run it again first");
+    site.observer().Note("a move is unfinished; run it again next");
+    return site.Do({"accept", names.gate.Shown(), "rebuild " + names.gate.Shown()},
+                   [&] { return Record(history, ledger, {}, gate); });
   }
+  if (staged) {
+    return Fail(
+        ErrorCode::kRefused,
+        fmt::format("{} has rows of a move that the ledger has lost; put them back into {}, delete "
+                    "those that are in {} too, and drop it",
+                    names.stage.Shown(), names.hot.Shown(), names.cold.Shown()));
+  }
+
   CB_ASSIGN(Audit audit, Examine(history, ledger, "TRUE"));
-  if (history.gate().archive_id != gate.archive_id || audit.last_batch > gate.last_batch) {
+  if (stage_lost) {
+    Entry lost = unfinished[0];
+    const auto copied = std::ranges::find(audit.corrected, lost.number, &Entry::number);
+    lost.state = states::kDone;
+    if (copied != audit.corrected.end()) {
+      lost.cold = copied->cold;
+      lost.moved_rows = lost.cold.rows;
+      lost.columns = copied->columns;
+    }
+    audit.corrected.push_back(lost);
+    audit.last_batch = std::max(audit.last_batch, lost.number);
+  }
+  if (gate_lost || audit.last_batch > gate.last_batch) {
     audit.differences.push_back(fmt::format("every batch through {} counts", audit.last_batch));
   }
-  if (audit.differences.empty())
-    return site.Do(Verified(names.cold, audit.rows), [] { return Status(); });
+  if (audit.differences.empty()) {
+    site.observer().Did(Verified(names.cold, audit.rows));
+    return {};
+  }
+  gate.last_batch = std::max(gate.last_batch, audit.last_batch);
   return site.Do(Accepted(names.cold, audit.differences), [&]() -> Status {
-    CB_TRY(Ledger::Create(site.hot(), names));
-    CB_TRY(Gate::CreateTable(site.hot(), names));
     CB_TRY(Unmark(history));
-    sql::Transaction transaction(site.hot());
-    CB_TRY(transaction.Begin());
-    for (const Entry& batch : audit.corrected) CB_TRY(ledger.Save(batch));
-    gate.last_batch = std::max(gate.last_batch, audit.last_batch);
-    return history.Commit(transaction, {}, gate);
+    CB_TRY(Record(history, ledger, audit.corrected, gate));
+    return stage_lost ? DropStage(history) : Status();
   });
 }
 

@@ -18,9 +18,6 @@ using Parts = std::vector<KeyPart>;
 
 constexpr std::string_view kIdComment = "coldbase archive ";
 
-// MariaDB 10.11 lacks MySQL's Unicode 9 collations. The nearest go by Unicode 14.
-bool HasForeignCollation(const Column& column) { return Contains(column.collation, "_0900_"); }
-
 std::string ColdCollation(const Column& column) {
   const std::string& name = column.collation;
   if (name.starts_with("utf8_")) return "utf8mb3" + name.substr(4);
@@ -53,10 +50,13 @@ std::string Definition(const Column& column, bool generated) {
                      column.generated == Generated::kVirtual ? "VIRTUAL" : "STORED");
 }
 
+// The catalog puts a question mark for bytes, and for characters that take four of them.
+bool MayBeGarbled(const Column& column) { return Contains(column.expression, "?"); }
+
 // Stored values are copied, because working them out again may give others. So are MySQL's virtual
 // ones, whose expression may not mean the same here.
 bool StaysVirtual(const sql::Table& hot, const Column& column) {
-  return hot.on_mariadb && column.generated == Generated::kVirtual;
+  return hot.on_mariadb && column.generated == Generated::kVirtual && !MayBeGarbled(column);
 }
 
 Result<KeyPart> ParsePart(const sql::Table& hot, std::string_view text) {
@@ -106,6 +106,12 @@ bool Leads(const Parts& parts, const Parts& longer) {
 }
 
 }  // namespace
+
+bool HasForeignCollation(const Column& column) { return Contains(column.collation, "_0900_"); }
+
+std::string TypeFingerprint(const Column& column) {
+  return fmt::format("{:016x}", HashName(ComparableType(column)));
+}
 
 Result<ColdKeys> DesignKeys(const sql::Table& hot, const ColdDesign& design) {
   const auto any_column = [&](const Parts& parts, auto test) {
@@ -186,6 +192,13 @@ Result<sql::Columns> MissingColumns(const sql::Table& hot, const sql::Table& col
   sql::Columns missing;
   for (const Column& column : hot.columns) {
     const Column* twin = cold.Find(column.name);
+    if (twin == nullptr && MayBeGarbled(column)) {
+      return Fail(
+          ErrorCode::kRefused,
+          fmt::format(
+              "the expression of column {} cannot be read exactly; add the column to {} yourself",
+              QuoteName(column.name), cold.name.Shown()));
+    }
     if (twin == nullptr) {
       missing.push_back(column);
     } else if (ComparableType(column) != ComparableType(*twin) ||

@@ -5,32 +5,42 @@
 #include "tiering/site/locks.h"
 
 namespace coldbase::tiering {
+namespace {
+
+constexpr unsigned kUnknownColumn = 1054;
+
+}  // namespace
 
 Result<std::optional<Gate>> Gate::Read(sql::Connection& hot, const Names& names) {
-  const auto records = hot.Query(
-      fmt::format("SELECT archive_id, first_batch, last_batch, time_column FROM {} WHERE id = 1",
-                  names.gate.Quoted()));
+  const auto records = hot.Query(fmt::format(
+      "SELECT archive_id, first_batch, last_batch, time_column, hot_columns FROM {} WHERE id = 1",
+      names.gate.Quoted()));
   if (records.Is(ErrorCode::kNoSuchTable) || (records && records->empty())) return std::nullopt;
+  if (hot.error_number() == kUnknownColumn) {
+    return Fail(ErrorCode::kAlreadyExists,
+                names.gate.Shown() + " was not made by Coldbase; rename it");
+  }
   if (!records) return Within(names.gate.Shown(), records.error());
   const sql::Record& row = records->front();
-  return Gate{row.Number(0), row.Number(1), row.Number(2), row.Text(3)};
+  return Gate{row.Number(0), row.Number(1), row.Number(2), row.Text(3), row.Text(4)};
 }
 
 Status Gate::CreateTable(sql::Connection& hot, const Names& names) {
   return hot.Run(fmt::format(
       "CREATE TABLE IF NOT EXISTS {} (id TINYINT PRIMARY KEY, archive_id BIGINT NOT NULL, "
-      "first_batch BIGINT NOT NULL, last_batch BIGINT NOT NULL, time_column VARCHAR(64) NOT NULL) "
+      "first_batch BIGINT NOT NULL, last_batch BIGINT NOT NULL, time_column VARCHAR(64) NOT NULL, "
+      "hot_columns MEDIUMTEXT NOT NULL) "
       "ENGINE=InnoDB CHARACTER SET utf8mb4 COMMENT 'coldbase gate 1'",
       names.gate.Quoted()));
 }
 
 Status Gate::Save(sql::Connection& hot, const Names& names) const {
-  return hot.Run(fmt::format(
-      "INSERT INTO {0} SET id = 1, archive_id = {1}, first_batch = {2}, last_batch = {3}, "
-      "time_column = {4} ON DUPLICATE KEY UPDATE archive_id = {1}, first_batch = {2}, last_batch = "
-      "{3}, "
-      "time_column = {4}",
-      names.gate.Quoted(), archive_id, first_batch, last_batch, sql::QuoteText(time_column)));
+  const std::string values = fmt::format(
+      "archive_id = {}, first_batch = {}, last_batch = {}, time_column = {}, hot_columns = {}",
+      archive_id, first_batch, last_batch, sql::QuoteText(time_column),
+      sql::QuoteText(hot_columns));
+  return hot.Run(fmt::format("INSERT INTO {0} SET id = 1, {1} ON DUPLICATE KEY UPDATE {1}",
+                             names.gate.Quoted(), values));
 }
 
 // The addition keeps an index on the batch from being chosen.

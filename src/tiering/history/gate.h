@@ -22,6 +22,7 @@ struct Gate {
   std::int64_t first_batch = kLowest;
   std::int64_t last_batch = 0;
   std::string time_column;
+  std::string hot_columns;  // Quoted, with commas, as the cold table was last made to agree.
 
   // Nullopt if the table or its row is missing.
   static Result<std::optional<Gate>> Read(sql::Connection& hot, const Names& names);
@@ -30,6 +31,8 @@ struct Gate {
 
   // SQL for the rows of the cold table that count.
   std::string Admits() const;
+
+  bool operator==(const Gate&) const = default;
 };
 
 // Waits until no statement or transaction is using the gate, and makes every older snapshot fail on

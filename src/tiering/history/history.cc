@@ -116,18 +116,22 @@ Status History::Establish(const ColdDesign& design, const std::string& time_colu
     return Refuse(fmt::format("the table has a column {}, a name that Coldbase needs", kBatch));
   }
   CB_ASSIGN(const ColdKeys keys, DesignKeys(hot_, design));
-  if (changing_ && (!begun() || (!time_column.empty() && time_column != gate_.time_column))) {
+  const bool fresh = !begun();
+  if (changing_ && fresh) {
     CB_TRY(Ledger::Create(site_.hot(), names_));
-    if (!begun()) CB_TRY(Gate::CreateTable(site_.hot(), names_));
-    if (!begun()) gate_.archive_id = static_cast<std::int64_t>(RandomId() >> 1 | 1);
-    gate_.time_column = time_column;
-    CB_TRY(gate_.Save(site_.hot(), names_));
+    CB_TRY(Gate::CreateTable(site_.hot(), names_));
+    gate_.archive_id = static_cast<std::int64_t>(RandomId() >> 1 | 1);
+  }
+  if (cold_) CB_TRY(Align(hot_));
+  Gate gate = gate_;
+  gate.hot_columns = sql::NameList(hot_.columns);
+  if (!time_column.empty()) gate.time_column = time_column;
+  if (changing_ && (fresh || gate != gate_)) {
+    CB_TRY(gate.Save(site_.hot(), names_));
+    gate_ = gate;
     CrashPoint("gate-made");
   }
-  if (cold_) {
-    CB_TRY(Align(hot_));
-    return AddIndexes(design);
-  }
+  if (cold_) return AddIndexes(design);
   if (!keys.note.empty()) site_.observer().Note(keys.note);
   return ChangeCold({"create_table", names_.cold.Shown(), "create " + names_.cold.Shown()},
                     CreateColdTable(names_.cold, hot_, keys, design.options, gate_.archive_id));
@@ -160,9 +164,8 @@ Status History::AddIndexes(const ColdDesign& design) {
 
 // A renamed column looks like a new one, whose cold values would show as its default.
 Status History::CheckNotRenamed(const sql::Table& source, const sql::Columns& missing) {
-  CB_ASSIGN(const auto last, ledger().Select(fmt::format("entry = {}", gate_.last_batch)));
-  if (missing.empty() || last.empty()) return {};
-  CB_ASSIGN(const auto columns, sql::SplitNames(last.front().columns, ','));
+  if (missing.empty()) return {};
+  CB_ASSIGN(const auto columns, sql::SplitNames(gate_.hot_columns, ','));
   for (const std::string& gone : columns) {
     if (source.Find(gone) != nullptr || cold_->Find(gone) == nullptr) continue;
     return Refuse(fmt::format(
@@ -187,6 +190,13 @@ Status History::Align(const sql::Table& source) {
 }
 
 Status History::CheckNothingHidden() {
+  CB_ASSIGN(const bool has_ledger, sql::Exists(site_.hot(), names_.ledger));
+  CB_ASSIGN(const std::int64_t last, ledger().Total("MAX(entry)", "cold_rows > 0"));
+  if (!has_ledger || last > gate_.last_batch) {
+    return Refuse(
+        fmt::format("{} is missing or does not agree with {}; restore both from one backup, {}",
+                    names_.ledger.Shown(), names_.gate.Shown(), kAccept));
+  }
   // The engine knows the count, so the scan is only for a table that has been written by hand.
   CB_ASSIGN(const std::int64_t expected, ledger().Total("SUM(cold_rows)"));
   CB_ASSIGN(const std::int64_t rows,
@@ -205,6 +215,10 @@ Status History::CheckNothingHidden() {
 Status History::Commit(sql::Transaction& transaction, std::span<const Entry> entries,
                        const Gate& gate) {
   if (!transaction.open()) return transaction.Commit();
+  if (gate.last_batch < gate_.last_batch) {
+    return Fail(ErrorCode::kInternal,
+                "a later batch has overtaken this one; restore it, and run again");
+  }
   for (const Entry& entry : entries) CB_TRY(ledger().Save(entry));
   CB_TRY(gate.Save(site_.hot(), names_));
   CB_TRY(transaction.Commit());
@@ -212,13 +226,17 @@ Status History::Commit(sql::Transaction& transaction, std::span<const Entry> ent
   return {};
 }
 
+Reach History::ReachOf(const sql::Column& column, std::string low, std::string high) {
+  return {column.name, TypeFingerprint(column), std::move(low), std::move(high)};
+}
+
 std::string History::Around(std::span<const Entry> entries) const {
   if (entries.empty() || entries.size() > kMostRanges) return "TRUE";
   std::vector<std::string> ranges;
   for (const Entry& entry : entries) {
     const sql::Column* column = cold_->Find(entry.reach.column);
-    if (column == nullptr) return "TRUE";
-    ranges.push_back(fmt::format("{} BETWEEN {} AND {}", sql::QuoteName(column->name),
+    if (column == nullptr || TypeFingerprint(*column) != entry.reach.type) return "TRUE";
+    ranges.push_back(fmt::format("{} BETWEEN {} AND {}", sql::Operand(*column),
                                  sql::Literal(*column, entry.reach.low),
                                  sql::Literal(*column, entry.reach.high)));
   }

@@ -57,6 +57,7 @@ class History {
   // Saves both, and commits.
   Status Commit(sql::Transaction& transaction, std::span<const Entry> entries, const Gate& gate);
 
+  static Reach ReachOf(const sql::Column& column, std::string low, std::string high);
   // SQL that narrows the cold table down to where these entries' rows are, or TRUE.
   std::string Around(std::span<const Entry> entries) const;
   std::string RowsOf(const Entry& entry) const;

@@ -23,6 +23,7 @@ constexpr std::string_view kDefinition = R"((
   cold_digest CHAR(32) NOT NULL,
   digest_columns MEDIUMTEXT NOT NULL,
   reach_column VARCHAR(64) NOT NULL,
+  reach_type CHAR(16) NOT NULL,
   reach_low LONGBLOB NOT NULL,
   reach_high LONGBLOB NOT NULL,
   oldest BIGINT NULL,
@@ -53,7 +54,8 @@ Status Ledger::Create(sql::Connection& hot, const Names& names) {
 Result<std::vector<Entry>> Ledger::Select(std::string_view condition) const {
   const std::string query = fmt::format(
       "SELECT entry, kind, state, subject, partition_name, partition_bound, moved_rows, hot_bytes, "
-      "cold_rows, cold_digest, digest_columns, reach_column, reach_low, reach_high, oldest, newest "
+      "cold_rows, cold_digest, digest_columns, reach_column, reach_low, reach_high, oldest, "
+      "newest, reach_type "
       "FROM {} WHERE archive_id = {} AND ({}) ORDER BY entry",
       table_.Quoted(), archive_id_, condition);
   std::vector<Entry> entries;
@@ -69,7 +71,7 @@ Result<std::vector<Entry>> Ledger::Select(std::string_view condition) const {
                        record.Number(7),
                        Tally::Of(record.Number(8), record.Text(9)),
                        record.Text(10),
-                       {record.Text(11), record.Text(12), record.Text(13)},
+                       {record.Text(11), record.Text(16), record.Text(12), record.Text(13)},
                        ParseInteger(record.Text(14)),
                        ParseInteger(record.Text(15))});
     return Status();
@@ -96,13 +98,14 @@ std::string Ledger::Assignments(const Entry& entry) const {
   return fmt::format(
       "table_name = {}, kind = {}, state = {}, subject = {}, partition_name = {}, partition_bound "
       "= {}, moved_rows = {}, hot_bytes = {}, cold_rows = {}, cold_digest = '{}', digest_columns = "
-      "{}, reach_column = {}, reach_low = _binary{}, reach_high = _binary{}, oldest = {}, newest = "
+      "{}, reach_column = {}, reach_type = {}, reach_low = _binary{}, reach_high = _binary{}, "
+      "oldest = {}, newest = "
       "{}",
       QuoteText(source_), QuoteText(entry.kind), QuoteText(entry.state), QuoteText(entry.subject),
       QuoteText(entry.partition), QuoteText(entry.bound), entry.moved_rows, entry.hot_bytes,
       entry.cold.rows, entry.cold.DigestText(), QuoteText(entry.columns),
-      QuoteText(entry.reach.column), QuoteText(entry.reach.low), QuoteText(entry.reach.high),
-      OrNull(entry.oldest), OrNull(entry.newest));
+      QuoteText(entry.reach.column), QuoteText(entry.reach.type), QuoteText(entry.reach.low),
+      QuoteText(entry.reach.high), OrNull(entry.oldest), OrNull(entry.newest));
 }
 
 Status Ledger::Add(Entry& entry, std::int64_t floor) {

@@ -33,6 +33,7 @@ inline constexpr std::string_view kDone = "done";
 // The range of one column in which a batch lies, as exact text.
 struct Reach {
   std::string column;  // Empty: anywhere.
+  std::string type;    // If the column's is another by now, the range means nothing.
   std::string low;
   std::string high;
 };

@@ -136,7 +136,7 @@ class Archiver {
     // Without a key, a row can only be named by deleting it, which the commit makes true.
     const std::string statement = fmt::format("DELETE FROM {} WHERE {} LIMIT {} RETURNING {}",
                                               source_, filter_.Free(), chunk_rows_, list);
-    CB_TRY(site_.hot().ForEach(site_.AsUser(statement), take));
+    CB_TRY(site_.hot().ForEach(site_.AsUser(site_.hot(), statement), take));
     return chunk;
   }
 
@@ -158,8 +158,8 @@ class Archiver {
                 .bound = choice_.bound};
     entry.hot_bytes = size_.rows == 0 ? chunk.bytes : size_.bytes * chunk.rows.size() / size_.rows;
     if (order_ && !HasBatchIndex(history_.cold())) {
-      entry.reach = {order_->columns().front().name, chunk.keys.front().Text(0),
-                     chunk.keys.back().Text(0)};
+      entry.reach = history_.ReachOf(order_->columns().front(), chunk.keys.front().Text(0),
+                                     chunk.keys.back().Text(0));
       if (history_.hot().key()->parts.front().descending)
         std::swap(entry.reach.low, entry.reach.high);
     }

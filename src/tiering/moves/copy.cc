@@ -17,7 +17,7 @@ namespace {
 
 // A chunk is one transaction, which a replica has to apply in one piece.
 constexpr std::uint64_t kChunkBytes = std::uint64_t{16} << 20;
-constexpr std::uint64_t kMostChunkRows = 100'000;
+constexpr std::uint64_t kMostCopiedRows = 100'000;
 
 class Copier {
  public:
@@ -36,9 +36,9 @@ class Copier {
   Status Run() {
     CB_ASSIGN(size_, sql::SizeOf(site_.hot(), copy_.source.name));
     chunk_rows_ = std::clamp<std::uint64_t>(
-        kChunkBytes * size_.rows / std::max<std::uint64_t>(size_.bytes, 1), 1, kMostChunkRows);
+        kChunkBytes * size_.rows / std::max<std::uint64_t>(size_.bytes, 1), 1, kMostCopiedRows);
     // The estimates of a table that has just been exchanged may be those of an empty one.
-    if (size_.rows == 0) chunk_rows_ = kMostChunkRows;
+    if (size_.rows == 0) chunk_rows_ = kMostCopiedRows;
     if (order_ && !site_.two_servers()) return CountBeside([this] { return CopyInServer(); });
     if (copy_.resume_after) return CountBeside([this] { return Stream(nullptr); });
     return Stream(&counter_);

@@ -19,23 +19,43 @@ Status Alter(History& history, const std::string& change) {
       fmt::format("ALTER TABLE {} {}", history.names().hot.Quoted(), change));
 }
 
+const sql::Column* AutoIncrementColumn(History& history) {
+  const sql::Columns& columns = history.hot().columns;
+  const auto found = std::ranges::find_if(columns, &sql::Column::auto_increment);
+  return found == columns.end() ? nullptr : &*found;
+}
+
+Status SetAutoIncrement(History& history, const std::string& next) {
+  return Alter(history, fmt::format("AUTO_INCREMENT = {}, ALGORITHM = {}", next,
+                                    history.hot().on_mariadb ? "INSTANT" : "INPLACE"));
+}
+
 // Each partition keeps its own counter, so the highest could go with the one that is leaving.
 Status PinAutoIncrement(History& history, const std::string& leaving) {
   sql::Connection& hot = history.site().hot();
   CB_ASSIGN(const std::string next, sql::NextAutoIncrement(hot, history.names().hot));
   if (next.empty()) return {};
   // Pinning takes time for each partition, and is needless if the last id is in one that stays.
-  for (const sql::Column& column : history.hot().columns) {
-    if (!column.auto_increment) continue;
-    const std::string last = fmt::format(" WHERE {} = {} - 1", sql::QuoteName(column.name), next);
+  if (const sql::Column* id = AutoIncrementColumn(history)) {
+    const std::string last = fmt::format(" WHERE {} = {} - 1", sql::QuoteName(id->name), next);
     CB_ASSIGN(const bool exists,
               hot.HasRows("SELECT 1 FROM " + history.names().hot.Quoted() + last));
     CB_ASSIGN(const bool leaves,
               hot.HasRows("SELECT 1 FROM " + PartitionSource(history, leaving) + last));
     if (exists && !leaves) return {};
   }
-  return Alter(history, fmt::format("AUTO_INCREMENT = {}, ALGORITHM = {}", next,
-                                    history.hot().on_mariadb ? "INSTANT" : "INPLACE"));
+  return SetAutoIncrement(history, next);
+}
+
+Status PinAboveStage(History& history) {
+  sql::Connection& hot = history.site().hot();
+  const sql::Column* id = AutoIncrementColumn(history);
+  CB_ASSIGN(const std::string next, sql::NextAutoIncrement(hot, history.names().hot));
+  if (id == nullptr || next.empty()) return {};
+  CB_ASSIGN(const std::string above,
+            hot.Text(fmt::format("SELECT GREATEST(IFNULL(MAX({}), 0) + 1, {}) FROM {}",
+                                 sql::QuoteName(id->name), next, history.names().stage.Quoted())));
+  return SetAutoIncrement(history, above);
 }
 
 }  // namespace
@@ -113,6 +133,8 @@ Result<bool> DropEmptyPartition(History& history, const std::string& partition) 
   bool has_rows = false;
   CB_ASSIGN(has_rows, HasRows(history, partition));
   if (has_rows) return false;
+  // An older snapshot needs the deleted versions of rows that were archived from it.
+  if (history.gate().last_batch > 0) CB_TRY(Fence(history.site(), history.names()));
   const auto drop = [&](Deadline /*end*/) -> Status {
     CB_ASSIGN(has_rows, HasRows(history, partition));
     if (has_rows) return {};
@@ -124,23 +146,44 @@ Result<bool> DropEmptyPartition(History& history, const std::string& partition) 
 }
 
 Result<bool> FreezePartition(History& history, const std::string& partition) {
+  Site& site = history.site();
   const Names& names = history.names();
   bool exchanged = false;
-  const auto freeze = [&](Deadline /*end*/) -> Status {
-    CB_TRY(PinAutoIncrement(history, partition));
+  const auto pin = [&](Deadline /*end*/) { return PinAutoIncrement(history, partition); };
+  const auto exchange = [&]() -> Status {
     CrashPoint("pinned");
     Status status = Alter(history, fmt::format("EXCHANGE PARTITION {} WITH TABLE {}",
                                                sql::QuoteName(partition), names.stage.Quoted()));
-    const unsigned error = history.site().hot().error_number();
-    if (error == kExchangeAttributeDiffers || error == kDefinitionsDiffer) return {};
-    if (!status) return status;
-    exchanged = true;
-    CrashPoint("exchanged");
+    const unsigned error = site.hot().error_number();
+    exchanged = status.has_value();
+    if (exchanged) CrashPoint("exchanged");
+    return error == kExchangeAttributeDiffers || error == kDefinitionsDiffer ? Status() : status;
+  };
+  const auto drop = [&]() -> Status {
     CB_ASSIGN(const bool has_rows, HasRows(history, partition));
     return has_rows ? Status() : Alter(history, "DROP PARTITION " + sql::QuoteName(partition));
   };
-  CB_TRY(WithTablesLocked(history.site(), {names.hot, names.stage}, freeze));
-  return exchanged;
+  CB_ASSIGN(const auto triggers, sql::TriggersOf(site.hot(), names.hot, "%"));
+  if (triggers.empty()) {
+    const auto freeze = [&](Deadline end) -> Status {
+      CB_TRY(pin(end));
+      CB_TRY(exchange());
+      return exchanged ? drop() : Status();
+    };
+    CB_TRY(WithTablesLocked(site, {names.hot, names.stage}, freeze));
+    return exchanged;
+  }
+  // Under LOCK TABLES, an exchange waits for itself if a trigger uses another table. So each step
+  // has its own lock, and the counter is pinned again for a row that came between them.
+  CB_TRY(WithTablesLocked(site, {names.hot}, pin));
+  CB_TRY(WithLockCap(site, names.hot, exchange));
+  if (!exchanged) return false;
+  const auto finish = [&](Deadline /*end*/) -> Status {
+    CB_TRY(PinAboveStage(history));
+    return drop();
+  };
+  CB_TRY(WithTablesLocked(site, {names.hot, names.stage}, finish));
+  return true;
 }
 
 }  // namespace coldbase::tiering

@@ -10,6 +10,14 @@ namespace coldbase::tiering {
 namespace {
 
 Status Undo(History& history, const Entry& entry) {
+  if (entry.kind == kinds::kPartition && !entry.columns.empty()) {
+    return Fail(
+        ErrorCode::kMissing,
+        fmt::format(
+            "{} held partition {}, and is missing or empty; put it back, or keep the rows that "
+            "had reached {} with `coldbase verify --accept`",
+            history.names().stage.Shown(), entry.partition, history.names().cold.Shown()));
+  }
   if (entry.kind == kinds::kPartition) CB_TRY(DropStage(history));
   const bool brought_rows = entry.kind == kinds::kPartition || entry.kind == kinds::kRows;
   return brought_rows ? history.Discard(entry) : UndoWithdrawal(history, entry);
@@ -41,8 +49,11 @@ Status Recover(History& history) {
 
 Status Prepare(History& history, const ColdDesign& design, const std::string& time_column) {
   CB_TRY(history.OpenCold());
+  const bool had_cold = history.has_cold();
   CB_TRY(Recover(history));
   CB_TRY(history.Establish(design, time_column));
+  // A partition can be staged though the cold table has been dropped, while it was still empty.
+  if (!had_cold) CB_TRY(Recover(history));
   return EnsureViews(history);
 }
 

@@ -76,7 +76,8 @@ Status MakeStage(History& history, const Entry& entry) {
     CB_TRY(hot.Run(fmt::format("ALTER TABLE {} REMOVE PARTITIONING", names.stage.Quoted())));
   CB_TRY(ShowStage(history, entry.number));
   CrashPoint("stage-shown");
-  return {};
+  // A dump that has listed the tables already would miss this one.
+  return Fence(history.site(), names);
 }
 
 Result<Reach> ReachOf(History& history, const sql::Table& stage) {
@@ -89,13 +90,13 @@ Result<Reach> ReachOf(History& history, const sql::Table& stage) {
   };
   CB_ASSIGN(std::string low, first(order));
   CB_ASSIGN(std::string high, first(order.Reversed()));
-  return Reach{order.columns().front().name, std::move(low), std::move(high)};
+  return history.ReachOf(order.columns().front(), std::move(low), std::move(high));
 }
 
 // Where an earlier run's copy got to. Nullopt if that cannot be told.
 Result<std::optional<sql::Record>> LastCopied(History& history, const sql::Table& stage,
                                               const Entry& entry) {
-  if (entry.reach.column.empty()) return std::nullopt;
+  if (entry.reach.column.empty() || stage.key() == nullptr) return std::nullopt;
   const sql::Order order = sql::Order(stage, stage.key()->parts).Reversed();
   CB_ASSIGN(const auto last,
             history.cold_server().Query(fmt::format(
@@ -126,14 +127,18 @@ Result<Counter> CopyAndCompare(History& history, const sql::Table& stage, const 
   return counter;
 }
 
-// An entry has its columns from just before its first row is copied.
+// From now on the entry has columns, which says that the staging table must have its rows.
+Status NoteStaged(History& history, const sql::Table& stage, Entry& entry) {
+  CB_ASSIGN(entry.reach, ReachOf(history, stage));
+  entry.Record(Counter(stage.columns));
+  return history.ledger().Save(entry);
+}
+
 Result<Counter> Store(History& history, const sql::Table& stage, Entry& entry) {
-  if (entry.columns.empty()) {
-    CB_ASSIGN(entry.reach, ReachOf(history, stage));
-    entry.Record(Counter(StoredColumns(stage, history.cold())));
-    CB_TRY(history.ledger().Save(entry));
-    return CopyAndCompare(history, stage, entry, std::nullopt);
-  }
+  const bool first_try = entry.columns.empty();
+  if (first_try) CB_TRY(NoteStaged(history, stage, entry));
+  CB_TRY(history.Align(stage));
+  if (first_try) return CopyAndCompare(history, stage, entry, std::nullopt);
   CB_ASSIGN(auto last, LastCopied(history, stage, entry));
   if (last) {
     Result<Counter> resumed = CopyAndCompare(history, stage, entry, std::move(last));
@@ -189,7 +194,6 @@ Result<std::int64_t> FinishPartition(History& history, Entry entry) {
   CB_ASSIGN(const bool staged, IsStaged(history, entry));
   if (staged) {
     CB_ASSIGN(const sql::Table stage, sql::Describe(site.hot(), history.names().stage));
-    CB_TRY(history.Align(stage));
     if (entry.state == states::kStored) {
       CB_TRY(CompareAgain(history, stage, entry));
     } else {

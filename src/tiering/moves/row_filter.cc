@@ -20,17 +20,24 @@ std::string HasChild(const sql::ForeignKey& key) {
 }
 
 // A restored partition is held by its values, because rows are chosen one by one.
-Result<std::string> HeldPartitions(History& history, std::span<const Entry> holds) {
-  std::string held;
+Result<std::vector<std::string>> HeldPartitions(History& history, std::span<const Entry> holds) {
+  std::vector<std::string> held;
   for (const Entry& hold : holds) {
     if (hold.kind != kinds::kRestorePartition) continue;
     CB_ASSIGN(const Partitions partitions, Partitions::Of(history));
     const auto period = partitions.scheme.Read(hold.partition, hold.bound);
     if (!period) continue;
-    held += partitions.scheme.is_list()
-                ? fmt::format(" AND (({}) {}) IS NOT TRUE", partitions.found.expression, hold.bound)
-                : fmt::format(" AND (({}) < {}) IS NOT TRUE", partitions.found.expression,
-                              partitions.scheme.scale().Spell(period->values.front()));
+    const Scheme& scheme = partitions.scheme;
+    const std::string value = '(' + partitions.found.expression + ')';
+    std::string lower;
+    for (const Period& before : scheme.periods()) {
+      if (before.end < period->end)
+        lower = fmt::format(" AND {} >= {}", value, scheme.scale().Spell(before.values.front()));
+    }
+    held.push_back(
+        scheme.is_list()
+            ? value + ' ' + hold.bound
+            : fmt::format("{} < {}{}", value, scheme.scale().Spell(period->values.front()), lower));
   }
   return held;
 }
@@ -52,11 +59,12 @@ Result<RowFilter> RowFilter::Of(History& history, const std::string& condition) 
   if (!condition.empty()) {
     CB_ASSIGN(filter.wanted, CheckCondition(site.reader(), name.Quoted(), condition));
     CB_ASSIGN(const auto holds, history.ledger().Holds());
-    if (const std::string held = HeldRows(holds); !held.empty()) {
-      filter.wanted += fmt::format(" AND {} IS NOT TRUE", held);
+    CB_ASSIGN(std::vector<std::string> held, HeldPartitions(history, holds));
+    if (std::string rows = HeldRows(holds); !rows.empty()) held.push_back(std::move(rows));
+    if (!held.empty()) {
+      filter.held = fmt::format("{} AND ({})", filter.wanted, Join(held, " OR "));
+      filter.wanted += fmt::format(" AND ({}) IS NOT TRUE", Join(held, " OR "));
     }
-    CB_ASSIGN(const std::string partitions, HeldPartitions(history, holds));
-    filter.wanted += partitions;
   }
   CB_ASSIGN(const auto keys, sql::ForeignKeysOf(site.hot(), name));
   std::vector<std::string> tests;

@@ -18,6 +18,7 @@ struct RowFilter {
   std::string Free() const;
 
   std::string wanted;      // The condition, without the rows that are held.
+  std::string held;        // The condition, and held. Empty if nothing is held.
   std::string referenced;  // Empty if no foreign key leads here.
   std::vector<std::string> children;
   std::vector<std::string> parents;

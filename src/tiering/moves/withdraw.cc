@@ -22,27 +22,36 @@ std::string Leaving(const std::string& around) {
   return fmt::format("{} < 0 AND {}", kBatch, around);
 }
 
+Status CheckCount(const Withdrawal& withdrawal, std::int64_t read) {
+  if (read == withdrawal.entry.moved_rows) return {};
+  return Fail(ErrorCode::kCorrupt, fmt::format("{} cold rows were marked and {} read; run again",
+                                               withdrawal.entry.moved_rows, read));
+}
+
 Status Hand(History& history, Withdrawal& withdrawal, const std::string& rows) {
   CB_ASSIGN(const auto tallies, Survey(history, withdrawal.batches, rows, "reading"));
   std::vector<Entry> changed;
+  std::int64_t found = 0;
   for (Entry batch : withdrawal.batches) {
     const auto leaving = tallies.find(batch.number);
-    if (leaving == tallies.end() && !withdrawal.none_older) continue;
     if (leaving != tallies.end()) batch.cold -= leaving->second;
+    if ((withdrawal.whole || batch.cold.rows <= 0) && batch.cold != Tally()) {
+      return Fail(
+          ErrorCode::kCorrupt,
+          fmt::format("batch {} differs from the ledger; run `coldbase verify`", batch.number));
+    }
     if (withdrawal.none_older) batch.oldest = std::max(batch.oldest, withdrawal.none_older);
-    changed.push_back(std::move(batch));
+    if (leaving != tallies.end() || withdrawal.none_older) changed.push_back(std::move(batch));
   }
+  for (const auto& [number, tally] : tallies) found += tally.rows;
+  CB_TRY(CheckCount(withdrawal, found));
   if (withdrawal.entry.moved_rows > 0) changed.push_back(withdrawal.entry);
 
   sql::Transaction transaction(history.site().hot());
   CB_TRY(transaction.BeginRepeatable());
   if (withdrawal.receive) {
     CB_ASSIGN(const std::int64_t received, withdrawal.receive(rows));
-    if (received != withdrawal.entry.moved_rows) {
-      return Fail(ErrorCode::kCorrupt,
-                  fmt::format("{} cold rows were marked and {} read; run `coldbase verify`",
-                              withdrawal.entry.moved_rows, received));
-    }
+    CB_TRY(CheckCount(withdrawal, received));
   }
   CrashPoint("received");
   if (withdrawal.entry.moved_rows == 0) CB_TRY(history.ledger().Remove(withdrawal.entry));
@@ -72,7 +81,7 @@ Result<std::int64_t> Withdraw(History& history, Withdrawal withdrawal) {
   const std::string rows =
       fmt::format("{} + 0 IN ({}) AND {} AND {}", kBatch, Join(withdrawal.batches, ",", number),
                   around, withdrawal.condition);
-  Status status = cold.Run(site.AsUser(Relabel(history, rows)));
+  Status status = cold.Run(site.AsUser(cold, Relabel(history, rows)));
   withdrawal.entry.moved_rows = cold.affected_rows();
   CrashPoint("relabelled");
   if (status) status = Hand(history, withdrawal, Leaving(around));

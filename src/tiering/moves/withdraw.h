@@ -14,6 +14,7 @@ struct Withdrawal {
   Entry entry;                     // With the state that it ends in.
   std::span<const Entry> batches;  // Those to take rows from. At least one.
   std::string condition;           // For the server's own time zone.
+  bool whole = false;              // Whether that takes every row of the batches.
   // Runs inside the hot transaction that ends the rows' time in the cold table. It is given SQL
   // that selects them there, and returns how many it took.
   std::function<Result<std::int64_t>(const std::string& rows)> receive;

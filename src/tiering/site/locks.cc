@@ -64,6 +64,14 @@ Status WithBackoff(Site& site, sql::Connection& server, const sql::TableName& ta
   }
 }
 
+Status WithinHalfTheCap(Site& site, const std::function<Status()>& attempt) {
+  const Deadline patience = Deadline::After(site.limits().lock_wait / 2);
+  const sql::Connection::Watch watch(site.hot(), [&]() -> Status {
+    return patience.Expired() ? Fail(ErrorCode::kLockTimeout, "") : Status();
+  });
+  return attempt();
+}
+
 // A lock's name has at most 64 characters, and a server may not tell cases apart.
 std::string LockName(const sql::TableName& table) {
   const std::string whole = Lower(table.Quoted());
@@ -75,6 +83,11 @@ std::string LockName(const sql::TableName& table) {
 Status RunDdl(Site& site, sql::Connection& server, const sql::TableName& table,
               const std::string& statement) {
   return WithBackoff(site, server, table, [&] { return server.Run(statement); });
+}
+
+Status WithLockCap(Site& site, const sql::TableName& table,
+                   const std::function<Status()>& attempt) {
+  return WithBackoff(site, site.hot(), table, [&] { return WithinHalfTheCap(site, attempt); });
 }
 
 // Where either statement fails the session is gone, which its next one will report.
@@ -94,9 +107,6 @@ Status WithTablesLocked(Site& site, const std::vector<sql::TableName>& tables,
   sql::Connection& hot = site.hot();
   const std::chrono::milliseconds cap = site.limits().lock_wait;
   const auto lock = [&] {
-    const sql::Connection::Watch watch(hot, [patience = Deadline::After(cap / 2)]() -> Status {
-      return patience.Expired() ? Fail(ErrorCode::kLockTimeout, "") : Status();
-    });
     return hot.Run("LOCK TABLES " +
                    Join(tables, ", ", [](const auto& name) { return name.Quoted() + " WRITE"; }));
   };
@@ -105,7 +115,7 @@ Status WithTablesLocked(Site& site, const std::vector<sql::TableName>& tables,
     const IdleLimit idle_limit(site);
     // A killed statement needs a moment to undo its work.
     const Deadline end = Deadline::After(cap * 4 / 5);
-    if (Status locked = lock(); !locked) return locked;
+    if (Status locked = WithinHalfTheCap(site, lock); !locked) return locked;
     done = work(end);
     const Status unlocked = hot.Run("UNLOCK TABLES");
     return done ? unlocked : Status();

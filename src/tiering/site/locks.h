@@ -15,6 +15,9 @@ namespace coldbase::tiering {
 Status RunDdl(Site& site, sql::Connection& server, const sql::TableName& table,
               const std::string& statement);
 
+// The same for `attempt`, on the hot session, whose statements are killed after half of the cap.
+Status WithLockCap(Site& site, const sql::TableName& table, const std::function<Status()>& attempt);
+
 // While the hot session holds locks: should this process freeze or be cut off, the server ends the
 // session after the cap, and so frees them.
 class IdleLimit {

@@ -10,6 +10,7 @@ namespace coldbase::tiering {
 namespace {
 
 constexpr unsigned kUsualPort = 3306;
+constexpr unsigned kPrivilegeNeeded = 1227;
 
 Failure Unchecked(std::string_view what, const Error& error) {
   return Fail(error.code,
@@ -47,7 +48,13 @@ Status Discover(sql::Connection& source, const sql::Login& login, std::int64_t p
   if (!logs) return {};
   CB_ASSIGN(const std::int64_t source_id, source.Number("SELECT @@server_id"));
   const auto hosts = source.Query(source.is_mariadb() ? "SHOW SLAVE HOSTS" : "SHOW REPLICAS");
-  if (!hosts) return Unchecked("for replicas", hosts.error());
+  // Once some are known, by name or from their source, the list is not insisted on.
+  if (!hosts && !replicas.empty() && source.error_number() == kPrivilegeNeeded) return {};
+  if (!hosts) {
+    return Unchecked(
+        "for replicas",
+        {hosts.error().code, hosts.error().message + "; `coldbase doctor` prints the GRANT"});
+  }
   for (const sql::Record& host : *hosts) {
     const std::int64_t id = host.Number(0);
     if (id == primary_id) continue;

@@ -11,6 +11,7 @@ namespace coldbase::tiering {
 namespace {
 
 constexpr std::chrono::milliseconds kLookEvery(500);
+constexpr std::string_view kOwnZone = "@@global.time_zone";
 constexpr const char* kServerZone = "SET time_zone = @@global.time_zone";
 
 // Asks the server, whose zone may be the system's and have no name. Past the end of TIMESTAMP it
@@ -109,6 +110,10 @@ Result<sql::Connection*> Site::Cold() {
                                   "server with --cold-defaults-file");
   }
   CB_TRY((*connection)->Run("SET hbase_commit_to_blocks = ON"));
+  cold_zone_ = kOwnZone;
+  if (two_servers()) {
+    CB_ASSIGN(cold_zone_, ZoneFor(**connection));
+  }
   cold_ = std::move(*connection);
   return cold_.get();
 }
@@ -118,10 +123,28 @@ Status Site::Use(const std::string& database) {
   return reader_->Run("USE " + sql::QuoteName(database));
 }
 
-std::string Site::AsUser(const std::string& statement) const {
+std::string Site::AsUser(const sql::Connection& server, const std::string& statement) const {
   const std::string clock =
       options_.now ? fmt::format(", timestamp = {}", zone_->ToInstant(now_)) : "";
-  return fmt::format("SET STATEMENT time_zone = @@global.time_zone{} FOR {}", clock, statement);
+  return fmt::format("SET STATEMENT time_zone = {}{} FOR {}",
+                     &server == cold_.get() ? cold_zone_ : kOwnZone, clock, statement);
+}
+
+// The hot server's zone by its name, or else the cold server's own if that seems the same.
+Result<std::string> Site::ZoneFor(sql::Connection& cold) {
+  CB_ASSIGN(const std::string name, clock_->Text("SELECT @@time_zone"));
+  const int year = FieldsOf(now_).year;
+  for (const std::string& zone : {sql::QuoteText(name), std::string(kOwnZone)}) {
+    const auto agrees = [&](int month) {
+      const Time civil = TimeOf({year, month}).value_or(0);
+      return cold.Number(fmt::format("SET STATEMENT time_zone = {} FOR SELECT UNIX_TIMESTAMP('{}')",
+                                     zone, ShowTime(civil))) == zone_->ToInstant(civil);
+    };
+    if (agrees(1) && agrees(7)) return zone;
+  }
+  const Time minutes = (now_ - zone_->ToInstant(now_)) / 60;
+  return fmt::format("'{}{:02}:{:02}'", minutes < 0 ? '-' : '+', std::abs(minutes) / 60,
+                     std::abs(minutes) % 60);
 }
 
 Status Site::Do(const Step& step, const std::function<Status()>& work) {

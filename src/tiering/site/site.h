@@ -63,9 +63,9 @@ class Site {
   const Zone& zone() const { return *zone_; }
   Time now() const { return now_; }
 
-  // A MariaDB statement with a user's condition in it, made to run in its server's own time zone,
+  // A MariaDB statement with a user's condition in it, made to run in the hot server's time zone,
   // and at --now.
-  std::string AsUser(const std::string& statement) const;
+  std::string AsUser(const sql::Connection& server, const std::string& statement) const;
 
   // Runs `work` if the command is to execute, and reports the step.
   Status Do(const Step& step, const std::function<Status()>& work);
@@ -83,6 +83,7 @@ class Site {
  private:
   Status Start();
   Result<std::unique_ptr<sql::Connection>> Connect(const sql::Login& login) const;
+  Result<std::string> ZoneFor(sql::Connection& cold);
   // Empty if there is none.
   Result<std::string> ReasonToPause();
 
@@ -93,6 +94,7 @@ class Site {
   std::unique_ptr<sql::Connection> cold_;
   std::unique_ptr<sql::Connection> clock_;
   std::unique_ptr<Zone> zone_;
+  std::string cold_zone_;  // SQL.
   Time now_ = 0;
   // Unset until they have been looked for.
   std::optional<std::vector<Replica>> hot_replicas_;

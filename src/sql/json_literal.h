@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace coldbase::sql {
+
+// SQL that gives the JSON value which MySQL printed as `text`. Parsing that text would turn a
+// DECIMAL into a DOUBLE, and change the last digit of some DOUBLEs.
+std::string MySqlJsonLiteral(std::string_view text);
+
+}  // namespace coldbase::sql
