@@ -22,6 +22,10 @@ T OrThrow(const std::string& flag, Result<T> parsed) {
   return std::move(*parsed);
 }
 
+CLI::Validator NotEmpty() {
+  return {[](std::string& text) { return Trim(text).empty() ? "it is empty" : ""; }, ""};
+}
+
 struct Password {
   std::optional<std::string> given;
   bool ask = false;
@@ -199,11 +203,9 @@ class Parser {
   }
 
   CLI::Option* AddWhere(CLI::App& app, const char* help) {
-    const CLI::Validator filled(
-        [](std::string& text) { return Trim(text).empty() ? "it is empty" : ""; }, "");
     return app.add_option("--where", flags_.selection.condition, help)
         ->type_name("SQL")
-        ->check(filled);
+        ->check(NotEmpty());
   }
 
   void AddMoves() {
@@ -251,6 +253,7 @@ class Parser {
       CLI::Option* where = AddWhere(*app, "The rows that meet this condition");
       app->add_option("--partition", flags_.selection.partition, "The rows that this partition had")
           ->type_name("NAME")
+          ->check(NotEmpty())
           ->excludes(where);
       AddSafety(*app);
     }

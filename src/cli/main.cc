@@ -107,8 +107,12 @@ Result<bool> Run(Flags& flags, Console& console) {
     std::cout << (flags.json ? AsJson(findings) : AsText(findings));
     return std::ranges::all_of(findings, &tiering::Finding::ok);
   }
-  CB_ASSIGN(const Tables tables, ChooseTables(flags, policy));
+  CB_ASSIGN(Tables tables, ChooseTables(flags, policy));
   CB_ASSIGN(const auto site, Site::Open(flags.site, console));
+  for (TablePolicy& table : tables) {
+    if (table.names_periods) continue;
+    CB_ASSIGN(table.name, site->Resolve(table.name));
+  }
   if (flags.command == Command::kPage) return ShowPage(*site, flags, tables.front(), console);
   if (flags.command == Command::kStatus) return ShowStatus(*site, flags, tables);
   if (flags.command != Command::kInit) return WorkOnEach(*site, flags, tables, console);

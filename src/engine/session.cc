@@ -64,6 +64,12 @@ const db::LockWait& Session::LockWait() {
 void Session::PinSnapshot() {
   trans_register_ha(thd_, true, TheEngine().hton, 0);
   if (thd_->tx_isolation <= ISO_READ_COMMITTED) return;
+  // InnoDB's must not be the newer, or it could admit cold rows that this one lacks. The server's
+  // own call then finds it taken.
+  handlerton* const innodb = ha_resolve_by_legacy_type(thd_, DB_TYPE_INNODB);
+  if (innodb != nullptr && innodb->start_consistent_snapshot != nullptr) {
+    innodb->start_consistent_snapshot(innodb, thd_);
+  }
   transaction_.PinSnapshot(
       TheDatabase().storage().settings.NewDeadline().AtMost(kSnapshotPatience));
 }

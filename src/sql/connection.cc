@@ -15,6 +15,7 @@ namespace coldbase::sql {
 namespace {
 
 constexpr int kCheckEveryMs = 25;
+constexpr unsigned kMySqlLockNotFree = 3572;
 
 // Whatever the server's defaults, nothing may cut a result short or give up on a long copy.
 constexpr std::string_view kSettings =
@@ -33,7 +34,15 @@ ErrorCode CodeFor(unsigned number) {
   switch (number) {
     case ER_LOCK_WAIT_TIMEOUT:
     case ER_LOCK_DEADLOCK:
+    case kMySqlLockNotFree:
       return ErrorCode::kLockTimeout;
+    case ER_TABLE_CANT_HANDLE_FT:
+    case ER_TABLE_CANT_HANDLE_SPKEYS:
+    case ER_CHECK_NOT_IMPLEMENTED:
+    case ER_ILLEGAL_HA_CREATE_OPTION:
+    case ER_NOT_SUPPORTED_YET:
+    case ER_TOO_LONG_KEY:
+      return ErrorCode::kUnsupported;
     case ER_DUP_ENTRY:
       return ErrorCode::kDuplicateKey;
     case ER_TABLE_DEF_CHANGED:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 
 #include "base/text.h"
 #include "sql/quote.h"
@@ -29,6 +30,10 @@ std::string_view NextToken(std::string_view& text) {
 bool PrintsAsDouble(std::string_view number) {
   double value = 0;
   std::from_chars(number.data(), number.data() + number.size(), value);
+  const double size = std::abs(value);
+  const bool gets_exponent =
+      (size >= 1e15 && size == std::floor(size)) || (size > 0 && size < 1e-15);
+  if (gets_exponent) return false;
   std::array<char, 400> digits{};
   const char* end =
       std::to_chars(digits.begin(), digits.end(), value, std::chars_format::fixed).ptr;
@@ -44,7 +49,7 @@ std::string Parsed(std::string_view text) {
 
 std::string MySqlJsonLiteral(std::string_view text) {
   std::string built;
-  bool has_fraction = false;
+  bool needs_building = false;
   for (std::string_view rest = Trim(text); !rest.empty();) {
     const std::string_view token = NextToken(rest);
     if (token == "{" || token == "[") {
@@ -53,14 +58,15 @@ std::string MySqlJsonLiteral(std::string_view text) {
       built += ')';
     } else if (token == ":" || token == ",") {
       built += ',';
-    } else if (IsNumber(token) && token.find_first_of(".e") != std::string_view::npos) {
-      has_fraction = true;
-      built.append(token).append(!Contains(token, "e") && PrintsAsDouble(token) ? "e0" : "");
+    } else if (IsNumber(token)) {
+      const bool point = Contains(token, ".") && !Contains(token, "e");
+      needs_building = needs_building || !ParseInteger(token);
+      built.append(token).append(point && PrintsAsDouble(token) ? "e0" : "");
     } else {
       built += rest.starts_with(':') ? "JSON_UNQUOTE(" + Parsed(token) + ')' : Parsed(token);
     }
   }
-  return has_fraction ? "CAST(" + built + " AS JSON)" : Parsed(text);
+  return needs_building ? "CAST(" + built + " AS JSON)" : Parsed(text);
 }
 
 }  // namespace coldbase::sql

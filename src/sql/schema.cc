@@ -149,6 +149,11 @@ Result<bool> Exists(Connection& server, const TableName& name) {
   return !type.empty();
 }
 
+Result<std::string> EngineOf(Connection& server, const TableName& name) {
+  CB_ASSIGN(const auto records, LookUp(server, "engine", "tables", name));
+  return records.empty() ? "" : records.front().Text(0);
+}
+
 Result<Table> Describe(Connection& server, const TableName& name) {
   // The catalog leaves out the columns that the account may not read, and this fails on them.
   CB_TRY(server.Run("SELECT * FROM " + name.Quoted() + " LIMIT 0"));

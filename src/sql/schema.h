@@ -83,6 +83,9 @@ struct Table {
 Result<std::string> TypeOf(Connection& server, const TableName& name);
 Result<bool> Exists(Connection& server, const TableName& name);
 
+// Empty if there is no such table.
+Result<std::string> EngineOf(Connection& server, const TableName& name);
+
 // Refuses anything but a plain table, all of whose columns the account can read.
 Result<Table> Describe(Connection& server, const TableName& name);
 

@@ -10,6 +10,7 @@ namespace coldbase::tiering {
 namespace {
 
 constexpr int kPeriodsAhead = 3;
+constexpr int kFirstYearOfIntegers = 1980;
 
 Result<bool> IsHeld(History& history, const Partitions& partitions, std::span<const Entry> holds,
                     const Period& period) {
@@ -77,11 +78,22 @@ Result<DueExpiry> DueExpiry::Of(History& history, const TablePolicy& policy,
   due.cutoff = StartOfDay(Add(history.site().now(), *policy.keep_cold * -1));
   if (FieldsOf(due.cutoff).year < 1) return due;
   CB_ASSIGN(due.stamp, StampAt(history, *column, due.cutoff));
-  // A zero date has no age.
+  // A zero date has no age, nor has an integer in another unit than today's.
+  Stamp least = 0;
+  if (column->kind == sql::Kind::kInteger) {
+    CB_ASSIGN(least, StampAt(history, *column, TimeOf({.year = kFirstYearOfIntegers}).value_or(0)));
+  }
   due.condition = fmt::format("{0} < {1} AND {0} > {2}", sql::QuoteName(column->name),
-                              StampLiteral(*column, due.stamp), StampLiteral(*column, 0));
+                              StampLiteral(*column, due.stamp), StampLiteral(*column, least));
   CB_ASSIGN(due.batches, history.ledger().Select(fmt::format(
                              "cold_rows > 0 AND (oldest IS NULL OR oldest < {})", due.stamp)));
+  // Rows that were cold before the column was there have only its default.
+  std::erase_if(due.batches, [&](const Entry& batch) {
+    const auto names = sql::SplitNames(batch.columns, ',').value_or(std::vector<std::string>());
+    const bool ageless = std::ranges::count(names, column->name) == 0;
+    if (ageless) due.ageless_rows += batch.cold.rows;
+    return ageless;
+  });
   return due;
 }
 

@@ -18,6 +18,8 @@ using sql::Kind;
 using sql::QuoteName;
 using Parts = std::vector<sql::KeyPart>;
 
+constexpr std::size_t kManyTies = 200;
+
 bool IsTime(const sql::Column& column) {
   return column.kind == Kind::kDate || column.kind == Kind::kTimestamp;
 }
@@ -53,14 +55,10 @@ Result<std::string> KeyLiteral(History& history, const sql::Column& column,
 }
 
 // The fixed columns in any order, and then the order's, all in one direction.
-bool Serves(const sql::Table& table, const sql::Index& index, Parts fixed, const Parts& order) {
-  const auto has = [](const Parts& parts, const sql::KeyPart& part) {
-    return std::ranges::count(parts, part.column, &sql::KeyPart::column) > 0;
+bool Serves(const Parts& parts, const Parts& fixed, const Parts& order) {
+  const auto has = [](const Parts& some, const sql::KeyPart& part) {
+    return std::ranges::count(some, part.column, &sql::KeyPart::column) > 0;
   };
-  Parts parts = index.parts;
-  for (const sql::KeyPart& part : table.key() == nullptr ? Parts() : table.key()->parts) {
-    if (!has(parts, part)) parts.push_back(part);
-  }
   if (parts.size() < fixed.size() + order.size()) return false;
   const auto sorted = std::span(parts).subspan(fixed.size(), order.size());
   const auto in_step = [&](const sql::KeyPart& part, const sql::KeyPart& wanted) {
@@ -169,42 +167,58 @@ class Pager {
     return {};
   }
 
-  // The FROM clause, with the index that gives the order.
-  std::string Source(const sql::Table& table, bool note_missing) {
+  // The FROM clause, with the index that has this order. Empty if there is none.
+  std::string ByIndex(const sql::Table& table, const Parts& order) const {
     for (const sql::Index& index : table.indexes) {
-      if (Serves(table, index, fixed_, order_)) {
+      if (Serves(index.parts, fixed_, order)) {
         return fmt::format("{} FORCE INDEX ({})", table.name.Quoted(), QuoteName(index.name));
       }
     }
-    Parts wanted = fixed_;
-    for (const sql::KeyPart& part : order_) wanted.push_back({part.column});
-    if (note_missing) {
-      site_.observer().Note(fmt::format(
-          "an index is missing, so every page sorts; add it with: ALTER TABLE {} ADD INDEX {}",
-          table.name.Quoted(), sql::SpellParts(wanted)));
-    }
-    return table.name.Quoted();
+    return "";
   }
 
-  Status ReadArm(sql::Connection& server, const std::string& source, std::string condition,
-                 const sql::Order& order, std::vector<sql::Record>& rows) {
-    if (std::ranges::any_of(order.columns(), &sql::Column::compared_as_bytes)) {
-      // No index has that order, so only the rows through the page's last time are sorted.
-      const sql::Order by_time = order.Leading();
-      CB_ASSIGN(const auto last,
-                server.Query(fmt::format("SELECT {} FROM {} WHERE {}{} {} LIMIT 1 OFFSET {}",
-                                         sql::SelectList(by_time.columns()), source, condition,
-                                         filter_, by_time.OrderBy(), request_.limit)));
-      if (!last.empty()) condition += " AND " + by_time.Through(last.front());
+  void NoteMissingIndex(const sql::Table& table) {
+    if (table.name == history_.names().stage) return;
+    Parts wanted = fixed_;
+    for (const sql::KeyPart& part : order_) wanted.push_back({part.column});
+    site_.observer().Note(fmt::format(
+        "an index is missing, so every page sorts; add it with: ALTER TABLE {} ADD INDEX {}",
+        table.name.Quoted(), sql::SpellParts(wanted)));
+  }
+
+  // What follows FROM. With an index that ends at the time, only the rows through the page's last
+  // time are sorted.
+  Result<std::string> Source(sql::Connection& server, const sql::Table& table,
+                             const std::string& condition, const sql::Order& order) {
+    const std::string where = " WHERE " + condition + filter_;
+    const std::string exact = ByIndex(table, order_);
+    if (!exact.empty() && std::ranges::none_of(order.columns(), &sql::Column::compared_as_bytes))
+      return exact + where;
+    const std::string timed = ByIndex(table, {order_.front()});
+    if (timed.empty()) {
+      NoteMissingIndex(table);
+      return table.name.Quoted() + where;
     }
-    std::vector<std::string> list;
-    for (const sql::Column& column : order.columns())
-      list.push_back(sql::ExactText(column, QuoteName(column.name)));
-    for (const sql::Column& column : shown_) list.push_back(Display(column));
-    CB_ASSIGN(
-        const auto found,
-        server.Query(fmt::format("SELECT {} FROM {} WHERE {}{} {} LIMIT {}", Join(list, ", "),
-                                 source, condition, filter_, order.OrderBy(), request_.limit + 1)));
+    const sql::Order by_time = order.Leading();
+    const std::string times =
+        fmt::format("SELECT {} FROM {}{}", sql::SelectList(by_time.columns()), timed, where);
+    CB_ASSIGN(const auto last, server.Query(fmt::format("{} {} LIMIT 1 OFFSET {}", times,
+                                                        by_time.OrderBy(), request_.limit)));
+    if (last.empty()) return timed + where;
+    const std::string through = " AND " + by_time.Through(last.front());
+    CB_ASSIGN(const auto ties, server.Query(fmt::format("{}{} LIMIT 1 OFFSET {}", times, through,
+                                                        request_.limit + kManyTies)));
+    if (!ties.empty() && exact.empty()) NoteMissingIndex(table);
+    return timed + where + through;
+  }
+
+  Status ReadArm(sql::Connection& server, const sql::Table& table, const std::string& condition,
+                 const sql::Order& order, std::vector<sql::Record>& rows) {
+    CB_ASSIGN(const std::string source, Source(server, table, condition, order));
+    CB_ASSIGN(const auto found,
+              server.Query(fmt::format(
+                  "SELECT {}, {} FROM {} {} LIMIT {}", sql::SelectList(order.columns()),
+                  Join(shown_, ", ", Display), source, order.OrderBy(), request_.limit + 1)));
     rows.insert(rows.end(), found.begin(), found.end());
     return {};
   }
@@ -224,18 +238,17 @@ class Pager {
     shown_ = ShownColumns(history_.hot(), history_.has_cold() ? history_.cold() : history_.hot());
 
     std::vector<sql::Record> rows;
-    CB_TRY(ReadArm(hot, Source(history_.hot(), true), "TRUE", order, rows));
+    CB_TRY(ReadArm(hot, history_.hot(), "TRUE", order, rows));
     if (!history_.has_cold()) return rows;
     CB_ASSIGN(const auto moving, history_.ledger().Select(fmt::format(
                                      "entry > {} AND state = 'open' AND kind = 'partition'",
                                      history_.gate().last_batch)));
     if (!moving.empty()) {
       const Result<sql::Table> stage = sql::Describe(hot, names.stage);
-      if (stage) CB_TRY(ReadArm(hot, Source(*stage, false), "TRUE", order, rows));
+      if (stage) CB_TRY(ReadArm(hot, *stage, "TRUE", order, rows));
       if (!stage && !stage.Is(ErrorCode::kNoSuchTable)) return Fail(stage.error());
     }
-    CB_TRY(ReadArm(history_.cold_server(), Source(history_.cold(), true), history_.gate().Admits(),
-                   order, rows));
+    CB_TRY(ReadArm(history_.cold_server(), history_.cold(), history_.gate().Admits(), order, rows));
     return rows;
   }
 

@@ -8,6 +8,8 @@
 #include "base/crash_point.h"
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "sql/order.h"
+#include "sql/values.h"
 #include "tiering/moves/bring_back.h"
 #include "tiering/moves/partitions.h"
 #include "tiering/moves/recover.h"
@@ -18,6 +20,8 @@
 
 namespace coldbase::tiering {
 namespace {
+
+constexpr std::uint64_t kMostHeldKeys = 10'000;
 
 bool Selects(const Selection& selection, const Entry& hold) {
   return SameIgnoringCase(hold.partition, selection.partition) &&
@@ -114,6 +118,13 @@ Result<Found> FindRows(History& history, const std::string& condition) {
   Found found;
   CB_ASSIGN(found.condition, CheckCondition(site.reader(), names.hot.Quoted(), condition));
   if (!history.has_cold()) return found;
+  const auto understood =
+      CheckCondition(history.cold_server(),
+                     names.cold.Quoted() + " AS " + sql::QuoteName(names.hot.table), condition);
+  if (!understood) {
+    return Within("write the condition so that the cold table's MariaDB understands it too",
+                  understood.error());
+  }
   CB_ASSIGN(const auto counts,
             history.cold_server().Query(site.AsUser(
                 history.cold_server(),
@@ -128,6 +139,24 @@ Result<Found> FindRows(History& history, const std::string& condition) {
   if (found.batches.size() == counts.size() || !site.execute()) return found;
   return Fail(ErrorCode::kCorrupt,
               "the ledger does not know some of those rows; run `coldbase verify`");
+}
+
+// So that a restored row stays held though it is changed to meet the condition no more.
+Result<std::string> KeysToHold(History& history, const Found& found) {
+  const sql::Index* key = history.hot().key();
+  if (key == nullptr || found.rows > kMostHeldKeys) {
+    history.site().observer().Note("these rows are held only while they meet the condition");
+    return "";
+  }
+  const sql::Order order(history.hot(), key->parts);
+  sql::Connection& cold = history.cold_server();
+  CB_ASSIGN(const auto keys,
+            cold.Query(history.site().AsUser(
+                cold, fmt::format("SELECT {} FROM {} AS {} WHERE {} AND {}",
+                                  sql::SelectList(order.columns()), history.names().cold.Quoted(),
+                                  sql::QuoteName(history.names().hot.table), found.condition,
+                                  history.gate().Admits()))));
+  return keys.empty() ? "" : order.OneOf(keys);
 }
 
 Status NothingFound(History& history, const Selection& selection) {
@@ -161,8 +190,12 @@ Status RestoreCold(History& history, const Selection& selection) {
   const auto receive = [&](const std::string& rows) {
     return BringBack(history, history.cold_server(), history.cold(), rows);
   };
-  return history.site().Move(StepFor(selection, found.rows), [&] {
-    return Withdraw(history, {.entry = HoldFor(selection, found.batches.back()),
+  return history.site().Move(StepFor(selection, found.rows), [&]() -> Result<std::int64_t> {
+    Entry hold = HoldFor(selection, found.batches.back());
+    if (selection.partition.empty()) {
+      CB_ASSIGN(hold.held_keys, KeysToHold(history, found));
+    }
+    return Withdraw(history, {.entry = std::move(hold),
                               .batches = found.batches,
                               .condition = found.condition,
                               .whole = !selection.partition.empty(),

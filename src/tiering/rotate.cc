@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/crash_point.h"
 #include "base/interrupt.h"
@@ -20,6 +21,9 @@ namespace {
 
 // Each takes some milliseconds to make, with the table locked.
 constexpr std::size_t kPartitionsPerLock = 12;
+constexpr std::array kOneTablesTroubles{ErrorCode::kLockTimeout, ErrorCode::kUnsupported,
+                                        ErrorCode::kConflict, ErrorCode::kAlreadyExists,
+                                        ErrorCode::kCorrupt};
 
 Status AddMissing(History& history, const Partitions& partitions, std::span<const Period> missing) {
   Site& site = history.site();
@@ -42,6 +46,11 @@ Status AddMissing(History& history, const Partitions& partitions, std::span<cons
 
 Status Expire(History& history, const TablePolicy& policy, const std::string& time_column) {
   CB_ASSIGN(const DueExpiry due, DueExpiry::Of(history, policy, time_column));
+  if (due.ageless_rows > 0) {
+    history.site().observer().Note(
+        fmt::format("keep_cold leaves {}, which moved before the table had {}",
+                    Counted(due.ageless_rows, "row"), sql::QuoteName(time_column)));
+  }
   if (due.batches.empty()) return {};
   const std::string cutoff = ShowTime(due.cutoff);
   return history.site().Move({"expire", cutoff, "delete the cold rows from before " + cutoff}, [&] {
@@ -168,9 +177,8 @@ Status RotateTables(Site& site, const TablePolicy& policy) {
     if (!period.past_hot) break;
     Status done = RotateTable(site, policy, period);
     if (done) continue;
-    if (!done.Is(ErrorCode::kLockTimeout) && !done.Is(ErrorCode::kUnsupported) &&
-        !done.Is(ErrorCode::kConflict))
-      return done;
+    const auto is = [&](ErrorCode code) { return done.Is(code); };
+    if (std::ranges::none_of(kOneTablesTroubles, is)) return done;
     site.observer().Failed(done.error());
   }
   return {};

@@ -9,6 +9,7 @@
 #include "tiering/due.h"
 #include "tiering/history/cold_schema.h"
 #include "tiering/history/survey.h"
+#include "tiering/moves/clash.h"
 #include "tiering/moves/retire.h"
 #include "tiering/moves/whole_table.h"
 #include "tiering/moves/withdraw.h"
@@ -115,6 +116,22 @@ Status Record(History& history, Ledger& ledger, const std::vector<Entry>& entrie
   return transaction.Commit();
 }
 
+// Letting them in would show them twice.
+Status CheckNotHot(History& history, const std::string& rows) {
+  const sql::Index* key = history.hot().key();
+  if (key == nullptr) return {};
+  const sql::Order order(history.hot(), key->parts);
+  const Names& names = history.names();
+  CB_ASSIGN(const auto shared,
+            FindSharedKey(order, history.cold_server(), names.cold.Quoted() + " WHERE " + rows,
+                          history.site().hot(), names.hot));
+  if (!shared) return {};
+  return Fail(ErrorCode::kDuplicateKey,
+              fmt::format("the row with {} is hot too; delete the rows that are from {}, or if all "
+                          "are, run: DELETE FROM {} WHERE {}",
+                          order.Shown(*shared), names.cold.Shown(), names.cold.Quoted(), rows));
+}
+
 Status Accept(History& history) {
   Site& site = history.site();
   const Names& names = history.names();
@@ -145,6 +162,7 @@ Status Accept(History& history) {
                     names.stage.Shown(), names.hot.Shown(), names.cold.Shown()));
   }
 
+  CB_TRY(CheckNotHot(history, fmt::format("{} > {}", kBatch, gate.last_batch)));
   CB_ASSIGN(Audit audit, Examine(history, ledger, "TRUE"));
   if (stage_lost) {
     Entry lost = unfinished[0];

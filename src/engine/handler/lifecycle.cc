@@ -46,6 +46,9 @@ std::optional<db::LockMode> RowLock(const THD& thd, thr_lock_type type) {
 
 Access ChooseAccess(const THD& thd, const TABLE_SHARE& share, thr_lock_type type, bool pinned) {
   const std::optional<db::LockMode> lock = RowLock(thd, type);
+  // InnoDB, too, reads a pinned snapshot only for these.
+  const enum_sql_command command = thd.lex->sql_command;
+  pinned = pinned && (command == SQLCOM_SELECT || command == SQLCOM_CHECKSUM);
   // A temporary table may be younger than the snapshot, and nobody else changes it.
   const bool newest =
       lock || Alters(thd) || share.tmp_table != NO_TMP_TABLE || (!HasSnapshots(share) && !pinned);

@@ -214,11 +214,38 @@ Result<sql::Columns> MissingColumns(const sql::Table& hot, const sql::Table& col
   return missing;
 }
 
+Status CheckKeysFit(const sql::Table& hot, const sql::Table& cold, const ColdKeys& wanted) {
+  std::vector<std::string> changes;
+  for (const sql::Index& index : cold.indexes) {
+    const auto within = [&](const KeyPart& part) {
+      return std::ranges::any_of(index.parts, [&](const KeyPart& other) {
+        return SameIgnoringCase(other.column, part.column);
+      });
+    };
+    if (!index.unique || (hot.key() != nullptr && std::ranges::all_of(hot.key()->parts, within)))
+      continue;
+    changes.push_back("DROP INDEX " + QuoteName(index.name));
+    if (index.name != "PRIMARY") continue;
+    changes.push_back(wanted.primary.empty()
+                          ? fmt::format("ADD INDEX ({})", kBatch)
+                          : "ADD PRIMARY KEY " + sql::SpellParts(wanted.primary));
+  }
+  if (changes.empty()) return {};
+  return Fail(
+      ErrorCode::kRefused,
+      fmt::format(
+          "the table's key has changed, so its rows may clash in {}; run: ALTER TABLE {} {}",
+          cold.name.Shown(), cold.name.Quoted(), Join(changes, ", ")));
+}
+
 std::string AddColumn(const sql::Table& hot, const sql::Table& cold, const Column& column) {
   // The rows that are cold already get what the hot ones got.
   const bool generated = column.generated != Generated::kNo;
   std::string definition = Definition(column, generated);
   if (!generated && !column.default_sql.empty()) definition += " DEFAULT " + column.default_sql;
+  if (column.base_type == "json" && !generated && !column.nullable && column.default_sql.empty()) {
+    definition += " DEFAULT 'null'";
+  }
   std::string place = "FIRST";
   for (const Column& other : hot.columns) {
     if (other.name == column.name) break;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/crash_point.h"
 #include "base/random.h"
@@ -59,10 +60,14 @@ Status History::ReadGate() {
 }
 
 Result<std::vector<sql::Record>> History::Shape() {
-  return site_.hot().Query("SHOW FULL COLUMNS FROM " + names_.hot.Quoted());
+  CB_ASSIGN(auto shape, site_.hot().Query("SHOW FULL COLUMNS FROM " + names_.hot.Quoted()));
+  CB_ASSIGN(const std::string engine, sql::EngineOf(site_.hot(), names_.hot));
+  shape.emplace_back(std::array<sql::Value, 1>{engine});
+  return shape;
 }
 
 Status History::CheckUnaltered() {
+  CB_TRY(site_.hot().Run("SELECT 1 FROM " + names_.hot.Quoted() + " LIMIT 0"));
   CB_ASSIGN(const auto shape, Shape());
   if (shape == shape_) return {};
   return Fail(ErrorCode::kTableChanged, "the table was altered meanwhile; run again");
@@ -81,6 +86,10 @@ Status History::FindCold() {
     CB_ASSIGN(cold_, sql::Describe(*server, names_.cold));
     if (!ArchiveIdOf(*cold_)) {
       return Refuse(names_.cold.Shown() + " was not made by Coldbase; rename it");
+    }
+    if (changing_ && cold_->engine != "HBASE") {
+      return Refuse(fmt::format("{0} is in {1}; run: ALTER TABLE {2} ENGINE=HBASE SNAPSHOTS=NO",
+                                names_.cold.Shown(), cold_->engine, names_.cold.Quoted()));
     }
   }
   cold_server_ = server;
@@ -123,6 +132,7 @@ Status History::Establish(const ColdDesign& design, const std::string& time_colu
     gate_.archive_id = static_cast<std::int64_t>(RandomId() >> 1 | 1);
   }
   if (cold_) CB_TRY(Align(hot_));
+  if (cold_) CB_TRY(CheckKeysFit(hot_, *cold_, keys));
   Gate gate = gate_;
   gate.hot_columns = sql::NameList(hot_.columns);
   if (!time_column.empty()) gate.time_column = time_column;
@@ -206,10 +216,10 @@ Status History::CheckNothingHidden() {
             cold_server_->HasRows(fmt::format("SELECT 1 FROM {} WHERE {} NOT BETWEEN 0 AND {}",
                                               names_.cold.Quoted(), kBatch, gate_.last_batch)));
   if (!hidden) return {};
-  return Refuse(
-      fmt::format("{} has rows of moves that the ledger does not know, as after going back "
-                  "to an older backup; restore a newer one, {}",
-                  names_.cold.Shown(), kAccept));
+  return Refuse(fmt::format(
+      "{} has rows of moves that the ledger does not know, as when the hot server has gone back in "
+      "time; if they are all hot again, run: DELETE FROM {} WHERE {} > {}; {}",
+      names_.cold.Shown(), names_.cold.Quoted(), kBatch, gate_.last_batch, kAccept));
 }
 
 Status History::Commit(sql::Transaction& transaction, std::span<const Entry> entries,

@@ -47,7 +47,8 @@ class History {
   Status Establish(const ColdDesign& design, const std::string& time_column);
   // Gives the cold table the columns of `source`, or refuses.
   Status Align(const sql::Table& source);
-  // Refuses if the hot table's columns have changed since Open.
+  // Refuses if the hot table's columns or engine have changed since Open. Inside a transaction they
+  // then stay as they are.
   Status CheckUnaltered();
   // Refuses if the cold table has batches that the gate has not reached.
   Status CheckNothingHidden();

@@ -28,6 +28,7 @@ constexpr std::string_view kDefinition = R"((
   reach_high LONGBLOB NOT NULL,
   oldest BIGINT NULL,
   newest BIGINT NULL,
+  held_keys LONGBLOB NOT NULL,
   begun_utc DATETIME NOT NULL,
   PRIMARY KEY (archive_id, entry)
 ) ENGINE=InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin COMMENT 'coldbase ledger 1')";
@@ -55,8 +56,7 @@ Result<std::vector<Entry>> Ledger::Select(std::string_view condition) const {
   const std::string query = fmt::format(
       "SELECT entry, kind, state, subject, partition_name, partition_bound, moved_rows, hot_bytes, "
       "cold_rows, cold_digest, digest_columns, reach_column, reach_low, reach_high, oldest, "
-      "newest, reach_type "
-      "FROM {} WHERE archive_id = {} AND ({}) ORDER BY entry",
+      "newest, reach_type, held_keys FROM {} WHERE archive_id = {} AND ({}) ORDER BY entry",
       table_.Quoted(), archive_id_, condition);
   std::vector<Entry> entries;
   const Status read = hot_.ForEach(query, [&](sql::Row row) {
@@ -73,7 +73,8 @@ Result<std::vector<Entry>> Ledger::Select(std::string_view condition) const {
                        record.Text(10),
                        {record.Text(11), record.Text(16), record.Text(12), record.Text(13)},
                        ParseInteger(record.Text(14)),
-                       ParseInteger(record.Text(15))});
+                       ParseInteger(record.Text(15)),
+                       record.Text(17)});
     return Status();
   });
   if (!read && !read.Is(ErrorCode::kNoSuchTable)) return Fail(read.error());
@@ -95,30 +96,49 @@ Result<std::int64_t> Ledger::Total(std::string_view aggregate, std::string_view 
 
 std::string Ledger::Assignments(const Entry& entry) const {
   using sql::QuoteText;
-  return fmt::format(
-      "table_name = {}, kind = {}, state = {}, subject = {}, partition_name = {}, partition_bound "
-      "= {}, moved_rows = {}, hot_bytes = {}, cold_rows = {}, cold_digest = '{}', digest_columns = "
-      "{}, reach_column = {}, reach_type = {}, reach_low = _binary{}, reach_high = _binary{}, "
-      "oldest = {}, newest = "
-      "{}",
-      QuoteText(source_), QuoteText(entry.kind), QuoteText(entry.state), QuoteText(entry.subject),
-      QuoteText(entry.partition), QuoteText(entry.bound), entry.moved_rows, entry.hot_bytes,
-      entry.cold.rows, entry.cold.DigestText(), QuoteText(entry.columns),
-      QuoteText(entry.reach.column), QuoteText(entry.reach.type), QuoteText(entry.reach.low),
-      QuoteText(entry.reach.high), OrNull(entry.oldest), OrNull(entry.newest));
+  using std::to_string;
+  const std::vector<std::pair<const char*, std::string>> values{
+      {"table_name", QuoteText(source_)},
+      {"kind", QuoteText(entry.kind)},
+      {"state", QuoteText(entry.state)},
+      {"subject", QuoteText(entry.subject)},
+      {"partition_name", QuoteText(entry.partition)},
+      {"partition_bound", QuoteText(entry.bound)},
+      {"moved_rows", to_string(entry.moved_rows)},
+      {"hot_bytes", to_string(entry.hot_bytes)},
+      {"cold_rows", to_string(entry.cold.rows)},
+      {"cold_digest", QuoteText(entry.cold.DigestText())},
+      {"digest_columns", QuoteText(entry.columns)},
+      {"reach_column", QuoteText(entry.reach.column)},
+      {"reach_type", QuoteText(entry.reach.type)},
+      {"reach_low", "_binary" + QuoteText(entry.reach.low)},
+      {"reach_high", "_binary" + QuoteText(entry.reach.high)},
+      {"oldest", OrNull(entry.oldest)},
+      {"newest", OrNull(entry.newest)},
+      {"held_keys", "_binary" + QuoteText(entry.held_keys)}};
+  return Join(values, ", ", [](const auto& one) { return one.first + (" = " + one.second); });
 }
 
 Status Ledger::Add(Entry& entry, std::int64_t floor) {
   CB_ASSIGN(const std::int64_t last, Total("MAX(entry)"));
   entry.number = std::max(last, floor) + 1;
-  return Save(entry);
+  CB_TRY(hot_.Run(Insertion(entry)));
+  if (entry.state != states::kOpen) return {};
+  // Cold rows must not outlast the entry that explains them. Without RELOAD this fails, and then a
+  // crash can leave rows that the next run refuses.
+  CB_ASSIGN(const std::int64_t flushing, hot_.Number("SELECT @@innodb_flush_log_at_trx_commit"));
+  if (flushing != 1) static_cast<void>(hot_.Run("FLUSH NO_WRITE_TO_BINLOG ENGINE LOGS"));
+  return {};
+}
+
+std::string Ledger::Insertion(const Entry& entry) const {
+  return fmt::format(
+      "INSERT INTO {} SET archive_id = {}, entry = {}, begun_utc = UTC_TIMESTAMP(), {}",
+      table_.Quoted(), archive_id_, entry.number, Assignments(entry));
 }
 
 Status Ledger::Save(const Entry& entry) {
-  return hot_.Run(fmt::format(
-      "INSERT INTO {0} SET archive_id = {1}, entry = {2}, begun_utc = UTC_TIMESTAMP(), {3} "
-      "ON DUPLICATE KEY UPDATE {3}",
-      table_.Quoted(), archive_id_, entry.number, Assignments(entry)));
+  return hot_.Run(Insertion(entry) + " ON DUPLICATE KEY UPDATE " + Assignments(entry));
 }
 
 Status Ledger::Remove(const Entry& entry) {

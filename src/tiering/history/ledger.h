@@ -54,6 +54,8 @@ struct Entry {
   std::optional<Stamp> oldest;
   std::optional<Stamp> newest;
 
+  std::string held_keys;  // SQL that names a restore's rows, if they were few.
+
   void Record(const Counter& counter);
 };
 
@@ -73,13 +75,15 @@ class Ledger {
   // An aggregate over the entries that meet the condition. NULL is zero.
   Result<std::int64_t> Total(std::string_view aggregate, std::string_view condition = "TRUE") const;
 
-  // Gives it the next number, which is above `floor` too.
+  // Gives it the next number, which is above `floor` too. An open one needs a session outside any
+  // transaction.
   Status Add(Entry& entry, std::int64_t floor = 0);
   Status Save(const Entry& entry);
   Status Remove(const Entry& entry);
 
  private:
   std::string Assignments(const Entry& entry) const;
+  std::string Insertion(const Entry& entry) const;
 
   sql::Connection& hot_;
   sql::TableName table_;

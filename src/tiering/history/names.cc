@@ -41,6 +41,7 @@ Names::Names(sql::TableName hot_table)
       moving_rows(Beside(hot, "_moving_rows")),
       gate(Beside(hot, "_cold_gate")),
       stage(Beside(hot, "_cold_stage")),
+      copy(Beside(hot, "_cold_copy")),
       replaced(Beside(hot, "_cold_replaced")),
       ledger{hot.database, "coldbase_ledger"} {}
 

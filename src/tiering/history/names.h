@@ -25,6 +25,7 @@ struct Names {
   sql::TableName moving_rows;
   sql::TableName gate;
   sql::TableName stage;
+  sql::TableName copy;  // These two are for a table that moves whole.
   sql::TableName replaced;
   sql::TableName ledger;
 };

@@ -136,13 +136,13 @@ class Archiver {
     // Without a key, a row can only be named by deleting it, which the commit makes true.
     const std::string statement = fmt::format("DELETE FROM {} WHERE {} LIMIT {} RETURNING {}",
                                               source_, filter_.Free(), chunk_rows_, list);
-    CB_TRY(site_.hot().ForEach(site_.AsUser(site_.hot(), statement), take));
+    CB_TRY(WithoutCascades(
+        [&] { return site_.hot().ForEach(site_.AsUser(site_.hot(), statement), take); }));
     return chunk;
   }
 
-  // Now that the transaction holds the table and the rows, these cannot change any more.
+  // Now that the rows are locked, nothing can come to refer to them.
   Status CheckStillFree(const Chunk& chunk) {
-    CB_TRY(history_.CheckUnaltered());
     if (filter_.referenced.empty()) return {};
     CB_ASSIGN(const bool referenced,
               site_.hot().HasRows(fmt::format("SELECT 1 FROM {} WHERE {} AND {}", by_key_,
@@ -194,14 +194,22 @@ class Archiver {
   }
 
   // Without the checks no cascade can run, not even of a foreign key that this account cannot see.
+  Status WithoutCascades(const std::function<Status()>& remove) {
+    CB_TRY(site_.hot().Run("SET foreign_key_checks = 0"));
+    Status removed = remove();
+    const Status checking = site_.hot().Run("SET foreign_key_checks = 1");
+    return removed ? checking : removed;
+  }
+
   Status Delete(const Chunk& chunk) {
     if (!order_) return {};
-    sql::Connection& hot = site_.hot();
-    CB_TRY(hot.Run("SET foreign_key_checks = 0"));
-    Status deleted = hot.Run(
-        fmt::format("DELETE {} FROM {} WHERE {}", table_, by_key_, order_->OneOf(chunk.keys)));
-    const std::uint64_t rows = hot.affected_rows();
-    CB_TRY(hot.Run("SET foreign_key_checks = 1"));
+    std::uint64_t rows = 0;
+    Status deleted = WithoutCascades([&] {
+      Status status = site_.hot().Run(
+          fmt::format("DELETE {} FROM {} WHERE {}", table_, by_key_, order_->OneOf(chunk.keys)));
+      rows = site_.hot().affected_rows();
+      return status;
+    });
     if (!deleted || rows == chunk.rows.size()) return deleted;
     return Fail(ErrorCode::kInternal, fmt::format("{} rows matched {} keys, so none was deleted",
                                                   rows, chunk.rows.size()));
@@ -223,6 +231,7 @@ class Archiver {
     sql::Transaction transaction(site_.hot());
     IdleLimit idle_limit(site_);
     CB_TRY(transaction.Begin());
+    CB_TRY(history_.CheckUnaltered());
     CB_ASSIGN(const Chunk chunk, Lock(candidates));
     const Deadline quick = Deadline::After(cap / 8);
     const Deadline late = Deadline::After(cap / 2);

@@ -36,7 +36,7 @@ Result<std::int64_t> BringBack(History& history, sql::Connection& server, const 
                                const std::string& condition) {
   sql::Connection& hot = history.site().hot();
   const std::string table = history.names().hot.Quoted();
-  CB_TRY(hot.Run("SELECT 1 FROM " + table + " LIMIT 0"));
+
   CB_TRY(history.CheckUnaltered());
   CB_ASSIGN(const sql::Columns columns, ColumnsToBring(history.hot(), source));
   const sql::Index* key = history.hot().key();

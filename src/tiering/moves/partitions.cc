@@ -19,6 +19,18 @@ Status Alter(History& history, const std::string& change) {
       fmt::format("ALTER TABLE {} {}", history.names().hot.Quoted(), change));
 }
 
+// A prepared XA transaction holds no lock on the table, and only a locking read sees its rows.
+Result<bool> HasRowsUnderLock(History& history, const std::string& partition) {
+  const auto rows = history.site().hot().Query(fmt::format(
+      "SELECT 1 FROM {} LIMIT 1 FOR UPDATE NOWAIT", PartitionSource(history, partition)));
+  if (rows.Is(ErrorCode::kLockTimeout)) {
+    return Fail(ErrorCode::kLockTimeout,
+                "a prepared XA transaction has changed it; see XA RECOVER, and finish that");
+  }
+  if (!rows) return Fail(rows.error());
+  return !rows->empty();
+}
+
 const sql::Column* AutoIncrementColumn(History& history) {
   const sql::Columns& columns = history.hot().columns;
   const auto found = std::ranges::find_if(columns, &sql::Column::auto_increment);
@@ -136,7 +148,7 @@ Result<bool> DropEmptyPartition(History& history, const std::string& partition) 
   // An older snapshot needs the deleted versions of rows that were archived from it.
   if (history.gate().last_batch > 0) CB_TRY(Fence(history.site(), history.names()));
   const auto drop = [&](Deadline /*end*/) -> Status {
-    CB_ASSIGN(has_rows, HasRows(history, partition));
+    CB_ASSIGN(has_rows, HasRowsUnderLock(history, partition));
     if (has_rows) return {};
     CB_TRY(PinAutoIncrement(history, partition));
     return Alter(history, "DROP PARTITION " + sql::QuoteName(partition));
@@ -160,7 +172,7 @@ Result<bool> FreezePartition(History& history, const std::string& partition) {
     return error == kExchangeAttributeDiffers || error == kDefinitionsDiffer ? Status() : status;
   };
   const auto drop = [&]() -> Status {
-    CB_ASSIGN(const bool has_rows, HasRows(history, partition));
+    CB_ASSIGN(const bool has_rows, HasRowsUnderLock(history, partition));
     return has_rows ? Status() : Alter(history, "DROP PARTITION " + sql::QuoteName(partition));
   };
   CB_ASSIGN(const auto triggers, sql::TriggersOf(site.hot(), names.hot, "%"));

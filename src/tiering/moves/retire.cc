@@ -10,13 +10,12 @@
 #include "tiering/history/survey.h"
 #include "tiering/history/views.h"
 #include "tiering/moves/archive.h"
+#include "tiering/moves/clash.h"
 #include "tiering/moves/copy.h"
 #include "tiering/moves/partitions.h"
 
 namespace coldbase::tiering {
 namespace {
-
-constexpr std::size_t kKeysPerLookup = 1000;
 
 // The key includes the time column, so only a row that is no newer than the cold ones can clash.
 Status CheckNoClash(History& history, const Scheme& scheme, const std::string& partition) {
@@ -24,30 +23,19 @@ Status CheckNoClash(History& history, const Scheme& scheme, const std::string& p
   CB_ASSIGN(const Stamp newest, history.ledger().Total("MAX(newest)", "cold_rows > 0"));
   if (key == nullptr || newest == 0 || HasBatchIndex(history.cold())) return {};
   const sql::Order order(history.hot(), key->parts);
-  const std::string select = "SELECT " + sql::SelectList(order.columns());
-  std::vector<sql::Record> keys;
-  const auto look_up = [&]() -> Status {
-    if (keys.empty()) return {};
-    CB_ASSIGN(const auto found, history.cold_server().Query(
-                                    fmt::format("{} FROM {} WHERE {} LIMIT 1", select,
-                                                history.names().cold.Quoted(), order.OneOf(keys))));
-    keys.clear();
-    if (found.empty()) return {};
-    return Fail(ErrorCode::kDuplicateKey,
-                fmt::format("{} has a row with {} already; change or delete one of the two",
-                            history.names().cold.Shown(), order.Shown(found.front())));
-  };
   const sql::Column& time = *history.hot().Find(scheme.scale().column());
   // A stamp leaves out fractions of a second.
   const char* slack = time.kind == sql::Kind::kInteger ? "" : " + INTERVAL 1 SECOND";
-  const std::string query =
-      fmt::format("{} FROM {} WHERE {} <= {}{}", select, PartitionSource(history, partition),
+  const std::string source =
+      fmt::format("{} WHERE {} <= {}{}", PartitionSource(history, partition),
                   sql::QuoteName(time.name), StampLiteral(time, newest), slack);
-  CB_TRY(history.site().hot().ForEach(query, [&](sql::Row row) {
-    keys.emplace_back(row);
-    return keys.size() < kKeysPerLookup ? Status() : look_up();
-  }));
-  return look_up();
+  const sql::TableName& cold = history.names().cold;
+  CB_ASSIGN(const auto shared,
+            FindSharedKey(order, history.site().hot(), source, history.cold_server(), cold));
+  if (!shared) return {};
+  return Fail(ErrorCode::kDuplicateKey,
+              fmt::format("{} has a row with {} already; change or delete one of the two",
+                          cold.Shown(), order.Shown(*shared)));
 }
 
 // The hot table's definition without its name and partitions. Empty if the text may not be exact.

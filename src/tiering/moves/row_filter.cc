@@ -48,6 +48,7 @@ std::string HeldRows(std::span<const Entry> holds) {
   std::vector<std::string> conditions;
   for (const Entry& hold : holds) {
     if (hold.kind == kinds::kRestoreRows) conditions.push_back(fmt::format("({}\n)", hold.subject));
+    if (!hold.held_keys.empty()) conditions.push_back(hold.held_keys);
   }
   return conditions.empty() ? "" : '(' + Join(conditions, " OR ") + ')';
 }

@@ -34,10 +34,10 @@ Result<std::unique_ptr<WholeTable>> WholeTable::Open(Site& site, const sql::Tabl
   if (to_change && site.execute()) {
     CB_ASSIGN(sql::Connection* const cold, site.Cold());
     CB_TRY(table->lock_.Take(site, site.hot(), name));
-    CB_TRY(table->copy_lock_.Take(site, *cold, names.stage));
+    CB_TRY(table->copy_lock_.Take(site, *cold, names.copy));
   }
   if (to_change) {
-    CB_TRY(site.CheckReady({name, names.stage, names.replaced, names.ledger}));
+    CB_TRY(site.CheckReady({name, names.copy, names.replaced, names.ledger}));
     CB_TRY(table->Recover());
   }
   CB_TRY(table->ReadEngine());
@@ -45,10 +45,7 @@ Result<std::unique_ptr<WholeTable>> WholeTable::Open(Site& site, const sql::Tabl
 }
 
 Status WholeTable::ReadEngine() {
-  CB_ASSIGN(engine_, site_.hot().Text(fmt::format("SELECT engine FROM information_schema.tables "
-                                                  "WHERE table_schema = {} AND table_name = {}",
-                                                  sql::QuoteText(names_.hot.database),
-                                                  sql::QuoteText(names_.hot.table))));
+  CB_ASSIGN(engine_, sql::EngineOf(site_.hot(), names_.hot));
   return {};
 }
 
@@ -66,11 +63,11 @@ Status WholeTable::Drop(const sql::TableName& name) {
 Status WholeTable::Settle(Entry& entry) {
   // If the server could not recover the swap, the other two may be all there is.
   CB_TRY(site_.hot().Run("SELECT 1 FROM " + names_.hot.Quoted() + " LIMIT 1"));
-  CB_ASSIGN(const bool unswapped, sql::Exists(site_.hot(), names_.stage));
+  CB_ASSIGN(const bool unswapped, sql::Exists(site_.hot(), names_.copy));
   if (entry.state == states::kStored && !unswapped) return Finish(entry);
   entry.state = states::kOpen;
   CB_TRY(ledger_.Save(entry));
-  CB_TRY(Drop(names_.stage));
+  CB_TRY(Drop(names_.copy));
   return ledger_.Remove(entry);
 }
 
@@ -78,7 +75,8 @@ Status WholeTable::Recover() {
   CB_ASSIGN(auto unfinished, ledger_.Unfinished());
   const std::string name = names_.hot.Shown();
   for (Entry& entry : unfinished) {
-    CB_TRY(site_.Do({"finish", name, "clear up after a move of " + name}, [&] { return Settle(entry); }));
+    CB_TRY(site_.Do({"finish", name, "clear up after a move of " + name},
+                    [&] { return Settle(entry); }));
   }
   return {};
 }
@@ -92,7 +90,7 @@ Status WholeTable::CheckMovable() {
                     ? fmt::format("foreign key {} would be lost; drop it first", keys.front().name)
                     : fmt::format("trigger {} would be lost; drop it first", triggers.front()));
   }
-  for (const sql::TableName& name : {names_.stage, names_.replaced}) {
+  for (const sql::TableName& name : {names_.copy, names_.replaced}) {
     CB_ASSIGN(const bool taken, sql::Exists(site_.hot(), name));
     if (taken)
       return Fail(ErrorCode::kAlreadyExists, name.Shown() + " is in the way; rename or drop it");
@@ -103,7 +101,7 @@ Status WholeTable::CheckMovable() {
 Status WholeTable::Attempt(Entry& entry, const std::string& options) {
   sql::Connection& hot = site_.hot();
   CB_ASSIGN(sql::Connection* const cold, site_.Cold());
-  const std::string stage = names_.stage.Quoted();
+  const std::string stage = names_.copy.Quoted();
   CB_ASSIGN(const auto guard, WriteGuard::Take(site_, names_.hot));
   CB_TRY(CheckMovable());
   CB_ASSIGN(const sql::Table source, sql::Describe(hot, names_.hot));
@@ -117,7 +115,7 @@ Status WholeTable::Attempt(Entry& entry, const std::string& options) {
   if (!next_id.empty())
     CB_TRY(hot.Run(fmt::format("ALTER TABLE {} AUTO_INCREMENT = {}", stage, next_id)));
 
-  CB_ASSIGN(const sql::Table target, sql::Describe(*cold, names_.stage));
+  CB_ASSIGN(const sql::Table target, sql::Describe(*cold, names_.copy));
   Counter counter(StoredColumns(source, target));
   CB_TRY(CopyRows(site_,
                   {.source = source,
@@ -139,13 +137,14 @@ Status WholeTable::Attempt(Entry& entry, const std::string& options) {
                              names_.replaced.Quoted(), stage));
 }
 
-// Had the guard's session died at the last moment, a write could have got in.
+// Had the guard's session died at the last moment, a write could have got in. So could a prepared
+// XA transaction, which only a locking read waits for.
 Status WholeTable::Finish(Entry& entry) {
   CB_ASSIGN(const bool kept, sql::Exists(site_.hot(), names_.replaced));
   if (kept) {
     CB_ASSIGN(const sql::Table old, sql::Describe(site_.hot(), names_.replaced));
     Counter counter(DigestColumns(old, entry).value_or(old.columns));
-    CB_TRY(CountRows(site_.hot(), names_.replaced.Quoted(), counter));
+    CB_TRY(CountRows(site_.hot(), names_.replaced.Quoted() + " LOCK IN SHARE MODE", counter));
     if (counter.tally() != entry.cold) {
       return Fail(ErrorCode::kConflict,
                   fmt::format("the original changed after it was copied, and is kept as {}; carry "
@@ -165,7 +164,8 @@ Result<std::int64_t> WholeTable::Swap(Entry entry, const std::string& options) {
     entry.state = states::kOpen;
     const Status swapped = Attempt(entry, options);
     if (swapped) break;
-    const Status cleared = Recover();
+    const Status cleared = entry.number == 0 ? Status() : Settle(entry);
+    entry.number = 0;
     if (!cleared || !swapped.Is(ErrorCode::kLockTimeout) || retry == site_.limits().lock_retries) {
       return Fail(swapped.error());
     }

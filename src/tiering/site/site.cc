@@ -118,6 +118,14 @@ Result<sql::Connection*> Site::Cold() {
   return cold_.get();
 }
 
+Result<sql::TableName> Site::Resolve(const sql::TableName& name) {
+  CB_ASSIGN(const auto lower,
+            hot_->Query(fmt::format(
+                "SELECT LOWER({}), LOWER({}) FROM DUAL WHERE @@lower_case_table_names = 1",
+                sql::QuoteText(name.database), sql::QuoteText(name.table))));
+  return lower.empty() ? name : sql::TableName{lower.front().Text(0), lower.front().Text(1)};
+}
+
 Status Site::Use(const std::string& database) {
   CB_TRY(hot_->Run("USE " + sql::QuoteName(database)));
   return reader_->Run("USE " + sql::QuoteName(database));

@@ -56,6 +56,8 @@ class Site {
   // One more on the hot server.
   Result<std::unique_ptr<sql::Connection>> Connect() const;
 
+  // The name as the hot server stores it.
+  Result<sql::TableName> Resolve(const sql::TableName& name);
   // Replication filters and users' conditions go by the default database.
   Status Use(const std::string& database);
 
