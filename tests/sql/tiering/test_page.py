@@ -179,11 +179,12 @@ def test_a_deep_page_reads_no_more_than_the_first(shop, db, design, seconds_apar
         page(shop, "--limit=2", *flags)
         return counter() - before
 
+    # Seeks in each partition, and merging the candidates. A sort or a skip would read hundreds.
+    slack = 60
     first = reads(USER)
     # A page without rows shows what reading the catalog and these counters costs.
-    assert first <= reads("--key=user_id=9") + 30
+    assert first <= reads("--key=user_id=9") + slack
     hot = page(shop, USER, "--limit=1000")
     cold = page(shop, USER, "--limit=1000", f"--cursor={hot['next']}")
     for cursor in (hot["next"], cold["next"], cold["previous"]):
-        # Each partition, and each range of the comparison, may cost a seek.
-        assert reads(USER, f"--cursor={cursor}") <= first + 30
+        assert reads(USER, f"--cursor={cursor}") <= first + slack

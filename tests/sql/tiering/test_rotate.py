@@ -545,10 +545,11 @@ def test_a_key_that_is_cold_already_keeps_its_partition_hot(shop, db):
 
 
 def test_retiring_a_partition_fires_no_trigger_and_keeps_it(shop, db):
-    shop.create()
+    shop.create().insert((500, 1, 1, "2024-01-31"))
     db.run("CREATE TABLE audit (id INT)")
     db.run("CREATE TRIGGER gone AFTER DELETE ON t FOR EACH ROW INSERT INTO audit VALUES (OLD.id)")
     shop.rotate()
     shop.change("DELETE FROM {t} WHERE id = 20")
     assert shop.ids("audit") == [20]
-    shop.check(cold=JANUARY)
+    shop.change("INSERT INTO {t} (user_id, at) VALUES (1, '2024-03-01')")
+    shop.check(cold=[*JANUARY, 500])
