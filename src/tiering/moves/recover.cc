@@ -1,7 +1,5 @@
 #include "tiering/moves/recover.h"
 
-#include <fmt/core.h>
-
 #include "tiering/history/views.h"
 #include "tiering/moves/retire.h"
 #include "tiering/moves/withdraw.h"
@@ -10,14 +8,7 @@ namespace coldbase::tiering {
 namespace {
 
 Status Undo(History& history, const Entry& entry) {
-  if (entry.kind == kinds::kPartition && !entry.columns.empty()) {
-    return Fail(
-        ErrorCode::kMissing,
-        fmt::format(
-            "{} held partition {}, and is missing or empty; put it back, or keep the rows that "
-            "had reached {} with `coldbase verify --accept`",
-            history.names().stage.Shown(), entry.partition, history.names().cold.Shown()));
-  }
+  if (NeedsStage(entry)) return StageLost(history, entry);
   if (entry.kind == kinds::kPartition) CB_TRY(DropStage(history));
   const bool brought_rows = entry.kind == kinds::kPartition || entry.kind == kinds::kRows;
   return brought_rows ? history.Discard(entry) : UndoWithdrawal(history, entry);

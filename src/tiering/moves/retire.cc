@@ -165,6 +165,19 @@ Result<bool> IsStaged(History& history, const Entry& entry) {
   return rows.Is(ErrorCode::kNoSuchTable) ? false : rows;
 }
 
+bool NeedsStage(const Entry& entry) {
+  return entry.kind == kinds::kPartition && entry.state == states::kOpen && !entry.columns.empty();
+}
+
+Failure StageLost(const History& history, const Entry& entry) {
+  return Fail(
+      ErrorCode::kMissing,
+      fmt::format(
+          "{} held partition {}, and is missing or empty; put it back, or keep the rows that "
+          "had reached {} with `coldbase verify --accept`",
+          history.names().stage.Shown(), entry.partition, history.names().cold.Shown()));
+}
+
 Status DropStage(History& history) {
   const sql::TableName& stage = history.names().stage;
   CB_TRY(Fence(history.site(), history.names()));

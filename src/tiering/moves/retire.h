@@ -13,6 +13,9 @@ Result<std::int64_t> RetirePartition(History& history, const Scheme& scheme, con
 
 // Whether the unfinished entry's rows are in the staging table. Needs no cold server.
 Result<bool> IsStaged(History& history, const Entry& entry);
+// Whether the staging table must have the entry's rows, and the error for when it does not.
+bool NeedsStage(const Entry& entry);
+Failure StageLost(const History& history, const Entry& entry);
 // Goes on from there. Returns the number of rows.
 Result<std::int64_t> FinishPartition(History& history, Entry entry);
 // Drops the staging table, which must hold nothing that is needed. Needs no cold server.

@@ -1,0 +1,117 @@
+#include "tiering/accept.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tiering/audit.h"
+#include "tiering/history/cold_schema.h"
+#include "tiering/moves/clash.h"
+#include "tiering/moves/retire.h"
+#include "tiering/moves/withdraw.h"
+
+namespace coldbase::tiering {
+namespace {
+
+// The ledger shows where a lost gate stood.
+Status RebuildGate(History& history, const Ledger& ledger, Gate& gate) {
+  CB_ASSIGN(gate.last_batch, ledger.Total("MAX(entry)", kBatches));
+  CB_ASSIGN(const bool marking,
+            ledger.Total("COUNT(*)", "state = 'open' AND kind NOT IN ('partition', 'rows')"));
+  CB_ASSIGN(const bool marked,
+            history.cold_server().HasRows(fmt::format("SELECT 1 FROM {} WHERE {} < 0",
+                                                      history.names().cold.Quoted(), kBatch)));
+  gate.first_batch = marked && !marking && gate.last_batch > 0 ? 0 : Gate::kLowest;
+  return {};
+}
+
+Status SaveAll(History& history, Ledger& ledger, const std::vector<Entry>& entries,
+               const Gate& gate) {
+  sql::Connection& hot = history.site().hot();
+  CB_TRY(Ledger::Create(hot, history.names()));
+  CB_TRY(Gate::CreateTable(hot, history.names()));
+  sql::Transaction transaction(hot);
+  CB_TRY(transaction.Begin());
+  for (const Entry& entry : entries) CB_TRY(ledger.Save(entry));
+  CB_TRY(gate.Save(hot, history.names()));
+  return transaction.Commit();
+}
+
+// Letting them in would show them twice.
+Status CheckNotHot(History& history, const std::string& rows) {
+  const sql::Index* key = history.hot().key();
+  if (key == nullptr) return {};
+  const sql::Order order(history.hot(), key->parts);
+  const Names& names = history.names();
+  CB_ASSIGN(const auto shared,
+            FindSharedKey(order, history.cold_server(), names.cold.Quoted() + " WHERE " + rows,
+                          history.site().hot(), names.hot));
+  if (!shared) return {};
+  return Fail(ErrorCode::kDuplicateKey,
+              fmt::format("the row with {} is hot too; delete such rows from {}, or if all are "
+                          "hot, run: DELETE FROM {} WHERE {}",
+                          order.Shown(*shared), names.cold.Shown(), names.cold.Quoted(), rows));
+}
+
+// Finishes the entry with the rows that had been copied.
+void GiveUpStage(Entry lost, Audit& audit) {
+  const auto copied = std::ranges::find(audit.corrected, lost.number, &Entry::number);
+  lost.state = states::kDone;
+  if (copied != audit.corrected.end()) {
+    lost.cold = copied->cold;
+    lost.moved_rows = lost.cold.rows;
+    lost.columns = copied->columns;
+  }
+  audit.last_batch = std::max(audit.last_batch, lost.number);
+  audit.corrected.push_back(std::move(lost));
+}
+
+}  // namespace
+
+Status Accept(History& history) {
+  Site& site = history.site();
+  const Names& names = history.names();
+  CB_TRY(history.FindCold());
+  if (!history.has_cold()) return history.OpenCold();
+  Gate gate = history.gate();
+  gate.archive_id = *ArchiveIdOf(history.cold());
+  const bool gate_lost = gate.archive_id != history.gate().archive_id;
+  Ledger ledger(site.hot(), names, gate.archive_id);
+  if (gate_lost) CB_TRY(RebuildGate(history, ledger, gate));
+
+  CB_ASSIGN(const bool staged, IsStaged(history, {.kind = std::string(kinds::kPartition)}));
+  CB_ASSIGN(const auto unfinished, ledger.Unfinished());
+  const bool stage_lost = !staged && unfinished.size() == 1 && NeedsStage(unfinished[0]);
+  if ((!unfinished.empty() && !stage_lost) || gate.first_batch == 0) {
+    if (!gate_lost) return Fail(ErrorCode::kRefused, "a move is unfinished; run it again first");
+    site.observer().Note("a move is unfinished; run it again next");
+    return site.Do({"accept", names.gate.Shown(), "rebuild " + names.gate.Shown()},
+                   [&] { return SaveAll(history, ledger, {}, gate); });
+  }
+  if (staged) {
+    return Fail(
+        ErrorCode::kRefused,
+        fmt::format("{} has rows of a move that the ledger has lost; put them back into {}, delete "
+                    "those that are in {} too, and drop it",
+                    names.stage.Shown(), names.hot.Shown(), names.cold.Shown()));
+  }
+
+  CB_TRY(CheckNotHot(history, fmt::format("{} > {}", kBatch, gate.last_batch)));
+  CB_ASSIGN(Audit audit, Examine(history, ledger, "TRUE"));
+  if (stage_lost) GiveUpStage(unfinished[0], audit);
+  if (gate_lost || audit.last_batch > gate.last_batch) {
+    audit.differences.push_back(fmt::format("every batch through {} counts", audit.last_batch));
+  }
+  if (audit.differences.empty()) {
+    site.observer().Did(Verified(names.cold, audit.rows));
+    return {};
+  }
+  gate.last_batch = std::max(gate.last_batch, audit.last_batch);
+  return site.Do(Accepted(names.cold, audit.differences), [&]() -> Status {
+    CB_TRY(Unmark(history));
+    CB_TRY(SaveAll(history, ledger, audit.corrected, gate));
+    return stage_lost ? DropStage(history) : Status();
+  });
+}
+
+}  // namespace coldbase::tiering
