@@ -12,6 +12,7 @@ from harness.server import CONNECTION_LOST
 from harness.waiting import until
 
 NO_SUCH_TABLE = 1146
+DEADLOCK = 1213
 DEFINITION_CHANGED = 1412
 NO_PARTITION = 1526
 SERVER_AWAY = (*CONNECTION_LOST, 2003)
@@ -263,7 +264,8 @@ class Traffic:
         try:
             changed = db.run(statement)
         except pymysql.OperationalError as error:
-            if error.args[0] != NO_PARTITION:
+            # Coming by a secondary index, it locks in the opposite order to an archiving DELETE.
+            if error.args[0] not in (NO_PARTITION, DEADLOCK):
                 raise
             changed = 0
         # A row that has left the hot table is not found there.

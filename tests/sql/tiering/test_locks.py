@@ -191,3 +191,26 @@ def test_a_write_to_a_table_per_period_during_its_move_is_kept(server, quiet, st
         writes[0].result()
     scene.traffic.check(scene.db)
     scene.check_moved()
+
+
+def test_archiving_goes_on_after_it_has_lost_a_deadlock(server, tmp_path):
+    scene = scenes.Archive(server, tmp_path, keyed=False)
+    with scene.db as db, server.connect(scene.database) as other:
+        scene.advance()
+        db.run("CREATE TABLE ballast (n INT PRIMARY KEY)")
+        # InnoDB rolls back the transaction that has changed less.
+        other.run("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+        other.run("BEGIN")
+        other.run("INSERT INTO ballast SELECT seq FROM seq_1_to_100")
+        other.run("SELECT id FROM t WHERE id = 9 LOCK IN SHARE MODE")
+        command = scene.coldbase.start(*scene.arguments)
+        waiting = (
+            "SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() "
+            "AND info LIKE 'SET STATEMENT%RETURNING%' AND time_ms > 200"
+        )
+        until(lambda: db.rows(waiting), "the DELETE waits")
+        other.run("SELECT * FROM t WHERE id = 9 FOR UPDATE")
+        other.run("COMMIT")
+        outcome = finish(command)
+        assert outcome.status == 0, outcome
+        scene.check_finished()
