@@ -57,6 +57,7 @@ Status Session::Join() {
 
 const db::LockWait& Session::LockWait() {
   transaction_.lock_wait().timeout = LockWaitTimeout(thd_);
+  transaction_.lock_wait().whole_tables = !TakesRowLocks(thd_);
   return transaction_.lock_wait();
 }
 

@@ -78,6 +78,9 @@ MYSQL_THDVAR_ULONG(lock_wait_timeout, PLUGIN_VAR_RQCMDARG,
 MYSQL_THDVAR_BOOL(commit_to_blocks, PLUGIN_VAR_OPCMDARG,
                   "Write even small commits as blocks, so that reading them back tests the store",
                   nullptr, nullptr, 0);
+MYSQL_THDVAR_BOOL(row_locks, PLUGIN_VAR_OPCMDARG,
+                  "Lock rows. When OFF, whole tables are locked, which makes a load faster",
+                  nullptr, nullptr, 1);
 MYSQL_THDVAR_ENUM(default_layout, PLUGIN_VAR_RQCMDARG, "The LAYOUT of a table that names none",
                   nullptr, nullptr, 0, &layouts);
 
@@ -88,7 +91,7 @@ st_mysql_sys_var** SystemVariables() {
       {MYSQL_SYSVAR(uri), MYSQL_SYSVAR(namespace), MYSQL_SYSVAR(shared), MYSQL_SYSVAR(sync),
        MYSQL_SYSVAR(timeout), MYSQL_SYSVAR(cache_size), MYSQL_SYSVAR(write_buffer_size),
        MYSQL_SYSVAR(memory_table_size), MYSQL_SYSVAR(reclaim_delay),
-       MYSQL_SYSVAR(lock_wait_timeout), MYSQL_SYSVAR(commit_to_blocks),
+       MYSQL_SYSVAR(lock_wait_timeout), MYSQL_SYSVAR(commit_to_blocks), MYSQL_SYSVAR(row_locks),
        MYSQL_SYSVAR(default_layout), nullptr});
   return variables.data();
 }
@@ -120,6 +123,8 @@ std::chrono::seconds LockWaitTimeout(THD* thd) {
 }
 
 bool CommitsToBlocks(THD* thd) { return THDVAR(thd, commit_to_blocks) != 0; }
+
+bool TakesRowLocks(THD* thd) { return THDVAR(thd, row_locks) != 0; }
 
 bool HasSnapshots(const TABLE_SHARE& share) {
   return share.option_struct == nullptr || share.option_struct->snapshots;

@@ -22,6 +22,7 @@ const db::Settings& LoadSettings();
 
 std::chrono::seconds LockWaitTimeout(THD* thd);
 bool CommitsToBlocks(THD* thd);
+bool TakesRowLocks(THD* thd);
 bool HasSnapshots(const TABLE_SHARE& share);
 Layout LayoutOf(const TABLE& table);
 

@@ -1,7 +1,8 @@
 """Transactions of one server. A test that takes `pair` must pass on InnoDB as well."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
+import pymysql
 import pytest
 
 from harness import figures, waiting
@@ -9,6 +10,7 @@ from harness import figures, waiting
 pytestmark = pytest.mark.store("embedded")
 
 DUPLICATE, TIMEOUT, DEADLOCK, UNSUPPORTED, INTERRUPTED = 1062, 1205, 1213, 1235, 1317
+REDEFINED = 1412
 START = [(1, 10), (2, 20), (3, 30)]
 
 
@@ -277,3 +279,40 @@ def test_an_update_of_the_key_finds_its_rows_before_it_gets_strict(pair):
     db.run("ALTER TABLE t ADD s VARCHAR(9) DEFAULT 'x'")
     db.run("UPDATE t SET s = '5' WHERE id = 2")
     assert db.run("UPDATE t SET id = id + 10 WHERE s = 5") == 1
+
+
+def test_without_row_locks_a_writer_locks_the_table_but_not_its_readers(server, db):
+    db.run("CREATE TABLE t (id INT PRIMARY KEY) ENGINE=HBASE")
+    with server.connect(db.database) as other:
+        db.run("SET hbase_row_locks = OFF")
+        db.run("START TRANSACTION")
+        db.run("INSERT INTO t VALUES (1)")
+        other.run("SET hbase_lock_wait_timeout = 0")
+        assert other.error("INSERT INTO t VALUES (2)")[0] == TIMEOUT
+        assert other.rows("SELECT * FROM t") == []
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["ENGINE=HBASE, FORCE", "REORGANIZE PARTITION a INTO (PARTITION b VALUES LESS THAN MAXVALUE)"],
+)
+def test_a_snapshot_from_during_a_copy_never_finds_the_table_short(server, db, change):
+    db.run(
+        "CREATE TABLE t (id INT PRIMARY KEY) ENGINE=HBASE PARTITION BY RANGE (id)"
+        " (PARTITION a VALUES LESS THAN MAXVALUE)"
+    )
+    db.run("INSERT INTO t SELECT seq FROM seq_1_to_200000")
+    readers = [server.connect(db.database) for _ in range(40)]
+    with ThreadPoolExecutor(1) as pool:
+        altered = pool.submit(db.run, f"ALTER TABLE t {change}")
+        for reader in readers:
+            reader.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+            wait([altered], timeout=0.005)
+        altered.result()
+    for reader in readers:
+        with reader:
+            try:
+                answer = reader.value("SELECT COUNT(*) FROM t")
+            except pymysql.OperationalError as error:
+                answer = error.args[0]
+        assert answer in (200000, REDEFINED)

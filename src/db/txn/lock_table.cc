@@ -60,7 +60,7 @@ Result<bool> LockTable::Lock(Owner& owner, TableId table_id, std::uint32_t index
   if (first_use) table.users.push_back(&owner);
   Owner::Held& held = place->second;
 
-  if (owner.bytes_ >= bytes_per_owner_ && held.whole < mode) {
+  if ((wait.whole_tables || owner.bytes_ >= bytes_per_owner_) && held.whole < mode) {
     CB_TRY(Acquire(lock, owner, {&table, &table.whole, mode}, wait));
     held.whole = mode;
     DropKeys(owner, table, held.keys, mode);

@@ -25,6 +25,7 @@ enum class LockMode : std::uint8_t { kShared, kExclusive };
 struct LockWait {
   std::chrono::milliseconds timeout{50'000};
   std::function<bool()> interrupted;  // Polled while waiting, if set.
+  bool whole_tables = false;          // Take a table lock from the first key on.
 };
 
 // Locks on unique keys, between the transactions of this server. Other servers do not wait for

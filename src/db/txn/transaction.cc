@@ -50,6 +50,9 @@ Result<const Table*> Transaction::TableIn(View view, const Table& newest) {
   if (view == View::kNewest) return &newest;
   const Table* table = context_.snapshot->Find(newest.id);
   if (table == nullptr || table->emptied_at != newest.emptied_at) return TableChanged();
+  // It may be the copy that an ALTER was filling, and has taken the original's name since.
+  const bool changed = table->updated_ms != newest.updated_ms || table->rows != newest.rows;
+  if (changed && table->name != newest.name) return TableChanged();
   return table;
 }
 
