@@ -45,11 +45,11 @@ struct Entry {
   std::string state{states::kOpen};
   std::string subject;  // The condition, if there is one.
   std::string partition;
-  std::string bound;  // What follows VALUES in the partition's definition.
-  std::int64_t moved_rows = 0;
-  std::int64_t hot_bytes = 0;  // About what those took.
-  Tally cold;                  // Of those that should still be cold.
-  std::string columns;         // The names that the digest covers, quoted, with commas.
+  std::string bound;            // What follows VALUES in the partition's definition.
+  std::int64_t moved_rows = 0;  // While it is open, an estimate.
+  std::int64_t hot_bytes = 0;   // About what those took.
+  Tally cold;                   // Of those that should still be cold.
+  std::string columns;          // The names that the digest covers, quoted, with commas.
   Reach reach;
   std::optional<Stamp> oldest;
   std::optional<Stamp> newest;

@@ -33,6 +33,8 @@ Failure GiveUp(std::string why) { return Fail(ErrorCode::kLockTimeout, std::move
 struct Candidates {
   std::vector<sql::Record> keys;
   std::set<std::array<std::uint64_t, 2>> digests;
+  std::string
+      range;  // SQL for them, if no other row lay between. It is quicker than a list of keys.
 };
 
 // Rows that the hot session has locked.
@@ -40,6 +42,7 @@ struct Chunk {
   std::vector<sql::Record> rows;
   std::vector<sql::Record> keys;
   std::size_t bytes = 0;
+  std::string range;  // As the candidates', if these are all of them.
 };
 
 class Archiver {
@@ -86,6 +89,7 @@ class Archiver {
       if (moved.Is(ErrorCode::kLockTimeout) &&
           (chunk_rows_ > 1 || failures++ < site_.limits().lock_retries)) {
         chunk_rows_ = std::max<std::size_t>(chunk_rows_ / 4, 1);
+        gave_up_ = true;
         continue;
       }
       if (!moved) return Fail(moved.error());
@@ -112,6 +116,13 @@ class Archiver {
       candidates.digests.insert(hasher_.Hash(row).digest);
       return Status();
     }));
+    if (candidates.keys.empty() || std::exchange(gave_up_, false)) return candidates;
+    const std::string range = order_->Reversed().Through(candidates.keys.front()) + " AND " +
+                              order_->Through(candidates.keys.back());
+    CB_ASSIGN(const auto more,
+              site_.hot().Query(fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1 OFFSET {}", by_key_,
+                                            range, candidates.keys.size())));
+    if (more.empty()) candidates.range = range;
     return candidates;
   }
 
@@ -127,10 +138,12 @@ class Archiver {
     };
     const std::string list = sql::SelectList(stored_);
     if (order_) {
-      CB_TRY(site_.hot().ForEach(
-          fmt::format("SELECT {} FROM {} WHERE {} {} FOR UPDATE SKIP LOCKED", list, by_key_,
-                      order_->OneOf(candidates.keys), order_->OrderBy()),
-          take));
+      const std::string rows =
+          candidates.range.empty() ? order_->OneOf(candidates.keys) : candidates.range;
+      CB_TRY(site_.hot().ForEach(fmt::format("SELECT {} FROM {} WHERE {} {} FOR UPDATE SKIP LOCKED",
+                                             list, by_key_, rows, order_->OrderBy()),
+                                 take));
+      if (chunk.rows.size() == candidates.keys.size()) chunk.range = candidates.range;
       return chunk;
     }
     // Without a key, a row can only be named by deleting it, which the commit makes true.
@@ -201,22 +214,29 @@ class Archiver {
     return removed ? checking : removed;
   }
 
-  Status Delete(const Chunk& chunk) {
+  // Every row of the chunk is locked, so the count shows whether any other was deleted with them.
+  Status Delete(const Chunk& chunk, Deadline end) {
     if (!order_) return {};
+    const std::string statement =
+        fmt::format("DELETE {} FROM {} WHERE {}", table_, by_key_,
+                    chunk.range.empty() ? order_->OneOf(chunk.keys) : chunk.range);
     std::uint64_t rows = 0;
     Status deleted = WithoutCascades([&] {
-      Status status = site_.hot().Run(
-          fmt::format("DELETE {} FROM {} WHERE {}", table_, by_key_, order_->OneOf(chunk.keys)));
+      const sql::Connection::Watch watch(site_.hot(), [&]() -> Status {
+        return end.Expired() ? GiveUp("rows cannot be deleted within --lock-wait; raise that")
+                             : Status();
+      });
+      Status status = site_.hot().Run(statement);
       rows = site_.hot().affected_rows();
       return status;
     });
     if (!deleted || rows == chunk.rows.size()) return deleted;
-    return Fail(ErrorCode::kInternal, fmt::format("{} rows matched {} keys, so none was deleted",
-                                                  rows, chunk.rows.size()));
+    const std::string mismatch =
+        fmt::format("{} rows matched {} keys, so none was deleted", rows, chunk.rows.size());
+    return chunk.range.empty() ? Fail(ErrorCode::kInternal, mismatch) : GiveUp(mismatch);
   }
 
-  Status Admit(sql::Transaction& transaction, const Chunk& chunk, Entry& entry) {
-    CB_TRY(Delete(chunk));
+  Status Admit(sql::Transaction& transaction, Entry& entry) {
     CrashPoint("deleted");
     entry.state = states::kDone;
     Gate gate = history_.gate();
@@ -235,6 +255,7 @@ class Archiver {
     CB_ASSIGN(const Chunk chunk, Lock(candidates));
     const Deadline quick = Deadline::After(cap / 8);
     const Deadline late = Deadline::After(cap / 2);
+    const Deadline end = Deadline::After(cap * 4 / 5);
     if (chunk.rows.empty()) return 0;
     CB_TRY(CheckStillFree(chunk));
 
@@ -251,7 +272,8 @@ class Archiver {
     }();
     if (status && !transaction.open())
       status = GiveUp("cold storage is too slow to take a row within --lock-wait; raise that");
-    if (status) status = Admit(transaction, chunk, entry);
+    if (status) status = Delete(chunk, end);
+    if (status) status = Admit(transaction, entry);
     if (status.Is(ErrorCode::kLockTimeout) || status.Is(ErrorCode::kDuplicateKey)) {
       // Any other failure may have committed, so it is left for the next run to look at.
       transaction.RollBack();
@@ -277,6 +299,7 @@ class Archiver {
   std::unique_ptr<sql::Connection> aside_;
   sql::Size size_;
   std::size_t chunk_rows_ = kFirstChunkRows;
+  bool gave_up_ = false;  // On the last chunk.
   Archived done_;
 };
 

@@ -18,6 +18,7 @@ namespace {
 // A chunk is one transaction, which a replica has to apply in one piece.
 constexpr std::uint64_t kChunkBytes = std::uint64_t{16} << 20;
 constexpr std::uint64_t kMostCopiedRows = 100'000;
+constexpr int kSampleRows = 100;
 
 class Copier {
  public:
@@ -34,17 +35,28 @@ class Copier {
   }
 
   Status Run() {
-    CB_ASSIGN(size_, sql::SizeOf(site_.hot(), copy_.source.name));
-    chunk_rows_ = std::clamp<std::uint64_t>(
-        kChunkBytes * size_.rows / std::max<std::uint64_t>(size_.bytes, 1), 1, kMostCopiedRows);
-    // The estimates of a table that has just been exchanged may be those of an empty one.
-    if (size_.rows == 0) chunk_rows_ = kMostCopiedRows;
+    CB_TRY(ChooseChunkRows());
     if (order_ && !site_.two_servers()) return CountBeside([this] { return CopyInServer(); });
     if (copy_.resume_after) return CountBeside([this] { return Stream(nullptr); });
     return Stream(&counter_);
   }
 
  private:
+  // From a sample, because the statistics of a table that has just been exchanged are another's.
+  Status ChooseChunkRows() {
+    std::uint64_t rows = 1;
+    std::uint64_t bytes = 1;
+    const std::string sample = fmt::format("SELECT {} FROM {} LIMIT {}",
+                                           sql::SelectList(counter_.columns()), from_, kSampleRows);
+    CB_TRY(site_.hot().ForEach(sample, [&](sql::Row row) {
+      ++rows;
+      for (const sql::Value& value : row) bytes += value.value_or("").size();
+      return Status();
+    }));
+    chunk_rows_ = std::clamp<std::uint64_t>(kChunkBytes * rows / bytes, 1, kMostCopiedRows);
+    return {};
+  }
+
   Status CountBeside(const std::function<Status()>& work) {
     std::atomic<bool> failed = false;
     auto counted = std::async(std::launch::async, [&] {
@@ -60,7 +72,7 @@ class Copier {
   Status EndChunk(std::uint64_t rows) {
     CrashPoint("chunk-copied");
     copied_ += rows;
-    site_.observer().Progress("copying " + copy_.label, copied_, size_.rows);
+    site_.observer().Progress("copying " + copy_.label, copied_, copy_.expected_rows);
     if (copy_.between) CB_TRY(copy_.between());
     return site_.Throttle();
   }
@@ -109,7 +121,7 @@ class Copier {
   sql::Inserter inserter_;
   std::string from_;
   std::optional<sql::Order> order_;
-  sql::Size size_;
+
   std::uint64_t chunk_rows_ = 0;
   std::uint64_t copied_ = 0;
 };

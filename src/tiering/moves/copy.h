@@ -17,7 +17,8 @@ struct Copy {
   const sql::Table& target;
   sql::Connection& target_server;
   std::vector<sql::Inserter::Constant> constants;
-  std::string label;  // For progress.
+  std::string label;  // These two are for progress.
+  std::uint64_t expected_rows = 0;
   // The rows through this position of the source's key are there already.
   std::optional<sql::Record> resume_after;
   // Runs between chunks. An error ends the copy.

@@ -42,21 +42,12 @@ Status SetAutoIncrement(History& history, const std::string& next) {
                                     history.hot().on_mariadb ? "INSTANT" : "INPLACE"));
 }
 
-// Each partition keeps its own counter, so the highest could go with the one that is leaving.
-Status PinAutoIncrement(History& history, const std::string& leaving) {
-  sql::Connection& hot = history.site().hot();
-  CB_ASSIGN(const std::string next, sql::NextAutoIncrement(hot, history.names().hot));
-  if (next.empty()) return {};
-  // Pinning takes time for each partition, and is needless if the last id is in one that stays.
-  if (const sql::Column* id = AutoIncrementColumn(history)) {
-    const std::string last = fmt::format(" WHERE {} = {} - 1", sql::QuoteName(id->name), next);
-    CB_ASSIGN(const bool exists,
-              hot.HasRows("SELECT 1 FROM " + history.names().hot.Quoted() + last));
-    CB_ASSIGN(const bool leaves,
-              hot.HasRows("SELECT 1 FROM " + PartitionSource(history, leaving) + last));
-    if (exists && !leaves) return {};
-  }
-  return SetAutoIncrement(history, next);
+// Each partition keeps its own counter, so the highest could go with one that is dropped or split.
+// The rows do not show which has it: one that an UPDATE moves raises no counter.
+Status PinAutoIncrement(History& history) {
+  CB_ASSIGN(const std::string next,
+            sql::NextAutoIncrement(history.site().hot(), history.names().hot));
+  return next.empty() ? Status() : SetAutoIncrement(history, next);
 }
 
 Status PinAboveStage(History& history) {
@@ -126,6 +117,7 @@ Status AddPartitions(History& history, const Partitions& partitions,
   Site& site = history.site();
   const auto add = [&](Deadline end) -> Status {
     if (split == nullptr) return Alter(history, fmt::format("ADD PARTITION ({})", added));
+    CB_TRY(PinAutoIncrement(history));
     CB_ASSIGN(const bool has_rows, HasRows(history, split->name));
     const sql::Connection::Watch watch(site.hot(), [&]() -> Status {
       if (!end.Expired() || !has_rows) return {};
@@ -150,7 +142,7 @@ Result<bool> DropEmptyPartition(History& history, const std::string& partition) 
   const auto drop = [&](Deadline /*end*/) -> Status {
     CB_ASSIGN(has_rows, HasRowsUnderLock(history, partition));
     if (has_rows) return {};
-    CB_TRY(PinAutoIncrement(history, partition));
+    CB_TRY(PinAutoIncrement(history));
     return Alter(history, "DROP PARTITION " + sql::QuoteName(partition));
   };
   CB_TRY(WithTablesLocked(history.site(), {history.names().hot}, drop));
@@ -161,7 +153,7 @@ Result<bool> FreezePartition(History& history, const std::string& partition) {
   Site& site = history.site();
   const Names& names = history.names();
   bool exchanged = false;
-  const auto pin = [&](Deadline /*end*/) { return PinAutoIncrement(history, partition); };
+  const auto pin = [&](Deadline /*end*/) { return PinAutoIncrement(history); };
   const auto exchange = [&]() -> Status {
     CrashPoint("pinned");
     Status status = Alter(history, fmt::format("EXCHANGE PARTITION {} WITH TABLE {}",

@@ -108,6 +108,7 @@ Result<Counter> CopyAndCompare(History& history, const sql::Table& stage, const 
                    .target_server = history.cold_server(),
                    .constants = {{std::string(kBatch), std::to_string(entry.number)}},
                    .label = entry.partition,
+                   .expected_rows = static_cast<std::uint64_t>(entry.moved_rows),
                    .resume_after = std::move(resume_after)},
                   counter));
   CrashPoint("copied");
@@ -118,7 +119,7 @@ Result<Counter> CopyAndCompare(History& history, const sql::Table& stage, const 
 // From now on the entry has columns, which says that the staging table must have its rows.
 Status NoteStaged(History& history, const sql::Table& stage, Entry& entry) {
   CB_ASSIGN(entry.reach, ReachOf(history, stage));
-  entry.Record(Counter(stage.columns));
+  entry.columns = sql::NameList(stage.columns);
   return history.ledger().Save(entry);
 }
 
@@ -232,6 +233,7 @@ Result<std::int64_t> RetirePartition(History& history, const Scheme& scheme, con
   Entry entry{.kind = std::string(kinds::kPartition),
               .partition = period.name,
               .bound = scheme.Bound(period),
+              .moved_rows = static_cast<std::int64_t>(period.size.rows),
               .hot_bytes = static_cast<std::int64_t>(period.size.bytes)};
   CB_TRY(history.Begin(entry));
   CrashPoint("begun");

@@ -122,9 +122,13 @@ Status WholeTable::Attempt(Entry& entry, const std::string& options) {
                    .target = target,
                    .target_server = *cold,
                    .label = names_.hot.table,
+                   .expected_rows = size.rows,
                    .between = [&] { return guard->Check(); }},
                   counter));
   CrashPoint("copied");
+  // A snapshot from during the copy would take part of it for the table. The engine sees to that
+  // itself.
+  if (target.engine == "InnoDB") CB_TRY(hot.Run(fmt::format("ALTER TABLE {} FORCE", stage)));
   CB_TRY(CompareRows(site_, *cold, stage, counter, names_.hot.table));
   entry.Record(counter);
   entry.hot_bytes = size.bytes;

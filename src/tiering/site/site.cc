@@ -109,7 +109,7 @@ Result<sql::Connection*> Site::Cold() {
                                 : "the server has no HBASE engine; load ha_hbase, or name a cold "
                                   "server with --cold-defaults-file");
   }
-  CB_TRY((*connection)->Run("SET hbase_commit_to_blocks = ON"));
+  CB_TRY((*connection)->Run("SET hbase_commit_to_blocks = ON, hbase_row_locks = OFF"));
   cold_zone_ = kOwnZone;
   if (two_servers()) {
     CB_ASSIGN(cold_zone_, ZoneFor(**connection));
