@@ -25,9 +25,7 @@ def test_a_dumped_history_verifies_and_goes_on(fixture, server, db, coldbase, po
     assert db.rows("SELECT id FROM t") == [(1,)]
     coldbase.run("restore", name, "--where=TRUE", "--execute")
     coldbase.run("verify", name)
-    assert db.rows("SELECT id, f * 1e0 FROM t ORDER BY id") == [
-        (n, 0.5 + n) for n in range(1, 9)
-    ]
+    assert db.rows("SELECT id, f * 1e0 FROM t ORDER BY id") == [(n, 0.5 + n) for n in range(1, 9)]
 
 
 def test_the_manuals_query_pages_over_hot_and_cold(db, coldbase):
