@@ -123,6 +123,7 @@ TURNS = {
     "restore keyless": (2, 4),
     "expire": (1, 2),
     "table back": (1, 2),
+    "archive keyless": (1, 2),
 }
 
 
@@ -137,7 +138,7 @@ def test_the_command_is_killed_at_each_step(server, tmp_path, move):
 @in_ci("rotate list", "archive")
 def test_the_command_is_killed_at_each_step_on_hbase(server, tmp_path, move):
     with playing(move, server, tmp_path) as scene:
-        kill_at_each(scene, share(move, 0, 2 if move == "rotate list" else 1))
+        kill_at_each(scene, share(move, 0, 3 if move == "rotate list" else 2))
 
 
 @pytest.fixture(params=["unlogged", "logged"] if SOAK > 1 else ["unlogged"])

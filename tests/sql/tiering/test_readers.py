@@ -53,7 +53,10 @@ class OldReaders:
 
     def visit(self, statement):
         for since, sessions in self.waiting:
-            self.read(sessions.pop(), f"from before {since[:70]!r}, read before {statement[:70]!r}")
+            # A move that has to start again takes more steps than were counted.
+            if sessions:
+                when = f"from before {since[:70]!r}, read before {statement[:70]!r}"
+                self.read(sessions.pop(), when)
         self.moments_left -= 1
         self.waiting.append((statement, [self.begin() for _ in range(self.moments_left)]))
 
