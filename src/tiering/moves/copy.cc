@@ -78,12 +78,17 @@ class Copier {
   }
 
   Status CopyInServer() {
+    // Looking for a chunk's end costs a scan, which a small table is spared.
+    const bool small = copy_.expected_rows > 0 && copy_.expected_rows < chunk_rows_;
     for (std::optional<sql::Record> last = copy_.resume_after;;) {
       std::string range = last ? order_->After(*last) : "TRUE";
-      CB_ASSIGN(const auto end,
-                site_.hot().Query(fmt::format("SELECT {} FROM {} WHERE {} {} LIMIT 1 OFFSET {}",
-                                              sql::SelectList(order_->columns()), from_, range,
-                                              order_->OrderBy(), chunk_rows_ - 1)));
+      std::vector<sql::Record> end;
+      if (!small) {
+        CB_ASSIGN(end,
+                  site_.hot().Query(fmt::format("SELECT {} FROM {} WHERE {} {} LIMIT 1 OFFSET {}",
+                                                sql::SelectList(order_->columns()), from_, range,
+                                                order_->OrderBy(), chunk_rows_ - 1)));
+      }
       if (!end.empty()) range += " AND " + order_->Through(end.front());
       CB_TRY(copy_.target_server.Run(inserter_.InsertSelect(from_ + " WHERE " + range)));
       CB_TRY(EndChunk(copy_.target_server.affected_rows()));

@@ -17,11 +17,30 @@
 namespace coldbase::tiering {
 namespace {
 
+Result<Reach> ReachOf(History& history, const sql::Table& table, const std::string& source) {
+  if (table.key() == nullptr || HasBatchIndex(history.cold())) return Reach();
+  const sql::Order order(table, {{table.key()->parts.front().column}});
+  const auto first = [&](const sql::Order& by) {
+    return history.site().hot().Text(fmt::format(
+        "SELECT {} FROM {} {} LIMIT 1", sql::SelectList(by.columns()), source, by.OrderBy()));
+  };
+  CB_ASSIGN(std::string low, first(order));
+  CB_ASSIGN(std::string high, first(order.Reversed()));
+  return history.ReachOf(order.columns().front(), std::move(low), std::move(high));
+}
+
 // The key includes the time column, so only a row that is no newer than the cold ones can clash.
 Status CheckNoClash(History& history, const Scheme& scheme, const std::string& partition) {
   const sql::Index* key = history.hot().key();
   CB_ASSIGN(const Stamp newest, history.ledger().Total("MAX(newest)", "cold_rows > 0"));
   if (key == nullptr || newest == 0 || HasBatchIndex(history.cold())) return {};
+  // With rising keys, no cold row is even in their range.
+  Entry range;
+  CB_ASSIGN(range.reach, ReachOf(history, history.hot(), PartitionSource(history, partition)));
+  CB_ASSIGN(const bool overlaps, history.cold_server().HasRows(fmt::format(
+                                     "SELECT 1 FROM {} WHERE {}", history.names().cold.Quoted(),
+                                     history.Around({&range, 1}))));
+  if (!overlaps) return {};
   const sql::Order order(history.hot(), key->parts);
   const sql::Column& time = *history.hot().Find(scheme.scale().column());
   // A stamp leaves out fractions of a second.
@@ -68,19 +87,6 @@ Status MakeStage(History& history, const Entry& entry) {
   return Fence(history.site(), names);
 }
 
-Result<Reach> ReachOf(History& history, const sql::Table& stage) {
-  if (stage.key() == nullptr || HasBatchIndex(history.cold())) return Reach();
-  const sql::Order order(stage, {{stage.key()->parts.front().column}});
-  const auto first = [&](const sql::Order& by) {
-    return history.site().hot().Text(fmt::format("SELECT {} FROM {} {} LIMIT 1",
-                                                 sql::SelectList(by.columns()), stage.name.Quoted(),
-                                                 by.OrderBy()));
-  };
-  CB_ASSIGN(std::string low, first(order));
-  CB_ASSIGN(std::string high, first(order.Reversed()));
-  return history.ReachOf(order.columns().front(), std::move(low), std::move(high));
-}
-
 // Where an earlier run's copy got to. Nullopt if that cannot be told.
 Result<std::optional<sql::Record>> LastCopied(History& history, const sql::Table& stage,
                                               const Entry& entry) {
@@ -118,7 +124,7 @@ Result<Counter> CopyAndCompare(History& history, const sql::Table& stage, const 
 
 // From now on the entry has columns, which says that the staging table must have its rows.
 Status NoteStaged(History& history, const sql::Table& stage, Entry& entry) {
-  CB_ASSIGN(entry.reach, ReachOf(history, stage));
+  CB_ASSIGN(entry.reach, ReachOf(history, stage, stage.name.Quoted()));
   entry.columns = sql::NameList(stage.columns);
   return history.ledger().Save(entry);
 }
