@@ -21,7 +21,13 @@ Status RebuildGate(History& history, const Ledger& ledger, Gate& gate) {
   CB_ASSIGN(const bool marked,
             history.cold_server().HasRows(fmt::format("SELECT 1 FROM {} WHERE {} < 0",
                                                       history.names().cold.Quoted(), kBatch)));
-  gate.first_batch = marked && !marking && gate.last_batch > 0 ? 0 : Gate::kLowest;
+  // Marked rows have been handed over only if the ledger has stopped counting them.
+  CB_ASSIGN(const std::int64_t expected, ledger.Total("SUM(cold_rows)"));
+  CB_ASSIGN(const std::int64_t staying,
+            history.cold_server().Number(fmt::format("SELECT COUNT(*) FROM {} WHERE {} >= 0",
+                                                     history.names().cold.Quoted(), kBatch)));
+  const bool handed_over = marked && !marking && gate.last_batch > 0 && staying == expected;
+  gate.first_batch = handed_over ? 0 : Gate::kLowest;
   return {};
 }
 
@@ -37,10 +43,30 @@ Status SaveAll(History& history, Ledger& ledger, const std::vector<Entry>& entri
   return transaction.Commit();
 }
 
+// Rows without a key cannot be looked for, so the user has to say.
+Status AskAboutKeyless(History& history, const std::string& rows) {
+  const Names& names = history.names();
+  CB_ASSIGN(const std::string last,
+            history.cold_server().Text(
+                fmt::format("SELECT MAX({}) FROM {} WHERE {}", kBatch, names.cold.Quoted(), rows)));
+  if (last.empty()) return {};
+  if (!history.begun() || last.starts_with('-')) {
+    history.site().observer().Note(
+        "without a key, rows that are both hot and cold cannot be found");
+    return {};
+  }
+  return Fail(
+      ErrorCode::kRefused,
+      fmt::format(
+          "without a key, it cannot be told whether some cold rows are hot too; if they are, run: "
+          "DELETE FROM {} WHERE {}; if not, run: UPDATE {} SET last_batch = {}; then accept again",
+          names.cold.Quoted(), rows, names.gate.Quoted(), last));
+}
+
 // Letting them in would show them twice.
 Status CheckNotHot(History& history, const std::string& rows) {
   const sql::Index* key = history.hot().key();
-  if (key == nullptr) return {};
+  if (key == nullptr) return AskAboutKeyless(history, rows);
   const sql::Order order(history.hot(), key->parts);
   const Names& names = history.names();
   CB_ASSIGN(const auto shared,
@@ -54,7 +80,7 @@ Status CheckNotHot(History& history, const std::string& rows) {
 }
 
 // Finishes the entry with the rows that had been copied.
-void GiveUpStage(Entry lost, Audit& audit) {
+void KeepWhatArrived(Entry lost, Audit& audit) {
   const auto copied = std::ranges::find(audit.corrected, lost.number, &Entry::number);
   lost.state = states::kDone;
   if (copied != audit.corrected.end()) {
@@ -81,8 +107,13 @@ Status Accept(History& history) {
 
   CB_ASSIGN(const bool staged, IsStaged(history, {.kind = std::string(kinds::kPartition)}));
   CB_ASSIGN(const auto unfinished, ledger.Unfinished());
-  const bool stage_lost = !staged && unfinished.size() == 1 && NeedsStage(unfinished[0]);
-  if ((!unfinished.empty() && !stage_lost) || gate.first_batch == 0) {
+  // Without the gate, only the rows themselves show whether an open move had taken effect.
+  const auto in_doubt = [&](const Entry& entry) {
+    const bool brings_rows = entry.kind == kinds::kRows || entry.kind == kinds::kPartition;
+    return NeedsStage(entry) || (gate_lost && brings_rows && entry.state == states::kOpen);
+  };
+  const bool source_lost = !staged && unfinished.size() == 1 && in_doubt(unfinished[0]);
+  if ((!unfinished.empty() && !source_lost) || gate.first_batch == 0) {
     if (!gate_lost) return Fail(ErrorCode::kRefused, "a move is unfinished; run it again first");
     site.observer().Note("a move is unfinished; run it again next");
     return site.Do({"accept", names.gate.Shown(), "rebuild " + names.gate.Shown()},
@@ -96,9 +127,9 @@ Status Accept(History& history) {
                     names.stage.Shown(), names.hot.Shown(), names.cold.Shown()));
   }
 
-  CB_TRY(CheckNotHot(history, fmt::format("{} > {}", kBatch, gate.last_batch)));
+  CB_TRY(CheckNotHot(history, fmt::format("{} NOT BETWEEN 0 AND {}", kBatch, gate.last_batch)));
   CB_ASSIGN(Audit audit, Examine(history, ledger, "TRUE"));
-  if (stage_lost) GiveUpStage(unfinished[0], audit);
+  if (source_lost) KeepWhatArrived(unfinished[0], audit);
   if (gate_lost || audit.last_batch > gate.last_batch) {
     audit.differences.push_back(fmt::format("every batch through {} counts", audit.last_batch));
   }
@@ -110,7 +141,7 @@ Status Accept(History& history) {
   return site.Do(Accepted(names.cold, audit.differences), [&]() -> Status {
     CB_TRY(Unmark(history));
     CB_TRY(SaveAll(history, ledger, audit.corrected, gate));
-    return stage_lost ? DropStage(history) : Status();
+    return source_lost ? DropStage(history) : Status();
   });
 }
 

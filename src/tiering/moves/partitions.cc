@@ -149,6 +149,14 @@ Result<bool> DropEmptyPartition(History& history, const std::string& partition) 
   return !has_rows;
 }
 
+Status RepeatPin(History& history) {
+  const Names& names = history.names();
+  CB_ASSIGN(const auto triggers, sql::TriggersOf(history.site().hot(), names.hot, "%"));
+  if (triggers.empty() || AutoIncrementColumn(history) == nullptr) return {};
+  return WithTablesLocked(history.site(), {names.hot, names.stage},
+                          [&](Deadline /*end*/) { return PinAboveStage(history); });
+}
+
 Result<bool> FreezePartition(History& history, const std::string& partition) {
   Site& site = history.site();
   const Names& names = history.names();

@@ -34,6 +34,9 @@ Result<bool> DropEmptyPartition(History& history, const std::string& partition);
 // exchange the two; then nothing has changed.
 Result<bool> FreezePartition(History& history, const std::string& partition);
 
+// For a staged partition of a table with triggers, whose FreezePartition may have been cut short.
+Status RepeatPin(History& history);
+
 // The value that a column of times has at this civil time. An integer must be the column that the
 // table is partitioned by.
 Result<Stamp> StampAt(History& history, const sql::Column& column, Time civil);

@@ -131,7 +131,10 @@ Status NoteStaged(History& history, const sql::Table& stage, Entry& entry) {
 
 Result<Counter> Store(History& history, const sql::Table& stage, Entry& entry) {
   const bool first_try = entry.columns.empty();
-  if (first_try) CB_TRY(NoteStaged(history, stage, entry));
+  if (first_try) {
+    CB_TRY(RepeatPin(history));
+    CB_TRY(NoteStaged(history, stage, entry));
+  }
   CB_TRY(history.Align(stage));
   if (first_try) return CopyAndCompare(history, stage, entry, std::nullopt);
   CB_ASSIGN(auto last, LastCopied(history, stage, entry));

@@ -164,3 +164,57 @@ def test_no_cascade_runs_for_a_foreign_key_that_the_account_cannot_see(key, serv
         limited.run("archive", f"{db.database}.p", "--where=id <= 5", "--execute")
         assert db.value("SELECT COUNT(*) FROM p_cold") == 5
         assert other.value("SELECT COUNT(*) FROM c") == 10
+
+
+def kill_at(t, point, command, *flags):
+    killed = {"COLDBASE_CRASH_AT": point}
+    assert t.coldbase.attempt(command, t.name, *flags, "--execute", environment=killed).status < 0
+
+
+def test_a_stale_ledger_and_a_lost_gate_do_not_cost_the_rows_of_a_restore(t, db):
+    t.call("archive", "--where=id <= 10")
+    kill_at(t, "relabelled", "restore", "--where=id <= 5")
+    db.run("DELETE FROM coldbase_ledger WHERE state = 'open'")
+    db.run("DROP TABLE t_cold_gate")
+    assert t.call("verify", "--accept").status == 0
+    assert t.call("archive", "--where=id <= 20").status == 0
+    t.check()
+
+
+def test_a_stale_ledger_and_a_lost_gate_do_not_cost_a_finished_chunk(t, db):
+    t.call("archive", "--where=id <= 10")
+    db.run("UPDATE coldbase_ledger SET state = 'open', cold_rows = 0")
+    db.run("DROP TABLE t_cold_gate")
+    assert t.call("verify", "--accept").status == 0
+    assert t.call("archive", "--where=id <= 20").status == 0
+    t.check()
+
+
+def test_rows_that_a_restore_has_handed_over_are_not_accepted_as_cold(t, db):
+    t.call("archive", "--where=id <= 10")
+    kill_at(t, "handed", "restore", "--where=id <= 5")
+    db.run("DROP TABLE t_cold_gate, coldbase_ledger")
+    assert_refused(t.call("verify", "--accept"), "is hot too")
+
+
+def test_rows_without_a_key_are_accepted_only_on_the_users_word(t, db):
+    db.run("ALTER TABLE t DROP PRIMARY KEY")
+    t.call("archive", "--where=id <= 10")
+    db.run("UPDATE t_cold_gate SET last_batch = 0")
+    db.run("DELETE FROM coldbase_ledger")
+    refusal = t.call("verify", "--accept")
+    assert_refused(refusal, "without a key")
+    db.run(refusal.errors.split("if not, run: ")[1].split(";")[0])
+    assert t.call("verify", "--accept").status == 0
+    t.check()
+
+
+def test_the_next_run_pins_ids_above_a_partition_that_left_a_table_with_triggers(t, db):
+    db.run("ALTER TABLE t MODIFY id INT AUTO_INCREMENT")
+    db.run("CREATE TRIGGER x BEFORE INSERT ON t FOR EACH ROW SET @n = 1")
+    assert t.rotate(crash_at="exchanged").status < 0
+    # As if it had come between the pin and the exchange.
+    db.run("INSERT t_cold_stage VALUES (500, '2024-03-03')")
+    assert t.rotate().status == 0
+    db.run("INSERT t (d) VALUES ('2025-02-03')")
+    assert db.value("SELECT LAST_INSERT_ID()") == 501
