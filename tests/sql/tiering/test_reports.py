@@ -147,9 +147,9 @@ def test_the_grants_that_doctor_prints_are_enough(shop, db, account, policy):
     limited.check(cold=range(2, 11))
 
 
-def test_doctor_names_a_server_that_is_not_there_and_a_table_that_cannot_rotate(shop, tmp_path):
-    socket = tmp_path / "no-socket"
-    away = shop.coldbase.attempt("doctor", f"--socket={socket}")
+def test_doctor_names_a_server_that_is_not_there_and_a_table_that_cannot_rotate(shop):
+    # A short path, because the connector's message cuts a long one.
+    away = shop.coldbase.attempt("doctor", "--socket=no-socket")
     assert away.status == 1
     assert re.match(r"FAILED +connection .*no-socket", away.output)
     shop.create(partitioning="")
