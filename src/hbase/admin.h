@@ -16,6 +16,11 @@ struct Cluster;
 // Settings under the names and in the spelling of HBase's shell, such as VERSIONS = "1".
 using Attributes = std::map<std::string, std::string>;
 
+struct NamespaceSchema {
+  std::string name;
+  Attributes properties;
+};
+
 struct TableSchema {
   TableName name;
   Attributes attributes;
@@ -29,7 +34,15 @@ class Admin {
  public:
   explicit Admin(Cluster& cluster) : cluster_(cluster) {}
 
-  Status CreateNamespace(const std::string& name, Deadline deadline);
+  // In order of name.
+  Result<std::vector<std::string>> ListNamespaces(Deadline deadline);
+  Result<NamespaceSchema> DescribeNamespace(const std::string& name, Deadline deadline);
+  Status CreateNamespace(const NamespaceSchema& schema, Deadline deadline);
+  Status CreateNamespace(const std::string& name, Deadline deadline) {
+    return CreateNamespace(NamespaceSchema{name}, deadline);
+  }
+  // Replaces all of its properties.
+  Status ModifyNamespace(const NamespaceSchema& schema, Deadline deadline);
   // Refused while it holds a table.
   Status DeleteNamespace(const std::string& name, Deadline deadline);
   Result<std::vector<TableName>> ListTables(const std::string& space, Deadline deadline);
@@ -38,6 +51,13 @@ class Admin {
   Status CreateTable(const TableSchema& schema, const std::vector<std::string>& split_keys,
                      Deadline deadline);
   Result<TableSchema> DescribeTable(const TableName& table, Deadline deadline);
+  Status AddFamily(const TableName& table, const std::string& family, const Attributes& attributes,
+                   Deadline deadline);
+  // Replaces all of the family's attributes.
+  Status ModifyFamily(const TableName& table, const std::string& family,
+                      const Attributes& attributes, Deadline deadline);
+  // False if it is disabled, or on the way there.
+  Result<bool> IsEnabled(const TableName& table, Deadline deadline);
   Status DisableTable(const TableName& table, Deadline deadline);
   Status EnableTable(const TableName& table, Deadline deadline);
   // Refused unless the table is disabled.
@@ -50,6 +70,11 @@ class Admin {
   Status MoveRegion(const Region& region, Deadline deadline);
   // Writes what the region holds in memory to a file.
   Status FlushRegion(const Region& region, Deadline deadline);
+  // Asks for a major compaction, and does not wait. This and IsCompacting follow a region that has
+  // moved; of one that has split, they reach only the first part.
+  Status CompactRegion(const Region& region, Deadline deadline);
+  // Whether a compaction of any kind has chosen its files and not yet ended.
+  Result<bool> IsCompacting(const Region& region, Deadline deadline);
 
  private:
   Cluster& cluster_;

@@ -184,7 +184,9 @@ TEST(Administration, FollowsATableFromCreationToDeletion) {
 
   EXPECT_TRUE(FailsWith(admin.DeleteTable(name, Patiently()), ErrorCode::kRefused));
   EXPECT_TRUE(FailsWith(admin.DeleteNamespace(space.name(), Patiently()), ErrorCode::kRefused));
+  EXPECT_TRUE(Must(admin.IsEnabled(name, Patiently())));
   Must(admin.DisableTable(name, Patiently()));
+  EXPECT_FALSE(Must(admin.IsEnabled(name, Patiently())));
   EXPECT_TRUE(FailsWith(client.Get(name, "x", {}, Patiently()), ErrorCode::kRefused));
   Must(admin.EnableTable(name, Patiently()));
   EXPECT_EQ(ValueOf(Must(client.Get(name, "x", {}, Patiently()))), "kept");
@@ -192,6 +194,61 @@ TEST(Administration, FollowsATableFromCreationToDeletion) {
   space.Drop(name);
   EXPECT_TRUE(FailsWith(client.Get(name, "x", {}, Patiently()), ErrorCode::kMissing));
   EXPECT_TRUE(FailsWith(admin.DescribeTable(name, Patiently()), ErrorCode::kMissing));
+  EXPECT_TRUE(FailsWith(admin.IsEnabled(name, Patiently()), ErrorCode::kMissing));
+}
+
+TEST(Administration, ANamespaceKeepsItsPropertiesUntilTheyAreReplaced) {
+  const ScratchNamespace space;
+  Admin admin = space.client().admin();
+  const NamespaceSchema first{space.name(), {{"a", "1"}, {"b", "2"}}};
+  const NamespaceSchema second{space.name(), {{"b", "3"}}};
+  EXPECT_TRUE(FailsWith(admin.DescribeNamespace(space.name(), Patiently()), ErrorCode::kMissing));
+  EXPECT_TRUE(FailsWith(admin.ModifyNamespace(first, Patiently()), ErrorCode::kMissing));
+  Must(admin.CreateNamespace(first, Patiently()));
+  EXPECT_THAT(Must(admin.ListNamespaces(Patiently())), testing::Contains(space.name()));
+  EXPECT_EQ(Must(admin.DescribeNamespace(space.name(), Patiently())).properties, first.properties);
+  Must(admin.ModifyNamespace(second, Patiently()));
+  EXPECT_EQ(Must(admin.DescribeNamespace(space.name(), Patiently())).properties, second.properties);
+}
+
+TEST(Administration, AddsAndChangesFamilies) {
+  const TestTable table;
+  Admin admin = table.admin();
+  EXPECT_TRUE(FailsWith(admin.ModifyFamily(table.name, "h", {}, Patiently()), ErrorCode::kMissing));
+  EXPECT_TRUE(
+      FailsWith(admin.AddFamily(table.name, "f", {}, Patiently()), ErrorCode::kAlreadyExists));
+  Must(admin.AddFamily(table.name, "h", {{"VERSIONS", "3"}, {"note", "old"}}, Patiently()));
+  const Mutation put{.row = "x", .cells = {{"h", "a", "x"}}};
+  Must(table.client().Mutate(table.name, {&put, 1}, kSynced, Patiently()));
+  EXPECT_EQ(Must(admin.DescribeTable(table.name, Patiently())).families.at("h").at("note"), "old");
+
+  Must(admin.ModifyFamily(table.name, "h", {{"VERSIONS", "5"}}, Patiently()));
+  const Attributes changed = Must(admin.DescribeTable(table.name, Patiently())).families.at("h");
+  EXPECT_EQ(changed.at("VERSIONS"), "5");
+  EXPECT_FALSE(changed.contains("note"));
+}
+
+TEST(Administration, AMajorCompactionForgetsADeletion) {
+  const TestTable table;
+  Admin admin = table.admin();
+  const Region region = table.Regions().at(0);
+  const auto apply = [&](const Mutation& mutation) {
+    Must(table.client().Mutate(table.name, {&mutation, 1}, kSynced, Patiently()));
+  };
+  const Mutation old_put{.row = "x", .cells = {{"f", "a", "old", 5}}};
+  apply({.kind = Mutation::Kind::kDeleteRow, .row = "x", .delete_up_to = 10});
+  apply(old_put);
+  Must(admin.FlushRegion(region, Patiently()));
+  EXPECT_EQ(table.Read("x"), "absent");
+
+  Must(admin.CompactRegion(region, Patiently()));
+  const Deadline deadline = Patiently();
+  while (Must(admin.IsCompacting(region, deadline))) {
+    ASSERT_FALSE(deadline.Expired());
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  apply(old_put);
+  EXPECT_EQ(table.Read("x"), "old");
 }
 
 void MoveAndCheck(const TestTable& table, std::size_t index) {
