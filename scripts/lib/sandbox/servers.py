@@ -14,6 +14,7 @@ from sandbox.errors import ScriptError
 from sandbox.session import Session
 
 SCRIPTS = Path(__file__).resolve().parents[2]
+JAVA_PROGRAMS = SCRIPTS / "lib" / "hbase"
 
 
 class _Server:
@@ -41,8 +42,11 @@ class _Server:
     def stop(self) -> None:
         self._call("down")
 
+    def command_line(self, command: str, *arguments: str) -> list[str]:
+        return [str(SCRIPTS / self.script), command, str(self.directory), *arguments]
+
     def _call(self, command: str, *arguments: str, stdin: str = "") -> str:
-        line = [str(SCRIPTS / self.script), command, str(self.directory), *arguments]
+        line = self.command_line(command, *arguments)
         pipe = subprocess.PIPE
         with subprocess.Popen(line, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as script:
             try:
@@ -98,6 +102,20 @@ class HBase(_Server):
     def shell(self, commands: str) -> str:
         """The stock shell's output. Each call starts a JVM, so send commands together."""
         return self._call("shell", stdin=commands + "\n")
+
+    def java(self, program: str, *arguments: str) -> str:
+        """The output of that file of JAVA_PROGRAMS."""
+        return self._call("java", str(JAVA_PROGRAMS / program), *arguments)
+
+    def sqoop(self, *arguments: str) -> None:
+        self._call("sqoop", *arguments)
+
+
+class PhoenixHBase(HBase):
+    """HBase 2.5, with Phoenix's jars."""
+
+    def start(self) -> None:
+        self._call("up", "--phoenix")
 
 
 class MariaDb(_Server):
