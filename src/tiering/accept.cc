@@ -31,18 +31,6 @@ Status RebuildGate(History& history, const Ledger& ledger, Gate& gate) {
   return {};
 }
 
-Status SaveAll(History& history, Ledger& ledger, const std::vector<Entry>& entries,
-               const Gate& gate) {
-  sql::Connection& hot = history.site().hot();
-  CB_TRY(Ledger::Create(hot, history.names()));
-  CB_TRY(Gate::CreateTable(hot, history.names()));
-  sql::Transaction transaction(hot);
-  CB_TRY(transaction.Begin());
-  for (const Entry& entry : entries) CB_TRY(ledger.Save(entry));
-  CB_TRY(gate.Save(hot, history.names()));
-  return transaction.Commit();
-}
-
 // Rows without a key cannot be looked for, so the user has to say.
 Status AskAboutKeyless(History& history, const std::string& rows) {
   const Names& names = history.names();
@@ -105,7 +93,7 @@ Status Accept(History& history) {
   Ledger ledger(site.hot(), names, gate.archive_id);
   if (gate_lost) CB_TRY(RebuildGate(history, ledger, gate));
 
-  CB_ASSIGN(const bool staged, IsStaged(history, {.kind = std::string(kinds::kPartition)}));
+  CB_ASSIGN(const bool staged, StageHasRows(history));
   CB_ASSIGN(const auto unfinished, ledger.Unfinished());
   // Without the gate, only the rows themselves show whether an open move had taken effect.
   const auto in_doubt = [&](const Entry& entry) {
@@ -117,7 +105,7 @@ Status Accept(History& history) {
     if (!gate_lost) return Fail(ErrorCode::kRefused, "a move is unfinished; run it again first");
     site.observer().Note("a move is unfinished; run it again next");
     return site.Do({"accept", names.gate.Shown(), "rebuild " + names.gate.Shown()},
-                   [&] { return SaveAll(history, ledger, {}, gate); });
+                   [&] { return history.Overwrite({}, gate); });
   }
   if (staged) {
     return Fail(
@@ -140,7 +128,7 @@ Status Accept(History& history) {
   gate.last_batch = std::max(gate.last_batch, audit.last_batch);
   return site.Do(Accepted(names.cold, audit.differences), [&]() -> Status {
     CB_TRY(Unmark(history));
-    CB_TRY(SaveAll(history, ledger, audit.corrected, gate));
+    CB_TRY(history.Overwrite(audit.corrected, gate));
     return source_lost ? DropStage(history) : Status();
   });
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tiering/moves/partitions.h"
+#include "tiering/history/partitioning.h"
 
 namespace coldbase::tiering {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "tiering/moves/partitions.h"
+#include "tiering/history/partitioning.h"
 
 namespace coldbase::tiering {
 namespace {

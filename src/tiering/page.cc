@@ -9,7 +9,7 @@
 #include "sql/values.h"
 #include "tiering/cursor.h"
 #include "tiering/history/cold_schema.h"
-#include "tiering/moves/partitions.h"
+#include "tiering/history/partitioning.h"
 
 namespace coldbase::tiering {
 namespace {

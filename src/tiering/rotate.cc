@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "tiering/due.h"
 #include "tiering/moves/archive.h"
+#include "tiering/moves/partitions.h"
 #include "tiering/moves/recover.h"
 #include "tiering/moves/retire.h"
 #include "tiering/moves/row_filter.h"

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "tiering/history/names.h"
+#include "tiering/site/hash_name.h"
 
 namespace coldbase::tiering {
 namespace {

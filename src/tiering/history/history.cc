@@ -18,8 +18,6 @@ constexpr std::size_t kMostRanges = 200;
 constexpr std::string_view kAccept =
     "or take the cold rows as they are with `coldbase verify --accept`";
 
-Failure Refuse(std::string message) { return Fail(ErrorCode::kRefused, std::move(message)); }
-
 // The catalog garbles bytes, and characters that take four of them.
 Status ReadExactDefault(sql::Connection& server, const sql::Table& table, sql::Column& column) {
   const bool stringy = column.kind == sql::Kind::kText || column.kind == sql::Kind::kBytes;
@@ -127,8 +125,7 @@ Status History::Establish(const ColdDesign& design, const std::string& time_colu
   CB_ASSIGN(const ColdKeys keys, DesignKeys(hot_, design));
   const bool fresh = !begun();
   if (changing_ && fresh) {
-    CB_TRY(Ledger::Create(site_.hot(), names_));
-    CB_TRY(Gate::CreateTable(site_.hot(), names_));
+    CB_TRY(CreateRecordTables());
     gate_.archive_id = static_cast<std::int64_t>(RandomId() >> 1 | 1);
   }
   if (cold_) CB_TRY(Align(hot_));
@@ -229,11 +226,28 @@ Status History::Commit(sql::Transaction& transaction, std::span<const Entry> ent
     return Fail(ErrorCode::kInternal,
                 "a later batch has overtaken this one; restore it, and run again");
   }
-  for (const Entry& entry : entries) CB_TRY(ledger().Save(entry));
-  CB_TRY(gate.Save(site_.hot(), names_));
-  CB_TRY(transaction.Commit());
+  CB_TRY(SaveAndCommit(transaction, ledger(), entries, gate));
   gate_ = gate;
   return {};
+}
+
+Status History::Overwrite(std::span<const Entry> entries, const Gate& gate) {
+  CB_TRY(CreateRecordTables());
+  sql::Transaction transaction(site_.hot());
+  CB_TRY(transaction.Begin());
+  return SaveAndCommit(transaction, {site_.hot(), names_, gate.archive_id}, entries, gate);
+}
+
+Status History::CreateRecordTables() {
+  CB_TRY(Ledger::Create(site_.hot(), names_));
+  return Gate::CreateTable(site_.hot(), names_);
+}
+
+Status History::SaveAndCommit(sql::Transaction& transaction, Ledger target,
+                              std::span<const Entry> entries, const Gate& gate) {
+  for (const Entry& entry : entries) CB_TRY(target.Save(entry));
+  CB_TRY(gate.Save(site_.hot(), names_));
+  return transaction.Commit();
 }
 
 Reach History::ReachOf(const sql::Column& column, std::string low, std::string high) {

@@ -57,6 +57,9 @@ class History {
   Status Begin(Entry& entry) { return ledger().Add(entry, gate_.last_batch); }
   // Saves both, and commits.
   Status Commit(sql::Transaction& transaction, std::span<const Entry> entries, const Gate& gate);
+  // Saves both, whatever was there, even a lost gate or another cold table's. gate() stays as
+  // found.
+  Status Overwrite(std::span<const Entry> entries, const Gate& gate);
 
   static Reach ReachOf(const sql::Column& column, std::string low, std::string high);
   // SQL that narrows the cold table down to where these entries' rows are, or TRUE.
@@ -69,6 +72,9 @@ class History {
 
  private:
   Result<std::vector<sql::Record>> Shape();
+  Status CreateRecordTables();
+  Status SaveAndCommit(sql::Transaction& transaction, Ledger target, std::span<const Entry> entries,
+                       const Gate& gate);
   Status AddIndexes(const ColdDesign& design);
   Status CheckNotRenamed(const sql::Table& source, const sql::Columns& missing);
   Status ChangeCold(const Step& step, const std::string& statement);

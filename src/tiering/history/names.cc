@@ -1,9 +1,10 @@
 #include "tiering/history/names.h"
 
 #include <fmt/core.h>
-#include <xxhash.h>
 
 #include <algorithm>
+
+#include "tiering/site/hash_name.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -30,8 +31,6 @@ sql::TableName Beside(sql::TableName name, std::string suffix) {
 }
 
 }  // namespace
-
-std::uint64_t HashName(std::string_view name) { return XXH3_64bits(name.data(), name.size()); }
 
 Names::Names(sql::TableName hot_table)
     : hot(std::move(hot_table)),

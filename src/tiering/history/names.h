@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string_view>
 #include <vector>
 
@@ -29,7 +28,5 @@ struct Names {
   sql::TableName replaced;
   sql::TableName ledger;
 };
-
-std::uint64_t HashName(std::string_view name);
 
 }  // namespace coldbase::tiering

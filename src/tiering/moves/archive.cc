@@ -9,8 +9,8 @@
 #include "sql/order.h"
 #include "sql/values.h"
 #include "tiering/history/cold_schema.h"
+#include "tiering/history/partitioning.h"
 #include "tiering/moves/copy.h"
-#include "tiering/moves/partitions.h"
 
 namespace coldbase::tiering {
 namespace {

@@ -168,11 +168,15 @@ Result<std::int64_t> RetireByRows(History& history, const Entry& entry) {
 
 }  // namespace
 
-Result<bool> IsStaged(History& history, const Entry& entry) {
-  if (entry.kind != kinds::kPartition) return false;
+Result<bool> StageHasRows(History& history) {
   const Result<bool> rows =
       history.site().hot().HasRows("SELECT 1 FROM " + history.names().stage.Quoted());
   return rows.Is(ErrorCode::kNoSuchTable) ? false : rows;
+}
+
+Result<bool> IsStaged(History& history, const Entry& entry) {
+  if (entry.kind != kinds::kPartition) return false;
+  return StageHasRows(history);
 }
 
 bool NeedsStage(const Entry& entry) {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "tiering/moves/partitions.h"
+#include "tiering/history/partitioning.h"
 
 namespace coldbase::tiering {
 namespace {

@@ -8,6 +8,7 @@
 #include "tiering/history/survey.h"
 #include "tiering/moves/copy.h"
 #include "tiering/moves/write_guard.h"
+#include "tiering/site/hash_name.h"
 
 namespace coldbase::tiering {
 namespace {

@@ -1,13 +1,13 @@
 #include "tiering/site/locks.h"
 
 #include <fmt/core.h>
-#include <xxhash.h>
 
 #include <algorithm>
 #include <array>
 
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "tiering/site/hash_name.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -74,8 +74,7 @@ Status WithinHalfTheCap(Site& site, const std::function<Status()>& attempt) {
 
 // A lock's name has at most 64 characters, and a server may not tell cases apart.
 std::string LockName(const sql::TableName& table) {
-  const std::string whole = Lower(table.Quoted());
-  return fmt::format("'coldbase.{:016x}'", XXH3_64bits(whole.data(), whole.size()));
+  return fmt::format("'coldbase.{:016x}'", HashName(Lower(table.Quoted())));
 }
 
 }  // namespace

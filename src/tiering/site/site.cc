@@ -38,8 +38,6 @@ class ServerZone final : public Zone {
   mutable Time last_offset_ = 0;
 };
 
-Failure Refuse(std::string message) { return Fail(ErrorCode::kRefused, std::move(message)); }
-
 Result<std::map<std::string, std::string>> Settings(sql::Connection& server) {
   CB_ASSIGN(const auto records,
             server.Query("SHOW VARIABLES WHERE variable_name IN ('log_bin', 'binlog_format', "

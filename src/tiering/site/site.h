@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/deadline.h"
@@ -14,6 +15,8 @@
 #include "tiering/site/replicas.h"
 
 namespace coldbase::tiering {
+
+inline Failure Refuse(std::string message) { return Fail(ErrorCode::kRefused, std::move(message)); }
 
 struct Limits {
   std::chrono::milliseconds lock_wait{2000};  // The longest that the application waits for us.
