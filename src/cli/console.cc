@@ -85,9 +85,9 @@ void Console::Conclude() {
   ClearProgress();
   if (!prints_steps_) return;
   if (std::ranges::all_of(reports_, [](const Report& report) { return report.steps.empty(); })) {
-    if (!failed()) std::cout << "Nothing to do.\n";
+    if (!failed()) std::cout << kNothingToDo;
   } else if (planning_) {
-    std::cout << "Nothing was changed. Add --execute to do this.\n";
+    std::cout << kOnlyPlanned;
   }
 }
 

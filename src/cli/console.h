@@ -9,6 +9,9 @@
 
 namespace coldbase::cli {
 
+inline constexpr const char* kNothingToDo = "Nothing to do.\n";
+inline constexpr const char* kOnlyPlanned = "Nothing was changed. Add --execute to do this.\n";
+
 // Shows what a command does: steps on standard output, unless they are to be JSON at the end, and
 // notes, errors and progress on standard error.
 class Console final : public tiering::Observer {

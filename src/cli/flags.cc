@@ -8,19 +8,14 @@
 #include <iostream>
 
 #include "base/text.h"
+#include "cli/flag_helpers.h"
+#include "cli/hbase_flags.h"
 
 namespace coldbase::cli {
 namespace {
 
 constexpr std::size_t kMostPageRows = 1000;
-constexpr const char* kConnection = "Connection";
 constexpr const char* kSafety = "Safety";
-
-template <typename T>
-T OrThrow(const std::string& flag, Result<T> parsed) {
-  if (!parsed) throw CLI::ValidationError(flag, parsed.error().message);
-  return std::move(*parsed);
-}
 
 CLI::Validator NotEmpty() {
   return {[](std::string& text) { return Trim(text).empty() ? "it is empty" : ""; }, ""};
@@ -63,6 +58,7 @@ class Parser {
     AddRestore();
     AddPage();
     AddReports();
+    AddHBaseCommands(app_, flags_);
   }
 
   std::variant<Flags, int> Parse(int argc, char** argv) {
@@ -99,12 +95,6 @@ class Parser {
   }
 
  private:
-  template <typename Take>
-  static CLI::Option* Add(CLI::App& app, const std::string& name, const std::string& value,
-                          const std::string& help, const Take& take) {
-    return app.add_option_function<std::string>(name, take, help)->type_name(value);
-  }
-
   static void AddTime(CLI::App& app, const std::string& name, std::optional<tiering::Time>& time,
                       const std::string& help) {
     Add(app, name, "TIME", help,
@@ -112,24 +102,7 @@ class Parser {
   }
 
   void AddConnection(CLI::App& app, const std::string& group) {
-    sql::Login& hot = flags_.site.hot;
-    const auto text = [&](const char* name, const char* value, const char* help,
-                          std::optional<std::string>& target) {
-      return Add(app, name, value, help, [&target](const std::string& given) { target = given; })
-          ->group(group);
-    };
-    CLI::Option* file =
-        text("--defaults-file", "FILE", "Read only this option file", hot.defaults_file);
-    app.add_flag("--no-defaults", hot.no_defaults, "Read no option file")
-        ->group(group)
-        ->excludes(file);
-    text("-h,--host", "HOST", "The hot server", hot.host);
-    app.add_option("-P,--port", hot.port, "Its port")->check(CLI::Range(1, 65535))->group(group);
-    text("-S,--socket", "FILE", "Its socket", hot.socket);
-    text("-u,--user", "NAME", "The account", hot.user);
-    app.add_flag_callback(
-           "-p,--password", [] {}, "Ask for the password, or give it as -pPASSWORD")
-        ->group(group);
+    AddLogin(app, flags_.site.hot, "The hot server", group);
     Add(app, "--cold-defaults-file", "FILE", "The option file of the cold server, if it is another",
         [this](const std::string& path) { flags_.site.cold = {.defaults_file = path}; })
         ->group(group);
@@ -160,8 +133,7 @@ class Parser {
           ->type_name("N")
           ->group(kSafety);
     };
-    app.add_flag("--execute", flags_.site.execute,
-                 "Make the changes, in place of printing the plan");
+    AddExecute(app, flags_);
     number("--lock-wait", "Seconds that the application may have to wait for a lock",
            limits.lock_wait.count() / 1e3, 0.1, [&limits](double seconds) {
              limits.lock_wait = std::chrono::milliseconds(std::lround(seconds * 1000));
@@ -183,8 +155,7 @@ class Parser {
   }
 
   CLI::App& AddCommand(Command command, const char* name, const char* help) {
-    CLI::App& app = *app_.add_subcommand(name, help);
-    app.preparse_callback([this, command](std::size_t /*arguments*/) { flags_.command = command; });
+    CLI::App& app = AddSubcommand(app_, flags_, command, name, help);
     if (command != Command::kInit)
       app.add_option("--config", flags_.config, "The policy")->type_name("FILE");
     AddConnection(app, kConnection);

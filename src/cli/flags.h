@@ -1,10 +1,13 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "explore/map.h"
+#include "explore/namespaces.h"
 #include "tiering/page.h"
 #include "tiering/plan/policy.h"
 #include "tiering/restore.h"
@@ -25,7 +28,19 @@ enum class Command : std::uint8_t {
   kPage,
   kStatus,
   kDoctor,
-  kInit
+  kInit,
+  kMap,
+  kListNamespaces,
+  kDescribeNamespace,
+  kChangeNamespace
+};
+
+// For the commands that talk to HBase itself.
+struct HBaseFlags {
+  std::string uri;  // Empty for any other command.
+  std::chrono::milliseconds timeout = std::chrono::seconds(30);
+  explore::MapRequest map;
+  explore::NamespaceChange space;
 };
 
 struct Flags {
@@ -41,6 +56,7 @@ struct Flags {
   tiering::ColdDesign cold;
   std::string time_column;
   tiering::PageRequest page;
+  HBaseFlags hbase;
 };
 
 // The flags, or the exit status once help or a usage error has been printed. Wipes a password from

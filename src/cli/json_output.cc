@@ -1,33 +1,15 @@
 #include "cli/json_output.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "cli/json.h"
 
 namespace coldbase::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-std::string Dump(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
-}
-
-template <typename T>
-Json OrNull(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
 Json TimeOrNull(const std::optional<tiering::Time>& time) {
   return time ? Json(tiering::ShowTime(*time)) : Json();
-}
-
-template <typename Items, typename Convert>
-Json Array(const Items& items, Convert convert) {
-  Json array = Json::array();
-  for (const auto& item : items) array.push_back(convert(item));
-  return array;
 }
 
 // Other numbers stay text, which keeps every digit.

@@ -7,6 +7,7 @@
 #include "base/interrupt.h"
 #include "cli/console.h"
 #include "cli/flags.h"
+#include "cli/hbase_commands.h"
 #include "cli/json_output.h"
 #include "cli/text_output.h"
 #include "tiering/rotate.h"
@@ -96,6 +97,8 @@ bool ShowStatus(Site& site, const Flags& flags, const Tables& tables) {
 
 // False if it has told of a failure itself.
 Result<bool> Run(Flags& flags, Console& console) {
+  if (!flags.hbase.uri.empty()) return RunOnHBase(flags);
+  CatchInterrupts();
   Policy policy;
   if (!flags.config.empty()) {
     CB_ASSIGN(policy, Policy::Load(flags.config));
@@ -125,7 +128,6 @@ int Main(int argc, char** argv) {
   auto parsed = ParseFlags(argc, argv);
   if (const int* status = std::get_if<int>(&parsed)) return *status;
   auto& flags = std::get<Flags>(parsed);
-  CatchInterrupts();
   // A reader that goes away must not end a move in the middle.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
 

@@ -1,0 +1,36 @@
+#include "cli/flag_helpers.h"
+
+namespace coldbase::cli {
+
+CLI::App& AddSubcommand(CLI::App& parent, Flags& flags, Command command, const char* name,
+                        const char* help) {
+  CLI::App& app = *parent.add_subcommand(name, help);
+  app.preparse_callback([&flags, command](std::size_t /*arguments*/) { flags.command = command; });
+  return app;
+}
+
+void AddLogin(CLI::App& app, sql::Login& login, const char* server, const std::string& group) {
+  const auto text = [&](const char* name, const char* value, const char* help,
+                        std::optional<std::string>& target) {
+    return Add(app, name, value, help, [&target](const std::string& given) { target = given; })
+        ->group(group);
+  };
+  CLI::Option* file =
+      text("--defaults-file", "FILE", "Read only this option file", login.defaults_file);
+  app.add_flag("--no-defaults", login.no_defaults, "Read no option file")
+      ->group(group)
+      ->excludes(file);
+  text("-h,--host", "HOST", server, login.host);
+  app.add_option("-P,--port", login.port, "Its port")->check(CLI::Range(1, 65535))->group(group);
+  text("-S,--socket", "FILE", "Its socket", login.socket);
+  text("-u,--user", "NAME", "The account", login.user);
+  app.add_flag_callback(
+         "-p,--password", [] {}, "Ask for the password, or give it as -pPASSWORD")
+      ->group(group);
+}
+
+void AddExecute(CLI::App& app, Flags& flags) {
+  app.add_flag("--execute", flags.site.execute, "Make the changes, in place of printing the plan");
+}
+
+}  // namespace coldbase::cli

@@ -1,0 +1,35 @@
+// What the flags of all commands are made with.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <string>
+#include <utility>
+
+#include "base/result.h"
+#include "cli/flags.h"
+#include "sql/login.h"
+
+namespace coldbase::cli {
+
+inline constexpr const char* kConnection = "Connection";
+
+template <typename T>
+T OrThrow(const std::string& flag, Result<T> parsed) {
+  if (!parsed) throw CLI::ValidationError(flag, parsed.error().message);
+  return std::move(*parsed);
+}
+
+// A flag whose one value, shown in the help as `value`, goes to `take`.
+template <typename Take>
+CLI::Option* Add(CLI::App& app, const std::string& name, const std::string& value,
+                 const std::string& help, const Take& take) {
+  return app.add_option_function<std::string>(name, take, help)->type_name(value);
+}
+
+CLI::App& AddSubcommand(CLI::App& parent, Flags& flags, Command command, const char* name,
+                        const char* help);
+// The flags of the mariadb client. An empty group hides them from the help.
+void AddLogin(CLI::App& app, sql::Login& login, const char* server, const std::string& group);
+void AddExecute(CLI::App& app, Flags& flags);
+
+}  // namespace coldbase::cli

@@ -1,0 +1,41 @@
+#include "cli/hbase_commands.h"
+
+#include <iostream>
+
+#include "cli/hbase_output.h"
+
+namespace coldbase::cli {
+namespace {
+
+Result<std::string> OutputOf(const explore::Site& site, const Flags& flags) {
+  const explore::NamespaceChange& change = flags.hbase.space;
+  switch (flags.command) {
+    case Command::kListNamespaces: {
+      CB_ASSIGN(const auto names, site.client.admin().ListNamespaces(site.Soon()));
+      return ShowNamespaces(names, flags.json);
+    }
+    case Command::kDescribeNamespace: {
+      CB_ASSIGN(const auto space, DescribeNamespace(site, change.name));
+      return ShowNamespace(space, flags.json);
+    }
+    case Command::kChangeNamespace: {
+      CB_ASSIGN(const auto steps, ChangeNamespace(site, change, flags.site.execute));
+      return ShowNamespaceSteps(change.name, steps, flags.site.execute, flags.json);
+    }
+    default: {
+      CB_ASSIGN(const auto proposal, ProposeMapping(site, flags.hbase.map));
+      return ShowProposal(proposal, flags.json);
+    }
+  }
+}
+
+}  // namespace
+
+Result<bool> RunOnHBase(const Flags& flags) {
+  CB_ASSIGN(const auto client, hbase::Client::Create(flags.hbase.uri));
+  CB_ASSIGN(const std::string output, OutputOf({*client, flags.hbase.timeout}, flags));
+  std::cout << output;
+  return true;
+}
+
+}  // namespace coldbase::cli

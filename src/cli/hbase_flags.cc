@@ -1,0 +1,119 @@
+#include "cli/hbase_flags.h"
+
+#include <cmath>
+
+#include "cli/flag_helpers.h"
+#include "explore/sql_names.h"
+#include "hbase/names.h"
+#include "hbase/uri.h"
+
+namespace coldbase::cli {
+namespace {
+
+using ChangeKind = explore::NamespaceChange::Kind;
+
+constexpr std::size_t kMostSampleRows = 1'000'000'000;
+
+CLI::App& AddHBaseCommand(CLI::App& parent, Flags& flags, Command command, const char* name,
+                          const char* help) {
+  CLI::App& app = AddSubcommand(parent, flags, command, name, help);
+  HBaseFlags& cluster = flags.hbase;
+  Add(app, "--hbase-uri", "URI", "The cluster, as in the server's hbase_uri",
+      [&cluster](const std::string& uri) {
+        OrThrow("--hbase-uri", hbase::ParseUri(uri));
+        cluster.uri = uri;
+      })
+      ->required()
+      ->group(kConnection);
+  app.add_option_function<double>(
+         "--timeout",
+         [&cluster](double seconds) {
+           if (std::isnan(seconds)) throw CLI::ValidationError("--timeout", "it is not a number");
+           cluster.timeout = std::chrono::milliseconds(std::lround(seconds * 1000));
+         },
+         "Seconds to wait for each answer from HBase")
+      ->check(CLI::Range(0.1, 1e6))
+      ->default_str(std::to_string(cluster.timeout.count() / 1000))
+      ->type_name("N")
+      ->group(kConnection);
+  app.add_flag("--json", flags.json, "Print JSON");
+  return app;
+}
+
+void AddNamespaceName(CLI::App& app, std::string& target) {
+  Add(app, "namespace", "NAME", "The namespace", [&target](const std::string& name) {
+    const Status legal = hbase::CheckNamespaceName(name);
+    if (!legal) throw CLI::ValidationError("namespace", legal.error().message);
+    target = name;
+  })->required();
+}
+
+CLI::App& AddNamespaceChange(CLI::App& parent, Flags& flags, ChangeKind kind, const char* name,
+                             const char* help) {
+  CLI::App& app = AddHBaseCommand(parent, flags, Command::kChangeNamespace, name, help);
+  explore::NamespaceChange& change = flags.hbase.space;
+  AddNamespaceName(app, change.name);
+  AddExecute(app, flags);
+  app.callback([&change, kind] {
+    change.kind = kind;
+    if (kind == ChangeKind::kAlter && change.set.empty() && change.unset.empty())
+      throw CLI::RequiredError("--set or --unset");
+    for (const std::string& key : change.unset) {
+      if (change.set.contains(key))
+        throw CLI::ValidationError("--unset", "--set has the same key; give it to only one");
+    }
+  });
+  if (kind == ChangeKind::kDrop) return app;
+  app.add_option_function<std::vector<std::string>>(
+         "--set",
+         [&change](const std::vector<std::string>& properties) {
+           for (const std::string& property : properties) {
+             const auto [key, value] = OrThrow("--set", explore::ParseProperty(property));
+             change.set[key] = value;
+           }
+         },
+         "A property, such as hbase.namespace.quota.maxtables=10; repeat for more")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  return app;
+}
+
+void AddNamespace(CLI::App& parent, Flags& flags) {
+  CLI::App& app = *parent.add_subcommand("namespace", "Show and change HBase's namespaces");
+  app.require_subcommand(1);
+  AddHBaseCommand(app, flags, Command::kListNamespaces, "list", "Show their names");
+  AddNamespaceName(AddHBaseCommand(app, flags, Command::kDescribeNamespace, "describe",
+                                   "Show one's properties and tables"),
+                   flags.hbase.space.name);
+  AddNamespaceChange(app, flags, ChangeKind::kCreate, "create", "Make one");
+  AddNamespaceChange(app, flags, ChangeKind::kAlter, "alter", "Change one's properties")
+      .add_option("--unset", flags.hbase.space.unset, "A property to remove; repeat for more")
+      ->type_name("KEY")
+      ->allow_extra_args(false);
+  AddNamespaceChange(app, flags, ChangeKind::kDrop, "drop", "Remove one that has no tables");
+}
+
+void AddMap(CLI::App& parent, Flags& flags) {
+  CLI::App& app = AddHBaseCommand(parent, flags, Command::kMap, "map",
+                                  "Sample an HBase table, and print a CREATE TABLE for it");
+  explore::MapRequest& request = flags.hbase.map;
+  Add(app, "table", "[NAMESPACE:]TABLE", "The HBase table", [&request](const std::string& name) {
+    request.table = OrThrow("table", hbase::ParseTableName(name));
+  })->required();
+  app.add_option("--sample", request.sample_rows, "Rows to read")
+      ->check(CLI::Range(std::size_t{1}, kMostSampleRows))
+      ->capture_default_str();
+  Add(app, "--name", "[DB.]TABLE", "The SQL table, if its name is to differ",
+      [&request](const std::string& name) {
+        request.name = OrThrow("--name", explore::ParseSqlName(name));
+      });
+}
+
+}  // namespace
+
+void AddHBaseCommands(CLI::App& app, Flags& flags) {
+  AddMap(app, flags);
+  AddNamespace(app, flags);
+}
+
+}  // namespace coldbase::cli

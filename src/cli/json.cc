@@ -1,0 +1,21 @@
+#include "cli/json.h"
+
+#include <fmt/core.h>
+
+namespace coldbase::cli {
+
+std::string Dump(const Json& json) {
+  std::string text;
+  for (const unsigned char byte : json.dump(2, ' ', false, Json::error_handler_t::replace)) {
+    // U+0080 to U+009F, which a terminal may obey, are C2 and then their own number.
+    if (byte < 0xA0 && text.ends_with('\xC2')) {
+      text.pop_back();
+      text += fmt::format("\\u{:04x}", byte);
+    } else {
+      text += static_cast<char>(byte);
+    }
+  }
+  return text + '\n';
+}
+
+}  // namespace coldbase::cli

@@ -1,0 +1,1 @@
+coldbase_library(explore coldbase_hbase coldbase_sql)

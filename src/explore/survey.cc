@@ -1,0 +1,123 @@
+#include "explore/survey.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "explore/characters.h"
+
+namespace coldbase::explore {
+namespace {
+
+constexpr std::string_view kRowMarker = "#row";
+constexpr std::string_view kKeyName = "row_key";
+// Beyond these, qualifiers are more likely data than names.
+constexpr std::size_t kMaxFamilyColumns = 200;
+constexpr std::size_t kMaxQualifierBytes = 255;
+// Well within what MariaDB allows a table, and one table option.
+constexpr std::size_t kMaxColumns = 1000;
+constexpr std::size_t kMaxMappingBytes = 16384;
+
+constexpr std::size_t kLeastKeyWidth = 255;
+constexpr std::size_t kMaxIndexedBytes = 3072;
+constexpr std::size_t kMaxIndexedCharacters = kMaxIndexedBytes / 4;
+constexpr std::size_t kMaxRowKeyBytes = 32767;
+
+template <typename Columns>
+bool HasRoom(const MappedTable& table, std::string_view family, const Columns& added) {
+  std::size_t bytes = 0;
+  for (const MappedColumn& column : table.columns) bytes += column.entry.size() + 1;
+  for (const auto& [qualifier, guess] : added)
+    bytes += family.size() + qualifier.size() + sizeof(":#b");
+  return bytes <= kMaxMappingBytes && table.columns.size() + added.size() <= kMaxColumns;
+}
+
+}  // namespace
+
+Survey::Survey(const std::vector<std::string>& families) {
+  for (const std::string& family : families) families_[family] = {};
+}
+
+void Survey::See(const hbase::Row& row) {
+  keys_are_text_ = keys_are_text_ && IsText(row.key);
+  longest_key_bytes_ = std::max(longest_key_bytes_, row.key.size());
+  for (const hbase::Cell& cell : row.cells) {
+    if (cell.qualifier != kRowMarker)
+      families_[std::string(cell.family)].See(cell.qualifier, cell.value);
+  }
+}
+
+void Survey::Family::See(std::string_view qualifier, std::string_view value) {
+  auto column = columns.find(qualifier);
+  if (column == columns.end() && qualifier.size() <= kMaxQualifierBytes && CanSpell(qualifier)) {
+    crowded = columns.size() == kMaxFamilyColumns;
+    if (!crowded) column = columns.emplace(qualifier, TypeGuess()).first;
+  }
+  if (column != columns.end()) {
+    column->second.See(value);
+    return;
+  }
+  has_others = true;
+  other_names_are_text = other_names_are_text && IsText(qualifier);
+  other_values_are_text = other_values_are_text && IsText(value);
+}
+
+MappedTable Survey::Design() const {
+  MappedTable table;
+  ColumnNames names;
+  AddKey(names, table);
+  for (const auto& [name, family] : families_) {
+    if (CanSpell(name)) {
+      AddFamily(name, family, names, table);
+    } else {
+      table.comments.push_back(
+          fmt::format("The family '{}' is left out: a mapping cannot spell its name.", name));
+    }
+  }
+  return table;
+}
+
+void Survey::AddKey(ColumnNames& names, MappedTable& table) const {
+  const std::string name = names.Take(kKeyName, kKeyName);
+  const std::size_t width = std::max(kLeastKeyWidth, 2 * longest_key_bytes_);
+  std::string type;
+  if (longest_key_bytes_ > kMaxIndexedBytes) {
+    type = fmt::format("VARBINARY({}) NOT NULL", kMaxRowKeyBytes);
+    table.comments.push_back(fmt::format(
+        "There is no PRIMARY KEY, as row keys are over {} bytes long: every query scans the table.",
+        kMaxIndexedBytes));
+  } else {
+    type = keys_are_text_ && longest_key_bytes_ <= kMaxIndexedCharacters
+               ? fmt::format("VARCHAR({}) COLLATE utf8mb4_nopad_bin",
+                             std::min(width, kMaxIndexedCharacters))
+               : fmt::format("VARBINARY({})", std::min(width, kMaxIndexedBytes));
+    table.primary_key = {name};
+  }
+  table.columns.push_back({name, type, ":key"});
+}
+
+void Survey::AddFamily(const std::string& name, const Family& family, ColumnNames& names,
+                       MappedTable& table) {
+  const bool apart = !family.crowded && HasRoom(table, name, family.columns);
+  bool values_are_text = family.other_values_are_text;
+  for (const auto& [qualifier, guess] : family.columns) {
+    if (apart) {
+      const TypeGuess::Type type = guess.Best();
+      table.columns.push_back({names.Take(qualifier, fmt::format("{}_{}", name, qualifier)),
+                               type.sql,
+                               fmt::format("{}:{}{}", name, qualifier, type.binary ? "#b" : "")});
+    } else {
+      values_are_text = values_are_text && guess.all_text();
+    }
+  }
+  if (apart && !family.has_others && !family.columns.empty()) return;
+
+  std::string entry = name + ':';
+  if (!family.other_names_are_text || !values_are_text) {
+    entry +=
+        fmt::format("#{}:{}", family.other_names_are_text ? 's' : 'b', values_are_text ? 's' : 'b');
+  }
+  table.columns.push_back({names.Take(name, name + "_cells"), "JSON", entry});
+}
+
+}  // namespace coldbase::explore

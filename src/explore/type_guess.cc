@@ -1,0 +1,141 @@
+#include "explore/type_guess.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <chrono>
+#include <cmath>
+
+#include "base/text.h"
+#include "explore/characters.h"
+
+namespace coldbase::explore {
+namespace {
+
+constexpr std::size_t kMaxDecimalDigits = 65;
+constexpr std::size_t kUsualDecimalDigits = 38;
+constexpr std::size_t kSpareDecimalDigits = 8;
+constexpr std::size_t kMaxDecimalScale = 30;
+constexpr std::size_t kMaxSecondDigits = 6;
+// A quarter of what TEXT and BLOB hold, since cells that were not sampled may be longer.
+constexpr std::size_t kMaxShortBytes = 16384;
+
+bool AllDigits(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, IsDigit);
+}
+
+// The parts before and after the first point.
+std::pair<std::string_view, std::string_view> AtPoint(std::string_view text) {
+  const std::size_t point = text.find('.');
+  if (point == std::string_view::npos) return {text, ""};
+  return {text.substr(0, point), text.substr(point + 1)};
+}
+
+bool IsInteger(std::string_view text) {
+  const auto number = ParseInteger(text);
+  return number && std::to_string(*number) == text;
+}
+
+// With no zero in front, and no sign that SQL would drop.
+bool IsDecimal(std::string_view text) {
+  if (text.starts_with('-')) {
+    text.remove_prefix(1);
+    if (text.find_first_not_of("0.") == std::string_view::npos) return false;
+  }
+  const auto [whole, fraction] = AtPoint(text);
+  return AllDigits(whole) && (whole == "0" || !whole.starts_with('0')) &&
+         (whole == text || AllDigits(fraction));
+}
+
+std::string AsJavaWrites(double number) {
+  const bool plain = number == 0 || (std::abs(number) >= 1e-3 && std::abs(number) < 1e7);
+  std::string text(32, ' ');
+  const auto format = plain ? std::chars_format::fixed : std::chars_format::scientific;
+  text.resize(std::to_chars(text.data(), text.data() + text.size(), number, format).ptr -
+              text.data());
+  std::string digits = text.substr(0, text.find('e'));
+  const std::string exponent =
+      plain ? "" : fmt::format("E{}", std::stoi(text.substr(digits.size() + 1)));
+  if (!Contains(digits, ".")) digits += ".0";
+  return digits + exponent;
+}
+
+// So that no digit is lost, and an identifier such as 12E45 stays text.
+bool IsDouble(std::string_view text) {
+  double number = 0;
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), number);
+  return read.ec == std::errc() && std::isfinite(number) && text != "-0.0" &&
+         AsJavaWrites(number) == text;
+}
+
+// In `shape`, a 0 stands for any digit.
+bool HasShape(std::string_view text, std::string_view shape) {
+  return std::ranges::equal(text, shape, [](char letter, char wanted) {
+    return wanted == '0' ? IsDigit(letter) : letter == wanted;
+  });
+}
+
+int DigitsAt(std::string_view text, std::size_t at, std::size_t count) {
+  return static_cast<int>(ParseInteger(text.substr(at, count)).value_or(0));
+}
+
+bool IsDate(std::string_view text) {
+  if (!HasShape(text, "0000-00-00")) return false;
+  const std::chrono::year year(DigitsAt(text, 0, 4));
+  return year >= std::chrono::year(1000) &&
+         (year / DigitsAt(text, 5, 2) / DigitsAt(text, 8, 2)).ok();
+}
+
+bool IsDateTime(std::string_view text) {
+  const auto [whole, fraction] = AtPoint(text);
+  return HasShape(whole, "0000-00-00 00:00:00") && IsDate(whole.substr(0, 10)) &&
+         DigitsAt(whole, 11, 2) < 24 && DigitsAt(whole, 14, 2) < 60 &&
+         DigitsAt(whole, 17, 2) < 60 &&
+         (whole == text || (AllDigits(fraction) && fraction.size() <= kMaxSecondDigits));
+}
+
+}  // namespace
+
+void TypeGuess::See(std::string_view cell) {
+  text_ = text_ && IsText(cell);
+  boolean_ = boolean_ && (cell == "true" || cell == "false");
+  integer_ = integer_ && IsInteger(cell);
+  decimal_ = decimal_ && IsDecimal(cell);
+  double_ = double_ && IsDouble(cell);
+  date_ = date_ && IsDate(cell);
+  datetime_ = datetime_ && IsDateTime(cell);
+
+  const auto [whole, fraction] = AtPoint(cell);
+  bytes_.See(cell.size());
+  whole_digits_.See(whole.size() - (whole.starts_with('-') ? 1 : 0));
+  fraction_digits_.See(fraction.size());
+}
+
+TypeGuess::Type TypeGuess::Best() const {
+  if (text_) return {BestForText()};
+  if (bytes_.Fixed() && bytes_.most == 4) return {"INT", true};
+  if (bytes_.Fixed() && bytes_.most == 8) return {"BIGINT", true};
+  return {bytes_.most > kMaxShortBytes ? "LONGBLOB" : "BLOB", true};
+}
+
+std::string TypeGuess::BestForText() const {
+  if (boolean_) return "BOOLEAN";
+  if (integer_) return "BIGINT";
+  if (date_) return "DATE";
+  const std::size_t scale = fraction_digits_.most;
+  if (datetime_) {
+    // Sqoop cuts trailing zeros, so fractions of several lengths do not tell how long they can be.
+    if (!fraction_digits_.Fixed()) return fmt::format("DATETIME({})", kMaxSecondDigits);
+    return scale == 0 ? "DATETIME" : fmt::format("DATETIME({})", scale);
+  }
+  const std::size_t digits = whole_digits_.most + scale;
+  const bool decimal = decimal_ && digits <= kMaxDecimalDigits && scale <= kMaxDecimalScale;
+  if (double_ && !(decimal && fraction_digits_.Fixed())) return "DOUBLE";
+  if (decimal) {
+    const bool usual = digits + kSpareDecimalDigits <= kUsualDecimalDigits;
+    return fmt::format("DECIMAL({},{})", usual ? kUsualDecimalDigits : kMaxDecimalDigits, scale);
+  }
+  return bytes_.most > kMaxShortBytes ? "LONGTEXT" : "TEXT";
+}
+
+}  // namespace coldbase::explore

@@ -1,0 +1,1 @@
+coldbase_test(explore coldbase_explore)
