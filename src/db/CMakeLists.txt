@@ -1,1 +1,1 @@
-coldbase_library(db coldbase_format coldbase_store)
+coldbase_library(db coldbase_cells)

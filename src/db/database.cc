@@ -58,6 +58,7 @@ Database::Database(std::unique_ptr<store::Store> store, const Settings& settings
       prepared_(std::move(prepared_file), storage_.journal, locks_),
       merger_(storage_),
       collector_(storage_),
+      applier_(storage_),
       next_sweep_(Deadline::Clock::now()) {
   if (!settings.background) return;
   tidier_.emplace([this](const std::stop_token& /*stop*/) { return Tidy(); });
@@ -65,16 +66,24 @@ Database::Database(std::unique_ptr<store::Store> store, const Settings& settings
     if (!storage_.journal.Current()) return false;
     return merger_.MergeOne([&] { return stop.stop_requested(); });
   });
+  if (!storage_.link) return;
+  background_applier_.emplace([this](const std::stop_token& stop) -> Result<bool> {
+    if (storage_.journal.Current()) CB_TRY(applier_.CatchUp([&] { return stop.stop_requested(); }));
+    return false;
+  });
 }
 
 Database::~Database() {
   if (tidier_) tidier_->RequestStop();
+  if (background_applier_) background_applier_->RequestStop();
   background_merger_.reset();
+  background_applier_.reset();
   tidier_.reset();
   // Failing costs no more than a crash does.
   static_cast<void>(Guarded([this]() -> Status {
     const Deadline deadline = storage_.settings.NewDeadline().AtMost(kBriefTry);
     CB_TRY(counters_.ReleaseUnused(deadline));
+    CB_TRY(applier_.Record(deadline));
     if (!storage_.journal.HasUncoveredWrites()) return {};
     CB_TRY(Sync(deadline));
     return storage_.journal.Checkpoint();
@@ -122,9 +131,14 @@ Result<std::shared_ptr<const Table>> Database::OpenTable(const std::string& name
   return *state->tables.Find(table->id);
 }
 
-bool Database::Made(const std::string& name) const {
+std::shared_ptr<const Table> Database::FindTable(const std::string& name) const {
   const auto [state, id] = names_.Lookup(name);
-  return id != 0 && state->Find(id)->creator == server();
+  return id == 0 ? nullptr : *state->tables.Find(id);
+}
+
+bool Database::Made(const std::string& name) const {
+  const std::shared_ptr<const Table> table = FindTable(name);
+  return table && table->creator == server();
 }
 
 Status Database::CreateTable(const std::string& name, const TableDefinition& definition,
@@ -165,11 +179,15 @@ Status Database::ProposeDefinition(const TableRef& table, const TableDefinition&
 }
 
 Result<std::shared_ptr<const Table>> Database::AdoptDefinition(const Table& table) {
+  // A new mapping may read the columns of earlier commits quite differently.
+  const bool remaps = table.design() != nullptr && table.design()->mapped();
+  if (remaps) CB_TRY(applier_.Drain(table.id, nullptr));
   const auto adopt = [&](const Catalog& catalog) -> Result<Operations> {
     const Table* now = catalog.Find(table.id);
     // Somebody else has been quicker.
     if (now == nullptr || now->defined_at != table.defined_at) return Operations();
     CB_TRY(CheckUnprepared(catalog, {table.id, table.defined_at}));
+    if (remaps && !now->indexes.front().empty()) return TableChanged();
     return Operations{db::AdoptDefinition{table.id}};
   };
   CB_ASSIGN(const Snapshot state,
@@ -256,6 +274,7 @@ Result<bool> Database::Tidy() {
     next_sweep_ = Deadline(Deadline::Clock::now());
     return Fail(reclaimed.error());
   }
+  CB_TRY(applier_.Record(storage_.settings.NewDeadline()));
   if (next_sweep_.Expired()) {
     CB_TRY(collector_.DropAbandonedTables());
     CB_TRY(collector_.Sweep());

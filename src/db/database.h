@@ -12,6 +12,7 @@
 #include "db/txn/lock_table.h"
 #include "db/txn/prepared_set.h"
 #include "db/txn/row_ids.h"
+#include "db/upkeep/applier.h"
 #include "db/upkeep/collector.h"
 #include "db/upkeep/merger.h"
 #include "db/upkeep/worker.h"
@@ -46,6 +47,8 @@ class Database {
 
   // kNoSuchTable if there is none. Uses the network only if it has to.
   Result<std::shared_ptr<const Table>> OpenTable(const std::string& name);
+  // Null if none is known to have this name, or to get it from the queue. No network.
+  std::shared_ptr<const Table> FindTable(const std::string& name) const;
   // Whether this server is known to have made a table that has this name. No network.
   bool Made(const std::string& name) const;
 
@@ -81,6 +84,7 @@ class Database {
   PreparedSet& prepared() { return prepared_; }
   Merger& merger() { return merger_; }
   Collector& collector() { return collector_; }
+  Applier& applier() { return applier_; }
 
  private:
   Status Admit(const Root& root);
@@ -99,9 +103,11 @@ class Database {
   PreparedSet prepared_;
   Merger merger_;
   Collector collector_;
+  Applier applier_;
   Deadline next_sweep_;
   std::optional<Worker> tidier_;
   std::optional<Worker> background_merger_;
+  std::optional<Worker> background_applier_;
 };
 
 }  // namespace coldbase::db

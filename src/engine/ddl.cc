@@ -1,12 +1,17 @@
 #include "engine/ddl.h"
 
+#include <fmt/format.h>
+
 #include <unistd.h>
 
 #include <filesystem>
 
 #include "base/log.h"
 #include "base/random.h"
+#include "cells/tables.h"
+#include "engine/cells/placement.h"
 #include "engine/engine.h"
+#include "engine/errors.h"
 #include "engine/session.h"
 #include "engine/table/refusals.h"
 #include "engine/table/table_layout.h"
@@ -60,11 +65,40 @@ Status DropPartition(THD* thd, const std::string& name, Drop drop) {
   return status.Is(ErrorCode::kUnreachable) ? drop(Patience::kUnchecked) : status;
 }
 
+// The journal has the change by now, so a failure only delays what other HBase clients see.
+void SettleCells(THD* thd, const hbase::TableName& name) {
+  if (TheEngine().recovering || Session::Of(thd).StoreIsAway()) return;
+  Session& session = Session::Of(thd);
+  const Status settled = session.Try([&]() -> Status {
+    CB_TRY(TheDatabase().Sync());
+    return TheDatabase().applier().Settle(name, session.LockWait().interrupted);
+  });
+  if (!settled)
+    Warn(thd, fmt::format("HBase table {} will follow later: {}", name.ToString(),
+                          settled.error().message));
+}
+
+Status BuildCells(THD* thd, const TableName& name, const hbase::TableName& table) {
+  Session& session = Session::Of(thd);
+  Status built = session.Try([&]() -> Status {
+    CB_ASSIGN(auto stored, TheDatabase().OpenTable(name.stored));
+    CB_TRY(TheDatabase().applier().Apply(stored->id, nullptr));
+    CB_ASSIGN(stored, TheDatabase().OpenTable(name.stored));
+    if (stored->built) return {};
+    return Fail(
+        ErrorCode::kAlreadyExists,
+        fmt::format("another table has just taken HBase table {}; name another", table.ToString()));
+  });
+  if (built) return {};
+  static_cast<void>(TheDatabase().DropTable(name.stored, Patience::kDontTry));
+  return Fail(WithoutDoubt(built.error()));
+}
+
 }  // namespace
 
 Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREATE_INFO& info) {
   CB_TRY(RefuseUnsupported(table, info));
-  CB_ASSIGN(const TableLayout layout, TableLayout::For(table));
+  CB_ASSIGN(TableLayout layout, TableLayout::For(table));
   const TableName name(path, TheDatabase().server());
   Session& session = Session::Of(thd);
   // No statement can reach a partition whose table has gone, as it has if a crash cut its DROP
@@ -75,10 +109,20 @@ Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREA
         [&] { return TheDatabase().RenameTable(name.stored, aside.name, Patience::kFail); }));
     Log(LogLevel::kWarning, aside.warning);
   }
+  const cells::Design* design = layout.design();
+  bool waits = false;
+  if (design != nullptr) {
+    CB_ASSIGN(waits, session.Try([&] { return PlaceCellTable(thd, name, table, layout); }));
+  }
   CB_TRY(session.Try([&] {
     return TheDatabase().CreateTable(name.stored, layout.definition, info.auto_increment_value,
                                      info.tmp_table());
   }));
+  if (design != nullptr && !waits) CB_TRY(BuildCells(thd, name, design->table()));
+  if (layout.mapped() && !layout.mapped_key) {
+    push_warning(thd, Sql_condition::WARN_LEVEL_NOTE, ER_UNKNOWN_ERROR,
+                 "without a PRIMARY KEY on the row key, every query scans the HBase table");
+  }
   if (TheEngine().embedded && session.FirstNote()) {
     push_warning(thd, Sql_condition::WARN_LEVEL_NOTE, ER_UNKNOWN_ERROR,
                  "hbase_uri is empty, so this table's rows stay on this server's disk, in the "
@@ -134,13 +178,35 @@ Result<bool> DropTable(THD* thd, const char* path) {
   // A failed ALTER drops its copy while the server's DDL log still calls that the table to keep, so
   // it must not linger there.
   const bool hurry = name.work_table && thd->is_error();
+  const std::shared_ptr<const db::Table> stored = TheDatabase().FindTable(name.stored);
+  const std::optional<cells::Design> design = stored ? stored->definition->cells : std::nullopt;
   const bool asked_for = !TheEngine().recovering && MayFail(thd, name);
   const Status status = !asked_for       ? Insist(thd, hurry, drop)
                         : name.partition ? DropPartition(thd, name.stored, drop)
                                          : Session::Of(thd).Try(drop_or_fail);
   if (status.Is(ErrorCode::kNoSuchTable)) return false;
   if (!status) return Fail(status.error());
+  if (design) SettleCells(thd, design->table());
   return true;
+}
+
+Status TruncateTable(THD* thd, const db::TableRef& table, const cells::Design* design) {
+  if (design != nullptr && design->external) {
+    return Fail(ErrorCode::kUnsupported,
+                "TRUNCATE of an EXTERNAL table is not supported; use DELETE, which removes the "
+                "mapped cells");
+  }
+  CB_TRY(TheDatabase().TruncateTable(table));
+  if (design != nullptr) SettleCells(thd, design->table());
+  return {};
+}
+
+Status RedesignCells(Session& session, const db::Table& table, const cells::Design& design) {
+  const cells::Link& link = TheDatabase().storage().link.value();
+  CB_TRY(TheDatabase().applier().Drain(table.id, session.LockWait().interrupted));
+  return design.external
+             ? cells::CheckMappable(link, design)
+             : cells::UpdateFamilies(link, design, table.indexes.size() > 1, table.Owner());
 }
 
 }  // namespace coldbase::engine

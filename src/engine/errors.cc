@@ -66,6 +66,11 @@ void Raise(const Error& error, std::string_view subject, myf flags) {
                   text.c_str());
 }
 
+void Warn(THD* thd, std::string_view text) {
+  push_warning(thd, Sql_condition::WARN_LEVEL_WARN, ER_GET_ERRMSG,
+               fmt::format("HBASE: {}", text).c_str());
+}
+
 std::string Subject(const TABLE_SHARE& share) {
   return fmt::format("table `{}`.`{}`", std::string_view(share.db.str, share.db.length),
                      std::string_view(share.table_name.str, share.table_name.length));

@@ -18,6 +18,8 @@ int ToHandlerError(THD* thd, const Error& error);
 // Sends the error to the client. `subject` says what it is about, and may be empty.
 void Raise(const Error& error, std::string_view subject, myf flags = 0);
 
+void Warn(THD* thd, std::string_view text);
+
 // "table `database`.`name`"
 std::string Subject(const TABLE_SHARE& share);
 

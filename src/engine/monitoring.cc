@@ -5,10 +5,10 @@
 #include <array>
 
 #include "base/traffic.h"
-#include "db/index/statistics.h"
+
+#include "base/guard.h"
 #include "engine/engine.h"
 #include "engine/errors.h"
-#include "engine/session.h"
 
 namespace coldbase::engine {
 namespace {
@@ -91,59 +91,6 @@ std::string StatusText() {
   return text;
 }
 
-// Takes the next part of a stored name off `rest`, in the user's spelling.
-void StoreNamePart(Field& field, std::string_view& rest, std::string_view separator) {
-  const std::size_t end = std::min(rest.find(separator), rest.size());
-  std::array<char, FN_REFLEN> name{};
-  const uint size = filename_to_tablename(std::string(rest.substr(0, end)).c_str(), name.data(),
-                                          name.size(), true);
-  field.store(name.data(), size, system_charset_info);
-  field.set_notnull();
-  rest.remove_prefix(std::min(end + separator.size(), rest.size()));
-}
-
-void StoreTable(TABLE& view, const db::Table& table) {
-  restore_record(&view, s->default_values);
-  std::string_view name = table.name;
-  StoreNamePart(*view.field[0], name, "/");
-  StoreNamePart(*view.field[1], name, "#P#");
-  if (!name.empty()) StoreNamePart(*view.field[2], name, "#SP#");
-  if (!name.empty()) StoreNamePart(*view.field[3], name, "/");
-  std::uint64_t runs = 0;
-  std::uint64_t all_bytes = 0;
-  std::uint64_t memory_bytes = 0;
-  for (const db::Layers& layers : table.indexes) {
-    all_bytes += db::StoredBytes(layers);
-    for (const db::Layer& layer : layers) {
-      runs += layer.run ? 1 : 0;
-      memory_bytes += layer.memory_bytes;
-    }
-  }
-  const std::uint64_t data_bytes = db::StoredBytes(table.indexes.front());
-  Field** field = view.field + 4;
-  for (const std::uint64_t number :
-       {table.rows, runs, data_bytes, all_bytes - data_bytes, memory_bytes}) {
-    (*field++)->store(static_cast<longlong>(number), true);
-  }
-}
-
-int FillTablesView(THD* thd, TABLE_LIST* view, Item* /*condition*/) {
-  if (check_global_access(thd, PROCESS_ACL)) return 1;
-  if (!TheEngine().database) return 0;
-  bool failed = false;
-  const Status status = Guarded([&]() -> Status {
-    CB_ASSIGN(const db::Snapshot state, Session::Of(thd).Try([] { return TheDatabase().Sync(); }));
-    state->tables.ForEach([&](db::TableId /*id*/, const auto& table) {
-      if (failed) return;
-      StoreTable(*view->table, *table);
-      failed = schema_table_store_record(thd, view->table);
-    });
-    return {};
-  });
-  if (!status) Raise(status.error(), "");
-  return failed || !status ? 1 : 0;
-}
-
 }  // namespace
 
 st_mysql_show_var* StatusVariables() {
@@ -157,26 +104,6 @@ bool ShowStatus(handlerton* /*hton*/, THD* thd, stat_print_fn* print, ha_stat_ty
   const auto text = Guarded([]() -> Result<std::string> { return StatusText(); });
   if (!text) Raise(text.error(), "");
   return !text || print(thd, STRING_WITH_LEN("HBASE"), "", 0, text->data(), text->size());
-}
-
-int InitializeTablesView(void* schema_table) {
-  using Show::Column;
-  static auto columns = std::to_array<ST_FIELD_INFO>({
-      Column("TABLE_SCHEMA", Show::Name(), NOT_NULL),
-      Column("TABLE_NAME", Show::Varchar(FN_REFLEN), NOT_NULL),
-      Column("PARTITION_NAME", Show::Name(), NULLABLE),
-      Column("SUBPARTITION_NAME", Show::Name(), NULLABLE),
-      Column("TABLE_ROWS", Show::ULonglong(), NOT_NULL),
-      Column("RUNS", Show::ULonglong(), NOT_NULL),
-      Column("DATA_BYTES", Show::ULonglong(), NOT_NULL),
-      Column("INDEX_BYTES", Show::ULonglong(), NOT_NULL),
-      Column("MEMORY_BYTES", Show::ULonglong(), NOT_NULL),
-      Show::CEnd(),
-  });
-  auto& table = *static_cast<ST_SCHEMA_TABLE*>(schema_table);
-  table.fields_info = columns.data();
-  table.fill_table = FillTablesView;
-  return 0;
 }
 
 }  // namespace coldbase::engine

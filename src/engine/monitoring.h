@@ -11,7 +11,4 @@ st_mysql_show_var* StatusVariables();
 // SHOW ENGINE HBASE STATUS. It never waits for the store.
 bool ShowStatus(handlerton* hton, THD* thd, stat_print_fn* print, ha_stat_type type);
 
-// Fills in the ST_SCHEMA_TABLE of information_schema.HBASE_TABLES.
-int InitializeTablesView(void* schema_table);
-
 }  // namespace coldbase::engine

@@ -6,6 +6,7 @@
 #include "engine/handler/handler.h"
 #include "engine/monitoring.h"
 #include "engine/partition_recovery.h"
+#include "engine/table_views.h"
 #include "engine/transaction_hooks.h"
 #include "engine/variables.h"
 
@@ -55,6 +56,7 @@ int Initialize(void* argument) {
   hton.flags = HTON_SUPPORTS_EXTENDED_KEYS;
   hton.show_status = ShowStatus;
   hton.table_options = TableOptions();
+  hton.field_options = FieldOptions();
   hton.signal_ddl_recovery_done = EndRecovery;
   InstallTransactionHooks(hton);
   return 0;
@@ -103,6 +105,21 @@ maria_declare_plugin(hbase) {
   "The rows, runs and bytes of each HBASE table",
   PLUGIN_LICENSE_GPL,
   coldbase::engine::InitializeView,
+  nullptr,
+  0x0001,
+  nullptr,
+  nullptr,
+  COLDBASE_VERSION,
+  MariaDB_PLUGIN_MATURITY_EXPERIMENTAL
+},
+{
+  MYSQL_INFORMATION_SCHEMA_PLUGIN,
+  &coldbase::engine::view_descriptor,
+  "HBASE_REGIONS",
+  "The Coldbase authors",
+  "The HBase regions of each HBASE table, and their servers",
+  PLUGIN_LICENSE_GPL,
+  coldbase::engine::InitializeRegionsView,
   nullptr,
   0x0001,
   nullptr,

@@ -7,6 +7,7 @@
 #include <my_global.h>
 #include <mysql/plugin.h>
 #include <sql_class.h>
+#include <compat56.h>
 #include <create_options.h>
 #include <field.h>
 #include <handler.h>

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "engine/engine.h"
+#include "engine/errors.h"
 #include "engine/variables.h"
 
 namespace coldbase::engine {
@@ -96,6 +97,7 @@ Status Session::Store(Work work) {
 Status Session::Prepare(bool all, std::string xid) {
   if ((!all && InTransaction()) || !transaction_.HasChanges()) return {};
   EndStatement();
+  prepared_cells_ = transaction_.CellTables();
   return Store([&]() -> Status {
     CB_ASSIGN(prepared_,
               transaction_.Prepare(std::move(xid), thd_->transaction->xid_state.is_explicit_XA()));
@@ -120,10 +122,29 @@ Status Session::FinishPrepared(bool commit) {
 Status Session::Commit(bool all) {
   EndStatement();
   if (!all && InTransaction()) return {};
-  if (prepared_) return FinishPrepared(true);
-  if (transaction_.HasChanges()) return Store([this] { return transaction_.Commit(); });
-  transaction_.RollBack();
+  if (!prepared_ && !transaction_.HasChanges()) {
+    transaction_.RollBack();
+    return {};
+  }
+  const std::vector<db::TableId> cells = prepared_ ? prepared_cells_ : transaction_.CellTables();
+  CB_TRY(prepared_ ? FinishPrepared(true) : Store([this] { return transaction_.Commit(); }));
+  if (!cells.empty()) ApplyCells(cells);
   return {};
+}
+
+void Session::ApplyCells(const std::vector<db::TableId>& tables) {
+  const char* const state = std::exchange(thd_->proc_info, "Writing cells to HBase");
+  for (const db::TableId table : tables) {
+    const Status applied = Try([&]() -> Status {
+      if (TheDatabase().prepared().overdue())
+        return Fail(ErrorCode::kUnreachable, "the journal has not answered");
+      return TheDatabase().applier().Apply(table, transaction_.lock_wait().interrupted);
+    });
+    if (!applied)
+      Warn(thd_, "the commit is stored, and will reach its HBase table later: " +
+                     applied.error().message);
+  }
+  thd_->proc_info = state;
 }
 
 Status Session::RollBack(bool all) {

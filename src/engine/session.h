@@ -32,6 +32,9 @@ class Session {
   Status Commit(bool all);
   Status RollBack(bool all);
   void PinSnapshot();
+  // Writes what has been committed to these CELLS tables to HBase, or warns that it will be later.
+  void ApplyCells(const std::vector<db::TableId>& tables);
+
   // Takes back what the statement has changed so far.
   void UndoStatement();
 
@@ -87,6 +90,7 @@ class Session {
   db::Transaction transaction_;
   std::optional<std::uint64_t> statement_mark_;
   std::optional<std::uint64_t> prepared_;
+  std::vector<db::TableId> prepared_cells_;
   std::vector<db::TableId> partitions_;
   std::vector<std::uint32_t> prefetched_indexes_;
   Error last_error_;

@@ -89,6 +89,18 @@ int Recover(handlerton* /*hton*/, XID* list, uint room) {
   return static_cast<int>(count);
 }
 
+std::vector<db::TableId> TablesOfPrepared(std::uint64_t id) {
+  const db::Snapshot state = TheDatabase().storage().journal.Current();
+  std::vector<db::TableId> tables;
+  if (const auto* prepared = state ? state->prepared.Find(id) : nullptr) {
+    for (const db::WriteRows& write : (*prepared)->writes) {
+      const db::Table* table = state->Find(write.table);
+      if (table != nullptr && table->design() != nullptr) tables.push_back(write.table);
+    }
+  }
+  return tables;
+}
+
 template <bool kCommit>
 int FinishByXid(handlerton* /*hton*/, XID* xid) {
   const Result<bool> found = Guarded([&]() -> Result<bool> {
@@ -101,7 +113,9 @@ int FinishByXid(handlerton* /*hton*/, XID* xid) {
     // The server's start does not wait for the store.
     std::optional<Deadline> deadline;
     if (!TheEngine().recovering) deadline = TheDatabase().storage().settings.NewDeadline();
+    const std::vector<db::TableId> tables = TablesOfPrepared(record->id);
     CB_TRY(prepared.Finish(record->id, deadline));
+    if (kCommit && deadline && current_thd != nullptr) Session::Of(current_thd).ApplyCells(tables);
     return true;
   });
   if (found) return *found ? 0 : kXaUnknown;

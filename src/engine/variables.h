@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 
+#include "cells/options.h"
 #include "db/settings.h"
 #include "engine/server.h"
 #include "store/open.h"
@@ -12,9 +13,10 @@ namespace coldbase::engine {
 
 enum class Layout : std::uint8_t { kPacked, kCells };
 
-// Both end in a null entry.
+// Each ends in a null entry.
 st_mysql_sys_var** SystemVariables();
 ha_create_table_option* TableOptions();
+ha_create_table_option* FieldOptions();
 
 // These hold what the variables say, once the server has read its options.
 store::Location StoreLocation();
@@ -25,5 +27,7 @@ bool CommitsToBlocks(THD* thd);
 bool TakesRowLocks(THD* thd);
 bool HasSnapshots(const TABLE_SHARE& share);
 Layout LayoutOf(const TABLE& table);
+cells::Options CellOptionsOf(const TABLE& table);
+cells::Options CellOptionsOf(const Field& field);
 
 }  // namespace coldbase::engine

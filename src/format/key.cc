@@ -18,6 +18,9 @@ constexpr std::uint8_t kMoreGroups = kGroupBytes + 1;
 constexpr std::uint8_t kNull = 0;
 constexpr std::uint8_t kPresent = 1;
 
+constexpr std::uint8_t kTerminator = 0;
+constexpr std::uint8_t kEscape = 1;
+
 // What every byte of a part is XORed with.
 std::uint64_t Inversion(const KeyPart& part) { return part.descending ? UINT64_MAX : 0; }
 
@@ -39,10 +42,32 @@ char* WriteGroups(char* to, std::string_view bytes, std::uint64_t inversion) {
   return to + kGroupStride;
 }
 
-// The most that WritePart touches.
-std::size_t PartBound(const Value& value) {
-  return 1 + (value.bytes.size() / kGroupBytes + 1) * kGroupStride;
+char* WriteEscaped(char* to, std::string_view bytes, std::uint64_t inversion) {
+  for (const char letter : bytes) {
+    const auto byte = static_cast<std::uint8_t>(letter);
+    if (byte <= kEscape) *to++ = Marker(kEscape, inversion);
+    *to++ = Marker(byte <= kEscape ? byte + 1 : byte, inversion);
+  }
+  *to++ = Marker(kTerminator, inversion);
+  return to;
 }
+
+// Appends what the bytes before a terminator stand for.
+bool Unescape(std::string_view escaped, std::uint64_t inversion, std::string& out) {
+  for (std::size_t i = 0; i < escaped.size(); ++i) {
+    char byte = Marker(escaped[i], inversion);
+    if (byte == kEscape) {
+      if (++i == escaped.size()) return false;
+      byte = static_cast<char>(Marker(escaped[i], inversion) - 1);
+      if (static_cast<std::uint8_t>(byte) > kEscape) return false;
+    }
+    out.push_back(byte);
+  }
+  return true;
+}
+
+// The most that WritePart touches.
+std::size_t PartBound(const Value& value) { return 1 + kGroupStride + 2 * value.bytes.size(); }
 
 inline char* WritePart(char* to, const Schema& schema, KeyPart part, const Value& value) {
   const Column& column = schema.columns[part.column];
@@ -51,7 +76,10 @@ inline char* WritePart(char* to, const Schema& schema, KeyPart part, const Value
     *to++ = Marker(value.null ? kNull : kPresent, inversion);
     if (value.null) return to;
   }
-  if (column.kind == ColumnKind::kBytes) return WriteGroups(to, value.bytes, inversion);
+  if (column.kind == ColumnKind::kBytes) {
+    return column.escaped ? WriteEscaped(to, value.bytes, inversion)
+                          : WriteGroups(to, value.bytes, inversion);
+  }
   StoreBig(to, value.integer ^ inversion, column.width);
   return to + column.width;
 }
@@ -61,6 +89,8 @@ std::size_t PartBytes(const Column& column, std::uint64_t inversion, std::string
   if (column.nullable && key.starts_with(Marker(kNull, inversion))) return 1;
   std::size_t size = column.nullable ? 1 : 0;
   if (column.kind == ColumnKind::kInteger) return size + column.width;
+  if (column.escaped)
+    return std::min(key.find(Marker(kTerminator, inversion), size), key.size()) + 1;
   size += kGroupStride;
   while (size <= key.size() && key[size - 1] == Marker(kMoreGroups, inversion)) {
     size += kGroupStride;
@@ -83,6 +113,36 @@ void AppendKey(std::string& out, const Schema& schema, Row row, std::size_t part
     for (const KeyPart part : key) to = WritePart(to, schema, part, row[part.column]);
     return to;
   });
+}
+
+bool ReadKey(std::string_view key, const Schema& schema, std::span<Value> row,
+             std::string& scratch) {
+  scratch.clear();
+  scratch.reserve(key.size());  // So that no view of it moves.
+  for (const KeyPart& part : schema.key) {
+    const Column& column = schema.columns[part.column];
+    const std::uint64_t inversion = Inversion(part);
+    const std::size_t size = PartBytes(column, inversion, key);
+    if (size > key.size()) return false;
+    std::string_view bytes = key.substr(0, size);
+    key.remove_prefix(size);
+    Value& value = row[part.column] = {};
+    if (column.nullable) {
+      value.null = bytes.front() == Marker(kNull, inversion);
+      if (value.null) continue;
+      bytes.remove_prefix(1);
+    }
+    if (column.kind == ColumnKind::kInteger) {
+      value.integer =
+          ByteReader(bytes).Fixed(column.width) ^ (inversion >> (64 - 8 * column.width));
+      continue;
+    }
+    const std::size_t start = scratch.size();
+    if (!column.escaped || !Unescape(bytes.substr(0, bytes.size() - 1), inversion, scratch))
+      return false;
+    value.bytes = std::string_view(scratch).substr(start);
+  }
+  return key.empty();
 }
 
 std::size_t CommonKeyParts(const Schema& schema, std::string_view left, std::string_view right) {

@@ -21,6 +21,11 @@ inline void AppendKey(std::string& out, const Schema& schema, Row row) {
   AppendKey(out, schema, row, schema.key.size());
 }
 
+// Sets the key's columns of `row`, which then borrow from `scratch`. False unless `key` is a whole
+// key whose byte strings are all escaped.
+bool ReadKey(std::string_view key, const Schema& schema, std::span<Value> row,
+             std::string& scratch);
+
 // How many leading parts two whole keys have in common.
 std::size_t CommonKeyParts(const Schema& schema, std::string_view left, std::string_view right);
 

@@ -37,6 +37,11 @@ class RecordWriter {
     const auto doubled = static_cast<std::uint64_t>(number) << 1;
     AppendVarint(out_, number < 0 ? ~doubled : doubled);
   }
+  template <typename T>
+    requires std::is_enum_v<T>
+  void Put(T choice) {
+    Put(static_cast<std::underlying_type_t<T>>(choice));
+  }
   void Put(const std::string& text) { AppendSized(out_, text); }
   void Put(const Schema& schema) { AppendSchema(out_, schema); }
 
@@ -80,6 +85,13 @@ class RecordReader {
   void Get(std::int64_t& number) {
     const std::uint64_t folded = in_.Varint();
     number = static_cast<std::int64_t>((folded & 1) != 0 ? ~(folded >> 1) : folded >> 1);
+  }
+  template <typename T>
+    requires std::is_enum_v<T>
+  void Get(T& choice) {
+    std::underlying_type_t<T> number = 0;
+    Get(number);
+    choice = static_cast<T>(number);
   }
   void Get(std::string& text) { text = in_.Sized(); }
   void Get(Schema& schema) { schema = ReadSchema(in_); }

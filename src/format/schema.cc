@@ -8,11 +8,12 @@ namespace {
 constexpr std::uint64_t kHoldsBytes = 1;
 constexpr std::uint64_t kNullable = 2;
 constexpr std::uint64_t kAbsentNull = 4;
+constexpr std::uint64_t kEscaped = 8;
 
 void AppendColumn(std::string& out, const Column& column) {
-  const std::uint64_t flags = (column.kind == ColumnKind::kBytes ? kHoldsBytes : 0) |
-                              (column.nullable ? kNullable : 0) |
-                              (column.absent_null ? kAbsentNull : 0);
+  const std::uint64_t flags =
+      (column.kind == ColumnKind::kBytes ? kHoldsBytes : 0) | (column.nullable ? kNullable : 0) |
+      (column.absent_null ? kAbsentNull : 0) | (column.escaped ? kEscaped : 0);
   AppendFixed(out, flags, 1);
   AppendFixed(out, column.width, 1);
   AppendVarint(out, column.absent_integer);
@@ -32,10 +33,12 @@ Column ReadColumn(ByteReader& reader) {
   column.kind = (flags & kHoldsBytes) != 0 ? ColumnKind::kBytes : ColumnKind::kInteger;
   column.nullable = (flags & kNullable) != 0;
   column.absent_null = (flags & kAbsentNull) != 0;
+  column.escaped = (flags & kEscaped) != 0;
   column.width = static_cast<std::uint8_t>(reader.Fixed(1));
   column.absent_integer = reader.Varint();
   column.absent_bytes = reader.Sized();
-  if (flags > (kHoldsBytes | kNullable | kAbsentNull) || !WellFormed(column)) reader.Reject();
+  if (flags > (kHoldsBytes | kNullable | kAbsentNull | kEscaped) || !WellFormed(column))
+    reader.Reject();
   return column;
 }
 

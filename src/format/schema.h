@@ -40,6 +40,8 @@ struct Column {
   bool absent_null = false;
   std::uint64_t absent_integer = 0;
   std::string absent_bytes;
+  // In a key, its bytes are escaped, not grouped, so that people and other programs can read them.
+  bool escaped = false;
 
   Value Absent() const { return {absent_integer, absent_bytes, absent_null}; }
   bool operator==(const Column&) const = default;

@@ -223,7 +223,7 @@ class Batch {
 
 Result<std::vector<Row>> GetRows(Cluster& cluster, const TableName& table,
                                  std::span<const std::string_view> keys, const Selection& columns,
-                                 Deadline deadline) {
+                                 const Versions& versions, Deadline deadline) {
   std::vector<Action> actions;
   actions.reserve(keys.size());
   for (const std::string_view key : keys) {
@@ -233,6 +233,7 @@ Result<std::vector<Row>> GetRows(Cluster& cluster, const TableName& table,
   const auto encode = [&](std::size_t index, pb::MultiRequest::Action& action, std::string&) {
     action.mutable_get()->set_row(std::string(keys[index]));
     Fill(*action.mutable_get()->mutable_columns(), columns);
+    FillVersions(*action.mutable_get(), versions);
   };
   return Batch(cluster, table, std::move(actions), encode).Run(deadline);
 }

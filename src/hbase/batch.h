@@ -15,7 +15,7 @@ namespace coldbase::hbase {
 // These keep the contracts of Client::Get and Client::Mutate.
 Result<std::vector<Row>> GetRows(Cluster& cluster, const TableName& table,
                                  std::span<const std::string_view> keys, const Selection& columns,
-                                 Deadline deadline);
+                                 const Versions& versions, Deadline deadline);
 Status MutateRows(Cluster& cluster, const TableName& table, std::span<const Mutation> mutations,
                   Durability durability, Deadline deadline);
 

@@ -15,13 +15,17 @@ constexpr std::size_t kKeyTailBytes = 8 + 1;
 constexpr std::size_t kKeyOverheadBytes = 2 + 1 + kKeyTailBytes;
 constexpr std::size_t kCellOverheadBytes = (3 * kSizeBytes) + kKeyOverheadBytes;
 
-constexpr std::uint64_t kPutType = 4;
-constexpr std::uint64_t kDeleteColumnType = 12;
 constexpr std::size_t kMaxFamilyBytes = 127;
 constexpr std::size_t kMaxMutationBytes = kMaxFrameBytes / 2;
 
 std::size_t KeyBytes(std::string_view row, const Cell& cell) {
   return kKeyOverheadBytes + row.size() + cell.family.size() + cell.qualifier.size();
+}
+
+bool IsKnown(Cell::Kind kind) {
+  using enum Cell::Kind;
+  return kind == kPut || kind == kDeleteVersion || kind == kDeleteFamilyVersion ||
+         kind == kDeleteColumn || kind == kDeleteFamily;
 }
 
 Failure Invalid(std::string message) {
@@ -64,20 +68,32 @@ std::size_t CellBlockBytes(const Mutation& mutation) {
 
 void AppendCells(std::string& block, const Mutation& mutation) {
   const bool put = mutation.kind == Mutation::Kind::kPut;
+  // Sized once: a load spends much of its time here.
+  const std::size_t start = block.size();
+  block.resize(start + CellBlockBytes(mutation));
+  char* to = block.data() + start;
+  const auto number = [&to](std::uint64_t value, std::size_t width) {
+    while (width > 0) *to++ = static_cast<char>(value >> (8 * --width));
+  };
+  const auto bytes = [&to](std::string_view text) { to = std::ranges::copy(text, to).out; };
   for (const Cell& cell : mutation.cells) {
     const std::size_t key_bytes = KeyBytes(mutation.row, cell);
-    const std::string_view value = put ? cell.value : std::string_view();
-    AppendFixed(block, (2 * kSizeBytes) + key_bytes + value.size(), kSizeBytes);
-    AppendFixed(block, key_bytes, kSizeBytes);
-    AppendFixed(block, value.size(), kSizeBytes);
-    AppendFixed(block, mutation.row.size(), 2);
-    block.append(mutation.row);
-    AppendFixed(block, cell.family.size(), 1);
-    block.append(cell.family).append(cell.qualifier);
-    AppendFixed(block, static_cast<std::uint64_t>(cell.timestamp), 8);
-    AppendFixed(block, put ? kPutType : kDeleteColumnType, 1);
-    block.append(value);
+    const Cell::Kind kind =
+        !put && cell.kind == Cell::Kind::kPut ? Cell::Kind::kDeleteColumn : cell.kind;
+    const std::string_view value = kind == Cell::Kind::kPut ? cell.value : std::string_view();
+    number((2 * kSizeBytes) + key_bytes + value.size(), kSizeBytes);
+    number(key_bytes, kSizeBytes);
+    number(value.size(), kSizeBytes);
+    number(mutation.row.size(), 2);
+    bytes(mutation.row);
+    number(cell.family.size(), 1);
+    bytes(cell.family);
+    bytes(cell.qualifier);
+    number(static_cast<std::uint64_t>(cell.timestamp), 8);
+    number(static_cast<std::uint64_t>(kind), 1);
+    bytes(value);
   }
+  block.resize(to - block.data());
 }
 
 std::optional<Row> RowReader::Next(std::size_t cell_count) {
@@ -98,7 +114,8 @@ std::optional<Row> RowReader::Next(std::size_t cell_count) {
     cell.qualifier = key.Bytes(key.rest().size() - std::min(key.rest().size(), kKeyTailBytes));
     cell.timestamp = static_cast<std::int64_t>(key.Fixed(8));
     cell.value = whole.Bytes(value_bytes);
-    const bool sound = key.Fixed(1) == kPutType && key.Finished() && whole.Finished();
+    cell.kind = static_cast<Cell::Kind>(key.Fixed(1));
+    const bool sound = IsKnown(cell.kind) && key.Finished() && whole.Finished();
     if (!sound || row_key.empty() || row_key != row.key) return std::nullopt;
   }
   row.storage.push_back(storage_);

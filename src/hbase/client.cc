@@ -65,13 +65,14 @@ Client::Client(std::unique_ptr<Cluster> cluster) : cluster_(std::move(cluster)) 
 Client::~Client() = default;
 
 Result<std::vector<Row>> Client::Get(const TableName& table, std::span<const std::string_view> keys,
-                                     const Selection& columns, Deadline deadline) {
-  return GetRows(*cluster_, table, keys, columns, deadline);
+                                     const Selection& columns, Deadline deadline,
+                                     const Versions& versions) {
+  return GetRows(*cluster_, table, keys, columns, versions, deadline);
 }
 
 Result<Row> Client::Get(const TableName& table, std::string_view key, const Selection& columns,
                         Deadline deadline) {
-  CB_ASSIGN(std::vector<Row> rows, GetRows(*cluster_, table, {&key, 1}, columns, deadline));
+  CB_ASSIGN(std::vector<Row> rows, GetRows(*cluster_, table, {&key, 1}, columns, {}, deadline));
   return std::move(rows.front());
 }
 

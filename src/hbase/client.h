@@ -28,7 +28,8 @@ class Client {
 
   // One row for each key, in order.
   Result<std::vector<Row>> Get(const TableName& table, std::span<const std::string_view> keys,
-                               const Selection& columns, Deadline deadline);
+                               const Selection& columns, Deadline deadline,
+                               const Versions& versions = {});
   Result<Row> Get(const TableName& table, std::string_view key, const Selection& columns,
                   Deadline deadline);
 
@@ -45,6 +46,9 @@ class Client {
                         const Mutation& mutation, Durability durability, Deadline deadline);
 
   Scanner OpenScanner(TableName table, Scan scan);
+  std::unique_ptr<Scanner> NewScanner(TableName table, Scan scan) {
+    return std::make_unique<Scanner>(*cluster_, std::move(table), std::move(scan));
+  }
   Admin admin() { return Admin(*cluster_); }
 
  private:

@@ -28,10 +28,20 @@ inline constexpr std::int64_t kServerTime = std::numeric_limits<std::int64_t>::m
 
 // Owns nothing: its bytes are those of the Row that it is in, or of whoever is writing it.
 struct Cell {
+  // All but a put are markers, which hide puts by timestamp, even puts that are written later.
+  enum class Kind : std::uint8_t {
+    kPut = 4,
+    kDeleteVersion = 8,
+    kDeleteFamilyVersion = 10,
+    kDeleteColumn = 12,  // Up to the timestamp.
+    kDeleteFamily = 14,  // Likewise.
+  };
+
   std::string_view family;
   std::string_view qualifier;
   std::string_view value;
   std::int64_t timestamp = kServerTime;
+  Kind kind = Kind::kPut;
 };
 
 // A row as it was at one moment. A row that does not exist has no cells and no key.
@@ -55,14 +65,23 @@ struct Columns {
   std::vector<std::string> qualifiers;
 };
 
-// What to read of each row: the newest version of these columns, or of all if it is empty.
+// What to read of each row: these columns, or all if it is empty.
 using Selection = std::vector<Columns>;
+
+// Which versions of each column to read: the newest `count` with `from <= timestamp < to`.
+struct Versions {
+  static constexpr std::uint32_t kAll = std::numeric_limits<std::int32_t>::max();
+
+  std::uint32_t count = 1;
+  std::int64_t from = 0;
+  std::int64_t to = kServerTime;
+};
 
 // An atomic change to one row. The bytes that it points to must last until the call returns.
 struct Mutation {
   enum class Kind : std::uint8_t {
-    kPut,
-    kDeleteColumns,  // Every version, up to its timestamp, of each cell's column.
+    kPut,            // It may have markers among its cells.
+    kDeleteColumns,  // A cell that is not a marker counts as kDeleteColumn.
     kDeleteRow,      // Takes no cells.
   };
 
@@ -95,6 +114,8 @@ struct Scan {
   bool keys_only = false;  // Cells come with empty values.
   std::size_t limit = std::numeric_limits<std::size_t>::max();
   std::size_t reply_bytes = std::size_t{2} << 20;  // Roughly; a larger row takes several replies.
+  Versions versions;
+  bool raw = false;  // With markers, and with what they hide. Only whole families can be selected.
 };
 
 // A range of a table's rows, and the server that held it when it was looked up.

@@ -14,6 +14,13 @@ namespace coldbase::hbase {
 void Fill(pb::Table& message, const TableName& table);
 void Fill(pb::RegionName& message, std::string_view region_name);
 void Fill(google::protobuf::RepeatedPtrField<pb::Columns>& message, const Selection& columns);
+// For a pb::Get or a pb::Scan.
+void FillVersions(auto& message, const Versions& versions) {
+  if (versions.count != 1) message.set_versions(versions.count);
+  if (versions.from == 0 && versions.to == kServerTime) return;
+  message.mutable_times()->set_from(versions.from);
+  message.mutable_times()->set_to(versions.to);
+}
 // The cells are not included: they go in the request's cell block.
 void Fill(pb::Mutation& message, const Mutation& mutation, Durability durability);
 

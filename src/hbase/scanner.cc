@@ -22,6 +22,12 @@ void FillScan(pb::Scan& message, const Scan& scan, bool include_from) {
   message.set_include_start_row(scan.reversed ? scan.to.empty() : include_from);
   message.set_stop_row(scan.reversed ? scan.from : scan.to);
   message.set_include_stop_row(scan.reversed);
+  FillVersions(message, scan.versions);
+  if (scan.raw) {
+    pb::Scan::Setting& raw = *message.add_settings();
+    raw.set_name("_raw_");
+    raw.set_value("\xFF");
+  }
   if (scan.keys_only) {
     pb::KeyOnlyFilter filter;
     filter.set_length_as_value(false);
@@ -62,12 +68,28 @@ Result<std::vector<Row>> Scanner::Next(Deadline deadline) {
   return std::vector<Row>();
 }
 
+void Scanner::ReadAhead(Deadline deadline) {
+  if (finished_ || session_.ahead) return;
+  // Next meets any trouble again, and deals with it.
+  const Deadline call = cluster_.RetryUntil(deadline).ForCall();
+  if (Locate(call)) session_.ahead = Ask(call);
+}
+
+Attempt<void> Scanner::Locate(Deadline deadline) {
+  if (session_.region) return {};
+  const std::string& key = rest_.reversed ? rest_.to : rest_.from;
+  const Side side = rest_.reversed ? Side::kBefore : Side::kAt;
+  CB_ATTEMPT(session_.region, cluster_.locator.Locate(table_, key, side, deadline));
+  return {};
+}
+
+Transport::Pending Scanner::Ask(Deadline deadline) {
+  return cluster_.transport.Start(session_.region->server,
+                                  {.method = "Scan", .message = NextRequest()}, deadline);
+}
+
 Attempt<std::vector<Row>> Scanner::Step(const Retry& retry) {
-  if (!session_.region) {
-    const std::string& key = rest_.reversed ? rest_.to : rest_.from;
-    const Side side = rest_.reversed ? Side::kBefore : Side::kAt;
-    CB_ATTEMPT(session_.region, cluster_.locator.Locate(table_, key, side, retry.ForCall()));
-  }
+  if (const auto located = Locate(retry.ForCall()); !located) return Faulted(located.error());
   auto rows = Exchange(retry.ForCall());
   if (!rows) {
     cluster_.locator.Report(session_.region, rows.error());
@@ -78,9 +100,8 @@ Attempt<std::vector<Row>> Scanner::Step(const Retry& retry) {
 
 Attempt<std::vector<Row>> Scanner::Exchange(Deadline deadline) {
   const RegionPtr region = session_.region;
-  CB_ATTEMPT(const Reply reply,
-             cluster_.transport.Call(region->server, {.method = "Scan", .message = NextRequest()},
-                                     deadline));
+  std::optional<Transport::Pending> ahead = std::exchange(session_.ahead, std::nullopt);
+  CB_ATTEMPT(const Reply reply, ahead ? ahead->Wait() : Ask(deadline).Wait());
   CB_ATTEMPT(ScanPage page, ReadScanPage(region->server, reply));
   if (!session_.id) {
     if (!page.message.has_scanner_id()) return Faulted(Malformed(region->server));
@@ -111,7 +132,7 @@ std::string Scanner::NextRequest() {
     Fill(*request.mutable_region(), session_.region->name);
     FillScan(*request.mutable_scan(), rest_, include_from_);
   }
-  request.set_max_results(kMaxCount);
+  request.set_max_results(std::min(page_rows_, kMaxCount));
   if (rest_.limit <= kMaxCount) request.set_row_limit(static_cast<std::uint32_t>(rest_.limit));
   request.set_accept_partial_rows(true);
   request.set_accept_heartbeats(true);

@@ -10,6 +10,7 @@
 #include "base/result.h"
 #include "hbase/data.h"
 #include "hbase/fault.h"
+#include "hbase/transport.h"
 
 namespace coldbase::hbase {
 
@@ -30,6 +31,12 @@ class Scanner {
 
   // The next rows; none only at the end. After a failure, another call carries on from there.
   Result<std::vector<Row>> Next(Deadline deadline);
+  // Asks for the next rows without waiting for them, so that the server works while the caller
+  // does.
+  void ReadAhead(Deadline deadline);
+  bool finished() const { return finished_; }
+  // The most that one reply from now on brings.
+  void set_page_rows(std::size_t rows) { page_rows_ = rows; }
 
  private:
   // A scanner on a server. It is dropped at any fault: a request that is sent to it twice can skip
@@ -39,8 +46,11 @@ class Scanner {
     std::optional<std::uint64_t> id;
     std::uint64_t sequence = 0;
     std::optional<Row> unfinished;
+    std::optional<Transport::Pending> ahead;
   };
 
+  Attempt<void> Locate(Deadline deadline);
+  Transport::Pending Ask(Deadline deadline);
   Attempt<std::vector<Row>> Step(const Retry& retry);
   Attempt<std::vector<Row>> Exchange(Deadline deadline);
   std::string NextRequest();
@@ -55,6 +65,7 @@ class Scanner {
   Scan rest_;  // Its range and its limit shrink as rows are given out.
   bool include_from_ = true;
   bool finished_ = false;
+  std::size_t page_rows_ = SIZE_MAX;
   Session session_;
 };
 

@@ -52,6 +52,7 @@ class GuardedStore final : public Store {
   explicit GuardedStore(std::unique_ptr<Store> store) : store_(std::move(store)) {}
 
   std::string Describe() const override { return store_->Describe(); }
+  const Cluster* cluster() const override { return store_->cluster(); }
 
   Status Prepare(Deadline deadline) override {
     return Write([&] { return store_->Prepare(deadline); });

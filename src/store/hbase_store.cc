@@ -42,9 +42,11 @@ class HBaseStore final : public Store {
         tables_(location.hbase_namespace),
         durability_(location.sync_writes ? hbase::Durability::kSynced
                                          : hbase::Durability::kFlushed),
-        client_(std::move(client)) {}
+        client_(std::move(client)),
+        cluster_{*client_, location.hbase_namespace, durability_} {}
 
   std::string Describe() const override { return description_; }
+  const Cluster* cluster() const override { return &cluster_; }
 
   Status Prepare(Deadline deadline) override { return PrepareTables(*client_, tables_, deadline); }
 
@@ -144,6 +146,7 @@ class HBaseStore final : public Store {
   const hbase::Selection tag_column_ = Select({kTagColumn});
   const hbase::Selection slot_columns_ = Select({kBodyColumn, kTagColumn});
   const std::unique_ptr<hbase::Client> client_;
+  const Cluster cluster_;
 };
 
 }  // namespace

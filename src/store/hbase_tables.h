@@ -7,6 +7,7 @@
 #include "base/deadline.h"
 #include "base/result.h"
 #include "hbase/client.h"
+#include "store/store.h"
 
 namespace coldbase::store {
 
@@ -17,9 +18,6 @@ inline constexpr std::string_view kBytesColumn = "v";
 // In `journal`.
 inline constexpr std::string_view kTagColumn = "t";
 inline constexpr std::string_view kBodyColumn = "b";
-
-// The table attribute that marks a table as Coldbase's own. Its value is the layout's version.
-inline constexpr std::string_view kOwnerAttribute = "coldbase.store";
 
 struct HBaseTables {
   explicit HBaseTables(const std::string& space)

@@ -11,6 +11,7 @@
 
 #include "base/deadline.h"
 #include "base/result.h"
+#include "hbase/client.h"
 
 namespace coldbase::store {
 
@@ -31,6 +32,16 @@ struct Slot {
   bool operator==(const Slot&) const = default;
 };
 
+// Where a store is in HBase, for tables that are kept beside it.
+struct Cluster {
+  hbase::Client& client;
+  std::string space;
+  hbase::Durability durability;
+};
+
+// The attribute that marks an HBase table as one of a store's two. Its value is their version.
+inline constexpr std::string_view kOwnerAttribute = "coldbase.store";
+
 // Thread-safe. Every call may use the network and returns by its deadline. A write that returns
 // success is synced. Reads see every write that has returned. An absent key is nullopt, never an
 // error; a store that cannot be reached is kUnreachable, never absence.
@@ -40,6 +51,8 @@ class Store {
 
   // Where the store is, for messages. Holds no secret.
   virtual std::string Describe() const = 0;
+  // Null if the store is not in HBase.
+  virtual const Cluster* cluster() const { return nullptr; }
 
   // Makes whatever the store lacks, and is harmless to repeat or to race. Comes before other calls.
   // A store that has blocks and has lost its journal, or the reverse, is kMissing and is left

@@ -1,5 +1,7 @@
 #include "db/catalog/catalog.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace coldbase::db {
@@ -15,6 +17,8 @@ const Layers* Table::LayersOf(std::uint32_t index_id, std::size_t position) cons
   }
   return position < all.size() ? &indexes[position] : nullptr;
 }
+
+std::string Table::Owner() const { return fmt::format("{:016x}-{}", id, emptied_at); }
 
 const Table* Catalog::Find(TableId id) const {
   const auto* table = tables.Find(id);

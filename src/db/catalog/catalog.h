@@ -25,11 +25,13 @@ struct TableState {
   std::uint64_t rows = 0;
   std::uint64_t auto_increment = 0;  // Every value below this is used or reserved.
   SessionId temporary_in = 0;        // For a temporary table, the session that it ends with.
+  bool built = false;    // It is a CELLS table whose HBase tables are there to be read and written.
+  bool dropped = false;  // It is EXTERNAL, and stays only until its commits are applied.
 
   static auto Fields(auto& self) {
     return std::tie(self.id, self.name, self.creator, self.defined_at, self.emptied_at,
                     self.created_ms, self.updated_ms, self.rows, self.auto_increment,
-                    self.temporary_in);
+                    self.temporary_in, self.built, self.dropped);
   }
 };
 
@@ -40,6 +42,11 @@ struct Table : TableState {
 
   // Of the index with this id, which is most likely at `position`. Null if there is none.
   const Layers* LayersOf(std::uint32_t index_id, std::size_t position) const;
+
+  // Null unless it is a CELLS table.
+  const cells::Design* design() const { return definition->cells ? &*definition->cells : nullptr; }
+  // What its HBase tables are marked with. TRUNCATE changes it.
+  std::string Owner() const;
 
   // Keeps the definition alive.
   std::shared_ptr<const format::Schema> SchemaOf(std::size_t index) const {
@@ -68,16 +75,31 @@ struct LooseRun {
   }
 };
 
+// HBase tables that may be there, and that no table needs any more.
+struct Leftover {
+  std::string owner;
+  std::string space;
+  std::string name;
+  ServerId server = 0;  // Which is to delete them.
+
+  hbase::TableName table() const { return {space, name}; }
+  static auto Fields(auto& self) {
+    return std::tie(self.owner, self.space, self.name, self.server);
+  }
+};
+
 struct Catalog {
   std::uint64_t number = 0;  // Of the last entry applied.
   std::uint64_t next_layer_id = 1;
   std::uint64_t next_row_id = 0;
   std::uint64_t memory_bytes = 0;  // Of all memory tables.
+  std::uint64_t cell_stamp = 0;    // The last timestamp given to a commit's cells.
   SharedMap<TableId, std::shared_ptr<const Table>> tables;
   SharedMap<std::string, TableId> names;
   SharedMap<RunId, LooseRun> loose_runs;
   SharedMap<ServerId, std::uint64_t> acknowledged_names;
   SharedMap<std::uint64_t, std::shared_ptr<const PrepareWrites>> prepared;
+  SharedMap<std::string, Leftover> leftovers;  // By owner.
 
   // Null if there is none. They last as long as the catalog.
   const Table* Find(TableId id) const;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
 
+#include "cells/design.h"
 #include "format/key.h"
 #include "format/schema.h"
 
@@ -43,8 +45,10 @@ struct TableDefinition {
   std::vector<IndexDefinition> indexes;
   // The engine's own account of the table. Kept, never read, by this layer.
   std::string engine_data;
+  // Set for LAYOUT=CELLS. The layers then hold only the commits that HBase may not have yet.
+  std::optional<cells::Design> cells;
 
-  static auto Fields(auto& self) { return std::tie(self.indexes, self.engine_data); }
+  static auto Fields(auto& self) { return std::tie(self.indexes, self.engine_data, self.cells); }
   bool operator==(const TableDefinition&) const = default;
 
   // Appends the primary key of the row that an entry of this index stands for.

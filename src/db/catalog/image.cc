@@ -6,7 +6,7 @@ namespace coldbase::db {
 namespace {
 
 LayerImage ToImage(const Layer& layer) {
-  LayerImage image{.id = layer.id, .open = layer.open};
+  LayerImage image{.id = layer.id, .open = layer.open, .stamp = layer.stamp};
   if (layer.run) {
     image.run = *layer.run;
   } else {
@@ -16,7 +16,7 @@ LayerImage ToImage(const Layer& layer) {
 }
 
 Result<Layer> FromImage(LayerImage image, const format::Schema& schema) {
-  Layer layer{.id = image.id, .open = image.open};
+  Layer layer{.id = image.id, .open = image.open, .stamp = image.stamp};
   if (image.run) {
     layer.run = std::make_shared<const Run>(std::move(*image.run));
   } else {
@@ -31,7 +31,8 @@ Result<Layer> FromImage(LayerImage image, const format::Schema& schema) {
 CatalogImage ToImage(const Catalog& catalog) {
   CatalogImage image{.number = catalog.number,
                      .next_layer_id = catalog.next_layer_id,
-                     .next_row_id = catalog.next_row_id};
+                     .next_row_id = catalog.next_row_id,
+                     .cell_stamp = catalog.cell_stamp};
   catalog.tables.ForEach([&](TableId /*id*/, const auto& table) {
     TableImage& copy = image.tables.emplace_back();
     copy.state = static_cast<const TableState&>(*table);
@@ -49,13 +50,17 @@ CatalogImage ToImage(const Catalog& catalog) {
   });
   catalog.prepared.ForEach(
       [&](std::uint64_t /*id*/, const auto& prepared) { image.prepared.push_back(*prepared); });
+  catalog.leftovers.ForEach([&](const std::string& /*owner*/, const Leftover& leftover) {
+    image.leftovers.push_back(leftover);
+  });
   return image;
 }
 
 Result<Catalog> FromImage(CatalogImage image) {
   Catalog catalog{.number = image.number,
                   .next_layer_id = image.next_layer_id,
-                  .next_row_id = image.next_row_id};
+                  .next_row_id = image.next_row_id,
+                  .cell_stamp = image.cell_stamp};
   for (TableImage& stored : image.tables) {
     if (stored.indexes.size() != stored.definition.indexes.size()) {
       return Fail(ErrorCode::kCorrupt, "a table's layers do not match its indexes");
@@ -72,9 +77,10 @@ Result<Catalog> FromImage(CatalogImage image) {
         catalog.memory_bytes += layers.back().memory_bytes;
       }
     }
-    catalog.names.Set(table->name, table->id);
+    if (!table->dropped) catalog.names.Set(table->name, table->id);
     catalog.tables.Set(table->id, table);
   }
+  for (const Leftover& leftover : image.leftovers) catalog.leftovers.Set(leftover.owner, leftover);
   for (const LooseRun& run : image.loose_runs) catalog.loose_runs.Set(run.id, run);
   for (const auto& [server, token] : image.acknowledged_names) {
     catalog.acknowledged_names.Set(server, token);

@@ -17,8 +17,11 @@ struct LayerImage {
   std::optional<Run> run;
   std::string rows;  // Of a memory table, as in IndexChanges.
   bool open = false;
+  std::uint64_t stamp = 0;
 
-  static auto Fields(auto& self) { return std::tie(self.id, self.run, self.rows, self.open); }
+  static auto Fields(auto& self) {
+    return std::tie(self.id, self.run, self.rows, self.open, self.stamp);
+  }
 };
 
 struct TableImage {
@@ -47,10 +50,13 @@ struct CatalogImage {
   std::vector<AcknowledgementImage> acknowledged_names;
   std::uint64_t next_row_id = 0;
   std::vector<PrepareWrites> prepared;
+  std::uint64_t cell_stamp = 0;
+  std::vector<Leftover> leftovers;
 
   static auto Fields(auto& self) {
     return std::tie(self.number, self.next_layer_id, self.tables, self.loose_runs,
-                    self.acknowledged_names, self.next_row_id, self.prepared);
+                    self.acknowledged_names, self.next_row_id, self.prepared, self.cell_stamp,
+                    self.leftovers);
   }
 };
 

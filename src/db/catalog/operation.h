@@ -148,11 +148,37 @@ struct AcknowledgeNames {
   static auto Fields(auto& self) { return std::tie(self.token); }
 };
 
+// A CELLS table's HBase tables have been made. What it holds by now counts as one commit.
+struct BuildCells {
+  TableId table = 0;
+  static auto Fields(auto& self) { return std::tie(self.table); }
+};
+
+// HBase has the table's commits up to this timestamp, so their layers go.
+struct ApplyCells {
+  TableId table = 0;
+  std::uint64_t stamp = 0;
+  static auto Fields(auto& self) { return std::tie(self.table, self.stamp); }
+};
+
+// Later commits get timestamps above this one.
+struct RaiseCellStamp {
+  std::uint64_t stamp = 0;
+  static auto Fields(auto& self) { return std::tie(self.stamp); }
+};
+
+// The HBase tables with this mark have been deleted.
+struct ForgetLeftover {
+  std::string owner;
+  static auto Fields(auto& self) { return std::tie(self.owner); }
+};
+
 // The position in this list is stored: add at the end only.
 using Operation =
     std::variant<CreateTable, DropTable, RenameTable, TruncateTable, WriteRows, SetAutoIncrement,
                  ReserveRun, ForgetRun, SealMemoryTable, ReplaceLayers, AcknowledgeNames,
-                 ReserveRowIds, PrepareWrites, FinishPrepared, ProposeDefinition, AdoptDefinition>;
+                 ReserveRowIds, PrepareWrites, FinishPrepared, ProposeDefinition, AdoptDefinition,
+                 BuildCells, ApplyCells, RaiseCellStamp, ForgetLeftover>;
 using Operations = std::vector<Operation>;
 
 struct JournalEntry {

@@ -28,14 +28,23 @@ class Replayer {
     table->auto_increment = create.auto_increment;
     table->definition = std::make_shared<const TableDefinition>(create.definition);
     table->indexes.resize(create.definition.indexes.size());
+    table->built = table->design() != nullptr && table->design()->external;
     catalog_.tables.Set(table->id, table);
     return Name(*table, create.name);
   }
 
   Status operator()(const DropTable& drop) {
     CB_ASSIGN(Table * table, Edit(drop.table));
-    for (const Layers& layers : table->indexes) Retire(layers);
     catalog_.names.Erase(table->name);
+    // Those who share the HBase table are owed its commits.
+    if (table->design() != nullptr && table->design()->external &&
+        !table->indexes.front().empty()) {
+      table->dropped = true;
+      table->temporary_in = 0;
+      table->defined_at = entry_.number;
+      return {};
+    }
+    Empty(*table);
     catalog_.tables.Erase(drop.table);
     return {};
   }
@@ -48,7 +57,7 @@ class Replayer {
 
   Status operator()(const TruncateTable& truncate) {
     CB_ASSIGN(Table * table, Edit(truncate.table));
-    for (Layers& layers : table->indexes) Retire(std::exchange(layers, {}));
+    Empty(*table);
     table->emptied_at = entry_.number;
     table->updated_ms = entry_.time_ms;
     table->rows = 0;
@@ -60,11 +69,14 @@ class Replayer {
     CB_ASSIGN(Table * table, Edit(write.table));
     if (write.indexes.size() != table->indexes.size()) return Misfit("its indexes differ");
     table->rows += write.added_rows;
+    // Others add rows to a CELLS table, and SQL may delete them.
+    if (table->built && static_cast<std::int64_t>(table->rows) < 0) table->rows = 0;
     table->auto_increment = std::max(table->auto_increment, write.auto_increment);
     table->updated_ms = entry_.time_ms;
     for (std::size_t index = 0; index < write.indexes.size(); ++index) {
       CB_TRY(Write(write.indexes[index], table->definition->indexes[index].schema,
                    table->indexes[index]));
+      if (table->built) Stamp(table->indexes[index]);
     }
     return {};
   }
@@ -95,11 +107,13 @@ class Replayer {
     CB_ASSIGN(Layers * layers, EditIndex(replace.table, replace.index));
     const std::span<const Layer> replaced = FindLayers(*layers, replace.layers);
     if (replaced.empty()) return Misfit("the layers that it replaces are not there");
+    const std::uint64_t stamp = replaced.back().stamp;
     Retire(replaced);
     const auto first = layers->begin() + (replaced.data() - layers->data());
     const auto place = layers->erase(first, first + std::ssize(replaced));
     if (!replace.run) return {};
     CB_ASSIGN(Layer layer, Publish(*replace.run));
+    layer.stamp = stamp;
     layers->insert(place, std::move(layer));
     return {};
   }
@@ -163,7 +177,54 @@ class Replayer {
     return {};
   }
 
+  Status operator()(const BuildCells& build) {
+    CB_ASSIGN(Table * table, Edit(build.table));
+    table->built = true;
+    for (Layers& layers : table->indexes) Stamp(layers);
+    return {};
+  }
+
+  Status operator()(const ApplyCells& apply) {
+    CB_ASSIGN(Table * table, Edit(apply.table));
+    for (Layers& layers : table->indexes) {
+      const auto later = std::ranges::upper_bound(layers, apply.stamp, {}, &Layer::stamp);
+      Retire({layers.begin(), later});
+      layers.erase(layers.begin(), later);
+    }
+    if (table->dropped && table->indexes.front().empty()) catalog_.tables.Erase(apply.table);
+    return {};
+  }
+
+  Status operator()(const RaiseCellStamp& raise) {
+    catalog_.cell_stamp = std::max(catalog_.cell_stamp, raise.stamp);
+    return {};
+  }
+
+  Status operator()(const ForgetLeftover& forget) {
+    catalog_.leftovers.Erase(forget.owner);
+    return {};
+  }
+
  private:
+  // Gives the layers that have no timestamp this entry's.
+  void Stamp(Layers& layers) {
+    if (!std::exchange(stamped_, true))
+      catalog_.cell_stamp = std::max(catalog_.cell_stamp + 1, entry_.time_ms);
+    for (auto layer = layers.rbegin(); layer != layers.rend() && layer->stamp == 0; ++layer) {
+      layer->stamp = catalog_.cell_stamp;
+      layer->open = false;
+    }
+  }
+
+  void Empty(Table& table) {
+    for (Layers& layers : table.indexes) Retire(std::exchange(layers, {}));
+    const cells::Design* design = table.design();
+    if (design == nullptr || design->external) return;
+    catalog_.leftovers.Set(table.Owner(),
+                           {table.Owner(), design->space, design->name, entry_.server});
+    table.built = false;
+  }
+
   void MarkRuns(const WriteRows& write, bool LooseRun::* flag) {
     for (const IndexChanges& changes : write.indexes) {
       for (const Run& run : changes.runs) {
@@ -240,6 +301,7 @@ class Replayer {
 
   const JournalEntry& entry_;
   Catalog& catalog_;
+  bool stamped_ = false;
 };
 
 }  // namespace

@@ -44,7 +44,7 @@ Status IndexCursor::Find(std::string_view key) {
   heading_ = Heading::kNone;
   for (const auto& layer : layers_) {
     if (!layer->MayContain(key)) continue;
-    CB_TRY(layer->Seek(key));
+    CB_TRY(layer.get() == base_ ? base_->Find(key) : layer->Seek(key));
     if (!layer->Valid() || layer->key() != key) continue;
     if (deletions_ == Deletions::kShow || !layer->deleted()) current_ = layer.get();
     break;
@@ -56,6 +56,11 @@ Status IndexCursor::Position(std::string_view key, Heading heading) {
   current_ = nullptr;
   heading_ = heading;
   active_.clear();
+  if (base_ != nullptr) {
+    const std::string end = PrefixEnd(prefix_);
+    base_->Confine(std::max(low_, prefix_),
+                   high_.empty() || (!end.empty() && end < high_) ? end : high_);
+  }
   for (const auto& layer : layers_) {
     if (!prefix_.empty() && !layer->MayContain(prefix_)) continue;
     CB_TRY(heading == Heading::kForward ? layer->Seek(key) : layer->SeekBefore(key));

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "db/index/base_cursor.h"
 #include "db/index/layer.h"
 #include "db/run/run_cursor.h"
 
@@ -22,6 +23,26 @@ class IndexCursor {
   IndexCursor(BlockReader& reader, std::shared_ptr<const format::Schema> schema,
               std::span<const Layer> layers, Deletions deletions = Deletions::kSkip,
               Caching caching = Caching::kUse);
+
+  // Puts an HBase table under the layers.
+  void Underlay(std::unique_ptr<BaseCursor> base) {
+    base_ = base.get();
+    layers_.push_back(std::move(base));
+  }
+  // Null if there is none.
+  BaseCursor* base() const { return base_; }
+  // As BaseCursor's. Outside the bounds, any entry may be left out from now on.
+  void Want(std::span<const std::uint32_t> columns) {
+    if (base_ != nullptr) base_->Want(columns);
+  }
+  void Confine(std::string_view low, std::string_view high) {
+    low_ = low;
+    high_ = high;
+  }
+  // Zero for an entry that is still in a layer.
+  std::int64_t written_at() const {
+    return base_ != nullptr && current_ == base_ ? base_->written_at() : 0;
+  }
 
   // Passes over those entries of the oldest `layers` layers for which `hidden`, if set, says so.
   // Find does not.
@@ -74,6 +95,9 @@ class IndexCursor {
   std::vector<std::unique_ptr<Cursor>> layers_;  // The newest first.
   std::vector<Cursor*> active_;                  // Those with entries still ahead, in that order.
   Cursor* current_ = nullptr;
+  BaseCursor* base_ = nullptr;
+  std::string low_;
+  std::string high_;
   Heading heading_ = Heading::kNone;
   Deletions deletions_;
   Filter hidden_;

@@ -18,6 +18,8 @@ struct Layer {
   std::size_t memory_entries = 0;
   std::size_t memory_bytes = 0;
   bool open = false;  // Later commits add to this memory table.
+  // The timestamp of its commit's cells, once a CELLS table is built. Otherwise zero.
+  std::uint64_t stamp = 0;
 
   std::uint64_t entries() const { return run ? run->entries : memory_entries; }
   // False only if no key begins with `prefix`.

@@ -2,18 +2,51 @@
 
 #include <algorithm>
 
+#include "db/index/cell_cursor.h"
+
 namespace coldbase::db {
+
+namespace {
+
+std::optional<cells::Link> LinkTo(const store::Store& store, const Settings& settings) {
+  if (store.cluster() == nullptr) return std::nullopt;
+  return cells::Link{*store.cluster(), [&settings] { return settings.NewDeadline(); }};
+}
+
+}  // namespace
 
 Storage::Storage(store::Store& backing, const Settings& all_settings, ServerId server,
                  Journal::Observer observer)
     : store(backing),
       settings(all_settings),
+      link(LinkTo(store, settings)),
       journal(store, settings, server, std::move(observer)),
       reservations(journal, settings),
       reader(store, settings, [this](RunId run) -> Result<bool> {
         CB_ASSIGN(const Snapshot state, journal.Sync(settings.NewDeadline()));
         return !std::ranges::binary_search(state->NeededRuns(), run);
       }) {}
+
+Layers Storage::Unapplied(const Table& table, std::uint32_t index) const {
+  const Layers& layers = table.indexes[index];
+  if (!table.built) return layers;
+  return {std::ranges::upper_bound(layers, applied.Of(table.id), {}, &Layer::stamp), layers.end()};
+}
+
+std::unique_ptr<IndexCursor> Storage::OpenIndex(const Table& table, std::uint32_t index,
+                                                const Layers& own, Caching caching) {
+  Layers layers = Unapplied(table, index);
+  layers.insert(layers.end(), own.begin(), own.end());
+  auto cursor = std::make_unique<IndexCursor>(reader, table.SchemaOf(index), layers,
+                                              Deletions::kSkip, caching);
+  if (table.built) {
+    const IndexDefinition& definition = table.definition->indexes[index];
+    cursor->Underlay(
+        std::make_unique<CellCursor>(link.value(), *table.design(), definition.schema,
+                                     index == 0 ? std::nullopt : std::optional(definition.id)));
+  }
+  return cursor;
+}
 
 Result<std::unique_ptr<RunWriter>> Storage::NewRun(const format::Schema& schema, Outbox* outbox) {
   Outbox alone;

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "db/index/index_cursor.h"
+#include "db/journal/applied_stamps.h"
 #include "db/journal/journal.h"
 #include "db/journal/reservations.h"
 #include "db/run/block_reader.h"
@@ -34,8 +35,16 @@ struct Storage {
                                    std::span<const Layer> layers, Deletions deletions,
                                    const std::function<Status(IndexCursor&)>& on_entry);
 
+  // The index's layers, less those that HBase is known to have.
+  Layers Unapplied(const Table& table, std::uint32_t index) const;
+  // The index as committed, with `own` above it.
+  std::unique_ptr<IndexCursor> OpenIndex(const Table& table, std::uint32_t index, const Layers& own,
+                                         Caching caching = Caching::kUse);
+
   store::Store& store;
   const Settings& settings;
+  const std::optional<cells::Link> link;  // Only a store in HBase has CELLS tables.
+  AppliedStamps applied;
   Journal journal;
   Reservations reservations;
   BlockReader reader;

@@ -1,5 +1,7 @@
 #include "db/txn/table_writes.h"
 
+#include "cells/changes.h"
+
 #include <algorithm>
 
 #include "format/key.h"
@@ -8,9 +10,6 @@
 namespace coldbase::db {
 namespace {
 
-// Keys in random order cost a block each once they outgrow the cache. Past this many lookups, a
-// load sorts first and compares afterwards.
-constexpr std::uint64_t kLookupsBeforeDeferring = 10'000;
 constexpr std::size_t kBytesPerOvertakenRow = 112;
 
 }  // namespace
@@ -20,7 +19,8 @@ TableWrites::TableWrites(WriteContext& context, const Table& table)
       ref_{table.id, table.defined_at},
       emptied_at_(table.emptied_at),
       temporary_(table.temporary_in != 0),
-      definition_(table.definition) {
+      definition_(table.definition),
+      unique_(context.storage) {
   indexes_.reserve(table.indexes.size());
   for (std::size_t index = 0; index < table.indexes.size(); ++index) {
     indexes_.emplace_back(context.storage, context.marks, table.SchemaOf(index));
@@ -48,7 +48,9 @@ Status TableWrites::Insert(IndexEntries row, bool may_defer) {
     if (unique && !indexes_[index].unchecked()) CB_TRY(CheckAbsent(index, key_, may_defer));
   }
   CB_TRY(NoteIfOvertaken(row[0]));
-  for (std::uint32_t index = 0; index < indexes_.size(); ++index) Put(index, row[index], false, 1);
+  CB_ASSIGN(const format::Row noted, WithChanges({}, row[0]));
+  for (std::uint32_t index = 0; index < indexes_.size(); ++index)
+    Put(index, index == 0 ? noted : row[index], false, 1);
   ++changes_;
   return {};
 }
@@ -70,11 +72,18 @@ Status TableWrites::Update(IndexEntries old_row, IndexEntries new_row) {
     });
   };
   CB_ASSIGN(const bool overtaken, NoteIfOvertaken(old_row[0]));
-  if (!same_key(0)) CB_TRY(NoteIfOvertaken(new_row[0]));
+  if (!same_key(0)) {
+    CB_TRY(NoteIfOvertaken(new_row[0]));
+    erased_ = true;
+  }
+  CB_ASSIGN(const format::Row noted,
+            WithChanges(same_key(0) ? old_row[0] : format::Row(), new_row[0]));
+  // Index entries must expire with their row.
+  const bool rewrite = overtaken || (definition_->cells && definition_->cells->lifetime_s != 0);
   for (std::uint32_t index = 0; index < indexes_.size(); ++index) {
-    if (index > 0 && !overtaken && unchanged(index)) continue;
+    if (index > 0 && !rewrite && unchanged(index)) continue;
     if (!same_key(index)) Put(index, old_row[index], true, 0);
-    Put(index, new_row[index], false, 0);
+    Put(index, index == 0 ? noted : new_row[index], false, 0);
   }
   ++changes_;
   return {};
@@ -87,12 +96,42 @@ Status TableWrites::Delete(IndexEntries row) {
   }
   CB_TRY(NoteIfOvertaken(row[0]));
   for (std::uint32_t index = 0; index < indexes_.size(); ++index) Put(index, row[index], true, -1);
+  erased_ = true;
   ++changes_;
   return {};
 }
 
+Result<format::Row> TableWrites::WithChanges(format::Row old_row, format::Row row) {
+  if (!definition_->cells || (old_row.empty() && !erased_)) return row;
+  const cells::Design& design = *definition_->cells;
+  const std::uint32_t slot = design.Find(cells::Role::kChanges);
+  const Snapshot state = context_.storage.journal.Current();
+  CB_ASSIGN(const Table* table, Resolve(*state));
+  noted_.resize(row.size());
+  note_.clear();
+  // Only the transaction's last version of the row is applied, so it speaks for the earlier ones.
+  key_.clear();
+  format::AppendKey(key_, Definition(0).schema, row);
+  if (!old_row.empty() && indexes_.front().MayContain(key_)) {
+    Layers own;
+    indexes_.front().AppendLayers(own);
+    IndexCursor earlier(context_.storage.reader, table->SchemaOf(0), own);
+    CB_TRY(earlier.Find(key_));
+    if (earlier.Valid()) {
+      CB_TRY(earlier.Read({&slot, 1}, noted_));
+      note_ = noted_[slot].bytes;
+      if (note_.empty()) return row;
+    }
+  }
+  // So does the last commit's, until the table is built.
+  cells::AddChanges(note_, design, old_row, row, !table->built);
+  std::ranges::copy(row, noted_.begin());
+  noted_[slot] = format::Value::Bytes(note_);
+  return noted_;
+}
+
 Result<bool> TableWrites::NoteIfOvertaken(format::Row row) {
-  if (!context_.snapshot || indexes_.size() == 1) return false;
+  if (!context_.snapshot || definition_->cells || indexes_.size() == 1) return false;
   const Snapshot state = context_.storage.journal.Current();
   CB_ASSIGN(const Table* newest, Resolve(*state));
   const Table* seen = context_.snapshot->Find(ref_.id);
@@ -153,74 +192,38 @@ void TableWrites::Put(std::uint32_t index, format::Row entry, bool deleted, int 
   indexes_[index].Add(key_, encoded_, added_rows);
 }
 
-// The key is locked by now, so the newest state has whatever this server committed for it.
 Status TableWrites::CheckAbsent(std::uint32_t index, std::string_view unique_key, bool may_defer) {
   const Snapshot newest = context_.storage.journal.Current();
-  CB_ASSIGN(const Table* table, Resolve(*newest));
-  Layers layers;
-  for (const Layer& layer : table->indexes[index]) {
-    if (layer.MayContain(unique_key)) layers.push_back(layer);
-  }
-  if (layers.empty() && !indexes_[index].MayContain(unique_key)) return {};
-  if (may_defer && ++lookups_ > kLookupsBeforeDeferring) {
-    indexes_[index].BeginUnchecked();
-    return {};
-  }
-  indexes_[index].AppendLayers(layers);
-  IndexCursor cursor(context_.storage.reader, table->SchemaOf(index), layers);
-  CB_TRY(index == 0 ? cursor.Find(unique_key) : cursor.SeekWithin(unique_key, unique_key));
-  return cursor.Valid() ? Reject(index, cursor) : Status();
+  CB_TRY(Resolve(*newest));
+  CB_ASSIGN(const auto holder, unique_.Find(*newest->tables.Find(ref_.id), index, indexes_[index],
+                                            unique_key, may_defer));
+  return holder ? Reject(index, *holder) : Status();
 }
 
 Failure TableWrites::Reject(std::uint32_t index, IndexCursor& holder) {
-  std::vector<format::Value> entry;
-  CB_TRY(holder.ReadAll(entry));
   context_.duplicate = {.table = ref_.id, .index = index};
-  definition_->AppendPrimaryKey(context_.duplicate.primary_key, index, entry);
+  if (index == 0) {
+    context_.duplicate.primary_key = holder.key();
+  } else {
+    std::vector<format::Value> entry;
+    CB_TRY(holder.ReadAll(entry));
+    definition_->AppendPrimaryKey(context_.duplicate.primary_key, index, entry);
+  }
   return Fail(ErrorCode::kDuplicateKey, "duplicate key");
 }
 
 Status TableWrites::CheckDeferred() {
-  lookups_ = 0;
+  unique_.EndLoad();
   for (std::uint32_t index = 0; index < indexes_.size(); ++index) {
-    if (indexes_[index].unchecked()) CB_TRY(CheckDeferred(index));
+    IndexWrites& own = indexes_[index];
+    if (!own.unchecked()) continue;
+    CB_TRY(own.Spill());
+    const Snapshot newest = context_.storage.journal.Current();
+    CB_ASSIGN(const Table* table, Resolve(*newest));
+    CB_ASSIGN(const auto holder, unique_.FindAmongUnchecked(*table, index, own));
+    if (holder) return Reject(index, *holder);
+    own.EndUnchecked();
   }
-  return {};
-}
-
-Status TableWrites::CheckDeferred(std::uint32_t index) {
-  CB_TRY(indexes_[index].Spill());
-  const IndexWrites::Unchecked split = indexes_[index].SplitUnchecked();
-  const Snapshot newest = context_.storage.journal.Current();
-  CB_ASSIGN(const Table* table, Resolve(*newest));
-  Layers below = table->indexes[index];
-  below.insert(below.end(), split.earlier.begin(), split.earlier.end());
-  BlockReader& reader = context_.storage.reader;
-  IndexCursor existing(reader, table->SchemaOf(index), below);
-  IndexCursor inserted(reader, table->SchemaOf(index), split.inserted, Deletions::kShow,
-                       Caching::kBypass);
-  CB_TRY(inserted.Seek(split.repeated_key.value_or("")));
-  if (split.repeated_key && inserted.Valid()) return Reject(index, inserted);
-
-  const IndexDefinition& definition = Definition(index);
-  std::vector<std::uint32_t> key_columns;
-  key_columns.reserve(definition.schema.key.size());
-  for (const format::KeyPart& part : definition.schema.key) key_columns.push_back(part.column);
-  std::vector<format::Value> entry(definition.schema.columns.size());
-  std::string key;
-  std::string previous;
-  while (inserted.Valid()) {
-    CB_TRY(inserted.Read(key_columns, entry));
-    key.clear();
-    if (definition.AppendUniqueKey(key, entry)) {
-      if (key == previous || inserted.Shadows()) return Reject(index, inserted);
-      CB_TRY(existing.SeekWithin(key, key));
-      if (existing.Valid()) return Reject(index, inserted);
-      previous.swap(key);
-    }
-    CB_TRY(inserted.Next());
-  }
-  indexes_[index].EndUnchecked();
   return {};
 }
 

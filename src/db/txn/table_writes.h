@@ -11,6 +11,7 @@
 #include "db/catalog/catalog.h"
 #include "db/txn/index_writes.h"
 #include "db/txn/lock_table.h"
+#include "db/txn/unique_check.h"
 
 namespace coldbase::db {
 
@@ -64,6 +65,7 @@ class TableWrites {
   IndexCursor::Filter OvertakenEntries(std::uint32_t index) const;
 
   bool temporary() const { return temporary_; }
+  bool in_cells() const { return definition_->cells.has_value(); }
   std::span<IndexWrites> indexes() { return indexes_; }
   std::size_t memory_bytes() const;
   std::uint64_t changes() const { return changes_; }
@@ -77,7 +79,8 @@ class TableWrites {
   // Locks the entry's unique key, and leaves it in `key`. False if it has none.
   Result<bool> LockUnique(std::uint32_t index, format::Row entry, std::string& key);
   Status CheckAbsent(std::uint32_t index, std::string_view unique_key, bool may_defer);
-  Status CheckDeferred(std::uint32_t index);
+  // The row of a CELLS table, saying which cells to write. `old_row` is empty for a new key.
+  Result<format::Row> WithChanges(format::Row old_row, format::Row row);
   // Whether the snapshot's version of the row is not the newest.
   Result<bool> NoteIfOvertaken(format::Row row);
   Failure Reject(std::uint32_t index, IndexCursor& holder);
@@ -91,7 +94,10 @@ class TableWrites {
   std::vector<IndexWrites> indexes_;
   std::uint64_t auto_increment_ = 0;
   std::uint64_t changes_ = 0;  // Rows inserted, updated or deleted.
-  std::uint64_t lookups_ = 0;  // Made by the current load.
+  UniqueCheck unique_;
+  bool erased_ = false;  // A row has been deleted, so HBase may have cells under a new row's key.
+  std::vector<format::Value> noted_;
+  std::string note_;
   struct Overtaken {
     std::uint64_t mark = 0;
     std::uint64_t change = 0;

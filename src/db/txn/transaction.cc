@@ -61,12 +61,17 @@ Result<std::unique_ptr<IndexCursor>> Transaction::Read(const TableRef& ref, std:
   CB_TRY(view == View::kSnapshot ? TakeSnapshot() : EnsureFresh());
   const Snapshot state = context_.storage.journal.Current();
   CB_ASSIGN(const Table* newest, state->Resolve(ref));
+  TableWrites* own = writes_.Find(ref.id);
+  Layers layers;
+  if (newest->design() != nullptr) {
+    if (own != nullptr) own->indexes()[index].AppendLayers(layers);
+    return context_.storage.OpenIndex(*newest, index, layers, caching);
+  }
   CB_ASSIGN(const Table* table, TableIn(view, *newest));
   // An older definition has the same index, perhaps elsewhere and with fewer columns.
   const Layers* committed = table->LayersOf(newest->definition->indexes[index].id, index);
   if (committed == nullptr) return TableChanged();
-  TableWrites* own = writes_.Find(ref.id);
-  Layers layers = *committed;
+  layers = *committed;
   if (own != nullptr) own->indexes()[index].AppendLayers(layers);
   auto cursor = std::make_unique<IndexCursor>(context_.storage.reader, newest->SchemaOf(index),
                                               layers, Deletions::kSkip, caching);
@@ -170,6 +175,8 @@ void Transaction::RollBackTo(std::uint64_t mark) {
 }
 
 Result<std::size_t> Transaction::Seal() {
+  for (const TableId table : CellTables())
+    CB_TRY(database_.applier().CheckWritable(table, context_.wait.interrupted));
   CB_TRY(database_.merger().MakeRoom());
   return writes_.Seal(commit_to_runs_ ? 0 : context_.storage.settings.inline_bytes);
 }

@@ -16,7 +16,7 @@ class Database;
 
 enum class View : std::uint8_t {
   kSnapshot,  // The commits before the transaction's first such read.
-  kNewest,    // Every commit that this server knows of, for reads that lock.
+  kNewest,    // Every commit that this server knows of: for reads that lock, and for CELLS tables.
 };
 
 // Differs whenever a kNewest view of the table may differ.
@@ -77,6 +77,8 @@ class Transaction {
   // After kDuplicateKey.
   const Duplicate& duplicate() const { return context_.duplicate; }
   bool HasChanges() const { return writes_.HasChanges(); }
+  // The CELLS tables that it changes, which the Applier should be given after the commit.
+  std::vector<TableId> CellTables() const { return writes_.CellTables(); }
   // What the transaction has done to the table's row count.
   std::int64_t AddedRows(TableId table);
 

@@ -13,6 +13,14 @@ bool WriteSet::HasChanges() const {
   return !std::ranges::all_of(tables_, [](const auto& item) { return item.second.empty(); });
 }
 
+std::vector<TableId> WriteSet::CellTables() const {
+  std::vector<TableId> ids;
+  for (const auto& [id, writes] : tables_) {
+    if (writes.in_cells() && !writes.empty()) ids.push_back(id);
+  }
+  return ids;
+}
+
 Result<TableWrites*> WriteSet::Open(const TableRef& ref) {
   if (TableWrites* writes = Find(ref.id)) return writes;
   const Snapshot newest = context_.storage.journal.Current();

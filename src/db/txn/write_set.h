@@ -16,6 +16,7 @@ class WriteSet {
   // Null if the table has no changes.
   TableWrites* Find(TableId table);
   bool HasChanges() const;
+  std::vector<TableId> CellTables() const;
 
   // Makes room, and then lets `change` loose on the table's TableWrites.
   template <typename Change>

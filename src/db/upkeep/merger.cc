@@ -41,7 +41,9 @@ Choice PickFlush(const Catalog& catalog, std::uint64_t limit_bytes) {
       }
       const Choice choice{whole.table, whole.index, {&layer, 1}};
       const bool frees_space = run_entries > 2 * whole.table->rows + 1024;
-      if ((!layer.open || frees_space) && urgent.table == nullptr) urgent = choice;
+      // A stamped one is about to be applied.
+      if ((!layer.open || frees_space) && layer.stamp == 0 && urgent.table == nullptr)
+        urgent = choice;
       if (largest.table == nullptr || layer.memory_bytes > largest.layers[0].memory_bytes) {
         largest = choice;
       }
@@ -93,7 +95,8 @@ Result<bool> Merger::MergeOne(const Interrupted& interrupted) {
     std::erase_if(troubled_, [](const auto& item) { return item.second.Expired(); });
     std::size_t deepest = 0;
     ForEachIndex(*state, [&](const Choice& whole) {
-      if (whole.layers.size() <= deepest || troubled_.contains({whole.table->id, whole.index}) ||
+      if (whole.table->built || whole.layers.size() <= deepest ||
+          troubled_.contains({whole.table->id, whole.index}) ||
           PickMerge(whole.layers, whole.table->rows).empty()) {
         return;
       }
@@ -163,7 +166,7 @@ Result<bool> Merger::Replace(const Table& table, std::uint32_t index, std::span<
     return Fail(ErrorCode::kInterrupted, "interrupted");
   };
   // A deletion has done its work once nothing older lies beneath it.
-  const bool oldest = layers.data() == table.indexes[index].data();
+  const bool oldest = !table.built && layers.data() == table.indexes[index].data();
   auto merged = storage_.Merge(table.SchemaOf(index), layers,
                                oldest ? Deletions::kSkip : Deletions::kShow, poll);
   if (overtaken || merged.Is(ErrorCode::kSnapshotTooOld)) return false;

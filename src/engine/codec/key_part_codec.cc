@@ -18,13 +18,14 @@ bool SortsBytewise(const CHARSET_INFO& charset) {
 
 }  // namespace
 
-Result<KeyPartCodec> KeyPartCodec::For(const KEY_PART_INFO& part) {
+Result<KeyPartCodec> KeyPartCodec::For(const KEY_PART_INFO& part, bool readable) {
   using Form = FieldCodec::Form;
   // A prefix part points at a shortened copy of its field.
   const Field& field = *part.field->table->field[part.field->field_index];
   CB_ASSIGN(FieldCodec field_codec, FieldCodec::For(field));
   KeyPartCodec codec(std::move(field_codec));
   codec.image_size_ = part.length;
+  codec.readable_ = readable;
 
   const Form form = codec.field_.form_;
   Status status;
@@ -104,6 +105,7 @@ format::Value KeyPartCodec::SortValue(format::Value value, std::string& scratch)
   if (collation_) {
     scratch.clear();
     collation_->AppendSortValue(scratch, value.bytes);
+    if (readable_) scratch = WeightWriter::Readable(scratch);
     return format::Value::Bytes(scratch);
   }
   // Negative zero is stored just below zero, and is the same key.

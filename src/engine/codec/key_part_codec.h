@@ -21,8 +21,8 @@ namespace coldbase::engine {
 // serves every thread and every record buffer.
 class KeyPartCodec {
  public:
-  // `part` belongs to a TABLE.
-  static Result<KeyPartCodec> For(const KEY_PART_INFO& part);
+  // `part` belongs to a TABLE. With `readable`, the weights of ASCII text look like that text.
+  static Result<KeyPartCodec> For(const KEY_PART_INFO& part, bool readable);
 
   // True when the sort value is what the column's FieldCodec reads, so it need not be stored.
   bool is_field_value() const { return method_ == Method::kPlain && covers_field(); }
@@ -60,6 +60,7 @@ class KeyPartCodec {
 
   FieldCodec field_;
   Method method_ = Method::kPlain;
+  bool readable_ = false;
   std::size_t image_size_ = 0;         // In a key buffer, without the null byte and the length.
   std::size_t prefix_characters_ = 0;  // Zero for the whole field.
   const CHARSET_INFO* charset_ = nullptr;

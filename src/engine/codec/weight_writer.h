@@ -33,6 +33,24 @@ class WeightWriter {
 
   void Finish() { Put(pad_ + kEnd); }
 
+  // Another spelling of what was written, in the same order, in which a weight above a space's is
+  // itself if it is ASCII.
+  static std::string Readable(std::string_view symbols) {
+    std::string text;
+    while (!symbols.empty()) {
+      const auto first = static_cast<std::uint8_t>(symbols.front());
+      const std::size_t size = first < kTwoBytes ? 1 : first < 0xFE ? 2 : first - 0xFE + 3;
+      if (first <= ' ') text.push_back(' ' - kAbove);
+      if (first > ' ' && size == 1) {
+        text.push_back(static_cast<char>(first - kAbove));
+      } else {
+        text.append(symbols.substr(0, size));
+      }
+      symbols.remove_prefix(size);
+    }
+    return text;
+  }
+
  private:
   // Symbols start at 1, since a zero byte costs more in a key.
   static constexpr std::int32_t kBelow = 1;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "engine/cells/mapped_search.h"
 #include "engine/errors.h"
 #include "engine/server.h"
 #include "engine/session.h"
@@ -58,6 +59,11 @@ class Handler final : public handler {
   int index_next(uchar* record) override { return rnd_next(record); }
   int index_prev(uchar* record) override;
   int index_next_same(uchar* record, const uchar* key, uint key_bytes) override;
+  int read_range_first(const key_range* low, const key_range* high, bool equal,
+                       bool sorted) override;
+  int read_range_next() override;
+  int prepare_range_scan(const key_range* low, const key_range* high) override;
+  int prepare_index_key_scan_map(const uchar* key, key_part_map parts) override;
   int calculate_checksum() override;
   void unlock_row() override { opened_->reader.RejectRow(); }
   void try_semi_consistent_read(bool allow) override { opened_->reader.AllowPeeking(allow); }
@@ -98,17 +104,20 @@ class Handler final : public handler {
     Opened(const TABLE& table, std::shared_ptr<const TableLayout> shared, db::TableRef reference)
         : layout(std::move(shared)),
           ref(reference),
-          encoder(*layout),
-          old_encoder(*layout),
+          encoder(table, *layout),
+          old_encoder(table, *layout),
           reader(table, *layout, ref),
-          fetcher(table, *layout, ref) {}
+          fetcher(table, *layout, ref) {
+      if (layout->unordered()) search.emplace(table, *layout, reader);
+    }
 
     std::shared_ptr<const TableLayout> layout;
     db::TableRef ref;
     RowEncoder encoder;
     RowEncoder old_encoder;
-    RowReader reader;   // For scans and index reads.
-    RowReader fetcher;  // For rows by position, which may come in between.
+    RowReader reader;                    // For scans and index reads.
+    RowReader fetcher;                   // For rows by position, which may come in between.
+    std::optional<MappedSearch> search;  // Stands before the reader, for a key without order.
   };
 
   // Runs `work`, which takes the session and returns a Status, and gives a handler error.
@@ -126,8 +135,13 @@ class Handler final : public handler {
   // Takes note of how a change of one row went, and passes that on.
   Status Changed(Session& session, Status status);
   int AdminResult(int error);
+  int FoundInRange(int error);
   int OpenReaders(std::uint32_t index);
   std::size_t PartCount(uint key, key_part_map parts) const;
+  // Of the keys in a range of that index. Empty for no bound.
+  std::string BoundOf(uint key, const key_range* end) const;
+  bool unordered() const { return opened_ && opened_->layout->unordered(); }
+  uint PositionBytes() const;
   int BeginStatement(THD* thd, thr_lock_type type);
 
   Result<std::shared_ptr<const TableLayout>> SharedLayout(const db::Table& stored);
@@ -135,6 +149,9 @@ class Handler final : public handler {
   Result<std::shared_ptr<const db::Table>> Stored() const;
   void EncodePosition(std::string& key, const uchar* position) const;
   Status ShowDuplicate(db::Transaction& transaction);
+  // For a CELLS table: sees to it that HBase will not hide a change behind a timestamp.
+  Status OvertakeRow();
+  Status CheckNotHidden(Session& session, format::Row row);
   // One more than the record's AUTO_INCREMENT value, or zero.
   std::uint64_t NextAutoIncrement(const uchar* record) const;
   void UpdateSizes(const db::Table& stored, bool for_display);
@@ -145,7 +162,8 @@ class Handler final : public handler {
   Access access_;
   bool cloned_ = false;
   bool partition_ = false;
-  std::uint64_t row_id_ = 0;  // The hidden key of the row last read.
+  std::uint64_t row_id_ = 0;     // The hidden key of the row last read.
+  std::int64_t written_at_ = 0;  // Its newest cell's timestamp.
   std::string key_;
   std::string other_key_;
 

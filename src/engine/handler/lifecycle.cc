@@ -44,14 +44,23 @@ std::optional<db::LockMode> RowLock(const THD& thd, thr_lock_type type) {
   }
 }
 
-Access ChooseAccess(const THD& thd, const TABLE_SHARE& share, thr_lock_type type, bool pinned) {
+// The server has drawn its conclusions from the engine's flags before it reads a table's options.
+void ForgetKeyOrder(TABLE& table) {
+  for (Field* field : std::span(table.field, table.s->fields)) {
+    field->part_of_sortkey.clear_all();
+    field->part_of_key.clear_all();
+  }
+}
+
+Access ChooseAccess(const THD& thd, const TABLE_SHARE& share, thr_lock_type type, bool pinned,
+                    bool in_cells) {
   const std::optional<db::LockMode> lock = RowLock(thd, type);
   // InnoDB, too, reads a pinned snapshot only for these.
   const enum_sql_command command = thd.lex->sql_command;
   pinned = pinned && (command == SQLCOM_SELECT || command == SQLCOM_CHECKSUM);
   // A temporary table may be younger than the snapshot, and nobody else changes it.
-  const bool newest =
-      lock || Alters(thd) || share.tmp_table != NO_TMP_TABLE || (!HasSnapshots(share) && !pinned);
+  const bool newest = lock || in_cells || Alters(thd) || share.tmp_table != NO_TMP_TABLE ||
+                      (!HasSnapshots(share) && !pinned);
   return {.view = newest ? db::View::kNewest : db::View::kSnapshot,
           .lock = lock,
           .whole_rows = lock == db::LockMode::kExclusive,
@@ -90,18 +99,17 @@ int Handler::open(const char* path, int /*mode*/, uint /*flags*/) {
     partition_ = name.partition;
     CB_ASSIGN(auto stored, TheDatabase().OpenTable(name.stored));
     // The .frm file decides whether an instant ALTER has happened.
-    if (stored->proposed && !TableLayout::Stored(*table, *stored->definition) &&
-        TableLayout::Stored(*table, *stored->proposed)) {
+    if (stored->proposed && !TableLayout::Fits(*table, *stored->definition) &&
+        TableLayout::Fits(*table, *stored->proposed)) {
       CB_ASSIGN(stored, TheDatabase().AdoptDefinition(*stored));
     }
     CB_ASSIGN(auto layout, SharedLayout(*stored));
     opened_ = std::make_unique<Opened>(*table, std::move(layout),
                                        db::TableRef{stored->id, stored->defined_at});
-    ref_length = opened_->layout->has_hidden_key()
-                     ? sizeof row_id_
-                     : table->key_info[table_share->primary_key].key_length;
+    ref_length = PositionBytes();
     // A scan follows the primary key, so the server must find all rows before it changes that key.
-    if (!opened_->layout->has_hidden_key()) key_used_on_scan = table_share->primary_key;
+    key_used_on_scan = table_share->primary_key;
+    if (unordered()) ForgetKeyOrder(*table);
     stats.block_size = 16'384;
     UpdateKeyStatistics(*stored);
     return {};
@@ -162,7 +170,13 @@ int Handler::start_stmt(THD* thd, thr_lock_type type) { return BeginStatement(th
 int Handler::BeginStatement(THD* thd, thr_lock_type type) {
   return Run([&](Session& session) -> Status {
     session_ = &session;
-    if (!cloned_) access_ = ChooseAccess(*thd, *table_share, type, session.transaction().pinned());
+    const bool in_cells = opened_->layout->design() != nullptr;
+    const bool pinned = session.transaction().pinned();
+    if (!cloned_) access_ = ChooseAccess(*thd, *table_share, type, pinned, in_cells);
+    if (in_cells && pinned && !access_.lock && session.FirstNote()) {
+      Warn(thd, Subject(*table_share) +
+                    " has LAYOUT=CELLS, which has no snapshots, so this reads its newest rows");
+    }
     opened_->reader.Resume(session.transaction(), access_);
     CB_TRY(session.Join());
     if (partition_) session.ExpectPartition(opened_->ref.id);

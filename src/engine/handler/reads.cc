@@ -6,6 +6,9 @@
 namespace coldbase::engine {
 namespace {
 
+constexpr std::size_t kPositionSizeBytes = 2;
+constexpr uint kLongestPosition = 4096;
+
 Result<Start> StartFor(ha_rkey_function find) {
   switch (find) {
     case HA_READ_KEY_EXACT:
@@ -35,6 +38,7 @@ int Handler::Read(RowReader& reader, int none, Work&& work) {
   if (!found) [[unlikely]]
     return ToHandlerError(ha_thd(), found.error());
   row_id_ = reader.row_id();
+  written_at_ = reader.written_at();
   return *found ? 0 : none;
 }
 
@@ -90,7 +94,11 @@ int Handler::index_read_map(uchar* record, const uchar* key, key_part_map parts,
     CB_ASSIGN(const Start start, StartFor(find));
     const TableLayout& layout = *opened_->layout;
     const std::size_t count = key == nullptr ? 0 : PartCount(active_index, parts);
-    EncodeSearchKey(key_, layout, layout.index_of_key[active_index], key, count);
+    if (opened_->search) {
+      if (start == Start::kFirstOf) return opened_->search->Equal({key, count}, record);
+      return Fail(ErrorCode::kUnsupported, "reading this key in order is not supported");
+    }
+    EncodeSearchKey(key_, *table, layout, layout.index_of_key[active_index], key, count);
     return reader.Seek(start, key_, count, record);
   });
 }
@@ -102,15 +110,66 @@ int Handler::index_read_last_map(uchar* record, const uchar* key, key_part_map p
 int Handler::index_next_same(uchar* record, const uchar* key, uint key_bytes) {
   RowReader& reader = opened_->reader;
   return Read(reader, HA_ERR_END_OF_FILE, [&] {
+    if (opened_->search) return opened_->search->Next(record);
     const TableLayout& layout = *opened_->layout;
     const std::uint32_t index = layout.index_of_key[active_index];
     std::size_t count = 0;
     for (uint bytes = 0; bytes < key_bytes && count < layout.indexes[index].parts.size(); ++count) {
       bytes += layout.indexes[index].parts[count].image_bytes;
     }
-    EncodeSearchKey(key_, layout, index, key, count);
+    EncodeSearchKey(key_, *table, layout, index, key, count);
     return reader.NextWithin(key_, record);
   });
+}
+
+int Handler::read_range_first(const key_range* low, const key_range* high, bool equal,
+                              bool sorted) {
+  if (!opened_->search || equal) {
+    if (const int error = prepare_range_scan(low, high); error != 0) return error;
+    return handler::read_range_first(low, high, equal, sorted);
+  }
+  eq_range = false;
+  increment_statistics(&SSV::ha_read_key_count);
+  return FoundInRange(Read(opened_->reader, HA_ERR_END_OF_FILE,
+                           [&] { return opened_->search->Range(low, high, table->record[0]); }));
+}
+
+int Handler::read_range_next() {
+  if (!opened_->search || eq_range) return handler::read_range_next();
+  increment_statistics(&SSV::ha_read_next_count);
+  return FoundInRange(Read(opened_->reader, HA_ERR_END_OF_FILE,
+                           [&] { return opened_->search->Next(table->record[0]); }));
+}
+
+// What the server does around the reads that it makes itself.
+int Handler::FoundInRange(int error) {
+  if (error == 0 && table->vfield != nullptr)
+    table->update_virtual_fields(this, VCOL_UPDATE_FOR_READ);
+  table->status = error == 0 ? 0 : STATUS_NOT_FOUND;
+  return error;
+}
+
+int Handler::prepare_range_scan(const key_range* low, const key_range* high) {
+  if (opened_->layout->design() == nullptr || unordered()) return 0;
+  return Run([&](Session& /*session*/) {
+    opened_->reader.Confine(BoundOf(active_index, low), BoundOf(active_index, high));
+    return Status();
+  });
+}
+
+int Handler::prepare_index_key_scan_map(const uchar* key, key_part_map parts) {
+  const key_range low{key, 0, parts, HA_READ_KEY_EXACT};
+  const key_range high{key, 0, parts, HA_READ_AFTER_KEY};
+  return prepare_range_scan(&low, &high);
+}
+
+std::string Handler::BoundOf(uint key, const key_range* end) const {
+  std::string bound;
+  if (end == nullptr) return bound;
+  const TableLayout& layout = *opened_->layout;
+  EncodeSearchKey(bound, *table, layout, layout.index_of_key[key], end->key,
+                  PartCount(key, end->keypart_map));
+  return end->flag == HA_READ_AFTER_KEY ? PrefixEnd(bound) : bound;
 }
 
 // HA_WHOLE_KEY has every bit set, and means the declared parts.
@@ -119,9 +178,38 @@ std::size_t Handler::PartCount(uint key, key_part_map parts) const {
                                : std::countr_one(parts);
 }
 
+uint Handler::PositionBytes() const {
+  const TableLayout& layout = *opened_->layout;
+  if (table_share->primary_key != MAX_KEY)
+    return table->key_info[table_share->primary_key].key_length;
+  if (layout.has_hidden_key()) return sizeof row_id_;
+  // A mapped table without a PRIMARY KEY keeps its entry's key. Any byte of that may be escaped.
+  std::uint64_t bytes = kPositionSizeBytes;
+  for (std::uint32_t field = 0; field < layout.fields.size(); ++field) {
+    if (layout.IsInMappedKey(field))
+      bytes += 4 * std::max<std::uint64_t>(table->field[field]->char_length(), 20) +
+               2 * layout.design()->separator.size() + 1;
+  }
+  return std::min<std::uint64_t>(bytes, kLongestPosition);
+}
+
 void Handler::position(const uchar* record) {
   if (opened_->layout->has_hidden_key()) {
     mi_int8store(ref, row_id_);
+  } else if (table_share->primary_key == MAX_KEY) {
+    std::memset(ref, 0, ref_length);
+    const int error = Run([&](Session& /*session*/) -> Status {
+      CB_ASSIGN(const std::string key, opened_->old_encoder.MappedKeyOf(record));
+      if (kPositionSizeBytes + key.size() > ref_length) {
+        return Fail(
+            ErrorCode::kUnsupported,
+            "a row key this long is not supported in this statement; declare a PRIMARY KEY");
+      }
+      mi_int2store(ref, key.size());
+      std::ranges::copy(key, ref + kPositionSizeBytes);
+      return {};
+    });
+    if (error != 0) print_error(error, 0);
   } else {
     key_copy(ref, record, &table->key_info[table_share->primary_key], ref_length, true);
   }
@@ -133,8 +221,10 @@ void Handler::EncodePosition(std::string& key, const uchar* position) const {
     key.clear();
     format::AppendKeyPart(key, layout.definition.indexes.front().schema, 0,
                           format::Value::Integer(mi_uint8korr(position)));
+  } else if (table_share->primary_key == MAX_KEY) {
+    key = ViewOf(position + kPositionSizeBytes, mi_uint2korr(position));
   } else {
-    EncodeSearchKey(key, layout, 0, position, layout.indexes.front().parts.size());
+    EncodeSearchKey(key, *table, layout, 0, position, layout.indexes.front().parts.size());
   }
 }
 

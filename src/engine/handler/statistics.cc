@@ -13,6 +13,19 @@ namespace {
 // The optimizer counts in page reads. This many rows of a scan cost as much as one lookup.
 constexpr double kRowsPerRead = 100;
 
+// Nothing counts a CELLS table's keys, and others may have filled it. These guesses favour an
+// index, since a scan that was not needed costs far more than a range that was too wide.
+constexpr ha_rows kLeastCellRows = 10'000;
+constexpr ha_rows kCellRowsPerValue = 10;
+
+ha_rows GuessRange(ha_rows rows, const key_range* low, const key_range* high) {
+  if (low == nullptr || high == nullptr) return rows / 10;
+  const bool equal =
+      low->length == high->length && std::memcmp(low->key, high->key, low->length) == 0;
+  const int parts = std::popcount(low->keypart_map | high->keypart_map);
+  return equal || parts > 1 ? std::max<ha_rows>(kCellRowsPerValue * 4 / (parts + 1), 2) : rows / 50;
+}
+
 }  // namespace
 
 int Handler::info(uint what) {
@@ -45,6 +58,8 @@ void Handler::UpdateSizes(const db::Table& stored, bool for_display) {
   // The optimizer would take zero for certain, and an older snapshot may still have rows.
   stats.records =
       std::max<std::int64_t>(static_cast<std::int64_t>(stored.rows) + own, for_display ? 0 : 1);
+  if (stored.design() != nullptr && !for_display)
+    stats.records = std::max(stats.records, kLeastCellRows);
   stats.deleted = 0;
   stats.data_file_length = db::StoredBytes(stored.indexes.front());
   stats.index_file_length = 0;
@@ -58,8 +73,14 @@ void Handler::UpdateKeyStatistics(const db::Table& stored) {
   rows_at_key_statistics_ = stored.rows;
   for (uint key = 0; key < table_share->keys; ++key) {
     const std::uint32_t index = opened_->layout->index_of_key[key];
-    const auto per_key = db::EntriesPerKey(*stored.SchemaOf(index), stored.indexes[index]);
     const KEY& info = table->key_info[key];
+    std::vector<double> per_key;
+    if (stored.design() == nullptr)
+      per_key = db::EntriesPerKey(*stored.SchemaOf(index), stored.indexes[index]);
+    for (uint parts = 1; stored.design() != nullptr && parts <= info.ext_key_parts; ++parts) {
+      const bool unique = (info.flags & HA_NOSAME) != 0 && parts >= info.user_defined_key_parts;
+      per_key.push_back(unique ? 1 : static_cast<double>(kCellRowsPerValue) / parts);
+    }
     for (std::size_t part = 0; part < std::min<std::size_t>(info.ext_key_parts, per_key.size());
          ++part) {
       info.rec_per_key[part] = std::max(std::lround(per_key[part]), 1L);
@@ -75,21 +96,15 @@ void Handler::update_create_info(HA_CREATE_INFO* create_info) {
 
 ha_rows Handler::records_in_range(uint key, const key_range* low, const key_range* high,
                                   page_range* /*pages*/) {
+  if (opened_->layout->design() != nullptr)
+    return std::max<ha_rows>(GuessRange(stats.records, low, high), 1);
   // After a failure the read fails too, and that one is reported.
   ha_rows rows = stats.records;
   Run([&](Session& session) -> Status {
-    const TableLayout& layout = *opened_->layout;
-    const std::uint32_t index = layout.index_of_key[key];
-    const auto bound = [&](std::string& out, const key_range* range) {
-      out.clear();
-      if (range == nullptr) return;
-      EncodeSearchKey(out, layout, index, range->key, PartCount(key, range->keypart_map));
-      if (range->flag == HA_READ_AFTER_KEY) out = PrefixEnd(out);
-    };
+    const std::uint32_t index = opened_->layout->index_of_key[key];
     CB_TRY(session.PrefetchPartitions(index));
-    bound(key_, low);
-    bound(other_key_, high);
-    CB_ASSIGN(rows, session.transaction().Estimate(opened_->ref, index, key_, other_key_));
+    CB_ASSIGN(rows, session.transaction().Estimate(opened_->ref, index, BoundOf(key, low),
+                                                   BoundOf(key, high)));
     return {};
   });
   return std::max<ha_rows>(rows, 1);  // Zero would be taken for certain.

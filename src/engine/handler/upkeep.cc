@@ -1,8 +1,11 @@
 // ANALYZE, OPTIMIZE, CHECK, and the ALTERs that rewrite no rows.
+#include "cells/tables.h"
+#include "engine/ddl.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
 #include "engine/table/instant_alter.h"
 #include "engine/table/table_check.h"
+#include "engine/variables.h"
 
 namespace coldbase::engine {
 namespace {
@@ -40,6 +43,18 @@ class Progress {
   const char* old_state_;
 };
 
+Status CompactCells(THD* thd, const db::Table& stored) {
+  Progress progress(thd, "Compacting in HBase", 1);
+  CB_TRY(TheDatabase().applier().Drain(stored.id, [&] { return !progress.Advance(0); }));
+  for (const hbase::TableName& name :
+       cells::TablesOf(*stored.design(), stored.indexes.size() > 1)) {
+    CB_TRY(cells::Compact(*TheDatabase().storage().link, name, [&] {
+      return progress.Advance(0) ? Status() : Fail(ErrorCode::kInterrupted, "interrupted");
+    }));
+  }
+  return {};
+}
+
 }  // namespace
 
 int Handler::AdminResult(int error) {
@@ -64,6 +79,7 @@ int Handler::analyze(THD* /*thd*/, HA_CHECK_OPT* /*options*/) {
 int Handler::optimize(THD* thd, HA_CHECK_OPT* /*options*/) {
   return AdminResult(Run([&](Session& /*session*/) -> Status {
     CB_ASSIGN(auto stored, Stored());
+    if (stored->design() != nullptr) return CompactCells(thd, *stored);
     Progress progress(thd, "Merging runs", stored->rows * stored->indexes.size());
     stored.reset();
     return TheDatabase().merger().MergeAll(
@@ -89,11 +105,11 @@ enum_alter_inplace_result Handler::check_if_supported_inplace_alter(TABLE* alter
     CB_ASSIGN(const auto stored, Stored());
     // Lowering the counter needs the greatest value in use, which a copy finds.
     const HA_CREATE_INFO& info = *alter->create_info;
-    if ((info.used_fields & HA_CREATE_USED_AUTO) != 0 &&
+    if (!opened_->layout->mapped() && (info.used_fields & HA_CREATE_USED_AUTO) != 0 &&
         info.auto_increment_value < TheDatabase().counters().Peek(*stored)) {
       return false;
     }
-    CB_ASSIGN(const auto plan, PlanInstantAlter(*opened_->layout, *altered, *alter));
+    CB_ASSIGN(const auto plan, PlanInstantAlter(*table, *opened_->layout, *altered, *alter));
     return plan.has_value();
   });
   alter->unsupported_reason = "HBASE makes this change by copying the table";
@@ -103,7 +119,19 @@ enum_alter_inplace_result Handler::check_if_supported_inplace_alter(TABLE* alter
 
 // EXCHANGE PARTITION asks this. Each table takes its own stored definition along.
 bool Handler::check_if_incompatible_data(HA_CREATE_INFO* /*info*/, uint changes) {
-  return changes == IS_EQUAL_YES ? COMPATIBLE_DATA_YES : COMPATIBLE_DATA_NO;
+  const Result<bool> same_options = Guarded([&]() -> Result<bool> {
+    // Otherwise rows could end up under a TTL, or in an HBase table, that their definition does not
+    // show.
+    for (const TABLE_LIST* other = ha_thd()->lex->query_tables; other != nullptr;
+         other = other->next_local) {
+      if (other->table != nullptr && (LayoutOf(*other->table) != LayoutOf(*table) ||
+                                      CellOptionsOf(*other->table) != CellOptionsOf(*table)))
+        return false;
+    }
+    return true;
+  });
+  return changes == IS_EQUAL_YES && same_options.value_or(false) ? COMPATIBLE_DATA_YES
+                                                                 : COMPATIBLE_DATA_NO;
 }
 
 // Only a proposal is stored. Whichever .frm file a crash leaves, the next open finds its match.
@@ -111,10 +139,11 @@ bool Handler::commit_inplace_alter_table(TABLE* altered, Alter_inplace_info* alt
   if (!commit) return false;
   const int error = Run([&](Session& session) -> Status {
     CB_ASSIGN(const auto stored, Stored());
-    CB_ASSIGN(const auto plan, PlanInstantAlter(*opened_->layout, *altered, *alter));
+    CB_ASSIGN(const auto plan, PlanInstantAlter(*table, *opened_->layout, *altered, *alter));
     if (!plan) return Fail(ErrorCode::kInternal, "the change is no longer instant");
     if (*plan != *stored->definition) {
       CB_TRY(TheDatabase().AwaitPrepared(stored->id, session.LockWait()));
+      if (plan->cells) CB_TRY(RedesignCells(session, *stored, *plan->cells));
       CB_TRY(TheDatabase().ProposeDefinition(opened_->ref, *plan));
     }
     if ((alter->create_info->used_fields & HA_CREATE_USED_AUTO) == 0) return {};

@@ -1,11 +1,30 @@
 // Changing rows, and AUTO_INCREMENT.
 #include <algorithm>
 
+#include "cells/writer.h"
+#include "engine/ddl.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
 
 namespace coldbase::engine {
 namespace {
+
+// Whether an update gives a mapped row another key or timestamp.
+Result<bool> MovesCells(const TableLayout& layout, format::Row before, format::Row after) {
+  if (!layout.mapped()) return false;
+  const auto differs = [&](const PartLayout& part) {
+    return before[part.column] != after[part.column];
+  };
+  if (std::ranges::none_of(layout.indexes.front().parts, differs)) {
+    return cells::OwnTimestamp(*layout.design(), before) !=
+           cells::OwnTimestamp(*layout.design(), after);
+  }
+  if (layout.mapped_key) return true;
+  // The server would not know that its scan may meet the row again.
+  return Fail(
+      ErrorCode::kUnsupported,
+      "changing the key of a mapped table without a PRIMARY KEY is not supported; declare one");
+}
 
 // An insert locks every partition, so only one of several rows is worth reading ahead for.
 Status PrefetchUniqueIndexes(THD* thd, Session& session, const TableLayout& layout) {
@@ -30,38 +49,60 @@ int Handler::write_row(const uchar* record) {
     if (opened_->layout->has_hidden_key()) {
       CB_ASSIGN(row_id, TheDatabase().row_ids().Take());
     }
-    return Changed(session, session.transaction().Insert(
-                                opened_->ref, opened_->encoder.Encode(record, row_id),
-                                NextAutoIncrement(record), bulk_ && !handles_duplicates_));
+    CB_ASSIGN(const db::IndexEntries row, opened_->encoder.Encode(record, row_id));
+    CB_TRY(
+        Changed(session, session.transaction().Insert(opened_->ref, row, NextAutoIncrement(record),
+                                                      bulk_ && !handles_duplicates_)));
+    return opened_->layout->mapped() ? CheckNotHidden(session, row.front()) : Status();
   });
 }
 
 int Handler::update_row(const uchar* old_record, const uchar* new_record) {
   bool same = false;
   const int error = Run([&](Session& session) -> Status {
-    const db::IndexEntries old_row = opened_->old_encoder.Encode(old_record, row_id_);
-    const db::IndexEntries new_row = opened_->encoder.Encode(new_record, row_id_);
+    CB_ASSIGN(const db::IndexEntries old_row, opened_->old_encoder.Encode(old_record, row_id_));
+    CB_ASSIGN(const db::IndexEntries new_row, opened_->encoder.Encode(new_record, row_id_));
     same = std::ranges::equal(old_row.front(), new_row.front());
     if (same) return {};
-    return Changed(session, session.transaction().Update(opened_->ref, old_row, new_row,
-                                                         NextAutoIncrement(new_record)));
+    CB_ASSIGN(const bool moves, MovesCells(*opened_->layout, old_row.front(), new_row.front()));
+    CB_TRY(OvertakeRow());
+    CB_TRY(Changed(session, session.transaction().Update(opened_->ref, old_row, new_row,
+                                                         NextAutoIncrement(new_record))));
+    return moves ? CheckNotHidden(session, new_row.front()) : Status();
   });
   return same ? HA_ERR_RECORD_IS_THE_SAME : error;
 }
 
 int Handler::delete_row(const uchar* record) {
-  return Run([&](Session& session) {
-    return Changed(session, session.transaction().Delete(
-                                opened_->ref, opened_->old_encoder.Encode(record, row_id_)));
+  return Run([&](Session& session) -> Status {
+    CB_ASSIGN(const db::IndexEntries row, opened_->old_encoder.Encode(record, row_id_));
+    CB_TRY(OvertakeRow());
+    return Changed(session, session.transaction().Delete(opened_->ref, row));
   });
+}
+
+Status Handler::OvertakeRow() {
+  const cells::Design* design = opened_->layout->design();
+  if (design == nullptr || design->shape == cells::Shape::kVersions) return {};
+  return TheDatabase().applier().Overtake(written_at_);
+}
+
+Status Handler::CheckNotHidden(Session& session, format::Row row) {
+  const cells::Design& design = *opened_->layout->design();
+  if (!cells::OwnTimestamp(design, row)) return {};
+  CB_TRY(TheDatabase().applier().Apply(opened_->ref.id, session.LockWait().interrupted));
+  CB_ASSIGN(const auto stored, Stored());
+  return stored->built ? cells::CheckNotHidden(*TheDatabase().storage().link, design, row)
+                       : Status();
 }
 
 Status Handler::Changed(Session& session, Status status) {
   if (status) {
     opened_->reader.NoteOwnChange();
   } else if (status.Is(ErrorCode::kDuplicateKey)) {
-    session.set_duplicate_key(
-        opened_->layout->indexes[session.transaction().duplicate().index].key_number);
+    const uint key = opened_->layout->indexes[session.transaction().duplicate().index].key_number;
+    // The server takes any other number for that of a key that it knows.
+    session.set_duplicate_key(key == MAX_KEY ? UINT_MAX : key);
   }
   return status;
 }
@@ -93,7 +134,9 @@ void Handler::get_auto_increment(ulonglong offset, ulonglong step, ulonglong wan
 }
 
 int Handler::truncate() {
-  return Run([&](Session& /*session*/) { return TheDatabase().TruncateTable(opened_->ref); });
+  return Run([&](Session& /*session*/) {
+    return TruncateTable(ha_thd(), opened_->ref, opened_->layout->design());
+  });
 }
 
 int Handler::extra(ha_extra_function hint) {

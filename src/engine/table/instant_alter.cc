@@ -65,11 +65,32 @@ bool SameParts(const IndexLayout& before, const IndexLayout& after,
   });
 }
 
-}  // namespace
+using Plan = Result<std::optional<db::TableDefinition>>;
 
-Result<std::optional<db::TableDefinition>> PlanInstantAlter(const TableLayout& layout,
-                                                            TABLE& altered,
-                                                            const Alter_inplace_info& alter) {
+bool SamePlace(const cells::Design& before, const cells::Design& after) {
+  return before.table() == after.table() && before.external == after.external &&
+         before.split_source == after.split_source;
+}
+
+// Whether HBase's cells and index entries are right as they are.
+bool KeepsCells(const db::TableDefinition& before, const db::TableDefinition& after) {
+  const cells::Design& old = *before.cells;
+  const cells::Design& design = *after.cells;
+  const auto absent = [](const format::Column& column) { return column.absent_null; };
+  // Cells of one row have several timestamps unless it has always had a TTL. And a longer life
+  // would bring back rows whose index entries have been compacted away.
+  const bool lives_longer =
+      old.lifetime_s != 0 && (design.lifetime_s == 0 || design.lifetime_s > old.lifetime_s);
+  return before.indexes.size() == after.indexes.size() && old.anchor == design.anchor &&
+         std::ranges::equal(old.slots, std::span(design.slots).first(old.slots.size())) &&
+         std::ranges::all_of(
+             std::span(after.indexes.front().schema.columns).subspan(old.slots.size()), absent) &&
+         (old.lifetime_s != 0 || design.lifetime_s == 0) &&
+         !(lives_longer && before.indexes.size() > 1);
+}
+
+Plan KeepRows(const TableLayout& layout, TABLE& altered, const Alter_inplace_info& alter,
+              std::optional<CellPlan> plan) {
   if (!OnlyInstantChanges(altered, alter)) return std::nullopt;
   const std::vector<std::uint32_t> old_fields = OldFields(altered, alter);
   const std::vector<db::IndexDefinition>& old_indexes = layout.definition.indexes;
@@ -83,7 +104,7 @@ Result<std::optional<db::TableDefinition>> PlanInstantAlter(const TableLayout& l
       places[field] = column_count++;
     }
   }
-  CB_ASSIGN(TableLayout after, TableLayout::Placed(altered, places));
+  CB_ASSIGN(TableLayout after, TableLayout::Placed(altered, places, std::move(plan)));
   std::vector<db::IndexDefinition>& indexes = after.definition.indexes;
   std::vector<format::Column>& columns = indexes.front().schema.columns;
   if (columns.size() != column_count ||
@@ -112,7 +133,30 @@ Result<std::optional<db::TableDefinition>> PlanInstantAlter(const TableLayout& l
     if (old == old_indexes.size()) return std::nullopt;
     taken[old] = true;
   }
+  if (after.design() != nullptr && !KeepsCells(layout.definition, after.definition))
+    return std::nullopt;
   return std::move(after.definition);
+}
+
+}  // namespace
+
+Plan PlanInstantAlter(const TABLE& table, const TableLayout& layout, TABLE& altered,
+                      const Alter_inplace_info& alter) {
+  CB_ASSIGN(std::optional<CellPlan> plan, CellPlan::Of(altered));
+  const cells::Design* old = layout.design();
+  if (plan.has_value() != (old != nullptr)) return std::nullopt;
+  if (!plan) return KeepRows(layout, altered, alter, std::nullopt);
+
+  plan->Inherit(*old);
+  // A partition with options of its own does not fit the table's.
+  if (!SamePlace(*old, plan->design) || old->mapped() != plan->design.mapped() ||
+      !TableLayout::Fits(table, layout.definition)) {
+    return std::nullopt;
+  }
+  if (!old->mapped()) return KeepRows(layout, altered, alter, std::move(plan));
+  CB_TRY(RefuseUnsupported(altered, *alter.create_info));
+  CB_ASSIGN(TableLayout remapped, TableLayout::Placed(altered, {}, std::move(plan)));
+  return std::move(remapped.definition);
 }
 
 }  // namespace coldbase::engine

@@ -10,7 +10,8 @@ namespace coldbase::engine {
 
 // The definition under which the rows stored by `layout` are those of `altered`, with none of them
 // rewritten. Nullopt if there is none, so that the table must be copied.
-Result<std::optional<db::TableDefinition>> PlanInstantAlter(const TableLayout& layout,
+Result<std::optional<db::TableDefinition>> PlanInstantAlter(const TABLE& table,
+                                                            const TableLayout& layout,
                                                             TABLE& altered,
                                                             const Alter_inplace_info& alter);
 

@@ -2,8 +2,6 @@
 
 #include <string>
 
-#include "engine/variables.h"
-
 namespace coldbase::engine {
 namespace {
 
@@ -39,9 +37,6 @@ bool NamesDirectory(const HA_CREATE_INFO& info) {
 }  // namespace
 
 Status RefuseUnsupported(const TABLE& table, const HA_CREATE_INFO& info) {
-  if (LayoutOf(table) != Layout::kPacked) {
-    return Refuse("LAYOUT=CELLS is not supported; use LAYOUT=PACKED");
-  }
   if (HasForeignKey(info)) {
     return Refuse("foreign keys are not supported; drop them, or keep the table in InnoDB");
   }

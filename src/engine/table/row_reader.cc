@@ -9,6 +9,8 @@
 namespace coldbase::engine {
 namespace {
 
+constexpr std::size_t kMostAnticipated = 1024;
+
 bool Forward(Start start) {
   return start == Start::kFirstOf || start == Start::kAtOrAfter || start == Start::kAfter;
 }
@@ -44,6 +46,8 @@ void RowReader::Close() {
   rows_.reset();
   version_ = {};
   stale_ = true;
+  bounds_.reset();
+  next_bounds_.reset();
   state_ = State::kUnplaced;
   peeked_ = newly_locked_ = false;
 }
@@ -66,10 +70,11 @@ Status RowReader::Refresh() {
       CB_ASSIGN(rows_, transaction_->Read(ref_, 0, access_.view));
     }
     // Without locks, nothing else makes sure that the index and the rows are of one moment.
-    if (!newest || access_.lock || index_ == 0) break;
+    if (!newest || access_.lock || index_ == 0 || cursor_->base() != nullptr) break;
     CB_ASSIGN(const db::TableVersion now, transaction_->VersionOf(ref_));
     if (now == version_) break;
   }
+  if (cursor_->base() != nullptr) PlanColumns();
   stale_ = false;
   return {};
 }
@@ -87,6 +92,14 @@ Result<bool> RowReader::Seek(Start start, std::string_view key, std::size_t part
   key_ = key;
   prefix_ = within ? key : std::string_view();
   whole_primary_key_ = within && index_ == 0 && parts == index.schema.key.size();
+  bounds_ = std::exchange(next_bounds_, std::nullopt);
+  // Going back out of a prefix starts a new scan, and going back within bounds does not.
+  if (bounds_ && start == Start::kLastOf && !whole_primary_key_) {
+    bounds_->low = std::max(bounds_->low, key_);
+    start_ = Start::kAtOrBefore;
+    prefix_.clear();
+  }
+  anticipation_ = 0;
   state_ = State::kMissed;
   peeked_ = newly_locked_ = false;
   bool key_is_new = false;
@@ -119,6 +132,10 @@ Result<bool> RowReader::LockSearchKey(std::size_t parts) {
 }
 
 Status RowReader::Place() {
+  rows_anticipated_ = 0;
+  if (cursor_->base() != nullptr)
+    cursor_->Confine(bounds_ ? bounds_->low : std::string_view(),
+                     bounds_ ? bounds_->high : std::string_view());
   if (whole_primary_key_) return cursor_->Find(key_);
   switch (start_) {
     case Start::kFirstOf:
@@ -190,14 +207,35 @@ Result<bool> RowReader::NextWithin(std::string_view prefix, uchar* record) {
 Result<bool> RowReader::Arrive(uchar* record) {
   if (!SameWords(Words(*table_.read_set), planned_fields_)) [[unlikely]]
     PlanColumns();
-  if (access_.lock) CB_TRY(LockCurrent());
-  if (!cursor_->Valid()) {
-    if (prefix_.empty()) state_ = Forward(start_) ? State::kPastEnd : State::kBeforeStart;
-    return false;
+  while (true) {
+    if (bounds_) [[unlikely]]
+      CB_TRY(Sift());
+    if (access_.lock) CB_TRY(LockCurrent());
+    if (!cursor_->Valid()) {
+      if (prefix_.empty()) state_ = Forward(start_) ? State::kPastEnd : State::kBeforeStart;
+      return false;
+    }
+    CB_ASSIGN(const bool delivered, Deliver(record));
+    if (delivered) break;
+    CB_TRY(Forward(start_) ? cursor_->Next() : cursor_->Prev());
   }
-  CB_TRY(Deliver(record));
   state_ = State::kOnRow;
   return true;
+}
+
+Status RowReader::Sift() {
+  while (cursor_->Valid()) {
+    const std::string_view key = cursor_->key();
+    // The layers know nothing of the bounds.
+    const bool beyond =
+        Forward(start_) ? !bounds_->high.empty() && key >= bounds_->high : key < bounds_->low;
+    const std::optional<std::string> next = beyond           ? ""
+                                            : bounds_->sieve ? bounds_->sieve(key)
+                                                             : std::nullopt;
+    if (!next) break;
+    CB_TRY(next->empty() ? cursor_->Find("") : cursor_->Seek(*next));
+  }
+  return {};
 }
 
 // Ends on a row that is locked and read in its newest version, or on nothing.
@@ -247,34 +285,72 @@ void RowReader::RejectRow() {
   }
 }
 
-Status RowReader::Deliver(uchar* record) {
+Result<bool> RowReader::FetchRow() {
+  primary_key_.clear();
+  layout_.definition.AppendPrimaryKey(primary_key_, index_, entry_decoder_.values());
+  const bool in_cells = rows_->base() != nullptr;
+  if (in_cells) CB_TRY(AnticipateRows());
+  CB_TRY(rows_->Find(primary_key_));
+  if (!rows_->Valid()) {
+    if (in_cells) return false;
+    return Fail(ErrorCode::kCorrupt, "an index names a row that is not there");
+  }
+  CB_TRY(row_decoder_.Read(*rows_));
+  return std::ranges::all_of(shared_columns_, [this](const auto& columns) {
+    return entry_decoder_.values()[columns.first] == row_decoder_.values()[columns.second];
+  });
+}
+
+// In batches that grow, so that a LIMIT costs little and a long range few round trips.
+Status RowReader::AnticipateRows() {
+  if (rows_anticipated_ == 0) {
+    anticipation_ = std::clamp<std::size_t>(4 * anticipation_, 4, kMostAnticipated);
+    std::vector<std::string> keys{primary_key_};
+    CB_TRY(cursor_->base()->PeekAhead(anticipation_, [&](format::Row entry) {
+      layout_.definition.AppendPrimaryKey(keys.emplace_back(), index_, entry);
+    }));
+    CB_TRY(rows_->base()->Anticipate(keys));
+    rows_anticipated_ = keys.size();
+  }
+  --rows_anticipated_;
+  return {};
+}
+
+Result<bool> RowReader::Deliver(uchar* record) {
   CB_TRY(entry_decoder_.Read(*cursor_));
   if (layout_.has_hidden_key()) {
     row_id_ =
         entry_decoder_.values()[layout_.definition.indexes[index_].primary_columns[0]].integer;
   }
   if (needs_row_) {
-    primary_key_.clear();
-    layout_.definition.AppendPrimaryKey(primary_key_, index_, entry_decoder_.values());
-    CB_TRY(rows_->Find(primary_key_));
-    if (!rows_->Valid()) return Fail(ErrorCode::kCorrupt, "an index names a row that is not there");
-    CB_TRY(row_decoder_.Read(*rows_));
+    CB_ASSIGN(const bool fetched, FetchRow());
+    if (!fetched) return false;
   }
+  if (access_.lock) written_at_ = (needs_row_ ? rows_ : cursor_)->written_at();
   // The server compares whole null bytes, unused bits included.
   if (access_.whole_rows) std::memcpy(record, table_.s->default_values, table_.s->null_bytes);
   CB_TRY(entry_decoder_.Write(record));
-  return needs_row_ ? row_decoder_.Write(record) : Status();
+  if (needs_row_) CB_TRY(row_decoder_.Write(record));
+  return true;
 }
 
 void RowReader::PlanColumns() {
-  entry_decoder_.Reset(layout_, index_);
-  row_decoder_.Reset(layout_, 0);
+  entry_decoder_.Reset(index_);
+  row_decoder_.Reset(0);
+  shared_columns_.clear();
   needs_row_ = false;
   for (std::uint32_t field = 0; field < layout_.fields.size(); ++field) {
-    if (!access_.whole_rows && !bitmap_is_set(table_.read_set, field)) continue;
-    if (layout_.indexes[index_].column_of_field[field] != kNoColumn) {
+    if (!access_.whole_rows && !bitmap_is_set(table_.read_set, field) &&
+        !layout_.IsInMappedKey(field))
+      continue;
+    const std::uint32_t in_entry = layout_.indexes[index_].column_of_field[field];
+    const std::uint32_t in_row = layout_.indexes[0].column_of_field[field];
+    if (in_entry != kNoColumn) {
       entry_decoder_.Choose(field);
-    } else if (layout_.indexes[0].column_of_field[field] != kNoColumn) {
+      if (layout_.design() == nullptr || index_ == 0 || in_row == kNoColumn) continue;
+      row_decoder_.AlsoRead(in_row);
+      shared_columns_.emplace_back(in_entry, in_row);
+    } else if (in_row != kNoColumn) {
       row_decoder_.Choose(field);
       needs_row_ = true;
     }
@@ -284,6 +360,8 @@ void RowReader::PlanColumns() {
       entry_decoder_.AlsoRead(column);
     }
   }
+  cursor_->Want(entry_decoder_.columns());
+  if (index_ != 0) rows_->Want(row_decoder_.columns());
   const auto words = Words(*table_.read_set);
   planned_fields_.assign(words.begin(), words.end());
 }

@@ -30,7 +30,11 @@ class RowReader {
  public:
   // All three must outlive it.
   RowReader(const TABLE& table, const TableLayout& layout, const db::TableRef& ref)
-      : table_(table), layout_(layout), ref_(ref) {}
+      : table_(table),
+        layout_(layout),
+        ref_(ref),
+        entry_decoder_(table, layout),
+        row_decoder_(table, layout) {}
 
   // No network. The transaction must last until Close or the next Open.
   void Open(db::Transaction& transaction, const Access& access, std::uint32_t index);
@@ -39,6 +43,14 @@ class RowReader {
   // Lets go of blocks and runs. Delivered blobs stay valid until Release.
   void Close();
   void Release();
+
+  // For a key that is not wanted, the next that may be, or an empty one if there is none.
+  using Sieve = std::function<std::optional<std::string>(std::string_view key)>;
+  // The walk that the next Seek starts wants nothing outside `low <= key < high`, where an empty
+  // `high` is no bound. It may then leave out any such row. Only a CELLS table gains by it.
+  void Confine(std::string low, std::string high, Sieve sieve = nullptr) {
+    next_bounds_ = {std::move(low), std::move(high), std::move(sieve)};
+  }
 
   // `parts` is how many key parts `key` has.
   Result<bool> Seek(Start start, std::string_view key, std::size_t parts, uchar* record);
@@ -56,6 +68,8 @@ class RowReader {
 
   // The hidden key of the row last delivered.
   std::uint64_t row_id() const { return row_id_; }
+  // The newest timestamp among its cells, if it is locked and was read from HBase.
+  std::int64_t written_at() const { return written_at_; }
   // A change that this handler made is no reason to read anything again.
   void NoteOwnChange() {
     ++version_.own_changes;
@@ -64,6 +78,12 @@ class RowReader {
 
  private:
   enum class State : std::uint8_t { kUnplaced, kOnRow, kPastEnd, kBeforeStart, kMissed };
+
+  struct Bounds {
+    std::string low;
+    std::string high;
+    Sieve sieve;
+  };
 
   Result<bool> Move(bool forward, uchar* record);
   Status Refresh();
@@ -76,7 +96,11 @@ class RowReader {
   Result<bool> LockSearchKey(std::size_t parts);
   Status LockCurrent();
   Result<bool> ReadPeekedAgain(uchar* record);
-  Status Deliver(uchar* record);
+  Status Sift();
+  // False if the entry no longer stands for a row, as it may in a CELLS table.
+  Result<bool> Deliver(uchar* record);
+  Result<bool> FetchRow();
+  Status AnticipateRows();
   void PlanColumns();
 
   const TABLE& table_;
@@ -97,16 +121,23 @@ class RowReader {
   std::string key_;
   std::string prefix_;  // If not empty, the walk stays within it.
   bool whole_primary_key_ = false;
+  std::optional<Bounds> bounds_;
+  std::optional<Bounds> next_bounds_;
 
   std::vector<my_bitmap_map> planned_fields_;
   bool needs_row_ = false;  // The walked index lacks some of the wanted fields.
   RowDecoder entry_decoder_;
   RowDecoder row_decoder_;
+  // Columns of the entry and of the row that hold the same field.
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> shared_columns_;
+  std::size_t rows_anticipated_ = 0;
+  std::size_t anticipation_ = 0;  // How many were, last time.
   std::string primary_key_;
   bool newly_locked_ = false;  // The current row was not locked before this read.
   bool may_peek_ = false;
   bool peeked_ = false;
   std::uint64_t row_id_ = 0;
+  std::int64_t written_at_ = 0;
 };
 
 }  // namespace coldbase::engine

@@ -35,17 +35,25 @@ db::TableDefinition Shape(db::TableDefinition definition) {
 
 class Builder {
  public:
-  Builder(const TABLE& table, std::vector<std::uint32_t> places)
-      : table_(table), fields_(table.field, table.s->fields), data_{std::move(places)} {}
+  Builder(const TABLE& table, std::vector<std::uint32_t> places, std::optional<CellPlan> plan)
+      : table_(table),
+        fields_(table.field, table.s->fields),
+        plan_(std::move(plan)),
+        data_{std::move(places)} {}
 
   Result<TableLayout> Build() {
     for (const Field* field : fields_) {
       CB_ASSIGN(FieldCodec codec, FieldCodec::For(*field));
       data_.fingerprints.push_back(codec.fingerprint());
       layout_.fields.push_back(std::move(codec));
+      if (!plan_) continue;
+      CB_ASSIGN(CellCodec cell,
+                CellCodec::For(*field, plan_->slots[field->field_index], plan_->design.mapped()));
+      layout_.cells.push_back(std::move(cell));
     }
     layout_.index_of_key.resize(table_.s->keys);
     CB_TRY(AddPrimary());
+    if (plan_) AddCellSlots();
     for (std::uint32_t key = 0; key < table_.s->keys; ++key) {
       if (key != table_.s->primary_key) CB_TRY(AddSecondary(key));
     }
@@ -80,7 +88,7 @@ class Builder {
       if (place == kNoColumn) continue;
       columns.resize(std::max<std::size_t>(columns.size(), place + 1));
       used.resize(columns.size());
-      columns[place] = layout_.fields[field].column();
+      columns[place] = ValueColumn(field);
       used[place] = true;
     }
     for (std::size_t column = used.size(); column > 0; --column) {
@@ -94,7 +102,9 @@ class Builder {
     const std::uint32_t key = table_.s->primary_key;
     StartIndex(key);
     CB_TRY(PlaceFields());
-    if (key == MAX_KEY) {
+    if (plan_ && plan_->design.mapped()) {
+      CB_TRY(AddMappedKey());
+    } else if (key == MAX_KEY) {
       AddPart({}, false);
     } else {
       CB_TRY(AddDeclaredParts(table_.key_info[key]));
@@ -102,6 +112,72 @@ class Builder {
     for (const PartLayout& part : Index().parts)
       Definition().primary_columns.push_back(part.column);
     return {};
+  }
+
+  // A cell's value is bytes, whatever the type, and others may leave any cell out.
+  format::Column ValueColumn(std::uint32_t field) const {
+    return plan_ ? format::Column{format::ColumnKind::kBytes, true}
+                 : layout_.fields[field].column();
+  }
+
+  std::uint32_t AddSlot(const format::Column& column, cells::Slot slot) {
+    const std::uint32_t place = AddColumn(column);
+    std::vector<cells::Slot>& slots = plan_->design.slots;
+    slots.resize(std::max<std::size_t>(slots.size(), place + 1));
+    slots[place] = std::move(slot);
+    return place;
+  }
+
+  Status AddMappedKey() {
+    const cells::Design& design = plan_->design;
+    if (table_.versioned())
+      return Fail(ErrorCode::kUnsupported,
+                  "SYSTEM VERSIONING is not supported with MAPPING; map :timestamp");
+    if (table_.s->keys > 0) {
+      CB_ASSIGN(layout_.mapped_key, MappedKey::For(table_, design, plan_->slots, layout_.cells));
+    }
+    const auto add_part = [this](std::uint32_t column, bool descending) {
+      Definition().schema.key.push_back({column, descending});
+      Index().parts.push_back({.column = column});
+      ++Definition().unique_parts;
+    };
+    const format::Column name{.kind = format::ColumnKind::kBytes, .escaped = true};
+    add_part(AddSlot(name, {cells::Role::kRowKey}), false);
+    if (design.row_per_cell()) {
+      const auto slot =
+          std::ranges::find(plan_->slots, cells::Role::kQualifier, &cells::Slot::role);
+      const std::uint32_t column = data_.places[slot - plan_->slots.begin()];
+      Definition().schema.columns[column] = name;
+      add_part(column, false);
+    }
+    if (design.shape == cells::Shape::kVersions)
+      add_part(AddSlot({}, {cells::Role::kVersion}), true);
+    return {};
+  }
+
+  void AddCellSlots() {
+    cells::Design& design = plan_->design;
+    const std::uint32_t key_field = Index().parts.front().field;
+    if (key_field != kNoColumn) {
+      design.anchor = data_.places[key_field];
+    } else if (!design.row_per_cell()) {
+      // Beside the first column's cell, which stays the first when columns are added.
+      std::pair<std::uint32_t, std::string> first(kNoColumn, "");
+      for (std::size_t field = 0; field < fields_.size(); ++field) {
+        const std::string& family = plan_->slots[field].family;
+        if (!family.empty()) first = std::min(first, {data_.places[field], family});
+      }
+      design.anchor = AddSlot({format::ColumnKind::kBytes, true},
+                              {.role = cells::Role::kMarker,
+                               .family = first.second,
+                               .qualifier = std::string(cells::kMarkerQualifier)});
+    }
+    AddSlot({format::ColumnKind::kBytes}, {cells::Role::kChanges});
+    design.slots.resize(Definition().schema.columns.size());
+    for (std::size_t field = 0; field < fields_.size(); ++field) {
+      if (data_.places[field] != kNoColumn) design.slots[data_.places[field]] = plan_->slots[field];
+    }
+    layout_.definition.cells = design;
   }
 
   Status AddSecondary(std::uint32_t key) {
@@ -123,7 +199,7 @@ class Builder {
 
   Status AddDeclaredParts(const KEY& key) {
     for (const KEY_PART_INFO& info : std::span(key.key_part, key.user_defined_key_parts)) {
-      CB_ASSIGN(KeyPartCodec codec, KeyPartCodec::For(info));
+      CB_ASSIGN(KeyPartCodec codec, KeyPartCodec::For(info, plan_.has_value()));
       data_.fingerprints.push_back(codec.fingerprint());
       PartLayout part{.field = info.fieldnr - 1U, .image_bytes = info.store_length};
       const std::uint32_t place = data_.places[part.field];
@@ -146,16 +222,17 @@ class Builder {
     if (part.codec && (part.codec->covers_field() || !fields_[part.field]->stored_in_db())) {
       part.column = ColumnOf(part.field);
     }
-    part.own_column = !part.codec || !part.codec->is_field_value();
-    if (part.own_column)
-      part.column = AddColumn(part.codec ? part.codec->column() : format::Column());
+    part.own_column = plan_ || !part.codec || !part.codec->is_field_value();
+    format::Column sort_value = part.codec ? part.codec->column() : format::Column();
+    sort_value.escaped = plan_ && sort_value.kind == format::ColumnKind::kBytes;
+    if (part.own_column) part.column = AddColumn(sort_value);
     Definition().schema.key.push_back({part.column, descending});
     return Index().parts.emplace_back(std::move(part)).column;
   }
 
   std::uint32_t ColumnOf(std::uint32_t field) {
     std::uint32_t& column = Index().column_of_field[field];
-    if (column == kNoColumn) column = AddColumn(layout_.fields[field].column());
+    if (column == kNoColumn) column = AddColumn(ValueColumn(field));
     return column;
   }
 
@@ -173,6 +250,7 @@ class Builder {
 
   const TABLE& table_;
   const std::span<Field* const> fields_;
+  std::optional<CellPlan> plan_;
   TableLayout layout_;
   EngineData data_;
   // Where the primary key's sort values are, if columns were added behind them. The last first.
@@ -181,8 +259,25 @@ class Builder {
 
 }  // namespace
 
-Result<TableLayout> TableLayout::Placed(const TABLE& table, std::vector<std::uint32_t> places) {
-  return Builder(table, std::move(places)).Build();
+Result<TableLayout> TableLayout::For(const TABLE& table) {
+  CB_ASSIGN(std::optional<CellPlan> plan, CellPlan::Of(table));
+  return Placed(table, {}, std::move(plan));
+}
+
+Result<TableLayout> TableLayout::Placed(const TABLE& table, std::vector<std::uint32_t> places,
+                                        std::optional<CellPlan> plan) {
+  return Builder(table, std::move(places), std::move(plan)).Build();
+}
+
+bool TableLayout::Fits(const TABLE& table, const db::TableDefinition& stored) {
+  const Result<TableLayout> layout = Stored(table, stored);
+  if (!layout || !stored.cells) return layout.has_value();
+  Result<std::optional<CellPlan>> plan = CellPlan::Of(table);
+  if (!plan || !*plan) return false;
+  (*plan)->Inherit(*stored.cells);
+  const Result<TableLayout> asked =
+      Placed(table, layout->indexes.front().column_of_field, std::move(*plan));
+  return asked && asked->definition.cells == stored.cells;
 }
 
 Result<TableLayout> TableLayout::Stored(const TABLE& table, const db::TableDefinition& stored) {
@@ -190,7 +285,15 @@ Result<TableLayout> TableLayout::Stored(const TABLE& table, const db::TableDefin
   format::RecordReader reader(stored.engine_data);
   reader.Get(data);
   if (!reader.Finished() || data.places.size() != table.s->fields) return Mismatch();
-  CB_ASSIGN(TableLayout layout, Placed(table, std::move(data.places)));
+  // Not from the options: a partition's own are not known when it is opened.
+  std::optional<CellPlan> plan;
+  if (stored.cells) {
+    plan = {*stored.cells};
+    plan->design.slots.clear();
+    for (const std::uint32_t place : data.places)
+      plan->slots.push_back(place == kNoColumn ? cells::Slot() : stored.cells->slots.at(place));
+  }
+  CB_ASSIGN(TableLayout layout, Placed(table, std::move(data.places), std::move(plan)));
   if (Shape(layout.definition) != Shape(stored)) return Mismatch();
   layout.definition = stored;
   return layout;

@@ -1,0 +1,189 @@
+#include "cells/row_parser.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cells/object.h"
+#include "cells/options.h"
+#include "cells/row_key.h"
+#include "format/key.h"
+
+namespace coldbase::cells {
+namespace {
+
+using format::Value;
+
+bool IsOneCell(const Slot& slot) { return slot.role == Role::kCell || slot.role == Role::kMarker; }
+
+}  // namespace
+
+std::int64_t Found::written_at() const {
+  return std::ranges::max(cells, {}, &hbase::Cell::timestamp).timestamp;
+}
+
+RowParser::RowParser(const Design& design, const format::Schema& schema)
+    : design_(design),
+      schema_(schema),
+      wanted_(design.slots.size(), true),
+      texts_(design.slots.size()) {
+  Select();
+}
+
+void RowParser::Want(std::span<const std::uint32_t> slots) {
+  // Any one cell may be all that a mapped row has.
+  if (design_.mapped()) return;
+  for (std::size_t slot = 0; slot < wanted_.size(); ++slot)
+    wanted_[slot] = design_.slots[slot].role != Role::kCell;
+  for (const std::uint32_t slot : slots) wanted_[slot] = true;
+  wanted_[design_.anchor] = true;
+  Select();
+}
+
+bool RowParser::Fetches(std::span<const std::uint32_t> slots) const {
+  return std::ranges::all_of(slots, [this](std::uint32_t slot) { return wanted_[slot]; });
+}
+
+void RowParser::Select() {
+  struct Family {
+    std::vector<std::string> qualifiers;
+    bool has_unwanted = false;
+    bool open_ended = false;
+  };
+  std::map<std::string, Family> families;
+  fetched_.clear();
+  for (std::uint32_t place = 0; place < wanted_.size(); ++place) {
+    const Slot& slot = design_.slots[place];
+    if (slot.family.empty()) continue;
+    Family& family = families[slot.family];
+    family.open_ended |= !IsOneCell(slot);
+    family.has_unwanted |= !wanted_[place];
+    if (!IsOneCell(slot) || !wanted_[place]) continue;
+    family.qualifiers.push_back(slot.qualifier);
+    fetched_.push_back(place);
+  }
+  std::ranges::sort(fetched_, {}, [this](std::uint32_t place) {
+    return std::tie(design_.slots[place].family, design_.slots[place].qualifier);
+  });
+  selection_.clear();
+  for (auto& [name, family] : families) {
+    // HBase reads a whole family faster than a list of all its columns.
+    if (family.open_ended || (!family.has_unwanted && !design_.mapped())) {
+      selection_.push_back({name});
+    } else if (!family.qualifiers.empty()) {
+      selection_.push_back({name, std::move(family.qualifiers)});
+    }
+  }
+}
+
+bool RowParser::IsMapped(const hbase::Cell& cell) const {
+  return std::ranges::any_of(design_.slots, [&](const Slot& slot) {
+    return slot.family == cell.family &&
+           (IsOneCell(slot) ? cell.qualifier == slot.qualifier
+                            : cell.qualifier.starts_with(slot.qualifier));
+  });
+}
+
+void RowParser::Expand(const hbase::Row& row, std::vector<Found>& entries) const {
+  const auto is_mapped = [this](const hbase::Cell& cell) { return IsMapped(cell); };
+  if (!design_.row_per_cell()) {
+    if (std::ranges::none_of(row.cells, is_mapped)) return;
+    Found& found = entries.emplace_back(Found{row.key, row.cells});
+    if (design_.mapped())
+      format::AppendKeyPart(found.mapped_key, schema_, 0, Value::Bytes(row.key));
+    return;
+  }
+  const std::size_t hidden =
+      design_.hide_prefix ? design_.slots[design_.Find(Role::kValue)].qualifier.size() : 0;
+  for (const hbase::Cell& cell : row.cells) {
+    if (!is_mapped(cell)) continue;
+    std::string& key = entries.emplace_back(Found{row.key, {&cell, 1}}).mapped_key;
+    format::AppendKeyPart(key, schema_, 0, Value::Bytes(row.key));
+    format::AppendKeyPart(key, schema_, 1, Value::Bytes(cell.qualifier.substr(hidden)));
+    if (design_.shape == Shape::kVersions)
+      format::AppendKeyPart(key, schema_, 2, Value::Integer(cell.timestamp));
+  }
+}
+
+// Both lists are in HBase's order, and most often the same.
+void RowParser::ReadCells(const Found& found, std::span<Value> row) const {
+  auto cell = found.cells.begin();
+  for (const std::uint32_t place : fetched_) {
+    const Slot& slot = design_.slots[place];
+    row[place] = Value::Null();
+    for (; cell != found.cells.end(); ++cell) {
+      int order = cell->family.compare(slot.family);
+      if (order == 0) order = cell->qualifier.compare(slot.qualifier);
+      if (order == 0) row[place] = Value::Bytes(cell++->value);
+      if (order >= 0) break;
+    }
+  }
+}
+
+Status RowParser::Read(const Found& found, std::span<const std::uint32_t> slots,
+                       std::span<Value> row) {
+  ReadCells(found, row);
+  if (design_.mapped()) {
+    CB_TRY(SplitKey(design_, found.row_key, row));
+    for (const std::uint32_t place : slots) CB_TRY(ReadMapped(found, place, row));
+    return {};
+  }
+  // A statement that wants other columns would not see this row at all.
+  if (row[design_.anchor].null) {
+    const Slot& slot = design_.slots[design_.anchor];
+    return Invalid(fmt::format(
+        "row {} lacks the cell {}:{}; put it, or delete the row, with the client that wrote it",
+        Quoted(found.row_key), slot.family, slot.qualifier));
+  }
+  const auto sorts = [this](std::uint32_t place) {
+    return design_.slots[place].role == Role::kSortValue;
+  };
+  if (std::ranges::none_of(slots, sorts)) return {};
+  if (format::ReadKey(found.row_key.substr(design_.salt_buckets != 0 ? 1 : 0), schema_, row,
+                      key_scratch_))
+    return {};
+  return Invalid(fmt::format(
+      "the row key {} is not one of this table's; delete the row with the client that wrote it",
+      Quoted(found.row_key)));
+}
+
+Status RowParser::ReadMapped(const Found& found, std::uint32_t place, std::span<Value> row) {
+  const Slot& slot = design_.slots[place];
+  const hbase::Cell& first = found.cells.front();
+  switch (slot.role) {
+    case Role::kRowKey:
+      row[place] = Value::Bytes(found.row_key);
+      break;
+    case Role::kVersion:
+      row[place] = Value::Integer(first.timestamp);
+      break;
+    case Role::kValue:
+      row[place] = Value::Bytes(first.value);
+      break;
+    case Role::kQualifier:
+      row[place] = Value::Bytes(first.qualifier.substr(
+          design_.hide_prefix ? design_.slots[design_.Find(Role::kValue)].qualifier.size() : 0));
+      break;
+    case Role::kTimestamp: {
+      std::int64_t newest = 0;
+      for (const hbase::Cell& cell : found.cells) {
+        if (cell.timestamp > newest && IsMapped(cell)) newest = cell.timestamp;
+      }
+      row[place] = Value::Bytes(texts_[place] = std::to_string(newest));
+      break;
+    }
+    case Role::kObject: {
+      Result<std::string> json =
+          WriteObject(design_, slot, MembersAmong(design_, slot, found.cells));
+      if (!json) return Within("row " + Quoted(found.row_key), json.error());
+      row[place] = Value::Bytes(texts_[place] = std::move(*json));
+      break;
+    }
+    default:
+      break;
+  }
+  return {};
+}
+
+}  // namespace coldbase::cells

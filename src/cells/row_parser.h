@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "cells/design.h"
+#include "format/schema.h"
+
+namespace coldbase::cells {
+
+// The cells that make one entry of an index. It owns none of their bytes.
+struct Found {
+  std::string_view row_key;
+  std::span<const hbase::Cell> cells;
+  std::string mapped_key;  // The entry's key, if that is not a part of the row key.
+
+  std::int64_t written_at() const;
+};
+
+// Reads entries of the primary index out of HBase's rows. The design and the schema must outlive
+// it.
+class RowParser {
+ public:
+  RowParser(const Design& design, const format::Schema& schema);
+
+  // From now on only these slots are needed. At first all are.
+  void Want(std::span<const std::uint32_t> slots);
+  bool Fetches(std::span<const std::uint32_t> slots) const;
+  // What to ask HBase for.
+  const hbase::Selection& selection() const { return selection_; }
+
+  // Appends the entries that a row holds, in key order.
+  void Expand(const hbase::Row& row, std::vector<Found>& entries) const;
+  // Sets at least these slots of `row`. They borrow from the cells and from this object.
+  Status Read(const Found& found, std::span<const std::uint32_t> slots,
+              std::span<format::Value> row);
+
+ private:
+  void Select();
+  bool IsMapped(const hbase::Cell& cell) const;
+  void ReadCells(const Found& found, std::span<format::Value> row) const;
+  Status ReadMapped(const Found& found, std::uint32_t place, std::span<format::Value> row);
+
+  const Design& design_;
+  const format::Schema& schema_;
+  std::vector<bool> wanted_;
+  std::vector<std::uint32_t> fetched_;  // The slots that are one cell, in HBase's order.
+  hbase::Selection selection_;
+  std::vector<std::string> texts_;  // By slot.
+  std::string key_scratch_;
+};
+
+}  // namespace coldbase::cells

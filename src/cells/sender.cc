@@ -1,0 +1,51 @@
+#include "cells/sender.h"
+
+#include <algorithm>
+
+#include "base/crash_point.h"
+#include "base/guard.h"
+
+namespace coldbase::cells {
+namespace {
+
+constexpr std::size_t kPageBytes = std::size_t{32} << 10;
+// A few calls' worth, so that a server has several to work on.
+constexpr std::size_t kBatchBytes = std::size_t{4} << 20;
+constexpr std::size_t kBytesPerCell = 32;
+
+}  // namespace
+
+std::string_view Sender::Keep(std::string_view bytes) {
+  std::deque<std::string>& pages = batch_.pages;
+  if (pages.empty() || pages.back().capacity() - pages.back().size() < bytes.size()) {
+    pages.emplace_back().reserve(std::max(bytes.size(), kPageBytes));
+  }
+  const std::size_t start = pages.back().size();
+  return std::string_view(pages.back().append(bytes)).substr(start);
+}
+
+Status Sender::Add(hbase::Mutation mutation) {
+  batch_.bytes += kBytesPerCell + mutation.row.size();
+  for (const hbase::Cell& cell : mutation.cells) {
+    batch_.bytes += kBytesPerCell + mutation.row.size() + cell.qualifier.size() + cell.value.size();
+  }
+  batch_.mutations.push_back(std::move(mutation));
+  if (batch_.bytes < kBatchBytes) return {};
+  CB_TRY(AwaitSent());
+  sending_ = std::async(std::launch::async, [this, batch = std::exchange(batch_, {})] {
+    return Guarded([&] { return Send(batch); });
+  });
+  return {};
+}
+
+Status Sender::Flush() {
+  CB_TRY(AwaitSent());
+  return batch_.mutations.empty() ? Status() : Send(std::exchange(batch_, {}));
+}
+
+Status Sender::Send(const Batch& batch) const {
+  CrashPoint("cells-applying");
+  return link_.client.Mutate(table_, batch.mutations, link_.durability, link_.new_deadline());
+}
+
+}  // namespace coldbase::cells

@@ -1,0 +1,178 @@
+#include "cells/tables.h"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "base/crash_point.h"
+#include "base/text.h"
+#include "cells/options.h"
+
+namespace coldbase::cells {
+namespace {
+
+using hbase::TableSchema;
+
+constexpr const char* kOwnerMark = "coldbase.owner";
+// On tables whose keys and indexes are Coldbase's. Its value is their version.
+constexpr const char* kLayoutMark = "coldbase.layout";
+constexpr std::chrono::milliseconds kCompactionPoll(100);
+
+std::vector<TableSchema> SchemasOf(const Design& design, bool indexed, const std::string& owner) {
+  hbase::Attributes settings;
+  for (const Setting& setting : design.settings) settings[setting.name] = setting.value;
+  TableSchema rows{design.table(), {{kOwnerMark, owner}}};
+  if (!design.mapped()) rows.attributes[kLayoutMark] = "1";
+  for (const std::string& family : design.Families()) rows.families[family] = settings;
+  if (!indexed) return {rows};
+  settings["VERSIONS"] = "1";
+  settings["MIN_VERSIONS"] = "0";
+  settings["TTL"] = std::to_string(design.lifetime_s != 0 ? design.lifetime_s : INT32_MAX);
+  return {rows,
+          {IndexTableOf(design.table()), rows.attributes, {{std::string(kIndexFamily), settings}}}};
+}
+
+Result<std::optional<TableSchema>> Look(const Link& link, const hbase::TableName& table) {
+  Result<TableSchema> schema = link.client.admin().DescribeTable(table, link.new_deadline());
+  if (schema.Is(ErrorCode::kMissing)) return std::nullopt;
+  if (!schema) return Fail(schema.error());
+  return std::move(*schema);
+}
+
+bool Owns(const std::string& owner, const TableSchema& schema) {
+  const auto mark = schema.attributes.find(kOwnerMark);
+  return mark != schema.attributes.end() && mark->second == owner;
+}
+
+Failure Taken(const hbase::TableName& table) {
+  return Fail(
+      ErrorCode::kAlreadyExists,
+      fmt::format(
+          "HBase table {} exists; name another with HBASE_TABLE, or map it with EXTERNAL=YES",
+          table.ToString()));
+}
+
+Status RefuseSystemTable(const Design& design) {
+  if (design.space != "hbase") return {};
+  return Fail(ErrorCode::kRefused, "the namespace hbase is HBase's own; use another");
+}
+
+}  // namespace
+
+std::vector<hbase::TableName> TablesOf(const Design& design, bool indexed) {
+  if (!indexed) return {design.table()};
+  return {design.table(), IndexTableOf(design.table())};
+}
+
+Status CheckCreatable(const Link& link, const Design& design, bool indexed) {
+  CB_TRY(RefuseSystemTable(design));
+  const auto listed = link.client.admin().ListTables(design.space, link.new_deadline());
+  if (listed.Is(ErrorCode::kMissing)) {
+    return Invalid(fmt::format(
+        "HBase has no namespace {0}; make it with `coldbase namespace create {0}`", design.space));
+  }
+  if (!listed) return Fail(listed.error());
+  for (const hbase::TableName& table : TablesOf(design, indexed)) {
+    if (std::ranges::binary_search(*listed, table)) return Taken(table);
+  }
+  return {};
+}
+
+Status CheckMappable(const Link& link, const Design& design) {
+  CB_TRY(RefuseSystemTable(design));
+  const std::string name = design.table().ToString();
+  CB_ASSIGN(const auto schema, Look(link, design.table()));
+  if (!schema)
+    return Invalid(fmt::format(
+        "HBase has no table {}; correct HBASE_TABLE, or leave EXTERNAL out to create it", name));
+  if (schema->attributes.contains(std::string(store::kOwnerAttribute)) ||
+      schema->attributes.contains(kLayoutMark)) {
+    return Fail(
+        ErrorCode::kRefused,
+        fmt::format("HBase table {} is Coldbase's own, and cannot be mapped; use its SQL table",
+                    name));
+  }
+  for (const std::string& family : design.Families()) {
+    if (schema->families.contains(family)) continue;
+    return Invalid(
+        fmt::format("HBase table {} has no family '{}'; correct MAPPING. It has {}", name, family,
+                    Join(schema->families, ", ", [](const auto& item) { return item.first; })));
+  }
+  return {};
+}
+
+Status CreateTables(const Link& link, const Design& design, bool indexed,
+                    const std::string& owner) {
+  hbase::Admin admin = link.client.admin();
+  for (const TableSchema& schema : SchemasOf(design, indexed, owner)) {
+    const bool of_rows = schema.name == design.table();
+    const Status created = admin.CreateTable(
+        schema, of_rows ? design.splits : std::vector<std::string>(), link.new_deadline());
+    CrashPoint("cells-created");
+    if (created) continue;
+    if (!created.Is(ErrorCode::kAlreadyExists))
+      return Within("cannot create HBase table " + schema.name.ToString(), created.error());
+    CB_ASSIGN(const auto found, Look(link, schema.name));
+    if (!found)
+      return Fail(ErrorCode::kUnreachable,
+                  "HBase is still creating or deleting table " + schema.name.ToString());
+    if (!Owns(owner, *found)) return Taken(schema.name);
+  }
+  return {};
+}
+
+Status DeleteTables(const Link& link, const hbase::TableName& table, const std::string& owner) {
+  hbase::Admin admin = link.client.admin();
+  for (const hbase::TableName& name : {table, IndexTableOf(table)}) {
+    CB_ASSIGN(const auto found, Look(link, name));
+    if (!found || !Owns(owner, *found)) continue;
+    CB_ASSIGN(const bool enabled, admin.IsEnabled(name, link.new_deadline()));
+    if (enabled) CB_TRY(admin.DisableTable(name, link.new_deadline()));
+    CB_TRY(admin.DeleteTable(name, link.new_deadline()));
+    CrashPoint("cells-deleted");
+  }
+  return {};
+}
+
+Status UpdateFamilies(const Link& link, const Design& design, bool indexed,
+                      const std::string& owner) {
+  hbase::Admin admin = link.client.admin();
+  for (const TableSchema& schema : SchemasOf(design, indexed, owner)) {
+    CB_ASSIGN(const TableSchema found, admin.DescribeTable(schema.name, link.new_deadline()));
+    if (!Owns(owner, found)) return Taken(schema.name);
+    for (auto [family, settings] : schema.families) {
+      const auto old = found.families.find(family);
+      if (old == found.families.end()) {
+        CB_TRY(admin.AddFamily(schema.name, family, settings, link.new_deadline()));
+        continue;
+      }
+      // What somebody has set by other means stays.
+      settings.insert(old->second.begin(), old->second.end());
+      if (settings != old->second)
+        CB_TRY(admin.ModifyFamily(schema.name, family, settings, link.new_deadline()));
+    }
+  }
+  return {};
+}
+
+Status Compact(const Link& link, const hbase::TableName& table,
+               const std::function<Status()>& poll) {
+  hbase::Admin admin = link.client.admin();
+  CB_ASSIGN(const std::vector<hbase::Region> regions,
+            admin.ListRegions(table, link.new_deadline()));
+  for (const hbase::Region& region : regions) {
+    CB_TRY(poll());
+    CB_TRY(admin.FlushRegion(region, link.new_deadline()));
+    CB_TRY(admin.CompactRegion(region, link.new_deadline()));
+  }
+  for (const hbase::Region& region : regions) {
+    // A region that no longer answers has split or moved, which ends its compaction.
+    while (admin.IsCompacting(region, link.new_deadline()).value_or(false)) {
+      CB_TRY(poll());
+      std::this_thread::sleep_for(kCompactionPoll);
+    }
+  }
+  return {};
+}
+
+}  // namespace coldbase::cells

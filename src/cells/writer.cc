@@ -1,0 +1,214 @@
+#include "cells/writer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/crash_point.h"
+#include "base/text.h"
+#include "cells/changes.h"
+#include "cells/object.h"
+#include "cells/options.h"
+#include "cells/row_key.h"
+#include "format/row.h"
+
+namespace coldbase::cells {
+namespace {
+
+using hbase::Cell;
+using hbase::Mutation;
+
+std::string QualifierOf(const Design& design, format::Row row) {
+  const std::string prefix =
+      design.hide_prefix ? design.slots[design.Find(Role::kValue)].qualifier : "";
+  return prefix + std::string(row[design.Find(Role::kQualifier)].bytes);
+}
+
+bool Hides(const Design& design, format::Row row, std::int64_t timestamp, const Cell& cell) {
+  if (cell.kind == Cell::Kind::kDeleteFamily) return true;
+  if (cell.kind == Cell::Kind::kDeleteFamilyVersion) return cell.timestamp == timestamp;
+  if (cell.kind == Cell::Kind::kDeleteVersion && cell.timestamp != timestamp) return false;
+  if (design.row_per_cell())
+    return cell.kind != Cell::Kind::kPut && cell.qualifier == QualifierOf(design, row);
+  if (cell.kind == Cell::Kind::kPut && cell.timestamp == timestamp) return false;
+  for (std::size_t place = 0; place < row.size(); ++place) {
+    const Slot& slot = design.slots[place];
+    const bool mapped = slot.role == Role::kObject
+                            ? IsMember(design, slot, cell.family, cell.qualifier)
+                            : slot.family == cell.family && slot.qualifier == cell.qualifier;
+    if (mapped && (cell.kind == Cell::Kind::kPut || !row[place].null)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+struct Writer::Times {
+  std::int64_t put = 0;
+  std::int64_t erase = 0;
+  bool fresh = false;
+  bool rewrite = false;
+};
+
+Status Writer::Begin(std::int64_t stamp) {
+  stamp_ = stamp;
+  // Only in a mapped table can what a commit writes depend on what is there, or share a timestamp.
+  const auto orders = [](const Slot& slot) {
+    return slot.role == Role::kObject || slot.role == Role::kTimestamp;
+  };
+  return std::ranges::any_of(design_.slots, orders) ? Flush() : Status();
+}
+
+Status Writer::WriteRow(std::string_view key, format::Row row, bool deleted) {
+  scratch_.clear();
+  if (!design_.mapped()) AppendSalted(scratch_, design_, key);
+  Mutation mutation{
+      .row = rows_.Keep(design_.mapped() ? row[design_.Find(Role::kRowKey)].bytes : scratch_)};
+  if (deleted && !design_.mapped()) {
+    mutation.kind = Mutation::Kind::kDeleteRow;
+    mutation.delete_up_to = stamp_ - 1;
+    return rows_.Add(std::move(mutation));
+  }
+  CB_TRY(design_.row_per_cell() ? WriteCell(row, deleted, mutation)
+         : deleted              ? DeleteColumns(mutation)
+                                : PutColumns(row, mutation));
+  if (mutation.cells.empty()) return {};
+  if (std::ranges::count(mutation.cells, Cell::Kind::kPut, &Cell::kind) == 0)
+    mutation.kind = Mutation::Kind::kDeleteColumns;
+  return rows_.Add(std::move(mutation));
+}
+
+Status Writer::WriteCell(format::Row row, bool deleted, Mutation& mutation) {
+  const std::uint32_t value = design_.Find(Role::kValue);
+  Cell cell{design_.slots[value].family, rows_.Keep(QualifierOf(design_, row)),
+            rows_.Keep(row[value].bytes), stamp_};
+  if (design_.shape == Shape::kVersions) {
+    cell.timestamp = static_cast<std::int64_t>(row[design_.Find(Role::kVersion)].integer);
+    if (deleted) cell.kind = Cell::Kind::kDeleteVersion;
+  } else if (deleted) {
+    cell.timestamp = stamp_ - 1;
+    cell.kind = Cell::Kind::kDeleteColumn;
+  }
+  mutation.cells.push_back(cell);
+  return {};
+}
+
+// Markers travel in the put, so that no reader sees one half of the change.
+Status Writer::PutColumns(format::Row row, Mutation& mutation) {
+  const std::string_view changes = row[design_.Find(Role::kChanges)].bytes;
+  Times times{.put = stamp_,
+              .erase = stamp_ - 1,
+              .fresh = changes.empty(),
+              .rewrite = design_.lifetime_s != 0};
+  const std::optional<std::int64_t> own = OwnTimestamp(design_, row);
+  if (own && (times.fresh || HasChanged(changes, design_.Find(Role::kTimestamp)))) {
+    times.put = times.erase = *own;
+    times.rewrite = true;
+  }
+  mutation.cells.reserve(row.size());
+  for (std::size_t place = 0; place < row.size(); ++place) {
+    const Slot& slot = design_.slots[place];
+    if (slot.family.empty() || !(times.fresh || times.rewrite || HasChanged(changes, place)))
+      continue;
+    if (slot.role == Role::kObject) {
+      CB_TRY(PutObject(slot, row[place].bytes, times, mutation));
+    } else if (!row[place].null) {
+      mutation.cells.push_back(
+          {slot.family, slot.qualifier, rows_.Keep(row[place].bytes), times.put});
+    } else if (!times.fresh) {
+      mutation.cells.push_back(
+          {slot.family, slot.qualifier, {}, times.erase, Cell::Kind::kDeleteColumn});
+    }
+  }
+  return {};
+}
+
+Status Writer::DeleteColumns(Mutation& mutation) {
+  for (const Slot& slot : design_.slots) {
+    if (slot.role == Role::kObject && !slot.qualifier.empty()) {
+      CB_TRY(PutObject(slot, "{}", {.erase = stamp_ - 1}, mutation));
+    } else if (!slot.family.empty()) {
+      const auto kind =
+          slot.role == Role::kObject ? Cell::Kind::kDeleteFamily : Cell::Kind::kDeleteColumn;
+      mutation.cells.push_back({slot.family, slot.qualifier, {}, stamp_ - 1, kind});
+    }
+  }
+  return {};
+}
+
+Status Writer::PutObject(const Slot& slot, std::string_view json, const Times& times,
+                         Mutation& mutation) {
+  CB_ASSIGN(const Members wanted, ReadObject(design_, slot, json));
+  Members stored;
+  if (!times.fresh) {
+    CB_ASSIGN(const hbase::Row row, link_.client.Get(design_.table(), mutation.row, {{slot.family}},
+                                                     link_.new_deadline()));
+    stored = MembersAmong(design_, slot, row.cells);
+  }
+  for (const auto& [qualifier, value] : wanted) {
+    const auto old = stored.extract(qualifier);
+    if (old && old.mapped() == value && !times.rewrite) continue;
+    mutation.cells.push_back({slot.family, rows_.Keep(qualifier), rows_.Keep(value), times.put});
+  }
+  for (const auto& [qualifier, value] : stored) {
+    mutation.cells.push_back(
+        {slot.family, rows_.Keep(qualifier), {}, times.erase, Cell::Kind::kDeleteColumn});
+  }
+  return {};
+}
+
+Status Writer::WriteEntry(std::uint32_t index_id, const format::Schema& schema,
+                          std::string_view key, format::Row entry, bool deleted) {
+  scratch_.assign(1, static_cast<char>(index_id)).append(key);
+  Mutation mutation{.row = entries_.Keep(scratch_)};
+  if (deleted) {
+    mutation.kind = Mutation::Kind::kDeleteRow;
+    mutation.delete_up_to = stamp_ - 1;
+  } else {
+    scratch_.clear();
+    format::AppendRow(scratch_, schema, entry, false);
+    mutation.cells.push_back({kIndexFamily, kIndexQualifier, entries_.Keep(scratch_), stamp_});
+  }
+  return entries_.Add(std::move(mutation));
+}
+
+Status Writer::Flush() {
+  CB_TRY(rows_.Flush());
+  CrashPoint("cells-rows-applied");
+  return entries_.Flush();
+}
+
+std::optional<std::int64_t> OwnTimestamp(const Design& design, format::Row row) {
+  if (!design.mapped()) return std::nullopt;
+  const std::uint32_t place = design.Find(Role::kTimestamp);
+  if (place == row.size() || row[place].null) return std::nullopt;
+  const std::optional<std::int64_t> timestamp = ParseInteger(row[place].bytes);
+  // A NOT NULL column that is left out gets zero.
+  return timestamp == 0 && !design.row_per_cell() ? std::nullopt : timestamp;
+}
+
+Status CheckNotHidden(const Link& link, const Design& design, format::Row row) {
+  const std::optional<std::int64_t> timestamp = OwnTimestamp(design, row);
+  if (!timestamp) return {};
+  const std::string row_key(row[design.Find(Role::kRowKey)].bytes);
+  hbase::Scan scan{.from = row_key,
+                   .to = row_key + '\0',
+                   .keys_only = true,
+                   .limit = 1,
+                   .versions = {.count = hbase::Versions::kAll, .from = *timestamp},
+                   .raw = true};
+  for (const std::string& family : design.Families()) scan.columns.push_back({family});
+  CB_ASSIGN(const std::vector<hbase::Row> found,
+            link.client.OpenScanner(design.table(), scan).Next(link.new_deadline()));
+  if (found.empty()) return {};
+  for (const Cell& cell : found.front().cells) {
+    if (!Hides(design, row, *timestamp, cell)) continue;
+    return Invalid(fmt::format(
+        "HBase would hide the timestamp {} in row {} behind a {} at {}; use a later one",
+        *timestamp, Quoted(row_key), cell.kind == Cell::Kind::kPut ? "cell" : "deletion",
+        cell.timestamp));
+  }
+  return {};
+}
+
+}  // namespace coldbase::cells

@@ -1,0 +1,97 @@
+#include "db/txn/unique_check.h"
+
+#include <bit>
+
+namespace coldbase::db {
+namespace {
+
+// Keys in random order cost a block each once they outgrow the cache, and a request each in a CELLS
+// table. Past this many lookups, a load sorts first and compares afterwards.
+constexpr std::uint64_t kLookupsBeforeDeferring = 10'000;
+constexpr std::uint64_t kRequestsBeforeDeferring = 500;
+
+}  // namespace
+
+Result<UniqueCheck::Holder> UniqueCheck::Find(const std::shared_ptr<const Table>& table,
+                                              std::uint32_t index, IndexWrites& own,
+                                              std::string_view unique_key, bool may_defer) {
+  const auto in_gap = [&] {
+    return index < gaps_.size() && gaps_[index].Holds(*table, unique_key);
+  };
+  Layers layers;
+  if (!table->built) {
+    for (const Layer& layer : table->indexes[index]) {
+      if (layer.MayContain(unique_key)) layers.push_back(layer);
+    }
+  }
+  bool asks_hbase = table->built && !in_gap();
+  if (!asks_hbase && layers.empty() && !own.MayContain(unique_key)) return nullptr;
+  if (may_defer && (asks_hbase || !table->built)) {
+    if (++lookups_ > (asks_hbase ? kRequestsBeforeDeferring : kLookupsBeforeDeferring)) {
+      own.BeginUnchecked();
+      return nullptr;
+    }
+    // Ever more rarely, since it is wasted on keys that do not rise.
+    if (asks_hbase && lookups_ > 1 && std::popcount(lookups_) <= 2 &&
+        !table->design()->row_per_cell()) {
+      CB_TRY(Survey(table, index, unique_key));
+      asks_hbase = !in_gap();
+    }
+  }
+  own.AppendLayers(layers);
+  Holder cursor =
+      asks_hbase ? storage_.OpenIndex(*table, index, layers)
+                 : std::make_unique<IndexCursor>(storage_.reader, table->SchemaOf(index), layers);
+  cursor->Want({});
+  CB_TRY(index == 0 ? cursor->Find(unique_key) : cursor->SeekWithin(unique_key, unique_key));
+  return cursor->Valid() ? std::move(cursor) : nullptr;
+}
+
+Status UniqueCheck::Survey(const std::shared_ptr<const Table>& table, std::uint32_t index,
+                           std::string_view key) {
+  const Holder committed = storage_.OpenIndex(*table, index, {});
+  committed->Want({});
+  CB_TRY(committed->Seek(key));
+  gaps_.resize(table->indexes.size());
+  gaps_[index] = {table, std::string(key), std::string(committed->Valid() ? committed->key() : "")};
+  return {};
+}
+
+Result<UniqueCheck::Holder> UniqueCheck::FindAmongUnchecked(const Table& table, std::uint32_t index,
+                                                            IndexWrites& own) {
+  const IndexWrites::Unchecked split = own.SplitUnchecked();
+  const Holder existing = storage_.OpenIndex(table, index, split.earlier);
+  existing->Want({});
+  auto inserted = std::make_unique<IndexCursor>(storage_.reader, table.SchemaOf(index),
+                                                split.inserted, Deletions::kShow, Caching::kBypass);
+  CB_TRY(inserted->Seek(split.repeated_key.value_or("")));
+  if (split.repeated_key && inserted->Valid()) return inserted;
+
+  const IndexDefinition& definition = table.definition->indexes[index];
+  std::vector<std::uint32_t> key_columns;
+  key_columns.reserve(definition.schema.key.size());
+  for (const format::KeyPart& part : definition.schema.key) key_columns.push_back(part.column);
+  std::vector<format::Value> entry(definition.schema.columns.size());
+  std::string key;
+  std::string previous;
+  while (inserted->Valid()) {
+    CB_TRY(inserted->Read(key_columns, entry));
+    key.clear();
+    if (definition.AppendUniqueKey(key, entry)) {
+      if (key == previous || inserted->Shadows()) return inserted;
+      // A search within the key passes over runs that cannot have it. In HBase, one open search
+      // answers for all keys up to the one that it finds.
+      if (!table.built) {
+        CB_TRY(existing->SeekWithin(key, key));
+      } else if (previous.empty() || (existing->Valid() && existing->key() < key)) {
+        CB_TRY(existing->Seek(key));
+      }
+      if (existing->Valid() && existing->key().starts_with(key)) return inserted;
+      previous.swap(key);
+    }
+    CB_TRY(inserted->Next());
+  }
+  return nullptr;
+}
+
+}  // namespace coldbase::db

@@ -1,0 +1,281 @@
+#include "db/upkeep/applier.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/crash_point.h"
+#include "base/wall_clock.h"
+#include "cells/tables.h"
+#include "cells/writer.h"
+
+namespace coldbase::db {
+namespace {
+
+constexpr std::chrono::milliseconds kTurnPoll(50);
+constexpr std::uint64_t kRowsPerPoll = 1024;
+// How long a commit is left to whoever made it.
+constexpr std::uint64_t kGraceMs = 500;
+constexpr std::uint64_t kFurthestAheadMs = 300'000;
+
+Failure Stopped() { return Fail(ErrorCode::kInterrupted, "interrupted"); }
+
+bool HasNameOf(const Table& table, const hbase::TableName& name) {
+  const cells::Design* design = table.design();
+  return design != nullptr && design->name == name.name && design->space == name.space;
+}
+
+// Whether the HBase table is still another's, as it is for the copy that an ALTER fills.
+bool Waits(const Catalog& catalog, const Table& table) {
+  bool waits = false;
+  catalog.tables.ForEach([&](TableId /*id*/, const auto& other) {
+    waits |=
+        other->built && HasNameOf(*other, table.design()->table()) && !other->design()->external;
+  });
+  return waits;
+}
+
+}  // namespace
+
+// The right to change one HBase table.
+class Applier::Turn {
+ public:
+  Turn(Applier& applier, hbase::TableName name) : applier_(applier), name_(std::move(name)) {}
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    if (!held_) return;
+    const std::scoped_lock lock(applier_.mutex_);
+    applier_.busy_.erase(name_);
+    applier_.turn_ended_.notify_all();
+  }
+
+  Status Take(const Interrupted& interrupted) {
+    std::unique_lock lock(applier_.mutex_);
+    while (!applier_.busy_.insert(name_).second) {
+      if (interrupted && interrupted()) return Stopped();
+      applier_.turn_ended_.wait_for(lock, kTurnPoll);
+    }
+    held_ = true;
+    return {};
+  }
+
+ private:
+  Applier& applier_;
+  const hbase::TableName name_;
+  bool held_ = false;
+};
+
+std::shared_ptr<const Table> Applier::Find(TableId id) const {
+  const Snapshot state = storage_.journal.Current();
+  const auto* table = state->tables.Find(id);
+  return table == nullptr || (*table)->design() == nullptr ? nullptr : *table;
+}
+
+Status Applier::Apply(TableId id, const Interrupted& interrupted) {
+  const std::shared_ptr<const Table> table = Find(id);
+  if (!table) return {};
+  const std::uint64_t newest =
+      table->indexes.front().empty() ? 0 : table->indexes.front().back().stamp;
+  Turn turn(*this, table->design()->table());
+  CB_TRY(turn.Take(interrupted));
+  // Commits that wait together are applied together.
+  if (table->built && storage_.applied.Of(id) >= newest) return {};
+  return ApplyInTurn(id, interrupted);
+}
+
+Status Applier::Settle(const hbase::TableName& name, const Interrupted& interrupted) {
+  Turn turn(*this, name);
+  CB_TRY(turn.Take(interrupted));
+  CB_TRY(DeleteLeftovers(name));
+  std::vector<TableId> ids;
+  storage_.journal.Current()->tables.ForEach([&](TableId id, const auto& table) {
+    if (HasNameOf(*table, name)) ids.push_back(id);
+  });
+  for (const TableId id : ids) CB_TRY(ApplyInTurn(id, interrupted));
+  return {};
+}
+
+Status Applier::Drain(TableId id, const Interrupted& interrupted) {
+  CB_TRY(Apply(id, interrupted));
+  return Record(storage_.settings.NewDeadline());
+}
+
+Status Applier::CheckWritable(TableId id, const Interrupted& interrupted) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!failing_.contains(id)) return {};
+  }
+  const Status applied = Apply(id, interrupted);
+  return applied
+             ? Status()
+             : Within("an earlier commit has yet to reach HBase", WithoutDoubt(applied.error()));
+}
+
+Status Applier::ApplyInTurn(TableId id, const Interrupted& interrupted) {
+  std::shared_ptr<const Table> table = Find(id);
+  Status status;
+  if (table && !table->built) {
+    status = Build(*table);
+    table = Find(id);
+  }
+  if (status && table && table->built) status = Write(*table, interrupted);
+  const std::scoped_lock lock(mutex_);
+  if (status) {
+    failing_.erase(id);
+  } else if (!status.Is(ErrorCode::kInterrupted)) {
+    failing_.insert(id);
+  }
+  return status;
+}
+
+// Looking at the owner and deleting are two steps. So only one server, the one that dropped the
+// table, may take them: another could come so late that it deletes the next table of that name.
+Status Applier::DeleteLeftovers(const hbase::TableName& name) {
+  std::vector<Leftover> leftovers;
+  storage_.journal.Current()->leftovers.ForEach(
+      [&](const std::string& /*owner*/, const Leftover& leftover) {
+        if (leftover.table() == name) leftovers.push_back(leftover);
+      });
+  for (const Leftover& leftover : leftovers) {
+    if (leftover.server != storage_.journal.server()) {
+      return Fail(ErrorCode::kRefused,
+                  fmt::format("another server has yet to delete HBase table {}; start that server",
+                              name.ToString()));
+    }
+    CB_TRY(cells::DeleteTables(*storage_.link, name, leftover.owner));
+    const auto forget = [&](const Catalog& /*catalog*/) -> Result<Operations> {
+      return Operations{ForgetLeftover{leftover.owner}};
+    };
+    CB_TRY(storage_.journal.SubmitHarmless({forget}, storage_.settings.NewDeadline()));
+  }
+  return {};
+}
+
+Status Applier::Build(const Table& table) {
+  if (Waits(*storage_.journal.Current(), table)) return {};
+  CB_TRY(DeleteLeftovers(table.design()->table()));
+  CB_TRY(cells::CreateTables(*storage_.link, *table.design(), table.indexes.size() > 1,
+                             table.Owner()));
+  const auto build = [&](const Catalog& catalog) -> Result<Operations> {
+    const Table* now = catalog.Find(table.id);
+    if (now == nullptr || now->built || now->emptied_at != table.emptied_at) return Operations();
+    return Operations{BuildCells{table.id}};
+  };
+  CB_TRY(storage_.journal.SubmitHarmless({build}, storage_.settings.NewDeadline()));
+  return {};
+}
+
+Status Applier::Write(const Table& table, const Interrupted& interrupted) {
+  // The layers of each commit, by index.
+  std::map<std::uint64_t, std::vector<Layers>> commits;
+  for (std::uint32_t index = 0; index < table.indexes.size(); ++index) {
+    for (Layer& layer : storage_.Unapplied(table, index)) {
+      commits.try_emplace(layer.stamp, table.indexes.size())
+          .first->second[index]
+          .push_back(std::move(layer));
+    }
+  }
+  if (commits.empty()) return {};
+
+  cells::Writer writer(*storage_.link, *table.design());
+  std::vector<format::Value> row;
+  std::uint64_t written = 0;
+  for (const auto& [stamp, indexes] : commits) {
+    CB_TRY(writer.Begin(static_cast<std::int64_t>(stamp)));
+    for (std::uint32_t index = 0; index < indexes.size(); ++index) {
+      const IndexDefinition& definition = table.definition->indexes[index];
+      IndexCursor cursor(storage_.reader, table.SchemaOf(index), indexes[index], Deletions::kShow,
+                         Caching::kBypass);
+      CB_TRY(cursor.Seek(""));
+      while (cursor.Valid()) {
+        CB_TRY(cursor.ReadAll(row));
+        CB_TRY(index == 0 ? writer.WriteRow(cursor.key(), row, cursor.deleted())
+                          : writer.WriteEntry(definition.id, definition.schema, cursor.key(), row,
+                                              cursor.deleted()));
+        CB_TRY(cursor.Next());
+        if (++written % kRowsPerPoll != 0) continue;
+        if (interrupted && interrupted()) return Stopped();
+        const std::shared_ptr<const Table> now = Find(table.id);
+        if (!now || now->emptied_at != table.emptied_at) return {};
+      }
+    }
+  }
+  CB_TRY(writer.Flush());
+  CrashPoint("cells-applied");
+  storage_.applied.Raise(table.id, commits.rbegin()->first);
+  return {};
+}
+
+Status Applier::Record(Deadline deadline) {
+  const std::map<TableId, std::uint64_t> stamps = storage_.applied.All();
+  if (stamps.empty()) return {};
+  const auto record = [&](const Catalog& catalog) -> Result<Operations> {
+    Operations operations;
+    for (const auto& [id, stamp] : stamps) {
+      const Table* table = catalog.Find(id);
+      if (table != nullptr && table->built) operations.emplace_back(ApplyCells{id, stamp});
+    }
+    return operations;
+  };
+  CB_TRY(storage_.journal.SubmitHarmless({record}, deadline));
+  storage_.applied.Forget(stamps);
+  return {};
+}
+
+bool Applier::IsOverdue(const Table& table) const {
+  if (!table.built) return true;
+  const Layers layers = storage_.Unapplied(table, 0);
+  if (layers.empty()) return false;
+  const std::uint64_t grace_ms =
+      storage_.settings.shared ? storage_.settings.timeout_ms.load() : kGraceMs;
+  return std::min(layers.front().stamp, table.updated_ms) + grace_ms < WallClockMs();
+}
+
+Status Applier::CatchUp(const Interrupted& interrupted) {
+  std::set<hbase::TableName> names;
+  {
+    const Snapshot state = storage_.journal.Current();
+    state->leftovers.ForEach([&](const std::string& /*owner*/, const Leftover& leftover) {
+      if (leftover.server == storage_.journal.server()) names.insert(leftover.table());
+    });
+    state->tables.ForEach([&](TableId /*id*/, const auto& table) {
+      if (table->design() != nullptr && IsOverdue(*table)) names.insert(table->design()->table());
+    });
+  }
+  Status status;
+  for (const hbase::TableName& name : names) {
+    {
+      const std::scoped_lock lock(mutex_);
+      if (busy_.contains(name)) continue;
+    }
+    if (interrupted()) break;
+    if (const Status settled = Settle(name, interrupted); !settled) {
+      status = Within(fmt::format("HBase table {} is behind the journal", name.ToString()),
+                      settled.error());
+    }
+  }
+  return status;
+}
+
+Status Applier::Overtake(std::int64_t timestamp) {
+  const auto wanted = static_cast<std::uint64_t>(timestamp);
+  const std::uint64_t now_ms = WallClockMs();
+  if (wanted < now_ms || wanted <= storage_.journal.Current()->cell_stamp) return {};
+  if (wanted > now_ms + kFurthestAheadMs) {
+    return Fail(
+        ErrorCode::kRefused,
+        fmt::format(
+            "a cell of the row has the timestamp {}, over five minutes ahead, and would hide this "
+            "change; "
+            "check the clocks, or change it through a MAPPING with :qualifier and :timestamp",
+            timestamp));
+  }
+  const auto raise = [&](const Catalog& /*catalog*/) -> Result<Operations> {
+    return Operations{RaiseCellStamp{wanted}};
+  };
+  CB_TRY(storage_.journal.SubmitHarmless({raise}, storage_.settings.NewDeadline()));
+  return {};
+}
+
+}  // namespace coldbase::db

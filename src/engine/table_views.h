@@ -1,0 +1,9 @@
+// The tables that the engine adds to information_schema. Each function fills in an ST_SCHEMA_TABLE.
+#pragma once
+
+namespace coldbase::engine {
+
+int InitializeTablesView(void* schema_table);
+int InitializeRegionsView(void* schema_table);
+
+}  // namespace coldbase::engine
