@@ -1,32 +1,15 @@
 """The examples check their own results. Here they run, and their checks are shown to bite."""
 
-import os
 import shlex
 import shutil
 import subprocess
 
 import pytest
 
-from harness.scripts import processes_using
+from harness.examples import EXAMPLES, run
 from harness.shop import Shop
 from sandbox.command import BINARY
 from sandbox.servers import SCRIPTS
-
-EXAMPLES = SCRIPTS.parent / "examples"
-
-
-def run(example, scratch, *flags):
-    scratch.mkdir()
-    result = subprocess.run(
-        [example / "run", *flags],
-        env=os.environ | {"TMPDIR": str(scratch)},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    assert processes_using(scratch) == []
-    assert list(scratch.iterdir()) == []
-    return result
 
 
 @pytest.mark.parametrize("name", ["disk-alarm", "monthly-orders", "completed-orders"])
