@@ -145,8 +145,8 @@ def test_an_id_is_never_handed_out_twice(new_server, hbase_uri):
         ("ALTER TABLE t ADD FOREIGN KEY (id) REFERENCES t (id)", "foreign key"),
         ("CREATE TABLE n (words TEXT, FULLTEXT (words)) ENGINE=HBASE", "FULLTEXT"),
         ("CREATE TABLE n (place POINT NOT NULL, SPATIAL (place)) ENGINE=HBASE", "SPATIAL"),
-        ("CREATE TABLE n (id INT) ENGINE=HBASE LAYOUT=CELLS", "LAYOUT=CELLS"),
-        ("ALTER TABLE t LAYOUT=CELLS", "LAYOUT=CELLS"),
+        ("CREATE TABLE n (id INT) ENGINE=HBASE LAYOUT=CELLS", "hbase_uri"),
+        ("ALTER TABLE t LAYOUT=CELLS", "hbase_uri"),
         ("CREATE TABLE n (id INT) ENGINE=HBASE ENCRYPTED=YES", "ENCRYPTED"),
         (
             "SET STATEMENT sql_mode = 'IGNORE_BAD_TABLE_OPTIONS' FOR ALTER TABLE t ENCRYPTED=YES",
