@@ -4,6 +4,7 @@ import pytest
 
 from harness.scripts import script
 from sandbox.compare import __main__ as command
+from sandbox.compare.layout import CELLS
 from sandbox.compare.pair import DATABASES, NAMED_ZONE, SERVER_OPTIONS, DifferenceError, Pair
 from sandbox.compare.rounds import RESTART_EVERY, Round
 from sandbox.compare.shrink import replay, shrink
@@ -12,6 +13,7 @@ from sandbox.compare.tally import Tally
 from sandbox.errors import SandboxError
 
 STATEMENTS = {"embedded": 15_000, "hbase": 8_000}
+CELLS_SEED = 2  # Its round alters a table from cells to packed, and back.
 
 # Statements go to both engines word for word, but this is 0 on one and 1 on the other.
 ON_HBASE = f"(DATABASE() = '{DATABASES['HBASE']}')"
@@ -43,6 +45,23 @@ def test_generated_statements_get_innodbs_answers(new_server, hbase_uri):
     for kind, count in tally.kinds.items():
         if kind.startswith(("select", "insert", "replace", "update", "delete")) and count > 50:
             assert tally.with_rows[kind] > count / 10, kind
+
+
+@pytest.mark.store("hbase")
+def test_generated_statements_get_innodbs_answers_from_cells(new_server, hbase_uri):
+    server = new_server(*SERVER_OPTIONS, hbase_uri=hbase_uri)
+    tally = Tally()
+    print(f"To repeat: scripts/compare --layout cells --seed {CELLS_SEED} --statements 1")
+    with Pair(server) as pair:
+        Round(CELLS_SEED, pair, tally, CELLS).play()
+    with server.connect() as db:
+        sql = "SELECT create_options FROM information_schema.tables WHERE table_schema = %s"
+        assert any("CELLS" in options for (options,) in db.rows(sql, [DATABASES["HBASE"]]))
+    pair.empty_databases()
+
+    assert tally.total > 1000
+    assert tally.kinds["alter layout"] > tally.failed["alter layout"] == 0
+    assert tally.failed.total() < tally.total / 10
 
 
 @on_one_store
@@ -101,7 +120,7 @@ def test_a_round_notices_lost_rows_and_leaves_a_short_file(new_server, hbase_uri
 @pytest.mark.parametrize(("keep_going", "seeds"), [(False, [1]), (True, [1, 2, 3])])
 def test_keep_going_saves_every_difference(server, monkeypatch, tmp_path, keep_going, seeds):
     class PlantedRound:
-        def __init__(self, seed, pair, tally):
+        def __init__(self, seed, pair, tally, layout):
             self._pair, self._tally = pair, tally
 
         def play(self):

@@ -46,6 +46,20 @@ def add_store_flags(parser: argparse.ArgumentParser) -> None:
     store.add_argument("--hbase-uri", metavar="URI", help="use this cluster, and start none")
 
 
+def parse_with_layout(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """Adds --layout to a parser that has the store's flags, and parses the command line."""
+    parser.add_argument(
+        "--layout",
+        choices=["packed", "cells"],
+        default="packed",
+        help="of the HBASE tables (default: %(default)s)",
+    )
+    flags = parser.parse_args()
+    if flags.layout == "cells" and flags.embedded:
+        parser.error("--layout cells needs a real HBase; leave out --embedded")
+    return flags
+
+
 @contextmanager
 def chosen_server(
     scratch: Path, flags: argparse.Namespace, name: str, options: Sequence[str]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sandbox import compare, program
 from sandbox.compare import statement
+from sandbox.compare.layout import LAYOUTS
 from sandbox.compare.pair import SERVER_OPTIONS, DifferenceError, Pair
 from sandbox.compare.rounds import Round
 from sandbox.compare.shrink import replay, shrink
@@ -25,30 +26,34 @@ def show(server: MariaDb, difference: DifferenceError) -> None:
         print(server.error_log.read_text(errors="replace")[-8000:], flush=True)
 
 
-def save(server: MariaDb, seed: int, difference: DifferenceError) -> Path:
+def save(server: MariaDb, seed: int, layout: str, difference: DifferenceError) -> Path:
     path = Path(f"difference-{seed}.sql")
-    title = f"The last statement is answered differently. From scripts/compare --seed {seed}."
+    origin = f"scripts/compare --layout {layout} --seed {seed}"
+    title = f"The last statement is answered differently. From {origin}."
     statement.write_file(path, title, difference.history)
     program.progress(f"Wrote {path}; leaving out the statements that do not matter")
     statement.write_file(path, title, shrink(server, difference, SHRINK_SECONDS))
     return path
 
 
-def generate(server: MariaDb, first_seed: int, statements: int, keep_going: bool) -> None:
+def generate(
+    server: MariaDb, first_seed: int, statements: int, keep_going: bool, layout: str = "packed"
+) -> None:
     tally, seed, started = Tally(), first_seed, time.monotonic()
     complaints: list[str] = []
     program.progress(f"Starting from seed {seed}")
     while (before := tally.total) < statements and (keep_going or not complaints):
         try:
             with Pair(server) as pair:
-                Round(seed, pair, tally).play()
+                Round(seed, pair, tally, LAYOUTS[layout]).play()
         except DifferenceError as difference:
             show(server, difference)
-            path = save(server, seed, difference)
+            path = save(server, seed, layout, difference)
             complaints.append(f"seed {seed} gives a difference; see --replay {path}")
         seed += 1
         if tally.total // PROGRESS_EVERY > before // PROGRESS_EVERY:
             program.progress(f"{tally.total:,} statements")
+    Pair(server).empty_databases()  # HBase tables would stay in the cluster.
     print(tally.report(), end="\n\n")
     extent = (
         f"{tally.total:,} statements "
@@ -63,7 +68,7 @@ def work(options: argparse.Namespace, scratch: Path) -> None:
     recorded = statement.read_file(options.replay) if options.replay else None
     with program.chosen_server(scratch, options, "compare", SERVER_OPTIONS) as server:
         if recorded is None:
-            generate(server, options.seed, options.statements, options.keep_going)
+            generate(server, options.seed, options.statements, options.keep_going, options.layout)
         elif difference := replay(server, recorded):
             show(server, difference)
             raise SandboxError(f"statement {len(difference.history)} gives a difference")
@@ -90,7 +95,7 @@ def main() -> int:
         "--replay", type=Path, metavar="FILE", help="run the file that a difference left instead"
     )
     program.add_store_flags(parser)
-    options = parser.parse_args()
+    options = program.parse_with_layout(parser)
     return program.run("compare", lambda scratch: work(options, scratch))
 
 

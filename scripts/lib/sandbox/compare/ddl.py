@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from sandbox.compare import column_types, inserts, partition_ddl, queries, triggers
 from sandbox.compare.column_types import Family
+from sandbox.compare.layout import spelled, table_options
 from sandbox.compare.scene import Scene
 from sandbox.compare.schema import Column, Table
 from sandbox.compare.statement import Match
@@ -153,6 +154,19 @@ def _alter_table(scene: Scene, table: Table) -> None:
     _alter(scene, table, "table", scene.rng.choice(changes))
 
 
+def _change_layout(scene: Scene, table: Table) -> None:
+    """From cells to packed, or to cells with other options."""
+    options = {} if table.options and scene.chance(0.3) else table_options(scene.rng)
+    terms = dict.fromkeys(table.options, "DEFAULT") | {"LAYOUT": "PACKED"} | options
+    bared = [] if options else [column for column in table.columns if column.options]
+    changes = [f"MODIFY {replace(column, options={}).definition()}" for column in bared]
+    if _alter(scene, table, "layout", ", ".join([*changes, f"COMMENT ''{spelled(terms)}"])):
+        table.options = options
+        for column in bared:
+            column.options = {}
+            table.unique_keys_altered |= table.in_unique_key(column)
+
+
 def _rename(scene: Scene, table: Table) -> None:
     triggers.drop_all(scene, table)  # Their bodies may name it.
     name = scene.designer.name("t")
@@ -176,7 +190,8 @@ def _recreate(scene: Scene, table: Table) -> None:
 
 def _copy(scene: Scene, table: Table) -> None:
     names = ", ".join(column.name for column in table.columns)
-    scene.run("create from select", f"CREATE TABLE spare AS SELECT {names} FROM {table.name}")
+    start = f"CREATE TABLE spare{spelled(table.options)}"
+    scene.run("create from select", f"{start} AS SELECT {names} FROM {table.name}")
     scene.run("select all", "SELECT * FROM spare")
     scene.define("drop table", "DROP TABLE spare")
 
@@ -194,9 +209,11 @@ _CHANGES: list[Callable[[Scene, Table], None]] = [
     *(_drop_column, _rename_column, _drop_index, _rename_index, _replace_index),
     *(_alter_table, _rename, _truncate, _recreate, _copy),
 ]
+_CHANGES_OF_CELLS = [*_CHANGES, *[_change_layout] * 8]
 
 
 def any_change(scene: Scene) -> None:
     place = scene.rng.randrange(len(scene.tables))
-    scene.rng.choice(_CHANGES)(scene, scene.tables[place])
+    changes = _CHANGES_OF_CELLS if scene.layout.cells else _CHANGES
+    scene.rng.choice(changes)(scene, scene.tables[place])
     queries.audit(scene, scene.tables[place])

@@ -5,14 +5,16 @@ from random import Random
 
 from sandbox.compare import column_types
 from sandbox.compare.column_types import Family, Type, counter
+from sandbox.compare.layout import Layout, column_options, table_options
 from sandbox.compare.schema import GROUPS, Column, Key, Part, Partitioning, Table
 
 
 class Designer:
     """Its tables draw on a few types, so that they have columns to be joined by."""
 
-    def __init__(self, rng: Random) -> None:
+    def __init__(self, rng: Random, layout: Layout) -> None:
         self._rng = rng
+        self._layout = layout
         self._types = [column_types.integer(rng), *(column_types.any_type(rng) for _ in range(5))]
         self._numbers = count(1)
 
@@ -27,13 +29,18 @@ class Designer:
         if rng.random() < 0.2:
             serial = Column("serial", counter(rng.choice(["INT", "BIGINT UNSIGNED"]), 2), 0)
         table = Table(self.name("t"), size, tag, grp, serial, [tag, grp])
+        if self._layout.cells:
+            table.options = table_options(rng)
         for _ in range(rng.randint(1, 6)):
             table.columns.append(self.column(table))
         rng.shuffle(table.columns)
         for _ in range(rng.choice([0, 0, 1, 2])):
             table.columns.append(self.generated_column(table))
-        if rng.random() < 0.25 and table.can_be_partitioned:
+        if rng.random() < self._layout.share_partitioned and table.can_be_partitioned:
             table.partitioning = self.partitioning()
+            # The server takes no engine's column options in a partitioned table.
+            for column in table.columns:
+                column.options = {}
         elif may_be_temporary:
             table.temporary = rng.random() < 0.25
         self._add_keys(table)
@@ -47,6 +54,8 @@ class Designer:
         column.invisible = rng.random() < 0.1
         if column.invisible or rng.random() < 0.3:
             self.give_default(column)
+        if table.options and not table.partitioning:
+            column.options = column_options(rng, column.type)
         return column
 
     def give_default(self, column: Column) -> None:
@@ -91,7 +100,8 @@ class Designer:
         numbers = list(range(GROUPS))
         if method == "LIST":
             rng.shuffle(numbers)
-        cuts = [0, *sorted(rng.sample(range(1, GROUPS), rng.randint(1, 3))), GROUPS]
+        inner = rng.sample(range(1, GROUPS), rng.randint(1, self._layout.most_cuts))
+        cuts = [0, *sorted(inner), GROUPS]
         return Partitioning(method, [numbers[start:end] for start, end in pairwise(cuts)])
 
     def _add_keys(self, table: Table) -> None:

@@ -5,6 +5,7 @@ from typing import Self
 
 import pymysql
 
+from sandbox.compare.layout import without_options
 from sandbox.compare.statement import RESTART, Match, Statement
 from sandbox.compare.wire import CONNECTION_LOST, Answer, Wire, values
 from sandbox.servers import MariaDb
@@ -81,11 +82,7 @@ class Pair:
         self._connections: list[list[Wire]] = []
 
     def __enter__(self) -> Self:
-        try:
-            self._empty_databases()
-        except pymysql.OperationalError:
-            self._server.restart()  # The last pair may have ended in a crash.
-            self._empty_databases()
+        self.empty_databases()
         self._define_zone()
         self._connect()
         return self
@@ -102,13 +99,21 @@ class Pair:
             self._connect()
         innodb, hbase = self._connections[statement.connection]
         # In a temporary table, InnoDB loses a row on ROLLBACK if its key was deleted and reused.
-        expected = innodb.ask(statement.sql.replace("CREATE TEMPORARY", "CREATE"))
+        lasting = statement.sql.replace("CREATE TEMPORARY", "CREATE")
+        expected = innodb.ask(without_options(lasting))
         actual = hbase.ask(statement.sql)
         if not _agree(statement.match, expected, actual):
             raise DifferenceError(self.history, expected, actual)
         return expected
 
-    def _empty_databases(self) -> None:
+    def empty_databases(self) -> None:
+        try:
+            self._replace_databases()
+        except pymysql.OperationalError:
+            self._server.restart()  # The last pair may have ended in a crash.
+            self._replace_databases()
+
+    def _replace_databases(self) -> None:
         with self._server.connect() as db:
             for database in DATABASES.values():
                 db.run(f"CREATE OR REPLACE DATABASE {database}")

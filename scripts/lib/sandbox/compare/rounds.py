@@ -1,12 +1,14 @@
 """A round: the story that one seed tells, from empty databases.
 
-There are two connections, but only one at a time holds locks, so that neither ever waits.
+There are two connections, but only one at a time holds locks, so that neither ever waits. The
+second is there for its snapshot, so it stays idle under LAYOUT=CELLS.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sandbox.compare import changes, ddl, handler_walks, queries, triggers
+from sandbox.compare.layout import PACKED, Layout
 from sandbox.compare.pair import NAMED_ZONE, Pair
 from sandbox.compare.scene import Scene
 from sandbox.compare.statement import RESTART
@@ -33,8 +35,8 @@ _SETTINGS = [
 
 
 class Round:
-    def __init__(self, seed: int, pair: Pair, tally: Tally) -> None:
-        self._scene = Scene(seed, pair, tally)
+    def __init__(self, seed: int, pair: Pair, tally: Tally, layout: Layout = PACKED) -> None:
+        self._scene = Scene(seed, pair, tally, layout)
         self._restarts = seed % RESTART_EVERY == 0
         self._watching = False  # The second connection holds a snapshot.
 
@@ -51,7 +53,7 @@ class Round:
             self._chapter()
             if self._restarts and chapter == chapters // 2:
                 self._restart()
-            for _ in range(scene.rng.randint(1, 3)):
+            for _ in range(scene.rng.randint(*scene.layout.changes)):
                 ddl.any_change(scene)
         for table in scene.tables:
             queries.audit(scene, table)
@@ -85,7 +87,7 @@ class Round:
         for _ in range(3):
             for table in scene.tables:
                 changes.restore_size(scene, table)
-            if scene.chance(0.5):
+            if scene.chance(0.5) and not scene.layout.cells:
                 self._start_watching()
             for _ in range(4):
                 if scene.chance(0.8):

@@ -3,6 +3,7 @@
 from random import Random
 
 from sandbox.compare.designer import Designer
+from sandbox.compare.layout import Layout
 from sandbox.compare.pair import Pair
 from sandbox.compare.schema import Table
 from sandbox.compare.statement import Match, Statement
@@ -11,9 +12,10 @@ from sandbox.compare.wire import Answer
 
 
 class Scene:
-    def __init__(self, seed: int, pair: Pair, tally: Tally) -> None:
+    def __init__(self, seed: int, pair: Pair, tally: Tally, layout: Layout) -> None:
         self.rng = Random(seed)
-        self.designer = Designer(self.rng)
+        self.layout = layout
+        self.designer = Designer(self.rng, layout)
         self.tables: list[Table] = []
         self.connection = 0
         self._pair = pair

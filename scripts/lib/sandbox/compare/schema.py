@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from sandbox.compare.column_types import Family, Type
+from sandbox.compare.layout import Options, spelled
 
 GROUPS = 12  # The values of `grp`.
 
@@ -19,6 +20,7 @@ class Column:
     source: "Column | None" = None  # Of a generated column.
     formula: str = ""  # With `{}` for the source.
     stored: bool = True
+    options: Options = field(default_factory=dict)
 
     def definition(self) -> str:
         words = [self.name, self.type.sql]
@@ -29,7 +31,7 @@ class Column:
             words.append("NULL" if self.nullable else "NOT NULL")
         if self.default:
             words.append(f"DEFAULT ({self.default})")
-        return " ".join([*words, "INVISIBLE"] if self.invisible else words)
+        return " ".join([*words, "INVISIBLE"] if self.invisible else words) + spelled(self.options)
 
     @property
     def has_computed_default(self) -> bool:
@@ -134,6 +136,7 @@ class Table:
     keys: list[Key] = field(default_factory=list)
     partitioning: Partitioning | None = None
     temporary: bool = False
+    options: Options = field(default_factory=dict)  # Empty under the packed layout.
     triggers: list[str] = field(default_factory=list)
     altered: bool = False
     unique_keys_altered: bool = False
@@ -172,4 +175,4 @@ class Table:
         items += [key.definition() for key in self.keys]
         start = "CREATE TEMPORARY TABLE" if self.temporary else "CREATE TABLE"
         end = f" {self.partitioning.definition()}" if self.partitioning else ""
-        return f"{start} {self.name} ({', '.join(items)}){end}"
+        return f"{start} {self.name} ({', '.join(items)}){spelled(self.options)}{end}"
