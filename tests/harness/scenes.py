@@ -1,6 +1,7 @@
 """Each kind of move that the command makes, set up again and again on one table under traffic."""
 
 import datetime
+import json
 import signal
 
 from harness.traffic import ABSENT, WRITERS, Traffic
@@ -11,6 +12,8 @@ from sandbox.command import Coldbase
 EXECUTE = ["--execute", "--lock-wait=60"]
 ARMS = ["t", "t_moving_rows", "t_cold_rows"]
 FAR_AHEAD = datetime.date(2090, 1, 1)
+# The hot key becomes a unique index, so there is an index table.
+IN_CELLS = {"cold_options": "LAYOUT=CELLS", "cold_key": ["tag", "day DESC"]}
 
 
 def month(number, day=1):
@@ -27,8 +30,9 @@ class Scene:
     table, view, arms = "t", "t_all", ARMS
     writers = WRITERS
 
-    def __init__(self, server, directory, keyed=True):
-        self.server, self.directory = server, directory
+    def __init__(self, server, directory, keyed=True, design=None):
+        """`design` has the policy's keys for the cold table."""
+        self.server, self.directory, self.design = server, directory, design or {}
         self.coldbase = Coldbase(server.directory / "client.cnf")
         self.db = server.fresh_database()
         self.database = self.db.database
@@ -65,9 +69,10 @@ class Scene:
         self.moving = self.traffic.seed(self.db, month(self.month, 5), rows)
 
     def policy(self, **keys):
-        keys = {"name": self.name, "keep_hot": "1 month"} | keys
+        keys = {"name": self.name, "keep_hot": "1 month"} | self.design | keys
         path = self.directory / "policy.toml"
-        path.write_text("[[table]]\n" + "".join(f'{k} = "{v}"\n' for k, v in keys.items()))
+        lines = [f"{key} = {json.dumps(value)}\n" for key, value in keys.items()]
+        path.write_text("".join(["[[table]]\n", *lines]))
         return f"--config={path}"
 
     def kill_at(self, point):
@@ -106,6 +111,8 @@ class Scene:
         if self.view != self.table:
             count = "SELECT COUNT(*) FROM "
             assert self.db.value(count + "t_cold") == self.db.value(count + "t_cold_rows")
+        if self.design:
+            assert [row[-1] for row in self.db.rows("CHECK TABLE t_cold")] == ["OK"]
 
     def count_moving(self, table):
         return self.db.value(f"SELECT COUNT(*) FROM {table} WHERE tag IN %s", [self.moving])
@@ -160,6 +167,8 @@ class Archive(Scene):
         super().advance(rows)
         self.where = f"--where=day = '{month(self.month, 5)}'"
         self.arguments = ["archive", self.name, self.where, *EXECUTE]
+        if self.design:
+            self.arguments.append(self.policy())
 
 
 class Restore:

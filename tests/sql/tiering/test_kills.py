@@ -1,7 +1,7 @@
 """Whatever is killed at whichever step, each row is in the view once, then and after a new run.
 
 Writers and readers run throughout. COLDBASE_SOAK=N, above 1, kills the command and the server at
-every step of every move on both stores, and the server at N random moments of each.
+every step of every move on both stores and into cells, and the server at N random moments of each.
 """
 
 import itertools
@@ -16,6 +16,7 @@ from contextlib import contextmanager
 import pytest
 
 from harness import scenes
+from harness.tables import status
 from harness.tap import CUT, Tap, is_change, once_at
 from sandbox.command import finish
 from sandbox.servers import SCRIPTS
@@ -70,9 +71,9 @@ MOVES = {
 
 
 @contextmanager
-def playing(move, server, directory):
+def playing(move, server, directory, design=None):
     kind, keyed, _ = MOVES[move]
-    with kind(server, directory, keyed) as scene:
+    with kind(server, directory, keyed, design) as scene:
         yield scene
     print(f"{move}: {dict(scene.traffic.counts)}")
 
@@ -156,6 +157,36 @@ def test_the_server_is_killed_at_each_step(victim, tmp_path, move):
         kill_at_each(scene, MOVES[move][2] if SOAK > 1 else [step], and_the_server=True)
 
 
+@contextmanager
+def playing_in_cells(move, server, directory):
+    with playing(move, server, directory, scenes.IN_CELLS) as scene:
+        yield scene
+    with server.connect(scene.database) as db:
+        assert "CELLS" in status(db, "t_cold")["Create_options"]
+        db.run(f"DROP DATABASE {scene.database}")
+
+
+# A whole table that moves has no cold table.
+WITH_COLD_TABLE = [move for move in MOVES if not move.startswith("table")]
+
+
+@pytest.mark.store("hbase")
+@pytest.mark.parametrize("move", WITH_COLD_TABLE if SOAK > 1 else ["rotate list", "restore rows"])
+def test_the_command_is_killed_at_each_step_with_cold_cells(server, tmp_path, move):
+    few = {"rotate list": ["retire/copied"], "restore rows": ["withdraw/relabelled"]}
+    with playing_in_cells(move, server, tmp_path) as scene:
+        kill_at_each(scene, MOVES[move][2] if SOAK > 1 else few[move])
+
+
+@pytest.mark.store("hbase")
+@pytest.mark.parametrize("move", WITH_COLD_TABLE if SOAK > 1 else ["rotate list"])
+def test_the_server_is_killed_at_each_step_with_cold_cells(victim, tmp_path, move):
+    with playing_in_cells(move, victim, tmp_path) as scene:
+        kill_at_each(scene, MOVES[move][2] if SOAK > 1 else ["retire/admitted"], True)
+        if SOAK > 1:
+            kill_inside_statements(scene)
+
+
 def changes_of_a_move(scene):
     """Makes two moves, and gives the changes that the second sends. The first creates tables."""
     scene.advance()
@@ -182,22 +213,26 @@ def at_change(number, action, counts=is_change):
     return watch
 
 
+def kill_inside_statements(scene):
+    changes = len(changes_of_a_move(scene))
+    for _ in range(SOAK):
+        scene.advance()
+        watch = at_change(random.randrange(changes), lambda: None)
+        with Tap(scene.server, watch) as coldbase, coldbase.start(*scene.arguments) as command:
+            while command.poll() is None and not watch.met.wait(0.01):
+                pass
+            # Statements take from a tenth of a millisecond to tens of them.
+            time.sleep(10 ** random.uniform(-4, -1.5))
+            scene.crash_server()
+            assert command.wait() >= 0
+        scene.carry_on()
+        scene.finish()
+
+
 @in_ci("archive")
 def test_the_server_is_killed_inside_a_statement(victim, tmp_path, move):
     with playing(move, victim, tmp_path) as scene:
-        changes = len(changes_of_a_move(scene))
-        for _ in range(SOAK):
-            scene.advance()
-            watch = at_change(random.randrange(changes), lambda: None)
-            with Tap(victim, watch) as coldbase, coldbase.start(*scene.arguments) as command:
-                while command.poll() is None and not watch.met.wait(0.01):
-                    pass
-                # Statements take from a tenth of a millisecond to tens of them.
-                time.sleep(10 ** random.uniform(-4, -1.5))
-                scene.crash_server()
-                assert command.wait() >= 0
-            scene.carry_on()
-            scene.finish()
+        kill_inside_statements(scene)
 
 
 @pytest.mark.store("embedded")
