@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "explore/characters.h"
 #include "explore/survey.h"
+#include "store/store.h"
 
 namespace coldbase::explore {
 namespace {
@@ -45,7 +46,7 @@ Status CheckMappable(const hbase::TableSchema& schema) {
   if (schema.name.space == "hbase") {
     return Unmappable(schema.name, "the namespace hbase is HBase's own; read it in HBase's shell");
   }
-  if (schema.attributes.contains("coldbase.store")) {
+  if (schema.attributes.contains(std::string(store::kOwnerAttribute))) {
     return Unmappable(schema.name, "it is part of a Coldbase store; query the store's SQL tables");
   }
   if (schema.attributes.contains("coldbase.layout")) {

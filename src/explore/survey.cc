@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "cells/design.h"
 #include "explore/characters.h"
 
 namespace coldbase::explore {
 namespace {
 
-constexpr std::string_view kRowMarker = "#row";
 constexpr std::string_view kKeyName = "row_key";
 // Beyond these, qualifiers are more likely data than names.
 constexpr std::size_t kMaxFamilyColumns = 200;
@@ -42,7 +42,7 @@ void Survey::See(const hbase::Row& row) {
   keys_are_text_ = keys_are_text_ && IsText(row.key);
   longest_key_bytes_ = std::max(longest_key_bytes_, row.key.size());
   for (const hbase::Cell& cell : row.cells) {
-    if (cell.qualifier != kRowMarker)
+    if (cell.qualifier != cells::kMarkerQualifier)
       families_[std::string(cell.family)].See(cell.qualifier, cell.value);
   }
 }

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "cells/java_number.h"
 #include "explore/characters.h"
 
 namespace coldbase::explore {
@@ -47,25 +48,14 @@ bool IsDecimal(std::string_view text) {
          (whole == text || AllDigits(fraction));
 }
 
-std::string AsJavaWrites(double number) {
-  const bool plain = number == 0 || (std::abs(number) >= 1e-3 && std::abs(number) < 1e7);
-  std::string text(32, ' ');
-  const auto format = plain ? std::chars_format::fixed : std::chars_format::scientific;
-  text.resize(std::to_chars(text.data(), text.data() + text.size(), number, format).ptr -
-              text.data());
-  std::string digits = text.substr(0, text.find('e'));
-  const std::string exponent =
-      plain ? "" : fmt::format("E{}", std::stoi(text.substr(digits.size() + 1)));
-  if (!Contains(digits, ".")) digits += ".0";
-  return digits + exponent;
-}
-
 // So that no digit is lost, and an identifier such as 12E45 stays text.
 bool IsDouble(std::string_view text) {
   double number = 0;
   const auto read = std::from_chars(text.data(), text.data() + text.size(), number);
-  return read.ec == std::errc() && std::isfinite(number) && text != "-0.0" &&
-         AsJavaWrites(number) == text;
+  if (read.ec != std::errc() || !std::isfinite(number) || text == "-0.0") return false;
+  std::string written;
+  cells::AppendJavaNumber(written, number);
+  return written == text;
 }
 
 // In `shape`, a 0 stands for any digit.
