@@ -6,7 +6,7 @@ import pytest
 
 from harness import row_keys
 from harness.cell_tables import CELLS, hbase_table, regions
-from harness.hbase_shell import unescaped
+from harness.hbase_shell import literal, unescaped
 
 pytestmark = pytest.mark.store("hbase")
 
@@ -88,13 +88,10 @@ def test_regions_are_listed_with_their_servers(scene, shell, calls):
     bounds = [b"", *shell.splits(calls), b""]
     assert [unescaped(region["START_KEY"]) for region in listed] == bounds[:-1]
     assert [unescaped(region["END_KEY"]) for region in listed] == bounds[1:]
-    meta = shell.run(
-        f"scan 'hbase:meta', {{ROWPREFIXFILTER => '{calls},', COLUMNS => 'info:server'}}"
-    )
     for region in listed:
         assert (region["HBASE_TABLE"], region["PARTITION_NAME"]) == (calls, None)
-        [line] = [line for line in meta.splitlines() if region["REGION"][-33:] in line]
-        assert line.endswith(f"value={region['SERVER']}")
+        row = literal(unescaped(region["REGION"]))
+        assert f"value={region['SERVER']}\n" in shell.run(f"get 'hbase:meta', {row}, 'info:server'")
     assert hbase_table(scene, "calls", "index") == f"{calls}.index"
 
 

@@ -245,8 +245,8 @@ def test_a_key_is_not_null_or_empty_or_too_long(db, family):
     db.run(family.definition("k LONGTEXT, v INT", ":key,f:v"))
     for key, word in [(None, "null"), ("", "empty"), ("x" * 32768, "32")]:
         assert word in db.error("INSERT INTO t VALUES (%s, 1)", [key])[1].lower()
-    db.run("INSERT INTO t VALUES (REPEAT('x', 32000), 1)")
-    assert db.rows("SELECT LENGTH(k) FROM t") == [(32000,)]
+    db.run("INSERT INTO t VALUES (REPEAT('x', 32767), 1)")
+    assert db.rows("SELECT LENGTH(k) FROM t") == [(32767,)]
 
 
 def test_without_a_primary_key(db, family):

@@ -157,13 +157,23 @@ def test_only_a_stored_generated_column_has_a_cell(scene, shell, strict):
     assert scene.value("SELECT doubled FROM strict WHERE id = 1") == 10
 
 
-def test_a_cell_over_ten_mebibytes_is_refused(scene):
-    insert = "INSERT INTO big VALUES (%s, REPEAT('x', %s))"
-    scene.run(f"CREATE TABLE big (id INT PRIMARY KEY, body LONGBLOB) {CELLS}")
-    assert "10" in scene.error(insert, [1, 10 * 2**20])[1]
-    scene.run(insert, [2, 10 * 2**20 - 200])
-    assert scene.rows("SELECT id, LENGTH(body) FROM big") == [(2, 10 * 2**20 - 200)]
-    scene.run("DELETE FROM big")
+def test_a_wrong_key_cell_never_changes_another_row(scene, shell, strict):
+    scene.run("INSERT INTO strict (id, needed) VALUES (8, 8)")
+    shell.put(strict, {key(7): {"cf:id": 8, "cf:needed": 7, "cf:tripled": 21}})
+    for change in ("DELETE FROM strict", "UPDATE strict SET tiny = 1"):
+        assert "row key" in scene.error(f"{change} WHERE id BETWEEN 6 AND 9 AND needed = 7")[1]
+    assert scene.rows("SELECT needed, tiny FROM strict WHERE id = 8") == [(8, None)]
+
+
+def test_a_cell_or_a_row_too_large_for_hbase_is_refused(db):
+    names = [f"c{number}" for number in range(11)]
+    db.run(f"CREATE TABLE t ({' LONGBLOB, '.join(names)} LONGBLOB) {CELLS}")
+    most = 10 * 2**20 - 200
+    assert "10 MiB" in db.error(f"INSERT INTO t SET c0 = REPEAT('x', {most + 200})")[1]
+    every = ", ".join(f"{name} = REPEAT('x', {most})" for name in names)
+    assert "100 MiB" in db.error(f"INSERT INTO t SET {every}")[1]
+    db.run(f"INSERT INTO t SET c0 = REPEAT('x', {most})")
+    assert db.value("SELECT LENGTH(c0) FROM t") == most
 
 
 def test_edge_values_survive_every_layout(db):
