@@ -98,6 +98,9 @@ struct Design {
     return role == Role::kKeyPart || role == Role::kQualifier ||
            (role == Role::kTimestamp && row_per_cell());
   }
+  bool Outlives(const Design& other) const {
+    return other.lifetime_s != 0 && (lifetime_s == 0 || lifetime_s > other.lifetime_s);
+  }
   hbase::TableName table() const { return {space, name}; }
 
   // The first slot with this role, or the number of slots.

@@ -1,5 +1,6 @@
 #include "cells/java_number.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -21,6 +22,9 @@ void AppendReal(std::string& out, Real number) {
   const char* end = std::to_chars(buffer.begin(), buffer.end(), number,
                                   plain ? std::chars_format::fixed : std::chars_format::scientific)
                         .ptr;
+  // Java writes two digits at least, and they show among the very smallest numbers.
+  if (!plain && std::find(buffer.cbegin(), end, '.') == end)
+    end = std::to_chars(buffer.begin(), buffer.end(), number, std::chars_format::scientific, 1).ptr;
   const std::string_view text(buffer.data(), end);
   const std::string_view digits = text.substr(0, text.find('e'));
   out.append(digits);

@@ -160,14 +160,14 @@ Result<bool> IsBinary(const Options& options, bool usual) {
 
 Status CheckFamilyName(std::string_view family) {
   const auto forbidden = [](char letter) {
-    return letter < ' ' || letter > '~' || Contains(":/\\", {&letter, 1});
+    return (letter >= 0 && letter < ' ') || letter == '\x7F' || Contains(":/\\", {&letter, 1});
   };
   if (!family.empty() && family.size() <= 127 && family.front() != '.' &&
       family != "recovered.edits" && std::ranges::none_of(family, forbidden)) {
     return {};
   }
   return Invalid(fmt::format(
-      "'{}' cannot be a family: use 1 to 127 ASCII characters other than : / \\ and a leading dot",
+      "'{}' cannot be a family: use 1 to 127 bytes, without controls, : / \\ or a leading dot",
       hbase::ShowBytes(family)));
 }
 

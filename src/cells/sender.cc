@@ -4,13 +4,13 @@
 
 #include "base/crash_point.h"
 #include "base/guard.h"
+#include "base/traffic.h"
 
 namespace coldbase::cells {
 namespace {
 
 constexpr std::size_t kPageBytes = std::size_t{32} << 10;
-// A few calls' worth, so that a server has several to work on.
-constexpr std::size_t kBatchBytes = std::size_t{4} << 20;
+
 constexpr std::size_t kBytesPerCell = 32;
 
 }  // namespace
@@ -30,7 +30,7 @@ Status Sender::Add(hbase::Mutation mutation) {
     batch_.bytes += kBytesPerCell + mutation.row.size() + cell.qualifier.size() + cell.value.size();
   }
   batch_.mutations.push_back(std::move(mutation));
-  if (batch_.bytes < kBatchBytes) return {};
+  if (batch_.bytes < batch_bytes_) return {};
   CB_TRY(AwaitSent());
   sending_ = std::async(std::launch::async, [this, batch = std::exchange(batch_, {})] {
     return Guarded([&] { return Send(batch); });
@@ -45,7 +45,9 @@ Status Sender::Flush() {
 
 Status Sender::Send(const Batch& batch) const {
   CrashPoint("cells-applying");
-  return link_.client.Mutate(table_, batch.mutations, link_.durability, link_.new_deadline());
+  TheTraffic().bytes_written += batch.bytes;
+  CB_TRY(link_.client.Mutate(table_, batch.mutations, link_.durability, link_.new_deadline()));
+  return receipt_ ? receipt_(batch.mutations) : Status();
 }
 
 }  // namespace coldbase::cells

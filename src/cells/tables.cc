@@ -52,6 +52,12 @@ Failure Taken(const hbase::TableName& table) {
           table.ToString()));
 }
 
+// HBase's own advice is to turn its checks off.
+Status WithRemedy(Status changed) {
+  if (changed || !Contains(changed.error().message, "ompression")) return changed;
+  return Within("the cluster lacks the codec, so choose another COMPRESSION", changed.error());
+}
+
 Status RefuseSystemTable(const Design& design) {
   if (design.space != "hbase") return {};
   return Fail(ErrorCode::kRefused, "the namespace hbase is HBase's own; use another");
@@ -106,8 +112,8 @@ Status CreateTables(const Link& link, const Design& design, bool indexed,
   hbase::Admin admin = link.client.admin();
   for (const TableSchema& schema : SchemasOf(design, indexed, owner)) {
     const bool of_rows = schema.name == design.table();
-    const Status created = admin.CreateTable(
-        schema, of_rows ? design.splits : std::vector<std::string>(), link.new_deadline());
+    const Status created = WithRemedy(admin.CreateTable(
+        schema, of_rows ? design.splits : std::vector<std::string>(), link.new_deadline()));
     CrashPoint("cells-created");
     if (created) continue;
     if (!created.Is(ErrorCode::kAlreadyExists))
@@ -134,22 +140,27 @@ Status DeleteTables(const Link& link, const hbase::TableName& table, const std::
   return {};
 }
 
-Status UpdateFamilies(const Link& link, const Design& design, bool indexed,
+Status UpdateFamilies(const Link& link, const Design& before, const Design& design, bool indexed,
                       const std::string& owner) {
   hbase::Admin admin = link.client.admin();
-  for (const TableSchema& schema : SchemasOf(design, indexed, owner)) {
-    CB_ASSIGN(const TableSchema found, admin.DescribeTable(schema.name, link.new_deadline()));
-    if (!Owns(owner, found)) return Taken(schema.name);
-    for (auto [family, settings] : schema.families) {
-      const auto old = found.families.find(family);
-      if (old == found.families.end()) {
-        CB_TRY(admin.AddFamily(schema.name, family, settings, link.new_deadline()));
+  const std::vector<TableSchema> earlier = SchemasOf(before, indexed, owner);
+  const std::vector<TableSchema> wanted = SchemasOf(design, indexed, owner);
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const hbase::TableName& name = wanted[i].name;
+    CB_ASSIGN(const TableSchema found, admin.DescribeTable(name, link.new_deadline()));
+    if (!Owns(owner, found)) return Taken(name);
+    for (const auto& [family, settings] : wanted[i].families) {
+      if (!found.families.contains(family)) {
+        CB_TRY(WithRemedy(admin.AddFamily(name, family, settings, link.new_deadline())));
         continue;
       }
       // What somebody has set by other means stays.
-      settings.insert(old->second.begin(), old->second.end());
-      if (settings != old->second)
-        CB_TRY(admin.ModifyFamily(schema.name, family, settings, link.new_deadline()));
+      hbase::Attributes changed = found.families.at(family);
+      for (const auto& [setting, value] : settings) {
+        if (earlier[i].families.begin()->second.at(setting) != value) changed[setting] = value;
+      }
+      if (changed != found.families.at(family))
+        CB_TRY(WithRemedy(admin.ModifyFamily(name, family, changed, link.new_deadline())));
     }
   }
   return {};

@@ -21,8 +21,9 @@ Status CheckMappable(const Link& link, const Design& design);
 // kAlreadyExists here, and counts as gone for DeleteTables.
 Status CreateTables(const Link& link, const Design& design, bool indexed, const std::string& owner);
 Status DeleteTables(const Link& link, const hbase::TableName& table, const std::string& owner);
-// Adds the families that are missing, and gives all of them the design's settings.
-Status UpdateFamilies(const Link& link, const Design& design, bool indexed,
+// Adds the families that are missing, and gives the others the settings in which the designs
+// differ.
+Status UpdateFamilies(const Link& link, const Design& before, const Design& design, bool indexed,
                       const std::string& owner);
 
 // Flushes every region, and waits for a major compaction. `poll` may stop the waiting.

@@ -18,6 +18,9 @@ namespace {
 using hbase::Cell;
 using hbase::Mutation;
 
+// Of layers whose rows surely fit into one call.
+constexpr std::uint64_t kSharedCallBytes = std::uint64_t{128} << 10;
+
 std::string QualifierOf(const Design& design, format::Row row) {
   const std::string prefix =
       design.hide_prefix ? design.slots[design.Find(Role::kValue)].qualifier : "";
@@ -50,16 +53,21 @@ struct Writer::Times {
   bool rewrite = false;
 };
 
-Status Writer::Begin(std::int64_t stamp) {
+Status Writer::Begin(std::int64_t stamp, std::uint64_t bytes) {
   stamp_ = stamp;
-  // Only in a mapped table can what a commit writes depend on what is there, or share a timestamp.
+  // Several calls land in any order, and a reader could meet a row's change before the row.
+  shared_bytes_ += bytes;
+  // In a mapped table, what a commit writes may depend on what is there, or share a timestamp.
   const auto orders = [](const Slot& slot) {
     return slot.role == Role::kObject || slot.role == Role::kTimestamp;
   };
-  return std::ranges::any_of(design_.slots, orders) ? Flush() : Status();
+  if (shared_bytes_ <= kSharedCallBytes && std::ranges::none_of(design_.slots, orders)) return {};
+  shared_bytes_ = bytes;
+  return Flush();
 }
 
 Status Writer::WriteRow(std::string_view key, format::Row row, bool deleted) {
+  written_ = true;
   scratch_.clear();
   if (!design_.mapped()) AppendSalted(scratch_, design_, key);
   Mutation mutation{
@@ -108,14 +116,18 @@ Status Writer::PutColumns(format::Row row, Mutation& mutation) {
   mutation.cells.reserve(row.size());
   for (std::size_t place = 0; place < row.size(); ++place) {
     const Slot& slot = design_.slots[place];
-    if (slot.family.empty() || !(times.fresh || times.rewrite || HasChanged(changes, place)))
-      continue;
+    const bool whole = times.fresh || times.rewrite || HasChanged(changes, place);
     if (slot.role == Role::kObject) {
-      CB_TRY(PutObject(slot, row[place].bytes, times, mutation));
+      CB_TRY(
+          PutObject(slot, row[place].bytes,
+                    whole ? std::nullopt : std::optional(ChangedMembers(changes, design_, place)),
+                    times, mutation));
+    } else if (slot.family.empty() || !whole) {
+      continue;
     } else if (!row[place].null) {
       mutation.cells.push_back(
           {slot.family, slot.qualifier, rows_.Keep(row[place].bytes), times.put});
-    } else if (!times.fresh) {
+    } else if (!times.fresh && slot.role != Role::kMarker) {  // Another mapping may need that one.
       mutation.cells.push_back(
           {slot.family, slot.qualifier, {}, times.erase, Cell::Kind::kDeleteColumn});
     }
@@ -126,7 +138,7 @@ Status Writer::PutColumns(format::Row row, Mutation& mutation) {
 Status Writer::DeleteColumns(Mutation& mutation) {
   for (const Slot& slot : design_.slots) {
     if (slot.role == Role::kObject && !slot.qualifier.empty()) {
-      CB_TRY(PutObject(slot, "{}", {.erase = stamp_ - 1}, mutation));
+      CB_TRY(PutObject(slot, "{}", std::nullopt, {.erase = stamp_ - 1}, mutation));
     } else if (!slot.family.empty()) {
       const auto kind =
           slot.role == Role::kObject ? Cell::Kind::kDeleteFamily : Cell::Kind::kDeleteColumn;
@@ -136,29 +148,34 @@ Status Writer::DeleteColumns(Mutation& mutation) {
   return {};
 }
 
-Status Writer::PutObject(const Slot& slot, std::string_view json, const Times& times,
+Status Writer::PutObject(const Slot& slot, std::string_view json,
+                         std::optional<std::set<std::string>> qualifiers, const Times& times,
                          Mutation& mutation) {
   CB_ASSIGN(const Members wanted, ReadObject(design_, slot, json));
-  Members stored;
-  if (!times.fresh) {
-    CB_ASSIGN(const hbase::Row row, link_.client.Get(design_.table(), mutation.row, {{slot.family}},
-                                                     link_.new_deadline()));
-    stored = MembersAmong(design_, slot, row.cells);
+  if (!qualifiers) {
+    qualifiers.emplace();
+    for (const auto& [qualifier, value] : wanted) qualifiers->insert(qualifier);
+    hbase::Row stored;
+    if (!times.fresh) {
+      CB_ASSIGN(stored, link_.client.Get(design_.table(), mutation.row, {{slot.family}},
+                                         link_.new_deadline()));
+    }
+    for (const auto& [qualifier, value] : MembersAmong(design_, slot, stored.cells))
+      qualifiers->insert(qualifier);
   }
-  for (const auto& [qualifier, value] : wanted) {
-    const auto old = stored.extract(qualifier);
-    if (old && old.mapped() == value && !times.rewrite) continue;
-    mutation.cells.push_back({slot.family, rows_.Keep(qualifier), rows_.Keep(value), times.put});
-  }
-  for (const auto& [qualifier, value] : stored) {
+  for (const std::string& qualifier : *qualifiers) {
+    const auto member = wanted.find(qualifier);
     mutation.cells.push_back(
-        {slot.family, rows_.Keep(qualifier), {}, times.erase, Cell::Kind::kDeleteColumn});
+        member != wanted.end()
+            ? Cell{slot.family, rows_.Keep(qualifier), rows_.Keep(member->second), times.put}
+            : Cell{slot.family, rows_.Keep(qualifier), {}, times.erase, Cell::Kind::kDeleteColumn});
   }
   return {};
 }
 
 Status Writer::WriteEntry(std::uint32_t index_id, const format::Schema& schema,
                           std::string_view key, format::Row entry, bool deleted) {
+  written_ = true;
   scratch_.assign(1, static_cast<char>(index_id)).append(key);
   Mutation mutation{.row = entries_.Keep(scratch_)};
   if (deleted) {
@@ -173,6 +190,7 @@ Status Writer::WriteEntry(std::uint32_t index_id, const format::Schema& schema,
 }
 
 Status Writer::Flush() {
+  if (!std::exchange(written_, false)) return {};
   CB_TRY(rows_.Flush());
   CrashPoint("cells-rows-applied");
   return entries_.Flush();

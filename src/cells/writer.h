@@ -23,8 +23,8 @@ class Writer {
         rows_(link, design.table()),
         entries_(link, IndexTableOf(design.table())) {}
 
-  // For the commit with this timestamp, which is later than the last.
-  Status Begin(std::int64_t stamp);
+  // For the commit with this timestamp, which is later than the last, and about this size.
+  Status Begin(std::int64_t stamp, std::uint64_t bytes);
   // `key` is the entry's in its index. A deletion has only the key's columns.
   Status WriteRow(std::string_view key, format::Row row, bool deleted);
   Status WriteEntry(std::uint32_t index_id, const format::Schema& schema, std::string_view key,
@@ -36,9 +36,9 @@ class Writer {
   Status PutColumns(format::Row row, hbase::Mutation& mutation);
   Status DeleteColumns(hbase::Mutation& mutation);
   struct Times;
-  // Makes the slot's cells those of `json`. A cell that is right already keeps its versions, unless
-  // it is to be rewritten.
-  Status PutObject(const Slot& slot, std::string_view json, const Times& times,
+  // Makes these cells of the slot, or else all of them, those of `json`.
+  Status PutObject(const Slot& slot, std::string_view json,
+                   std::optional<std::set<std::string>> qualifiers, const Times& times,
                    hbase::Mutation& mutation);
 
   const Link& link_;
@@ -46,6 +46,8 @@ class Writer {
   Sender rows_;
   Sender entries_;
   std::int64_t stamp_ = 0;
+  std::uint64_t shared_bytes_ = 0;  // Of the commits that may travel together.
+  bool written_ = false;            // Since the last Flush.
   std::string scratch_;
 };
 

@@ -65,6 +65,10 @@ Status DropPartition(THD* thd, const std::string& name, Drop drop) {
   return status.Is(ErrorCode::kUnreachable) ? drop(Patience::kUnchecked) : status;
 }
 
+void Note(THD* thd, const char* text) {
+  push_warning(thd, Sql_condition::WARN_LEVEL_NOTE, ER_UNKNOWN_ERROR, text);
+}
+
 // The journal has the change by now, so a failure only delays what other HBase clients see.
 void SettleCells(THD* thd, const hbase::TableName& name) {
   if (TheEngine().recovering || Session::Of(thd).StoreIsAway()) return;
@@ -120,13 +124,16 @@ Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREA
   }));
   if (design != nullptr && !waits) CB_TRY(BuildCells(thd, name, design->table()));
   if (layout.mapped() && !layout.mapped_key) {
-    push_warning(thd, Sql_condition::WARN_LEVEL_NOTE, ER_UNKNOWN_ERROR,
-                 "without a PRIMARY KEY on the row key, every query scans the HBase table");
+    Note(thd, "without a PRIMARY KEY on the row key, every query scans the HBase table");
+  } else if (layout.mapped() && !layout.mapped_key->exact()) {
+    Note(thd,
+         "row keys are bytes, so keys that differ in case or trailing spaces are no duplicates; "
+         "use COLLATE utf8mb4_nopad_bin");
   }
   if (TheEngine().embedded && session.FirstNote()) {
-    push_warning(thd, Sql_condition::WARN_LEVEL_NOTE, ER_UNKNOWN_ERROR,
-                 "hbase_uri is empty, so this table's rows stay on this server's disk, in the "
-                 "embedded store (coldbase.sqlite)");
+    Note(thd,
+         "hbase_uri is empty, so this table's rows stay on this server's disk, in the "
+         "embedded store (coldbase.sqlite)");
   }
   return {};
 }
@@ -204,9 +211,16 @@ Status TruncateTable(THD* thd, const db::TableRef& table, const cells::Design* d
 Status RedesignCells(Session& session, const db::Table& table, const cells::Design& design) {
   const cells::Link& link = TheDatabase().storage().link.value();
   CB_TRY(TheDatabase().applier().Drain(table.id, session.LockWait().interrupted));
-  return design.external
-             ? cells::CheckMappable(link, design)
-             : cells::UpdateFamilies(link, design, table.indexes.size() > 1, table.Owner());
+  if (design.external) return cells::CheckMappable(link, design);
+  // HBase only hides expired cells until then, and they would come back.
+  if (design.Outlives(*table.design())) {
+    CB_TRY(cells::Compact(link, design.table(), [&] {
+      return session.LockWait().interrupted() ? Fail(ErrorCode::kInterrupted, "interrupted")
+                                              : Status();
+    }));
+  }
+  return cells::UpdateFamilies(link, *table.design(), design, table.indexes.size() > 1,
+                               table.Owner());
 }
 
 }  // namespace coldbase::engine

@@ -67,6 +67,8 @@ void Raise(const Error& error, std::string_view subject, myf flags) {
 }
 
 void Warn(THD* thd, std::string_view text) {
+  // Strict mode would make an error of it, for a statement that has taken effect.
+  const Abort_on_warning_instant_set lenient(thd, false);
   push_warning(thd, Sql_condition::WARN_LEVEL_WARN, ER_GET_ERRMSG,
                fmt::format("HBASE: {}", text).c_str());
 }

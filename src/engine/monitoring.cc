@@ -74,6 +74,10 @@ std::string StatusText() {
   if (const auto cause = database.NamesHeldUp()) {
     text += fmt::format("renames or drops are waiting: {}\n", cause->message);
   }
+  if (const std::size_t failing = database.applier().failing(); failing > 0) {
+    text += fmt::format("CELLS tables whose commits are waiting: {}; the error log says why\n",
+                        failing);
+  }
   if (state) {
     std::size_t tables = 0;
     std::size_t prepared = 0;

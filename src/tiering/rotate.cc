@@ -9,6 +9,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "tiering/due.h"
+#include "tiering/history/cold_schema.h"
 #include "tiering/moves/archive.h"
 #include "tiering/moves/partitions.h"
 #include "tiering/moves/recover.h"
@@ -188,6 +189,7 @@ Status RotateTables(Site& site, const TablePolicy& policy) {
 }  // namespace
 
 Status Rotate(Site& site, const TablePolicy& policy) {
+  CB_TRY(CheckColdOptions(policy.cold.options));
   if (policy.names_periods) return RotateTables(site, policy);
   CB_ASSIGN(const auto history, History::Open(site, policy.name, true));
   return policy.where.empty() ? RotatePartitions(*history, policy) : RotateRows(*history, policy);

@@ -27,11 +27,13 @@ struct TableState {
   SessionId temporary_in = 0;        // For a temporary table, the session that it ends with.
   bool built = false;    // It is a CELLS table whose HBase tables are there to be read and written.
   bool dropped = false;  // It is EXTERNAL, and stays only until its commits are applied.
+  std::uint64_t stamp_floor =
+      0;  // Its commits' timestamps are above this, whatever the clock says.
 
   static auto Fields(auto& self) {
     return std::tie(self.id, self.name, self.creator, self.defined_at, self.emptied_at,
                     self.created_ms, self.updated_ms, self.rows, self.auto_increment,
-                    self.temporary_in, self.built, self.dropped);
+                    self.temporary_in, self.built, self.dropped, self.stamp_floor);
   }
 };
 

@@ -76,8 +76,8 @@ class Replayer {
     for (std::size_t index = 0; index < write.indexes.size(); ++index) {
       CB_TRY(Write(write.indexes[index], table->definition->indexes[index].schema,
                    table->indexes[index]));
-      if (table->built) Stamp(table->indexes[index]);
     }
+    if (table->built) CB_TRY(Stamp(*table));
     return {};
   }
 
@@ -180,8 +180,7 @@ class Replayer {
   Status operator()(const BuildCells& build) {
     CB_ASSIGN(Table * table, Edit(build.table));
     table->built = true;
-    for (Layers& layers : table->indexes) Stamp(layers);
-    return {};
+    return Stamp(*table);
   }
 
   Status operator()(const ApplyCells& apply) {
@@ -196,7 +195,18 @@ class Replayer {
   }
 
   Status operator()(const RaiseCellStamp& raise) {
-    catalog_.cell_stamp = std::max(catalog_.cell_stamp, raise.stamp);
+    const Table* raised = catalog_.Find(raise.table);
+    if (raised == nullptr || raised->design() == nullptr)
+      return Misfit("its CELLS table is not there");
+    std::vector<TableId> sharers;
+    catalog_.tables.ForEach([&](TableId id, const auto& table) {
+      if (table->design() != nullptr && table->design()->table() == raised->design()->table())
+        sharers.push_back(id);
+    });
+    for (const TableId id : sharers) {
+      CB_ASSIGN(Table * table, Edit(id));
+      table->stamp_floor = std::max(table->stamp_floor, raise.stamp);
+    }
     return {};
   }
 
@@ -206,14 +216,19 @@ class Replayer {
   }
 
  private:
-  // Gives the layers that have no timestamp this entry's.
-  void Stamp(Layers& layers) {
-    if (!std::exchange(stamped_, true))
-      catalog_.cell_stamp = std::max(catalog_.cell_stamp + 1, entry_.time_ms);
-    for (auto layer = layers.rbegin(); layer != layers.rend() && layer->stamp == 0; ++layer) {
-      layer->stamp = catalog_.cell_stamp;
-      layer->open = false;
+  // Gives the layers that have no timestamp this entry's. The table may be replaced by a copy.
+  Status Stamp(Table& table) {
+    if (stamps_.empty()) catalog_.cell_stamp = std::max(catalog_.cell_stamp + 1, entry_.time_ms);
+    const std::uint64_t stamp =
+        stamps_.try_emplace(table.id, std::max(catalog_.cell_stamp, table.stamp_floor + 1))
+            .first->second;
+    for (Layers& layers : table.indexes) {
+      for (auto layer = layers.rbegin(); layer != layers.rend() && layer->stamp == 0; ++layer) {
+        layer->stamp = stamp;
+        layer->open = false;
+      }
     }
+    return stamp > catalog_.cell_stamp ? (*this)(RaiseCellStamp{table.id, stamp}) : Status();
   }
 
   void Empty(Table& table) {
@@ -301,7 +316,7 @@ class Replayer {
 
   const JournalEntry& entry_;
   Catalog& catalog_;
-  bool stamped_ = false;
+  std::map<TableId, std::uint64_t> stamps_;  // Given by this entry.
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/bytes.h"
+#include "base/traffic.h"
 #include "cells/row_key.h"
 #include "format/row.h"
 
@@ -124,7 +125,10 @@ void CellCursor::Load(std::vector<hbase::Row> rows) {
   rows_ = std::move(rows);
   page_.clear();
   place_ = 0;
+  std::uint64_t bytes = 0;
   for (const hbase::Row& row : rows_) {
+    for (const hbase::Cell& cell : row.cells)
+      bytes += row.key.size() + cell.qualifier.size() + cell.value.size();
     const std::size_t start = page_.size();
     if (parser_) {
       parser_->Expand(row, page_);
@@ -133,6 +137,7 @@ void CellCursor::Load(std::vector<hbase::Row> rows) {
     }
     if (reversed_) std::reverse(page_.begin() + static_cast<std::ptrdiff_t>(start), page_.end());
   }
+  TheTraffic().bytes_read += bytes;
   std::erase_if(page_, [this](const cells::Found& found) {
     return KeyOf(found) < from_ || (!to_.empty() && KeyOf(found) >= to_);
   });

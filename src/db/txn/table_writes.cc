@@ -124,7 +124,7 @@ Result<format::Row> TableWrites::WithChanges(format::Row old_row, format::Row ro
     }
   }
   // So does the last commit's, until the table is built.
-  cells::AddChanges(note_, design, old_row, row, !table->built);
+  CB_TRY(cells::AddChanges(note_, design, old_row, row, !table->built));
   std::ranges::copy(row, noted_.begin());
   noted_[slot] = format::Value::Bytes(note_);
   return noted_;

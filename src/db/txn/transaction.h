@@ -45,6 +45,8 @@ class Transaction {
   bool pinned() const { return pinned_; }
   void ReleaseSnapshot();
 
+  // The next read looks for other servers' commits again.
+  void ForgetFreshness() { fresh_ = false; }
   // Has commits write their rows as runs however few they are, so that the next read of them
   // comes from the store.
   void set_commit_to_runs(bool always) { commit_to_runs_ = always; }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/crash_point.h"
+#include "base/log.h"
 #include "base/wall_clock.h"
 #include "cells/tables.h"
 #include "cells/writer.h"
@@ -13,6 +14,7 @@ namespace coldbase::db {
 namespace {
 
 constexpr std::chrono::milliseconds kTurnPoll(50);
+constexpr std::chrono::milliseconds kJournalPoll(100);
 constexpr std::uint64_t kRowsPerPoll = 1024;
 // How long a commit is left to whoever made it.
 constexpr std::uint64_t kGraceMs = 500;
@@ -29,8 +31,9 @@ bool HasNameOf(const Table& table, const hbase::TableName& name) {
 bool Waits(const Catalog& catalog, const Table& table) {
   bool waits = false;
   catalog.tables.ForEach([&](TableId /*id*/, const auto& other) {
-    waits |=
-        other->built && HasNameOf(*other, table.design()->table()) && !other->design()->external;
+    const bool first = other->built || std::tie(other->created_ms, other->id) <
+                                           std::tie(table.created_ms, table.id);
+    waits |= first && HasNameOf(*other, table.design()->table()) && !other->design()->external;
   });
   return waits;
 }
@@ -87,13 +90,19 @@ Status Applier::Apply(TableId id, const Interrupted& interrupted) {
 Status Applier::Settle(const hbase::TableName& name, const Interrupted& interrupted) {
   Turn turn(*this, name);
   CB_TRY(turn.Take(interrupted));
+  // An idle server's state may be old, and have commits of a table that has been emptied since.
+  CB_TRY(storage_.journal.Sync(storage_.settings.NewDeadline()));
   CB_TRY(DeleteLeftovers(name));
   std::vector<TableId> ids;
   storage_.journal.Current()->tables.ForEach([&](TableId id, const auto& table) {
     if (HasNameOf(*table, name)) ids.push_back(id);
   });
-  for (const TableId id : ids) CB_TRY(ApplyInTurn(id, interrupted));
-  return {};
+  Status status;
+  for (const TableId id : ids) {
+    if (Status applied = ApplyInTurn(id, interrupted); !applied) status = std::move(applied);
+    if (status.Is(ErrorCode::kUnreachable) || status.Is(ErrorCode::kInterrupted)) break;
+  }
+  return status;
 }
 
 Status Applier::Drain(TableId id, const Interrupted& interrupted) {
@@ -120,6 +129,14 @@ Status Applier::ApplyInTurn(TableId id, const Interrupted& interrupted) {
     table = Find(id);
   }
   if (status && table && table->built) status = Write(*table, interrupted);
+  // Both ends have been dropped. Kept, the commits would land in some later table of that name.
+  if (table && table->dropped &&
+      (status.Is(ErrorCode::kMissing) || status.Is(ErrorCode::kInvalidArgument))) {
+    Log(LogLevel::kWarning, fmt::format("gave up the last commits of the dropped table {}: {}",
+                                        table->name, status.error().message));
+    storage_.applied.Raise(id, table->indexes.front().back().stamp);
+    status = {};
+  }
   const std::scoped_lock lock(mutex_);
   if (status) {
     failing_.erase(id);
@@ -162,8 +179,13 @@ Status Applier::Build(const Table& table) {
     if (now == nullptr || now->built || now->emptied_at != table.emptied_at) return Operations();
     return Operations{BuildCells{table.id}};
   };
-  CB_TRY(storage_.journal.SubmitHarmless({build}, storage_.settings.NewDeadline()));
-  return {};
+  CB_ASSIGN(const Snapshot state,
+            storage_.journal.SubmitHarmless({build}, storage_.settings.NewDeadline()));
+  const Table* now = state->Find(table.id);
+  const bool needless = (now == nullptr || now->emptied_at != table.emptied_at) &&
+                        state->leftovers.Find(table.Owner()) == nullptr;
+  return needless ? cells::DeleteTables(*storage_.link, table.design()->table(), table.Owner())
+                  : Status();
 }
 
 Status Applier::Write(const Table& table, const Interrupted& interrupted) {
@@ -181,8 +203,11 @@ Status Applier::Write(const Table& table, const Interrupted& interrupted) {
   cells::Writer writer(*storage_.link, *table.design());
   std::vector<format::Value> row;
   std::uint64_t written = 0;
+  Deadline next_look = Deadline::After(kJournalPoll);
   for (const auto& [stamp, indexes] : commits) {
-    CB_TRY(writer.Begin(static_cast<std::int64_t>(stamp)));
+    std::uint64_t bytes = 0;
+    for (const Layer& layer : indexes.front()) bytes += layer.run ? UINT32_MAX : layer.memory_bytes;
+    CB_TRY(writer.Begin(static_cast<std::int64_t>(stamp), bytes));
     for (std::uint32_t index = 0; index < indexes.size(); ++index) {
       const IndexDefinition& definition = table.definition->indexes[index];
       IndexCursor cursor(storage_.reader, table.SchemaOf(index), indexes[index], Deletions::kShow,
@@ -196,6 +221,10 @@ Status Applier::Write(const Table& table, const Interrupted& interrupted) {
         CB_TRY(cursor.Next());
         if (++written % kRowsPerPoll != 0) continue;
         if (interrupted && interrupted()) return Stopped();
+        if (next_look.Expired()) {  // Another server may have dropped it.
+          CB_TRY(storage_.journal.Sync(storage_.settings.NewDeadline()));
+          next_look = Deadline::After(kJournalPoll);
+        }
         const std::shared_ptr<const Table> now = Find(table.id);
         if (!now || now->emptied_at != table.emptied_at) return {};
       }
@@ -223,32 +252,31 @@ Status Applier::Record(Deadline deadline) {
   return {};
 }
 
-bool Applier::IsOverdue(const Table& table) const {
-  if (!table.built) return true;
-  const Layers layers = storage_.Unapplied(table, 0);
-  if (layers.empty()) return false;
+std::set<hbase::TableName> Applier::Overdue() {
+  const Snapshot state = storage_.journal.Current();
   const std::uint64_t grace_ms =
       storage_.settings.shared ? storage_.settings.timeout_ms.load() : kGraceMs;
-  return std::min(layers.front().stamp, table.updated_ms) + grace_ms < WallClockMs();
+  std::set<hbase::TableName> names;
+  state->leftovers.ForEach([&](const std::string& /*owner*/, const Leftover& leftover) {
+    if (leftover.server == storage_.journal.server()) names.insert(leftover.table());
+  });
+  state->tables.ForEach([&](TableId /*id*/, const auto& table) {
+    if (table->design() == nullptr) return;
+    const Layers layers = storage_.Unapplied(*table, 0);
+    if (table->built ? layers.empty() : Waits(*state, *table)) return;
+    const std::uint64_t since_ms =
+        table->built ? std::min(layers.front().stamp, table->updated_ms) : table->created_ms;
+    if (since_ms + grace_ms < WallClockMs()) names.insert(table->design()->table());
+  });
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(failing_, [&](TableId id) { return state->Find(id) == nullptr; });
+  std::erase_if(names, [this](const hbase::TableName& name) { return busy_.contains(name); });
+  return names;
 }
 
 Status Applier::CatchUp(const Interrupted& interrupted) {
-  std::set<hbase::TableName> names;
-  {
-    const Snapshot state = storage_.journal.Current();
-    state->leftovers.ForEach([&](const std::string& /*owner*/, const Leftover& leftover) {
-      if (leftover.server == storage_.journal.server()) names.insert(leftover.table());
-    });
-    state->tables.ForEach([&](TableId /*id*/, const auto& table) {
-      if (table->design() != nullptr && IsOverdue(*table)) names.insert(table->design()->table());
-    });
-  }
   Status status;
-  for (const hbase::TableName& name : names) {
-    {
-      const std::scoped_lock lock(mutex_);
-      if (busy_.contains(name)) continue;
-    }
+  for (const hbase::TableName& name : Overdue()) {
     if (interrupted()) break;
     if (const Status settled = Settle(name, interrupted); !settled) {
       status = Within(fmt::format("HBase table {} is behind the journal", name.ToString()),
@@ -258,10 +286,13 @@ Status Applier::CatchUp(const Interrupted& interrupted) {
   return status;
 }
 
-Status Applier::Overtake(std::int64_t timestamp) {
+Status Applier::Overtake(TableId id, std::int64_t timestamp) {
   const auto wanted = static_cast<std::uint64_t>(timestamp);
   const std::uint64_t now_ms = WallClockMs();
-  if (wanted < now_ms || wanted <= storage_.journal.Current()->cell_stamp) return {};
+  if (wanted < now_ms) return {};
+  const std::shared_ptr<const Table> table = Find(id);
+  if (!table || wanted <= std::max(table->stamp_floor, storage_.journal.Current()->cell_stamp))
+    return {};
   if (wanted > now_ms + kFurthestAheadMs) {
     return Fail(
         ErrorCode::kRefused,
@@ -271,8 +302,8 @@ Status Applier::Overtake(std::int64_t timestamp) {
             "check the clocks, or change it through a MAPPING with :qualifier and :timestamp",
             timestamp));
   }
-  const auto raise = [&](const Catalog& /*catalog*/) -> Result<Operations> {
-    return Operations{RaiseCellStamp{wanted}};
+  const auto raise = [&](const Catalog& catalog) -> Result<Operations> {
+    return catalog.Find(id) == nullptr ? Operations() : Operations{RaiseCellStamp{id, wanted}};
   };
   CB_TRY(storage_.journal.SubmitHarmless({raise}, storage_.settings.NewDeadline()));
   return {};

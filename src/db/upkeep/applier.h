@@ -36,14 +36,21 @@ class Applier {
   // Does what others have left undone.
   Status CatchUp(const Interrupted& interrupted);
 
-  // Makes later commits newer than a cell with this timestamp.
-  Status Overtake(std::int64_t timestamp);
+  // How many tables HBase did not take commits for, when last asked.
+  std::size_t failing() const {
+    const std::scoped_lock lock(mutex_);
+    return failing_.size();
+  }
+
+  // Makes the table's later commits newer than a cell with this timestamp.
+  Status Overtake(TableId id, std::int64_t timestamp);
 
  private:
   class Turn;
 
   std::shared_ptr<const Table> Find(TableId id) const;
-  bool IsOverdue(const Table& table) const;
+  // Where there is work that nobody here is doing.
+  std::set<hbase::TableName> Overdue();
   // These need the name's turn.
   Status ApplyInTurn(TableId id, const Interrupted& interrupted);
   Status DeleteLeftovers(const hbase::TableName& name);

@@ -28,9 +28,15 @@ cells::SqlColumn DescribeField(const Field& field) {
 }
 
 Status RefuseCellOptions(const TABLE& table) {
-  cells::Options options = CellOptionsOf(table);
-  for (const Field* field : std::span(table.field, table.s->fields))
-    options.merge(CellOptionsOf(*field));
+  for (const Field* field : std::span(table.field, table.s->fields)) {
+    const cells::Options own = CellOptionsOf(*field);
+    if (own.empty()) continue;
+    return cells::Invalid(
+        fmt::format("{} of column `{}` does not apply to LAYOUT=PACKED; say LAYOUT=CELLS, or "
+                    "MODIFY the column without it",
+                    own.begin()->first, field->field_name.str));
+  }
+  const cells::Options options = CellOptionsOf(table);
   if (options.empty()) return {};
   return cells::Invalid(fmt::format(
       "{0} does not apply to LAYOUT=PACKED; say LAYOUT=CELLS, or take it away with {0}=DEFAULT",
@@ -44,9 +50,14 @@ Result<std::optional<CellPlan>> CellPlan::Of(const TABLE& table) {
     CB_TRY(RefuseCellOptions(table));
     return std::nullopt;
   }
-  const cells::Options options = CellOptionsOf(table);
+  cells::Options options = CellOptionsOf(table);
   CellPlan plan;
   CB_ASSIGN(plan.design, cells::ReadOptions(options));
+  if (plan.design.external && table.found_next_number_field != nullptr) {
+    return Fail(ErrorCode::kUnsupported,
+                "AUTO_INCREMENT is not supported with EXTERNAL=YES, since others make keys too; "
+                "leave it out");
+  }
   const std::span fields(table.field, table.s->fields);
   std::vector<cells::SqlColumn> columns;
   for (const Field* field : fields) {
@@ -59,6 +70,12 @@ Result<std::optional<CellPlan>> CellPlan::Of(const TABLE& table) {
   }
   CB_ASSIGN(const std::vector<cells::Slot> slots,
             cells::PlaceColumns(options, columns, plan.design));
+  // Otherwise a row would push out the one before it.
+  if (plan.design.shape == cells::Shape::kVersions && !plan.design.external &&
+      options.try_emplace("VERSIONS", std::to_string(INT32_MAX)).second) {
+    CB_ASSIGN(const cells::Design keeping_all, cells::ReadOptions(options));
+    plan.design.settings = keeping_all.settings;
+  }
   auto slot = slots.begin();
   for (const Field* field : fields)
     plan.slots.push_back(field->stored_in_db() ? *slot++ : cells::Slot());

@@ -8,6 +8,8 @@ Result<bool> MappedSearch::Equal(MappedKey::Image key, uchar* record) {
   finished_ = true;
   one_row_ = key.parts == key_.parts();
   if (one_row_) {
+    // After a peek the server would start this search again, and so for ever.
+    reader_.AllowPeeking(false);
     if (const std::optional<std::string> spelled = key_.EntryKey(table_, schema_, key.bytes)) {
       CB_ASSIGN(const bool found,
                 reader_.Seek(engine::Start::kFirstOf, *spelled, schema_.key.size(), record));

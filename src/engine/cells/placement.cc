@@ -61,11 +61,6 @@ std::string FreeName(const db::Catalog& catalog, const std::string& space,
   return name;
 }
 
-Status NeedFilePrivilege(THD* thd, const char* option) {
-  if (!check_global_access(thd, FILE_ACL)) return {};
-  return Fail(ErrorCode::kRefused, fmt::format("{} needs the FILE privilege", option));
-}
-
 Result<std::string> ReadSplitsFile(THD* thd, const std::string& given) {
   CB_TRY(NeedFilePrivilege(thd, "SPLITS_FILE"));
   std::string path = std::filesystem::path(mysql_real_data_home) / given;
@@ -122,7 +117,28 @@ Status ChooseSplits(THD* thd, const TABLE& table, TableLayout& layout,
   return {};
 }
 
+// The old HBase table is deleted before the new one is made, so whatever could stop that is tried
+// now.
+Status CheckReplaceable(const cells::Link& link, const db::Table& old, const TableLayout& layout) {
+  const cells::Design& design = *layout.design();
+  if (old.indexes.size() == 1 && layout.indexes.size() > 1) {
+    const hbase::TableName index = cells::IndexTableOf(design.table());
+    CB_TRY(cells::CheckCreatable(link, {.space = index.space, .name = index.name}, false));
+  }
+  if (!old.built) return {};
+  cells::Design trial = *old.design();
+  for (std::size_t i = 0; i < trial.settings.size(); ++i) {
+    if (trial.settings[i].name == "COMPRESSION") trial.settings[i] = design.settings.at(i);
+  }
+  return cells::UpdateFamilies(link, *old.design(), trial, false, old.Owner());
+}
+
 }  // namespace
+
+Status NeedFilePrivilege(THD* thd, const char* what) {
+  if (!check_global_access(thd, FILE_ACL)) return {};
+  return Fail(ErrorCode::kRefused, fmt::format("{} needs the FILE privilege", what));
+}
 
 Result<bool> PlaceCellTable(THD* thd, const TableName& name, const TABLE& table,
                             TableLayout& layout) {
@@ -138,6 +154,13 @@ Result<bool> PlaceCellTable(THD* thd, const TableName& name, const TABLE& table,
                 "HBASE_TABLE and MAPPING are not supported on a partitioned table; leave the "
                 "partitions out");
   }
+  const auto has_options = [](const Field* field) { return !CellOptionsOf(*field).empty(); };
+  // The server could not run such a table's SHOW CREATE TABLE.
+  if (name.partition && std::ranges::any_of(std::span(table.field, table.s->fields), has_options)) {
+    return Fail(ErrorCode::kUnsupported,
+                "a column's FAMILY or STORAGE_TYPE is not supported on a partitioned table; give "
+                "them for the table");
+  }
   CB_ASSIGN(const db::Snapshot state, database.Sync());
   const std::string final_name = FinalName(*thd, name);
   const auto replaced = final_name == name.stored ? nullptr : database.FindTable(final_name);
@@ -149,20 +172,30 @@ Result<bool> PlaceCellTable(THD* thd, const TableName& name, const TABLE& table,
   }
   const bool same_table = earlier != nullptr && earlier->table() == design.table();
   if (design.named && !same_table) CB_TRY(NeedFilePrivilege(thd, "HBASE_TABLE"));
-  if (same_table && (earlier->mapped() || design.external)) {
+  if (earlier != nullptr && earlier->mapped() && replaced->built &&
+      (same_table || (design.mapped() && !earlier->external))) {
     return Fail(ErrorCode::kUnsupported,
-                fmt::format("copying HBase table {} onto itself is not supported, since cells that "
-                            "are not mapped would be lost; "
-                            "keep EXTERNAL and the splits as they are and leave ALGORITHM=COPY "
-                            "out, or name another HBASE_TABLE",
-                            design.table().ToString()));
+                fmt::format("copying mapped HBase table {} is not supported, since its other cells "
+                            "would be lost; keep HBASE_TABLE, "
+                            "EXTERNAL and the splits as they are and leave ALGORITHM=COPY out, or "
+                            "use INSERT ... SELECT",
+                            earlier->table().ToString()));
   }
   if (design.external) {
+    // Each of these suggests a table of its own, and would write into somebody else's.
+    if (final_name != name.stored || name.work_table || thd->lex->create_info.like()) {
+      return Fail(ErrorCode::kUnsupported,
+                  "making an EXTERNAL table by ALTER, with LIKE or as TEMPORARY is not supported; "
+                  "write its CREATE TABLE out");
+    }
     CB_TRY(cells::CheckMappable(*link, design));
     return false;
   }
   CB_TRY(ChooseSplits(thd, table, layout, earlier));
-  if (same_table) return true;
+  if (same_table) {
+    CB_TRY(CheckReplaceable(*link, *replaced, layout));
+    return true;
+  }
   CB_TRY(database.applier().Settle(design.table(), nullptr));
   CB_TRY(cells::CheckCreatable(*link, design, layout.indexes.size() > 1));
   return false;

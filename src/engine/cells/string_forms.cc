@@ -47,7 +47,10 @@ class TextForm final : public CellForm {
                                          std::string& scratch) const override {
     const std::string_view text = value.bytes;
     if ((has_ascii_ && IsAscii(text)) || (utf8_ && Fits(text))) return text;
-    if (!utf8_ && ConvertExactly(text, charset_, my_charset_utf8mb4_bin, scratch)) return scratch;
+    // FromCell would take ASCII as it is, and sjis has two backslashes.
+    if (!utf8_ && ConvertExactly(text, charset_, my_charset_utf8mb4_bin, scratch) &&
+        !(has_ascii_ && IsAscii(scratch)))
+      return scratch;
     if (mapped_) return std::nullopt;
     return scratch.assign(1, kVerbatim).append(text);
   }

@@ -150,7 +150,10 @@ class Handler final : public handler {
   void EncodePosition(std::string& key, const uchar* position) const;
   Status ShowDuplicate(db::Transaction& transaction);
   // For a CELLS table: sees to it that HBase will not hide a change behind a timestamp.
-  Status OvertakeRow();
+  Status OvertakeRow(format::Row row);
+  template <typename Change>
+  Status ChangeVisibly(Session& session, format::Row row, bool sets_timestamp,
+                       const Change& change);
   Status CheckNotHidden(Session& session, format::Row row);
   // One more than the record's AUTO_INCREMENT value, or zero.
   std::uint64_t NextAutoIncrement(const uchar* record) const;

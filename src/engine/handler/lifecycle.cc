@@ -177,6 +177,12 @@ int Handler::BeginStatement(THD* thd, thr_lock_type type) {
       Warn(thd, Subject(*table_share) +
                     " has LAYOUT=CELLS, which has no snapshots, so this reads its newest rows");
     }
+    if (in_cells) {
+      // Another server's commit, still in a layer here, would hide what it has written since.
+      const auto stored = Stored();
+      if (stored && !TheDatabase().storage().Unapplied(**stored, 0).empty())
+        session.transaction().ForgetFreshness();
+    }
     opened_->reader.Resume(session.transaction(), access_);
     CB_TRY(session.Join());
     if (partition_) session.ExpectPartition(opened_->ref.id);

@@ -83,8 +83,13 @@ int Handler::index_first(uchar* record) {
 
 int Handler::index_last(uchar* record) {
   RowReader& reader = opened_->reader;
-  return Read(reader, HA_ERR_END_OF_FILE,
-              [&] { return reader.Seek(Start::kAtOrBefore, "", 0, record); });
+  return Read(reader, HA_ERR_END_OF_FILE, [&]() -> Result<bool> {
+    CB_ASSIGN(const bool found, reader.Seek(Start::kAtOrBefore, "", 0, record));
+    if (found || opened_->layout->design() == nullptr) return found;
+    // The search may have been confined to a range. The server would take no row for an empty
+    // table, and skip its other ranges.
+    return reader.Seek(Start::kAtOrBefore, "", 0, record);
+  });
 }
 
 int Handler::index_read_map(uchar* record, const uchar* key, key_part_map parts,

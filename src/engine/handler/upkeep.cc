@@ -1,5 +1,6 @@
 // ANALYZE, OPTIMIZE, CHECK, and the ALTERs that rewrite no rows.
 #include "cells/tables.h"
+#include "engine/cells/placement.h"
 #include "engine/ddl.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
@@ -103,6 +104,8 @@ enum_alter_inplace_result Handler::check_if_supported_inplace_alter(TABLE* alter
                                                                     Alter_inplace_info* alter) {
   const Result<bool> instant = Guarded([&]() -> Result<bool> {
     CB_ASSIGN(const auto stored, Stored());
+    // Its HBase table could not be made, and a copy can have another design.
+    if (stored->design() != nullptr && !stored->built) return false;
     // Lowering the counter needs the greatest value in use, which a copy finds.
     const HA_CREATE_INFO& info = *alter->create_info;
     if (!opened_->layout->mapped() && (info.used_fields & HA_CREATE_USED_AUTO) != 0 &&
@@ -141,10 +144,16 @@ bool Handler::commit_inplace_alter_table(TABLE* altered, Alter_inplace_info* alt
     CB_ASSIGN(const auto stored, Stored());
     CB_ASSIGN(const auto plan, PlanInstantAlter(*table, *opened_->layout, *altered, *alter));
     if (!plan) return Fail(ErrorCode::kInternal, "the change is no longer instant");
+    if (opened_->layout->mapped()) {
+      CB_TRY(CheckRemapping(*table, *opened_->layout, *altered, *alter, *plan->cells));
+      if (plan->cells->external &&
+          CellOptionsOf(*table)["MAPPING"] != CellOptionsOf(*altered)["MAPPING"])
+        CB_TRY(NeedFilePrivilege(ha_thd(), "changing MAPPING"));
+    }
     if (*plan != *stored->definition) {
       CB_TRY(TheDatabase().AwaitPrepared(stored->id, session.LockWait()));
-      if (plan->cells) CB_TRY(RedesignCells(session, *stored, *plan->cells));
       CB_TRY(TheDatabase().ProposeDefinition(opened_->ref, *plan));
+      if (plan->cells) CB_TRY(RedesignCells(session, *stored, *plan->cells));
     }
     if ((alter->create_info->used_fields & HA_CREATE_USED_AUTO) == 0) return {};
     return TheDatabase().counters().Advance(*stored, alter->create_info->auto_increment_value);

@@ -39,6 +39,24 @@ Status PrefetchUniqueIndexes(THD* thd, Session& session, const TableLayout& layo
 
 }  // namespace
 
+template <typename Change>
+Status Handler::ChangeVisibly(Session& session, format::Row row, bool sets_timestamp,
+                              const Change& change) {
+  const cells::Design* design = opened_->layout->design();
+  if (design == nullptr || !sets_timestamp || !cells::OwnTimestamp(*design, row))
+    return Changed(session, change());
+  // The change comes first, since it takes the lock and finds a duplicate.
+  db::Transaction& transaction = session.transaction();
+  const std::uint64_t mark = transaction.Mark();
+  Status status = Changed(session, change());
+  if (status) {
+    status = CheckNotHidden(session, row);
+    if (!status) transaction.RollBackTo(mark);
+  }
+  transaction.ReleaseMark(mark);
+  return status;
+}
+
 int Handler::write_row(const uchar* record) {
   if (table->next_number_field != nullptr && record == table->record[0]) {
     if (const int error = update_auto_increment(); error != 0) return error;
@@ -50,10 +68,10 @@ int Handler::write_row(const uchar* record) {
       CB_ASSIGN(row_id, TheDatabase().row_ids().Take());
     }
     CB_ASSIGN(const db::IndexEntries row, opened_->encoder.Encode(record, row_id));
-    CB_TRY(
-        Changed(session, session.transaction().Insert(opened_->ref, row, NextAutoIncrement(record),
-                                                      bulk_ && !handles_duplicates_)));
-    return opened_->layout->mapped() ? CheckNotHidden(session, row.front()) : Status();
+    return ChangeVisibly(session, row.front(), true, [&] {
+      return session.transaction().Insert(opened_->ref, row, NextAutoIncrement(record),
+                                          bulk_ && !handles_duplicates_);
+    });
   });
 }
 
@@ -65,10 +83,13 @@ int Handler::update_row(const uchar* old_record, const uchar* new_record) {
     same = std::ranges::equal(old_row.front(), new_row.front());
     if (same) return {};
     CB_ASSIGN(const bool moves, MovesCells(*opened_->layout, old_row.front(), new_row.front()));
-    CB_TRY(OvertakeRow());
-    CB_TRY(Changed(session, session.transaction().Update(opened_->ref, old_row, new_row,
-                                                         NextAutoIncrement(new_record))));
-    return moves ? CheckNotHidden(session, new_row.front()) : Status();
+    CB_TRY(OvertakeRow(old_row.front()));
+    // A row that was not read from HBase may have had its timestamp set earlier in this
+    // transaction.
+    return ChangeVisibly(session, new_row.front(), moves || written_at_ == 0, [&] {
+      return session.transaction().Update(opened_->ref, old_row, new_row,
+                                          NextAutoIncrement(new_record));
+    });
   });
   return same ? HA_ERR_RECORD_IS_THE_SAME : error;
 }
@@ -76,20 +97,21 @@ int Handler::update_row(const uchar* old_record, const uchar* new_record) {
 int Handler::delete_row(const uchar* record) {
   return Run([&](Session& session) -> Status {
     CB_ASSIGN(const db::IndexEntries row, opened_->old_encoder.Encode(record, row_id_));
-    CB_TRY(OvertakeRow());
+    CB_TRY(OvertakeRow(row.front()));
     return Changed(session, session.transaction().Delete(opened_->ref, row));
   });
 }
 
-Status Handler::OvertakeRow() {
+Status Handler::OvertakeRow(format::Row row) {
   const cells::Design* design = opened_->layout->design();
   if (design == nullptr || design->shape == cells::Shape::kVersions) return {};
-  return TheDatabase().applier().Overtake(written_at_);
+  return TheDatabase().applier().Overtake(
+      opened_->ref.id, std::max(written_at_, cells::OwnTimestamp(*design, row).value_or(0)));
 }
 
 Status Handler::CheckNotHidden(Session& session, format::Row row) {
   const cells::Design& design = *opened_->layout->design();
-  if (!cells::OwnTimestamp(design, row)) return {};
+
   CB_TRY(TheDatabase().applier().Apply(opened_->ref.id, session.LockWait().interrupted));
   CB_ASSIGN(const auto stored, Stored());
   return stored->built ? cells::CheckNotHidden(*TheDatabase().storage().link, design, row)

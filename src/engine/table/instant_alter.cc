@@ -1,8 +1,11 @@
 #include "engine/table/instant_alter.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "engine/table/refusals.h"
+#include "engine/variables.h"
 
 namespace coldbase::engine {
 namespace {
@@ -78,15 +81,13 @@ bool KeepsCells(const db::TableDefinition& before, const db::TableDefinition& af
   const cells::Design& design = *after.cells;
   const auto absent = [](const format::Column& column) { return column.absent_null; };
   // Cells of one row have several timestamps unless it has always had a TTL. And a longer life
-  // would bring back rows whose index entries have been compacted away.
-  const bool lives_longer =
-      old.lifetime_s != 0 && (design.lifetime_s == 0 || design.lifetime_s > old.lifetime_s);
+  // could bring back a row without its index entries.
   return before.indexes.size() == after.indexes.size() && old.anchor == design.anchor &&
          std::ranges::equal(old.slots, std::span(design.slots).first(old.slots.size())) &&
          std::ranges::all_of(
              std::span(after.indexes.front().schema.columns).subspan(old.slots.size()), absent) &&
          (old.lifetime_s != 0 || design.lifetime_s == 0) &&
-         !(lives_longer && before.indexes.size() > 1);
+         !(design.Outlives(old) && before.indexes.size() > 1);
 }
 
 Plan KeepRows(const TableLayout& layout, TABLE& altered, const Alter_inplace_info& alter,
@@ -139,6 +140,24 @@ Plan KeepRows(const TableLayout& layout, TABLE& altered, const Alter_inplace_inf
 }
 
 }  // namespace
+
+Status CheckRemapping(const TABLE& table, const TableLayout& layout, const TABLE& altered,
+                      const Alter_inplace_info& alter, const cells::Design& design) {
+  if (CellOptionsOf(table)["MAPPING"] != CellOptionsOf(altered)["MAPPING"]) return {};
+  std::uint32_t place = 0;
+  const std::vector<std::uint32_t> old_fields = OldFields(altered, alter);
+  for (std::size_t field = 0; field < old_fields.size(); ++field) {
+    if (!altered.field[field]->stored_in_db()) continue;
+    if (old_fields[field] != kNoColumn &&
+        layout.indexes.front().column_of_field[old_fields[field]] != place) {
+      return cells::Invalid(fmt::format(
+          "column `{}` would get another's place in MAPPING; give MAPPING in the new order too",
+          design.slots[place].column));
+    }
+    ++place;
+  }
+  return {};
+}
 
 Plan PlanInstantAlter(const TABLE& table, const TableLayout& layout, TABLE& altered,
                       const Alter_inplace_info& alter) {

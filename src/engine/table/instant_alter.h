@@ -8,6 +8,10 @@
 
 namespace coldbase::engine {
 
+// Refuses an ALTER that leaves MAPPING as it is, and so would give a column another's cell.
+Status CheckRemapping(const TABLE& table, const TableLayout& layout, const TABLE& altered,
+                      const Alter_inplace_info& alter, const cells::Design& design);
+
 // The definition under which the rows stored by `layout` are those of `altered`, with none of them
 // rewritten. Nullopt if there is none, so that the table must be copied.
 Result<std::optional<db::TableDefinition>> PlanInstantAlter(const TABLE& table,

@@ -44,7 +44,9 @@ Status RowDecoder::WriteCells(uchar* record) {
     if (!codec.Write(cell, table_, record, blobs_[target.field])) [[unlikely]] {
       return Misfit(
           target.field,
-          "which does not fit; correct the cell, or the column's type or format (#s or #b)");
+          cell.null
+              ? "which is NOT NULL; put the cell, or let the column be NULL"
+              : "which does not fit; correct the cell, or the column's type or format (#s or #b)");
     }
     // Its own values must lead back to the row.
     if (layout_.IsInMappedKey(target.field) && codec.Read(table_, record, respelled_) != cell)

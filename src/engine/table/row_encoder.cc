@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cells/options.h"
+#include "cells/row_key.h"
 
 #include "format/key.h"
 
@@ -75,6 +76,21 @@ Result<std::string> RowEncoder::MappedKeyOf(const uchar* record) {
   values_.front().assign(values_.front().size(), {});
   CB_TRY(finished);
   return key;
+}
+
+Status CheckKeyCells(const TableLayout& layout, const uchar* record, std::string_view key) {
+  const std::vector<PartLayout>& parts = layout.indexes.front().parts;
+  if (!parts.front().codec) return {};
+  std::string expected;
+  std::string scratch;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    format::AppendKeyPart(expected, layout.definition.indexes.front().schema, i,
+                          parts[i].codec->FromRecord(record, scratch));
+  }
+  if (key == expected) return {};
+  return Fail(ErrorCode::kCorrupt, fmt::format("the key cells of row {} are not those of its row "
+                                               "key; ALTER TABLE ... FORCE goes by the cells",
+                                               cells::Quoted(key)));
 }
 
 void EncodeSearchKey(std::string& key, const TABLE& table, const TableLayout& layout,

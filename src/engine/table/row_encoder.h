@@ -50,6 +50,9 @@ class RowEncoder {
   std::optional<cells::RowFinisher> finisher_;
 };
 
+// kCorrupt unless the record, read from a CELLS table, belongs under this key of the primary index.
+Status CheckKeyCells(const TableLayout& layout, const uchar* record, std::string_view key);
+
 // Sets `key` to the stored form of the first `parts` parts in one of the server's key buffers.
 void EncodeSearchKey(std::string& key, const TABLE& table, const TableLayout& layout,
                      std::uint32_t index, const uchar* image, std::size_t parts);

@@ -1,5 +1,7 @@
 #include "engine/table/row_reader.h"
 
+#include "engine/table/row_encoder.h"
+
 #include <algorithm>
 #include <cstring>
 #include <span>
@@ -289,7 +291,7 @@ Result<bool> RowReader::FetchRow() {
   primary_key_.clear();
   layout_.definition.AppendPrimaryKey(primary_key_, index_, entry_decoder_.values());
   const bool in_cells = rows_->base() != nullptr;
-  if (in_cells) CB_TRY(AnticipateRows());
+  if (in_cells && cursor_->base() != nullptr) CB_TRY(AnticipateRows());
   CB_TRY(rows_->Find(primary_key_));
   if (!rows_->Valid()) {
     if (in_cells) return false;
@@ -331,6 +333,9 @@ Result<bool> RowReader::Deliver(uchar* record) {
   if (access_.whole_rows) std::memcpy(record, table_.s->default_values, table_.s->null_bytes);
   CB_TRY(entry_decoder_.Write(record));
   if (needs_row_) CB_TRY(row_decoder_.Write(record));
+  // A change finds its row by the key's cells, which another client may have got wrong.
+  if (access_.whole_rows && access_.lock && written_at_ != 0)
+    CB_TRY(CheckKeyCells(layout_, record, primary_key_));
   return true;
 }
 

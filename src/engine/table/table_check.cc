@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/wall_clock.h"
-#include "cells/row_key.h"
+
 #include "engine/table/row_decoder.h"
 #include "engine/table/row_encoder.h"
 #include "format/row.h"
@@ -35,15 +35,6 @@ std::int64_t ExpiresSoon(const TableLayout& layout) {
   return lifetime_ms == 0 ? 0
                           : static_cast<std::int64_t>(WallClockMs()) - lifetime_ms +
                                 std::min(lifetime_ms / 2, kHourMs);
-}
-
-Status CheckRowKey(const TableLayout& layout, format::Row row, std::string_view key) {
-  std::string expected;
-  format::AppendKey(expected, layout.definition.indexes.front().schema, row);
-  if (key == expected) return {};
-  return Fail(ErrorCode::kCorrupt, fmt::format("the key cells of row {} are not those of its row "
-                                               "key; ALTER TABLE ... FORCE goes by the cells",
-                                               cells::Quoted(key)));
 }
 
 Status Walk(db::Transaction& transaction, db::View view, const db::TableRef& ref,
@@ -86,7 +77,7 @@ Status CheckTable(db::Transaction& transaction, db::View view, TABLE& table,
     if (table.vfield != nullptr) table.update_virtual_fields(table.file, VCOL_UPDATE_FOR_READ);
     CB_ASSIGN(const auto entries,
               encoder.Encode(table.record[0], decoder.values()[first_key_column].integer));
-    if (layout.design() != nullptr) CB_TRY(CheckRowKey(layout, entries.front(), cursor.key()));
+    if (layout.design() != nullptr) CB_TRY(CheckKeyCells(layout, table.record[0], cursor.key()));
     for (std::size_t index = 0; index < indexes.size(); ++index) {
       expected[index].Add(indexes[index].schema, entries[index]);
     }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/text.h"
 #include "tiering/history/names.h"
@@ -183,6 +184,22 @@ std::optional<std::int64_t> ArchiveIdOf(const sql::Table& cold) {
   const Column* batch = cold.Find(kBatch);
   if (batch == nullptr || !batch->comment.starts_with(kIdComment)) return std::nullopt;
   return ParseInteger(batch->comment.substr(kIdComment.size()));
+}
+
+Status CheckColdOptions(const std::string& options) {
+  std::string words = " " + Lower(options);
+  std::ranges::replace_if(
+      words, [](char letter) { return Contains(",`\t\r\n", {&letter, 1}); }, ' ');
+  for (const char* name : {" ttl", " mapping"}) {
+    for (std::size_t at = words.find(name); at != std::string::npos;
+         at = words.find(name, at + 1)) {
+      if (!Trim(std::string_view(words).substr(at + std::strlen(name))).starts_with('=')) continue;
+      return Fail(ErrorCode::kUnsupported,
+                  "a cold table cannot have TTL or MAPPING, as the ledger must know all its rows; "
+                  "use keep_cold to expire them");
+    }
+  }
+  return {};
 }
 
 bool HasBatchIndex(const sql::Table& cold) {

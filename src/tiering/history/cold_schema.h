@@ -31,6 +31,8 @@ std::string CreateColdTable(const sql::TableName& name, const sql::Table& hot, c
 std::optional<std::int64_t> ArchiveIdOf(const sql::Table& cold);
 // Whether a batch is found by an index on it. Otherwise it is by the range of the hot table's key.
 bool HasBatchIndex(const sql::Table& cold);
+// Refuses those under which cold rows could go without the ledger knowing.
+Status CheckColdOptions(const std::string& options);
 
 // The hot columns that the cold table lacks. Refuses if the two differ in any other way that could
 // change a value, and gives the statement that mends it.

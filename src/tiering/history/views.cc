@@ -82,14 +82,17 @@ Status EnsureViews(History& history) {
   const std::string text =
       fmt::format("{} view {}", shown.empty() ? "create" : "renew", names.all.Shown());
   return site.Do({"create_view", names.all.Shown(), text}, [&]() -> Status {
+    // Entries move within that index, where a scan without a snapshot could miss them.
+    const std::string hint =
+        HasBatchIndex(history.cold()) ? fmt::format(" IGNORE INDEX ({})", kBatch) : "";
     // The gate is read first, which takes InnoDB's snapshot before the cold table is looked at.
     CB_TRY(Replace(
         history, names.cold_rows,
         fmt::format(
-            "SELECT {} FROM {} g STRAIGHT_JOIN {} c WHERE g.id = 1 AND c.{} + 0 "
+            "SELECT {} FROM {} g STRAIGHT_JOIN {} c{} WHERE g.id = 1 AND c.{} + 0 "
             "BETWEEN g.first_batch AND g.last_batch",
             Join(wanted, ", ", [](const auto& one) { return "c." + sql::QuoteName(one.name); }),
-            names.gate.Quoted(), names.cold.Quoted(), kBatch),
+            names.gate.Quoted(), names.cold.Quoted(), hint, kBatch),
         kBatch));
     CB_TRY(ShowStage(history, std::nullopt));
     const auto arm = [&](const sql::TableName& table) {
