@@ -59,6 +59,11 @@ class Parser {
     AddPage();
     AddReports();
     AddHBaseCommands(app_, flags_);
+    // Only for the list of commands: it has a grammar of its own.
+    app_.add_subcommand("import", "Copy rows into HBase, with Sqoop's command line")
+        ->preparse_callback([](std::size_t /*arguments*/) {
+          throw CLI::ValidationError("import must be the first word");
+        });
   }
 
   std::variant<Flags, int> Parse(int argc, char** argv) {

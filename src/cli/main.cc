@@ -8,6 +8,7 @@
 #include "cli/console.h"
 #include "cli/flags.h"
 #include "cli/hbase_commands.h"
+#include "cli/import_command.h"
 #include "cli/json_output.h"
 #include "cli/text_output.h"
 #include "tiering/rotate.h"
@@ -125,11 +126,13 @@ Result<bool> Run(Flags& flags, Console& console) {
 }
 
 int Main(int argc, char** argv) {
+  // A reader that goes away must not end a move in the middle.
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  const std::span<char*> arguments = std::span(argv, argc).subspan(1);
+  if (IsImport(arguments)) return RunImport(arguments);
   auto parsed = ParseFlags(argc, argv);
   if (const int* status = std::get_if<int>(&parsed)) return *status;
   auto& flags = std::get<Flags>(parsed);
-  // A reader that goes away must not end a move in the middle.
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
 
   const bool changes = flags.command != Command::kVerify || flags.accept;
   Console console(!flags.json, changes && !flags.site.execute);

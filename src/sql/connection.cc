@@ -81,11 +81,28 @@ Connection::Watch::Watch(Connection& connection, std::function<Status()> check)
 Connection::Connection(Login login)
     : login_(std::move(login)), handle_(mysql_init(nullptr), mysql_close) {}
 
-Result<std::unique_ptr<Connection>> Connection::Open(const Login& login) {
+Result<std::unique_ptr<Connection>> Connection::Connect(const Login& login) {
   auto connection = std::make_unique<Connection>(login);
   if (!connection->handle_) return Fail(ErrorCode::kInternal, "out of memory");
   CB_TRY(LogIn(connection->handle_.get(), login));
+  return connection;
+}
+
+Result<std::unique_ptr<Connection>> Connection::Open(const Login& login) {
+  CB_ASSIGN(auto connection, Connect(login));
   CB_TRY(connection->Configure());
+  return connection;
+}
+
+Result<std::unique_ptr<Connection>> Connection::OpenAsItIs(const Login& login) {
+  CB_ASSIGN(auto connection, Connect(login));
+  CB_TRY(connection->Run(
+      fmt::format("SET SESSION wait_timeout = {0}, net_write_timeout = {0}, autocommit = 1, "
+                  "sql_big_selects = 1, "
+                  "sql_select_limit = 18446744073709551615 {1}",
+                  kIdleSeconds,
+                  connection->is_mariadb() ? ", max_statement_time = 0"
+                                           : "/*!50708 , max_execution_time = 0 */")));
   return connection;
 }
 
@@ -183,6 +200,17 @@ Result<std::vector<Record>> Connection::Query(const std::string& sql) {
     return Status();
   }));
   return records;
+}
+
+Result<std::vector<ResultColumn>> Connection::Columns(const std::string& sql) {
+  CB_TRY(Send(sql));
+  const std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)> result(mysql_use_result(handle_.get()),
+                                                                mysql_free_result);
+  if (!result && error_number() != 0) return LastError();
+  std::vector<ResultColumn> columns;
+  while (const MYSQL_FIELD* field = result ? mysql_fetch_field(result.get()) : nullptr)
+    columns.push_back(ResultColumn::From(*field));
+  return columns;
 }
 
 Result<std::string> Connection::Text(const std::string& sql) {

@@ -11,6 +11,7 @@
 
 #include "base/result.h"
 #include "sql/login.h"
+#include "sql/result_column.h"
 
 namespace coldbase::sql {
 
@@ -60,6 +61,8 @@ class Connection {
   static constexpr int kIdleSeconds = 7 * 24 * 3600;
 
   static Result<std::unique_ptr<Connection>> Open(const Login& login);
+  // With the server's own settings, but for those that cut a result short. Any version will do.
+  static Result<std::unique_ptr<Connection>> OpenAsItIs(const Login& login);
   explicit Connection(Login login);
 
   const Login& login() const { return login_; }
@@ -72,6 +75,8 @@ class Connection {
   // Streams the rows. An error from `visit` ends the statement.
   Status ForEach(const std::string& sql, const std::function<Status(Row)>& visit);
   Result<std::vector<Record>> Query(const std::string& sql);
+  // Runs the statement, and gives only what its result is made of.
+  Result<std::vector<ResultColumn>> Columns(const std::string& sql);
   // The first value of the first row. With none, or NULL, it is empty, or zero.
   Result<std::string> Text(const std::string& sql);
   Result<std::int64_t> Number(const std::string& sql);
@@ -83,6 +88,7 @@ class Connection {
   unsigned warning_count() const;
 
  private:
+  static Result<std::unique_ptr<Connection>> Connect(const Login& login);
   Status Configure();
   Status Send(const std::string& sql);
   Status AwaitAnswer();

@@ -56,12 +56,22 @@ Status LogIn(st_mysql* handle, const Login& login) {
     const unsigned protocol = login.socket ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
     mysql_options(handle, MYSQL_OPT_PROTOCOL, &protocol);
   }
+  const my_bool on = 1;
+  if (login.tls > Tls::kOff) mysql_options(handle, MYSQL_OPT_SSL_ENFORCE, &on);
+  if (login.tls == Tls::kVerified) mysql_options(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &on);
+  if (login.tls > Tls::kOff && login.authority_file)
+    mysql_options(handle, MYSQL_OPT_SSL_CA, login.authority_file->c_str());
   if (mysql_real_connect(handle, OrNull(login.host), OrNull(login.user), OrNull(login.password),
-                         nullptr, login.port, OrNull(login.socket), 0) == nullptr ||
+                         OrNull(login.database), login.port, OrNull(login.socket), 0) == nullptr ||
       mysql_set_character_set(handle, "utf8mb4") != 0) {
     return Fail(ErrorCode::kUnreachable,
-                fmt::format("cannot connect: {}; check the option file, or -h, -P, -S, -u and -p",
-                            mysql_error(handle)));
+                fmt::format("cannot connect: {}; check {}", mysql_error(handle),
+                            login.tls ? "the URL, the account and its password"
+                                      : "the option file, or -h, -P, -S, -u and -p"));
+  }
+  if (login.tls >= Tls::kRequired && mysql_get_ssl_cipher(handle) == nullptr) {
+    return Fail(ErrorCode::kRefused,
+                "the server offers no TLS, and the URL requires it; turn it on there");
   }
   // A new session would hold none of the old one's locks.
   const my_bool reconnect = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -8,6 +9,8 @@
 struct st_mysql;  // NOLINT(readability-identifier-naming): the connector's name.
 
 namespace coldbase::sql {
+
+enum class Tls : std::uint8_t { kOff, kPreferred, kRequired, kVerified };
 
 // How to reach a server, as the mariadb client is told. What is not set comes from the groups
 // [client] and [coldbase] of the option files.
@@ -19,6 +22,9 @@ struct Login {
   std::optional<std::string> socket;
   std::optional<std::string> user;
   std::optional<std::string> password;
+  std::optional<std::string> database;
+  std::optional<Tls> tls;
+  std::optional<std::string> authority_file;  // The certificates to trust, in PEM.
 };
 
 // Connects a handle that mysql_init has made.

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+namespace coldbase::cli {
+
+// Whether the arguments, without the program's name, are Sqoop's.
+bool IsImport(std::span<char*> arguments);
+// Gives the exit status.
+int RunImport(std::span<char*> arguments);
+
+}  // namespace coldbase::cli

@@ -1,0 +1,221 @@
+#include "cli/sqoop_words.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <vector>
+
+#include "base/text.h"
+#include "base/text_file.h"
+#include "cells/options.h"
+
+namespace coldbase::cli {
+namespace {
+
+using cells::Invalid;
+
+struct SqoopFlag {
+  std::string_view name;
+  std::string_view value;  // Empty if it takes none.
+  std::string_view help;   // Empty if it can change nothing in HBase.
+  std::string_view letter;
+};
+
+constexpr auto kSqoopFlags = std::to_array<SqoopFlag>({
+    {"connect", "URL", "jdbc:mysql://HOST[:PORT]/DATABASE[?PARAMETERS], or jdbc:mariadb"},
+    {"username", "NAME", "The account"},
+    {"password", "PASSWORD", "Its password"},
+    {"ask-password", "", "Ask for the password", "P"},
+    {"password-file", "FILE", "Read the password from a file"},
+    {"options-file", "FILE", "Read flags and values from a file, one to a line"},
+    {"table", "TABLE", "The table to read"},
+    {"columns", "A,B", "Only these columns of it"},
+    {"where", "SQL", "Only these rows of it"},
+    {"query", "SQL", "A SELECT with $CONDITIONS, in place of a table", "e"},
+    {"split-by", "COLUMN", "What the readers share rows by"},
+    {"boundary-query", "SQL", "Gives that column's least and greatest value"},
+    {"num-mappers", "N", "How many sessions read; 4 unless given", "m"},
+    {"incremental", "MODE", "append or lastmodified"},
+    {"check-column", "COLUMN", "What tells new rows from old"},
+    {"last-value", "VALUE", "As the last run printed it"},
+    {"overlap", "N", "Start that many units or seconds before it, for late commits"},
+    {"hbase-uri", "URI", "The cluster, in place of hbase-site.xml under HBASE_CONF_DIR"},
+    {"timeout", "SECONDS", "How long to wait for HBase; 120 unless given"},
+    {"hbase-table", "TABLE", "The table to write"},
+    {"column-family", "FAMILY", "Its family"},
+    {"hbase-row-key", "A,B", "The columns of the row key"},
+    {"allow-duplicate-keys", "", "Let rows with one row key overwrite each other"},
+    {"hbase-null-incremental-mode", "MODE", "ignore or delete: what NULL does to an old cell"},
+    {"hbase-create-table", "", "Make the table and the family if they are missing"},
+    {"hbase-compression", "CODEC", "For a new family: snappy, zstd, gzip or lz4"},
+    {"hbase-splits", "A,B", "For a new table: where regions start"},
+    {"hbase-splits-file", "FILE", "The same, one to a line"},
+    {"hbase-numregions", "N", "For a new table: this many regions"},
+    {"hbase-splitalgo", "NAME", "For those: HexStringSplit, DecimalStringSplit or UniformSplit"},
+    {"hbase-bulkload", "", "Accepted; rows are written in batches all the same"},
+    {"validate", "", "Read every row back, and compare it"},
+    {"json", "", "Print JSON"},
+    {"help", "", "Show this text"},
+    // For generated Java, for Hadoop, and for files in HDFS.
+    {"append"},
+    {"as-textfile"},
+    {"autoreset-to-one-mapper"},
+    {"compress", "", "", "z"},
+    {"delete-target-dir"},
+    {"mysql-delimiters"},
+    {"relaxed-isolation"},
+    {"verbose"},
+    {"bindir", "X"},
+    {"class-name", "X"},
+    {"compression-codec", "X"},
+    {"driver", "X"},
+    {"enclosed-by", "X"},
+    {"escaped-by", "X"},
+    {"fetch-size", "X"},
+    {"fields-terminated-by", "X"},
+    {"hadoop-home", "X"},
+    {"hadoop-mapred-home", "X"},
+    {"inline-lob-limit", "X"},
+    {"input-enclosed-by", "X"},
+    {"input-escaped-by", "X"},
+    {"input-fields-terminated-by", "X"},
+    {"input-lines-terminated-by", "X"},
+    {"input-null-non-string", "X"},
+    {"input-null-string", "X"},
+    {"input-optionally-enclosed-by", "X"},
+    {"lines-terminated-by", "X"},
+    {"mapreduce-job-name", "X"},
+    {"null-non-string", "X"},
+    {"null-string", "X"},
+    {"optionally-enclosed-by", "X"},
+    {"outdir", "X"},
+    {"package-name", "X"},
+    {"split-limit", "X"},
+    {"target-dir", "X"},
+    {"temporary-rootdir", "X"},
+    {"warehouse-dir", "X"},
+});
+
+Status AppendOptionsFile(const std::string& path, std::vector<std::string>& words) {
+  CB_ASSIGN(const std::string text, ReadTextFile(path));
+  std::string word;
+  for (const std::string& line : Split(text, '\n')) {
+    if (word.empty() && (line.empty() || line.front() == '#')) continue;
+    word += line;
+    if (line.ends_with('\\')) {
+      word.pop_back();
+      continue;
+    }
+    const bool quoted = word.size() > 1 && (word.front() == '"' || word.front() == '\'') &&
+                        word.back() == word.front();
+    words.push_back(quoted ? word.substr(1, word.size() - 2) : word);
+    word.clear();
+  }
+  return word.empty() ? Status() : Invalid(path + " ends in a backslash; finish that line");
+}
+
+// Other users of the machine can read a process's arguments.
+std::vector<std::string> TakeArguments(std::span<char*> arguments) {
+  std::vector<std::string> words(arguments.begin(), arguments.end());
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const bool secret =
+        (i > 0 && words[i - 1].ends_with("-password")) || Contains(Lower(words[i]), "password=");
+    if (secret) std::memset(arguments[i], 'x', words[i].size());
+  }
+  return words;
+}
+
+Result<std::vector<std::string>> WithOptionsFiles(const std::vector<std::string>& given) {
+  std::vector<std::string> words;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (given[i].starts_with("--options-file=")) {
+      CB_TRY(AppendOptionsFile(given[i].substr(given[i].find('=') + 1), words));
+    } else if (given[i] == "--options-file" && i + 1 < given.size()) {
+      CB_TRY(AppendOptionsFile(given[++i], words));
+    } else {
+      words.push_back(given[i]);
+    }
+  }
+  return words;
+}
+
+// Sqoop takes one dash or two before either name.
+const SqoopFlag* FindSqoopFlag(std::string_view word) {
+  if (!word.starts_with('-')) return nullptr;
+  word.remove_prefix(word.starts_with("--") ? 2 : 1);
+  const auto* found = std::ranges::find_if(kSqoopFlags, [&](const SqoopFlag& flag) {
+    return flag.name == word || (!word.empty() && flag.letter == word);
+  });
+  return found == kSqoopFlags.end() ? nullptr : found;
+}
+
+// Its name, and the value that is joined to it.
+std::pair<std::string, std::optional<std::string>> SplitFlag(const std::string& word) {
+  if (word.size() > 2 && (word.starts_with("-D") || (word.starts_with("-m") && IsDigit(word[2]))))
+    return {word.substr(0, 2), word.substr(2)};
+  const std::size_t equals = word.find('=');
+  if (equals == std::string::npos) return {word, std::nullopt};
+  return {word.substr(0, equals), word.substr(equals + 1)};
+}
+
+Failure UnknownWord(const std::string& name, const std::string& previous) {
+  // It may be a password, or a part of one.
+  if (!name.starts_with("--") && (!name.starts_with('-') || name.starts_with("-p") ||
+                                  name.starts_with("-P") || Contains(previous, "password"))) {
+    return Invalid(fmt::format(
+        "a word after {} belongs to no flag; put a value with spaces in quotes", previous));
+  }
+  return Fail(ErrorCode::kUnsupported,
+              fmt::format("{} is not supported by coldbase import; leave it out", name));
+}
+
+}  // namespace
+
+Result<SqoopWords> ReadSqoopWords(std::span<char*> arguments) {
+  CB_ASSIGN(const std::vector<std::string> words, WithOptionsFiles(TakeArguments(arguments)));
+  if (words.empty() || words.front() != "import")
+    return Invalid("the first word must be import, in the options file or before it");
+  SqoopWords read;
+  std::string previous = "import";
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    auto [name, value] = SplitFlag(words[i]);
+    const SqoopFlag* flag = FindSqoopFlag(name);
+    if (flag == nullptr && name != "-D") return UnknownWord(name, previous);
+    const bool takes_value = flag == nullptr || !flag->value.empty();
+    if (takes_value && !value && i + 1 < words.size() && FindSqoopFlag(words[i + 1]) == nullptr)
+      value = words[++i];
+    if (takes_value != value.has_value())
+      return Invalid(fmt::format("{} takes {} value", name, takes_value ? "a" : "no"));
+    if (value && Trim(*value).empty() && flag != nullptr && !flag->help.empty() &&
+        flag->name != "password")
+      return Invalid(name + " is empty");
+    previous = flag == nullptr ? name : fmt::format("--{}", flag->name);
+    if (flag == nullptr) {
+      const std::size_t equals = value->find('=');
+      if (equals == std::string::npos) return Invalid("-D takes NAME=VALUE");
+      read.settings[std::string(Trim(value->substr(0, equals)))] = Trim(value->substr(equals + 1));
+    } else if (flag->name == "options-file") {
+      return Invalid("an options file cannot name another; give both on the command line");
+    } else if (!flag->help.empty() &&
+               read.flags.try_emplace(std::string(flag->name), value.value_or("")).first->second !=
+                   value.value_or("")) {
+      return Invalid(fmt::format("{} is given twice, with two values; keep one", previous));
+    }
+  }
+  return read;
+}
+
+std::string ListSqoopFlags() {
+  std::string list;
+  for (const SqoopFlag& flag : kSqoopFlags) {
+    const std::string letter = flag.letter.empty() ? "" : fmt::format("-{}, ", flag.letter);
+    if (!flag.help.empty())
+      list += fmt::format("  {:36} {}\n", fmt::format("{}--{} {}", letter, flag.name, flag.value),
+                          flag.help);
+  }
+  return list + fmt::format("  {:36} {}\n", "-D NAME=VALUE", "One of Sqoop's settings");
+}
+
+}  // namespace coldbase::cli

@@ -1,0 +1,38 @@
+#include "import/key_set.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace coldbase::imports {
+namespace {
+
+bool PutHash(std::vector<std::uint64_t>& slots, std::uint64_t hash) {
+  std::size_t place = hash % slots.size();
+  for (; slots[place] != 0; place = (place + 1) % slots.size()) {
+    if (slots[place] == hash) return false;
+  }
+  slots[place] = hash;
+  return true;
+}
+
+}  // namespace
+
+bool KeySet::Add(std::string_view key) {
+  const std::uint64_t hash = std::max<std::uint64_t>(XXH3_64bits(key.data(), key.size()), 1);
+  Shard& shard = shards_[hash >> 56];
+  const std::scoped_lock lock(shard.mutex);
+  if (shard.used >= shard.slots.size() * 4 / 5) {
+    const auto old =
+        std::exchange(shard.slots, std::vector<std::uint64_t>(shard.slots.size() * 3 / 2 + 16));
+    for (const std::uint64_t kept : old) {
+      if (kept != 0) PutHash(shard.slots, kept);
+    }
+  }
+  const bool added = PutHash(shard.slots, hash);
+  shard.used += added ? 1 : 0;
+  return added;
+}
+
+}  // namespace coldbase::imports

@@ -1,0 +1,121 @@
+#include "import/mapping.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "explore/sql_names.h"
+#include "explore/statement.h"
+#include "import/cell_text.h"
+
+namespace coldbase::imports {
+namespace {
+
+// What an index takes of four-byte characters.
+constexpr std::uint64_t kKeyCharacters = 768;
+// Up to these, VARCHARs fit into a row of the server's.
+constexpr std::uint64_t kShortText = 255;
+constexpr std::size_t kFewColumns = 48;
+
+std::string TextType(std::uint64_t characters, bool few_columns) {
+  if (characters <= kShortText && few_columns)
+    return fmt::format("VARCHAR({})", std::max<std::uint64_t>(characters, 1));
+  return characters <= UINT16_MAX / 4 ? "TEXT" : "LONGTEXT";
+}
+
+std::string CellType(const sql::ResultColumn& column, const TextStyle& style, bool few_columns) {
+  using enum sql::ResultColumn::Type;
+  const char* const sign = column.is_unsigned ? " UNSIGNED" : "";
+  const unsigned digits = std::min(column.decimals, 6U);
+  const std::string fraction = digits == 0 ? "" : fmt::format("({})", digits);
+  switch (column.type) {
+    case kTiny:
+      return fmt::format("{}{}", IsBoolean(column, style) ? "TINYINT(1)" : "BIGINT", sign);
+    case kInteger:
+      return fmt::format("BIGINT{}", sign);
+    case kDecimal:
+      return fmt::format("DECIMAL({},{})",
+                         std::clamp<std::uint64_t>(column.length, column.decimals + 1, 65),
+                         column.decimals);
+    case kFloat:
+      return "FLOAT";
+    case kDouble:
+      return "DOUBLE";
+    case kBit:
+      return fmt::format("BIT({})", std::clamp<std::uint64_t>(column.length, 1, 64));
+    case kDate:
+      return "DATE";
+    case kDateTime:
+      return "DATETIME" + fraction;
+    case kTime:
+      return "TIME" + fraction;
+    default:
+      return TextType(column.type == kBytes ? 3 * column.length : column.length, few_columns);
+  }
+}
+
+// Numbers and times, whose text has no underscore.
+bool IsPlain(const sql::ResultColumn& column) {
+  return column.type < sql::ResultColumn::Type::kChoice;
+}
+
+// A part of a key keeps its type only if SQL writes that just as Sqoop does.
+std::string KeyType(const sql::ResultColumn& column, const TextStyle& style, std::size_t parts) {
+  using enum sql::ResultColumn::Type;
+  if (column.type == kInteger || column.type == kTiny || column.type == kDate)
+    return CellType(column, style, true);
+  const std::uint64_t characters =
+      IsPlain(column)
+          ? 70
+          : std::max<std::uint64_t>(column.type == kBytes ? 3 * column.length : column.length, 1);
+  return fmt::format("VARCHAR({}) COLLATE utf8mb4_nopad_bin",
+                     std::min(characters, kKeyCharacters / parts));
+}
+
+}  // namespace
+
+std::string MappingStatement(const Job& job, const Source& source, const RowPlan& plan) {
+  const std::vector<sql::ResultColumn>& columns = source.columns();
+  explore::MappedTable table{
+      .name = {"", explore::Shortened(job.hbase_table.name, explore::kMaxNameCharacters - 6) +
+                       "_hbase"},
+      .source = job.hbase_table};
+  explore::ColumnNames names;
+  std::vector<explore::MappedColumn> cells;
+  for (const std::size_t place : plan.cells) {
+    const sql::ResultColumn& column = columns[place];
+    if (!explore::CanSpell(column.label) || column.label.ends_with(".*")) {
+      table.comments.push_back(fmt::format(
+          "MAPPING cannot spell the cell {}; give it a plain name with AS.", column.label));
+      continue;
+    }
+    if (column.type == sql::ResultColumn::Type::kBytes) {
+      table.comments.push_back(fmt::format(
+          "{} is in hexadecimal: UNHEX(REPLACE(value, ' ', '')) gives its bytes.", column.label));
+    }
+    cells.push_back({names.Take(column.label, "cell"),
+                     CellType(column, job.style, columns.size() <= kFewColumns),
+                     job.family + ":" + column.label});
+  }
+  if (cells.empty()) cells.push_back({names.Take("cells", "cells"), "JSON", job.family + ":"});
+
+  const auto plain = [&](std::size_t place) { return IsPlain(columns[place]); };
+  constexpr std::size_t kMostParts = 10;
+  if (!job.add_row_key && plan.key.size() <= kMostParts &&
+      std::all_of(plan.key.begin(), plan.key.end() - 1, plain)) {
+    for (const std::size_t place : plan.key) {
+      table.columns.push_back({names.Take(columns[place].label, "row_key"),
+                               KeyType(columns[place], job.style, plan.key.size()), ":key"});
+    }
+    if (plan.key.size() > 1) table.key_separator = "_";
+  } else {
+    table.columns.push_back({names.Take("row_key", "row_key"),
+                             KeyType({.length = kKeyCharacters}, job.style, 1), ":key"});
+  }
+  for (const explore::MappedColumn& part : table.columns) table.primary_key.push_back(part.name);
+  table.columns.insert(table.columns.end(), cells.begin(), cells.end());
+  return explore::CreateStatement(table);
+}
+
+}  // namespace coldbase::imports

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/result.h"
+#include "import/job.h"
+
+namespace coldbase::imports {
+
+struct Outcome {
+  std::uint64_t rows = 0;
+  std::size_t readers = 0;
+  std::optional<std::string> last_value;  // For the next incremental run.
+  std::string statement;
+};
+
+// It changes nothing in the source. After a failure any of the rows may be in HBase, and running it
+// again is harmless.
+Result<Outcome> Run(const Job& job, const Listener& listener);
+
+}  // namespace coldbase::imports
