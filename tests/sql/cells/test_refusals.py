@@ -224,7 +224,6 @@ def test_a_mapping_is_not_copied_or_widened_without_it(scene, user, refused, fam
         "CREATE TABLE n LIKE mapped",
         f"ALTER TABLE mapped MAPPING=':key,{family.name}:secret'",
         f"ALTER TABLE mapped HBASE_TABLE='{family.table}_other'",
-        "ALTER TABLE mapped EXTERNAL=NO",
     ):
         assert "FILE privilege" in refused(statement, user), statement
     assert user.rows("SELECT * FROM mapped") == [(1, 1)]

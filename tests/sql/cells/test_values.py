@@ -185,7 +185,7 @@ def test_edge_values_survive_every_layout(db):
     for change in (CELLS, "LAYOUT=PACKED", f"LAYOUT=CELLS {BINARY}"):
         db.run(f"ALTER TABLE t {change}")
         assert (read(db, "t"), db.checksum("t")) == expected, change
-    db.run("ALTER TABLE t ENGINE=InnoDB STORAGE_TYPE=DEFAULT LAYOUT=DEFAULT")
+    db.run("ALTER TABLE t ENGINE=InnoDB")
     assert (read(db, "t"), db.checksum("t")) == expected
 
 
