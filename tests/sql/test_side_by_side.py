@@ -64,6 +64,19 @@ def test_generated_statements_get_innodbs_answers_from_cells(new_server, hbase_u
     assert tally.failed.total() < tally.total / 10
 
 
+@pytest.mark.store("hbase")
+def test_cells_are_read_backwards_past_an_empty_range(server):
+    table = "t (id INT PRIMARY KEY, k INT NOT NULL, KEY (k)) /*! LAYOUT=CELLS */"
+    with Pair(server) as pair:
+        pair.run(Statement("create table", f"CREATE TABLE {table}", Match.CODE))
+        pair.run(Statement("insert", "INSERT INTO t VALUES (1, 1), (2, 2), (3, 5)"))
+        for index, column in [("k", "k"), ("`PRIMARY`", "id")]:
+            rest = f"WHERE {column} NOT IN (2, 9) ORDER BY {column} DESC LIMIT 2"
+            sql = f"SELECT * FROM t FORCE INDEX ({index}) {rest}"
+            assert len(pair.run(Statement("select", sql, Match.ORDER)).rows) == 2
+    pair.empty_databases()
+
+
 @on_one_store
 @pytest.mark.parametrize(
     ("sql", "match"),

@@ -22,7 +22,6 @@ COLUMNS = "id INT PRIMARY KEY, u INT, k INT, body VARCHAR(200), UNIQUE (u), KEY 
 INDEXES = ["u", "k"]
 CELLS = "ENGINE=HBASE LAYOUT=CELLS"
 NAMED = CELLS + " HBASE_TABLE='{namespace}:{database}.named'"
-NO_CELLS = "LAYOUT=DEFAULT HBASE_TABLE=DEFAULT"
 ADD_COLUMN = "ALTER TABLE {t} ADD COLUMN more INT DEFAULT 7"
 
 
@@ -68,12 +67,10 @@ for kind, cells in [("", CELLS), (" named", NAMED)]:
         f"alter{kind}": Work(cells, cells, [ADD_COLUMN], [*TO_CELLS, "cells-deleted"]),
     }
     # One of the two goes by way of InnoDB, and the other stays in the engine.
-    other = "ENGINE=InnoDB" if kind else "ENGINE=HBASE"
+    other, back = ("ENGINE=InnoDB", "ENGINE=InnoDB") if kind else ("ENGINE=HBASE", "LAYOUT=PACKED")
     WORKS |= {
         f"to cells{kind}": Work(other, cells, [f"ALTER TABLE {{t}} {cells}"], TO_CELLS),
-        f"from cells{kind}": Work(
-            cells, other, [f"ALTER TABLE {{t}} {other} {NO_CELLS}"], FROM_CELLS
-        ),
+        f"from cells{kind}": Work(cells, other, [f"ALTER TABLE {{t}} {back}"], FROM_CELLS),
     }
 
 IN_CI = [
@@ -182,7 +179,7 @@ class Trial:
         if "t" not in names(db):
             return None
         table = status(db, "t")
-        if "CELLS" in table["Create_options"]:
+        if table["Engine"] == "HBASE" and "CELLS" in table["Create_options"]:
             return NAMED if "HBASE_TABLE" in table["Create_options"] else CELLS
         return f"ENGINE={table['Engine']}"
 
