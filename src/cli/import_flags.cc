@@ -125,6 +125,10 @@ class JobReader {
       return Wrong(
           "--validate cannot vouch for rows that --allow-duplicate-keys lets be overwritten");
     CB_ASSIGN(job_.delete_nulls, Either("hbase-null-incremental-mode", "ignore", "delete"));
+    if (job_.delete_nulls && job_.allow_duplicate_keys)
+      return Wrong(
+          "with --allow-duplicate-keys, two rows' NULLs could delete both; use the null mode "
+          "ignore");
     if (Has("hbase-bulkload"))
       flags_.notes.emplace_back(
           "--hbase-bulkload: the rows go as batched writes, which need no access to HDFS");

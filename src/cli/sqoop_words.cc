@@ -167,6 +167,11 @@ Failure UnknownWord(const std::string& name, const std::string& previous) {
     return Invalid(fmt::format(
         "a word after {} belongs to no flag; put a value with spaces in quotes", previous));
   }
+  const std::size_t blank = name.find_first_of(" \t:");
+  if (blank != std::string::npos)
+    return Invalid(
+        fmt::format("{} and its value must be two words, or two lines of an options file",
+                    name.substr(0, blank)));
   return Fail(ErrorCode::kUnsupported,
               fmt::format("{} is not supported by coldbase import; leave it out", name));
 }
@@ -184,7 +189,8 @@ Result<SqoopWords> ReadSqoopWords(std::span<char*> arguments) {
     const SqoopFlag* flag = FindSqoopFlag(name);
     if (flag == nullptr && name != "-D") return UnknownWord(name, previous);
     const bool takes_value = flag == nullptr || !flag->value.empty();
-    if (takes_value && !value && i + 1 < words.size() && FindSqoopFlag(words[i + 1]) == nullptr)
+    if (takes_value && !value && i + 1 < words.size() &&
+        FindSqoopFlag(SplitFlag(words[i + 1]).first) == nullptr)
       value = words[++i];
     if (takes_value != value.has_value())
       return Invalid(fmt::format("{} takes {} value", name, takes_value ? "a" : "no"));

@@ -28,47 +28,79 @@ Result<std::string> LastValueLiteral(sql::Connection& server, const std::string&
       fmt::format("--last-value '{}' is no time; write it as 2016-01-13 05:00:50", given));
 }
 
+Status CheckColumn(const sql::ResultColumn& column, bool appends) {
+  using enum sql::ResultColumn::Type;
+  const bool number = column.type == kTiny || column.type == kInteger || column.type == kDecimal ||
+                      column.type == kDouble;
+  if (column.type != kDate && column.type != kDateTime && !(appends && number)) {
+    return cells::Invalid(fmt::format("--check-column `{}` must be {}", column.label,
+                                      appends ? "an exact number or a time" : "a date or a time"));
+  }
+  return {};
+}
+
+// The comparison that lets in what has come since the last value. Taking a row again does no harm.
+Result<std::string> Since(sql::Connection& server, const Increment& increment,
+                          sql::ResultColumn::Type type, const std::string& last) {
+  const char* const above = increment.mode == Increment::Mode::kAppend ? ">" : ">=";
+  if (type != sql::ResultColumn::Type::kDate && type != sql::ResultColumn::Type::kDateTime) {
+    // In decimals, where nothing wraps below zero.
+    return increment.overlap == 0 ? fmt::format("{} {}", above, last)
+                                  : fmt::format("{} {} - {}.0", above, last, increment.overlap);
+  }
+  constexpr std::uint64_t kRepeatedSeconds = 7200;
+  CB_ASSIGN(const bool repeats, IsNearClockChange(server, last));
+  const std::string start = fmt::format("{} - INTERVAL {} SECOND", last,
+                                        increment.overlap + (repeats ? kRepeatedSeconds : 0));
+  // More rows may have come on the same day.
+  return type == sql::ResultColumn::Type::kDate ? fmt::format(">= DATE({})", start)
+                                                : fmt::format("{} {}", above, start);
+}
+
 }  // namespace
 
 Result<std::optional<std::string>> NarrowToIncrement(sql::Connection& server,
-                                                     const Increment& increment, Source& source) {
+                                                     const Increment& increment, Source& source,
+                                                     const Listener& listener) {
   using enum sql::ResultColumn::Type;
   CB_ASSIGN(const sql::ResultColumn column,
             source.Find(server, increment.column, "--check-column"));
   const bool appends = increment.mode == Increment::Mode::kAppend;
+  CB_TRY(CheckColumn(column, appends));
+  if (source.is_query() && !IsTableColumn(column)) {
+    return cells::Invalid(
+        fmt::format("--check-column `{}` is an expression or an alias, which $CONDITIONS cannot "
+                    "test; put the query into a view",
+                    column.label));
+  }
   const bool temporal = column.type == kDate || column.type == kDateTime;
-  if (!temporal && !(appends && (column.type == kTiny || column.type == kInteger ||
-                                 column.type == kDecimal || column.type == kDouble))) {
-    return cells::Invalid(fmt::format("--check-column `{}` must be {}", increment.column,
-                                      appends ? "an exact number or a time" : "a date or a time"));
-  }
   const std::string name = source.Outer(increment.column);
+  const std::string inner = source.Inner(increment.column);
   CB_ASSIGN(const std::string end,
-            server.Text(appends ? source.AggregateAll(
-                                      fmt::format("MAX({})", source.Inner(increment.column)))
+            server.Text(appends ? source.Aggregate(fmt::format("MAX({})", inner))
                                 : "SELECT CURRENT_TIMESTAMP"));
-  if (end.empty()) {
-    source.Narrow("1 = 0");
-    return increment.last_value;
-  }
-  const std::string end_literal = temporal ? fmt::format("CAST('{}' AS DATETIME(6))", end) : end;
-  std::string condition = fmt::format("{} {} {}", name, appends ? "<=" : "<", end_literal);
+  const std::string end_literal = end.empty() ? "NULL"
+                                  : temporal  ? fmt::format("CAST('{}' AS DATETIME(6))", end)
+                                              : end;
+  const std::string before_end = fmt::format("{} {} {}", name, appends ? "<=" : "<", end_literal);
   std::string scratch;
-  std::string next(column.type == kDateTime || !appends ? JavaTimestamp(end, scratch) : end);
-  if (increment.last_value) {
-    CB_ASSIGN(const std::string last, LastValueLiteral(server, *increment.last_value, temporal));
-    // In decimals, where nothing wraps below zero.
-    const std::string start = increment.overlap == 0 ? last
-                              : temporal
-                                  ? fmt::format("{} - INTERVAL {} SECOND", last, increment.overlap)
-                                  : fmt::format("{} - {}.0", last, increment.overlap);
-    condition += fmt::format(" AND {} {} {}", name, appends ? ">" : ">=", start);
-    CB_ASSIGN(const std::int64_t behind,
-              server.Number(fmt::format("SELECT {} < {}", end_literal, last)));
-    if (behind != 0) next = *increment.last_value;
+  std::optional<std::string> next;
+  if (!end.empty()) next = column.type == kDateTime || !appends ? JavaTimestamp(end, scratch) : end;
+  if (!increment.last_value) {
+    source.Narrow(fmt::format("{} OR {} IS NULL", before_end, name));
+    return next;
   }
-  source.Narrow(condition);
-  return next;
+  CB_ASSIGN(const std::string last, LastValueLiteral(server, *increment.last_value, temporal));
+  CB_ASSIGN(const std::string since, Since(server, increment, column.type, last));
+  CB_ASSIGN(const bool has_nulls,
+            server.HasRows(source.Aggregate("1", fmt::format("AND {} IS NULL", inner))));
+  if (has_nulls)
+    listener.note(fmt::format(
+        "rows whose `{}` is NULL are imported only by a run without --last-value", column.label));
+  CB_ASSIGN(const std::int64_t advances,
+            server.Number(fmt::format("SELECT {} >= {}", end_literal, last)));
+  source.Narrow(fmt::format("{} AND {} {}", before_end, name, since));
+  return advances != 0 ? next : increment.last_value;
 }
 
 }  // namespace coldbase::imports

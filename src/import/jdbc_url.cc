@@ -69,12 +69,16 @@ std::string Decoded(std::string_view text) {
 class Parameters {
  public:
   explicit Parameters(std::string_view query) {
+    bool after_password = false;
     for (const std::string& pair : Split(query, '&')) {
       const std::size_t equals = std::min(pair.find('='), pair.size());
       // What has no name may be the rest of a password.
       const std::string name = equals == pair.size() ? "without a value" : pair.substr(0, equals);
+      const std::string shown = std::exchange(after_password, Lower(name) == "password")
+                                    ? "after the password, where & is written %26,"
+                                    : name;
       if (!pair.empty())
-        given_[Lower(name)] = {name, Decoded(pair.substr(std::min(equals + 1, pair.size())))};
+        given_[Lower(name)] = {shown, Decoded(pair.substr(std::min(equals + 1, pair.size())))};
     }
     for (const std::string_view name : kIdleParameters) given_.erase(std::string(name));
   }
@@ -139,6 +143,14 @@ Status ReadJdbcUrl(std::string_view url, Server& server, TextStyle& style) {
         "--connect takes jdbc:mysql://HOST[:PORT]/DATABASE, or the same with jdbc:mariadb");
   }
   url.remove_prefix(url.find("//") + 2);
+  // Elsewhere it would be a part of a name, which the server's errors repeat.
+  const std::string lower = Lower(url);
+  const std::size_t secret = lower.find("password=");
+  if (secret != std::string::npos &&
+      (secret <= lower.find('?') ||
+       (url[secret - 1] != '?' && url[secret - 1] != '&' && std::isalpha(url[secret - 1]) == 0))) {
+    return Invalid("the URL's parameters start with ?, and have & between them");
+  }
   const std::string_view place = url.substr(0, url.find('?'));
   const std::string_view authority = place.substr(0, place.find('/'));
   const auto endpoint =

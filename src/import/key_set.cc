@@ -19,8 +19,12 @@ bool PutHash(std::vector<std::uint64_t>& slots, std::uint64_t hash) {
 
 }  // namespace
 
+std::uint64_t KeySet::Hash(std::string_view key) {
+  return std::max<std::uint64_t>(XXH3_64bits(key.data(), key.size()), 1);
+}
+
 bool KeySet::Add(std::string_view key) {
-  const std::uint64_t hash = std::max<std::uint64_t>(XXH3_64bits(key.data(), key.size()), 1);
+  const std::uint64_t hash = Hash(key);
   Shard& shard = shards_[hash >> 56];
   const std::scoped_lock lock(shard.mutex);
   if (shard.used >= shard.slots.size() * 4 / 5) {

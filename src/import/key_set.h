@@ -13,6 +13,7 @@ class KeySet {
  public:
   // False if the key was seen before, or, very rarely, another with its hash.
   bool Add(std::string_view key);
+  static std::uint64_t Hash(std::string_view key);
 
  private:
   // Each grows alone, so that growing takes little memory beside the whole.

@@ -41,9 +41,9 @@ Result<RowPlan> RowPlan::For(const Job& job, const Source& source) {
   const auto is_integer = [&](std::size_t place) {
     return source.columns()[place].type == sql::ResultColumn::Type::kInteger;
   };
-  plan.keys_differ = !source.primary_key().empty() &&
-                     std::ranges::all_of(source.primary_key(), leads) &&
-                     std::ranges::all_of(plan.key, is_integer);
+  plan.covers_primary_key = std::ranges::all_of(source.primary_key(), leads);
+  plan.keys_differ = source.enforces_keys() && !source.primary_key().empty() &&
+                     plan.covers_primary_key && std::ranges::all_of(plan.key, is_integer);
   return plan;
 }
 

@@ -15,6 +15,7 @@ struct RowPlan {
 
   std::vector<std::size_t> key;
   std::vector<std::size_t> cells;
+  bool covers_primary_key = false;
   bool keys_differ = false;  // No two rows can have one row key.
 };
 

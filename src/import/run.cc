@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <future>
 #include <mutex>
 
-#include "base/bytes.h"
 #include "base/guard.h"
 #include "base/interrupt.h"
 #include "cells/row_key.h"
@@ -22,6 +23,9 @@ namespace {
 constexpr std::chrono::milliseconds kProgressInterval(100);
 // For all readers together.
 constexpr std::size_t kBatchBytes = std::size_t{6} << 20;
+
+// By group_concat_max_len, max_allowed_packet, and a limit on rows examined or on recursion.
+constexpr std::array kCutShortWarnings{1260, 1301, 1931};
 
 // Copies slices, each on its own thread. The first failure stops them all.
 class Copier {
@@ -44,6 +48,9 @@ class Copier {
     if (first_error_) return Fail(*first_error_);
     return landed_.load();
   }
+
+  // After CopyAll. Empty if there was none.
+  const std::string& first_warning() const { return first_warning_; }
 
  private:
   void Keep(const Status& status) {
@@ -73,7 +80,25 @@ class Copier {
       return sender.Add(std::move(put));
     };
     CB_TRY(slice.session->ForEach(source_.Select(slice.condition), copy_row));
+    CB_TRY(HeedWarnings(*slice.session));
     return sender.Flush();
+  }
+
+  Status HeedWarnings(sql::Connection& session) {
+    if (session.warning_count() == 0) return {};
+    CB_ASSIGN(const auto warnings, session.Query("SHOW WARNINGS"));
+    for (const sql::Record& warning : warnings) {
+      const std::string text = fmt::format("{} (warning {})", warning.Text(2), warning.Number(1));
+      if (std::ranges::count(kCutShortWarnings, warning.Number(1)) != 0) {
+        return Fail(ErrorCode::kRefused,
+                    fmt::format("the server gave less than was selected: {}; raise that limit, as "
+                                "with the URL's sessionVariables",
+                                text));
+      }
+      const std::scoped_lock lock(mutex_);
+      if (first_warning_.empty()) first_warning_ = text;
+    }
+    return {};
   }
 
   // Only hashes are kept, so the source is read again for the two rows.
@@ -82,15 +107,17 @@ class Copier {
     CB_TRY(GoOn());
     CB_ASSIGN(const auto session, Connect(job_.server));
     RowMaker maker(job_, source_, plan_);
+    bool same_hash = false;
     std::vector<std::string> rows;
     const Status searched = session->ForEach(source_.Select("", true), [&](sql::Row row) -> Status {
-      if (maker.KeyOf(row) == key) rows.push_back(maker.Describe(row));
+      const std::string_view other = maker.KeyOf(row).value_or("");
+      if (other == key) rows.push_back(maker.Describe(row));
+      same_hash |= other != key && KeySet::Hash(other) == KeySet::Hash(key);
       return rows.size() == 2 ? Fail(ErrorCode::kDuplicateKey, "") : GoOn();
     });
     if (!searched && rows.size() < 2) return searched;
-    // Then the hashes were the same and the keys are not, or the other row has gone since.
-    if (rows.size() == 1) return {};
-    if (rows.empty()) rows = {"(changed since)", second};
+    if (rows.size() == 1 && same_hash) return {};
+    if (rows.size() < 2) rows = {"(changed since)", second};
     const Status refused = Fail(ErrorCode::kDuplicateKey,
                                 fmt::format("the rows {} and {} both have the row key {}, and one "
                                             "would overwrite the other; add a column to "
@@ -110,17 +137,8 @@ class Copier {
   std::mutex search_mutex_;
   std::mutex mutex_;
   std::optional<Error> first_error_;
+  std::string first_warning_;
 };
-
-// The server's estimate, or zero.
-std::uint64_t ExpectedRows(sql::Connection& server, const Job& job) {
-  if (job.table.empty() || !job.where.empty() || job.increment) return 0;
-  return server
-      .Number(fmt::format("SELECT table_rows FROM information_schema.tables WHERE table_schema = "
-                          "DATABASE() AND table_name = _utf8mb4 X'{}'",
-                          Hex(job.table)))
-      .value_or(0);
-}
 
 }  // namespace
 
@@ -134,15 +152,22 @@ Result<Outcome> Run(const Job& job, const Listener& listener) {
   CB_ASSIGN(const RowPlan plan, RowPlan::For(job, source));
   Outcome outcome{.statement = MappingStatement(job, source, plan)};
   if (job.increment) {
-    CB_ASSIGN(outcome.last_value, NarrowToIncrement(*server, *job.increment, source));
+    CB_ASSIGN(outcome.last_value, NarrowToIncrement(*server, *job.increment, source, listener));
+    if (!plan.covers_primary_key)
+      listener.note(
+          "the row key lacks a part of the primary key, so a row may overwrite one of an earlier "
+          "run");
   }
   CB_TRY(PrepareTarget(link, job, listener));
-  const std::uint64_t expected_rows = ExpectedRows(*server, job);
+  const std::uint64_t expected_rows = job.where.empty() && !job.increment ? source.table_rows() : 0;
   CB_ASSIGN(std::vector<Slice> slices, OpenSlices(*server, job, source, listener));
   outcome.readers = slices.size();
-  CB_ASSIGN(outcome.rows, Copier(job, source, plan, link).CopyAll(slices, [&](std::uint64_t rows) {
+  Copier copier(job, source, plan, link);
+  CB_ASSIGN(outcome.rows, copier.CopyAll(slices, [&](std::uint64_t rows) {
     listener.progress(rows, expected_rows);
   }));
+  if (!copier.first_warning().empty())
+    listener.note("the server warned: " + copier.first_warning());
   return outcome;
 }
 

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <set>
 
 #include "base/bytes.h"
 #include "base/interrupt.h"
@@ -38,7 +40,9 @@ bool IsPlainQuery(const std::string& query) {
   const std::size_t mark = query.find(kConditionsMark);
   const std::string before = Lower(Trim(query.substr(0, mark)));
   const std::size_t where = before.rfind("where");
-  return std::ranges::none_of(entangling, has) && !Contains(query, "||") && !Contains(query, "@") &&
+  return std::ranges::none_of(entangling, has) &&
+         std::ranges::none_of(std::array{"||", "@", "--", "#", "/*"},
+                              [&](const char* sign) { return Contains(query, sign); }) &&
          mark == query.rfind(kConditionsMark) && where != std::string::npos &&
          !Contains(before.substr(where), " on ") &&
          (before.ends_with("where") || before.ends_with("and")) &&
@@ -75,6 +79,10 @@ Result<Literals> RankedBoundaries(sql::Connection& server, const Source& source,
     if (value.empty() || (temporal && (value.starts_with("0000") || Contains(value, "-00") ||
                                        value.substr(8, 2) > "28")))
       continue;
+    if (temporal) {
+      CB_ASSIGN(const bool repeats, IsNearClockChange(server, fmt::format("'{}'", value)));
+      if (repeats) continue;
+    }
     boundaries.push_back(
         temporal
             ? fmt::format("'{}'", value)
@@ -98,11 +106,19 @@ std::vector<std::string> ConditionsBetween(const std::string& name, const Litera
 }
 
 // It never queues for the lock on MariaDB, since writers would queue behind it.
-Status LockBriefly(sql::Connection& server, const sql::TableName& table) {
+Status LockBriefly(sql::Connection& server, const Job& job, const Source& source) {
+  std::set<std::string> locks;
+  for (const sql::ResultColumn& column : source.columns()) {
+    if (!source.is_query()) {
+      locks.insert(sql::QuoteName(job.table) + " READ");
+    } else if (!column.table.database.empty()) {
+      locks.insert(column.table.Quoted() + " READ");
+    }
+  }
   CB_TRY(server.Run("SET SESSION lock_wait_timeout = 0"));
   Status locked;
   for (int tries = server.is_mariadb() ? kLockTries : 1; tries > 0; --tries) {
-    locked = server.Run(fmt::format("LOCK TABLES {} READ", table.Quoted()));
+    locked = server.Run("LOCK TABLES " + Join(locks, ", "));
     if (!locked.Is(ErrorCode::kLockTimeout)) break;
     CB_TRY(Sleep(kLockPause));
   }
@@ -152,7 +168,7 @@ Result<std::vector<Slice>> OpenSeveral(sql::Connection& server, const Job& job,
   if (job.table.empty() && !source.Place(name, ""))
     return Unsplittable(fmt::format("`{}` is not selected", name));
   CB_ASSIGN(const sql::ResultColumn column, source.Find(server, name, "--split-by"));
-  if (column.table.database.empty() || !SameIgnoringCase(column.column, column.label)) {
+  if (!IsTableColumn(column)) {
     return Unsplittable(fmt::format("`{}` is not simply a table's column", name));
   }
   CB_ASSIGN(Literals boundaries, ChooseBoundaries(server, job, source, name, column.type));
@@ -165,10 +181,7 @@ Result<std::vector<Slice>> OpenSeveral(sql::Connection& server, const Job& job,
     slices.push_back({std::move(session), std::move(condition)});
   }
   // Otherwise an UPDATE between two snapshots could move a row from one slice to another.
-  CB_TRY(
-      LockBriefly(server, job.table.empty()
-                              ? column.table
-                              : sql::TableName{job.server.login.database.value_or(""), job.table}));
+  CB_TRY(LockBriefly(server, job, source));
   Status begun;
   for (Slice& slice : slices) {
     if (begun) begun = Begin(slice);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/bytes.h"
 #include "base/text.h"
 #include "cells/design.h"
 
@@ -41,16 +42,22 @@ Result<std::unique_ptr<sql::Connection>> Connect(const Server& server) {
   return connection;
 }
 
+Result<bool> IsNearClockChange(sql::Connection& server, std::string_view time) {
+  CB_ASSIGN(const std::int64_t shifted,
+            server.Number(fmt::format("SELECT UNIX_TIMESTAMP({0} + INTERVAL 1 DAY) - "
+                                      "UNIX_TIMESTAMP({0} - INTERVAL 1 DAY) > 172800",
+                                      time)));
+  return shifted != 0;
+}
+
+bool IsTableColumn(const ResultColumn& column) {
+  return !column.table.database.empty() && SameIgnoringCase(column.column, column.label);
+}
+
 Result<Source> Source::Describe(sql::Connection& server, const Job& job) {
   Source source(job);
+  if (!job.table.empty()) CB_TRY(source.ReadTable(server));
   CB_TRY(source.ReadColumns(server));
-  if (!job.table.empty()) {
-    CB_ASSIGN(const auto parts,
-              server.Query(fmt::format("SHOW KEYS FROM {} WHERE Key_name = 'PRIMARY'",
-                                       QuoteName(job.table))));
-    for (const sql::Record& part : parts)
-      source.primary_key_.emplace_back(part.Named("Column_name").value_or(""));
-  }
   std::vector<std::string> checks;
   source.select_list_ = Join(source.columns_, ", ", [&](const ResultColumn& column) {
     const std::string name = QuoteName(column.label);
@@ -72,8 +79,30 @@ Result<Source> Source::Describe(sql::Connection& server, const Job& job) {
   return source;
 }
 
+Status Source::ReadTable(sql::Connection& server) {
+  const std::string table = QuoteName(job_.table);
+  CB_ASSIGN(const auto parts,
+            server.Query(fmt::format("SHOW KEYS FROM {} WHERE Key_name = 'PRIMARY'", table)));
+  for (const sql::Record& part : parts)
+    primary_key_.emplace_back(part.Named("Column_name").value_or(""));
+  CB_ASSIGN(
+      const auto invisible,
+      server.Query(fmt::format("SHOW COLUMNS FROM {} WHERE Extra LIKE '%INVISIBLE%'", table)));
+  for (const sql::Record& column : invisible)
+    invisible_columns_ += ", " + QuoteName(column.Text(0));
+  CB_ASSIGN(const auto facts, server.Query(fmt::format(
+                                  "SELECT engine IN ('InnoDB', 'MyISAM', 'Aria', 'HBASE', "
+                                  "'ROCKSDB'), table_rows FROM information_schema.tables "
+                                  "WHERE table_schema = DATABASE() AND table_name = _utf8mb4 X'{}'",
+                                  Hex(job_.table))));
+  enforces_keys_ = facts.size() == 1 && facts.front().Number(0) != 0;
+  table_rows_ = facts.empty() ? 0 : facts.front().Number(1);
+  return {};
+}
+
 Status Source::ReadColumns(sql::Connection& server) {
-  const std::string list = job_.columns.empty() ? "*" : Join(job_.columns, ", ", QuoteName);
+  const std::string list =
+      job_.columns.empty() ? "*" + invisible_columns_ : Join(job_.columns, ", ", QuoteName);
   // So that each column shows its own character set.
   CB_TRY(server.Run("SET character_set_results = NULL"));
   CB_ASSIGN(columns_, server.Columns(job_.table.empty() ? Query("(1 = 0)")
@@ -135,12 +164,6 @@ std::string Source::Aggregate(std::string_view list, std::string_view rest) cons
                      rest);
 }
 
-std::string Source::AggregateAll(std::string_view list) const {
-  return fmt::format(
-      "SELECT {} FROM {}", list,
-      job_.table.empty() ? fmt::format("({}) AS t1", Query("(1 = 1)")) : QuoteName(job_.table));
-}
-
 std::string Source::Outer(const std::string& name) const {
   return job_.table.empty() ? Join(NameParts(name), ".", QuoteName) : QuoteName(name);
 }
@@ -166,7 +189,7 @@ Result<ResultColumn> Source::Find(sql::Connection& server, const std::string& na
     CB_ASSIGN(const std::size_t place, Place(name, flag));
     return columns_[place];
   }
-  const auto found = server.Columns(AggregateAll(QuoteName(name)) + " LIMIT 0");
+  const auto found = server.Columns(Aggregate(QuoteName(name), "LIMIT 0"));
   if (!found) return Within(flag, found.error());
   return found->front();
 }

@@ -45,6 +45,11 @@ std::vector<std::uint64_t> Catalog::PreparedOn(TableId table) const {
   return ids;
 }
 
+std::uint64_t Catalog::StampFloor(const std::string& hbase_table) const {
+  const std::uint64_t* floor = stamp_floors.Find(hbase_table);
+  return floor == nullptr ? 0 : *floor;
+}
+
 bool Catalog::IsReserved(RunId run) const {
   const LooseRun* loose = loose_runs.Find(run);
   return loose != nullptr && !loose->retired;

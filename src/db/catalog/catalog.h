@@ -27,13 +27,11 @@ struct TableState {
   SessionId temporary_in = 0;        // For a temporary table, the session that it ends with.
   bool built = false;    // It is a CELLS table whose HBase tables are there to be read and written.
   bool dropped = false;  // It is EXTERNAL, and stays only until its commits are applied.
-  std::uint64_t stamp_floor =
-      0;  // Its commits' timestamps are above this, whatever the clock says.
 
   static auto Fields(auto& self) {
     return std::tie(self.id, self.name, self.creator, self.defined_at, self.emptied_at,
                     self.created_ms, self.updated_ms, self.rows, self.auto_increment,
-                    self.temporary_in, self.built, self.dropped, self.stamp_floor);
+                    self.temporary_in, self.built, self.dropped);
   }
 };
 
@@ -102,6 +100,8 @@ struct Catalog {
   SharedMap<ServerId, std::uint64_t> acknowledged_names;
   SharedMap<std::uint64_t, std::shared_ptr<const PrepareWrites>> prepared;
   SharedMap<std::string, Leftover> leftovers;  // By owner.
+  // By HBase table: commits to it get later timestamps than this, whatever the clock says.
+  SharedMap<std::string, std::uint64_t> stamp_floors;
 
   // Null if there is none. They last as long as the catalog.
   const Table* Find(TableId id) const;
@@ -111,6 +111,7 @@ struct Catalog {
 
   // The prepared transactions that change the table.
   std::vector<std::uint64_t> PreparedOn(TableId table) const;
+  std::uint64_t StampFloor(const std::string& hbase_table) const;
   bool IsReserved(RunId run) const;
   // Every run whose blocks must stay, sorted.
   std::vector<RunId> NeededRuns() const;

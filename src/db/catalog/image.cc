@@ -53,6 +53,9 @@ CatalogImage ToImage(const Catalog& catalog) {
   catalog.leftovers.ForEach([&](const std::string& /*owner*/, const Leftover& leftover) {
     image.leftovers.push_back(leftover);
   });
+  catalog.stamp_floors.ForEach([&](const std::string& name, std::uint64_t stamp) {
+    image.stamp_floors.push_back({name, stamp});
+  });
   return image;
 }
 
@@ -81,6 +84,7 @@ Result<Catalog> FromImage(CatalogImage image) {
     catalog.tables.Set(table->id, table);
   }
   for (const Leftover& leftover : image.leftovers) catalog.leftovers.Set(leftover.owner, leftover);
+  for (const auto& [name, stamp] : image.stamp_floors) catalog.stamp_floors.Set(name, stamp);
   for (const LooseRun& run : image.loose_runs) catalog.loose_runs.Set(run.id, run);
   for (const auto& [server, token] : image.acknowledged_names) {
     catalog.acknowledged_names.Set(server, token);

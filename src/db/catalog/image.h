@@ -52,11 +52,12 @@ struct CatalogImage {
   std::vector<PrepareWrites> prepared;
   std::uint64_t cell_stamp = 0;
   std::vector<Leftover> leftovers;
+  std::vector<RaiseCellStamp> stamp_floors;
 
   static auto Fields(auto& self) {
     return std::tie(self.number, self.next_layer_id, self.tables, self.loose_runs,
                     self.acknowledged_names, self.next_row_id, self.prepared, self.cell_stamp,
-                    self.leftovers);
+                    self.leftovers, self.stamp_floors);
   }
 };
 

@@ -161,11 +161,11 @@ struct ApplyCells {
   static auto Fields(auto& self) { return std::tie(self.table, self.stamp); }
 };
 
-// Later commits to the table's HBase table get timestamps above this one.
+// Later commits to the HBase table get timestamps above this one.
 struct RaiseCellStamp {
-  TableId table = 0;
+  std::string hbase_table;
   std::uint64_t stamp = 0;
-  static auto Fields(auto& self) { return std::tie(self.table, self.stamp); }
+  static auto Fields(auto& self) { return std::tie(self.hbase_table, self.stamp); }
 };
 
 // The HBase tables with this mark have been deleted.

@@ -77,7 +77,7 @@ class Replayer {
       CB_TRY(Write(write.indexes[index], table->definition->indexes[index].schema,
                    table->indexes[index]));
     }
-    if (table->built) CB_TRY(Stamp(*table));
+    if (table->built) Stamp(*table);
     return {};
   }
 
@@ -179,8 +179,10 @@ class Replayer {
 
   Status operator()(const BuildCells& build) {
     CB_ASSIGN(Table * table, Edit(build.table));
+    if (table->design() == nullptr) return Misfit("its table has no cells");
     table->built = true;
-    return Stamp(*table);
+    Stamp(*table);
+    return {};
   }
 
   Status operator()(const ApplyCells& apply) {
@@ -195,18 +197,8 @@ class Replayer {
   }
 
   Status operator()(const RaiseCellStamp& raise) {
-    const Table* raised = catalog_.Find(raise.table);
-    if (raised == nullptr || raised->design() == nullptr)
-      return Misfit("its CELLS table is not there");
-    std::vector<TableId> sharers;
-    catalog_.tables.ForEach([&](TableId id, const auto& table) {
-      if (table->design() != nullptr && table->design()->table() == raised->design()->table())
-        sharers.push_back(id);
-    });
-    for (const TableId id : sharers) {
-      CB_ASSIGN(Table * table, Edit(id));
-      table->stamp_floor = std::max(table->stamp_floor, raise.stamp);
-    }
+    catalog_.stamp_floors.Set(raise.hbase_table,
+                              std::max(catalog_.StampFloor(raise.hbase_table), raise.stamp));
     return {};
   }
 
@@ -216,19 +208,24 @@ class Replayer {
   }
 
  private:
-  // Gives the layers that have no timestamp this entry's. The table may be replaced by a copy.
-  Status Stamp(Table& table) {
+  // Gives the layers that have no timestamp this entry's.
+  void Stamp(Table& table) {
     if (stamps_.empty()) catalog_.cell_stamp = std::max(catalog_.cell_stamp + 1, entry_.time_ms);
+    const std::string name = table.design()->table().ToString();
+    const std::uint64_t floor = catalog_.StampFloor(name);
     const std::uint64_t stamp =
-        stamps_.try_emplace(table.id, std::max(catalog_.cell_stamp, table.stamp_floor + 1))
-            .first->second;
+        stamps_.try_emplace(name, std::max(catalog_.cell_stamp, floor + 1)).first->second;
+    if (stamp > catalog_.cell_stamp) {
+      catalog_.stamp_floors.Set(name, stamp);
+    } else if (floor != 0) {
+      catalog_.stamp_floors.Erase(name);
+    }
     for (Layers& layers : table.indexes) {
       for (auto layer = layers.rbegin(); layer != layers.rend() && layer->stamp == 0; ++layer) {
         layer->stamp = stamp;
         layer->open = false;
       }
     }
-    return stamp > catalog_.cell_stamp ? (*this)(RaiseCellStamp{table.id, stamp}) : Status();
   }
 
   void Empty(Table& table) {
@@ -316,7 +313,7 @@ class Replayer {
 
   const JournalEntry& entry_;
   Catalog& catalog_;
-  std::map<TableId, std::uint64_t> stamps_;  // Given by this entry.
+  std::map<std::string, std::uint64_t> stamps_;  // Given by this entry, by HBase table.
 };
 
 }  // namespace

@@ -286,13 +286,12 @@ Status Applier::CatchUp(const Interrupted& interrupted) {
   return status;
 }
 
-Status Applier::Overtake(TableId id, std::int64_t timestamp) {
+Status Applier::Overtake(const hbase::TableName& table, std::int64_t timestamp) {
   const auto wanted = static_cast<std::uint64_t>(timestamp);
   const std::uint64_t now_ms = WallClockMs();
   if (wanted < now_ms) return {};
-  const std::shared_ptr<const Table> table = Find(id);
-  if (!table || wanted <= std::max(table->stamp_floor, storage_.journal.Current()->cell_stamp))
-    return {};
+  const Snapshot state = storage_.journal.Current();
+  if (wanted <= std::max(state->StampFloor(table.ToString()), state->cell_stamp)) return {};
   if (wanted > now_ms + kFurthestAheadMs) {
     return Fail(
         ErrorCode::kRefused,
@@ -302,8 +301,8 @@ Status Applier::Overtake(TableId id, std::int64_t timestamp) {
             "check the clocks, or change it through a MAPPING with :qualifier and :timestamp",
             timestamp));
   }
-  const auto raise = [&](const Catalog& catalog) -> Result<Operations> {
-    return catalog.Find(id) == nullptr ? Operations() : Operations{RaiseCellStamp{id, wanted}};
+  const auto raise = [&](const Catalog& /*catalog*/) -> Result<Operations> {
+    return Operations{RaiseCellStamp{table.ToString(), wanted}};
   };
   CB_TRY(storage_.journal.SubmitHarmless({raise}, storage_.settings.NewDeadline()));
   return {};

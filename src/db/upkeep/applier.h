@@ -43,7 +43,7 @@ class Applier {
   }
 
   // Makes the table's later commits newer than a cell with this timestamp.
-  Status Overtake(TableId id, std::int64_t timestamp);
+  Status Overtake(const hbase::TableName& table, std::int64_t timestamp);
 
  private:
   class Turn;

@@ -106,7 +106,7 @@ Status Handler::OvertakeRow(format::Row row) {
   const cells::Design* design = opened_->layout->design();
   if (design == nullptr || design->shape == cells::Shape::kVersions) return {};
   return TheDatabase().applier().Overtake(
-      opened_->ref.id, std::max(written_at_, cells::OwnTimestamp(*design, row).value_or(0)));
+      design->table(), std::max(written_at_, cells::OwnTimestamp(*design, row).value_or(0)));
 }
 
 Status Handler::CheckNotHidden(Session& session, format::Row row) {
