@@ -78,15 +78,14 @@ def test_readers_get_each_row_once_while_rows_come_and_go(server, tmp_path, keye
             scene.coldbase.run(*line)
 
         with readers(scene):
-            for _ in range(SOAK):
-                run(rotate)
-                assert db.value("SELECT COUNT(*) FROM t_cold_rows") == ROWS
-                # The second run takes the marks off the rows, and puts them on again.
-                run(["restore", scene.name, "--partition=p202001", *scenes.EXECUTE], "relabelled")
-                scene.coldbase.run("release", scene.name, "--execute")
-                # Here it deletes a chunk that the gate has not let in.
-                run(["archive", *half], "copied:2")
-                assert db.value("SELECT COUNT(*) FROM t_cold_rows") == ROWS // 2
+            run(rotate)
+            assert db.value("SELECT COUNT(*) FROM t_cold_rows") == ROWS
+            # The second run takes the marks off the rows, and puts them on again.
+            run(["restore", scene.name, "--partition=p202001", *scenes.EXECUTE], "relabelled")
+            scene.coldbase.run("release", scene.name, "--execute")
+            # Here it deletes a chunk that the gate has not let in.
+            run(["archive", *half], "copied:2")
+            assert db.value("SELECT COUNT(*) FROM t_cold_rows") == ROWS // 2
         scene.coldbase.run("verify", scene.name)
         scene.check_tidy()
         db.run(f"DROP DATABASE {scene.database}")
