@@ -1,25 +1,51 @@
+import pytest
+
 from harness.scripts import processes_using, script
 from sandbox import made_up_orders
 
 
-def test_the_benchmark_compares_every_engine_and_every_mover(tmp_path):
-    data = tmp_path / "orders.tsv"
-    data.write_text("\n".join(made_up_orders.order_lines(2000)), encoding="utf-8")
+@pytest.fixture
+def data(tmp_path):
+    path = tmp_path / "orders.tsv"
+    path.write_text("\n".join(made_up_orders.order_lines(2000)), encoding="utf-8")
+    return path
+
+
+def tables(markdown):
+    return [
+        [line[2:-2].split(" | ") for line in part.splitlines()[2:]]
+        for part in markdown.split("\n\n")
+        if part.startswith("|")
+    ]
+
+
+def test_the_benchmark_compares_every_engine_and_every_mover(data, tmp_path):
     result = script(
         "bench", "--no-build", "--embedded", "--data", data, "--scale", "2", TMPDIR=tmp_path
     )
     assert result.returncode == 0, result.stderr
     assert result.stdout.startswith("4,000 rows of `orders.tsv`")
-    engines, movers = (
-        [line.split(" | ") for line in part.splitlines()[2:]]
-        for part in result.stdout.split("\n\n")
-        if part.startswith("|")
-    )
-    assert [row[0].split()[1] for row in engines] == ["InnoDB", "BLACKHOLE", "MyRocks", "HBASE"]
+    engines, movers = tables(result.stdout)
+    assert [row[0].split()[0] for row in engines] == ["InnoDB", "BLACKHOLE", "MyRocks", "HBASE"]
     assert all("×)" in cell for row in engines[-2:] for cell in row[1:])
 
     names = [row[0].split("`")[1] for row in movers]
     assert names == ["pt-archiver", "pt-archiver", "coldbase archive", "coldbase rotate"]
     assert all("×)" in row[2] for row in movers)
     assert "Each moved the 4,000 rows" in result.stdout
+    assert processes_using(tmp_path) == []
+
+
+def test_cells_and_import_are_timed_and_checked_without_their_peers(data, hbase, tmp_path):
+    flags = "--no-build --no-peers --only cells import --sources mariadb --mappers 2 --rounds 1"
+    result = script(
+        "bench", *flags.split(), "--hbase-uri", hbase.uri, "--data", data, TMPDIR=tmp_path
+    )
+    assert result.returncode == 0, result.stderr
+    loads, scans, imports = tables(result.stdout)
+    assert [row[0] for row in loads] == ["`ALTER TABLE … LAYOUT=CELLS`"]
+    assert [row[0] for row in scans] == ["an aggregate of all nine columns", "`SUM(quantity)`"]
+    [(source, tool, mappers, *_, memory)] = imports
+    assert (source.split()[0], tool, mappers) == ("MariaDB", "`coldbase import`", "2")
+    assert memory.endswith(" MB")
     assert processes_using(tmp_path) == []

@@ -12,6 +12,7 @@ from harness.scripts import BUILD_DIR, script
         "bench",
         "build",
         "compare",
+        "compare-sqoop",
         "demo",
         "hbase",
         "kill-test",
@@ -32,6 +33,8 @@ def test_help_names_the_script(name):
     ("line", "complaint"),
     [
         ("bench --scale 0", "above 0"),
+        ("bench --only cells --embedded", "need a real HBase"),
+        ("bench --only import --hbase-uri hbase+zk://127.0.0.1:1", "add --no-peers"),
         ("build fast", "unexpected argument: fast"),
         ("demo --rows 5 orders.tsv", "not allowed with"),
         ("hbase", "expected up, shell, java, sqoop or down"),

@@ -1,1 +1,1 @@
-"""Measures the HBASE engine beside other engines, and `coldbase` beside pt-archiver, in one run."""
+"""Measures the HBASE engine beside other engines, and `coldbase` beside other tools, in one run."""

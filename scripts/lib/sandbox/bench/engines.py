@@ -31,12 +31,18 @@ ENGINES = (INNODB, BLACKHOLE, MYROCKS, HBASE)
 BUFFER_POOL_BYTES_PER_TSV_BYTE = 8
 
 
-def server_options(tsv_bytes: int) -> list[str]:
+def innodb_options(tsv_bytes: int) -> list[str]:
     buffer_pool_mib = 128 + tsv_bytes * BUFFER_POOL_BYTES_PER_TSV_BYTE // 2**20
     return [
         f"--innodb-buffer-pool-size={buffer_pool_mib}M",
         # At the default of 200 pages a second, flushing between measurements takes minutes.
         "--innodb-io-capacity=20000",
+    ]
+
+
+def server_options(tsv_bytes: int) -> list[str]:
+    return [
+        *innodb_options(tsv_bytes),
         "--plugin-load-add=ha_blackhole",
         "--plugin-load-add=ha_rocksdb",
         "--rocksdb-default-cf-options=compression=kZSTD;bottommost_compression=kZSTD",

@@ -44,6 +44,7 @@ MOVERS = (
 
 
 def install(tools: list[str]) -> None:
+    """What timing any process needs, and those tools."""
     packages = ["time", *(["percona-toolkit"] if PT_ARCHIVER in tools else [])]
     script = 'source "$1"; install_packages "${@:2}"'
     line = ["bash", "-c", script, "bench", str(SCRIPTS / "lib/common.sh"), *packages]

@@ -41,7 +41,7 @@ def rotation_markdown(timings: Mapping[Mover, Timing]) -> str:
         (timing.rate for mover, timing in timings.items() if mover.tool == PT_ARCHIVER), default=0
     )
     heads = ["moved by", "seconds", "rows/s", "longest wait of an insert", "peak resident memory"]
-    rows = [heads, ["---"] * len(heads)]
+    rows = []
     for mover, timing in timings.items():
         ratio = f" ({timing.rate / yardstick:.3g}×)" if yardstick else ""
         rows.append(
@@ -62,7 +62,7 @@ def rotation_markdown(timings: Mapping[Mover, Timing]) -> str:
     )
     if yardstick:
         notes += " In brackets: the ratio to the faster pt-archiver, which wrote to InnoDB."
-    return "\n".join(map(_table_row, rows)) + "\n\n" + notes
+    return table(heads, rows) + "\n\n" + notes
 
 
 def _comparison(results: Results) -> str:
@@ -77,8 +77,7 @@ def _comparison(results: Results) -> str:
     }
     for title, seconds in results.query_seconds.items():
         columns[title] = _cells(seconds, _milliseconds)
-    rows = [columns, ["---"] * len(columns), *zip(*columns.values(), strict=True)]
-    return "\n".join(map(_table_row, rows))
+    return table(list(columns), zip(*columns.values(), strict=True))
 
 
 def _footprint(results: Results) -> str:
@@ -110,5 +109,5 @@ def _milliseconds(seconds: float) -> str:
     return f"{seconds * 1000:,.{0 if seconds >= 0.01 else 3}f} ms"
 
 
-def _table_row(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+def table(heads: list[str], rows: Iterable[Iterable[str]]) -> str:
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [heads, ["---"] * len(heads), *rows])

@@ -1,15 +1,10 @@
 """Times each mover on its own copy of the orders, by month, and checks where the rows end up."""
 
-import contextlib
-import os
-import signal
-import subprocess
-import time
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from sandbox.bench import movers, moves, writer
+from sandbox.bench import movers, moves, timed, writer
 from sandbox.bench.movers import Mover
 from sandbox.errors import SandboxError
 from sandbox.servers import MariaDb
@@ -61,7 +56,7 @@ class Rotation:
             self._server.connect("bench") as other,
             writer.Writer(other, mover.table, _first_day(self._months[-1])) as client,
         ):
-            seconds, peak = _run(line, self._scratch)
+            seconds, peak = timed.run(line, self._scratch)
 
         live = f"invoice_no = '{writer.MARK}'"
         if (
@@ -105,27 +100,3 @@ def _month_number(day: date) -> int:
 
 def _first_day(month_number: int) -> date:
     return date(month_number // 12, month_number % 12 + 1, 1)
-
-
-def _run(line: list[str], scratch: Path) -> tuple[float, int]:
-    """The seconds, and the peak of resident bytes."""
-    # A direct child's peak would start at Python's size, so time(1) stands between.
-    peak = scratch / "peak-kib"
-    start = time.perf_counter()
-    with subprocess.Popen(
-        ["time", "--format=%M", f"--output={peak}", *line],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        process_group=0,
-    ) as process:
-        try:
-            output, _ = process.communicate()
-        except BaseException:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            raise
-    seconds = time.perf_counter() - start
-    if process.returncode != 0:
-        raise SandboxError(f"{Path(line[0]).name} exited {process.returncode}: {output.strip()}")
-    return seconds, 1024 * int(peak.read_text())
