@@ -24,7 +24,7 @@ class RowFinisher {
 
  private:
   // Gives how many cells the slot makes.
-  Result<std::size_t> Measure(std::size_t slot, std::span<format::Value> row);
+  Result<std::size_t> Measure(std::size_t place, std::span<format::Value> row);
   Status CountCell(const Slot& slot, std::size_t bytes);
 
   const Design& design_;

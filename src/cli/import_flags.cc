@@ -73,7 +73,11 @@ class JobReader {
     if (path.starts_with("file://")) path.erase(0, 7);
     if (Contains(path, "://")) return Wrong("--password-file must be a file on this machine");
     CB_ASSIGN(std::string password, ReadTextFile(path));
-    password.erase(password.find_last_not_of("\r\n") + 1);
+    password.resize(std::min(password.find_first_of("\r\n"), password.size()));
+    if (password.empty()) return Wrong(path + " has no password on its first line");
+    if (Trim(password) != password)
+      flags_.notes.push_back("the blanks around the password in " + path +
+                             " count as a part of it");
     login.password = password;
     return {};
   }

@@ -18,7 +18,7 @@ Result<std::string> LastValueLiteral(sql::Connection& server, const std::string&
     return cells::Invalid(
         fmt::format("--last-value '{}' is no number, and the check column is one", given));
   }
-  const std::string literal = fmt::format("CAST('{}' AS DATETIME(6))", text);
+  std::string literal = fmt::format("CAST('{}' AS DATETIME(6))", text);
   if (text.size() >= 8 && text[4] == '-' &&
       text.find_first_not_of("0123456789-:. T") == std::string_view::npos) {
     CB_ASSIGN(const std::string read, server.Text("SELECT " + literal));
@@ -76,6 +76,20 @@ Result<std::optional<std::string>> NarrowToIncrement(sql::Connection& server,
   const bool temporal = column.type == kDate || column.type == kDateTime;
   const std::string name = source.Outer(increment.column);
   const std::string inner = source.Inner(increment.column);
+  std::string last;
+  std::string after_last;
+  if (increment.last_value) {
+    CB_ASSIGN(last, LastValueLiteral(server, *increment.last_value, temporal));
+    CB_ASSIGN(const std::string since, Since(server, increment, column.type, last));
+    CB_ASSIGN(const bool has_nulls,
+              server.HasRows(source.Aggregate("1", fmt::format("AND {} IS NULL", inner))));
+    if (has_nulls)
+      listener.note(fmt::format(
+          "rows whose `{}` is NULL are imported only by a run without --last-value", column.label));
+    after_last = fmt::format("{} {}", name, since);
+    // Now, so that a query with a LIMIT gets on.
+    source.Narrow(after_last);
+  }
   CB_ASSIGN(const std::string end,
             server.Text(appends ? source.Aggregate(fmt::format("MAX({})", inner))
                                 : "SELECT CURRENT_TIMESTAMP"));
@@ -90,16 +104,9 @@ Result<std::optional<std::string>> NarrowToIncrement(sql::Connection& server,
     source.Narrow(fmt::format("{} OR {} IS NULL", before_end, name));
     return next;
   }
-  CB_ASSIGN(const std::string last, LastValueLiteral(server, *increment.last_value, temporal));
-  CB_ASSIGN(const std::string since, Since(server, increment, column.type, last));
-  CB_ASSIGN(const bool has_nulls,
-            server.HasRows(source.Aggregate("1", fmt::format("AND {} IS NULL", inner))));
-  if (has_nulls)
-    listener.note(fmt::format(
-        "rows whose `{}` is NULL are imported only by a run without --last-value", column.label));
   CB_ASSIGN(const std::int64_t advances,
             server.Number(fmt::format("SELECT {} >= {}", end_literal, last)));
-  source.Narrow(fmt::format("{} AND {} {}", before_end, name, since));
+  source.Narrow(fmt::format("{} AND {}", before_end, after_last));
   return advances != 0 ? next : increment.last_value;
 }
 

@@ -76,6 +76,8 @@ std::string KeyType(const sql::ResultColumn& column, const TextStyle& style, std
 }  // namespace
 
 std::string MappingStatement(const Job& job, const Source& source, const RowPlan& plan) {
+  if (!explore::CanSpell(job.family))
+    return "-- MAPPING cannot spell this family, so SQL cannot read it.\n";
   const std::vector<sql::ResultColumn>& columns = source.columns();
   explore::MappedTable table{
       .name = {"", explore::Shortened(job.hbase_table.name, explore::kMaxNameCharacters - 6) +
@@ -113,6 +115,11 @@ std::string MappingStatement(const Job& job, const Source& source, const RowPlan
     table.columns.push_back({names.Take("row_key", "row_key"),
                              KeyType({.length = kKeyCharacters}, job.style, 1), ":key"});
   }
+  const auto may_be_longer = [&](std::size_t place) {
+    return columns[place].length > kKeyCharacters / plan.key.size();
+  };
+  if (std::ranges::any_of(plan.key, may_be_longer))
+    table.comments.emplace_back("For longer keys than this takes, use TEXT and no PRIMARY KEY.");
   for (const explore::MappedColumn& part : table.columns) table.primary_key.push_back(part.name);
   table.columns.insert(table.columns.end(), cells.begin(), cells.end());
   return explore::CreateStatement(table);

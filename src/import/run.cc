@@ -42,8 +42,14 @@ class Copier {
         Keep(Guarded([&] { return Copy(slice, kBatchBytes / slices.size()); }));
       }));
     }
+    bool aborted = false;
     for (const std::future<void>& copy : copies) {
-      while (copy.wait_for(kProgressInterval) != std::future_status::ready) progress(landed_);
+      while (copy.wait_for(kProgressInterval) != std::future_status::ready) {
+        progress(landed_);
+        Keep(CheckInterrupt());
+        // A reader may be waiting for a row that is long in coming.
+        if (stopped_ && !std::exchange(aborted, true)) AbortAll(slices);
+      }
     }
     if (first_error_) return Fail(*first_error_);
     return landed_.load();
@@ -56,6 +62,12 @@ class Copier {
   void Keep(const Status& status) {
     const std::scoped_lock lock(mutex_);
     if (!status && !stopped_.exchange(true)) first_error_ = status.error();
+  }
+
+  void AbortAll(std::vector<Slice>& slices) {
+    for (Slice& slice : slices) slice.session->Abort();
+    const std::scoped_lock lock(mutex_);
+    if (search_session_) search_session_->Abort();
   }
 
   Status GoOn() const {
@@ -105,24 +117,29 @@ class Copier {
   Status RefuseRepeat(std::string_view key, const std::string& second) {
     const std::scoped_lock lock(search_mutex_);
     CB_TRY(GoOn());
-    CB_ASSIGN(const auto session, Connect(job_.server));
+    if (!search_session_) {
+      CB_ASSIGN(auto session, Connect(job_.server));
+      const std::scoped_lock publishing(mutex_);
+      search_session_ = std::move(session);
+    }
     RowMaker maker(job_, source_, plan_);
     bool same_hash = false;
     std::vector<std::string> rows;
-    const Status searched = session->ForEach(source_.Select("", true), [&](sql::Row row) -> Status {
-      const std::string_view other = maker.KeyOf(row).value_or("");
-      if (other == key) rows.push_back(maker.Describe(row));
-      same_hash |= other != key && KeySet::Hash(other) == KeySet::Hash(key);
-      return rows.size() == 2 ? Fail(ErrorCode::kDuplicateKey, "") : GoOn();
-    });
+    Status searched =
+        search_session_->ForEach(source_.Select("", true), [&](sql::Row row) -> Status {
+          const std::string_view other = maker.KeyOf(row).value_or("");
+          if (other == key) rows.push_back(maker.Describe(row));
+          same_hash |= other != key && KeySet::Hash(other) == KeySet::Hash(key);
+          return rows.size() == 2 ? Fail(ErrorCode::kDuplicateKey, "") : GoOn();
+        });
     if (!searched && rows.size() < 2) return searched;
     if (rows.size() == 1 && same_hash) return {};
     if (rows.size() < 2) rows = {"(changed since)", second};
-    const Status refused = Fail(ErrorCode::kDuplicateKey,
-                                fmt::format("the rows {} and {} both have the row key {}, and one "
-                                            "would overwrite the other; add a column to "
-                                            "--hbase-row-key, or give --allow-duplicate-keys",
-                                            rows[0], rows[1], cells::Quoted(key)));
+    Status refused = Fail(ErrorCode::kDuplicateKey,
+                          fmt::format("the rows {} and {} both have the row key {}, and one "
+                                      "would overwrite the other; add a column to "
+                                      "--hbase-row-key, or give --allow-duplicate-keys",
+                                      rows[0], rows[1], cells::Quoted(key)));
     Keep(refused);
     return refused;
   }
@@ -136,6 +153,7 @@ class Copier {
   std::atomic<bool> stopped_ = false;
   std::mutex search_mutex_;
   std::mutex mutex_;
+  std::unique_ptr<sql::Connection> search_session_;  // Set under both.
   std::optional<Error> first_error_;
   std::string first_warning_;
 };

@@ -5,6 +5,7 @@
 #include <mysql.h>
 #include <mysqld_error.h>
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 
@@ -144,6 +145,11 @@ void Connection::Kill() {
   Connection other(login_);
   if (!other.handle_ || !LogIn(other.handle_.get(), login_)) return;
   mysql_query(other.handle_.get(), fmt::format("KILL QUERY {}", id()).c_str());
+}
+
+void Connection::Abort() {
+  shutdown(mysql_get_socket(handle_.get()), SHUT_RDWR);
+  Kill();
 }
 
 Status Connection::AwaitAnswer() {

@@ -82,6 +82,9 @@ class Connection {
   Result<std::int64_t> Number(const std::string& sql);
   Result<bool> HasRows(const std::string& sql);
 
+  // From any thread: ends the session at once, and with it the statement that another is reading.
+  void Abort();
+
   // Of the last statement.
   std::uint64_t affected_rows() const;
   unsigned error_number() const;

@@ -174,7 +174,7 @@ Status CellCursor::Find(std::string_view key) {
   Clear();
   if (key.empty()) return {};
   if (index_id_ || design_.mapped()) {
-    const Status started = Start(std::string(key), std::string(key) + '\0', false);
+    Status started = Start(std::string(key), std::string(key) + '\0', false);
     interrupted_ = true;
     return started;
   }

@@ -73,7 +73,7 @@ Result<MappedKey> MappedKey::For(const TABLE& table, const cells::Design& design
                                  const std::vector<cells::Slot>& slots,
                                  const std::vector<CellCodec>& codecs) {
   const std::vector<std::uint32_t> fields = KeyFields(design, slots);
-  const Failure misfit = Fail(
+  Failure misfit = Fail(
       ErrorCode::kUnsupported,
       fmt::format(
           "a table with MAPPING supports one index only: PRIMARY KEY ({}), whole and ascending",
@@ -251,7 +251,7 @@ MappedKey::Bounds MappedKey::AroundPart(const TABLE& table, const std::string& s
   if (order >= Order::kBytewise && !separator.empty()) {
     for (std::size_t size = CommonStart(least.value_or(""), *most).size(); size < most->size();
          ++size) {
-      const std::string shorter = stem + most->substr(0, size) + separator;
+      const std::string shorter = std::string(stem).append(*most, 0, size).append(separator);
       if (last.starts_with(shorter) || (shorter > last && !shorter.starts_with(last)))
         last = shorter;
     }

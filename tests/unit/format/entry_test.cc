@@ -54,7 +54,7 @@ TEST(Schema, RejectsNonsense) {
   EXPECT_TRUE(SchemaIsRead("01 00010000 01 00"));
   EXPECT_FALSE(SchemaIsRead("01 00000000 01 00")) << "no width";
   EXPECT_FALSE(SchemaIsRead("01 00090000 01 00")) << "too wide";
-  EXPECT_FALSE(SchemaIsRead("01 08010000 01 00")) << "unknown flag";
+  EXPECT_FALSE(SchemaIsRead("01 10010000 01 00")) << "unknown flag";
   EXPECT_FALSE(SchemaIsRead("01 04010000 01 00")) << "null where none may be";
   EXPECT_FALSE(SchemaIsRead("01 0001800200 01 00")) << "256 in one byte";
   EXPECT_FALSE(SchemaIsRead("01 00010000 00")) << "no key";
