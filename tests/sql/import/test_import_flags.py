@@ -87,7 +87,9 @@ def test_each_way_of_giving_a_password(importer, tmp_path):
     assert "Access denied" in importer.refusal("--table=t")
 
     file = tmp_path / "password"
-    for encoding, end in [("utf-8", ""), *SAVED]:
+    file.touch()
+    assert "has no password" in importer.refusal("--password-file", file, status=2)
+    for encoding, end in [("utf-8", ""), ("utf-8", "\n  \n"), *SAVED]:
         file.write_text(SECRET + end, encoding=encoding)
         importer.run("--table=t", f"--password-file=file://{file}")
     file.write_text(SECRET + "\n", encoding="utf-8")

@@ -105,3 +105,11 @@ def test_a_last_value_is_never_read_as_something_else(db, importer):
         assert "is no time" in importer.refusal(*MODIFIED, "--last-value", value)
     assert "a date or a time" in importer.refusal(*MODIFIED[:2], "--check-column=v")
     assert importer.cells() == {}
+
+
+@pytest.mark.usefixtures("three_rows")
+def test_a_query_with_a_limit_goes_on_where_it_stopped(importer):
+    query = "SELECT * FROM t WHERE $CONDITIONS ORDER BY id LIMIT 2"
+    flags = (*APPEND[1:], "--split-by=id", "--query", query)
+    assert counts(importer.run(*flags)) == (2, "2")
+    assert counts(importer.run(*flags, "--last-value=2")) == (1, "3")
