@@ -18,9 +18,9 @@ import java.util.function.Function;
 /**
  * Loads order lines into a Phoenix table with a global index.
  *
- * <p>The arguments are the file, the rows to a commit and the table's options. The file has tabs,
- * texts in hex, and the word NULL. It prints the seconds, then what Phoenix finds: the rows, the
- * sum of quantity * unit_price, and the index's entries.
+ * <p>The arguments are the file, the rows to a commit, the table's options, and "tuned" or
+ * "default". The file has tabs, texts in hex, and the word NULL. It prints the seconds, then what
+ * Phoenix finds: the rows, the sum of quantity * unit_price, and the index's entries.
  */
 public final class PhoenixLoad {
   private static final int WARM_UP_ROWS = 50_000;
@@ -34,21 +34,27 @@ public final class PhoenixLoad {
     List<Object[]> rows = Files.lines(Path.of(arguments[0])).map(PhoenixLoad::parse).toList();
     int commitRows = Integer.parseInt(arguments[1]);
     Properties settings = new Properties();
-    // By default, a commit goes to HBase 100 rows at a time.
-    settings.setProperty("phoenix.mutate.batchSize", arguments[1]);
+    String options = arguments[2];
+    if (arguments[3].equals("tuned")) {
+      // By default, a commit goes to HBase 100 rows at a time.
+      settings.setProperty("phoenix.mutate.batchSize", arguments[1]);
+      // The client then stops asking whether the table has been altered.
+      options += ", UPDATE_CACHE_FREQUENCY='NEVER'";
+    }
     try (Connection connection = DriverManager.getConnection("jdbc:phoenix", settings);
         Statement sql = connection.createStatement()) {
-      create(sql, "warm_up", arguments[2]);
+      create(sql, "warm_up", options);
       load(connection, "warm_up", rows.subList(0, Math.min(WARM_UP_ROWS, rows.size())), commitRows);
       sql.execute("DROP TABLE warm_up");
 
-      create(sql, "order_line", arguments[2]);
+      create(sql, "order_line", options);
       long start = System.nanoTime();
       load(connection, "order_line", rows, commitRows);
       System.out.println((System.nanoTime() - start) / 1e9);
       print(sql, "SELECT /*+ NO_INDEX */ COUNT(*) FROM order_line");
       print(sql, "SELECT SUM(quantity * unit_price) FROM order_line");
       print(sql, "SELECT COUNT(*) FROM order_line_by_customer");
+      sql.execute("DROP TABLE order_line");
     }
     // The driver's threads would keep the process alive.
     Runtime.getRuntime().halt(0);
@@ -64,7 +70,6 @@ public final class PhoenixLoad {
   }
 
   private static void create(Statement sql, String table, String options) throws SQLException {
-    // With UPDATE_CACHE_FREQUENCY, the client stops asking whether the table has been altered.
     sql.execute(
         """
         CREATE TABLE %s (
@@ -72,7 +77,7 @@ public final class PhoenixLoad {
           description VARCHAR(64), quantity INTEGER, create_time TIMESTAMP NOT NULL,
           unit_price DECIMAL(10, 3), customer_id INTEGER, country VARCHAR(32)
           CONSTRAINT pk PRIMARY KEY (line_id, create_time)
-        ) UPDATE_CACHE_FREQUENCY='NEVER', %s"""
+        ) %s"""
             .formatted(table, options));
     sql.execute("CREATE INDEX %s_by_customer ON %<s (customer_id, create_time)".formatted(table));
   }

@@ -35,7 +35,7 @@ def compare(db: Session, rows: int, rounds: int, peers: HBase | None, scratch: P
     scan_seconds = _scan(db, hbase_table, peers, rounds * SCANS_PER_ROUND)
     # Phoenix gets the whole heap, and code that is compiled already.
     db.run(f"DROP TABLE {TABLE}")
-    phoenix = _load_phoenix(db, peers, scratch, expected) if peers else None
+    phoenix = _load_phoenix(db, peers, scratch, expected) if peers else {}
     return [
         _loads_markdown(rows, loads, phoenix),
         _scans_markdown(scan_seconds, rounds * SCANS_PER_ROUND),
@@ -66,8 +66,8 @@ def _load(db: Session, hbase_table: str) -> float:
     return time.perf_counter() - start
 
 
-def _load_phoenix(db: Session, hbase: HBase, scratch: Path, expected: Row) -> float:
-    program.progress("Loading a Phoenix table")
+def _load_phoenix(db: Session, hbase: HBase, scratch: Path, expected: Row) -> dict[str, float]:
+    """Seconds by its settings."""
     file = str(scratch / "phoenix.tsv")
     db.run(
         "SELECT line_id, HEX(invoice_no), HEX(stock_code), HEX(description), quantity, create_time,"
@@ -75,10 +75,14 @@ def _load_phoenix(db: Session, hbase: HBase, scratch: Path, expected: Row) -> fl
         " INTO OUTFILE %s FIELDS ESCAPED BY ''",
         [file],
     )
-    output = hbase.java("PhoenixLoad.java", file, str(PHOENIX_COMMIT_ROWS), FAMILY_OPTIONS)
-    seconds, *found = output.split()
-    _check("Phoenix's table", tuple(map(Decimal, found)), expected)
-    return float(seconds)
+    times = {}
+    for settings in ("default", "tuned"):
+        program.progress(f"Loading a Phoenix table, with {settings} settings")
+        arguments = (file, str(PHOENIX_COMMIT_ROWS), FAMILY_OPTIONS, settings)
+        seconds, *found = hbase.java("PhoenixLoad.java", *arguments).split()
+        _check("Phoenix's table", tuple(map(Decimal, found)), expected)
+        times[settings] = float(seconds)
+    return times
 
 
 def _scan(
@@ -98,13 +102,15 @@ def _scan(
         }
 
 
-def _loads_markdown(rows: int, loads: list[float], phoenix: float | None) -> str:
+def _loads_markdown(rows: int, loads: list[float], phoenix: dict[str, float]) -> str:
     def cells(name: str, seconds: float) -> list[str]:
-        ratio = f" ({phoenix / seconds:.3g}×)" if phoenix else ""
-        return [name, f"{seconds:.1f}", f"{round(rows / seconds, -2):,.0f}{ratio}"]
+        return [name, f"{seconds:.1f}", f"{round(rows / seconds, -2):,.0f}"]
 
-    lines = [cells("Phoenix 5.2", phoenix)] if phoenix else []
-    lines.append(cells("`ALTER TABLE … LAYOUT=CELLS`", statistics.median(loads)))
+    ours = statistics.median(loads)
+    lines = [cells("`ALTER TABLE … LAYOUT=CELLS`", ours)]
+    for settings, seconds in phoenix.items():
+        lines.append(cells(f"Phoenix 5.2, {settings}", seconds))
+        lines[-1][-1] += f" (1/{seconds / ours:.3g})"
     notes = (
         f"The ALTER's time is the median of {', '.join(f'{s:.1f}' for s in loads)} s, and includes "
         f"creating its HBase tables. The families have `{FAMILY_OPTIONS}`. Rows, their sum and "
@@ -112,7 +118,7 @@ def _loads_markdown(rows: int, loads: list[float], phoenix: float | None) -> str
     )
     if phoenix:
         notes += (
-            " Phoenix ran once, warmed up, on the same HBase 2.5, with a global index. Its time is "
+            " Phoenix ran once each way, warmed up, on the same HBase 2.5, with a global index. Its time is "
             f"that of JDBC upserts from memory, committed every {PHOENIX_COMMIT_ROWS:,} rows."
         )
     return report.table(["loaded with its index by", "seconds", "rows/s"], lines) + "\n\n" + notes
