@@ -11,6 +11,8 @@ namespace {
 
 constexpr std::size_t kPageBytes = std::size_t{32} << 10;
 
+// HBase spends more on each cell of a larger one.
+constexpr std::size_t kBatchBytes = std::size_t{512} << 10;
 constexpr std::size_t kBytesPerCell = 32;
 
 }  // namespace
@@ -30,16 +32,25 @@ Status Sender::Add(hbase::Mutation mutation) {
     batch_.bytes += kBytesPerCell + mutation.row.size() + cell.qualifier.size() + cell.value.size();
   }
   batch_.mutations.push_back(std::move(mutation));
-  if (batch_.bytes < batch_bytes_) return {};
-  CB_TRY(AwaitSent());
-  sending_ = std::async(std::launch::async, [this, batch = std::exchange(batch_, {})] {
+  if (batch_.bytes < kBatchBytes) return {};
+  CB_TRY(AwaitSent(at_once_ - 1));
+  sending_.push_back(std::async(std::launch::async, [this, batch = std::exchange(batch_, {})] {
     return Guarded([&] { return Send(batch); });
-  });
+  }));
+  return {};
+}
+
+Status Sender::AwaitSent(std::size_t left) {
+  while (sending_.size() > left) {
+    std::future<Status> oldest = std::move(sending_.front());
+    sending_.pop_front();
+    CB_TRY(oldest.get());
+  }
   return {};
 }
 
 Status Sender::Flush() {
-  CB_TRY(AwaitSent());
+  CB_TRY(AwaitSent(0));
   return batch_.mutations.empty() ? Status() : Send(std::exchange(batch_, {}));
 }
 

@@ -11,22 +11,19 @@
 
 namespace coldbase::cells {
 
-// Writes mutations to one table in batches, each while the next is made. Batches land in order, and
-// the mutations within one in any order. After a failure, any of them may have landed.
+// Writes mutations to one table in batches, while the next are made. Until a Flush they land in any
+// order, and after a failure any of them may have landed.
 class Sender {
  public:
   // Runs on any thread, once a batch has landed.
   using Receipt = std::function<Status(std::span<const hbase::Mutation>)>;
-  // A few calls' worth, so that a server has several to work on.
-  static constexpr std::size_t kBatchBytes = std::size_t{4} << 20;
+  // Enough to keep a server busy between the syncs of its log.
+  static constexpr std::size_t kBatchesAtOnce = 4;
 
   // The link must outlive it.
-  Sender(const Link& link, hbase::TableName table, std::size_t batch_bytes = kBatchBytes,
+  Sender(const Link& link, hbase::TableName table, std::size_t at_once = kBatchesAtOnce,
          Receipt receipt = nullptr)
-      : link_(link),
-        table_(std::move(table)),
-        batch_bytes_(batch_bytes),
-        receipt_(std::move(receipt)) {}
+      : link_(link), table_(std::move(table)), at_once_(at_once), receipt_(std::move(receipt)) {}
 
   // A copy for the next mutation to point to.
   std::string_view Keep(std::string_view bytes);
@@ -42,14 +39,15 @@ class Sender {
   };
 
   Status Send(const Batch& batch) const;
-  Status AwaitSent() { return sending_.valid() ? sending_.get() : Status(); }
+  // Until no more than this many are under way.
+  Status AwaitSent(std::size_t left);
 
   const Link& link_;
   const hbase::TableName table_;
-  const std::size_t batch_bytes_;
+  const std::size_t at_once_;
   const Receipt receipt_;
   Batch batch_;
-  std::future<Status> sending_;  // Last, so that it ends first.
+  std::deque<std::future<Status>> sending_;  // Last, so that they end first.
 };
 
 }  // namespace coldbase::cells

@@ -19,7 +19,7 @@ using hbase::Cell;
 using hbase::Mutation;
 
 // Of layers whose rows surely fit into one call.
-constexpr std::uint64_t kSharedCallBytes = std::uint64_t{128} << 10;
+constexpr std::uint64_t kSharedCallBytes = std::uint64_t{64} << 10;
 
 std::string QualifierOf(const Design& design, format::Row row) {
   const std::string prefix =

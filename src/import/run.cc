@@ -21,8 +21,6 @@ namespace coldbase::imports {
 namespace {
 
 constexpr std::chrono::milliseconds kProgressInterval(100);
-// For all readers together.
-constexpr std::size_t kBatchBytes = std::size_t{6} << 20;
 
 // By group_concat_max_len, max_allowed_packet, and a limit on rows examined or on recursion.
 constexpr std::array kCutShortWarnings{1260, 1301, 1931};
@@ -35,12 +33,13 @@ class Copier {
 
   Result<std::uint64_t> CopyAll(std::vector<Slice>& slices,
                                 const std::function<void(std::uint64_t)>& progress) {
+    const std::size_t at_once =
+        std::max<std::size_t>(cells::Sender::kBatchesAtOnce / slices.size(), 1);
     std::vector<std::future<void>> copies;
     copies.reserve(slices.size());
     for (Slice& slice : slices) {
-      copies.push_back(std::async(std::launch::async, [&] {
-        Keep(Guarded([&] { return Copy(slice, kBatchBytes / slices.size()); }));
-      }));
+      copies.push_back(std::async(std::launch::async,
+                                  [&] { Keep(Guarded([&] { return Copy(slice, at_once); })); }));
     }
     bool aborted = false;
     for (const std::future<void>& copy : copies) {
@@ -74,9 +73,9 @@ class Copier {
     return stopped_ ? Fail(ErrorCode::kInterrupted, "stopped") : CheckInterrupt();
   }
 
-  Status Copy(Slice& slice, std::size_t batch_bytes) {
+  Status Copy(Slice& slice, std::size_t at_once) {
     const sql::Connection::Watch watch(*slice.session, [this] { return GoOn(); });
-    cells::Sender sender(link_, job_.hbase_table, batch_bytes,
+    cells::Sender sender(link_, job_.hbase_table, at_once,
                          [this](std::span<const hbase::Mutation> puts) -> Status {
                            if (job_.validate) CB_TRY(Validate(link_, job_, source_, plan_, puts));
                            landed_ += puts.size();
