@@ -7,20 +7,20 @@
 #include "cells/options.h"
 #include "cells/row_key.h"
 #include "format/key.h"
+#include "hbase/cell_block.h"
 
 namespace coldbase::cells {
 namespace {
 
-constexpr std::size_t kLongestKey = 32'767;
 // HBase's default, hbase.server.keyvalue.maxsize.
 constexpr std::size_t kLargestCell = std::size_t{10} << 20;
 constexpr std::size_t kLargestRow = std::size_t{100} << 20;
 constexpr std::size_t kCellOverhead = 32;
 
 Status CheckKeyBytes(std::size_t bytes) {
-  if (bytes <= kLongestKey) return {};
+  if (bytes <= hbase::kMaxRowKeyBytes) return {};
   return Invalid(fmt::format("a key takes {} bytes in HBase, whose limit is {}; use a shorter one",
-                             bytes, kLongestKey));
+                             bytes, hbase::kMaxRowKeyBytes));
 }
 
 // With one byte in front. Exact where it matters, and otherwise too high.

@@ -1,14 +1,12 @@
 #include "engine/ddl.h"
 
-#include <fmt/format.h>
-
 #include <unistd.h>
 
 #include <filesystem>
 
 #include "base/log.h"
 #include "base/random.h"
-#include "cells/tables.h"
+#include "engine/cells/cell_ddl.h"
 #include "engine/cells/placement.h"
 #include "engine/engine.h"
 #include "engine/errors.h"
@@ -67,35 +65,6 @@ Status DropPartition(THD* thd, const std::string& name, Drop drop) {
 
 void Note(THD* thd, const char* text) {
   push_warning(thd, Sql_condition::WARN_LEVEL_NOTE, ER_UNKNOWN_ERROR, text);
-}
-
-// The journal has the change by now, so a failure only delays what other HBase clients see.
-void SettleCells(THD* thd, const hbase::TableName& name) {
-  if (TheEngine().recovering || Session::Of(thd).StoreIsAway()) return;
-  Session& session = Session::Of(thd);
-  const Status settled = session.Try([&]() -> Status {
-    CB_TRY(TheDatabase().Sync());
-    return TheDatabase().applier().Settle(name, session.LockWait().interrupted);
-  });
-  if (!settled)
-    Warn(thd, fmt::format("HBase table {} will follow later: {}", name.ToString(),
-                          settled.error().message));
-}
-
-Status BuildCells(THD* thd, const TableName& name, const hbase::TableName& table) {
-  Session& session = Session::Of(thd);
-  Status built = session.Try([&]() -> Status {
-    CB_ASSIGN(auto stored, TheDatabase().OpenTable(name.stored));
-    CB_TRY(TheDatabase().applier().Apply(stored->id, nullptr));
-    CB_ASSIGN(stored, TheDatabase().OpenTable(name.stored));
-    if (stored->built) return {};
-    return Fail(
-        ErrorCode::kAlreadyExists,
-        fmt::format("another table has just taken HBase table {}; name another", table.ToString()));
-  });
-  if (built) return {};
-  static_cast<void>(TheDatabase().DropTable(name.stored, Patience::kDontTry));
-  return Fail(WithoutDoubt(built.error()));
 }
 
 }  // namespace
@@ -206,21 +175,6 @@ Status TruncateTable(THD* thd, const db::TableRef& table, const cells::Design* d
   CB_TRY(TheDatabase().TruncateTable(table));
   if (design != nullptr) SettleCells(thd, design->table());
   return {};
-}
-
-Status RedesignCells(Session& session, const db::Table& table, const cells::Design& design) {
-  const cells::Link& link = TheDatabase().storage().link.value();
-  CB_TRY(TheDatabase().applier().Drain(table.id, session.LockWait().interrupted));
-  if (design.external) return cells::CheckMappable(link, design);
-  // HBase only hides expired cells until then, and they would come back.
-  if (design.Outlives(*table.design())) {
-    CB_TRY(cells::Compact(link, design.table(), [&] {
-      return session.LockWait().interrupted() ? Fail(ErrorCode::kInterrupted, "interrupted")
-                                              : Status();
-    }));
-  }
-  return cells::UpdateFamilies(link, *table.design(), design, table.indexes.size() > 1,
-                               table.Owner());
 }
 
 }  // namespace coldbase::engine

@@ -4,7 +4,6 @@
 #include "base/result.h"
 #include "db/catalog/catalog.h"
 #include "engine/server.h"
-#include "engine/session.h"
 
 namespace coldbase::engine {
 
@@ -16,7 +15,5 @@ Result<bool> RenameTable(THD* thd, const char* from_path, const char* to_path);
 Result<bool> DropTable(THD* thd, const char* path);
 // `design` is null unless it is a CELLS table.
 Status TruncateTable(THD* thd, const db::TableRef& table, const cells::Design* design);
-// Readies the HBase tables of a CELLS table for a design that its cells fit as they are.
-Status RedesignCells(Session& session, const db::Table& table, const cells::Design& design);
 
 }  // namespace coldbase::engine

@@ -6,13 +6,13 @@
 
 #include "base/text.h"
 #include "cells/row_key.h"
+#include "hbase/cell_block.h"
 #include "import/cell_text.h"
 #include "import/hbase_site.h"
 
 namespace coldbase::imports {
 namespace {
 
-constexpr std::size_t kLongestRowKey = 32'767;
 constexpr std::size_t kCellOverhead = 24;
 constexpr std::size_t kMostShownColumns = 12;
 
@@ -74,10 +74,10 @@ Result<std::string_view> RowMaker::KeyOf(sql::Row row) {
     }
     key_.append(std::exchange(gap, "_")).append(*text);
   }
-  if (!key_.empty() && key_.size() <= kLongestRowKey) return key_;
+  if (!key_.empty() && key_.size() <= hbase::kMaxRowKeyBytes) return key_;
   return cells::Invalid(fmt::format(
       "the row {} has a row key of {} bytes, where HBase takes 1 to {}; choose another key",
-      Describe(row), key_.size(), kLongestRowKey));
+      Describe(row), key_.size(), hbase::kMaxRowKeyBytes));
 }
 
 Result<hbase::Mutation> RowMaker::Put(sql::Row row, cells::Sender& sender) {

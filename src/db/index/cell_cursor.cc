@@ -9,13 +9,13 @@
 #include "base/traffic.h"
 #include "cells/row_key.h"
 #include "format/row.h"
+#include "hbase/cell_block.h"
 
 namespace coldbase::db {
 namespace {
 
 // With a byte to spare at each end.
-constexpr std::size_t kLongestBound = 32'765;
-constexpr std::size_t kLongestRowKey = 32'767;
+constexpr std::size_t kLongestBound = hbase::kMaxRowKeyBytes - 2;
 
 bool IsOneRow(const hbase::Scan& scan) {
   return !scan.from.empty() && scan.to.size() == scan.from.size() + 1 && scan.to.back() == '\0' &&
@@ -113,7 +113,7 @@ hbase::Scan CellCursor::PlanScan() const {
 
 Result<std::vector<hbase::Row>> CellCursor::Get(std::span<const std::string> row_keys,
                                                 const hbase::Selection& selection) const {
-  if (row_keys.size() == 1 && row_keys.front().size() > kLongestRowKey)
+  if (row_keys.size() == 1 && row_keys.front().size() > hbase::kMaxRowKeyBytes)
     return std::vector<hbase::Row>(1);
   const std::vector<std::string_view> views(row_keys.begin(), row_keys.end());
   const std::uint32_t versions =

@@ -1,7 +1,7 @@
 // ANALYZE, OPTIMIZE, CHECK, and the ALTERs that rewrite no rows.
 #include "cells/tables.h"
+#include "engine/cells/cell_ddl.h"
 #include "engine/cells/placement.h"
-#include "engine/ddl.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
 #include "engine/table/instant_alter.h"

@@ -174,7 +174,7 @@ def test_other_cells_and_versions_are_left_alone(db, shell, family):
         "ALTER TABLE t FORCE",
         f"ALTER TABLE t DROP w, MODIFY v BIGINT, {family.options(':key,f:other')}",
         "RENAME TABLE t TO u",
-        "CREATE TABLE t LIKE u",
+        family.definition("k VARCHAR(9), v BIGINT", ":key,f:other"),
         "DROP TABLE u",
     ):
         db.run(statement)
@@ -187,16 +187,12 @@ def test_other_cells_and_versions_are_left_alone(db, shell, family):
     assert (family.cells(), shell.describe(family.table)) == (left, design)
 
 
-def test_an_alter_to_external_adds_all_rows_or_none(db, family):
+def test_an_alter_to_external_is_refused_and_writes_nothing(db, family):
     family.put({"b": {"v": 20}})
     db.run(f"CREATE TABLE t ({TWO}) ENGINE=InnoDB")
-    db.run("INSERT INTO t VALUES ('a', 1), ('b', 2)")
-    alter = f"ALTER TABLE t {CELLS} {family.options(':key,f:v')}"
-    assert db.error(alter)[0] == DUPLICATE_KEY
-    assert (rows(db), family.scan()) == ([("a", 1), ("b", 2)], {b"b": {"v": b"20"}})
-    db.run("DELETE FROM t WHERE k = 'b'")
-    db.run(alter)
-    assert rows(db) == [("a", 1), ("b", 20)]
+    db.run("INSERT INTO t VALUES ('a', 1)")
+    assert "by ALTER" in db.error(f"ALTER TABLE t {CELLS} {family.options(':key,f:v')}")[1]
+    assert (rows(db), family.scan()) == ([("a", 1)], {b"b": {"v": b"20"}})
 
 
 def test_a_row_of_nulls_is_a_row(db, family):

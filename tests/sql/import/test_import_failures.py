@@ -37,7 +37,7 @@ def start_and_stall(db, importer, **options):
 
 def test_a_killed_run_can_be_run_again(importer):
     flags = ("--table=t", "--hbase-row-key=id", "--incremental=append", "--check-column=id")
-    killed = importer.attempt(*flags, environment={"COLDBASE_CRASH_AT": "cells-applying:2"})
+    killed = importer.attempt(*flags, environment={"COLDBASE_CRASH_AT": "cells-applying:12"})
     assert (killed.status, killed.output) == (-signal.SIGKILL, "")
     assert 0 < arrived(importer) < ROWS
     assert importer.run(*flags, "--validate")["last_value"] == str(ROWS)

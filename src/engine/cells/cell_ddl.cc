@@ -1,0 +1,55 @@
+#include "engine/cells/cell_ddl.h"
+
+#include <fmt/format.h>
+
+#include "cells/tables.h"
+#include "engine/engine.h"
+#include "engine/errors.h"
+
+namespace coldbase::engine {
+
+Status BuildCells(THD* thd, const TableName& name, const hbase::TableName& table) {
+  Session& session = Session::Of(thd);
+  Status built = session.Try([&]() -> Status {
+    CB_ASSIGN(auto stored, TheDatabase().OpenTable(name.stored));
+    CB_TRY(TheDatabase().applier().Apply(stored->id, nullptr));
+    CB_ASSIGN(stored, TheDatabase().OpenTable(name.stored));
+    if (stored->built) return {};
+    return Fail(
+        ErrorCode::kAlreadyExists,
+        fmt::format("another table has just taken HBase table {}; name another", table.ToString()));
+  });
+  if (built) return {};
+  static_cast<void>(TheDatabase().DropTable(name.stored, db::Patience::kDontTry));
+  return Fail(WithoutDoubt(built.error()));
+}
+
+void SettleCells(THD* thd, const hbase::TableName& name) {
+  if (TheEngine().recovering || Session::Of(thd).StoreIsAway()) return;
+  Session& session = Session::Of(thd);
+  const Status settled = session.Try([&]() -> Status {
+    // This applies a drop that is still queued.
+    CB_TRY(TheDatabase().Sync());
+    return TheDatabase().applier().Settle(name, session.LockWait().interrupted);
+  });
+  if (!settled)
+    Warn(thd, fmt::format("HBase table {} will follow later: {}", name.ToString(),
+                          settled.error().message));
+}
+
+Status RedesignCells(Session& session, const db::Table& table, const cells::Design& design) {
+  const cells::Link& link = TheDatabase().storage().link.value();
+  CB_TRY(TheDatabase().applier().Drain(table.id, session.LockWait().interrupted));
+  if (design.external) return cells::CheckMappable(link, design);
+  // HBase only hides expired cells until then, and they would come back.
+  if (design.Outlives(*table.design())) {
+    CB_TRY(cells::Compact(link, design.table(), [&] {
+      return session.LockWait().interrupted() ? Fail(ErrorCode::kInterrupted, "interrupted")
+                                              : Status();
+    }));
+  }
+  return cells::UpdateFamilies(link, *table.design(), design, table.indexes.size() > 1,
+                               table.Owner());
+}
+
+}  // namespace coldbase::engine
