@@ -118,8 +118,9 @@ def _loads_markdown(rows: int, loads: list[float], phoenix: dict[str, float]) ->
     )
     if phoenix:
         notes += (
-            " Phoenix ran once each way, warmed up, on the same HBase 2.5, with a global index. Its time is "
-            f"that of JDBC upserts from memory, committed every {PHOENIX_COMMIT_ROWS:,} rows."
+            " Phoenix ran once each way, warmed up, on the same HBase 2.5, with a global "
+            "index. Its time is that of JDBC upserts from memory, committed every "
+            f"{PHOENIX_COMMIT_ROWS:,} rows."
         )
     return report.table(["loaded with its index by", "seconds", "rows/s"], lines) + "\n\n" + notes
 
