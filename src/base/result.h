@@ -19,6 +19,7 @@ enum class ErrorCode : std::uint8_t {
   kInvalidArgument,  // The request or a setting is wrong.
   kUnsupported,      // A feature or format version that this build lacks.
   kRefused,          // The store said no: access rules, a quota, a full disk.
+  kReadOnly,         // This process has been told to write nothing.
   kDuplicateKey,
   kConflict,  // A deadlock, or another server changed the same row. Retry the transaction.
   kLockTimeout,
@@ -48,6 +49,8 @@ inline Failure Fail(Error error) { return Failure(std::move(error)); }
 inline Failure Fail(ErrorCode code, std::string message) {
   return Fail(Error{code, std::move(message)});
 }
+
+inline Failure Stopped() { return Fail(ErrorCode::kInterrupted, "interrupted"); }
 
 // For a write whose landing or not makes no difference to the caller.
 inline Error WithoutDoubt(Error error) {

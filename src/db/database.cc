@@ -16,11 +16,9 @@ namespace {
 constexpr std::chrono::seconds kBriefTry(5);
 constexpr std::chrono::hours kSweepInterval(1);
 constexpr std::chrono::milliseconds kPreparedPoll(20);
-
-Failure HeldByPrepared() {
-  return Fail(ErrorCode::kLockTimeout,
-              "a prepared XA transaction has changed the table; finish it first");
-}
+constexpr std::chrono::seconds kGlanceAlone(1);
+constexpr std::chrono::seconds kGlanceInCompany(10);
+constexpr std::chrono::seconds kLookInterval(1);
 
 Status CheckUnprepared(const Catalog& catalog, const TableRef& table) {
   CB_TRY(catalog.Resolve(table));
@@ -32,9 +30,12 @@ Status CheckUnprepared(const Catalog& catalog, const TableRef& table) {
 Result<std::unique_ptr<Database>> Database::Open(std::unique_ptr<store::Store> store,
                                                  const Settings& settings,
                                                  const std::filesystem::path& local_file) {
-  CB_ASSIGN(auto file, LocalFile::Open(local_file));
-  CB_ASSIGN(auto prepared,
-            PreparedFile::Open(std::filesystem::path(local_file).replace_extension(".prepared")));
+  std::filesystem::path prepared_file = local_file;
+  if (!local_file.empty()) prepared_file.replace_extension(".prepared");
+  CB_ASSIGN(auto prepared, PreparedFile::Open(prepared_file));
+  // Only the server that prepared a transaction can finish it.
+  CB_ASSIGN(auto file, LocalFile::Open(local_file, (settings.shared || settings.read_only) &&
+                                                       prepared->records().empty()));
   return std::make_unique<Database>(std::move(store), settings, std::move(file),
                                     std::move(prepared));
 }
@@ -45,13 +46,11 @@ Database::Database(std::unique_ptr<store::Store> store, const Settings& settings
       file_(std::move(file)),
       store_id_at_start_(file_->Get().store_id),
       locks_(settings.row_lock_bytes),
-      storage_(*store_, settings, file_->Get().server,
-               {.opened = [this](const Root& root) { return Admit(root); },
-                .changed_elsewhere =
-                    [this](const JournalEntry* entry, const Catalog& catalog) {
-                      locks_.NoteForeignChange(entry, catalog);
-                      prepared_.Mirror(catalog);
-                    }}),
+      storage_(
+          *store_, settings, file_->Get().server,
+          {.opened = [this](const Root& root) { return Admit(root); },
+           .changed_elsewhere = [this](const JournalEntry* entry,
+                                       const Catalog& catalog) { NoteChange(entry, catalog); }}),
       names_(*file_, storage_.journal),
       counters_(storage_.journal, settings),
       row_ids_(storage_.journal, settings),
@@ -59,9 +58,11 @@ Database::Database(std::unique_ptr<store::Store> store, const Settings& settings
       merger_(storage_),
       collector_(storage_),
       applier_(storage_),
+      next_look_(Deadline::Clock::now()),
       next_sweep_(Deadline::Clock::now()) {
   if (!settings.background) return;
   tidier_.emplace([this](const std::stop_token& /*stop*/) { return Tidy(); });
+  if (settings.read_only) return;
   background_merger_.emplace([this](const std::stop_token& stop) -> Result<bool> {
     if (!storage_.journal.Current()) return false;
     return merger_.MergeOne([&] { return stop.stop_requested(); });
@@ -79,19 +80,27 @@ Database::~Database() {
   background_merger_.reset();
   background_applier_.reset();
   tidier_.reset();
+  if (storage_.settings.read_only) return;
   // Failing costs no more than a crash does.
   static_cast<void>(Guarded([this]() -> Status {
     const Deadline deadline = storage_.settings.NewDeadline().AtMost(kBriefTry);
     CB_TRY(counters_.ReleaseUnused(deadline));
     CB_TRY(applier_.Record(deadline));
+    CB_TRY(fences_.Lift(deadline));
     if (!storage_.journal.HasUncoveredWrites()) return {};
     CB_TRY(Sync(deadline));
     return storage_.journal.Checkpoint();
   }));
 }
 
+void Database::NoteChange(const JournalEntry* entry, const Catalog& catalog) {
+  if (entry != nullptr && entry->server != server()) seen_others_ = true;
+  locks_.NoteForeignChange(entry, catalog);
+  prepared_.Mirror(catalog);
+}
+
 Status Database::Admit(const Root& root) {
-  if (root.creator != server() && !storage_.settings.shared) {
+  if (root.creator != server() && !crowded() && !storage_.settings.command) {
     return Fail(ErrorCode::kRefused,
                 fmt::format("{} was made by another server; choose another hbase_namespace, or set "
                             "hbase_shared=ON to use it from here too",
@@ -101,21 +110,32 @@ Status Database::Admit(const Root& root) {
   return file_->Change([&](LocalState& state) { state.store_id = root.store_id; });
 }
 
-Result<Snapshot> Database::Sync(Deadline deadline) {
+Status Database::ApplyOwed(Deadline deadline) {
+  if (storage_.settings.read_only) return {};
   if (prepared_.overdue()) CB_TRY(prepared_.Apply(deadline));
-  if (names_.pending()) CB_TRY(names_.Apply(deadline));
-  return storage_.journal.Sync(deadline);
+  return names_.pending() ? names_.Apply(deadline) : Status();
+}
+
+Result<Snapshot> Database::Sync(Deadline deadline) {
+  CB_TRY(ApplyOwed(deadline));
+  CB_ASSIGN(Snapshot state, storage_.journal.Sync(deadline));
+  if (away_) away_ = false;
+  return state;
+}
+
+Result<Snapshot> Database::Glance() {
+  const bool queued = names_.pending();
+  if (Snapshot state = storage_.journal.Current(); state && !queued && !crowded()) return state;
+  if (away_) return Fail(ErrorCode::kUnreachable, store_->Describe() + " cannot be used just now");
+  Result<Snapshot> state =
+      Sync(storage_.settings.NewDeadline().AtMost(crowded() ? kGlanceInCompany : kGlanceAlone));
+  if (!state) away_ = true;
+  return state;
 }
 
 Failure Database::NoSuchTable(const std::string& name) const {
   return Fail(ErrorCode::kNoSuchTable,
               fmt::format("{} has no table {}; check hbase_uri and hbase_namespace",
-                          store_->Describe(), name));
-}
-
-Failure Database::NameTaken(const std::string& name) const {
-  return Fail(ErrorCode::kAlreadyExists,
-              fmt::format("{} already has a table {}; choose another name, or drop that table",
                           store_->Describe(), name));
 }
 
@@ -163,16 +183,19 @@ Status Database::TruncateTable(const TableRef& table) {
   CB_TRY(Sync(deadline));
   const auto truncate = [&](const Catalog& catalog) -> Result<Operations> {
     CB_TRY(CheckUnprepared(catalog, table));
+    if (const Fence* fence = catalog.FenceAgainst(server(), catalog.Find(table.id)->name))
+      return Fenced(ErrorCode::kLockTimeout, *fence);
     return Operations{db::TruncateTable{table.id}};
   };
   CB_TRY(storage_.journal.Submit({truncate}, deadline));
   return {};
 }
 
-Status Database::ProposeDefinition(const TableRef& table, const TableDefinition& definition) {
+Status Database::ProposeDefinition(const TableRef& table, const TableDefinition& definition,
+                                   const std::string& version) {
   const auto propose = [&](const Catalog& catalog) -> Result<Operations> {
     CB_TRY(CheckUnprepared(catalog, table));
-    return Operations{db::ProposeDefinition{table.id, definition}};
+    return Operations{db::ProposeDefinition{table.id, definition, version}};
   };
   CB_TRY(storage_.journal.SubmitHarmless({propose}, storage_.settings.NewDeadline()));
   return {};
@@ -206,8 +229,7 @@ Status Database::AwaitPrepared(TableId table, const LockWait& wait) {
       CB_ASSIGN(state, Sync());
       if (state->prepared.Find(id) == nullptr) break;
       if (deadline.Expired()) return HeldByPrepared();
-      if (wait.interrupted && wait.interrupted())
-        return Fail(ErrorCode::kInterrupted, "interrupted");
+      if (wait.interrupted && wait.interrupted()) return Stopped();
       std::this_thread::sleep_for(kPreparedPoll);
     }
   }
@@ -242,33 +264,42 @@ Status Database::ChangeName(NameChange change, Patience patience) {
     // The crash was on the store last used, whichever the server is pointed at now. A server that
     // has never reached one has no tables.
     change.store_id = store_id_at_start_ != 0 ? store_id_at_start_ : file_->Get().store_id;
-    return change.store_id == 0 ? Status() : names_.Push(std::move(change), true);
+    change.cautious = storage_.settings.shared;
+    if (change.store_id != 0) CB_TRY(names_.Push(std::move(change), true));
+    return {};
   }
   if (patience == Patience::kDontTry && !storage_.journal.Current()) {
     return Fail(ErrorCode::kUnreachable, store_->Describe() + " has not answered yet");
   }
   const Deadline deadline = storage_.settings.NewDeadline();
   if (patience == Patience::kFail || !storage_.journal.Current()) CB_TRY(Sync(deadline));
-  change.table = names_.Lookup(change.from).table;
+  change.table =
+      change.whole ? names_.LookupAnyPart(change.from) : names_.Lookup(change.from).table;
   if (change.table == 0) return NoSuchTable(change.from);
   if (!change.to.empty() && names_.Lookup(change.to).table != 0) return NameTaken(change.to);
   const std::string name = change.from;
   const bool drop = change.to.empty();
-  CB_TRY(names_.Push(std::move(change), drop));
+  CB_ASSIGN(const std::uint64_t token, names_.Push(std::move(change), drop));
   CrashPoint("name-queued");
   if (patience == Patience::kDontTry) return {};
   if (const Status applied = Guarded([&] { return names_.Apply(deadline); }); !applied) {
     Log(LogLevel::kWarning, fmt::format("the rename or drop of {} will be finished later: {}", name,
                                         applied.error().message));
+    return {};
   }
-  return {};
+  return names_.TakeRefusal(token);
 }
 
 Result<bool> Database::Tidy() {
   const Status saved = prepared_.Save();
-  if (names_.pending() || prepared_.overdue() || !storage_.journal.Current()) {
+  // Following the others keeps this server from being lapped, and settles a fence left in doubt.
+  if (names_.pending() || prepared_.overdue() || !storage_.journal.Current() || away_ ||
+      (crowded() && next_look_.Expired())) {
     CB_TRY(Sync(storage_.settings.NewDeadline().AtMost(kBriefTry)));
+    next_look_ = Deadline::After(kLookInterval);
   }
+  if (storage_.settings.read_only) return false;
+  const Status lifted = fences_.Lift(storage_.settings.NewDeadline().AtMost(kBriefTry));
   // Reclaiming comes first: in a full store it is all that works, and the only way out.
   if (Status reclaimed = collector_.Reclaim(); !reclaimed) {
     next_sweep_ = Deadline(Deadline::Clock::now());
@@ -283,6 +314,7 @@ Result<bool> Database::Tidy() {
   if (storage_.journal.CheckpointIsDue()) CB_TRY(storage_.journal.Checkpoint());
   CB_ASSIGN(const bool flushed, merger_.FlushOne());
   CB_TRY(saved);
+  CB_TRY(lifted);
   return flushed;
 }
 

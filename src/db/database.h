@@ -1,11 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 
+#include "db/ddl/fences.h"
 #include "db/journal/storage.h"
 #include "db/local/name_queue.h"
 #include "db/txn/counters.h"
@@ -31,7 +33,8 @@ enum class Patience : std::uint8_t {
 class Database {
  public:
   // Does not touch the store, so it succeeds while that is down. The settings must outlive it.
-  // A second local file lies beside `local_file`, with the extension ".prepared".
+  // A second local file lies beside `local_file`, with the extension ".prepared". An empty path
+  // keeps neither, for a command.
   static Result<std::unique_ptr<Database>> Open(std::unique_ptr<store::Store> store,
                                                 const Settings& settings,
                                                 const std::filesystem::path& local_file);
@@ -41,9 +44,21 @@ class Database {
 
   ServerId server() const { return storage_.journal.server(); }
 
+  // Appends the renames, drops and outcomes that are queued. No network if there are none.
+  Status ApplyOwed(Deadline deadline);
   // As Journal::Sync, with every queued rename, drop and outcome applied.
   Result<Snapshot> Sync(Deadline deadline);
   Result<Snapshot> Sync() { return Sync(storage_.settings.NewDeadline()); }
+
+  // For a question that a statement asks by the way, and that must not wait for a store that is
+  // away.
+  // The newest state if other servers use the store, and otherwise the last known. After a failure
+  // it fails at once, until the store has answered somebody else.
+  Result<Snapshot> Glance();
+  // Whether other servers may be using the store.
+  bool crowded() const {
+    return storage_.settings.shared || storage_.settings.read_only || seen_others_;
+  }
 
   // kNoSuchTable if there is none. Uses the network only if it has to.
   Result<std::shared_ptr<const Table>> OpenTable(const std::string& name);
@@ -56,7 +71,8 @@ class Database {
                      std::uint64_t auto_increment, bool temporary = false);
   Status TruncateTable(const TableRef& table);
   // See the operations of these names. Adopting returns the table as it is afterwards.
-  Status ProposeDefinition(const TableRef& table, const TableDefinition& definition);
+  Status ProposeDefinition(const TableRef& table, const TableDefinition& definition,
+                           const std::string& version = {});
   Result<std::shared_ptr<const Table>> AdoptDefinition(const Table& table);
   // Waits for the transactions that are now prepared on the table. They hold no metadata lock once
   // their client has left, and DDL would lose their rows.
@@ -70,7 +86,10 @@ class Database {
   Status DropTable(const std::string& name, Patience patience);
   Status RenameTable(const std::string& from, const std::string& to, Patience patience,
                      bool displaces = false);
+  // Either of them, in full. The token, store and table are filled in here.
+  Status ChangeName(NameChange change, Patience patience);
 
+  bool OwesNames() const { return names_.pending() && !storage_.settings.read_only; }
   // Why the queued renames and drops are still waiting, if the last try at them failed.
   std::optional<Error> NamesHeldUp() const { return names_.held_up(); }
 
@@ -82,15 +101,15 @@ class Database {
   Counters& counters() { return counters_; }
   RowIds& row_ids() { return row_ids_; }
   PreparedSet& prepared() { return prepared_; }
+  Fences& fences() { return fences_; }
   Merger& merger() { return merger_; }
   Collector& collector() { return collector_; }
   Applier& applier() { return applier_; }
 
  private:
   Status Admit(const Root& root);
-  Status ChangeName(NameChange change, Patience patience);
+  void NoteChange(const JournalEntry* entry, const Catalog& catalog);
   Failure NoSuchTable(const std::string& name) const;
-  Failure NameTaken(const std::string& name) const;
 
   std::unique_ptr<store::Store> store_;
   std::unique_ptr<LocalFile> file_;
@@ -104,6 +123,10 @@ class Database {
   Merger merger_;
   Collector collector_;
   Applier applier_;
+  Fences fences_{*this};
+  std::atomic<bool> seen_others_ = false;
+  std::atomic<bool> away_ = false;  // The last Glance failed, and nothing has succeeded since.
+  Deadline next_look_;
   Deadline next_sweep_;
   std::optional<Worker> tidier_;
   std::optional<Worker> background_merger_;

@@ -20,9 +20,17 @@ struct Settings {
   std::atomic<std::uint64_t> memory_table_bytes = 64 << 20;
   // How long a replaced run stays for readers on other servers.
   std::atomic<std::uint64_t> reclaim_delay_ms = 300'000;
+  // How long a dropped table can be brought back.
+  std::atomic<std::uint64_t> drop_retention_ms = 0;
 
   // Whether this server may use a store that another one made.
   bool shared = false;
+  // It makes no store and does no upkeep. The store itself must refuse the writes.
+  bool read_only = false;
+  // It is no server: it may use any store, and one that it makes has no owner yet.
+  bool command = false;
+  // Gives the SQL server's @@server_id. May be null.
+  std::uint32_t (*sql_server)() = nullptr;
 
   // The rest is changed by tests only.
   std::uint64_t ring_slots = 4096;       // Of a new store.

@@ -2,9 +2,11 @@
 
 #include <atomic>
 #include <memory>
+#include <string>
 
 #include "db/database.h"
 #include "engine/server.h"
+#include "engine/sharing/links.h"
 
 namespace coldbase::engine {
 
@@ -12,7 +14,9 @@ namespace coldbase::engine {
 struct Engine {
   handlerton* hton = nullptr;
   std::unique_ptr<db::Database> database;
+  std::unique_ptr<Links> links;
   bool embedded = false;
+  std::string embedded_remedy;           // Set if the embedded store has tables, and is not in use.
   std::atomic<bool> recovering = false;  // The server is finishing DDL that a crash cut short.
 };
 

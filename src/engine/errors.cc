@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/log.h"
+#include "engine/engine.h"
 
 namespace coldbase::engine {
 namespace {
@@ -19,6 +20,8 @@ uint SqlError(ErrorCode code) {
       return ER_TABLE_EXISTS_ERROR;
     case ErrorCode::kUnsupported:
       return ER_NOT_SUPPORTED_YET;
+    case ErrorCode::kReadOnly:
+      return ER_OPTION_PREVENTS_STATEMENT;
     case ErrorCode::kDuplicateKey:
       return ER_DUP_ENTRY;
     case ErrorCode::kConflict:
@@ -35,6 +38,10 @@ uint SqlError(ErrorCode code) {
 }  // namespace
 
 int ToHandlerError(THD* thd, const Error& error) {
+  // The server has its own words for these, which do not say who is in the way.
+  if ((error.code == ErrorCode::kConflict || error.code == ErrorCode::kLockTimeout) &&
+      TheDatabase().crowded())
+    Warn(thd, error.message);
   switch (error.code) {
     case ErrorCode::kDuplicateKey:
       return HA_ERR_FOUND_DUPP_KEY;

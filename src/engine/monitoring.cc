@@ -83,7 +83,7 @@ std::string StatusText() {
     std::size_t prepared = 0;
     std::size_t retired = 0;
     std::size_t reserved = 0;
-    state->tables.ForEach([&](db::TableId /*id*/, const auto& /*table*/) { ++tables; });
+    tables = state->names.size();
     state->prepared.ForEach([&](std::uint64_t /*id*/, const auto& /*writes*/) { ++prepared; });
     state->loose_runs.ForEach(
         [&](db::RunId /*id*/, const db::LooseRun& run) { ++(run.retired ? retired : reserved); });

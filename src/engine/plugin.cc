@@ -1,11 +1,17 @@
 // The plugin's declaration, start and end.
+#include <fmt/core.h>
+
 #include "base/guard.h"
 #include "base/log.h"
 #include "engine/coordinator_log.h"
+#include "engine/ddl/partition_recovery.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
 #include "engine/monitoring.h"
-#include "engine/partition_recovery.h"
+#include "engine/sharing/discovery.h"
+#include "engine/sharing/eviction.h"
+#include "engine/sharing/frm.h"
+#include "engine/sharing/replica.h"
 #include "engine/table_views.h"
 #include "engine/transaction_hooks.h"
 #include "engine/variables.h"
@@ -21,6 +27,7 @@ void WriteToErrorLog(LogLevel level, std::string_view message) {
 }
 
 handler* NewHandler(handlerton* hton, TABLE_SHARE* share, MEM_ROOT* memory) {
+  if (handler* stand_in = NewStandInHandler(hton, share, memory)) return stand_in;
   return new (memory) Handler(hton, share);
 }
 
@@ -30,7 +37,21 @@ int EndRecovery(handlerton* /*hton*/) {
     if (!finished) Log(LogLevel::kError, finished.error().message);
   }
   TheEngine().recovering = false;
+  TheDatabase().fences().Start(DescribeFromFiles);
   return 0;
+}
+
+void WarnOfEmbeddedTables(const store::Location& location) {
+  auto store = store::Open({.embedded_file = location.embedded_file, .read_only = true});
+  if (!store) return;
+  const auto embedded = db::Database::Open(std::move(*store), LinkSettings(), {});
+  const Result<db::Snapshot> state = embedded ? (*embedded)->Sync() : Fail(embedded.error());
+  if (!state || (*state)->names.size() == 0) return;
+  TheEngine().embedded_remedy = fmt::format(
+      "{} holds tables that are out of reach while hbase_uri is set. Move them with `coldbase "
+      "store copy`, and then remove that file",
+      location.embedded_file.string());
+  Log(LogLevel::kWarning, TheEngine().embedded_remedy);
 }
 
 Status OpenDatabase() {
@@ -40,6 +61,8 @@ Status OpenDatabase() {
   CB_ASSIGN(TheEngine().database,
             db::Database::Open(std::move(store), LoadSettings(),
                                std::filesystem::path(mysql_real_data_home) / "coldbase.state"));
+  TheEngine().links = std::make_unique<Links>();
+  if (!TheEngine().embedded) WarnOfEmbeddedTables(location);
   return {};
 }
 
@@ -53,12 +76,13 @@ int Initialize(void* argument) {
   TheEngine().hton = &hton;
   TheEngine().recovering = mysqld_server_started == 0;
   hton.create = NewHandler;
-  hton.flags = HTON_SUPPORTS_EXTENDED_KEYS;
+  hton.flags = HTON_SUPPORTS_EXTENDED_KEYS | ReplicationFlags();
   hton.show_status = ShowStatus;
   hton.table_options = TableOptions();
   hton.field_options = FieldOptions();
   hton.signal_ddl_recovery_done = EndRecovery;
   InstallTransactionHooks(hton);
+  InstallDiscovery(hton);
   return 0;
 }
 
@@ -69,6 +93,7 @@ int InitializeView(void* argument) {
 }
 
 int Finalize(void* /*argument*/) {
+  TheEngine().links.reset();
   TheEngine().database.reset();
   SetLogSink(nullptr);
   return 0;
@@ -111,8 +136,7 @@ maria_declare_plugin(hbase) {
   nullptr,
   COLDBASE_VERSION,
   MariaDB_PLUGIN_MATURITY_EXPERIMENTAL
-},
-{
+}, {
   MYSQL_INFORMATION_SCHEMA_PLUGIN,
   &coldbase::engine::view_descriptor,
   "HBASE_REGIONS",
@@ -120,6 +144,34 @@ maria_declare_plugin(hbase) {
   "The HBase regions of each HBASE table, and their servers",
   PLUGIN_LICENSE_GPL,
   coldbase::engine::InitializeRegionsView,
+  nullptr,
+  0x0001,
+  nullptr,
+  nullptr,
+  COLDBASE_VERSION,
+  MariaDB_PLUGIN_MATURITY_EXPERIMENTAL
+}, {
+  MYSQL_INFORMATION_SCHEMA_PLUGIN,
+  &coldbase::engine::view_descriptor,
+  "HBASE_DROPPED",
+  "The Coldbase authors",
+  "The dropped HBASE tables that can be brought back",
+  PLUGIN_LICENSE_GPL,
+  coldbase::engine::InitializeDroppedView,
+  nullptr,
+  0x0001,
+  nullptr,
+  nullptr,
+  COLDBASE_VERSION,
+  MariaDB_PLUGIN_MATURITY_EXPERIMENTAL
+}, {
+  MYSQL_AUDIT_PLUGIN,
+  coldbase::engine::EvictionDescriptor(),
+  "HBASE_SHARING",
+  "The Coldbase authors",
+  "Forgets HBASE tables that another server has dropped or renamed",
+  PLUGIN_LICENSE_GPL,
+  nullptr,
   nullptr,
   0x0001,
   nullptr,

@@ -13,10 +13,14 @@
 #include <handler.h>
 #include <key.h>
 #include <myisampack.h>
+#include <rpl_mi.h>
+#include <rpl_rli.h>
+#include <sql_base.h>
 #include <sql_i_s.h>
 #include <sql_parse.h>
 #include <sql_show.h>
 #include <sql_table.h>
 #include <table.h>
+#include <mysql/plugin_audit.h>
 // IWYU pragma: end_exports
 // clang-format on

@@ -13,6 +13,21 @@ namespace {
 constexpr std::chrono::seconds kSnapshotPatience(2);
 constexpr std::size_t kPartitionsWorthPrefetching = 4;
 
+// No hook of an engine runs after the last step of DDL. But the server then cleans up the
+// statement's items, before it answers the client.
+class AtStatementEnd final : public Item_null {
+ public:
+  explicit AtStatementEnd(THD* thd) : Item_null(thd), thd_(thd) {}
+
+  void cleanup() override {
+    if (Session* session = Session::Find(thd_)) session->ReleaseNames();
+    Item_null::cleanup();
+  }
+
+ private:
+  THD* thd_;
+};
+
 }  // namespace
 
 Session& Session::Of(THD* thd) {
@@ -37,6 +52,43 @@ Session::Session(THD* thd) : thd_(thd), transaction_(TheDatabase()) {
   transaction_.lock_wait().interrupted = [thd] { return thd->killed >= KILL_QUERY; };
 }
 
+Session::~Session() {
+  for (const std::string& base : held_) TheDatabase().fences().Release(base);
+}
+
+db::Transaction& Session::TransactionIn(db::Database& database) {
+  if (&database == &TheDatabase()) return transaction_;
+  db::Transaction& linked = linked_.try_emplace(&database, database).first->second;
+  linked.lock_wait() = LockWait();
+  return linked;
+}
+
+void Session::Hold(const std::string& base) {
+  if (!db::IsUsersName(base) || held_.contains(base)) return;
+  if (held_.empty() && new (thd_->mem_root) AtStatementEnd(thd_) == nullptr) throw std::bad_alloc();
+  held_.insert(base);
+  TheDatabase().fences().Hold(base);
+}
+
+Status Session::Fence(const std::string& base, const std::string& version) {
+  if (!db::IsUsersName(base) || fenced_.contains(base)) return {};
+  Hold(base);
+  CB_TRY(Try([&] { return TheDatabase().fences().Take(base, version, LockWait()); }));
+  fenced_.insert(base);
+  statement().whole_names = {};
+  return {};
+}
+
+void Session::ReleaseNames() {
+  db::Fences& fences = TheDatabase().fences();
+  for (const std::string& base : held_) fences.Release(base);
+  held_.clear();
+  fenced_.clear();
+  // What this leaves, the background work lifts.
+  static_cast<void>(
+      Try([&] { return fences.Lift(TheDatabase().storage().settings.NewDeadline()); }));
+}
+
 bool Session::InTransaction() const {
   return thd_test_options(thd_, OPTION_NOT_AUTOCOMMIT | OPTION_BEGIN) != 0;
 }
@@ -51,6 +103,7 @@ Status Session::Join() {
   trans_register_ha(thd_, false, TheEngine().hton, 0);
   if (InTransaction()) trans_register_ha(thd_, true, TheEngine().hton, 0);
   if (!statement_mark_) statement_mark_ = transaction_.Mark();
+  transaction_.set_just_synced(statement().synced);
   transaction_.set_commit_to_runs(CommitsToBlocks(thd_));
   LockWait();
   return {};
@@ -95,7 +148,9 @@ Status Session::Store(Work work) {
 }
 
 Status Session::Prepare(bool all, std::string xid) {
-  if ((!all && InTransaction()) || !transaction_.HasChanges()) return {};
+  if (!all && InTransaction()) return {};
+  EndLinked();
+  if (!transaction_.HasChanges()) return {};
   EndStatement();
   prepared_cells_ = transaction_.CellTables();
   return Store([&]() -> Status {
@@ -122,6 +177,7 @@ Status Session::FinishPrepared(bool commit) {
 Status Session::Commit(bool all) {
   EndStatement();
   if (!all && InTransaction()) return {};
+  EndLinked();
   if (!prepared_ && !transaction_.HasChanges()) {
     transaction_.RollBack();
     return {};
@@ -151,6 +207,7 @@ Status Session::RollBack(bool all) {
   const bool whole = all || !InTransaction();
   if (whole) {
     transaction_.RollBack();
+    EndLinked();
   } else {
     UndoStatement();
   }
@@ -167,7 +224,13 @@ void Session::EndStatement() {
   statement_mark_.reset();
   partitions_.clear();
   prefetched_indexes_.clear();
-  if (thd_->tx_isolation <= ISO_READ_COMMITTED) transaction_.ReleaseSnapshot();
+  if (thd_->tx_isolation > ISO_READ_COMMITTED) return;
+  transaction_.ReleaseSnapshot();
+  for (auto& [database, linked] : linked_) linked.ReleaseSnapshot();
+}
+
+void Session::EndLinked() {
+  for (auto& [database, linked] : linked_) linked.RollBack();
 }
 
 void Session::Remember(const Error& error) {

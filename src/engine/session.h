@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/guard.h"
@@ -20,8 +23,13 @@ class Session {
   static void Close(THD* thd);
 
   explicit Session(THD* thd);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
 
   db::Transaction& transaction() { return transaction_; }
+  // The transaction for that database, which may be one that a link reads.
+  db::Transaction& TransactionIn(db::Database& database);
 
   // Enlists the engine in the statement and its transaction. Harmless to repeat.
   Status Join();
@@ -68,19 +76,30 @@ class Session {
   bool FirstNote() { return std::exchange(noted_query_, thd_->query_id) != thd_->query_id; }
 
   // Of the current statement.
-  struct Renames {
+  struct Statement {
     query_id_t query = -1;
-    bool tried = false;
-    bool failed = false;
+    bool synced = false;           // It has read the journal to its end.
+    std::optional<Error> refusal;  // Met where the server takes no error, and raised later.
+    bool renamed = false;
+    bool rename_failed = false;
+    // The last rename or drop of a whole table, and how it went.
+    std::pair<std::string, std::string> whole_names;
+    Status whole_status;
   };
-  Renames& renames() {
-    if (renames_.query != thd_->query_id) renames_ = {.query = thd_->query_id};
-    return renames_;
+  Statement& statement() {
+    if (statement_.query != thd_->query_id) statement_ = {.query = thd_->query_id};
+    return statement_;
   }
+
+  // As in db::Fences. The names are held until the statement is over, and their fences lifted then.
+  void Hold(const std::string& base);
+  Status Fence(const std::string& base, const std::string& version);
+  void ReleaseNames();
 
  private:
   bool InTransaction() const;
   void EndStatement();
+  void EndLinked();
   // Runs `work`, which ends the transaction.
   template <typename Work>
   Status Store(Work work);
@@ -97,7 +116,10 @@ class Session {
   uint duplicate_key_ = MAX_KEY;
   query_id_t outage_query_ = -1;
   query_id_t noted_query_ = -1;
-  Renames renames_;
+  Statement statement_;
+  std::set<std::string> held_;
+  std::set<std::string> fenced_;
+  std::map<db::Database*, db::Transaction> linked_;
 };
 
 }  // namespace coldbase::engine

@@ -1,6 +1,5 @@
 #include "engine/table_views.h"
 
-#include <array>
 #include <map>
 
 #include "cells/tables.h"
@@ -8,6 +7,7 @@
 #include "engine/engine.h"
 #include "engine/errors.h"
 #include "engine/session.h"
+#include "engine/table/table_name.h"
 #include "hbase/names.h"
 
 namespace coldbase::engine {
@@ -15,17 +15,15 @@ namespace {
 
 using Show::Column;
 
-// How many columns name the table, in both views.
+// How many columns name the table, in each view.
 constexpr std::size_t kNameColumns = 4;
 constexpr uint kKeyCharacters = 4096;
 
 // Takes the next part of a stored name off `rest`, in the user's spelling.
 void StoreNamePart(Field& field, std::string_view& rest, std::string_view separator) {
   const std::size_t end = std::min(rest.find(separator), rest.size());
-  std::array<char, FN_REFLEN> name{};
-  const uint size = filename_to_tablename(std::string(rest.substr(0, end)).c_str(), name.data(),
-                                          name.size(), true);
-  field.store(name.data(), size, system_charset_info);
+  const std::string name = Decoded(rest.substr(0, end));
+  field.store(name.data(), name.size(), system_charset_info);
   field.set_notnull();
   rest.remove_prefix(std::min(end + separator.size(), rest.size()));
 }
@@ -44,19 +42,43 @@ Status EndRecord(TABLE& view) {
              : Status();
 }
 
-int Fill(THD* thd, const std::function<Status(const db::Table&)>& add) {
+int FillFrom(THD* thd, const std::function<Status(const db::Catalog&)>& add) {
   if (check_global_access(thd, PROCESS_ACL)) return 1;
   if (!TheEngine().database) return 0;
   const Status status = Guarded([&]() -> Status {
     CB_ASSIGN(const db::Snapshot state, Session::Of(thd).Try([] { return TheDatabase().Sync(); }));
+    return add(*state);
+  });
+  if (!status) Raise(status.error(), "");
+  return status ? 0 : 1;
+}
+
+int Fill(THD* thd, const std::function<Status(const db::Table&)>& add) {
+  return FillFrom(thd, [&](const db::Catalog& catalog) {
     Status added;
-    state->tables.ForEach([&](db::TableId /*id*/, const auto& table) {
+    catalog.tables.ForEach([&](db::TableId /*id*/, const auto& table) {
       if (added && !table->dropped) added = add(*table);
     });
     return added;
   });
-  if (!status) Raise(status.error(), "");
-  return status ? 0 : 1;
+}
+
+Status AddDropped(TABLE& view, const db::Drop& drop, const db::Table& table) {
+  const std::uint64_t keep_ms = drop.server == TheDatabase().server()
+                                    ? TheDatabase().storage().settings.drop_retention_ms.load()
+                                    : drop.keep_ms;
+  std::uint64_t bytes = 0;
+  for (const db::Layers& layers : table.indexes) bytes += db::StoredBytes(layers);
+  StartRecord(view, table.name);
+  Field** field = view.field + kNameColumns;
+  for (const std::uint64_t number : {drop.id, table.rows, bytes})
+    (*field++)->store(static_cast<longlong>(number), true);
+  for (const std::uint64_t time_ms : {drop.dropped_ms, drop.dropped_ms + keep_ms}) {
+    MYSQL_TIME time{};
+    thd_gmt_sec_to_TIME(view.in_use, &time, static_cast<my_time_t>(time_ms / 1000));
+    (*field++)->store_time(&time);
+  }
+  return EndRecord(view);
 }
 
 Status AddSizes(TABLE& view, const db::Table& table) {
@@ -137,6 +159,30 @@ int InitializeTablesView(void* schema_table) {
   table.fields_info = columns.data();
   table.fill_table = [](THD* thd, TABLE_LIST* view, Item* /*condition*/) {
     return Fill(thd, [&](const db::Table& stored) { return AddSizes(*view->table, stored); });
+  };
+  return 0;
+}
+
+int InitializeDroppedView(void* schema_table) {
+  static auto columns = AfterNames({
+      Column("DROP_ID", Show::ULonglong(), NOT_NULL),
+      Column("TABLE_ROWS", Show::ULonglong(), NOT_NULL),
+      Column("STORED_BYTES", Show::ULonglong(), NOT_NULL),
+      Column("DROPPED_AT", Show::Datetime(0), NOT_NULL),
+      Column("KEPT_UNTIL", Show::Datetime(0), NOT_NULL),
+  });
+  auto& table = *static_cast<ST_SCHEMA_TABLE*>(schema_table);
+  table.fields_info = columns.data();
+  table.fill_table = [](THD* thd, TABLE_LIST* view, Item* /*condition*/) {
+    return FillFrom(thd, [&](const db::Catalog& catalog) {
+      Status added;
+      catalog.drops.ForEach([&](const std::string& /*key*/, const auto& drop) {
+        for (const db::TableId id : drop->tables) {
+          if (added) added = AddDropped(*view->table, *drop, *catalog.Find(id));
+        }
+      });
+      return added;
+    });
   };
   return 0;
 }

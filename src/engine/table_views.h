@@ -5,5 +5,6 @@ namespace coldbase::engine {
 
 int InitializeTablesView(void* schema_table);
 int InitializeRegionsView(void* schema_table);
+int InitializeDroppedView(void* schema_table);
 
 }  // namespace coldbase::engine

@@ -6,6 +6,8 @@
 struct ha_table_option_struct {  // NOLINT(readability-identifier-naming)
   uint layout;
   bool snapshots;
+  const char* undrop;
+  ulonglong drop_id;
   std::array<const char*, coldbase::cells::kOptionNames.size()> cells;
 };
 struct ha_field_option_struct {  // NOLINT(readability-identifier-naming)
@@ -19,10 +21,14 @@ namespace {
 constexpr ulonglong kMebibyte = 1 << 20;
 
 db::Settings settings;
+db::Settings link_settings;
 
 char* uri = nullptr;
 char* store_namespace = nullptr;
 my_bool shared = 0;
+my_bool read_only = 0;
+ulong replica_changes = 0;
+ulonglong drop_retention = 0;
 my_bool sync_writes = 1;
 ulonglong timeout = 0;
 ulonglong cache_size = 0;
@@ -31,8 +37,9 @@ ulonglong memory_table_size = 0;
 ulonglong reclaim_delay = 0;
 
 void CopyToSettings() {
-  settings.timeout_ms = timeout * 1000;
-  settings.cache_bytes = cache_size;
+  settings.timeout_ms = link_settings.timeout_ms = timeout * 1000;
+  settings.cache_bytes = link_settings.cache_bytes = cache_size;
+  settings.drop_retention_ms = drop_retention * 1000;
   settings.write_buffer_bytes = write_buffer_size;
   settings.memory_table_bytes = memory_table_size;
   settings.reclaim_delay_ms = reclaim_delay * 1000;
@@ -46,6 +53,9 @@ void Update(THD* /*thd*/, st_mysql_sys_var* /*variable*/, void* target, const vo
 std::array<const char*, 3> layout_names{"PACKED", "CELLS", nullptr};
 TYPELIB layouts{layout_names.size() - 1, "", layout_names.data(), nullptr};
 
+std::array<const char*, 4> choice_names{"AUTO", "SKIP", "APPLY", nullptr};
+TYPELIB choices{choice_names.size() - 1, "", choice_names.data(), nullptr};
+
 constexpr int kAtStart = PLUGIN_VAR_RQCMDARG | PLUGIN_VAR_READONLY;
 constexpr int kSwitchAtStart = PLUGIN_VAR_OPCMDARG | PLUGIN_VAR_READONLY;
 
@@ -55,8 +65,17 @@ MYSQL_SYSVAR_STR(uri, uri, kAtStart,
                  nullptr, nullptr, "");
 MYSQL_SYSVAR_STR(namespace, store_namespace, kAtStart, "The HBase namespace that holds the tables",
                  nullptr, nullptr, "coldbase");
-MYSQL_SYSVAR_BOOL(shared, shared, kSwitchAtStart,
-                  "Allow the use of a namespace that another server made", nullptr, nullptr, 0);
+MYSQL_SYSVAR_BOOL(shared, shared, kSwitchAtStart, "Other servers use the namespace too", nullptr,
+                  nullptr, 0);
+MYSQL_SYSVAR_BOOL(read_only, read_only, kSwitchAtStart, "Read the namespace, and never write to it",
+                  nullptr, nullptr, 0);
+MYSQL_SYSVAR_ENUM(
+    replica_changes, replica_changes, kAtStart,
+    "Whether replication changes HBASE tables. AUTO skips them if the store is shared or read-only",
+    nullptr, nullptr, 0, &choices);
+MYSQL_SYSVAR_ULONGLONG(drop_retention, drop_retention, PLUGIN_VAR_RQCMDARG,
+                       "Seconds for which a dropped table can be brought back", nullptr, Update,
+                       86'400, 0, 315'360'000, 1);
 MYSQL_SYSVAR_BOOL(sync, sync_writes, kSwitchAtStart,
                   "Have HBase sync its log before a write counts as done. When OFF, a power cut "
                   "can lose committed rows",
@@ -93,7 +112,8 @@ MYSQL_THDVAR_ENUM(default_layout, PLUGIN_VAR_RQCMDARG, "The LAYOUT of a table th
 
 st_mysql_sys_var** SystemVariables() {
   static auto variables = std::to_array<st_mysql_sys_var*>(
-      {MYSQL_SYSVAR(uri), MYSQL_SYSVAR(namespace), MYSQL_SYSVAR(shared), MYSQL_SYSVAR(sync),
+      {MYSQL_SYSVAR(uri), MYSQL_SYSVAR(namespace), MYSQL_SYSVAR(shared), MYSQL_SYSVAR(read_only),
+       MYSQL_SYSVAR(replica_changes), MYSQL_SYSVAR(drop_retention), MYSQL_SYSVAR(sync),
        MYSQL_SYSVAR(timeout), MYSQL_SYSVAR(cache_size), MYSQL_SYSVAR(write_buffer_size),
        MYSQL_SYSVAR(memory_table_size), MYSQL_SYSVAR(reclaim_delay),
        MYSQL_SYSVAR(lock_wait_timeout), MYSQL_SYSVAR(commit_to_blocks), MYSQL_SYSVAR(row_locks),
@@ -103,8 +123,10 @@ st_mysql_sys_var** SystemVariables() {
 
 ha_create_table_option* TableOptions() {
   static auto options = [] {
-    std::vector<ha_create_table_option> all{HA_TOPTION_SYSVAR("LAYOUT", layout, default_layout),
-                                            HA_TOPTION_BOOL("SNAPSHOTS", snapshots, 1)};
+    std::vector<ha_create_table_option> all{
+        HA_TOPTION_SYSVAR("LAYOUT", layout, default_layout),
+        HA_TOPTION_BOOL("SNAPSHOTS", snapshots, 1), HA_TOPTION_STRING("UNDROP", undrop),
+        HA_TOPTION_NUMBER("DROP_ID", drop_id, 0, 0, ULONGLONG_MAX, 1)};
     // All are text to the server, which would otherwise put its own value in place of a bad one.
     ptrdiff_t offset = offsetof(ha_table_option_struct, cells);
     for (const char* name : cells::kOptionNames) {
@@ -128,13 +150,31 @@ store::Location StoreLocation() {
   return {.hbase_uri = uri == nullptr ? "" : uri,
           .hbase_namespace = store_namespace == nullptr ? "" : store_namespace,
           .embedded_file = std::filesystem::path(mysql_real_data_home) / "coldbase.sqlite",
-          .sync_writes = sync_writes != 0};
+          .sync_writes = sync_writes != 0,
+          .read_only = read_only != 0};
 }
 
 const db::Settings& LoadSettings() {
   CopyToSettings();
   settings.shared = shared != 0;
+  settings.read_only = read_only != 0;
+  settings.sql_server = [] {
+    return static_cast<std::uint32_t>(global_system_variables.server_id);
+  };
+  link_settings.read_only = true;
+  link_settings.background = false;
   return settings;
+}
+
+const db::Settings& LinkSettings() { return link_settings; }
+
+ReplicaChanges ReplicaChangesChoice() { return static_cast<ReplicaChanges>(replica_changes); }
+
+std::optional<UndropOption> UndropOf(const TABLE_SHARE& share) {
+  const ha_table_option_struct* options = share.option_struct;
+  if (options == nullptr || (options->undrop == nullptr && options->drop_id == 0))
+    return std::nullopt;
+  return UndropOption{options->undrop == nullptr ? "" : options->undrop, options->drop_id};
 }
 
 std::chrono::seconds LockWaitTimeout(THD* thd) {

@@ -3,6 +3,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
+#include <string>
 
 #include "cells/options.h"
 #include "db/settings.h"
@@ -12,6 +14,12 @@
 namespace coldbase::engine {
 
 enum class Layout : std::uint8_t { kPacked, kCells };
+enum class ReplicaChanges : std::uint8_t { kAuto, kSkip, kApply };
+
+struct UndropOption {
+  std::string table;
+  std::uint64_t id = 0;
+};
 
 // Each ends in a null entry.
 st_mysql_sys_var** SystemVariables();
@@ -21,11 +29,14 @@ ha_create_table_option* FieldOptions();
 // These hold what the variables say, once the server has read its options.
 store::Location StoreLocation();
 const db::Settings& LoadSettings();
+const db::Settings& LinkSettings();
+ReplicaChanges ReplicaChangesChoice();
 
 std::chrono::seconds LockWaitTimeout(THD* thd);
 bool CommitsToBlocks(THD* thd);
 bool TakesRowLocks(THD* thd);
 bool HasSnapshots(const TABLE_SHARE& share);
+std::optional<UndropOption> UndropOf(const TABLE_SHARE& share);
 Layout LayoutOf(const TABLE& table);
 cells::Options CellOptionsOf(const TABLE& table);
 cells::Options CellOptionsOf(const Field& field);

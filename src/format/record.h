@@ -9,6 +9,7 @@
 #include <concepts>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -53,6 +54,11 @@ class RecordWriter {
   template <typename T>
   void Put(const std::optional<T>& item) {
     Put(item.has_value());
+    if (item) Put(*item);
+  }
+  template <typename T>
+  void Put(const std::shared_ptr<const T>& item) {
+    Put(item != nullptr);
     if (item) Put(*item);
   }
   template <typename... T>
@@ -105,6 +111,12 @@ class RecordReader {
     bool present = false;
     Get(present);
     if (present) Get(item.emplace());
+  }
+  template <typename T>
+  void Get(std::shared_ptr<const T>& item) {
+    std::optional<T> stored;
+    Get(stored);
+    if (stored) item = std::make_shared<const T>(std::move(*stored));
   }
   template <typename... T>
   void Get(std::variant<T...>& choice) {

@@ -49,7 +49,8 @@ auto Write(const Call& call) {
 
 class GuardedStore final : public Store {
  public:
-  explicit GuardedStore(std::unique_ptr<Store> store) : store_(std::move(store)) {}
+  GuardedStore(std::unique_ptr<Store> store, bool read_only)
+      : store_(std::move(store)), read_only_(read_only) {}
 
   std::string Describe() const override { return store_->Describe(); }
   const Cluster* cluster() const override { return store_->cluster(); }
@@ -59,6 +60,7 @@ class GuardedStore final : public Store {
   }
 
   Status PutBlocks(std::span<const Block> blocks, Deadline deadline) override {
+    CB_TRY(CheckWritable());
     for (const Block& block : blocks) {
       CB_TRY(CheckShort("key", block.key));
       CB_TRY(CheckValue("block", block.bytes));
@@ -82,6 +84,7 @@ class GuardedStore final : public Store {
 
   Status DeleteBlocks(std::span<const std::string> keys, Deadline deadline) override {
     CB_TRY(CheckKeys(keys));
+    CB_TRY(CheckWritable());
     return Write([&] { return store_->DeleteBlocks(keys, deadline); });
   }
 
@@ -101,6 +104,7 @@ class GuardedStore final : public Store {
 
   Result<bool> SwapSlot(std::string_view name, std::string_view expected_tag, const Slot& slot,
                         Deadline deadline) override {
+    CB_TRY(CheckWritable());
     CB_TRY(CheckShort("key", name));
     CB_TRY(CheckShort("slot's tag", slot.tag));
     CB_TRY(CheckValue("slot's body", slot.body));
@@ -109,13 +113,19 @@ class GuardedStore final : public Store {
   }
 
  private:
+  Status CheckWritable() const {
+    if (!read_only_) return {};
+    return Fail(ErrorCode::kReadOnly, Describe() + " is open for reading only");
+  }
+
   const std::unique_ptr<Store> store_;
+  const bool read_only_;
 };
 
 }  // namespace
 
-std::unique_ptr<Store> Guard(std::unique_ptr<Store> store) {
-  return std::make_unique<GuardedStore>(std::move(store));
+std::unique_ptr<Store> Guard(std::unique_ptr<Store> store, bool read_only) {
+  return std::make_unique<GuardedStore>(std::move(store), read_only);
 }
 
 }  // namespace coldbase::store

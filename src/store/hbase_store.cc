@@ -40,6 +40,7 @@ class HBaseStore final : public Store {
       : description_(
             fmt::format("namespace {} at {}", location.hbase_namespace, location.hbase_uri)),
         tables_(location.hbase_namespace),
+        read_only_(location.read_only),
         durability_(location.sync_writes ? hbase::Durability::kSynced
                                          : hbase::Durability::kFlushed),
         client_(std::move(client)),
@@ -48,7 +49,9 @@ class HBaseStore final : public Store {
   std::string Describe() const override { return description_; }
   const Cluster* cluster() const override { return &cluster_; }
 
-  Status Prepare(Deadline deadline) override { return PrepareTables(*client_, tables_, deadline); }
+  Status Prepare(Deadline deadline) override {
+    return (read_only_ ? FindTables : PrepareTables)(*client_, tables_, deadline);
+  }
 
   Status PutBlocks(std::span<const Block> blocks, Deadline deadline) override {
     std::vector<Mutation> puts;
@@ -141,6 +144,7 @@ class HBaseStore final : public Store {
 
   const std::string description_;
   const HBaseTables tables_;
+  const bool read_only_;
   const hbase::Durability durability_;
   const hbase::Selection bytes_column_ = Select({kBytesColumn});
   const hbase::Selection tag_column_ = Select({kTagColumn});

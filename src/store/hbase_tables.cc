@@ -85,6 +85,18 @@ Failure Lost(const hbase::TableName& gone, const hbase::TableName& left) {
 
 }  // namespace
 
+Status FindTables(hbase::Client& client, const HBaseTables& tables, Deadline deadline) {
+  for (const hbase::TableName& table : {tables.journal, tables.blocks}) {
+    CB_ASSIGN(const bool exists, Exists(client.admin(), table, deadline));
+    if (!exists) {
+      return Fail(
+          ErrorCode::kMissing,
+          fmt::format("there is no HBase table {}; check the namespace's name", table.ToString()));
+    }
+  }
+  return {};
+}
+
 // The journal is made first and written to last. So the only half-made store is an empty journal
 // alone, and finishing that can hide no loss.
 Status PrepareTables(hbase::Client& client, const HBaseTables& tables, Deadline deadline) {

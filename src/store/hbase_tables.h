@@ -29,5 +29,7 @@ struct HBaseTables {
 
 // Keeps the contract of Store::Prepare. Tables of these names that are not ours are kAlreadyExists.
 Status PrepareTables(hbase::Client& client, const HBaseTables& tables, Deadline deadline);
+// As PrepareTables, but makes nothing: a store that is not there is kMissing.
+Status FindTables(hbase::Client& client, const HBaseTables& tables, Deadline deadline);
 
 }  // namespace coldbase::store

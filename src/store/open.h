@@ -15,6 +15,8 @@ struct Location {
   std::filesystem::path embedded_file;
   // False leaves HBase's log flushed but not synced: a power cut may then lose acknowledged writes.
   bool sync_writes = true;
+  // Every write is refused, and a store that is not there is kMissing.
+  bool read_only = false;
 };
 
 // Checks the location's spelling only. Neither disk nor network is touched before Store::Prepare.

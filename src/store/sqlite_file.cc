@@ -98,6 +98,18 @@ Status UseWriteAheadLog(SqliteConnection& connection, Deadline deadline) {
 
 }  // namespace
 
+Result<std::unique_ptr<SqliteConnection>> FindStoreFile(const std::filesystem::path& file,
+                                                        Deadline deadline) {
+  if (std::error_code error; !std::filesystem::exists(file, error) && !error) {
+    return Fail(ErrorCode::kMissing, "there is no such file; check its name");
+  }
+  CB_ASSIGN(auto connection, SqliteConnection::Open(file, /*create=*/false));
+  connection->SetDeadline(deadline);
+  CB_ASSIGN(const bool exists, HoldsStore(*connection));
+  if (!exists) return Fail(ErrorCode::kMissing, "the file is empty; check its name");
+  return connection;
+}
+
 Result<std::unique_ptr<SqliteConnection>> OpenStoreFile(const std::filesystem::path& file,
                                                         Deadline deadline) {
   CB_TRY(MakeDirectories(DirectoryOf(file)));

@@ -14,5 +14,8 @@ namespace coldbase::store {
 // leaves alone a file that is not a whole Coldbase store.
 Result<std::unique_ptr<SqliteConnection>> OpenStoreFile(const std::filesystem::path& file,
                                                         Deadline deadline);
+// Makes and changes nothing: a store that is not there is kMissing.
+Result<std::unique_ptr<SqliteConnection>> FindStoreFile(const std::filesystem::path& file,
+                                                        Deadline deadline);
 
 }  // namespace coldbase::store

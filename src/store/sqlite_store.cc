@@ -35,14 +35,14 @@ Status Shrink(SqliteConnection& connection, Deadline deadline) {
 
 class SqliteStore final : public Store {
  public:
-  explicit SqliteStore(std::filesystem::path file) : file_(std::move(file)) {}
+  SqliteStore(std::filesystem::path file, bool create) : file_(std::move(file)), create_(create) {}
 
   std::string Describe() const override { return "the embedded store " + file_.string(); }
 
   Status Prepare(Deadline deadline) override {
     const std::unique_lock lock(writer_mutex_, deadline.when());
     if (!lock) return WriterBusy();
-    auto connection = OpenStoreFile(file_, deadline);
+    auto connection = (create_ ? OpenStoreFile : FindStoreFile)(file_, deadline);
     if (!connection) return Within(Describe(), connection.error());
     writer_ = std::move(*connection);
     return {};
@@ -186,6 +186,7 @@ class SqliteStore final : public Store {
   }
 
   const std::filesystem::path file_;
+  const bool create_;
 
   std::timed_mutex writer_mutex_;
   std::unique_ptr<SqliteConnection> writer_;
@@ -196,8 +197,8 @@ class SqliteStore final : public Store {
 
 }  // namespace
 
-std::unique_ptr<Store> MakeSqliteStore(std::filesystem::path file) {
-  return std::make_unique<SqliteStore>(std::move(file));
+std::unique_ptr<Store> MakeSqliteStore(std::filesystem::path file, bool create) {
+  return std::make_unique<SqliteStore>(std::move(file), create);
 }
 
 }  // namespace coldbase::store

@@ -8,6 +8,6 @@
 
 namespace coldbase::store {
 
-std::unique_ptr<Store> MakeSqliteStore(std::filesystem::path file);
+std::unique_ptr<Store> MakeSqliteStore(std::filesystem::path file, bool create = true);
 
 }  // namespace coldbase::store

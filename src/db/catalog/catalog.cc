@@ -10,6 +10,24 @@ Failure TableChanged() {
   return Fail(ErrorCode::kTableChanged, "the table has been redefined; retry the transaction");
 }
 
+Failure NameTaken(const std::string& name) {
+  return Fail(
+      ErrorCode::kAlreadyExists,
+      fmt::format("the store already has a table {}; choose another name, or drop that table",
+                  name));
+}
+
+Failure HeldByPrepared() {
+  return Fail(ErrorCode::kLockTimeout,
+              "a prepared XA transaction has changed the table; finish it first");
+}
+
+Failure Fenced(ErrorCode code, const Fence& fence) {
+  return Fail(code, fmt::format("server {:016x} is creating or altering {}; retry, or if that "
+                                "server is gone for good see `coldbase store release`",
+                                fence.server, fence.name));
+}
+
 const Layers* Table::LayersOf(std::uint32_t index_id, std::size_t position) const {
   const std::vector<IndexDefinition>& all = definition->indexes;
   if (position >= all.size() || all[position].id != index_id) {
@@ -30,9 +48,25 @@ const Table* Catalog::FindByName(const std::string& name) const {
   return id == nullptr ? nullptr : Find(*id);
 }
 
+std::shared_ptr<const Description> Catalog::Describe(const std::string& base) const {
+  const TableId* id = described.Find(base);
+  return id == nullptr ? nullptr : Find(*id)->description;
+}
+
+const Fence* Catalog::FenceAgainst(ServerId server, const std::string& name) const {
+  const Fence* fence = fences.size() == 0 ? nullptr : fences.Find(BaseName(name));
+  return fence != nullptr && fence->server != server ? fence : nullptr;
+}
+
+bool Catalog::FencedBy(ServerId server, const std::string& name) const {
+  const Fence* fence = fences.size() == 0 ? nullptr : fences.Find(BaseName(name));
+  return fence != nullptr && fence->server == server;
+}
+
 Result<const Table*> Catalog::Resolve(const TableRef& ref) const {
   const Table* table = Find(ref.id);
   if (table == nullptr || table->defined_at != ref.defined_at) return TableChanged();
+  if (table->shaped_at > ref.seen_at && table->shaped_by != ref.seen_by) return TableChanged();
   return table;
 }
 

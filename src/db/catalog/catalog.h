@@ -26,12 +26,18 @@ struct TableState {
   std::uint64_t auto_increment = 0;  // Every value below this is used or reserved.
   SessionId temporary_in = 0;        // For a temporary table, the session that it ends with.
   bool built = false;    // It is a CELLS table whose HBase tables are there to be read and written.
-  bool dropped = false;  // It is EXTERNAL, and stays only until its commits are applied.
+  bool dropped = false;  // It is in a Drop, or is EXTERNAL and stays until its commits are applied.
+  std::shared_ptr<const Description> description;  // Only the first part of a SQL table has one.
+  std::uint64_t shaped_at = 0;  // The entry that last renamed it or changed its description.
+  ServerId shaped_by = 0;
+  std::uint64_t auto_increment_floor = 0;  // No value below this may be handed out any more.
+  std::string proposed_version;
 
   static auto Fields(auto& self) {
     return std::tie(self.id, self.name, self.creator, self.defined_at, self.emptied_at,
                     self.created_ms, self.updated_ms, self.rows, self.auto_increment,
-                    self.temporary_in, self.built, self.dropped);
+                    self.temporary_in, self.built, self.dropped, self.description, self.shaped_at,
+                    self.shaped_by, self.auto_increment_floor, self.proposed_version);
   }
 };
 
@@ -58,6 +64,9 @@ struct Table : TableState {
 struct TableRef {
   TableId id = 0;
   std::uint64_t defined_at = 0;
+  // If these are set, it also goes stale when another server renames or alters the table.
+  std::uint64_t seen_at = UINT64_MAX;
+  ServerId seen_by = 0;
 };
 
 // A run whose blocks must stay although no table has it: being written, or lately replaced.
@@ -102,10 +111,20 @@ struct Catalog {
   SharedMap<std::string, Leftover> leftovers;  // By owner.
   // By HBase table: commits to it get later timestamps than this, whatever the clock says.
   SharedMap<std::string, std::uint64_t> stamp_floors;
+  SharedMap<std::string, TableId> described;  // By SQL table: the part with its description.
+  // Names that a described table has left, and in which entry. The oldest are forgotten.
+  SharedMap<std::string, std::uint64_t> vacated;
+  SharedMap<std::string, Fence> fences;
+  SharedMap<std::string, std::shared_ptr<const Drop>> drops;  // By Drop::Key.
+  SharedMap<std::uint32_t, ServerId> sql_servers;  // Who last wrote under each @@server_id.
 
   // Null if there is none. They last as long as the catalog.
   const Table* Find(TableId id) const;
   const Table* FindByName(const std::string& name) const;
+  std::shared_ptr<const Description> Describe(const std::string& base) const;
+  // The fence that keeps `server` from changing the stored table or SQL table of this name.
+  const Fence* FenceAgainst(ServerId server, const std::string& name) const;
+  bool FencedBy(ServerId server, const std::string& name) const;
   // kTableChanged if the reference is stale.
   Result<const Table*> Resolve(const TableRef& ref) const;
 
@@ -121,5 +140,9 @@ struct Catalog {
 using Snapshot = std::shared_ptr<const Catalog>;
 
 Failure TableChanged();
+Failure NameTaken(const std::string& name);
+Failure HeldByPrepared();
+// Says who holds the fence, and what to do if that server is gone.
+Failure Fenced(ErrorCode code, const Fence& fence);
 
 }  // namespace coldbase::db

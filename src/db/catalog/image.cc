@@ -1,5 +1,6 @@
 #include "db/catalog/image.h"
 
+#include "db/catalog/naming.h"
 #include "db/catalog/replay.h"
 
 namespace coldbase::db {
@@ -56,6 +57,16 @@ CatalogImage ToImage(const Catalog& catalog) {
   catalog.stamp_floors.ForEach([&](const std::string& name, std::uint64_t stamp) {
     image.stamp_floors.push_back({name, stamp});
   });
+  catalog.vacated.ForEach([&](const std::string& name, std::uint64_t since) {
+    image.vacated.push_back({name, since});
+  });
+  catalog.fences.ForEach(
+      [&](const std::string& /*name*/, const Fence& fence) { image.fences.push_back(fence); });
+  catalog.drops.ForEach(
+      [&](const std::string& /*key*/, const auto& drop) { image.drops.push_back(*drop); });
+  catalog.sql_servers.ForEach([&](std::uint32_t sql_server, ServerId server) {
+    image.sql_servers.push_back({sql_server, server});
+  });
   return image;
 }
 
@@ -80,9 +91,16 @@ Result<Catalog> FromImage(CatalogImage image) {
         catalog.memory_bytes += layers.back().memory_bytes;
       }
     }
-    if (!table->dropped) catalog.names.Set(table->name, table->id);
+    if (!table->dropped) EnterName(catalog, *table);
     catalog.tables.Set(table->id, table);
   }
+  for (const auto& [name, since] : image.vacated) catalog.vacated.Set(name, since);
+  for (const Fence& fence : image.fences) catalog.fences.Set(fence.name, fence);
+  for (const Drop& drop : image.drops) {
+    catalog.drops.Set(Drop::Key(drop.name, drop.id), std::make_shared<const Drop>(drop));
+  }
+  for (const auto& [sql_server, server] : image.sql_servers)
+    catalog.sql_servers.Set(sql_server, server);
   for (const Leftover& leftover : image.leftovers) catalog.leftovers.Set(leftover.owner, leftover);
   for (const auto& [name, stamp] : image.stamp_floors) catalog.stamp_floors.Set(name, stamp);
   for (const LooseRun& run : image.loose_runs) catalog.loose_runs.Set(run.id, run);

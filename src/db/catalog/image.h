@@ -42,6 +42,20 @@ struct AcknowledgementImage {
   static auto Fields(auto& self) { return std::tie(self.server, self.token); }
 };
 
+struct VacancyImage {
+  std::string name;
+  std::uint64_t since = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.name, self.since); }
+};
+
+struct SqlServerImage {
+  std::uint32_t sql_server = 0;
+  ServerId server = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.sql_server, self.server); }
+};
+
 struct CatalogImage {
   std::uint64_t number = 0;
   std::uint64_t next_layer_id = 0;
@@ -53,11 +67,16 @@ struct CatalogImage {
   std::uint64_t cell_stamp = 0;
   std::vector<Leftover> leftovers;
   std::vector<RaiseCellStamp> stamp_floors;
+  std::vector<VacancyImage> vacated;
+  std::vector<Fence> fences;
+  std::vector<Drop> drops;
+  std::vector<SqlServerImage> sql_servers;
 
   static auto Fields(auto& self) {
     return std::tie(self.number, self.next_layer_id, self.tables, self.loose_runs,
                     self.acknowledged_names, self.next_row_id, self.prepared, self.cell_stamp,
-                    self.leftovers, self.stamp_floors);
+                    self.leftovers, self.stamp_floors, self.vacated, self.fences, self.drops,
+                    self.sql_servers);
   }
 };
 

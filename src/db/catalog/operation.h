@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "db/catalog/definition.h"
+#include "db/catalog/description.h"
 #include "db/run/run.h"
 
 namespace coldbase::db {
@@ -27,8 +27,9 @@ struct CreateTable {
 
 struct DropTable {
   TableId table = 0;
+  std::uint64_t keep_ms = 0;  // Unless zero, a described PACKED table joins a Drop for this long.
 
-  static auto Fields(auto& self) { return std::tie(self.table); }
+  static auto Fields(auto& self) { return std::tie(self.table, self.keep_ms); }
 };
 
 struct RenameTable {
@@ -68,8 +69,9 @@ struct WriteRows {
 struct PrepareWrites {
   std::uint64_t id = 0;
   std::vector<WriteRows> writes;
+  ServerId server = 0;  // Filled in by the replay.
 
-  static auto Fields(auto& self) { return std::tie(self.id, self.writes); }
+  static auto Fields(auto& self) { return std::tie(self.id, self.writes, self.server); }
 };
 
 // The second phase. Harmless to repeat, and for a transaction that was never prepared.
@@ -86,8 +88,9 @@ struct FinishPrepared {
 struct ProposeDefinition {
   TableId table = 0;
   TableDefinition definition;
+  std::string version;  // Of the description that goes with it.
 
-  static auto Fields(auto& self) { return std::tie(self.table, self.definition); }
+  static auto Fields(auto& self) { return std::tie(self.table, self.definition, self.version); }
 };
 
 struct AdoptDefinition {
@@ -105,8 +108,9 @@ struct ReserveRowIds {
 struct SetAutoIncrement {
   TableId table = 0;
   std::uint64_t next = 0;
+  bool floor = false;  // Lower values that servers have reserved must not be used either.
 
-  static auto Fields(auto& self) { return std::tie(self.table, self.next); }
+  static auto Fields(auto& self) { return std::tie(self.table, self.next, self.floor); }
 };
 
 // Reserves a run id, or renews the reservation.
@@ -174,12 +178,38 @@ struct ForgetLeftover {
   static auto Fields(auto& self) { return std::tie(self.owner); }
 };
 
+// The stored tables that the description lists under this name are now that SQL table.
+struct DescribeTable {
+  std::string name;
+  std::shared_ptr<const Description> description;
+  static auto Fields(auto& self) { return std::tie(self.name, self.description); }
+};
+
+struct TakeFence {
+  std::string name;
+  static auto Fields(auto& self) { return std::tie(self.name); }
+};
+
+struct LiftFence {
+  std::string name;
+  static auto Fields(auto& self) { return std::tie(self.name); }
+};
+
+// Ends a Drop. Its tables come back as parts of `restored_as`, or go for good if that is empty.
+struct EndDrop {
+  std::string name;
+  std::uint64_t id = 0;
+  std::string restored_as;
+  static auto Fields(auto& self) { return std::tie(self.name, self.id, self.restored_as); }
+};
+
 // The position in this list is stored: add at the end only.
 using Operation =
     std::variant<CreateTable, DropTable, RenameTable, TruncateTable, WriteRows, SetAutoIncrement,
                  ReserveRun, ForgetRun, SealMemoryTable, ReplaceLayers, AcknowledgeNames,
                  ReserveRowIds, PrepareWrites, FinishPrepared, ProposeDefinition, AdoptDefinition,
-                 BuildCells, ApplyCells, RaiseCellStamp, ForgetLeftover>;
+                 BuildCells, ApplyCells, RaiseCellStamp, ForgetLeftover, DescribeTable, TakeFence,
+                 LiftFence, EndDrop>;
 using Operations = std::vector<Operation>;
 
 struct JournalEntry {
@@ -189,10 +219,11 @@ struct JournalEntry {
   SessionId session = 0;
   std::uint64_t time_ms = 0;
   Operations operations;
+  std::uint32_t sql_server = 0;  // The writer's @@server_id, or zero.
 
   static auto Fields(auto& self) {
     return std::tie(self.number, self.token, self.server, self.session, self.time_ms,
-                    self.operations);
+                    self.operations, self.sql_server);
   }
 };
 

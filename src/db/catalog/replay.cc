@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/bytes.h"
+#include "db/catalog/naming.h"
 #include "format/key.h"
 #include "format/row.h"
 
@@ -25,7 +26,7 @@ class Replayer {
     table->defined_at = table->emptied_at = entry_.number;
     if (create.temporary) table->temporary_in = entry_.session;
     table->created_ms = entry_.time_ms;
-    table->auto_increment = create.auto_increment;
+    table->auto_increment = table->auto_increment_floor = create.auto_increment;
     table->definition = std::make_shared<const TableDefinition>(create.definition);
     table->indexes.resize(create.definition.indexes.size());
     table->built = table->design() != nullptr && table->design()->external;
@@ -35,10 +36,12 @@ class Replayer {
 
   Status operator()(const DropTable& drop) {
     CB_ASSIGN(Table * table, Edit(drop.table));
-    catalog_.names.Erase(table->name);
-    // Those who share the HBase table are owed its commits.
-    if (table->design() != nullptr && table->design()->external &&
-        !table->indexes.front().empty()) {
+    const bool kept = JoinDrop(catalog_, *table, drop.keep_ms, entry_);
+    LeaveName(catalog_, *table, entry_);
+    // Those who share an EXTERNAL table's HBase table are owed its commits.
+    if (kept || (table->design() != nullptr && table->design()->external &&
+                 !table->indexes.front().empty())) {
+      table->description.reset();
       table->dropped = true;
       table->temporary_in = 0;
       table->defined_at = entry_.number;
@@ -51,7 +54,8 @@ class Replayer {
 
   Status operator()(const RenameTable& rename) {
     CB_ASSIGN(Table * table, Edit(rename.table));
-    catalog_.names.Erase(table->name);
+    CarryFence(catalog_, table->name, rename.name, entry_);
+    LeaveName(catalog_, *table, entry_);
     return Name(*table, rename.name);
   }
 
@@ -61,7 +65,7 @@ class Replayer {
     table->emptied_at = entry_.number;
     table->updated_ms = entry_.time_ms;
     table->rows = 0;
-    table->auto_increment = 0;
+    table->auto_increment = table->auto_increment_floor = 0;
     return {};
   }
 
@@ -72,6 +76,7 @@ class Replayer {
     // Others add rows to a CELLS table, and SQL may delete them.
     if (table->built && static_cast<std::int64_t>(table->rows) < 0) table->rows = 0;
     table->auto_increment = std::max(table->auto_increment, write.auto_increment);
+    table->auto_increment_floor = std::max(table->auto_increment_floor, write.auto_increment);
     table->updated_ms = entry_.time_ms;
     for (std::size_t index = 0; index < write.indexes.size(); ++index) {
       CB_TRY(Write(write.indexes[index], table->definition->indexes[index].schema,
@@ -83,7 +88,9 @@ class Replayer {
 
   Status operator()(const SetAutoIncrement& set) {
     CB_ASSIGN(Table * table, Edit(set.table));
-    table->auto_increment = set.next;
+    if (set.floor) table->auto_increment_floor = std::max(table->auto_increment_floor, set.next);
+    table->auto_increment =
+        std::max(set.floor ? table->auto_increment : set.next, table->auto_increment_floor);
     return {};
   }
 
@@ -131,6 +138,7 @@ class Replayer {
   Status operator()(const PrepareWrites& prepare) {
     for (const WriteRows& write : prepare.writes) MarkRuns(write, &LooseRun::prepared);
     auto kept = std::make_shared<PrepareWrites>(prepare);
+    kept->server = entry_.server;
     for (WriteRows& write : kept->writes) {
       for (IndexChanges& changes : write.indexes) {
         for (Run& run : changes.runs) run.lease.reset();
@@ -158,6 +166,8 @@ class Replayer {
   Status operator()(const ProposeDefinition& propose) {
     CB_ASSIGN(Table * table, Edit(propose.table));
     table->proposed = std::make_shared<const TableDefinition>(propose.definition);
+    table->proposed_version = propose.version;
+    BeginSwitch(catalog_, table->name, entry_);
     return {};
   }
 
@@ -207,7 +217,62 @@ class Replayer {
     return {};
   }
 
+  Status operator()(const DescribeTable& describe) {
+    if (!describe.description || describe.description->parts.empty())
+      return Misfit("its description is empty");
+    const std::shared_ptr<const Description> before = catalog_.Describe(describe.name);
+    const bool reshapes = !before || before->version != describe.description->version;
+    if (before) {
+      CB_ASSIGN(Table * carrier, Edit(*catalog_.described.Find(describe.name)));
+      carrier->description.reset();
+    }
+    for (const std::string& part : describe.description->parts) {
+      const TableId* id = catalog_.names.Find(describe.name + part);
+      if (id == nullptr) return Misfit("a part of its table is not there");
+      CB_ASSIGN(Table * table, Edit(*id));
+      table->description =
+          &part == describe.description->parts.data() ? describe.description : nullptr;
+      if (reshapes) Reshape(*table);
+      if (table->description) EnterName(catalog_, *table);
+    }
+    return {};
+  }
+
+  Status operator()(const TakeFence& take) {
+    PutFence(catalog_, take.name, entry_);
+    return {};
+  }
+
+  Status operator()(const LiftFence& lift) {
+    catalog_.fences.Erase(lift.name);
+    return {};
+  }
+
+  Status operator()(const EndDrop& end) {
+    const auto* found = catalog_.drops.Find(Drop::Key(end.name, end.id));
+    if (found == nullptr) return Misfit("its drop is not there");
+    for (const TableId id : (*found)->tables) {
+      CB_ASSIGN(Table * table, Edit(id));
+      if (end.restored_as.empty()) {
+        Empty(*table);
+        catalog_.tables.Erase(id);
+      } else {
+        table->dropped = false;
+        // Older snapshots have it under another name, or with the rows of before its drop.
+        table->defined_at = table->emptied_at = entry_.number;
+        CB_TRY(Name(*table, end.restored_as + table->name.substr(end.name.size())));
+      }
+    }
+    catalog_.drops.Erase(Drop::Key(end.name, end.id));
+    return {};
+  }
+
  private:
+  void Reshape(Table& table) const {
+    table.shaped_at = entry_.number;
+    table.shaped_by = entry_.server;
+  }
+
   // Gives the layers that have no timestamp this entry's.
   void Stamp(Table& table) {
     if (stamps_.empty()) catalog_.cell_stamp = std::max(catalog_.cell_stamp + 1, entry_.time_ms);
@@ -265,7 +330,8 @@ class Replayer {
   Status Name(Table& table, const std::string& name) {
     if (catalog_.names.Find(name) != nullptr) return Misfit("its table name is taken");
     table.name = name;
-    catalog_.names.Set(name, table.id);
+    Reshape(table);
+    EnterName(catalog_, table);
     return {};
   }
 
@@ -327,6 +393,10 @@ Status Replay(const JournalEntry& entry, Catalog& catalog) {
   }
   if (!status) {
     return Within(fmt::format("journal entry {} cannot be replayed", entry.number), status.error());
+  }
+  if (const ServerId* known = catalog.sql_servers.Find(entry.sql_server);
+      entry.sql_server != 0 && (known == nullptr || *known != entry.server)) {
+    catalog.sql_servers.Set(entry.sql_server, entry.server);
   }
   catalog.number = entry.number;
   return {};

@@ -23,8 +23,14 @@ class SharedMap {
     return found == bucket->end() ? nullptr : &found->second;
   }
 
-  void Set(const Key& key, Value value) { Unshare(key).insert_or_assign(key, std::move(value)); }
-  void Erase(const Key& key) { Unshare(key).erase(key); }
+  std::size_t size() const { return size_; }
+
+  void Set(const Key& key, Value value) {
+    size_ += Unshare(key).insert_or_assign(key, std::move(value)).second ? 1 : 0;
+  }
+  void Erase(const Key& key) {
+    if (Find(key) != nullptr) size_ -= Unshare(key).erase(key);
+  }
 
   // In no useful order.
   void ForEach(const std::function<void(const Key&, const Value&)>& visit) const {
@@ -52,6 +58,7 @@ class SharedMap {
   }
 
   std::shared_ptr<const Buckets> buckets_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace coldbase::db

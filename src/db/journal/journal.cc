@@ -166,8 +166,14 @@ Status Journal::Serve(std::span<Request* const> batch) {
 
 Status Journal::Open(Deadline deadline) {
   CB_TRY(store_.Prepare(deadline));
-  const Root first{.store_id = RandomId(), .creator = server_, .ring_slots = settings_.ring_slots};
-  CB_ASSIGN(const Root root, ReadOrCreateRoot(store_, first, deadline));
+  const Root first{.store_id = RandomId(),
+                   .creator = settings_.command ? 0 : server_,
+                   .ring_slots = settings_.ring_slots};
+  CB_ASSIGN(Root root, settings_.read_only ? ReadRoot(store_, deadline)
+                                           : ReadOrCreateRoot(store_, first, deadline));
+  if (!settings_.read_only && !settings_.command) {
+    CB_ASSIGN(root, ClaimIfUnowned(store_, root, server_, deadline));
+  }
   CB_TRY(observer_.opened(root));
   ring_ = std::make_unique<const Ring>(store_, root);
   return Reload();
@@ -227,8 +233,13 @@ Result<bool> Journal::Append(Operations operations, Deadline deadline) {
   const std::uint64_t number = Current()->number + 1;
   while (number > covered_ + ring_->slots()) CB_TRY(Checkpoint());
 
-  const JournalEntry entry{number,   RandomId(),    server_,
-                           session_, WallClockMs(), std::move(operations)};
+  const JournalEntry entry{number,
+                           RandomId(),
+                           server_,
+                           session_,
+                           WallClockMs(),
+                           std::move(operations),
+                           settings_.sql_server != nullptr ? settings_.sql_server() : 0};
   Ring::Sealed sealed = ring_->Seal(entry);
   if (sealed.slot.body.size() > store::kMaxValueBytes) {
     return Fail(ErrorCode::kInvalidArgument,

@@ -63,6 +63,17 @@ Result<Root> ReadOrCreateRoot(store::Store& store, const Root& first, Deadline d
   return ReadRoot(store, deadline);
 }
 
+Result<Root> ClaimIfUnowned(store::Store& store, Root root, ServerId server, Deadline deadline) {
+  while (root.creator == 0) {
+    root.creator = server;
+    ++root.generation;
+    const auto claimed = AdvanceRoot(store, root, deadline);
+    if (!claimed) return Fail(WithoutDoubt(claimed.error()));
+    CB_ASSIGN(root, ReadRoot(store, deadline));
+  }
+  return root;
+}
+
 Result<bool> AdvanceRoot(store::Store& store, const Root& next, Deadline deadline) {
   const std::string expected =
       next.generation == 0 ? "" : SlotTag{next.store_id, next.generation - 1}.Encode(kRootName);

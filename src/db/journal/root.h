@@ -26,7 +26,7 @@ struct CheckpointPart {
 struct Root {
   std::uint64_t store_id = 0;
   std::uint64_t generation = 0;
-  ServerId creator = 0;
+  ServerId creator = 0;  // Zero until a server has used the store.
   std::uint64_t ring_slots = 0;
   std::uint64_t covered = 0;  // The checkpoint is the state after this entry.
   // An image of the catalog, and then batches of the entries that followed it. None at first.
@@ -55,6 +55,9 @@ Result<Root> ReadRoot(store::Store& store, Deadline deadline);
 
 // Reads the root, after writing `first` as the root if the store is brand new.
 Result<Root> ReadOrCreateRoot(store::Store& store, const Root& first, Deadline deadline);
+
+// The root, with `server` as its creator if it had none.
+Result<Root> ClaimIfUnowned(store::Store& store, Root root, ServerId server, Deadline deadline);
 
 // Writes `next` if the root is still of the generation before it, as Store::SwapSlot does.
 Result<bool> AdvanceRoot(store::Store& store, const Root& next, Deadline deadline);

@@ -1,17 +1,34 @@
 #include "db/local/local_state.h"
 
+#include <sys/stat.h>
+
 #include "base/durable_file.h"
+#include "base/log.h"
 #include "base/random.h"
 #include "format/record.h"
 
 namespace coldbase::db {
 
-Result<std::unique_ptr<LocalFile>> LocalFile::Open(std::filesystem::path path) {
+namespace {
+
+std::uint64_t HomeOf(const std::filesystem::path& file) {
+  struct stat directory{};
+  return stat(file.parent_path().c_str(), &directory) == 0 ? directory.st_ino : 0;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<LocalFile>> LocalFile::Open(std::filesystem::path path, bool renew_copies) {
   auto file = std::make_unique<LocalFile>();
   file->path_ = std::move(path);
-  CB_ASSIGN(const auto sealed, ReadWholeFile(file->path_));
+  const std::uint64_t home = HomeOf(file->path_);
+  const auto renew = [&](LocalState& state) { state = {.server = RandomId(), .home = home}; };
+  std::optional<std::string> sealed;
+  if (!file->path_.empty()) {
+    CB_ASSIGN(sealed, ReadWholeFile(file->path_));
+  }
   if (!sealed) {
-    CB_TRY(file->Change([](LocalState& state) { state.server = RandomId(); }));
+    CB_TRY(file->Change(renew));
     return file;
   }
   auto state = format::UnsealRecord<LocalState>(format::Kind::kLocalFile, "", *sealed);
@@ -21,6 +38,15 @@ Result<std::unique_ptr<LocalFile>> LocalFile::Open(std::filesystem::path path) {
                     "; restore the file, or remove it and start with hbase_shared=ON");
   }
   file->state_ = std::move(*state);
+  const LocalState& found = file->state_;
+  if (found.home == home) return file;
+  // Changes that are still owed show a server that has moved after a crash.
+  if (renew_copies && found.home != 0 && found.name_changes.empty()) {
+    Log(LogLevel::kWarning, "the data directory is a copy, so this is a new server");
+    CB_TRY(file->Change(renew));
+  } else {
+    static_cast<void>(file->Change([&](LocalState& moved) { moved.home = home; }, true));
+  }
   return file;
 }
 
@@ -33,7 +59,9 @@ Status LocalFile::Change(const std::function<void(LocalState&)>& edit, bool insi
   const std::scoped_lock lock(mutex_);
   LocalState next = state_;
   edit(next);
-  Status saved = ReplaceFile(path_, format::SealRecord(format::Kind::kLocalFile, "", next));
+  Status saved;
+  if (!path_.empty())
+    saved = ReplaceFile(path_, format::SealRecord(format::Kind::kLocalFile, "", next));
   if (saved || insist) state_ = std::move(next);
   return saved;
 }

@@ -10,12 +10,9 @@
 #include <vector>
 
 #include "base/result.h"
-#include "db/catalog/definition.h"
+#include "db/catalog/description.h"
 
 namespace coldbase::db {
-
-// A partition is named after its table, then this, then itself.
-inline constexpr std::string_view kPartitionMark = "#P#";
 
 // A rename or a drop that the SQL server believes done.
 struct NameChange {
@@ -27,9 +24,16 @@ struct NameChange {
   // The table must get its name even if another has it, which is then renamed out of the way.
   // Without a `table`, the partitions of `from` are renamed in the same way.
   bool displaces = false;
+  // `from` and `to` are SQL tables, and `table` is any part of the first. All parts go, or none.
+  bool whole = false;
+  std::uint64_t keep_ms = 0;  // As in DropTable.
+  // It is a guess made after a crash, and other servers may have used the names since. So it leaves
+  // described tables alone, unless this server has them fenced.
+  bool cautious = false;
 
   static auto Fields(auto& self) {
-    return std::tie(self.token, self.store_id, self.from, self.to, self.table, self.displaces);
+    return std::tie(self.token, self.store_id, self.from, self.to, self.table, self.displaces,
+                    self.whole, self.keep_ms, self.cautious);
   }
 };
 
@@ -37,15 +41,20 @@ struct LocalState {
   ServerId server = 0;
   std::uint64_t store_id = 0;  // Of the store last used, or zero.
   std::vector<NameChange> name_changes;
+  std::uint64_t home = 0;  // The inode of the directory, which a copy does not share.
 
-  static auto Fields(auto& self) { return std::tie(self.server, self.store_id, self.name_changes); }
+  static auto Fields(auto& self) {
+    return std::tie(self.server, self.store_id, self.name_changes, self.home);
+  }
 };
 
 // Thread-safe.
 class LocalFile {
  public:
-  // Reads the file, or makes it with a new server id.
-  static Result<std::unique_ptr<LocalFile>> Open(std::filesystem::path path);
+  // Reads the file, or makes it with a new server id. With `renew_copies`, a copy of another
+  // server's file gets a new id too. An empty path keeps the state in memory.
+  static Result<std::unique_ptr<LocalFile>> Open(std::filesystem::path path,
+                                                 bool renew_copies = false);
 
   LocalState Get() const;
   // Synced when it returns. After an error the state is as it was, unless `insist` is set: then it

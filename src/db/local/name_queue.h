@@ -1,28 +1,23 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
 
 #include "db/journal/journal.h"
 #include "db/local/local_state.h"
+#include "db/local/rehearsal.h"
 
 namespace coldbase::db {
-
-// Where a table goes whose name another must have. It is kept, because it may hold rows.
-struct Displacement {
-  Displacement(const std::string& taken, std::uint64_t unique);
-
-  std::string name;
-  std::string warning;
-};
 
 // Renames and drops, written to the local file first and to the journal as soon as it answers.
 //
 // MariaDB cannot be told that a rename's outcome is unknown, and its crash recovery ignores a
-// failed one and goes on to drop the original table. So a queued change never fails: it is applied
-// exactly once, in order, before any table is looked up by name. Thread-safe.
+// failed one and goes on to drop the original table. So a queued change is applied exactly
+// once, in order, before any table is looked up by name. Only what other servers have done
+// meanwhile can get it refused. Thread-safe.
 class NameQueue {
  public:
   NameQueue(LocalFile& file, Journal& journal)
@@ -35,9 +30,14 @@ class NameQueue {
   // The table that will have this name once the queue has been applied. No network.
   Found Lookup(const std::string& name) const;
 
-  // Fills in the token, and the store unless it is set. No network. With `insist`, a disk that
-  // refuses the change does not keep it from being applied.
-  Status Push(NameChange change, bool insist);
+  // As Lookup, for any part of the SQL table.
+  TableId LookupAnyPart(const std::string& base) const;
+
+  // Fills in the store unless it is set, and returns the token. No network. With `insist`, a disk
+  // that refuses the change does not keep it from being applied.
+  Result<std::uint64_t> Push(NameChange change, bool insist);
+  // Why the change was left out when it was applied, if it was. It says so once.
+  Status TakeRefusal(std::uint64_t token);
 
   bool pending() const { return pending_; }
   Status Apply(Deadline deadline);
@@ -48,11 +48,14 @@ class NameQueue {
   }
 
  private:
+  std::pair<Snapshot, LocalState> Read() const;
+
   LocalFile& file_;
   Journal& journal_;
   std::atomic<bool> pending_;
   mutable std::mutex mutex_;
   std::optional<Error> held_up_;
+  std::map<std::uint64_t, Error> refusals_;
 };
 
 }  // namespace coldbase::db

@@ -13,6 +13,7 @@ constexpr std::string_view kAddress = "prepared";
 Result<std::unique_ptr<PreparedFile>> PreparedFile::Open(std::filesystem::path path) {
   auto file = std::make_unique<PreparedFile>();
   file->path_ = std::move(path);
+  if (file->path_.empty()) return file;
   CB_ASSIGN(const auto sealed, ReadWholeFile(file->path_));
   if (!sealed) return file;
   auto contents = format::UnsealRecord<Contents>(format::Kind::kLocalFile, kAddress, *sealed);

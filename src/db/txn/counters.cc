@@ -6,6 +6,7 @@ namespace coldbase::db {
 namespace {
 
 constexpr std::uint64_t kMostSpare = std::uint64_t{1} << 16;
+constexpr std::size_t kStretchesKept = 16;
 
 std::uint64_t SaturatingAdd(std::uint64_t left, std::uint64_t right) {
   return left > UINT64_MAX - right ? UINT64_MAX : left + right;
@@ -37,6 +38,16 @@ Counters::Range& Counters::RangeOf(TableId table, std::uint64_t emptied_at) {
   return range;
 }
 
+Counters::Range& Counters::RangeOf(const Table& table) {
+  Range& range = RangeOf(table.id, table.emptied_at);
+  if (range.emptied_at == table.emptied_at && range.next < table.auto_increment_floor) {
+    // Another server is at work, and would overtake a long range too.
+    if (range.end != 0) range.spare = 0;
+    range.next = table.auto_increment_floor;
+  }
+  return range;
+}
+
 Result<std::uint64_t> Counters::Take(const TableRef& ref, const Sequence& sequence,
                                      std::uint64_t count) {
   while (true) {
@@ -44,7 +55,7 @@ Result<std::uint64_t> Counters::Take(const TableRef& ref, const Sequence& sequen
     CB_ASSIGN(const Table* table, state->Resolve(ref));
     {
       const std::scoped_lock lock(mutex_);
-      Range& range = RangeOf(table->id, table->emptied_at);
+      Range& range = RangeOf(*table);
       const std::uint64_t first = Align(sequence, range.next);
       if (first > sequence.most) return first;
       if (const std::uint64_t end = EndOf(sequence, first, count); end <= range.end) {
@@ -58,13 +69,14 @@ Result<std::uint64_t> Counters::Take(const TableRef& ref, const Sequence& sequen
 
 Status Counters::Reserve(const TableRef& ref, const Sequence& sequence, std::uint64_t count) {
   Range granted;
+  std::uint64_t from = 0;
   const auto reserve = [&](const Catalog& catalog) -> Result<Operations> {
     CB_ASSIGN(const Table* table, catalog.Resolve(ref));
     const std::uint64_t found = table->auto_increment;
     const std::scoped_lock lock(mutex_);
-    granted = RangeOf(table->id, table->emptied_at);
+    granted = RangeOf(*table);
     if (found > granted.end) granted.next = std::max(granted.next, found);
-    granted.end = found;
+    granted.end = from = found;
     const std::uint64_t first = Align(sequence, granted.next);
     if (first > sequence.most) return Operations();
     // A crash wastes the spare values, so a small column gets few.
@@ -76,12 +88,57 @@ Status Counters::Reserve(const TableRef& ref, const Sequence& sequence, std::uin
 
   CB_ASSIGN(const Table* table, state->Resolve(ref));
   const std::scoped_lock lock(mutex_);
-  Range& range = RangeOf(table->id, table->emptied_at);
+  Range& range = RangeOf(*table);
   if (range.emptied_at != granted.emptied_at || granted.end < range.end) return {};
   range.next = std::max(range.next, granted.next);
   range.end = granted.end;
+  if (!range.owned.empty() && range.owned.back().second == from) {
+    range.owned.back().second = granted.end;
+  } else {
+    if (range.owned.size() == kStretchesKept) range.owned.erase(range.owned.begin());
+    range.owned.emplace_back(from, granted.end);
+  }
   range.spare = std::min(4 * range.spare + 8, kMostSpare);
   return {};
+}
+
+Result<std::uint64_t> Counters::Offer(const TableRef& ref, std::uint64_t least,
+                                      const Sequence& sequence, std::uint64_t count) {
+  while (true) {
+    const Snapshot state = journal_.Current();
+    CB_ASSIGN(const Table* table, state->Resolve(ref));
+    {
+      const std::scoped_lock lock(mutex_);
+      Range& range = RangeOf(*table);
+      if (least > range.next) range.next = least;
+      const std::uint64_t first = Align(sequence, range.next);
+      if (first > sequence.most || EndOf(sequence, first, count) <= range.end) return range.next;
+    }
+    CB_TRY(Reserve(ref, sequence, count));
+  }
+}
+
+Status Counters::Claim(const TableRef& ref, std::uint64_t value) {
+  for (bool reserved = false;; reserved = true) {
+    const Snapshot state = journal_.Current();
+    CB_ASSIGN(const Table* table, state->Resolve(ref));
+    {
+      const std::scoped_lock lock(mutex_);
+      Range& range = RangeOf(*table);
+      const auto holds = [&](const auto& stretch) {
+        return value >= stretch.first && value < stretch.second;
+      };
+      if (std::ranges::any_of(range.owned, holds)) {
+        range.next = std::max(range.next, value + 1);
+        return {};
+      }
+      if (reserved) break;
+      range.next = std::max(range.next, value);
+    }
+    CB_TRY(Reserve(ref, {}, 1));
+  }
+  return Fail(ErrorCode::kConflict,
+              "another server has reserved that AUTO_INCREMENT value; retry the transaction");
 }
 
 void Counters::Raise(TableId table, std::uint64_t emptied_at, std::uint64_t next) {
@@ -93,8 +150,8 @@ void Counters::Raise(TableId table, std::uint64_t emptied_at, std::uint64_t next
 Status Counters::Advance(const Table& table, std::uint64_t next) {
   const auto advance = [&](const Catalog& catalog) -> Result<Operations> {
     CB_ASSIGN(const Table* now, catalog.Resolve({table.id, table.defined_at}));
-    if (now->auto_increment >= next) return Operations();
-    return Operations{SetAutoIncrement{table.id, next}};
+    if (now->auto_increment_floor >= next) return Operations();
+    return Operations{SetAutoIncrement{table.id, next, true}};
   };
   CB_TRY(journal_.SubmitHarmless({advance}, settings_.NewDeadline()));
   Raise(table.id, table.emptied_at, next);
@@ -103,7 +160,7 @@ Status Counters::Advance(const Table& table, std::uint64_t next) {
 
 std::uint64_t Counters::Peek(const Table& table) {
   const std::scoped_lock lock(mutex_);
-  const Range& range = RangeOf(table.id, table.emptied_at);
+  const Range& range = RangeOf(table);
   if (range.next < range.end || table.auto_increment <= range.end) return range.next;
   return std::max(range.next, table.auto_increment);
 }

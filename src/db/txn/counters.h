@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <utility>
+#include <vector>
 
 #include "base/result.h"
 #include "db/journal/journal.h"
@@ -25,6 +27,11 @@ class Counters {
   // The first of `count` consecutive values of the sequence. When that has run out, one above
   // `most`; when it runs out on the way, only the values up to `most` count.
   Result<std::uint64_t> Take(const TableRef& ref, const Sequence& sequence, std::uint64_t count);
+  // For a caller that picks values by itself: the least that it may pick, with room for `count`.
+  Result<std::uint64_t> Offer(const TableRef& ref, std::uint64_t least, const Sequence& sequence,
+                              std::uint64_t count);
+  // Makes a value that was picked so this server's. kConflict if it may be another's.
+  Status Claim(const TableRef& ref, std::uint64_t value);
   // Somebody stored `next - 1` by hand.
   void Raise(TableId table, std::uint64_t emptied_at, std::uint64_t next);
   // Durably makes every later value at least `next`.
@@ -39,11 +46,14 @@ class Counters {
   struct Range {
     std::uint64_t emptied_at = 0;
     std::uint64_t next = 1;
-    std::uint64_t end = 0;    // Of this server's reservation.
+    std::uint64_t end = 0;  // Of this server's reservation.
+    // The last few stretches of values that were reserved here, as [first, end).
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> owned;
     std::uint64_t spare = 0;  // How far beyond the need the next reservation reaches.
   };
 
   Range& RangeOf(TableId table, std::uint64_t emptied_at);
+  Range& RangeOf(const Table& table);
   Status Reserve(const TableRef& ref, const Sequence& sequence, std::uint64_t count);
 
   Journal& journal_;

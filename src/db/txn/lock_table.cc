@@ -119,7 +119,7 @@ Status LockTable::Await(std::unique_lock<std::mutex>& lock, Owner& owner, const 
     if (deadline.Expired()) return Fail(ErrorCode::kLockTimeout, "lock wait timeout");
     if (Deadlocked(owner)) return Fail(ErrorCode::kConflict, "deadlock; retry the transaction");
     owner.woken_.wait_until(lock, deadline.AtMost(kInterruptPoll).when());
-    if (wait.interrupted && wait.interrupted()) return Fail(ErrorCode::kInterrupted, "interrupted");
+    if (wait.interrupted && wait.interrupted()) return Stopped();
   }
   return {};
 }

@@ -14,9 +14,9 @@ constexpr std::size_t kBytesPerOvertakenRow = 112;
 
 }  // namespace
 
-TableWrites::TableWrites(WriteContext& context, const Table& table)
+TableWrites::TableWrites(WriteContext& context, const TableRef& ref, const Table& table)
     : context_(context),
-      ref_{table.id, table.defined_at},
+      ref_(ref),
       emptied_at_(table.emptied_at),
       temporary_(table.temporary_in != 0),
       definition_(table.definition),

@@ -40,7 +40,7 @@ struct WriteContext {
 // that returns an error has changed nothing.
 class TableWrites {
  public:
-  TableWrites(WriteContext& context, const Table& table);
+  TableWrites(WriteContext& context, const TableRef& ref, const Table& table);
 
   // With `may_defer`, a long load stops looking for duplicates row by row, and CheckDeferred must
   // come before any other kind of change.
@@ -52,6 +52,7 @@ class TableWrites {
   bool RaiseAutoIncrement(std::uint64_t next) {
     return next > std::exchange(auto_increment_, std::max(auto_increment_, next));
   }
+  const TableRef& ref() const { return ref_; }
   std::uint64_t emptied_at() const { return emptied_at_; }
 
   // One ordered pass for the duplicates that were not looked for. After kDuplicateKey they are

@@ -22,7 +22,11 @@ Status Transaction::TakeSnapshot() {
 Status Transaction::TakeSnapshot(Deadline deadline) {
   // Other engines already show their part of a commit that has been decided.
   CB_TRY(database_.prepared().Apply(deadline));
-  CB_ASSIGN(context_.snapshot, database_.Sync(deadline));
+  if (just_synced_) {
+    context_.snapshot = context_.storage.journal.Current();
+  } else {
+    CB_ASSIGN(context_.snapshot, database_.Sync(deadline));
+  }
   fresh_ = true;
   return {};
 }
@@ -41,7 +45,7 @@ void Transaction::ReleaseSnapshot() {
 
 Status Transaction::EnsureFresh() {
   if (fresh_) return {};
-  CB_TRY(database_.Sync());
+  if (!just_synced_) CB_TRY(database_.Sync());
   fresh_ = true;
   return {};
 }
@@ -61,7 +65,7 @@ Result<std::unique_ptr<IndexCursor>> Transaction::Read(const TableRef& ref, std:
   CB_TRY(view == View::kSnapshot ? TakeSnapshot() : EnsureFresh());
   const Snapshot state = context_.storage.journal.Current();
   CB_ASSIGN(const Table* newest, state->Resolve(ref));
-  TableWrites* own = writes_.Find(ref.id);
+  CB_ASSIGN(TableWrites * own, writes_.Find(ref));
   Layers layers;
   if (newest->design() != nullptr) {
     if (own != nullptr) own->indexes()[index].AppendLayers(layers);
@@ -86,7 +90,8 @@ Result<std::uint64_t> Transaction::Estimate(const TableRef& ref, std::uint32_t i
   const Snapshot state = context_.storage.journal.Current();
   CB_ASSIGN(const Table* table, state->Resolve(ref));
   Layers layers = table->indexes[index];
-  if (TableWrites* own = writes_.Find(ref.id)) own->indexes()[index].AppendLayers(layers);
+  CB_ASSIGN(TableWrites * own, writes_.Find(ref));
+  if (own != nullptr) own->indexes()[index].AppendLayers(layers);
   return EstimateRange(context_.storage.reader, *table->SchemaOf(index), layers, low, high);
 }
 
@@ -122,7 +127,7 @@ template <typename Change>
 Status Transaction::Apply(const TableRef& table, std::uint64_t next_auto_increment, Change change) {
   // The commit is checked against the journal in any case. Reading it first only spares a server
   // that shares its store from needless conflicts.
-  if (context_.storage.settings.shared) CB_TRY(EnsureFresh());
+  if (database_.crowded()) CB_TRY(EnsureFresh());
   return writes_.Apply(table, [&](TableWrites& writes) {
     Status status = change(writes);
     if (status.Is(ErrorCode::kDuplicateKey) && !fresh_) {
@@ -233,6 +238,7 @@ void Transaction::RollBack() {
   context_.marks.live.clear();
   ReleaseSnapshot();
   fresh_ = false;
+  just_synced_ = false;
 }
 
 }  // namespace coldbase::db

@@ -45,6 +45,11 @@ class Transaction {
   bool pinned() const { return pinned_; }
   void ReleaseSnapshot();
 
+  // Reads the journal to its end, unless this transaction has.
+  Status EnsureFresh();
+  bool fresh() const { return fresh_; }
+  // The statement has just read the journal to its end, which spares it doing so again.
+  void set_just_synced(bool synced) { just_synced_ = synced; }
   // The next read looks for other servers' commits again.
   void ForgetFreshness() { fresh_ = false; }
   // Has commits write their rows as runs however few they are, so that the next read of them
@@ -99,7 +104,6 @@ class Transaction {
 
  private:
   Status TakeSnapshot(Deadline deadline);
-  Status EnsureFresh();
   // The committed table in that view. It lasts as long as `newest` and the snapshot.
   Result<const Table*> TableIn(View view, const Table& newest);
   template <typename Change>
@@ -110,6 +114,7 @@ class Transaction {
   WriteContext context_;
   WriteSet writes_;
   std::optional<Error> snapshot_error_;
+  bool just_synced_ = false;
   bool pinned_ = false;
   bool commit_to_runs_ = false;
   bool fresh_ = false;  // The journal has been read to its end during this transaction.

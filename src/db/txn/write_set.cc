@@ -9,6 +9,12 @@ TableWrites* WriteSet::Find(TableId table) {
   return found == tables_.end() ? nullptr : &found->second;
 }
 
+Result<TableWrites*> WriteSet::Find(const TableRef& ref) {
+  TableWrites* writes = Find(ref.id);
+  if (writes != nullptr && writes->ref().defined_at != ref.defined_at) return TableChanged();
+  return writes;
+}
+
 bool WriteSet::HasChanges() const {
   return !std::ranges::all_of(tables_, [](const auto& item) { return item.second.empty(); });
 }
@@ -22,10 +28,10 @@ std::vector<TableId> WriteSet::CellTables() const {
 }
 
 Result<TableWrites*> WriteSet::Open(const TableRef& ref) {
-  if (TableWrites* writes = Find(ref.id)) return writes;
+  if (auto writes = Find(ref); !writes || *writes != nullptr) return writes;
   const Snapshot newest = context_.storage.journal.Current();
   CB_ASSIGN(const Table* table, newest->Resolve(ref));
-  return &tables_.try_emplace(ref.id, context_, *table).first->second;
+  return &tables_.try_emplace(ref.id, context_, ref, *table).first->second;
 }
 
 std::vector<IndexWrites*> WriteSet::Largest(std::size_t limit, Measure measure) {
@@ -100,10 +106,13 @@ Result<std::vector<WriteRows>> WriteSet::Decide(const Catalog& catalog) const {
   std::vector<WriteRows> writes;
   for (const WriteRows& write : sealed_) {
     const TableWrites& table = tables_.at(write.table);
-    if (const auto current = table.Resolve(catalog); !current) {
-      // A temporary table can be dropped in the middle of a transaction.
-      if (table.temporary()) continue;
-      return Fail(current.error());
+    const auto current = table.Resolve(catalog);
+    // A temporary table can be dropped in the middle of a transaction.
+    if (!current && table.temporary()) continue;
+    if (!current) return Fail(current.error());
+    if (const Fence* fence =
+            catalog.FenceAgainst(context_.storage.journal.server(), (*current)->name)) {
+      return Fenced(ErrorCode::kConflict, *fence);
     }
     for (const IndexChanges& changes : write.indexes) {
       for (const Run& run : changes.runs) CB_TRY(CheckReserved(catalog, run));

@@ -15,6 +15,8 @@ class WriteSet {
 
   // Null if the table has no changes.
   TableWrites* Find(TableId table);
+  // As Find, or kTableChanged if they were made under another definition.
+  Result<TableWrites*> Find(const TableRef& ref);
   bool HasChanges() const;
   std::vector<TableId> CellTables() const;
 

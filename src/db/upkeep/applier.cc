@@ -20,8 +20,6 @@ constexpr std::uint64_t kRowsPerPoll = 1024;
 constexpr std::uint64_t kGraceMs = 500;
 constexpr std::uint64_t kFurthestAheadMs = 300'000;
 
-Failure Stopped() { return Fail(ErrorCode::kInterrupted, "interrupted"); }
-
 bool HasNameOf(const Table& table, const hbase::TableName& name) {
   const cells::Design* design = table.design();
   return design != nullptr && design->name == name.name && design->space == name.space;

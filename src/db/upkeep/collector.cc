@@ -47,6 +47,16 @@ Operations Collector::Plan(const Catalog& catalog) {
     }
     if (unneeded && operations.size() < kRunsPerEntry) operations.emplace_back(ForgetRun{id});
   });
+  catalog.drops.ForEach([&](const std::string& /*key*/, const auto& drop) {
+    const std::uint64_t keep_ms = drop->server == journal.server()
+                                      ? storage_.settings.drop_retention_ms.load()
+                                      : drop->keep_ms;
+    // Its statement may still be adding partitions.
+    const Fence* fence = catalog.fences.Find(drop->name);
+    if (now_ms >= drop->dropped_ms + keep_ms && (fence == nullptr || fence->taken_at != drop->id)) {
+      operations.emplace_back(EndDrop{drop->name, drop->id});
+    }
+  });
   return operations;
 }
 

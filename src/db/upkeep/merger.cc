@@ -163,7 +163,7 @@ Result<bool> Merger::Replace(const Table& table, std::uint32_t index, std::span<
     if (++seen % kEntriesPerPoll != 0) return {};
     overtaken = !still_there(*storage_.journal.Current());
     if (!overtaken && !(interrupted && interrupted())) return {};
-    return Fail(ErrorCode::kInterrupted, "interrupted");
+    return Stopped();
   };
   // A deletion has done its work once nothing older lies beneath it.
   const bool oldest = !table.built && layers.data() == table.indexes[index].data();

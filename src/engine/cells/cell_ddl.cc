@@ -43,10 +43,8 @@ Status RedesignCells(Session& session, const db::Table& table, const cells::Desi
   if (design.external) return cells::CheckMappable(link, design);
   // HBase only hides expired cells until then, and they would come back.
   if (design.Outlives(*table.design())) {
-    CB_TRY(cells::Compact(link, design.table(), [&] {
-      return session.LockWait().interrupted() ? Fail(ErrorCode::kInterrupted, "interrupted")
-                                              : Status();
-    }));
+    CB_TRY(cells::Compact(link, design.table(),
+                          [&] { return session.LockWait().interrupted() ? Stopped() : Status(); }));
   }
   return cells::UpdateFamilies(link, *table.design(), design, table.indexes.size() > 1,
                                table.Owner());

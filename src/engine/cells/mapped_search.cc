@@ -64,7 +64,7 @@ Result<bool> MappedSearch::Sift(Result<bool> found, uchar* record) {
       return true;
     }
     reader_.RejectRow();
-    if (table_.in_use->killed >= KILL_QUERY) return Fail(ErrorCode::kInterrupted, "interrupted");
+    if (table_.in_use->killed >= KILL_QUERY) return Stopped();
   }
   return found;
 }

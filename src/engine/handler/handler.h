@@ -10,6 +10,7 @@
 #include "engine/session.h"
 #include "engine/table/row_encoder.h"
 #include "engine/table/row_reader.h"
+#include "engine/table/table_name.h"
 
 namespace coldbase::engine {
 
@@ -34,6 +35,7 @@ class Handler final : public handler {
   int rename_table(const char* from, const char* to) override;
   int delete_table(const char* path) override;
   int open(const char* path, int mode, uint flags) override;
+  int discover_check_version() override;
   int close() override;
   handler* clone(const char* path, MEM_ROOT* memory) override;
   THR_LOCK_DATA** store_lock(THD* thd, THR_LOCK_DATA** to, thr_lock_type type) override;
@@ -74,6 +76,7 @@ class Handler final : public handler {
   int update_row(const uchar* old_record, const uchar* new_record) override;
   int delete_row(const uchar* record) override;
   int truncate() override;
+  bool need_info_for_auto_inc() override;
   int extra(ha_extra_function hint) override;
   void start_bulk_insert(ha_rows rows, uint flags) override;
   int end_bulk_insert() override;
@@ -127,7 +130,9 @@ class Handler final : public handler {
       Session& session = Session::Of(ha_thd());
       return session.Try([&] { return work(session); });
     });
-    return status ? 0 : ToHandlerError(ha_thd(), status.error());
+    if (status) return 0;
+    if (status.Is(ErrorCode::kTableChanged) && opened_) table->mark_table_for_reopen();
+    return ToHandlerError(ha_thd(), status.error());
   }
   // As Run, for a read whose Result says whether there was a row; `none` is the error if not.
   template <typename Work>
@@ -143,6 +148,13 @@ class Handler final : public handler {
   bool unordered() const { return opened_ && opened_->layout->unordered(); }
   uint PositionBytes() const;
   int BeginStatement(THD* thd, thr_lock_type type);
+  Status Open(const TableName& name);
+  Status PrepareToAlter(Session& session);
+  db::Transaction& TransactionOf(Session& session) const {
+    return session.TransactionIn(*database_);
+  }
+  // kReadOnly for a link, and as CheckMayWrite.
+  Status CheckWritable() const;
 
   Result<std::shared_ptr<const TableLayout>> SharedLayout(const db::Table& stored);
   // The newest state of the table that this server knows. No network.
@@ -157,14 +169,20 @@ class Handler final : public handler {
   Status CheckNotHidden(Session& session, format::Row row);
   // One more than the record's AUTO_INCREMENT value, or zero.
   std::uint64_t NextAutoIncrement(const uchar* record) const;
+  // MariaDB picks a partitioned table's values itself. These keep servers from picking the same.
+  Result<std::uint64_t> OfferAutoIncrement(const db::Table& stored);
+  Status ClaimAutoIncrement(const uchar* record);
   void UpdateSizes(const db::Table& stored, bool for_display);
   void UpdateKeyStatistics(const db::Table& stored);
 
   std::unique_ptr<Opened> opened_;
-  Session* session_ = nullptr;  // Of the open readers.
+  db::Database* database_ = nullptr;  // That has the table: for a link, the other namespace.
+  Session* session_ = nullptr;        // Of the open readers.
   Access access_;
   bool cloned_ = false;
   bool partition_ = false;
+  bool link_ = false;
+  std::string base_;             // The SQL table's stored name.
   std::uint64_t row_id_ = 0;     // The hidden key of the row last read.
   std::int64_t written_at_ = 0;  // Its newest cell's timestamp.
   std::string key_;

@@ -1,7 +1,11 @@
 // A handler's life: DDL, opening, and the start and end of each statement.
-#include "engine/ddl.h"
+#include "engine/ddl/create.h"
+#include "engine/ddl/names.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
+#include "engine/sharing/discovery.h"
+#include "engine/sharing/replica.h"
+#include "engine/sharing/standing.h"
 #include "engine/table/table_name.h"
 #include "engine/variables.h"
 
@@ -94,26 +98,77 @@ int Handler::delete_table(const char* path) {
 }
 
 int Handler::open(const char* path, int /*mode*/, uint /*flags*/) {
-  return Run([&](Session& /*session*/) -> Status {
-    const TableName name(path, TheDatabase().server());
-    partition_ = name.partition;
-    CB_ASSIGN(auto stored, TheDatabase().OpenTable(name.stored));
-    // The .frm file decides whether an instant ALTER has happened.
-    if (stored->proposed && !TableLayout::Fits(*table, *stored->definition) &&
-        TableLayout::Fits(*table, *stored->proposed)) {
-      CB_ASSIGN(stored, TheDatabase().AdoptDefinition(*stored));
+  return Run([&](Session& /*session*/) { return Open(TableName(path, TheDatabase().server())); });
+}
+
+// kTableChanged makes the server delete its files for the table, and discover it anew.
+Status Handler::Open(const TableName& name) {
+  partition_ = name.partition;
+  link_ = table_share->connect_string.length > 0;
+  base_ = name.base;
+  CB_ASSIGN(const std::uint64_t current_at, CheckCurrent(ha_thd(), *table_share, base_));
+  LinkTarget target{&TheDatabase(), name.stored};
+  if (link_) {
+    CB_ASSIGN(target, TheEngine().links->Find(
+                          {table_share->connect_string.str, table_share->connect_string.length}));
+  }
+  database_ = target.database;
+  auto found = database_->OpenTable(target.name);
+  if (found.Is(ErrorCode::kNoSuchTable) && !TheEngine().embedded_remedy.empty()) {
+    found.error().message += ". " + TheEngine().embedded_remedy;
+  }
+  CB_ASSIGN(auto stored, std::move(found));
+  // The .frm file decides whether an instant ALTER has happened.
+  if (stored->proposed && !TableLayout::Fits(*table, *stored->definition) &&
+      TableLayout::Fits(*table, *stored->proposed)) {
+    const auto adopted = database_->AdoptDefinition(*stored);
+    if (adopted.Is(ErrorCode::kTableChanged))
+      return Fail(ErrorCode::kUnreachable, "the table is just being changed; retry");
+    if (!adopted) return Fail(adopted.error());
+    stored = *adopted;
+  }
+  if (stored->design() != nullptr && !database_->storage().link) {
+    return Fail(ErrorCode::kUnsupported,
+                "reading a CELLS table from the embedded store is not supported; move it to HBase "
+                "with `coldbase store copy`");
+  }
+  auto layout = SharedLayout(*stored);
+  if (!layout) {
+    // Another server may have replaced it this moment.
+    CB_TRY(CheckCurrent(ha_thd(), *table_share, base_));
+    return Fail(layout.error());
+  }
+  opened_ = std::make_unique<Opened>(
+      *table, std::move(*layout),
+      db::TableRef{stored->id, stored->defined_at, current_at, database_->server()});
+  ref_length = PositionBytes();
+  // A scan follows the primary key, so the server must find all rows before it changes that key.
+  key_used_on_scan = table_share->primary_key;
+  if (unordered()) ForgetKeyOrder(*table);
+  stats.block_size = 16'384;
+  UpdateKeyStatistics(*stored);
+  return {};
+}
+
+// For a handler that the server is about to reuse. Of a partitioned table it asks only the first,
+// which need not be open.
+int Handler::discover_check_version() {
+  const Status status = Guarded([&]() -> Status {
+    if (!TheDatabase().crowded() && !link_) return {};
+    if (base_.empty())
+      base_ = TableName(table_share->normalized_path.str, TheDatabase().server()).base;
+    const auto current = CheckCurrent(ha_thd(), *table_share, base_);
+    if (current.Is(ErrorCode::kTableChanged)) return Fail(current.error());
+    if (!current) {
+      Session::Of(ha_thd()).statement().refusal = current.error();
+      return {};
     }
-    CB_ASSIGN(auto layout, SharedLayout(*stored));
-    opened_ = std::make_unique<Opened>(*table, std::move(layout),
-                                       db::TableRef{stored->id, stored->defined_at});
-    ref_length = PositionBytes();
-    // A scan follows the primary key, so the server must find all rows before it changes that key.
-    key_used_on_scan = table_share->primary_key;
-    if (unordered()) ForgetKeyOrder(*table);
-    stats.block_size = 16'384;
-    UpdateKeyStatistics(*stored);
-    return {};
+    // The same definition may be another table's by now, as after an undrop.
+    const bool replaced = opened_ && !Stored() &&
+                          StandingIn(*TheDatabase().storage().journal.Current(), base_).description;
+    return replaced ? db::TableChanged() : Status();
   });
+  return status.Is(ErrorCode::kTableChanged) ? HA_ERR_TABLE_DEF_CHANGED : 0;
 }
 
 Result<std::shared_ptr<const TableLayout>> Handler::SharedLayout(const db::Table& stored) {
@@ -133,7 +188,7 @@ Result<std::shared_ptr<const TableLayout>> Handler::SharedLayout(const db::Table
 }
 
 Result<std::shared_ptr<const db::Table>> Handler::Stored() const {
-  const db::Snapshot state = TheDatabase().storage().journal.Current();
+  const db::Snapshot state = database_->storage().journal.Current();
   CB_TRY(state->Resolve(opened_->ref));
   return *state->tables.Find(opened_->ref.id);
 }
@@ -170,6 +225,9 @@ int Handler::start_stmt(THD* thd, thr_lock_type type) { return BeginStatement(th
 int Handler::BeginStatement(THD* thd, thr_lock_type type) {
   return Run([&](Session& session) -> Status {
     session_ = &session;
+    if (const auto& refusal = session.statement().refusal) return Fail(*refusal);
+    CB_TRY(FilterRowEvents(thd, *table));
+    db::Transaction& transaction = TransactionOf(session);
     const bool in_cells = opened_->layout->design() != nullptr;
     const bool pinned = session.transaction().pinned();
     if (!cloned_) access_ = ChooseAccess(*thd, *table_share, type, pinned, in_cells);
@@ -180,16 +238,36 @@ int Handler::BeginStatement(THD* thd, thr_lock_type type) {
     if (in_cells) {
       // Another server's commit, still in a layer here, would hide what it has written since.
       const auto stored = Stored();
-      if (stored && !TheDatabase().storage().Unapplied(**stored, 0).empty())
-        session.transaction().ForgetFreshness();
+      if (stored && !database_->storage().Unapplied(**stored, 0).empty())
+        transaction.ForgetFreshness();
     }
-    opened_->reader.Resume(session.transaction(), access_);
+    opened_->reader.Resume(transaction, access_);
     CB_TRY(session.Join());
     if (partition_) session.ExpectPartition(opened_->ref.id);
     // Here, so that every partition has waited before the first is changed.
-    if (!Alters(*thd) && thd->lex->sql_command != SQLCOM_TRUNCATE) return {};
-    return TheDatabase().AwaitPrepared(opened_->ref.id, session.LockWait());
+    const bool reshapes = Alters(*thd) || thd->lex->sql_command == SQLCOM_TRUNCATE;
+    return reshapes && !SkipsChanges(thd) ? PrepareToAlter(session) : Status();
   });
+}
+
+Status Handler::PrepareToAlter(Session& session) {
+  const THD* thd = ha_thd();
+  const bool leaves_engine = Alters(*thd) &&
+                             (thd->lex->create_info.used_fields & HA_CREATE_USED_ENGINE) != 0 &&
+                             thd->lex->create_info.db_type != ht;
+  CB_TRY(leaves_engine ? CheckMayWrite(thd) : CheckWritable());
+  if (Alters(*thd)) {
+    // A link's definition follows its table's, and its own description does not.
+    const auto own = link_ ? TheDatabase().storage().journal.Current()->Describe(base_) : nullptr;
+    CB_TRY(session.Fence(base_, own ? own->version : VersionOf(*table_share)));
+  }
+  return database_->AwaitPrepared(opened_->ref.id, session.LockWait());
+}
+
+Status Handler::CheckWritable() const {
+  if (link_)
+    return Fail(ErrorCode::kReadOnly, "a link is read-only; change the table that it names");
+  return CheckMayWrite(ha_thd());
 }
 
 int Handler::reset() {

@@ -52,8 +52,8 @@ int Handler::index_init(uint key, bool /*sorted*/) {
 int Handler::OpenReaders(std::uint32_t index) {
   return Run([&](Session& session) {
     session_ = &session;
-    opened_->reader.Open(session.transaction(), access_, index);
-    opened_->fetcher.Open(session.transaction(), access_, 0);
+    opened_->reader.Open(TransactionOf(session), access_, index);
+    opened_->fetcher.Open(TransactionOf(session), access_, 0);
     return session.PrefetchPartitions(index);
   });
 }

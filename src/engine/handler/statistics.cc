@@ -45,7 +45,7 @@ int Handler::info(uint what) {
     stats.create_time = static_cast<time_t>(stored->created_ms / 1000);
     stats.update_time = static_cast<time_t>(stored->updated_ms / 1000);
     if ((what & HA_STATUS_AUTO) != 0 && table->found_next_number_field != nullptr) {
-      stats.auto_increment_value = TheDatabase().counters().Peek(*stored);
+      CB_ASSIGN(stats.auto_increment_value, OfferAutoIncrement(*stored));
     }
     return {};
   });
@@ -54,7 +54,7 @@ int Handler::info(uint what) {
 
 void Handler::UpdateSizes(const db::Table& stored, bool for_display) {
   Session* session = Session::Find(ha_thd());
-  const std::int64_t own = session == nullptr ? 0 : session->transaction().AddedRows(stored.id);
+  const std::int64_t own = session == nullptr ? 0 : TransactionOf(*session).AddedRows(stored.id);
   // The optimizer would take zero for certain, and an older snapshot may still have rows.
   stats.records =
       std::max<std::int64_t>(static_cast<std::int64_t>(stored.rows) + own, for_display ? 0 : 1);
@@ -103,8 +103,8 @@ ha_rows Handler::records_in_range(uint key, const key_range* low, const key_rang
   Run([&](Session& session) -> Status {
     const std::uint32_t index = opened_->layout->index_of_key[key];
     CB_TRY(session.PrefetchPartitions(index));
-    CB_ASSIGN(rows, session.transaction().Estimate(opened_->ref, index, BoundOf(key, low),
-                                                   BoundOf(key, high)));
+    CB_ASSIGN(rows, TransactionOf(session).Estimate(opened_->ref, index, BoundOf(key, low),
+                                                    BoundOf(key, high)));
     return {};
   });
   return std::max<ha_rows>(rows, 1);  // Zero would be taken for certain.

@@ -4,6 +4,8 @@
 #include "engine/cells/placement.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
+#include "engine/sharing/replica.h"
+#include "engine/sharing/standing.h"
 #include "engine/table/instant_alter.h"
 #include "engine/table/table_check.h"
 #include "engine/variables.h"
@@ -49,9 +51,8 @@ Status CompactCells(THD* thd, const db::Table& stored) {
   CB_TRY(TheDatabase().applier().Drain(stored.id, [&] { return !progress.Advance(0); }));
   for (const hbase::TableName& name :
        cells::TablesOf(*stored.design(), stored.indexes.size() > 1)) {
-    CB_TRY(cells::Compact(*TheDatabase().storage().link, name, [&] {
-      return progress.Advance(0) ? Status() : Fail(ErrorCode::kInterrupted, "interrupted");
-    }));
+    CB_TRY(cells::Compact(*TheDatabase().storage().link, name,
+                          [&] { return progress.Advance(0) ? Status() : Stopped(); }));
   }
   return {};
 }
@@ -70,7 +71,7 @@ int Handler::AdminResult(int error) {
 // The statistics are a by-product of writing, so there is only news to fetch.
 int Handler::analyze(THD* /*thd*/, HA_CHECK_OPT* /*options*/) {
   return AdminResult(Run([&](Session& /*session*/) -> Status {
-    CB_TRY(TheDatabase().Sync());
+    CB_TRY(database_->Sync());
     CB_ASSIGN(const auto stored, Stored());
     UpdateKeyStatistics(*stored);
     return {};
@@ -79,6 +80,8 @@ int Handler::analyze(THD* /*thd*/, HA_CHECK_OPT* /*options*/) {
 
 int Handler::optimize(THD* thd, HA_CHECK_OPT* /*options*/) {
   return AdminResult(Run([&](Session& /*session*/) -> Status {
+    if (SkipsChanges(thd)) return {};
+    CB_TRY(CheckWritable());
     CB_ASSIGN(auto stored, Stored());
     if (stored->design() != nullptr) return CompactCells(thd, *stored);
     Progress progress(thd, "Merging runs", stored->rows * stored->indexes.size());
@@ -90,13 +93,11 @@ int Handler::optimize(THD* thd, HA_CHECK_OPT* /*options*/) {
 
 int Handler::check(THD* thd, HA_CHECK_OPT* /*options*/) {
   return AdminResult(Run([&](Session& session) -> Status {
-    db::Transaction& transaction = session.transaction();
+    db::Transaction& transaction = TransactionOf(session);
     CB_ASSIGN(const std::uint64_t rows, transaction.CountRows(opened_->ref, access_.view));
     Progress progress(thd, "Checking blocks and indexes", rows * opened_->layout->indexes.size());
-    return CheckTable(
-        transaction, access_.view, *table, *opened_->layout, opened_->ref, [&]() -> Status {
-          return progress.Advance(1) ? Status() : Fail(ErrorCode::kInterrupted, "interrupted");
-        });
+    return CheckTable(transaction, access_.view, *table, *opened_->layout, opened_->ref,
+                      [&]() -> Status { return progress.Advance(1) ? Status() : Stopped(); });
   }));
 }
 
@@ -109,7 +110,7 @@ enum_alter_inplace_result Handler::check_if_supported_inplace_alter(TABLE* alter
     // Lowering the counter needs the greatest value in use, which a copy finds.
     const HA_CREATE_INFO& info = *alter->create_info;
     if (!opened_->layout->mapped() && (info.used_fields & HA_CREATE_USED_AUTO) != 0 &&
-        info.auto_increment_value < TheDatabase().counters().Peek(*stored)) {
+        info.auto_increment_value < database_->counters().Peek(*stored)) {
       return false;
     }
     CB_ASSIGN(const auto plan, PlanInstantAlter(*table, *opened_->layout, *altered, *alter));
@@ -152,7 +153,7 @@ bool Handler::commit_inplace_alter_table(TABLE* altered, Alter_inplace_info* alt
     }
     if (*plan != *stored->definition) {
       CB_TRY(TheDatabase().AwaitPrepared(stored->id, session.LockWait()));
-      CB_TRY(TheDatabase().ProposeDefinition(opened_->ref, *plan));
+      CB_TRY(TheDatabase().ProposeDefinition(opened_->ref, *plan, VersionOf(*altered->s)));
       if (plan->cells) CB_TRY(RedesignCells(session, *stored, *plan->cells));
     }
     if ((alter->create_info->used_fields & HA_CREATE_USED_AUTO) == 0) return {};

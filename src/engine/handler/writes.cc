@@ -1,10 +1,11 @@
-// Changing rows, and AUTO_INCREMENT.
+// Changing rows.
 #include <algorithm>
 
 #include "cells/writer.h"
-#include "engine/ddl.h"
+#include "engine/ddl/create.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
+#include "engine/sharing/replica.h"
 
 namespace coldbase::engine {
 namespace {
@@ -62,7 +63,11 @@ int Handler::write_row(const uchar* record) {
     if (const int error = update_auto_increment(); error != 0) return error;
   }
   return Run([&](Session& session) -> Status {
-    if (partition_) CB_TRY(PrefetchUniqueIndexes(ha_thd(), session, *opened_->layout));
+    CB_TRY(CheckWritable());
+    if (partition_) {
+      CB_TRY(ClaimAutoIncrement(record));
+      CB_TRY(PrefetchUniqueIndexes(ha_thd(), session, *opened_->layout));
+    }
     std::uint64_t row_id = 0;
     if (opened_->layout->has_hidden_key()) {
       CB_ASSIGN(row_id, TheDatabase().row_ids().Take());
@@ -78,6 +83,7 @@ int Handler::write_row(const uchar* record) {
 int Handler::update_row(const uchar* old_record, const uchar* new_record) {
   bool same = false;
   const int error = Run([&](Session& session) -> Status {
+    CB_TRY(CheckWritable());
     CB_ASSIGN(const db::IndexEntries old_row, opened_->old_encoder.Encode(old_record, row_id_));
     CB_ASSIGN(const db::IndexEntries new_row, opened_->encoder.Encode(new_record, row_id_));
     same = std::ranges::equal(old_row.front(), new_row.front());
@@ -96,6 +102,7 @@ int Handler::update_row(const uchar* old_record, const uchar* new_record) {
 
 int Handler::delete_row(const uchar* record) {
   return Run([&](Session& session) -> Status {
+    CB_TRY(CheckWritable());
     CB_ASSIGN(const db::IndexEntries row, opened_->old_encoder.Encode(record, row_id_));
     CB_TRY(OvertakeRow(row.front()));
     return Changed(session, session.transaction().Delete(opened_->ref, row));
@@ -127,32 +134,6 @@ Status Handler::Changed(Session& session, Status status) {
     session.set_duplicate_key(key == MAX_KEY ? UINT_MAX : key);
   }
   return status;
-}
-
-std::uint64_t Handler::NextAutoIncrement(const uchar* record) const {
-  Field* field = table->found_next_number_field;
-  if (field == nullptr) return 0;
-  const my_ptrdiff_t offset = record - table->record[0];
-  if (field->is_null(offset)) return 0;
-  const longlong value = field->val_int(field->ptr + offset);
-  if (value <= 0 && (field->flags & UNSIGNED_FLAG) == 0) return 0;
-  const auto used = static_cast<std::uint64_t>(value);
-  return used == UINT64_MAX ? used : used + 1;
-}
-
-void Handler::get_auto_increment(ulonglong offset, ulonglong step, ulonglong wanted,
-                                 ulonglong* first, ulonglong* reserved) {
-  *first = ULONGLONG_MAX;
-  *reserved = std::max<ulonglong>(wanted, 1);
-  const int error = Run([&](Session& /*session*/) -> Status {
-    // The server ignores an offset that is greater than the step.
-    const db::Sequence sequence{
-        offset > step ? step : offset, step,
-        std::min<ulonglong>(table->next_number_field->get_max_int_value(), ULONGLONG_MAX - 1)};
-    CB_ASSIGN(*first, TheDatabase().counters().Take(opened_->ref, sequence, *reserved));
-    return {};
-  });
-  if (error != 0) print_error(error, 0);
 }
 
 int Handler::truncate() {

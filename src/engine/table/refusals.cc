@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "engine/variables.h"
+
 namespace coldbase::engine {
 namespace {
 
@@ -49,7 +51,9 @@ Status RefuseUnsupported(const TABLE& table, const HA_CREATE_INFO& info) {
     return Refuse("DATA DIRECTORY and INDEX DIRECTORY are not supported; leave them out");
   }
   if (table.s->connect_string.length > 0)
-    return Refuse("CONNECTION is not supported; leave it out");
+    return Refuse("CONNECTION is not supported here; it makes a link, with a plain CREATE TABLE");
+  if (UndropOf(*table.s))
+    return Refuse("UNDROP is not supported here; use it in a CREATE TABLE without columns");
   if (table.s->period.unique_keys > 0) {
     return Refuse(
         "WITHOUT OVERLAPS is not supported, because it needs gap locks; keep the table in "

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
-#include "db/local/local_state.h"
+#include "db/catalog/description.h"
+#include "engine/server.h"
 
 namespace coldbase::engine {
 
@@ -18,6 +20,24 @@ TableName::TableName(std::string_view path, db::ServerId server) {
   const std::size_t table_end = std::min(stored.find(db::kPartitionMark), stored.size());
   partition = table_end < stored.size();
   if (work_table) stored.insert(table_end, fmt::format("#{:016x}", server));
+  base = db::BaseName(stored);
+}
+
+std::string StoredName(std::string_view database, std::string_view table) {
+  const auto encoded = [](std::string name) {
+    if (lower_case_table_names == 1) name.resize(my_casedn_str(files_charset_info, name.data()));
+    std::array<char, FN_REFLEN> file{};
+    return std::string(file.data(), tablename_to_filename(name.c_str(), file.data(), file.size()));
+  };
+  return encoded(std::string(database)) + '/' + encoded(std::string(table));
+}
+
+std::string PathOf(const std::string& stored) { return mysql_real_data_home + stored; }
+
+std::string Decoded(std::string_view part) {
+  std::array<char, FN_REFLEN> name{};
+  return {name.data(),
+          filename_to_tablename(std::string(part).c_str(), name.data(), name.size(), true)};
 }
 
 }  // namespace coldbase::engine

@@ -16,6 +16,14 @@ struct TableName {
   std::string stored;
   bool work_table = false;  // One of the server's own, named "#sql…".
   bool partition = false;
+  std::string base;  // The SQL table that it is, or is a partition of.
 };
+
+// What the store calls a table that users call so.
+std::string StoredName(std::string_view database, std::string_view table);
+// The path of a stored name's files, without an extension.
+std::string PathOf(const std::string& stored);
+// The user's spelling of a database's, table's or partition's part of a stored name.
+std::string Decoded(std::string_view part);
 
 }  // namespace coldbase::engine

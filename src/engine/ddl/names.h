@@ -1,19 +1,15 @@
-// Creating, renaming and dropping tables, which the server names by their paths.
+// Renaming and dropping tables, which the server names by their paths.
 #pragma once
 
 #include "base/result.h"
-#include "db/catalog/catalog.h"
 #include "engine/server.h"
 
 namespace coldbase::engine {
 
-Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREATE_INFO& info);
 // False if the server is taking back a rename that never happened. It must hear no error about
 // that, or it would not take back the earlier ones.
 Result<bool> RenameTable(THD* thd, const char* from_path, const char* to_path);
 // False if the engine has no such table.
 Result<bool> DropTable(THD* thd, const char* path);
-// `design` is null unless it is a CELLS table.
-Status TruncateTable(THD* thd, const db::TableRef& table, const cells::Design* design);
 
 }  // namespace coldbase::engine

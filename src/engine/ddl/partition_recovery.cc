@@ -1,4 +1,4 @@
-#include "engine/partition_recovery.h"
+#include "engine/ddl/partition_recovery.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 
 #include "base/durable_file.h"
 #include "base/log.h"
-#include "engine/ddl.h"
+#include "engine/ddl/names.h"
 
 namespace coldbase::engine {
 namespace {

@@ -1,0 +1,19 @@
+// Bringing back dropped tables.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "db/journal/storage.h"
+
+namespace coldbase::db {
+
+// The drop of that name and id, or its last one if `id` is zero.
+Result<std::shared_ptr<const Drop>> FindDrop(const Catalog& catalog, const std::string& name,
+                                             std::uint64_t id);
+
+// Makes it the SQL table `name`. Partitions that were not dropped with it are made anew, empty.
+Status RestoreDrop(Storage& storage, const Drop& drop, const std::string& name);
+
+}  // namespace coldbase::db

@@ -1,0 +1,143 @@
+#include "db/ddl/fences.h"
+
+#include <algorithm>
+#include <thread>
+#include <vector>
+
+#include "base/crash_point.h"
+#include "db/database.h"
+
+namespace coldbase::db {
+namespace {
+
+constexpr std::chrono::milliseconds kFencePoll(20);
+
+Status CheckVersion(const Catalog& catalog, const std::string& name, const std::string& version) {
+  const std::shared_ptr<const Description> description = catalog.Describe(name);
+  if (version.empty()) return description ? NameTaken(name) : Status();
+  const bool same =
+      description ? description->version == version : catalog.vacated.Find(name) == nullptr;
+  return same ? Status() : TableChanged();
+}
+
+bool HasAllParts(const Catalog& catalog, const std::string& name, const Description& description) {
+  return std::ranges::all_of(description.parts, [&](const std::string& part) {
+    return catalog.FindByName(name + part) != nullptr;
+  });
+}
+
+}  // namespace
+
+void Fences::Start(Describer describer) {
+  const std::scoped_lock lock(mutex_);
+  describer_ = std::move(describer);
+}
+
+void Fences::Hold(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  ++holders_[name];
+  disturbed_ |= name == being_lifted_;
+}
+
+void Fences::Release(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  if (--holders_[name] == 0) holders_.erase(name);
+}
+
+Result<Snapshot> Fences::Await(Snapshot state, const std::string& name, Until until,
+                               const LockWait& wait) {
+  const Deadline deadline = Deadline::After(wait.timeout);
+  for (bool fresh = false;; fresh = true) {
+    const Fence* fence = state->FenceAgainst(database_.server(), name);
+    if (fence == nullptr || (until == Until::kNotSwitching && !fence->switching)) return state;
+    if (fresh && deadline.Expired()) return Fenced(ErrorCode::kLockTimeout, *fence);
+    if (wait.interrupted && wait.interrupted()) return Stopped();
+    if (fresh) std::this_thread::sleep_for(kFencePoll);
+    CB_ASSIGN(state, database_.Sync());
+  }
+}
+
+Status Fences::Take(const std::string& name, const std::string& version, const LockWait& wait) {
+  Storage& storage = database_.storage();
+  // It asks the journal even for a fence that is there, so as to come after a LiftOne under way.
+  const auto take = [&](const Catalog& catalog) -> Result<Operations> {
+    if (const Fence* fence = catalog.FenceAgainst(database_.server(), name)) {
+      return Fenced(ErrorCode::kConflict, *fence);
+    }
+    if (catalog.FencedBy(database_.server(), name)) return Operations();
+    CB_TRY(CheckVersion(catalog, name, version));
+    return Operations{TakeFence{name}};
+  };
+  CB_TRY(database_.ApplyOwed(storage.settings.NewDeadline()));
+  while (true) {
+    const auto taken = storage.journal.SubmitHarmless({take}, storage.settings.NewDeadline());
+    if (taken) return {};
+    if (!taken.Is(ErrorCode::kConflict)) return Fail(taken.error());
+    CB_TRY(Await(storage.journal.Current(), name, Until::kLifted, wait));
+  }
+}
+
+Status Fences::Lift(Deadline deadline) {
+  const auto idle_names = [&] {
+    std::vector<std::string> names;
+    const Snapshot state = database_.storage().journal.Current();
+    const std::scoped_lock lock(mutex_);
+    if (!state || !describer_) return names;
+    state->fences.ForEach([&](const std::string& name, const Fence& fence) {
+      if (fence.server == database_.server() && !holders_.contains(name)) names.push_back(name);
+    });
+    return names;
+  };
+  if (idle_names().empty()) return {};
+  const std::unique_lock turn(lifting_, deadline.when());
+  if (!turn) return Fail(ErrorCode::kUnreachable, "an earlier table has yet to be described");
+  // A queued rename may carry a fence to another name.
+  CB_TRY(database_.ApplyOwed(deadline));
+  Status status;
+  for (const std::string& name : idle_names()) {
+    if (Status lifted = LiftOne(name, deadline); !lifted) status = std::move(lifted);
+    if (status.Is(ErrorCode::kUnreachable)) break;
+  }
+  return status;
+}
+
+Status Fences::LiftOne(const std::string& name, Deadline deadline) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (holders_.contains(name)) return {};
+    being_lifted_ = name;
+    disturbed_ = false;
+  }
+  CB_TRY(database_.ApplyOwed(deadline));
+  CrashPoint("describing");
+  CB_ASSIGN(std::optional<Description> found, describer_(name));
+  std::shared_ptr<const Description> description;
+  if (found) {
+    description = std::make_shared<const Description>(std::move(*found));
+    CB_TRY(AdoptProposals(name, *description));
+  }
+  const auto lift = [&](const Catalog& catalog) -> Result<Operations> {
+    Operations operations;
+    const std::scoped_lock lock(mutex_);
+    if (disturbed_ || !catalog.FencedBy(database_.server(), name)) return operations;
+    if (description && HasAllParts(catalog, name, *description)) {
+      operations.emplace_back(DescribeTable{name, description});
+    }
+    operations.emplace_back(LiftFence{name});
+    return operations;
+  };
+  CB_TRY(database_.storage().journal.SubmitHarmless({lift}, deadline));
+  return {};
+}
+
+Status Fences::AdoptProposals(const std::string& name, const Description& description) {
+  for (const std::string& part : description.parts) {
+    const std::shared_ptr<const Table> table = database_.FindTable(name + part);
+    if (table && table->proposed && table->proposed_version == description.version) {
+      CB_TRY(database_.AdoptDefinition(*table));
+    }
+  }
+  return {};
+}
+
+}  // namespace coldbase::db

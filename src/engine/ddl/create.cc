@@ -1,0 +1,159 @@
+#include "engine/ddl/create.h"
+
+#include "base/log.h"
+#include "base/random.h"
+#include "db/ddl/drops.h"
+#include "engine/cells/cell_ddl.h"
+#include "engine/cells/placement.h"
+#include "engine/engine.h"
+#include "engine/session.h"
+#include "engine/sharing/discovery.h"
+#include "engine/sharing/replica.h"
+#include "engine/sharing/standing.h"
+#include "engine/table/refusals.h"
+#include "engine/table/table_layout.h"
+#include "engine/table/table_name.h"
+#include "engine/variables.h"
+
+namespace coldbase::engine {
+namespace {
+
+// Fences the SQL table that the new one is to be, or be part of.
+Status FenceFor(Session& session, LEX& statement, const TableName& name, const TABLE_SHARE& share) {
+  if (!name.work_table) {
+    const bool adds_partition = name.partition && statement.sql_command != SQLCOM_CREATE_TABLE;
+    return session.Fence(name.base, adds_partition ? VersionOf(share) : "");
+  }
+  const TABLE_LIST* altered = statement.query_tables;
+  if (altered == nullptr) return {};
+  const bool renames = statement.sql_command == SQLCOM_ALTER_TABLE &&
+                       (statement.alter_info.flags & ALTER_RENAME) != 0;
+  const LEX_CSTRING& database = renames ? statement.first_select_lex()->db : altered->db;
+  return session.Fence(
+      StoredName(database.str, renames ? statement.name.str : altered->table_name.str), "");
+}
+
+// A link is an empty table whose description names another.
+Result<std::shared_ptr<const db::Description>> CreateLink(THD* thd, const TableName& name,
+                                                          const std::string& connection,
+                                                          const TABLE* given) {
+  if (name.work_table || name.partition) {
+    return Fail(ErrorCode::kUnsupported,
+                "CONNECTION is not supported here; it makes a link, with a plain CREATE TABLE");
+  }
+  CB_TRY(NeedFilePrivilege(thd, "CONNECTION"));
+  Session& session = Session::Of(thd);
+  CB_ASSIGN(auto description, TheEngine().links->Describe(connection, session.LockWait()));
+  CB_ASSIGN(const LinkTarget target, TheEngine().links->Find(connection));
+  CB_ASSIGN(const auto linked, target.database->OpenTable(target.name));
+  if (given != nullptr && !TableLayout::Fits(*given, *linked->definition)) {
+    return Fail(ErrorCode::kInvalidArgument,
+                "these are not the columns and keys of " + connection + "; leave them out");
+  }
+  CB_TRY(session.Fence(name.base, ""));
+  CB_TRY(TheDatabase().CreateTable(name.stored, {.indexes = linked->definition->indexes}, 0));
+  return description;
+}
+
+Result<std::shared_ptr<const db::Description>> Undrop(THD* thd, const TableName& name,
+                                                      const UndropOption& option) {
+  CB_TRY(NeedFilePrivilege(thd, "UNDROP"));
+  const std::size_t slash = option.table.find('/');
+  if (slash == std::string::npos || option.table.size() >= FN_REFLEN)
+    return Fail(ErrorCode::kInvalidArgument, "write UNDROP='database/table'");
+  if (name.work_table)
+    return Fail(ErrorCode::kUnsupported, "UNDROP into a temporary table is not supported");
+  CB_ASSIGN(const db::Snapshot state, TheDatabase().Sync());
+  CB_ASSIGN(const auto drop,
+            db::FindDrop(*state,
+                         StoredName(option.table.substr(0, slash), option.table.substr(slash + 1)),
+                         option.id));
+  CB_TRY(db::RestoreDrop(TheDatabase().storage(), *drop, name.base));
+  return drop->description;
+}
+
+void Note(THD* thd, const char* text) {
+  push_warning(thd, Sql_condition::WARN_LEVEL_NOTE, ER_UNKNOWN_ERROR, text);
+}
+
+}  // namespace
+
+Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREATE_INFO& info) {
+  CB_TRY(CheckMayWrite(thd));
+  const TableName name(path, TheDatabase().server());
+  Session& session = Session::Of(thd);
+  // The server leaves this file to an engine that can discover tables.
+  if (!name.partition && !info.tmp_table() && table.s->frm_image != nullptr &&
+      table.s->write_frm_image()) {
+    return Fail(ErrorCode::kRefused, "the .frm file could not be written");
+  }
+  if (const LEX_CSTRING& link = table.s->connect_string; link.length > 0) {
+    CB_TRY(CreateLink(thd, name, {link.str, link.length}, &table));
+    return {};
+  }
+  CB_TRY(RefuseUnsupported(table, info));
+  CB_ASSIGN(TableLayout layout, TableLayout::For(table));
+  if (!info.tmp_table()) CB_TRY(FenceFor(session, *thd->lex, name, *table.s));
+  // No statement can reach a partition whose table has gone, as it has if a crash cut its DROP
+  // short.
+  if (name.partition && TheDatabase().Made(name.stored)) {
+    const db::Displacement aside(name.stored, RandomId());
+    CB_TRY(session.Try(
+        [&] { return TheDatabase().RenameTable(name.stored, aside.name, db::Patience::kFail); }));
+    Log(LogLevel::kWarning, aside.warning);
+  }
+  const cells::Design* design = layout.design();
+  bool waits = false;
+  if (design != nullptr) {
+    CB_ASSIGN(waits, session.Try([&] { return PlaceCellTable(thd, name, table, layout); }));
+  }
+  CB_TRY(session.Try([&] {
+    return TheDatabase().CreateTable(name.stored, layout.definition, info.auto_increment_value,
+                                     info.tmp_table());
+  }));
+  if (design != nullptr && !waits) CB_TRY(BuildCells(thd, name, design->table()));
+  if (layout.mapped() && !layout.mapped_key) {
+    Note(thd, "without a PRIMARY KEY on the row key, every query scans the HBase table");
+  } else if (layout.mapped() && !layout.mapped_key->exact()) {
+    Note(thd,
+         "row keys are bytes, so keys that differ in case or trailing spaces are no duplicates; "
+         "use COLLATE utf8mb4_nopad_bin");
+  }
+  if (TheEngine().embedded && session.FirstNote()) {
+    Note(thd,
+         "hbase_uri is empty, so this table's rows stay on this server's disk, in the "
+         "embedded store (coldbase.sqlite)");
+  }
+  return {};
+}
+
+Status CreateWithoutColumns(THD* thd, TABLE_SHARE& share, const HA_CREATE_INFO& info) {
+  const TableName name(share.normalized_path.str, TheDatabase().server());
+  const std::string connection(info.connect_string.str, info.connect_string.length);
+  const std::optional<UndropOption> undrop = UndropOf(share);
+  if (connection.empty() == !undrop) {
+    my_error(ER_TABLE_MUST_HAVE_COLUMNS, 0);
+    return Fail(ErrorCode::kInvalidArgument, "it needs columns, CONNECTION or UNDROP");
+  }
+  if (thd->work_part_info != nullptr) {
+    return Fail(ErrorCode::kUnsupported, "PARTITION BY is not supported without columns");
+  }
+  CB_TRY(CheckMayWrite(thd));
+  CB_ASSIGN(const auto description,
+            undrop ? Undrop(thd, name, *undrop) : CreateLink(thd, name, connection, nullptr));
+  return Materialize(thd, share, *description);
+}
+
+Status TruncateTable(THD* thd, const db::TableRef& table, const cells::Design* design) {
+  if (SkipsChanges(thd)) return {};
+  if (design != nullptr && design->external) {
+    return Fail(ErrorCode::kUnsupported,
+                "TRUNCATE of an EXTERNAL table is not supported; use DELETE, which removes the "
+                "mapped cells");
+  }
+  CB_TRY(TheDatabase().TruncateTable(table));
+  if (design != nullptr) SettleCells(thd, design->table());
+  return {};
+}
+
+}  // namespace coldbase::engine

@@ -1,0 +1,212 @@
+#include "engine/ddl/names.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/durable_file.h"
+#include "engine/cells/cell_ddl.h"
+#include "engine/engine.h"
+#include "engine/session.h"
+#include "engine/sharing/replica.h"
+#include "engine/sharing/standing.h"
+#include "engine/table/table_name.h"
+
+namespace coldbase::engine {
+namespace {
+
+using db::Patience;
+
+// Whether the user asked for this very step, so that it may simply fail. Any other is the server
+// finishing or undoing something larger, and it would not cope with a failure.
+bool MayFail(THD* thd, const TableName& name) {
+  if (name.work_table) return false;
+  switch (thd->lex->sql_command) {
+    case SQLCOM_DROP_TABLE:
+    case SQLCOM_DROP_DB:
+    case SQLCOM_RENAME_TABLE:
+      return true;
+    case SQLCOM_ALTER_TABLE:
+      return thd->lex->alter_info.flags == ALTER_RENAME &&
+             thd->lex->alter_info.partition_flags == 0 &&
+             (thd->lex->create_info.used_fields & HA_CREATE_USED_ENGINE) == 0;
+    default:
+      return false;
+  }
+}
+
+// A step that must not fail runs even when the statement has already seen the store away.
+template <typename Step>
+Status Insist(THD* thd, bool hurry, Step step) {
+  Session& session = Session::Of(thd);
+  if (hurry || session.StoreIsAway()) return step(Patience::kDontTry);
+  Status status = step(Patience::kQueue);
+  if (!status) {
+    session.Remember(status.error());
+  } else if (const auto cause = TheDatabase().NamesHeldUp()) {
+    session.Remember(*cause);
+  }
+  return status;
+}
+
+// A statement about a whole table comes here once for each partition. The first call changes them
+// all in one journal entry, so that no other server sees half a table, and answers for the rest.
+template <typename Step>
+Status OncePerTable(THD* thd, const db::NameChange& change, Step step) {
+  if (!change.whole) return step();
+  Session::Statement& statement = Session::Of(thd).statement();
+  std::pair names(change.from, change.to);
+  if (statement.whole_names != names) {
+    statement.whole_status = step();
+    statement.whole_names = std::move(names);
+  }
+  return statement.whole_status;
+}
+
+// Waits for what would get the change refused: another server's DDL, or a prepared transaction.
+Status AwaitTurn(THD* thd, const db::NameChange& change) {
+  CB_ASSIGN(const Standing standing, StandingOf(thd, change.from, Need::kToOpen));
+  if (!change.to.empty()) return {};
+  const std::vector<std::string> plain{""};
+  for (const std::string& part : standing.description ? standing.description->parts : plain) {
+    CB_TRY(TheDatabase().AwaitPrepared(change.from + part, Session::Of(thd).LockWait()));
+  }
+  return {};
+}
+
+Status ChangeOrFail(THD* thd, const db::NameChange& change) {
+  return Session::Of(thd).Try([&]() -> Status {
+    CB_TRY(AwaitTurn(thd, change));
+    return TheDatabase().ChangeName(change, Patience::kFail);
+  });
+}
+
+// Rows that an ALTER has copied to other partitions, or to the table's new self, are not kept.
+std::uint64_t RetentionFor(const THD* thd, const TableName& name) {
+  if (name.work_table) return 0;
+  if (!TheEngine().recovering) {
+    const LEX& statement = *thd->lex;
+    const bool reshapes =
+        statement.sql_command == SQLCOM_ALTER_TABLE && statement.alter_info.partition_flags != 0;
+    if (reshapes && (statement.alter_info.partition_flags & ALTER_PARTITION_DROP) == 0) return 0;
+  }
+  return TheDatabase().storage().settings.drop_retention_ms;
+}
+
+// The server has deleted the table's list of partitions by now and goes on after an error. So an
+// outage only puts the drop off, and after a refusal the list is put back.
+Status DropPartitioned(THD* thd, const TableName& name, db::NameChange change) {
+  Session& session = Session::Of(thd);
+  Status status = OncePerTable(thd, change, [&]() -> Status {
+    Status dropped = session.Try([&] { return AwaitTurn(thd, change); });
+    if (dropped || dropped.Is(ErrorCode::kUnreachable)) {
+      dropped = Insist(thd, false, [&](Patience patience) {
+        return TheDatabase().ChangeName(change, patience);
+      });
+    }
+    const db::Snapshot state = TheDatabase().storage().journal.Current();
+    if (const auto kept = dropped || !state ? nullptr : state->Describe(name.base);
+        kept && !kept->par.empty()) {
+      CB_TRY(ReplaceFile(PathOf(name.base) + ".par", kept->par));
+    }
+    return dropped;
+  });
+  if (!status.Is(ErrorCode::kUnreachable)) return status;
+  return TheDatabase().ChangeName({.from = name.stored, .keep_ms = change.keep_ms},
+                                  Patience::kUnchecked);
+}
+
+// The server offers every engine the names that it knows nothing of. That must not wait for the
+// store, and must reach only a table that the user could have seen.
+bool MayBeOurs(THD* thd, const char* path, const TableName& name) {
+  if (name.partition || name.work_table || access((std::string(path) + ".frm").c_str(), F_OK) == 0)
+    return true;
+  return TheDatabase().Made(name.stored) ||
+         StandingOf(thd, name.base, Need::kByTheWay).value_or(Standing()).description;
+}
+
+// The HBase tables of the CELLS tables that the change drops.
+std::vector<hbase::TableName> CellTablesOf(const db::NameChange& change) {
+  const db::Snapshot state = TheDatabase().storage().journal.Current();
+  const auto description = state && change.whole ? state->Describe(change.from) : nullptr;
+  const std::vector<std::string> plain{""};
+  std::vector<hbase::TableName> tables;
+  for (const std::string& part : description ? description->parts : plain) {
+    const auto stored = TheDatabase().FindTable(change.from + part);
+    if (!stored || stored->design() == nullptr) break;
+    tables.push_back(stored->design()->table());
+  }
+  return tables;
+}
+
+}  // namespace
+
+Result<bool> RenameTable(THD* thd, const char* from_path, const char* to_path) {
+  const TableName from(from_path, TheDatabase().server());
+  const TableName to(to_path, TheDatabase().server());
+  // The finished copy of a table must get the table's name, whatever was left under it.
+  db::NameChange change{
+      .from = from.stored, .to = to.stored, .displaces = from.work_table && !to.work_table};
+  const auto rename = [&](Patience patience) { return TheDatabase().ChangeName(change, patience); };
+  if (TheEngine().recovering) {
+    CB_TRY(rename(Patience::kUnchecked));
+    // To finish the ALTER of a partitioned table, the server calls the partitions' engine as if
+    // there were none, and leaves their list behind. If there is no list, nothing happens.
+    std::error_code ignored;
+    if (change.displaces)
+      std::filesystem::rename(std::string(from_path) + ".par", std::string(to_path) + ".par",
+                              ignored);
+    return true;
+  }
+  CB_TRY(CheckMayWrite(thd));
+  Session& session = Session::Of(thd);
+  session.Hold(from.base);
+  session.Hold(to.base);
+  if (MayFail(thd, from) && !to.work_table)
+    change = {.from = from.base, .to = to.base, .whole = true};
+  // Any rename but a statement's first may be the server taking an earlier one back.
+  // Single partitions are only queued: the server recovers badly from a crash between two of them.
+  const Status status = OncePerTable(thd, change, [&] {
+    const bool first = !std::exchange(session.statement().renamed, true);
+    return first && change.whole ? ChangeOrFail(thd, change)
+                                 : Insist(thd, from.partition && !change.whole, rename);
+  });
+  if (status) return true;
+  if (std::exchange(session.statement().rename_failed, true)) return false;
+  return Fail(status.error());
+}
+
+Result<bool> DropTable(THD* thd, const char* path) {
+  const TableName name(path, TheDatabase().server());
+  db::NameChange change{.from = name.stored, .keep_ms = RetentionFor(thd, name)};
+  const auto drop = [&](Patience patience) { return TheDatabase().ChangeName(change, patience); };
+  if (TheEngine().recovering) {
+    CB_TRY(drop(Patience::kUnchecked));
+    return true;
+  }
+  if (!MayBeOurs(thd, path, name)) return false;
+  const bool asked_for = MayFail(thd, name);
+  if (const Status may = CheckMayWrite(thd); !may) {
+    // The server has deleted the .par file, and finds the table again once the other is gone too.
+    if (name.partition) std::filesystem::remove(PathOf(name.base) + ".frm");
+    return Fail(may.error());
+  }
+  Session::Of(thd).Hold(name.base);
+  if (asked_for || (!name.work_table && thd->lex->sql_command == SQLCOM_CREATE_TABLE)) {
+    change.from = name.base;
+    change.whole = true;
+  }
+  const std::vector<hbase::TableName> cell_tables = CellTablesOf(change);
+  // A failed ALTER drops its copy while the server's DDL log still calls that the table to keep, so
+  // it must not linger there.
+  const bool hurry = name.work_table && thd->is_error();
+  const Status status = change.whole && name.partition ? DropPartitioned(thd, name, change)
+                        : asked_for                    ? ChangeOrFail(thd, change)
+                                                       : Insist(thd, hurry, drop);
+  if (status.Is(ErrorCode::kNoSuchTable)) return false;
+  if (!status) return Fail(status.error());
+  for (const hbase::TableName& table : cell_tables) SettleCells(thd, table);
+  return true;
+}
+
+}  // namespace coldbase::engine

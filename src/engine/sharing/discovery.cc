@@ -1,0 +1,159 @@
+#include "engine/sharing/discovery.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "engine/ddl/create.h"
+#include "engine/engine.h"
+#include "engine/errors.h"
+#include "engine/session.h"
+#include "engine/sharing/frm.h"
+#include "engine/sharing/replica.h"
+#include "engine/sharing/standing.h"
+#include "engine/table/table_name.h"
+
+namespace coldbase::engine {
+namespace {
+
+Result<Standing> FollowLink(THD* thd, Standing standing, const std::string& link) {
+  if (link.empty()) return standing;
+  Session& session = Session::Of(thd);
+  CB_ASSIGN(const LinkTarget target, TheEngine().links->Find(link));
+  standing.as_of = 0;
+  if (const db::Snapshot before = target.database->storage().journal.Current())
+    standing.as_of = before->number;
+  CB_ASSIGN(standing.description,
+            session.Try([&] { return TheEngine().links->Describe(link, session.LockWait()); }));
+  const db::Snapshot state = target.database->storage().journal.Current();
+  const auto newest = state->Describe(target.name);
+  if (newest && newest->version == standing.description->version) standing.as_of = state->number;
+  return standing;
+}
+
+// A running replica gets its databases from the primary, whose CREATE DATABASE would then fail.
+Result<bool> EnsureDatabase(const std::string& base) {
+  const std::filesystem::path directory = std::filesystem::path(PathOf(base)).parent_path();
+  if (std::filesystem::is_directory(directory)) return true;
+  if (IsReplicating()) return false;
+  if (my_mkdir(directory.c_str(), 0777, 0) == 0 || std::filesystem::is_directory(directory))
+    return true;
+  return Fail(ErrorCode::kRefused, "cannot make the directory " + directory.string());
+}
+
+Result<bool> Discover(THD* thd, TABLE_SHARE& share) {
+  const std::string base = TableName(share.normalized_path.str, TheDatabase().server()).base;
+  Result<Standing> standing = StandingOf(thd, base, Need::kByTheWay);
+  // A server on its own has files for every table that it made.
+  if (!standing && !TheDatabase().crowded()) return false;
+  if (!standing) return Fail(standing.error());
+  if (standing->vacated && SkipsChanges(thd)) {
+    CB_TRY(MakeStandIn(thd, share));
+    return true;
+  }
+  if (!standing->description) return false;
+  CB_ASSIGN(const Standing found, FollowLink(thd, *standing, standing->description->link));
+  CB_ASSIGN(const bool has_database, EnsureDatabase(base));
+  if (has_database) CB_TRY(Materialize(thd, share, *found.description));
+  return has_database;
+}
+
+int DiscoverTable(handlerton* /*hton*/, THD* thd, TABLE_SHARE* share) {
+  const Result<bool> found = Guarded([&] { return Discover(thd, *share); });
+  if (found) return *found ? 0 : HA_ERR_NO_SUCH_TABLE;
+  Raise(found.error(), Subject(*share));
+  return HA_ERR_GENERIC;
+}
+
+// The server asks this when it has no .frm file, and when it has one of this engine.
+int DiscoverExistence(handlerton* /*hton*/, const char* database, const char* table) {
+  const Result<bool> exists = Guarded([&]() -> Result<bool> {
+    THD* const thd = current_thd;
+    const std::string base = StoredName(database, table);
+    const bool has_file = access((PathOf(base) + ".frm").c_str(), F_OK) == 0;
+    const Standing standing = StandingOf(thd, base, Need::kByTheWay).value_or(Standing());
+    if (!standing.description && !standing.vacated) return has_file;
+    // The store is ahead of a replica, so its tables must not stand in the way of older ones.
+    if (SkipsChanges(thd)) return !MakesName(thd, base);
+    return !standing.vacated;
+  });
+  return exists.value_or(false) ? 1 : 0;
+}
+
+// The server has listed its .frm files by now. DROP DATABASE must still find all of those.
+void RemoveVacated(const db::Catalog& catalog, const LEX_CSTRING& database,
+                   Dynamic_array<LEX_CSTRING*>& tables) {
+  if (current_thd->lex->sql_command == SQLCOM_DROP_DB || catalog.vacated.size() == 0) return;
+  for (std::size_t i = tables.elements(); i-- > 0;) {
+    const std::string base = StoredName(database.str, tables.at(i)->str);
+    if (StandingIn(catalog, base).vacated && DescribeFromFiles(base).value_or(std::nullopt))
+      tables.del(i);
+  }
+}
+
+int DiscoverNames(handlerton* /*hton*/, LEX_CSTRING* database, MY_DIR* /*files*/,
+                  handlerton::discovered_list* list) {
+  const Status listed = Guarded([&]() -> Status {
+    const std::string prefix = StoredName(database->str, "");
+    if (TheEngine().recovering || !IsDiscoverable(prefix) || SkipsChanges(current_thd)) return {};
+    CB_ASSIGN(const db::Snapshot state, TheDatabase().Glance());
+    RemoveVacated(*state, *database, *static_cast<Discovered_table_list*>(list)->tables);
+    const auto add = [&](const std::string& base, const auto& /*value*/) {
+      if (base.starts_with(prefix) && StandingIn(*state, base).description)
+        list->add_file(base.c_str() + prefix.size());
+    };
+    state->described.ForEach(add);
+    state->fences.ForEach([&](const std::string& base, const db::Fence& fence) {
+      if (state->described.Find(base) == nullptr) add(base, fence);
+    });
+    return {};
+  });
+  if (!listed && TheDatabase().crowded()) {
+    Warn(current_thd, "other servers' tables may be left out: " + listed.error().message);
+  }
+  return 0;
+}
+
+int DiscoverStructure(handlerton* /*hton*/, THD* thd, TABLE_SHARE* share, HA_CREATE_INFO* info) {
+  const Status made = Guarded([&] { return CreateWithoutColumns(thd, *share, *info); });
+  if (!made && !thd->is_error()) Raise(made.error(), "");
+  return made ? 0 : HA_ERR_GENERIC;
+}
+
+}  // namespace
+
+void InstallDiscovery(handlerton& hton) {
+  hton.discover_table = DiscoverTable;
+  hton.discover_table_existence = DiscoverExistence;
+  hton.discover_table_names = DiscoverNames;
+  hton.discover_table_structure = DiscoverStructure;
+}
+
+Result<std::uint64_t> CheckCurrent(THD* thd, const TABLE_SHARE& share, const std::string& base) {
+  CB_ASSIGN(Standing standing, StandingOf(thd, base, Need::kToOpen));
+  if (standing.vacated) return db::TableChanged();
+  const std::string link = standing.description
+                               ? standing.description->link
+                               : std::string(share.connect_string.str, share.connect_string.length);
+  const bool can_discover = standing.description != nullptr;
+  CB_ASSIGN(standing, FollowLink(thd, standing, link));
+  if (!standing.Outdates(share)) return standing.as_of;
+  if (can_discover) return db::TableChanged();
+  return Fail(ErrorCode::kUnreachable, "the link is not in the store yet; retry");
+}
+
+Status Materialize(THD* thd, TABLE_SHARE& share, const db::Description& description) {
+  const auto bytes = [](const std::string& text) {
+    return text.empty() ? nullptr
+                        : static_cast<const uchar*>(static_cast<const void*>(text.data()));
+  };
+  if (share.init_from_binary_frm_image(thd, true, bytes(description.frm), description.frm.size(),
+                                       bytes(description.par), description.par.size()) == 0) {
+    return {};
+  }
+  return Fail(ErrorCode::kUnsupported,
+              "this server cannot use the table's definition; check its version and plugins "
+              "against those of the server that made the table");
+}
+
+}  // namespace coldbase::engine

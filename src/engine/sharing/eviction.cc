@@ -1,0 +1,92 @@
+#include "engine/sharing/eviction.h"
+
+#include <algorithm>
+#include <atomic>
+#include <filesystem>
+
+#include "base/guard.h"
+#include "engine/engine.h"
+#include "engine/sharing/frm.h"
+#include "engine/sharing/replica.h"
+#include "engine/sharing/standing.h"
+#include "engine/table/table_name.h"
+
+namespace coldbase::engine {
+namespace {
+
+constexpr std::size_t kSniffedBytes = 1024;
+
+// Every name vacated up to this entry has been dealt with.
+std::atomic<std::uint64_t> evicted_through = 0;
+
+bool MayMakeName(std::string_view query) {
+  query = query.substr(0, kSniffedBytes);
+  const auto has = [&](std::string_view word) {
+    return !std::ranges::search(query, word, [](char left, char right) {
+              return (left | 0x20) == right;
+            }).empty();
+  };
+  return has("create") || has("rename");
+}
+
+// False if somebody is using the name.
+Result<bool> Evict(THD* thd, const std::string& base) {
+  const std::size_t slash = base.find('/');
+  const std::string database = Decoded(base.substr(0, slash));
+  const std::string table = Decoded(base.substr(slash + 1));
+  if (thd->mdl_context.is_lock_owner(MDL_key::TABLE, database.c_str(), table.c_str(), MDL_SHARED))
+    return false;
+  MDL_request request;
+  MDL_REQUEST_INIT(&request, MDL_key::TABLE, database.c_str(), table.c_str(), MDL_EXCLUSIVE,
+                   MDL_EXPLICIT);
+  if (thd->mdl_context.try_acquire_lock(&request) || request.ticket == nullptr) return false;
+  const Status evicted = Guarded([&]() -> Status {
+    const bool queued = TheDatabase().OwesNames();
+    if (queued || !StandingIn(*TheDatabase().storage().journal.Current(), base).vacated) return {};
+    tdc_remove_table(thd, database.c_str(), table.c_str());
+    CB_ASSIGN(const auto ours, DescribeFromFiles(base));
+    if (ours) {
+      std::filesystem::remove(PathOf(base) + ".frm");
+      std::filesystem::remove(PathOf(base) + ".par");
+    }
+    return {};
+  });
+  thd->mdl_context.release_lock(request.ticket);
+  CB_TRY(evicted);
+  return true;
+}
+
+Status EvictVacated(THD* thd) {
+  CB_ASSIGN(const db::Snapshot state, TheDatabase().Glance());
+  // A stand-in may have been made at any time, for a name that the statement needs.
+  const std::uint64_t done = SkipsChanges(thd) ? 0 : evicted_through.load();
+  std::uint64_t through = state->number;
+  state->vacated.ForEach([&](const std::string& base, std::uint64_t since) {
+    if (since <= done || !IsDiscoverable(base)) return;
+    if (state->fences.Find(base) != nullptr || !Evict(thd, base).value_or(true))
+      through = std::min(through, since - 1);
+  });
+  evicted_through = through;
+  return {};
+}
+
+void BeforeStatement(THD* thd, unsigned int /*event_class*/, const void* event) {
+  const auto& general = *static_cast<const mysql_event_general*>(event);
+  if (general.event_subclass != MYSQL_AUDIT_GENERAL_LOG || thd == nullptr ||
+      !TheEngine().database || !TheDatabase().crowded() || TheEngine().recovering) {
+    return;
+  }
+  if (!MayMakeName({general.general_query, general.general_query_length})) return;
+  // At worst the statement finds a name taken that is free.
+  static_cast<void>(Guarded([&] { return EvictVacated(thd); }));
+}
+
+}  // namespace
+
+st_mysql_audit* EvictionDescriptor() {
+  static st_mysql_audit descriptor{
+      MYSQL_AUDIT_INTERFACE_VERSION, nullptr, BeforeStatement, {MYSQL_AUDIT_GENERAL_CLASSMASK}};
+  return &descriptor;
+}
+
+}  // namespace coldbase::engine

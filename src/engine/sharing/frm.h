@@ -1,0 +1,20 @@
+// The little that the engine reads of the server's definition files. They may come from the store,
+// so nothing in them is trusted.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "db/catalog/description.h"
+
+namespace coldbase::engine {
+
+// From the files of a name such as "shop/orders". Nullopt if they are absent or another engine's.
+Result<std::optional<db::Description>> DescribeFromFiles(const std::string& name);
+
+// The .frm file of an unpartitioned table, with this as its CONNECTION.
+Result<std::string> WithConnection(std::string_view frm, std::string_view connection);
+
+}  // namespace coldbase::engine
