@@ -4,6 +4,8 @@
 #include <CLI/CLI.hpp>
 #include <string>
 #include <utility>
+#include <chrono>
+#include <functional>
 
 #include "base/result.h"
 #include "cli/flags.h"
@@ -31,5 +33,6 @@ CLI::App& AddSubcommand(CLI::App& parent, Flags& flags, Command command, const c
 // The flags of the mariadb client. An empty group hides them from the help.
 void AddLogin(CLI::App& app, sql::Login& login, const char* server, const std::string& group);
 void AddExecute(CLI::App& app, Flags& flags);
+void AddTimeout(CLI::App& app, const std::function<void(std::chrono::milliseconds)>& take);
 
 }  // namespace coldbase::cli

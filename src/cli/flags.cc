@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/flag_helpers.h"
 #include "cli/hbase_flags.h"
+#include "cli/store_flags.h"
 
 namespace coldbase::cli {
 namespace {
@@ -59,6 +60,7 @@ class Parser {
     AddPage();
     AddReports();
     AddHBaseCommands(app_, flags_);
+AddStoreCommands(app_, flags_);
     // Only for the list of commands: it has a grammar of its own.
     app_.add_subcommand("import", "Copy rows into HBase, with Sqoop's command line")
         ->preparse_callback([](std::size_t /*arguments*/) {

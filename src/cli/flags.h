@@ -12,6 +12,8 @@
 #include "tiering/plan/policy.h"
 #include "tiering/restore.h"
 #include "tiering/site/site.h"
+#include "stores/copy.h"
+#include "stores/undrop.h"
 
 namespace coldbase::cli {
 
@@ -32,7 +34,11 @@ enum class Command : std::uint8_t {
   kMap,
   kListNamespaces,
   kDescribeNamespace,
-  kChangeNamespace
+  kChangeNamespace,
+kCopyStore,
+kListStore,
+kReleaseServer,
+kUndrop
 };
 
 // For the commands that talk to HBase itself.
@@ -41,6 +47,13 @@ struct HBaseFlags {
   std::chrono::milliseconds timeout = std::chrono::seconds(30);
   explore::MapRequest map;
   explore::NamespaceChange space;
+};
+
+// For the commands that work on a store itself.
+struct StoreFlags {
+stores::CopyRequest copy;  // Its source is the one store of the other commands.
+stores::ReleaseRequest release;
+stores::UndropRequest undrop;
 };
 
 struct Flags {
@@ -57,6 +70,7 @@ struct Flags {
   std::string time_column;
   tiering::PageRequest page;
   HBaseFlags hbase;
+StoreFlags store;
 };
 
 // The flags, or the exit status once help or a usage error has been printed. Wipes a password from

@@ -1,7 +1,5 @@
 #include "cli/hbase_flags.h"
 
-#include <cmath>
-
 #include "cli/flag_helpers.h"
 #include "explore/sql_names.h"
 #include "hbase/names.h"
@@ -25,17 +23,7 @@ CLI::App& AddHBaseCommand(CLI::App& parent, Flags& flags, Command command, const
       })
       ->required()
       ->group(kConnection);
-  app.add_option_function<double>(
-         "--timeout",
-         [&cluster](double seconds) {
-           if (std::isnan(seconds)) throw CLI::ValidationError("--timeout", "it is not a number");
-           cluster.timeout = std::chrono::milliseconds(std::lround(seconds * 1000));
-         },
-         "Seconds to wait for each answer from HBase")
-      ->check(CLI::Range(0.1, 1e6))
-      ->default_str(std::to_string(cluster.timeout.count() / 1000))
-      ->type_name("N")
-      ->group(kConnection);
+AddTimeout(app, [&cluster](std::chrono::milliseconds timeout) { cluster.timeout = timeout; });
   app.add_flag("--json", flags.json, "Print JSON");
   return app;
 }

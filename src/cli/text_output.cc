@@ -13,7 +13,6 @@ namespace {
 
 using tiering::PeriodStatus;
 using tiering::TableStatus;
-using Cells = std::vector<std::string>;
 
 // Beyond this, neighbours in one state share a line.
 constexpr std::size_t kMostPeriodLines = 40;
@@ -21,35 +20,6 @@ constexpr std::size_t kBarWidth = 20;
 
 std::size_t Width(std::string_view text) {
   return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
-}
-
-std::string Aligned(std::vector<Cells> rows, std::string_view indent = "") {
-  std::vector<std::size_t> widths;
-  for (Cells& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      row[i] = Printable(row[i]);
-      widths[i] = std::max(widths[i], Width(row[i]));
-    }
-  }
-  std::string text;
-  for (const Cells& row : rows) {
-    std::string line(indent);
-    for (std::size_t i = 0; i < row.size(); ++i)
-      line += row[i] + std::string(widths[i] - Width(row[i]) + 2, ' ');
-    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
-  }
-  return text;
-}
-
-std::string ShowBytes(double bytes) {
-  const char* unit = "B";
-  for (const char* larger : {"kB", "MB", "GB", "TB"}) {
-    if (std::abs(bytes) < 1000) break;
-    bytes /= 1000;
-    unit = larger;
-  }
-  return fmt::format("{:.{}f} {}", bytes, *unit == 'B' ? 0 : 1, unit);
 }
 
 std::vector<PeriodStatus> Condensed(const std::vector<PeriodStatus>& periods) {
@@ -117,6 +87,35 @@ std::string Label(std::string_view text) {
 }
 
 }  // namespace
+
+std::string Aligned(std::vector<Cells> rows, std::string_view indent) {
+  std::vector<std::size_t> widths;
+  for (Cells& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      row[i] = Printable(row[i]);
+      widths[i] = std::max(widths[i], Width(row[i]));
+    }
+  }
+  std::string text;
+  for (const Cells& row : rows) {
+    std::string line(indent);
+    for (std::size_t i = 0; i < row.size(); ++i)
+      line += row[i] + std::string(widths[i] - Width(row[i]) + 2, ' ');
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return text;
+}
+
+std::string ShowBytes(double bytes) {
+  const char* unit = "B";
+  for (const char* larger : {"kB", "MB", "GB", "TB"}) {
+    if (std::abs(bytes) < 1000) break;
+    bytes /= 1000;
+    unit = larger;
+  }
+  return fmt::format("{:.{}f} {}", bytes, *unit == 'B' ? 0 : 1, unit);
+}
 
 std::string Printable(std::string_view text) {
   std::string printable;

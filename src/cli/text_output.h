@@ -16,6 +16,11 @@ namespace coldbase::cli {
 // terminal.
 std::string Printable(std::string_view text);
 std::string ShowDuration(std::int64_t seconds);
+std::string ShowBytes(double bytes);
+
+using Cells = std::vector<std::string>;
+// As columns, each cell printable.
+std::string Aligned(std::vector<Cells> rows, std::string_view indent = "");
 
 std::string AsText(const tiering::Page& page);
 std::string AsText(const std::vector<tiering::TableStatus>& tables);

@@ -71,12 +71,13 @@ struct CatalogImage {
   std::vector<Fence> fences;
   std::vector<Drop> drops;
   std::vector<SqlServerImage> sql_servers;
+std::uint64_t row_id_floor = 0;
 
   static auto Fields(auto& self) {
     return std::tie(self.number, self.next_layer_id, self.tables, self.loose_runs,
                     self.acknowledged_names, self.next_row_id, self.prepared, self.cell_stamp,
                     self.leftovers, self.stamp_floors, self.vacated, self.fences, self.drops,
-                    self.sql_servers);
+                    self.sql_servers, self.row_id_floor);
   }
 };
 

@@ -1,5 +1,7 @@
 #include "db/txn/row_ids.h"
 
+#include <algorithm>
+
 namespace coldbase::db {
 namespace {
 
@@ -8,7 +10,9 @@ constexpr std::uint64_t kRangeSize = std::uint64_t{1} << 24;
 }  // namespace
 
 Result<std::uint64_t> RowIds::Take() {
-  std::unique_lock lock(mutex_);
+  const Snapshot state = journal_.Current();
+std::unique_lock lock(mutex_);
+if (state) next_ = std::clamp(state->row_id_floor, next_, end_);
   while (next_ == end_) {
     lock.unlock();
     std::uint64_t first = 0;

@@ -25,7 +25,7 @@ Status BuildCells(THD* thd, const TableName& name, const hbase::TableName& table
 }
 
 void SettleCells(THD* thd, const hbase::TableName& name) {
-  if (TheEngine().recovering || Session::Of(thd).StoreIsAway()) return;
+  if (TheEngine().recovering || TheEngine().embedded || Session::Of(thd).StoreIsAway()) return;
   Session& session = Session::Of(thd);
   const Status settled = session.Try([&]() -> Status {
     // This applies a drop that is still queued.

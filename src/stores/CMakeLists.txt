@@ -1,0 +1,1 @@
+coldbase_library(stores coldbase_db coldbase_sql)

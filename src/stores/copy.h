@@ -1,0 +1,26 @@
+// Tables from one store to another, as they were at one instant.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "stores/inventory.h"
+#include "stores/run_copy.h"
+
+namespace coldbase::stores {
+
+struct CopyRequest {
+  Address from;
+  Address to;
+  std::vector<std::string> tables;  // Shell patterns for "database.table". None: all.
+};
+
+struct CopyReport {
+  std::vector<SqlTable> tables;
+  std::vector<std::string> notes;
+};
+
+// Never writes to the source, and without `execute` not to the target either.
+Result<CopyReport> Copy(const CopyRequest& request, bool execute, const OnBytes& on_bytes);
+
+}  // namespace coldbase::stores
