@@ -32,10 +32,17 @@ void AddLogin(CLI::App& app, sql::Login& login, const char* server, const std::s
 }
 
 void AddTimeout(CLI::App& app, const std::function<void(std::chrono::milliseconds)>& take) {
-app.add_option_function<double>("--timeout", [take](double seconds) {
-if (std::isnan(seconds)) throw CLI::ValidationError("--timeout", "it is not a number");
-take(std::chrono::milliseconds(std::lround(seconds * 1000)));
-}, "Seconds to wait for each answer from HBase")->check(CLI::Range(0.1, 1e6))->default_str(std::to_string(HBaseFlags().timeout.count() / 1000))->type_name("N")->group(kConnection);
+  app.add_option_function<double>(
+         "--timeout",
+         [take](double seconds) {
+           if (std::isnan(seconds)) throw CLI::ValidationError("--timeout", "it is not a number");
+           take(std::chrono::milliseconds(std::lround(seconds * 1000)));
+         },
+         "Seconds to wait for each answer from HBase")
+      ->check(CLI::Range(0.1, 1e6))
+      ->default_str(std::to_string(HBaseFlags().timeout.count() / 1000))
+      ->type_name("N")
+      ->group(kConnection);
 }
 
 void AddExecute(CLI::App& app, Flags& flags) {

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
-#include <string>
-#include <utility>
 #include <chrono>
 #include <functional>
+#include <string>
+#include <utility>
 
 #include "base/result.h"
 #include "cli/flags.h"

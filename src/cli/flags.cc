@@ -60,7 +60,7 @@ class Parser {
     AddPage();
     AddReports();
     AddHBaseCommands(app_, flags_);
-AddStoreCommands(app_, flags_);
+    AddStoreCommands(app_, flags_);
     // Only for the list of commands: it has a grammar of its own.
     app_.add_subcommand("import", "Copy rows into HBase, with Sqoop's command line")
         ->preparse_callback([](std::size_t /*arguments*/) {

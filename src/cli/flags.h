@@ -8,12 +8,12 @@
 
 #include "explore/map.h"
 #include "explore/namespaces.h"
+#include "stores/copy.h"
+#include "stores/undrop.h"
 #include "tiering/page.h"
 #include "tiering/plan/policy.h"
 #include "tiering/restore.h"
 #include "tiering/site/site.h"
-#include "stores/copy.h"
-#include "stores/undrop.h"
 
 namespace coldbase::cli {
 
@@ -35,10 +35,10 @@ enum class Command : std::uint8_t {
   kListNamespaces,
   kDescribeNamespace,
   kChangeNamespace,
-kCopyStore,
-kListStore,
-kReleaseServer,
-kUndrop
+  kCopyStore,
+  kListStore,
+  kReleaseServer,
+  kUndrop
 };
 
 // For the commands that talk to HBase itself.
@@ -51,9 +51,9 @@ struct HBaseFlags {
 
 // For the commands that work on a store itself.
 struct StoreFlags {
-stores::CopyRequest copy;  // Its source is the one store of the other commands.
-stores::ReleaseRequest release;
-stores::UndropRequest undrop;
+  stores::CopyRequest copy;  // Its source is the one store of the other commands.
+  stores::ReleaseRequest release;
+  stores::UndropRequest undrop;
 };
 
 struct Flags {
@@ -70,7 +70,7 @@ struct Flags {
   std::string time_column;
   tiering::PageRequest page;
   HBaseFlags hbase;
-StoreFlags store;
+  StoreFlags store;
 };
 
 // The flags, or the exit status once help or a usage error has been printed. Wipes a password from

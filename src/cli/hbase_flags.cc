@@ -23,7 +23,7 @@ CLI::App& AddHBaseCommand(CLI::App& parent, Flags& flags, Command command, const
       })
       ->required()
       ->group(kConnection);
-AddTimeout(app, [&cluster](std::chrono::milliseconds timeout) { cluster.timeout = timeout; });
+  AddTimeout(app, [&cluster](std::chrono::milliseconds timeout) { cluster.timeout = timeout; });
   app.add_flag("--json", flags.json, "Print JSON");
   return app;
 }

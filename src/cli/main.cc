@@ -10,10 +10,10 @@
 #include "cli/hbase_commands.h"
 #include "cli/import_command.h"
 #include "cli/json_output.h"
+#include "cli/store_commands.h"
 #include "cli/text_output.h"
 #include "tiering/rotate.h"
 #include "tiering/verify.h"
-#include "cli/store_commands.h"
 
 namespace coldbase::cli {
 namespace {
@@ -101,10 +101,10 @@ bool ShowStatus(Site& site, const Flags& flags, const Tables& tables) {
 Result<bool> Run(Flags& flags, Console& console) {
   if (!flags.hbase.uri.empty()) return RunOnHBase(flags);
   CatchInterrupts();
-if (IsStoreCommand(flags.command)) {
-CB_TRY(RunOnStore(flags, console));
-return true;
-}
+  if (IsStoreCommand(flags.command)) {
+    CB_TRY(RunOnStore(flags, console));
+    return true;
+  }
   Policy policy;
   if (!flags.config.empty()) {
     CB_ASSIGN(policy, Policy::Load(flags.config));

@@ -20,18 +20,30 @@ std::string ShowServer(db::ServerId server) { return fmt::format("{:016x}", serv
 
 Json StoreJson(const std::vector<SqlTable>& tables) {
   return Array(tables, [](const SqlTable& table) {
-    return Json{{"table", stores::Shown(table.stored_name)}, {"kind", table.kind}, {"partitions", table.partitions}, {"rows", table.rows}, {"bytes", table.bytes}};
+    return Json{{"table", stores::Shown(table.stored_name)},
+                {"kind", table.kind},
+                {"partitions", table.partitions},
+                {"rows", table.rows},
+                {"bytes", table.bytes}};
   });
 }
 
 Json StoreJson(const std::vector<Holding>& holdings) {
   return Array(holdings, [](const Holding& holding) {
-    return Json{{"server", ShowServer(holding.server)}, {"kind", holding.kind}, {"what", holding.what}};
+    return Json{
+        {"server", ShowServer(holding.server)}, {"kind", holding.kind}, {"what", holding.what}};
   });
 }
 
 Json DroppedJson(const Dropped& drop) {
-  return {{"database", drop.name.database}, {"table", drop.name.table}, {"id", drop.id}, {"partitions", drop.partitions}, {"rows", drop.rows}, {"bytes", drop.bytes}, {"dropped_at", drop.dropped_at}, {"kept_until", drop.kept_until}};
+  return {{"database", drop.name.database},
+          {"table", drop.name.table},
+          {"id", drop.id},
+          {"partitions", drop.partitions},
+          {"rows", drop.rows},
+          {"bytes", drop.bytes},
+          {"dropped_at", drop.dropped_at},
+          {"kept_until", drop.kept_until}};
 }
 
 std::string StoreText(const std::vector<SqlTable>& tables) {
@@ -39,48 +51,66 @@ std::string StoreText(const std::vector<SqlTable>& tables) {
   std::vector<Cells> lines{{"TABLE", "KIND", "PARTITIONS", "ROWS", "SIZE"}};
   for (const SqlTable& table : tables) {
     const bool packed = table.kind == "PACKED";
-    lines.push_back({stores::Shown(table.stored_name), table.kind, table.partitions == 0 ? "" : std::to_string(table.partitions), packed ? std::to_string(table.rows) : "", packed ? ShowBytes(table.bytes) : ""});
+    lines.push_back({stores::Shown(table.stored_name), table.kind,
+                     table.partitions == 0 ? "" : std::to_string(table.partitions),
+                     packed ? std::to_string(table.rows) : "",
+                     packed ? ShowBytes(table.bytes) : ""});
   }
   return Aligned(std::move(lines));
 }
 
 std::string StoreText(const std::vector<Holding>& holdings) {
   std::vector<Cells> lines{{"SERVER", "HOLDS", "FOR"}};
-  for (const Holding& holding : holdings) lines.push_back({ShowServer(holding.server), holding.kind, holding.what});
+  for (const Holding& holding : holdings)
+    lines.push_back({ShowServer(holding.server), holding.kind, holding.what});
   return Aligned(std::move(lines));
 }
 
 Result<std::string> CopyStore(const Flags& flags, Console& console) {
   const bool execute = flags.site.execute;
-  CB_ASSIGN(const auto report, stores::Copy(flags.store.copy, execute, [](std::uint64_t) { return CheckInterrupt(); }));
-  if (flags.json) return Dump({{"executed", execute}, {"tables", StoreJson(report.tables)}, {"notes", report.notes}});
+  CB_ASSIGN(const auto report, stores::Copy(flags.store.copy, execute,
+                                            [](std::uint64_t) { return CheckInterrupt(); }));
+  if (flags.json)
+    return Dump({{"ok", true},
+                 {"executed", execute},
+                 {"tables", StoreJson(report.tables)},
+                 {"notes", report.notes}});
   for (const std::string& note : report.notes) console.Note(note);
   if (report.tables.empty()) return kNothingToDo;
-  return StoreText(report.tables) + (execute ? fmt::format("Copied {}.\n", Counted(report.tables.size(), "table")) : kOnlyPlanned);
+  return StoreText(report.tables) +
+         (execute ? fmt::format("Copied {}.\n", Counted(report.tables.size(), "table"))
+                  : kOnlyPlanned);
 }
 
 Result<std::string> ListStore(const Flags& flags) {
   CB_ASSIGN(const auto access, stores::Access::Open(flags.store.copy.from, stores::Use::kRead));
   const stores::Inventory found = stores::TakeInventory(*access->storage().journal.Current());
-  if (flags.json) return Dump({{"tables", StoreJson(found.tables)}, {"held", StoreJson(found.holdings)}});
+  if (flags.json)
+    return Dump(
+        {{"ok", true}, {"tables", StoreJson(found.tables)}, {"held", StoreJson(found.holdings)}});
   return StoreText(found.tables) + (found.holdings.empty() ? "" : '\n' + StoreText(found.holdings));
 }
 
 Result<std::string> ReleaseServer(const Flags& flags) {
   const bool execute = flags.site.execute;
   CB_ASSIGN(const auto freed, stores::Release(flags.store.copy.from, flags.store.release, execute));
-  if (flags.json) return Dump({{"executed", execute}, {"released", StoreJson(freed)}});
+  if (flags.json)
+    return Dump({{"ok", true}, {"executed", execute}, {"released", StoreJson(freed)}});
   if (freed.empty()) return kNothingToDo;
   return StoreText(freed) + (execute ? "Released.\n" : kOnlyPlanned);
 }
 
 Result<std::string> ListDrops(sql::Connection& connection, const Flags& flags) {
   CB_ASSIGN(const auto drops, stores::ListDropped(connection));
-  if (flags.json) return Dump({{"dropped", Array(drops, DroppedJson)}});
+  if (flags.json) return Dump({{"ok", true}, {"dropped", Array(drops, DroppedJson)}});
   if (drops.empty()) return "No dropped table is kept.\n";
-  std::vector<Cells> lines{{"TABLE", "ID", "PARTITIONS", "ROWS", "SIZE", "DROPPED (UTC)", "KEPT UNTIL"}};
+  std::vector<Cells> lines{
+      {"TABLE", "ID", "PARTITIONS", "ROWS", "SIZE", "DROPPED (UTC)", "KEPT UNTIL"}};
   for (const Dropped& drop : drops) {
-    lines.push_back({drop.name.Shown(), std::to_string(drop.id), drop.partitions == 0 ? "" : std::to_string(drop.partitions), std::to_string(drop.rows), ShowBytes(drop.bytes), drop.dropped_at, drop.kept_until});
+    lines.push_back({drop.name.Shown(), std::to_string(drop.id),
+                     drop.partitions == 0 ? "" : std::to_string(drop.partitions),
+                     std::to_string(drop.rows), ShowBytes(drop.bytes), drop.dropped_at,
+                     drop.kept_until});
   }
   return Aligned(std::move(lines));
 }
@@ -92,23 +122,33 @@ Result<std::string> UndropOrList(const Flags& flags) {
   const bool execute = flags.site.execute;
   CB_ASSIGN(const Dropped drop, stores::Undrop(*connection, *request.table, request, execute));
   const std::string name = request.as.value_or(drop.name).Shown();
-  if (flags.json) return Dump({{"executed", execute}, {"dropped", DroppedJson(drop)}, {"as", name}});
-  return Printable(fmt::format("{} {}, dropped at {} UTC with {}, as {}", execute ? "Brought back" : "Would bring back", drop.name.Shown(), drop.dropped_at, Counted(drop.rows, "row"), name)) + '\n' + (execute ? "" : kOnlyPlanned);
+  if (flags.json)
+    return Dump(
+        {{"ok", true}, {"executed", execute}, {"dropped", DroppedJson(drop)}, {"as", name}});
+  return Printable(fmt::format("{} {}, dropped at {} UTC with {}, as {}",
+                               execute ? "Brought back" : "Would bring back", drop.name.Shown(),
+                               drop.dropped_at, Counted(drop.rows, "row"), name)) +
+         '\n' + (execute ? "" : kOnlyPlanned);
 }
 
 Result<std::string> StoreOutput(const Flags& flags, Console& console) {
   switch (flags.command) {
-    case Command::kCopyStore: return CopyStore(flags, console);
-    case Command::kListStore: return ListStore(flags);
-    case Command::kReleaseServer: return ReleaseServer(flags);
-    default: return UndropOrList(flags);
+    case Command::kCopyStore:
+      return CopyStore(flags, console);
+    case Command::kListStore:
+      return ListStore(flags);
+    case Command::kReleaseServer:
+      return ReleaseServer(flags);
+    default:
+      return UndropOrList(flags);
   }
 }
 
 }  // namespace
 
 bool IsStoreCommand(Command command) {
-  return command == Command::kCopyStore || command == Command::kListStore || command == Command::kReleaseServer || command == Command::kUndrop;
+  return command == Command::kCopyStore || command == Command::kListStore ||
+         command == Command::kReleaseServer || command == Command::kUndrop;
 }
 
 Status RunOnStore(const Flags& flags, Console& console) {

@@ -20,7 +20,8 @@ constexpr std::size_t kEntryBytes = 6 << 20;
 constexpr std::chrono::seconds kRenewalInterval(30);
 
 // The names of the SQL tables to copy. One that is still being created is not there yet.
-Result<std::set<std::string>> Choose(const db::Catalog& catalog, const std::vector<std::string>& patterns) {
+Result<std::set<std::string>> Choose(const db::Catalog& catalog,
+                                     const std::vector<std::string>& patterns) {
   std::set<std::string> all;
   catalog.names.ForEach([&](const std::string& name, db::TableId /*id*/) {
     if (db::IsUsersName(db::BaseName(name))) all.insert(db::BaseName(name));
@@ -35,9 +36,13 @@ Result<std::set<std::string>> Choose(const db::Catalog& catalog, const std::vect
   if (patterns.empty()) return all;
   std::set<std::string> chosen;
   for (const std::string& pattern : patterns) {
-    const auto matches = [&](const std::string& name) { return Shown(name) == pattern || fnmatch(pattern.c_str(), Shown(name).c_str(), 0) == 0; };
+    const auto matches = [&](const std::string& name) {
+      return Shown(name) == pattern || fnmatch(pattern.c_str(), Shown(name).c_str(), 0) == 0;
+    };
     if (std::ranges::none_of(all, matches)) {
-      return Fail(ErrorCode::kNoSuchTable, fmt::format("the source has no table {}; `coldbase store list` shows its tables", pattern));
+      return Fail(ErrorCode::kNoSuchTable,
+                  fmt::format("the source has no table {}; `coldbase store list` shows its tables",
+                              pattern));
     }
     std::ranges::copy_if(all, std::inserter(chosen, chosen.end()), matches);
   }
@@ -56,7 +61,8 @@ Result<Selection> Select(db::Database& source, const CopyRequest& request) {
     CB_ASSIGN(std::set<std::string> names, Choose(*state, request.tables));
     const db::Snapshot chosen_in = state;
     for (const std::string& name : names) {
-      CB_ASSIGN(state, source.fences().Await(state, name, db::Fences::Until::kNotSwitching, {.timeout = request.from.timeout}));
+      CB_ASSIGN(state, source.fences().Await(state, name, db::Fences::Until::kNotSwitching,
+                                             {.timeout = request.from.timeout}));
     }
     if (state == chosen_in) return Selection{state, std::move(names)};
   }
@@ -65,9 +71,14 @@ Result<Selection> Select(db::Database& source, const CopyRequest& request) {
 Status CheckFree(const db::Catalog& target, const db::Catalog& source, const std::string& name) {
   CB_ASSIGN(const auto parts, PartsOf(source, name));
   const bool taken = target.Describe(name) || target.fences.Find(name) != nullptr ||
-                     std::ranges::any_of(parts, [&](const db::Table* part) { return target.FindByName(part->name) != nullptr; });
+                     std::ranges::any_of(parts, [&](const db::Table* part) {
+                       return target.FindByName(part->name) != nullptr;
+                     });
   if (!taken) return {};
-  return Fail(ErrorCode::kAlreadyExists, fmt::format("the target already has a table {}; drop or rename it, or choose the other tables with --table", Shown(name)));
+  return Fail(ErrorCode::kAlreadyExists,
+              fmt::format("the target already has a table {}; drop or rename it, or choose the "
+                          "other tables with --table",
+                          Shown(name)));
 }
 
 // The table's definition, with the HBase table that it is to have in the target.
@@ -85,10 +96,12 @@ Result<db::TableDefinition> Place(const db::Table& table, db::Storage& target) {
 class Copier {
  public:
   Copier(Access& source, Access& target, const OnBytes& on_bytes)
-      : target_(target), staging_(source.storage(), target.storage(), [this, &on_bytes](std::uint64_t bytes) -> Status {
-          CB_TRY(RenewReservations());
-          return on_bytes(bytes);
-        }) {}
+      : target_(target),
+        staging_(source.storage(), target.storage(),
+                 [this, &on_bytes](std::uint64_t bytes) -> Status {
+                   CB_TRY(RenewReservations());
+                   return on_bytes(bytes);
+                 }) {}
 
   Status Stage(const Selection& selection) {
     groups_.assign(1, {});
@@ -98,7 +111,8 @@ class Copier {
       CB_ASSIGN(db::Operations operations, StageTable(*selection.state, name));
       format::RecordWriter stored;
       stored.Put(operations);
-      if (groups_.back().bytes > 0 && groups_.back().bytes + stored.bytes().size() > kEntryBytes) groups_.emplace_back();
+      if (groups_.back().bytes > 0 && groups_.back().bytes + stored.bytes().size() > kEntryBytes)
+        groups_.emplace_back();
       Group& group = groups_.back();
       group.bytes += stored.bytes().size();
       group.names.push_back(name);
@@ -126,7 +140,9 @@ class Copier {
   void BuildCells(std::vector<std::string>& notes) {
     for (const db::TableId id : cell_tables_) {
       const Status built = target_.database().applier().Drain(id, nullptr);
-      if (!built) notes.push_back("a server will fill a CELLS table's HBase table later: " + built.error().message);
+      if (!built)
+        notes.push_back("a server will fill a CELLS table's HBase table later: " +
+                        built.error().message);
     }
   }
 
@@ -157,7 +173,8 @@ class Copier {
       CB_ASSIGN(db::WriteRows write, staging_.Stage(*part));
       write.table = RandomId();
       if (definition.cells && target_.storage().link) cell_tables_.push_back(write.table);
-      operations.emplace_back(db::CreateTable{write.table, part->name, std::move(definition), part->auto_increment});
+      operations.emplace_back(
+          db::CreateTable{write.table, part->name, std::move(definition), part->auto_increment});
       operations.emplace_back(std::move(write));
     }
     operations.emplace_back(db::DescribeTable{name, source.Describe(name)});
@@ -181,10 +198,12 @@ Result<CopyReport> Report(const Selection& selection) {
   CopyReport report;
   for (const std::string& name : selection.names) {
     CB_ASSIGN(report.tables.emplace_back(), Summarize(*selection.state, name));
-    if (report.tables.back().kind == "EXTERNAL") report.notes.push_back(Shown(name) + " is EXTERNAL, so its HBase table is not copied");
+    if (report.tables.back().kind == "EXTERNAL")
+      report.notes.push_back(Shown(name) + " is EXTERNAL, so its HBase table is not copied");
   }
   if (const std::size_t prepared = selection.state->prepared.size(); prepared > 0) {
-    report.notes.push_back(fmt::format("transactions that were prepared and not yet committed are left out: {}", prepared));
+    report.notes.push_back(fmt::format(
+        "transactions that were prepared and not yet committed are left out: {}", prepared));
   }
   return report;
 }
@@ -199,14 +218,17 @@ Status CheckTarget(const Address& to, const Selection& selection) {
   return {};
 }
 
-Result<CopyReport> Execute(Access& source, Access& target, const CopyRequest& request, const OnBytes& on_bytes) {
+Result<CopyReport> Execute(Access& source, Access& target, const CopyRequest& request,
+                           const OnBytes& on_bytes) {
   Copier copier(source, target, on_bytes);
   for (int tries = 1;; ++tries) {
     CB_ASSIGN(const Selection selection, Select(source.database(), request));
     CB_ASSIGN(CopyReport report, Report(selection));
     const Status staged = copier.Stage(selection);
     // A CELLS table that is dropped meanwhile is missing.
-    if (tries < kMostTries && (staged.Is(ErrorCode::kSnapshotTooOld) || staged.Is(ErrorCode::kMissing))) continue;
+    if (tries < kMostTries &&
+        (staged.Is(ErrorCode::kSnapshotTooOld) || staged.Is(ErrorCode::kMissing)))
+      continue;
     if (!staged) return Fail(staged.error());
     CB_TRY(copier.Publish(*selection.state));
     copier.BuildCells(report.notes);
@@ -225,7 +247,8 @@ Result<CopyReport> Copy(const CopyRequest& request, bool execute, const OnBytes&
   CB_ASSIGN(const auto target, Access::Open(request.to, Use::kWrite));
   Result<CopyReport> report = Execute(*source, *target, request, on_bytes);
   // What this leaves of the runs that were not published, a server reclaims.
-  if (!report.Is(ErrorCode::kUnreachable)) static_cast<void>(target->database().collector().Reclaim());
+  if (!report.Is(ErrorCode::kUnreachable))
+    static_cast<void>(target->database().collector().Reclaim());
   return report;
 }
 

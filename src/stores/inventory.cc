@@ -16,12 +16,14 @@ constexpr const char* kWorkTable = "work table";
 std::vector<Holding> HoldingsIn(const db::Catalog& catalog) {
   std::vector<Holding> holdings;
   catalog.fences.ForEach([&](const std::string& name, const db::Fence& fence) {
-    holdings.push_back({fence.server, "ddl", Shown(name) + (fence.switching ? ", half switched" : "")});
+    holdings.push_back(
+        {fence.server, "ddl", Shown(name) + (fence.switching ? ", half switched" : "")});
   });
   catalog.prepared.ForEach([&](std::uint64_t /*id*/, const auto& prepared) {
     std::string tables;
     for (const db::WriteRows& write : prepared->writes) {
-      if (const db::Table* table = catalog.Find(write.table)) tables += (tables.empty() ? "" : ", ") + Shown(table->name);
+      if (const db::Table* table = catalog.Find(write.table))
+        tables += (tables.empty() ? "" : ", ") + Shown(table->name);
     }
     holdings.push_back({prepared->server, "prepared", tables});
   });
@@ -29,19 +31,25 @@ std::vector<Holding> HoldingsIn(const db::Catalog& catalog) {
     holdings.push_back({leftover.server, "hbase table", leftover.table().ToString()});
   });
   catalog.names.ForEach([&](const std::string& name, db::TableId id) {
-    if (!db::IsUsersName(db::BaseName(name))) holdings.push_back({catalog.Find(id)->shaped_by, kWorkTable, Shown(name)});
+    if (!db::IsUsersName(db::BaseName(name)))
+      holdings.push_back({catalog.Find(id)->shaped_by, kWorkTable, Shown(name)});
   });
-  std::ranges::sort(holdings, {}, [](const Holding& holding) { return std::tie(holding.server, holding.kind, holding.what); });
+  std::ranges::sort(holdings, {}, [](const Holding& holding) {
+    return std::tie(holding.server, holding.kind, holding.what);
+  });
   return holdings;
 }
 
 Result<db::Operations> PlanRelease(const db::Catalog& catalog, const ReleaseRequest& request) {
   db::Operations operations;
   catalog.prepared.ForEach([&](std::uint64_t id, const auto& prepared) {
-    if (prepared->server == request.server) operations.emplace_back(db::FinishPrepared{id, request.commit.value_or(false)});
+    if (prepared->server == request.server)
+      operations.emplace_back(db::FinishPrepared{id, request.commit.value_or(false)});
   });
   if (!operations.empty() && !request.commit) {
-    return Fail(ErrorCode::kInvalidArgument, "that server has prepared transactions; add --prepared commit or --prepared rollback");
+    return Fail(
+        ErrorCode::kInvalidArgument,
+        "that server has prepared transactions; add --prepared commit or --prepared rollback");
   }
   catalog.fences.ForEach([&](const std::string& name, const db::Fence& fence) {
     if (fence.server == request.server) operations.emplace_back(db::LiftFence{name});
@@ -51,12 +59,15 @@ Result<db::Operations> PlanRelease(const db::Catalog& catalog, const ReleaseRequ
 
 Status DeleteLeftovers(db::Storage& storage, db::ServerId server) {
   std::vector<db::Leftover> leftovers;
-  storage.journal.Current()->leftovers.ForEach([&](const std::string& /*owner*/, const db::Leftover& leftover) {
-    if (leftover.server == server) leftovers.push_back(leftover);
-  });
+  storage.journal.Current()->leftovers.ForEach(
+      [&](const std::string& /*owner*/, const db::Leftover& leftover) {
+        if (leftover.server == server) leftovers.push_back(leftover);
+      });
   for (const db::Leftover& leftover : leftovers) {
     if (storage.link) CB_TRY(cells::DeleteTables(*storage.link, leftover.table(), leftover.owner));
-    const auto forget = [&](const db::Catalog& /*catalog*/) -> Result<db::Operations> { return db::Operations{db::ForgetLeftover{leftover.owner}}; };
+    const auto forget = [&](const db::Catalog& /*catalog*/) -> Result<db::Operations> {
+      return db::Operations{db::ForgetLeftover{leftover.owner}};
+    };
     CB_TRY(storage.journal.Submit({forget}, storage.settings.NewDeadline()));
   }
   return {};
@@ -68,17 +79,27 @@ Result<std::vector<const db::Table*>> PartsOf(const db::Catalog& catalog, const 
   const auto description = catalog.Describe(base);
   std::vector<const db::Table*> parts;
   if (description) {
-    for (const std::string& part : description->parts) parts.push_back(catalog.FindByName(base + part));
+    for (const std::string& part : description->parts)
+      parts.push_back(catalog.FindByName(base + part));
   }
   if (!parts.empty() && std::ranges::count(parts, nullptr) == 0) return parts;
-  return Fail(ErrorCode::kMissing, fmt::format("the store lacks the definition of {}, or a partition; run ALTER TABLE ... FORCE on it", Shown(base)));
+  return Fail(
+      ErrorCode::kMissing,
+      fmt::format(
+          "the store lacks the definition of {}, or a partition; run ALTER TABLE ... FORCE on it",
+          Shown(base)));
 }
 
 Result<SqlTable> Summarize(const db::Catalog& catalog, const std::string& base) {
   CB_ASSIGN(const auto parts, PartsOf(catalog, base));
   const db::Description& description = *parts.front()->description;
   const cells::Design* design = parts.front()->design();
-  SqlTable table{.stored_name = base, .kind = !description.link.empty() ? "LINK" : design == nullptr ? "PACKED" : design->external ? "EXTERNAL" : "CELLS", .partitions = description.par.empty() ? 0 : parts.size()};
+  SqlTable table{.stored_name = base,
+                 .kind = !description.link.empty() ? "LINK"
+                         : design == nullptr       ? "PACKED"
+                         : design->external        ? "EXTERNAL"
+                                                   : "CELLS",
+                 .partitions = description.par.empty() ? 0 : parts.size()};
   for (const db::Table* part : parts) {
     table.rows += part->rows;
     for (const db::Layers& layers : part->indexes) table.bytes += db::StoredBytes(layers);
@@ -89,22 +110,28 @@ Result<SqlTable> Summarize(const db::Catalog& catalog, const std::string& base) 
 Inventory TakeInventory(const db::Catalog& catalog) {
   Inventory inventory{.holdings = HoldingsIn(catalog)};
   catalog.described.ForEach([&](const std::string& base, db::TableId /*id*/) {
-    inventory.tables.push_back(Summarize(catalog, base).value_or(SqlTable{.stored_name = base, .kind = "INCOMPLETE"}));
+    inventory.tables.push_back(
+        Summarize(catalog, base).value_or(SqlTable{.stored_name = base, .kind = "INCOMPLETE"}));
   });
   std::ranges::sort(inventory.tables, {}, &SqlTable::stored_name);
   return inventory;
 }
 
-Result<std::vector<Holding>> Release(const Address& address, const ReleaseRequest& request, bool execute) {
+Result<std::vector<Holding>> Release(const Address& address, const ReleaseRequest& request,
+                                     bool execute) {
   CB_ASSIGN(auto access, Access::Open(address, Use::kRead));
   const db::Snapshot state = access->storage().journal.Current();
   std::vector<Holding> freed = HoldingsIn(*state);
-  std::erase_if(freed, [&](const Holding& holding) { return holding.server != request.server || holding.kind == kWorkTable; });
+  std::erase_if(freed, [&](const Holding& holding) {
+    return holding.server != request.server || holding.kind == kWorkTable;
+  });
   CB_TRY(PlanRelease(*state, request));
   if (!execute || freed.empty()) return freed;
   CB_ASSIGN(access, Access::Open(address, Use::kWrite));
   db::Storage& storage = access->storage();
-  CB_TRY(storage.journal.Submit({[&](const db::Catalog& catalog) { return PlanRelease(catalog, request); }}, storage.settings.NewDeadline()));
+  CB_TRY(storage.journal.Submit(
+      {[&](const db::Catalog& catalog) { return PlanRelease(catalog, request); }},
+      storage.settings.NewDeadline()));
   CB_TRY(DeleteLeftovers(storage, request.server));
   return freed;
 }

@@ -41,6 +41,7 @@ struct ReleaseRequest {
 };
 
 // What it frees, or would. Work tables stay, since they may hold rows.
-Result<std::vector<Holding>> Release(const Address& address, const ReleaseRequest& request, bool execute);
+Result<std::vector<Holding>> Release(const Address& address, const ReleaseRequest& request,
+                                     bool execute);
 
 }  // namespace coldbase::stores

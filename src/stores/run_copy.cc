@@ -17,9 +17,11 @@ constexpr std::uint64_t kRowsPerPoll = 4096;
 // Reads and checks every block of a run, in memory that does not grow with it.
 class RunWalk {
  public:
-  using Visit = std::function<Status(format::Kind kind, std::uint64_t ordinal, std::string_view payload)>;
+  using Visit =
+      std::function<Status(format::Kind kind, std::uint64_t ordinal, std::string_view payload)>;
 
-  RunWalk(db::Storage& storage, const db::Run& run, Visit visit) : storage_(storage), run_(run), visit_(std::move(visit)) {}
+  RunWalk(db::Storage& storage, const db::Run& run, Visit visit)
+      : storage_(storage), run_(run), visit_(std::move(visit)) {}
 
   Status All() {
     const format::BlockPlace root{run_.root_ordinal, run_.root_bytes};
@@ -27,11 +29,14 @@ class RunWalk {
   }
 
  private:
-  Status Level(std::span<const format::BlockPlace> places, std::uint32_t height) {  // NOLINT(misc-no-recursion): as deep as the tree.
+  Status Level(std::span<const format::BlockPlace> places,
+               std::uint32_t height) {  // NOLINT(misc-no-recursion): as deep as the tree.
     while (!places.empty()) {
       std::vector<db::BlockExtent> extents;
-      for (std::uint64_t bytes = 0; !places.empty() && bytes < kFetchBytes; places = places.subspan(1)) {
-        extents.push_back({{run_.id, db::BlockSpace::kRun, places.front().ordinal}, places.front().bytes});
+      for (std::uint64_t bytes = 0; !places.empty() && bytes < kFetchBytes;
+           places = places.subspan(1)) {
+        extents.push_back(
+            {{run_.id, db::BlockSpace::kRun, places.front().ordinal}, places.front().bytes});
         bytes += places.front().bytes;
       }
       CB_ASSIGN(const auto blocks, db::FetchBlocks(storage_.store, storage_.settings, extents));
@@ -43,11 +48,16 @@ class RunWalk {
     return {};
   }
 
-  Result<std::vector<format::BlockPlace>> Block(const db::BlockAddress& address, const std::optional<std::string>& sealed, std::uint32_t height) {
+  Result<std::vector<format::BlockPlace>> Block(const db::BlockAddress& address,
+                                                const std::optional<std::string>& sealed,
+                                                std::uint32_t height) {
     if (!sealed) return storage_.reader.ExplainAbsence(address);
-    const format::Kind kind = height == 0 ? format::Kind::kDataBlock : format::Kind::kDirectoryBlock;
+    const format::Kind kind =
+        height == 0 ? format::Kind::kDataBlock : format::Kind::kDirectoryBlock;
     const Result<std::string_view> payload = format::Unseal(kind, address.Key(), *sealed);
-    if (!payload) return Within(fmt::format("block {} in {}", Hex(address.Key()), storage_.store.Describe()), payload.error());
+    if (!payload)
+      return Within(fmt::format("block {} in {}", Hex(address.Key()), storage_.store.Describe()),
+                    payload.error());
     CB_TRY(visit_(kind, address.number, *payload));
     std::vector<format::BlockPlace> children;
     if (height == 0) return children;
@@ -62,18 +72,23 @@ class RunWalk {
 };
 
 Status ReadBack(db::Storage& target, const db::Run& run, const OnBytes& on_bytes) {
-  return RunWalk(target, run, [&](format::Kind /*kind*/, std::uint64_t /*ordinal*/, std::string_view /*payload*/) { return on_bytes(0); }).All();
+  return RunWalk(target, run,
+                 [&](format::Kind /*kind*/, std::uint64_t /*ordinal*/,
+                     std::string_view /*payload*/) { return on_bytes(0); })
+      .All();
 }
 
 }  // namespace
 
-Result<db::Run> CopyRun(db::Storage& source, const db::Run& run, db::Storage& target, const OnBytes& on_bytes) {
+Result<db::Run> CopyRun(db::Storage& source, const db::Run& run, db::Storage& target,
+                        const OnBytes& on_bytes) {
   CB_ASSIGN(auto ids, target.reservations.Reserve(1));
   db::Run copy = run;
   copy.id = ids.front().id;
   copy.lease = std::move(ids.front().lease);
   db::UnsentBlocks unsent;
-  const auto reseal = [&](format::Kind kind, std::uint64_t ordinal, std::string_view payload) -> Status {
+  const auto reseal = [&](format::Kind kind, std::uint64_t ordinal,
+                          std::string_view payload) -> Status {
     const db::BlockAddress address{copy.id, db::BlockSpace::kRun, ordinal};
     unsent.Add(address, format::Seal(kind, address.Key(), payload));
     if (unsent.Enough()) CB_TRY(unsent.Send(target.store, target.settings));
@@ -85,7 +100,9 @@ Result<db::Run> CopyRun(db::Storage& source, const db::Run& run, db::Storage& ta
   return copy;
 }
 
-Result<std::optional<db::Run>> WriteRun(db::IndexCursor& cursor, const format::Schema& schema, std::optional<std::uint32_t> cleared, db::Storage& target, const OnBytes& on_bytes) {
+Result<std::optional<db::Run>> WriteRun(db::IndexCursor& cursor, const format::Schema& schema,
+                                        std::optional<std::uint32_t> cleared, db::Storage& target,
+                                        const OnBytes& on_bytes) {
   CB_TRY(cursor.Seek(""));
   if (!cursor.Valid()) return std::nullopt;
   CB_ASSIGN(const auto writer, target.NewRun(schema));

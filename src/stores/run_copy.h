@@ -14,9 +14,12 @@ namespace coldbase::stores {
 using OnBytes = std::function<Status(std::uint64_t)>;
 
 // Block by block, without decoding rows. kSnapshotTooOld if the source has reclaimed the run.
-Result<db::Run> CopyRun(db::Storage& source, const db::Run& run, db::Storage& target, const OnBytes& on_bytes);
+Result<db::Run> CopyRun(db::Storage& source, const db::Run& run, db::Storage& target,
+                        const OnBytes& on_bytes);
 
 // What the cursor shows, as a new run; nullopt if that is nothing. The column `cleared` is emptied.
-Result<std::optional<db::Run>> WriteRun(db::IndexCursor& cursor, const format::Schema& schema, std::optional<std::uint32_t> cleared, db::Storage& target, const OnBytes& on_bytes);
+Result<std::optional<db::Run>> WriteRun(db::IndexCursor& cursor, const format::Schema& schema,
+                                        std::optional<std::uint32_t> cleared, db::Storage& target,
+                                        const OnBytes& on_bytes);
 
 }  // namespace coldbase::stores

@@ -7,15 +7,19 @@
 namespace coldbase::stores {
 namespace {
 
-auto LastChanges(const db::Table& table) { return std::tuple(table.defined_at, table.emptied_at, table.written_at); }
+auto LastChanges(const db::Table& table) {
+  return std::tuple(table.defined_at, table.emptied_at, table.written_at);
+}
 
 }  // namespace
 
 Result<db::WriteRows> Staging::Stage(const db::Table& table) {
-  if (const auto known = tables_.find(table.id); known != tables_.end() && known->second.first == LastChanges(table)) {
+  if (const auto known = tables_.find(table.id);
+      known != tables_.end() && known->second.first == LastChanges(table)) {
     return known->second.second;
   }
-  CB_ASSIGN(db::WriteRows write, table.design() == nullptr ? StageLayers(table) : StageCells(table));
+  CB_ASSIGN(db::WriteRows write,
+            table.design() == nullptr ? StageLayers(table) : StageCells(table));
   tables_[table.id] = {LastChanges(table), write};
   return write;
 }
@@ -26,14 +30,16 @@ Result<db::WriteRows> Staging::StageLayers(const db::Table& table) {
     std::vector<db::Run>& runs = write.indexes.emplace_back().runs;
     for (const db::Layer& layer : table.indexes[index]) {
       if (!layer.run) {
-        db::IndexCursor cursor(source_.reader, table.SchemaOf(index), {&layer, 1}, db::Deletions::kShow);
-        CB_ASSIGN(auto run, WriteRun(cursor, *table.SchemaOf(index), std::nullopt, target_, on_bytes_));
+        db::IndexCursor cursor(source_.reader, table.SchemaOf(index), {&layer, 1},
+                               db::Deletions::kShow);
+        CB_ASSIGN(auto run,
+                  WriteRun(cursor, *table.SchemaOf(index), std::nullopt, target_, on_bytes_));
         if (run) runs.push_back(std::move(*run));
         continue;
       }
       if (!runs_.contains(layer.run->id)) {
         CB_ASSIGN(db::Run copy, CopyRun(source_, *layer.run, target_, on_bytes_));
-runs_.emplace(layer.run->id, std::move(copy));
+        runs_.emplace(layer.run->id, std::move(copy));
       }
       runs.push_back(runs_[layer.run->id]);
     }
@@ -49,7 +55,8 @@ Result<db::WriteRows> Staging::StageCells(const db::Table& table) {
   for (std::uint32_t index = 0; index < table.indexes.size(); ++index) {
     const auto cursor = source_.OpenIndex(table, index, {}, db::Caching::kBypass);
     // A commit's row says which of its cells have changed. In the copy all are new.
-    const auto cleared = index == 0 ? std::optional(design.Find(cells::Role::kChanges)) : std::nullopt;
+    const auto cleared =
+        index == 0 ? std::optional(design.Find(cells::Role::kChanges)) : std::nullopt;
     CB_ASSIGN(auto run, WriteRun(*cursor, *table.SchemaOf(index), cleared, target_, on_bytes_));
     if (!run) continue;
     if (index == 0) write.added_rows = static_cast<std::int64_t>(run->entries);
@@ -58,7 +65,10 @@ Result<db::WriteRows> Staging::StageCells(const db::Table& table) {
   CB_ASSIGN(const db::Snapshot after, source_.journal.Sync(source_.settings.NewDeadline()));
   const db::Table* now = after->Find(table.id);
   if (!table.built || (now != nullptr && LastChanges(*now) == LastChanges(table))) return write;
-  return Fail(ErrorCode::kSnapshotTooOld, fmt::format("{} has LAYOUT=CELLS, which has no snapshots, and keeps changing; stop the writes to it, or choose the other tables with --table", Shown(table.name)));
+  return Fail(ErrorCode::kSnapshotTooOld,
+              fmt::format("{} has LAYOUT=CELLS, which has no snapshots, and keeps changing; stop "
+                          "the writes to it, or choose the other tables with --table",
+                          Shown(table.name)));
 }
 
 }  // namespace coldbase::stores

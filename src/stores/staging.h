@@ -13,7 +13,8 @@ namespace coldbase::stores {
 // copied, so that a second try with a newer snapshot copies only what has changed.
 class Staging {
  public:
-  Staging(db::Storage& source, db::Storage& target, OnBytes on_bytes) : source_(source), target_(target), on_bytes_(std::move(on_bytes)) {}
+  Staging(db::Storage& source, db::Storage& target, OnBytes on_bytes)
+      : source_(source), target_(target), on_bytes_(std::move(on_bytes)) {}
 
   // The commit that gives a new table these rows. kSnapshotTooOld if they can no longer be read as
   // they were.

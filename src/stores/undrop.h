@@ -31,6 +31,7 @@ struct UndropRequest {
 };
 
 // The drop that comes back, or would. Its database is made if it is gone.
-Result<Dropped> Undrop(sql::Connection& connection, const sql::TableName& table, const UndropRequest& request, bool execute);
+Result<Dropped> Undrop(sql::Connection& connection, const sql::TableName& table,
+                       const UndropRequest& request, bool execute);
 
 }  // namespace coldbase::stores

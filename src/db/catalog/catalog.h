@@ -32,13 +32,14 @@ struct TableState {
   ServerId shaped_by = 0;
   std::uint64_t auto_increment_floor = 0;  // No value below this may be handed out any more.
   std::string proposed_version;
-std::uint64_t written_at = 0;  // The entry of its last commit.
+  std::uint64_t written_at = 0;  // The entry of its last commit.
 
   static auto Fields(auto& self) {
     return std::tie(self.id, self.name, self.creator, self.defined_at, self.emptied_at,
                     self.created_ms, self.updated_ms, self.rows, self.auto_increment,
                     self.temporary_in, self.built, self.dropped, self.description, self.shaped_at,
-                    self.shaped_by, self.auto_increment_floor, self.proposed_version, self.written_at);
+                    self.shaped_by, self.auto_increment_floor, self.proposed_version,
+                    self.written_at);
   }
 };
 
@@ -102,7 +103,7 @@ struct Catalog {
   std::uint64_t number = 0;  // Of the last entry applied.
   std::uint64_t next_layer_id = 1;
   std::uint64_t next_row_id = 0;
-std::uint64_t row_id_floor = 0;
+  std::uint64_t row_id_floor = 0;
   std::uint64_t memory_bytes = 0;  // Of all memory tables.
   std::uint64_t cell_stamp = 0;    // The last timestamp given to a commit's cells.
   SharedMap<TableId, std::shared_ptr<const Table>> tables;

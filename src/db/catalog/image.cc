@@ -33,7 +33,8 @@ CatalogImage ToImage(const Catalog& catalog) {
   CatalogImage image{.number = catalog.number,
                      .next_layer_id = catalog.next_layer_id,
                      .next_row_id = catalog.next_row_id,
-                     .cell_stamp = catalog.cell_stamp, .row_id_floor = catalog.row_id_floor};
+                     .cell_stamp = catalog.cell_stamp,
+                     .row_id_floor = catalog.row_id_floor};
   catalog.tables.ForEach([&](TableId /*id*/, const auto& table) {
     TableImage& copy = image.tables.emplace_back();
     copy.state = static_cast<const TableState&>(*table);
@@ -73,7 +74,8 @@ CatalogImage ToImage(const Catalog& catalog) {
 Result<Catalog> FromImage(CatalogImage image) {
   Catalog catalog{.number = image.number,
                   .next_layer_id = image.next_layer_id,
-                  .next_row_id = image.next_row_id, .row_id_floor = image.row_id_floor,
+                  .next_row_id = image.next_row_id,
+                  .row_id_floor = image.row_id_floor,
                   .cell_stamp = image.cell_stamp};
   for (TableImage& stored : image.tables) {
     if (stored.indexes.size() != stored.definition.indexes.size()) {

@@ -71,7 +71,7 @@ struct CatalogImage {
   std::vector<Fence> fences;
   std::vector<Drop> drops;
   std::vector<SqlServerImage> sql_servers;
-std::uint64_t row_id_floor = 0;
+  std::uint64_t row_id_floor = 0;
 
   static auto Fields(auto& self) {
     return std::tie(self.number, self.next_layer_id, self.tables, self.loose_runs,

@@ -100,10 +100,10 @@ struct AdoptDefinition {
 };
 
 struct ReserveRowIds {
-std::uint64_t end = 0;
-bool floor = false;  // Rows from another store have lower ids, which no server may use now.
+  std::uint64_t end = 0;
+  bool floor = false;  // Rows from another store have lower ids, which no server may use now.
 
-static auto Fields(auto& self) { return std::tie(self.end, self.floor); }
+  static auto Fields(auto& self) { return std::tie(self.end, self.floor); }
 };
 
 struct SetAutoIncrement {

@@ -73,7 +73,7 @@ class Replayer {
     CB_ASSIGN(Table * table, Edit(write.table));
     if (write.indexes.size() != table->indexes.size()) return Misfit("its indexes differ");
     table->rows += write.added_rows;
-table->written_at = entry_.number;
+    table->written_at = entry_.number;
     // Others add rows to a CELLS table, and SQL may delete them.
     if (table->built && static_cast<std::int64_t>(table->rows) < 0) table->rows = 0;
     table->auto_increment = std::max(table->auto_increment, write.auto_increment);
@@ -133,7 +133,7 @@ table->written_at = entry_.number;
 
   Status operator()(const ReserveRowIds& reserve) {
     catalog_.next_row_id = std::max(catalog_.next_row_id, reserve.end);
-if (reserve.floor) catalog_.row_id_floor = std::max(catalog_.row_id_floor, reserve.end);
+    if (reserve.floor) catalog_.row_id_floor = std::max(catalog_.row_id_floor, reserve.end);
     return {};
   }
 

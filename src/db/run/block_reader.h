@@ -36,11 +36,10 @@ class BlockReader {
   // wrong with a block is left for its reader to find.
   Status FetchRoots(std::span<const Run* const> runs);
 
- // kSnapshotTooOld if the block was given up on purpose, and else kMissing.
-Failure ExplainAbsence(const BlockAddress& address);
+  // kSnapshotTooOld if the block was given up on purpose, and else kMissing.
+  Failure ExplainAbsence(const BlockAddress& address);
 
-private:
-
+ private:
   store::Store& store_;
   const Settings& settings_;
   WasReclaimed was_reclaimed_;

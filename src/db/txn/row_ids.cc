@@ -11,8 +11,8 @@ constexpr std::uint64_t kRangeSize = std::uint64_t{1} << 24;
 
 Result<std::uint64_t> RowIds::Take() {
   const Snapshot state = journal_.Current();
-std::unique_lock lock(mutex_);
-if (state) next_ = std::clamp(state->row_id_floor, next_, end_);
+  std::unique_lock lock(mutex_);
+  if (state) next_ = std::clamp(state->row_id_floor, next_, end_);
   while (next_ == end_) {
     lock.unlock();
     std::uint64_t first = 0;

@@ -109,7 +109,9 @@ def test_a_table_that_moves_to_hbase_leaves_the_replicas_disk(db, replica):
 
 
 def test_a_replica_with_a_store_of_its_own_stops_rather_than_skip(servers, new_server, hbase):
-    replica = Replica(new_server("--hbase-shared", "--server-id=13", hbase_uri=hbase.uri), servers[0])
+    replica = Replica(
+        new_server("--hbase-shared", "--server-id=13", hbase_uri=hbase.uri), servers[0]
+    )
     replica.follow()
     with servers[0].fresh_database() as db:
         db.run("CREATE TABLE t (id INT) ENGINE=HBASE")

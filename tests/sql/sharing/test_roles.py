@@ -83,7 +83,12 @@ def test_a_link_follows_its_table(a, audit, link, shape):
 def test_a_link_is_read_only(a, audit, link):
     make(a)
     audit.run(link("t"))
-    for change in ("INSERT INTO l VALUES (2)", "DELETE FROM l", "TRUNCATE l", "ALTER TABLE l FORCE"):
+    for change in (
+        "INSERT INTO l VALUES (2)",
+        "DELETE FROM l",
+        "TRUNCATE l",
+        "ALTER TABLE l FORCE",
+    ):
         audit.error(change)
         assert audit.rows("SELECT * FROM l") == a.rows("SELECT * FROM t") == [(1,)]
     audit.run("ALTER TABLE l ENGINE=InnoDB")
@@ -109,7 +114,9 @@ def test_links_that_are_refused(other_business, a, audit, link):
     make(a, "parted", BY_HASH)
     assert "no HBASE table" in audit.error(link("absent"))[1]
     assert "partitioned" in audit.error(link("parted"))[1]
-    assert "namespace/database/table" in audit.error("CREATE TABLE l ENGINE=HBASE CONNECTION='x'")[1]
+    assert (
+        "namespace/database/table" in audit.error("CREATE TABLE l ENGINE=HBASE CONNECTION='x'")[1]
+    )
     assert "nowhere" in audit.error("CREATE TABLE l ENGINE=HBASE CONNECTION='nowhere/a/b'")[1]
     assert "leave them out" in audit.error(link("t").replace(" l ", " l (word TEXT) "))[1]
     user = unique_name("clerk")
@@ -134,7 +141,12 @@ def test_a_copied_data_directory_is_another_server(a, join):
     (copy.datadir / "coldbase.copied").rename(copy.datadir / "coldbase.state")
     original.start()
     with original.connect(a.database) as db:
-        for statement in ("XA START 'x'", "INSERT INTO t VALUES (3)", "XA END 'x'", "XA PREPARE 'x'"):
+        for statement in (
+            "XA START 'x'",
+            "INSERT INTO t VALUES (3)",
+            "XA END 'x'",
+            "XA PREPARE 'x'",
+        ):
             db.run(statement)
         copy.start()
         with copy.connect() as other:

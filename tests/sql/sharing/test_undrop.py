@@ -50,7 +50,11 @@ def test_a_table_comes_back_whole(db, coldbase, shape, loss):
     db.run(f"USE {db.database}")
     assert db.rows("SHOW CREATE TABLE back")[0][1] == definition.replace("`t`", "`back`")
     db.run("INSERT INTO back (n) VALUES (7)")
-    assert db.rows("SELECT n, id > 1 FROM back FORCE INDEX (n) WHERE n > 0") == [(5, 0), (6, 1), (7, 1)]
+    assert db.rows("SELECT n, id > 1 FROM back FORCE INDEX (n) WHERE n > 0") == [
+        (5, 0),
+        (6, 1),
+        (7, 1),
+    ]
     assert kept(coldbase, db) == []
 
 
@@ -71,7 +75,9 @@ def test_each_drop_of_a_name_is_kept_across_a_restart(server, db, coldbase):
     first = kept(coldbase, db)[0]["id"]
     assert "it's.a/näme" in coldbase.run("undrop").output
     coldbase.run("undrop", f"{db.database}.{name}", "--execute")
-    coldbase.run("undrop", f"{db.database}.{name}", "--id", first, f"--as={db.database}.u", "--execute")
+    coldbase.run(
+        "undrop", f"{db.database}.{name}", "--id", first, f"--as={db.database}.u", "--execute"
+    )
     with server.connect(db.database) as again:
         assert (again.value(f"SELECT n FROM {name}"), again.value("SELECT n FROM u")) == (3, 1)
 

@@ -3,20 +3,17 @@
 import secrets
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
-import pymysql
 import pytest
 
 from harness.edge_values import MONTHS, POLICY
-from harness.replica import Replica, address_of, password_of
+from harness.replica import Replica, address_of
 from harness.server import Server
 from harness.waiting import until
 from sandbox.command import Coldbase, finish
 
 ROWS = [(1, "2024-01-05"), (2, "2024-01-31"), (3, "2024-02-01"), (4, "2024-03-09")]
-
-
 
 
 @contextmanager
