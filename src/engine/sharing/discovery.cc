@@ -80,24 +80,13 @@ int DiscoverExistence(handlerton* /*hton*/, const char* database, const char* ta
   return exists.value_or(false) ? 1 : 0;
 }
 
-// The server has listed its .frm files by now. DROP DATABASE must still find all of those.
-void RemoveVacated(const db::Catalog& catalog, const LEX_CSTRING& database,
-                   Dynamic_array<LEX_CSTRING*>& tables) {
-  if (current_thd->lex->sql_command == SQLCOM_DROP_DB || catalog.vacated.size() == 0) return;
-  for (std::size_t i = tables.elements(); i-- > 0;) {
-    const std::string base = StoredName(database.str, tables.at(i)->str);
-    if (StandingIn(catalog, base).vacated && DescribeFromFiles(base).value_or(std::nullopt))
-      tables.del(i);
-  }
-}
-
 int DiscoverNames(handlerton* /*hton*/, LEX_CSTRING* database, MY_DIR* /*files*/,
                   handlerton::discovered_list* list) {
   const Status listed = Guarded([&]() -> Status {
     const std::string prefix = StoredName(database->str, "");
     if (TheEngine().recovering || !IsDiscoverable(prefix) || SkipsChanges(current_thd)) return {};
     CB_ASSIGN(const db::Snapshot state, TheDatabase().Glance());
-    RemoveVacated(*state, *database, *static_cast<Discovered_table_list*>(list)->tables);
+
     const auto add = [&](const std::string& base, const auto& /*value*/) {
       if (base.starts_with(prefix) && StandingIn(*state, base).description)
         list->add_file(base.c_str() + prefix.size());

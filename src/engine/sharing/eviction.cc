@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cctype>
 #include <filesystem>
 
 #include "base/guard.h"
+#include "base/text.h"
 #include "engine/engine.h"
 #include "engine/sharing/frm.h"
 #include "engine/sharing/replica.h"
@@ -19,14 +21,25 @@ constexpr std::size_t kSniffedBytes = 1024;
 // Every name vacated up to this entry has been dealt with.
 std::atomic<std::uint64_t> evicted_through = 0;
 
-bool MayMakeName(std::string_view query) {
+// Whether the statement may make a name, or list some.
+bool LooksAtNames(std::string_view query) {
   query = query.substr(0, kSniffedBytes);
-  const auto has = [&](std::string_view word) {
-    return !std::ranges::search(query, word, [](char left, char right) {
-              return (left | 0x20) == right;
-            }).empty();
+  const auto in_word = [](unsigned char byte) {
+    return std::isalnum(byte) != 0 || byte == '_' || byte > 0x7F;
   };
-  return has("create") || has("rename");
+  bool first = true;
+  bool shows = false;
+  for (std::string_view::const_iterator at = std::ranges::find_if(query, in_word);
+       at != query.end(); first = false) {
+    const std::string_view word(at, std::find_if_not(at, query.end(), in_word));
+    const auto is = [&](auto... keywords) { return (SameIgnoringCase(word, keywords) || ...); };
+    if (first && is("insert", "replace", "update", "delete")) return false;
+    if (is("create", "rename", "alter", "information_schema") || (shows && is("table", "tables")))
+      return true;
+    shows |= is("show");
+    at = std::find_if(word.end(), query.end(), in_word);
+  }
+  return false;
 }
 
 // False if somebody is using the name.
@@ -76,7 +89,7 @@ void BeforeStatement(THD* thd, unsigned int /*event_class*/, const void* event) 
       !TheEngine().database || !TheDatabase().crowded() || TheEngine().recovering) {
     return;
   }
-  if (!MayMakeName({general.general_query, general.general_query_length})) return;
+  if (!LooksAtNames({general.general_query, general.general_query_length})) return;
   // At worst the statement finds a name taken that is free.
   static_cast<void>(Guarded([&] { return EvictVacated(thd); }));
 }

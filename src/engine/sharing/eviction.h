@@ -1,6 +1,6 @@
 // The server takes a name for used if it has a definition cached for it, or the .frm file of a
-// partitioned table, without asking the engine. Only an audit plugin runs early enough to remove
-// those of tables that another server has dropped.
+// partitioned table, without asking the engine, and it lists every .frm file. Only an audit plugin
+// runs early enough to remove those of tables that another server has dropped.
 #pragma once
 
 #include "engine/server.h"

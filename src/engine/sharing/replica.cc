@@ -5,13 +5,16 @@
 #include "engine/engine.h"
 #include "engine/errors.h"
 #include "engine/session.h"
+#include "engine/sharing/standing.h"
 #include "engine/table/table_name.h"
 #include "engine/variables.h"
 
 namespace coldbase::engine {
 namespace {
 
-constexpr std::string_view kStandInColumn = "coldbase stand-in for a dropped table";
+// In place of the UUID that tells a table's definitions apart.
+constexpr std::string_view kStandInVersion = "coldbase standin";
+static_assert(kStandInVersion.size() == MY_UUID_SIZE);
 
 bool Skips() {
   const db::Settings& settings = TheDatabase().storage().settings;
@@ -124,16 +127,17 @@ Status FilterRowEvents(THD* thd, const TABLE& table) {
 }
 
 Status MakeStandIn(THD* thd, TABLE_SHARE& share) {
-  const std::string statement = fmt::format("CREATE TABLE t (`{}` INT)", kStandInColumn);
+  const std::string_view statement = "CREATE TABLE t (dropped INT)";
+  share.tabledef_version = {
+      static_cast<const uchar*>(static_cast<const void*>(kStandInVersion.data())),
+      kStandInVersion.size()};
   if (share.init_from_sql_statement_string(thd, false, statement.data(), statement.size()) == 0)
     return {};
   return Fail(ErrorCode::kInternal, "no stand-in could be made for the dropped table");
 }
 
 handler* NewStandInHandler(handlerton* hton, TABLE_SHARE* share, MEM_ROOT* memory) {
-  const bool stands_in = share != nullptr && share->fields == 1 && share->field != nullptr &&
-                         share->field[0] != nullptr &&
-                         share->field[0]->field_name.str == kStandInColumn;
+  const bool stands_in = share != nullptr && VersionOf(*share) == kStandInVersion;
   return stands_in ? new (memory) StandInHandler(hton, share) : nullptr;
 }
 
