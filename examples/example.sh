@@ -4,7 +4,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../scripts/lib/common.sh"
 
 help_if_asked "$@"
-hbase_uri='' hbase_dir='' own_hbase='' server='' shell_pid=''
+hbase_uri='' hbase_dir='' own_hbase='' server='' shell_pid='' servers=()
 namespace=example_${SRANDOM}
 case $#:${1:-} in
   0:) ;;
@@ -25,20 +25,26 @@ stop_everything() {
     kill "$shell_pid" 2>/dev/null || true
     wait "$shell_pid" || true
   fi
-  [[ ! -f $server/port ]] || "$ROOT/scripts/mariadb" down "$server"
+  for server in "${servers[@]}"; do
+    [[ ! -f $server/port ]] || "$ROOT/scripts/mariadb" down "$server"
+  done
   [[ ! -f $own_hbase/ports ]] || "$ROOT/scripts/hbase" down "$own_hbase"
-  rm -rf "$server" "$own_hbase"
+  rm -rf "${servers[@]}" "$own_hbase"
 }
 trap stop_everything EXIT
 
-# For an example that cannot do without a cluster. The shell is slow to start, so it stays open.
+# For an example that cannot do without a cluster.
+start_hbase() {
+  [[ -z $hbase_uri ]] || return 0
+  own_hbase=$(mktemp -d -t coldbase-example.XXXXXX)
+  "$ROOT/scripts/hbase" up "$own_hbase"
+  hbase_dir=$own_hbase hbase_uri=$(<"$own_hbase/uri")
+}
+
+# The shell is slow to start, so it stays open.
 start_hbase_and_shell() {
-  if [[ -z $hbase_dir ]]; then
-    [[ -z $hbase_uri ]] || usage_error "the HBase shell needs --hbase-dir in place of --hbase-uri"
-    own_hbase=$(mktemp -d -t coldbase-example.XXXXXX)
-    "$ROOT/scripts/hbase" up "$own_hbase"
-    hbase_dir=$own_hbase hbase_uri=$(<"$own_hbase/uri")
-  fi
+  start_hbase
+  [[ -n $hbase_dir ]] || usage_error "the HBase shell needs --hbase-dir in place of --hbase-uri"
   coproc STOCK_SHELL { exec "$ROOT/scripts/hbase" shell "$hbase_dir" 2>&1; }
   shell_pid=$!
 }
@@ -62,10 +68,11 @@ hbase() {
 # values_of COLUMN: in the order in which the shell has just printed them.
 values_of() { sed -n "s/.* column=$1, timestamp=[^,]*, value=//p" <<<"$printed" | paste -sd ' '; }
 
-# start_server DATABASE [SERVER OPTION...]: until the example ends.
+# start_server DATABASE [SERVER OPTION...]: until the example ends. Commands go to `server`.
 start_server() {
   [[ -x $BUILD_DIR/bin/coldbase ]] || "$ROOT/scripts/build"
   server=$(mktemp -d -t coldbase-example.XXXXXX)
+  servers+=("$server")
   [[ -z $hbase_uri || -n $own_hbase ]] ||
     say "Using the namespace $namespace, which stays in the cluster"
   "$ROOT/scripts/mariadb" up "$server" --hbase-uri "$hbase_uri" -- \

@@ -123,8 +123,7 @@ Result<std::string> UndropOrList(const Flags& flags) {
   CB_ASSIGN(const Dropped drop, stores::Undrop(*connection, *request.table, request, execute));
   const std::string name = request.as.value_or(drop.name).Shown();
   if (flags.json)
-    return Dump(
-        {{"ok", true}, {"executed", execute}, {"dropped", DroppedJson(drop)}, {"as", name}});
+    return Dump({{"ok", true}, {"executed", execute}, {"table", DroppedJson(drop)}, {"as", name}});
   return Printable(fmt::format("{} {}, dropped at {} UTC with {}, as {}",
                                execute ? "Brought back" : "Would bring back", drop.name.Shown(),
                                drop.dropped_at, Counted(drop.rows, "row"), name)) +

@@ -5,7 +5,9 @@ import pytest
 from harness.examples import EXAMPLES, run
 
 
-@pytest.mark.parametrize("name", ["call-records", "orders-in-cells", "microblog", "hive-mappings"])
+@pytest.mark.parametrize(
+    "name", ["call-records", "orders-in-cells", "microblog", "hive-mappings", "many-businesses"]
+)
 def test_the_example_runs(name, hbase, tmp_path):
     result = run(EXAMPLES / name, tmp_path / "scratch", "--hbase-dir", hbase.directory)
     assert result.returncode == 0, result.stdout + result.stderr
