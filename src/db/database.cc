@@ -123,9 +123,10 @@ Result<Snapshot> Database::Sync(Deadline deadline) {
   return state;
 }
 
-Result<Snapshot> Database::Glance() {
+Result<Snapshot> Database::Glance(bool even_alone) {
   const bool queued = names_.pending();
-  if (Snapshot state = storage_.journal.Current(); state && !queued && !crowded()) return state;
+  if (Snapshot state = storage_.journal.Current(); state && !queued && !crowded() && !even_alone)
+    return state;
   if (away_) return Fail(ErrorCode::kUnreachable, store_->Describe() + " cannot be used just now");
   Result<Snapshot> state =
       Sync(storage_.settings.NewDeadline().AtMost(crowded() ? kGlanceInCompany : kGlanceAlone));

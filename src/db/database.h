@@ -52,9 +52,10 @@ class Database {
 
   // For a question that a statement asks by the way, and that must not wait for a store that is
   // away.
-  // The newest state if other servers use the store, and otherwise the last known. After a failure
+  // The newest state if other servers use the store or with `even_alone`, and otherwise the last
+  // known. After a failure
   // it fails at once, until the store has answered somebody else.
-  Result<Snapshot> Glance();
+  Result<Snapshot> Glance(bool even_alone = false);
   // Whether other servers may be using the store.
   bool crowded() const {
     return storage_.settings.shared || storage_.settings.read_only || seen_others_;

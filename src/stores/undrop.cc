@@ -34,7 +34,8 @@ Result<Dropped> Undrop(sql::Connection& connection, const sql::TableName& table,
   });
   if (drops.empty()) {
     return Fail(ErrorCode::kNoSuchTable,
-                fmt::format("no such drop of {} is kept; `coldbase undrop` lists those that are",
+                fmt::format("no such drop of {} is kept; `coldbase undrop` lists those that are, "
+                            "for hbase_drop_retention seconds",
                             table.Shown()));
   }
   const sql::TableName name = request.as.value_or(table);

@@ -128,8 +128,7 @@ Status Applier::ApplyInTurn(TableId id, const Interrupted& interrupted) {
   }
   if (status && table && table->built) status = Write(*table, interrupted);
   // Both ends have been dropped. Kept, the commits would land in some later table of that name.
-  if (table && table->dropped &&
-      (status.Is(ErrorCode::kMissing) || status.Is(ErrorCode::kInvalidArgument))) {
+  if (table && table->dropped && status.Is(ErrorCode::kMissing)) {
     Log(LogLevel::kWarning, fmt::format("gave up the last commits of the dropped table {}: {}",
                                         table->name, status.error().message));
     storage_.applied.Raise(id, table->indexes.front().back().stamp);

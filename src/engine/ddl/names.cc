@@ -121,8 +121,7 @@ Status DropPartitioned(THD* thd, const TableName& name, db::NameChange change) {
 bool MayBeOurs(THD* thd, const char* path, const TableName& name) {
   if (name.partition || name.work_table || access((std::string(path) + ".frm").c_str(), F_OK) == 0)
     return true;
-  return TheDatabase().Made(name.stored) ||
-         StandingOf(thd, name.base, Need::kByTheWay).value_or(Standing()).description;
+  return TheDatabase().Made(name.stored) || Glimpse(thd, name.base).description;
 }
 
 // The HBase tables of the CELLS tables that the change drops.

@@ -43,11 +43,12 @@ Result<bool> EnsureDatabase(const std::string& base) {
 
 Result<bool> Discover(THD* thd, TABLE_SHARE& share) {
   const std::string base = TableName(share.normalized_path.str, TheDatabase().server()).base;
-  Result<Standing> standing = StandingOf(thd, base, Need::kByTheWay);
+  Result<Standing> standing = StandingOf(thd, base, Need::kToFind);
   // A server on its own has files for every table that it made.
   if (!standing && !TheDatabase().crowded()) return false;
   if (!standing) return Fail(standing.error());
-  if (standing->vacated && SkipsChanges(thd)) {
+  // The primary logs the rows of a new table before it describes the table.
+  if (!standing->description && (standing->vacated || standing->fenced) && SkipsChanges(thd)) {
     CB_TRY(MakeStandIn(thd, share));
     return true;
   }
@@ -66,12 +67,13 @@ int DiscoverTable(handlerton* /*hton*/, THD* thd, TABLE_SHARE* share) {
 }
 
 // The server asks this when it has no .frm file, and when it has one of this engine.
-int DiscoverExistence(handlerton* /*hton*/, const char* database, const char* table) {
+int DiscoverExistence(handlerton* hton, const char* database, const char* table) {
   const Result<bool> exists = Guarded([&]() -> Result<bool> {
     THD* const thd = current_thd;
     const std::string base = StoredName(database, table);
     const bool has_file = access((PathOf(base) + ".frm").c_str(), F_OK) == 0;
-    const Standing standing = StandingOf(thd, base, Need::kByTheWay).value_or(Standing());
+    if (SkipsCreation(thd, *hton)) return true;
+    const Standing standing = Glimpse(thd, base);
     if (!standing.description && !standing.vacated) return has_file;
     // The store is ahead of a replica, so its tables must not stand in the way of older ones.
     if (SkipsChanges(thd)) return !MakesName(thd, base);
@@ -85,7 +87,8 @@ int DiscoverNames(handlerton* /*hton*/, LEX_CSTRING* database, MY_DIR* /*files*/
   const Status listed = Guarded([&]() -> Status {
     const std::string prefix = StoredName(database->str, "");
     if (TheEngine().recovering || !IsDiscoverable(prefix) || SkipsChanges(current_thd)) return {};
-    CB_ASSIGN(const db::Snapshot state, TheDatabase().Glance());
+    CB_ASSIGN(const db::Snapshot state,
+              TheDatabase().Glance(current_thd->lex->sql_command == SQLCOM_SHOW_TABLES));
 
     const auto add = [&](const std::string& base, const auto& /*value*/) {
       if (base.starts_with(prefix) && StandingIn(*state, base).description)

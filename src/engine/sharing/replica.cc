@@ -104,6 +104,20 @@ Status CheckMayWrite(const THD* thd) {
 
 bool IsReplicating() { return any_slave_sql_running(false) != 0; }
 
+bool SkipsCreation(THD* thd, const handlerton& hton) {
+  if (!thd->slave_thread || thd->lex->sql_command != SQLCOM_CREATE_TABLE) return false;
+  if (thd->lex->create_info.like()) {
+    // The server skips the others by itself, but does not look behind the partitioning.
+    const TABLE_LIST* source = thd->lex->query_tables->next_global;
+    return Skips() && source != nullptr && source->table != nullptr &&
+           source->table->file->partition_ht() == &hton;
+  }
+  if (thd->lex->create_info.db_type != &hton) return false;
+  const Status origin = CheckOrigin(thd);
+  if (!origin) Raise(origin.error(), "");
+  return !origin;
+}
+
 bool MakesName(const THD* thd, const std::string& base) {
   if (thd->lex->sql_command != SQLCOM_RENAME_TABLE) return true;
   // The list has a source and a target in turn, and a target may be a later source.

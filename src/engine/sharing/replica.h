@@ -14,6 +14,9 @@ uint32 ReplicationFlags();
 // Whether it is a replication thread, and is to change no HBASE table.
 bool SkipsChanges(const THD* thd);
 bool IsReplicating();
+// Whether a replication thread's CREATE TABLE must be kept from running, by telling the server that
+// the table exists. It raises an error if that is because the replica is set up wrongly.
+bool SkipsCreation(THD* thd, const handlerton& hton);
 // kReadOnly if this server or this thread is to change no HBASE table.
 Status CheckMayWrite(const THD* thd);
 // Whether the statement creates that SQL table, or renames another to it.

@@ -16,7 +16,7 @@ Result<db::Snapshot> StateFor(Session& session, Need need) {
   if (session.statement().synced || (need == Need::kToOpen && session.transaction().fresh())) {
     if (!database.OwesNames()) return database.storage().journal.Current();
   }
-  if (need == Need::kByTheWay) return database.Glance();
+  if (need != Need::kToOpen) return database.Glance(need == Need::kToFind);
   return session.Try([&]() -> Result<db::Snapshot> {
     const bool owes = database.OwesNames();
     db::Snapshot state = database.storage().journal.Current();
@@ -40,8 +40,9 @@ Standing StandingIn(const db::Catalog& catalog, const std::string& base) {
   if (catalog.FencedBy(TheDatabase().server(), base)) return {.as_of = catalog.number};
   const db::Fence* fence = catalog.fences.Find(base);
   if (fence != nullptr && fence->switching)
-    return {.description = fence->before, .as_of = catalog.number};
-  return {catalog.Describe(base), catalog.vacated.Find(base) != nullptr, catalog.number};
+    return {.description = fence->before, .as_of = catalog.number, .fenced = true};
+  return {catalog.Describe(base), catalog.vacated.Find(base) != nullptr, catalog.number,
+          fence != nullptr};
 }
 
 Result<Standing> StandingOf(THD* thd, const std::string& base, Need need) {
@@ -54,6 +55,13 @@ Result<Standing> StandingOf(THD* thd, const std::string& base, Need need) {
                        changes ? db::Fences::Until::kLifted : db::Fences::Until::kNotSwitching,
                        session.LockWait()));
   return StandingIn(*state, base);
+}
+
+Standing Glimpse(THD* thd, const std::string& base) {
+  if (TheEngine().recovering || !IsDiscoverable(base)) return {};
+  const db::Snapshot state = StateFor(Session::Of(thd), Need::kByTheWay)
+                                 .value_or(TheDatabase().storage().journal.Current());
+  return state ? StandingIn(*state, base) : Standing();
 }
 
 bool IsDiscoverable(const std::string& base) {

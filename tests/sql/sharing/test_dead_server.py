@@ -24,7 +24,7 @@ def impatient(b):
 
 @pytest.mark.parametrize(
     ("point", "shape"),
-    [("blocks-written", ""), ("name-applied", ""), ("describing", ""), ("describing", BY_HASH)],
+    [("committing", ""), ("name-applied", ""), ("describing", ""), ("describing", BY_HASH)],
 )
 def test_an_alter_ends_when_its_server_is_back(pair, a, b, point, shape):
     a.run(f"CREATE TABLE t (id INT KEY) ENGINE=HBASE{shape} SELECT seq AS id FROM seq_1_to_30000")
@@ -42,9 +42,7 @@ def test_an_alter_ends_when_its_server_is_back(pair, a, b, point, shape):
 def test_a_table_is_released(pair, a, b, join):
     a.run("CREATE TABLE t (id INT KEY) ENGINE=HBASE SELECT seq AS id FROM seq_1_to_30000")
     gone = join("--hbase-shared")
-    gone.crash_at(
-        "blocks-written", lambda db: db.run(f"ALTER TABLE {a.database}.t ADD x INT, FORCE")
-    )
+    gone.crash_at("committing", lambda db: db.run(f"ALTER TABLE {a.database}.t ADD x INT, FORCE"))
     assert b.value("SELECT COUNT(*) FROM t") == 30000
     assert "coldbase store" in b.error("INSERT INTO t VALUES (0)")[1]
     flags = release(pair[0])

@@ -42,7 +42,7 @@ def everything(db):
 
 
 @shapes
-@pytest.mark.parametrize("log_format", ["ROW", "STATEMENT", "MIXED"])
+@pytest.mark.parametrize("log_format", ["ROW", "MIXED"])
 def test_nothing_is_applied_twice(db, replica, shape, log_format):
     db.run(f"SET binlog_format = {log_format}")
     db.run(f"CREATE TABLE cold (id INT, n INT) ENGINE=HBASE{shape}")

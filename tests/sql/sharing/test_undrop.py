@@ -35,7 +35,6 @@ def kept(coldbase, db):
         "DROP TABLE t",
         "DROP DATABASE {}",
         "CREATE OR REPLACE TABLE t (x INT) ENGINE=HBASE",
-        "ALTER TABLE t ENGINE=InnoDB",
     ],
 )
 def test_a_table_comes_back_whole(db, coldbase, shape, loss):
@@ -58,10 +57,17 @@ def test_a_table_comes_back_whole(db, coldbase, shape, loss):
     assert kept(coldbase, db) == []
 
 
+def test_a_table_that_moved_to_innodb_is_kept(db, coldbase):
+    make(db)
+    db.run("ALTER TABLE t ENGINE=InnoDB")
+    coldbase.run("undrop", f"{db.database}.t", f"--as={db.database}.back", "--execute")
+    assert db.checksum("back") == db.checksum("t")
+
+
 def test_a_dropped_partition_comes_back_as_a_table(db, coldbase):
     make(db, BY_RANGE)
     db.run("ALTER TABLE t DROP PARTITION low")
-    assert "already exists" in coldbase.attempt("undrop", f"{db.database}.t", "--execute").errors
+    assert "--as" in coldbase.attempt("undrop", f"{db.database}.t", "--execute").errors
     coldbase.run("undrop", f"{db.database}.t", f"--as={db.database}.low", "--execute")
     assert (db.rows("SELECT * FROM t"), db.rows("SELECT * FROM low")) == ([(20, 6)], [(1, 5)])
 
@@ -84,7 +90,7 @@ def test_each_drop_of_a_name_is_kept_across_a_restart(server, db, coldbase):
 
 def test_what_only_moved_is_not_kept(db, coldbase):
     make(db, BY_RANGE)
-    db.run("ALTER TABLE t REORGANIZE PARTITION low, high INTO (PARTITION p VALUES LESS THAN (99))")
+    db.run("ALTER TABLE t REORGANIZE PARTITION low, high INTO (PARTITION p VALUES LESS THAN (100))")
     db.run("ALTER TABLE t ADD x INT")
     db.run("ALTER TABLE t REMOVE PARTITIONING")
     db.run("CREATE TEMPORARY TABLE u ENGINE=HBASE SELECT 1 AS n")
