@@ -50,11 +50,9 @@ class Database {
   Result<Snapshot> Sync(Deadline deadline);
   Result<Snapshot> Sync() { return Sync(storage_.settings.NewDeadline()); }
 
-  // For a question that a statement asks by the way, and that must not wait for a store that is
-  // away.
-  // The newest state if other servers use the store or with `even_alone`, and otherwise the last
-  // known. After a failure
-  // it fails at once, until the store has answered somebody else.
+  // For a question that must not wait for a store that is away. It gives the newest state if other
+  // servers use the store or with `even_alone`, and otherwise the last known. After a failure it
+  // fails at once, until the store has answered somebody else.
   Result<Snapshot> Glance(bool even_alone = false);
   // Whether other servers may be using the store.
   bool crowded() const {
