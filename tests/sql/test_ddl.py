@@ -185,21 +185,18 @@ def test_a_second_server_cannot_take_the_first_ones_tables(new_server, server, d
     make(db, "t", 1)
     second = new_server(f"--hbase-namespace={server.namespace}", hbase_uri=server.hbase_uri)
 
-    def try_to_take(refusal):
-        with second.connect() as other:
-            other.run(f"CREATE DATABASE {db.database}")
-            other.run(f"USE {db.database}")
-            other.run("DROP TABLE IF EXISTS t")
-            assert refusal in other.error("CREATE OR REPLACE TABLE t (id INT) ENGINE=HBASE")[1]
-            other.run("CREATE TABLE t ENGINE=InnoDB SELECT 2 AS id")
-            assert refusal in other.error("ALTER TABLE t ENGINE=HBASE")[1]
-            assert ids(other, "t") == [2]
-            other.run(f"DROP DATABASE {db.database}")
-        assert ids(db, "t") == [1]
-
-    try_to_take("hbase_shared=ON")
-    second.restart("--hbase-shared=ON")
-    try_to_take("already has a table")
+    with second.connect() as other:
+        other.run(f"CREATE DATABASE {db.database}")
+        other.run(f"USE {db.database}")
+        other.run("DROP TABLE IF EXISTS t")
+        assert (
+            "hbase_shared=ON" in other.error("CREATE OR REPLACE TABLE t (id INT) ENGINE=HBASE")[1]
+        )
+        other.run("CREATE TABLE t ENGINE=InnoDB SELECT 2 AS id")
+        assert "hbase_shared=ON" in other.error("ALTER TABLE t ENGINE=HBASE")[1]
+        assert ids(other, "t") == [2]
+        other.run(f"DROP DATABASE {db.database}")
+    assert ids(db, "t") == [1]
 
 
 @pytest.mark.store("hbase")

@@ -34,7 +34,7 @@ def until_reclaimed(db, runs):
 
 @pytest.fixture
 def loaded(new_server):
-    server = new_server("--hbase-reclaim-delay=0")
+    server = new_server("--hbase-reclaim-delay=0", "--hbase-drop-retention=0")
     with server.fresh_database() as db:
         db.run(CREATE)
         db.run(FILL)
@@ -58,7 +58,7 @@ def test_space_comes_back(loaded, statement):
 
 
 def test_space_comes_back_after_a_killed_load(new_server):
-    server = new_server("--hbase-reclaim-delay=0")
+    server = new_server("--hbase-reclaim-delay=0", "--hbase-drop-retention=0")
     with server.fresh_database() as db:
         db.run(CREATE)
     server.crash_at("committing", lambda session: session.run(FILL), db.database)
@@ -72,7 +72,7 @@ def test_space_comes_back_after_a_killed_load(new_server):
 
 @pytest.mark.store("hbase")
 def test_space_comes_back_in_hbase(new_server, hbase, hbase_uri):
-    server = new_server("--hbase-reclaim-delay=0", hbase_uri=hbase_uri)
+    server = new_server("--hbase-reclaim-delay=0", "--hbase-drop-retention=0", hbase_uri=hbase_uri)
     with server.fresh_database() as db:
         db.run(CREATE)
         db.run(FILL)

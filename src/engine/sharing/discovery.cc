@@ -52,6 +52,7 @@ Result<bool> Discover(THD* thd, TABLE_SHARE& share) {
     CB_TRY(MakeStandIn(thd, share));
     return true;
   }
+  if (!standing->description && SkipsChanges(thd)) CB_TRY(CheckOrigin(thd));
   if (!standing->description) return false;
   CB_ASSIGN(const Standing found, FollowLink(thd, *standing, standing->description->link));
   CB_ASSIGN(const bool has_database, EnsureDatabase(base));
@@ -72,7 +73,10 @@ int DiscoverExistence(handlerton* hton, const char* database, const char* table)
     THD* const thd = current_thd;
     const std::string base = StoredName(database, table);
     const bool has_file = access((PathOf(base) + ".frm").c_str(), F_OK) == 0;
-    if (SkipsCreation(thd, *hton)) return true;
+    if (SkipsChanges(thd)) {
+      if (CopiesSharedTable(thd, *hton)) return true;
+      if (!has_file) CB_TRY(BringPartitionList(thd, base));
+    }
     const Standing standing = Glimpse(thd, base);
     if (!standing.description && !standing.vacated) return has_file;
     // The store is ahead of a replica, so its tables must not stand in the way of older ones.

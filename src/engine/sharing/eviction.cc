@@ -23,7 +23,6 @@ std::atomic<std::uint64_t> evicted_through = 0;
 
 // Whether the statement may make a name, or list some.
 bool LooksAtNames(std::string_view query) {
-  query = query.substr(0, kSniffedBytes);
   const auto in_word = [](unsigned char byte) {
     return std::isalnum(byte) != 0 || byte == '_' || byte > 0x7F;
   };
@@ -43,7 +42,7 @@ bool LooksAtNames(std::string_view query) {
 }
 
 // False if somebody is using the name.
-Result<bool> Evict(THD* thd, const std::string& base) {
+Result<bool> Evict(THD* thd, const std::string& base, bool only_if_vacated) {
   const std::size_t slash = base.find('/');
   const std::string database = Decoded(base.substr(0, slash));
   const std::string table = Decoded(base.substr(slash + 1));
@@ -55,7 +54,10 @@ Result<bool> Evict(THD* thd, const std::string& base) {
   if (thd->mdl_context.try_acquire_lock(&request) || request.ticket == nullptr) return false;
   const Status evicted = Guarded([&]() -> Status {
     const bool queued = TheDatabase().OwesNames();
-    if (queued || !StandingIn(*TheDatabase().storage().journal.Current(), base).vacated) return {};
+    const db::Snapshot state = TheDatabase().storage().journal.Current();
+    if (queued || state->FencedBy(TheDatabase().server(), base) ||
+        (only_if_vacated && !StandingIn(*state, base).vacated))
+      return {};
     tdc_remove_table(thd, database.c_str(), table.c_str());
     CB_ASSIGN(const auto ours, DescribeFromFiles(base));
     if (ours) {
@@ -76,11 +78,20 @@ Status EvictVacated(THD* thd) {
   std::uint64_t through = state->number;
   state->vacated.ForEach([&](const std::string& base, std::uint64_t since) {
     if (since <= done || !IsDiscoverable(base)) return;
-    if (state->fences.Find(base) != nullptr || !Evict(thd, base).value_or(true))
+    if (state->fences.Find(base) != nullptr || !Evict(thd, base, true).value_or(true))
       through = std::min(through, since - 1);
   });
   evicted_through = through;
   return {};
+}
+
+// A replica skips the RENAME of a partitioned table only if it has no files for it.
+void EvictPartitioned(THD* thd) {
+  TheDatabase().storage().journal.Current()->described.ForEach(
+      [&](const std::string& base, db::TableId /*id*/) {
+        if (IsDiscoverable(base) && std::filesystem::exists(PathOf(base) + ".par"))
+          static_cast<void>(Evict(thd, base, false));
+      });
 }
 
 void BeforeStatement(THD* thd, unsigned int /*event_class*/, const void* event) {
@@ -89,9 +100,16 @@ void BeforeStatement(THD* thd, unsigned int /*event_class*/, const void* event) 
       !TheEngine().database || !TheDatabase().crowded() || TheEngine().recovering) {
     return;
   }
-  if (!LooksAtNames({general.general_query, general.general_query_length})) return;
+  const std::string_view query =
+      std::string_view(general.general_query, general.general_query_length)
+          .substr(0, kSniffedBytes);
+  if (!LooksAtNames(query)) return;
   // At worst the statement finds a name taken that is free.
-  static_cast<void>(Guarded([&] { return EvictVacated(thd); }));
+  static_cast<void>(Guarded([&]() -> Status {
+    CB_TRY(EvictVacated(thd));
+    if (SkipsChanges(thd) && Contains(Lower(query), "rename")) EvictPartitioned(thd);
+    return {};
+  }));
 }
 
 }  // namespace

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "base/durable_file.h"
 #include "engine/engine.h"
 #include "engine/errors.h"
 #include "engine/session.h"
+#include "engine/sharing/frm.h"
 #include "engine/sharing/standing.h"
 #include "engine/table/table_name.h"
 #include "engine/variables.h"
@@ -21,31 +23,6 @@ bool Skips() {
   const ReplicaChanges choice = ReplicaChangesChoice();
   return choice == ReplicaChanges::kAuto ? settings.shared || settings.read_only
                                          : choice == ReplicaChanges::kSkip;
-}
-
-// The primary's write to the journal comes before its event.
-Status CheckOrigin(THD* thd) {
-  if (ReplicaChangesChoice() != ReplicaChanges::kAuto) return {};
-  const auto origin = static_cast<std::uint32_t>(thd->variables.server_id);
-  const auto shares = [&](const db::Snapshot& state) {
-    const db::ServerId* writer = state ? state->sql_servers.Find(origin) : nullptr;
-    return writer != nullptr && *writer != TheDatabase().server();
-  };
-  bool shared = shares(TheDatabase().storage().journal.Current());
-  if (!shared && Skips()) {
-    CB_ASSIGN(const db::Snapshot state, Session::Of(thd).Try([] { return TheDatabase().Sync(); }));
-    shared = shares(state);
-  }
-  if (shared == Skips()) return {};
-  return Fail(
-      ErrorCode::kRefused,
-      fmt::format(
-          shared ? fmt::runtime("server_id {} writes to this store, so its changes would be made "
-                                "twice; set hbase_shared=ON")
-                 : fmt::runtime(
-                       "server_id {} has never written to this store, so its changes would be "
-                       "lost; set hbase_replica_changes to APPLY, or to SKIP if they do get here"),
-          origin));
 }
 
 class StandInHandler final : public handler {
@@ -91,6 +68,31 @@ uint32 ReplicationFlags() {
 
 bool SkipsChanges(const THD* thd) { return thd != nullptr && thd->slave_thread && Skips(); }
 
+// The primary's write to the journal comes before its event.
+Status CheckOrigin(THD* thd) {
+  if (ReplicaChangesChoice() != ReplicaChanges::kAuto) return {};
+  const auto origin = static_cast<std::uint32_t>(thd->variables.server_id);
+  const auto shares = [&](const db::Snapshot& state) {
+    const db::ServerId* writer = state ? state->sql_servers.Find(origin) : nullptr;
+    return writer != nullptr && *writer != TheDatabase().server();
+  };
+  bool shared = shares(TheDatabase().storage().journal.Current());
+  if (!shared && Skips()) {
+    CB_ASSIGN(const db::Snapshot state, Session::Of(thd).Try([] { return TheDatabase().Sync(); }));
+    shared = shares(state);
+  }
+  if (shared == Skips()) return {};
+  return Fail(
+      ErrorCode::kRefused,
+      fmt::format(
+          shared ? fmt::runtime("server_id {} writes to this store, so its changes would be made "
+                                "twice; set hbase_shared=ON")
+                 : fmt::runtime(
+                       "server_id {} has never written to this store, so its changes would be "
+                       "lost; set hbase_replica_changes to APPLY, or to SKIP if they do get here"),
+          origin));
+}
+
 Status CheckMayWrite(const THD* thd) {
   if (TheDatabase().storage().settings.read_only) {
     return Fail(ErrorCode::kReadOnly,
@@ -104,18 +106,22 @@ Status CheckMayWrite(const THD* thd) {
 
 bool IsReplicating() { return any_slave_sql_running(false) != 0; }
 
-bool SkipsCreation(THD* thd, const handlerton& hton) {
-  if (!thd->slave_thread || thd->lex->sql_command != SQLCOM_CREATE_TABLE) return false;
-  if (thd->lex->create_info.like()) {
-    // The server skips the others by itself, but does not look behind the partitioning.
-    const TABLE_LIST* source = thd->lex->query_tables->next_global;
-    return Skips() && source != nullptr && source->table != nullptr &&
-           source->table->file->partition_ht() == &hton;
+bool CopiesSharedTable(const THD* thd, const handlerton& hton) {
+  if (thd->lex->sql_command != SQLCOM_CREATE_TABLE || !thd->lex->create_info.like()) return false;
+  const TABLE_LIST* source = thd->lex->query_tables->next_global;
+  return source != nullptr && source->table != nullptr &&
+         source->table->file->partition_ht() == &hton;
+}
+
+Status BringPartitionList(const THD* thd, const std::string& base) {
+  if (thd->lex->sql_command != SQLCOM_RENAME_TABLE) return {};
+  for (const TABLE_LIST* from = thd->lex->query_tables;
+       from != nullptr && from->next_local != nullptr; from = from->next_local->next_local) {
+    if (StoredName(from->next_local->db.str, from->next_local->table_name.str) != base) continue;
+    CB_ASSIGN(const auto source, DescribeFromFiles(StoredName(from->db.str, from->table_name.str)));
+    if (source && !source->par.empty()) return ReplaceFile(PathOf(base) + ".par", source->par);
   }
-  if (thd->lex->create_info.db_type != &hton) return false;
-  const Status origin = CheckOrigin(thd);
-  if (!origin) Raise(origin.error(), "");
-  return !origin;
+  return {};
 }
 
 bool MakesName(const THD* thd, const std::string& base) {

@@ -14,9 +14,15 @@ uint32 ReplicationFlags();
 // Whether it is a replication thread, and is to change no HBASE table.
 bool SkipsChanges(const THD* thd);
 bool IsReplicating();
-// Whether a replication thread's CREATE TABLE must be kept from running, by telling the server that
-// the table exists. It raises an error if that is because the replica is set up wrongly.
-bool SkipsCreation(THD* thd, const handlerton& hton);
+// Fails if the journal shows that skipping, or applying, is wrong for the change under way.
+Status CheckOrigin(THD* thd);
+
+// In two statements the server does not look behind the partitioning to see that it should skip.
+// CREATE TABLE ... LIKE is skipped if the new table is said to exist.
+bool CopiesSharedTable(const THD* thd, const handlerton& hton);
+// RENAME TABLE moves the .frm file to `base`, and leaves the .par file, which this copies.
+Status BringPartitionList(const THD* thd, const std::string& base);
+
 // kReadOnly if this server or this thread is to change no HBASE table.
 Status CheckMayWrite(const THD* thd);
 // Whether the statement creates that SQL table, or renames another to it.

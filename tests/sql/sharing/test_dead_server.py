@@ -44,7 +44,8 @@ def test_a_table_is_released(pair, a, b, join):
     gone = join("--hbase-shared")
     gone.crash_at("committing", lambda db: db.run(f"ALTER TABLE {a.database}.t ADD x INT, FORCE"))
     assert b.value("SELECT COUNT(*) FROM t") == 30000
-    assert "coldbase store" in b.error("INSERT INTO t VALUES (0)")[1]
+    assert b.error("INSERT INTO t VALUES (0)")[0] == TIMEOUT
+    assert "coldbase store" in str(b.warnings())
     flags = release(pair[0])
     assert "--execute" in store.run(*flags).output
     assert b.error("INSERT INTO t VALUES (0)")[0] == TIMEOUT

@@ -167,6 +167,7 @@ def test_a_name_is_taken_once(a, b, shape):
 def test_a_local_table_hides_a_shared_one(a, b):
     b.run("CREATE TABLE t ENGINE=InnoDB SELECT 9 AS id")
     make(a)
+    assert "already has a table" in b.error("ALTER TABLE t ENGINE=HBASE")[1]
     assert b.rows("SELECT * FROM t") == [(9,)]
     b.run("DROP TABLE t")
     assert seen(b) == seen(a)

@@ -99,6 +99,18 @@ def test_ddl_leaves_newer_tables_alone(db, replica, shape, lags, changes):
     assert everything(replica.session) == expected
 
 
+def test_a_rename_to_a_name_that_the_replica_has_already_read(db, replica):
+    db.run(f"CREATE TABLE t (id INT) ENGINE=HBASE{BY_HASH} SELECT 1 AS id")
+    replica.catch_up()
+    replica.session.run("STOP SLAVE SQL_THREAD")
+    db.run("RENAME TABLE t TO old")
+    db.run("CREATE TABLE t LIKE old")
+    assert everything(replica.session) == {"old": [(1,)], "t": []}
+    replica.resume()
+    replica.catch_up()
+    assert everything(replica.session) == everything(db) == {"old": [(1,)], "t": []}
+
+
 def test_a_table_that_moves_to_hbase_leaves_the_replicas_disk(db, replica):
     db.run("CREATE TABLE t ENGINE=InnoDB SELECT 1 AS id")
     db.run("ALTER TABLE t ENGINE=HBASE")
@@ -118,7 +130,9 @@ def test_a_replica_with_a_store_of_its_own_stops_rather_than_skip(servers, new_s
         db.run("INSERT INTO t VALUES (1)")
         until(lambda: replica.status()["Slave_SQL_Running"] == "No", "the replica stops")
         assert "hbase_replica_changes" in replica.status()["Last_Error"]
-        replica.server.restart("--hbase-replica-changes=APPLY")
+        replica.server.restart("--hbase-replica-changes=APPLY", "--skip-slave-start")
         replica.session = replica.server.connect(db.database)
+        replica.session.run("CREATE TABLE t (id INT) ENGINE=HBASE")
+        replica.resume()
         replica.catch_up()
         assert replica.session.rows("SELECT * FROM t") == [(1,)]
