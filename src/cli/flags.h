@@ -9,6 +9,7 @@
 #include "explore/map.h"
 #include "explore/namespaces.h"
 #include "stores/copy.h"
+#include "stores/release.h"
 #include "stores/undrop.h"
 #include "tiering/page.h"
 #include "tiering/plan/policy.h"

@@ -65,6 +65,8 @@ void AddRelease(CLI::App& store, Flags& flags) {
   Add(app, "--prepared", "WORD", "What becomes of its prepared transactions",
       [&release](const std::string& word) { release.commit = word == "commit"; })
       ->transform(CLI::IsMember({"commit", "rollback"}, CLI::ignore_case));
+  app.add_flag("--abandon", release.abandon,
+               "Give up a table whose ALTER only that server could finish");
   AddExecute(app, flags);
 }
 

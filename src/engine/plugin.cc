@@ -7,11 +7,13 @@
 #include "engine/ddl/partition_recovery.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
+#include "engine/keeper/statement_hook.h"
 #include "engine/monitoring.h"
 #include "engine/sharing/discovery.h"
 #include "engine/sharing/eviction.h"
 #include "engine/sharing/frm.h"
 #include "engine/sharing/replica.h"
+#include "engine/sharing/replica_ddl.h"
 #include "engine/table_views.h"
 #include "engine/transaction_hooks.h"
 #include "engine/variables.h"
@@ -77,6 +79,7 @@ int Initialize(void* argument) {
   TheEngine().recovering = mysqld_server_started == 0;
   hton.create = NewHandler;
   hton.flags = HTON_SUPPORTS_EXTENDED_KEYS | ReplicationFlags();
+  if ((hton.flags & HTON_IGNORE_UPDATES) != 0) HookReplicatedStatements(PrepareReplicatedDdl);
   hton.show_status = ShowStatus;
   hton.table_options = TableOptions();
   hton.field_options = FieldOptions();

@@ -79,6 +79,18 @@ Status Session::Fence(const std::string& base, const std::string& version) {
   return {};
 }
 
+Status Session::DescribeFenced() {
+  for (const std::string& base : fenced_)
+    CB_TRY(Try([&] { return TheDatabase().fences().Describe(base); }));
+  return {};
+}
+
+Status Session::CatchUp() {
+  if (!statement().synced) CB_TRY(TheDatabase().Sync());
+  statement().synced = true;
+  return {};
+}
+
 void Session::ReleaseNames() {
   db::Fences& fences = TheDatabase().fences();
   for (const std::string& base : held_) fences.Release(base);

@@ -85,6 +85,8 @@ class Session {
     // The last rename or drop of a whole table, and how it went.
     std::pair<std::string, std::string> whole_names;
     Status whole_status;
+    // What a replicated RENAME is to be told of names, in the order in which it asks.
+    std::vector<std::pair<std::string, bool>> existence;
   };
   Statement& statement() {
     if (statement_.query != thd_->query_id) statement_ = {.query = thd_->query_id};
@@ -95,6 +97,10 @@ class Session {
   void Hold(const std::string& base);
   Status Fence(const std::string& base, const std::string& version);
   void ReleaseNames();
+  // Describes the fenced tables from their files now, and keeps the fences.
+  Status DescribeFenced();
+  // Reads the journal to its end, once for each statement.
+  Status CatchUp();
 
  private:
   bool InTransaction() const;

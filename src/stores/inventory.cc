@@ -5,13 +5,10 @@
 #include <algorithm>
 #include <tuple>
 
-#include "cells/tables.h"
 #include "db/index/statistics.h"
 
 namespace coldbase::stores {
 namespace {
-
-constexpr const char* kWorkTable = "work table";
 
 std::vector<Holding> HoldingsIn(const db::Catalog& catalog) {
   std::vector<Holding> holdings;
@@ -38,39 +35,6 @@ std::vector<Holding> HoldingsIn(const db::Catalog& catalog) {
     return std::tie(holding.server, holding.kind, holding.what);
   });
   return holdings;
-}
-
-Result<db::Operations> PlanRelease(const db::Catalog& catalog, const ReleaseRequest& request) {
-  db::Operations operations;
-  catalog.prepared.ForEach([&](std::uint64_t id, const auto& prepared) {
-    if (prepared->server == request.server)
-      operations.emplace_back(db::FinishPrepared{id, request.commit.value_or(false)});
-  });
-  if (!operations.empty() && !request.commit) {
-    return Fail(
-        ErrorCode::kInvalidArgument,
-        "that server has prepared transactions; add --prepared commit or --prepared rollback");
-  }
-  catalog.fences.ForEach([&](const std::string& name, const db::Fence& fence) {
-    if (fence.server == request.server) operations.emplace_back(db::LiftFence{name});
-  });
-  return operations;
-}
-
-Status DeleteLeftovers(db::Storage& storage, db::ServerId server) {
-  std::vector<db::Leftover> leftovers;
-  storage.journal.Current()->leftovers.ForEach(
-      [&](const std::string& /*owner*/, const db::Leftover& leftover) {
-        if (leftover.server == server) leftovers.push_back(leftover);
-      });
-  for (const db::Leftover& leftover : leftovers) {
-    if (storage.link) CB_TRY(cells::DeleteTables(*storage.link, leftover.table(), leftover.owner));
-    const auto forget = [&](const db::Catalog& /*catalog*/) -> Result<db::Operations> {
-      return db::Operations{db::ForgetLeftover{leftover.owner}};
-    };
-    CB_TRY(storage.journal.Submit({forget}, storage.settings.NewDeadline()));
-  }
-  return {};
 }
 
 }  // namespace
@@ -115,25 +79,6 @@ Inventory TakeInventory(const db::Catalog& catalog) {
   });
   std::ranges::sort(inventory.tables, {}, &SqlTable::stored_name);
   return inventory;
-}
-
-Result<std::vector<Holding>> Release(const Address& address, const ReleaseRequest& request,
-                                     bool execute) {
-  CB_ASSIGN(auto access, Access::Open(address, Use::kRead));
-  const db::Snapshot state = access->storage().journal.Current();
-  std::vector<Holding> freed = HoldingsIn(*state);
-  std::erase_if(freed, [&](const Holding& holding) {
-    return holding.server != request.server || holding.kind == kWorkTable;
-  });
-  CB_TRY(PlanRelease(*state, request));
-  if (!execute || freed.empty()) return freed;
-  CB_ASSIGN(access, Access::Open(address, Use::kWrite));
-  db::Storage& storage = access->storage();
-  CB_TRY(storage.journal.Submit(
-      {[&](const db::Catalog& catalog) { return PlanRelease(catalog, request); }},
-      storage.settings.NewDeadline()));
-  CB_TRY(DeleteLeftovers(storage, request.server));
-  return freed;
 }
 
 }  // namespace coldbase::stores

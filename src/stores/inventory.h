@@ -1,8 +1,7 @@
-// What a store holds, and freeing what a server that is gone holds of it.
+// What a store holds.
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +16,8 @@ struct SqlTable {
   std::uint64_t rows = 0;
   std::uint64_t bytes = 0;
 };
+
+inline constexpr const char* kWorkTable = "work table";
 
 // Something that only one server can finish.
 struct Holding {
@@ -34,14 +35,5 @@ struct Inventory {
 Result<std::vector<const db::Table*>> PartsOf(const db::Catalog& catalog, const std::string& base);
 Result<SqlTable> Summarize(const db::Catalog& catalog, const std::string& base);
 Inventory TakeInventory(const db::Catalog& catalog);
-
-struct ReleaseRequest {
-  db::ServerId server = 0;
-  std::optional<bool> commit;  // What becomes of its prepared transactions. Needed if it has any.
-};
-
-// What it frees, or would. Work tables stay, since they may hold rows.
-Result<std::vector<Holding>> Release(const Address& address, const ReleaseRequest& request,
-                                     bool execute);
 
 }  // namespace coldbase::stores

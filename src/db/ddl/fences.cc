@@ -77,6 +77,22 @@ Status Fences::Take(const std::string& name, const std::string& version, const L
   }
 }
 
+Status Fences::Describe(const std::string& name) {
+  if (!describer_) return {};
+  const Deadline deadline = database_.storage().settings.NewDeadline();
+  CB_TRY(database_.ApplyOwed(deadline));
+  CB_ASSIGN(std::optional<Description> found, describer_(name));
+  if (!found) return {};
+  const auto description = std::make_shared<const Description>(std::move(*found));
+  const auto describe = [&](const Catalog& catalog) -> Result<Operations> {
+    if (!catalog.FencedBy(database_.server(), name) || !HasAllParts(catalog, name, *description))
+      return Operations();
+    return Operations{DescribeTable{name, description}};
+  };
+  CB_TRY(database_.storage().journal.SubmitHarmless({describe}, deadline));
+  return {};
+}
+
 Status Fences::Lift(Deadline deadline) {
   const auto idle_names = [&] {
     std::vector<std::string> names;

@@ -35,6 +35,9 @@ class Fences {
 
   // Needs Hold. `version` is that of the table as the caller knows it, or empty for a new one.
   Status Take(const std::string& name, const std::string& version, const LockWait& wait);
+  // For a holder whose files are final. Until then, only this server could open the table's new
+  // self.
+  Status Describe(const std::string& name);
   // Lifts the fences that nobody holds. No network if there are none.
   Status Lift(Deadline deadline);
 

@@ -45,6 +45,10 @@ Result<std::unique_ptr<LocalFile>> LocalFile::Open(std::filesystem::path path, b
     Log(LogLevel::kWarning, "the data directory is a copy, so this is a new server");
     CB_TRY(file->Change(renew));
   } else {
+    if (found.home != 0)
+      Log(LogLevel::kWarning,
+          "the data directory has moved. If it is a copy and the original still runs, stop this "
+          "server and delete coldbase.state and coldbase.prepared");
     static_cast<void>(file->Change([&](LocalState& moved) { moved.home = home; }, true));
   }
   return file;

@@ -27,8 +27,12 @@ bool ForEachLockName(const WriteRows& write, const TableDefinition& table,
     const IndexDefinition& definition = table.indexes[index];
     const auto name_of = [&](format::Row row, std::string_view /*encoded*/) {
       std::string name = LockName(index, "");
-      if (index == 0) format::AppendKey(name, definition.schema, row);
-      if (index == 0 || definition.AppendUniqueKey(name, row)) visit(name);
+      // The engine locks the first part of a hashed key, whose index is not unique here.
+      const bool unique = index != 0 && definition.unique_parts != 0;
+      if (!unique)
+        format::AppendKey(name, definition.schema, row,
+                          index == 0 ? definition.schema.key.size() : 1);
+      if (!unique || definition.AppendUniqueKey(name, row)) visit(name);
     };
     const IndexChanges& changes = write.indexes[index];
     if (!changes.runs.empty() || !ForEachRow(changes.rows, definition.schema, name_of))

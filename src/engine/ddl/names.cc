@@ -3,11 +3,14 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <set>
 
 #include "base/durable_file.h"
+#include "base/text.h"
 #include "engine/cells/cell_ddl.h"
 #include "engine/engine.h"
 #include "engine/session.h"
+#include "engine/sharing/frm.h"
 #include "engine/sharing/replica.h"
 #include "engine/sharing/standing.h"
 #include "engine/table/table_name.h"
@@ -70,6 +73,33 @@ Status AwaitTurn(THD* thd, const db::NameChange& change) {
   const std::vector<std::string> plain{""};
   for (const std::string& part : standing.description ? standing.description->parts : plain) {
     CB_TRY(TheDatabase().AwaitPrepared(change.from + part, Session::Of(thd).LockWait()));
+  }
+  return {};
+}
+
+// Makes this server's files for a name those of the store. A fence is lifted with
+// whatever they say.
+Status RefreshFiles(const db::Catalog& catalog, const std::string& base) {
+  CB_ASSIGN(const auto ours, DescribeFromFiles(base));
+  const auto stored = catalog.Describe(base);
+  if (!ours || !stored || ours->version == stored->version) return {};
+  if (!stored->par.empty()) CB_TRY(ReplaceFile(PathOf(base) + ".par", stored->par));
+  return ReplaceFile(PathOf(base) + ".frm", stored->frm);
+}
+
+// A RENAME of several tables takes an entry for each. Nobody else may see the steps, or use a name
+// that crash recovery would need to take them back.
+Status FenceAllNames(THD* thd) {
+  std::set<std::string> names;
+  for (const TABLE_LIST* table = thd->lex->query_tables; table != nullptr;
+       table = table->next_local)
+    names.insert(StoredName(table->db.str, table->table_name.str));
+  if (thd->lex->sql_command != SQLCOM_RENAME_TABLE || names.size() <= 2) return {};
+  CB_ASSIGN(const db::Snapshot state, TheDatabase().Sync());
+  for (const std::string& base : names) {
+    const auto description = state->Describe(base);
+    CB_TRY(RefreshFiles(*state, base));
+    CB_TRY(Session::Of(thd).Fence(base, description ? description->version : ""));
   }
   return {};
 }
@@ -163,6 +193,12 @@ Result<bool> RenameTable(THD* thd, const char* from_path, const char* to_path) {
   session.Hold(to.base);
   if (MayFail(thd, from) && !to.work_table)
     change = {.from = from.base, .to = to.base, .whole = true};
+  if (change.whole && !session.statement().renamed) {
+    if (Status fenced = session.Try([&] { return FenceAllNames(thd); }); !fenced) {
+      if (std::exchange(session.statement().rename_failed, true)) return false;
+      return Fail(fenced.error());
+    }
+  }
   // Any rename but a statement's first may be the server taking an earlier one back.
   // Single partitions are only queued: the server recovers badly from a crash between two of them.
   const Status status = OncePerTable(thd, change, [&] {
@@ -183,6 +219,7 @@ Result<bool> DropTable(THD* thd, const char* path) {
     CB_TRY(drop(Patience::kUnchecked));
     return true;
   }
+  if (thd->lex->sql_command == SQLCOM_DROP_SEQUENCE && !name.work_table) return false;
   if (!MayBeOurs(thd, path, name)) return false;
   const bool asked_for = MayFail(thd, name);
   if (const Status may = CheckMayWrite(thd); !may) {
@@ -195,6 +232,9 @@ Result<bool> DropTable(THD* thd, const char* path) {
     change.from = name.base;
     change.whole = true;
   }
+  // So that a store whose server never comes back has the old table, or a description of the new.
+  if (name.work_table && Contains(name.stored, "#sql-backup") && !thd->is_error())
+    static_cast<void>(Session::Of(thd).DescribeFenced());
   const std::vector<hbase::TableName> cell_tables = CellTablesOf(change);
   // A failed ALTER drops its copy while the server's DDL log still calls that the table to keep, so
   // it must not linger there.

@@ -33,7 +33,7 @@ void Handler::get_auto_increment(ulonglong offset, ulonglong step, ulonglong wan
   const int error = Run([&](Session& session) -> Status {
     CB_TRY(CheckWritable());
     // Another server may have stored a value that this one has reserved.
-    if (database_->crowded()) CB_TRY(session.transaction().EnsureFresh());
+    if (database_->crowded()) CB_TRY(session.CatchUp());
     CB_ASSIGN(*first,
               database_->counters().Take(
                   opened_->ref, SequenceOf(*table->next_number_field, offset, step), *reserved));
@@ -50,7 +50,7 @@ Result<std::uint64_t> Handler::OfferAutoIncrement(const db::Table& stored) {
   const bool picks = partition_ && field != nullptr && stored.description && database_->crowded() &&
                      table->next_number_field->val_int() == 0;
   if (!picks || !CheckWritable()) return database_->counters().Peek(stored);
-  CB_TRY(TransactionOf(Session::Of(ha_thd())).EnsureFresh());
+  CB_TRY(Session::Of(ha_thd()).CatchUp());
   const db::Snapshot state = database_->storage().journal.Current();
   std::uint64_t least = 0;
   for (const std::string& part : stored.description->parts) {

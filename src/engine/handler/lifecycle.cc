@@ -227,6 +227,9 @@ int Handler::BeginStatement(THD* thd, thr_lock_type type) {
     session_ = &session;
     if (const auto& refusal = session.statement().refusal) return Fail(*refusal);
     CB_TRY(FilterRowEvents(thd, *table));
+    // A replica that ran the statement again could find other rows here: newer ones, if it shares
+    // the store.
+    thd->lex->set_stmt_unsafe(LEX::BINLOG_STMT_UNSAFE_SYSTEM_TABLE);
     db::Transaction& transaction = TransactionOf(session);
     const bool in_cells = opened_->layout->design() != nullptr;
     const bool pinned = session.transaction().pinned();

@@ -10,6 +10,7 @@
 #include "engine/session.h"
 #include "engine/sharing/frm.h"
 #include "engine/sharing/replica.h"
+#include "engine/sharing/replica_ddl.h"
 #include "engine/sharing/standing.h"
 #include "engine/table/table_name.h"
 
@@ -52,7 +53,7 @@ Result<bool> Discover(THD* thd, TABLE_SHARE& share) {
     CB_TRY(MakeStandIn(thd, share));
     return true;
   }
-  if (!standing->description && SkipsChanges(thd)) CB_TRY(CheckOrigin(thd));
+
   if (!standing->description) return false;
   CB_ASSIGN(const Standing found, FollowLink(thd, *standing, standing->description->link));
   CB_ASSIGN(const bool has_database, EnsureDatabase(base));
@@ -68,20 +69,16 @@ int DiscoverTable(handlerton* /*hton*/, THD* thd, TABLE_SHARE* share) {
 }
 
 // The server asks this when it has no .frm file, and when it has one of this engine.
-int DiscoverExistence(handlerton* hton, const char* database, const char* table) {
+int DiscoverExistence(handlerton* /*hton*/, const char* database, const char* table) {
   const Result<bool> exists = Guarded([&]() -> Result<bool> {
     THD* const thd = current_thd;
     const std::string base = StoredName(database, table);
     const bool has_file = access((PathOf(base) + ".frm").c_str(), F_OK) == 0;
-    if (SkipsChanges(thd)) {
-      if (CopiesSharedTable(thd, *hton)) return true;
-      if (!has_file) CB_TRY(BringPartitionList(thd, base));
-    }
+
     const Standing standing = Glimpse(thd, base);
-    if (!standing.description && !standing.vacated) return has_file;
-    // The store is ahead of a replica, so its tables must not stand in the way of older ones.
-    if (SkipsChanges(thd)) return !MakesName(thd, base);
-    return !standing.vacated;
+    if (SkipsChanges(thd) && (standing.description || standing.vacated || standing.fenced))
+      return SeemsToExist(thd, base);
+    return standing.description || (has_file && !standing.vacated);
   });
   return exists.value_or(false) ? 1 : 0;
 }
@@ -110,6 +107,18 @@ int DiscoverNames(handlerton* /*hton*/, LEX_CSTRING* database, MY_DIR* /*files*/
   return 0;
 }
 
+// To discover a table anew, the server waits until nobody has it open, its own session included.
+Failure Outdated(THD* thd, const TABLE_SHARE& share) {
+  for (ulong i = 0; i < thd->handler_tables_hash.records; ++i) {
+    const auto* handler = static_cast<const SQL_HANDLER*>(
+        static_cast<const void*>(my_hash_element(&thd->handler_tables_hash, i)));
+    if (handler->table != nullptr && handler->table->s == &share)
+      return Fail(ErrorCode::kRefused,
+                  "another server has changed the table; close this session's HANDLER on it");
+  }
+  return db::TableChanged();
+}
+
 int DiscoverStructure(handlerton* /*hton*/, THD* thd, TABLE_SHARE* share, HA_CREATE_INFO* info) {
   const Status made = Guarded([&] { return CreateWithoutColumns(thd, *share, *info); });
   if (!made && !thd->is_error()) Raise(made.error(), "");
@@ -127,14 +136,14 @@ void InstallDiscovery(handlerton& hton) {
 
 Result<std::uint64_t> CheckCurrent(THD* thd, const TABLE_SHARE& share, const std::string& base) {
   CB_ASSIGN(Standing standing, StandingOf(thd, base, Need::kToOpen));
-  if (standing.vacated) return db::TableChanged();
+  if (standing.vacated) return Outdated(thd, share);
   const std::string link = standing.description
                                ? standing.description->link
                                : std::string(share.connect_string.str, share.connect_string.length);
   const bool can_discover = standing.description != nullptr;
   CB_ASSIGN(standing, FollowLink(thd, standing, link));
   if (!standing.Outdates(share)) return standing.as_of;
-  if (can_discover) return db::TableChanged();
+  if (can_discover) return Outdated(thd, share);
   return Fail(ErrorCode::kUnreachable, "the link is not in the store yet; retry");
 }
 

@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "engine/engine.h"
 #include "engine/sharing/frm.h"
-#include "engine/sharing/replica.h"
 #include "engine/sharing/standing.h"
 #include "engine/table/table_name.h"
 
@@ -42,7 +41,7 @@ bool LooksAtNames(std::string_view query) {
 }
 
 // False if somebody is using the name.
-Result<bool> Evict(THD* thd, const std::string& base, bool only_if_vacated) {
+Result<bool> Evict(THD* thd, const std::string& base) {
   const std::size_t slash = base.find('/');
   const std::string database = Decoded(base.substr(0, slash));
   const std::string table = Decoded(base.substr(slash + 1));
@@ -54,15 +53,14 @@ Result<bool> Evict(THD* thd, const std::string& base, bool only_if_vacated) {
   if (thd->mdl_context.try_acquire_lock(&request) || request.ticket == nullptr) return false;
   const Status evicted = Guarded([&]() -> Status {
     const bool queued = TheDatabase().OwesNames();
-    const db::Snapshot state = TheDatabase().storage().journal.Current();
-    if (queued || state->FencedBy(TheDatabase().server(), base) ||
-        (only_if_vacated && !StandingIn(*state, base).vacated))
-      return {};
-    tdc_remove_table(thd, database.c_str(), table.c_str());
-    CB_ASSIGN(const auto ours, DescribeFromFiles(base));
-    if (ours) {
-      std::filesystem::remove(PathOf(base) + ".frm");
-      std::filesystem::remove(PathOf(base) + ".par");
+    if (queued || !StandingIn(*TheDatabase().storage().journal.Current(), base).vacated) return {};
+    CB_TRY(ForgetFiles(thd, base));
+    // They would fire on the next table of that name.
+    if (std::filesystem::exists(PathOf(base) + ".TRG") &&
+        !std::filesystem::exists(PathOf(base) + ".frm")) {
+      const LEX_CSTRING in{database.c_str(), database.size()};
+      const LEX_CSTRING on{table.c_str(), table.size()};
+      Table_triggers_list::drop_all_triggers(thd, &in, &on, 0);
     }
     return {};
   });
@@ -73,30 +71,20 @@ Result<bool> Evict(THD* thd, const std::string& base, bool only_if_vacated) {
 
 Status EvictVacated(THD* thd) {
   CB_ASSIGN(const db::Snapshot state, TheDatabase().Glance());
-  // A stand-in may have been made at any time, for a name that the statement needs.
-  const std::uint64_t done = SkipsChanges(thd) ? 0 : evicted_through.load();
+  const std::uint64_t done = evicted_through;
   std::uint64_t through = state->number;
   state->vacated.ForEach([&](const std::string& base, std::uint64_t since) {
     if (since <= done || !IsDiscoverable(base)) return;
-    if (state->fences.Find(base) != nullptr || !Evict(thd, base, true).value_or(true))
+    if (state->fences.Find(base) != nullptr || !Evict(thd, base).value_or(true))
       through = std::min(through, since - 1);
   });
   evicted_through = through;
   return {};
 }
 
-// A replica skips the RENAME of a partitioned table only if it has no files for it.
-void EvictPartitioned(THD* thd) {
-  TheDatabase().storage().journal.Current()->described.ForEach(
-      [&](const std::string& base, db::TableId /*id*/) {
-        if (IsDiscoverable(base) && std::filesystem::exists(PathOf(base) + ".par"))
-          static_cast<void>(Evict(thd, base, false));
-      });
-}
-
 void BeforeStatement(THD* thd, unsigned int /*event_class*/, const void* event) {
   const auto& general = *static_cast<const mysql_event_general*>(event);
-  if (general.event_subclass != MYSQL_AUDIT_GENERAL_LOG || thd == nullptr ||
+  if (general.event_subclass != MYSQL_AUDIT_GENERAL_LOG || thd == nullptr || thd->slave_thread ||
       !TheEngine().database || !TheDatabase().crowded() || TheEngine().recovering) {
     return;
   }
@@ -105,14 +93,21 @@ void BeforeStatement(THD* thd, unsigned int /*event_class*/, const void* event) 
           .substr(0, kSniffedBytes);
   if (!LooksAtNames(query)) return;
   // At worst the statement finds a name taken that is free.
-  static_cast<void>(Guarded([&]() -> Status {
-    CB_TRY(EvictVacated(thd));
-    if (SkipsChanges(thd) && Contains(Lower(query), "rename")) EvictPartitioned(thd);
-    return {};
-  }));
+  static_cast<void>(Guarded([&] { return EvictVacated(thd); }));
 }
 
 }  // namespace
+
+Status ForgetFiles(THD* thd, const std::string& base) {
+  CB_ASSIGN(const auto ours, DescribeFromFiles(base));
+  const std::size_t slash = base.find('/');
+  tdc_remove_table(thd, Decoded(base.substr(0, slash)).c_str(),
+                   Decoded(base.substr(slash + 1)).c_str());
+  if (!ours) return {};
+  std::filesystem::remove(PathOf(base) + ".frm");
+  std::filesystem::remove(PathOf(base) + ".par");
+  return {};
+}
 
 st_mysql_audit* EvictionDescriptor() {
   static st_mysql_audit descriptor{

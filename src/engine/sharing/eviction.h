@@ -3,10 +3,17 @@
 // runs early enough to remove those of tables that another server has dropped.
 #pragma once
 
+#include <string>
+
+#include "base/result.h"
 #include "engine/server.h"
 
 namespace coldbase::engine {
 
 st_mysql_audit* EvictionDescriptor();
+
+// Removes the cached definition of that name, and its files if they are an HBASE table's. Needs an
+// exclusive metadata lock.
+Status ForgetFiles(THD* thd, const std::string& base);
 
 }  // namespace coldbase::engine

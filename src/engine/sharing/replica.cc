@@ -2,13 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "base/durable_file.h"
 #include "engine/engine.h"
 #include "engine/errors.h"
 #include "engine/session.h"
-#include "engine/sharing/frm.h"
 #include "engine/sharing/standing.h"
-#include "engine/table/table_name.h"
 #include "engine/variables.h"
 
 namespace coldbase::engine {
@@ -105,34 +102,6 @@ Status CheckMayWrite(const THD* thd) {
 }
 
 bool IsReplicating() { return any_slave_sql_running(false) != 0; }
-
-bool CopiesSharedTable(const THD* thd, const handlerton& hton) {
-  if (thd->lex->sql_command != SQLCOM_CREATE_TABLE || !thd->lex->create_info.like()) return false;
-  const TABLE_LIST* source = thd->lex->query_tables->next_global;
-  return source != nullptr && source->table != nullptr &&
-         source->table->file->partition_ht() == &hton;
-}
-
-Status BringPartitionList(const THD* thd, const std::string& base) {
-  if (thd->lex->sql_command != SQLCOM_RENAME_TABLE) return {};
-  for (const TABLE_LIST* from = thd->lex->query_tables;
-       from != nullptr && from->next_local != nullptr; from = from->next_local->next_local) {
-    if (StoredName(from->next_local->db.str, from->next_local->table_name.str) != base) continue;
-    CB_ASSIGN(const auto source, DescribeFromFiles(StoredName(from->db.str, from->table_name.str)));
-    if (source && !source->par.empty()) return ReplaceFile(PathOf(base) + ".par", source->par);
-  }
-  return {};
-}
-
-bool MakesName(const THD* thd, const std::string& base) {
-  if (thd->lex->sql_command != SQLCOM_RENAME_TABLE) return true;
-  // The list has a source and a target in turn, and a target may be a later source.
-  for (const TABLE_LIST* from = thd->lex->query_tables;
-       from != nullptr && from->next_local != nullptr; from = from->next_local->next_local) {
-    if (StoredName(from->db.str, from->table_name.str) == base) return false;
-  }
-  return true;
-}
 
 Status FilterRowEvents(THD* thd, const TABLE& table) {
   if (!thd->slave_thread || thd->rgi_slave == nullptr) return {};

@@ -17,16 +17,8 @@ bool IsReplicating();
 // Fails if the journal shows that skipping, or applying, is wrong for the change under way.
 Status CheckOrigin(THD* thd);
 
-// In two statements the server does not look behind the partitioning to see that it should skip.
-// CREATE TABLE ... LIKE is skipped if the new table is said to exist.
-bool CopiesSharedTable(const THD* thd, const handlerton& hton);
-// RENAME TABLE moves the .frm file to `base`, and leaves the .par file, which this copies.
-Status BringPartitionList(const THD* thd, const std::string& base);
-
 // kReadOnly if this server or this thread is to change no HBASE table.
 Status CheckMayWrite(const THD* thd);
-// Whether the statement creates that SQL table, or renames another to it.
-bool MakesName(const THD* thd, const std::string& base);
 
 // For each table that a statement locks. Has a replication thread pass over the table's row events
 // if it is to, and refuses if the journal shows that choice to be wrong.

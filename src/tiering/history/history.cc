@@ -215,7 +215,8 @@ Status History::CheckNothingHidden() {
   if (!hidden) return {};
   return Refuse(fmt::format(
       "{} has rows of moves that the ledger does not know, as when the hot server has gone back in "
-      "time; if they are all hot again, run: DELETE FROM {} WHERE {} > {}; {}",
+      "time; if they are all hot again, and no other server moves rows there, run: DELETE FROM {} "
+      "WHERE {} > {}; {}",
       names_.cold.Shown(), names_.cold.Quoted(), kBatch, gate_.last_batch, kAccept));
 }
 
