@@ -52,7 +52,9 @@ Status PlanRepair(const db::Catalog& catalog, const db::Fence& fence, bool aband
     return {};
   const Tables old = PartsBefore(catalog, fence);
   const Tables present = TablesUnder(catalog, fence.name);
-  if (fence.before && old.empty() && !present.empty() && !abandon) {
+  const bool holds_rows = std::ranges::any_of(
+      present, [](const db::Table* table) { return table->rows > 0 || table->built; });
+  if (old.empty() && holds_rows && !abandon) {
     return Fail(ErrorCode::kRefused,
                 fmt::format("only that server can finish its change to {}; start it from its data "
                             "directory, or add --abandon and restore the table from a backup",

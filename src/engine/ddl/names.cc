@@ -151,6 +151,8 @@ Status DropPartitioned(THD* thd, const TableName& name, db::NameChange change) {
 bool MayBeOurs(THD* thd, const char* path, const TableName& name) {
   if (name.partition || name.work_table || access((std::string(path) + ".frm").c_str(), F_OK) == 0)
     return true;
+  // Without a file, the server has not seen whether it is a sequence.
+  if (thd->lex->sql_command == SQLCOM_DROP_SEQUENCE) return false;
   return TheDatabase().Made(name.stored) || Glimpse(thd, name.base).description;
 }
 
@@ -219,7 +221,7 @@ Result<bool> DropTable(THD* thd, const char* path) {
     CB_TRY(drop(Patience::kUnchecked));
     return true;
   }
-  if (thd->lex->sql_command == SQLCOM_DROP_SEQUENCE && !name.work_table) return false;
+
   if (!MayBeOurs(thd, path, name)) return false;
   const bool asked_for = MayFail(thd, name);
   if (const Status may = CheckMayWrite(thd); !may) {
@@ -233,8 +235,10 @@ Result<bool> DropTable(THD* thd, const char* path) {
     change.whole = true;
   }
   // So that a store whose server never comes back has the old table, or a description of the new.
-  if (name.work_table && Contains(name.stored, "#sql-backup") && !thd->is_error())
-    static_cast<void>(Session::Of(thd).DescribeFenced());
+  const bool replaced = name.work_table ? Contains(name.stored, "#sql-backup")
+                                        : thd->lex->sql_command == SQLCOM_ALTER_TABLE &&
+                                              thd->lex->alter_info.partition_flags == 0;
+  if (replaced && !thd->is_error()) static_cast<void>(Session::Of(thd).DescribeFenced());
   const std::vector<hbase::TableName> cell_tables = CellTablesOf(change);
   // A failed ALTER drops its copy while the server's DDL log still calls that the table to keep, so
   // it must not linger there.

@@ -14,7 +14,8 @@ def held(server):
 
 
 def release(server, *flags):
-    return ["release", *store.of(server), "--server", held(server)[0]["server"], *flags]
+    [holder] = {found["server"] for found in held(server) if found["kind"] == "ddl"}
+    return ["release", *store.of(server), "--server", holder, *flags]
 
 
 @pytest.fixture(autouse=True)
@@ -52,6 +53,51 @@ def test_a_table_is_released(pair, a, b, join):
     store.run(*flags, "--execute")
     b.run("INSERT INTO t VALUES (0)")
     assert (names(a), a.value("SELECT COUNT(*) FROM t")) == (["t"], 30001)
+
+
+@pytest.mark.parametrize(
+    ("point", "change", "shape"),
+    [
+        ("name-applied", "ADD x INT, FORCE", ""),
+        ("name-applied:2", "ADD x INT, FORCE", ""),
+        ("describing", "ADD x INT, FORCE", BY_HASH),
+        ("describing", "ADD x INT, FORCE, RENAME {}.u", ""),
+        ("describing", "ADD x INT", ""),
+    ],
+)
+def test_a_half_switched_table_is_released_whole(pair, a, b, join, point, change, shape, tmp_path):
+    a.run(f"CREATE TABLE t (id INT KEY) ENGINE=HBASE{shape} SELECT seq AS id FROM seq_1_to_100")
+    gone = join("--hbase-shared")
+    gone.crash_at(
+        point, lambda db: db.run(f"ALTER TABLE {a.database}.t {change.format(a.database)}")
+    )
+    store.run(*release(pair[0], "--execute"))
+    [name] = names(b)
+    b.run(f"INSERT INTO {name} (id) VALUES (0)")
+    flags = [*store.of(pair[0], "from"), f"--table={a.database}.*", f"--to={tmp_path}/backup"]
+    copied = store.run("copy", *flags, "--execute", "--json").json()["tables"]
+    assert [table["rows"] for table in copied] == [101]
+
+
+def test_a_table_without_a_definition_is_only_given_up_on_request(pair, a, b, join):
+    gone = join("--hbase-shared")
+    with gone.connect() as db:
+        db.run(f"CREATE DATABASE {a.database}")
+        db.run(f"CREATE TABLE {a.database}.t ENGINE=InnoDB SELECT 1 AS id")
+    gone.crash_at("describing", lambda db: db.run("ALTER TABLE t ENGINE=HBASE"), a.database)
+    assert "--abandon" in store.refusal(*release(pair[0], "--execute"))
+    store.run(*release(pair[0], "--abandon", "--execute"))
+    b.run("CREATE TABLE t (id INT) ENGINE=HBASE")
+
+
+def test_a_rename_of_several_tables_is_whole(pair, a, b):
+    a.run("CREATE TABLE x ENGINE=HBASE SELECT 1 AS id")
+    a.run("CREATE TABLE y ENGINE=HBASE SELECT 2 AS id")
+    pair[0].crash_at("name-applied", lambda db: db.run("RENAME TABLE x TO old, y TO x"), a.database)
+    assert b.error("SELECT * FROM x")[0] == TIMEOUT
+    pair[0].start()
+    b.run("SET hbase_lock_wait_timeout = 60")
+    assert (b.value("SELECT * FROM x"), b.value("SELECT * FROM y")) == (1, 2)
 
 
 @pytest.mark.parametrize(("outcome", "expected"), [("commit", 12), ("rollback", 11)])

@@ -190,6 +190,41 @@ def test_a_table_is_handed_over_without_a_copy(pair, a, b, shape):
     assert names(a) == []
 
 
+def test_a_swap_does_not_bring_back_an_outdated_definition(a, b):
+    make(a)
+    make(a, BY_RANGE, "u")
+    seen(b), seen(b, "u")
+    a.run("ALTER TABLE t ADD x INT")
+    a.run("ALTER TABLE u PARTITION BY HASH (id) PARTITIONS 3")
+    b.run("RENAME TABLE t TO spare, u TO t, spare TO u")
+    for db in (a, b):
+        assert db.rows("SELECT * FROM t ORDER BY id") == ROWS
+        assert db.rows("SELECT id, x FROM u ORDER BY id") == [(1, None), (20, None)]
+
+
+def test_drop_sequence_spares_a_table(a, b):
+    make(a)
+    b.run("DROP SEQUENCE IF EXISTS t")
+    assert names(a) == ["t"]
+
+
+def test_a_dropped_tables_trigger_goes_too(a, b):
+    make(a)
+    b.run("CREATE TRIGGER blank BEFORE INSERT ON t FOR EACH ROW SET NEW.word = ''")
+    a.run("DROP TABLE t")
+    make(b)
+    assert a.rows("SELECT * FROM t ORDER BY id") == ROWS
+
+
+def test_a_session_does_not_wait_for_its_own_handler(a, b):
+    make(a)
+    b.run("HANDLER t OPEN")
+    a.run("ALTER TABLE t ADD x INT")
+    assert "HANDLER" in b.error("SELECT * FROM t")[1]
+    b.run("HANDLER t CLOSE")
+    assert seen(b) == seen(a)
+
+
 def test_temporary_tables_stay_private(a, b):
     a.run("CREATE TEMPORARY TABLE t ENGINE=HBASE SELECT 1 AS id")
     b.run("CREATE TEMPORARY TABLE t ENGINE=HBASE SELECT 2 AS id")

@@ -99,6 +99,43 @@ def test_ddl_leaves_newer_tables_alone(db, replica, shape, lags, changes):
     assert everything(replica.session) == expected
 
 
+@pytest.mark.parametrize(
+    "changes",
+    [
+        "INSERT INTO hot SELECT * FROM cold; DELETE FROM cold",
+        "CREATE TABLE copy ENGINE=InnoDB SELECT * FROM cold; DELETE FROM cold",
+        "RENAME TABLE hot TO x, cold TO hot, x TO cold; INSERT INTO cold VALUES (6)",
+        "CREATE OR REPLACE TABLE hot (id INT) ENGINE=HBASE; INSERT INTO hot VALUES (4)",
+        "CREATE OR REPLACE TABLE hot ENGINE=HBASE SELECT * FROM cold",
+        "CREATE TABLE t ENGINE=InnoDB SELECT 1; RENAME TABLE t TO old; CREATE TABLE t LIKE cold",
+        "RENAME TABLE hot TO t; RENAME TABLE t TO old; CREATE TABLE t (id INT) ENGINE=HBASE",
+    ],
+)
+def test_innodb_tables_stay_right_while_the_replica_lags_and_is_read(db, replica, changes):
+    db.run("CREATE TABLE cold ENGINE=HBASE SELECT 1 AS id")
+    db.run("CREATE TABLE hot ENGINE=InnoDB SELECT 9 AS id")
+    replica.catch_up()
+    replica.session.run("STOP SLAVE SQL_THREAD")
+    for statement in changes.split(";"):
+        db.run(statement)
+    everything(replica.session)
+    replica.resume()
+    replica.catch_up()
+    assert everything(replica.session) == everything(db)
+
+
+def test_a_replica_stops_if_a_table_leaves_the_store_unlogged(new_server, hbase):
+    primary = new_server("--log-bin", "--server-id=21", hbase_uri=hbase.uri)
+    options = [f"--hbase-namespace={primary.namespace}", "--hbase-read-only", "--server-id=22"]
+    replica = Replica(new_server(*options, hbase_uri=hbase.uri), primary)
+    replica.follow()
+    with primary.fresh_database() as db:
+        db.run("CREATE TABLE t ENGINE=HBASE SELECT 1 AS id")
+        db.run("ALTER TABLE t ENGINE=InnoDB")
+    until(lambda: replica.status()["Slave_SQL_Running"] == "No", "the replica stops")
+    assert "hbase_shared=ON" in replica.status()["Last_Error"]
+
+
 def test_a_rename_to_a_name_that_the_replica_has_already_read(db, replica):
     db.run(f"CREATE TABLE t (id INT) ENGINE=HBASE{BY_HASH} SELECT 1 AS id")
     replica.catch_up()
@@ -130,9 +167,7 @@ def test_a_replica_with_a_store_of_its_own_stops_rather_than_skip(servers, new_s
         db.run("INSERT INTO t VALUES (1)")
         until(lambda: replica.status()["Slave_SQL_Running"] == "No", "the replica stops")
         assert "hbase_replica_changes" in replica.status()["Last_Error"]
-        replica.server.restart("--hbase-replica-changes=APPLY", "--skip-slave-start")
+        replica.server.restart("--hbase-replica-changes=APPLY")
         replica.session = replica.server.connect(db.database)
-        replica.session.run("CREATE TABLE t (id INT) ENGINE=HBASE")
-        replica.resume()
         replica.catch_up()
         assert replica.session.rows("SELECT * FROM t") == [(1,)]

@@ -74,6 +74,26 @@ def test_the_second_commit_of_a_key_fails(a, b, first, second):
     assert b.rows("SELECT * FROM t ORDER BY id") == rows
 
 
+def test_a_hashed_key_stays_unique(a, b):
+    a.run("CREATE TABLE t (id INT PRIMARY KEY, words TEXT UNIQUE) ENGINE=HBASE")
+    b.run("BEGIN")
+    b.run("INSERT INTO t VALUES (1, 'same')")
+    a.run("INSERT INTO t VALUES (2, 'same')")
+    assert b.error("COMMIT")[0] == CONFLICT
+
+
+def test_auto_increment_in_a_transaction_passes_a_new_value(a, b):
+    a.run("CREATE TABLE t (id INT AUTO_INCREMENT, KEY (id)) ENGINE=HBASE")
+    for _ in range(3):
+        b.run("INSERT INTO t VALUES (NULL)")
+    b.run("BEGIN")
+    b.run("INSERT INTO t VALUES (NULL)")
+    taken = b.value("SELECT LAST_INSERT_ID()") + 1
+    a.run(f"INSERT INTO t VALUES ({taken})")
+    b.run("INSERT INTO t VALUES (NULL)")
+    assert b.value("SELECT LAST_INSERT_ID()") > taken
+
+
 def test_a_committed_key_is_a_duplicate(a, b):
     a.run("CREATE TABLE t (id INT PRIMARY KEY, code INT UNIQUE) ENGINE=HBASE")
     b.run("INSERT INTO t VALUES (1, 10)")
