@@ -162,7 +162,8 @@ class JobReader {
         *switches.at(name) = Lower(value) == "true";
       } else if (name != imports::kQuorumProperty && name != imports::kPortProperty &&
                  name != imports::kRootNodeProperty && name != imports::kLargestCellProperty &&
-                 !name.starts_with("mapred") && !name.starts_with("yarn.")) {
+                 name != imports::kZooKeeperPrincipalProperty && !name.starts_with("mapred") &&
+                 !name.starts_with("yarn.")) {
         return Fail(ErrorCode::kUnsupported,
                     fmt::format("-D {} is not supported; leave it out", name));
       }

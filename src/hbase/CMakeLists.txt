@@ -1,6 +1,7 @@
 find_package(Protobuf REQUIRED)
 find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
-find_library(ZOOKEEPER_LIBRARY zookeeper_mt REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+pkg_check_modules(KERBEROS REQUIRED IMPORTED_TARGET mit-krb5 mit-krb5-gssapi)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
@@ -20,6 +21,6 @@ target_link_libraries(coldbase_hbase_proto PUBLIC protobuf::libprotobuf-lite)
 
 coldbase_library(hbase coldbase_base)
 target_include_directories(coldbase_hbase SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
-target_link_libraries(coldbase_hbase PRIVATE coldbase_hbase_proto ${ZOOKEEPER_LIBRARY} anl)
-# THREADED selects ZooKeeper's multi-threaded interface.
-target_compile_definitions(coldbase_hbase PRIVATE THREADED ASIO_NO_DEPRECATED)
+target_link_libraries(coldbase_hbase PRIVATE
+  coldbase_hbase_proto OpenSSL::SSL PkgConfig::KERBEROS anl)
+target_compile_definitions(coldbase_hbase PRIVATE ASIO_NO_DEPRECATED)

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <utility>
 
 #include "base/deadline.h"
+#include "hbase/credentials.h"
 #include "hbase/locator.h"
 #include "hbase/options.h"
 #include "hbase/registry.h"
@@ -16,13 +18,15 @@ namespace coldbase::hbase {
 struct Cluster {
   Cluster(Uri uri, const Options& options)
       : patience(options.patience),
-        transport(options),
-        registry(std::move(uri), transport),
+        credentials(std::make_shared<Credentials>(uri.security)),
+        transport(options, credentials),
+        registry(std::move(uri), transport, *credentials),
         locator(transport, registry) {}
 
   Retry RetryUntil(Deadline deadline) const { return {deadline, patience}; }
 
   const std::chrono::milliseconds patience;
+  const std::shared_ptr<Credentials> credentials;
   Transport transport;
   Registry registry;
   Locator locator;

@@ -1,45 +1,31 @@
 #include "hbase/connection.h"
 
-#include <fcntl.h>
-#include <netinet/tcp.h>
-
-#include <asio/read.hpp>
-#include <asio/write.hpp>
 #include <limits>
+#include <span>
 #include <utility>
 
 #include "base/bytes.h"
 #include "base/traffic.h"
 
 namespace coldbase::hbase {
-namespace {
 
-// Failures are ignored: the socket works without any of these.
-void Tune(int socket) {
-  const auto set = [socket](int level, int option, int value) {
-    ::setsockopt(socket, level, option, &value, sizeof value);
-  };
-  set(IPPROTO_TCP, TCP_NODELAY, 1);
-  // Finds a peer that vanished while the connection was idle, before a statement has to.
-  set(SOL_SOCKET, SO_KEEPALIVE, 1);
-  set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
-  set(IPPROTO_TCP, TCP_KEEPINTVL, 5);
-  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
-  ::fcntl(socket, F_SETFD, FD_CLOEXEC);
-}
-
-}  // namespace
-
-Connection::Connection(asio::io_context& context, Endpoint server, std::string greeting)
-    : server_(std::move(server)),
-      greeting_(std::move(greeting)),
-      socket_(context),
-      lookup_timer_(context) {}
+Connection::Connection(asio::io_context& context, Endpoint server,
+                       std::shared_ptr<Handshake> handshake)
+    : server_(std::move(server)), context_(context), handshake_(std::move(handshake)) {}
 
 void Connection::Open(const Endpoint& address) {
-  port_ = address.port;
-  lookup_.emplace(address.host);
-  AwaitAddresses();
+  // The copy outlives a handshake that ends at once.
+  std::shared_ptr(handshake_)
+      ->Start(address, [self = shared_from_this()](Attempt<std::shared_ptr<Channel>> channel) {
+        if (!channel) {
+          self->Close(channel.error());
+          return;
+        }
+        self->handshake_.reset();
+        self->channel_ = std::move(*channel);
+        self->ReadLength();
+        self->WriteNext();
+      });
 }
 
 void Connection::Send(Request request, Deadline deadline, Transport::Callback done) {
@@ -50,7 +36,7 @@ void Connection::Send(Request request, Deadline deadline, Transport::Callback do
   std::string head = EncodeRequest(id, request, deadline.Remaining());
   const auto call =
       std::make_shared<Call>(Call{std::move(head), std::move(request.cell_block), std::move(done),
-                                  asio::steady_timer(socket_.get_executor(), deadline.when())});
+                                  asio::steady_timer(context_, deadline.when())});
   call->timer.async_wait([self = shared_from_this(), id](std::error_code cancelled) {
     if (!cancelled) self->Expire(id);
   });
@@ -62,9 +48,8 @@ void Connection::Send(Request request, Deadline deadline, Transport::Callback do
 
 void Connection::Close(const Fault& fault) {
   closed_ = true;
-  std::error_code ignored;
-  socket_.close(ignored);  // NOLINT(bugprone-unused-return-value): it repeats `ignored`.
-  lookup_timer_.cancel();
+  if (handshake_) handshake_->Cancel();
+  if (channel_) channel_->Close();
   for (const auto& [id, call] : std::exchange(calls_, {})) {
     call->timer.cancel();
     // Whatever ended the connection, it says nothing of a call that had already left.
@@ -74,94 +59,44 @@ void Connection::Close(const Fault& fault) {
   }
 }
 
-void Connection::AwaitAddresses() {
-  if (closed_ || !lookup_) return;
-  auto addresses = lookup_->Poll();
-  if (!addresses) {
-    lookup_timer_.expires_after(HostLookup::kPollInterval);
-    lookup_timer_.async_wait([self = shared_from_this()](std::error_code cancelled) {
-      if (!cancelled) self->AwaitAddresses();
-    });
-    return;
-  }
-  lookup_.reset();
-  if (!*addresses) {
-    Close(Unreachable(server_, addresses->error().message, /*maybe_executed=*/false));
-    return;
-  }
-  untried_.assign((*addresses)->rbegin(), (*addresses)->rend());
-  ConnectToNext();
-}
-
-void Connection::ConnectToNext() {
-  std::error_code unreadable;
-  const asio::ip::tcp::endpoint address(asio::ip::make_address(untried_.back(), unreadable), port_);
-  untried_.pop_back();
-  if (!Survived(unreadable)) return;
-  socket_ = asio::ip::tcp::socket(socket_.get_executor());
-  socket_.async_connect(address, [self = shared_from_this()](std::error_code error) {
-    // The first address is the preferred one, so its failure is the one to report.
-    if (!self->connect_error_) self->connect_error_ = error;
-    if (error && !self->closed_ && !self->untried_.empty()) {
-      self->ConnectToNext();
-    } else if (self->Survived(error ? self->connect_error_ : error)) {
-      self->Greet();
-    }
-  });
-}
-
-void Connection::Greet() {
-  Tune(socket_.native_handle());
-  asio::async_write(socket_, asio::buffer(greeting_),
-                    [self = shared_from_this()](std::error_code error, std::size_t /*bytes*/) {
-                      if (!self->Survived(error)) return;
-                      self->connected_ = true;
-                      self->ReadLength();
-                      self->WriteNext();
-                    });
-}
-
 void Connection::WriteNext() {
-  while (connected_ && !writing_ && !unsent_.empty()) {
+  while (channel_ && !closed_ && !writing_ && !unsent_.empty()) {
     const auto entry = calls_.find(unsent_.front());
     unsent_.pop_front();
     if (entry == calls_.end()) continue;  // It expired, and its caller was told that it never left.
-    const std::shared_ptr<Call>& call = entry->second;
+    const std::shared_ptr<Call> call = entry->second;
     call->sent = true;
     writing_ = true;
-    const std::array buffers{asio::buffer(call->head), asio::buffer(call->cell_block)};
-    asio::async_write(
-        socket_, buffers,
-        [self = shared_from_this(), call](std::error_code error, std::size_t /*bytes*/) {
-          self->writing_ = false;
-          if (self->Survived(error)) self->WriteNext();
-        });
+    channel_->Write({call->head, call->cell_block},
+                    [self = shared_from_this(), call](const Status& status) {
+                      self->writing_ = false;
+                      if (self->Survived(status)) self->WriteNext();
+                    });
   }
 }
 
 void Connection::ReadLength() {
-  asio::async_read(socket_, asio::buffer(length_),
-                   [self = shared_from_this()](std::error_code error, std::size_t bytes) {
-                     if (!self->Survived(error)) return;
-                     self->ReadFrame(ByteReader({self->length_.data(), bytes}).Fixed(bytes));
-                   });
+  channel_->Read(length_, [self = shared_from_this()](const Status& status) {
+    if (self->Survived(status)) self->ReadFrame();
+  });
 }
 
-void Connection::ReadFrame(std::size_t bytes) {
+void Connection::ReadFrame() {
+  const std::string_view length(length_.data(), length_.size());
+  const std::size_t bytes = ByteReader(length).Fixed(kFrameLengthBytes);
   if (bytes > kMaxFrameBytes) {
-    Close(Malformed(server_));
+    Close(NotAFrame(server_, length));
     return;
   }
   // Left uninitialised, so that memory is touched only as bytes arrive.
   const std::shared_ptr<void> storage(::operator new(bytes),
                                       [](void* memory) { ::operator delete(memory); });
-  asio::async_read(socket_, asio::buffer(storage.get(), bytes),
-                   [self = shared_from_this(), storage](std::error_code error, std::size_t size) {
-                     if (!self->Survived(error)) return;
-                     const std::string_view frame(static_cast<const char*>(storage.get()), size);
-                     self->Deliver(DecodeReply(self->server_, storage, frame));
-                     if (!self->closed_) self->ReadLength();
-                   });
+  const std::span frame(static_cast<char*>(storage.get()), bytes);
+  channel_->Read(frame, [self = shared_from_this(), storage, frame](const Status& status) {
+    if (!self->Survived(status)) return;
+    self->Deliver(DecodeReply(self->server_, storage, {frame.data(), frame.size()}));
+    if (!self->closed_) self->ReadLength();
+  });
 }
 
 void Connection::Deliver(std::optional<ReplyFrame> frame) {
@@ -177,8 +112,7 @@ void Connection::Deliver(std::optional<ReplyFrame> frame) {
 void Connection::Expire(std::uint32_t call_id) {
   const auto entry = calls_.find(call_id);
   if (entry == calls_.end()) return;
-  std::string_view cause = connected_ ? "no reply in time" : "timed out connecting";
-  if (lookup_) cause = "timed out resolving its name";
+  const std::string_view cause = channel_ ? channel_->WhySlow() : handshake_->WhySlow();
   Fault fault = Unreachable(server_, cause, entry->second->sent);
   fault.timed_out = true;
   suspect_ = true;
@@ -195,12 +129,8 @@ void Connection::Finish(std::uint32_t call_id, Attempt<Reply> outcome) {
   if (suspect_ && calls_.empty()) Close({});
 }
 
-bool Connection::Survived(std::error_code error) {
-  if (error && !closed_) {
-    const std::string cause =
-        error == asio::error::eof ? "it closed the connection" : error.message();
-    Close(Unreachable(server_, cause, /*maybe_executed=*/true));
-  }
+bool Connection::Survived(const Status& status) {
+  if (!status && !closed_) Close(ChannelFault(server_, status.error()));
   return !closed_;
 }
 

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <asio/io_context.hpp>
-#include <asio/ip/tcp.hpp>
 #include <asio/steady_timer.hpp>
 #include <cstddef>
 #include <cstdint>
@@ -14,7 +13,8 @@
 #include <string>
 
 #include "base/deadline.h"
-#include "hbase/host_lookup.h"
+#include "hbase/channel.h"
+#include "hbase/handshake.h"
 #include "hbase/transport.h"
 #include "hbase/wire.h"
 
@@ -25,7 +25,7 @@ namespace coldbase::hbase {
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   // `server` is the name used in messages.
-  Connection(asio::io_context& context, Endpoint server, std::string greeting);
+  Connection(asio::io_context& context, Endpoint server, std::shared_ptr<Handshake> handshake);
 
   void Open(const Endpoint& address);
   // May come before the connection is made. Calls `done` exactly once.
@@ -49,27 +49,19 @@ class Connection : public std::enable_shared_from_this<Connection> {
     std::size_t bytes() const { return head.size() + cell_block.size(); }
   };
 
-  void AwaitAddresses();
-  void ConnectToNext();
-  void Greet();
   void WriteNext();
   void ReadLength();
-  void ReadFrame(std::size_t bytes);
+  void ReadFrame();
   void Deliver(std::optional<ReplyFrame> frame);
   void Expire(std::uint32_t call_id);
   void Finish(std::uint32_t call_id, Attempt<Reply> outcome);
-  // Whether to go on after an operation on the socket. Closes the connection if it failed.
-  bool Survived(std::error_code error);
+  // Whether to go on after an operation on the channel. Closes the connection if it failed.
+  bool Survived(const Status& status);
 
   const Endpoint server_;
-  const std::string greeting_;
-  asio::ip::tcp::socket socket_;
-
-  std::optional<HostLookup> lookup_;
-  asio::steady_timer lookup_timer_;
-  std::uint16_t port_ = 0;
-  HostLookup::Addresses untried_;
-  std::error_code connect_error_;
+  asio::io_context& context_;
+  std::shared_ptr<Handshake> handshake_;  // Until there is a channel.
+  std::shared_ptr<Channel> channel_;
 
   std::map<std::uint32_t, std::shared_ptr<Call>> calls_;
   std::deque<std::uint32_t> unsent_;
@@ -77,7 +69,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::size_t load_ = 0;
   std::array<char, kFrameLengthBytes> length_{};
 
-  bool connected_ = false;
   bool writing_ = false;
   bool suspect_ = false;  // A call went unanswered. The rest may finish; then it closes.
   bool closed_ = false;

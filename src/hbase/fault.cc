@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <utility>
+
+#include "base/text.h"
 
 namespace coldbase::hbase {
 namespace {
@@ -61,10 +64,6 @@ constexpr auto kRules = std::to_array<Rule>({
     {"RowTooBigException", kGiveUp, kRefused, true},
 });
 
-bool Contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
-
 Rule RuleFor(std::string_view exception, std::string_view text, bool do_not_retry) {
   // Damage arrives wrapped in whichever exception the reader raised.
   if (Contains(text, ".CorruptHFileException") || Contains(text, ".ChecksumException")) {
@@ -95,6 +94,11 @@ Fault Malformed(const Endpoint& server) {
   return Unreachable(server, "it sent a malformed reply", /*maybe_executed=*/true);
 }
 
+Fault LocalFault(Error error) {
+  const Remedy remedy = error.code == kUnreachable ? kWait : kGiveUp;
+  return {std::move(error), remedy};
+}
+
 Fault NotReady(const Endpoint& server, std::string_view what) {
   return {{kUnreachable, fmt::format("HBase at {} is not ready: {}", server.ToString(), what)},
           kFindRegion};
@@ -109,6 +113,9 @@ Fault FromException(const Endpoint& server, std::string_view java_class, std::st
   while (text.starts_with(label)) text.remove_prefix(label.size());
   std::string message = fmt::format("HBase at {} answered {}: {}", server.ToString(),
                                     Excerpt(exception, 48), Excerpt(text, 160));
+  if (exception == "AccessDeniedException" && Contains(text, "Authentication is required")) {
+    message += "; add server_principal=hbase/_HOST@REALM and keytab=FILE to the URI";
+  }
   return {{rule.code, std::move(message)}, rule.remedy, rule.maybe_executed};
 }
 

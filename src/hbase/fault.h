@@ -38,6 +38,9 @@ Fault Unreachable(const Endpoint& server, std::string_view cause, bool maybe_exe
 // A reply that cannot be right. Nothing in it is believed.
 Fault Malformed(const Endpoint& server);
 
+// A ticket or a certificate of the client's own that is not to be had.
+Fault LocalFault(Error error);
+
 // An answer that is expected to change soon, such as a region that has no server.
 Fault NotReady(const Endpoint& server, std::string_view what);
 

@@ -10,7 +10,8 @@
 namespace coldbase::hbase {
 
 struct Options {
-  // Who HBase is told is calling. Empty for the user that runs this process.
+  // Who HBase is told is calling. Empty for the user that runs this process. With Kerberos it is
+  // the principal, whatever this says.
   std::string user;
   // How long a server may stay silent before the call is tried anew, on another connection. It
   // doubles with each silence, so that a slow call ends too.

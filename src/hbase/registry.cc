@@ -78,7 +78,7 @@ Attempt<Endpoint> Registry::Search(Role role, std::size_t first_host, Deadline d
 Attempt<Endpoint> Registry::AskZooKeeper(Role role, const Endpoint& host, Deadline deadline) const {
   const std::string path =
       uri_.root_node + (role == Role::kMeta ? "/meta-region-server" : "/master");
-  const Attempt<std::string> node = ReadZooKeeperNode(host, path, deadline);
+  const Attempt<std::string> node = ReadZooKeeperNode(host, credentials_, path, deadline);
   if (!node) return Faulted(node.error());
   // The content follows a marker byte and the id of the process that wrote it.
   ByteReader reader(*node);

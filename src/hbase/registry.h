@@ -20,7 +20,8 @@ class Registry {
  public:
   enum class Role : std::uint8_t { kMeta, kMaster };
 
-  Registry(Uri uri, Transport& transport) : uri_(std::move(uri)), transport_(transport) {}
+  Registry(Uri uri, Transport& transport, Credentials& credentials)
+      : uri_(std::move(uri)), transport_(transport), credentials_(credentials) {}
 
   // Asks each host at most once. Callers that come meanwhile share the answer.
   Attempt<Endpoint> Find(Role role, Deadline deadline);
@@ -41,6 +42,7 @@ class Registry {
 
   const Uri uri_;
   Transport& transport_;
+  Credentials& credentials_;
 
   std::mutex mutex_;
   std::condition_variable search_ended_;

@@ -18,7 +18,10 @@ namespace coldbase::hbase {
 
 class Transport::Network {
  public:
-  explicit Network(Options options) : options_(std::move(options)), thread_([this] { Run(); }) {}
+  Network(Options options, std::shared_ptr<Credentials> credentials)
+      : options_(std::move(options)),
+        credentials_(std::move(credentials)),
+        thread_([this] { Run(); }) {}
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
 
@@ -64,8 +67,10 @@ class Transport::Network {
       connection->Send(std::move(request), deadline, std::move(done));
       return;
     }
-    const auto connection = std::make_shared<Connection>(
-        context_, server, EncodeGreeting(request.service, options_.user));
+    const auto connection =
+        std::make_shared<Connection>(context_, server,
+                                     std::make_shared<Handshake>(context_, *credentials_, server,
+                                                                 request.service, options_.user));
     pool.push_back(connection);
     connection->Send(std::move(request), deadline, std::move(done));
     connection->Open(options_.route ? options_.route(server) : server);
@@ -100,6 +105,7 @@ class Transport::Network {
   }
 
   const Options options_;
+  const std::shared_ptr<Credentials> credentials_;
   asio::io_context context_{1};
   asio::executor_work_guard<asio::io_context::executor_type> keep_running_{context_.get_executor()};
   std::map<std::pair<Endpoint, Service>, Pool> pools_;
@@ -119,7 +125,8 @@ Attempt<Reply> Transport::Pending::Wait() {
   return Faulted(Unreachable(server_, "the client lost track of a call", /*maybe_executed=*/true));
 }
 
-Transport::Transport(Options options) : network_(std::make_unique<Network>(std::move(options))) {}
+Transport::Transport(Options options, std::shared_ptr<Credentials> credentials)
+    : network_(std::make_unique<Network>(std::move(options), std::move(credentials))) {}
 
 Transport::~Transport() = default;
 

@@ -11,6 +11,8 @@
 
 namespace coldbase::hbase {
 
+struct Credentials;
+
 // Carries single calls to named servers, over pooled connections that one thread serves. It never
 // retries. Thread-safe.
 class Transport {
@@ -34,7 +36,7 @@ class Transport {
   };
 
   // Throws if the system has no thread or descriptor to give.
-  explicit Transport(Options options);
+  Transport(Options options, std::shared_ptr<Credentials> credentials);
   Transport(const Transport&) = delete;
   Transport& operator=(const Transport&) = delete;
   // Fails the calls that are left, without waiting for any server.

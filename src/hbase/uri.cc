@@ -56,6 +56,15 @@ Result<Uri> ParseUri(std::string_view text) {
   text.remove_prefix(zookeeper ? kZooKeeperScheme.size() : kRpcScheme.size());
 
   Uri uri{.bootstrap = zookeeper ? Uri::Bootstrap::kZooKeeper : Uri::Bootstrap::kRpc};
+  if (const std::size_t mark = text.find('?'); mark != std::string_view::npos) {
+    CB_ASSIGN(uri.security, ParseSecurity(text.substr(mark + 1)));
+    text = text.substr(0, mark);
+  }
+  if (!zookeeper && (uri.security.zookeeper_tls || !uri.security.zookeeper_principal.empty())) {
+    return Fail(ErrorCode::kInvalidArgument,
+                "an hbase+rpc:// URI uses no ZooKeeper; leave out zookeeper_principal and "
+                "zookeeper_tls");
+  }
   const std::string_view hosts = text.substr(0, text.find('/'));
   for (std::size_t start = 0; start <= hosts.size();) {
     const std::size_t end = std::min(hosts.find(',', start), hosts.size());

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "hbase/security.h"
 
 namespace coldbase::hbase {
 
@@ -29,10 +30,11 @@ struct Uri {
   Bootstrap bootstrap = Bootstrap::kZooKeeper;
   std::vector<Endpoint> hosts;
   std::string root_node;  // HBase's folder in ZooKeeper, without a final slash.
+  Security security;
 };
 
 // Reads `hbase+zk://host:2181[,host...]/hbase` or `hbase+rpc://host:16000[,host...]`. The ports and
-// the folder shown are the defaults.
+// the folder shown are the defaults. Either may end in a query, which says how it is secured.
 Result<Uri> ParseUri(std::string_view text);
 
 }  // namespace coldbase::hbase

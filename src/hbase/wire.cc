@@ -11,10 +11,9 @@ namespace coldbase::hbase {
 namespace {
 
 constexpr char kProtocolVersion = 0;
-constexpr char kSimpleAuthentication = 80;
 constexpr std::uint32_t kMetaPriority = 200;
 
-const char* NameOf(Service service) {
+const char* ServiceName(Service service) {
   switch (service) {
     case Service::kData:
       return "ClientService";
@@ -43,17 +42,33 @@ void ClaimVersion(pb::ConnectionHeader::Version& version) {
 
 }  // namespace
 
+std::string WithLength(std::string_view bytes) {
+  std::string framed;
+  framed.reserve(kFrameLengthBytes + bytes.size());
+  AppendFixed(framed, bytes.size(), kFrameLengthBytes);
+  framed.append(bytes);
+  return framed;
+}
+
+std::string EncodePreamble(Authentication authentication) {
+  return {'H', 'B', 'a', 's', kProtocolVersion, static_cast<char>(authentication)};
+}
+
 std::string EncodeGreeting(Service service, std::string_view user) {
   pb::ConnectionHeader header;
-  header.mutable_user()->set_name(std::string(user));
-  header.set_service(NameOf(service));
+  if (!user.empty()) header.mutable_user()->set_name(std::string(user));
+  header.set_service(ServiceName(service));
   header.set_codec("org.apache.hadoop.hbase.codec.KeyValueCodec");
   ClaimVersion(*header.mutable_version());
+  return WithLength(header.SerializeAsString());
+}
 
-  std::string greeting = {'H', 'B', 'a', 's', kProtocolVersion, kSimpleAuthentication};
-  AppendFixed(greeting, header.ByteSizeLong(), kFrameLengthBytes);
-  header.AppendToString(&greeting);
-  return greeting;
+bool IsTlsRecord(std::string_view bytes) { return bytes.starts_with("\x15\x03"); }
+
+Fault NotAFrame(const Endpoint& server, std::string_view bytes) {
+  if (!IsTlsRecord(bytes)) return Malformed(server);
+  return {{ErrorCode::kRefused,
+           "HBase at " + server.ToString() + " requires TLS; add tls_ca=FILE to the URI"}};
 }
 
 std::string EncodeRequest(std::uint32_t call_id, const Request& request,

@@ -43,8 +43,21 @@ struct ReplyFrame {
   Attempt<Reply> outcome;
 };
 
-// What a client sends first. The server answers only if it objects.
+enum class Authentication : char { kSimple = 80, kKerberos = 81 };
+
+std::string WithLength(std::string_view bytes);
+
+// What a client sends first.
+std::string EncodePreamble(Authentication authentication);
+
+// What it sends next, or after its login. The server answers only if it objects.
 std::string EncodeGreeting(Service service, std::string_view user);
+
+// Whether these first bytes from a server are its complaint that the client did not speak TLS.
+bool IsTlsRecord(std::string_view bytes);
+
+// For bytes that cannot be the start of a reply.
+Fault NotAFrame(const Endpoint& server, std::string_view bytes);
 
 // A request's frame up to its cell block, which is to be sent straight after.
 std::string EncodeRequest(std::uint32_t call_id, const Request& request,

@@ -1,158 +1,225 @@
 #include "hbase/zookeeper.h"
 
 #include <fmt/core.h>
-#include <netdb.h>
-#include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
-#include <zookeeper/zookeeper.h>
 
-#include <algorithm>
-#include <array>
-#include <cerrno>
-#include <condition_variable>
+#include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <system_error>
-#include <thread>
+#include <utility>
 
-#include "hbase/host_lookup.h"
+#include "base/bytes.h"
+#include "hbase/channel.h"
+#include "hbase/sasl.h"
+#include "hbase/wire.h"
 
 namespace coldbase::hbase {
 namespace {
 
-constexpr int kSessionTimeoutMs = 30'000;
+// Integers are big-endian, and a message or a string is led by its length.
+class ZooKeeperSession {
+ public:
+  ZooKeeperSession(Endpoint server, Deadline deadline)
+      : server_(std::move(server)), deadline_(deadline) {}
+  ZooKeeperSession(const ZooKeeperSession&) = delete;
+  ZooKeeperSession& operator=(const ZooKeeperSession&) = delete;
+  ~ZooKeeperSession() {
+    if (channel_) channel_->Close();
+  }
 
-// Filled on the library's thread, where nothing may throw, and so nothing is allocated.
-struct Answer {
-  std::mutex mutex;
-  std::condition_variable arrived;
-  std::optional<int> code;
-  std::array<char, 4096> bytes{};
-  std::size_t size = 0;
+  Attempt<std::string> Read(Credentials& credentials, const std::string& path) {
+    const Security& security = credentials.security;
+    std::shared_ptr<const Ticket> ticket;
+    if (!security.zookeeper_principal.empty()) {
+      CB_ATTEMPT(ticket, AwaitTicket(credentials.tickets, security.zookeeper_principal));
+    }
+    Result<std::shared_ptr<asio::ssl::context>> tls;
+    if (security.zookeeper_tls) tls = credentials.tls.Current();
+    if (!tls) return Faulted(LocalFault(tls.error()));
+    if (auto fault = Open(*tls)) return Faulted(std::move(*fault));
+
+    std::optional<Fault> fault;
+    if (ticket) fault = LogIn(ticket, credentials.tickets);
+    const char watch = 0;
+    auto content = fault ? Faulted(*fault) : Call(kGetData, WithLength(path) + watch, path);
+    // Unanswered, this only leaves the session to expire.
+    deadline_ = deadline_.AtMost(std::chrono::milliseconds(100));
+    if (!broken_) (void)Call(kCloseSession, {}, {});
+    return content;
+  }
+
+ private:
+  enum Operation : std::int32_t { kCloseSession = -11, kGetData = 4, kSasl = 102 };
+  enum Code : std::int32_t {
+    kOk = 0,
+    kNoNode = -101,
+    kNoAccess = -102,
+    kLoginFailed = -115,
+    kLoginRequired = -124,
+  };
+
+  static constexpr std::size_t kInt = 4;
+  static constexpr std::size_t kLong = 8;
+  static constexpr std::uint32_t kNull = 0xFFFFFFFF;
+  static constexpr std::size_t kMaxReplyBytes = 1 << 20;
+  static constexpr int kSessionTimeoutMs = 30'000;
+  static constexpr std::size_t kPasswordBytes = 16;
+
+  Attempt<std::shared_ptr<const Ticket>> AwaitTicket(TicketOffice& tickets,
+                                                     const std::string& principal) {
+    const TicketOffice::Order order = tickets.Request(principal, server_.host);
+    ticket_is_new_ = order.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+    if (order.wait_until(deadline_.when()) != std::future_status::ready) {
+      return Faulted(CannotReach(TicketOffice::kSlow));
+    }
+    if (!order.get()) return Faulted(LocalFault(order.get().error()));
+    return *order.get();
+  }
+
+  std::optional<Fault> Open(std::shared_ptr<asio::ssl::context> tls) {
+    channel_ = std::make_shared<Channel>(context_, server_.host, std::move(tls));
+    if (auto fault = Await([&](Channel::Done done) { channel_->Open(server_, std::move(done)); })) {
+      return fault;
+    }
+    std::string hello(kInt + kLong, '\0');  // The protocol's version, and the last change seen.
+    AppendFixed(hello, kSessionTimeoutMs, kInt);
+    AppendFixed(hello, 0, kLong);  // No earlier session.
+    hello += WithLength(std::string(kPasswordBytes, '\0'));
+    hello.push_back(/*read only=*/0);
+    const auto reply = Exchange(hello);
+    if (!reply) return reply.error();
+    return std::nullopt;
+  }
+
+  // ZooKeeper protects nothing after the login. That takes TLS.
+  std::optional<Fault> LogIn(const std::shared_ptr<const Ticket>& ticket, TicketOffice& tickets) {
+    Sasl sasl(ticket, Protection::kAuthentication);
+    Attempt<std::string> challenge;
+    while (challenge && !sasl.complete()) {
+      const Result<std::string> token = sasl.Step(*challenge);
+      challenge = token ? Call(kSasl, WithLength(*token), ticket->service())
+                        : Faulted(Refusal("fails its Kerberos login: " + token.error().message));
+      if (challenge && challenge->empty() && !sasl.complete()) {
+        challenge =
+            Faulted(Refusal("does not use Kerberos; turn that on there, or take "
+                            "zookeeper_principal out of the URI"));
+      }
+    }
+    if (challenge) return std::nullopt;
+    Fault& fault = challenge.error();
+    if (fault.remedy == Remedy::kGiveUp) {
+      tickets.Discard(*ticket);
+      // An older ticket may date from before the server's key was changed.
+      if (!ticket_is_new_) fault.remedy = Remedy::kWait;
+    }
+    return fault;
+  }
+
+  // The string that leads the reply. `subject` is the node or the principal, for messages.
+  Attempt<std::string> Call(Operation operation, std::string_view body, std::string_view subject) {
+    std::string request;
+    AppendFixed(request, ++last_call_id_, kInt);
+    AppendFixed(request, operation, kInt);
+    CB_ATTEMPT(const std::string reply, Exchange(request.append(body)));
+    ByteReader reader(reply);
+    if (reader.Fixed(kInt) != last_call_id_) reader.Reject();
+    reader.Bytes(kLong);  // The last change made.
+    const auto code = static_cast<std::int32_t>(reader.Fixed(kInt));
+    if (code != kOk) return Faulted(Explain(code, subject));
+    const std::uint64_t size = reader.Fixed(kInt);
+    const std::string_view content = reader.Bytes(size == kNull ? 0 : size);
+    if (!reader.ok()) return Faulted(CannotReach("it sent a malformed reply"));
+    return std::string(content);
+  }
+
+  Attempt<std::string> Exchange(std::string_view request) {
+    buffer_ = WithLength(request);
+    auto fault = Await([&](Channel::Done done) { channel_->Write({buffer_}, std::move(done)); });
+    if (!fault) fault = Receive(kInt);
+    if (fault) return Faulted(std::move(*fault));
+    const std::uint64_t size = ByteReader(buffer_).Fixed(kInt);
+    if (size > kMaxReplyBytes) {
+      broken_ = true;
+      return Faulted(IsTlsRecord(buffer_) ? Refusal("requires TLS; add zookeeper_tls=on to the URI")
+                                          : CannotReach("it sent a malformed reply"));
+    }
+    fault = Receive(size);
+    if (fault) return Faulted(std::move(*fault));
+    return buffer_;
+  }
+
+  std::optional<Fault> Receive(std::size_t bytes) {
+    buffer_.resize(bytes);
+    return Await([&](Channel::Done done) { channel_->Read(buffer_, std::move(done)); });
+  }
+
+  // Runs one operation of the channel, on this thread. After a fault the context never runs again.
+  template <typename Start>
+  std::optional<Fault> Await(const Start& start) {
+    std::optional<Status> outcome;
+    start([&outcome](const Status& status) { outcome = status; });
+    context_.restart();
+    context_.run_until(deadline_.when());
+    if (outcome && *outcome) return std::nullopt;
+    broken_ = true;
+    if (!outcome) return CannotReach(channel_->WhySlow());
+    Fault fault = CannotReach(outcome->error().message);
+    if (outcome->Is(ErrorCode::kRefused)) return Fault{{ErrorCode::kRefused, fault.error.message}};
+    return fault;
+  }
+
+  Fault Explain(std::int32_t code, std::string_view subject) const {
+    constexpr std::string_view kRemedy = "zookeeper_principal=zookeeper/_HOST@REALM in the URI";
+    switch (code) {
+      case kNoNode:
+        return {{ErrorCode::kUnreachable,
+                 fmt::format("ZooKeeper at {} has no {}: HBase is not running, or the URI's path "
+                             "is wrong",
+                             server_.ToString(), subject)},
+                Remedy::kWait};
+      case kNoAccess:
+        return Refusal(fmt::format("denies access to {}; check its ACL, and {}", subject, kRemedy));
+      case kLoginFailed:
+      case kLoginRequired:
+        if (subject.starts_with('/')) {
+          return Refusal(fmt::format("requires Kerberos; put {}", kRemedy));
+        }
+        return Refusal(fmt::format(
+            "turned down the Kerberos login; check that it is {}, and that the clocks agree",
+            subject));
+      default:
+        return CannotReach(fmt::format("it answered with error {}", code));
+    }
+  }
+
+  Fault Refusal(std::string_view what) const {
+    return {{ErrorCode::kRefused, fmt::format("ZooKeeper at {} {}", server_.ToString(), what)}};
+  }
+
+  Fault CannotReach(std::string_view cause) const {
+    return {
+        .error = {ErrorCode::kUnreachable, fmt::format("cannot reach HBase's ZooKeeper at {}: {}",
+                                                       server_.ToString(), cause)},
+        .remedy = Remedy::kAvoidServer,
+        .timed_out = deadline_.Expired()};
+  }
+
+  const Endpoint server_;
+  Deadline deadline_;
+  std::string buffer_;
+  asio::io_context context_{1};
+  std::shared_ptr<Channel> channel_;
+  std::uint32_t last_call_id_ = 0;
+  bool ticket_is_new_ = false;
+  bool broken_ = false;
 };
-
-void Receive(int code, const char* bytes, int size, const Stat* /*stat*/, const void* context) {
-  Answer& answer = *static_cast<Answer*>(const_cast<void*>(context));
-  const std::lock_guard lock(answer.mutex);
-  answer.code = code;
-  if (code == ZOK && size > 0) {
-    answer.size = std::min(static_cast<std::size_t>(size), answer.bytes.size());
-    std::copy_n(bytes, answer.size, answer.bytes.begin());
-  }
-  answer.arrived.notify_one();
-}
-
-// Left alone, the library writes to standard error. Even a log callback would not do: formatting a
-// message gives the calling thread a destructor that outlives an unloaded plugin.
-void SilenceLibrary() {
-  static std::once_flag once;
-  std::call_once(once, [] { zoo_set_debug_level(static_cast<ZooLogLevel>(0)); });
-}
-
-// `address` is numeric, since the library would resolve a name with no regard to the deadline.
-tl::expected<std::string, int> Fetch(const Endpoint& address, const std::string& path,
-                                     Deadline deadline) {
-  SilenceLibrary();
-  Answer answer;
-  const std::string hosts = fmt::format("{}:{}", address.host, address.port);
-  // Closing the session joins its threads, so `answer` outlives them.
-  const std::unique_ptr<zhandle_t, decltype(&zookeeper_close)> session(
-      zookeeper_init(hosts.c_str(), nullptr, kSessionTimeoutMs, nullptr, nullptr, 0),
-      zookeeper_close);
-  if (!session) return tl::unexpected<int>(ZSYSTEMERROR);
-  int code = zoo_aget(session.get(), path.c_str(), /*watch=*/0, Receive, &answer);
-  if (code != ZOK) return tl::unexpected(code);
-
-  std::unique_lock lock(answer.mutex);
-  answer.arrived.wait_until(lock, deadline.when(), [&] { return answer.code.has_value(); });
-  code = answer.code.value_or(ZOPERATIONTIMEOUT);
-  if (code != ZOK) return tl::unexpected(code);
-  return std::string(answer.bytes.data(), answer.size);
-}
-
-// The library reports every network failure as "connection loss". This finds the real cause.
-std::string Diagnose(const Endpoint& address, Deadline deadline) {
-  const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  const int code =
-      getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found);
-  if (code != 0) return gai_strerror(code);
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> info(found, freeaddrinfo);
-
-  const int socket = ::socket(info->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-  if (socket < 0) return std::generic_category().message(errno);
-  int error = ::connect(socket, info->ai_addr, info->ai_addrlen) == 0 ? 0 : errno;
-  if (error == EINPROGRESS) {
-    error = ETIMEDOUT;
-    pollfd writable{.fd = socket, .events = POLLOUT};
-    const auto wait = deadline.AtMost(std::chrono::seconds(1)).Remaining();
-    socklen_t size = sizeof error;
-    if (::poll(&writable, 1, static_cast<int>(wait.count())) == 1) {
-      ::getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &size);
-    }
-  }
-  ::close(socket);
-  return error == 0 ? "it closed the connection" : std::generic_category().message(error);
-}
-
-Fault CannotReach(const Endpoint& server, std::string_view cause, Deadline deadline) {
-  return {.error = {ErrorCode::kUnreachable, fmt::format("cannot reach HBase's ZooKeeper at {}: {}",
-                                                         server.ToString(), cause)},
-          .remedy = Remedy::kAvoidServer,
-          .timed_out = deadline.Expired()};
-}
-
-Fault Explain(int code, const Endpoint& server, const Endpoint& address, const std::string& path,
-              Deadline deadline) {
-  const std::string where = "ZooKeeper at " + server.ToString();
-  switch (code) {
-    case ZNONODE:
-      return {{ErrorCode::kUnreachable,
-               fmt::format("{} has no {}: HBase is not running, or the URI's path is wrong", where,
-                           path)},
-              Remedy::kWait};
-    case ZNOAUTH:
-      return {{ErrorCode::kRefused, fmt::format("{} denies access to {}", where, path)}};
-    case ZOPERATIONTIMEOUT:
-      return CannotReach(server, "no reply in time", deadline);
-    case ZCONNECTIONLOSS:
-      return CannotReach(server, Diagnose(address, deadline), deadline);
-    default:
-      return CannotReach(server, zerror(code), deadline);
-  }
-}
-
-Attempt<HostLookup::Addresses> Resolve(const Endpoint& server, Deadline deadline) {
-  const HostLookup lookup(server.host);
-  while (true) {
-    if (auto addresses = lookup.Poll()) {
-      if (!*addresses) return Faulted(CannotReach(server, addresses->error().message, deadline));
-      return std::move(**addresses);
-    }
-    if (deadline.Expired()) {
-      return Faulted(CannotReach(server, "timed out resolving its name", deadline));
-    }
-    std::this_thread::sleep_for(HostLookup::kPollInterval);
-  }
-}
 
 }  // namespace
 
-Attempt<std::string> ReadZooKeeperNode(const Endpoint& server, const std::string& path,
-                                       Deadline deadline) {
-  CB_ATTEMPT(const HostLookup::Addresses hosts, Resolve(server, deadline));
-  std::optional<Fault> fault;
-  for (const std::string& host : hosts) {
-    const Endpoint address{host, server.port};
-    auto content = Fetch(address, path, deadline);
-    if (content) return std::move(*content);
-    const bool answered = content.error() == ZNONODE || content.error() == ZNOAUTH;
-    if (answered || !fault) fault = Explain(content.error(), server, address, path, deadline);
-    if (answered || deadline.Expired()) break;
-  }
-  return Faulted(fault.value_or(Fault()));
+Attempt<std::string> ReadZooKeeperNode(const Endpoint& server, Credentials& credentials,
+                                       const std::string& path, Deadline deadline) try {
+  return ZooKeeperSession(server, deadline).Read(credentials, path);
+} catch (const std::system_error& error) {  // No descriptor or thread was to be had.
+  return Faulted(Unreachable(server, error.what(), /*maybe_executed=*/false));
 }
 
 }  // namespace coldbase::hbase

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/deadline.h"
+#include "hbase/credentials.h"
 #include "hbase/fault.h"
 #include "hbase/uri.h"
 
@@ -10,7 +11,10 @@ namespace coldbase::hbase {
 
 // Reads one node from one ZooKeeper server, in a session of its own. Nodes are read only at the
 // start and after a failure, which is too seldom to be worth a session that must be kept alive.
-Attempt<std::string> ReadZooKeeperNode(const Endpoint& server, const std::string& path,
-                                       Deadline deadline);
+//
+// It speaks the four messages that this takes by itself, because Debian builds ZooKeeper's library
+// with neither Kerberos nor TLS.
+Attempt<std::string> ReadZooKeeperNode(const Endpoint& server, Credentials& credentials,
+                                       const std::string& path, Deadline deadline);
 
 }  // namespace coldbase::hbase

@@ -37,8 +37,8 @@ Status CheckNamespace(std::string_view name) {
 class HBaseStore final : public Store {
  public:
   HBaseStore(const Location& location, std::unique_ptr<hbase::Client> client)
-      : description_(
-            fmt::format("namespace {} at {}", location.hbase_namespace, location.hbase_uri)),
+      : description_(fmt::format("namespace {} at {}", location.hbase_namespace,
+                                 location.hbase_uri.substr(0, location.hbase_uri.find('?')))),
         tables_(location.hbase_namespace),
         read_only_(location.read_only),
         durability_(location.sync_writes ? hbase::Durability::kSynced

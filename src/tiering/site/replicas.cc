@@ -153,8 +153,10 @@ Result<bool> HasEngine(sql::Connection& server) {
 Status CheckKeepsColdRows(Replica& replica, sql::Connection& primary) {
   CB_ASSIGN(const bool has_engine, HasEngine(*replica.connection));
   if (!has_engine) return CannotFollow(replica, "it has no HBASE engine; load ha_hbase there");
+  // Each server may log in to the one cluster in its own way.
   constexpr const char* kStore =
-      "SELECT IF(@@hbase_uri = '', '', CONCAT(@@hbase_uri, ' ', @@hbase_namespace))";
+      "SELECT IF(@@hbase_uri = '', '', "
+      "CONCAT(SUBSTRING_INDEX(@@hbase_uri, '?', 1), ' ', @@hbase_namespace))";
   CB_ASSIGN(const std::string theirs, replica.connection->Text(kStore));
   if (theirs.empty() || primary.Text(kStore) != theirs) return {};
   return CannotFollow(replica, "it has the primary's store; give it another hbase_namespace");

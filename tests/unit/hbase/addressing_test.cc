@@ -36,6 +36,57 @@ TEST(Uri, RefusesMistakesWithoutRepeatingThem) {
   }
 }
 
+TEST(Uri, ReadsHowTheClusterIsSecured) {
+  const Security plain = Must(ParseUri("hbase+zk://a")).security;
+  EXPECT_TRUE(plain.server_principal.empty() && !plain.tls && !plain.zookeeper_tls);
+
+  const std::string odd = "/a b&c=d%e?f#\xC3\xA9";
+  const Uri uri =
+      Must(ParseUri("hbase+zk://a?server_principal=hbase/_HOST@R&tls_cert=/me.pem&keytab=" +
+                    PercentEncoded(odd)));
+  EXPECT_THAT(uri.hosts, ElementsAre(Endpoint{"a", 2181}));
+  EXPECT_EQ(uri.root_node, "/hbase");
+  EXPECT_EQ(uri.security.master_principal, "hbase/_HOST@R");
+  EXPECT_EQ(uri.security.identity.keytab, odd);
+  EXPECT_EQ(uri.security.protection, Protection::kPrivacy);
+  EXPECT_TRUE(uri.security.tls && !uri.security.zookeeper_tls);
+  EXPECT_EQ(uri.security.tls_files.key, "/me.pem");
+
+  const Security other = Must(ParseSecurity("tls=off&zookeeper_tls=on&tls_ca=/ca.pem"));
+  EXPECT_TRUE(!other.tls && other.zookeeper_tls);
+}
+
+TEST(Uri, RefusesParametersThatAreWrongOrWouldDoNothing) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"", "unknown"},
+      {"password=secret", "unknown"},
+      {"secret", "unknown"},
+      {"tls=on&", "unknown"},
+      {"tls", "tls needs a value"},
+      {"tls=", "tls needs a value"},
+      {"tls=on&tls=on", "twice"},
+      {"tls=secret", "on or off"},
+      {"tls_ca=secret", "starting with /"},
+      {"tls_ca=/secret%2", "stray %"},
+      {"tls_ca=/secret%2z", "stray %"},
+      {"tls_ca=/secret%00", "control character"},
+      {"tls=off&tls_ca=/secret", "needs tls=on"},
+      {"tls=on&tls_key=/secret", "needs tls_cert"},
+      {"keytab=/secret", "needs server_principal"},
+      {"protection=privacy", "needs server_principal"},
+      {"server_principal=h&protection=secret", "takes authentication"},
+      {"server_principal=h&principal=secret", "needs keytab"},
+      {"server_principal=h&keytab=/secret&ticket_cache=/secret", "keep one"},
+      {"zookeeper_tls=on", "uses no ZooKeeper"},
+      {"zookeeper_principal=secret", "uses no ZooKeeper"}};
+  for (const auto& [query, complaint] : cases) {
+    const Result<Uri> uri = ParseUri("hbase+rpc://a?" + query);
+    ASSERT_TRUE(FailsWith(uri, ErrorCode::kInvalidArgument)) << query;
+    EXPECT_THAT(uri.error().message, testing::HasSubstr(complaint)) << query;
+    EXPECT_THAT(uri.error().message, testing::Not(testing::HasSubstr("secret")));
+  }
+}
+
 struct Cache : testing::Test {
   RegionPtr Add(const char* start_key, const char* end_key) {
     auto region = std::make_shared<const Region>(

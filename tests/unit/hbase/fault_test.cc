@@ -78,6 +78,7 @@ TEST(AbsentServer, AnotherKindOfServerIsNotBelieved) {
     }
   });
   EXPECT_THAT(WhyUnreachable("hbase+rpc://" + address), HasSubstr("malformed reply"));
+  EXPECT_THAT(WhyUnreachable("hbase+zk://" + address), HasSubstr("malformed reply"));
   listener.Shutdown();
 }
 

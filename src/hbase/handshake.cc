@@ -1,0 +1,193 @@
+#include "hbase/handshake.h"
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <utility>
+
+#include "base/bytes.h"
+
+namespace coldbase::hbase {
+namespace {
+
+// A reply in the login is a status and a length, and then a token or the class of an exception.
+constexpr std::uint32_t kLoginProceeds = 0;
+constexpr std::uint32_t kLoginRefused = 1;
+// In place of a length: the server has no Kerberos, and invites the client to go on without.
+constexpr auto kSwitchToSimple = static_cast<std::uint32_t>(-88);
+
+const std::string& PrincipalOf(Service service, const Security& security) {
+  const bool master = service == Service::kMaster || service == Service::kBootstrap;
+  return master ? security.master_principal : security.server_principal;
+}
+
+}  // namespace
+
+Fault ChannelFault(const Endpoint& server, const Error& error) {
+  Fault fault = Unreachable(server, error.message, /*maybe_executed=*/true);
+  if (error.code == ErrorCode::kRefused) {
+    fault.error.code = error.code;
+    fault.remedy = Remedy::kGiveUp;
+  }
+  return fault;
+}
+
+Handshake::Handshake(asio::io_context& context, Credentials& credentials, Endpoint server,
+                     Service service, std::string_view user)
+    : context_(context),
+      credentials_(credentials),
+      server_(std::move(server)),
+      principal_(PrincipalOf(service, credentials.security)),
+      // Beside a ticket, a user's name would be a request to act on that user's behalf.
+      greeting_(EncodeGreeting(service, principal_.empty() ? user : "")),
+      timer_(context) {}
+
+void Handshake::Start(Endpoint address, Done done) {
+  address_ = std::move(address);
+  done_ = std::move(done);
+  if (principal_.empty()) {
+    Open();
+  } else {
+    order_ = credentials_.tickets.Request(principal_, server_.host);
+    AwaitTicket();
+  }
+}
+
+void Handshake::Cancel() {
+  done_ = nullptr;
+  timer_.cancel();
+  if (channel_) channel_->Close();
+}
+
+std::string_view Handshake::WhySlow() const {
+  return channel_ ? channel_->WhySlow() : TicketOffice::kSlow;
+}
+
+void Handshake::AwaitTicket() {
+  if (order_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
+    ticket_is_new_ = true;
+    timer_.expires_after(HostLookup::kPollInterval);
+    timer_.async_wait([self = shared_from_this()](std::error_code /*cancelled*/) {
+      if (self->done_) self->AwaitTicket();
+    });
+  } else if (const auto& ticket = order_.get()) {
+    sasl_ = std::make_unique<Sasl>(*ticket, credentials_.security.protection);
+    Open();
+  } else {
+    End(Faulted(LocalFault(ticket.error())));
+  }
+}
+
+void Handshake::Open() {
+  Result<std::shared_ptr<asio::ssl::context>> tls;
+  if (credentials_.security.tls) tls = credentials_.tls.Current();
+  if (!tls) {
+    End(Faulted(LocalFault(tls.error())));
+    return;
+  }
+  channel_ = std::make_shared<Channel>(context_, server_.host, *tls);
+  channel_->Open(address_, Then(&Handshake::Begin));
+}
+
+void Handshake::Begin() {
+  if (sasl_) {
+    Answer(EncodePreamble(Authentication::kKerberos), {});
+  } else {
+    Send(EncodePreamble(Authentication::kSimple) + greeting_, &Handshake::Succeed);
+  }
+}
+
+void Handshake::Answer(std::string_view preamble, std::string_view challenge) {
+  const Result<std::string> token = sasl_->Step(challenge);
+  if (!token) {
+    Refuse(token.error().message);
+    return;
+  }
+  Send(std::string(preamble) + WithLength(*token),
+       sasl_->complete() ? &Handshake::Greet : &Handshake::ReadStatus);
+}
+
+void Handshake::ReadStatus() { Receive(2 * kFrameLengthBytes, &Handshake::CheckStatus); }
+
+void Handshake::CheckStatus() {
+  ByteReader reader(buffer_);
+  const std::uint64_t status = reader.Fixed(kFrameLengthBytes);
+  const std::uint64_t length = reader.Fixed(kFrameLengthBytes);
+  if (status == kLoginProceeds && length == kSwitchToSimple) {
+    Refuse("it does not use Kerberos; turn that on there, or take server_principal out of the URI");
+  } else if (status > kLoginRefused || length > Sasl::kMaxTokenBytes) {
+    End(Faulted(NotAFrame(server_, buffer_)));
+  } else {
+    Receive(length,
+            status == kLoginProceeds ? &Handshake::TakeChallenge : &Handshake::ReadTextLength);
+  }
+}
+
+void Handshake::TakeChallenge() { Answer({}, buffer_); }
+
+void Handshake::ReadTextLength() {
+  refusal_class_ = buffer_;
+  Receive(kFrameLengthBytes, &Handshake::ReadRefusal);
+}
+
+void Handshake::ReadRefusal() {
+  const std::uint64_t length = ByteReader(buffer_).Fixed(kFrameLengthBytes);
+  Receive(length > Sasl::kMaxTokenBytes ? 0 : length, &Handshake::TakeRefusal);
+}
+
+void Handshake::TakeRefusal() {
+  Fault fault = FromException(server_, refusal_class_, buffer_, /*do_not_retry=*/true);
+  if (fault.remedy == Remedy::kGiveUp) {
+    fault.error.message +=
+        fmt::format("; check that it is {}, and that the clocks agree", sasl_->ticket().service());
+  }
+  EndLogin(std::move(fault));
+}
+
+void Handshake::Greet() {
+  if (sasl_->wraps()) channel_->Wrap(std::move(sasl_));
+  Send(greeting_, &Handshake::Succeed);
+}
+
+void Handshake::Succeed() { End(std::exchange(channel_, nullptr)); }
+
+void Handshake::Send(std::string bytes, Step next) {
+  buffer_ = std::move(bytes);
+  channel_->Write({buffer_}, Then(next));
+}
+
+void Handshake::Receive(std::size_t bytes, Step next) {
+  buffer_.resize(bytes);
+  channel_->Read(buffer_, Then(next));
+}
+
+Channel::Done Handshake::Then(Step next) {
+  return [self = shared_from_this(), next](const Status& status) {
+    if (!self->done_) return;
+    if (status) {
+      (*self.*next)();
+    } else {
+      self->End(Faulted(ChannelFault(self->server_, status.error())));
+    }
+  };
+}
+
+void Handshake::Refuse(std::string_view cause) {
+  EndLogin({{ErrorCode::kRefused,
+             fmt::format("cannot log in to HBase at {}: {}", server_.ToString(), cause)}});
+}
+
+void Handshake::EndLogin(Fault fault) {
+  credentials_.tickets.Discard(sasl_->ticket());
+  // An older ticket may date from before the server's key was changed.
+  if (!ticket_is_new_ && fault.remedy == Remedy::kGiveUp) fault.remedy = Remedy::kWait;
+  End(Faulted(std::move(fault)));
+}
+
+void Handshake::End(Attempt<std::shared_ptr<Channel>> outcome) {
+  const Done done = std::move(done_);
+  Cancel();
+  done(std::move(outcome));
+}
+
+}  // namespace coldbase::hbase
