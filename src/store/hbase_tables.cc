@@ -19,9 +19,8 @@ hbase::TableSchema SchemaOf(const hbase::TableName& table, bool in_memory) {
           .families = {{std::string(kFamily), family}}};
 }
 
-// Whether the table exists. One that cannot be trusted with rows is an error.
-Result<bool> Exists(hbase::Admin admin, const hbase::TableName& table, Deadline deadline) {
-  const auto schema = admin.DescribeTable(table, deadline);
+// Whether the described table exists. One that cannot be trusted with rows is an error.
+Result<bool> Exists(const hbase::TableName& table, const Result<hbase::TableSchema>& schema) {
   if (schema.Is(ErrorCode::kMissing)) return false;
   if (!schema) return Fail(schema.error());
   const std::string name = table.ToString();
@@ -49,6 +48,10 @@ Result<bool> Exists(hbase::Admin admin, const hbase::TableName& table, Deadline 
                 fmt::format("HBase table {} has a TTL, which destroys rows; remove it", name));
   }
   return true;
+}
+
+Result<bool> Exists(hbase::Admin admin, const hbase::TableName& table, Deadline deadline) {
+  return Exists(table, admin.DescribeTable(table, deadline));
 }
 
 Status Create(hbase::Admin admin, const hbase::TableSchema& schema,
@@ -87,7 +90,13 @@ Failure Lost(const hbase::TableName& gone, const hbase::TableName& left) {
 
 Status FindTables(hbase::Client& client, const HBaseTables& tables, Deadline deadline) {
   for (const hbase::TableName& table : {tables.journal, tables.blocks}) {
-    CB_ASSIGN(const bool exists, Exists(client.admin(), table, deadline));
+    const auto schema = client.admin().DescribeTable(table, deadline);
+    // HBase describes no table to a user who may only read it. The writers check its shape.
+    if (schema.Is(ErrorCode::kRefused)) {
+      CB_TRY(HasRows(client, table, deadline));
+      continue;
+    }
+    CB_ASSIGN(const bool exists, Exists(table, schema));
     if (!exists) {
       return Fail(
           ErrorCode::kMissing,
