@@ -42,6 +42,8 @@ def test_help_names_the_script(name):
         ("hbase up --region-servers 2", "needs a directory"),
         ("hbase up DIR --region-servers 0", "from 1 to 9"),
         ("hbase up DIR --region-servers", "from 1 to 9"),
+        ("hbase up DIR --kerberos on", "takes authentication"),
+        ("hbase up DIR --version 2.5 --tls", "has no TLS"),
         ("hbase down DIR now", "unexpected arguments: now"),
         ("hbase java DIR Missing.java", "needs a .java file"),
         ("hbase sqoop DIR", "needs a tool"),
