@@ -127,10 +127,17 @@ Result<Snapshot> Database::Glance(bool even_alone) {
   const bool queued = names_.pending();
   if (Snapshot state = storage_.journal.Current(); state && !queued && !crowded() && !even_alone)
     return state;
-  if (away_) return Fail(ErrorCode::kUnreachable, store_->Describe() + " cannot be used just now");
+  if (away_) {
+    const std::scoped_lock lock(away_mutex_);
+    return Fail(away_because_);
+  }
   Result<Snapshot> state =
       Sync(storage_.settings.NewDeadline().AtMost(crowded() ? kGlanceInCompany : kGlanceAlone));
-  if (!state) away_ = true;
+  if (!state) {
+    const std::scoped_lock lock(away_mutex_);
+    away_because_ = state.error();
+    away_ = true;
+  }
   return state;
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -125,6 +126,8 @@ class Database {
   Fences fences_{*this};
   std::atomic<bool> seen_others_ = false;
   std::atomic<bool> away_ = false;  // The last Glance failed, and nothing has succeeded since.
+  std::mutex away_mutex_;
+  Error away_because_;
   Deadline next_look_;
   Deadline next_sweep_;
   std::optional<Worker> tidier_;
