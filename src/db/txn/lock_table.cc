@@ -219,6 +219,12 @@ void LockTable::NoteForeignChange(const JournalEntry* entry, const Catalog& cata
   }
   for (const Operation& operation : entry->operations) {
     if (const auto* write = std::get_if<WriteRows>(&operation)) Spoil(*write, catalog, nullptr);
+    // Those who have locked a row and not yet changed it would not notice otherwise.
+    const auto* truncate = std::get_if<TruncateTable>(&operation);
+    if (const auto emptied = truncate != nullptr ? tables_.find(truncate->table) : tables_.end();
+        emptied != tables_.end()) {
+      for (Owner* user : emptied->second.users) user->stale_ = true;
+    }
   }
 }
 

@@ -139,6 +139,18 @@ TEST_F(TwoServers, AnUpdateDoesNotBringBackARowDeletedElsewhere) {
   EXPECT_EQ(Must(server_.Read()), Items());
 }
 
+TEST_F(TwoServers, AnUpdateDoesNotBringBackARowTruncatedElsewhere) {
+  const Item item{.id = 1};
+  server_.Load({item});
+  Client updater(server_);
+  Must(updater.LockRow(item.id));
+  Must(other_.database().TruncateTable(updater.table()));
+  Must(server_.database().Sync());
+  Must(updater.Change(item, {.id = 1, .text = "new"}));
+  EXPECT_TRUE(FailsWith(updater.Commit(), ErrorCode::kConflict));
+  EXPECT_EQ(Must(server_.Read()), Items());
+}
+
 TEST_F(TwoServers, AConflictInsideARunOrALappedEntryIsNoticed) {
   Client client(server_);
   Must(client.Add({.id = 50}));
