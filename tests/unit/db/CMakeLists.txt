@@ -1,1 +1,2 @@
 coldbase_test(db coldbase_db)
+add_subdirectory(simulation)

@@ -1,53 +1,22 @@
-// A table of three indexes, a server with tiny limits, and a client that speaks in whole rows.
+// A server with tiny limits, and a client that speaks in whole rows.
 #pragma once
 
 #include <gtest/gtest.h>
 
 #include <cstdint>
-#include <map>
 #include <memory>
-#include <optional>
-#include <ostream>
 #include <string>
 #include <vector>
 
 #include "db/database.h"
 #include "db/faulty_store.h"
+#include "db/item.h"
 #include "db/memory_store.h"
 #include "db/txn/transaction.h"
 #include "store/scratch_directory.h"
 #include "support/result_matchers.h"
 
 namespace coldbase::db {
-
-inline constexpr std::uint32_t kPrimary = 0;
-inline constexpr std::uint32_t kByGroup = 1;  // Descending, and not unique.
-inline constexpr std::uint32_t kByCode = 2;   // Unique.
-inline constexpr std::uint32_t kIndexes = 3;
-
-struct Item {
-  std::uint64_t id = 0;
-  std::optional<std::uint64_t> group;
-  std::optional<std::uint64_t> code;
-  std::string text;
-
-  // Borrows from the item.
-  std::vector<format::Value> Entry(std::uint32_t index) const;
-  std::string Key(std::uint32_t index, std::size_t parts = 2) const;
-  bool operator==(const Item&) const = default;
-};
-using Items = std::vector<Item>;
-
-std::ostream& operator<<(std::ostream& out, const Item& item);
-
-const TableDefinition& ItemTable();
-// Items with ids and codes from `first` to before `end`.
-Items Numbered(std::uint64_t first, std::uint64_t end);
-
-// What an index shows: each key, and its entry as bytes.
-using Contents = std::map<std::string, std::string>;
-Contents ContentsOf(const Items& items, std::uint32_t index);
-std::string EntryAt(IndexCursor& cursor, std::uint32_t index);
 
 std::vector<std::string> BlockKeys(store::Store& store, BlockSpace space);
 

@@ -1,0 +1,276 @@
+#include "db/simulation/client.h"
+
+#include <fmt/core.h>
+
+#include "db/ddl/drops.h"
+#include "db/simulation/network.h"
+
+namespace coldbase::db::simulation {
+namespace {
+
+// AUTO_INCREMENT values start among these ids, and rise past them.
+constexpr std::uint64_t kIds = 10;
+constexpr std::uint64_t kCodes = 16;
+
+TableRef RefOf(const Table& table) { return {table.id, table.defined_at}; }
+
+std::vector<TableRef> TablesOf(const Catalog& catalog) {
+  std::vector<TableRef> tables;
+  catalog.names.ForEach(
+      [&](const std::string& /*name*/, TableId id) { tables.push_back(RefOf(*catalog.Find(id))); });
+  return tables;
+}
+
+}  // namespace
+
+Client::Client(Server& server)
+    : server_(server),
+      stage_(server.stage()),
+      dice_(stage_.dice),
+      referee_(server.referee()),
+      database_(server.database()) {}
+
+void Client::Work() {
+  while (server_.up()) {
+    --stage_.actions_left;
+    const Status status = Act();
+    if (!status) referee_.Excuse(status.error());
+    server_.Rest(status.Is(ErrorCode::kUnreachable) ? kLease : dice_.AnyScale(stage_.pace));
+  }
+}
+
+Status Client::Act() {
+  const std::uint64_t choice = dice_.Below(100);
+  if (choice < 52) return Transact();
+  if (choice < 62) return Load();
+  if (choice < 66) return Purge();
+  if (choice < 80) return Read(false);
+  if (choice < 84) return Alter();
+  if (choice < 86) return Undrop();
+  if (choice < 89) return Optimize();
+  if (choice < 92) return Truncate();
+  if (choice < 94) return Rename(AnyName(), "");
+  const std::string from = AnyName();
+  return Rename(from, from == "c" ? dice_.OneOf({"a", "b"}) : "c");
+}
+
+std::string Client::AnyName() { return dice_.OneOf({"a", "a", "a", "a", "a", "b", "b", "c"}); }
+
+Item Client::AnyItem() {
+  Item item{.id = 1 + dice_.Below(kIds), .text = std::to_string(dice_.Any())};
+  if (!dice_.OneIn(4)) item.group = dice_.Below(3);
+  if (dice_.OneIn(2)) item.code = dice_.Below(kCodes);
+  return item;
+}
+
+Result<TableRef> Client::Open(const std::string& name) {
+  auto table = database_.OpenTable(name);
+  if (table.Is(ErrorCode::kNoSuchTable) && name != "c") {
+    if (Status made = Create(name); !made && !made.Is(ErrorCode::kAlreadyExists)) {
+      return Fail(made.error());
+    }
+    table = database_.OpenTable(name);
+  }
+  if (!table) return Fail(table.error());
+  return RefOf(**table);
+}
+
+Result<Snapshot> Client::Sync() {
+  const Snapshot known = database_.storage().journal.Current();
+  const Referee::Floor floor = referee_.FloorOf(database_.server());
+  CB_ASSIGN(Snapshot state, database_.Sync());
+  referee_.CheckCatalog(floor, *state);
+  if (known && known->number + stage_.ring_slots < floor.entry) stage_.Note("reader lapped");
+  return state;
+}
+
+Status Client::Read(bool thorough) {
+  if (thorough || dice_.OneIn(2)) CB_TRY(Sync());
+  Transaction transaction(database_);
+  const Referee::Floor floor = referee_.FloorOf(database_.server());
+  CB_TRY(transaction.TakeSnapshot());
+  const std::uint64_t ceiling = referee_.last_entry();
+  std::map<TableId, Items> seen;
+  for (const TableRef& table : TablesOf(*database_.storage().journal.Current())) {
+    server_.Rest(dice_.AnyScale(2 * kLease));
+    Result<Items> items = ReadTable(transaction, table, thorough);
+    if (items) {
+      seen[table.id] = std::move(*items);
+    } else if (thorough) {
+      return Fail(items.error());
+    } else {
+      referee_.Excuse(items.error());
+    }
+  }
+  referee_.CheckSnapshot(floor, ceiling, seen);
+  return {};
+}
+
+Result<Items> Client::ReadTable(Transaction& transaction, const TableRef& table, bool thorough) {
+  CB_ASSIGN(const auto rows, transaction.Read(table, kPrimary, View::kSnapshot));
+  CB_ASSIGN(Items items, ReadItems(*rows));
+  const std::uint32_t chosen = dice_.OneOf({kByGroup, kByCode});
+  for (const std::uint32_t index : {kByGroup, kByCode}) {
+    if (!thorough && index != chosen) continue;
+    CB_ASSIGN(const auto entries, transaction.Read(table, index, View::kSnapshot));
+    CB_ASSIGN(const Contents contents, ReadContents(*entries, index));
+    referee_.Require(contents == ContentsOf(items, index), "an index differs from its table");
+  }
+  return items;
+}
+
+Status Client::TouchEverything() {
+  CB_ASSIGN(const Snapshot state, Sync());
+  Writer writer(server_);
+  for (const TableRef& table : TablesOf(*state)) {
+    for (std::uint64_t id = 1; id <= kIds; ++id) CB_TRY(writer.Find(table, id));
+    CB_TRY(writer.Insert(table, {.id = referee_.NewReceipt()}));
+  }
+  return writer.Commit();
+}
+
+Status Client::Transact() {
+  Writer writer(server_);
+  writer.transaction().set_commit_to_runs(dice_.OneIn(10));
+  if (dice_.OneIn(5)) CB_TRY(writer.transaction().TakeSnapshot());
+  for (std::uint64_t left = 1 + dice_.Below(4); left > 0; --left) {
+    const Status status = writer.Run([&]() -> Status {
+      CB_ASSIGN(const TableRef table, Open(AnyName()));
+      return ChangeRow(writer, table);
+    });
+    if (!status) referee_.Excuse(status.error());
+    if (status.Is(ErrorCode::kUnreachable)) break;
+    if (dice_.OneIn(4)) server_.Rest(dice_.AnyScale(kLease));
+  }
+  return Finish(writer);
+}
+
+Status Client::ChangeRow(Writer& writer, const TableRef& table) {
+  Item item = AnyItem();
+  if (dice_.OneIn(4)) item.id = 0;
+  if (item.id == 0 || dice_.OneIn(6)) return writer.Insert(table, item);
+  CB_ASSIGN(const std::optional<Item> found, writer.Find(table, item.id));
+  if (dice_.OneIn(6)) server_.Rest(dice_.AnyScale(kLease));
+  if (!found) return writer.Insert(table, item);
+  if (dice_.OneIn(3)) return writer.Delete(table, *found);
+  if (dice_.OneIn(6)) item.id = AnyItem().id;
+  return writer.Update(table, *found, item);
+}
+
+Status Client::Load() {
+  CB_ASSIGN(const TableRef table, Open(AnyName()));
+  Writer writer(server_);
+  const std::uint64_t rows = 8 + dice_.Below(16);
+  const std::uint64_t pause_at = dice_.Below(3 * rows);
+  for (std::uint64_t row = 0; row < rows; ++row) {
+    const Status added = writer.Insert(table, {.group = row % 3, .text = "loaded"});
+    if (!added.Is(ErrorCode::kDuplicateKey)) CB_TRY(added);
+    if (row != pause_at || stage_.calm()) continue;
+    // A server that runs renews its reservations, and one that is paused cannot.
+    if (dice_.OneIn(3)) server_.Rest(2 * kLease);
+    Pause(stage_, server_.machine(), dice_.UpTo(3 * kLease));
+    stage_.scheduler.Sleep({});
+  }
+  return Finish(writer);
+}
+
+Status Client::Purge() {
+  CB_ASSIGN(const TableRef table, Open(AnyName()));
+  Writer writer(server_);
+  CB_ASSIGN(const auto cursor, writer.transaction().Read(table, kPrimary, View::kNewest));
+  CB_ASSIGN(const Items items, ReadItems(*cursor));
+  for (const Item& item : items) {
+    CB_ASSIGN(const std::optional<Item> found, writer.Find(table, item.id));
+    if (found) CB_TRY(writer.Delete(table, *found));
+  }
+  return Finish(writer);
+}
+
+Status Client::Finish(Writer& writer) {
+  const std::uint64_t choice = dice_.Below(20);
+  if (choice == 0) return {};
+  return choice < 7 ? writer.CommitInTwoPhases(choice < 4) : writer.Commit();
+}
+
+Status Client::Create(const std::string& name) {
+  const ServerId server = database_.server();
+  const std::uint64_t landed = referee_.Asked(server, "create " + name);
+  // One that goes unanswered is taken back by a drop.
+  referee_.Asked(server, "drop " + name);
+  Status status = database_.CreateTable(name, ItemTable(), 0);
+  if (status) referee_.Done(server, "create " + name, landed);
+  if (status.Is(ErrorCode::kAlreadyExists)) referee_.Refused(server, "create " + name);
+  if (!status.Is(ErrorCode::kUnreachable)) referee_.Refused(server, "drop " + name);
+  return status;
+}
+
+Status Client::Truncate() {
+  CB_ASSIGN(const TableRef table, Open(AnyName()));
+  MetadataLock& lock = server_.LockOf(table.id);
+  if (lock.writers > 0 || std::exchange(lock.exclusive, true)) return TableInUse();
+  Status status = Announce(fmt::format("truncate {}", table.id),
+                           [&] { return database_.TruncateTable(table); });
+  lock.exclusive = false;
+  return status;
+}
+
+Status Client::Alter() {
+  const std::string name = AnyName();
+  CB_TRY(Open(name));
+  const auto description = database_.storage().journal.Current()->Describe(name);
+  Fences& fences = database_.fences();
+  fences.Hold(name);
+  const Status taken =
+      fences.Take(name, description ? description->version : "", {.timeout = kTimeout});
+  if (taken) server_.Rest(dice_.AnyScale(kLease));
+  fences.Release(name);
+  CB_TRY(taken);
+  return fences.Lift(Deadline::After(kTimeout));
+}
+
+Status Client::Undrop() {
+  CB_ASSIGN(const Snapshot state, Sync());
+  std::vector<std::shared_ptr<const Drop>> drops;
+  state->drops.ForEach(
+      [&](const std::string& /*key*/, const auto& drop) { drops.push_back(drop); });
+  if (drops.empty()) return {};
+  const std::shared_ptr<const Drop> drop = dice_.From(drops);
+  const std::string name = dice_.OneOf({"b", "c"});
+  return Announce("undrop " + name, [&] { return RestoreDrop(database_.storage(), *drop, name); });
+}
+
+Status Client::Announce(const std::string& statement, const std::function<Status()>& run) {
+  const std::uint64_t landed = referee_.Asked(database_.server(), statement);
+  Status status = run();
+  if (status) {
+    referee_.Done(database_.server(), statement, landed);
+  } else if (!status.Is(ErrorCode::kUnknownOutcome)) {
+    referee_.Refused(database_.server(), statement);
+  }
+  return status;
+}
+
+Status Client::Rename(const std::string& from, const std::string& to) {
+  const std::string statement = to.empty() ? "drop " + from : fmt::format("rename {} {}", from, to);
+  const Patience patience = dice_.OneOf({Patience::kFail, Patience::kQueue, Patience::kDontTry});
+  if (to.empty()) CB_TRY(database_.AwaitPrepared(from, {.timeout = kTimeout}));
+  const Snapshot known = database_.storage().journal.Current();
+  referee_.Asked(database_.server(), statement);
+  Status status = database_.ChangeName(
+      {.from = from, .to = to, .keep_ms = database_.storage().settings.drop_retention_ms},
+      patience);
+  if (server_.machine().killed) return status;
+  if (status) {
+    referee_.Queued(database_.server(), known ? known->number : 0, from, to);
+  } else {
+    referee_.Refused(database_.server(), statement);
+  }
+  return status;
+}
+
+Status Client::Optimize() {
+  CB_ASSIGN(const TableRef table, Open(AnyName()));
+  return database_.merger().MergeAll(table, nullptr);
+}
+
+}  // namespace coldbase::db::simulation

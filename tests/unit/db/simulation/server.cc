@@ -1,0 +1,129 @@
+#include "db/simulation/server.h"
+
+#include "db/simulation/client.h"
+#include "db/simulation/network.h"
+#include "support/result_matchers.h"
+
+namespace coldbase::db::simulation {
+
+std::string Xid(Receipt receipt, bool external) {
+  return std::to_string(receipt) + (external ? " XA" : "");
+}
+
+Server::Server(Stage& stage, Referee& referee, const std::string& name)
+    : stage_(stage), referee_(referee), machine_{name} {
+  Dice& dice = stage.dice;
+  if (dice.OneIn(4)) machine_.clock_error = dice.AnyScale(kLongestFault) * dice.OneOf({-1, 1});
+  settings_.shared = true;
+  settings_.background = false;
+  settings_.timeout_ms = kTimeout.count();
+  settings_.reservation_lease_ms = kLease.count();
+  settings_.ring_slots = stage.ring_slots;
+  settings_.directory_entries = 3;
+  settings_.cache_bytes = dice.OneOf({0, 1 << 20, 1 << 20});
+  settings_.write_buffer_bytes = dice.OneOf({3000, 8000});
+  settings_.memory_table_bytes = dice.OneOf({12'000, 40'000});
+  settings_.reclaim_delay_ms = dice.OneOf({0, 50, 500});
+  settings_.drop_retention_ms = dice.OneOf({0, 400, 4000, 4000});
+  settings_.inline_bytes = dice.OneOf({100, 400, 4000});
+  settings_.row_lock_bytes = dice.OneOf({2000, 100'000});
+}
+
+void Server::Start() {
+  machine_.killed = stopping_ = false;
+  while (true) {
+    auto opened =
+        Database::Open(std::make_unique<Network>(stage_, referee_, machine_), settings_, "local");
+    if (!opened && std::exchange(machine_.killed, false)) continue;
+    database_ = Must(std::move(opened));
+    // Whatever table has the name is taken to have been altered.
+    database_->fences().Start([this](const std::string& /*name*/) {
+      return std::optional(
+          Description{.version = std::to_string(stage_.dice.Any()), .parts = {""}});
+    });
+    return;
+  }
+}
+
+void Server::Live() {
+  while (true) {
+    Start();
+    const bool last = stage_.calm();
+    Spawn([this] { Recover(); });
+    Spawn([this] { Tidy(); });
+    Spawn([this] { Merge(); });
+    for (std::uint64_t left = 1 + stage_.dice.Below(3); left > 0; --left) {
+      Spawn([this] { Client(*this).Work(); });
+    }
+    while (threads_ > 0) stage_.scheduler.Wait(&threads_);
+    if (last || (!machine_.killed && !stopping_)) return;
+    if (!machine_.killed) stage_.Note("clean stop");
+    Stop();
+    stage_.scheduler.Sleep(stage_.dice.AnyScale(kLongestFault));
+  }
+}
+
+void Server::Interrupt() {
+  stopping_ = true;
+  stage_.scheduler.WakeAll(&machine_);
+}
+
+void Server::Rest(Time most) {
+  if (up()) stage_.scheduler.Wait(&machine_, stage_.scheduler.now() + stage_.dice.UpTo(most));
+}
+
+void Server::Spawn(std::function<void()> work) {
+  ++threads_;
+  stage_.scheduler.Spawn(machine_, [this, work = std::move(work)] {
+    work();
+    --threads_;
+    stage_.scheduler.WakeAll(&threads_);
+  });
+}
+
+void Server::Conclude(std::uint64_t id, Receipt receipt, bool commit, bool external) {
+  if (machine_.killed) return;
+  PreparedSet& prepared = database_->prepared();
+  prepared.Decide(id, referee_.Decide(receipt, commit));
+  if (external) static_cast<void>(prepared.Save());
+  const Status finished = prepared.Finish(id, settings_.NewDeadline());
+  if (machine_.killed) return;
+  Must(finished);
+  referee_.Finished(database_->server(), receipt);
+}
+
+// It is the first thread, and takes its list before any client can add to it.
+void Server::Recover() {
+  const auto records = [&] {
+    const Scheduler::Unpreempted unpreempted(stage_.scheduler);
+    return database_->prepared().Undecided();
+  }();
+  for (const PreparedRecord& record : records) {
+    // An XA coordinator takes its time, and may commit whatever is listed.
+    const bool external = record.xid.ends_with("XA");
+    if (external) Rest(kLease);
+    Conclude(record.id, std::stoull(record.xid), external && !stage_.dice.OneIn(3), external);
+    stage_.Note("prepared and recovered");
+  }
+}
+
+void Server::Tidy() {
+  while (up()) {
+    const Result<bool> more = database_->Tidy();
+    Status status = more ? Status() : Fail(more.error());
+    if (status && stage_.dice.OneIn(6)) status = database_->collector().Sweep();
+    if (!status) referee_.Excuse(status.error());
+    if (!status || !*more) Rest(kLease / 4);
+  }
+}
+
+void Server::Merge() {
+  while (up()) {
+    Result<bool> more = false;
+    if (database_->storage().journal.Current()) more = database_->merger().MergeOne(nullptr);
+    if (!more) referee_.Excuse(more.error());
+    if (!more.value_or(false)) Rest(kLease / 2);
+  }
+}
+
+}  // namespace coldbase::db::simulation
