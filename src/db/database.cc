@@ -205,6 +205,7 @@ Status Database::ProposeDefinition(const TableRef& table, const TableDefinition&
     CB_TRY(CheckUnprepared(catalog, table));
     return Operations{db::ProposeDefinition{table.id, definition, version}};
   };
+  CrashPoint("proposing");
   CB_TRY(storage_.journal.SubmitHarmless({propose}, storage_.settings.NewDeadline()));
   return {};
 }

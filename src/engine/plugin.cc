@@ -33,6 +33,13 @@ handler* NewHandler(handlerton* hton, TABLE_SHARE* share, MEM_ROOT* memory) {
   return new (memory) Handler(hton, share);
 }
 
+// After a crash in an instant ALTER, the server asks whether to keep the new .frm file. It would
+// otherwise do so, although the store may lack the proposal for the table or for a partition.
+int KeepOldDefinition(handlerton* /*hton*/, const char* /*path*/, const LEX_CUSTRING* /*version*/,
+                      ulonglong /*create_id*/) {
+  return 1;
+}
+
 int EndRecovery(handlerton* /*hton*/) {
   if (TheEngine().recovering) {
     const Status finished = Guarded(FinishPartitionedAlters);
@@ -83,6 +90,7 @@ int Initialize(void* argument) {
   hton.show_status = ShowStatus;
   hton.table_options = TableOptions();
   hton.field_options = FieldOptions();
+  hton.check_version = KeepOldDefinition;
   hton.signal_ddl_recovery_done = EndRecovery;
   InstallTransactionHooks(hton);
   InstallDiscovery(hton);
