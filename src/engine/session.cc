@@ -97,8 +97,11 @@ void Session::ReleaseNames() {
   held_.clear();
   fenced_.clear();
   // What this leaves, the background work lifts.
-  static_cast<void>(
-      Try([&] { return fences.Lift(TheDatabase().storage().settings.NewDeadline()); }));
+  const Status lifted =
+      Try([&] { return fences.Lift(TheDatabase().storage().settings.NewDeadline()); });
+  if (TheDatabase().crowded() && !thd_->is_error() && (!lifted || TheDatabase().OwesNames())) {
+    Warn(thd_, "other servers will see the change only once the store answers");
+  }
 }
 
 bool Session::InTransaction() const {
@@ -183,7 +186,19 @@ Status Session::FinishPrepared(bool commit) {
   // After a crash, XA RECOVER must not list a transaction that is over. Finish copes with a
   // failure.
   if (thd_->transaction->xid_state.is_explicit_XA()) static_cast<void>(prepared.Save());
-  return prepared.Finish(id, TheDatabase().storage().settings.NewDeadline());
+  CB_TRY(prepared.Finish(id, TheDatabase().storage().settings.NewDeadline()));
+  // A success promises that the next transaction on any server sees the commit.
+  const bool hidden = commit && TheDatabase().crowded() &&
+                      TheDatabase().storage().journal.Current()->prepared.Find(id) != nullptr;
+  if (!hidden) return {};
+  constexpr const char* kLater = "other servers will see the commit only once the store answers";
+  // These would take an error for a rollback.
+  if (thd_->slave_thread || thd_->transaction->xid_state.is_explicit_XA() ||
+      (sql_command_flags[thd_->lex->sql_command] & CF_AUTO_COMMIT_TRANS) != 0) {
+    Warn(thd_, kLater);
+    return {};
+  }
+  return Fail(ErrorCode::kUnknownOutcome, kLater);
 }
 
 Status Session::Commit(bool all) {

@@ -1,0 +1,28 @@
+"""A commit that other servers cannot see yet is not reported as a success."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from harness.waiting import until
+from sandbox.soak.cluster import Process
+
+
+def test_a_commit_whose_second_phase_is_put_off_gives_an_error(new_hbase, new_server):
+    hbase = new_hbase()
+    server = new_server("--hbase-shared", "--log-bin=binlog", hbase_uri=hbase.uri)
+    with server.fresh_database() as db, server.connect() as admin, ThreadPoolExecutor() as pool:
+        db.run("CREATE TABLE t (id INT KEY) ENGINE=HBASE")
+        # With no replica, this holds a commit between its two phases.
+        admin.run(
+            "SET GLOBAL rpl_semi_sync_master_wait_point = AFTER_SYNC,"
+            " GLOBAL rpl_semi_sync_master_timeout = 600000, GLOBAL rpl_semi_sync_master_enabled = 1"
+        )
+        answer = pool.submit(db.error, "INSERT INTO t VALUES (1)")
+        waiting = "SHOW GLOBAL STATUS LIKE 'Rpl_semi_sync_master_wait_sessions'"
+        until(lambda: admin.rows(waiting)[0][1] == "1", "the commit is prepared")
+        with Process(hbase.pid()).paused():
+            admin.run("SET GLOBAL hbase_timeout = 1, GLOBAL rpl_semi_sync_master_enabled = 0")
+            code, message = answer.result()
+        assert code == 1180
+        assert "other servers will see the commit only once" in message
+        admin.run("SET GLOBAL hbase_timeout = 60")
+        assert db.rows("SELECT * FROM t") == [(1,)]
