@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "base/durable_file.h"
 #include "engine/ddl/create.h"
 #include "engine/engine.h"
 #include "engine/errors.h"
@@ -152,10 +153,17 @@ Status Materialize(THD* thd, TABLE_SHARE& share, const db::Description& descript
     return text.empty() ? nullptr
                         : static_cast<const uchar*>(static_cast<const void*>(text.data()));
   };
-  if (share.init_from_binary_frm_image(thd, true, bytes(description.frm), description.frm.size(),
+  // The server would write the .frm file first. A crash then leaves a table that cannot be opened,
+  // and is never discovered again.
+  const std::string path = share.normalized_path.str;
+  if (!description.par.empty()) CB_TRY(ReplaceFile(path + ".par", description.par));
+  CB_TRY(ReplaceFile(path + ".frm", description.frm));
+  if (share.init_from_binary_frm_image(thd, false, bytes(description.frm), description.frm.size(),
                                        bytes(description.par), description.par.size()) == 0) {
     return {};
   }
+  std::filesystem::remove(path + ".frm");
+  std::filesystem::remove(path + ".par");
   return Fail(ErrorCode::kUnsupported,
               "this server cannot use the table's definition; check its version and plugins "
               "against those of the server that made the table");
