@@ -5,6 +5,7 @@
 
 #include "engine/engine.h"
 #include "engine/errors.h"
+#include "engine/parallel_apply.h"
 #include "engine/variables.h"
 
 namespace coldbase::engine {
@@ -50,9 +51,11 @@ void Session::Close(THD* thd) {
 
 Session::Session(THD* thd) : thd_(thd), transaction_(TheDatabase()) {
   transaction_.lock_wait().interrupted = [thd] { return thd->killed >= KILL_QUERY; };
+  ReportWaits(thd, transaction_.lock_wait());
 }
 
 Session::~Session() {
+  StopReportingWaits(thd_);
   for (const std::string& base : held_) TheDatabase().fences().Release(base);
 }
 

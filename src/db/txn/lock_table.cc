@@ -58,6 +58,7 @@ Result<bool> LockTable::Lock(Owner& owner, TableId table_id, std::uint32_t index
                              std::string_view key, LockMode mode, const LockWait& wait) {
   if (owner.HasAllOf(table_id)) return false;
   std::unique_lock lock(mutex_);
+  owner.client_ = wait.client;
   TableLocks& table = tables_[table_id];
   table.users.reserve(table.users.size() + 1);
   const auto [place, first_use] = owner.held_.try_emplace(table_id);
@@ -101,6 +102,7 @@ Status LockTable::Acquire(std::unique_lock<std::mutex>& lock, Owner& owner, cons
   if (!Blockers(owner, wish).empty()) {
     claims.waiting.push_back({&owner, wish.mode});
     owner.wish_ = wish;
+    owner.gives_way_ = false;
     const Status granted = Await(lock, owner, wait);
     owner.wish_.reset();
     std::erase_if(claims.waiting, [&](const Claim& claim) { return claim.owner == &owner; });
@@ -121,7 +123,13 @@ Status LockTable::Await(std::unique_lock<std::mutex>& lock, Owner& owner, const 
   const Deadline deadline = Deadline::After(wait.timeout);
   while (owner.wish_ && !Blockers(owner, *owner.wish_).empty()) {
     if (deadline.Expired()) return Fail(ErrorCode::kLockTimeout, "lock wait timeout");
-    if (Deadlocked(owner)) return Fail(ErrorCode::kConflict, "deadlock; retry the transaction");
+    if (owner.gives_way_ || Deadlocked(owner))
+      return Fail(ErrorCode::kConflict, "deadlock; retry the transaction");
+    for (Owner* blocker : wait.waits_for ? Blockers(owner, *owner.wish_) : std::vector<Owner*>()) {
+      if (!wait.waits_for(blocker->client_)) continue;
+      blocker->gives_way_ = true;
+      blocker->woken_.notify_one();
+    }
     owner.woken_.wait_until(lock, deadline.AtMost(kInterruptPoll).when());
     if (wait.interrupted && wait.interrupted()) return Stopped();
   }

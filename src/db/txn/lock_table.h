@@ -26,6 +26,10 @@ struct LockWait {
   std::chrono::milliseconds timeout{50'000};
   std::function<bool()> interrupted;  // Polled while waiting, if set.
   bool whole_tables = false;          // Take a table lock from the first key on.
+  // If set, it is told the `client` of each owner in the way, and must not use the lock table.
+  // True makes that owner's own wait, if it is in one, end with kConflict.
+  std::function<bool(void*)> waits_for;
+  void* client = nullptr;
 };
 
 // Locks on unique keys, between the transactions of this server. Other servers do not wait for
@@ -112,6 +116,8 @@ class LockTable::Owner {
 
   std::map<TableId, Held> held_;
   std::size_t bytes_ = 0;
+  void* client_ = nullptr;
+  bool gives_way_ = false;
   std::optional<Wish> wish_;
   std::condition_variable woken_;
   std::atomic<bool> stale_ = false;
