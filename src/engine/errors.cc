@@ -35,6 +35,14 @@ uint SqlError(ErrorCode code) {
   }
 }
 
+// A parallel replication thread that retries does not look whether it is meant to stop.
+bool MustNotBeRetried(const Error& error) {
+  const THD* thd = current_thd;
+  return (error.code == ErrorCode::kUnreachable || error.code == ErrorCode::kUnknownOutcome) &&
+         thd != nullptr && thd->slave_thread && thd->rgi_slave != nullptr &&
+         thd->rgi_slave->rli->abort_slave;
+}
+
 }  // namespace
 
 int ToHandlerError(THD* thd, const Error& error) {
@@ -69,8 +77,8 @@ void Raise(const Error& error, std::string_view subject, myf flags) {
   if (error.code == ErrorCode::kCorrupt || error.code == ErrorCode::kInternal) {
     Log(LogLevel::kError, text);
   }
-  my_printf_error(SqlError(error.code), "HBASE%s %s", flags, subject.empty() ? ":" : "",
-                  text.c_str());
+  const uint number = MustNotBeRetried(error) ? ER_GET_ERRMSG : SqlError(error.code);
+  my_printf_error(number, "HBASE%s %s", flags, subject.empty() ? ":" : "", text.c_str());
 }
 
 void Warn(THD* thd, std::string_view text) {

@@ -8,6 +8,7 @@
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
 #include "engine/keeper/statement_hook.h"
+#include "engine/keeper/statements.h"
 #include "engine/monitoring.h"
 #include "engine/sharing/discovery.h"
 #include "engine/sharing/eviction.h"
@@ -86,7 +87,11 @@ int Initialize(void* argument) {
   TheEngine().recovering = mysqld_server_started == 0;
   hton.create = NewHandler;
   hton.flags = HTON_SUPPORTS_EXTENDED_KEYS | ReplicationFlags();
-  if ((hton.flags & HTON_IGNORE_UPDATES) != 0) HookReplicatedStatements(PrepareReplicatedDdl);
+  if (IsHistoryReplica()) {
+    KeepHistory();
+  } else if ((hton.flags & HTON_IGNORE_UPDATES) != 0) {
+    HookReplicatedStatements(PrepareReplicatedDdl);
+  }
   hton.show_status = ShowStatus;
   hton.table_options = TableOptions();
   hton.field_options = FieldOptions();

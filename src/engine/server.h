@@ -13,16 +13,19 @@
 #include <handler.h>
 #include <key.h>
 #include <myisampack.h>
+#include <rpl_filter.h>
 #include <rpl_mi.h>
 #include <rpl_rli.h>
 #include <sql_base.h>
 #include <sql_handler.h>
+#include <sql_db.h>
 #include <sql_i_s.h>
 #include <sql_parse.h>
 #include <sql_show.h>
 #include <sql_table.h>
 #include <sql_trigger.h>
 #include <table.h>
+#include <mysql.h>
 #include <mysql/plugin_audit.h>
 // IWYU pragma: end_exports
 // clang-format on

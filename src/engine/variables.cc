@@ -28,6 +28,9 @@ char* store_namespace = nullptr;
 my_bool shared = 0;
 my_bool read_only = 0;
 ulong replica_changes = 0;
+my_bool history = 0;
+char* history_follow_deletes = nullptr;
+char* history_accept = nullptr;
 ulonglong drop_retention = 0;
 my_bool sync_writes = 1;
 ulonglong timeout = 0;
@@ -73,6 +76,17 @@ MYSQL_SYSVAR_ENUM(
     replica_changes, replica_changes, kAtStart,
     "Whether replication changes HBASE tables. AUTO skips them if the store is shared or read-only",
     nullptr, nullptr, 0, &choices);
+MYSQL_SYSVAR_BOOL(history, history, kSwitchAtStart,
+                  "Be a history replica, which keeps what its primary removes", nullptr, nullptr,
+                  0);
+MYSQL_SYSVAR_STR(history_follow_deletes, history_follow_deletes, kAtStart,
+                 "The tables in which a history replica follows the application's deletes, as LIKE "
+                 "patterns with commas between: shop.cart,tmp.%",
+                 nullptr, nullptr, "");
+MYSQL_SYSVAR_STR(history_accept, history_accept, PLUGIN_VAR_NOCMDOPT | PLUGIN_VAR_MEMALLOC,
+                 "The GTID of a statement that a history replica is to run, though kept values may "
+                 "be lost",
+                 nullptr, nullptr, "");
 MYSQL_SYSVAR_ULONGLONG(drop_retention, drop_retention, PLUGIN_VAR_RQCMDARG,
                        "Seconds for which a dropped table can be brought back", nullptr, Update,
                        86'400, 0, 315'360'000, 1);
@@ -111,13 +125,26 @@ MYSQL_THDVAR_ENUM(default_layout, PLUGIN_VAR_RQCMDARG, "The LAYOUT of a table th
 }  // namespace
 
 st_mysql_sys_var** SystemVariables() {
-  static auto variables = std::to_array<st_mysql_sys_var*>(
-      {MYSQL_SYSVAR(uri), MYSQL_SYSVAR(namespace), MYSQL_SYSVAR(shared), MYSQL_SYSVAR(read_only),
-       MYSQL_SYSVAR(replica_changes), MYSQL_SYSVAR(drop_retention), MYSQL_SYSVAR(sync),
-       MYSQL_SYSVAR(timeout), MYSQL_SYSVAR(cache_size), MYSQL_SYSVAR(write_buffer_size),
-       MYSQL_SYSVAR(memory_table_size), MYSQL_SYSVAR(reclaim_delay),
-       MYSQL_SYSVAR(lock_wait_timeout), MYSQL_SYSVAR(commit_to_blocks), MYSQL_SYSVAR(row_locks),
-       MYSQL_SYSVAR(default_layout), nullptr});
+  static auto variables = std::to_array<st_mysql_sys_var*>({MYSQL_SYSVAR(uri),
+                                                            MYSQL_SYSVAR(namespace),
+                                                            MYSQL_SYSVAR(shared),
+                                                            MYSQL_SYSVAR(read_only),
+                                                            MYSQL_SYSVAR(replica_changes),
+                                                            MYSQL_SYSVAR(history),
+                                                            MYSQL_SYSVAR(history_follow_deletes),
+                                                            MYSQL_SYSVAR(history_accept),
+                                                            MYSQL_SYSVAR(drop_retention),
+                                                            MYSQL_SYSVAR(sync),
+                                                            MYSQL_SYSVAR(timeout),
+                                                            MYSQL_SYSVAR(cache_size),
+                                                            MYSQL_SYSVAR(write_buffer_size),
+                                                            MYSQL_SYSVAR(memory_table_size),
+                                                            MYSQL_SYSVAR(reclaim_delay),
+                                                            MYSQL_SYSVAR(lock_wait_timeout),
+                                                            MYSQL_SYSVAR(commit_to_blocks),
+                                                            MYSQL_SYSVAR(row_locks),
+                                                            MYSQL_SYSVAR(default_layout),
+                                                            nullptr});
   return variables.data();
 }
 
@@ -169,6 +196,20 @@ const db::Settings& LoadSettings() {
 const db::Settings& LinkSettings() { return link_settings; }
 
 ReplicaChanges ReplicaChangesChoice() { return static_cast<ReplicaChanges>(replica_changes); }
+
+bool IsHistoryReplica() { return history != 0; }
+
+std::string_view FollowedDeletes() {
+  return history_follow_deletes == nullptr ? "" : history_follow_deletes;
+}
+
+std::string AcceptedGtid() {
+  std::array<char, 64> gtid{};
+  mysql_mutex_lock(&LOCK_global_system_variables);
+  if (history_accept != nullptr) strmake(gtid.data(), history_accept, gtid.size() - 1);
+  mysql_mutex_unlock(&LOCK_global_system_variables);
+  return gtid.data();
+}
 
 std::optional<UndropOption> UndropOf(const TABLE_SHARE& share) {
   const ha_table_option_struct* options = share.option_struct;

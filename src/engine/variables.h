@@ -31,6 +31,9 @@ store::Location StoreLocation();
 const db::Settings& LoadSettings();
 const db::Settings& LinkSettings();
 ReplicaChanges ReplicaChangesChoice();
+bool IsHistoryReplica();
+std::string_view FollowedDeletes();
+std::string AcceptedGtid();
 
 std::chrono::seconds LockWaitTimeout(THD* thd);
 bool CommitsToBlocks(THD* thd);

@@ -230,6 +230,10 @@ int Handler::BeginStatement(THD* thd, thr_lock_type type) {
     // A replica that ran the statement again could find other rows here: newer ones, if it shares
     // the store.
     thd->lex->set_stmt_unsafe(LEX::BINLOG_STMT_UNSAFE_SYSTEM_TABLE);
+    // Parallel replication counts a transaction as done once its outcome is fixed, a moment before
+    // its rows show. Only a look-up by a unique key would wait for them.
+    if (thd->slave_thread ? opened_->layout->has_hidden_key() : IsHistoryReplica())
+      CB_TRY(TheDatabase().prepared().Apply(TheDatabase().storage().settings.NewDeadline()));
     db::Transaction& transaction = TransactionOf(session);
     const bool in_cells = opened_->layout->design() != nullptr;
     const bool pinned = session.transaction().pinned();

@@ -5,6 +5,7 @@
 #include "engine/ddl/create.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
+#include "engine/keeper/rows.h"
 #include "engine/sharing/replica.h"
 
 namespace coldbase::engine {
@@ -102,6 +103,7 @@ int Handler::update_row(const uchar* old_record, const uchar* new_record) {
 
 int Handler::delete_row(const uchar* record) {
   return Run([&](Session& session) -> Status {
+    if (KeepsDeletedRow(ha_thd(), *table_share)) return {};
     CB_TRY(CheckWritable());
     CB_ASSIGN(const db::IndexEntries row, opened_->old_encoder.Encode(record, row_id_));
     CB_TRY(OvertakeRow(row.front()));
@@ -130,6 +132,8 @@ Status Handler::Changed(Session& session, Status status) {
     opened_->reader.NoteOwnChange();
   } else if (status.Is(ErrorCode::kDuplicateKey)) {
     const uint key = opened_->layout->indexes[session.transaction().duplicate().index].key_number;
+    if (KeepsRows(ha_thd()) && ha_thd()->lex->is_stmt_row_injection())
+      return KeyUsedAgain(*table, key);
     // The server takes any other number for that of a key that it knows.
     session.set_duplicate_key(key == MAX_KEY ? UINT_MAX : key);
   }
