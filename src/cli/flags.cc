@@ -59,6 +59,7 @@ class Parser {
     AddRestore();
     AddPage();
     AddReports();
+    AddHistory();
     AddHBaseCommands(app_, flags_);
     AddStoreCommands(app_, flags_);
     // Only for the list of commands: it has a grammar of its own.
@@ -161,8 +162,9 @@ class Parser {
         ->group(kSafety);
   }
 
-  CLI::App& AddCommand(Command command, const char* name, const char* help) {
-    CLI::App& app = AddSubcommand(app_, flags_, command, name, help);
+  CLI::App& AddCommand(Command command, const char* name, const char* help,
+                       CLI::App* parent = nullptr) {
+    CLI::App& app = AddSubcommand(parent == nullptr ? app_ : *parent, flags_, command, name, help);
     if (command != Command::kInit)
       app.add_option("--config", flags_.config, "The policy")->type_name("FILE");
     AddConnection(app, kConnection);
@@ -218,6 +220,10 @@ class Parser {
         ->type_name("SQL");
     archive.add_option("--time-column", flags_.time_column, "The column that gives a row's age")
         ->type_name("COLUMN");
+    Add(archive, "--history", "replica", "Only remove the rows, once the history replica has them",
+        [this](const std::string& /*place*/) { flags_.site.cold_is_replica = true; })
+        ->check(CLI::IsMember({"replica"}, CLI::ignore_case).description(""))
+        ->excludes("--cold-key", "--cold-index", "--cold-options");
     AddTime(archive, "--now", flags_.site.now, "The value of NOW() in the condition");
     AddSafety(archive);
   }
@@ -291,6 +297,26 @@ class Parser {
     AddCommand(Command::kInit, "init", "Print a policy for the partitioned tables")
         .add_option("database", flags_.databases, "Only these databases")
         ->type_name("DB");
+  }
+
+  void AddHistory() {
+    CLI::App* history =
+        app_.add_subcommand("history", "Set up and check a replica that keeps every row");
+    history->require_subcommand(1);
+    CLI::App& setup =
+        AddCommand(Command::kSetUpHistory, "setup",
+                   "Copy the hot server's tables to the cold one, and have it replicate", history);
+    Add(setup, "--replication-defaults-file", "FILE",
+        "The host, port, user and password by which the replica reaches the primary",
+        [this](const std::string& path) { flags_.replication_defaults_file = path; });
+    AddExecute(setup, flags_);
+    AddCommand(Command::kCheckHistory, "check",
+               "Exit 1 unless the cold server is keeping the hot one's history", history)
+        .add_option("--max-lag", flags_.site.limits.max_lag_seconds,
+                    "Seconds in which it must catch up")
+        ->check(CLI::Range(0, 1'000'000))
+        ->type_name("N")
+        ->capture_default_str();
   }
 
   CLI::App app_{"Keeps a MariaDB database small by holding its history in Apache HBase.",

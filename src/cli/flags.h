@@ -32,6 +32,8 @@ enum class Command : std::uint8_t {
   kStatus,
   kDoctor,
   kInit,
+  kSetUpHistory,
+  kCheckHistory,
   kMap,
   kListNamespaces,
   kDescribeNamespace,
@@ -64,6 +66,7 @@ struct Flags {
   bool prometheus = false;
   bool accept = false;
   std::string config;
+  std::optional<std::string> replication_defaults_file;
   std::vector<sql::TableName> tables;
   std::vector<std::string> databases;
   tiering::Selection selection;

@@ -12,6 +12,8 @@
 #include "cli/json_output.h"
 #include "cli/store_commands.h"
 #include "cli/text_output.h"
+#include "tiering/history_check.h"
+#include "tiering/history_setup.h"
 #include "tiering/rotate.h"
 #include "tiering/verify.h"
 
@@ -97,6 +99,32 @@ bool ShowStatus(Site& site, const Flags& flags, const Tables& tables) {
   return std::ranges::all_of(found, &tiering::TableStatus::ok);
 }
 
+bool ShowFindings(const Flags& flags, const std::vector<tiering::Finding>& findings) {
+  std::cout << (flags.json ? AsJson(findings) : AsText(findings));
+  return std::ranges::all_of(findings, &tiering::Finding::ok);
+}
+
+bool SetUpReplica(Site& site, const Flags& flags, Console& console) {
+  console.Begin("history replica");
+  const Status done = SetUpHistory(site, flags.replication_defaults_file);
+  if (!done) console.Failed(done.error());
+  console.Conclude();
+  if (flags.json) std::cout << AsJson(console, flags.site.execute);
+  return done.has_value();
+}
+
+Status NoteHistoryReplica(Flags& flags, const Policy& policy) {
+  if (policy.tables.empty() || !policy.tables.front().on_replica) return {};
+  flags.site.cold_is_replica = true;
+  if (flags.command != Command::kRestore && flags.command != Command::kRelease &&
+      flags.command != Command::kVerify && flags.command != Command::kPage) {
+    return {};
+  }
+  return Fail(ErrorCode::kUnsupported,
+              "with history = \"replica\" there is no cold table; query the history replica, and "
+              "check it with `coldbase history check`");
+}
+
 // False if it has told of a failure itself.
 Result<bool> Run(Flags& flags, Console& console) {
   if (!flags.hbase.uri.empty()) return RunOnHBase(flags);
@@ -111,13 +139,12 @@ Result<bool> Run(Flags& flags, Console& console) {
   }
   if (!flags.site.cold && policy.cold_defaults_file)
     flags.site.cold = {.defaults_file = policy.cold_defaults_file};
-  if (flags.command == Command::kDoctor) {
-    const std::vector<tiering::Finding> findings = Diagnose(flags.site, policy);
-    std::cout << (flags.json ? AsJson(findings) : AsText(findings));
-    return std::ranges::all_of(findings, &tiering::Finding::ok);
-  }
+  CB_TRY(NoteHistoryReplica(flags, policy));
+  if (flags.command == Command::kDoctor) return ShowFindings(flags, Diagnose(flags.site, policy));
   CB_ASSIGN(Tables tables, ChooseTables(flags, policy));
   CB_ASSIGN(const auto site, Site::Open(flags.site, console));
+  if (flags.command == Command::kCheckHistory) return ShowFindings(flags, CheckHistory(*site));
+  if (flags.command == Command::kSetUpHistory) return SetUpReplica(*site, flags, console);
   for (TablePolicy& table : tables) {
     if (table.names_periods) continue;
     CB_ASSIGN(table.name, site->Resolve(table.name));

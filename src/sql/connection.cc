@@ -125,6 +125,23 @@ Status Connection::Configure() {
   return Run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
 }
 
+Login Connection::Reached() const {
+  MYSQL* const handle = handle_.get();
+  const auto text = [](const char* value) {
+    return value == nullptr ? std::nullopt : std::optional<std::string>(value);
+  };
+  my_bool verifies = 0;
+  mysql_get_option(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verifies);
+  const Tls tls = verifies != 0 ? Tls::kVerified : Tls::kRequired;
+  return {
+      .host = Contains(mysql_get_host_info(handle), "TCP/IP") ? text(handle->host) : std::nullopt,
+      .port = handle->port,
+      .user = text(handle->user),
+      .password = text(handle->passwd),
+      .tls = mysql_get_ssl_cipher(handle) == nullptr ? Tls::kOff : tls,
+      .authority_file = text(handle->options.ssl_ca)};
+}
+
 bool Connection::is_mariadb() const { return mariadb_connection(handle_.get()) != 0; }
 unsigned long Connection::version() const { return mysql_get_server_version(handle_.get()); }
 unsigned long Connection::id() const { return mysql_thread_id(handle_.get()); }

@@ -66,6 +66,8 @@ class Connection {
   explicit Connection(Login login);
 
   const Login& login() const { return login_; }
+  // With what the option files have added. It has no host if the session is on a socket.
+  Login Reached() const;
   bool is_mariadb() const;
   // As 101118.
   unsigned long version() const;

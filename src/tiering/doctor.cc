@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "tiering/history_check.h"
 #include "tiering/rotate.h"
 
 namespace coldbase::tiering {
@@ -14,6 +15,9 @@ namespace {
 constexpr std::string_view kDatabasePrivileges =
     "SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER, LOCK TABLES, CREATE TEMPORARY TABLES, "
     "CREATE VIEW, SHOW VIEW, TRIGGER";
+constexpr const char* kBackupWarning =
+    "warning: mariadb-backup does not hold the rows of HBASE tables; back them up with `coldbase "
+    "store copy`, as docs/sharing.md shows";
 
 // Keeps only what goes wrong in a rehearsal.
 class Rehearsal final : public Observer {
@@ -89,7 +93,12 @@ class Doctor {
     CheckGrants(hot, databases, "privileges");
     Report("replication", (*site)->CheckReady({}),
            "the server takes writes, and its replicas can follow");
-    CheckCold(**site, databases);
+    if ((*site)->options().cold_is_replica) {
+      std::ranges::move(CheckHistory(**site), std::back_inserter(findings_));
+      Report("backup", {}, kBackupWarning);
+    } else {
+      CheckCold(**site, databases);
+    }
     for (const TablePolicy& table : policy.tables) {
       rehearsal_ = Rehearsal();
       const Status planned = Rotate(**site, table);
@@ -143,6 +152,7 @@ class Doctor {
             ? Fail(ErrorCode::kRefused, "the account can use no database; grant it one")
             : site.CheckColdReady(*database);
     Report("HBase", ready, store + " took a row");
+    Report("backup", {}, kBackupWarning);
   }
 
   bool check_replicas_ = true;

@@ -17,6 +17,7 @@
 #include "tiering/moves/row_filter.h"
 #include "tiering/moves/whole_table.h"
 #include "tiering/moves/withdraw.h"
+#include "tiering/replica/shed.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -65,6 +66,11 @@ Status Expire(History& history, const TablePolicy& policy, const std::string& ti
   });
 }
 
+Status PrepareToMove(History& history, const TablePolicy& policy, const std::string& time_column) {
+  return history.site().options().cold_is_replica ? PrepareToShed(history)
+                                                  : Prepare(history, policy.cold, time_column);
+}
+
 Status RetireExpired(History& history, const TablePolicy& policy) {
   Site& site = history.site();
   CB_ASSIGN(const Partitions partitions, Partitions::Of(history, policy.period));
@@ -80,7 +86,11 @@ Status RetireExpired(History& history, const TablePolicy& policy) {
   for (const Period& period : due.expired) {
     CB_TRY(site.Move(
         {"retire_partition", period.name, "retire partition " + period.name, period.size.rows},
-        [&] { return RetirePartition(history, partitions.scheme, period); }));
+        [&] {
+          return site.options().cold_is_replica
+                     ? ShedPartition(history, period.name)
+                     : RetirePartition(history, partitions.scheme, period);
+        }));
   }
   return {};
 }
@@ -94,7 +104,7 @@ Status RotatePartitions(History& history, const TablePolicy& policy) {
   CB_TRY(CheckInterrupt());
 
   const std::string& time_column = partitions.scheme.scale().column();
-  CB_TRY(Prepare(history, policy.cold, time_column));
+  CB_TRY(PrepareToMove(history, policy, time_column));
   CB_TRY(RetireExpired(history, policy));
   CB_TRY(Expire(history, policy, time_column));
   return added;
@@ -120,7 +130,7 @@ Status RotateRows(History& history, const TablePolicy& policy) {
     site.observer().Note(
         fmt::format("its foreign key to {} will neither check nor reach cold rows", parent));
   }
-  CB_TRY(Prepare(history, policy.cold, time_column));
+  CB_TRY(PrepareToMove(history, policy, time_column));
 
   if (!filter.held.empty()) {
     CB_ASSIGN(const std::int64_t held, Count(history, filter.held));
@@ -134,8 +144,8 @@ Status RotateRows(History& history, const TablePolicy& policy) {
   CB_ASSIGN(const std::uint64_t rows, Count(history, filter.Free()));
   std::int64_t busy = 0;
   const auto archive = [&]() -> Result<std::int64_t> {
-    CB_ASSIGN(const Archived done,
-              ArchiveRows(history, {.condition = condition, .expected_rows = rows}));
+    const auto move = site.options().cold_is_replica ? ShedRows : ArchiveRows;
+    CB_ASSIGN(const Archived done, move(history, {.condition = condition, .expected_rows = rows}));
     busy = done.busy_rows;
     return done.rows;
   };

@@ -99,7 +99,7 @@ Status AddLedger(History& history, const Scheme* scheme, TableStatus& status) {
 }
 
 Status AddColdSize(History& history, TableStatus& status) {
-  if (!history.begun()) return {};
+  if (!history.begun() || history.site().options().cold_is_replica) return {};
   CB_TRY(history.OpenCold());
   if (!history.has_cold()) return {};
   CB_ASSIGN(const sql::Size size, sql::SizeOf(history.cold_server(), history.names().cold));
@@ -141,7 +141,8 @@ Status FillForHistory(Site& site, const TablePolicy& policy, TableStatus& status
         const bool recent,
         history->ledger().Total("COUNT(*) > 0",
                                 "kind = 'rows' AND begun_utc > UTC_TIMESTAMP() - INTERVAL 2 DAY"));
-    if (status.waiting_rows > 0 && !recent)
+    // With a history replica no run is recorded.
+    if (status.waiting_rows > 0 && !recent && !policy.on_replica)
       status.overdue.emplace_back("rows are waiting, and none has moved for two days");
   }
   CB_ASSIGN(const DueExpiry expiry, DueExpiry::Of(*history, policy, time_column));

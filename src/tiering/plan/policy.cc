@@ -92,8 +92,15 @@ Status ReadName(const toml::node& node, TablePolicy& table) {
   return Wrong(node, "a name with a date takes %Y or %y, and with it %m, %m %d, or %m %d %H");
 }
 
+Status ReadHistory(const toml::node& node, TablePolicy& table) {
+  CB_ASSIGN(const std::string place, Text(node, "history"));
+  table.on_replica = SameIgnoringCase(place, "replica");
+  return table.on_replica ? Status() : Wrong(node, R"(`history` takes "replica", or is left out)");
+}
+
 Status ReadKey(const std::string& key, const toml::node& node, TablePolicy& table) {
   if (key == "name") return ReadName(node, table);
+  if (key == "history") return ReadHistory(node, table);
   if (key == "keep_hot") return ReadSpan(node, key, table.keep_hot);
   if (key == "ahead") return ReadSpan(node, key, table.ahead);
   if (key == "keep_cold") return ReadSpan(node, key, table.keep_cold);
@@ -115,8 +122,8 @@ Status ReadKey(const std::string& key, const toml::node& node, TablePolicy& tabl
     }
   } else {
     return Wrong(node, fmt::format("unknown key `{}`; a [[table]] takes name, keep_hot, ahead, "
-                                   "keep_cold, period, where, time_column, cold_key, cold_indexes "
-                                   "and cold_options",
+                                   "keep_cold, period, where, time_column, history, cold_key, "
+                                   "cold_indexes and cold_options",
                                    key));
   }
   return {};
@@ -133,6 +140,12 @@ const char* Contradiction(const TablePolicy& table) {
   if (table.names_periods && (by_rows || !table.cold.key.empty() || table.cold.indexes)) {
     return "a table per period moves whole; leave out `where`, `cold_key` and `cold_indexes`";
   }
+  if (table.on_replica && table.names_periods)
+    return "`history` is only for partitions and `where`";
+  if (table.on_replica && (table.keep_cold || !table.cold.key.empty() || table.cold.indexes ||
+                           !table.cold.options.empty())) {
+    return "a history replica has no cold table; leave out `keep_cold` and the `cold_` keys";
+  }
   if (!by_rows && !table.time_column.empty()) return "`time_column` goes only with `where`";
   if (by_rows && (table.keep_hot || table.keep_cold) && table.time_column.empty()) {
     return "with `where`, `keep_hot` and `keep_cold` need a `time_column` that gives a row's age";
@@ -145,8 +158,7 @@ const char* Contradiction(const TablePolicy& table) {
   return nullptr;
 }
 
-Result<TablePolicy> ReadTable(const toml::table& entry) {
-  TablePolicy table;
+Result<TablePolicy> ReadTable(const toml::table& entry, TablePolicy table) {
   std::set<std::string> seen;
   for (const auto& [key, node] : entry) {
     const std::string lower = Lower(key.str());
@@ -160,20 +172,29 @@ Result<TablePolicy> ReadTable(const toml::table& entry) {
 Result<Policy> ReadPolicy(const toml::table& document, const std::filesystem::path& folder) {
   Policy policy;
   std::set<std::string> names;
+  TablePolicy common;
   for (const auto& [key, node] : document) {
+    if (SameIgnoringCase(key.str(), "history")) CB_TRY(ReadHistory(node, common));
+  }
+  for (const auto& [key, node] : document) {
+    if (SameIgnoringCase(key.str(), "history")) continue;
     if (SameIgnoringCase(key.str(), "cold_defaults_file")) {
       CB_ASSIGN(const std::string file, Text(node, key.str()));
       policy.cold_defaults_file = folder / file;
       continue;
     }
     if (!SameIgnoringCase(key.str(), "table")) {
-      return Wrong(node, fmt::format("unknown key `{}`; a policy has `cold_defaults_file`, and a "
-                                     "[[table]] for each table",
-                                     key.str()));
+      return Wrong(
+          node, fmt::format("unknown key `{}`; a policy has `cold_defaults_file`, `history`, and a "
+                            "[[table]] for each table",
+                            key.str()));
     }
     if (!node.is_array_of_tables()) return Wrong(node, "write [[table]], with double brackets");
     for (const toml::node& entry : *node.as_array()) {
-      CB_ASSIGN(policy.tables.emplace_back(), ReadTable(*entry.as_table()));
+      CB_ASSIGN(policy.tables.emplace_back(), ReadTable(*entry.as_table(), common));
+      if (policy.tables.back().on_replica != policy.tables.front().on_replica)
+        return Wrong(entry,
+                     "`history` must be given for every [[table]] or none; use two policies");
       const std::string name = policy.tables.back().name.Shown();
       if (!names.insert(name).second) return Wrong(entry, name + " has a [[table]] already");
     }

@@ -29,6 +29,7 @@ struct TablePolicy {
   std::string where;
   std::string time_column;
   ColdDesign cold;
+  bool on_replica = false;  // Its history is on the cold server, a replica. So for all or none.
 };
 
 struct Policy {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 
@@ -42,8 +43,8 @@ Result<Replica> Reach(const sql::Login& login, const std::string& address) {
   return Replica{.address = address, .server_id = id, .connection = std::move(*connection)};
 }
 
-Status Discover(sql::Connection& source, const sql::Login& login, std::int64_t primary_id,
-                std::vector<Replica>& replicas) {
+Status Discover(sql::Connection& source, const sql::Login& login,
+                const std::set<std::int64_t>& left_out, std::vector<Replica>& replicas) {
   CB_ASSIGN(const bool logs, source.Number("SELECT @@log_bin"));
   if (!logs) return {};
   CB_ASSIGN(const std::int64_t source_id, source.Number("SELECT @@server_id"));
@@ -57,7 +58,7 @@ Status Discover(sql::Connection& source, const sql::Login& login, std::int64_t p
   }
   for (const sql::Record& host : *hosts) {
     const std::int64_t id = host.Number(0);
-    if (id == primary_id) continue;
+    if (left_out.contains(id)) continue;
     if (std::ranges::find(replicas, id, &Replica::server_id) == replicas.end()) {
       const std::string what = fmt::format("the replica with server_id {}", id);
       if (host.Text(1).empty())
@@ -92,8 +93,11 @@ Result<sql::Record> StatusOf(Replica& replica) {
   return ours == channels->end() ? channels->front() : *ours;
 }
 
+}  // namespace
+
 // The server's own order of rules.
-Result<bool> Passes(Replica& replica, const sql::Record& status, const sql::TableName& table) {
+Result<bool> PassesFilters(sql::Connection& replica, const sql::Record& status,
+                           const sql::TableName& table) {
   const std::string name = table.database + '.' + table.table;
   for (const bool wild : {false, true}) {
     for (const bool wanted : {true, false}) {
@@ -101,9 +105,9 @@ Result<bool> Passes(Replica& replica, const sql::Record& status, const sql::Tabl
           Field(status,
                 fmt::format("Replicate_{}{}_Table", wild ? "Wild_" : "", wanted ? "Do" : "Ignore"));
       for (const std::string& rule : Split(rules, ',')) {
-        CB_ASSIGN(const bool matches, replica.connection->Number(
-                                          fmt::format("SELECT {} {} {}", sql::QuoteText(name),
-                                                      wild ? "LIKE" : "=", sql::QuoteText(rule))));
+        CB_ASSIGN(const bool matches,
+                  replica.Number(fmt::format("SELECT {} {} {}", sql::QuoteText(name),
+                                             wild ? "LIKE" : "=", sql::QuoteText(rule))));
         if (matches) return wanted;
       }
     }
@@ -112,19 +116,19 @@ Result<bool> Passes(Replica& replica, const sql::Record& status, const sql::Tabl
          Field(status, "Replicate_Wild_Do_Table").empty();
 }
 
-}  // namespace
-
 Result<std::vector<Replica>> ReplicasOf(sql::Connection& primary,
-                                        const std::vector<std::string>& named) {
+                                        const std::vector<std::string>& named,
+                                        std::optional<std::int64_t> left_out) {
   std::vector<Replica> replicas;
   for (const std::string& address : named) {
     CB_ASSIGN(replicas.emplace_back(), Reach(primary.login(), address));
   }
   CB_ASSIGN(const std::int64_t id, primary.Number("SELECT @@server_id"));
-  CB_TRY(Discover(primary, primary.login(), id, replicas));
+  CB_TRY(Discover(primary, primary.login(), {id, left_out.value_or(id)}, replicas));
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
   for (std::size_t i = 0; i < replicas.size(); ++i) {
-    CB_TRY(Discover(*replicas[i].connection, primary.login(), id, replicas));
+    CB_TRY(
+        Discover(*replicas[i].connection, primary.login(), {id, left_out.value_or(id)}, replicas));
   }
   return replicas;
 }
@@ -136,12 +140,20 @@ Status CheckFollows(Replica& replica, const std::vector<sql::TableName>& tables)
   }
   std::vector<std::string> skipped;
   for (const sql::TableName& table : tables) {
-    CB_ASSIGN(const bool passes, Passes(replica, status, table));
+    CB_ASSIGN(const bool passes, PassesFilters(*replica.connection, status, table));
     if (!passes) skipped.push_back(table.Shown());
   }
   if (skipped.empty() || skipped.size() == tables.size()) return {};
   return CannotFollow(
       replica, fmt::format("its filters skip {}; let them through as well", Join(skipped, ", ")));
+}
+
+Status CheckTakesMarkedEvents(Replica& replica) {
+  CB_ASSIGN(const std::string choice,
+            replica.connection->Text("SELECT @@replicate_events_marked_for_skip"));
+  if (choice == "REPLICATE") return {};
+  return CannotFollow(
+      replica, "it would miss the removals; set replicate_events_marked_for_skip=REPLICATE there");
 }
 
 Result<bool> HasEngine(sql::Connection& server) {

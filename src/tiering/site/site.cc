@@ -173,11 +173,20 @@ Status Site::CheckReady(const std::vector<sql::TableName>& tables) {
   CB_TRY(CheckWritable(*hot_));
   if (!options_.check_replicas) return Throttle();
   if (!hot_replicas_) {
-    CB_ASSIGN(hot_replicas_, ReplicasOf(*hot_, options_.replicas));
+    // The history replica is checked later: its trouble must not keep partitions from being added.
+    std::optional<std::int64_t> history_id;
+    if (options_.cold_is_replica && two_servers() && Cold()) {
+      CB_ASSIGN(history_id, cold_->Number("SELECT @@server_id"));
+    }
+    CB_ASSIGN(hot_replicas_, ReplicasOf(*hot_, options_.replicas, history_id));
   }
   for (Replica& replica : *hot_replicas_) {
     CB_TRY(CheckFollows(replica, tables));
-    if (!two_servers()) CB_TRY(CheckKeepsColdRows(replica, *hot_));
+    if (options_.cold_is_replica) {
+      CB_TRY(CheckTakesMarkedEvents(replica));
+    } else if (!two_servers()) {
+      CB_TRY(CheckKeepsColdRows(replica, *hot_));
+    }
   }
   return Throttle();
 }
@@ -211,7 +220,9 @@ Status Site::CheckColdReady(const std::string& database) {
 }
 
 Result<std::string> Site::ReasonToPause() {
-  for (sql::Connection* server : {clock_.get(), two_servers() ? cold_.get() : nullptr}) {
+  // A replica counts its idle replication threads as running.
+  const bool loads_cold = two_servers() && !options_.cold_is_replica;
+  for (sql::Connection* server : {clock_.get(), loads_cold ? cold_.get() : nullptr}) {
     if (server == nullptr) continue;
     CB_ASSIGN(const auto status, server->Query("SHOW GLOBAL STATUS LIKE 'Threads_running'"));
     if (const std::int64_t running = status.at(0).Number(1);

@@ -29,6 +29,7 @@ struct Limits {
 struct SiteOptions {
   sql::Login hot;
   std::optional<sql::Login> cold;  // Unset: the same server.
+  bool cold_is_replica = false;    // A history replica, which has the rows already.
   std::vector<std::string> replicas;
   bool check_replicas = true;
   bool allow_triggers = false;

@@ -126,6 +126,13 @@ def pair(mysql, server, db, policy):
     both.hot.close()
 
 
+def test_mysql_is_refused_as_the_primary_of_a_history_replica(pair):
+    outcome = pair.coldbase.attempt("history", "setup", "--execute")
+    assert outcome.status == 1
+    assert "cannot replicate from MySQL" in outcome.errors
+    assert "`coldbase rotate` across two servers" in outcome.errors
+
+
 def check_life_cycle(pair):
     later = "--now=2024-04-15"
     assert pair.coldbase.attempt("status", pair.policy(), later).status == 1

@@ -1,0 +1,231 @@
+#include "tiering/history_setup.h"
+
+#include <fmt/core.h>
+
+#include "base/crash_point.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "sql/values.h"
+#include "tiering/moves/copy.h"
+#include "tiering/replica/fitness.h"
+#include "tiering/replica/keeping_table.h"
+#include "tiering/site/locks.h"
+
+namespace coldbase::tiering {
+namespace {
+
+// Tables are filled in this database, and then take their names all at once. One more table is
+// renamed with them, which tells a later run that only replication is left to start.
+constexpr const char* kWorkshop = "coldbase_setup";
+constexpr const char* kFinished = "finished";
+
+std::string ChangeMaster(const sql::Login& link) {
+  std::string statement = fmt::format(
+      "CHANGE MASTER TO MASTER_HOST = {}, MASTER_PORT = {}, MASTER_USER = {}, MASTER_PASSWORD = "
+      "{}, "
+      "MASTER_USE_GTID = slave_pos, MASTER_CONNECT_RETRY = 5, MASTER_SSL = {:d}, "
+      "MASTER_SSL_VERIFY_SERVER_CERT = {:d}",
+      sql::QuoteText(link.host.value_or("")), link.port, sql::QuoteText(link.user.value_or("")),
+      sql::QuoteText(link.password.value_or("")), link.tls > sql::Tls::kOff,
+      link.tls == sql::Tls::kVerified);
+  if (link.authority_file) statement += ", MASTER_SSL_CA = " + sql::QuoteText(*link.authority_file);
+  return statement;
+}
+
+Result<sql::Login> LinkLogin(Site& site, const std::optional<std::string>& link_file) {
+  sql::Login link = site.hot().Reached();
+  if (link_file) {
+    const auto tried = sql::Connection::Open({.defaults_file = link_file});
+    if (!tried) return Within(*link_file, tried.error());
+    link = (*tried)->Reached();
+  }
+  // The server's refusal would repeat it.
+  constexpr std::size_t kMostPasswordBytes = 96;
+  if (link.password.value_or("").size() > kMostPasswordBytes)
+    return Refuse("a replica's password has at most 96 bytes; choose a shorter one");
+  if (link.host) return link;
+  return Refuse(
+      "the replica cannot reach the primary by a socket; give --replication-defaults-file, "
+      "with a host, a port, a user and a password");
+}
+
+class Setup {
+ public:
+  Setup(Site& site, sql::Connection& replica)
+      : site_(site), primary_(site.hot()), replica_(replica) {}
+
+  Status Run(const std::optional<std::string>& link_file) {
+    RunLock lock;
+    if (site_.execute()) CB_TRY(lock.Take(site_, replica_, {kWorkshop, kFinished}));
+    CB_TRY(replica_.Run("SET sql_log_bin = 0"));
+    CB_ASSIGN(const bool copied, sql::Exists(replica_, {kWorkshop, kFinished}));
+    CB_ASSIGN(const auto replication, ReplicationOf(replica_));
+    if (replication && !copied) {
+      CB_TRY(CheckReplicating(site_, replica_));
+      return {};
+    }
+    CB_ASSIGN(const sql::Login link, LinkLogin(site_, link_file));
+    if (!copied) CB_TRY(CopyTables());
+    const std::string address = fmt::format("{}:{}", link.host.value_or(""), link.port);
+    return site_.Do({"start_replica", address, "replicate from " + address},
+                    [&] { return Start(link); });
+  }
+
+ private:
+  struct Planned {
+    sql::TableName name;
+    bool sequence = false;
+    std::string definition;
+
+    bool operator==(const Planned&) const = default;
+  };
+
+  Result<std::vector<Planned>> Plan() {
+    CB_ASSIGN(const auto tables, FollowedTables(primary_, replica_));
+    std::vector<Planned> plan;
+    for (const FollowedTable& table : tables) {
+      plan.push_back({table.name, table.sequence});
+      if (table.sequence) continue;
+      const std::string name = table.name.Shown();
+      if (table.engine != "InnoDB" && table.engine != "HBASE") {
+        return Refuse(
+            fmt::format("{} is in {}, which cannot be copied as of one instant; convert it, "
+                        "or give the replica replicate_ignore_table={}",
+                        name, table.engine, name));
+      }
+      CB_ASSIGN(const bool taken, sql::Exists(replica_, table.name));
+      if (taken) return Refuse(fmt::format("the replica has a table {} already; rename it", name));
+      CB_TRY(sql::Describe(primary_, table.name));
+      const auto definition = KeepingDefinition(primary_, table.name);
+      if (!definition) return Within(name, definition.error());
+      plan.back().definition = *definition;
+    }
+    return plan;
+  }
+
+  Status MakeDatabases() {
+    CB_TRY(replica_.Run(fmt::format("CREATE OR REPLACE DATABASE {}", kWorkshop)));
+    CB_ASSIGN(const auto databases, UserDatabases(primary_));
+    for (const std::string& database : databases) {
+      const std::string name = sql::QuoteName(database);
+      CB_TRY(primary_.Run("USE " + name));
+      CB_ASSIGN(const std::string collation, primary_.Text("SELECT @@collation_database"));
+      CB_TRY(replica_.Run("CREATE DATABASE IF NOT EXISTS " + name));
+      CB_TRY(replica_.Run(
+          fmt::format("ALTER DATABASE {} COLLATE {}", name, sql::QuoteText(collation))));
+    }
+    return {};
+  }
+
+  // Returns the GTID position of the snapshot.
+  Result<std::string> TakeSnapshot(const std::vector<Planned>& plan) {
+    CB_TRY(primary_.Run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"));
+    CB_TRY(primary_.Run("START TRANSACTION WITH CONSISTENT SNAPSHOT"));
+    CB_TRY(primary_.Run("SAVEPOINT unlocked"));
+    CB_ASSIGN(const auto place, primary_.Query("SHOW STATUS LIKE 'Binlog\\_snapshot\\_%'"));
+    CB_ASSIGN(const auto position, primary_.Query(fmt::format("SELECT BINLOG_GTID_POS({}, {})",
+                                                              sql::QuoteText(place.at(0).Text(1)),
+                                                              place.at(1).Number(1))));
+    if (!position.at(0)[0]) return Refuse("the primary cannot tell its GTID position; run again");
+    CB_TRY(MakeDatabases());
+    CB_ASSIGN(const auto now, Plan());
+    if (now != plan) return Altered();
+    CB_TRY(primary_.Run("ROLLBACK TO unlocked"));
+    return position.at(0).Text(0);
+  }
+
+  static Failure Altered() {
+    return Fail(ErrorCode::kTableChanged, "the primary's tables were altered meanwhile; run again");
+  }
+
+  Result<std::int64_t> CopyTable(const Planned& table, const sql::TableName& copy) {
+    CB_ASSIGN(sql::Table source, sql::Describe(primary_, table.name));
+    if (KeepingDefinition(primary_, table.name) != table.definition) return Altered();
+    CB_TRY(replica_.Run(fmt::format("CREATE TABLE {} {}", copy.Quoted(), table.definition)));
+    CB_ASSIGN(const sql::Table target, sql::Describe(replica_, copy));
+    CB_ASSIGN(const sql::Size size, sql::SizeOf(primary_, table.name));
+    std::erase_if(source.columns,
+                  [](auto& one) { return one.generated == sql::Generated::kVirtual; });
+    Counter counter(source.columns);
+    sql::Inserter inserter(replica_, target, source.columns);
+    sql::Transaction transaction(replica_);
+    CB_TRY(transaction.Begin());
+    const auto add = [&](sql::Row row) -> Status {
+      counter.Add(row);
+      CB_ASSIGN(const bool sent, inserter.Add(row));
+      if (sent)
+        site_.observer().Progress("copying " + table.name.Shown(), counter.tally().rows, size.rows);
+      return {};
+    };
+    CB_TRY(primary_.ForEach(
+        fmt::format("SELECT {} FROM {}", sql::SelectList(source.columns), table.name.Quoted()),
+        add));
+    CB_TRY(primary_.Run("ROLLBACK TO unlocked"));
+    CB_TRY(inserter.Flush());
+    CB_TRY(transaction.Commit());
+    CrashPoint("copied");
+    CB_TRY(CompareRows(site_, replica_, copy.Quoted(), counter, table.name.Shown()));
+    return counter.tally().rows;
+  }
+
+  // Its first replicated change brings its whole state.
+  Status CopySequence(const sql::TableName& name) {
+    return replica_.Run("CREATE SEQUENCE IF NOT EXISTS " + name.Quoted());
+  }
+
+  Status CopyTables() {
+    CB_ASSIGN(const auto plan, Plan());
+    std::string position;
+    if (site_.execute()) {
+      CB_ASSIGN(position, TakeSnapshot(plan));
+    }
+    std::string rename = fmt::format("RENAME TABLE {0}.mark TO {0}.{1}", kWorkshop, kFinished);
+    for (const Planned& table : plan) {
+      const std::string name = table.name.Shown();
+      if (table.sequence) {
+        CB_TRY(site_.Do({"create_table", name, "create sequence " + name},
+                        [&] { return CopySequence(table.name); }));
+        continue;
+      }
+      const sql::TableName copy{kWorkshop, fmt::format("copy_{}", &table - plan.data())};
+      CB_TRY(
+          site_.Move({"copy_table", name, "copy " + name}, [&] { return CopyTable(table, copy); }));
+      rename += fmt::format(", {} TO {}", copy.Quoted(), table.name.Quoted());
+    }
+    if (!site_.execute()) return {};
+    CB_TRY(primary_.Run("COMMIT"));
+    CB_TRY(replica_.Run("SET GLOBAL gtid_slave_pos = " + sql::QuoteText(position)));
+    CB_TRY(replica_.Run(fmt::format("CREATE TABLE {}.mark (n INT) ENGINE=InnoDB", kWorkshop)));
+    CB_TRY(replica_.Run(rename));
+    CrashPoint("renamed");
+    return {};
+  }
+
+  Status Start(const sql::Login& link) {
+    CB_TRY(replica_.Run("STOP SLAVE"));
+    CB_TRY(replica_.Run(ChangeMaster(link)));
+    CB_TRY(replica_.Run("START SLAVE"));
+    for (;;) {
+      CB_ASSIGN(const sql::Record status, CheckReplicating(site_, replica_));
+      if (status.Named("Slave_IO_Running") == "Yes") break;
+      CB_TRY(Sleep(std::chrono::milliseconds(50)));
+    }
+    return replica_.Run(fmt::format("DROP DATABASE {}", kWorkshop));
+  }
+
+  Site& site_;
+  sql::Connection& primary_;
+  sql::Connection& replica_;
+};
+
+}  // namespace
+
+Status SetUpHistory(Site& site, const std::optional<std::string>& link_file) {
+  CB_ASSIGN(sql::Connection* const replica, FitReplica(site));
+  CB_ASSIGN(const auto advised, AdvisedSettings(*replica));
+  if (!advised.empty())
+    site.observer().Note("the replica would apply changes faster with: " + Join(advised, "; "));
+  return Setup(site, *replica).Run(link_file);
+}
+
+}  // namespace coldbase::tiering
