@@ -19,6 +19,7 @@ from harness.scripts import BUILD_DIR, script
         "mariadb",
         "mysql",
         "oltp",
+        "replica-lag",
         "soak",
         "suites",
         "test",

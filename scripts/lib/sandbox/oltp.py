@@ -53,13 +53,13 @@ class Sysbench:
         ]
         list(self._lines("prepare"))
 
-    def run(self, seconds: int, periods: int) -> list[Period]:
+    def run(self, seconds: int, periods: int, *more_flags: str) -> list[Period]:
         length = max(seconds // periods, 1)
         # One second more, so that the last period is reported before sysbench ends.
         flags = (f"--time={length * periods + 1}", f"--report-interval={length}")
         return [
             Period(float(found[1]), float(found[2]), float(found[3]), *self._memory_mb())
-            for line in self._lines(f"--threads={CLIENTS}", *flags, "run")
+            for line in self._lines(f"--threads={CLIENTS}", *flags, *more_flags, "run")
             if (found := REPORT.match(line))
         ]
 
