@@ -7,7 +7,6 @@
 #include "engine/ddl/partition_recovery.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
-#include "engine/keeper/statement_hook.h"
 #include "engine/keeper/statements.h"
 #include "engine/monitoring.h"
 #include "engine/sharing/discovery.h"
@@ -15,6 +14,7 @@
 #include "engine/sharing/frm.h"
 #include "engine/sharing/replica.h"
 #include "engine/sharing/replica_ddl.h"
+#include "engine/statement_hook.h"
 #include "engine/table_views.h"
 #include "engine/transaction_hooks.h"
 #include "engine/variables.h"
@@ -65,6 +65,7 @@ void WarnOfEmbeddedTables(const store::Location& location) {
 }
 
 Status OpenDatabase() {
+  CB_TRY(RememberHistoryReplica());
   const store::Location location = StoreLocation();
   CB_ASSIGN(auto store, store::Open(location));
   TheEngine().embedded = location.hbase_uri.empty();

@@ -1,6 +1,9 @@
 #include "engine/variables.h"
+#include "base/durable_file.h"
+#include "base/log.h"
 
 #include <array>
+#include <filesystem>
 
 // The server's macros require these names, outside any namespace.
 struct ha_table_option_struct {  // NOLINT(readability-identifier-naming)
@@ -198,6 +201,17 @@ const db::Settings& LinkSettings() { return link_settings; }
 ReplicaChanges ReplicaChangesChoice() { return static_cast<ReplicaChanges>(replica_changes); }
 
 bool IsHistoryReplica() { return history != 0; }
+
+Status RememberHistoryReplica() {
+  const std::filesystem::path mark =
+      std::filesystem::path(mysql_real_data_home) / "coldbase.history";
+  if (!std::filesystem::exists(mark)) return history != 0 ? ReplaceFile(mark, "") : Status();
+  if (std::exchange(history, 1) == 0)
+    Log(LogLevel::kWarning,
+        "hbase_history stays ON, since this server has kept history. To end that, delete " +
+            mark.string());
+  return {};
+}
 
 std::string_view FollowedDeletes() {
   return history_follow_deletes == nullptr ? "" : history_follow_deletes;

@@ -32,6 +32,8 @@ const db::Settings& LoadSettings();
 const db::Settings& LinkSettings();
 ReplicaChanges ReplicaChangesChoice();
 bool IsHistoryReplica();
+// Once on, hbase_history stays on: without it the server would follow every DROP.
+Status RememberHistoryReplica();
 std::string_view FollowedDeletes();
 std::string AcceptedGtid();
 

@@ -8,7 +8,7 @@
 #include "engine/errors.h"
 #include "engine/keeper/attempt.h"
 #include "engine/keeper/definitions.h"
-#include "engine/keeper/statement_hook.h"
+#include "engine/statement_hook.h"
 #include "engine/variables.h"
 
 namespace coldbase::engine {

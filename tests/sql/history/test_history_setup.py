@@ -99,3 +99,14 @@ def test_the_example_runs(hbase, tmp_path):
     result = run(EXAMPLES / "history-replica", tmp_path / "scratch", "--hbase-uri", hbase.uri)
     assert result.returncode == 0, result.stdout + result.stderr
     assert result.stdout.splitlines()[-1] == "Checked: the orders: 60"
+
+
+def test_history_is_not_turned_off_by_a_lost_option(new_server):
+    server = new_server("--hbase-history")
+    server.restart("--hbase-history=OFF")
+    with server.connect() as db:
+        assert db.value("SELECT @@hbase_history") == 1
+    (server.datadir / "coldbase.history").unlink()
+    server.restart()
+    with server.connect() as db:
+        assert db.value("SELECT @@hbase_history") == 0

@@ -28,7 +28,8 @@ def impatient(b):
     [("committing", ""), ("name-applied", ""), ("describing", ""), ("describing", BY_HASH)],
 )
 def test_an_alter_ends_when_its_server_is_back(pair, a, b, point, shape):
-    a.run(f"CREATE TABLE t (id INT KEY) ENGINE=HBASE{shape} SELECT seq AS id FROM seq_1_to_30000")
+    a.run(f"CREATE TABLE t (id INT KEY) ENGINE=HBASE{shape}")
+    a.run("INSERT INTO t SELECT seq FROM seq_1_to_30000")
     pair[0].crash_at(point, lambda db: db.run("ALTER TABLE t ADD x INT, FORCE"), a.database)
     assert b.error("INSERT INTO t (id) VALUES (0)")[0] == TIMEOUT
     assert b.error("DROP TABLE t")[0] == TIMEOUT
@@ -66,7 +67,8 @@ def test_a_table_is_released(pair, a, b, join):
     ],
 )
 def test_a_half_switched_table_is_released_whole(pair, a, b, join, point, change, shape, tmp_path):
-    a.run(f"CREATE TABLE t (id INT KEY) ENGINE=HBASE{shape} SELECT seq AS id FROM seq_1_to_100")
+    a.run(f"CREATE TABLE t (id INT KEY) ENGINE=HBASE{shape}")
+    a.run("INSERT INTO t SELECT seq FROM seq_1_to_100")
     gone = join("--hbase-shared")
     gone.crash_at(
         point, lambda db: db.run(f"ALTER TABLE {a.database}.t {change.format(a.database)}")

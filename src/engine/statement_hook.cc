@@ -1,7 +1,7 @@
 // MariaDB has no plugin interface for this. But it tells its instrumentation what kind of statement
 // it has parsed, if the instrumentation has asked to follow that statement. So we stand before the
 // instrumentation, and ask whenever it does not.
-#include "engine/keeper/statement_hook.h"
+#include "engine/statement_hook.h"
 
 namespace coldbase::engine {
 namespace {
