@@ -51,10 +51,12 @@ TEST_F(Shared, AFenceOutlivesItsServerAndTheRing) {
   maker_.Kill();
   other_.LapRing();
   other_.Restart();
-  EXPECT_TRUE(FailsWith(other_.database().fences().Await(Seen(), "t", Fences::Until::kLifted, {}),
-                        ErrorCode::kLockTimeout));
+  EXPECT_TRUE(FailsWith(
+      other_.database().fences().Await(Seen(), "t", Fences::Until::kLifted, {.timeout = {}}),
+      ErrorCode::kLockTimeout));
   files_->version = "2";
   maker_.Start();
+  Must(maker_.database().Sync());
   fences().Start([this](const std::string& /*name*/) { return files_; });
   Must(fences().Lift(maker_.settings.NewDeadline()));
   EXPECT_EQ(*Seen()->Describe("t"), *files_);
