@@ -111,8 +111,8 @@ int DiscoverNames(handlerton* /*hton*/, LEX_CSTRING* database, MY_DIR* /*files*/
 // To discover a table anew, the server waits until nobody has it open, its own session included.
 Failure Outdated(THD* thd, const TABLE_SHARE& share) {
   for (ulong i = 0; i < thd->handler_tables_hash.records; ++i) {
-    const auto* handler = static_cast<const SQL_HANDLER*>(
-        static_cast<const void*>(my_hash_element(&thd->handler_tables_hash, i)));
+    const auto* handler =
+        reinterpret_cast<const SQL_HANDLER*>(my_hash_element(&thd->handler_tables_hash, i));
     if (handler->table != nullptr && handler->table->s == &share)
       return Fail(ErrorCode::kRefused,
                   "another server has changed the table; close this session's HANDLER on it");
@@ -150,8 +150,7 @@ Result<std::uint64_t> CheckCurrent(THD* thd, const TABLE_SHARE& share, const std
 
 Status Materialize(THD* thd, TABLE_SHARE& share, const db::Description& description) {
   const auto bytes = [](const std::string& text) {
-    return text.empty() ? nullptr
-                        : static_cast<const uchar*>(static_cast<const void*>(text.data()));
+    return text.empty() ? nullptr : reinterpret_cast<const uchar*>(text.data());
   };
   // The server would write the .frm file first. A crash then leaves a table that cannot be opened,
   // and is never discovered again.

@@ -117,9 +117,8 @@ Status FilterRowEvents(THD* thd, const TABLE& table) {
 
 Status MakeStandIn(THD* thd, TABLE_SHARE& share) {
   const std::string_view statement = "CREATE TABLE t (dropped INT)";
-  share.tabledef_version = {
-      static_cast<const uchar*>(static_cast<const void*>(kStandInVersion.data())),
-      kStandInVersion.size()};
+  share.tabledef_version = {reinterpret_cast<const uchar*>(kStandInVersion.data()),
+                            kStandInVersion.size()};
   if (share.init_from_sql_statement_string(thd, false, statement.data(), statement.size()) == 0)
     return {};
   return Fail(ErrorCode::kInternal, "no stand-in could be made for the dropped table");

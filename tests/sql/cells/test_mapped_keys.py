@@ -235,9 +235,9 @@ def test_keys_bound_what_is_read(db, family, part, key, one, few, in_order):
     twins.run(f"INSERT INTO {{t}} SELECT {key}, seq FROM seq_0_to_499")
 
     def least(counter, where):
-        """Of some runs, since background work counts too."""
+        """Until the least count repeats, since background work counts too."""
         counts = []
-        for _ in range(3):
+        while len(counts) < 5 or (counts.count(min(counts)) < 5 and len(counts) < 200):
             with figures.growth(db) as grown:
                 assert twins.unordered(f"SELECT * FROM {{t}} WHERE {where}")
             counts.append(grown[counter])

@@ -95,6 +95,8 @@ def test_the_steps_are_all_the_crash_points():
     in_source = {
         f"{path.stem}/{point}"
         for path in (SCRIPTS.parent / "src" / "tiering").rglob("*.cc")
+        # Those of a history replica are tried in tests/sql/history.
+        if path.stem not in ("shed", "history_setup")
         for point in re.findall(r'CrashPoint\("(.*?)"\)', path.read_text())
     }
     used = {
