@@ -7,7 +7,6 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from threading import Event
 from unittest import mock
 
 import pymysql
@@ -34,10 +33,10 @@ def shared_pair(tmp_path_factory, cluster):
         yield both
 
 
-def write(pair, database, done):
+def write(pair, database):
     """The log has no key, so a transaction that is applied twice shows."""
     with pair.primary.connect(database) as db:
-        while not done.wait(0.05):
+        for _ in range(8):
             db.run("BEGIN")
             db.run("UPDATE counter SET n = n + 1 WHERE id = %s", [random.randint(1, 5)])
             db.run("INSERT INTO log VALUES (UUID_SHORT())")
@@ -45,28 +44,21 @@ def write(pair, database, done):
             db.run("INSERT INTO log VALUES (UUID_SHORT())")
 
 
+def more_rows(pair, db):
+    """Commits 48 transactions, which the replica is still applying when this returns."""
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(write, [pair] * 3, [db.database] * 3))
+
+
 @contextmanager
 def traffic(pair, db):
     db.run("CREATE TABLE counter (id INT PRIMARY KEY) SELECT seq id, 0 n FROM seq_1_to_5")
     db.run("CREATE TABLE log (id BIGINT UNSIGNED)")
-    done = Event()
-    with ThreadPoolExecutor() as pool:
-        writers = [pool.submit(write, pair, db.database, done) for _ in range(3)]
-        try:
-            more_rows(db)
-            pair.catch_up()
-            yield
-        finally:
-            done.set()
-        for writer in writers:
-            writer.result()
+    more_rows(pair, db)
+    pair.catch_up()
+    yield
     pair.assert_same(db, "counter")
     pair.assert_same(db, "log")
-
-
-def more_rows(db):
-    before = db.value("SELECT COUNT(*) FROM log")
-    until(lambda: db.value("SELECT COUNT(*) FROM log") > before + 40, "the primary commits")
 
 
 def retries(pair):
@@ -92,8 +84,9 @@ def outlast_retries(pair):
 def test_only_the_replica_waits_for_hbase(pair, db, cluster):
     with traffic(pair, db):
         for _ in range(ROUNDS):
+            more_rows(pair, db)
             with paused(cluster):
-                more_rows(db)
+                more_rows(pair, db)
                 outlast_retries(pair)
                 check = pair.coldbase.attempt("history", "check", "--max-lag=0")
                 assert (check.status, "has not caught up" in check.output) == (1, True)
@@ -101,7 +94,7 @@ def test_only_the_replica_waits_for_hbase(pair, db, cluster):
             pair.catch_up()
         if ROUNDS > 1:
             cluster.kill9()
-            more_rows(db)
+            more_rows(pair, db)
             pair.replica.kill9()
             pair.replica.start()
             outlast_retries(pair)
@@ -128,8 +121,9 @@ def test_ddl_waits_for_hbase(pair, db, cluster, statement):
 def test_the_replica_is_killed_under_load(pair, db):
     with traffic(pair, db):
         for _ in range(ROUNDS):
-            more_rows(db)
+            more_rows(pair, db)
             pair.replica.kill9()
+            more_rows(pair, db)
             crash(pair, f"deciding:{random.randint(1, 30)}")
 
 
