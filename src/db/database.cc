@@ -35,7 +35,7 @@ Result<std::unique_ptr<Database>> Database::Open(std::unique_ptr<store::Store> s
   CB_ASSIGN(auto prepared, PreparedFile::Open(prepared_file));
   // Only the server that prepared a transaction can finish it.
   CB_ASSIGN(auto file, LocalFile::Open(local_file, (settings.shared || settings.read_only) &&
-                                                       prepared->records().empty()));
+                                                       prepared->empty()));
   return std::make_unique<Database>(std::move(store), settings, std::move(file),
                                     std::move(prepared));
 }

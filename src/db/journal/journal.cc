@@ -62,13 +62,13 @@ Result<Snapshot> Journal::Enqueue(const Proposal* proposal, Deadline deadline) {
   queue_.push_back(&request);
   if (BatchIsComplete()) WakeFirst();
   const auto my_turn = [&] { return request.taken || (!busy_ && queue_.front() == &request); };
-  if (!request.woken.wait_until(lock, deadline.when(), my_turn)) {
+  if (!request.woken->wait_until(lock, deadline.when(), my_turn)) {
     std::erase(queue_, &request);
     WakeFirst();
     return Stalled();
   }
   if (!request.taken) TakeTurn(request, lock);
-  request.woken.wait(lock, [&] { return request.done; });
+  request.woken->wait(lock, [&] { return request.done; });
   if (request.error) return Fail(*request.error);
   return current_;
 }
@@ -77,9 +77,12 @@ void Journal::TakeTurn(Request& first, std::unique_lock<std::mutex>& lock) {
   // Clients that have just been answered tend to be back soon. Starting without them would split
   // the clients into two groups that take turns, and double the writes.
   const auto patience = std::min<Deadline::Clock::duration>(last_batch_time_, kLongestGathering);
-  first.woken.wait_for(lock, patience, [&] { return BatchIsComplete(); });
+  first.woken->wait_for(lock, patience, [&] { return BatchIsComplete(); });
 
+  std::vector<std::shared_ptr<std::condition_variable>> sleepers;
+  sleepers.reserve(queue_.size());
   const std::vector<Request*> batch = TakeBatch();
+  for (const Request* member : batch) sleepers.push_back(member->woken);
   busy_ = true;
   lock.unlock();
   const auto started = Deadline::Clock::now();
@@ -97,10 +100,13 @@ void Journal::TakeTurn(Request& first, std::unique_lock<std::mutex>& lock) {
   for (Request* member : batch) {
     if (!served && !member->error) member->error = served.error();
     member->done = true;
-    member->woken.notify_one();
   }
   WakeFirst();
   changed_.notify_all();
+  // Woken under the lock, each would go back to sleep on it.
+  lock.unlock();
+  for (const auto& sleeper : sleepers) sleeper->notify_one();
+  lock.lock();
 }
 
 bool Journal::BatchIsComplete() const {
@@ -122,7 +128,7 @@ std::vector<Journal::Request*> Journal::TakeBatch() {
 }
 
 void Journal::WakeFirst() {
-  if (!busy_ && !queue_.empty()) queue_.front()->woken.notify_one();
+  if (!busy_ && !queue_.empty()) queue_.front()->woken->notify_one();
 }
 
 Failure Journal::Stalled() const {

@@ -74,7 +74,8 @@ class Journal {
     std::optional<Error> error;
     bool taken = false;
     bool done = false;
-    std::condition_variable woken;
+    // It outlives the request, which may be gone as soon as it is done.
+    std::shared_ptr<std::condition_variable> woken = std::make_shared<std::condition_variable>();
 
     bool shareable() const { return proposal != nullptr && proposal->shareable_bytes; }
   };

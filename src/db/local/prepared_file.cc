@@ -1,6 +1,8 @@
 #include "db/local/prepared_file.h"
 
+#include <algorithm>
 #include "base/durable_file.h"
+#include "base/guard.h"
 #include "format/record.h"
 
 namespace coldbase::db {
@@ -23,13 +25,30 @@ Result<std::unique_ptr<PreparedFile>> PreparedFile::Open(std::filesystem::path p
   return file;
 }
 
-std::vector<PreparedRecord> PreparedFile::records() const {
+bool PreparedFile::empty() const {
   const std::scoped_lock lock(mutex_);
-  return contents_.records;
+  return contents_.records.empty();
+}
+
+std::vector<PreparedRecord> PreparedFile::Records(bool decided) const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<PreparedRecord> found;
+  for (const PreparedRecord& record : contents_.records) {
+    if (record.decided == decided) found.push_back(record);
+  }
+  return found;
+}
+
+std::optional<PreparedRecord> PreparedFile::Find(std::uint64_t id) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::ranges::find(contents_.records, id, &PreparedRecord::id);
+  if (found == contents_.records.end()) return std::nullopt;
+  return *found;
 }
 
 void PreparedFile::Add(PreparedRecord record) {
   const std::scoped_lock lock(mutex_);
+  unsaved_ids_.insert(record.id);
   contents_.records.push_back(std::move(record));
   ++changes_;
 }
@@ -53,22 +72,39 @@ void PreparedFile::Confirm(std::uint64_t id) {
 
 void PreparedFile::Remove(std::uint64_t id) {
   const std::scoped_lock lock(mutex_);
+  unsaved_ids_.erase(id);
   changes_ += std::erase_if(contents_.records, [&](const auto& record) { return record.id == id; });
+}
+
+Status PreparedFile::SaveThrough(std::uint64_t id) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!unsaved_ids_.contains(id)) return {};
+  }
+  return Save();
 }
 
 Status PreparedFile::Save() {
   std::unique_lock lock(mutex_);
   const std::uint64_t wanted = changes_;
-  lock.unlock();
-  const std::scoped_lock saving(save_mutex_);
+  saved_.wait(lock, [&] { return saved_changes_ >= wanted || !saving_; });
   if (saved_changes_ >= wanted) return {};
-  lock.lock();
   const Contents contents = contents_;
   const std::uint64_t changes = changes_;
+  saving_ = true;
   lock.unlock();
-  CB_TRY(ReplaceFile(path_, format::SealRecord(format::Kind::kLocalFile, kAddress, contents)));
-  saved_changes_ = changes;
-  return {};
+  const Status written = Guarded([&] {
+    return ReplaceFile(path_, format::SealRecord(format::Kind::kLocalFile, kAddress, contents));
+  });
+  lock.lock();
+  saving_ = false;
+  if (written) {
+    saved_changes_ = changes;
+    for (const PreparedRecord& record : contents.records) unsaved_ids_.erase(record.id);
+  }
+  lock.unlock();
+  saved_.notify_all();
+  return written;
 }
 
 }  // namespace coldbase::db

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <condition_variable>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <tuple>
+#include <unordered_set>
 #include <vector>
 
 #include "base/result.h"
@@ -33,7 +36,10 @@ class PreparedFile {
  public:
   static Result<std::unique_ptr<PreparedFile>> Open(std::filesystem::path path);
 
-  std::vector<PreparedRecord> records() const;
+  bool empty() const;
+  // Those that have an outcome, or those that have none.
+  std::vector<PreparedRecord> Records(bool decided) const;
+  std::optional<PreparedRecord> Find(std::uint64_t id) const;
   // These change memory only. The first decision stands.
   void Add(PreparedRecord record);
   void Decide(std::uint64_t id, bool commit);
@@ -43,6 +49,8 @@ class PreparedFile {
   // Syncs the changes made before the call, if there are any. Callers that wait together share one
   // write.
   Status Save();
+  // The same, unless the disk has this record already.
+  Status SaveThrough(std::uint64_t id);
 
  private:
   struct Contents {
@@ -55,8 +63,10 @@ class PreparedFile {
   mutable std::mutex mutex_;
   Contents contents_;
   std::uint64_t changes_ = 0;
-  std::mutex save_mutex_;
+  bool saving_ = false;
+  std::condition_variable saved_;
   std::uint64_t saved_changes_ = 0;
+  std::unordered_set<std::uint64_t> unsaved_ids_;
 };
 
 }  // namespace coldbase::db

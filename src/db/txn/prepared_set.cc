@@ -20,14 +20,11 @@ PreparedSet::~PreparedSet() {
   if (!saved) Log(LogLevel::kWarning, saved.error().message);
 }
 
-Result<std::uint64_t> PreparedSet::Begin(std::string xid, bool tentative) {
+std::uint64_t PreparedSet::Begin(std::string xid, bool tentative) {
   const std::uint64_t id = RandomId();
   file_->Add(
       {.id = id, .store_id = journal_.store_id(), .xid = std::move(xid), .tentative = tentative});
-  if (const Status saved = file_->Save(); !saved) {
-    file_->Remove(id);
-    return Fail(saved.error());
-  }
+
   const std::scoped_lock lock(mutex_);
   held_.try_emplace(id);
   return id;
@@ -38,25 +35,12 @@ void PreparedSet::Hold(std::uint64_t id, std::unique_ptr<LockTable::Owner> owner
   held_[id].owner = std::move(owner);
 }
 
-std::vector<PreparedRecord> PreparedSet::Undecided() const {
-  std::vector<PreparedRecord> records = file_->records();
-  std::erase_if(records, [](const PreparedRecord& record) { return record.decided; });
-  return records;
-}
-
-std::vector<PreparedRecord> PreparedSet::Decided() const {
-  std::vector<PreparedRecord> records = file_->records();
-  std::erase_if(records, [](const PreparedRecord& record) { return !record.decided; });
-  return records;
-}
-
 Status PreparedSet::Finish(std::uint64_t id, std::optional<Deadline> deadline) {
   CrashPoint("deciding");
-  std::vector<PreparedRecord> records = Decided();
-  std::erase_if(records, [&](const PreparedRecord& record) { return record.id != id; });
-  if (records.empty()) return {};
-  if (deadline && journal_.Current() && records.front().store_id == journal_.store_id()) {
-    const Status appended = Guarded([&] { return Append(records, *deadline); });
+  const std::optional<PreparedRecord> record = file_->Find(id);
+  if (!record || !record->decided) return {};
+  if (deadline && journal_.Current() && record->store_id == journal_.store_id()) {
+    const Status appended = Guarded([&] { return Append({*record}, *deadline); });
     if (appended) return {};
     Log(LogLevel::kWarning,
         "a prepared transaction will be finished later: " + appended.error().message);

@@ -22,9 +22,10 @@ class PreparedSet {
   PreparedSet(std::unique_ptr<PreparedFile> file, Journal& journal, LockTable& locks);
   ~PreparedSet();
 
-  // Durably notes a transaction that is about to be prepared, and gives its id.
+  // Notes a transaction that is about to be prepared, and gives its id. SaveBegun must follow.
   // A tentative one is rolled back by a restart, until it is confirmed.
-  Result<std::uint64_t> Begin(std::string xid, bool tentative);
+  std::uint64_t Begin(std::string xid, bool tentative);
+  Status SaveBegun(std::uint64_t id) { return file_->SaveThrough(id); }
   Status Confirm(std::uint64_t id) {
     file_->Confirm(id);
     return Save();
@@ -45,7 +46,7 @@ class PreparedSet {
   // Appends every fixed outcome.
   Status Apply(Deadline deadline);
 
-  std::vector<PreparedRecord> Undecided() const;
+  std::vector<PreparedRecord> Undecided() const { return file_->Records(false); }
 
   // Locks the keys of transactions that another server, or an earlier run of this one, prepared.
   void Mirror(const Catalog& catalog);
@@ -57,7 +58,7 @@ class PreparedSet {
   };
 
   Status Append(const std::vector<PreparedRecord>& records, Deadline deadline);
-  std::vector<PreparedRecord> Decided() const;
+  std::vector<PreparedRecord> Decided() const { return file_->Records(true); }
 
   std::unique_ptr<PreparedFile> file_;
   Journal& journal_;

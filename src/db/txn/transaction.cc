@@ -210,8 +210,10 @@ Result<std::uint64_t> Transaction::Prepare(std::string xid, bool external) {
   const Status status = Guarded([&]() -> Status {
     CB_ASSIGN(const std::size_t bytes, Seal());
     auto next_owner = std::make_unique<LockTable::Owner>();
-    CB_ASSIGN(id, prepared.Begin(std::move(xid), external));
+    id = prepared.Begin(std::move(xid), external);
     const auto prepare = [&](const Catalog& catalog) -> Result<Operations> {
+      // Here the first of a batch saves for all, and the others need not wake for it.
+      CB_TRY(prepared.SaveBegun(id));
       CB_ASSIGN(std::vector<WriteRows> writes, writes_.Decide(catalog));
       return Operations{PrepareWrites{id, std::move(writes)}};
     };

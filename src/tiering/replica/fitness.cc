@@ -50,7 +50,7 @@ constexpr auto kReplicaSettings = std::to_array<Setting>({
 constexpr auto kSpeedSettings = std::to_array<Setting>({
     {"@@log_bin", "log_bin"},
     {"@@log_slave_updates", "log_slave_updates=ON"},
-    {"@@slave_parallel_threads > 0", "slave_parallel_threads=64"},
+    {"@@slave_parallel_threads > 0", "slave_parallel_threads=512"},
     {"@@slave_parallel_mode IN ('optimistic', 'aggressive')", "slave_parallel_mode=optimistic"},
 });
 
