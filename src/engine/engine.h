@@ -7,6 +7,7 @@
 #include "db/database.h"
 #include "engine/server.h"
 #include "engine/sharing/links.h"
+#include "db/scan/scan.h"
 
 namespace coldbase::engine {
 
@@ -15,7 +16,8 @@ struct Engine {
   handlerton* hton = nullptr;
   std::unique_ptr<db::Database> database;
   std::unique_ptr<Links> links;
-  bool embedded = false;
+  db::ScanSavings savings;
+bool embedded = false;
   std::string embedded_remedy;           // Set if the embedded store has tables, and is not in use.
   std::atomic<bool> recovering = false;  // The server is finishing DDL that a crash cut short.
 };

@@ -24,7 +24,8 @@ auto Figures() {
   const db::Snapshot state = storage.journal.Current();
   const Traffic& traffic = TheTraffic();
   return std::to_array<Figure>({
-      {"bytes_read", traffic.bytes_read},
+      {"blocks_skipped", TheEngine().savings.blocks_skipped},
+{"bytes_read", traffic.bytes_read},
       {"bytes_written", traffic.bytes_written},
       {"cache_bytes", storage.reader.cache().bytes()},
       {"cache_hits", storage.reader.cache().hits()},
@@ -37,7 +38,9 @@ auto Figures() {
       {"reclaimed_runs", database.collector().reclaimed_runs()},
       {"requests", traffic.requests},
       {"retries", traffic.retries},
-      {"rpcs", traffic.rpcs},
+      {"rows_bundled", TheEngine().savings.rows_bundled},
+{"rows_filtered", TheEngine().savings.rows_filtered},
+{"rpcs", traffic.rpcs},
   });
 }
 

@@ -21,6 +21,7 @@
 #include <sql_db.h>
 #include <sql_i_s.h>
 #include <sql_parse.h>
+#include <sql_select.h>
 #include <sql_show.h>
 #include <sql_table.h>
 #include <sql_trigger.h>

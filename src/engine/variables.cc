@@ -122,6 +122,9 @@ MYSQL_THDVAR_BOOL(commit_to_blocks, PLUGIN_VAR_OPCMDARG,
 MYSQL_THDVAR_BOOL(row_locks, PLUGIN_VAR_OPCMDARG,
                   "Lock rows. When OFF, whole tables are locked, which makes a load faster",
                   nullptr, nullptr, 1);
+MYSQL_THDVAR_BOOL(pushdown, PLUGIN_VAR_OPCMDARG,
+                  "Filter, count and sum rows inside the engine where that gives the same answer",
+                  nullptr, nullptr, 1);
 MYSQL_THDVAR_ENUM(default_layout, PLUGIN_VAR_RQCMDARG, "The LAYOUT of a table that names none",
                   nullptr, nullptr, 0, &layouts);
 
@@ -146,7 +149,8 @@ st_mysql_sys_var** SystemVariables() {
                                                             MYSQL_SYSVAR(lock_wait_timeout),
                                                             MYSQL_SYSVAR(commit_to_blocks),
                                                             MYSQL_SYSVAR(row_locks),
-                                                            MYSQL_SYSVAR(default_layout),
+                                                            MYSQL_SYSVAR(pushdown),
+MYSQL_SYSVAR(default_layout),
                                                             nullptr});
   return variables.data();
 }
@@ -239,6 +243,8 @@ std::chrono::seconds LockWaitTimeout(THD* thd) {
 }
 
 bool CommitsToBlocks(THD* thd) { return THDVAR(thd, commit_to_blocks) != 0; }
+
+bool PushesDown(THD* thd) { return THDVAR(thd, pushdown) != 0; }
 
 bool TakesRowLocks(THD* thd) { return THDVAR(thd, row_locks) != 0; }
 

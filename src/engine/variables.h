@@ -39,6 +39,7 @@ std::string AcceptedGtid();
 
 std::chrono::seconds LockWaitTimeout(THD* thd);
 bool CommitsToBlocks(THD* thd);
+bool PushesDown(THD* thd);
 bool TakesRowLocks(THD* thd);
 bool HasSnapshots(const TABLE_SHARE& share);
 std::optional<UndropOption> UndropOf(const TABLE_SHARE& share);

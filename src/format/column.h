@@ -20,6 +20,11 @@ class DecodedColumn {
 
   ColumnKind kind() const { return kind_; }
 
+  bool has_nulls() const { return !nulls_.empty(); }
+  bool null(std::size_t row) const { return nulls_.Contains(row); }
+  // The integer, or which of the block's strings the row has. Equal strings may have two numbers.
+  std::uint64_t number(std::size_t row) const { return numbers_[row]; }
+
   // Bytes are borrowed from the column.
   Value At(std::size_t row) const {
     if (nulls_.Contains(row)) return Value::Null();

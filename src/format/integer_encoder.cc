@@ -104,11 +104,7 @@ void AppendRepeats(std::string& out, IntegerCodec codec, IntegerSpan values, con
 }
 
 std::optional<Repeats> FindDictionary(IntegerSpan values, std::size_t max_distinct) {
-  return FindDistinct(values, max_distinct, [](std::uint64_t value) {
-    constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-    const std::uint64_t product = value * kGoldenRatio;
-    return (product ^ product >> 32) * kGoldenRatio;
-  });
+  return FindDistinct(values, max_distinct, [](std::uint64_t value) { return Scatter(value); });
 }
 
 // A dictionary, if it would take fewer than `bits` for each value.

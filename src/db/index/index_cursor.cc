@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "base/bytes.h"
 
@@ -19,6 +20,34 @@ IndexCursor::IndexCursor(BlockReader& reader, std::shared_ptr<const format::Sche
     }
   }
   std::ranges::reverse(layers_);
+}
+
+void IndexCursor::PassOver(const Unwanted& unwanted, std::atomic<std::uint64_t>* count) {
+  std::vector<const Run*> older;
+  for (const auto& layer : std::views::reverse(layers_)) {
+    auto* const cursor = dynamic_cast<RunCursor*>(layer.get());
+    if (cursor == nullptr) return;
+    Unwanted harmless;
+    if (unwanted) {
+      harmless = [unwanted, older](const format::Summary& summary) {
+        const auto apart = [&](const Run* run) {
+          return run->last_key < summary.first_key || summary.last_key < run->first_key;
+        };
+        return std::ranges::all_of(older, apart) && unwanted(summary);
+      };
+    }
+    cursor->PassOver(std::move(harmless), count);
+    older.push_back(&cursor->run());
+  }
+}
+
+IndexCursor::Stretch IndexCursor::StretchAhead(std::string_view end, std::size_t most) {
+  auto* const run = dynamic_cast<RunCursor*>(current_);
+  if (run == nullptr || hidden_ || heading_ != Heading::kForward) return {};
+  for (Cursor* layer : active_) {
+    if (layer != current_ && (end.empty() || layer->key() < end)) end = layer->key();
+  }
+  return {run, run->CountBefore(end, most)};
 }
 
 Status IndexCursor::Seek(std::string_view key) { return SeekWithin({}, key); }

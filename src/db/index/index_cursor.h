@@ -52,6 +52,16 @@ class IndexCursor {
     hidden_ = std::move(hidden);
   }
 
+  // As RunCursor's, but only where that uncovers no older version of an entry.
+  void PassOver(const Unwanted& unwanted, std::atomic<std::uint64_t>* count);
+  struct Stretch {
+    RunCursor* run = nullptr;
+    std::size_t rows = 0;
+  };
+  // Going forward: the entries from the current one on that lie in one block, before `end` and
+  // before any other layer's next key. The caller may move the run's cursor among them.
+  Stretch StretchAhead(std::string_view end, std::size_t most);
+
   Status Seek(std::string_view key);
   Status SeekBefore(std::string_view key);
   // As Seek and SeekBefore, but within the keys that begin with `prefix`: the cursor turns invalid

@@ -24,13 +24,13 @@ Status RunCursor::Seek(std::string_view key) {
   valid_ = false;
   if (key > run_->last_key) return {};
   path_.clear();
-  CB_TRY(Descend(
-      [&](const Directory& entries) -> std::size_t {
-        const auto ends_before = [&](const auto& entry) { return entry.summary.last_key < key; };
-        return std::ranges::partition_point(entries, ends_before) - entries.begin();
-      },
-      0));
-  row_ = LowerBound(key);
+  const auto choose = [&](const Directory& entries) -> std::size_t {
+    const auto ends_before = [&](const auto& entry) { return entry.summary.last_key < key; };
+    return std::ranges::partition_point(entries, ends_before) - entries.begin();
+  };
+  CB_ASSIGN(const bool entered, Descend(choose, 0, true));
+  if (!entered) return {};
+  row_ = key.empty() ? 0 : LowerBound(key, 0, block_rows_);
   if (row_ == block_rows_) return Inconsistent();
   valid_ = true;
   return {};
@@ -45,10 +45,8 @@ Status RunCursor::SeekBefore(std::string_view key) {
         const auto starts_before = [&](const auto& entry) {
           return key.empty() || entry.summary.first_key < key;
         };
-        return std::ranges::partition_point(entries, starts_before) - entries.begin() - 1;
-      },
-      0));
-  const std::size_t after = key.empty() ? block_rows_ : LowerBound(key);
+        return std::ranges::partition_point(entries, starts_before) - entries.begin() - 1; }, 0, false));
+  const std::size_t after = key.empty() ? block_rows_ : LowerBound(key, 0, block_rows_);
   if (after == 0) return Inconsistent();
   row_ = after - 1;
   valid_ = true;
@@ -59,32 +57,43 @@ Status RunCursor::Next() { return ++row_ < block_rows_ ? Status() : EnterNeighbo
 
 Status RunCursor::Prev() { return row_-- > 0 ? Status() : EnterNeighbour(-1); }
 
-Status RunCursor::EnterNeighbour(int direction) {
-  valid_ = false;
+bool RunCursor::StepAside(int direction) {
   while (!path_.empty()) {
     Step& step = path_.back();
     step.index += direction;
-    if (step.index < step.directory->size()) break;
+    if (step.index < step.directory->size()) return true;
     path_.pop_back();
   }
-  if (path_.empty()) return {};
-  CB_TRY(Descend([&](const Directory& entries) { return direction > 0 ? 0 : entries.size() - 1; },
-                 direction));
+  return false;
+}
+
+Status RunCursor::EnterNeighbour(int direction) {
+  valid_ = false;
+  if (!StepAside(direction)) return {};
+  const auto choose = [&](const Directory& entries) { return direction > 0 ? 0 : entries.size() - 1; };
+  CB_ASSIGN(const bool entered, Descend(choose, direction, direction > 0));
+  if (!entered) return {};
   row_ = direction > 0 ? 0 : block_rows_ - 1;
   valid_ = true;
   return {};
 }
 
 template <typename Choose>
-Status RunCursor::Descend(Choose choose, int direction) {
+Result<bool> RunCursor::Descend(Choose choose, int direction, bool passing) {
   format::BlockPlace place{run_->root_ordinal, run_->root_bytes};
   std::uint64_t entries = run_->entries;
   while (true) {
     if (!path_.empty()) {
       const Step& step = path_.back();
       if (step.index >= step.directory->size()) return Inconsistent();
-      place = (*step.directory)[step.index].place;
-      entries = (*step.directory)[step.index].summary.entries;
+      const format::DirectoryEntry& entry = (*step.directory)[step.index];
+      if (passing && unwanted_ && unwanted_(entry.summary)) {
+        ++*passed_;
+        if (!StepAside(1)) return false;
+        continue;
+      }
+      place = entry.place;
+      entries = entry.summary.entries;
     }
     if (path_.size() == run_->height) break;
     Node node = path_.empty() ? root_ : Node();
@@ -95,7 +104,11 @@ Status RunCursor::Descend(Choose choose, int direction) {
     }
     path_.push_back({node.directory, choose(*node.directory)});
   }
-  if (block_ && block_ordinal_ == place.ordinal) return {};
+  if (!block_ || block_ordinal_ != place.ordinal) CB_TRY(Enter(place, entries, direction));
+  return true;
+}
+
+Status RunCursor::Enter(const format::BlockPlace& place, std::uint64_t entries, int direction) {
 
   CB_ASSIGN(Node node, Load(place, false, direction));
   if (!node.data || node.data->rows() != entries) return Inconsistent();
@@ -146,7 +159,8 @@ std::vector<format::BlockPlace> RunCursor::PlanReadAhead(const format::BlockPlac
   std::uint64_t bytes = place.bytes;
   for (std::size_t index = path_.back().index + direction;
        index < siblings.size() && places.size() < read_ahead_blocks_; index += direction) {
-    bytes += siblings[index].place.bytes;
+    if (unwanted_ && unwanted_(siblings[index].summary)) continue;
+bytes += siblings[index].place.bytes;
     if (bytes > kReadAheadBytes) break;
     places.push_back(siblings[index].place);
   }
@@ -159,9 +173,14 @@ Status RunCursor::DecodeColumn(std::uint32_t column) {
   if (decoded->kind() != schema_.columns[column].kind) return Inconsistent();
   columns_[column] = decoded;
   if (caching_ == Caching::kUse && block_->MemoryBytes() != bytes_before) {
-    reader_.cache().Keep({run_->id, BlockSpace::kRun, block_ordinal_}, {.data = block_});
+    reader_.cache().Keep(address(), {.data = block_});
   }
   return {};
+}
+
+Result<const format::DecodedColumn*> RunCursor::Column(std::uint32_t column) {
+  if (columns_[column] == nullptr) CB_TRY(DecodeColumn(column));
+  return columns_[column];
 }
 
 Status RunCursor::Read(std::span<const std::uint32_t> columns, std::span<format::Value> row) {
@@ -190,9 +209,13 @@ std::string_view RunCursor::KeyAt(std::size_t row) {
 
 std::string_view RunCursor::key() { return KeyAt(row_); }
 
-std::size_t RunCursor::LowerBound(std::string_view key) {
-  std::size_t low = 0;
-  std::size_t high = key.empty() ? 0 : block_rows_;
+std::size_t RunCursor::CountBefore(std::string_view end, std::size_t most) {
+  const std::size_t high = std::min(row_ + most, block_rows_);
+  if (end.empty() || KeyAt(high - 1) < end) return high - row_;
+  return LowerBound(end, row_, high) - row_;
+}
+
+std::size_t RunCursor::LowerBound(std::string_view key, std::size_t low, std::size_t high) {
   while (low < high) {
     const std::size_t middle = low + (high - low) / 2;
     if (KeyAt(middle) < key) {

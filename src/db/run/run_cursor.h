@@ -6,6 +6,8 @@
 #include <string>
 #include <utility>
 #include <vector>
+#include <functional>
+#include <atomic>
 
 #include "db/run/block_reader.h"
 #include "db/run/cursor.h"
@@ -15,6 +17,9 @@ namespace coldbase::db {
 
 // A merge or a check reads each block once: it should neither trust nor disturb the cache.
 enum class Caching : std::uint8_t { kUse, kBypass };
+
+// Says that no entry under a directory entry is wanted.
+using Unwanted = std::function<bool(const format::Summary&)>;
 
 class RunCursor final : public Cursor {
  public:
@@ -37,20 +42,48 @@ class RunCursor final : public Cursor {
   // How many entries sort before `key`. Moves the cursor.
   Result<std::uint64_t> Rank(std::string_view key);
 
+  const Run& run() const { return *run_; }
+  // Seek and Next then pass over such blocks unread, and add them to `count`. Null ends that.
+  void PassOver(Unwanted unwanted, std::atomic<std::uint64_t>* count) {
+    unwanted_ = std::move(unwanted);
+    passed_ = count;
+  }
+
+  // The rest are about the block of the current entry.
+  const format::DataBlock& block() const { return *block_; }
+  BlockAddress address() const { return {run_->id, BlockSpace::kRun, block_ordinal_}; }
+  // Null in a run of one block.
+  const format::Summary* summary() const {
+    return path_.empty() ? nullptr : &(*path_.back().directory)[path_.back().index].summary;
+  }
+  std::size_t row() const { return row_; }
+  void MoveTo(std::size_t row) { row_ = row; }
+  // How many entries from the current one on, `most` at most, are before `end`. Empty is no end.
+  std::size_t CountBefore(std::string_view end, std::size_t most);
+  // False if some of the first `count` were added after the block was written.
+  bool HasColumns(std::size_t count) const { return count <= block_->columns(); }
+  // The block must have it.
+  Result<const format::DecodedColumn*> Column(std::uint32_t column);
+
  private:
   struct Step {
     std::shared_ptr<const Directory> directory;
     std::size_t index = 0;
   };
 
-  // Enters the data block that `choose` leads to, below the directories now in path_.
+  // Enters the data block that `choose` leads to, below the directories now in path_. With
+  // `passing`, that is the first wanted one from there on, and false means that there is none.
   template <typename Choose>
-  Status Descend(Choose choose, int direction);
+  Result<bool> Descend(Choose choose, int direction, bool passing);
+  // Moves to the neighbouring directory entry, at whatever level that is. False at the run's end.
+  bool StepAside(int direction);
+  Status Enter(const format::BlockPlace& place, std::uint64_t entries, int direction);
   Status EnterNeighbour(int direction);
   Result<Node> Load(const format::BlockPlace& place, bool directory, int direction);
   std::vector<format::BlockPlace> PlanReadAhead(const format::BlockPlace& place, int direction);
   Status DecodeColumn(std::uint32_t column);
-  std::size_t LowerBound(std::string_view key);
+  // The first row from `low` to before `high` whose key is not below `key`, or else `high`.
+  std::size_t LowerBound(std::string_view key, std::size_t low, std::size_t high);
   std::string_view KeyAt(std::size_t row);
 
   BlockReader& reader_;
@@ -58,7 +91,10 @@ class RunCursor final : public Cursor {
   const std::shared_ptr<const Run> run_;
   const Caching caching_;
 
-  Node root_;
+  Unwanted unwanted_;
+  std::atomic<std::uint64_t>* passed_ = nullptr;
+
+Node root_;
   std::vector<Step> path_;
   std::shared_ptr<const format::DataBlock> block_;
   std::uint64_t block_ordinal_ = 0;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <map>
 
 #include "engine/cells/mapped_search.h"
 #include "engine/errors.h"
@@ -142,12 +143,15 @@ class Handler final : public handler {
   int AdminResult(int error);
   int FoundInRange(int error);
   int OpenReaders(std::uint32_t index);
+  // Comes before the reader starts a walk.
+  void PushDown();
   std::size_t PartCount(uint key, key_part_map parts) const;
   // Of the keys in a range of that index. Empty for no bound.
   std::string BoundOf(uint key, const key_range* end) const;
   bool unordered() const { return opened_ && opened_->layout->unordered(); }
   uint PositionBytes() const;
-  int BeginStatement(THD* thd, thr_lock_type type);
+  void ForgetPushdowns();
+int BeginStatement(THD* thd, thr_lock_type type);
   Status Open(const TableName& name);
   Status PrepareToAlter(Session& session);
   db::Transaction& TransactionOf(Session& session) const {
@@ -187,6 +191,11 @@ class Handler final : public handler {
   std::int64_t written_at_ = 0;  // Its newest cell's timestamp.
   std::string key_;
   std::string other_key_;
+
+  // The statement's, by index. Null where there is nothing to push down.
+  std::map<std::uint32_t, std::unique_ptr<Pushdown>> pushdowns_;
+  bool merged_ = false;  // The server merges this partition's rows with others'.
+  const key_range* range_end_ = nullptr;  // Of the range that is being started.
 
   bool bulk_ = false;
   bool handles_duplicates_ = false;  // The statement goes on after one, so it must hear at once.

@@ -224,7 +224,8 @@ int Handler::start_stmt(THD* thd, thr_lock_type type) { return BeginStatement(th
 
 int Handler::BeginStatement(THD* thd, thr_lock_type type) {
   return Run([&](Session& session) -> Status {
-    session_ = &session;
+    ForgetPushdowns();
+session_ = &session;
     if (const auto& refusal = session.statement().refusal) return Fail(*refusal);
     CB_TRY(FilterRowEvents(thd, *table));
     // A replica that ran the statement again could find other rows here: newer ones, if it shares
@@ -278,6 +279,7 @@ Status Handler::CheckWritable() const {
 }
 
 int Handler::reset() {
+ForgetPushdowns();
   bulk_ = false;
   handles_duplicates_ = false;
   if (opened_) {

@@ -42,10 +42,12 @@ int Handler::Read(RowReader& reader, int none, Work&& work) {
   return *found ? 0 : none;
 }
 
-int Handler::rnd_init(bool /*scan*/) { return OpenReaders(0); }
+int Handler::rnd_init(bool /*scan*/) {
+merged_ = false;
+ return OpenReaders(0); }
 
-int Handler::index_init(uint key, bool /*sorted*/) {
-  active_index = key;
+int Handler::index_init(uint key, bool sorted) { active_index = key;
+merged_ = partition_ && sorted;
   return OpenReaders(opened_->layout->index_of_key[key]);
 }
 
@@ -58,6 +60,22 @@ int Handler::OpenReaders(std::uint32_t index) {
   });
 }
 
+void Handler::PushDown() {
+  const TableLayout& layout = *opened_->layout;
+  if (access_.lock || cloned_ || layout.design() != nullptr) return;
+  const std::uint32_t index = active_index == MAX_KEY ? 0 : layout.index_of_key[active_index];
+  const auto [planned, fresh] = pushdowns_.try_emplace(index);
+  if (fresh)
+    planned->second = Pushdown::For({*table, layout, layout.indexes[index].column_of_field}, merged_);
+  
+  if (planned->second) opened_->reader.PushDown(planned->second.get(), BoundOf(active_index, range_end_));
+}
+
+void Handler::ForgetPushdowns() {
+  if (opened_) opened_->reader.PushDown(nullptr, {});
+  pushdowns_.clear();
+}
+
 int Handler::index_end() {
   active_index = MAX_KEY;
   opened_->reader.Close();
@@ -67,7 +85,9 @@ int Handler::index_end() {
 
 int Handler::rnd_next(uchar* record) {
   RowReader& reader = opened_->reader;
-  return Read(reader, HA_ERR_END_OF_FILE, [&] { return reader.Next(record); });
+  return Read(reader, HA_ERR_END_OF_FILE, [&] {
+if (reader.unplaced()) [[unlikely]] PushDown();
+ return reader.Next(record); });
 }
 
 int Handler::index_prev(uchar* record) {
@@ -78,7 +98,7 @@ int Handler::index_prev(uchar* record) {
 int Handler::index_first(uchar* record) {
   RowReader& reader = opened_->reader;
   return Read(reader, HA_ERR_END_OF_FILE,
-              [&] { return reader.Seek(Start::kAtOrAfter, "", 0, record); });
+              [&] { PushDown(); return reader.Seek(Start::kAtOrAfter, "", 0, record); });
 }
 
 int Handler::index_last(uchar* record) {
@@ -104,7 +124,8 @@ int Handler::index_read_map(uchar* record, const uchar* key, key_part_map parts,
       return Fail(ErrorCode::kUnsupported, "reading this key in order is not supported");
     }
     EncodeSearchKey(key_, *table, layout, layout.index_of_key[active_index], key, count);
-    return reader.Seek(start, key_, count, record);
+    PushDown();
+return reader.Seek(start, key_, count, record);
   });
 }
 
@@ -131,7 +152,10 @@ int Handler::read_range_first(const key_range* low, const key_range* high, bool 
                               bool sorted) {
   if (!opened_->search || equal) {
     if (const int error = prepare_range_scan(low, high); error != 0) return error;
-    return handler::read_range_first(low, high, equal, sorted);
+    range_end_ = high;
+    const int error = handler::read_range_first(low, high, equal, sorted);
+    range_end_ = nullptr;
+    return error;
   }
   eq_range = false;
   increment_statistics(&SSV::ha_read_key_count);

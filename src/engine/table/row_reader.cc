@@ -44,6 +44,8 @@ void RowReader::Resume(db::Transaction& transaction, const Access& access) {
 }
 
 void RowReader::Close() {
+pushdown_ = nullptr;
+scan_ = nullptr;
   cursor_.reset();
   rows_.reset();
   version_ = {};
@@ -60,6 +62,7 @@ void RowReader::Release() {
 }
 
 Status RowReader::Refresh() {
+scan_ = nullptr;
   stale_ = true;
   state_ = State::kMissed;
   const bool newest = access_.view == db::View::kNewest;
@@ -112,7 +115,9 @@ Result<bool> RowReader::Seek(Start start, std::string_view key, std::size_t part
   }
   CB_ASSIGN(const bool outdated, Outdated());
   if (outdated) CB_TRY(Refresh());
-  CB_TRY(Place());
+  EndScan();
+  const bool scans = pushdown_ != nullptr && Forward(start) && !whole_primary_key_;
+  CB_TRY(scans ? PlaceScan() : Place());
   CB_ASSIGN(const bool found, Arrive(record));
   if (key_is_new && found && index_ == 0) newly_locked_ = true;
   if (key_is_new && !found && !access_.keeps_misses && !Hashed())
@@ -157,6 +162,23 @@ Status RowReader::Place() {
   return after.empty() ? cursor_->Find("") : cursor_->SeekWithin(prefix_, after);
 }
 
+Status RowReader::PlaceScan() {
+  scan_ = &pushdown_->scan();
+  scan_->Attach(*cursor_, prefix_.empty() ? scan_end_ : PrefixEnd(prefix_));
+  CB_TRY(Place());
+  return scan_->Start();
+}
+
+void RowReader::EndScan() {
+  if (std::exchange(scan_, nullptr) != nullptr) cursor_->PassOver(nullptr, nullptr);
+}
+
+Result<bool> RowReader::GoOnScanning(uchar* record) {
+  state_ = State::kMissed;
+  CB_TRY(scan_->Next());
+  return Arrive(record);
+}
+
 void RowReader::AimBeyondCurrent(bool forward, std::string_view prefix) {
   start_ = forward ? Start::kAfter : Start::kBefore;
   key_ = cursor_->key();
@@ -172,6 +194,10 @@ Result<bool> RowReader::Move(bool forward, uchar* record) {
     const std::string key = key_;
     const Start start = forward ? Start::kAtOrAfter : Start::kAtOrBefore;
     return Seek(start, key, 0, record);
+  }
+  if (scan_ != nullptr) {
+    if (forward) return GoOnScanning(record);
+    EndScan();
   }
   if (peeked_) [[unlikely]]
     return ReadPeekedAgain(record);
@@ -193,7 +219,9 @@ Result<bool> RowReader::Move(bool forward, uchar* record) {
 
 Result<bool> RowReader::NextWithin(std::string_view prefix, uchar* record) {
   if (state_ != State::kOnRow || (whole_primary_key_ && prefix == key_)) return false;
-  if (peeked_) {
+  if (scan_ != nullptr && prefix == prefix_) return GoOnScanning(record);
+EndScan();
+if (peeked_) {
     prefix_ = prefix;
     return ReadPeekedAgain(record);
   }
@@ -221,7 +249,8 @@ Result<bool> RowReader::Arrive(uchar* record) {
     if (delivered) break;
     CB_TRY(Forward(start_) ? cursor_->Next() : cursor_->Prev());
   }
-  state_ = State::kOnRow;
+  if (pushdown_ != nullptr) pushdown_->Announce(scan_ != nullptr);
+state_ = State::kOnRow;
   return true;
 }
 

@@ -9,6 +9,7 @@
 
 #include "db/txn/transaction.h"
 #include "engine/table/row_decoder.h"
+#include "engine/pushdown/pushdown.h"
 
 namespace coldbase::engine {
 
@@ -52,6 +53,16 @@ class RowReader {
     next_bounds_ = {std::move(low), std::move(high), std::move(sieve)};
   }
 
+  // The walk that the next Seek starts may leave rows out, as `pushdown` says, and ends before `end`
+  // unless that is empty. The pushdown must last until Close, or the next call.
+  void PushDown(Pushdown* pushdown, std::string end) {
+    EndScan();
+pushdown_ = pushdown;
+    scan_end_ = std::move(end);
+  }
+  // Whether Next would start a walk.
+  bool unplaced() const { return state_ == State::kUnplaced; }
+
   // `parts` is how many key parts `key` has.
   Result<bool> Seek(Start start, std::string_view key, std::size_t parts, uchar* record);
   // From the start, or the end, if there was no Seek.
@@ -90,6 +101,9 @@ class RowReader {
   // Whether a locking read has to look again.
   Result<bool> Outdated();
   Status Place();
+  Status PlaceScan();
+  void EndScan();
+  Result<bool> GoOnScanning(uchar* record);
   void AimBeyondCurrent(bool forward, std::string_view prefix);
   Result<bool> Arrive(uchar* record);
   bool Hashed() const;
@@ -123,6 +137,9 @@ class RowReader {
   bool whole_primary_key_ = false;
   std::optional<Bounds> bounds_;
   std::optional<Bounds> next_bounds_;
+  Pushdown* pushdown_ = nullptr;
+  std::string scan_end_;
+  db::Scan* scan_ = nullptr;  // Set while it moves the cursor.
 
   std::vector<my_bitmap_map> planned_fields_;
   bool needs_row_ = false;  // The walked index lacks some of the wanted fields.

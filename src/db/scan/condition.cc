@@ -1,0 +1,112 @@
+#include "db/scan/condition.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "format/words.h"
+
+namespace coldbase::db {
+namespace {
+
+constexpr int kAnswerBits = 12;
+
+}  // namespace
+
+Condition Condition::Test(std::uint32_t column, std::unique_ptr<ValueTest> test) {
+  Condition condition;
+  condition.test_ = std::move(test);
+  condition.column_ = column;
+  condition.width_ = column + 1;
+  return condition;
+}
+
+Condition Condition::AllOf(std::vector<Condition> parts) {
+  Condition condition;
+  for (const Condition& part : parts) condition.width_ = std::max(condition.width_, part.width_);
+  condition.parts_ = std::move(parts);
+  return condition;
+}
+
+Condition Condition::AnyOf(std::vector<Condition> parts) {
+  Condition condition = AllOf(std::move(parts));
+  condition.any_ = true;
+  return condition;
+}
+
+std::optional<bool> Condition::Judge(const format::Summary& summary) {
+  if (test_) return JudgeColumn(summary);
+  std::optional<bool> verdict = !any_;
+  for (Condition& part : parts_) {
+    const std::optional<bool> own = part.Judge(summary);
+    if (own == any_) return own;
+    if (!own) verdict.reset();
+  }
+  return verdict;
+}
+
+std::optional<bool> Condition::JudgeColumn(const format::Summary& summary) {
+  if (column_ >= summary.ranges.size()) return std::nullopt;
+  const format::ColumnRange& range = summary.ranges[column_];
+  // A column of bytes has no extent, and the widest extent may stand for one that is not known.
+  if (range.min > range.max || range.max - range.min == UINT64_MAX) return std::nullopt;
+  const std::optional<bool> verdict = test_->AcceptsAll(range.min, range.max);
+  if (range.has_null && verdict != test_->Accepts(format::Value::Null())) return std::nullopt;
+  return verdict;
+}
+
+Status Condition::Narrow(RunCursor& run, std::vector<std::uint32_t>& rows) {
+  if (rows.empty()) return {};
+  if (test_) return NarrowByColumn(run, rows);
+  if (any_) return NarrowToAny(run, rows);
+  for (Condition& part : parts_) CB_TRY(part.Narrow(run, rows));
+  return {};
+}
+
+Status Condition::NarrowToAny(RunCursor& run, std::vector<std::uint32_t>& rows) {
+  std::vector<std::uint32_t> refused = rows;
+  const auto without = [](const auto& all, const auto& some) {
+    std::vector<std::uint32_t> rest;
+    std::ranges::set_difference(all, some, std::back_inserter(rest));
+    return rest;
+  };
+  for (Condition& part : parts_) {
+    std::vector<std::uint32_t> accepted = refused;
+    CB_TRY(part.Narrow(run, accepted));
+    refused = without(refused, accepted);
+  }
+  rows = without(rows, refused);
+  return {};
+}
+
+Status Condition::NarrowByColumn(RunCursor& run, std::vector<std::uint32_t>& rows) {
+  if (const format::Summary* summary = run.summary()) {
+    if (const std::optional<bool> verdict = JudgeColumn(*summary)) {
+      if (!*verdict) rows.clear();
+      return {};
+    }
+  }
+  CB_ASSIGN(const format::DecodedColumn* column, run.Column(column_));
+  if (answers_.empty() ||
+      (column->kind() == format::ColumnKind::kBytes && strings_of_ != run.address())) {
+    answers_.assign(std::size_t{1} << kAnswerBits, {});
+    strings_of_ = run.address();
+  }
+  const bool accepts_null = column->has_nulls() && test_->Accepts(format::Value::Null());
+  const auto accepts = [&](std::uint32_t row) {
+    if (column->null(row)) return accepts_null;
+    const std::uint64_t number = column->number(row);
+    Remembered& known = answers_[format::Scatter(number) >> (64 - kAnswerBits)];
+    if (known.number != number || known.answer == Answer::kUnknown) [[unlikely]]
+      known = {number, test_->Accepts(column->At(row)) ? Answer::kYes : Answer::kNo};
+    return known.answer == Answer::kYes;
+  };
+  std::size_t kept = 0;
+  for (const std::uint32_t row : rows) {
+    rows[kept] = row;
+    kept += accepts(row) ? 1 : 0;
+  }
+  rows.resize(kept);
+  return {};
+}
+
+}  // namespace coldbase::db

@@ -1,0 +1,131 @@
+#include "engine/pushdown/aggregates.h"
+
+#include <algorithm>
+
+#include "engine/pushdown/exact_numbers.h"
+
+namespace coldbase::engine {
+namespace {
+
+// As set_postjoin_aggr_write_func and setup_end_select_func decide it.
+bool FeedsAggregates(const JOIN_TAB& step) {
+  const JOIN& join = *step.join;
+  if (join.table_count != join.const_tables + 1 || step.filesort != nullptr ||
+      join.procedure != nullptr || join.rollup.state != ROLLUP::STATE_NONE ||
+      join.select_lex->have_window_funcs() || join.sum_funcs == nullptr ||
+      join.sum_funcs[0] == nullptr) {
+    return false;
+  }
+  if (step.next_select == end_send_group) return true;
+  if (step.next_select != sub_select_postjoin_aggr) return false;
+  const JOIN_TAB& next = *std::next(&step);
+  return join.sort_and_group_aggr_tab == &next ||
+         (next.table->group != nullptr && next.tmp_table_param->sum_func_count > 0 &&
+          !next.tmp_table_param->precomputed_group_by);
+}
+
+// Whether MIN and MAX go by the order of the stored integers, in which equals are identical.
+bool OrdersAsStored(const Field& field, const FieldCodec& codec) {
+  const enum_field_types type = field.real_type();
+  return AddendOf(field, codec) || type == MYSQL_TYPE_NEWDATE || type == MYSQL_TYPE_DATETIME2 ||
+         type == MYSQL_TYPE_TIME2;
+}
+
+}  // namespace
+
+std::optional<Aggregates> Aggregates::For(const ScannedIndex& index, JOIN_TAB& step,
+                                          std::span<Item* const> rest) {
+  if (!FeedsAggregates(step)) return std::nullopt;
+  Aggregates aggregates;
+  for (Item_sum** function = step.join->sum_funcs; *function != nullptr; ++function) {
+    if (!aggregates.Add(index, **function)) return std::nullopt;
+  }
+  for (Item* part : rest) {
+    if (!aggregates.KeepApartBy(index, *part)) return std::nullopt;
+  }
+  // These include all that the query groups by.
+  for (Item& item : step.join->all_fields) {
+    if (!item.with_sum_func() && item.type() != Item::SUM_FUNC_ITEM &&
+        !aggregates.KeepApartBy(index, item)) {
+      return std::nullopt;
+    }
+  }
+  return aggregates;
+}
+
+bool Aggregates::Add(const ScannedIndex& index, Item_sum& function) {
+  const std::span arguments(function.arguments(), function.argument_count());
+  Field* const field = arguments.size() == 1 ? index.FieldOf(arguments[0]) : nullptr;
+  const FieldCodec* codec = field == nullptr ? nullptr : &index.layout.fields[field->field_index];
+  switch (function.sum_func()) {
+    case Item_sum::COUNT_FUNC:
+      if (field == nullptr && !(arguments[0]->basic_const_item() && !arguments[0]->maybe_null()))
+        return false;
+      counts_.push_back({&function, field, bundling_.totals.size()});
+      if (field != nullptr) bundling_.totals.push_back({index.ColumnOf(*field)});
+      return true;
+    case Item_sum::SUM_FUNC:
+      // A sum of floating-point numbers depends on their order.
+      if (field == nullptr || function.result_type() != DECIMAL_RESULT) return false;
+      sums_.push_back({&function, field, bundling_.totals.size()});
+      bundling_.totals.push_back({index.ColumnOf(*field), AddendOf(*field, *codec)});
+      return bundling_.totals.back().addend != nullptr;
+    case Item_sum::MIN_FUNC:
+    case Item_sum::MAX_FUNC:
+      if (field != nullptr && OrdersAsStored(*field, *codec)) {
+        const std::uint32_t column = index.ColumnOf(*field);
+        if (std::ranges::count(bundling_.extremes, column) == 0) bundling_.extremes.push_back(column);
+        return true;
+      }
+      [[fallthrough]];
+    case Item_sum::COUNT_DISTINCT_FUNC:
+      // These need to see each value, but only once.
+      return std::ranges::all_of(arguments, [&](Item* item) { return KeepApartBy(index, *item); });
+    default:
+      return false;
+  }
+}
+
+// False unless the expression depends on nothing but columns of the index.
+bool Aggregates::KeepApartBy(const ScannedIndex& index, Item& expression) {
+  if (expression.with_subquery() || (expression.used_tables() & RAND_TABLE_BIT) != 0) return false;
+  List<Item_field> fields;
+  expression.walk(&Item::collect_item_field_processor, false, &fields);
+  for (Item_field& item : fields) {
+    if (item.field != nullptr && item.field->table != &index.table) continue;
+    const Field* const field = index.FieldOf(&item);
+    if (field == nullptr) return false;
+    const std::uint32_t column = index.ColumnOf(*field);
+    if (std::ranges::count(bundling_.alike, column) == 0) bundling_.alike.push_back(column);
+  }
+  return true;
+}
+
+void Aggregates::AnnounceRow() const {
+  for (const Told& count : counts_) {
+    const bool counts = count.field == nullptr || !count.field->is_null();
+    static_cast<Item_sum_count*>(count.function)->direct_add(counts ? 1 : 0);
+  }
+  for (const Told& sum : sums_) {
+    my_decimal value;
+    static_cast<Item_sum_sum*>(sum.function)
+        ->direct_add(sum.field->is_null() ? nullptr : sum.field->val_decimal(&value));
+  }
+}
+
+void Aggregates::AnnounceBundle(const db::Bundle& bundle,
+                                std::span<const db::Tally> tallies) const {
+  if (bundle.rows == 1) return AnnounceRow();
+  for (const Told& count : counts_) {
+    static_cast<Item_sum_count*>(count.function)
+        ->direct_add(count.field == nullptr ? bundle.rows : tallies[count.total].values);
+  }
+  for (const Told& sum : sums_) {
+    const db::Tally& tally = tallies[sum.total];
+    my_decimal value;
+    if (tally.values > 0) ToDecimal(tally.sum, sum.field->decimals(), value);
+    static_cast<Item_sum_sum*>(sum.function)->direct_add(tally.values > 0 ? &value : nullptr);
+  }
+}
+
+}  // namespace coldbase::engine
