@@ -5,9 +5,9 @@
 #include <string>
 
 #include "db/database.h"
+#include "db/scan/scan.h"
 #include "engine/server.h"
 #include "engine/sharing/links.h"
-#include "db/scan/scan.h"
 
 namespace coldbase::engine {
 
@@ -17,7 +17,7 @@ struct Engine {
   std::unique_ptr<db::Database> database;
   std::unique_ptr<Links> links;
   db::ScanSavings savings;
-bool embedded = false;
+  bool embedded = false;
   std::string embedded_remedy;           // Set if the embedded store has tables, and is not in use.
   std::atomic<bool> recovering = false;  // The server is finishing DDL that a crash cut short.
 };

@@ -25,7 +25,7 @@ auto Figures() {
   const Traffic& traffic = TheTraffic();
   return std::to_array<Figure>({
       {"blocks_skipped", TheEngine().savings.blocks_skipped},
-{"bytes_read", traffic.bytes_read},
+      {"bytes_read", traffic.bytes_read},
       {"bytes_written", traffic.bytes_written},
       {"cache_bytes", storage.reader.cache().bytes()},
       {"cache_hits", storage.reader.cache().hits()},
@@ -39,8 +39,8 @@ auto Figures() {
       {"requests", traffic.requests},
       {"retries", traffic.retries},
       {"rows_bundled", TheEngine().savings.rows_bundled},
-{"rows_filtered", TheEngine().savings.rows_filtered},
-{"rpcs", traffic.rpcs},
+      {"rows_filtered", TheEngine().savings.rows_filtered},
+      {"rpcs", traffic.rpcs},
   });
 }
 

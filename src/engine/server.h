@@ -16,6 +16,7 @@
 #include <rpl_filter.h>
 #include <rpl_mi.h>
 #include <rpl_rli.h>
+#include <slave.h>
 #include <sql_base.h>
 #include <sql_handler.h>
 #include <sql_db.h>

@@ -33,6 +33,7 @@ my_bool read_only = 0;
 ulong replica_changes = 0;
 my_bool history = 0;
 char* history_follow_deletes = nullptr;
+char* history_overwrite = nullptr;
 char* history_accept = nullptr;
 ulonglong drop_retention = 0;
 my_bool sync_writes = 1;
@@ -86,6 +87,10 @@ MYSQL_SYSVAR_STR(history_follow_deletes, history_follow_deletes, kAtStart,
                  "The tables in which a history replica follows the application's deletes, as LIKE "
                  "patterns with commas between: shop.cart,tmp.%",
                  nullptr, nullptr, "");
+MYSQL_SYSVAR_STR(history_overwrite, history_overwrite, kAtStart,
+                 "The tables in which a history replica changes a row even if it differs from the "
+                 "primary's, as LIKE patterns with commas between",
+                 nullptr, nullptr, "");
 MYSQL_SYSVAR_STR(history_accept, history_accept, PLUGIN_VAR_NOCMDOPT | PLUGIN_VAR_MEMALLOC,
                  "The GTID of a statement that a history replica is to run, though kept values may "
                  "be lost",
@@ -138,6 +143,7 @@ st_mysql_sys_var** SystemVariables() {
                                                             MYSQL_SYSVAR(replica_changes),
                                                             MYSQL_SYSVAR(history),
                                                             MYSQL_SYSVAR(history_follow_deletes),
+                                                            MYSQL_SYSVAR(history_overwrite),
                                                             MYSQL_SYSVAR(history_accept),
                                                             MYSQL_SYSVAR(drop_retention),
                                                             MYSQL_SYSVAR(sync),
@@ -150,7 +156,7 @@ st_mysql_sys_var** SystemVariables() {
                                                             MYSQL_SYSVAR(commit_to_blocks),
                                                             MYSQL_SYSVAR(row_locks),
                                                             MYSQL_SYSVAR(pushdown),
-MYSQL_SYSVAR(default_layout),
+                                                            MYSQL_SYSVAR(default_layout),
                                                             nullptr});
   return variables.data();
 }
@@ -219,6 +225,10 @@ Status RememberHistoryReplica() {
 
 std::string_view FollowedDeletes() {
   return history_follow_deletes == nullptr ? "" : history_follow_deletes;
+}
+
+std::string_view OverwrittenTables() {
+  return history_overwrite == nullptr ? "" : history_overwrite;
 }
 
 std::string AcceptedGtid() {

@@ -35,6 +35,7 @@ bool IsHistoryReplica();
 // Once on, hbase_history stays on: without it the server would follow every DROP.
 Status RememberHistoryReplica();
 std::string_view FollowedDeletes();
+std::string_view OverwrittenTables();
 std::string AcceptedGtid();
 
 std::chrono::seconds LockWaitTimeout(THD* thd);

@@ -60,7 +60,7 @@ class DataBlock {
 
   std::size_t rows() const { return rows_; }
   bool has_deletions() const { return !deletions_.empty(); }
-bool deleted(std::size_t row) const { return deletions_.Contains(row); }
+  bool deleted(std::size_t row) const { return deletions_.Contains(row); }
 
   // Columns from this number on were added later: use Column::Absent() for them.
   std::size_t columns() const { return slots_.size(); }

@@ -59,7 +59,8 @@ Result<std::string> DescribeCascades(Site& site) {
                              "('CASCADE', 'SET NULL') OR delete_rule = 'SET NULL'"));
   if (tables.empty()) return "none changes the values of rows";
   return "warning: the replica misses the changes that cascade to " +
-         Join(tables, ", ", [](const sql::Record& table) { return table.Text(0); });
+         Join(tables, ", ", [](const sql::Record& table) { return table.Text(0); }) +
+         ", and stops at such a row unless hbase_history_overwrite lists the table";
 }
 
 }  // namespace

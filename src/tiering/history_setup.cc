@@ -121,17 +121,40 @@ class Setup {
   Result<std::string> TakeSnapshot(const std::vector<Planned>& plan) {
     CB_TRY(primary_.Run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"));
     CB_TRY(primary_.Run("START TRANSACTION WITH CONSISTENT SNAPSHOT"));
-    CB_TRY(primary_.Run("SAVEPOINT unlocked"));
+
     CB_ASSIGN(const auto place, primary_.Query("SHOW STATUS LIKE 'Binlog\\_snapshot\\_%'"));
     CB_ASSIGN(const auto position, primary_.Query(fmt::format("SELECT BINLOG_GTID_POS({}, {})",
                                                               sql::QuoteText(place.at(0).Text(1)),
                                                               place.at(1).Number(1))));
     if (!position.at(0)[0]) return Refuse("the primary cannot tell its GTID position; run again");
+    // A snapshot does not cover DDL. These locks keep it out from here on.
+    for (const Planned& table : plan) {
+      if (!table.sequence)
+        CB_TRY(primary_.Query("SELECT 1 FROM " + table.name.Quoted() + " LIMIT 0"));
+    }
+    CB_TRY(CheckNoDdlSince(place.at(0).Text(1), place.at(1).Number(1)));
     CB_TRY(MakeDatabases());
     CB_ASSIGN(const auto now, Plan());
     if (now != plan) return Altered();
-    CB_TRY(primary_.Run("ROLLBACK TO unlocked"));
     return position.at(0).Text(0);
+  }
+
+  Status CheckNoDdlSince(const std::string& file, std::int64_t offset) {
+    constexpr std::size_t kInfo = 5;
+    CB_ASSIGN(const auto logs, primary_.Query("SHOW BINARY LOGS"));
+    bool reached = false;
+    for (const sql::Record& log : logs) {
+      reached = reached || log.Text(0) == file;
+      if (!reached) continue;
+      CB_ASSIGN(const auto events,
+                primary_.Query(fmt::format("SHOW BINLOG EVENTS IN {} FROM {}",
+                                           sql::QuoteText(log.Text(0)), std::exchange(offset, 0))));
+      // A transaction's event reads BEGIN GTID.
+      for (const sql::Record& event : events) {
+        if (event.Text(2) == "Gtid" && event.Text(kInfo).starts_with("GTID ")) return Altered();
+      }
+    }
+    return {};
   }
 
   static Failure Altered() {
@@ -160,7 +183,7 @@ class Setup {
     CB_TRY(primary_.ForEach(
         fmt::format("SELECT {} FROM {}", sql::SelectList(source.columns), table.name.Quoted()),
         add));
-    CB_TRY(primary_.Run("ROLLBACK TO unlocked"));
+
     CB_TRY(inserter.Flush());
     CB_TRY(transaction.Commit());
     CrashPoint("copied");

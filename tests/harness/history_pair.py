@@ -1,5 +1,6 @@
 """A primary and its history replica."""
 
+import re
 from collections import Counter
 from contextlib import contextmanager
 
@@ -38,6 +39,10 @@ class Pair:
         assert not self._settle(), "the replica has not stopped"
         return self.status()["Last_SQL_Error"]
 
+    def accept(self, error):
+        """Does what the error says."""
+        self.on_replica(*re.search(r"then run: (.*); (START SLAVE)", error).groups())
+
     def on_replica(self, *statements, database=None):
         with self.replica.connect(database) as db:
             db.run("SET sql_log_bin = 0")
@@ -60,10 +65,10 @@ class Pair:
 
 
 @contextmanager
-def running_pair(tmp_path_factory, hbase_uri, *options):
-    """The options are the replica's. It is not set up yet."""
-    primary_options = [*history.PRIMARY_OPTIONS, "--innodb-flush-log-at-trx-commit=2"]
-    replica_options = [*history.replica_options(), "--slave-parallel-threads=8", *options]
+def running_pair(tmp_path_factory, hbase_uri, *options, both=()):
+    """`options` are only the replica's. It is not set up yet."""
+    primary_options = [*history.PRIMARY_OPTIONS, "--innodb-flush-log-at-trx-commit=2", *both]
+    replica_options = [*history.replica_options(), "--slave-parallel-threads=8", *both, *options]
     with (
         Server(tmp_path_factory.mktemp("primary"), "", primary_options) as primary,
         Server(tmp_path_factory.mktemp("replica"), hbase_uri, replica_options) as replica,

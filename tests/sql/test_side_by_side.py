@@ -38,8 +38,8 @@ def test_generated_statements_get_innodbs_answers(new_server, hbase_uri):
     assert tally.kinds["restart"] > 0
     with server.connect() as db:
         status = dict(db.rows("SHOW GLOBAL STATUS LIKE 'Hbase%'"))
-    assert int(status["Hbase_flushes"]) > 0
-    assert int(status["Hbase_merges"]) > 0
+    for work in ("flushes", "merges", "rows_filtered", "rows_bundled"):
+        assert int(status[f"Hbase_{work}"]) > 0, work
     assert tally.failed.total() < tally.total / 10
     assert {1048, 1062} <= tally.errors.keys()
     for kind, count in tally.kinds.items():

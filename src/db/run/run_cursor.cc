@@ -45,7 +45,9 @@ Status RunCursor::SeekBefore(std::string_view key) {
         const auto starts_before = [&](const auto& entry) {
           return key.empty() || entry.summary.first_key < key;
         };
-        return std::ranges::partition_point(entries, starts_before) - entries.begin() - 1; }, 0, false));
+        return std::ranges::partition_point(entries, starts_before) - entries.begin() - 1;
+      },
+      0, false));
   const std::size_t after = key.empty() ? block_rows_ : LowerBound(key, 0, block_rows_);
   if (after == 0) return Inconsistent();
   row_ = after - 1;
@@ -70,7 +72,9 @@ bool RunCursor::StepAside(int direction) {
 Status RunCursor::EnterNeighbour(int direction) {
   valid_ = false;
   if (!StepAside(direction)) return {};
-  const auto choose = [&](const Directory& entries) { return direction > 0 ? 0 : entries.size() - 1; };
+  const auto choose = [&](const Directory& entries) {
+    return direction > 0 ? 0 : entries.size() - 1;
+  };
   CB_ASSIGN(const bool entered, Descend(choose, direction, direction > 0));
   if (!entered) return {};
   row_ = direction > 0 ? 0 : block_rows_ - 1;
@@ -109,7 +113,6 @@ Result<bool> RunCursor::Descend(Choose choose, int direction, bool passing) {
 }
 
 Status RunCursor::Enter(const format::BlockPlace& place, std::uint64_t entries, int direction) {
-
   CB_ASSIGN(Node node, Load(place, false, direction));
   if (!node.data || node.data->rows() != entries) return Inconsistent();
   block_ = std::move(node.data);
@@ -160,7 +163,7 @@ std::vector<format::BlockPlace> RunCursor::PlanReadAhead(const format::BlockPlac
   for (std::size_t index = path_.back().index + direction;
        index < siblings.size() && places.size() < read_ahead_blocks_; index += direction) {
     if (unwanted_ && unwanted_(siblings[index].summary)) continue;
-bytes += siblings[index].place.bytes;
+    bytes += siblings[index].place.bytes;
     if (bytes > kReadAheadBytes) break;
     places.push_back(siblings[index].place);
   }

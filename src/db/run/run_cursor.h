@@ -1,13 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
-#include <functional>
-#include <atomic>
 
 #include "db/run/block_reader.h"
 #include "db/run/cursor.h"
@@ -94,7 +94,7 @@ class RunCursor final : public Cursor {
   Unwanted unwanted_;
   std::atomic<std::uint64_t>* passed_ = nullptr;
 
-Node root_;
+  Node root_;
   std::vector<Step> path_;
   std::shared_ptr<const format::DataBlock> block_;
   std::uint64_t block_ordinal_ = 0;

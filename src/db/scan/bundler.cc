@@ -31,7 +31,8 @@ Status Bundler::Gather(RunCursor& run, std::span<const std::uint32_t> rows) {
     while (++next < rows.size() && group_of_[next] == group) {
     }
     if (group == bundles_.size())
-      bundles_.push_back({.row = rows[i], .first_tally = static_cast<std::uint32_t>(group * totals)});
+      bundles_.push_back(
+          {.row = rows[i], .first_tally = static_cast<std::uint32_t>(group * totals)});
     bundles_[group].rows += next - i;
   }
   // The last are for the rows that stand for none.

@@ -38,8 +38,6 @@ void Scan::Attach(IndexCursor& cursor, std::string end) {
       &savings_.blocks_skipped);
 }
 
-
-
 Status Scan::Next() {
   if (run_ != nullptr && Show(shown_ + 1)) return {};
   CB_TRY(run_ == nullptr ? cursor_->Next() : LeaveStretch());

@@ -22,7 +22,8 @@ struct ScanSavings {
 };
 
 // Moves a cursor forward over the entries that its reader needs to see. It works on stretches of a
-// block between which no other layer has a key. Any other entry is shown as it comes, wanted or not.
+// block between which no other layer has a key. Any other entry is shown as it comes, wanted or
+// not.
 class Scan {
  public:
   Scan(Condition condition, std::optional<Bundling> bundling, std::function<bool()> interrupted,

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
-#include <map>
 
 #include "engine/cells/mapped_search.h"
 #include "engine/errors.h"
@@ -76,6 +76,7 @@ class Handler final : public handler {
   int write_row(const uchar* record) override;
   int update_row(const uchar* old_record, const uchar* new_record) override;
   int delete_row(const uchar* record) override;
+  int rnd_pos_by_record(uchar* record) override;
   int truncate() override;
   bool need_info_for_auto_inc() override;
   int extra(ha_extra_function hint) override;
@@ -151,7 +152,7 @@ class Handler final : public handler {
   bool unordered() const { return opened_ && opened_->layout->unordered(); }
   uint PositionBytes() const;
   void ForgetPushdowns();
-int BeginStatement(THD* thd, thr_lock_type type);
+  int BeginStatement(THD* thd, thr_lock_type type);
   Status Open(const TableName& name);
   Status PrepareToAlter(Session& session);
   db::Transaction& TransactionOf(Session& session) const {
@@ -194,9 +195,10 @@ int BeginStatement(THD* thd, thr_lock_type type);
 
   // The statement's, by index. Null where there is nothing to push down.
   std::map<std::uint32_t, std::unique_ptr<Pushdown>> pushdowns_;
-  bool merged_ = false;  // The server merges this partition's rows with others'.
+  bool merged_ = false;                   // The server merges this partition's rows with others'.
   const key_range* range_end_ = nullptr;  // Of the range that is being started.
 
+  bool unlike_event_ = false;  // The row that replication has found is not as the primary had it.
   bool bulk_ = false;
   bool handles_duplicates_ = false;  // The statement goes on after one, so it must hear at once.
   std::uint64_t rows_at_key_statistics_ = 0;

@@ -3,6 +3,7 @@
 #include "engine/ddl/names.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
+#include "engine/keeper/rows.h"
 #include "engine/sharing/discovery.h"
 #include "engine/sharing/replica.h"
 #include "engine/sharing/standing.h"
@@ -225,9 +226,10 @@ int Handler::start_stmt(THD* thd, thr_lock_type type) { return BeginStatement(th
 int Handler::BeginStatement(THD* thd, thr_lock_type type) {
   return Run([&](Session& session) -> Status {
     ForgetPushdowns();
-session_ = &session;
+    session_ = &session;
     if (const auto& refusal = session.statement().refusal) return Fail(*refusal);
     CB_TRY(FilterRowEvents(thd, *table));
+    CB_TRY(CheckCommitIsLogged(thd, *table_share));
     // A replica that ran the statement again could find other rows here: newer ones, if it shares
     // the store.
     thd->lex->set_stmt_unsafe(LEX::BINLOG_STMT_UNSAFE_SYSTEM_TABLE);
@@ -279,8 +281,9 @@ Status Handler::CheckWritable() const {
 }
 
 int Handler::reset() {
-ForgetPushdowns();
+  ForgetPushdowns();
   bulk_ = false;
+  unlike_event_ = false;
   handles_duplicates_ = false;
   if (opened_) {
     opened_->reader.Release();

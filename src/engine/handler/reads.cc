@@ -43,11 +43,13 @@ int Handler::Read(RowReader& reader, int none, Work&& work) {
 }
 
 int Handler::rnd_init(bool /*scan*/) {
-merged_ = false;
- return OpenReaders(0); }
+  merged_ = false;
+  return OpenReaders(0);
+}
 
-int Handler::index_init(uint key, bool sorted) { active_index = key;
-merged_ = partition_ && sorted;
+int Handler::index_init(uint key, bool sorted) {
+  active_index = key;
+  merged_ = partition_ && sorted;
   return OpenReaders(opened_->layout->index_of_key[key]);
 }
 
@@ -66,9 +68,11 @@ void Handler::PushDown() {
   const std::uint32_t index = active_index == MAX_KEY ? 0 : layout.index_of_key[active_index];
   const auto [planned, fresh] = pushdowns_.try_emplace(index);
   if (fresh)
-    planned->second = Pushdown::For({*table, layout, layout.indexes[index].column_of_field}, merged_);
-  
-  if (planned->second) opened_->reader.PushDown(planned->second.get(), BoundOf(active_index, range_end_));
+    planned->second =
+        Pushdown::For({*table, layout, layout.indexes[index].column_of_field}, merged_);
+
+  if (planned->second)
+    opened_->reader.PushDown(planned->second.get(), BoundOf(active_index, range_end_));
 }
 
 void Handler::ForgetPushdowns() {
@@ -86,8 +90,10 @@ int Handler::index_end() {
 int Handler::rnd_next(uchar* record) {
   RowReader& reader = opened_->reader;
   return Read(reader, HA_ERR_END_OF_FILE, [&] {
-if (reader.unplaced()) [[unlikely]] PushDown();
- return reader.Next(record); });
+    if (reader.unplaced()) [[unlikely]]
+      PushDown();
+    return reader.Next(record);
+  });
 }
 
 int Handler::index_prev(uchar* record) {
@@ -97,8 +103,10 @@ int Handler::index_prev(uchar* record) {
 
 int Handler::index_first(uchar* record) {
   RowReader& reader = opened_->reader;
-  return Read(reader, HA_ERR_END_OF_FILE,
-              [&] { PushDown(); return reader.Seek(Start::kAtOrAfter, "", 0, record); });
+  return Read(reader, HA_ERR_END_OF_FILE, [&] {
+    PushDown();
+    return reader.Seek(Start::kAtOrAfter, "", 0, record);
+  });
 }
 
 int Handler::index_last(uchar* record) {
@@ -125,7 +133,7 @@ int Handler::index_read_map(uchar* record, const uchar* key, key_part_map parts,
     }
     EncodeSearchKey(key_, *table, layout, layout.index_of_key[active_index], key, count);
     PushDown();
-return reader.Seek(start, key_, count, record);
+    return reader.Seek(start, key_, count, record);
   });
 }
 

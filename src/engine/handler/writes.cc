@@ -81,6 +81,16 @@ int Handler::write_row(const uchar* record) {
   });
 }
 
+// Replication finds a row so, from the values that it had on the primary.
+int Handler::rnd_pos_by_record(uchar* record) {
+  if (!KeepsRows(ha_thd()) || opened_->layout->design() != nullptr)
+    return handler::rnd_pos_by_record(record);
+  store_record(table, record[1]);
+  const int error = handler::rnd_pos_by_record(record);
+  unlike_event_ = error == 0 && !SameRow(*table, *opened_->layout, table->record[1], record);
+  return error;
+}
+
 int Handler::update_row(const uchar* old_record, const uchar* new_record) {
   bool same = false;
   const int error = Run([&](Session& session) -> Status {
@@ -89,6 +99,7 @@ int Handler::update_row(const uchar* old_record, const uchar* new_record) {
     CB_ASSIGN(const db::IndexEntries new_row, opened_->encoder.Encode(new_record, row_id_));
     same = std::ranges::equal(old_row.front(), new_row.front());
     if (same) return {};
+    if (unlike_event_) CB_TRY(CheckMayOverwrite(ha_thd(), *table_share));
     CB_ASSIGN(const bool moves, MovesCells(*opened_->layout, old_row.front(), new_row.front()));
     CB_TRY(OvertakeRow(old_row.front()));
     // A row that was not read from HBase may have had its timestamp set earlier in this
@@ -104,6 +115,7 @@ int Handler::update_row(const uchar* old_record, const uchar* new_record) {
 int Handler::delete_row(const uchar* record) {
   return Run([&](Session& session) -> Status {
     if (KeepsDeletedRow(ha_thd(), *table_share)) return {};
+    if (unlike_event_) CB_TRY(CheckMayOverwrite(ha_thd(), *table_share));
     CB_TRY(CheckWritable());
     CB_ASSIGN(const db::IndexEntries row, opened_->old_encoder.Encode(record, row_id_));
     CB_TRY(OvertakeRow(row.front()));

@@ -57,15 +57,44 @@ bool IsWholeNumber(enum_field_types type) {
          type == MYSQL_TYPE_LONG || type == MYSQL_TYPE_LONGLONG;
 }
 
+// A member that is gone would be read as a number, if it looks like one.
+bool KeepsMembers(const Field& before, Create_field& after) {
+  const TYPELIB& members = *before.get_typelib();
+  for (uint i = 0; i < members.count; ++i) {
+    const String old(members.type_names[i], members.type_lengths[i], before.charset());
+    bool kept = false;
+    for (const String& member : after.interval_list) kept = kept || old.bin_eq(&member);
+    if (!kept) return false;
+  }
+  return true;
+}
+
+bool KeepsText(const Field& before, Create_field& after) {
+  if (after.type_handler()->cmp_type() != STRING_RESULT) return false;
+  const enum_field_types to = after.type_handler()->real_field_type();
+  if (to == MYSQL_TYPE_ENUM || to == MYSQL_TYPE_SET)
+    return before.real_type() == to && KeepsMembers(before, after);
+  if (to != MYSQL_TYPE_STRING) return true;
+  // CHAR drops the spaces at a value's end, and BINARY adds zeros.
+  return before.type_handler() == after.type_handler() &&
+         (after.charset != &my_charset_bin ||
+          (before.binary() && after.length == before.field_length));
+}
+
 // Whether each value either stays what it is or makes a strict ALTER fail.
-bool KeepsValues(const Field& before, const Create_field& after) {
-  if (after.vcol_info != nullptr) return before.vcol_info != nullptr;
+bool KeepsValues(const Field& before, Create_field& after) {
+  if (after.vcol_info != nullptr) return !before.stored_in_db();
+  if ((after.flags & ~before.flags & AUTO_INCREMENT_FLAG) != 0) return false;
   const enum_field_types from = before.type_handler()->field_type();
   const enum_field_types to = after.type_handler()->field_type();
+  // Even in strict mode, a NULL becomes the current time.
+  if (to == MYSQL_TYPE_TIMESTAMP && (after.flags & ~before.flags & NOT_NULL_FLAG) != 0)
+    return false;
+  if (to == MYSQL_TYPE_YEAR && after.length != before.field_length) return false;
   const auto scale = [](uint digits) { return std::min<uint>(digits, FLOATING_POINT_DECIMALS); };
   switch (before.type_handler()->cmp_type()) {
     case STRING_RESULT:
-      return after.type_handler()->cmp_type() == STRING_RESULT;
+      return KeepsText(before, after);
     case TIME_RESULT:
       return (from == to || (from != MYSQL_TYPE_TIME && to == MYSQL_TYPE_DATETIME)) &&
              (before.decimals() == 0 || after.length >= before.field_length);
@@ -135,7 +164,7 @@ Status CheckLosesNothing(THD* thd, const TABLE_SHARE& table) {
     if (field != nullptr && field->vcol_info == nullptr)
       return refuse("it would remove the kept values of", drop.name);
   }
-  for (const Create_field& column : alter.create_list) {
+  for (Create_field& column : alter.create_list) {
     const Field* before =
         column.change.str == nullptr ? nullptr : ColumnNamed(table, column.change.str);
     if (before != nullptr && !KeepsValues(*before, column))

@@ -3,11 +3,25 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "base/text.h"
+#include "engine/keeper/acceptance.h"
 #include "engine/variables.h"
 
 namespace coldbase::engine {
+
+namespace {
+
+bool IsListed(const TABLE_SHARE& table, std::span<const std::string> patterns) {
+  const std::string name = fmt::format("{}.{}", table.db.str, table.table_name.str);
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    return my_charset_utf8mb4_bin.wildcmp(name.data(), name.data() + name.size(), pattern.data(),
+                                          pattern.data() + pattern.size(), '\\', '_', '%') == 0;
+  });
+}
+
+}  // namespace
 
 bool KeepsRows(const THD* thd) { return thd->slave_thread && IsHistoryReplica(); }
 
@@ -16,11 +30,31 @@ bool KeepsDeletedRow(const THD* thd, const TABLE_SHARE& table) {
   // So `coldbase archive` marks its deletes. Other replicas take no notice, unless told to.
   if ((thd->variables.option_bits & OPTION_SKIP_REPLICATION) != 0) return true;
   static const std::vector<std::string> kFollowed = Split(FollowedDeletes(), ',');
-  const std::string name = fmt::format("{}.{}", table.db.str, table.table_name.str);
-  return std::ranges::none_of(kFollowed, [&](const std::string& pattern) {
-    return my_charset_utf8mb4_bin.wildcmp(name.data(), name.data() + name.size(), pattern.data(),
-                                          pattern.data() + pattern.size(), '\\', '_', '%') == 0;
+  return !IsListed(table, kFollowed);
+}
+
+Status CheckCommitIsLogged(const THD* thd, const TABLE_SHARE& table) {
+  if (!KeepsRows(thd) || !mysql_bin_log.is_open()) return {};
+  if (opt_log_slave_updates && binlog_filter->db_ok(table.db.str)) return {};
+  return Fail(ErrorCode::kRefused,
+              "the history replica stops, because a crash would undo commits that its binary log "
+              "leaves out. Give it log_slave_updates=ON, and no binlog_do_db or binlog_ignore_db");
+}
+
+bool SameRow(const TABLE& table, const TableLayout& layout, const uchar* logged,
+             const uchar* kept) {
+  return std::ranges::all_of(std::span(table.field, table.s->fields), [&](const Field* field) {
+    const FieldCodec& codec = layout.fields[field->field_index];
+    return !bitmap_is_set(table.read_set, field->field_index) || field->vcol_info != nullptr ||
+           field->compression_method() != nullptr || codec.Read(logged) == codec.Read(kept);
   });
+}
+
+Status CheckMayOverwrite(const THD* thd, const TABLE_SHARE& table) {
+  static const std::vector<std::string> kOverwritten = Split(OverwrittenTables(), ',');
+  if (IsAccepted(thd) || IsListed(table, kOverwritten)) return {};
+  return AskOperator(thd,
+                     "the primary has changed a row that differs from the one kept under its key");
 }
 
 Failure KeyUsedAgain(TABLE& table, uint key) {

@@ -3,6 +3,7 @@
 
 #include "base/result.h"
 #include "engine/server.h"
+#include "engine/table/table_layout.h"
 
 namespace coldbase::engine {
 
@@ -12,5 +13,13 @@ bool KeepsRows(const THD* thd);
 bool KeepsDeletedRow(const THD* thd, const TABLE_SHARE& table);
 // In place of a duplicate key, which some settings would have the server overwrite or ignore.
 Failure KeyUsedAgain(TABLE& table, uint key);
+
+// Recovery commits only what the binary log has, while InnoDB may have committed the GTID position.
+Status CheckCommitIsLogged(const THD* thd, const TABLE_SHARE& table);
+
+// Whether the row that an event is about to change is the one that the primary changed.
+bool SameRow(const TABLE& table, const TableLayout& layout, const uchar* logged, const uchar* kept);
+// For a row that is not.
+Status CheckMayOverwrite(const THD* thd, const TABLE_SHARE& table);
 
 }  // namespace coldbase::engine

@@ -6,6 +6,7 @@
 
 #include "base/guard.h"
 #include "engine/errors.h"
+#include "engine/keeper/acceptance.h"
 #include "engine/keeper/attempt.h"
 #include "engine/keeper/definitions.h"
 #include "engine/statement_hook.h"
@@ -15,20 +16,6 @@ namespace coldbase::engine {
 namespace {
 
 enum class Verdict : std::uint8_t { kRun, kSkip };
-
-std::string GtidOf(const THD* thd) {
-  const rpl_gtid& gtid = thd->rgi_slave->current_gtid;
-  return fmt::format("{}-{}-{}", gtid.domain_id, gtid.server_id, gtid.seq_no);
-}
-
-bool IsAccepted(const THD* thd) { return AcceptedGtid() == GtidOf(thd); }
-
-Failure AskOperator(const THD* thd, std::string_view reason) {
-  return Fail(ErrorCode::kRefused,
-              fmt::format("the history replica stops, because {}. Copy what you want to keep, and "
-                          "then run: SET GLOBAL hbase_history_accept = '{}'; START SLAVE",
-                          reason, GtidOf(thd)));
-}
 
 // It would act on kept rows as well.
 Result<Verdict> ChangeRowsByStatement(const THD* thd) {
@@ -144,7 +131,11 @@ Result<Verdict> FollowAlter(THD* thd) {
 // A kept database takes the defaults of its successor, which new tables depend on.
 Result<Verdict> FollowCreateDatabase(THD* thd) {
   LEX& lex = *thd->lex;
-  if (check_db_dir_existence(lex.name.str) || lex.create_info.if_not_exists()) return Verdict::kRun;
+  if (lex.create_info.if_not_exists()) return Verdict::kRun;
+  lex.create_info.set(DDL_options(DDL_options_st::OPT_NONE));  // Never OR REPLACE.
+  std::string name = lex.name.str;
+  if (lower_case_table_names != 0) name.resize(my_casedn_str(files_charset_info, name.data()));
+  if (check_db_dir_existence(name.c_str())) return Verdict::kRun;
   CB_TRY(RunLocally(fmt::format("ALTER DATABASE {} COLLATE {}", Backticked(lex.name.str),
                                 thd->variables.collation_server->coll_name.str)));
   lex.sql_command = SQLCOM_ALTER_DB;
@@ -160,6 +151,26 @@ bool IsNotFollowed(THD* thd) {
   Rpl_filter& filter = *thd->rgi_slave->rli->mi->rpl_filter;
   return std::string_view(tables->db.str) == "mysql" || std::string_view(tables->db.str) == "sys" ||
          (filter.is_on() && !filter.tables_ok(thd->db.str, tables));
+}
+
+// Whether the statement moves rows between a table that a filter leaves out and one that is kept.
+bool CrossesFilter(THD* thd) {
+  LEX& lex = *thd->lex;
+  Rpl_filter& filter = *thd->rgi_slave->rli->mi->rpl_filter;
+  if (!filter.is_on() || (thd->variables.option_bits & OPTION_SKIP_REPLICATION) != 0) return false;
+  const auto passes = [&](const LEX_CSTRING& database, const LEX_CSTRING& table) {
+    TABLE_LIST alone;
+    alone.init_one_table(&database, &table, nullptr, TL_WRITE);
+    return filter.tables_ok(database.str, &alone);
+  };
+  const TABLE_LIST* const first = lex.query_tables;
+  if (lex.sql_command == SQLCOM_ALTER_TABLE && lex.name.str != nullptr)
+    return passes(first->db, first->table_name) != passes(lex.first_select_lex()->db, lex.name);
+  if (lex.sql_command != SQLCOM_RENAME_TABLE) return false;
+  for (const TABLE_LIST* other = first; other != nullptr; other = other->next_local) {
+    if (passes(other->db, other->table_name) != passes(first->db, first->table_name)) return true;
+  }
+  return false;
 }
 
 Result<Verdict> JudgeChange(THD* thd) {
@@ -213,6 +224,12 @@ Result<Verdict> Judge(THD* thd) {
     case SQLCOM_XA_ROLLBACK:
       return Verdict::kRun;
     default:
+      if (CrossesFilter(thd)) {
+        if (IsAccepted(thd)) return Verdict::kSkip;
+        return AskOperator(thd,
+                           "it cannot follow rows to or from a table that a filter leaves out, "
+                           "and will skip the statement");
+      }
       if (IsNotFollowed(thd)) return Verdict::kSkip;
       if (thd->wait_for_prior_commit() != 0) return Stopped();
       return JudgeChange(thd);

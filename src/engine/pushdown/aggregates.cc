@@ -74,7 +74,8 @@ bool Aggregates::Add(const ScannedIndex& index, Item_sum& function) {
     case Item_sum::MAX_FUNC:
       if (field != nullptr && OrdersAsStored(*field, *codec)) {
         const std::uint32_t column = index.ColumnOf(*field);
-        if (std::ranges::count(bundling_.extremes, column) == 0) bundling_.extremes.push_back(column);
+        if (std::ranges::count(bundling_.extremes, column) == 0)
+          bundling_.extremes.push_back(column);
         return true;
       }
       [[fallthrough]];

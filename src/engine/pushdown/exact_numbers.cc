@@ -36,7 +36,8 @@ Addend DecimalAddend(unsigned precision, unsigned scale, std::size_t width) {
     const bool negative = (stored & top) == 0;
     const std::uint64_t bits = (negative ? ~stored : stored) ^ top;
     std::uint64_t size = 0;
-    for (const Group& group : groups) size = size * group.radix + (bits >> group.shift & group.mask);
+    for (const Group& group : groups)
+      size = size * group.radix + (bits >> group.shift & group.mask);
     return negative ? -__int128{size} : size;
   };
 }

@@ -174,7 +174,8 @@ bool ComparesInKind(const Item_func& function, const Field& field, const Item& c
 std::optional<db::Condition> TranslateComparison(const ScannedIndex& index, Item_func& function) {
   if (!IsComparison(function)) return std::nullopt;
   const std::span arguments(function.arguments(), function.argument_count());
-  const auto subject = std::ranges::find_if(arguments, [](Item* item) { return !item->const_item(); });
+  const auto subject =
+      std::ranges::find_if(arguments, [](Item* item) { return !item->const_item(); });
   Field* const field = subject == arguments.end() ? nullptr : index.FieldOf(*subject);
   if (field == nullptr) return std::nullopt;
   for (Item* other : arguments) {

@@ -31,7 +31,8 @@ std::unique_ptr<Pushdown> Pushdown::For(const ScannedIndex& index, bool merged) 
       !PushesDown(&thd) || NoticesEachRow(*thd.lex, *step->join->select_lex)) {
     return nullptr;
   }
-  const SQL_SELECT* const select = step->filesort != nullptr ? step->filesort->select : step->select;
+  const SQL_SELECT* const select =
+      step->filesort != nullptr ? step->filesort->select : step->select;
   if (!WalksPlainly(*step, select)) return nullptr;
   Item* where = step->select_cond;
   if (step->filesort != nullptr) where = select == nullptr ? nullptr : select->cond;

@@ -44,8 +44,8 @@ void RowReader::Resume(db::Transaction& transaction, const Access& access) {
 }
 
 void RowReader::Close() {
-pushdown_ = nullptr;
-scan_ = nullptr;
+  pushdown_ = nullptr;
+  scan_ = nullptr;
   cursor_.reset();
   rows_.reset();
   version_ = {};
@@ -62,7 +62,7 @@ void RowReader::Release() {
 }
 
 Status RowReader::Refresh() {
-scan_ = nullptr;
+  scan_ = nullptr;
   stale_ = true;
   state_ = State::kMissed;
   const bool newest = access_.view == db::View::kNewest;
@@ -220,8 +220,8 @@ Result<bool> RowReader::Move(bool forward, uchar* record) {
 Result<bool> RowReader::NextWithin(std::string_view prefix, uchar* record) {
   if (state_ != State::kOnRow || (whole_primary_key_ && prefix == key_)) return false;
   if (scan_ != nullptr && prefix == prefix_) return GoOnScanning(record);
-EndScan();
-if (peeked_) {
+  EndScan();
+  if (peeked_) {
     prefix_ = prefix;
     return ReadPeekedAgain(record);
   }
@@ -250,7 +250,7 @@ Result<bool> RowReader::Arrive(uchar* record) {
     CB_TRY(Forward(start_) ? cursor_->Next() : cursor_->Prev());
   }
   if (pushdown_ != nullptr) pushdown_->Announce(scan_ != nullptr);
-state_ = State::kOnRow;
+  state_ = State::kOnRow;
   return true;
 }
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "db/txn/transaction.h"
-#include "engine/table/row_decoder.h"
 #include "engine/pushdown/pushdown.h"
+#include "engine/table/row_decoder.h"
 
 namespace coldbase::engine {
 
@@ -53,11 +53,11 @@ class RowReader {
     next_bounds_ = {std::move(low), std::move(high), std::move(sieve)};
   }
 
-  // The walk that the next Seek starts may leave rows out, as `pushdown` says, and ends before `end`
-  // unless that is empty. The pushdown must last until Close, or the next call.
+  // The walk that the next Seek starts may leave rows out, as `pushdown` says, and ends before
+  // `end` unless that is empty. The pushdown must last until Close, or the next call.
   void PushDown(Pushdown* pushdown, std::string end) {
     EndScan();
-pushdown_ = pushdown;
+    pushdown_ = pushdown;
     scan_end_ = std::move(end);
   }
   // Whether Next would start a walk.

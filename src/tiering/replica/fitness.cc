@@ -27,6 +27,7 @@ constexpr auto kReplicaSettings = std::to_array<Setting>({
     {"@@hbase_replica_changes = 'APPLY' OR @@hbase_replica_changes = 'AUTO' AND NOT @@hbase_shared",
      "hbase_replica_changes=APPLY"},
     {"@@read_only", "read_only=ON"},
+    {"NOT @@log_bin OR @@log_slave_updates", "log_slave_updates=ON"},
     {"NOT @@log_bin OR @@sync_binlog = 1", "sync_binlog=1"},
     {"NOT @@log_bin OR @@global.binlog_format = 'ROW'", "binlog_format=ROW"},
     {"@@innodb_flush_log_at_trx_commit = 1", "innodb_flush_log_at_trx_commit=1"},
@@ -49,7 +50,6 @@ constexpr auto kReplicaSettings = std::to_array<Setting>({
 // Parallel transactions share a commit only by way of the binary log.
 constexpr auto kSpeedSettings = std::to_array<Setting>({
     {"@@log_bin", "log_bin"},
-    {"@@log_slave_updates", "log_slave_updates=ON"},
     {"@@slave_parallel_threads > 0", "slave_parallel_threads=512"},
     {"@@slave_parallel_mode IN ('optimistic', 'aggressive')", "slave_parallel_mode=optimistic"},
 });

@@ -8,7 +8,7 @@ from harness.history_pair import running_pair
 @pytest.fixture(scope="session")
 def shared_pair(tmp_path_factory, hbase):
     options = ["--hbase-history-follow-deletes=%.cart, %.follows\\_%"]
-    options += ["--replicate-wild-ignore-table=%.scratch"]
+    options += ["--replicate-wild-ignore-table=%.scratch", "--hbase-history-overwrite=%.child"]
     with running_pair(tmp_path_factory, hbase.uri, *options) as both:
         both.set_up()
         yield both

@@ -1,7 +1,5 @@
 """Nothing that is done on the primary removes or overwrites a row that the replica keeps."""
 
-import re
-
 import pytest
 
 PLAIN = "(id INT AUTO_INCREMENT PRIMARY KEY, note VARCHAR(20), price DECIMAL(8, 2))"
@@ -25,11 +23,6 @@ def run(db, script):
 def engines(pair, db):
     query = "SELECT table_name, engine FROM information_schema.tables WHERE table_schema = SCHEMA()"
     return dict(pair.kept(db, query))
-
-
-def accept(pair, error):
-    """Does what the error says."""
-    pair.on_replica(*re.search(r"then run: (.*); (START SLAVE)", error).groups())
 
 
 @pytest.mark.parametrize(
@@ -185,7 +178,7 @@ def test_a_loss_of_kept_values_waits_for_the_operator(pair, db, t, script, reaso
     assert reason in error
     with pair.replica.connect(db.database) as copy:
         assert copy.rows("SELECT * FROM t") == db.rows("SELECT * FROM twin")
-    accept(pair, error)
+    pair.accept(error)
     assert pair.kept(db, "SELECT * FROM t WHERE id >= 3") == db.rows("SELECT * FROM t")
     assert pair.ids(db) == [1, 2, 3, 4]
 
@@ -208,7 +201,7 @@ def test_times_may_gain_digits_and_not_lose_them(pair, db):
     run(db, "ALTER TABLE t CHANGE at moment DATETIME(3) NOT NULL")
     pair.assert_same(db)
     db.run("ALTER TABLE t MODIFY moment DATETIME(2)")
-    accept(pair, pair.stopping_error())
+    pair.accept(pair.stopping_error())
     pair.assert_same(db)
 
 

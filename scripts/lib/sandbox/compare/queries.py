@@ -145,6 +145,26 @@ def _grouped(scene: Scene, table: Table, key: Key | None) -> None:
     scene.run("select group by", sql)
 
 
+def _totals(scene: Scene, table: Table, key: Key | None) -> None:
+    """Of the kind that the engine works out itself."""
+    rng = scene.rng
+    totals = ["COUNT(*)"]
+    for column in rng.choices(clauses.sortable(table.columns), k=rng.randint(0, 3)):
+        exact = column.type.family is Family.INTEGER or column.type.sql.startswith("DECIMAL")
+        if exact and scene.chance(0.7):
+            totals.append(f"SUM({column.name})")
+        else:
+            totals += rng.choice([[f"COUNT({column.name})"], _extremes(scene, column)])
+    groups = rng.sample(clauses.sortable(table.columns), rng.choice([0, 0, 1, 1, 2]))
+    listed = ", ".join([*(column.blurred(column.name) for column in groups), *totals])
+    sql = f"SELECT {listed} FROM {clauses.source_to_sort(rng, table, key)}"
+    if scene.chance(0.6):
+        sql += f" WHERE {clauses.condition(rng, table)}"
+    if groups:
+        sql += f" GROUP BY {', '.join(column.name for column in groups)}"
+    scene.run("select totals", sql)
+
+
 def _distinct(scene: Scene, table: Table, key: Key | None) -> None:
     rng = scene.rng
     columns = _leading(scene, table, key)
@@ -232,7 +252,7 @@ def audit(scene: Scene, table: Table) -> None:
 
 _QUERIES: list[Callable[[Scene, Table, Key | None], None]] = [
     *[_lookup, _ordered] * 4,
-    *[_range, _index_only, _min_max] * 2,
+    *[_range, _index_only, _min_max, _totals] * 2,
     *(_filter, _ordered_with_ties, _index_merge, _grouped, _distinct, _join, _nested, _union),
 ]
 
