@@ -92,6 +92,24 @@ def test_a_kill_at_each_step_on_hbase(server, orders, step):
     kill_at_step(server, orders, *step)
 
 
+@pytest.mark.store("embedded")
+@pytest.mark.parametrize("step", range(1, 7) if SOAK > 1 else (2, 5))
+def test_a_killed_alter_of_partitions_leaves_nothing_behind(server, step):
+    with server.fresh_database() as db:
+        db.run("CREATE TABLE t (id INT KEY) ENGINE=HBASE PARTITION BY HASH (id) PARTITIONS 2")
+        db.run("INSERT INTO t VALUES (1), (2)")
+    alter = "ALTER TABLE t COMMENT='new', ALGORITHM=COPY"
+    server.crash_at(f"naming:{step}", lambda session: session.run(alter), db.database)
+    server.start()
+    with server.connect(db.database) as again:
+        assert again.rows("SELECT id FROM t ORDER BY id") == [(1,), (2,)]
+        again.run("DROP TABLE t")
+        left = (
+            "SELECT table_name FROM information_schema.hbase_tables WHERE table_schema = SCHEMA()"
+        )
+        assert again.rows(left) == []
+
+
 @pytest.mark.parametrize(("source", "target"), POINTS)
 def test_a_kill_at_a_random_moment(server, orders, source, target):
     move = Move(server, orders, source, target)

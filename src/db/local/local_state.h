@@ -22,7 +22,8 @@ struct NameChange {
   std::string to;     // Empty for a drop.
   TableId table = 0;  // Zero if it was not known which table had the name.
   // The table must get its name even if another has it, which is then renamed out of the way.
-  // Without a `table`, the partitions of `from` are renamed in the same way.
+  // Without a `table`, the partitions of `from` are renamed in the same way, as those of a work
+  // table are dropped with it.
   bool displaces = false;
   // `from` and `to` are SQL tables, and `table` is any part of the first. All parts go, or none.
   bool whole = false;

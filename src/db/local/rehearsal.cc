@@ -27,11 +27,12 @@ Rehearsal::Rehearsal(const Catalog& catalog, LocalState local)
   };
   for (const NameChange& change : changes) {
     note(change, change.whole ? TryWhole(change) : Try(change));
-    if (!change.displaces || change.table != 0) continue;
+    const bool clears_up = change.to.empty() && !IsUsersName(change.from);
+    if (!(change.displaces || clears_up) || change.table != 0) continue;
     NameChange partition = change;
     for (const std::string& name : PartsOf(change.from)) {
       partition.from = name;
-      partition.to = change.to + name.substr(change.from.size());
+      if (!clears_up) partition.to = change.to + name.substr(change.from.size());
       if (name != change.from) note(partition, Try(partition));
     }
   }

@@ -90,11 +90,12 @@ Status RefreshFiles(const db::Catalog& catalog, const std::string& base) {
 // A RENAME of several tables takes an entry for each. Nobody else may see the steps, or use a name
 // that crash recovery would need to take them back.
 Status FenceAllNames(THD* thd) {
+  if (thd->lex->sql_command != SQLCOM_RENAME_TABLE) return {};
   std::set<std::string> names;
   for (const TABLE_LIST* table = thd->lex->query_tables; table != nullptr;
        table = table->next_local)
     names.insert(StoredName(table->db.str, table->table_name.str));
-  if (thd->lex->sql_command != SQLCOM_RENAME_TABLE || names.size() <= 2) return {};
+  if (names.size() <= 2) return {};
   CB_ASSIGN(const db::Snapshot state, TheDatabase().Sync());
   for (const std::string& base : names) {
     const auto description = state->Describe(base);
@@ -170,6 +171,20 @@ std::vector<hbase::TableName> CellTablesOf(const db::NameChange& change) {
   return tables;
 }
 
+// To finish the ALTER of a partitioned table, the server calls the partitions' engine as if there
+// were none. That leaves their list behind, and the old partitions. Otherwise this changes nothing.
+Status FinishAlter(const std::string& from_path, const std::string& to_path,
+                   const TableName& copy) {
+  std::error_code ignored;
+  std::filesystem::rename(from_path + ".par", to_path + ".par", ignored);
+  constexpr std::string_view kCopy = "/#sql-alter-";
+  std::string original = copy.stored;
+  const std::size_t place = original.find(kCopy);
+  if (copy.partition || place == std::string::npos) return {};
+  original.replace(place, kCopy.size(), "/#sql-backup-");
+  return TheDatabase().DropTable(original, Patience::kUnchecked);
+}
+
 }  // namespace
 
 Result<bool> RenameTable(THD* thd, const char* from_path, const char* to_path) {
@@ -181,12 +196,7 @@ Result<bool> RenameTable(THD* thd, const char* from_path, const char* to_path) {
   const auto rename = [&](Patience patience) { return TheDatabase().ChangeName(change, patience); };
   if (TheEngine().recovering) {
     CB_TRY(rename(Patience::kUnchecked));
-    // To finish the ALTER of a partitioned table, the server calls the partitions' engine as if
-    // there were none, and leaves their list behind. If there is no list, nothing happens.
-    std::error_code ignored;
-    if (change.displaces)
-      std::filesystem::rename(std::string(from_path) + ".par", std::string(to_path) + ".par",
-                              ignored);
+    if (change.displaces) CB_TRY(FinishAlter(from_path, to_path, from));
     return true;
   }
   CB_TRY(CheckMayWrite(thd));
