@@ -247,15 +247,15 @@ Status Database::AwaitPrepared(TableId table, const LockWait& wait) {
 
 Status Database::Prefetch(std::span<const TableId> tables, std::uint32_t index) {
   const Snapshot state = storage_.journal.Current();
-  std::vector<const Run*> runs;
+  std::vector<BlockReader::Wish> roots;
   for (const TableId id : tables) {
     const Table* table = state->Find(id);
     if (table == nullptr || index >= table->indexes.size()) continue;
     for (const Layer& layer : table->indexes[index]) {
-      if (layer.run) runs.push_back(layer.run.get());
+      if (layer.run) roots.push_back(BlockReader::Wish::RootOf(*layer.run));
     }
   }
-  return storage_.reader.FetchRoots(runs);
+  return storage_.reader.Prefetch(roots);
 }
 
 Status Database::DropTable(const std::string& name, Patience patience) {

@@ -1,6 +1,7 @@
 #include "engine/variables.h"
 #include "base/durable_file.h"
 #include "base/log.h"
+#include "engine/engine.h"
 
 #include <array>
 #include <filesystem>
@@ -55,6 +56,7 @@ void CopyToSettings() {
 void Update(THD* /*thd*/, st_mysql_sys_var* /*variable*/, void* target, const void* value) {
   *static_cast<ulonglong*>(target) = *static_cast<const ulonglong*>(value);
   CopyToSettings();
+  if (TheEngine().database) TheDatabase().storage().reader.cache().Shrink();
 }
 
 std::array<const char*, 3> layout_names{"PACKED", "CELLS", nullptr};

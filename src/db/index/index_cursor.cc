@@ -5,12 +5,13 @@
 #include <ranges>
 
 #include "base/bytes.h"
+#include "base/guard.h"
 
 namespace coldbase::db {
 
 IndexCursor::IndexCursor(BlockReader& reader, std::shared_ptr<const format::Schema> schema,
                          std::span<const Layer> layers, Deletions deletions, Caching caching)
-    : schema_(std::move(schema)), deletions_(deletions) {
+    : reader_(reader), schema_(std::move(schema)), deletions_(deletions) {
   layers_.reserve(layers.size());
   for (const Layer& layer : layers) {
     if (layer.run) {
@@ -48,6 +49,51 @@ IndexCursor::Stretch IndexCursor::StretchAhead(std::string_view end, std::size_t
     if (layer != current_ && (end.empty() || layer->key() < end)) end = layer->key();
   }
   return {run, run->CountBefore(end, most)};
+}
+
+Status IndexCursor::PeekAhead(std::size_t count, std::span<const std::uint32_t> columns,
+                              const std::function<void(format::Row)>& visit) {
+  auto* const run = dynamic_cast<RunCursor*>(current_);
+  if (run == nullptr || heading_ == Heading::kNone) return {};
+  const std::size_t home = run->row();
+  std::vector<format::Value> entry(schema_->columns.size());
+  Status status;
+  for (std::size_t step = 1; status && step <= count; ++step) {
+    const std::size_t row = heading_ == Heading::kForward ? home + step : home - step;
+    if (row >= run->block().rows()) break;
+    run->MoveTo(row);
+    if (!run->key().starts_with(prefix_)) break;
+    if (run->deleted()) continue;
+    status = Guarded([&]() -> Status {
+      CB_TRY(run->Read(columns, entry));
+      visit(entry);
+      return {};
+    });
+  }
+  run->MoveTo(home);
+  return status;
+}
+
+std::vector<BlockReader::Wish> IndexCursor::WishesFor(std::span<const std::string> keys) const {
+  std::vector<BlockReader::Wish> wishes;
+  for (const std::string& key : keys) {
+    for (const auto& layer : layers_) {
+      const auto* const run = dynamic_cast<const RunCursor*>(layer.get());
+      if (run != nullptr && run->MayContain(key)) run->WishFor(key, wishes);
+    }
+  }
+  return wishes;
+}
+
+Status IndexCursor::Prefetch(std::span<const std::string> keys) {
+  // Each round goes one level down. Few runs have more, and a small cache never has them all.
+  constexpr int kLevels = 4;
+  for (int level = 0; level < kLevels; ++level) {
+    const std::vector<BlockReader::Wish> wishes = WishesFor(keys);
+    CB_TRY(reader_.Prefetch(wishes));
+    if (std::ranges::none_of(wishes, &BlockReader::Wish::directory)) break;
+  }
+  return {};
 }
 
 Status IndexCursor::Seek(std::string_view key) { return SeekWithin({}, key); }

@@ -62,6 +62,13 @@ class IndexCursor {
   // before any other layer's next key. The caller may move the run's cursor among them.
   Stretch StretchAhead(std::string_view end, std::size_t most);
 
+  // Visits up to `count` entries that may be next: those of the current block, within the prefix.
+  Status PeekAhead(std::size_t count, std::span<const std::uint32_t> columns,
+                   const std::function<void(format::Row)>& visit);
+  // Whether Find would not use the network, and a way to make it so with few requests.
+  bool HasCached(const std::string& key) const { return WishesFor({&key, 1}).empty(); }
+  Status Prefetch(std::span<const std::string> keys);
+
   Status Seek(std::string_view key);
   Status SeekBefore(std::string_view key);
   // As Seek and SeekBefore, but within the keys that begin with `prefix`: the cursor turns invalid
@@ -75,6 +82,7 @@ class IndexCursor {
   Status Next();
   Status Prev();
 
+  bool bound() const { return !prefix_.empty(); }
   // Lets the next move leave the prefix.
   void Unbind() {
     if (!prefix_.empty()) heading_ = Heading::kNone;
@@ -96,11 +104,13 @@ class IndexCursor {
   enum class Heading : std::uint8_t { kForward, kBackward, kNone };
 
   Status Position(std::string_view key, Heading heading);
+  std::vector<BlockReader::Wish> WishesFor(std::span<const std::string> keys) const;
   Status Advance();
   Status Step();
   Status Settle();
   Result<bool> Hidden(Cursor& layer);
 
+  BlockReader& reader_;
   std::shared_ptr<const format::Schema> schema_;
   std::vector<std::unique_ptr<Cursor>> layers_;  // The newest first.
   std::vector<Cursor*> active_;                  // Those with entries still ahead, in that order.

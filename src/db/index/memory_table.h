@@ -38,6 +38,8 @@ class MemoryTable {
   void Undo(std::size_t first);
 
   std::size_t size() const;
+  // Whether each key was greater than all before it. Only for the thread that adds.
+  bool ascending() const { return ascending_; }
   // Counts the search tree whether or not it has been built.
   std::size_t MemoryBytes() const;
   // Whether any key that was added, undone ones too, may begin with `prefix`.

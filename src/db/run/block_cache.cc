@@ -28,9 +28,10 @@ Node BlockCache::Find(const BlockAddress& address) {
   return found->second->node;
 }
 
-bool BlockCache::Has(const BlockAddress& address) {
+Node BlockCache::Peek(const BlockAddress& address) {
   const std::scoped_lock lock(mutex_);
-  return by_address_.contains(address);
+  const auto found = by_address_.find(address);
+  return found == by_address_.end() ? Node() : found->second->node;
 }
 
 void BlockCache::Keep(const BlockAddress& address, const Node& node) {
@@ -45,6 +46,16 @@ void BlockCache::Keep(const BlockAddress& address, const Node& node) {
   }
   bytes_ += item.front().bytes;
   by_age_.splice(by_age_.begin(), item);
+  EvictInto(evicted);
+}
+
+void BlockCache::Shrink() {
+  std::list<Item> evicted;
+  const std::scoped_lock lock(mutex_);
+  EvictInto(evicted);
+}
+
+void BlockCache::EvictInto(std::list<Item>& evicted) {
   while (bytes_ > limit_bytes_) {
     bytes_ -= by_age_.back().bytes;
     by_address_.erase(by_age_.back().address);

@@ -32,9 +32,12 @@ class BlockCache {
   explicit BlockCache(const std::atomic<std::uint64_t>& limit_bytes) : limit_bytes_(limit_bytes) {}
 
   Node Find(const BlockAddress& address);
-  bool Has(const BlockAddress& address);
+  // As Find, but it is neither counted nor taken for a use.
+  Node Peek(const BlockAddress& address);
   // Adds the block, or takes note that it has grown.
   void Keep(const BlockAddress& address, const Node& node);
+  // Follows a limit that has been lowered.
+  void Shrink();
   // Frees the blocks of a run that few will read again.
   void Forget(std::uint64_t run);
 
@@ -53,6 +56,8 @@ class BlockCache {
       return address.owner + address.number;
     }
   };
+
+  void EvictInto(std::list<Item>& evicted);
 
   const std::atomic<std::uint64_t>& limit_bytes_;
   std::mutex mutex_;

@@ -48,16 +48,16 @@ Result<std::vector<Node>> BlockReader::Fetch(RunId run, std::span<const format::
   return nodes;
 }
 
-Status BlockReader::FetchRoots(std::span<const Run* const> runs) {
+Status BlockReader::Prefetch(std::span<const Wish> wishes) {
   std::uint64_t room = std::min<std::uint64_t>(settings_.cache_bytes / 16, 8 << 20);
   std::vector<BlockExtent> extents;
   std::vector<bool> directories;
-  for (const Run* run : runs) {
-    const BlockAddress root{run->id, BlockSpace::kRun, run->root_ordinal};
-    if (run->root_bytes > room || cache_.Has(root)) continue;
-    room -= run->root_bytes;
-    extents.push_back({root, run->root_bytes});
-    directories.push_back(run->height > 0);
+  for (const auto& [run, place, directory] : wishes) {
+    const BlockAddress address{run, BlockSpace::kRun, place.ordinal};
+    if (place.bytes > room || cache_.Peek(address)) continue;
+    room -= place.bytes;
+    extents.push_back({address, place.bytes});
+    directories.push_back(directory);
   }
   CB_ASSIGN(auto blocks, FetchBlocks(store_, settings_, extents));
   for (std::size_t i = 0; i < blocks.size(); ++i) {

@@ -26,15 +26,25 @@ class BlockReader {
         cache_(settings.cache_bytes) {}
 
   BlockCache& cache() { return cache_; }
+  bool may_use_threads() const { return settings_.background; }
 
   // Goes to the store, past the cache. Only the first block has to be there and intact: the rest
   // are read ahead, and the answer stops short at one that is not.
   Result<std::vector<Node>> Fetch(RunId run, std::span<const format::BlockPlace> places,
                                   bool directories);
 
-  // Brings the runs' root blocks into the cache in one request, up to a few megabytes. What is
-  // wrong with a block is left for its reader to find.
-  Status FetchRoots(std::span<const Run* const> runs);
+  struct Wish {
+    RunId run = 0;
+    format::BlockPlace place;
+    bool directory = false;
+
+    static Wish RootOf(const Run& run) {
+      return {run.id, {run.root_ordinal, run.root_bytes}, run.height > 0};
+    }
+  };
+  // Brings blocks into the cache in one request, up to a few megabytes. What is wrong with a block
+  // is left for its reader to find.
+  Status Prefetch(std::span<const Wish> wishes);
 
   // kSnapshotTooOld if the block was given up on purpose, and else kMissing.
   Failure ExplainAbsence(const BlockAddress& address);

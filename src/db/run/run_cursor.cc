@@ -14,20 +14,26 @@ Failure Inconsistent() {
   return Fail(ErrorCode::kCorrupt, "a block does not agree with its run's directory");
 }
 
+std::size_t FirstReaching(const Directory& entries, std::string_view key) {
+  const auto ends_before = [&](const auto& entry) { return entry.summary.last_key < key; };
+  return std::ranges::partition_point(entries, ends_before) - entries.begin();
+}
+
 }  // namespace
 
 RunCursor::RunCursor(BlockReader& reader, const format::Schema& schema,
                      std::shared_ptr<const Run> run, Caching caching)
-    : reader_(reader), schema_(schema), run_(std::move(run)), caching_(caching) {}
+    : reader_(reader),
+      schema_(schema),
+      run_(std::move(run)),
+      caching_(caching),
+      ahead_(reader, run_->id) {}
 
 Status RunCursor::Seek(std::string_view key) {
   valid_ = false;
   if (key > run_->last_key) return {};
   path_.clear();
-  const auto choose = [&](const Directory& entries) -> std::size_t {
-    const auto ends_before = [&](const auto& entry) { return entry.summary.last_key < key; };
-    return std::ranges::partition_point(entries, ends_before) - entries.begin();
-  };
+  const auto choose = [&](const Directory& entries) { return FirstReaching(entries, key); };
   CB_ASSIGN(const bool entered, Descend(choose, 0, true));
   if (!entered) return {};
   row_ = key.empty() ? 0 : LowerBound(key, 0, block_rows_);
@@ -136,38 +142,66 @@ Result<Node> RunCursor::Load(const format::BlockPlace& place, bool directory, in
     if (Node node = reader_.cache().Find(address)) return node;
   }
   Node node;
-  for (auto& [ordinal, waiting] : read_ahead_) {
-    if (ordinal == place.ordinal) node = std::exchange(waiting, Node());
-  }
-  if (!node) {
-    const std::vector<format::BlockPlace> places = PlanReadAhead(place, direction);
-    CB_ASSIGN(std::vector<Node> nodes, reader_.Fetch(run_->id, places, directory));
+  if (direction != 0) {
+    CB_ASSIGN(node, LoadNeighbour(place, direction));
+  } else if (node = ahead_.Take(place.ordinal); !node) {
+    CB_ASSIGN(std::vector<Node> nodes, reader_.Fetch(run_->id, {&place, 1}, directory));
     node = std::move(nodes.front());
-    if (nodes.size() > 1) read_ahead_.clear();
-    for (std::size_t i = 1; i < nodes.size(); ++i) {
-      read_ahead_.emplace_back(places[i].ordinal, std::move(nodes[i]));
-    }
   }
   if (caching_ == Caching::kUse) reader_.cache().Keep(address, node);
   return node;
 }
 
+Result<Node> RunCursor::LoadNeighbour(const format::BlockPlace& place, int direction) {
+  Node node = ahead_.Take(place.ordinal);
+  if (!node) {
+    ReadAhead::Places places{place};
+    PlanReadAhead(places, direction);
+    CB_ASSIGN(node, ahead_.Fetch(places));
+  }
+  if (!ahead_.busy() && ++neighbours_loaded_ > 1) {
+    ReadAhead::Places places;
+    PlanReadAhead(places, direction);
+    if (!places.empty()) ahead_.Request(std::move(places));
+  }
+  return node;
+}
+
 // The window doubles while a walk goes on, so a short range pays for little that it does not use.
-std::vector<format::BlockPlace> RunCursor::PlanReadAhead(const format::BlockPlace& place,
-                                                         int direction) {
-  std::vector<format::BlockPlace> places{place};
-  if (direction == 0) return places;
+void RunCursor::PlanReadAhead(ReadAhead::Places& places, int direction) {
   read_ahead_blocks_ = std::min(read_ahead_blocks_ * 2, kReadAheadBlocks);
   const Directory& siblings = *path_.back().directory;
-  std::uint64_t bytes = place.bytes;
+  const bool replaces_held = !places.empty();
+  std::uint64_t bytes = 0;
   for (std::size_t index = path_.back().index + direction;
        index < siblings.size() && places.size() < read_ahead_blocks_; index += direction) {
-    if (unwanted_ && unwanted_(siblings[index].summary)) continue;
-    bytes += siblings[index].place.bytes;
+    const format::BlockPlace& place = siblings[index].place;
+    if ((!replaces_held && ahead_.Holds(place.ordinal)) ||
+        (unwanted_ && unwanted_(siblings[index].summary)) ||
+        (caching_ == Caching::kUse &&
+         reader_.cache().Peek({run_->id, BlockSpace::kRun, place.ordinal})))
+      continue;
+    bytes += place.bytes;
     if (bytes > kReadAheadBytes) break;
-    places.push_back(siblings[index].place);
+    places.push_back(place);
   }
-  return places;
+}
+
+void RunCursor::WishFor(std::string_view key, std::vector<BlockReader::Wish>& wishes) const {
+  if (key > run_->last_key) return;
+  BlockReader::Wish wish = BlockReader::Wish::RootOf(*run_);
+  for (std::uint32_t below = run_->height;; --below) {
+    const Node node = reader_.cache().Peek({run_->id, BlockSpace::kRun, wish.place.ordinal});
+    if (!node) break;
+    if (below == 0 || !node.directory) return;
+    const std::size_t index = FirstReaching(*node.directory, key);
+    if (index == node.directory->size()) return;
+    wish = {run_->id, (*node.directory)[index].place, below > 1};
+  }
+  const auto same = [&](const auto& other) {
+    return other.run == wish.run && other.place.ordinal == wish.place.ordinal;
+  };
+  if (std::ranges::none_of(wishes, same)) wishes.push_back(wish);
 }
 
 Status RunCursor::DecodeColumn(std::uint32_t column) {

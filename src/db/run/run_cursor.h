@@ -11,6 +11,7 @@
 
 #include "db/run/block_reader.h"
 #include "db/run/cursor.h"
+#include "db/run/read_ahead.h"
 #include "db/run/run.h"
 
 namespace coldbase::db {
@@ -41,6 +42,9 @@ class RunCursor final : public Cursor {
 
   // How many entries sort before `key`. Moves the cursor.
   Result<std::uint64_t> Rank(std::string_view key);
+
+  // Adds the first block on the way to `key` that is not in the cache, if there is one.
+  void WishFor(std::string_view key, std::vector<BlockReader::Wish>& wishes) const;
 
   const Run& run() const { return *run_; }
   // Seek and Next then pass over such blocks unread, and add them to `count`. Null ends that.
@@ -80,7 +84,9 @@ class RunCursor final : public Cursor {
   Status Enter(const format::BlockPlace& place, std::uint64_t entries, int direction);
   Status EnterNeighbour(int direction);
   Result<Node> Load(const format::BlockPlace& place, bool directory, int direction);
-  std::vector<format::BlockPlace> PlanReadAhead(const format::BlockPlace& place, int direction);
+  Result<Node> LoadNeighbour(const format::BlockPlace& place, int direction);
+  // Adds the next wanted blocks of the lowest directory that are not at hand.
+  void PlanReadAhead(ReadAhead::Places& places, int direction);
   Status DecodeColumn(std::uint32_t column);
   // The first row from `low` to before `high` whose key is not below `key`, or else `high`.
   std::size_t LowerBound(std::string_view key, std::size_t low, std::size_t high);
@@ -106,8 +112,9 @@ class RunCursor final : public Cursor {
   std::string key_;
   std::size_t key_row_ = SIZE_MAX;  // Whose key key_ is.
 
-  std::vector<std::pair<std::uint64_t, Node>> read_ahead_;  // By ordinal.
+  ReadAhead ahead_;
   std::size_t read_ahead_blocks_ = 1;
+  std::size_t neighbours_loaded_ = 0;
 };
 
 }  // namespace coldbase::db

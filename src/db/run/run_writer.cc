@@ -38,7 +38,11 @@ Status UnsentBlocks::Send(store::Store& store, const Settings& settings) {
 
 RunWriter::RunWriter(store::Store& store, const Settings& settings, format::Schema schema,
                      ReservedId id)
-    : store_(store), settings_(settings), schema_(std::move(schema)), builder_(schema_) {
+    : store_(store),
+      settings_(settings),
+      schema_(std::move(schema)),
+      builder_(schema_),
+      full_(schema_) {
   run_.id = id.id;
   run_.lease = std::move(id.lease);
   run_.distinct.resize(schema_.key.size());
@@ -58,12 +62,27 @@ Status RunWriter::Add(std::string_view key, format::Row row, bool deleted) {
   ++run_.entries;
   run_.deletions += deleted ? 1 : 0;
   builder_.Add(row, deleted);
-  return builder_.Full() ? CloseDataBlock() : Status();
+  if (!builder_.Full()) return {};
+  CB_TRY(encoding_.Await());
+  std::swap(builder_, full_);
+  encoding_.Start(settings_.background, [this]() -> Status {
+    CloseDataBlock();
+    return unsent_.Enough() ? SendInBackground() : Status();
+  });
+  return {};
 }
 
-Status RunWriter::CloseDataBlock() {
+Status RunWriter::SendInBackground() {
+  CB_TRY(sending_.Await());
+  sending_.Start(settings_.background, [this, blocks = std::exchange(unsent_, {})]() mutable {
+    return blocks.Send(store_, settings_);
+  });
+  return {};
+}
+
+void RunWriter::CloseDataBlock() {
   format::DirectoryEntry entry;
-  const std::string payload = builder_.Finish(entry.summary);
+  const std::string payload = full_.Finish(entry.summary);
   entry.place = Queue(format::Kind::kDataBlock, payload);
   for (std::size_t depth = 0;; ++depth) {
     if (depth == levels_.size()) levels_.emplace_back();
@@ -76,7 +95,6 @@ Status RunWriter::CloseDataBlock() {
     entry = WriteDirectory(level.entries);
     level = Level();
   }
-  return unsent_.Enough() ? unsent_.Send(store_, settings_) : Status();
 }
 
 format::DirectoryEntry RunWriter::WriteDirectory(const Directory& entries) {
@@ -90,12 +108,18 @@ format::BlockPlace RunWriter::Queue(format::Kind kind, std::string_view payload)
   const BlockAddress address{run_.id, BlockSpace::kRun, next_ordinal_++};
   const std::string sealed = format::Seal(kind, address.Key(), payload);
   unsent_.Add(address, sealed);
-  run_.stored_bytes += sealed.size();
+  stored_bytes_ += sealed.size();
   return {address.number, sealed.size()};
 }
 
 Result<Run> RunWriter::Finish(UnsentBlocks* later) {
-  if (builder_.rows() > 0) CB_TRY(CloseDataBlock());
+  CB_TRY(encoding_.Await());
+  std::swap(builder_, full_);
+  if (full_.rows() > 0) CloseDataBlock();
+  // A finished writer may be kept for long, so its buffers go.
+  builder_ = format::DataBlockBuilder(schema_);
+  full_ = format::DataBlockBuilder(schema_);
+  CB_TRY(sending_.Await());
   // The open directories are copied, not closed, so that later blocks still fill them.
   std::optional<format::DirectoryEntry> root;
   for (std::size_t depth = 0; depth < levels_.size(); ++depth) {
@@ -109,6 +133,7 @@ Result<Run> RunWriter::Finish(UnsentBlocks* later) {
   if (!root) return Fail(ErrorCode::kInternal, "a run was finished with no entries");
   run_.root_ordinal = root->place.ordinal;
   run_.root_bytes = root->place.bytes;
+  run_.stored_bytes = stored_bytes_;
   if (later == nullptr) {
     CB_TRY(unsent_.Send(store_, settings_));
   } else {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/errand.h"
 #include "base/result.h"
 #include "db/run/block_cache.h"
 #include "db/run/run.h"
@@ -28,8 +29,9 @@ class UnsentBlocks {
   std::size_t bytes_ = 0;
 };
 
-// Streams entries into a run, in memory that does not grow with the run. After a failure the writer
-// is of no further use, and what Finish returned earlier stays valid.
+// Streams entries into a run, in memory that does not grow with the run. While one block fills,
+// other threads encode the one before and send earlier ones, so a failure may be reported late.
+// After it the writer is of no further use, and what Finish returned earlier stays valid.
 class RunWriter {
  public:
   RunWriter(store::Store& store, const Settings& settings, format::Schema schema, ReservedId id);
@@ -40,6 +42,7 @@ class RunWriter {
   Status Add(std::string_view key, format::Row row, bool deleted);
 
   bool empty() const { return run_.entries == 0; }
+  const std::string& first_key() const { return run_.first_key; }
   const std::string& last_key() const { return run_.last_key; }
 
   // Stores what is pending and describes all that was added, which must be something. More may be
@@ -53,7 +56,9 @@ class RunWriter {
     std::size_t bytes = 0;
   };
 
-  Status CloseDataBlock();
+  // Encodes `full_`.
+  void CloseDataBlock();
+  Status SendInBackground();
   format::DirectoryEntry WriteDirectory(const Directory& entries);
   format::BlockPlace Queue(format::Kind kind, std::string_view payload);
 
@@ -62,9 +67,16 @@ class RunWriter {
   const format::Schema schema_;
   format::DataBlockBuilder builder_;
   Run run_;
+
+  // These are `encoding_`'s until it is awaited.
+  format::DataBlockBuilder full_;
   std::uint64_t next_ordinal_ = 0;
+  std::uint64_t stored_bytes_ = 0;
   std::vector<Level> levels_;  // The open directory of each level, the lowest first.
   UnsentBlocks unsent_;
+  Errand<Status> sending_;
+
+  Errand<Status> encoding_;  // Last, so that it ends before the rest is destroyed.
 };
 
 }  // namespace coldbase::db

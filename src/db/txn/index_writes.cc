@@ -9,6 +9,10 @@ namespace {
 
 // Bounds both the memory of a merge and how many runs a commit publishes.
 constexpr std::size_t kMergeWidth = 12;
+// A transaction's first load starts to stream after this many times what a commit can carry.
+constexpr std::size_t kCommitsBeforeStreaming = 2;
+// About what a writer holds: two blocks, and two requests.
+constexpr std::size_t kStreamingBytes = std::size_t{8} << 20;
 
 }  // namespace
 
@@ -19,6 +23,53 @@ void IndexWrites::Add(std::string_view key, std::string_view row, int added_rows
   ++buffered_;
   row_bytes_ += row.size();
   segments_.back().added_rows += added_rows;
+}
+
+Result<bool> IndexWrites::Stream(std::string_view key, format::Row row) {
+  if (segments_.empty()) return false;
+  Segment& segment = segments_.back();
+  const bool may = rising_ && segment.began == marks_.now && !segment.failure &&
+                   storage_.settings.write_buffer_bytes >= 2 * kStreamingBytes;
+  // Later statements wait for a full buffer, or each would leave a small run.
+  if (may && buffer_ && buffer_->ascending() && segments_.size() == 1 &&
+      row_bytes_ > kCommitsBeforeStreaming * storage_.settings.inline_bytes) {
+    // The row may be in other indexes already, so the statement must not be kept.
+    if (const Status spilled = Spill(); !spilled) return Abandon(segment, spilled.error());
+  }
+  if (!may || buffer_ || !segment.writer || key <= segment.writer->last_key()) {
+    CB_TRY(Flush());
+    return false;
+  }
+  segment.streaming = true;
+  memory_bytes_ = kStreamingBytes;
+  ++segment.added_rows;
+  const Status added = Guarded([&] { return segment.writer->Add(key, row, false); });
+  if (!added) return Abandon(segment, added.error());
+  return true;
+}
+
+Status IndexWrites::Flush() {
+  if (segments_.empty()) return {};
+  Segment& segment = segments_.back();
+  if (segment.failure) return Fail(*segment.failure);
+  if (!segment.streaming) return {};
+  rising_ = false;
+  const Status finished = Guarded([&]() -> Status {
+    CB_ASSIGN(Run run, segment.writer->Finish());
+    segment.runs.back().run = std::make_shared<const Run>(std::move(run));
+    return {};
+  });
+  if (!finished) return Abandon(segment, finished.error());
+  segment.streaming = false;
+  memory_bytes_ = 0;
+  return {};
+}
+
+Failure IndexWrites::Abandon(Segment& segment, const Error& error) {
+  segment.writer.reset();
+  segment.streaming = false;
+  segment.failure = error;
+  return Fail(error);
 }
 
 void IndexWrites::OpenSegment(bool unchecked) {
@@ -58,7 +109,9 @@ void IndexWrites::ClearBuffer() {
 }
 
 Status IndexWrites::Spill(Outbox* outbox) {
+  CB_TRY(Flush());
   if (!buffer_) return {};
+  rising_ = buffer_->ascending();
   for (std::size_t i = segments_.size(); i > 1; --i) JoinToPrevious(i - 1);
   std::vector<std::optional<Run>> written;
   for (std::size_t i = 0; i < segments_.size(); ++i) {
@@ -140,6 +193,10 @@ std::int64_t IndexWrites::added_rows() const {
 
 bool IndexWrites::MayContain(std::string_view prefix) const {
   for (const Segment& segment : segments_) {
+    if (segment.failure) return true;
+    if (segment.streaming &&
+        RangeMayContain(segment.writer->first_key(), segment.writer->last_key(), prefix))
+      return true;
     for (const SpilledRun& spilled : segment.runs) {
       if (RangeMayContain(spilled.run->first_key, spilled.run->last_key, prefix)) return true;
     }

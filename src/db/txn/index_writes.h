@@ -35,6 +35,11 @@ class IndexWrites {
 
   // `added_rows` is what the entry does to the table's row count.
   void Add(std::string_view key, std::string_view row, int added_rows);
+  // For an insert by a load. While keys rise, they go past the buffer into a run. False if the
+  // entry is left for Add. Flush must come before Add, BeginUnchecked, Changes and any read.
+  Result<bool> Stream(std::string_view key, format::Row row);
+  // Makes what was streamed readable. If either fails, so does every Flush until a rollback.
+  Status Flush();
   void RollBackTo(std::uint64_t mark);
   // Moves the buffer into runs. A failure loses nothing, unless there is an outbox: that is for a
   // commit, which reads no more and gives up as a whole.
@@ -74,10 +79,13 @@ class IndexWrites {
     std::int64_t added_rows = 0;
     std::vector<SpilledRun> runs;
     std::unique_ptr<RunWriter> writer;  // Of the last run, which rising keys go on extending.
+    bool streaming = false;             // The writer has entries that the last run lacks.
+    std::optional<Error> failure;       // Such entries are lost.
     bool unchecked = false;
     std::optional<std::string> repeated_key;
   };
 
+  static Failure Abandon(Segment& segment, const Error& error);
   void OpenSegment(bool unchecked);
   // Unless a mark lies between them.
   void JoinToPrevious(std::size_t index);
@@ -93,6 +101,7 @@ class IndexWrites {
   std::size_t buffered_ = 0;
   std::size_t memory_bytes_ = 0;
   std::size_t row_bytes_ = 0;
+  bool rising_ = true;  // No key has come out of order, or been read, since the last spill.
 };
 
 }  // namespace coldbase::db

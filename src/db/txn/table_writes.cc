@@ -49,9 +49,16 @@ Status TableWrites::Insert(IndexEntries row, bool may_defer) {
   }
   CB_TRY(NoteIfOvertaken(row[0]));
   CB_ASSIGN(const format::Row noted, WithChanges({}, row[0]));
-  for (std::uint32_t index = 0; index < indexes_.size(); ++index)
-    Put(index, index == 0 ? noted : row[index], false, 1);
   ++changes_;
+  for (std::uint32_t index = 0; index < indexes_.size(); ++index) {
+    const format::Row entry = index == 0 ? noted : row[index];
+    EncodeKey(index, entry);
+    if (may_defer && !in_cells()) {
+      CB_ASSIGN(const bool streamed, indexes_[index].Stream(key_, entry));
+      if (streamed) continue;
+    }
+    PutUnderKey(index, entry, false, 1);
+  }
   return {};
 }
 
@@ -110,8 +117,7 @@ Result<format::Row> TableWrites::WithChanges(format::Row old_row, format::Row ro
   noted_.resize(row.size());
   note_.clear();
   // Only the transaction's last version of the row is applied, so it speaks for the earlier ones.
-  key_.clear();
-  format::AppendKey(key_, Definition(0).schema, row);
+  EncodeKey(0, row);
   if (!old_row.empty() && indexes_.front().MayContain(key_)) {
     Layers own;
     indexes_.front().AppendLayers(own);
@@ -137,8 +143,7 @@ Result<bool> TableWrites::NoteIfOvertaken(format::Row row) {
   const Table* seen = context_.snapshot->Find(ref_.id);
   if (seen == newest || seen == nullptr || seen->emptied_at != emptied_at_) return false;
 
-  key_.clear();
-  format::AppendKey(key_, Definition(0).schema, row);
+  EncodeKey(0, row);
   const auto encoded_in = [&](const Table& table) -> Result<std::string> {
     IndexCursor cursor(context_.storage.reader, newest->SchemaOf(0), table.indexes.front());
     CB_TRY(cursor.Find(key_));
@@ -183,12 +188,20 @@ void TableWrites::RollBackTo(std::uint64_t mark) {
   ++changes_;
 }
 
-void TableWrites::Put(std::uint32_t index, format::Row entry, bool deleted, int added_rows) {
-  const format::Schema& schema = Definition(index).schema;
+void TableWrites::EncodeKey(std::uint32_t index, format::Row entry) {
   key_.clear();
-  format::AppendKey(key_, schema, entry);
+  format::AppendKey(key_, Definition(index).schema, entry);
+}
+
+void TableWrites::Put(std::uint32_t index, format::Row entry, bool deleted, int added_rows) {
+  EncodeKey(index, entry);
+  PutUnderKey(index, entry, deleted, added_rows);
+}
+
+void TableWrites::PutUnderKey(std::uint32_t index, format::Row entry, bool deleted,
+                              int added_rows) {
   encoded_.clear();
-  format::AppendRow(encoded_, schema, entry, deleted);
+  format::AppendRow(encoded_, Definition(index).schema, entry, deleted);
   indexes_[index].Add(key_, encoded_, added_rows);
 }
 
@@ -214,6 +227,7 @@ Failure TableWrites::Reject(std::uint32_t index, IndexCursor& holder) {
 
 Status TableWrites::CheckDeferred() {
   unique_.EndLoad();
+  CB_TRY(Flush());
   for (std::uint32_t index = 0; index < indexes_.size(); ++index) {
     IndexWrites& own = indexes_[index];
     if (!own.unchecked()) continue;
@@ -224,6 +238,11 @@ Status TableWrites::CheckDeferred() {
     if (holder) return Reject(index, *holder);
     own.EndUnchecked();
   }
+  return {};
+}
+
+Status TableWrites::Flush() {
+  for (IndexWrites& index : indexes_) CB_TRY(index.Flush());
   return {};
 }
 

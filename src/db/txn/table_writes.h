@@ -37,7 +37,7 @@ struct WriteContext {
 };
 
 // One transaction's changes to one table. It takes the locks and keeps unique keys unique. A change
-// that returns an error has changed nothing.
+// that returns an error has changed nothing, unless it was a load's and the store failed.
 class TableWrites {
  public:
   TableWrites(WriteContext& context, const TableRef& ref, const Table& table);
@@ -58,6 +58,9 @@ class TableWrites {
   // One ordered pass for the duplicates that were not looked for. After kDuplicateKey they are
   // still there, until a rollback.
   Status CheckDeferred();
+
+  // As IndexWrites::Flush.
+  Status Flush();
 
   void RollBackTo(std::uint64_t mark);
 
@@ -85,6 +88,9 @@ class TableWrites {
   // Whether the snapshot's version of the row is not the newest.
   Result<bool> NoteIfOvertaken(format::Row row);
   Failure Reject(std::uint32_t index, IndexCursor& holder);
+  // Sets key_.
+  void EncodeKey(std::uint32_t index, format::Row entry);
+  void PutUnderKey(std::uint32_t index, format::Row entry, bool deleted, int added_rows);
   void Put(std::uint32_t index, format::Row entry, bool deleted, int added_rows);
 
   WriteContext& context_;

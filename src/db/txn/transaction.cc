@@ -66,6 +66,7 @@ Result<std::unique_ptr<IndexCursor>> Transaction::Read(const TableRef& ref, std:
   const Snapshot state = context_.storage.journal.Current();
   CB_ASSIGN(const Table* newest, state->Resolve(ref));
   CB_ASSIGN(TableWrites * own, writes_.Find(ref));
+  if (own != nullptr) CB_TRY(own->Flush());
   Layers layers;
   if (newest->design() != nullptr) {
     if (own != nullptr) own->indexes()[index].AppendLayers(layers);

@@ -25,9 +25,12 @@ Result<UniqueCheck::Holder> UniqueCheck::Find(const std::shared_ptr<const Table>
     }
   }
   bool asks_hbase = table->built && !in_gap();
-  if (!asks_hbase && layers.empty() && !own.MayContain(unique_key)) return nullptr;
+  const bool may_repeat = own.MayContain(unique_key);
+  if (!asks_hbase && layers.empty() && !may_repeat) return nullptr;
+  if (may_repeat) CB_TRY(own.Flush());
   if (may_defer && (asks_hbase || !table->built)) {
     if (++lookups_ > (asks_hbase ? kRequestsBeforeDeferring : kLookupsBeforeDeferring)) {
+      CB_TRY(own.Flush());
       own.BeginUnchecked();
       return nullptr;
     }
@@ -38,7 +41,7 @@ Result<UniqueCheck::Holder> UniqueCheck::Find(const std::shared_ptr<const Table>
       asks_hbase = !in_gap();
     }
   }
-  own.AppendLayers(layers);
+  if (may_repeat) own.AppendLayers(layers);
   Holder cursor =
       asks_hbase ? storage_.OpenIndex(*table, index, layers)
                  : std::make_unique<IndexCursor>(storage_.reader, table->SchemaOf(index), layers);

@@ -36,24 +36,29 @@ Scale ScaleOf(const Field& field) {
   }
 }
 
-// The server has warned of a malformed constant, or will when it compares a row with it.
-class WarningsMuted final : public Internal_error_handler {
+// Notices warnings. A literal's are kept from the client, since the server gives them again when it
+// compares a row. Any other constant may be cached, and warn only this once.
+class WarningWatch final : public Internal_error_handler {
  public:
-  explicit WarningsMuted(THD* thd) : thd_(thd) { thd->push_internal_handler(this); }
-  WarningsMuted(const WarningsMuted&) = delete;
-  WarningsMuted& operator=(const WarningsMuted&) = delete;
-  ~WarningsMuted() override { thd_->pop_internal_handler(); }
+  WarningWatch(THD* thd, const Item& constant)
+      : thd_(thd), mutes_(constant.type() == Item::CONST_ITEM) {
+    thd->push_internal_handler(this);
+  }
+  WarningWatch(const WarningWatch&) = delete;
+  WarningWatch& operator=(const WarningWatch&) = delete;
+  ~WarningWatch() override { thd_->pop_internal_handler(); }
 
   bool handle_condition(THD* /*thd*/, uint /*code*/, const char* /*state*/,
-                        Sql_condition::enum_warning_level* level, const char* /*message*/,
+                        Sql_condition::enum_warning_level* /*level*/, const char* /*message*/,
                         Sql_condition** /*condition*/) override {
     heard_ = true;
-    return *level != Sql_condition::WARN_LEVEL_ERROR;
+    return mutes_;
   }
   bool heard() const { return heard_; }
 
  private:
   THD* thd_;
+  bool mutes_;
   bool heard_ = false;
 };
 
@@ -72,12 +77,14 @@ class Comparison final : public db::ValueTest {
   bool PlaceConstants() {
     if (scale_ == Scale::kNone) return true;
     THD* const thd = field_.table->in_use;
-    const WarningsMuted muted(thd);
     for (Item* argument : std::span(function_.arguments(), function_.argument_count())) {
-      if (argument != &subject_) constants_.push_back(PlaceOf(*argument));
+      if (argument == &subject_) continue;
+      const WarningWatch watch(thd, *argument);
+      constants_.push_back(PlaceOf(*argument));
+      if (watch.heard()) return false;
     }
     std::ranges::sort(constants_);
-    return !muted.heard() && !thd->is_error();
+    return true;
   }
 
   bool Accepts(const format::Value& value) override {
@@ -109,7 +116,11 @@ class Comparison final : public db::ValueTest {
   }
 
   double PlaceOf(Item& item) const {
-    if (scale_ == Scale::kNumber) return item.val_real();
+    if (scale_ == Scale::kNumber) {
+      // Some constants' val_real takes no notice of this flag.
+      const bool is_unsigned = item.unsigned_flag && item.cmp_type() == INT_RESULT;
+      return is_unsigned ? static_cast<double>(item.val_uint()) : item.val_real();
+    }
     constexpr longlong kPackedDay = 24LL * 60 * 60 * 1'000'000;
     const longlong packed = item.val_datetime_packed(field_.table->in_use);
     return static_cast<double>(scale_ == Scale::kDate ? packed - packed % kPackedDay : packed);
@@ -126,10 +137,9 @@ class Comparison final : public db::ValueTest {
     }
     const auto place = With(format::Value::Integer(stored), [this] { return PlaceOf(subject_); });
     if (!place || scale_ != Scale::kNumber) return place;
-    return *place + side * (0.5 + std::abs(*place) * 1e-6 * RelativeError());
+    const double relative_error = field_.real_type() == MYSQL_TYPE_FLOAT ? 1e-6 : 1e-12;
+    return *place + side * (0.5 + std::abs(*place) * relative_error);
   }
-
-  double RelativeError() const { return field_.real_type() == MYSQL_TYPE_FLOAT ? 1 : 1e-6; }
 
   Item_func& function_;
   Item& subject_;

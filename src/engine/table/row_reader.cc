@@ -11,8 +11,6 @@
 namespace coldbase::engine {
 namespace {
 
-constexpr std::size_t kMostAnticipated = 1024;
-
 bool Forward(Start start) {
   return start == Start::kFirstOf || start == Start::kAtOrAfter || start == Start::kAfter;
 }
@@ -104,7 +102,7 @@ Result<bool> RowReader::Seek(Start start, std::string_view key, std::size_t part
     start_ = Start::kAtOrBefore;
     prefix_.clear();
   }
-  anticipation_ = 0;
+  forecast_.BeginWalk();
   state_ = State::kMissed;
   peeked_ = newly_locked_ = false;
   bool key_is_new = false;
@@ -139,7 +137,7 @@ Result<bool> RowReader::LockSearchKey(std::size_t parts) {
 }
 
 Status RowReader::Place() {
-  rows_anticipated_ = 0;
+  forecast_.NoteNewPlace();
   if (cursor_->base() != nullptr)
     cursor_->Confine(bounds_ ? bounds_->low : std::string_view(),
                      bounds_ ? bounds_->high : std::string_view());
@@ -319,32 +317,16 @@ void RowReader::RejectRow() {
 Result<bool> RowReader::FetchRow() {
   primary_key_.clear();
   layout_.definition.AppendPrimaryKey(primary_key_, index_, entry_decoder_.values());
-  const bool in_cells = rows_->base() != nullptr;
-  if (in_cells && cursor_->base() != nullptr) CB_TRY(AnticipateRows());
+  CB_TRY(forecast_.Advance({layout_.definition, index_, *cursor_, *rows_}, primary_key_));
   CB_TRY(rows_->Find(primary_key_));
   if (!rows_->Valid()) {
-    if (in_cells) return false;
+    if (rows_->base() != nullptr) return false;
     return Fail(ErrorCode::kCorrupt, "an index names a row that is not there");
   }
   CB_TRY(row_decoder_.Read(*rows_));
   return std::ranges::all_of(shared_columns_, [this](const auto& columns) {
     return entry_decoder_.values()[columns.first] == row_decoder_.values()[columns.second];
   });
-}
-
-// In batches that grow, so that a LIMIT costs little and a long range few round trips.
-Status RowReader::AnticipateRows() {
-  if (rows_anticipated_ == 0) {
-    anticipation_ = std::clamp<std::size_t>(4 * anticipation_, 4, kMostAnticipated);
-    std::vector<std::string> keys{primary_key_};
-    CB_TRY(cursor_->base()->PeekAhead(anticipation_, [&](format::Row entry) {
-      layout_.definition.AppendPrimaryKey(keys.emplace_back(), index_, entry);
-    }));
-    CB_TRY(rows_->base()->Anticipate(keys));
-    rows_anticipated_ = keys.size();
-  }
-  --rows_anticipated_;
-  return {};
 }
 
 Result<bool> RowReader::Deliver(uchar* record) {

@@ -10,6 +10,7 @@
 #include "db/txn/transaction.h"
 #include "engine/pushdown/pushdown.h"
 #include "engine/table/row_decoder.h"
+#include "engine/table/row_forecast.h"
 
 namespace coldbase::engine {
 
@@ -114,7 +115,7 @@ class RowReader {
   // False if the entry no longer stands for a row, as it may in a CELLS table.
   Result<bool> Deliver(uchar* record);
   Result<bool> FetchRow();
-  Status AnticipateRows();
+
   void PlanColumns();
 
   const TABLE& table_;
@@ -147,8 +148,7 @@ class RowReader {
   RowDecoder row_decoder_;
   // Columns of the entry and of the row that hold the same field.
   std::vector<std::pair<std::uint32_t, std::uint32_t>> shared_columns_;
-  std::size_t rows_anticipated_ = 0;
-  std::size_t anticipation_ = 0;  // How many were, last time.
+  RowForecast forecast_;
   std::string primary_key_;
   bool newly_locked_ = false;  // The current row was not locked before this read.
   bool may_peek_ = false;

@@ -8,40 +8,26 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from sandbox import bench, order_file, program, sizes
-from sandbox.bench import cells, imports, movers, moves, queries, report
-from sandbox.bench.engines import ENGINES, INNODB, Engine, innodb_options, server_options
+from sandbox import bench, order_file, program
+from sandbox.bench import cells, chart, comparison, distance, growth, imports, movers, moves, report
+from sandbox.bench.engines import innodb_options, server_options
 from sandbox.bench.rotation import Rotation
+from sandbox.bench.subjects import SUBJECTS
 from sandbox.errors import SandboxError
 from sandbox.orders import Orders
 from sandbox.servers import SCRIPTS, HBase, MariaDb, PhoenixHBase
 from sandbox.session import Session
 
-ENGINES_SECTION = "engines"
-USUAL_SECTIONS = (ENGINES_SECTION, *movers.TOOLS)
+USUAL_SECTIONS = (*(subject.section for subject in SUBJECTS), *movers.TOOLS)
+GROWTH_SECTION = "growth"
+TABLES_SECTION = "tables"
+DISTANCE_SECTION = "distance"
+# These take minutes, so they run only when named.
+LONG_SECTIONS = (GROWTH_SECTION, TABLES_SECTION, DISTANCE_SECTION)
 CELLS_SECTION = "cells"
 IMPORT_SECTION = "import"
 # These download Phoenix or Sqoop and take minutes, so they run only when named.
 PEER_SECTIONS = (CELLS_SECTION, IMPORT_SECTION)
-MEMORY_SETTINGS = ("hbase_write_buffer_size", "hbase_cache_size")
-
-
-def time_moves(db: Session, server_pid: int, rounds: int) -> dict[Engine, list[moves.Move]]:
-    timed: dict[Engine, list[moves.Move]] = {engine: [] for engine in ENGINES}
-    for number in range(1, rounds + 1):
-        program.progress(f"Moving the table to each engine, round {number} of {rounds}")
-        # HBASE goes first: memory that the others had freed would hide its growth.
-        for engine in reversed(ENGINES):
-            timed[engine].append(moves.move(db, server_pid, engine))
-    return timed
-
-
-def check_copies(db: Session) -> None:
-    expected = db.checksum("order_line")
-    for engine in ENGINES:
-        db.run(f"ANALYZE TABLE {engine.table}")
-        if engine.keeps_rows and (found := db.checksum(engine.table)) != expected:
-            raise SandboxError(f"CHECKSUM TABLE is {found} on {engine.name}, not {expected}")
 
 
 def describe(db: Session, options: argparse.Namespace, rows: int) -> str:
@@ -52,26 +38,6 @@ def describe(db: Session, options: argparse.Namespace, rows: int) -> str:
     return (
         f"{rows:,} rows of {data}{repeats}. MariaDB {db.value('SELECT VERSION()').split('-')[0]}, "
         f"{len(os.sched_getaffinity(0))} cores. HBASE uses {store}."
-    )
-
-
-def compare_engines(db: Session, server_pid: int, rows: int, rounds: int) -> report.Results:
-    timed_moves = time_moves(db, server_pid, rounds)
-    program.progress("Checking the copies and timing queries")
-    check_copies(db)
-    moves.settle(db)
-    return report.Results(
-        rows=rows,
-        moves=timed_moves,
-        stored_bytes={
-            engine: sizes.stored_bytes(db, engine.table) for engine in ENGINES if engine.keeps_rows
-        },
-        innodb_used_bytes=sizes.reported_bytes(db, INNODB.table),
-        query_seconds={
-            query.title: queries.median_seconds(db, query) for query in queries.workload(db)
-        },
-        round_trip_seconds=queries.round_trip_seconds(db),
-        memory_settings={name: db.value(f"SELECT @@{name}") for name in MEMORY_SETTINGS},
     )
 
 
@@ -93,12 +59,37 @@ def measure_packed(options: argparse.Namespace, orders: Orders, scratch: Path) -
         rows = load(db, orders) * options.scale
         rotation = Rotation(server, db, options.scale, scratch)
         parts = [describe(db, options, rows)]
-        if ENGINES_SECTION in options.only:
+        if subjects := [subject for subject in SUBJECTS if subject.section in options.only]:
             moves.multiply_rows(db, options.scale)
-            parts.append(report.markdown(compare_engines(db, server.pid, rows, options.rounds)))
+            results = [comparison.compare(db, server.pid, s, options.rounds) for s in subjects]
+            parts += map(comparison.markdown, results)
+            if options.chart:
+                options.chart.write_text(chart.svg({r.subject.title: r.gains() for r in results}))
         if tools := [tool for tool in movers.TOOLS if tool in options.only]:
             parts.append(compare_movers(rotation, tools))
     print(*parts, sep="\n\n", end="\n\n", flush=True)
+
+
+def measure_long(section: str, options: argparse.Namespace, orders: Orders, scratch: Path) -> None:
+    """On servers of its own, with the engine's default settings."""
+    scratch.mkdir()
+    settings = innodb_options(orders.tsv_bytes)
+    with ExitStack() as stack:
+        if section == DISTANCE_SECTION:
+            uri, proxy = stack.enter_context(distance.proxied_cluster(scratch))
+            server = stack.enter_context(MariaDb(scratch / "mariadb", uri, settings))
+        else:
+            server = stack.enter_context(program.chosen_server(scratch, options, "bench", settings))
+        db = stack.enter_context(server.connect())
+        load(db, orders)
+        if section == DISTANCE_SECTION:
+            text = distance.compare(db, server.pid, proxy, options.delays)
+        elif section == GROWTH_SECTION:
+            text = growth.by_rows(db, server.pid, options.growth)
+        else:
+            db.close()
+            text = growth.by_tables(server, options.tables)
+    print(text, end="\n\n", flush=True)
 
 
 def measure_beside_peers(
@@ -145,6 +136,9 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
         raise SandboxError("the build failed; see above")
     if set(USUAL_SECTIONS) & set(options.only):
         measure_packed(options, orders, scratch)
+    for section in LONG_SECTIONS:
+        if section in options.only:
+            measure_long(section, options, orders, scratch / section)
     for section in PEER_SECTIONS:
         if section in options.only:
             measure_beside_peers(section, options, orders, scratch / section)
@@ -167,11 +161,32 @@ def main() -> int:
     parser.add_argument(
         "--only",
         nargs="+",
-        choices=USUAL_SECTIONS + PEER_SECTIONS,
+        choices=USUAL_SECTIONS + LONG_SECTIONS + PEER_SECTIONS,
         default=USUAL_SECTIONS,
         metavar="SECTION",
         help=f"run only some of {', '.join(USUAL_SECTIONS)}, or what is otherwise left out: "
+        "growth (more rows), tables (more tables), distance (slower round trips), "
         "cells (LAYOUT=CELLS beside Phoenix and HBase's Java client), import (beside Sqoop)",
+    )
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the gains there, as SVG")
+    for flag, default, meaning in [
+        ("--growth", [1, 10, 100], "how many times growth repeats the rows"),
+        ("--delays", [1, 10], "the milliseconds that distance adds"),
+    ]:
+        parser.add_argument(
+            flag,
+            nargs="+",
+            type=program.positive,
+            default=default,
+            metavar="N",
+            help=f"{meaning} (default: %(default)s)",
+        )
+    parser.add_argument(
+        "--tables",
+        type=program.positive,
+        default=10_000,
+        metavar="N",
+        help="how many the section tables creates (default: %(default)s)",
     )
     parser.add_argument(
         "--no-peers", action="store_true", help="for cells and import, time only Coldbase"
@@ -193,6 +208,8 @@ def main() -> int:
     )
     parser.add_argument("--no-build", action="store_true", help="measure what is built already")
     options = parser.parse_args()
+    if DISTANCE_SECTION in options.only and (options.embedded or options.hbase_uri):
+        parser.error("distance starts its own HBase; leave out --embedded and --hbase-uri")
     if set(PEER_SECTIONS) & set(options.only):
         if options.embedded:
             parser.error("cells and import need a real HBase; leave out --embedded")

@@ -13,7 +13,7 @@ class Engine:
 
     @property
     def table(self) -> str:
-        return f"orders_{self.name.lower()}"
+        return f"copy_{self.name.lower()}"
 
 
 INNODB = Engine("InnoDB", "InnoDB")
@@ -25,14 +25,21 @@ MYROCKS = Engine(
 )
 HBASE = Engine("HBASE", "HBASE")
 ENGINES = (INNODB, BLACKHOLE, MYROCKS, HBASE)
+KEEPERS = tuple(engine for engine in ENGINES if engine.keeps_rows)
 
 # InnoDB holds the rows up to four times: the original, two ALTERs' sources and a target. Each
 # copy takes about twice the bytes of the TSV.
 BUFFER_POOL_BYTES_PER_TSV_BYTE = 8
+# The access log's rows are that much longer.
+WIDEST_TO_ORDERS = 4
+
+
+def pool_bytes(tsv_bytes: int) -> int:
+    return 2**27 + tsv_bytes * BUFFER_POOL_BYTES_PER_TSV_BYTE
 
 
 def innodb_options(tsv_bytes: int) -> list[str]:
-    buffer_pool_mib = 128 + tsv_bytes * BUFFER_POOL_BYTES_PER_TSV_BYTE // 2**20
+    buffer_pool_mib = pool_bytes(tsv_bytes) // 2**20
     return [
         f"--innodb-buffer-pool-size={buffer_pool_mib}M",
         # At the default of 200 pages a second, flushing between measurements takes minutes.
@@ -42,7 +49,9 @@ def innodb_options(tsv_bytes: int) -> list[str]:
 
 def server_options(tsv_bytes: int) -> list[str]:
     return [
-        *innodb_options(tsv_bytes),
+        *innodb_options(tsv_bytes * WIDEST_TO_ORDERS),
+        f"--rocksdb-block-cache-size={pool_bytes(tsv_bytes)}",
+        f"--hbase-cache-size={pool_bytes(tsv_bytes)}",
         "--plugin-load-add=ha_blackhole",
         "--plugin-load-add=ha_rocksdb",
         "--rocksdb-default-cf-options=compression=kZSTD;bottommost_compression=kZSTD",

@@ -20,38 +20,48 @@ class Move:
 
 
 def multiply_rows(db: Session, scale: int) -> None:
-    """Repeats order_line's history, each time with later ids and dates."""
-    [(last_id, ids, days)] = db.rows(
-        "SELECT MAX(line_id), MAX(line_id) - MIN(line_id) + 1,"
+    if scale > 1:
+        db.run(repeat_history(db, "order_line", 1, scale))
+
+
+def repeat_history(db: Session, target: str, first: int, end: int) -> str:
+    """A statement that inserts order_line for each lap, each time with later ids and dates."""
+    [(ids, days)] = db.rows(
+        "SELECT MAX(line_id) - MIN(line_id) + 1,"
         " DATEDIFF(MAX(create_time), MIN(create_time)) + 1 FROM order_line"
     )
-    for lap in range(1, scale):
-        db.run(
-            "INSERT INTO order_line SELECT line_id + %s, invoice_no, stock_code, description,"
-            " quantity, create_time + INTERVAL %s DAY, unit_price, customer_id, country"
-            " FROM order_line WHERE line_id <= %s",
-            [lap * ids, lap * days, last_id],
-        )
+    return (
+        f"SET STATEMENT join_cache_level = 0 FOR INSERT INTO {target}"
+        f" SELECT STRAIGHT_JOIN line_id + seq * {ids}, invoice_no, stock_code, description,"
+        f" quantity, create_time + INTERVAL seq * {days} DAY, unit_price, customer_id, country"
+        f" FROM seq_{first}_to_{end - 1}, order_line"
+    )
 
 
-def move(db: Session, server_pid: int, engine: Engine) -> Move:
-    """Leaves a copy of order_line in `engine.table`."""
+def move(db: Session, server_pid: int, engine: Engine, source: str) -> Move:
+    """Leaves a copy of `source` in `engine.table`."""
     db.run(f"DROP TABLE IF EXISTS {engine.table}")
-    db.run(f"CREATE TABLE {engine.table} LIKE order_line")
-    db.run(f"INSERT INTO {engine.table} SELECT * FROM order_line")
+    db.run(f"CREATE TABLE {engine.table} LIKE {source}")
+    db.run(f"INSERT INTO {engine.table} SELECT * FROM {source}")
     settle(db)
+    return watch(
+        db,
+        server_pid,
+        *(f"SET {switch} = ON" for switch in engine.load_switches),
+        f"ALTER TABLE {engine.table} ENGINE={engine.name}, ALGORITHM=COPY",
+        *(f"SET {switch} = OFF" for switch in reversed(engine.load_switches)),
+    )
 
+
+def watch(db: Session, server_pid: int, *statements: str) -> Move:
     process = Path("/proc", str(server_pid))
     # Makes the kernel start its record of the peak afresh.
     (process / "clear_refs").write_text("5")
     rss_kib = _counter(process / "status", "VmRSS")
     written = _counter(process / "io", "write_bytes")
     start = time.perf_counter()
-    for switch in engine.load_switches:
-        db.run(f"SET {switch} = ON")
-    db.run(f"ALTER TABLE {engine.table} ENGINE={engine.name}, ALGORITHM=COPY")
-    for switch in reversed(engine.load_switches):
-        db.run(f"SET {switch} = OFF")
+    for statement in statements:
+        db.run(statement)
     return Move(
         seconds=time.perf_counter() - start,
         rss_growth_bytes=1024 * max(0, _counter(process / "status", "VmHWM") - rss_kib),

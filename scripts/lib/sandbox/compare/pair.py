@@ -9,6 +9,7 @@ from sandbox.compare.layout import without_options
 from sandbox.compare.statement import RESTART, Match, Statement
 from sandbox.compare.wire import CONNECTION_LOST, Answer, Wire, values
 from sandbox.servers import MariaDb
+from sandbox.session import Session
 
 DATABASES = {"InnoDB": "on_innodb", "HBASE": "on_hbase"}
 
@@ -34,6 +35,11 @@ _ZONE_ROWS = {
 }
 
 _SHOWN_ROWS = 5
+
+
+def load_named_zone(db: Session) -> None:
+    for table, rows in _ZONE_ROWS.items():
+        db.run(f"INSERT IGNORE INTO mysql.{table} VALUES {rows}")
 
 
 class DifferenceError(Exception):
@@ -83,7 +89,8 @@ class Pair:
 
     def __enter__(self) -> Self:
         self.empty_databases()
-        self._define_zone()
+        with self._server.connect() as db:
+            load_named_zone(db)
         self._connect()
         return self
 
@@ -117,11 +124,6 @@ class Pair:
         with self._server.connect() as db:
             for database in DATABASES.values():
                 db.run(f"CREATE OR REPLACE DATABASE {database}")
-
-    def _define_zone(self) -> None:
-        with self._server.connect("mysql") as db:
-            for table, rows in _ZONE_ROWS.items():
-                db.run(f"INSERT IGNORE INTO {table} VALUES {rows}")
 
     def _connect(self) -> None:
         self._connections = [[self._open(engine) for engine in DATABASES] for _ in range(2)]

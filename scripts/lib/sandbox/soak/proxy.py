@@ -35,6 +35,7 @@ class Proxy:
     """It runs on a thread of its own, and only the `with` block starts and stops that."""
 
     def __init__(self, seed: int, longest_delay_seconds: float) -> None:
+        self.latency_seconds = 0.0  # Added to every reply, without holding up the next.
         self._random = random.Random(seed)
         self._longest_delay_seconds = longest_delay_seconds
         self._trick: Trick | None = None
@@ -130,7 +131,10 @@ class Proxy:
                     continue
                 if spoils and self._strikes(Trick.DELAY_REPLIES):
                     await self._delay()
-                client.write(frame)
+                if self.latency_seconds:
+                    self._loop.call_later(self.latency_seconds, client.write, frame)
+                else:
+                    client.write(frame)
                 await client.drain()
 
     async def _close(self) -> None:
