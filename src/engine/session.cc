@@ -129,7 +129,9 @@ Status Session::Join() {
 
 const db::LockWait& Session::LockWait() {
   transaction_.lock_wait().timeout = LockWaitTimeout(thd_);
-  transaction_.lock_wait().whole_tables = !TakesRowLocks(thd_);
+  // The server keeps other writers from the tables of an ALTER.
+  transaction_.lock_wait().whole_tables =
+      !TakesRowLocks(thd_) || thd_->lex->sql_command == SQLCOM_ALTER_TABLE;
   return transaction_.lock_wait();
 }
 

@@ -1,14 +1,12 @@
 #include "db/index/memory_table.h"
 
-#include <endian.h>
-
 #include <algorithm>
-#include <array>
-#include <cstring>
+
 #include <mutex>
 #include <utility>
 
 #include "base/bytes.h"
+#include "db/index/entry_sort.h"
 #include "format/row.h"
 
 namespace coldbase::db {
@@ -17,17 +15,6 @@ namespace {
 constexpr std::size_t kTreeNodeBytes = 40;
 constexpr std::size_t kFirstPageBytes = 512;
 constexpr std::size_t kLargestPageBytes = std::size_t{256} << 10;
-
-// The start of a key as numbers, so that most comparisons of a sort touch no other memory.
-struct SortItem {
-  std::array<std::uint64_t, 2> head{};
-  const MemoryTable::Entry* entry = nullptr;
-
-  explicit SortItem(const MemoryTable::Entry* source) : entry(source) {
-    std::memcpy(head.data(), source->bytes, std::min<std::size_t>(sizeof head, source->key_size));
-    for (std::uint64_t& word : head) word = be64toh(word);
-  }
-};
 
 }  // namespace
 
@@ -53,6 +40,10 @@ std::size_t MemoryTable::CountBytes() const {
 
 std::size_t MemoryTable::Add(std::string_view key, std::string_view row) {
   const std::scoped_lock lock(mutex_);
+  return AddUnshared(key, row);
+}
+
+std::size_t MemoryTable::AddUnshared(std::string_view key, std::string_view row) {
   char* bytes = Allocate(key.size() + row.size());
   std::ranges::copy(row, std::ranges::copy(key, bytes).out);
   const Entry& entry =
@@ -100,13 +91,7 @@ std::vector<const MemoryTable::Entry*> MemoryTable::Sorted(std::size_t first,
     }
     if (ascending_) return entries;
   }
-  std::vector<SortItem> items(entries.begin(), entries.end());
-  std::ranges::sort(items, [](const SortItem& left, const SortItem& right) {
-    if (left.head[0] != right.head[0]) return left.head[0] < right.head[0];
-    if (left.head[1] != right.head[1]) return left.head[1] < right.head[1];
-    return Order()(left.entry, right.entry);
-  });
-  std::ranges::transform(items, entries.begin(), &SortItem::entry);
+  SortEntries(entries);
   return entries;
 }
 

@@ -34,6 +34,8 @@ class MemoryTable {
   // a load never does.
   // Returns MemoryBytes().
   std::size_t Add(std::string_view key, std::string_view row);
+  // As Add, while no other thread knows the table.
+  std::size_t AddUnshared(std::string_view key, std::string_view row);
   // Hides the entries from `first` on, for good.
   void Undo(std::size_t first);
 

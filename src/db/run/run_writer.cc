@@ -10,7 +10,7 @@
 namespace coldbase::db {
 namespace {
 
-constexpr std::size_t kSendBytes = std::size_t{2} << 20;
+constexpr std::size_t kSendBytes = std::size_t{1} << 20;
 constexpr std::size_t kDirectoryBytes = std::size_t{256} << 10;
 
 }  // namespace

@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t kMergeWidth = 12;
 // A transaction's first load starts to stream after this many times what a commit can carry.
 constexpr std::size_t kCommitsBeforeStreaming = 2;
+constexpr std::size_t kEntriesAhead = 8;
 // About what a writer holds: two blocks, and two requests.
 constexpr std::size_t kStreamingBytes = std::size_t{8} << 20;
 
@@ -19,7 +20,7 @@ constexpr std::size_t kStreamingBytes = std::size_t{8} << 20;
 void IndexWrites::Add(std::string_view key, std::string_view row, int added_rows) {
   if (segments_.empty() || segments_.back().began != marks_.now) OpenSegment(unchecked());
   if (!buffer_) buffer_ = std::make_shared<MemoryTable>();
-  memory_bytes_ = buffer_->Add(key, row);
+  memory_bytes_ = buffer_->AddUnshared(key, row);
   ++buffered_;
   row_bytes_ += row.size();
   segments_.back().added_rows += added_rows;
@@ -146,7 +147,11 @@ Result<std::optional<Run>> IndexWrites::WriteOut(Segment& segment, std::size_t b
   }
   std::vector<format::Value> row(schema_->columns.size());
   std::string_view previous;
-  for (const MemoryTable::Entry* entry : entries) {
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    // In key order the entries lie all over memory.
+    __builtin_prefetch(entries[std::min(i + 2 * kEntriesAhead, entries.size() - 1)]);
+    __builtin_prefetch(entries[std::min(i + kEntriesAhead, entries.size() - 1)]->bytes);
+    const MemoryTable::Entry* entry = entries[i];
     if (entry->key() == previous) {
       if (segment.unchecked) segment.repeated_key = previous;
       continue;
