@@ -2,6 +2,7 @@
 
 #include <future>
 #include <utility>
+#include <memory>
 
 #include "base/guard.h"
 
@@ -18,7 +19,9 @@ class Errand {
   void Start(bool parallel, Work work) {
     const auto policy =
         parallel ? std::launch::async | std::launch::deferred : std::launch::deferred;
-    outcome_ = std::async(policy, [own = std::move(work)]() mutable { return Guarded(own); });
+    // Shared and copied, because std::async falls back on a function that it has moved from.
+    const auto run = [own = std::make_shared<Work>(std::move(work))] { return Guarded(*own); };
+    outcome_ = std::async(policy, run);
   }
 
   bool started() const { return outcome_.valid(); }

@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 import pytest
 
 from harness.scripts import processes_using, script
@@ -20,14 +22,15 @@ def tables(markdown):
 
 
 def test_the_benchmark_compares_every_engine_and_every_mover(data, tmp_path):
-    result = script(
-        "bench", "--no-build", "--embedded", "--data", data, "--scale", "2", TMPDIR=tmp_path
-    )
+    flags = ["--no-build", "--embedded", "--scale", "2", "--rounds", "1"]
+    chart = tmp_path / "gains.svg"
+    result = script("bench", *flags, "--data", data, "--chart", chart, TMPDIR=tmp_path)
     assert result.returncode == 0, result.stderr
     assert result.stdout.startswith("4,000 rows of `orders.tsv`")
-    engines, movers = tables(result.stdout)
-    assert [row[0].split()[0] for row in engines] == ["InnoDB", "BLACKHOLE", "MyRocks", "HBASE"]
-    assert all("×)" in cell for row in engines[-2:] for cell in row[1:])
+    *subjects, movers = tables(result.stdout)
+    assert [len(figures) for figures in subjects] == [8, 8, 8]
+    assert all("×)" in cell for figures in subjects for row in figures for cell in row[2:4])
+    assert ElementTree.parse(chart).findall("{*}rect")
 
     names = [row[0].split("`")[1] for row in movers]
     assert names == ["pt-archiver", "pt-archiver", "coldbase archive", "coldbase rotate"]

@@ -229,6 +229,21 @@ def test_what_is_left_to_the_engine(db):
         assert sorted(savings(db) - before) == expected.split(), sql
 
 
+def test_a_semi_join_counts_one_row(db):
+    fill(db)
+    db.run("CREATE TABLE one (id INT PRIMARY KEY) ENGINE=InnoDB SELECT seq id FROM seq_1_to_2")
+    for way in ("firstmatch=on", "firstmatch=off"):
+        db.run(f"SET optimizer_switch = 'materialization=off,loosescan=off,{way}'")
+        sql = "SELECT COUNT(*) FROM one WHERE id = 1 AND id IN (SELECT tenant FROM cold)"
+        assert db.value(sql) == 1
+
+
+def test_a_sequence_moves_with_each_row(db):
+    fill(db)
+    db.run("CREATE SEQUENCE numbers ENGINE=InnoDB")
+    assert db.value("SELECT MAX(NEXTVAL(numbers)) FROM cold") == ROWS
+
+
 def test_constants_that_warn_or_change(db):
     fill(db)
     for test in ("at BETWEEN 'soon' AND 20240101", "price > 'x'", "id IN ('1x', 2)"):

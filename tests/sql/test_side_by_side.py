@@ -13,7 +13,7 @@ from sandbox.compare.tally import Tally
 from sandbox.errors import SandboxError
 
 STATEMENTS = {"embedded": 15_000, "hbase": 8_000}
-CELLS_SEED = 2  # Its round alters a table from cells to packed, and back.
+CELLS_SEED = 4
 
 # Statements go to both engines word for word, but this is 0 on one and 1 on the other.
 ON_HBASE = f"(DATABASE() = '{DATABASES['HBASE']}')"

@@ -10,7 +10,8 @@ namespace {
 // As set_postjoin_aggr_write_func and setup_end_select_func decide it.
 bool FeedsAggregates(const JOIN_TAB& step) {
   const JOIN& join = *step.join;
-  if (join.table_count != join.const_tables + 1 || step.filesort != nullptr ||
+  // Of a semi-join's rows, the server keeps only one.
+  if (join.table_count != join.const_tables + 1 || step.emb_sj_nest != nullptr || step.filesort != nullptr ||
       join.procedure != nullptr || join.rollup.state != ROLLUP::STATE_NONE ||
       join.select_lex->have_window_funcs() || join.sum_funcs == nullptr ||
       join.sum_funcs[0] == nullptr) {

@@ -8,6 +8,9 @@ namespace {
 
 // Whether a statement could tell that rows were left out, or change a constant as it goes.
 bool NoticesEachRow(LEX& lex, const SELECT_LEX& select) {
+  for (const TABLE_LIST* table = lex.query_tables; table != nullptr; table = table->next_global) {
+    if (table->sequence) return true;
+  }
   return !lex.set_var_list.is_empty() || lex.uses_stored_routines() || lex.with_rownum ||
          lex.limit_rows_examined != nullptr || (select.uncacheable & UNCACHEABLE_RAND) != 0;
 }

@@ -1,0 +1,40 @@
+"""With an empty cache, blocks are fetched many to a request."""
+
+import pytest
+
+pytestmark = pytest.mark.store("embedded")
+
+ROWS = 4000
+BLOCKS = 60  # At least; the ballast makes them.
+
+
+@pytest.fixture
+def requests(db):
+    db.run(
+        "CREATE TABLE t (id INT PRIMARY KEY, owner INT, ballast TEXT, KEY (owner)) ENGINE=HBASE"
+        f" SELECT seq id, seq % 200 owner, REPEAT('.', 20000) ballast FROM seq_1_to_{ROWS}"
+    )
+    db.run("OPTIMIZE TABLE t")
+
+    def status(name):
+        return int(db.rows("SHOW GLOBAL STATUS LIKE %s", [f"Hbase_{name}"])[0][1])
+
+    def count(sql, answer):
+        assert db.value(sql) == answer
+        assert status("cache_bytes") > 0
+        db.run("SET GLOBAL hbase_cache_size = 0")
+        db.run("SET GLOBAL hbase_cache_size = DEFAULT")
+        assert status("cache_bytes") == 0
+        before = status("requests")
+        assert db.value(sql) == answer
+        return status("requests") - before
+
+    return count
+
+
+def test_scans_and_index_reads_share_requests(requests):
+    scan = "SELECT SUM(LENGTH(ballast)) FROM (SELECT ballast FROM t {} LIMIT 9999) d"
+    assert requests(scan.format(""), ROWS * 20000) < BLOCKS / 3
+    assert requests(scan.format("ORDER BY id DESC"), ROWS * 20000) < BLOCKS / 3
+    # Each of these twenty rows is in another block.
+    assert requests(scan.format("FORCE INDEX (owner) WHERE owner = 7"), 20 * 20000) < 10
