@@ -11,6 +11,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 option(COLDBASE_TESTS "Build the C++ tests" OFF)
+option(COLDBASE_LIBFUZZER "Build the fuzzer; needs Clang" OFF)
 option(COLDBASE_UNITY "Compile each folder as one file; turn off to rebuild one file quickly" ON)
 
 include(cmake/Targets.cmake)
@@ -21,11 +22,13 @@ find_package(fmt REQUIRED)
 find_package(tl-expected REQUIRED)
 
 # Each folder may depend only on those before it.
-foreach(folder base hbase store format cells db sql stores explore import tiering engine cli)
+foreach(folder base hbase store format cells db sql stores explore import tiering gateway engine cli)
   add_subdirectory(src/${folder})
 endforeach()
 
 if(COLDBASE_TESTS)
   enable_testing()
+  find_package(GTest REQUIRED)
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/fuzz)
 endif()

@@ -37,3 +37,21 @@ function(coldbase_test name)
   coldbase_unite(${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test)
 endfunction()
+
+# coldbase_messages(NAME PATTERN): those .proto files as `coldbase_NAME_proto`.
+function(coldbase_messages name pattern)
+  set(generated ${PROJECT_BINARY_DIR}/generated)
+  file(MAKE_DIRECTORY ${generated})
+  file(GLOB protos CONFIGURE_DEPENDS ${pattern})
+  string(REPLACE ${PROJECT_SOURCE_DIR}/src ${generated} stems "${protos}")
+  list(TRANSFORM stems REPLACE "proto$" pb.cc OUTPUT_VARIABLE sources)
+  list(TRANSFORM stems REPLACE "proto$" pb.h OUTPUT_VARIABLE headers)
+  add_custom_command(
+    OUTPUT ${sources} ${headers}
+    COMMAND protobuf::protoc --proto_path=${PROJECT_SOURCE_DIR}/src --cpp_out=${generated} ${protos}
+    DEPENDS ${protos}
+    VERBATIM)
+  add_library(coldbase_${name}_proto STATIC ${sources} ${headers})
+  target_include_directories(coldbase_${name}_proto SYSTEM PUBLIC ${generated})
+  target_link_libraries(coldbase_${name}_proto PUBLIC protobuf::libprotobuf-lite)
+endfunction()

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <future>
-#include <utility>
 #include <memory>
+#include <utility>
 
 #include "base/guard.h"
 

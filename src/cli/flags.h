@@ -8,6 +8,7 @@
 
 #include "explore/map.h"
 #include "explore/namespaces.h"
+#include "gateway/options.h"
 #include "stores/copy.h"
 #include "stores/release.h"
 #include "stores/undrop.h"
@@ -38,6 +39,7 @@ enum class Command : std::uint8_t {
   kListNamespaces,
   kDescribeNamespace,
   kChangeNamespace,
+  kGateway,
   kCopyStore,
   kListStore,
   kReleaseServer,
@@ -50,6 +52,7 @@ struct HBaseFlags {
   std::chrono::milliseconds timeout = std::chrono::seconds(30);
   explore::MapRequest map;
   explore::NamespaceChange space;
+  gateway::Options gateway;
 };
 
 // For the commands that work on a store itself.

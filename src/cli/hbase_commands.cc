@@ -2,10 +2,14 @@
 
 #include <iostream>
 
+#include "base/log.h"
 #include "cli/hbase_output.h"
+#include "gateway/net/server.h"
 
 namespace coldbase::cli {
 namespace {
+
+constexpr std::chrono::seconds kFirstContact(2);
 
 Result<std::string> OutputOf(const explore::Site& site, const Flags& flags) {
   const explore::NamespaceChange& change = flags.hbase.space;
@@ -29,10 +33,25 @@ Result<std::string> OutputOf(const explore::Site& site, const Flags& flags) {
   }
 }
 
+Status RunGateway(hbase::Client& client, const Flags& flags) {
+  gateway::Options options = flags.hbase.gateway;
+  options.timeout = flags.hbase.timeout;
+  // It serves even while HBase is away, but a mistyped URI should show at once.
+  const auto spaces = client.admin().ListNamespaces(Deadline::After(kFirstContact));
+  if (!spaces) Log(LogLevel::kWarning, spaces.error().message);
+  return Serve(client, options, [&](const std::string& place) {
+    std::cout << ShowListening(place, flags.json) << std::flush;
+  });
+}
+
 }  // namespace
 
 Result<bool> RunOnHBase(const Flags& flags) {
   CB_ASSIGN(const auto client, hbase::Client::Create(flags.hbase.uri));
+  if (flags.command == Command::kGateway) {
+    CB_TRY(RunGateway(*client, flags));
+    return true;
+  }
   CB_ASSIGN(const std::string output, OutputOf({*client, flags.hbase.timeout}, flags));
   std::cout << output;
   return true;

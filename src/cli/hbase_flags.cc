@@ -81,6 +81,55 @@ void AddNamespace(CLI::App& parent, Flags& flags) {
   AddNamespaceChange(app, flags, ChangeKind::kDrop, "drop", "Remove one that has no tables");
 }
 
+void AddGatewayTls(CLI::App& app, gateway::TlsOptions& tls) {
+  const auto file = [&](const char* name, std::string& path, const char* help) {
+    return app.add_option(name, path, help)
+        ->check(CLI::ExistingFile.description(""))
+        ->type_name("FILE")
+        ->group("TLS");
+  };
+  CLI::Option* certificate = file("--tls-cert", tls.certificate, "The gateway's certificate");
+  certificate->needs(file("--tls-key", tls.key, "Its key")->needs(certificate));
+  file("--tls-client-ca", tls.client_authorities, "Admit only clients that these have certified")
+      ->needs(certificate);
+}
+
+void AddGatewayLimits(CLI::App& app, gateway::Options& options) {
+  const auto limit = [&](const char* name, auto& target, std::size_t most, const char* help) {
+    return app.add_option(name, target, help)
+        ->check(CLI::Range(std::size_t{1}, most).description(""))
+        ->type_name("N")
+        ->group("Limits");
+  };
+  const auto time = [&](const char* name, std::chrono::seconds& target, const char* help) {
+    limit(name, target, 10'000'000, help)->default_str(std::to_string(target.count()));
+  };
+  limit("--threads", options.threads, 1024, "Calls that run at once")->capture_default_str();
+  limit("--max-connections", options.max_connections, 1'000'000, "Clients at once")
+      ->capture_default_str();
+  limit("--max-message", options.max_message_bytes, 64 << 20, "Bytes in a request, up to 64 MiB")
+      ->capture_default_str();
+  limit("--max-scanners", options.max_scanners, 100'000, "Open scanners of all clients")
+      ->capture_default_str();
+  time("--idle-timeout", options.idle_timeout, "Seconds until a silent client is hung up on");
+  time("--scanner-timeout", options.scanner_timeout, "Seconds until an unused scanner is closed");
+}
+
+void AddGateway(CLI::App& parent, Flags& flags) {
+  CLI::App& app = AddHBaseCommand(parent, flags, Command::kGateway, "gateway",
+                                  "Serve HBase's Thrift interface, for Hue and happybase");
+  gateway::Options& options = flags.hbase.gateway;
+  app.add_option("--bind", options.address, "The IP address to listen on")
+      ->type_name("ADDRESS")
+      ->capture_default_str();
+  app.add_option("--port", options.port, "Its port, or 0 for any free one")
+      ->type_name("N")
+      ->capture_default_str();
+  app.add_flag("--read-only", options.read_only, "Refuse every change");
+  AddGatewayTls(app, options.tls);
+  AddGatewayLimits(app, options);
+}
+
 void AddMap(CLI::App& parent, Flags& flags) {
   CLI::App& app = AddHBaseCommand(parent, flags, Command::kMap, "map",
                                   "Sample an HBase table, and print a CREATE TABLE for it");
@@ -102,6 +151,7 @@ void AddMap(CLI::App& parent, Flags& flags) {
 void AddHBaseCommands(CLI::App& app, Flags& flags) {
   AddMap(app, flags);
   AddNamespace(app, flags);
+  AddGateway(app, flags);
 }
 
 }  // namespace coldbase::cli

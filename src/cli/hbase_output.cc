@@ -24,6 +24,10 @@ std::string ShowProposal(const explore::Proposal& proposal, bool json) {
                {"statement", statement}});
 }
 
+std::string ShowListening(const std::string& place, bool json) {
+  return json ? Dump({{"ok", true}, {"listening", place}}) : "Listening on " + place + '\n';
+}
+
 std::string ShowNamespaces(const std::vector<std::string>& names, bool json) {
   if (json) return Dump({{"ok", true}, {"namespaces", names}});
   std::string text;

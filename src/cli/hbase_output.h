@@ -10,6 +10,7 @@
 namespace coldbase::cli {
 
 std::string ShowProposal(const explore::Proposal& proposal, bool json);
+std::string ShowListening(const std::string& place, bool json);
 std::string ShowNamespaces(const std::vector<std::string>& names, bool json);
 std::string ShowNamespace(const explore::Namespace& space, bool json);
 std::string ShowNamespaceSteps(const std::string& name,

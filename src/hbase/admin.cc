@@ -122,4 +122,12 @@ Status Admin::DeleteTable(const TableName& table, Deadline deadline) {
   return ChangeTable(cluster_, "DeleteTable", table, deadline);
 }
 
+Status Admin::TruncateTable(const TableName& table, bool keep_regions, Deadline deadline) {
+  cluster_.locator.Forget(table);
+  pb::TruncateTableRequest request;
+  Fill(*request.mutable_table(), table);
+  request.set_keep_regions(keep_regions);
+  return MasterCalls(cluster_, deadline).Change("truncateTable", request);
+}
+
 }  // namespace coldbase::hbase

@@ -46,6 +46,8 @@ class Admin {
   // Refused while it holds a table.
   Status DeleteNamespace(const std::string& name, Deadline deadline);
   Result<std::vector<TableName>> ListTables(const std::string& space, Deadline deadline);
+  // Of every namespace but HBase's own, in the master's order.
+  Result<std::vector<TableName>> ListAllTables(Deadline deadline);
 
   // The table starts with one region more than there are split keys.
   Status CreateTable(const TableSchema& schema, const std::vector<std::string>& split_keys,
@@ -62,6 +64,8 @@ class Admin {
   Status EnableTable(const TableName& table, Deadline deadline);
   // Refused unless the table is disabled.
   Status DeleteTable(const TableName& table, Deadline deadline);
+  // Likewise. Afterwards it is enabled.
+  Status TruncateTable(const TableName& table, bool keep_regions, Deadline deadline);
 
   // In key order, fresh from hbase:meta.
   Result<std::vector<Region>> ListRegions(const TableName& table, Deadline deadline);
@@ -70,9 +74,9 @@ class Admin {
   Status MoveRegion(const Region& region, Deadline deadline);
   // Writes what the region holds in memory to a file.
   Status FlushRegion(const Region& region, Deadline deadline);
-  // Asks for a major compaction, and does not wait. This and IsCompacting follow a region that has
+  // Asks for a compaction, and does not wait. This and IsCompacting follow a region that has
   // moved; of one that has split, they reach only the first part.
-  Status CompactRegion(const Region& region, Deadline deadline);
+  Status CompactRegion(const Region& region, Deadline deadline, bool major = true);
   // Whether a compaction of any kind has chosen its files and not yet ended.
   Result<bool> IsCompacting(const Region& region, Deadline deadline);
 

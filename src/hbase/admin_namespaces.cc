@@ -13,6 +13,12 @@ pb::ChangeNamespaceRequest NamespaceChange(const NamespaceSchema& schema) {
   return request;
 }
 
+std::vector<TableName> TableNamesIn(const pb::TableNamesReply& reply) {
+  std::vector<TableName> tables;
+  for (const pb::Table& table : reply.tables()) tables.push_back({table.space(), table.name()});
+  return tables;
+}
+
 }  // namespace
 
 Result<std::vector<std::string>> Admin::ListNamespaces(Deadline deadline) {
@@ -53,10 +59,15 @@ Result<std::vector<TableName>> Admin::ListTables(const std::string& space, Deadl
   MasterCalls master(cluster_, deadline);
   CB_ASSIGN(const auto reply,
             master.Ask<pb::TableNamesReply>("ListTableNamesByNamespace", request));
-  std::vector<TableName> tables;
-  for (const pb::Table& table : reply.tables()) tables.push_back({table.space(), table.name()});
+  std::vector<TableName> tables = TableNamesIn(reply);
   std::ranges::sort(tables);
   return tables;
+}
+
+Result<std::vector<TableName>> Admin::ListAllTables(Deadline deadline) {
+  MasterCalls master(cluster_, deadline);
+  CB_ASSIGN(const auto reply, master.Ask<pb::TableNamesReply>("GetTableNames", pb::Nothing()));
+  return TableNamesIn(reply);
 }
 
 }  // namespace coldbase::hbase

@@ -78,9 +78,9 @@ Status Admin::FlushRegion(const Region& region, Deadline deadline) {
   return {};
 }
 
-Status Admin::CompactRegion(const Region& region, Deadline deadline) {
+Status Admin::CompactRegion(const Region& region, Deadline deadline, bool major) {
   pb::CompactRegionRequest request;
-  request.set_major(true);
+  request.set_major(major);
   CB_TRY(AskRegion<pb::Nothing>(cluster_, region, "CompactRegion", request, deadline));
   return {};
 }

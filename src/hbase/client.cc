@@ -24,26 +24,46 @@ std::string ProcessUser() {
   return found != nullptr ? found->pw_name : std::to_string(geteuid());
 }
 
-Request ConditionalRequest(const Region& region, const Condition& condition,
-                           const Mutation& mutation, Durability durability) {
+pb::Condition ToMessage(std::string_view row, const Condition& condition) {
   pb::BinaryComparator comparator;
   comparator.mutable_operand()->set_value(std::string(condition.value));
-
-  pb::MutateRequest message;
-  Fill(*message.mutable_region(), region.name);
-  Fill(*message.mutable_mutation(), mutation, durability);
-  pb::Condition& check = *message.mutable_condition();
-  check.set_row(std::string(mutation.row));
+  pb::Condition check;
+  check.set_row(std::string(row));
   check.set_family(std::string(condition.family));
   check.set_qualifier(std::string(condition.qualifier));
   check.set_comparison(pb::Condition::EQUAL);
   check.mutable_comparator()->set_java_class("org.apache.hadoop.hbase.filter.BinaryComparator");
   check.mutable_comparator()->set_content(comparator.SerializeAsString());
+  return check;
+}
 
-  Request request{.method = "Mutate", .message = message.SerializeAsString()};
-  request.cell_block.reserve(CellBlockBytes(mutation));
-  AppendCells(request.cell_block, mutation);
-  return request;
+// Sends `message` with the mutation's cells, and again only while it has surely not been applied.
+// `read` gives the answer in a reply, or nullopt if that is malformed.
+template <typename Answer, typename Read>
+Result<Answer> MutateOnce(Cluster& cluster, const TableName& table, const Mutation& mutation,
+                          pb::MutateRequest& message, Deadline deadline, const Read& read) {
+  CB_TRY(CheckMutation(mutation));
+  Retry retry = cluster.RetryUntil(deadline);
+  return retry.Run([&]() -> Attempt<Answer> {
+    CB_ATTEMPT(const RegionPtr region,
+               cluster.locator.Locate(table, mutation.row, Side::kAt, retry.ForCall()));
+    Fill(*message.mutable_region(), region->name);
+    Request request{.method = "Mutate", .message = message.SerializeAsString()};
+    AppendCells(request.cell_block, mutation);
+    const auto reply = cluster.transport.Call(region->server, std::move(request), retry.ForCall());
+    const auto parsed =
+        reply ? Parse<pb::MutateReply>(region->server, reply->message) : Faulted(reply.error());
+    if (std::optional<Answer> answer = parsed ? read(*parsed, *reply) : std::nullopt)
+      return std::move(*answer);
+
+    Fault fault = parsed ? Malformed(region->server) : parsed.error();
+    cluster.locator.Report(region, fault);
+    if (fault.maybe_executed) {
+      fault.remedy = Remedy::kGiveUp;
+      fault.error.code = ErrorCode::kUnknownOutcome;
+    }
+    return Faulted(std::move(fault));
+  });
 }
 
 }  // namespace
@@ -83,25 +103,26 @@ Status Client::Mutate(const TableName& table, std::span<const Mutation> mutation
 
 Result<bool> Client::MutateIf(const TableName& table, const Condition& condition,
                               const Mutation& mutation, Durability durability, Deadline deadline) {
-  CB_TRY(CheckMutation(mutation));
-  Retry retry = cluster_->RetryUntil(deadline);
-  return retry.Run([&]() -> Attempt<bool> {
-    CB_ATTEMPT(const RegionPtr region,
-               cluster_->locator.Locate(table, mutation.row, Side::kAt, retry.ForCall()));
-    const auto reply = cluster_->transport.Ask<pb::MutateReply>(
-        region->server, ConditionalRequest(*region, condition, mutation, durability),
-        retry.ForCall());
-    if (reply && reply->has_processed()) return reply->processed();
+  pb::MutateRequest message;
+  Fill(*message.mutable_mutation(), mutation, durability);
+  *message.mutable_condition() = ToMessage(mutation.row, condition);
+  const auto read = [](const pb::MutateReply& answer, const Reply& /*reply*/) {
+    return answer.has_processed() ? std::optional(answer.processed()) : std::nullopt;
+  };
+  return MutateOnce<bool>(*cluster_, table, mutation, message, deadline, read);
+}
 
-    Fault fault = reply ? Malformed(region->server) : reply.error();
-    cluster_->locator.Report(region, fault);
-    // A second try could find the first one's write, and answer that nothing was written.
-    if (fault.maybe_executed) {
-      fault.remedy = Remedy::kGiveUp;
-      fault.error.code = ErrorCode::kUnknownOutcome;
-    }
-    return Faulted(std::move(fault));
-  });
+Result<Row> Client::Combine(const TableName& table, Combination combination, const Mutation& put,
+                            Durability durability, Deadline deadline) {
+  pb::MutateRequest message;
+  Fill(*message.mutable_mutation(), put, durability);
+  message.mutable_mutation()->set_kind(combination == Combination::kAdd ? pb::Mutation::INCREMENT
+                                                                        : pb::Mutation::APPEND);
+  const auto read = [](const pb::MutateReply& answer, const Reply& reply) {
+    const std::size_t cells = answer.result().cell_count();
+    return cells == 0 ? std::nullopt : RowReader(reply).Next(cells);
+  };
+  return MutateOnce<Row>(*cluster_, table, put, message, deadline, read);
 }
 
 Scanner Client::OpenScanner(TableName table, Scan scan) {

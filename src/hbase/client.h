@@ -45,6 +45,11 @@ class Client {
   Result<bool> MutateIf(const TableName& table, const Condition& condition,
                         const Mutation& mutation, Durability durability, Deadline deadline);
 
+  // Combines the put's values with the stored ones, at most once, and returns the new cells.
+  // kUnknownOutcome as for MutateIf.
+  Result<Row> Combine(const TableName& table, Combination combination, const Mutation& put,
+                      Durability durability, Deadline deadline);
+
   Scanner OpenScanner(TableName table, Scan scan);
   std::unique_ptr<Scanner> NewScanner(TableName table, Scan scan) {
     return std::make_unique<Scanner>(*cluster_, std::move(table), std::move(scan));

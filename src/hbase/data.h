@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -92,6 +93,12 @@ struct Mutation {
   std::int64_t delete_up_to = kServerTime;
 };
 
+// How a cell's value is combined with the stored one.
+enum class Combination : std::uint8_t {
+  kAdd,  // Both are big-endian numbers of eight bytes.
+  kAppend,
+};
+
 // How far HBase's log has got when a write is acknowledged.
 enum class Durability : std::uint8_t {
   kSynced,   // On the disks.
@@ -105,6 +112,12 @@ struct Condition {
   std::string_view value;
 };
 
+// One of HBase's filters, which the server applies.
+struct Filter {
+  std::string java_class;
+  std::string content;  // Its protobuf message.
+};
+
 // The rows with `from <= key < to`, whichever the direction.
 struct Scan {
   std::string from;
@@ -116,6 +129,9 @@ struct Scan {
   std::size_t reply_bytes = std::size_t{2} << 20;  // Roughly; a larger row takes several replies.
   Versions versions;
   bool raw = false;  // With markers, and with what they hide. Only whole families can be selected.
+  // In place of `keys_only`. What it remembers starts afresh in each region, and after a fault.
+  std::optional<Filter> filter;
+  bool cache_blocks = true;
 };
 
 // A range of a table's rows, and the server that held it when it was looked up.

@@ -28,7 +28,11 @@ void FillScan(pb::Scan& message, const Scan& scan, bool include_from) {
     raw.set_name("_raw_");
     raw.set_value("\xFF");
   }
-  if (scan.keys_only) {
+  if (!scan.cache_blocks) message.set_cache_blocks(false);
+  if (scan.filter) {
+    message.mutable_filter()->set_java_class(scan.filter->java_class);
+    message.mutable_filter()->set_content(scan.filter->content);
+  } else if (scan.keys_only) {
     pb::KeyOnlyFilter filter;
     filter.set_length_as_value(false);
     message.mutable_filter()->set_java_class("org.apache.hadoop.hbase.filter.KeyOnlyFilter");
@@ -58,14 +62,24 @@ Scanner::~Scanner() {
 }
 
 Result<std::vector<Row>> Scanner::Next(Deadline deadline) {
+  Retry retry = cluster_.RetryUntil(deadline);
+  do {
+    CB_ASSIGN(std::vector<Row> rows, Fetch(retry));
+    if (!rows.empty()) return rows;
+  } while (!finished_);
+  return std::vector<Row>();
+}
+
+Result<std::vector<Row>> Scanner::NextReply(Deadline deadline) {
+  Retry retry = cluster_.RetryUntil(deadline);
+  return Fetch(retry);
+}
+
+Result<std::vector<Row>> Scanner::Fetch(Retry& retry) {
   if (!rest_.from.empty()) CB_TRY(CheckRowKey(rest_.from));
   if (!rest_.to.empty()) CB_TRY(CheckRowKey(rest_.to));
-  Retry retry = cluster_.RetryUntil(deadline);
-  while (!finished_) {
-    CB_ASSIGN(std::vector<Row> rows, retry.Run([&] { return Step(retry); }));
-    if (!rows.empty()) return rows;
-  }
-  return std::vector<Row>();
+  if (finished_) return std::vector<Row>();
+  return retry.Run([&] { return Step(retry); });
 }
 
 void Scanner::ReadAhead(Deadline deadline) {
@@ -108,15 +122,16 @@ Attempt<std::vector<Row>> Scanner::Exchange(Deadline deadline) {
     session_.id = page.message.scanner_id();
   }
   CB_ATTEMPT(std::vector<Row> rows, Assemble(page));
-  // No filter of ours ends a scan, so only the limit can.
-  if (!page.message.more_in_scan() && rows.size() < rest_.limit) {
+  // Only a filter or the limit can end a scan early.
+  if (!page.message.more_in_scan() && !rest_.filter && rows.size() < rest_.limit) {
     return Faulted(Malformed(region->server));
   }
 
   if (rows.size() > rest_.limit) rows.resize(rest_.limit);
   if (!rows.empty()) PassRow(rows.back().key);
   rest_.limit -= rows.size();
-  finished_ = rest_.limit == 0 || (rest_.reversed && !rows.empty() && rest_.to == rest_.from);
+  finished_ = rest_.limit == 0 || !page.message.more_in_scan() ||
+              (rest_.reversed && !rows.empty() && rest_.to == rest_.from);
   if (!page.message.more_in_region()) PassRegion(*region);
   // In either case the server has closed its scanner.
   if (!page.message.more_in_region() || !page.message.more_in_scan()) session_ = {};

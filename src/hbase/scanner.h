@@ -31,6 +31,8 @@ class Scanner {
 
   // The next rows; none only at the end. After a failure, another call carries on from there.
   Result<std::vector<Row>> Next(Deadline deadline);
+  // As Next, but it returns after one reply, which has no rows if a filter has passed none yet.
+  Result<std::vector<Row>> NextReply(Deadline deadline);
   // Asks for the next rows without waiting for them, so that the server works while the caller
   // does.
   void ReadAhead(Deadline deadline);
@@ -49,6 +51,7 @@ class Scanner {
     std::optional<Transport::Pending> ahead;
   };
 
+  Result<std::vector<Row>> Fetch(Retry& retry);
   Attempt<void> Locate(Deadline deadline);
   Transport::Pending Ask(Deadline deadline);
   Attempt<std::vector<Row>> Step(const Retry& retry);

@@ -9,9 +9,7 @@
 #include "base/log.h"
 
 namespace coldbase::hbase {
-namespace {
 
-// Also empties the thread's queue of errors, which the server reads for its own connections.
 Failure UnusableFile(std::string_view parameter, const std::string& path, std::string_view wanted) {
   const auto code = ERR_get_error();
   const char* const reason = ERR_reason_error_string(code);
@@ -23,6 +21,8 @@ Failure UnusableFile(std::string_view parameter, const std::string& path, std::s
               fmt::format("cannot use {} as {}: {}; give a readable PEM file that holds {}", path,
                           parameter, cause, wanted));
 }
+
+namespace {
 
 Result<std::shared_ptr<asio::ssl::context>> LoadTlsFiles(const TlsFiles& files) {
   ERR_clear_error();

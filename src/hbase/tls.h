@@ -1,4 +1,4 @@
-// Private to the client, because it brings in OpenSSL. Nothing process-wide is set.
+// Only for code that speaks TLS, because it brings in OpenSSL. Nothing process-wide is set.
 #pragma once
 
 #include <asio/ssl/context.hpp>
@@ -11,6 +11,10 @@
 #include "hbase/security.h"
 
 namespace coldbase::hbase {
+
+// Explains why OpenSSL has just refused a file. Also empties the thread's queue of errors, which
+// the server reads for its own connections.
+Failure UnusableFile(std::string_view parameter, const std::string& path, std::string_view wanted);
 
 // The certificates for new connections. Thread-safe.
 class TlsContexts {

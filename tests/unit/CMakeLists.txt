@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
   cmake_path(GET suite PARENT_PATH folder)

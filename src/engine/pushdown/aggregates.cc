@@ -11,10 +11,10 @@ namespace {
 bool FeedsAggregates(const JOIN_TAB& step) {
   const JOIN& join = *step.join;
   // Of a semi-join's rows, the server keeps only one.
-  if (join.table_count != join.const_tables + 1 || step.emb_sj_nest != nullptr || step.filesort != nullptr ||
-      join.procedure != nullptr || join.rollup.state != ROLLUP::STATE_NONE ||
-      join.select_lex->have_window_funcs() || join.sum_funcs == nullptr ||
-      join.sum_funcs[0] == nullptr) {
+  if (join.table_count != join.const_tables + 1 || step.emb_sj_nest != nullptr ||
+      step.filesort != nullptr || join.procedure != nullptr ||
+      join.rollup.state != ROLLUP::STATE_NONE || join.select_lex->have_window_funcs() ||
+      join.sum_funcs == nullptr || join.sum_funcs[0] == nullptr) {
     return false;
   }
   if (step.next_select == end_send_group) return true;

@@ -9,7 +9,18 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from sandbox import bench, order_file, program
-from sandbox.bench import cells, chart, comparison, distance, growth, imports, movers, moves, report
+from sandbox.bench import (
+    cells,
+    chart,
+    comparison,
+    distance,
+    growth,
+    imports,
+    movers,
+    moves,
+    report,
+    thrift,
+)
 from sandbox.bench.engines import innodb_options, server_options
 from sandbox.bench.rotation import Rotation
 from sandbox.bench.subjects import SUBJECTS
@@ -22,6 +33,7 @@ USUAL_SECTIONS = (*(subject.section for subject in SUBJECTS), *movers.TOOLS)
 GROWTH_SECTION = "growth"
 TABLES_SECTION = "tables"
 DISTANCE_SECTION = "distance"
+GATEWAY_SECTION = "gateway"
 # These take minutes, so they run only when named.
 LONG_SECTIONS = (GROWTH_SECTION, TABLES_SECTION, DISTANCE_SECTION)
 CELLS_SECTION = "cells"
@@ -142,6 +154,8 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
     for section in PEER_SECTIONS:
         if section in options.only:
             measure_beside_peers(section, options, orders, scratch / section)
+    if GATEWAY_SECTION in options.only:
+        print(thrift.compare(scratch, options.rounds))
 
 
 def main() -> int:
@@ -161,12 +175,13 @@ def main() -> int:
     parser.add_argument(
         "--only",
         nargs="+",
-        choices=USUAL_SECTIONS + LONG_SECTIONS + PEER_SECTIONS,
+        choices=(*USUAL_SECTIONS, *LONG_SECTIONS, *PEER_SECTIONS, GATEWAY_SECTION),
         default=USUAL_SECTIONS,
         metavar="SECTION",
         help=f"run only some of {', '.join(USUAL_SECTIONS)}, or what is otherwise left out: "
         "growth (more rows), tables (more tables), distance (slower round trips), "
-        "cells (LAYOUT=CELLS beside Phoenix and HBase's Java client), import (beside Sqoop)",
+        "cells (LAYOUT=CELLS beside Phoenix and HBase's Java client), import (beside Sqoop), "
+        "gateway (beside the stock Thrift server)",
     )
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the gains there, as SVG")
     for flag, default, meaning in [
@@ -208,8 +223,9 @@ def main() -> int:
     )
     parser.add_argument("--no-build", action="store_true", help="measure what is built already")
     options = parser.parse_args()
-    if DISTANCE_SECTION in options.only and (options.embedded or options.hbase_uri):
-        parser.error("distance starts its own HBase; leave out --embedded and --hbase-uri")
+    for section in {DISTANCE_SECTION, GATEWAY_SECTION} & set(options.only):
+        if options.embedded or options.hbase_uri:
+            parser.error(f"{section} starts its own HBase; leave out --embedded and --hbase-uri")
     if set(PEER_SECTIONS) & set(options.only):
         if options.embedded:
             parser.error("cells and import need a real HBase; leave out --embedded")

@@ -1,0 +1,51 @@
+// A call's arguments as the client's types, and failures as the stock server's exceptions.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "base/result.h"
+#include "gateway/thrift/gateway_types.h"
+#include "hbase/data.h"
+
+namespace coldbase::gateway {
+
+enum class Raise : std::uint8_t { kIoError, kIllegalArgument, kUndeclared };
+
+[[noreturn]] void Throw(Raise kind, const Error& error);
+[[noreturn]] void Throw(Raise kind, std::string message);
+
+template <typename T>
+T OrRaise(Result<T> result, Raise kind = Raise::kIoError) {
+  if (!result) Throw(kind, result.error());
+  if constexpr (!std::is_void_v<T>) return std::move(*result);
+}
+
+// Borrows from its text.
+struct ColumnName {
+  std::string_view family;
+  std::optional<std::string_view> qualifier;  // None without a colon.
+
+  explicit ColumnName(std::string_view text);
+};
+
+// These throw for what is wrong.
+hbase::TableName TableNamed(std::string_view name);
+std::string_view RowNamed(std::string_view row, Raise kind = Raise::kUndeclared);
+std::int64_t CheckedTime(std::int64_t timestamp, Raise kind = Raise::kUndeclared);
+void RefuseAttributes(const thrift::Attributes& attributes);
+
+hbase::Selection SelectionOf(std::span<const std::string> columns);
+
+// Without `sorted`, the cells go in a map.
+thrift::TRowResult ToRowResult(std::string_view key, std::span<const hbase::Cell> cells,
+                               bool sorted = false);
+std::vector<thrift::TCell> ToCells(const hbase::Row& row);
+// Roughly what the cells take in a reply.
+std::size_t ReplyBytes(std::string_view key, std::span<const hbase::Cell> cells);
+
+}  // namespace coldbase::gateway

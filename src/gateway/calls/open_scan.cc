@@ -1,0 +1,86 @@
+#include "gateway/calls/open_scan.h"
+
+#include <algorithm>
+#include <span>
+
+#include "gateway/calls/arguments.h"
+#include "gateway/filter/filter_string.h"
+
+namespace coldbase::gateway {
+namespace {
+
+constexpr std::size_t kEnoughBytes = std::size_t{32} << 20;
+constexpr std::size_t kMostRowsAhead = 1000;
+
+// The least key above `key`. An empty one stands for no bound.
+std::string After(const std::string& key) { return key.empty() ? key : key + '\0'; }
+
+// Thrift's scan begins at its start row and leaves out its stop row, unless they are the same.
+hbase::Scan ToScan(const thrift::TScan& given) {
+  hbase::Scan scan{.from = given.startRow, .to = given.stopRow, .reversed = given.reversed};
+  if (given.startRow == given.stopRow) {
+    scan.to = After(given.stopRow);
+  } else if (given.reversed) {
+    scan.from = After(given.stopRow);
+    scan.to = After(given.startRow);
+  }
+  scan.columns = SelectionOf(given.columns);
+  if (given.__isset.timestamp) scan.versions.to = CheckedTime(given.timestamp);
+  if (given.__isset.filterString)
+    scan.filter = OrRaise(ParseFilter(given.filterString), Raise::kUndeclared);
+  scan.cache_blocks = !given.__isset.cacheBlocks || given.cacheBlocks;
+  return scan;
+}
+
+}  // namespace
+
+OpenScan::OpenScan(hbase::Client& client, const std::string& table, const thrift::TScan& scan)
+    : scanner_(client.NewScanner(TableNamed(table), ToScan(scan))),
+      cells_per_result_(scan.batchSize > 0 ? scan.batchSize : SIZE_MAX),
+      sorted_(scan.sortColumns),
+      filtered_(scan.__isset.filterString) {
+  // Where a PageFilter ends depends on the size of the pages, so those are the stock server's.
+  if (filtered_ && scan.caching > 0) scanner_->set_page_rows(scan.caching);
+}
+
+std::vector<thrift::TRowResult> OpenScan::Next(std::size_t count, std::chrono::milliseconds timeout,
+                                               const Caller& caller) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) Throw(Raise::kIoError, "another call is reading this scanner; wait for it");
+  std::vector<thrift::TRowResult> results;
+  for (std::size_t bytes = 0; results.size() < count && bytes < kEnoughBytes;) {
+    if (row_ == page_.size()) {
+      if (scanner_->finished()) break;
+      SizePage(count - results.size());
+      Result<std::vector<hbase::Row>> page = scanner_->NextReply(Deadline::After(timeout));
+      if (page && page->empty() && !scanner_->finished() && caller.Gone()) page = Stopped();
+      // The scanner is past these rows, so they must not be dropped.
+      if (!page && !results.empty()) break;
+      page_ = OrRaise(std::move(page));
+      row_ = 0;
+      continue;
+    }
+    const hbase::Row& row = page_[row_];
+    const auto cells =
+        std::span(row.cells).subspan(cell_, std::min(cells_per_result_, row.cells.size() - cell_));
+    results.push_back(ToRowResult(row.key, cells, sorted_));
+    bytes += ReplyBytes(row.key, cells);
+    cell_ = (cell_ + cells.size()) % row.cells.size();
+    row_ += cell_ == 0 ? 1 : 0;
+  }
+  if (row_ == page_.size()) {
+    page_ = std::vector<hbase::Row>();
+    row_ = 0;
+    // Many clients read one page only. One that has come back will likely come again.
+    if (given_ > 0) scanner_->ReadAhead(Deadline::After(timeout));
+  }
+  given_ += results.size();
+  return results;
+}
+
+// Pages grow with the scan, however few rows the client takes at a time.
+void OpenScan::SizePage(std::size_t wanted) {
+  if (!filtered_) scanner_->set_page_rows(std::max(wanted, std::min(given_, kMostRowsAhead)));
+}
+
+}  // namespace coldbase::gateway

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "gateway/options.h"
+#include "gateway/thrift/gateway_types.h"
+#include "hbase/client.h"
+
+namespace coldbase::gateway {
+
+// The calls that read rows by key. They throw the call's exceptions. Thread-safe.
+class Reads {
+ public:
+  Reads(hbase::Client& client, const Options& options) : client_(client), options_(options) {}
+
+  std::vector<thrift::TCell> Cells(const std::string& table, const std::string& row,
+                                   const std::string& column, std::int64_t before,
+                                   std::int32_t versions);
+  // Rows that are not there are left out.
+  std::vector<thrift::TRowResult> Rows(const std::string& table, std::span<const std::string> rows,
+                                       std::span<const std::string> columns, std::int64_t before);
+
+ private:
+  hbase::Client& client_;
+  const Options& options_;
+};
+
+}  // namespace coldbase::gateway

@@ -1,0 +1,111 @@
+#include "gateway/calls/tables.h"
+
+#include <algorithm>
+
+#include "gateway/calls/arguments.h"
+#include "gateway/calls/families.h"
+
+namespace coldbase::gateway {
+
+std::vector<std::string> Tables::Names() {
+  std::vector<std::string> names;
+  for (const hbase::TableName& table : OrRaise(admin_.ListAllTables(ForAnswer())))
+    names.push_back(table.ToString());
+  return names;
+}
+
+std::map<std::string, bool> Tables::States() {
+  std::map<std::string, bool> states;
+  for (const hbase::TableName& table : OrRaise(admin_.ListAllTables(ForAnswer()))) {
+    const Result<bool> enabled = admin_.IsEnabled(table, ForAnswer());
+    if (!enabled.Is(ErrorCode::kMissing)) states[table.ToString()] = OrRaise(enabled);
+  }
+  return states;
+}
+
+bool Tables::IsEnabled(const std::string& name) {
+  return OrRaise(admin_.IsEnabled(TableNamed(name), ForAnswer()));
+}
+
+std::map<std::string, thrift::ColumnDescriptor> Tables::Families(const std::string& name) {
+  const hbase::TableSchema schema = OrRaise(admin_.DescribeTable(TableNamed(name), ForAnswer()));
+  std::map<std::string, thrift::ColumnDescriptor> families;
+  for (const auto& [family, attributes] : schema.families)
+    families[family + ":"] = ToDescriptor(family, attributes);
+  return families;
+}
+
+std::vector<thrift::TRegionInfo> Tables::Regions(const std::string& name) {
+  const auto found = admin_.ListRegions(TableNamed(name), ForAnswer());
+  if (found.Is(ErrorCode::kMissing)) return {};
+  std::vector<thrift::TRegionInfo> regions;
+  for (const hbase::Region& region : OrRaise(found)) {
+    thrift::TRegionInfo& info = regions.emplace_back();
+    info.startKey = region.start_key;
+    info.endKey = region.end_key;
+    info.id = static_cast<std::int64_t>(region.id);
+    info.name = region.name;
+    info.version = 1;
+    info.serverName = region.server.host;
+    info.port = region.server.port;
+  }
+  return regions;
+}
+
+void Tables::Create(const std::string& name,
+                    const std::vector<thrift::ColumnDescriptor>& families) {
+  OrRaise(guard_.CheckWritable());
+  hbase::TableSchema schema{TableNamed(name)};
+  const Result<bool> state = admin_.IsEnabled(schema.name, ForAnswer());
+  Status created = Fail(ErrorCode::kAlreadyExists, "table name already in use");
+  if (!state) {
+    if (!state.Is(ErrorCode::kMissing)) Throw(Raise::kIoError, state.error());
+    for (const thrift::ColumnDescriptor& family : families)
+      OrRaise(AddFamily(schema, family), Raise::kIllegalArgument);
+    created = admin_.CreateTable(schema, {}, ForChange());
+  }
+  if (!created.Is(ErrorCode::kAlreadyExists)) return OrRaise(created);
+  thrift::AlreadyExists exception;
+  exception.message = created.error().message;
+  throw std::move(exception);
+}
+
+void Tables::Enable(const std::string& name) {
+  OrRaise(admin_.EnableTable(Changeable(name), ForChange()));
+}
+
+void Tables::Disable(const std::string& name) {
+  OrRaise(admin_.DisableTable(Changeable(name), ForChange()));
+}
+
+void Tables::Delete(const std::string& name) {
+  OrRaise(admin_.DeleteTable(Changeable(name), ForChange()));
+}
+
+void Tables::Truncate(const std::string& name, bool keep_regions) {
+  const hbase::TableName table = Changeable(name);
+  if (IsEnabled(name)) OrRaise(admin_.DisableTable(table, ForChange()));
+  const Status truncated = admin_.TruncateTable(table, keep_regions, ForChange());
+  if (!truncated)
+    Throw(Raise::kIoError, Within("the table may be left disabled", truncated.error()).value());
+}
+
+void Tables::Compact(const std::string& table_or_region, bool major) {
+  // A region's name is its table's, a comma, and more.
+  const std::string name = table_or_region.substr(0, table_or_region.find(','));
+  std::vector<hbase::Region> regions = OrRaise(admin_.ListRegions(Changeable(name), ForAnswer()));
+  if (name != table_or_region) {
+    std::erase_if(regions, [&](const auto& region) { return region.name != table_or_region; });
+    if (regions.empty()) Throw(Raise::kIoError, "no region has that name; see getTableRegions");
+  }
+  for (const hbase::Region& region : regions)
+    OrRaise(admin_.CompactRegion(region, ForAnswer(), major));
+}
+
+hbase::TableName Tables::Changeable(std::string_view name) {
+  hbase::TableName table = TableNamed(name);
+  OrRaise(guard_.CheckTable(table));
+  return table;
+}
+
+}  // namespace coldbase::gateway

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "gateway/calls/write_guard.h"
+#include "gateway/thrift/gateway_types.h"
+
+namespace coldbase::gateway {
+
+// The calls on whole tables. They throw the call's exceptions. Thread-safe.
+class Tables {
+ public:
+  Tables(hbase::Client& client, const Options& options, WriteGuard& guard)
+      : admin_(client.admin()), options_(options), guard_(guard) {}
+
+  std::vector<std::string> Names();
+  std::map<std::string, bool> States();
+  bool IsEnabled(const std::string& name);
+  std::map<std::string, thrift::ColumnDescriptor> Families(const std::string& name);
+  std::vector<thrift::TRegionInfo> Regions(const std::string& name);
+
+  void Create(const std::string& name, const std::vector<thrift::ColumnDescriptor>& families);
+  void Enable(const std::string& name);
+  void Disable(const std::string& name);
+  void Delete(const std::string& name);
+  void Truncate(const std::string& name, bool keep_regions);
+  void Compact(const std::string& table_or_region, bool major);
+
+ private:
+  hbase::TableName Changeable(std::string_view name);
+  Deadline ForAnswer() const { return Deadline::After(options_.timeout); }
+  // A change opens or closes every region.
+  Deadline ForChange() const { return Deadline::After(10 * options_.timeout); }
+
+  hbase::Admin admin_;
+  const Options& options_;
+  WriteGuard& guard_;
+};
+
+}  // namespace coldbase::gateway

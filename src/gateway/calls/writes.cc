@@ -1,0 +1,152 @@
+#include "gateway/calls/writes.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <thread>
+#include <tuple>
+
+#include "base/bytes.h"
+
+namespace coldbase::gateway {
+namespace {
+
+using hbase::Cell;
+using hbase::Mutation;
+
+// As the stock server's writes are.
+constexpr hbase::Durability kDurability = hbase::Durability::kFlushed;
+
+Cell PutCell(std::string_view column, std::string_view value, std::int64_t timestamp, Raise kind) {
+  const ColumnName name(column);
+  if (!name.qualifier) Throw(kind, "a value needs a column; write it as family:qualifier");
+  return {name.family, *name.qualifier, value, timestamp};
+}
+
+Cell Marker(std::string_view column, std::int64_t timestamp) {
+  const ColumnName name(column);
+  return {name.family, name.qualifier.value_or(""), "", timestamp,
+          name.qualifier ? Cell::Kind::kDeleteColumn : Cell::Kind::kDeleteFamily};
+}
+
+// One put and one delete for each row. The client keeps no order among them, so of two values for
+// a column, only the later is sent.
+class Changes {
+ public:
+  Changes(std::int64_t timestamp, Raise kind)
+      : timestamp_(CheckedTime(timestamp, kind)), kind_(kind) {}
+
+  void Add(std::string_view row, const std::vector<thrift::Mutation>& mutations) {
+    RowNamed(row, kind_);
+    for (const thrift::Mutation& change : mutations) {
+      if (change.isDelete) {
+        markers_[row].push_back(Marker(change.column, timestamp_));
+      } else {
+        values_[row].push_back(PutCell(change.column, change.value, timestamp_, kind_));
+      }
+    }
+  }
+
+  std::vector<Mutation> TakePuts() { return Take(values_, Mutation::Kind::kPut); }
+  std::vector<Mutation> TakeDeletes() { return Take(markers_, Mutation::Kind::kDeleteColumns); }
+
+ private:
+  using CellsByRow = std::map<std::string_view, std::vector<Cell>>;
+
+  static std::vector<Mutation> Take(CellsByRow& rows, Mutation::Kind kind) {
+    const auto place = [](const Cell& c) { return std::tuple(c.family, c.qualifier, c.kind); };
+    std::vector<Mutation> mutations;
+    for (auto& [row, cells] : rows) {
+      std::ranges::reverse(cells);
+      std::ranges::stable_sort(cells, {}, place);
+      cells.erase(std::ranges::unique(cells, {}, place).begin(), cells.end());
+      mutations.push_back({kind, row, std::move(cells)});
+    }
+    return mutations;
+  }
+
+  const std::int64_t timestamp_;
+  const Raise kind_;
+  CellsByRow values_;
+  CellsByRow markers_;
+};
+
+}  // namespace
+
+void Writes::MutateRow(const std::string& table, const std::string& row,
+                       const std::vector<thrift::Mutation>& mutations, std::int64_t timestamp) {
+  Changes changes(timestamp, Raise::kIllegalArgument);
+  changes.Add(row, mutations);
+  const hbase::TableName name = Writable(table);
+  Apply(name, changes.TakeDeletes());
+  Apply(name, changes.TakePuts());
+}
+
+void Writes::MutateRows(const std::string& table, const std::vector<thrift::BatchMutation>& batches,
+                        std::int64_t timestamp) {
+  Changes changes(timestamp, Raise::kUndeclared);
+  for (const thrift::BatchMutation& batch : batches) changes.Add(batch.row, batch.mutations);
+  const hbase::TableName name = Writable(table);
+  Apply(name, changes.TakePuts());
+  Apply(name, changes.TakeDeletes());
+}
+
+void Writes::Delete(const std::string& table, const std::string& row, const std::string* column,
+                    std::int64_t timestamp) {
+  Mutation mutation{Mutation::Kind::kDeleteRow, RowNamed(row), {}, CheckedTime(timestamp)};
+  if (column != nullptr)
+    mutation = {Mutation::Kind::kDeleteColumns, row, {Marker(*column, timestamp)}};
+  Apply(Writable(table), {&mutation, 1});
+}
+
+std::int64_t Writes::Increment(const std::string& table, const std::string& row,
+                               const std::string& column, std::int64_t amount) {
+  const ColumnName name(column);
+  std::string addend;
+  AppendFixed(addend, amount, sizeof amount);
+  const Mutation put{.row = RowNamed(row),
+                     .cells = {{name.family, name.qualifier.value_or(""), addend}}};
+  const hbase::Row sum =
+      OrRaise(client_.Combine(Writable(table), hbase::Combination::kAdd, put, kDurability, Soon()));
+  return static_cast<std::int64_t>(ByteReader(sum.cells.front().value).Fixed(sizeof amount));
+}
+
+std::vector<thrift::TCell> Writes::Append(const thrift::TAppend& append) {
+  if (append.columns.size() != append.values.size())
+    Throw(Raise::kUndeclared, "give as many values as columns");
+  Mutation put{.row = RowNamed(append.row)};
+  for (std::size_t i = 0; i < append.columns.size(); ++i) {
+    put.cells.push_back(
+        PutCell(append.columns[i], append.values[i], hbase::kServerTime, Raise::kUndeclared));
+  }
+  return ToCells(OrRaise(client_.Combine(Writable(append.table), hbase::Combination::kAppend, put,
+                                         kDurability, Soon())));
+}
+
+bool Writes::CheckAndPut(const std::string& table, const std::string& row,
+                         const std::string& column, const std::string& value,
+                         const thrift::Mutation& put) {
+  if (put.isDelete) Throw(Raise::kIllegalArgument, "checkAndPut cannot delete; clear isDelete");
+  const Cell expected = PutCell(column, value, hbase::kServerTime, Raise::kUndeclared);
+  const Mutation mutation{
+      .row = RowNamed(row, Raise::kIllegalArgument),
+      .cells = {PutCell(put.column, put.value, hbase::kServerTime, Raise::kUndeclared)}};
+  return OrRaise(client_.MutateIf(Writable(table), {expected.family, expected.qualifier, value},
+                                  mutation, kDurability, Soon()));
+}
+
+hbase::TableName Writes::Writable(const std::string& table) {
+  hbase::TableName name = TableNamed(table);
+  OrRaise(guard_.CheckRows(name));
+  return name;
+}
+
+void Writes::Apply(const hbase::TableName& table, std::span<const Mutation> mutations) {
+  if (mutations.empty()) return;
+  OrRaise(client_.Mutate(table, mutations, kDurability, Soon()));
+  // A marker hides the puts of its own millisecond, and the next put could arrive within that.
+  if (mutations.front().kind != Mutation::Kind::kPut)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+}  // namespace coldbase::gateway

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "gateway/calls/arguments.h"
+#include "gateway/calls/write_guard.h"
+
+namespace coldbase::gateway {
+
+// The calls that change rows. They throw the call's exceptions. Thread-safe.
+class Writes {
+ public:
+  Writes(hbase::Client& client, const Options& options, WriteGuard& guard)
+      : client_(client), options_(options), guard_(guard) {}
+
+  // As in the stock server, this deletes first, and the next one puts first.
+  void MutateRow(const std::string& table, const std::string& row,
+                 const std::vector<thrift::Mutation>& mutations, std::int64_t timestamp);
+  void MutateRows(const std::string& table, const std::vector<thrift::BatchMutation>& batches,
+                  std::int64_t timestamp);
+  // The whole row, if `column` is null.
+  void Delete(const std::string& table, const std::string& row, const std::string* column,
+              std::int64_t timestamp);
+
+  // Returns the sum.
+  std::int64_t Increment(const std::string& table, const std::string& row,
+                         const std::string& column, std::int64_t amount);
+  std::vector<thrift::TCell> Append(const thrift::TAppend& append);
+  bool CheckAndPut(const std::string& table, const std::string& row, const std::string& column,
+                   const std::string& value, const thrift::Mutation& put);
+
+ private:
+  hbase::TableName Writable(const std::string& table);
+  void Apply(const hbase::TableName& table, std::span<const hbase::Mutation> mutations);
+  Deadline Soon() const { return Deadline::After(options_.timeout); }
+
+  hbase::Client& client_;
+  const Options& options_;
+  WriteGuard& guard_;
+};
+
+}  // namespace coldbase::gateway

@@ -1,0 +1,130 @@
+#include "gateway/net/server.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <asio/io_context.hpp>
+#include <asio/signal_set.hpp>
+#include <asio/steady_timer.hpp>
+#include <csignal>
+
+#include "base/log.h"
+#include "gateway/net/connection.h"
+
+namespace coldbase::gateway {
+namespace {
+
+using asio::ip::tcp;
+
+constexpr std::chrono::milliseconds kSweepInterval(200);
+
+// As many as were asked for, if there are descriptors for them and for HBase's servers.
+std::size_t AffordableConnections(std::size_t wanted) {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  const rlimit raised{files.rlim_max, files.rlim_max};
+  if (::setrlimit(RLIMIT_NOFILE, &raised) == 0) files = raised;
+  return std::min(wanted, files.rlim_cur - std::min<rlim_t>(files.rlim_cur / 4, 2048));
+}
+
+class EventLoop {
+ public:
+  EventLoop(hbase::Client& client, const Options& options, TlsContext tls)
+      : service_(client, options),
+        workers_(service_, options.threads),
+        host_{options, std::move(tls), service_, roster_, workers_},
+        most_connections_(AffordableConnections(options.max_connections)) {}
+
+  Result<tcp::endpoint> Listen() {
+    const Options& options = host_.options;
+    try {
+      const tcp::endpoint place(asio::ip::make_address(options.address), options.port);
+      acceptor_ = tcp::acceptor(context_, place);
+      return acceptor_.local_endpoint();
+    } catch (const std::system_error& error) {
+      return Fail(ErrorCode::kInvalidArgument,
+                  fmt::format("cannot listen on {} port {}: {}; give a free --port, and an IP "
+                              "address of this machine as --bind",
+                              options.address, options.port, error.code().message()));
+    }
+  }
+
+  void Run() {
+    signals_.async_wait([this](std::error_code /*error*/, int /*signal*/) { Drain(); });
+    Sweep();
+    while (!context_.stopped()) {
+      try {
+        context_.run();
+      } catch (const std::exception& exception) {
+        // The connection whose step it was has closed.
+        Log(LogLevel::kError, exception.what());
+      }
+    }
+  }
+
+ private:
+  void Accept() {
+    accepting_ = true;
+    acceptor_.async_accept([this](std::error_code error, tcp::socket socket) {
+      accepting_ = false;
+      if (roster_.draining()) return;
+      // After a failure, as for want of memory, the next sweep tries again.
+      if (error) return roster_.Complain("a client", error.message());
+      Accept();
+      if (roster_.size() < most_connections_)
+        return std::make_shared<Connection>(host_, std::move(socket), ++last_id_)->Start();
+      roster_.Complain("a client", fmt::format("{} are connected; raise --max-connections, and the "
+                                               "limit on open files",
+                                               most_connections_));
+    });
+  }
+
+  void Sweep() {
+    if (roster_.draining() && roster_.size() == 0) return context_.stop();
+    timer_.expires_after(kSweepInterval);
+    timer_.async_wait([this](std::error_code /*cancelled*/) { Sweep(); });
+    if (!accepting_ && !roster_.draining()) Accept();
+    roster_.Sweep();
+    service_.Tidy();
+  }
+
+  void Drain() {
+    // A second signal ends the process.
+    signals_.clear();
+    roster_.Drain(Deadline::After(host_.options.timeout + std::chrono::seconds(1)));
+    acceptor_.close();
+    Log(LogLevel::kInfo, "stopping, once the calls that have begun are answered");
+    timer_.cancel();
+  }
+
+  Service service_;
+  Roster roster_;
+  asio::io_context context_{1};
+  tcp::acceptor acceptor_{context_};
+  asio::signal_set signals_{context_, SIGTERM, SIGINT};
+  asio::steady_timer timer_{context_};
+  Workers workers_;
+  Host host_;
+  const std::size_t most_connections_;
+  std::uint64_t last_id_ = 0;
+  bool accepting_ = false;
+};
+
+}  // namespace
+
+Status Serve(hbase::Client& client, const Options& options,
+             const std::function<void(const std::string&)>& listening) {
+  CB_ASSIGN(TlsContext tls, LoadTls(options.tls));
+  EventLoop loop(client, options, std::move(tls));
+  CB_ASSIGN(const tcp::endpoint place, loop.Listen());
+  if (!place.address().is_loopback() && options.tls.client_authorities.empty()) {
+    Log(LogLevel::kWarning,
+        "whoever reaches this address has the gateway's rights in HBase; see --tls-client-ca");
+  }
+  listening(Describe(place));
+  loop.Run();
+  return {};
+}
+
+}  // namespace coldbase::gateway

@@ -1,0 +1,18 @@
+// `coldbase gateway`: HBase's Thrift1 interface, on one event loop and a fixed number of workers.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/result.h"
+#include "gateway/options.h"
+#include "hbase/client.h"
+
+namespace coldbase::gateway {
+
+// Serves until SIGTERM or SIGINT, and then finishes the calls that have begun. `listening` is told
+// the address and port. The process must ignore SIGPIPE.
+Status Serve(hbase::Client& client, const Options& options,
+             const std::function<void(const std::string&)>& listening);
+
+}  // namespace coldbase::gateway
