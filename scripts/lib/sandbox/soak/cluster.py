@@ -133,7 +133,7 @@ class Cluster:
         active = self.active_master()
         return (
             active is not None
-            and all(m is active or m.has_logged("is the active master") for m in self.masters)
+            and all(m is active or m.has_logged("Adding backup master") for m in self.masters)
             and all(server.has_logged("Serving as") for server in self.region_servers)
         )
 
