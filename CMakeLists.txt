@@ -26,6 +26,8 @@ foreach(folder base hbase store format cells db sql stores explore import tierin
   add_subdirectory(src/${folder})
 endforeach()
 
+include(cmake/Install.cmake)
+
 if(COLDBASE_TESTS)
   enable_testing()
   find_package(GTest REQUIRED)

@@ -24,6 +24,19 @@ foreach(needed "${MARIADB_SOURCE_DIR}/sql/handler.h" "${MARIADB_INCLUDE_DIR}/my_
   endif()
 endforeach()
 
+file(STRINGS "${MARIADB_INCLUDE_DIR}/mysql_version.h" mariadb_version REGEX "define MYSQL_VERSION_ID")
+string(REGEX MATCH "[0-9]+" mariadb_version "${mariadb_version}")
+if(EXISTS "${MARIADB_SOURCE_DIR}/VERSION")
+  file(STRINGS "${MARIADB_SOURCE_DIR}/VERSION" parts REGEX "^MYSQL_VERSION_(MAJOR|MINOR|PATCH)=")
+  string(REGEX MATCHALL "[0-9]+" parts "${parts}")
+  list(JOIN parts ") * 100 + " formula)
+  math(EXPR source_version "((${formula}")
+  if(NOT source_version EQUAL mariadb_version)
+    message(FATAL_ERROR "${MARIADB_SOURCE_DIR} is MariaDB ${source_version}, and "
+      "${MARIADB_INCLUDE_DIR} is ${mariadb_version}. Give both of the server's version.")
+  endif()
+endif()
+
 # The server's own build generates this header, and no package ships it.
 set(mariadb_generated "${PROJECT_BINARY_DIR}/mariadb-include")
 configure_file("${MARIADB_SOURCE_DIR}/include/probes_mysql_nodtrace.h.in"
@@ -40,4 +53,6 @@ target_include_directories(mariadb_server SYSTEM INTERFACE
 # These change the layout of the server's classes, so they must be those of the packaged server.
 target_compile_definitions(mariadb_server INTERFACE
   MYSQL_DYNAMIC_PLUGIN MYSQL_SERVER HAVE_CONFIG_H DBUG_OFF NDEBUG)
+# Another version's headers may have older dates than the last build. This still rebuilds all.
+target_compile_definitions(mariadb_server INTERFACE COLDBASE_MARIADB=${mariadb_version})
 target_link_libraries(mariadb_server INTERFACE "${MARIADB_SERVICES_LIBRARY}")

@@ -65,7 +65,7 @@ unpack_mariadb() {
   done
   mkdir source
   tar -xf mariadb_*.orig.tar.?z -C source --strip-components=1 --wildcards \
-    --no-wildcards-match-slash --no-same-owner '*/include' '*/sql' '*/wsrep-lib'
+    --no-wildcards-match-slash --no-same-owner '*/VERSION' '*/include' '*/sql' '*/wsrep-lib'
   rm -rf apt ./*.deb mariadb_*
 }
 

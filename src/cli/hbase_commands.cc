@@ -2,14 +2,11 @@
 
 #include <iostream>
 
-#include "base/log.h"
 #include "cli/hbase_output.h"
 #include "gateway/net/server.h"
 
 namespace coldbase::cli {
 namespace {
-
-constexpr std::chrono::seconds kFirstContact(2);
 
 Result<std::string> OutputOf(const explore::Site& site, const Flags& flags) {
   const explore::NamespaceChange& change = flags.hbase.space;
@@ -33,13 +30,10 @@ Result<std::string> OutputOf(const explore::Site& site, const Flags& flags) {
   }
 }
 
-Status RunGateway(hbase::Client& client, const Flags& flags) {
+Status RunGateway(const Flags& flags) {
   gateway::Options options = flags.hbase.gateway;
   options.timeout = flags.hbase.timeout;
-  // It serves even while HBase is away, but a mistyped URI should show at once.
-  const auto spaces = client.admin().ListNamespaces(Deadline::After(kFirstContact));
-  if (!spaces) Log(LogLevel::kWarning, spaces.error().message);
-  return Serve(client, options, [&](const std::string& place) {
+  return Serve(flags.hbase.uri, options, [&](const std::string& place) {
     std::cout << ShowListening(place, flags.json) << std::flush;
   });
 }
@@ -47,11 +41,11 @@ Status RunGateway(hbase::Client& client, const Flags& flags) {
 }  // namespace
 
 Result<bool> RunOnHBase(const Flags& flags) {
-  CB_ASSIGN(const auto client, hbase::Client::Create(flags.hbase.uri));
   if (flags.command == Command::kGateway) {
-    CB_TRY(RunGateway(*client, flags));
+    CB_TRY(RunGateway(flags));
     return true;
   }
+  CB_ASSIGN(const auto client, hbase::Client::Create(flags.hbase.uri));
   CB_ASSIGN(const std::string output, OutputOf({*client, flags.hbase.timeout}, flags));
   std::cout << output;
   return true;

@@ -23,7 +23,7 @@ constexpr std::size_t kFullCallsPerRound = 8;
 
 struct Action {
   std::string_view row;
-  std::size_t cell_bytes = 0;
+  std::size_t other_bytes = 0;  // Of its cells, or of the names of its columns.
 };
 
 // Writes the action with this index into a request.
@@ -48,7 +48,7 @@ struct Parcel {
     if (part == parts.end()) part = parts.insert(part, {region});
     part->indexes.push_back(index);
     ++actions;
-    bytes += action.row.size() + action.cell_bytes;
+    bytes += action.row.size() + action.other_bytes;
   }
 };
 
@@ -182,6 +182,8 @@ class Batch {
   // Keeps what succeeded, and puts the rest back to wait.
   void Settle(const Parcel& parcel, const Attempt<Reply>& reply) {
     auto outcomes = reply ? ReadOutcomes(parcel, actions_, *reply) : Faulted(reply.error());
+    if (reply) read_bytes_ += reply->cell_block.size();
+    if (read_bytes_ > cluster_.max_read_bytes) Note(TooMuchToRead(cluster_.max_read_bytes));
     std::size_t place = 0;
     for (const Parcel::Part& part : parcel.parts) {
       std::optional<Remedy> reported;
@@ -216,6 +218,7 @@ class Batch {
   std::vector<Row> rows_;
   std::vector<std::size_t> waiting_;  // The next to go is last.
   std::optional<Fault> gravest_;      // Of this round.
+  std::size_t read_bytes_ = 0;
   bool maybe_executed_ = false;
 };
 
@@ -226,9 +229,14 @@ Result<std::vector<Row>> GetRows(Cluster& cluster, const TableName& table,
                                  const Versions& versions, Deadline deadline) {
   std::vector<Action> actions;
   actions.reserve(keys.size());
+  std::size_t name_bytes = 0;
+  for (const Columns& family : columns) {
+    name_bytes += family.family.size();
+    for (const std::string& qualifier : family.qualifiers) name_bytes += 2 + qualifier.size();
+  }
   for (const std::string_view key : keys) {
     CB_TRY(CheckRowKey(key));
-    actions.push_back({key});
+    actions.push_back({key, name_bytes});
   }
   const auto encode = [&](std::size_t index, pb::MultiRequest::Action& action, std::string&) {
     action.mutable_get()->set_row(std::string(keys[index]));

@@ -18,6 +18,7 @@ namespace coldbase::hbase {
 struct Cluster {
   Cluster(Uri uri, const Options& options)
       : patience(options.patience),
+        max_read_bytes(options.max_read_bytes),
         credentials(std::make_shared<Credentials>(uri.security)),
         transport(options, credentials),
         registry(std::move(uri), transport, *credentials),
@@ -26,6 +27,7 @@ struct Cluster {
   Retry RetryUntil(Deadline deadline) const { return {deadline, patience}; }
 
   const std::chrono::milliseconds patience;
+  const std::size_t max_read_bytes;
   const std::shared_ptr<Credentials> credentials;
   Transport transport;
   Registry registry;

@@ -104,6 +104,12 @@ Fault NotReady(const Endpoint& server, std::string_view what) {
           kFindRegion};
 }
 
+Fault TooMuchToRead(std::size_t limit) {
+  return {{kRefused, fmt::format("more than {} bytes would be read at once; ask for fewer rows or "
+                                 "columns",
+                                 limit)}};
+}
+
 Fault FromException(const Endpoint& server, std::string_view java_class, std::string_view text,
                     bool do_not_retry) {
   const std::string_view exception = java_class.substr(java_class.rfind('.') + 1);

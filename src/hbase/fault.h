@@ -44,6 +44,9 @@ Fault LocalFault(Error error);
 // An answer that is expected to change soon, such as a region that has no server.
 Fault NotReady(const Endpoint& server, std::string_view what);
 
+// For a read past Options::max_read_bytes.
+Fault TooMuchToRead(std::size_t limit);
+
 // A Java exception. Only the start of the first line of `text` is kept.
 Fault FromException(const Endpoint& server, std::string_view java_class, std::string_view text,
                     bool do_not_retry = false);

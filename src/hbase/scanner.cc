@@ -71,8 +71,10 @@ Result<std::vector<Row>> Scanner::Next(Deadline deadline) {
 }
 
 Result<std::vector<Row>> Scanner::NextReply(Deadline deadline) {
-  Retry retry = cluster_.RetryUntil(deadline);
-  return Fetch(retry);
+  if (!set_back_) retry_ = cluster_.RetryUntil(deadline);
+  Result<std::vector<Row>> rows = Fetch(*retry_);
+  if (!rows) set_back_ = false;
+  return rows;
 }
 
 Result<std::vector<Row>> Scanner::Fetch(Retry& retry) {
@@ -107,6 +109,7 @@ Attempt<std::vector<Row>> Scanner::Step(const Retry& retry) {
   auto rows = Exchange(retry.ForCall());
   if (!rows) {
     cluster_.locator.Report(session_.region, rows.error());
+    set_back_ = true;
     DropSession();
   }
   return rows;
@@ -122,6 +125,9 @@ Attempt<std::vector<Row>> Scanner::Exchange(Deadline deadline) {
     session_.id = page.message.scanner_id();
   }
   CB_ATTEMPT(std::vector<Row> rows, Assemble(page));
+  session_.bytes_since_row = rows.empty() ? session_.bytes_since_row + reply.cell_block.size() : 0;
+  if (session_.bytes_since_row > cluster_.max_read_bytes)
+    return Faulted(TooMuchToRead(cluster_.max_read_bytes));
   // Only a filter or the limit can end a scan early.
   if (!page.message.more_in_scan() && !rest_.filter && rows.size() < rest_.limit) {
     return Faulted(Malformed(region->server));
@@ -186,6 +192,7 @@ bool Scanner::InRange(std::string_view key) const {
 }
 
 void Scanner::PassRow(std::string_view key) {
+  set_back_ = false;
   if (rest_.reversed) {
     rest_.to = key;
   } else {
@@ -195,6 +202,7 @@ void Scanner::PassRow(std::string_view key) {
 }
 
 void Scanner::PassRegion(const Region& region) {
+  set_back_ = false;
   if (rest_.reversed) {
     finished_ |= region.start_key <= rest_.from;
     rest_.to = region.start_key;

@@ -10,11 +10,11 @@
 #include "base/result.h"
 #include "hbase/data.h"
 #include "hbase/fault.h"
+#include "hbase/retry.h"
 #include "hbase/transport.h"
 
 namespace coldbase::hbase {
 
-class Retry;
 struct Cluster;
 struct ScanPage;
 
@@ -32,6 +32,7 @@ class Scanner {
   // The next rows; none only at the end. After a failure, another call carries on from there.
   Result<std::vector<Row>> Next(Deadline deadline);
   // As Next, but it returns after one reply, which has no rows if a filter has passed none yet.
+  // After a fault, the deadline of that call holds until the scan has got further.
   Result<std::vector<Row>> NextReply(Deadline deadline);
   // Asks for the next rows without waiting for them, so that the server works while the caller
   // does.
@@ -48,6 +49,7 @@ class Scanner {
     std::optional<std::uint64_t> id;
     std::uint64_t sequence = 0;
     std::optional<Row> unfinished;
+    std::size_t bytes_since_row = 0;
     std::optional<Transport::Pending> ahead;
   };
 
@@ -70,6 +72,8 @@ class Scanner {
   bool finished_ = false;
   std::size_t page_rows_ = SIZE_MAX;
   Session session_;
+  std::optional<Retry> retry_;
+  bool set_back_ = false;  // A fault has made it begin again, and it has passed nothing since.
 };
 
 }  // namespace coldbase::hbase

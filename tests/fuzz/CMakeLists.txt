@@ -1,8 +1,8 @@
 file(GLOB targets CONFIGURE_DEPENDS *_targets.cc)
 add_library(fuzz_targets STATIC ${targets})
 target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(fuzz_targets PUBLIC coldbase_gateway PRIVATE
-  coldbase_gateway_proto coldbase_gateway_thrift)
+target_link_libraries(fuzz_targets PUBLIC coldbase_db coldbase_gateway PRIVATE
+  coldbase_gateway_proto coldbase_gateway_thrift coldbase_hbase_proto)
 coldbase_unite(fuzz_targets)
 if(NOT COLDBASE_LIBFUZZER)
   target_compile_options(fuzz_targets PRIVATE -O0)

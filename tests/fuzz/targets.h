@@ -15,10 +15,17 @@ struct Target {
   std::vector<std::string> seeds;  // It accepts each.
 };
 
+Target BlockTarget();
+Target JournalTarget();
+Target ReplyTarget();
+Target MappingTarget();
 Target RequestTarget();
 Target FilterTarget();
 
-inline std::vector<Target> AllTargets() { return {RequestTarget(), FilterTarget()}; }
+inline std::vector<Target> AllTargets() {
+  return {BlockTarget(),   JournalTarget(), ReplyTarget(),
+          MappingTarget(), RequestTarget(), FilterTarget()};
+}
 
 inline void Require(bool kept, const char* promise) {
   if (!kept) throw std::logic_error(promise);

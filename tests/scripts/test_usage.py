@@ -11,6 +11,7 @@ from harness.scripts import BUILD_DIR, script
     [
         "bench",
         "build",
+        "clean-root",
         "compare",
         "compare-sqoop",
         "demo",
@@ -20,6 +21,8 @@ from harness.scripts import BUILD_DIR, script
         "mariadb",
         "mysql",
         "oltp",
+        "package",
+        "reference",
         "replica-lag",
         "soak",
         "suites",

@@ -28,8 +28,7 @@ Status Bundler::Gather(RunCursor& run, std::span<const std::uint32_t> rows) {
   const std::size_t totals = bundling_.totals.size();
   for (std::size_t i = 0, next = 0; i < rows.size(); i = next) {
     const std::uint32_t group = group_of_[i];
-    while (++next < rows.size() && group_of_[next] == group) {
-    }
+    while (next < rows.size() && group_of_[next] == group) ++next;
     if (group == bundles_.size())
       bundles_.push_back(
           {.row = rows[i], .first_tally = static_cast<std::uint32_t>(group * totals)});

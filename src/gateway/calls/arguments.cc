@@ -114,12 +114,4 @@ std::vector<thrift::TCell> ToCells(const hbase::Row& row) {
   return cells;
 }
 
-std::size_t ReplyBytes(std::string_view key, std::span<const hbase::Cell> cells) {
-  constexpr std::size_t kCellOverhead = 24;
-  std::size_t bytes = key.size();
-  for (const hbase::Cell& cell : cells)
-    bytes += kCellOverhead + cell.family.size() + cell.qualifier.size() + cell.value.size();
-  return bytes;
-}
-
 }  // namespace coldbase::gateway

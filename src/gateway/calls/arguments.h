@@ -45,7 +45,5 @@ hbase::Selection SelectionOf(std::span<const std::string> columns);
 thrift::TRowResult ToRowResult(std::string_view key, std::span<const hbase::Cell> cells,
                                bool sorted = false);
 std::vector<thrift::TCell> ToCells(const hbase::Row& row);
-// Roughly what the cells take in a reply.
-std::size_t ReplyBytes(std::string_view key, std::span<const hbase::Cell> cells);
 
 }  // namespace coldbase::gateway

@@ -11,7 +11,9 @@ class Caller {
 
   // Never zero, and never used again.
   virtual std::uint64_t id() const = 0;
-  // Whether nobody waits for the answer any more.
+  // Whether the gateway has hung up on it.
+  virtual bool cut_off() const = 0;
+  // Whether the client has closed its side, and so most likely waits for no answer.
   virtual bool Gone() const = 0;
 };
 

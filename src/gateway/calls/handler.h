@@ -140,7 +140,7 @@ class Handler final : public thrift::HbaseIf {
     writes_.Increment(increment.table, increment.row, increment.column, increment.ammount);
   }
   void incrementRows(const std::vector<thrift::TIncrement>& increments) override {
-    for (const thrift::TIncrement& each : increments) increment(each);
+    writes_.IncrementEach(increments, *caller_);
   }
   void append(Cells& result, const thrift::TAppend& appended) override {
     result = writes_.Append(appended);

@@ -12,6 +12,15 @@ namespace {
 constexpr std::size_t kEnoughBytes = std::size_t{32} << 20;
 constexpr std::size_t kMostRowsAhead = 1000;
 
+// Roughly what the cells take in a reply.
+std::size_t ReplyBytes(std::string_view key, std::span<const hbase::Cell> cells) {
+  constexpr std::size_t kCellOverhead = 24;
+  std::size_t bytes = key.size();
+  for (const hbase::Cell& cell : cells)
+    bytes += kCellOverhead + cell.family.size() + cell.qualifier.size() + cell.value.size();
+  return bytes;
+}
+
 // The least key above `key`. An empty one stands for no bound.
 std::string After(const std::string& key) { return key.empty() ? key : key + '\0'; }
 
@@ -47,35 +56,41 @@ std::vector<thrift::TRowResult> OpenScan::Next(std::size_t count, std::chrono::m
                                                const Caller& caller) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) Throw(Raise::kIoError, "another call is reading this scanner; wait for it");
-  std::vector<thrift::TRowResult> results;
-  for (std::size_t bytes = 0; results.size() < count && bytes < kEnoughBytes;) {
-    if (row_ == page_.size()) {
-      if (scanner_->finished()) break;
-      SizePage(count - results.size());
-      Result<std::vector<hbase::Row>> page = scanner_->NextReply(Deadline::After(timeout));
-      if (page && page->empty() && !scanner_->finished() && caller.Gone()) page = Stopped();
-      // The scanner is past these rows, so they must not be dropped.
-      if (!page && !results.empty()) break;
-      page_ = OrRaise(std::move(page));
-      row_ = 0;
+  while (ready_.size() < count && ready_bytes_ < kEnoughBytes) {
+    if (row_ < page_.size()) {
+      TakeResult();
       continue;
     }
-    const hbase::Row& row = page_[row_];
-    const auto cells =
-        std::span(row.cells).subspan(cell_, std::min(cells_per_result_, row.cells.size() - cell_));
-    results.push_back(ToRowResult(row.key, cells, sorted_));
-    bytes += ReplyBytes(row.key, cells);
-    cell_ = (cell_ + cells.size()) % row.cells.size();
-    row_ += cell_ == 0 ? 1 : 0;
+    if (scanner_->finished()) break;
+    SizePage(count - ready_.size());
+    page_ = OrRaise(scanner_->NextReply(Deadline::After(timeout)));
+    const bool in_vain = page_.empty() && !scanner_->finished() && caller.Gone();
+    if (in_vain || caller.cut_off()) OrRaise<void>(Stopped());
   }
-  if (row_ == page_.size()) {
-    page_ = std::vector<hbase::Row>();
-    row_ = 0;
-    // Many clients read one page only. One that has come back will likely come again.
-    if (given_ > 0) scanner_->ReadAhead(Deadline::After(timeout));
+  // Many clients read one page only. One that has come back will likely come again.
+  if (page_.empty() && given_ > 0) scanner_->ReadAhead(Deadline::After(timeout));
+
+  std::vector<thrift::TRowResult> results = std::exchange(ready_, {});
+  ready_bytes_ = 0;
+  if (results.size() > count) {
+    ready_.assign(std::next(results.begin(), count), results.end());
+    results.resize(count);
   }
   given_ += results.size();
   return results;
+}
+
+void OpenScan::TakeResult() {
+  const hbase::Row& row = page_[row_];
+  const auto cells =
+      std::span(row.cells).subspan(cell_, std::min(cells_per_result_, row.cells.size() - cell_));
+  ready_.push_back(ToRowResult(row.key, cells, sorted_));
+  ready_bytes_ += ReplyBytes(row.key, cells);
+  cell_ = (cell_ + cells.size()) % row.cells.size();
+  if (cell_ == 0) ++row_;
+  if (row_ < page_.size()) return;
+  page_ = std::vector<hbase::Row>();
+  row_ = 0;
 }
 
 // Pages grow with the scan, however few rows the client takes at a time.

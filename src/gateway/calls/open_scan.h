@@ -19,11 +19,13 @@ class OpenScan {
   // Nothing is asked of HBase yet.
   OpenScan(hbase::Client& client, const std::string& table, const thrift::TScan& scan);
 
-  // `count` rows, or fewer at the end, once they are large, or before a failure.
+  // `count` rows, or fewer at the end or once they are large. After a failure, another call
+  // misses none.
   std::vector<thrift::TRowResult> Next(std::size_t count, std::chrono::milliseconds timeout,
                                        const Caller& caller);
 
  private:
+  void TakeResult();
   void SizePage(std::size_t wanted);
 
   std::mutex mutex_;
@@ -35,6 +37,8 @@ class OpenScan {
   std::vector<hbase::Row> page_;
   std::size_t row_ = 0;   // The next of the page,
   std::size_t cell_ = 0;  // and of that row.
+  std::vector<thrift::TRowResult> ready_;
+  std::size_t ready_bytes_ = 0;
   std::size_t given_ = 0;
 };
 

@@ -1,20 +1,8 @@
 #include "gateway/calls/reads.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "gateway/calls/arguments.h"
 
 namespace coldbase::gateway {
-namespace {
-
-constexpr std::size_t kMostReplyBytes = std::size_t{128} << 20;
-// The reply's size is checked after each round. Rounds grow while the rows are small.
-constexpr std::size_t kFirstRoundRows = 100;
-constexpr std::size_t kRoundBytes = std::size_t{16} << 20;
-
-}  // namespace
 
 std::vector<thrift::TCell> Reads::Cells(const std::string& table, const std::string& row,
                                         const std::string& column, std::int64_t before,
@@ -40,21 +28,9 @@ std::vector<thrift::TRowResult> Reads::Rows(const std::string& table,
   for (const std::string& row : rows) keys.push_back(RowNamed(row));
 
   std::vector<thrift::TRowResult> results;
-  std::size_t bytes = 0;
-  for (std::size_t done = 0; done < keys.size();) {
-    const std::size_t affordable = std::min(4 * done, kRoundBytes * done / (bytes + 1) + 1);
-    const auto round = std::span(keys).subspan(
-        done, std::min(keys.size() - done, done == 0 ? kFirstRoundRows : affordable));
-    const Deadline deadline = Deadline::After(options_.timeout);
-    for (const hbase::Row& row : OrRaise(client_.Get(name, round, selection, deadline, versions))) {
-      bytes += ReplyBytes(row.key, row.cells);
-      if (bytes > kMostReplyBytes) {
-        Throw(Raise::kIoError,
-              fmt::format("the rows have more than {} bytes; ask for fewer", kMostReplyBytes));
-      }
-      if (!row.cells.empty()) results.push_back(ToRowResult(row.key, row.cells));
-    }
-    done += round.size();
+  const Deadline deadline = Deadline::After(options_.timeout);
+  for (const hbase::Row& row : OrRaise(client_.Get(name, keys, selection, deadline, versions))) {
+    if (!row.cells.empty()) results.push_back(ToRowResult(row.key, row.cells));
   }
   return results;
 }

@@ -20,13 +20,18 @@ Status WriteGuard::CheckWritable() const {
 
 Status WriteGuard::CheckTable(const hbase::TableName& table) {
   CB_TRY(CheckWritable());
+  {
+    const std::scoped_lock lock(mutex_);
+    allowed_until_.erase(table);
+  }
   return Inspect(table, Deadline::After(options_.timeout));
 }
 
 Status WriteGuard::CheckRows(const hbase::TableName& table) {
   std::unique_lock lock(mutex_);
   const auto known = allowed_until_.find(table);
-  const bool was_allowed = known != allowed_until_.end();
+  const bool was_allowed = known != allowed_until_.end() &&
+                           Deadline::Clock::now() < known->second.when() + kTrustedWithoutMaster;
   if (was_allowed && !known->second.Expired()) return {};
   lock.unlock();
 

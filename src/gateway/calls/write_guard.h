@@ -19,7 +19,8 @@ class WriteGuard {
   Status CheckWritable() const;
   // Asks the master. A table that is not there is kMissing.
   Status CheckTable(const hbase::TableName& table);
-  // As CheckTable, but a yes is good for a second, and for as long as the master is away.
+  // As CheckTable, but a yes is good for a second. While the master is away it stays good, for as
+  // long as writes keep coming.
   Status CheckRows(const hbase::TableName& table);
 
  private:

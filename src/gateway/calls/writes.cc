@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "base/bytes.h"
+#include "base/text.h"
 
 namespace coldbase::gateway {
 namespace {
@@ -109,6 +110,26 @@ std::int64_t Writes::Increment(const std::string& table, const std::string& row,
   const hbase::Row sum =
       OrRaise(client_.Combine(Writable(table), hbase::Combination::kAdd, put, kDurability, Soon()));
   return static_cast<std::int64_t>(ByteReader(sum.cells.front().value).Fixed(sizeof amount));
+}
+
+void Writes::IncrementEach(const std::vector<thrift::TIncrement>& increments,
+                           const Caller& caller) {
+  // What is not an IOError comes before any is made.
+  for (const thrift::TIncrement& each : increments) {
+    TableNamed(each.table);
+    RowNamed(each.row);
+  }
+  for (std::size_t done = 0; done < increments.size() && !caller.cut_off(); ++done) {
+    const thrift::TIncrement& each = increments[done];
+    try {
+      Increment(each.table, each.row, each.column, each.ammount);
+    } catch (thrift::IOError& error) {
+      if (done == 0) throw;
+      error.canRetry = false;
+      error.message.insert(0, "after the first " + Counted(done, "increment") + ": ");
+      throw;
+    }
+  }
 }
 
 std::vector<thrift::TCell> Writes::Append(const thrift::TAppend& append) {

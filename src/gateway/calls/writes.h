@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gateway/calls/arguments.h"
+#include "gateway/calls/caller.h"
 #include "gateway/calls/write_guard.h"
 
 namespace coldbase::gateway {
@@ -28,6 +29,8 @@ class Writes {
   // Returns the sum.
   std::int64_t Increment(const std::string& table, const std::string& row,
                          const std::string& column, std::int64_t amount);
+  // In order, up to the first that fails.
+  void IncrementEach(const std::vector<thrift::TIncrement>& increments, const Caller& caller);
   std::vector<thrift::TCell> Append(const thrift::TAppend& append);
   bool CheckAndPut(const std::string& table, const std::string& row, const std::string& column,
                    const std::string& value, const thrift::Mutation& put);

@@ -50,9 +50,8 @@ Connection::~Connection() {
 
 bool Connection::Gone() const {
   pollfd watched{.fd = descriptor_, .events = POLLRDHUP};
-  const bool ended = ::poll(&watched, 1, 0) > 0;
-  // EndIfIdle looks like a client that has ended, so then only a cut counts.
-  return ended && (!host_.roster.draining() || (watched.revents & (POLLHUP | POLLERR)) != 0);
+  // EndIfIdle looks the same.
+  return !host_.roster.draining() && ::poll(&watched, 1, 0) > 0;
 }
 
 std::string Connection::Peer() const {
@@ -61,7 +60,10 @@ std::string Connection::Peer() const {
   return lost ? "a client" : Describe(peer);
 }
 
-void Connection::CutOff() const { ::shutdown(descriptor_, SHUT_RDWR); }
+void Connection::CutOff() {
+  cut_off_ = true;
+  ::shutdown(descriptor_, SHUT_RDWR);
+}
 
 void Connection::EndIfIdle() const {
   if (idle_) ::shutdown(descriptor_, SHUT_RD);
@@ -105,8 +107,9 @@ bool Connection::TakeRequest() {
   if (*size == 0) return false;
   taken_ += *size;
   due_ = Deadline::Clock::time_point::max();
-  buffered_bytes_ = 0;
   host_.workers.Post([self = shared_from_this(), request = bytes.substr(0, *size)](auto& respond) {
+    self->buffered_bytes_ = 0;
+    if (self->cut_off_) return;
     self->output_ = respond(*self, *self->framer_.dialect(), request);
     self->Send();
   });

@@ -36,12 +36,13 @@ class Connection final : public Caller, public std::enable_shared_from_this<Conn
 
   // The rest is for any thread.
   std::uint64_t id() const override { return id_; }
+  bool cut_off() const override { return cut_off_; }
   bool Gone() const override;
   std::string Peer() const;
   Deadline::Clock::time_point due() const { return due_; }
-  // Of a request or a reply that waits for the client.
+  // Of a request or a reply that waits for the client, or for a worker.
   std::size_t buffered_bytes() const { return buffered_bytes_; }
-  void CutOff() const;
+  void CutOff();
   // A request that has arrived is still served.
   void EndIfIdle() const;
 
@@ -74,6 +75,7 @@ class Connection final : public Caller, public std::enable_shared_from_this<Conn
   std::atomic<Deadline::Clock::time_point> due_{Deadline::Clock::time_point::max()};
   std::atomic<std::size_t> buffered_bytes_ = 0;
   std::atomic<bool> idle_ = false;
+  std::atomic<bool> cut_off_ = false;
 };
 
 }  // namespace coldbase::gateway

@@ -11,6 +11,7 @@
 
 #include "base/log.h"
 #include "gateway/net/connection.h"
+#include "hbase/client.h"
 
 namespace coldbase::gateway {
 namespace {
@@ -18,6 +19,8 @@ namespace {
 using asio::ip::tcp;
 
 constexpr std::chrono::milliseconds kSweepInterval(200);
+constexpr std::chrono::seconds kFirstContact(2);
+constexpr std::size_t kMaxReadBytes = std::size_t{128} << 20;
 
 // As many as were asked for, if there are descriptors for them and for HBase's servers.
 std::size_t AffordableConnections(std::size_t wanted) {
@@ -113,10 +116,18 @@ class EventLoop {
 
 }  // namespace
 
-Status Serve(hbase::Client& client, const Options& options,
+Status Serve(const std::string& hbase_uri, const Options& options,
              const std::function<void(const std::string&)>& listening) {
   CB_ASSIGN(TlsContext tls, LoadTls(options.tls));
-  EventLoop loop(client, options, std::move(tls));
+  // With less patience a slow write would be sent again, and its first copy could land after the
+  // client's next write.
+  CB_ASSIGN(const auto client, hbase::Client::Create(hbase_uri, {.patience = options.timeout,
+                                                                 .max_read_bytes = kMaxReadBytes}));
+  // It serves even while HBase is away, but a mistyped URI should show at once.
+  const auto spaces = client->admin().ListNamespaces(Deadline::After(kFirstContact));
+  if (!spaces) Log(LogLevel::kWarning, spaces.error().message);
+
+  EventLoop loop(*client, options, std::move(tls));
   CB_ASSIGN(const tcp::endpoint place, loop.Listen());
   if (!place.address().is_loopback() && options.tls.client_authorities.empty()) {
     Log(LogLevel::kWarning,

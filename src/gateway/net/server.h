@@ -6,13 +6,12 @@
 
 #include "base/result.h"
 #include "gateway/options.h"
-#include "hbase/client.h"
 
 namespace coldbase::gateway {
 
 // Serves until SIGTERM or SIGINT, and then finishes the calls that have begun. `listening` is told
 // the address and port. The process must ignore SIGPIPE.
-Status Serve(hbase::Client& client, const Options& options,
+Status Serve(const std::string& hbase_uri, const Options& options,
              const std::function<void(const std::string&)>& listening);
 
 }  // namespace coldbase::gateway

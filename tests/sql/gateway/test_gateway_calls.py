@@ -1,5 +1,6 @@
 """What the gateway does beyond the stock server, or in its own way."""
 
+import functools
 import secrets
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -120,6 +121,34 @@ def test_each_increment_counts_once(gateway, table):
     with ThreadPoolExecutor(8) as pool:
         sums = [total for totals in pool.map(count, range(8)) for total in totals]
     assert sorted(sums) == list(range(1, 401))
+
+
+def test_increments_that_fail_halfway_say_how_far_they_got(gateway, table):
+    increment = module("Hbase_thrift").TIncrement
+    increments = [increment(table, "x", column, 1) for column in ("f:n", "f:n", "absent:n", "f:n")]
+    assert "the first 2 increments" in refusal(gateway.connect().client.incrementRows, increments)
+    assert gateway.connect().table(table).counter_get("x", "f:n") == 2
+
+
+def test_a_read_has_a_limit(gateway, table):
+    own = gateway.connect().table(table)
+    own.put("w", {"f:q": bytes(2**20)})
+    assert "ask for fewer" in refusal(own.rows, ["absent"] * 2500 + ["w"] * 10_000)
+
+
+def test_a_scan_that_fails_keeps_the_rows_that_it_had(gateway):
+    connection, name = gateway.connect(), f"paused_{secrets.token_hex(4)}"
+    connection.create_table(name, {"f": {}})
+    for row in "abcd":
+        connection.table(name).put(row, {"f:q": "v"})
+    scan = module("Hbase_thrift").TScan(caching=2, filterString="KeyOnlyFilter()")
+    scanner = connection.client.scannerOpenWithScan(name, scan, {})
+    fetch = functools.partial(connection.client.scannerGetList, scanner)
+    assert [row.row for row in fetch(1)] == [b"a"]
+    connection.disable_table(name)
+    assert "disabled" in refusal(fetch, 3)
+    connection.enable_table(name)
+    assert [row.row for row in fetch(9)] == [b"b", b"c", b"d"]
 
 
 def test_whoever_hoards_scanners_loses_their_own(new_gateway, table):

@@ -32,12 +32,9 @@ def test_an_example_fails_if_one_value_differs(tmp_path):
 
 
 @pytest.mark.store("embedded")
-def test_the_timer_and_cron_run_one_command_that_rotates(server, db, coldbase, policy, tmp_path):
-    service, cron = (
-        (EXAMPLES / f"schedule/coldbase-rotate.{kind}").read_text() for kind in ("service", "cron")
-    )
+def test_the_timer_runs_a_command_that_rotates(server, db, coldbase, policy, tmp_path):
+    service = (EXAMPLES.parent / "packaging/coldbase-rotate.service").read_text()
     line = service.partition("ExecStart=")[2].splitlines()[0]
-    assert line in cron
 
     shop = Shop(db, coldbase, policy).create(partitioning="")
     policy(name=shop.name, where="id < 3")

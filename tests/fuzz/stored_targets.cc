@@ -1,0 +1,127 @@
+// These get the bytes inside an envelope, since no fuzzer passes its checksum.
+#include <array>
+#include <memory>
+
+#include "db/catalog/image.h"
+#include "db/catalog/replay.h"
+#include "format/data_block.h"
+#include "format/record.h"
+#include "format/row.h"
+#include "fuzz/targets.h"
+
+namespace coldbase::fuzz {
+namespace {
+
+using format::Value;
+
+const format::Schema kNumbersAndText{
+    {{}, {.nullable = true}, {.kind = format::ColumnKind::kBytes, .nullable = true}}, {{0}}};
+
+// The period decides which codecs win.
+std::string BlockOf(std::uint64_t rows, std::uint64_t period, format::Summary& summary) {
+  format::DataBlockBuilder builder(kNumbersAndText);
+  for (std::uint64_t row = 0; row < rows; ++row) {
+    const bool deleted = row % 11 == 10;
+    const std::uint64_t number = row / 3 * 0x9E3779B9 % period;
+    const std::string text = "text " + std::to_string(number);
+    builder.Add(std::array{Value::Integer(row * period + number),
+                           deleted ? Value::Null() : Value::Integer(number),
+                           deleted ? Value::Null() : Value::Bytes(text)},
+                deleted);
+  }
+  return builder.Finish(summary);
+}
+
+bool ReadBlock(std::string_view bytes) {
+  if (const auto directory = format::DecodeDirectory(bytes)) {
+    Require(!directory->empty(), "a directory has an entry");
+    return true;
+  }
+  const auto owner = std::make_shared<const std::string>(bytes);
+  const auto block = format::DataBlock::Parse(owner, *owner);
+  if (!block) return false;
+  for (std::size_t index = 0; index < (*block)->columns(); ++index) {
+    const auto column = (*block)->Decode(index);
+    if (!column) return false;
+    for (std::size_t row = 0; row < (*block)->rows(); ++row) {
+      const Value value = (*column)->At(row);
+      Require(value.bytes.size() <= (*column)->MemoryBytes(), "a value lies within its column");
+      // The sanitizer sees these.
+      if (!value.bytes.empty()) Hex(std::string{value.bytes.front(), value.bytes.back()});
+    }
+  }
+  return true;
+}
+
+struct Entries {
+  std::vector<db::JournalEntry> list;
+
+  static auto Fields(auto& self) { return std::tie(self.list); }
+};
+
+template <typename T>
+std::string Encoded(const T& record) {
+  format::RecordWriter writer;
+  writer.Put(record);
+  return std::move(writer.bytes());
+}
+
+std::string JournalOf(const std::vector<db::Operations>& steps) {
+  const db::TableDefinition table{.indexes = {{kNumbersAndText, 1, {0}}}};
+  Entries entries{{{.number = 1, .server = 1, .operations = {db::CreateTable{1, "d/t", table}}}}};
+  for (const db::Operations& step : steps)
+    entries.list.push_back({.number = entries.list.size() + 1, .server = 1, .operations = step});
+  return Encoded(entries);
+}
+
+bool ReadJournal(std::string_view bytes) {
+  format::RecordReader reader(bytes);
+  Entries entries;
+  reader.Get(entries);
+  if (!reader.Finished()) return false;
+  db::Catalog catalog;
+  for (const db::JournalEntry& entry : entries.list) {
+    if (!Replay(entry, catalog)) return false;
+  }
+  const Result<db::Catalog> restored = FromImage(ToImage(catalog));
+  Require(!restored || Encoded(ToImage(*restored)) == Encoded(ToImage(catalog)),
+          "a checkpoint gives back its catalog");
+  return restored.has_value();
+}
+
+}  // namespace
+
+Target BlockTarget() {
+  Target target{"block", ReadBlock};
+  std::vector<format::DirectoryEntry> directory(1);
+  for (const std::uint64_t rows : {1, 40, 300}) {
+    for (const std::uint64_t period : {1, 5, 1'000'003})
+      target.seeds.push_back(BlockOf(rows, period, directory[0].summary));
+  }
+  directory[0].place = {0, target.seeds.back().size()};
+  target.seeds.push_back(format::EncodeDirectory(directory));
+  return target;
+}
+
+Target JournalTarget() {
+  std::string row;
+  format::AppendRow(row, kNumbersAndText,
+                    std::array{Value::Integer(7), Value::Null(), Value::Bytes("text")}, false);
+  db::WriteRows write{.table = 1, .added_rows = 1, .indexes = {{}}};
+  AppendSized(write.indexes[0].rows, row);
+  db::WriteRows load{.table = 1, .added_rows = 1, .indexes = {{}}};
+  db::Run& run = load.indexes[0].runs.emplace_back();
+  run.id = 9;
+  run.entries = 1;
+
+  return {"journal",
+          ReadJournal,
+          {JournalOf({{write}, {db::SealMemoryTable{1, 0}}, {db::RenameTable{1, "d/u"}}}),
+           JournalOf({{db::PrepareWrites{5, {write}}}, {db::FinishPrepared{5, true}}}),
+           JournalOf({{db::ReserveRun{9}}, {load}, {db::TruncateTable{1}}, {db::ForgetRun{9}}}),
+           JournalOf({{db::TakeFence{"d/t"}, db::SetAutoIncrement{1, 5}, db::ReserveRowIds{9}},
+                      {db::LiftFence{"d/t"}},
+                      {db::DropTable{1, 1000}}})}};
+}
+
+}  // namespace coldbase::fuzz
