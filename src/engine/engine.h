@@ -7,7 +7,6 @@
 #include "db/database.h"
 #include "db/scan/scan.h"
 #include "engine/server.h"
-#include "engine/sharing/links.h"
 
 namespace coldbase::engine {
 
@@ -15,7 +14,6 @@ namespace coldbase::engine {
 struct Engine {
   handlerton* hton = nullptr;
   std::unique_ptr<db::Database> database;
-  std::unique_ptr<Links> links;
   db::ScanSavings savings;
   bool embedded = false;
   std::string embedded_remedy;           // Set if the embedded store has tables, and is not in use.

@@ -3,11 +3,12 @@
 #include "base/log.h"
 #include "base/random.h"
 #include "db/ddl/drops.h"
-#include "engine/cells/cell_ddl.h"
-#include "engine/cells/placement.h"
+#include "engine/ddl/cell_ddl.h"
+#include "engine/ddl/placement.h"
 #include "engine/engine.h"
 #include "engine/session.h"
 #include "engine/sharing/discovery.h"
+#include "engine/sharing/links.h"
 #include "engine/sharing/replica.h"
 #include "engine/sharing/standing.h"
 #include "engine/table/refusals.h"
@@ -43,8 +44,8 @@ Result<std::shared_ptr<const db::Description>> CreateLink(THD* thd, const TableN
   }
   CB_TRY(NeedFilePrivilege(thd, "CONNECTION"));
   Session& session = Session::Of(thd);
-  CB_ASSIGN(auto description, TheEngine().links->Describe(connection, session.LockWait()));
-  CB_ASSIGN(const LinkTarget target, TheEngine().links->Find(connection));
+  CB_ASSIGN(auto description, TheLinks().Describe(connection, session.LockWait()));
+  CB_ASSIGN(const LinkTarget target, TheLinks().Find(connection));
   CB_ASSIGN(const auto linked, target.database->OpenTable(target.name));
   if (given != nullptr && !TableLayout::Fits(*given, *linked->definition)) {
     return Fail(ErrorCode::kInvalidArgument,

@@ -7,7 +7,7 @@
 
 #include "base/durable_file.h"
 #include "base/text.h"
-#include "engine/cells/cell_ddl.h"
+#include "engine/ddl/cell_ddl.h"
 #include "engine/engine.h"
 #include "engine/session.h"
 #include "engine/sharing/frm.h"

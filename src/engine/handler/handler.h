@@ -5,12 +5,12 @@
 #include <memory>
 #include <string>
 
-#include "engine/cells/mapped_search.h"
 #include "engine/errors.h"
+#include "engine/read/mapped_search.h"
+#include "engine/read/row_reader.h"
 #include "engine/server.h"
 #include "engine/session.h"
 #include "engine/table/row_encoder.h"
-#include "engine/table/row_reader.h"
 #include "engine/table/table_name.h"
 
 namespace coldbase::engine {

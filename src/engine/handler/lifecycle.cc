@@ -5,6 +5,7 @@
 #include "engine/handler/handler.h"
 #include "engine/keeper/rows.h"
 #include "engine/sharing/discovery.h"
+#include "engine/sharing/links.h"
 #include "engine/sharing/replica.h"
 #include "engine/sharing/standing.h"
 #include "engine/table/table_name.h"
@@ -110,7 +111,7 @@ Status Handler::Open(const TableName& name) {
   CB_ASSIGN(const std::uint64_t current_at, CheckCurrent(ha_thd(), *table_share, base_));
   LinkTarget target{&TheDatabase(), name.stored};
   if (link_) {
-    CB_ASSIGN(target, TheEngine().links->Find(
+    CB_ASSIGN(target, TheLinks().Find(
                           {table_share->connect_string.str, table_share->connect_string.length}));
   }
   database_ = target.database;

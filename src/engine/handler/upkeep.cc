@@ -1,7 +1,7 @@
 // ANALYZE, OPTIMIZE, CHECK, and the ALTERs that rewrite no rows.
 #include "cells/tables.h"
-#include "engine/cells/cell_ddl.h"
-#include "engine/cells/placement.h"
+#include "engine/ddl/cell_ddl.h"
+#include "engine/ddl/placement.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
 #include "engine/sharing/replica.h"

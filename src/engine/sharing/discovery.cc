@@ -5,11 +5,11 @@
 #include <filesystem>
 
 #include "base/durable_file.h"
-#include "engine/ddl/create.h"
 #include "engine/engine.h"
 #include "engine/errors.h"
 #include "engine/session.h"
 #include "engine/sharing/frm.h"
+#include "engine/sharing/links.h"
 #include "engine/sharing/replica.h"
 #include "engine/sharing/replica_ddl.h"
 #include "engine/sharing/standing.h"
@@ -21,12 +21,12 @@ namespace {
 Result<Standing> FollowLink(THD* thd, Standing standing, const std::string& link) {
   if (link.empty()) return standing;
   Session& session = Session::Of(thd);
-  CB_ASSIGN(const LinkTarget target, TheEngine().links->Find(link));
+  CB_ASSIGN(const LinkTarget target, TheLinks().Find(link));
   standing.as_of = 0;
   if (const db::Snapshot before = target.database->storage().journal.Current())
     standing.as_of = before->number;
   CB_ASSIGN(standing.description,
-            session.Try([&] { return TheEngine().links->Describe(link, session.LockWait()); }));
+            session.Try([&] { return TheLinks().Describe(link, session.LockWait()); }));
   const db::Snapshot state = target.database->storage().journal.Current();
   const auto newest = state->Describe(target.name);
   if (newest && newest->version == standing.description->version) standing.as_of = state->number;
@@ -120,19 +120,12 @@ Failure Outdated(THD* thd, const TABLE_SHARE& share) {
   return db::TableChanged();
 }
 
-int DiscoverStructure(handlerton* /*hton*/, THD* thd, TABLE_SHARE* share, HA_CREATE_INFO* info) {
-  const Status made = Guarded([&] { return CreateWithoutColumns(thd, *share, *info); });
-  if (!made && !thd->is_error()) Raise(made.error(), "");
-  return made ? 0 : HA_ERR_GENERIC;
-}
-
 }  // namespace
 
 void InstallDiscovery(handlerton& hton) {
   hton.discover_table = DiscoverTable;
   hton.discover_table_existence = DiscoverExistence;
   hton.discover_table_names = DiscoverNames;
-  hton.discover_table_structure = DiscoverStructure;
 }
 
 Result<std::uint64_t> CheckCurrent(THD* thd, const TABLE_SHARE& share, const std::string& base) {

@@ -54,4 +54,14 @@ Result<std::shared_ptr<const db::Description>> Links::Describe(const std::string
   return std::make_shared<const db::Description>(std::move(description));
 }
 
+void Links::CloseAll() {
+  const std::scoped_lock lock(mutex_);
+  databases_.clear();
+}
+
+Links& TheLinks() {
+  static Links links;
+  return links;
+}
+
 }  // namespace coldbase::engine

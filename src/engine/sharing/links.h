@@ -24,10 +24,14 @@ class Links {
   // The target's newest description, as the link's own.
   Result<std::shared_ptr<const db::Description>> Describe(const std::string& connection,
                                                           const db::LockWait& wait);
+  // For the plugin's end. No LinkTarget may be in use.
+  void CloseAll();
 
  private:
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<db::Database>> databases_;
 };
+
+Links& TheLinks();
 
 }  // namespace coldbase::engine

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "engine/cells/mapped_key.h"
-#include "engine/table/row_reader.h"
+#include "engine/read/row_reader.h"
 
 namespace coldbase::engine {
 

@@ -1,4 +1,4 @@
-#include "engine/table_views.h"
+#include "engine/plugin/table_views.h"
 
 #include <map>
 

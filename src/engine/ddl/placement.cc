@@ -1,4 +1,4 @@
-#include "engine/cells/placement.h"
+#include "engine/ddl/placement.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "engine/cells/mapped_search.h"
+#include "engine/read/mapped_search.h"
 
 #include "cells/row_key.h"
 

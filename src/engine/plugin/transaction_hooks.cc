@@ -1,4 +1,4 @@
-#include "engine/transaction_hooks.h"
+#include "engine/plugin/transaction_hooks.h"
 
 #include <algorithm>
 #include <cstring>
@@ -6,9 +6,9 @@
 
 #include "base/bytes.h"
 #include "base/log.h"
-#include "engine/coordinator_log.h"
 #include "engine/engine.h"
 #include "engine/errors.h"
+#include "engine/plugin/coordinator_log.h"
 #include "engine/session.h"
 
 namespace coldbase::engine {

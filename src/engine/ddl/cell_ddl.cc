@@ -1,4 +1,4 @@
-#include "engine/cells/cell_ddl.h"
+#include "engine/ddl/cell_ddl.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "engine/monitoring.h"
+#include "engine/plugin/monitoring.h"
 
 #include <fmt/core.h>
 

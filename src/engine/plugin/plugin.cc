@@ -3,20 +3,23 @@
 
 #include "base/guard.h"
 #include "base/log.h"
-#include "engine/coordinator_log.h"
+#include "engine/ddl/create.h"
 #include "engine/ddl/partition_recovery.h"
 #include "engine/engine.h"
+#include "engine/errors.h"
 #include "engine/handler/handler.h"
 #include "engine/keeper/statements.h"
-#include "engine/monitoring.h"
+#include "engine/plugin/coordinator_log.h"
+#include "engine/plugin/monitoring.h"
+#include "engine/plugin/table_views.h"
+#include "engine/plugin/transaction_hooks.h"
 #include "engine/sharing/discovery.h"
 #include "engine/sharing/eviction.h"
 #include "engine/sharing/frm.h"
+#include "engine/sharing/links.h"
 #include "engine/sharing/replica.h"
 #include "engine/sharing/replica_ddl.h"
 #include "engine/statement_hook.h"
-#include "engine/table_views.h"
-#include "engine/transaction_hooks.h"
 #include "engine/variables.h"
 
 namespace coldbase::engine {
@@ -32,6 +35,12 @@ void WriteToErrorLog(LogLevel level, std::string_view message) {
 handler* NewHandler(handlerton* hton, TABLE_SHARE* share, MEM_ROOT* memory) {
   if (handler* stand_in = NewStandInHandler(hton, share, memory)) return stand_in;
   return new (memory) Handler(hton, share);
+}
+
+int DiscoverStructure(handlerton* /*hton*/, THD* thd, TABLE_SHARE* share, HA_CREATE_INFO* info) {
+  const Status made = Guarded([&] { return CreateWithoutColumns(thd, *share, *info); });
+  if (!made && !thd->is_error()) Raise(made.error(), "");
+  return made ? 0 : HA_ERR_GENERIC;
 }
 
 // After a crash in an instant ALTER, the server asks whether to keep the new .frm file. It would
@@ -72,7 +81,6 @@ Status OpenDatabase() {
   CB_ASSIGN(TheEngine().database,
             db::Database::Open(std::move(store), LoadSettings(),
                                std::filesystem::path(mysql_real_data_home) / "coldbase.state"));
-  TheEngine().links = std::make_unique<Links>();
   if (!TheEngine().embedded) WarnOfEmbeddedTables(location);
   return {};
 }
@@ -87,6 +95,7 @@ int Initialize(void* argument) {
   TheEngine().hton = &hton;
   TheEngine().recovering = mysqld_server_started == 0;
   hton.create = NewHandler;
+  hton.discover_table_structure = DiscoverStructure;
   hton.flags = HTON_SUPPORTS_EXTENDED_KEYS | ReplicationFlags();
   if (IsHistoryReplica()) {
     KeepHistory();
@@ -110,7 +119,7 @@ int InitializeView(void* argument) {
 }
 
 int Finalize(void* /*argument*/) {
-  TheEngine().links.reset();
+  TheLinks().CloseAll();
   TheEngine().database.reset();
   SetLogSink(nullptr);
   return 0;

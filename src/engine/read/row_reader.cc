@@ -1,4 +1,4 @@
-#include "engine/table/row_reader.h"
+#include "engine/read/row_reader.h"
 
 #include "engine/table/row_encoder.h"
 

@@ -1,4 +1,4 @@
-#include "engine/coordinator_log.h"
+#include "engine/plugin/coordinator_log.h"
 
 #include <cstring>
 #include <filesystem>

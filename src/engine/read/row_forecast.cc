@@ -1,4 +1,4 @@
-#include "engine/table/row_forecast.h"
+#include "engine/read/row_forecast.h"
 
 #include <algorithm>
 #include <vector>

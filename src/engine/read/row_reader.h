@@ -9,8 +9,8 @@
 
 #include "db/txn/transaction.h"
 #include "engine/pushdown/pushdown.h"
+#include "engine/read/row_forecast.h"
 #include "engine/table/row_decoder.h"
-#include "engine/table/row_forecast.h"
 
 namespace coldbase::engine {
 
