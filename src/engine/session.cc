@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "engine/errors.h"
 #include "engine/parallel_apply.h"
+#include "engine/statement_end.h"
 #include "engine/variables.h"
 
 namespace coldbase::engine {
@@ -13,21 +14,6 @@ namespace {
 
 constexpr std::chrono::seconds kSnapshotPatience(2);
 constexpr std::size_t kPartitionsWorthPrefetching = 4;
-
-// No hook of an engine runs after the last step of DDL. But the server then cleans up the
-// statement's items, before it answers the client.
-class AtStatementEnd final : public Item_null {
- public:
-  explicit AtStatementEnd(THD* thd) : Item_null(thd), thd_(thd) {}
-
-  void cleanup() override {
-    if (Session* session = Session::Find(thd_)) session->ReleaseNames();
-    Item_null::cleanup();
-  }
-
- private:
-  THD* thd_;
-};
 
 }  // namespace
 
@@ -68,7 +54,10 @@ db::Transaction& Session::TransactionIn(db::Database& database) {
 
 void Session::Hold(const std::string& base) {
   if (!db::IsUsersName(base) || held_.contains(base)) return;
-  if (held_.empty() && new (thd_->mem_root) AtStatementEnd(thd_) == nullptr) throw std::bad_alloc();
+  const auto release = [thd = thd_] {
+    if (Session* session = Find(thd)) session->ReleaseNames();
+  };
+  if (held_.empty() && !AtStatementEnd(thd_, release)) throw std::bad_alloc();
   held_.insert(base);
   TheDatabase().fences().Hold(base);
 }

@@ -39,11 +39,10 @@ bool MayFail(THD* thd, const TableName& name) {
 }
 
 // A step that must not fail runs even when the statement has already seen the store away.
-template <typename Step>
-Status Insist(THD* thd, bool hurry, Step step) {
+Status Insist(THD* thd, const db::NameChange& change, bool hurry) {
   Session& session = Session::Of(thd);
-  if (hurry || session.StoreIsAway()) return step(Patience::kDontTry);
-  Status status = step(Patience::kQueue);
+  if (hurry || session.StoreIsAway()) return TheDatabase().ChangeName(change, Patience::kDontTry);
+  Status status = TheDatabase().ChangeName(change, Patience::kQueue);
   if (!status) {
     session.Remember(status.error());
   } else if (const auto cause = TheDatabase().NamesHeldUp()) {
@@ -83,8 +82,7 @@ Status RefreshFiles(const db::Catalog& catalog, const std::string& base) {
   CB_ASSIGN(const auto ours, DescribeFromFiles(base));
   const auto stored = catalog.Describe(base);
   if (!ours || !stored || ours->version == stored->version) return {};
-  if (!stored->par.empty()) CB_TRY(ReplaceFile(PathOf(base) + ".par", stored->par));
-  return ReplaceFile(PathOf(base) + ".frm", stored->frm);
+  return WriteDefinitionFiles(PathOf(base), *stored);
 }
 
 // A RENAME of several tables takes an entry for each. Nobody else may see the steps, or use a name
@@ -112,6 +110,19 @@ Status ChangeOrFail(THD* thd, const db::NameChange& change) {
   });
 }
 
+Status RenameInStatement(THD* thd, const TableName& from, const db::NameChange& change) {
+  Session& session = Session::Of(thd);
+  if (change.whole && !session.statement().renamed)
+    CB_TRY(session.Try([&] { return FenceAllNames(thd); }));
+  // Any rename but a statement's first may be the server taking an earlier one back.
+  // Single partitions are only queued: the server recovers badly from a crash between two of them.
+  return OncePerTable(thd, change, [&] {
+    const bool first = !std::exchange(session.statement().renamed, true);
+    return first && change.whole ? ChangeOrFail(thd, change)
+                                 : Insist(thd, change, from.partition && !change.whole);
+  });
+}
+
 // Rows that an ALTER has copied to other partitions, or to the table's new self, are not kept.
 std::uint64_t RetentionFor(const THD* thd, const TableName& name) {
   if (name.work_table) return 0;
@@ -130,11 +141,7 @@ Status DropPartitioned(THD* thd, const TableName& name, db::NameChange change) {
   Session& session = Session::Of(thd);
   Status status = OncePerTable(thd, change, [&]() -> Status {
     Status dropped = session.Try([&] { return AwaitTurn(thd, change); });
-    if (dropped || dropped.Is(ErrorCode::kUnreachable)) {
-      dropped = Insist(thd, false, [&](Patience patience) {
-        return TheDatabase().ChangeName(change, patience);
-      });
-    }
+    if (dropped || dropped.Is(ErrorCode::kUnreachable)) dropped = Insist(thd, change, false);
     const db::Snapshot state = TheDatabase().storage().journal.Current();
     if (const auto kept = dropped || !state ? nullptr : state->Describe(name.base);
         kept && !kept->par.empty()) {
@@ -193,9 +200,8 @@ Result<bool> RenameTable(THD* thd, const char* from_path, const char* to_path) {
   // The finished copy of a table must get the table's name, whatever was left under it.
   db::NameChange change{
       .from = from.stored, .to = to.stored, .displaces = from.work_table && !to.work_table};
-  const auto rename = [&](Patience patience) { return TheDatabase().ChangeName(change, patience); };
   if (TheEngine().recovering) {
-    CB_TRY(rename(Patience::kUnchecked));
+    CB_TRY(TheDatabase().ChangeName(change, Patience::kUnchecked));
     if (change.displaces) CB_TRY(FinishAlter(from_path, to_path, from));
     return true;
   }
@@ -205,20 +211,9 @@ Result<bool> RenameTable(THD* thd, const char* from_path, const char* to_path) {
   session.Hold(to.base);
   if (MayFail(thd, from) && !to.work_table)
     change = {.from = from.base, .to = to.base, .whole = true};
-  if (change.whole && !session.statement().renamed) {
-    if (Status fenced = session.Try([&] { return FenceAllNames(thd); }); !fenced) {
-      if (std::exchange(session.statement().rename_failed, true)) return false;
-      return Fail(fenced.error());
-    }
-  }
-  // Any rename but a statement's first may be the server taking an earlier one back.
-  // Single partitions are only queued: the server recovers badly from a crash between two of them.
-  const Status status = OncePerTable(thd, change, [&] {
-    const bool first = !std::exchange(session.statement().renamed, true);
-    return first && change.whole ? ChangeOrFail(thd, change)
-                                 : Insist(thd, from.partition && !change.whole, rename);
-  });
+  const Status status = RenameInStatement(thd, from, change);
   if (status) return true;
+  // After one failure, the renames that follow are the server taking steps back.
   if (std::exchange(session.statement().rename_failed, true)) return false;
   return Fail(status.error());
 }
@@ -226,9 +221,8 @@ Result<bool> RenameTable(THD* thd, const char* from_path, const char* to_path) {
 Result<bool> DropTable(THD* thd, const char* path) {
   const TableName name(path, TheDatabase().server());
   db::NameChange change{.from = name.stored, .keep_ms = RetentionFor(thd, name)};
-  const auto drop = [&](Patience patience) { return TheDatabase().ChangeName(change, patience); };
   if (TheEngine().recovering) {
-    CB_TRY(drop(Patience::kUnchecked));
+    CB_TRY(TheDatabase().ChangeName(change, Patience::kUnchecked));
     return true;
   }
 
@@ -255,7 +249,7 @@ Result<bool> DropTable(THD* thd, const char* path) {
   const bool hurry = name.work_table && thd->is_error();
   const Status status = change.whole && name.partition ? DropPartitioned(thd, name, change)
                         : asked_for                    ? ChangeOrFail(thd, change)
-                                                       : Insist(thd, hurry, drop);
+                                                       : Insist(thd, change, hurry);
   if (status.Is(ErrorCode::kNoSuchTable)) return false;
   if (!status) return Fail(status.error());
   for (const hbase::TableName& table : cell_tables) SettleCells(thd, table);

@@ -6,6 +6,7 @@
 
 #include "base/crash_point.h"
 #include "base/durable_file.h"
+#include "engine/statement_end.h"
 
 namespace coldbase::engine {
 namespace {
@@ -32,25 +33,16 @@ Result<std::string> AttemptText(const THD* thd, std::span<const LocalName> table
   return text;
 }
 
-// The server cleans a statement's items up as it ends. After a failure, what the operator then does
-// to the tables must not pass for the statement's work.
-class AttemptEnd final : public Item_null {
- public:
-  explicit AttemptEnd(THD* thd) : Item_null(thd), thd_(thd) {}
-
-  void cleanup() override {
-    if (thd_->is_error()) {
-      std::error_code ignored;
-      std::filesystem::remove(AttemptFile(thd_), ignored);
-    } else {
-      CrashPoint("ddl-replicated");
-    }
-    Item_null::cleanup();
+// After a failure, what the operator then does to the tables must not pass for the statement's
+// work.
+void EndAttempt(const THD* thd) {
+  if (thd->is_error()) {
+    std::error_code ignored;
+    std::filesystem::remove(AttemptFile(thd), ignored);
+  } else {
+    CrashPoint("ddl-replicated");
   }
-
- private:
-  THD* thd_;
-};
+}
 
 }  // namespace
 
@@ -63,7 +55,7 @@ Result<bool> WasApplied(THD* thd, std::span<const LocalName> tables) {
 
 Status NoteAttempt(THD* thd, std::span<const LocalName> tables) {
   CB_ASSIGN(const std::string text, AttemptText(thd, tables));
-  if (new (thd->mem_root) AttemptEnd(thd) == nullptr) throw std::bad_alloc();
+  if (!AtStatementEnd(thd, [thd] { EndAttempt(thd); })) throw std::bad_alloc();
   return ReplaceFile(AttemptFile(thd), text);
 }
 

@@ -4,7 +4,6 @@
 
 #include <filesystem>
 
-#include "base/durable_file.h"
 #include "engine/engine.h"
 #include "engine/errors.h"
 #include "engine/session.h"
@@ -145,17 +144,14 @@ Status Materialize(THD* thd, TABLE_SHARE& share, const db::Description& descript
   const auto bytes = [](const std::string& text) {
     return text.empty() ? nullptr : reinterpret_cast<const uchar*>(text.data());
   };
-  // The server would write the .frm file first. A crash then leaves a table that cannot be opened,
-  // and is never discovered again.
   const std::string path = share.normalized_path.str;
-  if (!description.par.empty()) CB_TRY(ReplaceFile(path + ".par", description.par));
-  CB_TRY(ReplaceFile(path + ".frm", description.frm));
+  // Not left to the server, which would write the .frm file first.
+  CB_TRY(WriteDefinitionFiles(path, description));
   if (share.init_from_binary_frm_image(thd, false, bytes(description.frm), description.frm.size(),
                                        bytes(description.par), description.par.size()) == 0) {
     return {};
   }
-  std::filesystem::remove(path + ".frm");
-  std::filesystem::remove(path + ".par");
+  RemoveDefinitionFiles(path);
   return Fail(ErrorCode::kUnsupported,
               "this server cannot use the table's definition; check its version and plugins "
               "against those of the server that made the table");

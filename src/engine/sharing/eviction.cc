@@ -103,9 +103,7 @@ Status ForgetFiles(THD* thd, const std::string& base) {
   const std::size_t slash = base.find('/');
   tdc_remove_table(thd, Decoded(base.substr(0, slash)).c_str(),
                    Decoded(base.substr(slash + 1)).c_str());
-  if (!ours) return {};
-  std::filesystem::remove(PathOf(base) + ".frm");
-  std::filesystem::remove(PathOf(base) + ".par");
+  if (ours) RemoveDefinitionFiles(PathOf(base));
   return {};
 }
 

@@ -1,6 +1,7 @@
 #include "engine/sharing/frm.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/durable_file.h"
 #include "engine/table/table_name.h"
@@ -119,6 +120,18 @@ Result<std::optional<db::Description>> DescribeFromFiles(const std::string& name
   if (!parts) return Within(name, parts.error());
   description.parts = std::move(*parts);
   return description;
+}
+
+// The .frm file comes last. A crash that left it alone would leave a table that cannot be opened,
+// and is never discovered again.
+Status WriteDefinitionFiles(const std::string& path, const db::Description& description) {
+  if (!description.par.empty()) CB_TRY(ReplaceFile(path + ".par", description.par));
+  return ReplaceFile(path + ".frm", description.frm);
+}
+
+void RemoveDefinitionFiles(const std::string& path) {
+  std::filesystem::remove(path + ".frm");
+  std::filesystem::remove(path + ".par");
 }
 
 Result<std::string> WithConnection(std::string_view frm, std::string_view connection) {

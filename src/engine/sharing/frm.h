@@ -1,4 +1,4 @@
-// The little that the engine reads of the server's definition files. They may come from the store,
+// The little that the engine does with the server's definition files. They may come from the store,
 // so nothing in them is trusted.
 #pragma once
 
@@ -13,6 +13,10 @@ namespace coldbase::engine {
 
 // From the files of a name such as "shop/orders". Nullopt if they are absent or another engine's.
 Result<std::optional<db::Description>> DescribeFromFiles(const std::string& name);
+
+// `path` has no extension.
+Status WriteDefinitionFiles(const std::string& path, const db::Description& description);
+void RemoveDefinitionFiles(const std::string& path);
 
 // The .frm file of an unpartitioned table, with this as its CONNECTION.
 Result<std::string> WithConnection(std::string_view frm, std::string_view connection);

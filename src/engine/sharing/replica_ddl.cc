@@ -11,26 +11,11 @@
 #include "engine/sharing/eviction.h"
 #include "engine/sharing/replica.h"
 #include "engine/sharing/standing.h"
+#include "engine/statement_end.h"
 #include "engine/table/table_name.h"
 
 namespace coldbase::engine {
 namespace {
-
-// The server cleans up a statement's items as it ends.
-class LockUntilStatementEnds final : public Item_null {
- public:
-  LockUntilStatementEnds(THD* thd, MDL_ticket* ticket)
-      : Item_null(thd), thd_(thd), ticket_(ticket) {}
-
-  void cleanup() override {
-    if (ticket_ != nullptr) thd_->mdl_context.release_lock(std::exchange(ticket_, nullptr));
-    Item_null::cleanup();
-  }
-
- private:
-  THD* thd_;
-  MDL_ticket* ticket_;
-};
 
 std::string NameOf(const TABLE_LIST& table) {
   return StoredName(table.db.str, table.table_name.str);
@@ -46,8 +31,11 @@ Status LockAndForget(THD* thd, const LEX_CSTRING& database, const LEX_CSTRING& t
   if (thd->mdl_context.acquire_lock(&request,
                                     static_cast<double>(thd->variables.lock_wait_timeout)))
     return Stopped();
-  if (new (thd->mem_root) LockUntilStatementEnds(thd, request.ticket) == nullptr) {
-    thd->mdl_context.release_lock(request.ticket);
+  auto unlock = [thd, ticket = request.ticket]() mutable {
+    if (ticket != nullptr) thd->mdl_context.release_lock(std::exchange(ticket, nullptr));
+  };
+  if (!AtStatementEnd(thd, unlock)) {
+    unlock();
     throw std::bad_alloc();
   }
   return ForgetFiles(thd, base);
