@@ -1,23 +1,12 @@
 #include "engine/variables.h"
-#include "base/durable_file.h"
-#include "base/log.h"
-#include "engine/engine.h"
 
 #include <array>
 #include <filesystem>
 
-// The server's macros require these names, outside any namespace.
-struct ha_table_option_struct {  // NOLINT(readability-identifier-naming)
-  uint layout;
-  bool snapshots;
-  const char* undrop;
-  ulonglong drop_id;
-  std::array<const char*, coldbase::cells::kOptionNames.size()> cells;
-};
-struct ha_field_option_struct {  // NOLINT(readability-identifier-naming)
-  const char* family;
-  const char* storage_type;
-};
+#include "base/durable_file.h"
+#include "base/log.h"
+#include "engine/engine.h"
+#include "engine/table_options.h"
 
 namespace coldbase::engine {
 namespace {
@@ -58,9 +47,6 @@ void Update(THD* /*thd*/, st_mysql_sys_var* /*variable*/, void* target, const vo
   CopyToSettings();
   if (TheEngine().database) TheDatabase().storage().reader.cache().Shrink();
 }
-
-std::array<const char*, 3> layout_names{"PACKED", "CELLS", nullptr};
-TYPELIB layouts{layout_names.size() - 1, "", layout_names.data(), nullptr};
 
 std::array<const char*, 4> choice_names{"AUTO", "SKIP", "APPLY", nullptr};
 TYPELIB choices{choice_names.size() - 1, "", choice_names.data(), nullptr};
@@ -132,8 +118,6 @@ MYSQL_THDVAR_BOOL(row_locks, PLUGIN_VAR_OPCMDARG,
 MYSQL_THDVAR_BOOL(pushdown, PLUGIN_VAR_OPCMDARG,
                   "Filter, count and sum rows inside the engine where that gives the same answer",
                   nullptr, nullptr, 1);
-MYSQL_THDVAR_ENUM(default_layout, PLUGIN_VAR_RQCMDARG, "The LAYOUT of a table that names none",
-                  nullptr, nullptr, 0, &layouts);
 
 }  // namespace
 
@@ -158,34 +142,9 @@ st_mysql_sys_var** SystemVariables() {
                                                             MYSQL_SYSVAR(commit_to_blocks),
                                                             MYSQL_SYSVAR(row_locks),
                                                             MYSQL_SYSVAR(pushdown),
-                                                            MYSQL_SYSVAR(default_layout),
+                                                            DefaultLayoutVariable(),
                                                             nullptr});
   return variables.data();
-}
-
-ha_create_table_option* TableOptions() {
-  static auto options = [] {
-    std::vector<ha_create_table_option> all{
-        HA_TOPTION_SYSVAR("LAYOUT", layout, default_layout),
-        HA_TOPTION_BOOL("SNAPSHOTS", snapshots, 1), HA_TOPTION_STRING("UNDROP", undrop),
-        HA_TOPTION_NUMBER("DROP_ID", drop_id, 0, 0, ULONGLONG_MAX, 1)};
-    // All are text to the server, which would otherwise put its own value in place of a bad one.
-    ptrdiff_t offset = offsetof(ha_table_option_struct, cells);
-    for (const char* name : cells::kOptionNames) {
-      all.push_back({HA_OPTION_TYPE_STRING, name, std::strlen(name), offset});
-      offset += sizeof name;
-    }
-    all.push_back(HA_TOPTION_END);
-    return all;
-  }();
-  return options.data();
-}
-
-ha_create_table_option* FieldOptions() {
-  static auto options = std::to_array<ha_create_table_option>(
-      {HA_FOPTION_STRING("FAMILY", family), HA_FOPTION_STRING("STORAGE_TYPE", storage_type),
-       HA_FOPTION_END});
-  return options.data();
 }
 
 store::Location StoreLocation() {
@@ -241,13 +200,6 @@ std::string AcceptedGtid() {
   return gtid.data();
 }
 
-std::optional<UndropOption> UndropOf(const TABLE_SHARE& share) {
-  const ha_table_option_struct* options = share.option_struct;
-  if (options == nullptr || (options->undrop == nullptr && options->drop_id == 0))
-    return std::nullopt;
-  return UndropOption{options->undrop == nullptr ? "" : options->undrop, options->drop_id};
-}
-
 std::chrono::seconds LockWaitTimeout(THD* thd) {
   // NOWAIT and WAIT n arrive as the server's own variable.
   return std::chrono::seconds(
@@ -259,33 +211,5 @@ bool CommitsToBlocks(THD* thd) { return THDVAR(thd, commit_to_blocks) != 0; }
 bool PushesDown(THD* thd) { return THDVAR(thd, pushdown) != 0; }
 
 bool TakesRowLocks(THD* thd) { return THDVAR(thd, row_locks) != 0; }
-
-bool HasSnapshots(const TABLE_SHARE& share) {
-  return share.option_struct == nullptr || share.option_struct->snapshots;
-}
-
-cells::Options CellOptionsOf(const TABLE& table) {
-  cells::Options options;
-  for (std::size_t i = 0; table.s->option_struct != nullptr && i < cells::kOptionNames.size();
-       ++i) {
-    if (const char* value = table.s->option_struct->cells[i])
-      options[cells::kOptionNames[i]] = value;
-  }
-  return options;
-}
-
-cells::Options CellOptionsOf(const Field& field) {
-  cells::Options options;
-  const ha_field_option_struct* given = field.option_struct;
-  if (given != nullptr && given->family != nullptr) options["FAMILY"] = given->family;
-  if (given != nullptr && given->storage_type != nullptr)
-    options["STORAGE_TYPE"] = given->storage_type;
-  return options;
-}
-
-Layout LayoutOf(const TABLE& table) {
-  const ha_table_option_struct* options = table.s->option_struct;
-  return options == nullptr ? Layout::kPacked : static_cast<Layout>(options->layout);
-}
 
 }  // namespace coldbase::engine

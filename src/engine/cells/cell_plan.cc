@@ -6,7 +6,7 @@
 
 #include "cells/mapping.h"
 #include "engine/cells/cell_codec.h"
-#include "engine/variables.h"
+#include "engine/table_options.h"
 
 namespace coldbase::engine {
 namespace {

@@ -14,7 +14,7 @@
 #include "engine/table/refusals.h"
 #include "engine/table/table_layout.h"
 #include "engine/table/table_name.h"
-#include "engine/variables.h"
+#include "engine/table_options.h"
 
 namespace coldbase::engine {
 namespace {

@@ -10,7 +10,8 @@
 #include "cells/splits.h"
 #include "cells/tables.h"
 #include "engine/engine.h"
-#include "engine/variables.h"
+#include "engine/table/refusals.h"
+#include "engine/table_options.h"
 
 namespace coldbase::engine {
 namespace {
@@ -134,11 +135,6 @@ Status CheckReplaceable(const cells::Link& link, const db::Table& old, const Tab
 }
 
 }  // namespace
-
-Status NeedFilePrivilege(THD* thd, const char* what) {
-  if (!check_global_access(thd, FILE_ACL)) return {};
-  return Fail(ErrorCode::kRefused, fmt::format("{} needs the FILE privilege", what));
-}
 
 Result<bool> PlaceCellTable(THD* thd, const TableName& name, const TABLE& table,
                             TableLayout& layout) {

@@ -7,9 +7,6 @@
 
 namespace coldbase::engine {
 
-// It raises the server's own error too.
-Status NeedFilePrivilege(THD* thd, const char* what);
-
 // Gives a new CELLS table its HBase table's name and splits, and checks that the user may have
 // them. True if that HBase table is still the one of the table that this is to replace.
 Result<bool> PlaceCellTable(THD* thd, const TableName& name, const TABLE& table,

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "engine/errors.h"
@@ -39,19 +40,19 @@ class Handler final : public handler {
   int discover_check_version() override;
   int close() override;
   handler* clone(const char* path, MEM_ROOT* memory) override;
+  void print_error(int error, myf flags) override;
+
+  // statements.cc
   THR_LOCK_DATA** store_lock(THD* thd, THR_LOCK_DATA** to, thr_lock_type type) override;
   int external_lock(THD* thd, int type) override;
   int start_stmt(THD* thd, thr_lock_type type) override;
   int reset() override;
-  void print_error(int error, myf flags) override;
 
   // reads.cc
   int rnd_init(bool scan) override;
   int rnd_next(uchar* record) override;
   int rnd_end() override { return index_end(); }
   int rnd_pos(uchar* record, uchar* position) override;
-  void position(const uchar* record) override;
-  int cmp_ref(const uchar* left, const uchar* right) override;
   int index_init(uint key, bool sorted) override;
   int index_end() override;
   int index_read_map(uchar* record, const uchar* key, key_part_map parts,
@@ -72,16 +73,22 @@ class Handler final : public handler {
   void try_semi_consistent_read(bool allow) override { opened_->reader.AllowPeeking(allow); }
   bool was_semi_consistent_read() override { return opened_->reader.peeked(); }
 
+  // positions.cc
+  void position(const uchar* record) override;
+  int cmp_ref(const uchar* left, const uchar* right) override;
+
   // writes.cc
   int write_row(const uchar* record) override;
   int update_row(const uchar* old_record, const uchar* new_record) override;
   int delete_row(const uchar* record) override;
   int rnd_pos_by_record(uchar* record) override;
   int truncate() override;
-  bool need_info_for_auto_inc() override;
   int extra(ha_extra_function hint) override;
   void start_bulk_insert(ha_rows rows, uint flags) override;
   int end_bulk_insert() override;
+
+  // auto_increment.cc
+  bool need_info_for_auto_inc() override;
   void get_auto_increment(ulonglong offset, ulonglong step, ulonglong wanted, ulonglong* first,
                           ulonglong* reserved) override;
 

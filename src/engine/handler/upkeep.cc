@@ -1,14 +1,14 @@
 // ANALYZE, OPTIMIZE, CHECK, and the ALTERs that rewrite no rows.
 #include "cells/tables.h"
 #include "engine/ddl/cell_ddl.h"
-#include "engine/ddl/placement.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
 #include "engine/sharing/replica.h"
 #include "engine/sharing/standing.h"
 #include "engine/table/instant_alter.h"
+#include "engine/table/refusals.h"
 #include "engine/table/table_check.h"
-#include "engine/variables.h"
+#include "engine/table_options.h"
 
 namespace coldbase::engine {
 namespace {

@@ -10,7 +10,6 @@
 #include "engine/keeper/attempt.h"
 #include "engine/keeper/definitions.h"
 #include "engine/statement_hook.h"
-#include "engine/variables.h"
 
 namespace coldbase::engine {
 namespace {

@@ -20,6 +20,7 @@
 #include "engine/sharing/replica.h"
 #include "engine/sharing/replica_ddl.h"
 #include "engine/statement_hook.h"
+#include "engine/table_options.h"
 #include "engine/variables.h"
 
 namespace coldbase::engine {

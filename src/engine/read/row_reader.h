@@ -9,19 +9,11 @@
 
 #include "db/txn/transaction.h"
 #include "engine/pushdown/pushdown.h"
+#include "engine/read/access.h"
 #include "engine/read/row_forecast.h"
 #include "engine/table/row_decoder.h"
 
 namespace coldbase::engine {
-
-// How a statement reads a table.
-struct Access {
-  db::View view = db::View::kSnapshot;
-  std::optional<db::LockMode> lock;  // Taken on each row, which is then read in its newest version.
-  bool whole_rows = false;           // Whatever columns the server asks for: it may change the row.
-  bool skip_locked = false;
-  bool keeps_misses = true;  // Rows and keys that turn out not to be wanted stay locked.
-};
 
 // Where a walk starts, relative to the keys that begin with a search key.
 enum class Start : std::uint8_t { kFirstOf, kLastOf, kAtOrAfter, kAfter, kAtOrBefore, kBefore };

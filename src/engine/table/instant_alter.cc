@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "engine/table/refusals.h"
-#include "engine/variables.h"
+#include "engine/table_options.h"
 
 namespace coldbase::engine {
 namespace {

@@ -1,8 +1,8 @@
 #include "engine/table/refusals.h"
 
-#include <string>
+#include <fmt/core.h>
 
-#include "engine/variables.h"
+#include "engine/table_options.h"
 
 namespace coldbase::engine {
 namespace {
@@ -60,6 +60,11 @@ Status RefuseUnsupported(const TABLE& table, const HA_CREATE_INFO& info) {
         "InnoDB");
   }
   return {};
+}
+
+Status NeedFilePrivilege(THD* thd, const char* what) {
+  if (!check_global_access(thd, FILE_ACL)) return {};
+  return Fail(ErrorCode::kRefused, fmt::format("{} needs the FILE privilege", what));
 }
 
 }  // namespace coldbase::engine

@@ -9,4 +9,7 @@ namespace coldbase::engine {
 // ignore.
 Status RefuseUnsupported(const TABLE& table, const HA_CREATE_INFO& info);
 
+// It raises the server's own error too.
+Status NeedFilePrivilege(THD* thd, const char* what);
+
 }  // namespace coldbase::engine
