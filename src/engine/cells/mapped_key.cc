@@ -94,8 +94,8 @@ Result<MappedKey> MappedKey::For(const TABLE& table, const cells::Design& design
     const cells::Slot& slot = slots[fields[i]];
     key.sort_schema_.columns.push_back(sort.column());
     key.sort_schema_.key.push_back({i});
-    key.parts_.push_back({slot, codecs[fields[i]], std::move(sort),
-                          OrderOf(*table.field[fields[i]], slot), offset, info.store_length});
+    key.parts_.push_back(
+        {slot, codecs[fields[i]], std::move(sort), OrderOf(*table.field[fields[i]], slot), offset});
     offset += info.store_length;
     if (slot.role == Role::kKeyPart) ++key.row_key_parts_;
   }

@@ -69,7 +69,6 @@ class MappedKey {
     KeyPartCodec sort;
     Order order = Order::kNone;
     std::uint32_t image_offset = 0;
-    std::uint32_t image_bytes = 0;
 
     bool exact() const { return order >= Order::kEquality && order <= Order::kBytewise; }
   };

@@ -1,7 +1,6 @@
 // Integers, YEAR, BIT, FLOAT, DOUBLE and DECIMAL as cells.
 #include <fmt/format.h>
 
-#include <array>
 #include <bit>
 #include <charconv>
 #include <cmath>

@@ -1,7 +1,6 @@
 // DATE, TIME, DATETIME and TIMESTAMP as cells.
 #include <array>
 
-#include "base/bytes.h"
 #include "base/text.h"
 #include "engine/cells/cell_form.h"
 #include "engine/cells/temporal_text.h"

@@ -77,6 +77,32 @@ void Note(THD* thd, const char* text) {
   push_warning(thd, Sql_condition::WARN_LEVEL_NOTE, ER_UNKNOWN_ERROR, text);
 }
 
+void NoteCaveats(THD* thd, const TableLayout& layout) {
+  if (layout.mapped() && !layout.mapped_key) {
+    Note(thd, "without a PRIMARY KEY on the row key, every query scans the HBase table");
+  } else if (layout.mapped() && !layout.mapped_key->exact()) {
+    Note(thd,
+         "row keys are bytes, so keys that differ in case or trailing spaces are no duplicates; "
+         "use COLLATE utf8mb4_nopad_bin");
+  }
+  if (TheEngine().embedded && Session::Of(thd).FirstNote()) {
+    Note(thd,
+         "hbase_uri is empty, so this table's rows stay on this server's disk, in the "
+         "embedded store (coldbase.sqlite)");
+  }
+}
+
+// No statement can reach a partition whose table has gone, as it has if a crash cut its DROP short.
+Status DisplaceOrphan(Session& session, const TableName& partition) {
+  if (!TheDatabase().Made(partition.stored)) return {};
+  const db::Displacement aside(partition.stored, RandomId());
+  CB_TRY(session.Try([&] {
+    return TheDatabase().RenameTable(partition.stored, aside.name, db::Patience::kFail);
+  }));
+  Log(LogLevel::kWarning, aside.warning);
+  return {};
+}
+
 }  // namespace
 
 Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREATE_INFO& info) {
@@ -95,14 +121,7 @@ Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREA
   CB_TRY(RefuseUnsupported(table, info));
   CB_ASSIGN(TableLayout layout, TableLayout::For(table));
   if (!info.tmp_table()) CB_TRY(FenceFor(session, *thd->lex, name, *table.s));
-  // No statement can reach a partition whose table has gone, as it has if a crash cut its DROP
-  // short.
-  if (name.partition && TheDatabase().Made(name.stored)) {
-    const db::Displacement aside(name.stored, RandomId());
-    CB_TRY(session.Try(
-        [&] { return TheDatabase().RenameTable(name.stored, aside.name, db::Patience::kFail); }));
-    Log(LogLevel::kWarning, aside.warning);
-  }
+  if (name.partition) CB_TRY(DisplaceOrphan(session, name));
   const cells::Design* design = layout.design();
   bool waits = false;
   if (design != nullptr) {
@@ -113,18 +132,7 @@ Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREA
                                      info.tmp_table());
   }));
   if (design != nullptr && !waits) CB_TRY(BuildCells(thd, name, design->table()));
-  if (layout.mapped() && !layout.mapped_key) {
-    Note(thd, "without a PRIMARY KEY on the row key, every query scans the HBase table");
-  } else if (layout.mapped() && !layout.mapped_key->exact()) {
-    Note(thd,
-         "row keys are bytes, so keys that differ in case or trailing spaces are no duplicates; "
-         "use COLLATE utf8mb4_nopad_bin");
-  }
-  if (TheEngine().embedded && session.FirstNote()) {
-    Note(thd,
-         "hbase_uri is empty, so this table's rows stay on this server's disk, in the "
-         "embedded store (coldbase.sqlite)");
-  }
+  NoteCaveats(thd, layout);
   return {};
 }
 

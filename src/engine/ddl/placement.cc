@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <set>
 
 #include "base/text_file.h"
@@ -134,6 +135,22 @@ Status CheckReplaceable(const cells::Link& link, const db::Table& old, const Tab
   return cells::UpdateFamilies(link, *old.design(), trial, false, old.Owner());
 }
 
+Status CheckPartitionable(const TABLE& table, const cells::Design& design) {
+  if (design.named || design.mapped()) {
+    return Fail(ErrorCode::kUnsupported,
+                "HBASE_TABLE and MAPPING are not supported on a partitioned table; leave the "
+                "partitions out");
+  }
+  const auto has_options = [](const Field* field) { return !CellOptionsOf(*field).empty(); };
+  // The server could not run such a table's SHOW CREATE TABLE.
+  if (std::ranges::any_of(std::span(table.field, table.s->fields), has_options)) {
+    return Fail(ErrorCode::kUnsupported,
+                "a column's FAMILY or STORAGE_TYPE is not supported on a partitioned table; give "
+                "them for the table");
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<bool> PlaceCellTable(THD* thd, const TableName& name, const TABLE& table,
@@ -145,18 +162,7 @@ Result<bool> PlaceCellTable(THD* thd, const TableName& name, const TABLE& table,
         ErrorCode::kUnsupported,
         "LAYOUT=CELLS is not supported on the embedded store; set hbase_uri, or use LAYOUT=PACKED");
   cells::Design& design = *layout.definition.cells;
-  if (name.partition && (design.named || design.mapped())) {
-    return Fail(ErrorCode::kUnsupported,
-                "HBASE_TABLE and MAPPING are not supported on a partitioned table; leave the "
-                "partitions out");
-  }
-  const auto has_options = [](const Field* field) { return !CellOptionsOf(*field).empty(); };
-  // The server could not run such a table's SHOW CREATE TABLE.
-  if (name.partition && std::ranges::any_of(std::span(table.field, table.s->fields), has_options)) {
-    return Fail(ErrorCode::kUnsupported,
-                "a column's FAMILY or STORAGE_TYPE is not supported on a partitioned table; give "
-                "them for the table");
-  }
+  if (name.partition) CB_TRY(CheckPartitionable(table, design));
   CB_ASSIGN(const db::Snapshot state, database.Sync());
   const std::string final_name = FinalName(*thd, name);
   const auto replaced = final_name == name.stored ? nullptr : database.FindTable(final_name);

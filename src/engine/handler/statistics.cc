@@ -1,10 +1,10 @@
 // What the optimizer and SHOW TABLE STATUS ask.
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstring>
 
-#include "base/bytes.h"
 #include "db/index/statistics.h"
-#include "engine/engine.h"
 #include "engine/handler/handler.h"
 
 namespace coldbase::engine {

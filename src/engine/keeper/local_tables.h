@@ -4,7 +4,6 @@
 #include <compare>
 #include <functional>
 #include <string>
-#include <vector>
 
 #include "base/result.h"
 #include "engine/server.h"

@@ -10,7 +10,6 @@
 #include "engine/variables.h"
 
 namespace coldbase::engine {
-
 namespace {
 
 bool IsListed(const TABLE_SHARE& table, std::span<const std::string> patterns) {

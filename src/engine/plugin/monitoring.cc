@@ -4,9 +4,8 @@
 
 #include <array>
 
-#include "base/traffic.h"
-
 #include "base/guard.h"
+#include "base/traffic.h"
 #include "engine/engine.h"
 #include "engine/errors.h"
 
@@ -82,17 +81,15 @@ std::string StatusText() {
                         failing);
   }
   if (state) {
-    std::size_t tables = 0;
     std::size_t prepared = 0;
     std::size_t retired = 0;
     std::size_t reserved = 0;
-    tables = state->names.size();
     state->prepared.ForEach([&](std::uint64_t /*id*/, const auto& /*writes*/) { ++prepared; });
     state->loose_runs.ForEach(
         [&](db::RunId /*id*/, const db::LooseRun& run) { ++(run.retired ? retired : reserved); });
     text += fmt::format(
         "tables: {}\nprepared transactions: {}\nruns being written: {}\nruns to reclaim: {}\n",
-        tables, prepared, reserved, retired);
+        state->names.size(), prepared, reserved, retired);
   }
   for (const Figure& figure : Figures()) text += fmt::format("{}: {}\n", figure.name, figure.value);
   return text;

@@ -1,12 +1,11 @@
 #include "engine/read/row_reader.h"
 
-#include "engine/table/row_encoder.h"
-
 #include <algorithm>
 #include <cstring>
 #include <span>
 
 #include "base/bytes.h"
+#include "engine/table/row_encoder.h"
 
 namespace coldbase::engine {
 namespace {

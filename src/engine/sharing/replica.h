@@ -1,8 +1,6 @@
 // A replica that shares its primary's store, and so has the primary's changes already.
 #pragma once
 
-#include <string>
-
 #include "base/result.h"
 #include "engine/server.h"
 

@@ -68,6 +68,27 @@ bool SameParts(const IndexLayout& before, const IndexLayout& after,
   });
 }
 
+// Gives each secondary index the id of an old one that has its entries. False if there is none.
+bool InheritIndexIds(const TableLayout& before, TableLayout& after,
+                     const std::vector<std::uint32_t>& old_fields) {
+  const std::vector<db::IndexDefinition>& old_indexes = before.definition.indexes;
+  std::vector<db::IndexDefinition>& indexes = after.definition.indexes;
+  std::vector<bool> taken(old_indexes.size());
+  for (std::size_t index = 1; index < indexes.size(); ++index) {
+    std::size_t old = 1;
+    for (; old < old_indexes.size(); ++old) {
+      indexes[index].id = old_indexes[old].id;
+      if (!taken[old] && indexes[index] == old_indexes[old] &&
+          SameParts(before.indexes[old], after.indexes[index], old_fields)) {
+        break;
+      }
+    }
+    if (old == old_indexes.size()) return false;
+    taken[old] = true;
+  }
+  return true;
+}
+
 using Plan = Result<std::optional<db::TableDefinition>>;
 
 bool SamePlace(const cells::Design& before, const cells::Design& after) {
@@ -94,8 +115,7 @@ Plan KeepRows(const TableLayout& layout, TABLE& altered, const Alter_inplace_inf
               std::optional<CellPlan> plan) {
   if (!OnlyInstantChanges(altered, alter)) return std::nullopt;
   const std::vector<std::uint32_t> old_fields = OldFields(altered, alter);
-  const std::vector<db::IndexDefinition>& old_indexes = layout.definition.indexes;
-  const std::vector<format::Column>& old_columns = old_indexes.front().schema.columns;
+  const std::vector<format::Column>& old_columns = layout.definition.indexes.front().schema.columns;
   std::vector<std::uint32_t> places(old_fields.size(), kNoColumn);
   std::uint32_t column_count = old_columns.size();
   for (std::size_t field = 0; field < places.size(); ++field) {
@@ -106,8 +126,7 @@ Plan KeepRows(const TableLayout& layout, TABLE& altered, const Alter_inplace_inf
     }
   }
   CB_ASSIGN(TableLayout after, TableLayout::Placed(altered, places, std::move(plan)));
-  std::vector<db::IndexDefinition>& indexes = after.definition.indexes;
-  std::vector<format::Column>& columns = indexes.front().schema.columns;
+  std::vector<format::Column>& columns = after.definition.indexes.front().schema.columns;
   if (columns.size() != column_count ||
       !SameParts(layout.indexes[0], after.indexes[0], old_fields)) {
     return std::nullopt;
@@ -120,20 +139,7 @@ Plan KeepRows(const TableLayout& layout, TABLE& altered, const Alter_inplace_inf
       return std::nullopt;
     }
   }
-
-  std::vector<bool> taken(old_indexes.size());
-  for (std::size_t index = 1; index < indexes.size(); ++index) {
-    std::size_t old = 1;
-    for (; old < old_indexes.size(); ++old) {
-      indexes[index].id = old_indexes[old].id;
-      if (!taken[old] && indexes[index] == old_indexes[old] &&
-          SameParts(layout.indexes[old], after.indexes[index], old_fields)) {
-        break;
-      }
-    }
-    if (old == old_indexes.size()) return std::nullopt;
-    taken[old] = true;
-  }
+  if (!InheritIndexIds(layout, after, old_fields)) return std::nullopt;
   if (after.design() != nullptr && !KeepsCells(layout.definition, after.definition))
     return std::nullopt;
   return std::move(after.definition);

@@ -4,7 +4,6 @@
 
 #include "cells/options.h"
 #include "cells/row_key.h"
-
 #include "format/key.h"
 
 namespace coldbase::engine {
