@@ -1,7 +1,7 @@
 #include "db/catalog/image.h"
 
 #include "db/catalog/naming.h"
-#include "db/catalog/replay.h"
+#include "db/index/layer.h"
 
 namespace coldbase::db {
 namespace {

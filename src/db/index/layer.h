@@ -2,11 +2,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <span>
+#include <string_view>
 #include <vector>
 
+#include "base/result.h"
 #include "db/index/memory_table.h"
 #include "db/run/run.h"
+#include "format/schema.h"
 
 namespace coldbase::db {
 
@@ -31,5 +36,15 @@ struct Layer {
 
 // The oldest first. Where two hold the same key, the newer one wins.
 using Layers = std::vector<Layer>;
+
+// Visits each of the rows that MemoryTable::AppendNewestRows appended, decoded and as stored.
+using RowVisitor = std::function<void(format::Row row, std::string_view encoded)>;
+Status ForEachRow(std::string_view rows, const format::Schema& schema, const RowVisitor& visit);
+
+// Adds such rows to a layer's memory table, and makes the layer show them.
+Status AddRows(std::string_view rows, const format::Schema& schema, Layer& layer);
+
+// The layers with these ids, if they are adjacent, in this order and not open. Otherwise empty.
+std::span<const Layer> FindLayers(const Layers& layers, std::span<const std::uint64_t> ids);
 
 }  // namespace coldbase::db

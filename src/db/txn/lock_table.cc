@@ -5,7 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/deadline.h"
-#include "db/catalog/replay.h"
+#include "db/index/layer.h"
 
 namespace coldbase::db {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "db/catalog/replay.h"
+#include "db/index/layer.h"
 #include "db/upkeep/merge_policy.h"
 
 namespace coldbase::db {
