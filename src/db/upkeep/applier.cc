@@ -3,19 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <vector>
 
-#include "base/crash_point.h"
 #include "base/log.h"
 #include "base/wall_clock.h"
 #include "cells/tables.h"
-#include "cells/writer.h"
+#include "db/upkeep/commit_writer.h"
 
 namespace coldbase::db {
 namespace {
 
 constexpr std::chrono::milliseconds kTurnPoll(50);
-constexpr std::chrono::milliseconds kJournalPoll(100);
-constexpr std::uint64_t kRowsPerPoll = 1024;
 // How long a commit is left to whoever made it.
 constexpr std::uint64_t kGraceMs = 500;
 constexpr std::uint64_t kFurthestAheadMs = 300'000;
@@ -126,7 +125,7 @@ Status Applier::ApplyInTurn(TableId id, const Interrupted& interrupted) {
     status = Build(*table);
     table = Find(id);
   }
-  if (status && table && table->built) status = Write(*table, interrupted);
+  if (status && table && table->built) status = WriteCommits(storage_, *table, interrupted);
   // Both ends have been dropped. Kept, the commits would land in some later table of that name.
   if (table && table->dropped && status.Is(ErrorCode::kMissing)) {
     Log(LogLevel::kWarning, fmt::format("gave up the last commits of the dropped table {}: {}",
@@ -183,54 +182,6 @@ Status Applier::Build(const Table& table) {
                         state->leftovers.Find(table.Owner()) == nullptr;
   return needless ? cells::DeleteTables(*storage_.link, table.design()->table(), table.Owner())
                   : Status();
-}
-
-Status Applier::Write(const Table& table, const Interrupted& interrupted) {
-  // The layers of each commit, by index.
-  std::map<std::uint64_t, std::vector<Layers>> commits;
-  for (std::uint32_t index = 0; index < table.indexes.size(); ++index) {
-    for (Layer& layer : storage_.Unapplied(table, index)) {
-      commits.try_emplace(layer.stamp, table.indexes.size())
-          .first->second[index]
-          .push_back(std::move(layer));
-    }
-  }
-  if (commits.empty()) return {};
-
-  cells::Writer writer(*storage_.link, *table.design());
-  std::vector<format::Value> row;
-  std::uint64_t written = 0;
-  Deadline next_look = Deadline::After(kJournalPoll);
-  for (const auto& [stamp, indexes] : commits) {
-    std::uint64_t bytes = 0;
-    for (const Layer& layer : indexes.front()) bytes += layer.run ? UINT32_MAX : layer.memory_bytes;
-    CB_TRY(writer.Begin(static_cast<std::int64_t>(stamp), bytes));
-    for (std::uint32_t index = 0; index < indexes.size(); ++index) {
-      const IndexDefinition& definition = table.definition->indexes[index];
-      IndexCursor cursor(storage_.reader, table.SchemaOf(index), indexes[index], Deletions::kShow,
-                         Caching::kBypass);
-      CB_TRY(cursor.Seek(""));
-      while (cursor.Valid()) {
-        CB_TRY(cursor.ReadAll(row));
-        CB_TRY(index == 0 ? writer.WriteRow(cursor.key(), row, cursor.deleted())
-                          : writer.WriteEntry(definition.id, definition.schema, cursor.key(), row,
-                                              cursor.deleted()));
-        CB_TRY(cursor.Next());
-        if (++written % kRowsPerPoll != 0) continue;
-        if (interrupted && interrupted()) return Stopped();
-        if (next_look.Expired()) {  // Another server may have dropped it.
-          CB_TRY(storage_.journal.Sync(storage_.settings.NewDeadline()));
-          next_look = Deadline::After(kJournalPoll);
-        }
-        const std::shared_ptr<const Table> now = Find(table.id);
-        if (!now || now->emptied_at != table.emptied_at) return {};
-      }
-    }
-  }
-  CB_TRY(writer.Flush());
-  CrashPoint("cells-applied");
-  storage_.applied.Raise(table.id, commits.rbegin()->first);
-  return {};
 }
 
 Status Applier::Record(Deadline deadline) {
@@ -294,8 +245,8 @@ Status Applier::Overtake(const hbase::TableName& table, std::int64_t timestamp) 
         ErrorCode::kRefused,
         fmt::format(
             "a cell of the row has the timestamp {}, over five minutes ahead, and would hide this "
-            "change; "
-            "check the clocks, or change it through a MAPPING with :qualifier and :timestamp",
+            "change; check the clocks, or change it through a MAPPING with :qualifier and "
+            ":timestamp",
             timestamp));
   }
   const auto raise = [&](const Catalog& /*catalog*/) -> Result<Operations> {

@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
-#include <map>
+#include <memory>
 #include <mutex>
 #include <set>
 
@@ -55,7 +55,6 @@ class Applier {
   Status ApplyInTurn(TableId id, const Interrupted& interrupted);
   Status DeleteLeftovers(const hbase::TableName& name);
   Status Build(const Table& table);
-  Status Write(const Table& table, const Interrupted& interrupted);
 
   Storage& storage_;
   mutable std::mutex mutex_;

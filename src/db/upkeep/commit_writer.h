@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+
+#include "base/result.h"
+#include "db/catalog/catalog.h"
+#include "db/journal/storage.h"
+
+namespace coldbase::db {
+
+// Writes a built CELLS table's unapplied commits to HBase, oldest first, and then counts them as
+// applied. If the table is dropped or emptied meanwhile, it may stop early, which is no failure.
+// `interrupted` may be null. One call at a time for each HBase table.
+Status WriteCommits(Storage& storage, const Table& table, const std::function<bool()>& interrupted);
+
+}  // namespace coldbase::db
