@@ -1,6 +1,7 @@
 #include "db/ddl/fences.h"
 
 #include <algorithm>
+#include <memory>
 #include <thread>
 #include <vector>
 
@@ -20,10 +21,22 @@ Status CheckVersion(const Catalog& catalog, const std::string& name, const std::
   return same ? Status() : TableChanged();
 }
 
-bool HasAllParts(const Catalog& catalog, const std::string& name, const Description& description) {
-  return std::ranges::all_of(description.parts, [&](const std::string& part) {
+// Null if the files have no such table.
+Result<std::shared_ptr<const Description>> ReadDescription(const Fences::Describer& describer,
+                                                           const std::string& name) {
+  CB_ASSIGN(std::optional<Description> found, describer(name));
+  if (!found) return nullptr;
+  return std::make_shared<const Description>(std::move(*found));
+}
+
+// Nothing unless there is a description, and the catalog has all of its parts.
+Operations DescribeIfWhole(const Catalog& catalog, const std::string& name,
+                           const std::shared_ptr<const Description>& description) {
+  const auto is_there = [&](const std::string& part) {
     return catalog.FindByName(name + part) != nullptr;
-  });
+  };
+  if (!description || !std::ranges::all_of(description->parts, is_there)) return {};
+  return {DescribeTable{name, description}};
 }
 
 }  // namespace
@@ -81,13 +94,11 @@ Status Fences::Describe(const std::string& name) {
   if (!describer_) return {};
   const Deadline deadline = database_.storage().settings.NewDeadline();
   CB_TRY(database_.ApplyOwed(deadline));
-  CB_ASSIGN(std::optional<Description> found, describer_(name));
-  if (!found) return {};
-  const auto description = std::make_shared<const Description>(std::move(*found));
+  CB_ASSIGN(const auto description, ReadDescription(describer_, name));
+  if (!description) return {};
   const auto describe = [&](const Catalog& catalog) -> Result<Operations> {
-    if (!catalog.FencedBy(database_.server(), name) || !HasAllParts(catalog, name, *description))
-      return Operations();
-    return Operations{DescribeTable{name, description}};
+    if (!catalog.FencedBy(database_.server(), name)) return Operations();
+    return DescribeIfWhole(catalog, name, description);
   };
   CB_TRY(database_.storage().journal.SubmitHarmless({describe}, deadline));
   return {};
@@ -126,19 +137,12 @@ Status Fences::LiftOne(const std::string& name, Deadline deadline) {
   }
   CB_TRY(database_.ApplyOwed(deadline));
   CrashPoint("describing");
-  CB_ASSIGN(std::optional<Description> found, describer_(name));
-  std::shared_ptr<const Description> description;
-  if (found) {
-    description = std::make_shared<const Description>(std::move(*found));
-    CB_TRY(AdoptProposals(name, *description));
-  }
+  CB_ASSIGN(const auto description, ReadDescription(describer_, name));
+  if (description) CB_TRY(AdoptProposals(name, *description));
   const auto lift = [&](const Catalog& catalog) -> Result<Operations> {
-    Operations operations;
     const std::scoped_lock lock(mutex_);
-    if (disturbed_ || !catalog.FencedBy(database_.server(), name)) return operations;
-    if (description && HasAllParts(catalog, name, *description)) {
-      operations.emplace_back(DescribeTable{name, description});
-    }
+    if (disturbed_ || !catalog.FencedBy(database_.server(), name)) return Operations();
+    Operations operations = DescribeIfWhole(catalog, name, description);
     operations.emplace_back(LiftFence{name});
     return operations;
   };
