@@ -110,6 +110,12 @@ struct Design {
     return slot;
   }
 
+  // What HBase's qualifiers have in front of the kQualifier column's values. Needs row_per_cell().
+  std::string_view HiddenPrefix() const {
+    if (!hide_prefix) return {};
+    return slots[Find(Role::kValue)].qualifier;
+  }
+
   std::set<std::string> Families() const {
     std::set<std::string> families;
     for (const Slot& slot : slots) {

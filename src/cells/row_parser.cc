@@ -94,8 +94,7 @@ void RowParser::Expand(const hbase::Row& row, std::vector<Found>& entries) const
       format::AppendKeyPart(found.mapped_key, schema_, 0, Value::Bytes(row.key));
     return;
   }
-  const std::size_t hidden =
-      design_.hide_prefix ? design_.slots[design_.Find(Role::kValue)].qualifier.size() : 0;
+  const std::size_t hidden = design_.HiddenPrefix().size();
   for (const hbase::Cell& cell : row.cells) {
     if (!is_mapped(cell)) continue;
     std::string& key = entries.emplace_back(Found{row.key, {&cell, 1}}).mapped_key;
@@ -162,8 +161,7 @@ Status RowParser::ReadMapped(const Found& found, std::uint32_t place, std::span<
       row[place] = Value::Bytes(first.value);
       break;
     case Role::kQualifier:
-      row[place] = Value::Bytes(first.qualifier.substr(
-          design_.hide_prefix ? design_.slots[design_.Find(Role::kValue)].qualifier.size() : 0));
+      row[place] = Value::Bytes(first.qualifier.substr(design_.HiddenPrefix().size()));
       break;
     case Role::kTimestamp: {
       std::int64_t newest = 0;

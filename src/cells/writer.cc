@@ -22,9 +22,7 @@ using hbase::Mutation;
 constexpr std::uint64_t kSharedCallBytes = std::uint64_t{64} << 10;
 
 std::string QualifierOf(const Design& design, format::Row row) {
-  const std::string prefix =
-      design.hide_prefix ? design.slots[design.Find(Role::kValue)].qualifier : "";
-  return prefix + std::string(row[design.Find(Role::kQualifier)].bytes);
+  return std::string(design.HiddenPrefix()).append(row[design.Find(Role::kQualifier)].bytes);
 }
 
 bool Hides(const Design& design, format::Row row, std::int64_t timestamp, const Cell& cell) {

@@ -23,6 +23,7 @@
 #include "format/compression.h"
 #include "format/envelope.h"
 #include "format/schema.h"
+#include "format/words.h"
 
 namespace coldbase::format {
 
@@ -34,10 +35,7 @@ class RecordWriter {
   std::string& bytes() { return out_; }
 
   void Put(std::unsigned_integral auto number) { AppendVarint(out_, number); }
-  void Put(std::int64_t number) {
-    const auto doubled = static_cast<std::uint64_t>(number) << 1;
-    AppendVarint(out_, number < 0 ? ~doubled : doubled);
-  }
+  void Put(std::int64_t number) { AppendVarint(out_, Zigzag(static_cast<std::uint64_t>(number))); }
   template <typename T>
     requires std::is_enum_v<T>
   void Put(T choice) {
@@ -88,10 +86,7 @@ class RecordReader {
     if (wide > std::numeric_limits<T>::max()) in_.Reject();
     number = static_cast<T>(wide);
   }
-  void Get(std::int64_t& number) {
-    const std::uint64_t folded = in_.Varint();
-    number = static_cast<std::int64_t>((folded & 1) != 0 ? ~(folded >> 1) : folded >> 1);
-  }
+  void Get(std::int64_t& number) { number = static_cast<std::int64_t>(Unzigzag(in_.Varint())); }
   template <typename T>
     requires std::is_enum_v<T>
   void Get(T& choice) {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/bytes.h"
 #include "base/traffic.h"
@@ -103,10 +102,8 @@ hbase::Scan CellCursor::PlanScan() const {
   if (!to.empty()) scan.to = cells::TakeEscapedPart(to) + '\0';
   if (IsOneRow(scan) && design_.row_per_cell() && !from.empty() && !to.empty()) {
     const std::string qualifier = cells::TakeEscapedPart(from);
-    const std::string prefix =
-        design_.hide_prefix ? design_.slots[design_.Find(cells::Role::kValue)].qualifier : "";
     if (cells::TakeEscapedPart(to) == qualifier)
-      scan.columns.front().qualifiers = {prefix + qualifier};
+      scan.columns.front().qualifiers = {std::string(design_.HiddenPrefix()) + qualifier};
   }
   return scan;
 }
