@@ -29,6 +29,8 @@ struct Settings {
   bool read_only = false;
   // It is no server: it may use any store, and one that it makes has no owner yet.
   bool command = false;
+  // Whether it has threads of its own, for upkeep and to read and write ahead.
+  bool background = true;
   // Gives the SQL server's @@server_id. May be null.
   std::uint32_t (*sql_server)() = nullptr;
 
@@ -38,7 +40,6 @@ struct Settings {
   std::size_t row_lock_bytes = 8 << 20;  // Past this, a transaction locks whole tables.
   std::size_t directory_entries = 256;   // The fan-out of a run's tree.
   std::uint64_t reservation_lease_ms = 3'600'000;
-  bool background = true;
 
   Deadline NewDeadline() const { return Deadline::After(std::chrono::milliseconds(timeout_ms)); }
 };

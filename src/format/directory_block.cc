@@ -1,7 +1,6 @@
 #include "format/directory_block.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/bytes.h"
 #include "format/compression.h"

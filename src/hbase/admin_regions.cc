@@ -1,4 +1,3 @@
-#include <utility>
 
 #include "hbase/admin.h"
 #include "hbase/admin_calls.h"

@@ -6,7 +6,6 @@
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 
-#include <algorithm>
 #include <asio/post.hpp>
 #include <asio/read.hpp>
 #include <asio/write.hpp>
@@ -124,20 +123,19 @@ void Channel::ConnectToNext(Done done) {
     return;
   }
   socket_ = asio::ip::tcp::socket(socket_.get_executor());
-  socket_.async_connect(address,
-                        [self = shared_from_this(), done = std::move(done)](std::error_code error) {
-                          if (self->closed_) return;
-                          // The first address is the preferred one, so its failure is the one to
-                          // report.
-                          if (!self->connect_error_) self->connect_error_ = error;
-                          if (!error) {
-                            self->ShakeHands(done);
-                          } else if (!self->untried_.empty()) {
-                            self->ConnectToNext(done);
-                          } else {
-                            done(self->Explain(self->connect_error_));
-                          }
-                        });
+  auto ended = [self = shared_from_this(), done = std::move(done)](std::error_code error) {
+    if (self->closed_) return;
+    // The first address is the preferred one, so its failure is the one to report.
+    if (!self->connect_error_) self->connect_error_ = error;
+    if (!error) {
+      self->ShakeHands(done);
+    } else if (!self->untried_.empty()) {
+      self->ConnectToNext(done);
+    } else {
+      done(self->Explain(self->connect_error_));
+    }
+  };
+  socket_.async_connect(address, std::move(ended));
 }
 
 void Channel::ShakeHands(Done done) {

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <memory>
+#include <optional>
+#include <string>
 #include <utility>
 
 #include "hbase/cell_block.h"

@@ -2,7 +2,6 @@
 
 #include <future>
 #include <memory>
-#include <string>
 #include <string_view>
 #include <thread>
 

@@ -4,6 +4,8 @@
 
 #include <vector>
 
+#include "store/store.h"
+
 namespace coldbase::store {
 namespace {
 

@@ -7,7 +7,6 @@
 #include "base/deadline.h"
 #include "base/result.h"
 #include "hbase/client.h"
-#include "store/store.h"
 
 namespace coldbase::store {
 

@@ -1,5 +1,7 @@
 #include "db/run/block_reader.h"
 
+#include <cstdint>
+
 #include <fmt/core.h>
 
 #include "base/bytes.h"

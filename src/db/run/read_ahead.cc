@@ -1,6 +1,7 @@
 #include "db/run/read_ahead.h"
 
 #include <algorithm>
+#include <cstddef>
 
 namespace coldbase::db {
 

@@ -1,7 +1,5 @@
 #include "db/txn/prepared_set.h"
 
-#include <algorithm>
-
 #include "base/crash_point.h"
 #include "base/guard.h"
 #include "base/log.h"

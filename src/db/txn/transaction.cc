@@ -1,7 +1,5 @@
 #include "db/txn/transaction.h"
 
-#include <algorithm>
-
 #include "base/crash_point.h"
 #include "base/guard.h"
 #include "db/database.h"

@@ -14,8 +14,8 @@ class Collector {
   explicit Collector(Storage& storage) : storage_(storage) {}
 
   // Renews the reservations that are in use here. Gives up idle ones, and the dropped tables and
-  // retired
-  // runs that have had their time, and deletes their blocks. No network if there is nothing to do.
+  // retired runs that have had their time, and deletes their blocks. No network if there is nothing
+  // to do.
   Status Reclaim();
 
   // Deletes blocks that nothing names: what a crash or a late write left behind. It makes one
