@@ -251,6 +251,14 @@ Result<bool> Connection::HasRows(const std::string& sql) {
   return !records.empty();
 }
 
+Result<std::vector<std::string>> Connection::Texts(const std::string& sql) {
+  CB_ASSIGN(const auto records, Query(sql));
+  std::vector<std::string> texts;
+  texts.reserve(records.size());
+  for (const Record& record : records) texts.push_back(record.Text(0));
+  return texts;
+}
+
 Status Transaction::Begin() {
   open_ = true;
   return connection_.Run("START TRANSACTION");

@@ -83,6 +83,8 @@ class Connection {
   Result<std::string> Text(const std::string& sql);
   Result<std::int64_t> Number(const std::string& sql);
   Result<bool> HasRows(const std::string& sql);
+  // The first value of each row. NULL is empty.
+  Result<std::vector<std::string>> Texts(const std::string& sql);
 
   // From any thread: ends the session at once, and with it the statement that another is reading.
   void Abort();

@@ -229,15 +229,10 @@ Result<std::vector<ForeignKey>> ForeignKeysOf(Connection& server, const TableNam
 
 Result<std::vector<std::string>> TriggersOf(Connection& server, const TableName& name,
                                             std::string_view event) {
-  CB_ASSIGN(const auto records,
-            server.Query(fmt::format(
-                "SELECT trigger_name FROM information_schema.triggers WHERE event_object_schema = "
-                "{} AND event_object_table = {} AND event_manipulation LIKE {}",
-                QuoteText(name.database), QuoteText(name.table), QuoteText(event))));
-  std::vector<std::string> names;
-  names.reserve(records.size());
-  for (const Record& record : records) names.push_back(record.Text(0));
-  return names;
+  return server.Texts(fmt::format(
+      "SELECT trigger_name FROM information_schema.triggers WHERE event_object_schema = "
+      "{} AND event_object_table = {} AND event_manipulation LIKE {}",
+      QuoteText(name.database), QuoteText(name.table), QuoteText(event)));
 }
 
 }  // namespace coldbase::sql

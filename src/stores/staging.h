@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <tuple>
-#include <vector>
+#include <utility>
 
 #include "stores/run_copy.h"
 

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 namespace coldbase::stores {
 
 Result<std::vector<Dropped>> ListDropped(sql::Connection& connection) {

@@ -7,7 +7,7 @@
 #include "tiering/audit.h"
 #include "tiering/history/cold_schema.h"
 #include "tiering/moves/clash.h"
-#include "tiering/moves/retire.h"
+#include "tiering/moves/stage.h"
 #include "tiering/moves/withdraw.h"
 
 namespace coldbase::tiering {
@@ -43,12 +43,10 @@ Status AskAboutKeyless(History& history, const std::string& rows) {
         "without a key, rows that are both hot and cold cannot be found");
     return {};
   }
-  return Fail(
-      ErrorCode::kRefused,
-      fmt::format(
-          "without a key, it cannot be told whether some cold rows are hot too; if they are, run: "
-          "DELETE FROM {} WHERE {}; if not, run: UPDATE {} SET last_batch = {}; then accept again",
-          names.cold.Quoted(), rows, names.gate.Quoted(), last));
+  return Refuse(fmt::format(
+      "without a key, it cannot be told whether some cold rows are hot too; if they are, run: "
+      "DELETE FROM {} WHERE {}; if not, run: UPDATE {} SET last_batch = {}; then accept again",
+      names.cold.Quoted(), rows, names.gate.Quoted(), last));
 }
 
 // Letting them in would show them twice.
@@ -80,6 +78,29 @@ void KeepWhatArrived(Entry lost, Audit& audit) {
   audit.corrected.push_back(std::move(lost));
 }
 
+// Lets every cold row count. `lost` is the unfinished move whose source is gone, or null.
+Status AcceptRows(History& history, const Ledger& ledger, Gate gate, const Entry* lost) {
+  Site& site = history.site();
+  const sql::TableName& cold = history.names().cold;
+  CB_TRY(CheckNotHot(history, fmt::format("{} NOT BETWEEN 0 AND {}", kBatch, gate.last_batch)));
+  CB_ASSIGN(Audit audit, Examine(history, ledger, "TRUE"));
+  if (lost != nullptr) KeepWhatArrived(*lost, audit);
+  const bool gate_lost = gate.archive_id != history.gate().archive_id;
+  if (gate_lost || audit.last_batch > gate.last_batch) {
+    audit.differences.push_back(fmt::format("every batch through {} counts", audit.last_batch));
+  }
+  if (audit.differences.empty()) {
+    site.observer().Did(Verified(cold, audit.rows));
+    return {};
+  }
+  gate.last_batch = std::max(gate.last_batch, audit.last_batch);
+  return site.Do(Accepted(cold, audit.differences), [&]() -> Status {
+    CB_TRY(Unmark(history));
+    CB_TRY(history.Overwrite(audit.corrected, gate));
+    return lost != nullptr ? DropStage(history) : Status();
+  });
+}
+
 }  // namespace
 
 Status Accept(History& history) {
@@ -97,40 +118,22 @@ Status Accept(History& history) {
   CB_ASSIGN(const auto unfinished, ledger.Unfinished());
   // Without the gate, only the rows themselves show whether an open move had taken effect.
   const auto in_doubt = [&](const Entry& entry) {
-    const bool brings_rows = entry.kind == kinds::kRows || entry.kind == kinds::kPartition;
-    return NeedsStage(entry) || (gate_lost && brings_rows && entry.state == states::kOpen);
+    return NeedsStage(entry) || (gate_lost && entry.BringsRows() && entry.state == states::kOpen);
   };
   const bool source_lost = !staged && unfinished.size() == 1 && in_doubt(unfinished[0]);
   if ((!unfinished.empty() && !source_lost) || gate.first_batch == 0) {
-    if (!gate_lost) return Fail(ErrorCode::kRefused, "a move is unfinished; run it again first");
+    if (!gate_lost) return Refuse("a move is unfinished; run it again first");
     site.observer().Note("a move is unfinished; run it again next");
     return site.Do({"accept", names.gate.Shown(), "rebuild " + names.gate.Shown()},
                    [&] { return history.Overwrite({}, gate); });
   }
   if (staged) {
-    return Fail(
-        ErrorCode::kRefused,
+    return Refuse(
         fmt::format("{} has rows of a move that the ledger has lost; put them back into {}, delete "
                     "those that are in {} too, and drop it",
                     names.stage.Shown(), names.hot.Shown(), names.cold.Shown()));
   }
-
-  CB_TRY(CheckNotHot(history, fmt::format("{} NOT BETWEEN 0 AND {}", kBatch, gate.last_batch)));
-  CB_ASSIGN(Audit audit, Examine(history, ledger, "TRUE"));
-  if (source_lost) KeepWhatArrived(unfinished[0], audit);
-  if (gate_lost || audit.last_batch > gate.last_batch) {
-    audit.differences.push_back(fmt::format("every batch through {} counts", audit.last_batch));
-  }
-  if (audit.differences.empty()) {
-    site.observer().Did(Verified(names.cold, audit.rows));
-    return {};
-  }
-  gate.last_batch = std::max(gate.last_batch, audit.last_batch);
-  return site.Do(Accepted(names.cold, audit.differences), [&]() -> Status {
-    CB_TRY(Unmark(history));
-    CB_TRY(history.Overwrite(audit.corrected, gate));
-    return source_lost ? DropStage(history) : Status();
-  });
+  return AcceptRows(history, ledger, gate, source_lost ? &unfinished.front() : nullptr);
 }
 
 }  // namespace coldbase::tiering

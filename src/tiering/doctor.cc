@@ -68,11 +68,10 @@ Status CheckPrivileges(sql::Connection& server, const std::string& database,
   if (missing.empty()) return {};
   CB_ASSIGN(const std::string account, server.Text("SELECT CURRENT_USER()"));
   const std::size_t at = account.rfind('@');
-  return Fail(
-      ErrorCode::kRefused,
-      fmt::format("some are missing; run: GRANT {} ON {}.* TO {}@{}", Join(missing, ", "),
-                  database.empty() ? "*" : sql::QuoteName(database),
-                  sql::QuoteText(account.substr(0, at)), sql::QuoteText(account.substr(at + 1))));
+  return Refuse(fmt::format("some are missing; run: GRANT {} ON {}.* TO {}@{}", Join(missing, ", "),
+                            database.empty() ? "*" : sql::QuoteName(database),
+                            sql::QuoteText(account.substr(0, at)),
+                            sql::QuoteText(account.substr(at + 1))));
 }
 
 class Doctor {
@@ -147,10 +146,9 @@ class Doctor {
                                 "schema_name NOT LIKE '%\\_schema' "
                                 "ORDER BY schema_name <> {} LIMIT 1",
                                 sql::QuoteText(wanted)));
-    const Status ready =
-        database.value_or("").empty()
-            ? Fail(ErrorCode::kRefused, "the account can use no database; grant it one")
-            : site.CheckColdReady(*database);
+    const Status ready = database.value_or("").empty()
+                             ? Refuse("the account can use no database; grant it one")
+                             : site.CheckColdReady(*database);
     Report("HBase", ready, store + " took a row");
     Report("backup", {}, kBackupWarning);
   }

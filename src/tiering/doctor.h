@@ -1,18 +1,12 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
+#include "tiering/finding.h"
 #include "tiering/plan/policy.h"
 #include "tiering/site/site.h"
 
 namespace coldbase::tiering {
-
-struct Finding {
-  std::string check;
-  bool ok = true;
-  std::string text;  // If it is not ok, with the remedy.
-};
 
 // Checks all that a rotation under this policy needs. The policy may have no tables. The only
 // change that it makes is a temporary table.

@@ -54,12 +54,11 @@ Result<std::string> DescribeDeletes(sql::Connection& replica) {
 
 Result<std::string> DescribeCascades(Site& site) {
   CB_ASSIGN(const auto tables,
-            site.hot().Query("SELECT DISTINCT CONCAT(constraint_schema, '.', table_name) FROM "
+            site.hot().Texts("SELECT DISTINCT CONCAT(constraint_schema, '.', table_name) FROM "
                              "information_schema.referential_constraints WHERE update_rule IN "
                              "('CASCADE', 'SET NULL') OR delete_rule = 'SET NULL'"));
   if (tables.empty()) return "none changes the values of rows";
-  return "warning: the replica misses the changes that cascade to " +
-         Join(tables, ", ", [](const sql::Record& table) { return table.Text(0); }) +
+  return "warning: the replica misses the changes that cascade to " + Join(tables, ", ") +
          ", and stops at such a row unless hbase_history_overwrite lists the table";
 }
 

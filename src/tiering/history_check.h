@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "tiering/doctor.h"
+#include "tiering/finding.h"
+#include "tiering/site/site.h"
 
 namespace coldbase::tiering {
 

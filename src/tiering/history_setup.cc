@@ -21,10 +21,9 @@ constexpr const char* kFinished = "finished";
 
 std::string ChangeMaster(const sql::Login& link) {
   std::string statement = fmt::format(
-      "CHANGE MASTER TO MASTER_HOST = {}, MASTER_PORT = {}, MASTER_USER = {}, MASTER_PASSWORD = "
-      "{}, "
-      "MASTER_USE_GTID = slave_pos, MASTER_CONNECT_RETRY = 5, MASTER_SSL = {:d}, "
-      "MASTER_SSL_VERIFY_SERVER_CERT = {:d}",
+      "CHANGE MASTER TO MASTER_HOST = {}, MASTER_PORT = {}, MASTER_USER = {}, "
+      "MASTER_PASSWORD = {}, MASTER_USE_GTID = slave_pos, MASTER_CONNECT_RETRY = 5, "
+      "MASTER_SSL = {:d}, MASTER_SSL_VERIFY_SERVER_CERT = {:d}",
       sql::QuoteText(link.host.value_or("")), link.port, sql::QuoteText(link.user.value_or("")),
       sql::QuoteText(link.password.value_or("")), link.tls > sql::Tls::kOff,
       link.tls == sql::Tls::kVerified);

@@ -13,8 +13,8 @@
 #include "tiering/moves/bring_back.h"
 #include "tiering/moves/partitions.h"
 #include "tiering/moves/recover.h"
-#include "tiering/moves/retire.h"
 #include "tiering/moves/row_filter.h"
+#include "tiering/moves/stage.h"
 #include "tiering/moves/whole_table.h"
 #include "tiering/moves/withdraw.h"
 
@@ -118,9 +118,7 @@ Result<Found> FindRows(History& history, const std::string& condition) {
   Found found;
   CB_ASSIGN(found.condition, CheckCondition(site.reader(), names.hot.Quoted(), condition));
   if (!history.has_cold()) return found;
-  const auto understood =
-      CheckCondition(history.cold_server(),
-                     names.cold.Quoted() + " AS " + sql::QuoteName(names.hot.table), condition);
+  const auto understood = CheckCondition(history.cold_server(), names.ColdAsHot(), condition);
   if (!understood) {
     return Within("write the condition so that the cold table's MariaDB understands it too",
                   understood.error());
@@ -128,9 +126,8 @@ Result<Found> FindRows(History& history, const std::string& condition) {
   CB_ASSIGN(const auto counts,
             history.cold_server().Query(site.AsUser(
                 history.cold_server(),
-                fmt::format("SELECT {0}, COUNT(*) FROM {1} AS {2} WHERE {3} AND {4} GROUP BY {0}",
-                            kBatch, names.cold.Quoted(), sql::QuoteName(names.hot.table),
-                            found.condition, history.gate().Admits()))));
+                fmt::format("SELECT {0}, COUNT(*) FROM {1} WHERE {2} AND {3} GROUP BY {0}", kBatch,
+                            names.ColdAsHot(), found.condition, history.gate().Admits()))));
   if (counts.empty()) return found;
   for (const sql::Record& count : counts) found.rows += count.Number(1);
   const auto number = [](const sql::Record& count) { return std::to_string(count.Number(0)); };
@@ -152,10 +149,9 @@ Result<std::string> KeysToHold(History& history, const Found& found) {
   sql::Connection& cold = history.cold_server();
   CB_ASSIGN(const auto keys,
             cold.Query(history.site().AsUser(
-                cold, fmt::format("SELECT {} FROM {} AS {} WHERE {} AND {}",
-                                  sql::SelectList(order.columns()), history.names().cold.Quoted(),
-                                  sql::QuoteName(history.names().hot.table), found.condition,
-                                  history.gate().Admits()))));
+                cold, fmt::format("SELECT {} FROM {} WHERE {} AND {}",
+                                  sql::SelectList(order.columns()), history.names().ColdAsHot(),
+                                  found.condition, history.gate().Admits()))));
   return keys.empty() ? "" : order.OneOf(keys);
 }
 

@@ -110,9 +110,25 @@ Status RotatePartitions(History& history, const TablePolicy& policy) {
   return added;
 }
 
-Result<std::int64_t> Count(History& history, const std::string& condition) {
-  return history.site().reader().Number(
-      fmt::format("SELECT COUNT(*) FROM {} WHERE {}", history.names().hot.Quoted(), condition));
+Status ArchiveFreeRows(History& history, const TablePolicy& policy, const std::string& condition,
+                       const RowFilter& filter) {
+  Site& site = history.site();
+  CB_ASSIGN(const std::uint64_t rows, CountHotRows(history, filter.Free()));
+  if (rows == 0) return {};
+  std::int64_t busy = 0;
+  const auto archive = [&]() -> Result<std::int64_t> {
+    const auto move = site.options().cold_is_replica ? ShedRows : ArchiveRows;
+    CB_ASSIGN(const Archived done, move(history, {.condition = condition, .expected_rows = rows}));
+    busy = done.busy_rows;
+    return done.rows;
+  };
+  CB_TRY(site.Move({"archive_rows", policy.where, "archive the rows where " + policy.where, rows},
+                   archive));
+  if (busy > 0) {
+    site.observer().Note(Counted(busy, "row") +
+                         " stayed hot, being in use; the next run takes them");
+  }
+  return {};
 }
 
 Status RotateRows(History& history, const TablePolicy& policy) {
@@ -133,33 +149,18 @@ Status RotateRows(History& history, const TablePolicy& policy) {
   CB_TRY(PrepareToMove(history, policy, time_column));
 
   if (!filter.held.empty()) {
-    CB_ASSIGN(const std::int64_t held, Count(history, filter.held));
+    CB_ASSIGN(const std::int64_t held, CountHotRows(history, filter.held));
     if (held > 0)
       site.observer().Note("a restore holds " + Counted(held, "row") + " hot until released");
   }
   std::int64_t referenced = 0;
   if (!filter.referenced.empty()) {
-    CB_ASSIGN(referenced, Count(history, filter.wanted + " AND " + filter.referenced));
+    CB_ASSIGN(referenced, CountHotRows(history, filter.wanted + " AND " + filter.referenced));
   }
-  CB_ASSIGN(const std::uint64_t rows, Count(history, filter.Free()));
-  std::int64_t busy = 0;
-  const auto archive = [&]() -> Result<std::int64_t> {
-    const auto move = site.options().cold_is_replica ? ShedRows : ArchiveRows;
-    CB_ASSIGN(const Archived done, move(history, {.condition = condition, .expected_rows = rows}));
-    busy = done.busy_rows;
-    return done.rows;
-  };
-  if (rows > 0)
-    CB_TRY(site.Move({"archive_rows", policy.where, "archive the rows where " + policy.where, rows},
-                     archive));
-  if (busy > 0) {
-    site.observer().Note(Counted(busy, "row") +
-                         " stayed hot, being in use; the next run takes them");
-  }
+  CB_TRY(ArchiveFreeRows(history, policy, condition, filter));
   CB_TRY(Expire(history, policy, time_column));
   if (referenced == 0) return {};
-  return Fail(
-      ErrorCode::kRefused,
+  return Refuse(
       fmt::format("rows of {} refer to {}, which must stay hot; archive those first, and run again",
                   Join(filter.children, " and "), Counted(referenced, "row")));
 }

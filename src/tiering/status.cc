@@ -116,6 +116,24 @@ Status AddColdSize(History& history, TableStatus& status) {
   return {};
 }
 
+// For a policy with `where`.
+Status AddWaitingRows(History& history, const TablePolicy& policy, TableStatus& status) {
+  CB_ASSIGN(const std::string condition, DueRows(history, policy));
+  CB_ASSIGN(const RowFilter filter, RowFilter::Of(history, condition));
+  CB_ASSIGN(status.waiting_rows, CountHotRows(history, filter.Free()));
+  status.periods.push_back(
+      {.name = "other rows", .state = "hot", .rows = status.hot_rows, .bytes = status.hot_bytes});
+  CB_TRY(AddLedger(history, nullptr, status));
+  // Some rows are always waiting, so only a run that has not come for long is late.
+  CB_ASSIGN(const bool recent,
+            history.ledger().Total(
+                "COUNT(*) > 0", "kind = 'rows' AND begun_utc > UTC_TIMESTAMP() - INTERVAL 2 DAY"));
+  // With a history replica no run is recorded.
+  if (status.waiting_rows > 0 && !recent && !policy.on_replica)
+    status.overdue.emplace_back("rows are waiting, and none has moved for two days");
+  return {};
+}
+
 Status FillForHistory(Site& site, const TablePolicy& policy, TableStatus& status) {
   CB_ASSIGN(const auto history, History::Open(site, policy.name, false));
   CB_ASSIGN(const sql::Size size, sql::SizeOf(site.hot(), policy.name));
@@ -128,22 +146,7 @@ Status FillForHistory(Site& site, const TablePolicy& policy, TableStatus& status
     CB_TRY(AddHotPeriods(*history, partitions, policy, status));
     CB_TRY(AddLedger(*history, &partitions.scheme, status));
   } else {
-    CB_ASSIGN(const std::string condition, DueRows(*history, policy));
-    CB_ASSIGN(const RowFilter filter, RowFilter::Of(*history, condition));
-    CB_ASSIGN(status.waiting_rows,
-              site.reader().Number(fmt::format("SELECT COUNT(*) FROM {} WHERE {}",
-                                               policy.name.Quoted(), filter.Free())));
-    status.periods.push_back(
-        {.name = "other rows", .state = "hot", .rows = size.rows, .bytes = size.bytes});
-    CB_TRY(AddLedger(*history, nullptr, status));
-    // Some rows are always waiting, so only a run that has not come for long is late.
-    CB_ASSIGN(
-        const bool recent,
-        history->ledger().Total("COUNT(*) > 0",
-                                "kind = 'rows' AND begun_utc > UTC_TIMESTAMP() - INTERVAL 2 DAY"));
-    // With a history replica no run is recorded.
-    if (status.waiting_rows > 0 && !recent && !policy.on_replica)
-      status.overdue.emplace_back("rows are waiting, and none has moved for two days");
+    CB_TRY(AddWaitingRows(*history, policy, status));
   }
   CB_ASSIGN(const DueExpiry expiry, DueExpiry::Of(*history, policy, time_column));
   if (!expiry.batches.empty())

@@ -2,15 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "tiering/accept.h"
 #include "tiering/audit.h"
 #include "tiering/due.h"
 #include "tiering/history/cold_schema.h"
 #include "tiering/history/survey.h"
-#include "tiering/moves/retire.h"
+#include "tiering/moves/stage.h"
 #include "tiering/moves/whole_table.h"
 
 namespace coldbase::tiering {

@@ -34,11 +34,11 @@ bool HasBatchIndex(const sql::Table& cold);
 // Refuses those under which cold rows could go without the ledger knowing.
 Status CheckColdOptions(const std::string& options);
 
+// Refuses if two hot rows could have one cold key, and gives the statement that mends it.
+Status CheckKeysFit(const sql::Table& hot, const sql::Table& cold, const ColdKeys& wanted);
 // The hot columns that the cold table lacks. Refuses if the two differ in any other way that could
 // change a value, and gives the statement that mends it.
 Result<sql::Columns> MissingColumns(const sql::Table& hot, const sql::Table& cold);
-// Refuses if two hot rows could have one cold key, and gives the statement that mends it.
-Status CheckKeysFit(const sql::Table& hot, const sql::Table& cold, const ColdKeys& wanted);
 // The statement that adds one, in its place.
 std::string AddColumn(const sql::Table& hot, const sql::Table& cold, const sql::Column& column);
 

@@ -56,6 +56,8 @@ struct Entry {
 
   std::string held_keys;  // SQL that names a restore's rows, if they were few.
 
+  // To the cold table, as a batch.
+  bool BringsRows() const { return kind == kinds::kPartition || kind == kinds::kRows; }
   void Record(const Counter& counter);
 };
 

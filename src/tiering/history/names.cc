@@ -50,4 +50,6 @@ std::vector<sql::TableName> Names::Tables(bool with_cold) const {
   return tables;
 }
 
+std::string Names::ColdAsHot() const { return cold.Quoted() + " AS " + sql::QuoteName(hot.table); }
+
 }  // namespace coldbase::tiering

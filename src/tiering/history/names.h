@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -16,6 +17,8 @@ struct Names {
 
   // Those on the hot server, and the cold table if that is there too.
   std::vector<sql::TableName> Tables(bool with_cold) const;
+  // SQL for the cold table, with an alias that lets a user's condition name the hot one.
+  std::string ColdAsHot() const;
 
   sql::TableName hot;
   sql::TableName cold;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "sql/values.h"

@@ -19,14 +19,10 @@ std::string About(const sql::TableName& name) {
 
 // Empty for a view that is missing, or names something that is.
 Result<std::vector<std::string>> ColumnsOf(sql::Connection& hot, const sql::TableName& view) {
-  CB_ASSIGN(const auto records,
-            hot.Query(fmt::format("SELECT column_name FROM information_schema.columns WHERE {} "
-                                  "ORDER BY ordinal_position",
-                                  About(view))));
-  std::vector<std::string> names;
-  names.reserve(records.size());
-  for (const sql::Record& record : records) names.push_back(record.Text(0));
-  return names;
+  return hot.Texts(
+      fmt::format("SELECT column_name FROM information_schema.columns WHERE {} "
+                  "ORDER BY ordinal_position",
+                  About(view)));
 }
 
 // Each of ours mentions a name that nobody else's would.

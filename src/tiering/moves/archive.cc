@@ -33,8 +33,8 @@ Failure GiveUp(std::string why) { return Fail(ErrorCode::kLockTimeout, std::move
 struct Candidates {
   std::vector<sql::Record> keys;
   std::set<std::array<std::uint64_t, 2>> digests;
-  std::string
-      range;  // SQL for them, if no other row lay between. It is quicker than a list of keys.
+  // SQL for them, if no other row lay between. It is quicker than a list of keys.
+  std::string range;
 };
 
 // Rows that the hot session has locked.

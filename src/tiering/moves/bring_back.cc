@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/interrupt.h"
 #include "sql/inserter.h"
 #include "sql/order.h"
@@ -21,8 +23,7 @@ Result<sql::Columns> ColumnsToBring(const sql::Table& hot, const sql::Table& sou
     if (twin != nullptr && twin->generated == sql::Generated::kNo) columns.push_back(*twin);
     if (twin != nullptr || column.name == kBatch || column.generated != sql::Generated::kNo)
       continue;
-    return Fail(
-        ErrorCode::kRefused,
+    return Refuse(
         fmt::format("{} has no column {} any more, so its values would be lost; add it back, "
                     "or drop it from {}",
                     hot.name.Shown(), sql::QuoteName(column.name), source.name.Shown()));

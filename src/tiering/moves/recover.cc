@@ -2,6 +2,7 @@
 
 #include "tiering/history/views.h"
 #include "tiering/moves/retire.h"
+#include "tiering/moves/stage.h"
 #include "tiering/moves/withdraw.h"
 
 namespace coldbase::tiering {
@@ -10,8 +11,7 @@ namespace {
 Status Undo(History& history, const Entry& entry) {
   if (NeedsStage(entry)) return StageLost(history, entry);
   if (entry.kind == kinds::kPartition) CB_TRY(DropStage(history));
-  const bool brought_rows = entry.kind == kinds::kPartition || entry.kind == kinds::kRows;
-  return brought_rows ? history.Discard(entry) : UndoWithdrawal(history, entry);
+  return entry.BringsRows() ? history.Discard(entry) : UndoWithdrawal(history, entry);
 }
 
 }  // namespace

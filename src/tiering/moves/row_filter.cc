@@ -83,13 +83,18 @@ std::string RowFilter::Free() const {
   return referenced.empty() ? wanted : wanted + " AND NOT " + referenced;
 }
 
+Result<std::int64_t> CountHotRows(History& history, const std::string& condition) {
+  return history.site().reader().Number(
+      fmt::format("SELECT COUNT(*) FROM {} WHERE {}", history.names().hot.Quoted(), condition));
+}
+
 Status CheckTriggers(History& history, std::string_view event) {
   CB_ASSIGN(const auto triggers, sql::TriggersOf(history.site().hot(), history.names().hot, event));
   if (triggers.empty() || history.site().options().allow_triggers) return {};
-  return Fail(ErrorCode::kRefused,
-              fmt::format("trigger {} would take each moved row for the application's {}; drop it, "
-                          "or give --allow-triggers",
-                          triggers.front(), event));
+  return Refuse(
+      fmt::format("trigger {} would take each moved row for the application's {}; drop it, "
+                  "or give --allow-triggers",
+                  triggers.front(), event));
 }
 
 }  // namespace coldbase::tiering

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tiering/history/history.h"
@@ -26,6 +28,9 @@ struct RowFilter {
 
 // SQL for the hot rows that a restore holds by a condition. Empty if there are none.
 std::string HeldRows(std::span<const Entry> holds);
+
+// `condition` is one of a RowFilter's.
+Result<std::int64_t> CountHotRows(History& history, const std::string& condition);
 
 // Refuses a table with a trigger on `event`, unless triggers are allowed.
 Status CheckTriggers(History& history, std::string_view event);

@@ -11,11 +11,10 @@
 namespace coldbase::tiering {
 namespace {
 
-// Doing it twice undoes it. The alias lets a condition name the hot table.
+// Doing it twice undoes it.
 std::string Relabel(History& history, const std::string& rows) {
-  return fmt::format("UPDATE {0} AS {1} SET {2} = -1 - {2} WHERE {3}",
-                     history.names().cold.Quoted(), sql::QuoteName(history.names().hot.table),
-                     kBatch, rows);
+  return fmt::format("UPDATE {0} SET {1} = -1 - {1} WHERE {2}", history.names().ColdAsHot(), kBatch,
+                     rows);
 }
 
 std::string Leaving(const std::string& around) {

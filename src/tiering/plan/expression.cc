@@ -1,6 +1,5 @@
 #include "tiering/plan/expression.h"
 
-#include <algorithm>
 #include <map>
 
 #include "base/text.h"

@@ -162,12 +162,7 @@ Result<std::vector<FollowedTable>> FollowedTables(sql::Connection& primary,
 }
 
 Result<std::vector<std::string>> UserDatabases(sql::Connection& server) {
-  CB_ASSIGN(const auto records,
-            server.Query(fmt::format("SHOW DATABASES WHERE `Database` NOT IN {}", kNotUsers)));
-  std::vector<std::string> names;
-  names.reserve(records.size());
-  for (const sql::Record& record : records) names.push_back(record.Text(0));
-  return names;
+  return server.Texts(fmt::format("SHOW DATABASES WHERE `Database` NOT IN {}", kNotUsers));
 }
 
 }  // namespace coldbase::tiering

@@ -23,7 +23,6 @@ class Witness {
   static Result<Witness> Of(History& history);
   Witness(History& history, sql::Connection& replica, sql::Columns columns);
 
-  const sql::Order& order() const { return order_; }
   const sql::Columns& columns() const { return hasher_.columns(); }
 
   // The rows of `SELECT ... FROM rest`.

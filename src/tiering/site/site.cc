@@ -5,7 +5,6 @@
 #include <map>
 
 #include "base/interrupt.h"
-#include "base/text.h"
 
 namespace coldbase::tiering {
 namespace {
