@@ -28,13 +28,19 @@ Result<std::string> LastValueLiteral(sql::Connection& server, const std::string&
       fmt::format("--last-value '{}' is no time; write it as 2016-01-13 05:00:50", given));
 }
 
-Status CheckColumn(const sql::ResultColumn& column, bool appends) {
+Status CheckColumn(const Source& source, const sql::ResultColumn& column, bool appends) {
   using enum sql::ResultColumn::Type;
   const bool number = column.type == kTiny || column.type == kInteger || column.type == kDecimal ||
                       column.type == kDouble;
   if (column.type != kDate && column.type != kDateTime && !(appends && number)) {
     return cells::Invalid(fmt::format("--check-column `{}` must be {}", column.label,
                                       appends ? "an exact number or a time" : "a date or a time"));
+  }
+  if (source.is_query() && !IsTableColumn(column)) {
+    return cells::Invalid(
+        fmt::format("--check-column `{}` is an expression or an alias, which $CONDITIONS cannot "
+                    "test; put the query into a view",
+                    column.label));
   }
   return {};
 }
@@ -57,6 +63,16 @@ Result<std::string> Since(sql::Connection& server, const Increment& increment,
                                                 : fmt::format("{} {}", above, start);
 }
 
+Status NoteNulls(sql::Connection& server, const Source& source, const std::string& inner,
+                 const std::string& label, const Listener& listener) {
+  CB_ASSIGN(const bool has_nulls,
+            server.HasRows(source.Aggregate("1", fmt::format("AND {} IS NULL", inner))));
+  if (has_nulls)
+    listener.note(fmt::format(
+        "rows whose `{}` is NULL are imported only by a run without --last-value", label));
+  return {};
+}
+
 }  // namespace
 
 Result<std::optional<std::string>> NarrowToIncrement(sql::Connection& server,
@@ -66,13 +82,7 @@ Result<std::optional<std::string>> NarrowToIncrement(sql::Connection& server,
   CB_ASSIGN(const sql::ResultColumn column,
             source.Find(server, increment.column, "--check-column"));
   const bool appends = increment.mode == Increment::Mode::kAppend;
-  CB_TRY(CheckColumn(column, appends));
-  if (source.is_query() && !IsTableColumn(column)) {
-    return cells::Invalid(
-        fmt::format("--check-column `{}` is an expression or an alias, which $CONDITIONS cannot "
-                    "test; put the query into a view",
-                    column.label));
-  }
+  CB_TRY(CheckColumn(source, column, appends));
   const bool temporal = column.type == kDate || column.type == kDateTime;
   const std::string name = source.Outer(increment.column);
   const std::string inner = source.Inner(increment.column);
@@ -81,11 +91,7 @@ Result<std::optional<std::string>> NarrowToIncrement(sql::Connection& server,
   if (increment.last_value) {
     CB_ASSIGN(last, LastValueLiteral(server, *increment.last_value, temporal));
     CB_ASSIGN(const std::string since, Since(server, increment, column.type, last));
-    CB_ASSIGN(const bool has_nulls,
-              server.HasRows(source.Aggregate("1", fmt::format("AND {} IS NULL", inner))));
-    if (has_nulls)
-      listener.note(fmt::format(
-          "rows whose `{}` is NULL are imported only by a run without --last-value", column.label));
+    CB_TRY(NoteNulls(server, source, inner, column.label, listener));
     after_last = fmt::format("{} {}", name, since);
     // Now, so that a query with a LIMIT gets on.
     source.Narrow(after_last);

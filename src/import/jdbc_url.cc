@@ -134,6 +134,26 @@ Result<Tls> ReadTls(Parameters& parameters, bool mariadb) {
   return require == true || (mariadb && use == true) ? Tls::kRequired : Tls::kPreferred;
 }
 
+Status ReadParameters(std::string_view query, bool mariadb, Server& server, TextStyle& style) {
+  Parameters parameters(query);
+  sql::Login& login = server.login;
+  login.user = parameters.Take("user");
+  login.password = parameters.Take("password");
+  login.socket = parameters.Take("localSocket");
+  if (login.socket) login.host = "localhost";
+  login.authority_file = parameters.Take("serverSslCert");
+  CB_ASSIGN(login.tls, ReadTls(parameters, mariadb));
+  server.session_variables = parameters.Take("sessionVariables").value_or("");
+  CB_ASSIGN(const auto tiny, parameters.Flag("tinyInt1isBit"));
+  style.tiny_is_boolean = tiny.value_or(true);
+  CB_ASSIGN(const auto zero, parameters.Choose<ZeroDates>("zeroDateTimeBehavior",
+                                                          {{"converttonull", ZeroDates::kNull},
+                                                           {"round", ZeroDates::kRound},
+                                                           {"exception", ZeroDates::kRefuse}}));
+  style.zero_dates = zero.value_or(ZeroDates::kNull);
+  return parameters.RefuseRest();
+}
+
 }  // namespace
 
 Status ReadJdbcUrl(std::string_view url, Server& server, TextStyle& style) {
@@ -166,22 +186,7 @@ Status ReadJdbcUrl(std::string_view url, Server& server, TextStyle& style) {
   if (place.size() > authority.size() + 1)
     login.database = Decoded(place.substr(authority.size() + 1));
 
-  Parameters parameters(url.substr(std::min(place.size() + 1, url.size())));
-  login.user = parameters.Take("user");
-  login.password = parameters.Take("password");
-  login.socket = parameters.Take("localSocket");
-  if (login.socket) login.host = "localhost";
-  login.authority_file = parameters.Take("serverSslCert");
-  CB_ASSIGN(login.tls, ReadTls(parameters, mariadb));
-  server.session_variables = parameters.Take("sessionVariables").value_or("");
-  CB_ASSIGN(const auto tiny, parameters.Flag("tinyInt1isBit"));
-  style.tiny_is_boolean = tiny.value_or(true);
-  CB_ASSIGN(const auto zero, parameters.Choose<ZeroDates>("zeroDateTimeBehavior",
-                                                          {{"converttonull", ZeroDates::kNull},
-                                                           {"round", ZeroDates::kRound},
-                                                           {"exception", ZeroDates::kRefuse}}));
-  style.zero_dates = zero.value_or(ZeroDates::kNull);
-  return parameters.RefuseRest();
+  return ReadParameters(url.substr(std::min(place.size() + 1, url.size())), mariadb, server, style);
 }
 
 }  // namespace coldbase::imports

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "explore/sql_names.h"
 #include "explore/statement.h"
 #include "import/cell_text.h"
@@ -73,27 +72,20 @@ std::string KeyType(const sql::ResultColumn& column, const TextStyle& style, std
                      std::min(characters, kKeyCharacters / parts));
 }
 
-}  // namespace
-
-std::string MappingStatement(const Job& job, const Source& source, const RowPlan& plan) {
-  if (!explore::CanSpell(job.family))
-    return "-- MAPPING cannot spell this family, so SQL cannot read it.\n";
-  const std::vector<sql::ResultColumn>& columns = source.columns();
-  explore::MappedTable table{
-      .name = {"", explore::Shortened(job.hbase_table.name, explore::kMaxNameCharacters - 6) +
-                       "_hbase"},
-      .source = job.hbase_table};
-  explore::ColumnNames names;
+std::vector<explore::MappedColumn> CellColumns(const Job& job,
+                                               const std::vector<sql::ResultColumn>& columns,
+                                               const RowPlan& plan, explore::ColumnNames& names,
+                                               std::vector<std::string>& comments) {
   std::vector<explore::MappedColumn> cells;
   for (const std::size_t place : plan.cells) {
     const sql::ResultColumn& column = columns[place];
-    if (!explore::CanSpell(column.label) || column.label.ends_with(".*")) {
-      table.comments.push_back(fmt::format(
+    if (!explore::CanSpell(column.label)) {
+      comments.push_back(fmt::format(
           "MAPPING cannot spell the cell {}; give it a plain name with AS.", column.label));
       continue;
     }
     if (column.type == sql::ResultColumn::Type::kBytes) {
-      table.comments.push_back(fmt::format(
+      comments.push_back(fmt::format(
           "{} is in hexadecimal: UNHEX(REPLACE(value, ' ', '')) gives its bytes.", column.label));
     }
     cells.push_back({names.Take(column.label, "cell"),
@@ -101,7 +93,12 @@ std::string MappingStatement(const Job& job, const Source& source, const RowPlan
                      job.family + ":" + column.label});
   }
   if (cells.empty()) cells.push_back({names.Take("cells", "cells"), "JSON", job.family + ":"});
+  return cells;
+}
 
+// The table must have no columns yet.
+void AddKeyColumns(const Job& job, const std::vector<sql::ResultColumn>& columns,
+                   const RowPlan& plan, explore::ColumnNames& names, explore::MappedTable& table) {
   const auto plain = [&](std::size_t place) { return IsPlain(columns[place]); };
   constexpr std::size_t kMostParts = 10;
   if (!job.add_row_key && plan.key.size() <= kMostParts &&
@@ -121,6 +118,21 @@ std::string MappingStatement(const Job& job, const Source& source, const RowPlan
   if (std::ranges::any_of(plan.key, may_be_longer))
     table.comments.emplace_back("For longer keys than this takes, use TEXT and no PRIMARY KEY.");
   for (const explore::MappedColumn& part : table.columns) table.primary_key.push_back(part.name);
+}
+
+}  // namespace
+
+std::string MappingStatement(const Job& job, const Source& source, const RowPlan& plan) {
+  if (!explore::CanSpell(job.family))
+    return "-- MAPPING cannot spell this family, so SQL cannot read it.\n";
+  explore::MappedTable table{
+      .name = {"", explore::Shortened(job.hbase_table.name, explore::kMaxNameCharacters - 6) +
+                       "_hbase"},
+      .source = job.hbase_table};
+  explore::ColumnNames names;
+  const std::vector<explore::MappedColumn> cells =
+      CellColumns(job, source.columns(), plan, names, table.comments);
+  AddKeyColumns(job, source.columns(), plan, names, table);
   table.columns.insert(table.columns.end(), cells.begin(), cells.end());
   return explore::CreateStatement(table);
 }

@@ -162,10 +162,10 @@ Result<std::vector<Slice>> OpenSeveral(sql::Connection& server, const Job& job,
                                        const Source& source) {
   if (job.split_by.empty() && source.primary_key().empty())
     return Unsplittable("there is no --split-by and no primary key");
-  if (job.table.empty() && !IsPlainQuery(job.query))
+  if (source.is_query() && !IsPlainQuery(job.query))
     return Unsplittable("slices of this query may not add up to its rows");
   const std::string& name = job.split_by.empty() ? source.primary_key().front() : job.split_by;
-  if (job.table.empty() && !source.Place(name, ""))
+  if (source.is_query() && !source.Place(name, ""))
     return Unsplittable(fmt::format("`{}` is not selected", name));
   CB_ASSIGN(const sql::ResultColumn column, source.Find(server, name, "--split-by"));
   if (!IsTableColumn(column)) {

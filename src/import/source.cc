@@ -56,7 +56,7 @@ bool IsTableColumn(const ResultColumn& column) {
 
 Result<Source> Source::Describe(sql::Connection& server, const Job& job) {
   Source source(job);
-  if (!job.table.empty()) CB_TRY(source.ReadTable(server));
+  if (!source.is_query()) CB_TRY(source.ReadTable(server));
   CB_TRY(source.ReadColumns(server));
   std::vector<std::string> checks;
   source.select_list_ = Join(source.columns_, ", ", [&](const ResultColumn& column) {
@@ -105,10 +105,10 @@ Status Source::ReadColumns(sql::Connection& server) {
       job_.columns.empty() ? "*" + invisible_columns_ : Join(job_.columns, ", ", QuoteName);
   // So that each column shows its own character set.
   CB_TRY(server.Run("SET character_set_results = NULL"));
-  CB_ASSIGN(columns_, server.Columns(job_.table.empty() ? Query("(1 = 0)")
-                                                        : fmt::format("SELECT {} FROM {} WHERE {}",
-                                                                      list, QuoteName(job_.table),
-                                                                      Conditions("1 = 0"))));
+  CB_ASSIGN(columns_,
+            server.Columns(is_query() ? Query("(1 = 0)")
+                                      : fmt::format("SELECT {} FROM {} WHERE {}", list,
+                                                    QuoteName(job_.table), Conditions("1 = 0"))));
   CB_TRY(server.Run(kResultsInUtf8));
   if (columns_.empty()) return cells::Invalid("--query gives no columns; it must be a SELECT");
   std::set<std::string> labels;
@@ -144,7 +144,7 @@ std::string Source::Query(std::string_view conditions) const {
 }
 
 std::string Source::Select(std::string_view slice, bool with_primary_key) const {
-  if (job_.table.empty()) {
+  if (is_query()) {
     const std::string query = Query(Conditions(slice));
     return rewrites_ || checks_text()
                ? fmt::format("SELECT {}{} FROM ({}) AS t1", select_list_, text_check_, query)
@@ -157,7 +157,7 @@ std::string Source::Select(std::string_view slice, bool with_primary_key) const 
 }
 
 std::string Source::Aggregate(std::string_view list, std::string_view rest) const {
-  if (job_.table.empty())
+  if (is_query())
     return fmt::format("SELECT {} FROM ({}) AS t1 WHERE 1 = 1 {}", list, Query(Conditions("")),
                        rest);
   return fmt::format("SELECT {} FROM {} WHERE {} {}", list, QuoteName(job_.table), Conditions(""),
@@ -165,11 +165,11 @@ std::string Source::Aggregate(std::string_view list, std::string_view rest) cons
 }
 
 std::string Source::Outer(const std::string& name) const {
-  return job_.table.empty() ? Join(NameParts(name), ".", QuoteName) : QuoteName(name);
+  return is_query() ? Join(NameParts(name), ".", QuoteName) : QuoteName(name);
 }
 
 std::string Source::Inner(const std::string& name) const {
-  return QuoteName(job_.table.empty() ? NameParts(name).back() : name);
+  return QuoteName(is_query() ? NameParts(name).back() : name);
 }
 
 Result<std::size_t> Source::Place(const std::string& name, std::string_view flag) const {
@@ -185,7 +185,7 @@ Result<std::size_t> Source::Place(const std::string& name, std::string_view flag
 
 Result<ResultColumn> Source::Find(sql::Connection& server, const std::string& name,
                                   std::string_view flag) const {
-  if (job_.table.empty()) {
+  if (is_query()) {
     CB_ASSIGN(const std::size_t place, Place(name, flag));
     return columns_[place];
   }

@@ -42,6 +42,23 @@ Failure Differs(const hbase::Mutation& put, std::string_view qualifier, const hb
                         "the source"));
 }
 
+Status CompareRow(const hbase::Mutation& put, const std::vector<hbase::Cell>& found) {
+  std::vector<bool> expected(found.size());
+  for (const hbase::Cell& sent : put.cells) {
+    if (sent.kind != hbase::Cell::Kind::kPut) continue;
+    const auto cell = std::ranges::lower_bound(found, sent.qualifier, {}, &hbase::Cell::qualifier);
+    if (cell == found.end() || cell->qualifier != sent.qualifier)
+      return Differs(put, sent.qualifier, &sent, nullptr);
+    if (cell->value != sent.value) return Differs(put, sent.qualifier, &sent, &*cell);
+    expected[cell - found.begin()] = true;
+  }
+  for (std::size_t cell = 0; cell < found.size(); ++cell) {
+    if (!expected[cell] && found[cell].qualifier != cells::kMarkerQualifier)
+      return Differs(put, found[cell].qualifier, nullptr, &found[cell]);
+  }
+  return {};
+}
+
 }  // namespace
 
 Status PrepareTarget(const cells::Link& link, const Job& job, const Listener& listener) {
@@ -89,23 +106,7 @@ Status Validate(const cells::Link& link, const Job& job, const Source& source, c
   CB_ASSIGN(const std::vector<hbase::Row> rows,
             link.client.Get(job.hbase_table, keys, selection, link.new_deadline()));
 
-  for (std::size_t i = 0; i < puts.size(); ++i) {
-    const std::vector<hbase::Cell>& found = rows[i].cells;
-    std::vector<bool> expected(found.size());
-    for (const hbase::Cell& sent : puts[i].cells) {
-      if (sent.kind != hbase::Cell::Kind::kPut) continue;
-      const auto cell =
-          std::ranges::lower_bound(found, sent.qualifier, {}, &hbase::Cell::qualifier);
-      if (cell == found.end() || cell->qualifier != sent.qualifier)
-        return Differs(puts[i], sent.qualifier, &sent, nullptr);
-      if (cell->value != sent.value) return Differs(puts[i], sent.qualifier, &sent, &*cell);
-      expected[cell - found.begin()] = true;
-    }
-    for (std::size_t cell = 0; cell < found.size(); ++cell) {
-      if (!expected[cell] && found[cell].qualifier != cells::kMarkerQualifier)
-        return Differs(puts[i], found[cell].qualifier, nullptr, &found[cell]);
-    }
-  }
+  for (std::size_t i = 0; i < puts.size(); ++i) CB_TRY(CompareRow(puts[i], rows[i].cells));
   return {};
 }
 
