@@ -5,9 +5,10 @@
 
 #include <algorithm>
 #include <iostream>
+#include <utility>
 
 #include "base/text.h"
-#include "cli/text_output.h"
+#include "cli/text.h"
 
 namespace coldbase::cli {
 namespace {
@@ -16,6 +17,11 @@ constexpr std::chrono::milliseconds kTerminalInterval(250);
 constexpr std::chrono::milliseconds kLogInterval(5000);
 
 }  // namespace
+
+std::string AskPassword() {
+  const char* const typed = getpass("Enter password: ");  // NOLINT(concurrency-mt-unsafe)
+  return typed == nullptr ? "" : typed;
+}
 
 Console::Console(bool prints_steps, bool planning)
     : prints_steps_(prints_steps), planning_(planning), terminal_(isatty(STDERR_FILENO) != 0) {}

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
+#include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tiering/site/observer.h"
@@ -11,6 +12,9 @@ namespace coldbase::cli {
 
 inline constexpr const char* kNothingToDo = "Nothing to do.\n";
 inline constexpr const char* kOnlyPlanned = "Nothing was changed. Add --execute to do this.\n";
+
+// On the terminal, without echo. Empty if it cannot be read.
+std::string AskPassword();
 
 // Shows what a command does: steps on standard output, unless they are to be JSON at the end, and
 // notes, errors and progress on standard error.

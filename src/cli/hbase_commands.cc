@@ -40,15 +40,12 @@ Status RunGateway(const Flags& flags) {
 
 }  // namespace
 
-Result<bool> RunOnHBase(const Flags& flags) {
-  if (flags.command == Command::kGateway) {
-    CB_TRY(RunGateway(flags));
-    return true;
-  }
+Status RunOnHBase(const Flags& flags) {
+  if (flags.command == Command::kGateway) return RunGateway(flags);
   CB_ASSIGN(const auto client, hbase::Client::Create(flags.hbase.uri));
   CB_ASSIGN(const std::string output, OutputOf({*client, flags.hbase.timeout}, flags));
   std::cout << output;
-  return true;
+  return {};
 }
 
 }  // namespace coldbase::cli

@@ -5,7 +5,7 @@
 
 namespace coldbase::cli {
 
-// Runs one of the commands that talk to HBase itself. False if it has told of a failure itself.
-Result<bool> RunOnHBase(const Flags& flags);
+// Runs one of the commands that talk to HBase itself, and prints the result.
+Status RunOnHBase(const Flags& flags);
 
 }  // namespace coldbase::cli

@@ -1,7 +1,6 @@
 #include "cli/import_command.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <iostream>
 
@@ -13,7 +12,7 @@
 #include "cli/import_flags.h"
 #include "cli/json.h"
 #include "cli/json_output.h"
-#include "cli/text_output.h"
+#include "cli/text.h"
 #include "import/run.h"
 
 namespace coldbase::cli {
@@ -59,10 +58,7 @@ int RunImport(std::span<char*> arguments) {
   }
   if (flags->help) return std::cout << ImportHelp() << std::flush ? kExitDone : kExitFailed;
   imports::Job& job = flags->job;
-  if (flags->ask_password) {
-    const char* const typed = getpass("Enter password: ");  // NOLINT(concurrency-mt-unsafe)
-    job.server.login.password = typed == nullptr ? "" : typed;
-  }
+  if (flags->ask_password) job.server.login.password = AskPassword();
   CatchInterrupts();
   for (const std::string& note : flags->notes) console.Note(note);
   const imports::Listener listener{[&](const std::string& note) { console.Note(note); },

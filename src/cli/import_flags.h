@@ -1,7 +1,6 @@
 // Sqoop's command line, whose grammar is not that of the other commands.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>

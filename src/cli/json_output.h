@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/console.h"
-#include "tiering/doctor.h"
+#include "tiering/finding.h"
 #include "tiering/init.h"
 #include "tiering/page.h"
 #include "tiering/status.h"

@@ -176,6 +176,22 @@ Failure UnknownWord(const std::string& name, const std::string& previous) {
               fmt::format("{} is not supported by coldbase import; leave it out", name));
 }
 
+Status KeepSetting(const std::string& setting, SqoopWords& read) {
+  const std::size_t equals = setting.find('=');
+  if (equals == std::string::npos) return Invalid("-D takes NAME=VALUE");
+  read.settings[std::string(Trim(setting.substr(0, equals)))] = Trim(setting.substr(equals + 1));
+  return {};
+}
+
+Status KeepFlag(const SqoopFlag& flag, const std::string& value, SqoopWords& read) {
+  if (flag.name == "options-file")
+    return Invalid("an options file cannot name another; give both on the command line");
+  if (flag.help.empty()) return {};
+  const std::string& kept = read.flags.try_emplace(std::string(flag.name), value).first->second;
+  if (kept == value) return {};
+  return Invalid(fmt::format("--{} is given twice, with two values; keep one", flag.name));
+}
+
 }  // namespace
 
 Result<SqoopWords> ReadSqoopWords(std::span<char*> arguments) {
@@ -198,17 +214,7 @@ Result<SqoopWords> ReadSqoopWords(std::span<char*> arguments) {
         flag->name != "password")
       return Invalid(name + " is empty");
     previous = flag == nullptr ? name : fmt::format("--{}", flag->name);
-    if (flag == nullptr) {
-      const std::size_t equals = value->find('=');
-      if (equals == std::string::npos) return Invalid("-D takes NAME=VALUE");
-      read.settings[std::string(Trim(value->substr(0, equals)))] = Trim(value->substr(equals + 1));
-    } else if (flag->name == "options-file") {
-      return Invalid("an options file cannot name another; give both on the command line");
-    } else if (!flag->help.empty() &&
-               read.flags.try_emplace(std::string(flag->name), value.value_or("")).first->second !=
-                   value.value_or("")) {
-      return Invalid(fmt::format("{} is given twice, with two values; keep one", previous));
-    }
+    CB_TRY(flag == nullptr ? KeepSetting(*value, read) : KeepFlag(*flag, value.value_or(""), read));
   }
   return read;
 }

@@ -11,8 +11,8 @@
 namespace coldbase::cli {
 
 struct SqoopWords {
-  std::map<std::string, std::string>
-      flags;                     // By long name. Those that can change nothing are left out.
+  // By long name. Those that can change nothing are left out.
+  std::map<std::string, std::string> flags;
   imports::Properties settings;  // Of -D.
 };
 

@@ -7,7 +7,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "cli/json.h"
-#include "cli/text_output.h"
+#include "cli/text.h"
 
 namespace coldbase::cli {
 namespace {

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
 
 #include "base/text.h"
+#include "cli/text.h"
 
 namespace coldbase::cli {
 namespace {
@@ -17,10 +17,6 @@ using tiering::TableStatus;
 // Beyond this, neighbours in one state share a line.
 constexpr std::size_t kMostPeriodLines = 40;
 constexpr std::size_t kBarWidth = 20;
-
-std::size_t Width(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
-}
 
 std::vector<PeriodStatus> Condensed(const std::vector<PeriodStatus>& periods) {
   if (periods.size() <= kMostPeriodLines) return periods;
@@ -56,7 +52,7 @@ std::string Timeline(const TableStatus& table) {
   return Aligned(std::move(lines), "  ");
 }
 
-std::string AsText(const TableStatus& table) {
+std::string StatusText(const TableStatus& table) {
   std::string text = fmt::format("{}: {}\n", Printable(table.name),
                                  table.error             ? "error"
                                  : table.overdue.empty() ? "ok"
@@ -88,53 +84,6 @@ std::string Label(std::string_view text) {
 
 }  // namespace
 
-std::string Aligned(std::vector<Cells> rows, std::string_view indent) {
-  std::vector<std::size_t> widths;
-  for (Cells& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      row[i] = Printable(row[i]);
-      widths[i] = std::max(widths[i], Width(row[i]));
-    }
-  }
-  std::string text;
-  for (const Cells& row : rows) {
-    std::string line(indent);
-    for (std::size_t i = 0; i < row.size(); ++i)
-      line += row[i] + std::string(widths[i] - Width(row[i]) + 2, ' ');
-    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
-  }
-  return text;
-}
-
-std::string ShowBytes(double bytes) {
-  const char* unit = "B";
-  for (const char* larger : {"kB", "MB", "GB", "TB"}) {
-    if (std::abs(bytes) < 1000) break;
-    bytes /= 1000;
-    unit = larger;
-  }
-  return fmt::format("{:.{}f} {}", bytes, *unit == 'B' ? 0 : 1, unit);
-}
-
-std::string Printable(std::string_view text) {
-  std::string printable;
-  for (const unsigned char byte : text) {
-    if (byte >= ' ' && byte != 0x7F) {
-      printable += static_cast<char>(byte);
-    } else {
-      printable += byte == '\n' ? "\\n" : byte == '\t' ? "\\t" : fmt::format("\\x{:02x}", byte);
-    }
-  }
-  return printable;
-}
-
-std::string ShowDuration(std::int64_t seconds) {
-  if (seconds >= 2 * tiering::kDay) return Counted(seconds / tiering::kDay, "day");
-  if (seconds >= 2 * tiering::kHour) return Counted(seconds / tiering::kHour, "hour");
-  return seconds >= 120 ? Counted(seconds / 60, "minute") : Counted(seconds, "second");
-}
-
 std::string AsText(const tiering::Page& page) {
   std::vector<Cells> lines(1);
   for (const sql::Column& column : page.columns) lines.front().push_back(column.name);
@@ -149,7 +98,7 @@ std::string AsText(const tiering::Page& page) {
 }
 
 std::string AsText(const std::vector<TableStatus>& tables) {
-  return Join(tables, "\n", [](const TableStatus& table) { return AsText(table); });
+  return Join(tables, "\n", StatusText);
 }
 
 std::string AsText(const std::vector<tiering::Finding>& findings) {

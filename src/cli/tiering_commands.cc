@@ -1,0 +1,153 @@
+#include "cli/tiering_commands.h"
+
+#include <algorithm>
+#include <iostream>
+#include <vector>
+
+#include "base/guard.h"
+#include "base/interrupt.h"
+#include "cli/json_output.h"
+#include "cli/text_output.h"
+#include "tiering/doctor.h"
+#include "tiering/history_check.h"
+#include "tiering/history_setup.h"
+#include "tiering/init.h"
+#include "tiering/rotate.h"
+#include "tiering/verify.h"
+
+namespace coldbase::cli {
+namespace {
+
+using tiering::Policy;
+using tiering::Site;
+using tiering::TablePolicy;
+using Tables = std::vector<TablePolicy>;
+
+Result<Tables> ChooseTables(const Flags& flags, const Policy& policy) {
+  if (flags.tables.empty()) return policy.tables;
+  Tables tables;
+  for (const sql::TableName& name : flags.tables) {
+    const TablePolicy& table = tables.emplace_back(policy.For(name));
+    const bool needs_policy =
+        flags.command == Command::kRotate || flags.command == Command::kStatus;
+    if (needs_policy && !table.keep_hot && table.where.empty()) {
+      return Fail(ErrorCode::kInvalidArgument,
+                  flags.config + " has no [[table]] for " + name.Shown());
+    }
+  }
+  return tables;
+}
+
+// The policy lends only the design of the cold table.
+TablePolicy ForArchive(const Flags& flags, const TablePolicy& listed) {
+  TablePolicy table{.name = listed.name,
+                    .where = flags.selection.condition,
+                    .time_column = listed.time_column,
+                    .cold = listed.cold};
+  if (!flags.time_column.empty()) table.time_column = flags.time_column;
+  if (!flags.cold.key.empty()) table.cold.key = flags.cold.key;
+  if (flags.cold.indexes) table.cold.indexes = flags.cold.indexes;
+  if (!flags.cold.options.empty()) table.cold.options = flags.cold.options;
+  return table;
+}
+
+Status WorkOn(Site& site, const Flags& flags, const TablePolicy& table) {
+  switch (flags.command) {
+    case Command::kArchive:
+      return Rotate(site, ForArchive(flags, table));
+    case Command::kRestore:
+      return Restore(site, table.name, flags.selection);
+    case Command::kRelease:
+      return Release(site, table.name, flags.selection);
+    case Command::kVerify:
+      return Verify(site, table, flags.accept);
+    default:
+      return Rotate(site, table);
+  }
+}
+
+// One table's failure does not keep the others from being served.
+bool WorkOnEach(Site& site, const Flags& flags, const Tables& tables, Console& console) {
+  for (const TablePolicy& table : tables) {
+    console.Begin(table.name.Shown());
+    Status done = CheckInterrupt();
+    if (done) done = Guarded([&] { return WorkOn(site, flags, table); });
+    if (!done) console.Failed(done.error());
+    if (!done && !CheckInterrupt()) break;
+  }
+  console.Conclude();
+  if (flags.json) std::cout << AsJson(console, flags.site.execute);
+  return !console.failed();
+}
+
+Result<bool> ShowPage(Site& site, const Flags& flags, const TablePolicy& table, Console& console) {
+  tiering::PageRequest request = flags.page;
+  request.table = table.name;
+  request.time_column = flags.time_column.empty() ? table.time_column : flags.time_column;
+  console.Begin(table.name.Shown());
+  CB_ASSIGN(const tiering::Page page, ReadPage(site, request));
+  std::cout << (flags.json ? AsJson(page, console.reports().back().notes) : AsText(page));
+  return true;
+}
+
+bool ShowStatus(Site& site, const Flags& flags, const Tables& tables) {
+  std::vector<tiering::TableStatus> found;
+  for (const TablePolicy& table : tables) found.push_back(StatusOf(site, table));
+  std::cout << (flags.json ? AsJson(found) : flags.prometheus ? AsMetrics(found) : AsText(found));
+  return std::ranges::all_of(found, &tiering::TableStatus::ok);
+}
+
+bool ShowFindings(const Flags& flags, const std::vector<tiering::Finding>& findings) {
+  std::cout << (flags.json ? AsJson(findings) : AsText(findings));
+  return std::ranges::all_of(findings, &tiering::Finding::ok);
+}
+
+bool SetUpReplica(Site& site, const Flags& flags, Console& console) {
+  console.Begin("history replica");
+  const Status done = SetUpHistory(site, flags.replication_defaults_file);
+  if (!done) console.Failed(done.error());
+  console.Conclude();
+  if (flags.json) std::cout << AsJson(console, flags.site.execute);
+  return done.has_value();
+}
+
+Status NoteHistoryReplica(Flags& flags, const Policy& policy) {
+  if (policy.tables.empty() || !policy.tables.front().on_replica) return {};
+  flags.site.cold_is_replica = true;
+  if (flags.command != Command::kRestore && flags.command != Command::kRelease &&
+      flags.command != Command::kVerify && flags.command != Command::kPage) {
+    return {};
+  }
+  return Fail(ErrorCode::kUnsupported,
+              "with history = \"replica\" there is no cold table; query the history replica, and "
+              "check it with `coldbase history check`");
+}
+
+}  // namespace
+
+Result<bool> RunTiering(Flags& flags, Console& console) {
+  Policy policy;
+  if (!flags.config.empty()) {
+    CB_ASSIGN(policy, Policy::Load(flags.config));
+  }
+  if (!flags.site.cold && policy.cold_defaults_file)
+    flags.site.cold = {.defaults_file = policy.cold_defaults_file};
+  CB_TRY(NoteHistoryReplica(flags, policy));
+  if (flags.command == Command::kDoctor) return ShowFindings(flags, Diagnose(flags.site, policy));
+  CB_ASSIGN(Tables tables, ChooseTables(flags, policy));
+  CB_ASSIGN(const auto site, Site::Open(flags.site, console));
+  if (flags.command == Command::kCheckHistory) return ShowFindings(flags, CheckHistory(*site));
+  if (flags.command == Command::kSetUpHistory) return SetUpReplica(*site, flags, console);
+  for (TablePolicy& table : tables) {
+    if (table.names_periods) continue;
+    CB_ASSIGN(table.name, site->Resolve(table.name));
+  }
+  if (flags.command == Command::kPage) return ShowPage(*site, flags, tables.front(), console);
+  if (flags.command == Command::kStatus) return ShowStatus(*site, flags, tables);
+  if (flags.command != Command::kInit) return WorkOnEach(*site, flags, tables, console);
+  CB_ASSIGN(const auto suggestions, SuggestPolicy(*site, flags.databases));
+  std::cout << (flags.json ? AsJson(suggestions) : WritePolicy(suggestions));
+  return true;
+}
+
+}  // namespace coldbase::cli

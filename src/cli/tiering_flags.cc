@@ -1,0 +1,258 @@
+#include "cli/tiering_flags.h"
+
+#include <chrono>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "cli/flag_helpers.h"
+
+namespace coldbase::cli {
+namespace {
+
+constexpr std::size_t kMostPageRows = 1000;
+constexpr const char* kSafety = "Safety";
+
+CLI::Validator NotEmpty() {
+  return {[](std::string& text) { return Trim(text).empty() ? "it is empty" : ""; }, ""};
+}
+
+void AddTime(CLI::App& app, const std::string& name, std::optional<tiering::Time>& time,
+             const std::string& help) {
+  Add(app, name, "TIME", help,
+      [name, &time](const std::string& text) { time = OrThrow(name, tiering::ParseTime(text)); });
+}
+
+void AddConnection(CLI::App& app, Flags& flags, const std::string& group) {
+  AddLogin(app, flags.site.hot, "The hot server", group);
+  Add(app, "--cold-defaults-file", "FILE", "The option file of the cold server, if it is another",
+      [&flags](const std::string& path) { flags.site.cold = {.defaults_file = path}; })
+      ->group(group);
+  app.add_flag("--json", flags.json, "Print JSON")->group(group.empty() ? "" : "Options");
+}
+
+void AddReplicas(CLI::App& app, Flags& flags) {
+  CLI::Option* named =
+      app.add_option("--replica", flags.site.replicas,
+                     "A replica to check and wait for; connected ones are found anyway")
+          ->type_name("HOST:PORT|FILE")
+          ->allow_extra_args(false)
+          ->group(kSafety);
+  app.add_flag_callback(
+         "--no-check-replicas", [&flags] { flags.site.check_replicas = false; },
+         "Neither check nor wait for replicas")
+      ->group(kSafety)
+      ->excludes(named);
+}
+
+void AddSafety(CLI::App& app, Flags& flags) {
+  tiering::Limits& limits = flags.site.limits;
+  const auto number = [&](const char* name, const char* help, double usual, double least,
+                          auto take) {
+    app.add_option_function<double>(name, take, help)
+        ->check(CLI::Range(least, 1e6))
+        ->default_str(std::to_string(std::lround(usual)))
+        ->type_name("N")
+        ->group(kSafety);
+  };
+  AddExecute(app, flags);
+  number("--lock-wait", "Seconds that the application may have to wait for a lock",
+         limits.lock_wait.count() / 1e3, 0.1, [&limits](double seconds) {
+           limits.lock_wait = std::chrono::milliseconds(std::lround(seconds * 1000));
+         });
+  number("--lock-retries", "Further tries for a lock", limits.lock_retries, 0,
+         [&limits](double count) { limits.lock_retries = count; });
+  number("--max-lag", "Pause while a replica is more seconds behind", limits.max_lag_seconds, 0,
+         [&limits](double seconds) { limits.max_lag_seconds = seconds; });
+  number("--max-load", "Pause while Threads_running is higher", limits.max_running_threads, 1,
+         [&limits](double count) { limits.max_running_threads = count; });
+  number("--max-pause", "Seconds to pause, or wait for another run, before giving up",
+         limits.max_pause.count(), 0, [&limits](double seconds) {
+           limits.max_pause = std::chrono::seconds(std::lround(seconds));
+         });
+  AddReplicas(app, flags);
+  app.add_flag("--allow-triggers", flags.site.allow_triggers,
+               "Move rows though DELETE or INSERT triggers will fire")
+      ->group(kSafety);
+}
+
+CLI::App& AddTieringCommand(CLI::App& parent, Flags& flags, Command command, const char* name,
+                            const char* help) {
+  CLI::App& app = AddSubcommand(parent, flags, command, name, help);
+  if (command != Command::kInit)
+    app.add_option("--config", flags.config, "The policy")->type_name("FILE");
+  AddConnection(app, flags, kConnection);
+  return app;
+}
+
+CLI::Option* AddTables(CLI::App& app, Flags& flags, bool many) {
+  const auto take = [&flags](const std::vector<std::string>& names) {
+    for (const std::string& name : names)
+      flags.tables.push_back(OrThrow("table", sql::TableName::Parse(name)));
+  };
+  CLI::Option* option = app.add_option_function<std::vector<std::string>>(
+                               "table", take, many ? "Only these tables" : "The hot table")
+                            ->type_name("DB.TABLE");
+  return many ? option : option->required()->expected(1)->allow_extra_args(false);
+}
+
+CLI::Option* AddWhere(CLI::App& app, Flags& flags, const char* help) {
+  return app.add_option("--where", flags.selection.condition, help)
+      ->type_name("SQL")
+      ->check(NotEmpty());
+}
+
+void AddRotate(CLI::App& parent, Flags& flags) {
+  CLI::App& rotate = AddTieringCommand(parent, flags, Command::kRotate, "rotate",
+                                       "Add partitions, and move what has expired to cold storage");
+  rotate.get_option("--config")->required();
+  AddTables(rotate, flags, true);
+  AddTime(rotate, "--now", flags.site.now, "Act as at this time of the server's");
+  AddSafety(rotate, flags);
+}
+
+void AddArchive(CLI::App& parent, Flags& flags) {
+  CLI::App& archive = AddTieringCommand(parent, flags, Command::kArchive, "archive",
+                                        "Move the rows that meet a condition to cold storage");
+  AddTables(archive, flags, false);
+  AddWhere(archive, flags, "The condition")->required();
+  archive.add_option("--cold-key", flags.cold.key, "The leading columns of a new cold table's key")
+      ->type_name("COLUMNS")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  archive
+      .add_option_function<std::vector<std::string>>(
+          "--cold-index",
+          [&flags](const std::vector<std::string>& indexes) {
+            flags.cold.indexes.emplace();
+            for (const std::string& index : indexes)
+              flags.cold.indexes->push_back(Split(index, ','));
+          },
+          "An index of the cold table, in place of the hot table's; repeat for more")
+      ->type_name("COLUMNS")
+      ->allow_extra_args(false);
+  archive.add_option("--cold-options", flags.cold.options, "Table options for a new cold table")
+      ->type_name("SQL");
+  archive.add_option("--time-column", flags.time_column, "The column that gives a row's age")
+      ->type_name("COLUMN");
+  Add(archive, "--history", "replica", "Only remove the rows, once the history replica has them",
+      [&flags](const std::string& /*place*/) { flags.site.cold_is_replica = true; })
+      ->check(CLI::IsMember({"replica"}, CLI::ignore_case).description(""))
+      ->excludes("--cold-key", "--cold-index", "--cold-options");
+  AddTime(archive, "--now", flags.site.now, "The value of NOW() in the condition");
+  AddSafety(archive, flags);
+}
+
+void AddRestore(CLI::App& parent, Flags& flags) {
+  for (CLI::App* app :
+       {&AddTieringCommand(parent, flags, Command::kRestore, "restore",
+                           "Bring a partition, rows or a table back, and hold them hot"),
+        &AddTieringCommand(parent, flags, Command::kRelease, "release",
+                           "Let what was restored move again")}) {
+    AddTables(*app, flags, false);
+    CLI::Option* where = AddWhere(*app, flags, "The rows that meet this condition");
+    app->add_option("--partition", flags.selection.partition, "The rows that this partition had")
+        ->type_name("NAME")
+        ->check(NotEmpty())
+        ->excludes(where);
+    AddSafety(*app, flags);
+  }
+}
+
+void AddPage(CLI::App& parent, Flags& flags) {
+  tiering::PageRequest& request = flags.page;
+  CLI::App& page = AddTieringCommand(parent, flags, Command::kPage, "page",
+                                     "Show hot and cold rows a page at a time, newest first");
+  AddTables(page, flags, false);
+  page.add_option_function<std::vector<std::string>>(
+          "--key",
+          [&request](const std::vector<std::string>& pairs) {
+            for (const std::string& pair : pairs) {
+              const std::size_t equals = pair.find('=');
+              if (equals == std::string::npos)
+                throw CLI::ValidationError("--key", "write COLUMN=VALUE");
+              request.key.emplace_back(pair.substr(0, equals), pair.substr(equals + 1));
+            }
+          },
+          "Only rows with this value; repeat for more columns")
+      ->type_name("COLUMN=VALUE")
+      ->allow_extra_args(false);
+  page.add_option("--limit", request.limit, "Rows to a page")
+      ->check(CLI::Range(std::size_t{1}, kMostPageRows))
+      ->capture_default_str();
+  AddTime(page, "--from", request.from, "Only rows at or after this time");
+  AddTime(page, "--to", request.to, "Only rows before this time");
+  page.add_option("--cursor", request.cursor, "The next or previous cursor of another page");
+  page.add_option("--time-column", flags.time_column,
+                  "The column to order by, if the table does not show it")
+      ->type_name("COLUMN");
+}
+
+void AddVerify(CLI::App& parent, Flags& flags) {
+  CLI::App& verify = AddTieringCommand(parent, flags, Command::kVerify, "verify",
+                                       "Compare the cold rows with the ledger");
+  AddTables(verify, flags, true);
+  verify.add_flag("--accept", flags.accept, "Make the ledger agree with the cold rows");
+  AddSafety(verify, flags);
+  verify.get_option("--execute")->needs("--accept");
+  verify.callback([&flags] {
+    if (flags.config.empty() && flags.tables.empty())
+      throw CLI::RequiredError("A table or --config");
+  });
+}
+
+void AddReports(CLI::App& parent, Flags& flags) {
+  CLI::App& status = AddTieringCommand(parent, flags, Command::kStatus, "status",
+                                       "Show hot and cold periods; exit 1 if rotation is overdue");
+  status.get_option("--config")->required();
+  AddTables(status, flags, true);
+  AddTime(status, "--now", flags.site.now, "Judge as at this time of the server's");
+  status.add_flag("--prometheus", flags.prometheus, "Print metrics in Prometheus's text format")
+      ->excludes("--json");
+
+  AddReplicas(AddTieringCommand(parent, flags, Command::kDoctor, "doctor",
+                                "Check the connection, privileges, engine, HBase and policy"),
+              flags);
+  AddTieringCommand(parent, flags, Command::kInit, "init",
+                    "Print a policy for the partitioned tables")
+      .add_option("database", flags.databases, "Only these databases")
+      ->type_name("DB");
+}
+
+void AddHistory(CLI::App& parent, Flags& flags) {
+  CLI::App* history =
+      parent.add_subcommand("history", "Set up and check a replica that keeps every row");
+  history->require_subcommand(1);
+  CLI::App& setup =
+      AddTieringCommand(*history, flags, Command::kSetUpHistory, "setup",
+                        "Copy the hot server's tables to the cold one, and have it replicate");
+  Add(setup, "--replication-defaults-file", "FILE",
+      "The host, port, user and password by which the replica reaches the primary",
+      [&flags](const std::string& path) { flags.replication_defaults_file = path; });
+  AddExecute(setup, flags);
+  AddTieringCommand(*history, flags, Command::kCheckHistory, "check",
+                    "Exit 1 unless the cold server is keeping the hot one's history")
+      .add_option("--max-lag", flags.site.limits.max_lag_seconds,
+                  "Seconds in which it must catch up")
+      ->check(CLI::Range(0, 1'000'000))
+      ->type_name("N")
+      ->capture_default_str();
+}
+
+}  // namespace
+
+void AddTieringCommands(CLI::App& app, Flags& flags) {
+  // These may also come before the command.
+  AddConnection(app, flags, "");
+  AddRotate(app, flags);
+  AddArchive(app, flags);
+  AddRestore(app, flags);
+  AddPage(app, flags);
+  AddVerify(app, flags);
+  AddReports(app, flags);
+  AddHistory(app, flags);
+}
+
+}  // namespace coldbase::cli
