@@ -8,5 +8,6 @@ target_compile_definitions(coldbase PRIVATE COLDBASE_VERSION="${PROJECT_VERSION}
 target_link_libraries(coldbase PRIVATE
   coldbase_explore coldbase_gateway coldbase_import coldbase_stores coldbase_tiering
   CLI11::CLI11 nlohmann_json::nlohmann_json)
-# Flags and output gain nothing from optimisation, and their libraries compile slowly with it.
-target_compile_options(coldbase PRIVATE -O0)
+# The libraries for flags and JSON compile slowly at -O2. No lower than -O1, though: the linker
+# takes this folder's copy of each inline function for the whole program.
+target_compile_options(coldbase PRIVATE -O1)

@@ -1,8 +1,18 @@
 #include "cli/flag_helpers.h"
 
 #include <cmath>
+#include <cstdlib>
 
 namespace coldbase::cli {
+
+CLI::Validator NumberFrom(double least) {
+  const CLI::Range range(least, 1e6);
+  return {[range](std::string& text) -> std::string {
+            return std::isnan(std::strtod(text.c_str(), nullptr)) ? "it is not a number"
+                                                                  : range(text);
+          },
+          range.get_description()};
+}
 
 CLI::App& AddSubcommand(CLI::App& parent, Flags& flags, Command command, const char* name,
                         const char* help) {
@@ -34,12 +44,9 @@ void AddLogin(CLI::App& app, sql::Login& login, const char* server, const std::s
 void AddTimeout(CLI::App& app, const std::function<void(std::chrono::milliseconds)>& take) {
   app.add_option_function<double>(
          "--timeout",
-         [take](double seconds) {
-           if (std::isnan(seconds)) throw CLI::ValidationError("--timeout", "it is not a number");
-           take(std::chrono::milliseconds(std::lround(seconds * 1000)));
-         },
+         [take](double seconds) { take(std::chrono::milliseconds(std::lround(seconds * 1000))); },
          "Seconds to wait for each answer from HBase")
-      ->check(CLI::Range(0.1, 1e6))
+      ->check(NumberFrom(0.1))
       ->default_str(std::to_string(HBaseFlags().timeout.count() / 1000))
       ->type_name("N")
       ->group(kConnection);

@@ -28,6 +28,9 @@ CLI::Option* Add(CLI::App& app, const std::string& name, const std::string& valu
   return app.add_option_function<std::string>(name, take, help)->type_name(value);
 }
 
+// As CLI::Range, which lets `nan` through.
+CLI::Validator NumberFrom(double least);
+
 CLI::App& AddSubcommand(CLI::App& parent, Flags& flags, Command command, const char* name,
                         const char* help);
 // The flags of the mariadb client. An empty group hides them from the help.

@@ -28,7 +28,9 @@ std::vector<std::string> TakePassword(int argc, char** argv, Password& password)
   for (char* const argument : std::span(argv, argc).subspan(1)) {
     const std::string_view text = argument;
     const std::size_t flag = text.starts_with("--password=") ? 11 : text.starts_with("-p") ? 2 : 0;
-    if (text == "-p" || text == "--password") {
+    if (!others.empty() && others.back() == "--where") {
+      others.emplace_back(text);  // A condition such as `-price > 0`.
+    } else if (text == "-p" || text == "--password") {
       password.ask = true;
     } else if (flag > 0) {
       password.given = text.substr(flag);

@@ -86,13 +86,15 @@ Result<bool> ShowPage(Site& site, const Flags& flags, const TablePolicy& table, 
   request.time_column = flags.time_column.empty() ? table.time_column : flags.time_column;
   console.Begin(table.name.Shown());
   CB_ASSIGN(const tiering::Page page, ReadPage(site, request));
+  CB_TRY(site.zone_status());
   std::cout << (flags.json ? AsJson(page, console.reports().back().notes) : AsText(page));
   return true;
 }
 
-bool ShowStatus(Site& site, const Flags& flags, const Tables& tables) {
+Result<bool> ShowStatus(Site& site, const Flags& flags, const Tables& tables) {
   std::vector<tiering::TableStatus> found;
   for (const TablePolicy& table : tables) found.push_back(StatusOf(site, table));
+  CB_TRY(site.zone_status());
   std::cout << (flags.json ? AsJson(found) : flags.prometheus ? AsMetrics(found) : AsText(found));
   return std::ranges::all_of(found, &tiering::TableStatus::ok);
 }

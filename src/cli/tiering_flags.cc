@@ -52,7 +52,7 @@ void AddSafety(CLI::App& app, Flags& flags) {
   const auto number = [&](const char* name, const char* help, double usual, double least,
                           auto take) {
     app.add_option_function<double>(name, take, help)
-        ->check(CLI::Range(least, 1e6))
+        ->check(NumberFrom(least))
         ->default_str(std::to_string(std::lround(usual)))
         ->type_name("N")
         ->group(kSafety);

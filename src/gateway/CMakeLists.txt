@@ -19,7 +19,7 @@ add_library(coldbase_gateway_thrift STATIC ${stubs})
 target_include_directories(coldbase_gateway_thrift SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(coldbase_gateway_thrift PUBLIC ${THRIFT_LIBRARY})
 # This is mostly clients that nothing calls. The code that runs for each cell is in the other file.
-set_source_files_properties(${generated}/Hbase.cpp PROPERTIES COMPILE_OPTIONS -Og)
+set_source_files_properties(${generated}/Hbase.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 coldbase_library(gateway coldbase_hbase)
 target_include_directories(coldbase_gateway SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})

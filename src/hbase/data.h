@@ -64,6 +64,8 @@ struct Row {
 struct Columns {
   std::string family;
   std::vector<std::string> qualifiers;
+
+  std::strong_ordering operator<=>(const Columns&) const = default;
 };
 
 // What to read of each row: these columns, or all if it is empty.
@@ -76,6 +78,8 @@ struct Versions {
   std::uint32_t count = 1;
   std::int64_t from = 0;
   std::int64_t to = kServerTime;
+
+  std::strong_ordering operator<=>(const Versions&) const = default;
 };
 
 // An atomic change to one row. The bytes that it points to must last until the call returns.

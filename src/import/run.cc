@@ -97,6 +97,7 @@ class Copier {
 
   Status HeedWarnings(sql::Connection& session) {
     if (session.warning_count() == 0) return {};
+    CB_ASSIGN(const std::uint64_t raised, session.Number("SHOW COUNT(*) WARNINGS"));
     CB_ASSIGN(const auto warnings, session.Query("SHOW WARNINGS"));
     for (const sql::Record& warning : warnings) {
       const std::string text = fmt::format("{} (warning {})", warning.Text(2), warning.Number(1));
@@ -108,6 +109,13 @@ class Copier {
       }
       const std::scoped_lock lock(mutex_);
       if (first_warning_.empty()) first_warning_ = text;
+    }
+    // One of those that are not listed could say that a value was cut short.
+    if (raised > warnings.size()) {
+      return Fail(ErrorCode::kRefused,
+                  fmt::format("the server gave more warnings than it lists, the first being: {}; "
+                              "change the query so that it gives none",
+                              warnings.empty() ? "unknown" : warnings.front().Text(2)));
     }
     return {};
   }

@@ -99,7 +99,7 @@ Result<std::unique_ptr<Connection>> Connection::OpenAsItIs(const Login& login) {
   CB_ASSIGN(auto connection, Connect(login));
   CB_TRY(connection->Run(
       fmt::format("SET SESSION wait_timeout = {0}, net_write_timeout = {0}, autocommit = 1, "
-                  "sql_big_selects = 1, "
+                  "sql_big_selects = 1, max_error_count = 65535, "
                   "sql_select_limit = 18446744073709551615 {1}",
                   kIdleSeconds,
                   connection->is_mariadb() ? ", max_statement_time = 0"

@@ -162,7 +162,8 @@ class Setup {
 
   Result<std::int64_t> CopyTable(const Planned& table, const sql::TableName& copy) {
     CB_ASSIGN(sql::Table source, sql::Describe(primary_, table.name));
-    if (KeepingDefinition(primary_, table.name) != table.definition) return Altered();
+    CB_ASSIGN(const std::string definition, KeepingDefinition(primary_, table.name));
+    if (definition != table.definition) return Altered();
     CB_TRY(replica_.Run(fmt::format("CREATE TABLE {} {}", copy.Quoted(), table.definition)));
     CB_ASSIGN(const sql::Table target, sql::Describe(replica_, copy));
     CB_ASSIGN(const sql::Size size, sql::SizeOf(primary_, table.name));

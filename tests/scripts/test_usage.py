@@ -87,6 +87,9 @@ def test_a_directory_with_other_files_is_left_alone(name, tmp_path):
         (["--help"], 0, "Usage: coldbase"),
         (["--frobnicate"], 2, "--frobnicate"),
         ([], 2, "Usage: coldbase"),
+        (["rotate", "--lock-wait=nan"], 2, "--lock-wait: it is not a number"),
+        (["rotate", "--max-lag=NaN"], 2, "--max-lag: it is not a number"),
+        (["archive", "a.b", "--where", "-price > 0", "--frobnicate"], 2, "expected: --frobnicate"),
     ],
 )
 def test_coldbase_exit_status(arguments, status, output):

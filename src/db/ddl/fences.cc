@@ -91,7 +91,7 @@ Status Fences::Take(const std::string& name, const std::string& version, const L
 }
 
 Status Fences::Describe(const std::string& name) {
-  if (!describer_) return {};
+  if (const std::scoped_lock lock(mutex_); !describer_) return {};
   const Deadline deadline = database_.storage().settings.NewDeadline();
   CB_TRY(database_.ApplyOwed(deadline));
   CB_ASSIGN(const auto description, ReadDescription(describer_, name));

@@ -35,6 +35,13 @@ bool Waits(const Catalog& catalog, const Table& table) {
   return waits;
 }
 
+// A missing block fails a write in the same way as a missing table.
+bool IsGone(const Storage& storage, const Table& table) {
+  return storage.link->client.admin()
+      .DescribeTable(table.design()->table(), storage.settings.NewDeadline())
+      .Is(ErrorCode::kMissing);
+}
+
 }  // namespace
 
 // The right to change one HBase table.
@@ -127,7 +134,7 @@ Status Applier::ApplyInTurn(TableId id, const Interrupted& interrupted) {
   }
   if (status && table && table->built) status = WriteCommits(storage_, *table, interrupted);
   // Both ends have been dropped. Kept, the commits would land in some later table of that name.
-  if (table && table->dropped && status.Is(ErrorCode::kMissing)) {
+  if (table && table->dropped && status.Is(ErrorCode::kMissing) && IsGone(storage_, *table)) {
     Log(LogLevel::kWarning, fmt::format("gave up the last commits of the dropped table {}: {}",
                                         table->name, status.error().message));
     storage_.applied.Raise(id, table->indexes.front().back().stamp);

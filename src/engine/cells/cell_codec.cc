@@ -23,14 +23,14 @@ class FieldIn {
   const my_ptrdiff_t offset_;
 };
 
+}  // namespace
+
 std::string TextOf(Field& field, const uchar* record) {
   String buffer;
   String view;
   const String* text = FieldIn(field, record)->val_str(&buffer, &view);
   return text == nullptr ? std::string() : std::string(text->ptr(), text->length());
 }
-
-}  // namespace
 
 bool IsAddress(const Field& field) {
   return field.real_type() == MYSQL_TYPE_STRING && !field.binary() &&

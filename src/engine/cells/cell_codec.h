@@ -9,6 +9,9 @@
 
 namespace coldbase::engine {
 
+// The field's value in that record, as a client would get it. Not for NULL.
+std::string TextOf(Field& field, const uchar* record);
+
 // Whether the type is one that only its Field can spell: UUID, INET4 or INET6.
 bool IsAddress(const Field& field);
 

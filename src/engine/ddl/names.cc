@@ -182,8 +182,12 @@ std::vector<hbase::TableName> CellTablesOf(const db::NameChange& change) {
 // were none. That leaves their list behind, and the old partitions. Otherwise this changes nothing.
 Status FinishAlter(const std::string& from_path, const std::string& to_path,
                    const TableName& copy) {
-  std::error_code ignored;
-  std::filesystem::rename(from_path + ".par", to_path + ".par", ignored);
+  std::error_code error;
+  std::filesystem::rename(from_path + ".par", to_path + ".par", error);
+  if (error && error != std::errc::no_such_file_or_directory) {
+    return Fail(ErrorCode::kInternal, "cannot rename " + from_path + ".par: " + error.message() +
+                                          "; check the data directory's permissions and space");
+  }
   constexpr std::string_view kCopy = "/#sql-alter-";
   std::string original = copy.stored;
   const std::size_t place = original.find(kCopy);

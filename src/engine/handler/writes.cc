@@ -65,6 +65,7 @@ int Handler::write_row(const uchar* record) {
   }
   return Run([&](Session& session) -> Status {
     CB_TRY(CheckWritable());
+    CB_TRY(CheckCopiedWhole(ha_thd()));
     if (partition_) {
       CB_TRY(ClaimAutoIncrement(record));
       CB_TRY(PrefetchUniqueIndexes(ha_thd(), session, *opened_->layout));

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "engine/cells/cell_codec.h"
 #include "engine/keeper/acceptance.h"
 #include "engine/variables.h"
 
@@ -42,10 +43,15 @@ Status CheckCommitIsLogged(const THD* thd, const TABLE_SHARE& table) {
 
 bool SameRow(const TABLE& table, const TableLayout& layout, const uchar* logged,
              const uchar* kept) {
-  return std::ranges::all_of(std::span(table.field, table.s->fields), [&](const Field* field) {
+  return std::ranges::all_of(std::span(table.field, table.s->fields), [&](Field* field) {
+    if (!bitmap_is_set(table.read_set, field->field_index) || field->vcol_info != nullptr)
+      return true;
     const FieldCodec& codec = layout.fields[field->field_index];
-    return !bitmap_is_set(table.read_set, field->field_index) || field->vcol_info != nullptr ||
-           field->compression_method() != nullptr || codec.Read(logged) == codec.Read(kept);
+    const format::Value theirs = codec.Read(logged);
+    const format::Value ours = codec.Read(kept);
+    // Two servers may compress one value differently.
+    return theirs == ours || (field->compression_method() != nullptr && !theirs.null &&
+                              !ours.null && TextOf(*field, logged) == TextOf(*field, kept));
   });
 }
 
@@ -54,6 +60,12 @@ Status CheckMayOverwrite(const THD* thd, const TABLE_SHARE& table) {
   if (IsAccepted(thd) || IsListed(table, kOverwritten)) return {};
   return AskOperator(thd,
                      "the primary has changed a row that differs from the one kept under its key");
+}
+
+Status CheckCopiedWhole(const THD* thd) {
+  const bool cut = thd->lex->sql_command == SQLCOM_ALTER_TABLE && thd->cuted_fields > 0;
+  if (!cut || !KeepsRows(thd) || IsAccepted(thd)) return {};
+  return AskOperator(thd, "it would cut a kept value short");
 }
 
 Failure KeyUsedAgain(TABLE& table, uint key) {

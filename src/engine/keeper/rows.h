@@ -22,4 +22,7 @@ bool SameRow(const TABLE& table, const TableLayout& layout, const uchar* logged,
 // For a row that is not.
 Status CheckMayOverwrite(const THD* thd, const TABLE_SHARE& table);
 
+// For each row that an ALTER copies: even strict mode lets it cut off trailing spaces.
+Status CheckCopiedWhole(const THD* thd);
+
 }  // namespace coldbase::engine

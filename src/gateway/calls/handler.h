@@ -20,10 +20,11 @@ class Handler final : public thrift::HbaseIf {
   static constexpr std::int64_t kNow = hbase::kServerTime;
 
  public:
-  Handler(hbase::Client& client, const Options& options, WriteGuard& guard, Scanners& scanners)
+  Handler(hbase::Client& client, const Options& options, WriteGuard& guard, Scanners& scanners,
+          SharedGets& gets)
       : client_(client),
         tables_(client, options, guard),
-        reads_(client, options),
+        reads_(client, options, gets),
         writes_(client, options, guard),
         scanners_(scanners) {}
 

@@ -1,5 +1,7 @@
 #include "gateway/calls/reads.h"
 
+#include <algorithm>
+
 #include "gateway/calls/arguments.h"
 
 namespace coldbase::gateway {
@@ -12,9 +14,8 @@ std::vector<thrift::TCell> Reads::Cells(const std::string& table, const std::str
   const hbase::Versions wanted{.count = static_cast<std::uint32_t>(versions),
                                .to = CheckedTime(before)};
   if (versions < 1) Throw(Raise::kIoError, "ask for at least one version");
-  return ToCells(OrRaise(client_.Get(name, {&key, 1}, SelectionOf({&column, 1}),
-                                     Deadline::After(options_.timeout), wanted))
-                     .front());
+  return ToCells(OrRaise(gets_.Get({name, SelectionOf({&column, 1}), wanted}, key,
+                                   Deadline::After(options_.timeout))));
 }
 
 std::vector<thrift::TRowResult> Reads::Rows(const std::string& table,
@@ -29,8 +30,13 @@ std::vector<thrift::TRowResult> Reads::Rows(const std::string& table,
 
   std::vector<thrift::TRowResult> results;
   const Deadline deadline = Deadline::After(options_.timeout);
-  for (const hbase::Row& row : OrRaise(client_.Get(name, keys, selection, deadline, versions))) {
+  const auto add = [&](const hbase::Row& row) {
     if (!row.cells.empty()) results.push_back(ToRowResult(row.key, row.cells));
+  };
+  if (keys.size() == 1) {
+    add(OrRaise(gets_.Get({name, selection, versions}, keys.front(), deadline)));
+  } else {
+    std::ranges::for_each(OrRaise(client_.Get(name, keys, selection, deadline, versions)), add);
   }
   return results;
 }

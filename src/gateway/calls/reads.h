@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "gateway/calls/shared_gets.h"
 #include "gateway/options.h"
 #include "gateway/thrift/gateway_types.h"
 #include "hbase/client.h"
@@ -14,7 +15,8 @@ namespace coldbase::gateway {
 // The calls that read rows by key. They throw the call's exceptions. Thread-safe.
 class Reads {
  public:
-  Reads(hbase::Client& client, const Options& options) : client_(client), options_(options) {}
+  Reads(hbase::Client& client, const Options& options, SharedGets& gets)
+      : client_(client), options_(options), gets_(gets) {}
 
   std::vector<thrift::TCell> Cells(const std::string& table, const std::string& row,
                                    const std::string& column, std::int64_t before,
@@ -26,6 +28,7 @@ class Reads {
  private:
   hbase::Client& client_;
   const Options& options_;
+  SharedGets& gets_;
 };
 
 }  // namespace coldbase::gateway

@@ -9,7 +9,8 @@ Service::Service(hbase::Client& client, const Options& options)
     : client_(client),
       options_(options),
       guard_(std::make_unique<WriteGuard>(client, options)),
-      scanners_(std::make_unique<Scanners>(options)) {
+      scanners_(std::make_unique<Scanners>(options)),
+      gets_(std::make_unique<SharedGets>(client)) {
   // What it would print, the client is told.
   apache::thrift::GlobalOutput.setOutputFunction([](const char* /*message*/) {});
 }
@@ -17,7 +18,7 @@ Service::Service(hbase::Client& client, const Options& options)
 Service::~Service() = default;
 
 Service::Responder Service::NewResponder() {
-  const auto handler = std::make_shared<Handler>(client_, options_, *guard_, *scanners_);
+  const auto handler = std::make_shared<Handler>(client_, options_, *guard_, *scanners_, *gets_);
   const auto processor = std::make_shared<thrift::HbaseProcessor>(handler);
   return [handler, processor](const Caller& caller, Dialect dialect, std::string_view request) {
     handler->set_caller(caller);

@@ -17,6 +17,7 @@ class Client;
 namespace coldbase::gateway {
 
 class Scanners;
+class SharedGets;
 class WriteGuard;
 
 // Answers requests from HBase, and knows nothing of sockets. Thread-safe.
@@ -38,6 +39,7 @@ class Service {
   const Options& options_;
   const std::unique_ptr<WriteGuard> guard_;
   const std::unique_ptr<Scanners> scanners_;
+  const std::unique_ptr<SharedGets> gets_;
 };
 
 }  // namespace coldbase::gateway

@@ -9,6 +9,10 @@ namespace coldbase::gateway {
 Workers::Workers(Service& service, std::size_t threads) {
   while (threads_.size() < threads) {
     threads_.emplace_back([this, responder = service.NewResponder()](std::stop_token stop) mutable {
+      const std::stop_callback wake(stop, [this] {
+        const std::scoped_lock lock(mutex_);
+        posted_.notify_all();
+      });
       while (const Job job = Take(stop)) {
         try {
           job(responder);
@@ -30,7 +34,8 @@ void Workers::Post(Job job) {
 
 Workers::Job Workers::Take(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  if (!posted_.wait(lock, stop, [this] { return !jobs_.empty(); })) return nullptr;
+  posted_.wait(lock, [&] { return stop.stop_requested() || !jobs_.empty(); });
+  if (jobs_.empty()) return nullptr;
   Job job = std::move(jobs_.front());
   jobs_.pop_front();
   return job;

@@ -25,7 +25,7 @@ class Workers {
   Job Take(const std::stop_token& stop);
 
   std::mutex mutex_;
-  std::condition_variable_any posted_;
+  std::condition_variable posted_;
   std::deque<Job> jobs_;
   std::vector<std::jthread> threads_;
 };

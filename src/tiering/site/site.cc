@@ -14,13 +14,14 @@ constexpr std::string_view kOwnZone = "@@global.time_zone";
 constexpr const char* kServerZone = "SET time_zone = @@global.time_zone";
 
 // Asks the server, whose zone may be the system's and have no name. Past the end of TIMESTAMP it
-// keeps the last offset that it has seen.
+// keeps the last offset that it has seen. So it does when a query fails, and sets `doubt`.
 class ServerZone final : public Zone {
  public:
-  explicit ServerZone(sql::Connection& server) : server_(server) {}
+  ServerZone(sql::Connection& server, Status& doubt) : server_(server), doubt_(doubt) {}
 
   Time ToCivil(Time instant) const override {
     const auto text = server_.Text(fmt::format("SELECT FROM_UNIXTIME({})", instant));
+    if (!text) Doubt(text.error());
     if (const auto civil = ParseTime(text.value_or(""))) last_offset_ = *civil - instant;
     return instant + last_offset_;
   }
@@ -28,12 +29,16 @@ class ServerZone final : public Zone {
   Time ToInstant(Time civil) const override {
     const auto instant =
         server_.Number(fmt::format("SELECT UNIX_TIMESTAMP('{}')", ShowTime(civil)));
+    if (!instant) Doubt(instant.error());
     if (instant.value_or(0) != 0) last_offset_ = civil - *instant;
     return civil - last_offset_;
   }
 
  private:
+  void Doubt(const Error& error) const { doubt_ = Within("cannot convert a time", error); }
+
   sql::Connection& server_;
+  Status& doubt_;
   mutable Time last_offset_ = 0;
 };
 
@@ -75,7 +80,7 @@ Status Site::Start() {
   CB_ASSIGN(clock_, Connect());
   CB_TRY(reader_->Run(kServerZone));
   CB_TRY(clock_->Run(kServerZone));
-  zone_ = std::make_unique<ServerZone>(*clock_);
+  zone_ = std::make_unique<ServerZone>(*clock_, zone_status_);
   CB_ASSIGN(const std::string clock, clock_->Text("SELECT NOW()"));
   CB_ASSIGN(now_, ParseTime(clock));
   if (!options_.now) return {};
@@ -154,6 +159,7 @@ Result<std::string> Site::ZoneFor(sql::Connection& cold) {
 
 Status Site::Do(const Step& step, const std::function<Status()>& work) {
   CB_TRY(CheckInterrupt());
+  CB_TRY(zone_status_);
   if (execute()) {
     if (const Status done = work(); !done) return Within("cannot " + step.text, done.error());
   }

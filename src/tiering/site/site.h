@@ -68,6 +68,8 @@ class Site {
   // The hot server's time zone, and its wall clock or --now.
   const Zone& zone() const { return *zone_; }
   Time now() const { return now_; }
+  // A failure once zone() may have given a wrong answer. From then on Do refuses.
+  Status zone_status() const { return zone_status_; }
 
   // A MariaDB statement with a user's condition in it, made to run in the hot server's time zone,
   // and at --now.
@@ -99,6 +101,7 @@ class Site {
   std::unique_ptr<sql::Connection> reader_;
   std::unique_ptr<sql::Connection> cold_;
   std::unique_ptr<sql::Connection> clock_;
+  Status zone_status_;
   std::unique_ptr<Zone> zone_;
   std::string cold_zone_;  // SQL.
   Time now_ = 0;

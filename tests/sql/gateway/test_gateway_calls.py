@@ -113,6 +113,24 @@ def test_a_put_straight_after_a_delete_is_kept(gateway, table):
         assert [int(cell.value) for cell in client.get(table, "z", "f:q", {})] == [number]
 
 
+def test_gets_that_share_a_call_keep_their_own_answers(gateway, table):
+    def check(number):
+        own, row = gateway.connect().table(table), f"shared{number}"
+        for turn in range(60):
+            value = f"{number}.{turn}".encode()
+            own.put(row, {"f:q": value, "f:r": b"r"})
+            assert own.row(row) == {b"f:q": value, b"f:r": b"r"}
+            assert own.row(row, ["f:q"]) == {b"f:q": value}
+            assert own.cells(row, "f:r") == [b"r"]
+            assert own.row(f"absent{number}") == {}
+            if turn > 50:
+                assert "absent" in refusal(own.row, row, ["absent:q"])
+        own.delete(row)
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(check, range(8)))
+
+
 def test_each_increment_counts_once(gateway, table):
     def count(_):
         own = gateway.connect().table(table)

@@ -43,6 +43,28 @@ def test_a_new_type_that_would_change_a_kept_value(pair, db, before, value, afte
     pair.accept(error)
 
 
+def test_trailing_spaces_that_a_narrower_type_would_cut(pair, db):
+    run(db, "CREATE TABLE t (id INT PRIMARY KEY, v TEXT); INSERT INTO t VALUES (1, 'abc  ')")
+    run(db, "DELETE FROM t; ALTER TABLE t MODIFY v VARCHAR(5); ALTER TABLE t MODIFY v TEXT")
+    db.run("ALTER TABLE t MODIFY v VARCHAR(3)")
+    error = pair.stopping_error()
+    assert "cut a kept value short" in error
+    assert on_copy(pair, db, "SELECT * FROM t") == [(1, "abc  ")]
+    pair.accept(error)
+    assert pair.kept(db, "SELECT * FROM t") == [(1, "abc")]
+
+
+def test_a_compressed_value_tells_rows_apart(pair, db):
+    db.run("CREATE TABLE t (id INT PRIMARY KEY, n INT, v TEXT COMPRESSED)")
+    run(db, "INSERT INTO t VALUES (1, 0, REPEAT('kept', 99)); UPDATE t SET n = 1; DELETE FROM t")
+    run(db, "SET sql_log_bin = 0; INSERT INTO t VALUES (1, 1, REPEAT('other', 99))")
+    run(db, "SET sql_log_bin = 1; UPDATE t SET n = 2")
+    error = pair.stopping_error()
+    assert "differs from the one kept under its key" in error
+    assert on_copy(pair, db, "SELECT * FROM t") == [(1, 1, "kept" * 99)]
+    pair.accept(error)
+
+
 def test_a_wider_type_needs_no_operator(pair, db):
     db.run("CREATE TABLE t (e ENUM('a', 'b'), c CHAR(2), t TIMESTAMP NULL, y YEAR)")
     db.run("INSERT INTO t VALUES ('b', 'x', NULL, 1950)")

@@ -93,6 +93,17 @@ def test_a_value_that_the_server_has_cut_stops_the_run(importer):
     assert "GROUP_CONCAT" in importer.refusal("-e", query, "--hbase-row-key=id", "-m1")
 
 
+@pytest.mark.parametrize(("rows", "words"), [(2000, "GROUP_CONCAT"), (66_000, "more warnings")])
+def test_other_warnings_do_not_hide_a_cut(importer, rows, words):
+    importer.with_parameters("sessionVariables=group_concat_max_len=20")
+    cut = "(SELECT GROUP_CONCAT(s.seq + t.seq) FROM seq_1_to_99 s)"
+    query = (
+        f"SELECT seq AS id, IF(seq < {rows}, 1 / (seq - seq) + CONCAT(seq, 'x'), {cut}) AS v"
+        f" FROM seq_1_to_{rows} t WHERE $CONDITIONS AND seq > {rows - 2} + CONCAT(seq * 0, 'x')"
+    )
+    assert words in importer.refusal("-e", query, "--hbase-row-key=id", "-m1")
+
+
 def test_a_character_that_unicode_lacks_stops_the_run(db, importer):
     db.run("CREATE TABLE t (id INT PRIMARY KEY, v VARCHAR(9) CHARSET gbk)")
     db.run("INSERT INTO t VALUES (1, '?'), (2, x'a140')")

@@ -3,7 +3,8 @@
 import pymysql
 import pytest
 
-from sandbox.command import Coldbase
+from harness import waiting
+from sandbox.command import Coldbase, finish
 
 pytestmark = pytest.mark.store("embedded")
 
@@ -218,3 +219,16 @@ def test_the_next_run_pins_ids_above_a_partition_that_left_a_table_with_triggers
     assert t.rotate().status == 0
     db.run("INSERT t (d) VALUES ('2025-02-03')")
     assert db.value("SELECT LAST_INSERT_ID()") == 501
+
+
+def test_a_time_that_the_server_did_not_convert_is_not_guessed(server, db, coldbase):
+    db.run("CREATE TABLE stamps (id INT PRIMARY KEY, at TIMESTAMP)")
+    db.run("INSERT stamps VALUES (1, '2024-06-01')")
+    db.run("LOCK TABLE stamps WRITE")
+    before = db.value("SELECT MAX(id) FROM information_schema.processlist")
+    command = coldbase.start("page", f"{db.database}.stamps")
+    own = f"SELECT id, state FROM information_schema.processlist WHERE id > {before} ORDER BY id"
+    waiting.until(lambda: "metadata lock" in str(db.rows(own)), "it waits for the table")
+    db.run(f"KILL {db.rows(own)[2][0]}")  # Its third session only converts times.
+    db.run("UNLOCK TABLES")
+    assert_refused(finish(command), "cannot convert a time")

@@ -22,7 +22,7 @@ COLUMNS = [f"f:column{number}" for number in range(10)]
 SCAN_ROWS, PAGE_ROWS = 5000, 1000
 CLIENTS = 16
 IDLE_CLIENTS = 10_000
-SECONDS, WARM_UP_SECONDS = 4, 15
+SECONDS, WARM_UP_SECONDS = 3, 20
 PATIENCE_SECONDS = 5
 # In the binary protocol. Every key, name and value has one length.
 ROW_BYTES = 25 + len(COLUMNS) * 52
@@ -155,7 +155,8 @@ def compare(scratch: Path, rounds: int) -> str:
     ):
         load(ours)
         for scans in (False, True):
-            light_rate(stock, scans, WARM_UP_SECONDS)
+            for server in (stock, ours):
+                light_rate(server, scans, WARM_UP_SECONDS / (3 if scans else 1))
         kinds: dict[str, Callable[[ThriftServer, bool, float], float]]
         kinds = {"light clients": light_rate, "happybase": happybase_rate}
         lines = []

@@ -1,0 +1,358 @@
+"""The manual's commands work as they are printed, and its links lead somewhere.
+
+A new block needs a line in its page's walk below, or a reason in NOT_RUN.
+"""
+
+import functools
+import re
+import subprocess
+from datetime import date
+from urllib.parse import urlsplit
+
+import pytest
+
+from harness import manual, store_command
+from harness.history_pair import running_pair
+from harness.manual import PAGES, ROOT, Reader
+from harness.replica import address_of, password_of
+from harness.server import Server, unique_name
+from sandbox import gateway
+from sandbox.command import BINARY
+
+# A block is not run if each of its commands matches one of these.
+NOT_RUN = {
+    r"scripts/|examples/|build[\w-]*/bin/": "builds, tests, measures or starts its own servers",
+    r"(sudo|git|rm) ": "changes the machine, the checkout or the download cache",
+    r"export ": "prepares one of the above",
+    r"kinit |coldbase .*server_principal=": "needs a KDC, as in tests/sql/security",
+}
+ONLY_SHOWN = ("", "text", "ini")
+WALKS = {}
+
+
+def walk(page):
+    return lambda function: WALKS.setdefault(page, function)
+
+
+def is_excused(block):
+    lines = (" ".join(words) for words in manual.commands(block.text))
+    return block.language == "sh" and all(re.match("|".join(NOT_RUN), line) for line in lines)
+
+
+def to_run(blocks):
+    return [b for b in blocks if b.language not in ONLY_SHOWN and not is_excused(b)]
+
+
+@pytest.fixture(scope="module")
+def own_server(hbase, tmp_path_factory):
+    """`coldbase init` and `store copy` take all tables, so other tests' would be in the way."""
+    with Server(tmp_path_factory.mktemp("mariadb"), hbase.uri, ["--hbase-shared"]) as server:
+        yield server
+        assert not server.crash_report()
+
+
+def ids(db, table):
+    return sorted(row[0] for row in db.rows(f"SELECT * FROM {table}"))
+
+
+def engine(db, table):
+    return re.search(r"ENGINE=(\w+)", db.rows(f"SHOW CREATE TABLE {table}")[0][1])[1]
+
+
+def make_orders(db, table="orders", options=""):
+    """1 and 2 are done, and 2 and 3 are user 7's."""
+    db.run(f"CREATE TABLE {table} (id INT PRIMARY KEY, user_id INT, status TEXT) {options}")
+    db.run(f"INSERT INTO {table} VALUES (1, 6, 'done'), (2, 7, 'done'), (3, 7, 'open')")
+
+
+def make_monthly_orders(db):
+    """1 and 2 are of January 2016, and 3 is of this month."""
+    today = date.today()
+    db.run(
+        f"""CREATE TABLE ord_order (
+            order_id INT, user_id INT NOT NULL, order_price INT, create_time DATETIME,
+            PRIMARY KEY (order_id, create_time), KEY (user_id, create_time, order_id))
+        PARTITION BY LIST (YEAR(create_time) * 100 + MONTH(create_time)) (
+            PARTITION p201601 VALUES IN (201601),
+            PARTITION p{today:%Y%m} VALUES IN ({today:%Y%m}))"""
+    )
+    rows = [(1, "2016-01-13"), (2, "2016-01-14"), (3, today)]
+    db.run_many("INSERT INTO ord_order VALUES (%s, 7, 100, %s)", rows)
+
+
+def move_and_back(reader, db):
+    make_orders(db, "order_line")
+    drops = "SELECT COUNT(*) FROM information_schema.HBASE_DROPPED"
+    before = db.value(drops)
+    output = reader.sql("ALTER TABLE order_line", "shop")
+    assert (engine(db, "order_line"), ids(db, "order_line")) == ("InnoDB", [1, 2, 3])
+    assert db.value(drops) == before + 1, "it has not been in HBase"
+    return output
+
+
+@walk("README.md")
+def readme(reader, db, _):
+    move_and_back(reader, db)
+    make_orders(db)
+    make_monthly_orders(db)
+    reader.write("policy.toml", reader.coldbase("init"))
+    reader.sh("coldbase rotate")
+    assert ids(db, "ord_order_cold") == ids(db, "orders_cold") == [1, 2]
+    assert ids(db, "ord_order_all") == ids(db, "orders_all") == [1, 2, 3]
+
+
+@walk("docs/moving.md")
+def moving(reader, db, _):
+    assert move_and_back(reader, db) == f"shop.order_line\t{db.checksum('order_line')}\n" * 2
+
+
+@walk("docs/rotating.md")
+def rotating(reader, db, _):
+    make_monthly_orders(db)
+    reader.sh("coldbase init")
+    assert (ids(db, "ord_order"), ids(db, "ord_order_cold")) == ([3], [1, 2])
+
+    for statement in ("DROP DATABASE", "CREATE DATABASE", "USE"):
+        db.run(f"{statement} shop")
+    make_monthly_orders(db)
+    make_orders(db)
+    make_orders(db, "logs.access_201601")
+    logs = '[[table]]\nname = "logs.access_%Y%m"\nkeep_hot = "1 month"\n'
+    reader.write("policy.toml", reader.take("toml", "shop.ord_order") + logs)
+    reader.coldbase("rotate --config policy.toml --execute")
+    assert db.records("SHOW INDEX FROM ord_order_cold")[0]["Column_name"] == "user_id"
+    assert engine(db, "logs.access_201601") == "HBASE"
+    reader.sh("coldbase archive")
+    assert ids(db, "orders") == [3]
+
+    query = reader.take("sql", "UNION ALL").replace("?", "%s")
+    assert [row[0] for row in db.rows(query, (7, "9999-01-01", "9999-01-01", 0) * 3)] == [3, 2]
+
+    reader.sh("coldbase restore")
+    assert (ids(db, "ord_order"), ids(db, "orders")) == ([1, 2, 3], [2, 3])
+    reader.coldbase("rotate --config policy.toml --execute")
+    assert (ids(db, "ord_order"), engine(db, "logs.access_201601")) == ([3], "InnoDB")
+
+
+@walk("docs/history.md")
+def history(reader, _, fixture):
+    options = reader.server_options("hbase_history_follow_deletes")
+    with (
+        running_pair(fixture("tmp_path_factory"), fixture("hbase").uri, *options) as pair,
+        pair.primary.connect() as db,
+    ):
+        db.database = "shop"
+        db.run("CREATE DATABASE shop")
+        db.run("USE shop")
+        make_monthly_orders(db)
+        make_orders(db, "cart")
+        db.run("CREATE USER link@'127.0.0.1' IDENTIFIED BY 'secret'")
+        db.run("GRANT REPLICATION SLAVE ON *.* TO link@'127.0.0.1'")
+        host, port = address_of(pair.primary).split(":")
+        reader.write("link.cnf", f"[client]\nhost={host}\nport={port}\nuser=link\npassword=secret")
+        reader.write("history.cnf", (pair.replica.directory / "client.cnf").read_text())
+        reader.use(pair.primary)
+        reader.sh("history setup")
+
+        reader.write("policy.toml", reader.take("toml", "history"))
+        reader.coldbase("rotate --config policy.toml --execute")
+        db.run("DELETE FROM cart WHERE id = 1")
+        assert (ids(db, "ord_order"), pair.ids(db, "cart")) == ([3], [2, 3])
+        assert pair.kept(db, "SELECT COUNT(*) FROM ord_order") == [(3,)]
+
+        db.run("ALTER TABLE cart DROP status")
+        reader.places["0-1-4711"] = re.search(r"accept = '(.*?)'", pair.stopping_error())[1]
+        reader.use(pair.replica)
+        reader.sql("hbase_history_accept")
+        pair.assert_same(db, "cart")
+
+
+@walk("docs/sharing.md")
+def sharing(reader, db, fixture):
+    server = reader.server
+    reader.places = {
+        "hbase+zk://zk1,zk2,zk3/hbase": server.hbase_uri,
+        "URI": server.hbase_uri,
+        "shop": server.namespace,
+        "audit": unique_name("test"),
+        "/backup/shop.sqlite": "shop.sqlite",
+    }
+    make_orders(db, "sales.orders", "ENGINE=HBASE")
+    make_orders(db, "sales.log_1", "ENGINE=HBASE")
+    make_orders(db, "sales.other", "ENGINE=HBASE")
+
+    gone = fixture("new_server")(*reader.server_options("hbase_shared"))
+    with gone.connect() as other:
+        for statement in ("XA START 'x'", "DELETE FROM sales.orders", "XA END 'x'"):
+            other.run(statement)
+        other.run("XA PREPARE 'x'")
+        gone.kill9()
+    [held] = store_command.run("list", *store_command.of(server), "--json").json()["held"]
+    reader.places["5f1c0e7a9b3d2468"] = held["server"]
+    reader.sh("store release")
+    assert db.run("UPDATE sales.orders SET status = 'free'") == 3
+
+    reader.sh("--to /backup/shop.sqlite")
+    db.run("DROP DATABASE sales")
+    reader.sh("--from /backup/shop.sqlite")
+    assert ids(db, "sales.orders") == [1, 2, 3]
+    reader.sh("--to-namespace audit")
+    audit = [f"--store={server.hbase_uri}", f"--namespace={reader.places['audit']}"]
+    copied = store_command.run("list", *audit, "--json").json()["tables"]
+    assert sorted(table["table"] for table in copied) == ["sales.log_1", "sales.orders"]
+
+    # That copy stands for the other business's namespace.
+    reader.places["shop"] = reader.places["audit"]
+    reader.sql("CONNECTION=", "shop")
+    assert ids(db, "their_orders") == [1, 2, 3]
+
+    def drop_orders():
+        db.run("DROP TABLE sales.orders")
+        dropped = db.records("SELECT * FROM information_schema.HBASE_DROPPED")
+        return max(row["DROP_ID"] for row in dropped)
+
+    db.run("DELETE FROM sales.orders WHERE id = 1")
+    reader.places["812"] = drop_orders()
+    db.run("RENAME TABLE sales.other TO sales.orders")
+    drop_orders()
+    assert "sales.orders" in reader.sh("coldbase undrop")
+    assert (ids(db, "sales.orders"), ids(db, "sales.orders_before")) == ([1, 2, 3], [2, 3])
+    db.run("DROP TABLE sales.orders_before")
+    reader.places["812"] = drop_orders()
+    reader.sql("UNDROP=")
+    assert ids(db, "sales.orders_before") == [1, 2, 3]
+
+
+@walk("docs/cells.md")
+def cells(reader, db, _):
+    reader.places["'calls'"] = f"'{reader.server.namespace}:calls'"
+    reader.sql("CREATE TABLE calls", "shop")
+    db.run("INSERT INTO calls VALUES ('13912345678', NOW(), 60, 'hello')")
+    assert db.value("SELECT transcript FROM calls") == "hello"
+    regions = db.records("SELECT * FROM information_schema.HBASE_REGIONS")
+    assert sum(region["HBASE_TABLE"].endswith(":calls") for region in regions) == 4
+
+
+@walk("docs/mapping.md")
+def mapping(reader, db, _):
+    reader.places["'user'"] = name = f"'{reader.server.namespace}:user'"
+    db.run(
+        "CREATE TABLE theirs (id VARBINARY(9) PRIMARY KEY, name TEXT, age TEXT) ENGINE=HBASE"
+        f" LAYOUT=CELLS HBASE_TABLE={name} MAPPING=':key,info:name,info:age'"
+    )
+    db.run("INSERT INTO theirs VALUES ('u1', 'Ann', '30')")
+    reader.sql("CREATE TABLE user", "shop")
+    assert db.rows("SELECT * FROM user") == [("u1", "Ann", 30)]
+
+    reader.sql("CREATE TABLE inbox", "shop")
+    db.run("INSERT INTO inbox VALUES ('ann', 'bob', 1000, 'one'), ('ann', 'bob', 2000, 'two')")
+    assert db.rows("SELECT post FROM inbox ORDER BY posted") == [("one",), ("two",)]
+
+
+@walk("docs/import.md")
+def importing(reader, db, _):
+    server = reader.server
+    make_orders(db)
+    cluster = urlsplit(server.hbase_uri)
+    reader.write(
+        "hbase-site.xml",
+        "<configuration><property><name>hbase.zookeeper.quorum</name>"
+        f"<value>{cluster.netloc}</value></property></configuration>",
+    )
+    reader.write("loader.secret", password_of(server))
+    reader.places = {
+        "db1": address_of(server),
+        "--username loader": "--username root",
+        "--hbase-table orders": f"--hbase-table {server.namespace}:orders",
+    }
+    statement = reader.sh("coldbase import")
+    db.run("USE sales")
+    db.run(statement)
+    [(table,)] = db.rows("SHOW TABLES")
+    assert (engine(db, table), ids(db, table)) == ("HBASE", [1, 2, 3])
+
+
+@walk("docs/gateway.md")
+def serving(reader, db, _):
+    make_orders(db, options="ENGINE=HBASE")
+    reader.places = {"hbase+zk://zk1:2181/hbase": reader.server.hbase_uri, "9090": 0}
+    with reader.start("coldbase gateway") as process:
+        try:
+            port = int(process.stdout.readline().rpartition(":")[2])
+            client = gateway.module("happybase").Connection(gateway.HOST, port)
+            assert f"{reader.server.namespace}:journal".encode() in client.tables()
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if p in WALKS or to_run(manual.blocks(p))])
+def test_every_block_runs(page, own_server, tmp_path, request):
+    assert page in WALKS, "the page has blocks to run, and no walk"
+    reader = Reader(manual.blocks(page), tmp_path, own_server)
+    with own_server.connect() as db:
+        for database in ("shop", "sales", "logs"):
+            db.run(f"DROP DATABASE IF EXISTS {database}")
+            db.run(f"CREATE DATABASE {database}")
+        db.run("USE shop")
+        WALKS[page](reader, db, request.getfixturevalue)
+    assert to_run(reader.unread) == []
+
+
+@functools.cache
+def help_of(*line):
+    return subprocess.check_output([*line, "--help"], text=True)
+
+
+def unknown_words(words):
+    """Of a command line: the files, `coldbase` commands and flags that do not exist."""
+    for word in words:
+        path = re.match(r"(?:scripts|examples|tests)/[^:\s]*", word)
+        if path and not any(ROOT.glob(re.sub(r"\{.*\}|\bN\b", "*", path[0]))):
+            yield word
+            return
+    if words[0] == "coldbase":
+        line = [BINARY]
+        for word in words[1:]:
+            if "\nSubcommands:" not in help_of(*line) or not word.isalpha():
+                break
+            if f"\n  {word} " not in help_of(*line):
+                yield word
+                return
+            line.append(word)
+    elif re.fullmatch(r"scripts/(?!test$|lib$)[\w-]+", words[0]):
+        # Those of scripts/test are pytest's and ctest's.
+        line = [ROOT / words[0]]
+    else:
+        return
+    own = words[: words.index("--")] if "--" in words else words
+    for flag in re.findall(r"(?<!\S)--[a-z][\w-]*", " ".join(own)):
+        if flag != "--help" and flag not in re.findall(r"--[\w-]+", help_of(*line)):
+            yield flag
+
+
+def test_the_commands_and_flags_that_are_named_exist():
+    unknown = []
+    for page in PAGES:
+        lines = [span.split() for span in manual.SPAN.findall(manual.prose(page))]
+        for block in manual.blocks(page):
+            lines += manual.commands(block.text) if block.language == "sh" else []
+        unknown += [(page, word) for words in lines if words for word in unknown_words(words)]
+    assert unknown == []
+
+
+@pytest.mark.parametrize(
+    ("line", "word"),
+    [
+        ("coldbase store copy --from URI --too URI", "--too"),
+        ("coldbase store backup", "backup"),
+        ("scripts/hbase up DIR --versions 2.5", "--versions"),
+        ("scripts/missing", "scripts/missing"),
+    ],
+)
+def test_a_wrong_word_is_noticed(line, word):
+    assert list(unknown_words(line.split())) == [word]
+
+
+def test_links_and_anchors_resolve():
+    assert [(page, link) for page in PAGES for link in manual.broken_links(page)] == []
