@@ -106,7 +106,14 @@ Status Database::Admit(const Root& root) {
                             "hbase_shared=ON to use it from here too",
                             store_->Describe()));
   }
-  if (file_->Get().store_id == root.store_id) return {};
+  const auto known = file_->Get().store_id;
+  if (known == root.store_id) return {};
+  if (known != 0) {
+    Log(LogLevel::kWarning,
+        fmt::format("{} is not the store that this server used before; if that is not meant, "
+                    "check hbase_uri and hbase_namespace",
+                    store_->Describe()));
+  }
   return file_->Change([&](LocalState& state) { state.store_id = root.store_id; });
 }
 

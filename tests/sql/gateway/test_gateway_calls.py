@@ -121,7 +121,7 @@ def test_gets_that_share_a_call_keep_their_own_answers(gateway, table):
             own.put(row, {"f:q": value, "f:r": b"r"})
             assert own.row(row) == {b"f:q": value, b"f:r": b"r"}
             assert own.row(row, ["f:q"]) == {b"f:q": value}
-            assert own.cells(row, "f:r") == [b"r"]
+            assert own.cells(row, "f:r", versions=1) == [b"r"]
             assert own.row(f"absent{number}") == {}
             if turn > 50:
                 assert "absent" in refusal(own.row, row, ["absent:q"])
