@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "db/ddl/fences.h"
+#include "db/fences.h"
 #include "db/journal/storage.h"
 #include "db/local/name_queue.h"
 #include "db/txn/counters.h"

@@ -1,4 +1,4 @@
-#include "db/ddl/fences.h"
+#include "db/fences.h"
 
 #include <algorithm>
 #include <memory>
