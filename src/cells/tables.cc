@@ -14,8 +14,6 @@ namespace {
 using hbase::TableSchema;
 
 constexpr const char* kOwnerMark = "coldbase.owner";
-// On tables whose keys and indexes are Coldbase's. Its value is their version.
-constexpr const char* kLayoutMark = "coldbase.layout";
 constexpr std::chrono::milliseconds kCompactionPoll(100);
 
 std::vector<TableSchema> SchemasOf(const Design& design, bool indexed, const std::string& owner) {

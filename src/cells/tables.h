@@ -9,6 +9,9 @@
 
 namespace coldbase::cells {
 
+// On tables whose keys and indexes are Coldbase's. Its value is their version.
+inline constexpr const char* kLayoutMark = "coldbase.layout";
+
 // The rows' table, and then the index table if there is one.
 std::vector<hbase::TableName> TablesOf(const Design& design, bool indexed);
 

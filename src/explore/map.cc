@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cells/tables.h"
 #include "explore/characters.h"
 #include "explore/survey.h"
 #include "store/store.h"
@@ -49,7 +50,7 @@ Status CheckMappable(const hbase::TableSchema& schema) {
   if (schema.attributes.contains(std::string(store::kOwnerAttribute))) {
     return Unmappable(schema.name, "it is part of a Coldbase store; query the store's SQL tables");
   }
-  if (schema.attributes.contains("coldbase.layout")) {
+  if (schema.attributes.contains(cells::kLayoutMark)) {
     return Unmappable(schema.name,
                       "it belongs to an SQL table with LAYOUT=CELLS; query that table");
   }
