@@ -16,8 +16,32 @@ namespace {
 
 constexpr unsigned kConnectSeconds = 10;
 
+// As the mariadb client reads it: a comment starts at any # outside quotes.
+std::string_view WithoutComment(std::string_view line) {
+  char quote = '\0';
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    if (quote == '\0') {
+      if (line[i] == '#') return line.substr(0, i);
+      if (line[i] == '"' || line[i] == '\'') quote = line[i];
+    } else if (line[i] == '\\') {
+      ++i;
+    } else if (line[i] == quote) {
+      quote = '\0';
+    }
+  }
+  return line;
+}
+
+std::string CleanLine(std::string_view line) {
+  if (line.starts_with('!')) return std::string(line);
+  line = Trim(WithoutComment(line));
+  const std::size_t name_end = std::min(line.find('='), line.size());
+  return Lower(line.substr(0, name_end)).append(line.substr(name_end));
+}
+
 // The connector silently skips a file that it cannot open, and a group whose line has a byte order
-// mark or capitals. So it gets a clean copy, in memory. Each file is read once: it may be a pipe.
+// mark or capitals, and it takes a comment for a part of the value before it. So it gets a clean
+// copy, in memory. Each file is read once: it may be a pipe.
 Result<std::string> CleanCopy(const std::string& path) {
   static std::mutex mutex;
   static std::map<std::string, std::string> copies;
@@ -26,10 +50,7 @@ Result<std::string> CleanCopy(const std::string& path) {
 
   CB_ASSIGN(const std::string text, ReadTextFile(path));
   std::string clean;
-  for (const std::string& line : Split(text, '\n')) {
-    const std::size_t name_end = line.starts_with('!') ? 0 : std::min(line.find('='), line.size());
-    clean += Lower(line.substr(0, name_end)) + line.substr(name_end) + '\n';
-  }
+  for (const std::string& line : Split(text, '\n')) clean += CleanLine(line) + '\n';
   const int file = memfd_create("options", MFD_CLOEXEC);
   if (file < 0 || write(file, clean.data(), clean.size()) != std::ssize(clean)) {
     return Fail(ErrorCode::kInternal, "no memory for a copy of " + path);

@@ -230,6 +230,27 @@ def test_wrong_usage_exits_2_and_failure_exits_1(shop, coldbase, tmp_path):
         assert (outcome.status, outcome.json()["ok"]) == (1, False), line
 
 
+@pytest.mark.parametrize(
+    ("written", "password"),
+    [
+        ("plain  # it's new", "plain"),
+        ("plain#new", "plain"),
+        ('"a # b"', "a # b"),
+        (r'"a\"#b" # new', 'a"#b'),
+        ("""'a"#b' # new""", 'a"#b'),
+    ],
+)
+def test_an_option_file_has_comments_as_for_the_mariadb_client(db, tmp_path, written, password):
+    user = unique_name("reader")
+    db.run(f"GRANT SELECT ON {db.database}.* TO {user}@localhost IDENTIFIED BY %s", [password])
+    path = tmp_path / "commented.cnf"
+    path.write_text(
+        f"[client] # all tools\nuser={user} # reads\npassword={written}\n"
+        f'socket="{db.value("SELECT @@socket")}"\n'
+    )
+    Coldbase(path).run("init", db.database)
+
+
 def test_a_password_is_never_shown(shop, account, tmp_path):
     shop.create()
     broken = tmp_path / "broken.cnf"
