@@ -6,11 +6,11 @@ import subprocess
 import pytest
 
 from harness.scripts import processes_using, script
+from sandbox.errors import AuditError
 from sandbox.servers import SCRIPTS
 from sandbox.soak import bank, ddl, leaks, loads
 from sandbox.soak.clients import DATABASE, Stage
 from sandbox.soak.workload import Workload
-from sandbox.transfers import AuditError
 
 BUGS = sorted((SCRIPTS.parent / "tests/bugs").glob("*.patch"))
 

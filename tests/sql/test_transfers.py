@@ -6,7 +6,8 @@ import pytest
 
 from harness.scripts import script
 from sandbox import binary_log
-from sandbox.transfers import DATABASE, AuditError, Bank
+from sandbox.errors import AuditError
+from sandbox.transfers import DATABASE, Bank
 
 
 def test_kills_under_load_lose_nothing(hbase_uri):

@@ -18,7 +18,7 @@ from pathlib import Path
 import pymysql
 
 from sandbox import binary_log, program
-from sandbox.errors import SandboxError
+from sandbox.errors import AuditError, require_none
 from sandbox.servers import MariaDb
 from sandbox.session import Session
 
@@ -67,17 +67,8 @@ CONNECTION_LOST = (2006, 2013)
 PROGRESS_EVERY = 20
 
 
-class AuditError(SandboxError):
-    """The accounts are not as they must be."""
-
-
 def table_of(account: int) -> str:
     return ACCOUNT_TABLES[account // ACCOUNTS_PER_TABLE]
-
-
-def require_none(complaint: str, keys: set[int]) -> None:
-    if keys:
-        raise AuditError(f"{complaint}: {len(keys)}, such as {sorted(keys)[:5]}")
 
 
 def differing(left: binary_log.Rows, right: binary_log.Rows) -> set[int]:

@@ -5,9 +5,9 @@ from collections import Counter
 
 import pymysql
 
+from sandbox.errors import AuditError, require_none
 from sandbox.session import Session
 from sandbox.soak.clients import IN_DOUBT, Client, Stage, code_of
-from sandbox.transfers import AuditError, require_none
 
 ACCOUNT_TABLES = ["checking", "savings"]
 ACCOUNTS = range(60)

@@ -9,10 +9,9 @@ from typing import TypeVar
 
 import pymysql
 
-from sandbox.errors import SandboxError
+from sandbox.errors import AuditError, SandboxError
 from sandbox.servers import MariaDb
 from sandbox.session import Session
-from sandbox.transfers import AuditError
 
 DATABASE = "soak"
 # Ends a wait for something that must happen. It measures nothing.

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import pymysql
 
+from sandbox.errors import AuditError
 from sandbox.session import Row, Session
 from sandbox.soak import bank, loads
 from sandbox.soak.clients import Client, Stage
-from sandbox.transfers import AuditError
 
 BUSY_TABLES = [*bank.TABLES, *loads.TABLES]
 # A write to it comes after every earlier write of that server, or rules it out.

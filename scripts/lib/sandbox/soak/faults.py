@@ -7,10 +7,10 @@ from collections.abc import Callable
 from functools import partial
 
 from sandbox import program
+from sandbox.errors import AuditError
 from sandbox.soak.clients import Stage
 from sandbox.soak.cluster import Cluster, Daemon, Process
 from sandbox.soak.proxy import Proxy, Trick
-from sandbox.transfers import AuditError
 
 TIMEOUT_SECONDS = 3  # The servers' hbase_timeout. Faults last both less and more than this.
 LONGEST_FAULT_SECONDS = 5

@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sandbox.errors import AuditError
 from sandbox.servers import HBase
 from sandbox.session import Session
-from sandbox.transfers import AuditError
 
 # docs/format.md has the layout of block keys and of the root.
 CHECKPOINT = ord("C")

@@ -4,8 +4,8 @@ import itertools
 
 import pymysql
 
+from sandbox.errors import require_none
 from sandbox.soak.clients import IN_DOUBT, Client, Stage, code_of
-from sandbox.transfers import require_none
 
 TABLES = {
     "cargo": "(owner INT, batch INT, n INT, label CHAR(32), PRIMARY KEY (owner, batch, n),"

@@ -2,10 +2,10 @@
 
 import random
 
+from sandbox.errors import AuditError
 from sandbox.session import Session
 from sandbox.soak import bank, ddl, loads
 from sandbox.soak.clients import DATABASE, PATIENCE_SECONDS, Client, Stage
-from sandbox.transfers import AuditError
 
 PAYERS_PER_SERVER = 3
 
