@@ -60,6 +60,18 @@ def parse_with_layout(parser: argparse.ArgumentParser) -> argparse.Namespace:
     return flags
 
 
+def build() -> None:
+    if subprocess.run([SCRIPTS / "build"]).returncode != 0:
+        raise SandboxError("the build failed; see above")
+
+
+@contextmanager
+def own_hbase(scratch: Path, kind: type[HBase] = HBase) -> Iterator[HBase]:
+    progress("Starting HBase (the first time, this downloads it)")
+    with kind(scratch / "hbase") as hbase:
+        yield hbase
+
+
 @contextmanager
 def chosen_server(
     scratch: Path, flags: argparse.Namespace, name: str, options: Sequence[str]
@@ -70,8 +82,7 @@ def chosen_server(
         if uri:
             progress(f"Using the namespace {namespace}, which stays in the cluster")
         elif not flags.embedded:
-            progress("Starting HBase (the first time, this downloads it)")
-            uri = stack.enter_context(HBase(scratch / "hbase")).uri
+            uri = stack.enter_context(own_hbase(scratch)).uri
         settings = [*options, f"--hbase-namespace={namespace}"]
         yield stack.enter_context(MariaDb(scratch / "mariadb", uri, settings))
 
@@ -79,13 +90,11 @@ def chosen_server(
 @contextmanager
 def built_server(scratch: Path, on_hbase: bool, options: Sequence[str] = ()) -> Iterator[MariaDb]:
     """Builds the engine, and runs MariaDB with it, on a real HBase if asked."""
-    if subprocess.run([SCRIPTS / "build"]).returncode != 0:
-        raise SandboxError("the build failed; see above")
+    build()
     with ExitStack() as stack:
         uri = ""
         if on_hbase:
-            progress("Starting HBase (the first time, this downloads it)")
-            uri = stack.enter_context(HBase(scratch / "hbase")).uri
+            uri = stack.enter_context(own_hbase(scratch)).uri
         yield stack.enter_context(MariaDb(scratch / "mariadb", uri, options))
 
 

@@ -3,7 +3,6 @@
 import argparse
 import os
 import secrets
-import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -24,9 +23,8 @@ from sandbox.bench import (
 from sandbox.bench.engines import innodb_options, server_options
 from sandbox.bench.rotation import Rotation
 from sandbox.bench.subjects import SUBJECTS
-from sandbox.errors import SandboxError
 from sandbox.orders import Orders
-from sandbox.servers import SCRIPTS, HBase, MariaDb, PhoenixHBase
+from sandbox.servers import HBase, MariaDb, PhoenixHBase
 from sandbox.session import Session
 
 USUAL_SECTIONS = (*(subject.section for subject in SUBJECTS), *movers.TOOLS)
@@ -112,9 +110,8 @@ def measure_beside_peers(
     with ExitStack() as stack:
         uri, peers = options.hbase_uri, None
         if not uri:
-            program.progress("Starting HBase (the first time, this downloads it)")
             kind = PhoenixHBase if section == CELLS_SECTION else HBase
-            hbase = stack.enter_context(kind(scratch / "hbase"))
+            hbase = stack.enter_context(program.own_hbase(scratch, kind))
             uri, peers = hbase.uri, None if options.no_peers else hbase
         settings = innodb_options(orders.tsv_bytes * options.scale)
         namespace = f"--hbase-namespace=bench_{secrets.token_hex(5)}"
@@ -144,8 +141,8 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
     orders = Orders(scratch, options.data)
     if {IMPORT_SECTION, *movers.TOOLS} & set(options.only):
         movers.install(options.only)
-    if not options.no_build and subprocess.run([SCRIPTS / "build"]).returncode != 0:
-        raise SandboxError("the build failed; see above")
+    if not options.no_build:
+        program.build()
     if set(USUAL_SECTIONS) & set(options.only):
         measure_packed(options, orders, scratch)
     for section in LONG_SECTIONS:

@@ -1,24 +1,22 @@
 """The comparison's flags, and its report."""
 
 import argparse
-import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
 
 from sandbox import program, sqoop
 from sandbox.errors import SandboxError
-from sandbox.servers import SCRIPTS, HBase, MariaDb
+from sandbox.servers import MariaDb
 from sandbox.sqoop import cases, cells
 from sandbox.sqoop.values import Reason
 
 
 def compare(options: argparse.Namespace, scratch: Path) -> None:
-    if not options.no_build and subprocess.run([SCRIPTS / "build"]).returncode != 0:
-        raise SandboxError("the build failed; see above")
-    program.progress("Starting HBase (the first time, this downloads it)")
+    if not options.no_build:
+        program.build()
     with (
-        HBase(scratch / "hbase") as hbase,
+        program.own_hbase(scratch) as hbase,
         MariaDb(scratch / "mariadb", options=cases.SERVER_OPTIONS) as server,
         server.connect() as db,
     ):
