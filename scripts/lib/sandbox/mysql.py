@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from sandbox.servers import _Server
+from sandbox.servers import ScriptedServer
 from sandbox.session import Session
 
 
-class MySql(_Server):
+class MySql(ScriptedServer):
     script = "mysql"
 
     def __init__(self, directory: Path, options: Sequence[str] = ()) -> None:

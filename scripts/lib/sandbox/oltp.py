@@ -1,7 +1,6 @@
 """Runs sysbench on the HBASE engine: a long mixed load, then single-row inserts beside InnoDB."""
 
 import argparse
-import configparser
 import re
 import statistics
 import subprocess
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from sandbox import program
 from sandbox.errors import SandboxError
-from sandbox.servers import MariaDb
+from sandbox.servers import MariaDb, client_options
 
 CLIENTS = 16
 DEADLOCK = 1213
@@ -43,9 +42,7 @@ class Sysbench:
             # An account of its own keeps root's password off the command line.
             db.run("CREATE USER IF NOT EXISTS sbtest@localhost IDENTIFIED BY 'sbtest'")
             db.run(f"GRANT ALL ON {database}.* TO sbtest@localhost")
-        client = configparser.ConfigParser(interpolation=None)
-        client.read(server.directory / "client.cnf")
-        socket = client["client"]["socket"].strip('"')
+        socket = client_options(server.directory)["socket"]
         self._command = [
             *("sysbench", test, f"--mysql-socket={socket}", "--mysql-password=sbtest"),
             *(f"--mysql-db={database}", f"--mysql-storage-engine={engine}"),

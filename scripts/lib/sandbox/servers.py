@@ -17,7 +17,7 @@ SCRIPTS = Path(__file__).resolve().parents[2]
 JAVA_PROGRAMS = SCRIPTS / "lib" / "hbase"
 
 
-class _Server:
+class ScriptedServer:
     script: str
 
     def __init__(self, directory: Path) -> None:
@@ -61,6 +61,13 @@ class _Server:
         return output
 
 
+def client_options(directory: Path) -> dict[str, str]:
+    """The group [client] of a MariaDB's or MySQL's client.cnf. KeyError while that is written."""
+    file = configparser.ConfigParser(interpolation=None)
+    file.read(directory / "client.cnf")
+    return {name: value.strip('"') for name, value in file["client"].items()}
+
+
 def _kill(pid: int) -> None:
     """Returns once the process, which is not our child, has let go of its ports and files."""
     handle = os.pidfd_open(pid)
@@ -71,7 +78,7 @@ def _kill(pid: int) -> None:
         os.close(handle)
 
 
-class HBase(_Server):
+class HBase(ScriptedServer):
     """Its addresses stay the same across restarts."""
 
     script = "hbase"
@@ -118,7 +125,7 @@ class PhoenixHBase(HBase):
         self._call("up", "--phoenix")
 
 
-class MariaDb(_Server):
+class MariaDb(ScriptedServer):
     """Changes to `hbase_uri` (empty for the embedded store) and `options` apply at next start."""
 
     script = "mariadb"
@@ -151,11 +158,10 @@ class MariaDb(_Server):
 
     def connect(self, database: str | None = None, **options: Any) -> Session:
         """A session as root. `options` are those of pymysql.connect."""
-        client = configparser.ConfigParser(interpolation=None)
-        client.read(self.directory / "client.cnf")
+        client = client_options(self.directory)
         login = {
-            "user": client["client"]["user"],
-            "password": client["client"]["password"],
-            "unix_socket": client["client"]["socket"].strip('"'),
+            "user": client["user"],
+            "password": client["password"],
+            "unix_socket": client["socket"],
         }
         return Session(database=database, **(login | options))

@@ -1,7 +1,8 @@
 """How Sqoop's command line names a private MariaDB or MySQL."""
 
-import configparser
 from pathlib import Path
+
+from sandbox.servers import client_options
 
 # Sqoop's driver speaks no TLS version that MySQL 8 still takes.
 PLAIN_TEXT = ("useSSL=false", "allowPublicKeyRetrieval=true")
@@ -9,9 +10,7 @@ PLAIN_TEXT = ("useSSL=false", "allowPublicKeyRetrieval=true")
 
 def flags(directory: Path, database: str, *parameters: str) -> list[str]:
     """`parameters` go into the JDBC URL."""
-    options = configparser.ConfigParser(interpolation=None)
-    options.read(directory / "client.cnf")
-    client = options["client"]
+    client = client_options(directory)
     query = "&".join((*PLAIN_TEXT, *parameters))
     return [
         *("--connect", f"jdbc:mysql://127.0.0.1:{client['port']}/{database}?{query}"),
