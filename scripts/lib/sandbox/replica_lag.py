@@ -10,9 +10,9 @@ from pathlib import Path
 
 from sandbox import history, program
 from sandbox.errors import SandboxError
-from sandbox.oltp import Sysbench
 from sandbox.servers import MariaDb
 from sandbox.session import Session
+from sandbox.sysbench import Sysbench
 
 TABLE = "oltp_insert_innodb.sbtest1"
 PATIENCE_SECONDS = 600
