@@ -17,11 +17,10 @@ from sandbox.bench import (
     imports,
     movers,
     moves,
-    report,
+    rotation,
     thrift,
 )
 from sandbox.bench.engines import innodb_options, server_options
-from sandbox.bench.rotation import Rotation
 from sandbox.bench.subjects import SUBJECTS
 from sandbox.orders import Orders
 from sandbox.servers import HBase, MariaDb, PhoenixHBase
@@ -51,13 +50,13 @@ def describe(db: Session, options: argparse.Namespace, rows: int) -> str:
     )
 
 
-def compare_movers(rotation: Rotation, tools: list[str]) -> str:
+def compare_movers(trial: rotation.Rotation, tools: list[str]) -> str:
     timings = {}
     for mover in movers.MOVERS:
         if mover.tool in tools:
             program.progress(f"Moving old rows with {mover.label}")
-            timings[mover] = rotation.time(mover)
-    return report.rotation_markdown(timings)
+            timings[mover] = trial.time(mover)
+    return rotation.markdown(timings)
 
 
 def measure_packed(options: argparse.Namespace, orders: Orders, scratch: Path) -> None:
@@ -67,7 +66,7 @@ def measure_packed(options: argparse.Namespace, orders: Orders, scratch: Path) -
         server.connect() as db,
     ):
         rows = load(db, orders) * options.scale
-        rotation = Rotation(server, db, options.scale, scratch)
+        trial = rotation.Rotation(server, db, options.scale, scratch)
         parts = [describe(db, options, rows)]
         if subjects := [subject for subject in SUBJECTS if subject.section in options.only]:
             moves.multiply_rows(db, options.scale)
@@ -76,7 +75,7 @@ def measure_packed(options: argparse.Namespace, orders: Orders, scratch: Path) -
             if options.chart:
                 options.chart.write_text(chart.svg({r.subject.title: r.gains() for r in results}))
         if tools := [tool for tool in movers.TOOLS if tool in options.only]:
-            parts.append(compare_movers(rotation, tools))
+            parts.append(compare_movers(trial, tools))
     print(*parts, sep="\n\n", end="\n\n", flush=True)
 
 

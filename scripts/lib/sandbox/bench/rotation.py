@@ -1,11 +1,14 @@
 """Times each mover on its own copy of the orders, by month, and checks where the rows end up."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+from sandbox import sizes
 from sandbox.bench import movers, moves, timed, writer
-from sandbox.bench.movers import Mover
+from sandbox.bench.movers import LOCK_WAIT_SECONDS, PT_ARCHIVER, Mover
+from sandbox.bench.report import milliseconds, table
 from sandbox.errors import SandboxError
 from sandbox.servers import MariaDb
 from sandbox.session import Row, Session
@@ -83,7 +86,7 @@ class Rotation:
             " ORDER BY line_id"
         )
         db.run(f"ANALYZE TABLE {mover.table}")
-        if mover.tool == movers.PT_ARCHIVER:
+        if mover.tool == PT_ARCHIVER:
             db.run(f"CREATE TABLE {mover.moved_table} LIKE order_line")
 
     def _digest(self, table: str, condition: str) -> Row:
@@ -92,6 +95,35 @@ class Rotation:
             f" FROM {table} WHERE {condition}"
         )
         return digest
+
+
+def markdown(timings: Mapping[Mover, Timing]) -> str:
+    yardstick = max(
+        (timing.rate for mover, timing in timings.items() if mover.tool == PT_ARCHIVER), default=0
+    )
+    heads = ["moved by", "seconds", "rows/s", "longest wait of an insert", "peak resident memory"]
+    rows = []
+    for mover, timing in timings.items():
+        ratio = f" ({timing.rate / yardstick:.3g}×)" if yardstick else ""
+        rows.append(
+            [
+                mover.label,
+                f"{timing.seconds:.1f}",
+                f"{round(timing.rate, -2):,.0f}{ratio}",
+                milliseconds(timing.longest_wait_seconds),
+                sizes.readable(timing.peak_rss_bytes),
+            ]
+        )
+    moved = next(iter(timings.values())).rows
+    notes = (
+        f"Each moved the {moved:,} rows of the first {MONTHS_MOVED} months out of a table that is "
+        "partitioned by month, and every row was then found in its place. Coldbase's times include "
+        "reading the rows back and comparing them. A client inserted throughout, and "
+        f"`--lock-wait` was {milliseconds(LOCK_WAIT_SECONDS)}."
+    )
+    if yardstick:
+        notes += " In brackets: the ratio to the faster pt-archiver, which wrote to InnoDB."
+    return table(heads, rows) + "\n\n" + notes
 
 
 def _month_number(day: date) -> int:
