@@ -1,4 +1,5 @@
-// A call's arguments as the client's types, and failures as the stock server's exceptions.
+// A call's arguments as the HBase client's types, its results as Thrift's, and its failures as the
+// stock server's exceptions.
 #pragma once
 
 #include <cstdint>
