@@ -18,6 +18,10 @@ add_custom_command(
 add_library(coldbase_gateway_thrift STATIC ${stubs})
 target_include_directories(coldbase_gateway_thrift SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(coldbase_gateway_thrift PUBLIC ${THRIFT_LIBRARY})
+# Thrift casts a client's byte to an enum, and then checks it. Without -fstrict-enums that is safe.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=.*undefined")
+  target_compile_options(coldbase_gateway_thrift PUBLIC -fno-sanitize=enum)
+endif()
 # This is mostly clients that nothing calls. The code that runs for each cell is in the other file.
 set_source_files_properties(${generated}/Hbase.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
