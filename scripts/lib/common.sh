@@ -42,9 +42,12 @@ quietly() {
   return 1
 }
 
+# by_debian ON_12 ON_13: prints the one for this machine.
+by_debian() { if grep -qsx 'VERSION_ID="12"' /etc/os-release; then echo "$1"; else echo "$2"; fi; }
+
 # install_packages NAME...: leaves apt and sudo alone when nothing is missing.
 install_packages() {
-  command -v dpkg-query >/dev/null || die "this is not Debian; the scripts need Debian 12 and apt"
+  command -v dpkg-query >/dev/null || die "this is not Debian; the scripts need Debian 12 or 13"
   local installed name missing=() sudo=()
   installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
   for name; do

@@ -7,13 +7,15 @@
 
 MARIADB_DIR=$CACHE_DIR/mariadb
 MARIADB_BASE=$MARIADB_DIR/root/usr
-export MARIADB_BASE
+# 10.11 has mysql in the names of some files and folders, where 11.8 has mariadb.
+MARIADB_NAME=$(by_debian mysql mariadb)
+export MARIADB_BASE MARIADB_NAME
 
 readonly MARIADB_PACKAGES=(mariadb-server-core mariadb-server mariadb-client-core mariadb-client
   mariadb-plugin-rocksdb libmariadb-dev libmariadbd-dev)
 # What the unpacked programs link to.
-readonly MARIADB_LIBRARIES=(libaio1 libedit2 liblz4-1 libncurses6 libnuma1 libpcre2-8-0
-  libsnappy1v5 libssl3 libsystemd0 liburing2)
+readonly MARIADB_LIBRARIES=("$(by_debian libaio1 libaio1t64)" libedit2 liblz4-1 libncurses6
+  libnuma1 libpcre2-8-0 libsnappy1v5 "$(by_debian libssl3 libssl3t64)" libsystemd0 liburing2)
 
 # Prints the machine's own Debian sources, each for binaries and for source code.
 debian_sources() {
@@ -58,6 +60,7 @@ download_mariadb_packages() {
 }
 
 unpack_mariadb() {
+  install_packages xz-utils
   download_mariadb_packages
   local package
   for package in ./*.deb; do
