@@ -29,5 +29,7 @@
 #include <table.h>
 #include <mysql.h>
 #include <mysql/plugin_audit.h>
+
+#include "engine/server_versions.h"
 // IWYU pragma: end_exports
 // clang-format on

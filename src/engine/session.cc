@@ -132,7 +132,7 @@ void Session::PinSnapshot() {
   // own call then finds it taken.
   handlerton* const innodb = ha_resolve_by_legacy_type(thd_, DB_TYPE_INNODB);
   if (innodb != nullptr && innodb->start_consistent_snapshot != nullptr) {
-    innodb->start_consistent_snapshot(innodb, thd_);
+    CallHook(innodb->start_consistent_snapshot, innodb, thd_);
   }
   transaction_.PinSnapshot(
       TheDatabase().storage().settings.NewDeadline().AtMost(kSnapshotPatience));

@@ -25,7 +25,8 @@ bool OnlyFoldsCase(std::string_view collation) {
   const std::string_view rules = collation.substr(collation.find('_') + 1);
   return collation == "latin1_swedish_ci" ||
          (collation.starts_with("utf8") &&
-          (rules.starts_with("general_") || rules.starts_with("unicode_"))) ||
+          (rules.starts_with("general_") || rules.starts_with("unicode_") ||
+           rules == "uca1400_ai_ci")) ||
          collation == "ascii_general_ci" || collation == "latin1_general_ci";
 }
 

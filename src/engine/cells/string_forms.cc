@@ -120,7 +120,7 @@ class BytesForm final : public CellForm {
 class ChoiceForm final : public CellForm {
  public:
   explicit ChoiceForm(const Field& field) : set_(field.real_type() == MYSQL_TYPE_SET) {
-    const TYPELIB& choices = *field.get_typelib();
+    const TYPELIB& choices = MembersOf(field);
     for (std::size_t i = 0; i < choices.count; ++i) {
       const std::string_view label(choices.type_names[i], choices.type_lengths[i]);
       std::string& text = labels_.emplace_back(label);

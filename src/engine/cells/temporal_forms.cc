@@ -66,7 +66,7 @@ class MomentForm final : public CellForm {
       TIME_from_longlong_datetime_packed(&time,
                                          my_datetime_packed_from_binary(image.data(), digits_));
     } else {
-      timeval since{};
+      Timeval since{};
       my_timestamp_from_binary(&since, image.data(), digits_);
       time = FromEpoch(since.tv_sec * 1'000'000LL + since.tv_usec);
     }
@@ -84,7 +84,9 @@ class MomentForm final : public CellForm {
     } else {
       const std::optional<std::int64_t> microseconds = ToEpoch(time);
       if (!microseconds || *microseconds / 1'000'000 > TIMESTAMP_MAX_VALUE) return std::nullopt;
-      const timeval since{*microseconds / 1'000'000, *microseconds % 1'000'000};
+      Timeval since{};
+      since.tv_sec = *microseconds / 1'000'000;
+      since.tv_usec = *microseconds % 1'000'000;
       my_timestamp_to_binary(&since, image.data(), digits_);
     }
     return format::Value::Integer(ReverseBytes(LoadLittle(image.data(), bytes_), bytes_));

@@ -180,7 +180,8 @@ std::int32_t Collation::CharacterWeight(std::string_view character) const {
     charset_->mb_wc(&code_point, bytes, bytes + character.size());
     return static_cast<std::int32_t>(code_point);
   }
-  std::array<uchar, 2> buffer{};
+  // Only utf8mb4_general1400_as_ci has weights of more than two bytes.
+  std::array<uchar, 3> buffer{};
   if (source_ == Source::kTable) {
     return BigEndian(Transform(*charset_, character, MY_STRXFRM_LEVEL1, buffer));
   }

@@ -29,9 +29,9 @@ Status FenceFor(Session& session, LEX& statement, const TableName& name, const T
   if (altered == nullptr) return {};
   const bool renames = statement.sql_command == SQLCOM_ALTER_TABLE &&
                        (statement.alter_info.flags & ALTER_RENAME) != 0;
-  const LEX_CSTRING& database = renames ? statement.first_select_lex()->db : altered->db;
-  return session.Fence(
-      StoredName(database.str, renames ? statement.name.str : altered->table_name.str), "");
+  const char* const database = renames ? statement.first_select_lex()->db.str : altered->db.str;
+  return session.Fence(StoredName(database, renames ? statement.name.str : altered->table_name.str),
+                       "");
 }
 
 // A link is an empty table whose description names another.

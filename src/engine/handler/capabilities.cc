@@ -11,15 +11,15 @@ handler::Table_flags Handler::table_flags() const {
   return HA_BINLOG_ROW_CAPABLE | HA_REC_NOT_IN_SEQ | HA_NULL_IN_KEY | HA_CAN_INDEX_BLOBS |
          HA_CAN_GEOMETRY | HA_CAN_VIRTUAL_COLUMNS | HA_PARTIAL_COLUMN_READ |
          HA_PRIMARY_KEY_REQUIRED_FOR_POSITION | HA_REQUIRES_KEY_COLUMNS_FOR_DELETE |
-         HA_CAN_SKIP_LOCKED | HA_ONLINE_ANALYZE | HA_CONCURRENT_OPTIMIZE |
+         HA_CAN_SKIP_LOCKED | HA_ONLINE_ANALYZE | HA_CONCURRENT_OPTIMIZE | kNoOnlineCopy |
          (unordered() ? 0 : in_order);
 }
 
 ulong Handler::index_flags(uint key, uint /*part*/, bool /*all_parts*/) const {
   if (unordered()) return HA_READ_NEXT | HA_READ_RANGE | HA_KEY_SCAN_NOT_ROR;
   const bool primary = table_share != nullptr && key == table_share->primary_key;
-  return HA_READ_NEXT | HA_READ_PREV | HA_READ_ORDER | HA_READ_RANGE | HA_KEYREAD_ONLY |
-         (primary ? HA_CLUSTERED_INDEX : 0);
+  return HA_READ_NEXT | HA_READ_PREV | HA_READ_ORDER | HA_READ_RANGE |
+         (primary ? kPrimaryIndexFlags : HA_KEYREAD_ONLY);
 }
 
 uint Handler::max_supported_key_length() const { return 3500; }

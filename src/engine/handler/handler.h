@@ -17,9 +17,9 @@
 namespace coldbase::engine {
 
 // The server's handle on one open table. Its methods are spread over this folder by topic.
-class Handler final : public handler {
+class Handler final : public CostedHandler {
  public:
-  Handler(handlerton* hton, TABLE_SHARE* share) : handler(hton, share) {}
+  Handler(handlerton* hton, TABLE_SHARE* share) : CostedHandler(hton, share) {}
 
   // capabilities.cc
   Table_flags table_flags() const override;
@@ -98,8 +98,6 @@ class Handler final : public handler {
   ha_rows records_in_range(uint key, const key_range* low, const key_range* high,
                            page_range* pages) override;
   ha_rows estimate_rows_upper_bound() override;
-  double scan_time() override;
-  double read_time(uint key, uint ranges, ha_rows rows) override;
 
   // upkeep.cc
   int analyze(THD* thd, HA_CHECK_OPT* options) override;

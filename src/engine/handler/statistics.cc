@@ -10,9 +10,6 @@
 namespace coldbase::engine {
 namespace {
 
-// The optimizer counts in page reads. This many rows of a scan cost as much as one lookup.
-constexpr double kRowsPerRead = 100;
-
 // Nothing counts a CELLS table's keys, and others may have filled it. These guesses favour an
 // index, since a scan that was not needed costs far more than a range that was too wide.
 constexpr ha_rows kLeastCellRows = 10'000;
@@ -112,12 +109,5 @@ ha_rows Handler::records_in_range(uint key, const key_range* low, const key_rang
 
 // Sorting sizes its buffer by this, and an older snapshot may have any number of rows.
 ha_rows Handler::estimate_rows_upper_bound() { return 2 * stats.records + 1024; }
-
-double Handler::scan_time() { return static_cast<double>(stats.records) / kRowsPerRead + 1; }
-
-double Handler::read_time(uint key, uint ranges, ha_rows rows) {
-  if (key != table_share->primary_key) return handler::read_time(key, ranges, rows);
-  return ranges + static_cast<double>(rows) / kRowsPerRead;
-}
 
 }  // namespace coldbase::engine

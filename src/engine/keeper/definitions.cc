@@ -21,7 +21,8 @@ void AdaptKeys(Alter_info& alter, bool has_primary_key) {
   for (const Key& key : alter.key_list) has_primary_key |= key.type == Key::PRIMARY;
   List_iterator<Key> keys(alter.key_list);
   while (Key* key = keys++) {
-    if (key->type == Key::FOREIGN_KEY || key->type == Key::FULLTEXT || key->type == Key::SPATIAL) {
+    if (key->type == Key::FOREIGN_KEY || key->type == Key::FULLTEXT || key->type == Key::SPATIAL ||
+        IsVectorIndex(*key)) {
       keys.remove();
     } else if (key->type == Key::UNIQUE && has_primary_key) {
       key->type = Key::MULTIPLE;
@@ -59,7 +60,7 @@ bool IsWholeNumber(enum_field_types type) {
 
 // A member that is gone would be read as a number, if it looks like one.
 bool KeepsMembers(const Field& before, Create_field& after) {
-  const TYPELIB& members = *before.get_typelib();
+  const TYPELIB& members = MembersOf(before);
   for (uint i = 0; i < members.count; ++i) {
     const String old(members.type_names[i], members.type_lengths[i], before.charset());
     bool kept = false;
@@ -109,7 +110,7 @@ bool KeepsValues(const Field& before, Create_field& after) {
 
 const Field* ColumnNamed(const TABLE_SHARE& table, const char* name) {
   for (const Field* field : std::span(table.field, table.fields)) {
-    if (my_strcasecmp(system_charset_info, field->field_name.str, name) == 0) return field;
+    if (HasName(*field, name)) return field;
   }
   return nullptr;
 }
@@ -160,9 +161,10 @@ Status CheckLosesNothing(THD* thd, const TABLE_SHARE& table) {
   if ((alter.flags & ALTER_DROP_SYSTEM_VERSIONING) != 0)
     return Fail(ErrorCode::kRefused, "it would remove the old versions of rows");
   for (const Alter_drop& drop : alter.drop_list) {
-    const Field* field = drop.type == Alter_drop::COLUMN ? ColumnNamed(table, drop.name) : nullptr;
+    const Field* field =
+        drop.type == Alter_drop::COLUMN ? ColumnNamed(table, DroppedName(drop)) : nullptr;
     if (field != nullptr && field->vcol_info == nullptr)
-      return refuse("it would remove the kept values of", drop.name);
+      return refuse("it would remove the kept values of", DroppedName(drop));
   }
   for (Create_field& column : alter.create_list) {
     const Field* before =

@@ -10,6 +10,7 @@
 #include "engine/keeper/attempt.h"
 #include "engine/keeper/definitions.h"
 #include "engine/statement_hook.h"
+#include "engine/table/table_name.h"
 
 namespace coldbase::engine {
 namespace {
@@ -132,8 +133,7 @@ Result<Verdict> FollowCreateDatabase(THD* thd) {
   LEX& lex = *thd->lex;
   if (lex.create_info.if_not_exists()) return Verdict::kRun;
   lex.create_info.set(DDL_options(DDL_options_st::OPT_NONE));  // Never OR REPLACE.
-  std::string name = lex.name.str;
-  if (lower_case_table_names != 0) name.resize(my_casedn_str(files_charset_info, name.data()));
+  const std::string name = lower_case_table_names != 0 ? LowerName(lex.name.str) : lex.name.str;
   if (check_db_dir_existence(name.c_str())) return Verdict::kRun;
   CB_TRY(RunLocally(fmt::format("ALTER DATABASE {} COLLATE {}", Backticked(lex.name.str),
                                 thd->variables.collation_server->coll_name.str)));

@@ -16,7 +16,7 @@ constexpr std::string_view kMagic = "\xFE\x23\x05\x74";
 
 my_bool CommitIn(THD* /*thd*/, plugin_ref plugin, void* xid) {
   handlerton* hton = plugin_hton(plugin);
-  if (hton->recover != nullptr) hton->commit_by_xid(hton, static_cast<XID*>(xid));
+  if (hton->recover != nullptr) CallHook(hton->commit_by_xid, hton, static_cast<XID*>(xid));
   return 0;
 }
 

@@ -108,6 +108,7 @@ int Initialize(void* argument) {
   hton.field_options = FieldOptions();
   hton.check_version = KeepOldDefinition;
   hton.signal_ddl_recovery_done = EndRecovery;
+  Handler::DeclareCosts(hton);
   InstallTransactionHooks(hton);
   InstallDiscovery(hton);
   return 0;

@@ -32,15 +32,15 @@ std::uint64_t MarkIn(const void* savepoint) {
   return mark;
 }
 
-int Commit(handlerton* /*hton*/, THD* thd, bool all) {
+int Commit(THD* thd, bool all) {
   return Run(thd, [&](Session& session) { return session.Commit(all); });
 }
 
-int RollBack(handlerton* /*hton*/, THD* thd, bool all) {
+int RollBack(THD* thd, bool all) {
   return Run(thd, [&](Session& session) { return session.RollBack(all); });
 }
 
-int PinSnapshot(handlerton* /*hton*/, THD* thd) {
+int PinSnapshot(THD* thd) {
   return Run(thd, [](Session& session) {
     session.PinSnapshot();
     return Status();
@@ -63,18 +63,18 @@ void DecodeXid(std::string_view bytes, XID& xid) {
   xid.set(format, global.data(), std::ssize(global), branch.data(), std::ssize(branch));
 }
 
-int Prepare(handlerton* /*hton*/, THD* thd, bool all) {
+int Prepare(THD* thd, bool all) {
   return Run(thd,
              [&](Session& session) { return session.Prepare(all, EncodeXid(*thd->get_xid())); });
 }
 
 // It may run on another client's thread, and under the lock that every commit needs.
-void CommitOrdered(handlerton* /*hton*/, THD* thd, bool all) {
+void CommitOrdered(THD* thd, bool all) {
   if (Session* session = Session::Find(thd)) session->DecideToCommit(all);
 }
 
 // The server calls again for as long as the list comes back full.
-int Recover(handlerton* /*hton*/, XID* list, uint room) {
+int Recover(XID* list, uint room) {
   static std::set<std::uint64_t> listed;
   CommitWhatTheCoordinatorLogged();  // In case the HBASE_TABLES plugin is turned off.
   uint count = 0;
@@ -102,7 +102,7 @@ std::vector<db::TableId> TablesOfPrepared(std::uint64_t id) {
 }
 
 template <bool kCommit>
-int FinishByXid(handlerton* /*hton*/, XID* xid) {
+int FinishByXid(XID* xid) {
   const Result<bool> found = Guarded([&]() -> Result<bool> {
     db::PreparedSet& prepared = TheDatabase().prepared();
     const std::vector<db::PreparedRecord> records = prepared.Undecided();
@@ -123,13 +123,13 @@ int FinishByXid(handlerton* /*hton*/, XID* xid) {
   return kXaFailed;
 }
 
-bool HoldsNothing(handlerton* /*hton*/, THD* thd) {
+bool HoldsNothing(THD* thd) {
   Session* session = Session::Find(thd);
   return session == nullptr ||
          !(session->transaction().HasLocks() || session->transaction().HasChanges());
 }
 
-int SetSavepoint(handlerton* /*hton*/, THD* thd, void* savepoint) {
+int SetSavepoint(THD* thd, void* savepoint) {
   return Run(thd, [&](Session& session) {
     const std::uint64_t mark = session.transaction().Mark();
     std::memcpy(savepoint, &mark, sizeof mark);
@@ -137,21 +137,21 @@ int SetSavepoint(handlerton* /*hton*/, THD* thd, void* savepoint) {
   });
 }
 
-int RollBackToSavepoint(handlerton* /*hton*/, THD* thd, void* savepoint) {
+int RollBackToSavepoint(THD* thd, void* savepoint) {
   return Run(thd, [&](Session& session) {
     session.transaction().RollBackTo(MarkIn(savepoint));
     return Status();
   });
 }
 
-int ReleaseSavepoint(handlerton* /*hton*/, THD* thd, void* savepoint) {
+int ReleaseSavepoint(THD* thd, void* savepoint) {
   return Run(thd, [&](Session& session) {
     session.transaction().ReleaseMark(MarkIn(savepoint));
     return Status();
   });
 }
 
-int CloseConnection(handlerton* /*hton*/, THD* thd) {
+int CloseConnection(THD* thd) {
   Session::Close(thd);
   return 0;
 }
@@ -159,20 +159,20 @@ int CloseConnection(handlerton* /*hton*/, THD* thd) {
 }  // namespace
 
 void InstallTransactionHooks(handlerton& hton) {
-  hton.commit = Commit;
-  hton.rollback = RollBack;
-  hton.prepare = Prepare;
-  hton.commit_ordered = CommitOrdered;
-  hton.recover = Recover;
-  hton.commit_by_xid = FinishByXid<true>;
-  hton.rollback_by_xid = FinishByXid<false>;
-  hton.start_consistent_snapshot = PinSnapshot;
-  hton.savepoint_rollback_can_release_mdl = HoldsNothing;
+  hton.commit = kHook<Commit>;
+  hton.rollback = kHook<RollBack>;
+  hton.prepare = kHook<Prepare>;
+  hton.commit_ordered = kHook<CommitOrdered>;
+  hton.recover = kHook<Recover>;
+  hton.commit_by_xid = kHook<FinishByXid<true>>;
+  hton.rollback_by_xid = kHook<FinishByXid<false>>;
+  hton.start_consistent_snapshot = kHook<PinSnapshot>;
+  hton.savepoint_rollback_can_release_mdl = kHook<HoldsNothing>;
   hton.savepoint_offset = sizeof(std::uint64_t);
-  hton.savepoint_set = SetSavepoint;
-  hton.savepoint_rollback = RollBackToSavepoint;
-  hton.savepoint_release = ReleaseSavepoint;
-  hton.close_connection = CloseConnection;
+  hton.savepoint_set = kHook<SetSavepoint>;
+  hton.savepoint_rollback = kHook<RollBackToSavepoint>;
+  hton.savepoint_release = kHook<ReleaseSavepoint>;
+  hton.close_connection = kHook<CloseConnection>;
 }
 
 }  // namespace coldbase::engine

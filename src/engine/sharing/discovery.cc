@@ -83,7 +83,7 @@ int DiscoverExistence(handlerton* /*hton*/, const char* database, const char* ta
   return exists.value_or(false) ? 1 : 0;
 }
 
-int DiscoverNames(handlerton* /*hton*/, LEX_CSTRING* database, MY_DIR* /*files*/,
+int DiscoverNames(handlerton* /*hton*/, DiscoveredDatabase* database, MY_DIR* /*files*/,
                   handlerton::discovered_list* list) {
   const Status listed = Guarded([&]() -> Status {
     const std::string prefix = StoredName(database->str, "");

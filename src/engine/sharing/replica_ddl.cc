@@ -50,13 +50,10 @@ std::string EngineNamedBy(const LEX& lex) {
 
 // The server skips the whole of a CREATE OR REPLACE, and would leave the table that it replaces.
 Status DropReplaced(THD* thd, const TABLE_LIST& table) {
-  handlerton* engine = nullptr;
-  if (!HasFile(NameOf(table)) ||
-      !ha_table_exists(thd, &table.db, &table.table_name, nullptr, nullptr, &engine) ||
-      engine == nullptr || engine == view_pseudo_hton)
-    return {};
+  handlerton* const engine = HasFile(NameOf(table)) ? EngineOf(thd, table) : nullptr;
+  if (engine == nullptr || engine == view_pseudo_hton) return {};
   tdc_remove_table(thd, table.db.str, table.table_name.str);
-  if (quick_rm_table(thd, engine, &table.db, &table.table_name, 0)) {
+  if (quick_rm_table(thd, engine, &table.db, &table.table_name, kRemoveWholeTable)) {
     return Fail(
         ErrorCode::kRefused,
         "the table that an HBASE table replaces cannot be dropped; drop it on this replica");

@@ -42,6 +42,8 @@ Status RefuseUnsupported(const TABLE& table, const HA_CREATE_INFO& info) {
   if (HasForeignKey(info)) {
     return Refuse("foreign keys are not supported; drop them, or keep the table in InnoDB");
   }
+  if (HasVectorIndex(*table.s))
+    return Refuse("VECTOR indexes are not supported; drop them, or keep the table in InnoDB");
   if (IsEncrypted(table)) {
     return Refuse(
         "ENCRYPTED=YES is not supported; set ENCRYPTED=DEFAULT first to store the rows "

@@ -23,9 +23,15 @@ TableName::TableName(std::string_view path, db::ServerId server) {
   base = db::BaseName(stored);
 }
 
+std::string LowerName(std::string_view name) {
+  std::string lower(name.size() * files_charset_info->casedn_multiply(), '\0');
+  lower.resize(files_charset_info->casedn(name.data(), name.size(), lower.data(), lower.size()));
+  return lower;
+}
+
 std::string StoredName(std::string_view database, std::string_view table) {
   const auto encoded = [](std::string name) {
-    if (lower_case_table_names == 1) name.resize(my_casedn_str(files_charset_info, name.data()));
+    if (lower_case_table_names == 1) name = LowerName(name);
     std::array<char, FN_REFLEN> file{};
     return std::string(file.data(), tablename_to_filename(name.c_str(), file.data(), file.size()));
   };

@@ -19,6 +19,9 @@ struct TableName {
   std::string base;  // The SQL table that it is, or is a partition of.
 };
 
+// As lower_case_table_names spells it.
+std::string LowerName(std::string_view name);
+
 // What the store calls a table that users call so.
 std::string StoredName(std::string_view database, std::string_view table);
 // The path of a stored name's files, without an extension.
