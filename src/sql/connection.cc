@@ -26,7 +26,8 @@ constexpr std::string_view kSettings =
 constexpr std::string_view kMariaDbSettings =
     "max_statement_time = 0, idle_transaction_timeout = 0, idle_write_transaction_timeout = 0, "
     "idle_readonly_transaction_timeout = 0, in_predicate_conversion_threshold = 0, "
-    "query_cache_type = 0, explicit_defaults_for_timestamp = 1, alter_algorithm = 'DEFAULT'";
+    "query_cache_type = 0, explicit_defaults_for_timestamp = 1, alter_algorithm = 'DEFAULT' "
+    "/*M!110602 , innodb_snapshot_isolation = 0 */";
 constexpr std::string_view kMySqlSettings =
     "max_execution_time = 0, information_schema_stats_expiry = 0, "
     "range_optimizer_max_mem_size = 0";

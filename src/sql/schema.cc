@@ -95,7 +95,8 @@ Result<std::vector<Index>> ReadIndexes(Connection& server, const TableName& name
     }
     indexes.back().parts.push_back({record.Text(2), record.Number(3), record.Text(4) == "D"});
     const std::string type = record.Text(5);
-    if (!record[2] || type == "HASH" || type == "FULLTEXT" || type == "SPATIAL") {
+    if (!record[2] || type == "HASH" || type == "FULLTEXT" || type == "SPATIAL" ||
+        type == "VECTOR") {
       unordered.insert(record.Text(0));
     }
   }

@@ -94,8 +94,9 @@ std::optional<Period> Scheme::Dated(const std::string& name, const std::string& 
   const auto [least, most] = std::ranges::minmax(period.values);
   const auto start = scale_.FirstTime(least);
   const auto end = list_ && most < INT64_MAX ? scale_.FirstTime(most + 1) : start;
-  // A bound in 2038 is the end of TIMESTAMP.
-  if (!start || !end || (scale_.counts_instants() && *end == INT32_MAX)) return std::nullopt;
+  if (!start || !end) return std::nullopt;
+  // These bounds, in 2038 and 2106, are the end of TIMESTAMP in one server or another.
+  if (scale_.counts_instants() && (*end == INT32_MAX || *end == UINT32_MAX)) return std::nullopt;
   period.start = *start;
   period.end = *end;
   return period;

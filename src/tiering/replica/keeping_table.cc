@@ -57,6 +57,7 @@ Result<std::string> KeepingDefinition(sql::Connection& primary, const sql::Table
   for (std::string line : std::span(lines.begin() + 1, options)) {
     if (line.ends_with(',')) line.pop_back();
     if (line.starts_with("  FULLTEXT ") || line.starts_with("  SPATIAL ") ||
+        line.starts_with("  VECTOR ") ||
         (line.starts_with("  CONSTRAINT ") && Contains(line, "` FOREIGN KEY (`"))) {
       continue;
     }
