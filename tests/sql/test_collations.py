@@ -31,6 +31,7 @@ SAMPLES = [
     "utf8mb4_bin",
     "utf8mb4_nopad_bin",
     "utf8mb4_czech_ci",
+    "utf8mb4_uca1400_ai_ci",
     "utf8mb4_uca1400_as_cs",
     "utf8mb4_uca1400_nopad_ai_cs",
     "utf8mb3_thai_520_w2",
@@ -46,6 +47,8 @@ SAMPLES = [
 
 
 def allows_char_key(collation):
+    if "_0900_" in collation:
+        return collation.endswith("_bin")
     return "nopad" not in collation or not ("unicode" in collation or "uca" in collation)
 
 

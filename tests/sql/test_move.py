@@ -2,6 +2,7 @@
 
 import random
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from harness.tables import files, names, order_digest, status
 from sandbox.sizes import reported_bytes, stored_bytes
 
 DUPLICATE = 1062
+NEEDS_A_LOCK = 1846
 QUERIES = [
     "SELECT country, SUM(quantity * unit_price), COUNT(customer_id) FROM order_line"
     " GROUP BY country ORDER BY country",
@@ -276,3 +278,18 @@ def test_the_optimizer_gets_real_statistics(db, orders):
 
     [plan] = db.records("EXPLAIN SELECT * FROM order_line WHERE customer_id > 0")
     assert (plan["type"], int(plan["rows"])) == ("ALL", rows)
+
+
+@pytest.mark.store("embedded")
+@pytest.mark.parametrize(("source", "target"), [("InnoDB", "HBASE"), ("HBASE", "InnoDB")])
+def test_writes_during_a_move_arrive_once(server, db, source, target):
+    db.run(f"CREATE TABLE t (n INT) ENGINE={source} PARTITION BY HASH (n) PARTITIONS 4")
+    rows = db.run("INSERT INTO t SELECT seq FROM seq_1_to_100000")
+    alter = f"ALTER TABLE t ENGINE={target}"
+    assert db.error(f"{alter}, LOCK=NONE")[0] == NEEDS_A_LOCK
+    with server.connect(db.database) as other, ThreadPoolExecutor() as pool:
+        moving = pool.submit(other.run, alter)
+        while not moving.done():
+            rows += db.run("INSERT INTO t VALUES (%s)", [rows + 1])
+        moving.result()
+    assert db.rows("SELECT COUNT(*), COUNT(DISTINCT n) FROM t") == [(rows, rows)]

@@ -146,6 +146,23 @@ def test_an_alter_waits_and_then_copies_the_prepared_rows(server, db):
 
 
 @pytest.mark.store("embedded")
+@pytest.mark.parametrize("partitioning", ["", "PARTITION BY HASH (id) PARTITIONS 2"])
+def test_a_move_from_innodb_waits_for_its_prepared_rows(server, db, partitioning):
+    def is_waiting():
+        db.run("DO SLEEP(0.15)")  # InnoDB renews this view only after a pause.
+        return db.rows("SELECT 1 FROM information_schema.innodb_trx WHERE trx_state = 'LOCK WAIT'")
+
+    db.run(f"ALTER TABLE hot DROP KEY n {partitioning}")
+    prepare_and_leave(server, db)
+    with server.connect(db.database) as other, ThreadPoolExecutor() as pool:
+        moving = pool.submit(other.run, "ALTER TABLE hot ENGINE=HBASE")
+        waiting.until(is_waiting, "the move waits for the transaction")
+        db.run("XA COMMIT 'x'")
+        moving.result()
+    assert_settled(db, AFTER)
+
+
+@pytest.mark.store("embedded")
 def test_a_truncate_that_times_out_empties_no_partition(server, db):
     db.run("ALTER TABLE cold DROP KEY n PARTITION BY HASH (id) PARTITIONS 3")
     prepare_and_leave(server, db)

@@ -55,6 +55,7 @@ PARTS = {
     "latin_bin": varchar("latin1_bin", LETTERS + "€ÿ"),
     "general": varchar("utf8mb4_general_ci", LETTERS + "ſ中"),
     "unicode": varchar("utf8mb4_unicode_ci", LETTERS + "ａ\u0301"),
+    "uca1400": varchar("utf8mb4_uca1400_ai_ci", LETTERS + "ａ\u0301lL·"),
     "swedish": varchar("latin1_swedish_ci", LETTERS + "üy["),
     "unsigned": ("INT UNSIGNED", ":key#b", number(0, 2**32 - 1)),
     "signed": ("BIGINT", ":key#b", number(-(2**63), 2**63 - 1)),
