@@ -1,4 +1,5 @@
 // The start and end of each statement.
+#include "engine/ddl/online_copy.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
 #include "engine/keeper/rows.h"
@@ -8,25 +9,6 @@
 #include "engine/variables.h"
 
 namespace coldbase::engine {
-
-namespace {
-
-// Before an online copy the server asks only the new table's engine, and then weakens its lock. The
-// copy reads the newest rows here, so it would get some changes twice. A second lock stays strong.
-Status KeepWritersOut(THD* thd, const TABLE& table) {
-  if (table.mdl_ticket == nullptr || table.mdl_ticket->get_type() != MDL_SHARED_NO_WRITE) return {};
-  if (thd->lex->alter_info.requested_lock == Alter_info::ALTER_TABLE_LOCK_NONE) {
-    my_error(ER_ALTER_OPERATION_NOT_SUPPORTED_REASON, MYF(0), "LOCK=NONE",
-             "HBASE makes this change by copying the table", "LOCK=SHARED");
-    return Fail(ErrorCode::kUnsupported, "LOCK=NONE is not supported for a copy");
-  }
-  MDL_request request;
-  MDL_REQUEST_INIT_BY_KEY(&request, table.mdl_ticket->get_key(), MDL_SHARED_NO_WRITE,
-                          MDL_STATEMENT);
-  return thd->mdl_context.acquire_lock(&request, 0) ? Stopped() : Status();
-}
-
-}  // namespace
 
 // Metadata locks and the engine's row locks leave the server's table locks nothing to do.
 THR_LOCK_DATA** Handler::store_lock(THD* /*thd*/, THR_LOCK_DATA** to, thr_lock_type /*type*/) {
@@ -85,7 +67,7 @@ Status Handler::PrepareToAlter(Session& session) {
                              thd->lex->create_info.db_type != ht;
   CB_TRY(leaves_engine ? CheckMayWrite(thd) : CheckWritable());
   if (Alters(*thd)) {
-    if (kServerCopiesOnline) CB_TRY(KeepWritersOut(ha_thd(), *table));
+    CB_TRY(KeepWritersOut(ha_thd(), *table));
     // A link's definition follows its table's, and its own description does not.
     const auto own = link_ ? TheDatabase().storage().journal.Current()->Describe(base_) : nullptr;
     CB_TRY(session.Fence(base_, own ? own->version : VersionOf(*table_share)));

@@ -4,6 +4,7 @@
 #include "base/guard.h"
 #include "base/log.h"
 #include "engine/ddl/create.h"
+#include "engine/ddl/online_copy.h"
 #include "engine/ddl/partition_recovery.h"
 #include "engine/engine.h"
 #include "engine/errors.h"
@@ -34,6 +35,7 @@ void WriteToErrorLog(LogLevel level, std::string_view message) {
 }
 
 handler* NewHandler(handlerton* hton, TABLE_SHARE* share, MEM_ROOT* memory) {
+  ReadSourceWithLocks(current_thd);
   if (handler* stand_in = NewStandInHandler(hton, share, memory)) return stand_in;
   return new (memory) Handler(hton, share);
 }
