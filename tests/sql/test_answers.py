@@ -12,6 +12,7 @@ def test_a_row_that_keeps_its_values_is_not_counted_as_changed(db):
 
 def test_a_row_that_keeps_its_values_stays_out_of_an_older_snapshot(db, server):
     twins = Twins(db, "id INT PRIMARY KEY, c INT")
+    db.run("SET innodb_snapshot_isolation = OFF")
     db.run("BEGIN")
     twins.rows("SELECT * FROM {t}")
     with server.connect(db.database) as other:

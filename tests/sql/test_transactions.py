@@ -20,6 +20,8 @@ def pair(request, server, db):
     db.run(f"CREATE TABLE t (id INT PRIMARY KEY, n INT, KEY (n)) ENGINE={request.param}")
     db.run_many("INSERT INTO t VALUES (%s, %s)", START)
     with server.connect(db.database) as other:
+        for session in (db, other):
+            session.run("SET innodb_snapshot_isolation = OFF")  # It is ON in MariaDB 11.8.
         yield db, other
 
 

@@ -22,6 +22,7 @@ SERVER_OPTIONS = (
     "--innodb-file-per-table=OFF",
     "--innodb-flush-log-at-trx-commit=0",
     "--innodb-flush-method=nosync",
+    "--innodb-snapshot-isolation=OFF",  # HBASE has no counterpart.
     "--innodb-stats-persistent=OFF",
 )
 
