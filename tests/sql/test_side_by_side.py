@@ -152,7 +152,9 @@ def test_keep_going_saves_every_difference(server, monkeypatch, tmp_path, keep_g
 def test_the_named_zone_repeats_an_hour(server):
     with Pair(server) as pair:
         pair.run(Statement("set", f"SET time_zone = '{NAMED_ZONE}'"))
-        sql = "SELECT 1 FROM DUAL WHERE FROM_UNIXTIME(1729989000) = FROM_UNIXTIME(1729992600)"
+        # As text, since MariaDB 11.8 compares the moments themselves.
+        times = "FROM_UNIXTIME(1729989000), FROM_UNIXTIME(1729992600)"
+        sql = f"SELECT 1 FROM DUAL WHERE STRCMP({times}) = 0"
         assert pair.run(Statement("select", sql)).rows
 
 

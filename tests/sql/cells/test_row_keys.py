@@ -136,7 +136,8 @@ def test_text_of_any_kind_is_its_weights(db, shell):
 
 
 def test_the_example_of_the_manual_and_its_index(db, shell):
-    db.run(f"CREATE TABLE t (a VARCHAR(9), b INT, c TINYINT, PRIMARY KEY (a, b), KEY (c)) {CELLS}")
+    columns = "a VARCHAR(9) COLLATE utf8mb4_general_ci, b INT, c TINYINT"
+    db.run(f"CREATE TABLE t ({columns}, PRIMARY KEY (a, b), KEY (c)) {CELLS}")
     db.run("INSERT INTO t VALUES ('Ab', 5, 7), ('c', 5, NULL)")
     first, second = b"AB\x1f\x00\x80\x00\x00\x05", b"C\x1f\x00\x80\x00\x00\x05"
     table = hbase_table(db, "t")
