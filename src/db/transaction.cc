@@ -1,4 +1,4 @@
-#include "db/txn/transaction.h"
+#include "db/transaction.h"
 
 #include "base/crash_point.h"
 #include "base/guard.h"

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/guard.h"
-#include "db/txn/transaction.h"
+#include "db/transaction.h"
 #include "engine/server.h"
 
 namespace coldbase::engine {

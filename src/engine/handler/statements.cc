@@ -1,4 +1,5 @@
 // The start and end of each statement.
+#include "engine/ddl/online_copy.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
 #include "engine/keeper/rows.h"
@@ -66,6 +67,7 @@ Status Handler::PrepareToAlter(Session& session) {
                              thd->lex->create_info.db_type != ht;
   CB_TRY(leaves_engine ? CheckMayWrite(thd) : CheckWritable());
   if (Alters(*thd)) {
+    CB_TRY(KeepWritersOut(ha_thd(), *table));
     // A link's definition follows its table's, and its own description does not.
     const auto own = link_ ? TheDatabase().storage().journal.Current()->Describe(base_) : nullptr;
     CB_TRY(session.Fence(base_, own ? own->version : VersionOf(*table_share)));

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "db/txn/transaction.h"
+#include "db/transaction.h"
 #include "engine/server.h"
 
 namespace coldbase::engine {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "db/txn/transaction.h"
+#include "db/transaction.h"
 #include "engine/pushdown/pushdown.h"
 #include "engine/read/access.h"
 #include "engine/read/row_forecast.h"

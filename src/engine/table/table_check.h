@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "db/txn/transaction.h"
+#include "db/transaction.h"
 #include "engine/table/table_layout.h"
 
 namespace coldbase::engine {

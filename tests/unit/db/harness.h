@@ -12,7 +12,7 @@
 #include "db/faulty_store.h"
 #include "db/item.h"
 #include "db/memory_store.h"
-#include "db/txn/transaction.h"
+#include "db/transaction.h"
 #include "store/scratch_directory.h"
 #include "support/result_matchers.h"
 

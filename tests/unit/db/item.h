@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "db/txn/transaction.h"
+#include "db/transaction.h"
 
 namespace coldbase::db {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "db/simulation/server.h"
-#include "db/txn/transaction.h"
+#include "db/transaction.h"
 
 namespace coldbase::db::simulation {
 
