@@ -24,6 +24,8 @@ SERVER_OPTIONS = (
     "--innodb-flush-method=nosync",
     "--innodb-snapshot-isolation=OFF",  # HBASE has no counterpart.
     "--innodb-stats-persistent=OFF",
+    # With it, InnoDB misses rows when it reads by an index on a virtual column.
+    "--optimizer-switch=rowid_filter=off",
 )
 
 # It has the two changes of 2024. A new server knows no named zones, so a pair writes its rows.
