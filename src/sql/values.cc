@@ -79,8 +79,9 @@ void AppendLiteral(std::string& out, const Column& column, Value value) {
       if (value->find_first_not_of("0.") == std::string_view::npos) {
         out += "'0000-00-00 00:00:00'";
       } else {
-        AppendNumber(out += "FROM_UNIXTIME(", *value);
-        out += ')';
+        // MariaDB 11.8 misses rows that it compares with a bare FROM_UNIXTIME, as in an IN list.
+        AppendNumber(out += "CAST(FROM_UNIXTIME(", *value);
+        out += ") AS DATETIME(6))";
       }
       break;
     case Kind::kText:

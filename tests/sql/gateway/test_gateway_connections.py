@@ -171,8 +171,9 @@ def test_tls_admits_only_certified_clients(new_gateway, table, tmp_path):
             context.load_cert_chain(*identity)
         return context.wrap_socket(gateway.socket(), server_hostname=HOST)
 
-    authority, _ = certify("ca")
+    authority, _ = certify("ca", "-addext", "keyUsage=keyCertSign")
     signed = ["-CA", "ca.pem", "-CAkey", "ca.key", "-addext", f"subjectAltName=IP:{HOST}"]
+    signed += ["-addext", "basicConstraints=CA:FALSE"]
     certificate, key = certify("gateway", *signed)
     gateway = new_gateway("--tls-cert", certificate, "--tls-key", key, "--tls-client-ca", authority)
     for identity in (None, certify("stranger")):

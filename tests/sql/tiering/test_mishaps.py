@@ -116,6 +116,7 @@ def test_an_old_snapshot_fails_once_a_partition_emptied_by_archive_is_dropped(t,
 def test_a_locking_read_in_a_pinned_transaction_finds_moved_rows(t, server, db):
     t.call("archive", "--where=FALSE")
     with server.connect(db.database) as old:
+        old.run("SET innodb_snapshot_isolation = OFF")  # Or InnoDB refuses the read.
         old.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
         assert t.call("archive", "--where=id <= 100").status == 0
         old.run("SET @n = (SELECT COUNT(*) FROM t_all)")
