@@ -1,5 +1,5 @@
 CREATE TABLE calls (
-  phone   VARCHAR(20) NOT NULL,
+  phone   VARCHAR(20) CHARSET ascii NOT NULL,
   started DATETIME    NOT NULL,
   called  VARCHAR(20) NOT NULL,
   seconds INT         NOT NULL,

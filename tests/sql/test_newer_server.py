@@ -58,10 +58,11 @@ def test_vector_indexes_are_refused(server, db):
 def test_archived_vectors_come_back(server, db):
     db.run(f"CREATE TABLE t ({INDEXED}) ENGINE=InnoDB")
     db.run(FILL.format(t="t"))
-    before = db.checksum("t")
+    before, nearest = db.checksum("t"), db.rows(NEAREST.format(t="t"))
     coldbase = Coldbase(server.directory / "client.cnf")
     coldbase.run("archive", f"{db.database}.t", "--where=id < 15", "--execute")
     assert db.value("SELECT COUNT(*) FROM t_cold") == 14
+    assert db.rows(NEAREST.format(t="t_all")) == nearest
     coldbase.run("restore", f"{db.database}.t", "--where=TRUE", "--execute")
     assert db.checksum("t") == before
 

@@ -20,6 +20,8 @@ unpack_kerberos() {
     dpkg-deb --extract "$package" .
   done
   rm -rf apt ./*.deb
+  # In Debian 13, installing the package would make this link.
+  [[ -e usr/bin/kinit ]] || ln -s kinit.mit usr/bin/kinit
 }
 
 # The one file serves clients and the KDC. It names no other KDC, and rules out DNS.

@@ -1,5 +1,6 @@
 """scripts/mysql as an object. As a context manager it starts, then stops."""
 
+import ssl
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -21,12 +22,16 @@ class MySql(_Server):
 
     def connect(self, database: str | None = None, **options: Any) -> Session:
         """A session as root. `options` are those of pymysql.connect."""
+        # Unlike Python 3.13's default context, this one takes the certificate that MySQL makes.
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        tls.check_hostname = False
+        tls.load_verify_locations(self.directory / "data" / "ca.pem")
         login = {
             "user": "root",
             "password": (self.directory / "password").read_text(),
             "host": "127.0.0.1",
             "port": int((self.directory / "mysql-port").read_text()),
             # Without TLS, PyMySQL needs a further package for MySQL's default authentication.
-            "ssl": {"ca": str(self.directory / "data" / "ca.pem"), "check_hostname": False},
+            "ssl": tls,
         }
         return Session(database=database, **(login | options))

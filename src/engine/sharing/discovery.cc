@@ -44,7 +44,11 @@ Result<bool> EnsureDatabase(const std::string& base) {
 
 Result<bool> Discover(THD* thd, TABLE_SHARE& share) {
   const std::string base = TableName(share.normalized_path.str, TheDatabase().server()).base;
-  Result<Standing> standing = StandingOf(thd, base, Need::kToFind);
+  // MariaDB 11.8 discovers a table to drop it, and after a failure says that it has dropped it. So
+  // whatever can fail is left to the drop itself.
+  const enum_sql_command command = thd->lex->sql_command;
+  const bool drops = command == SQLCOM_DROP_TABLE || command == SQLCOM_DROP_DB;
+  Result<Standing> standing = drops ? Glimpse(thd, base) : StandingOf(thd, base, Need::kToFind);
   // A server on its own has files for every table that it made.
   if (!standing && !TheDatabase().crowded()) return false;
   if (!standing) return Fail(standing.error());
@@ -55,7 +59,8 @@ Result<bool> Discover(THD* thd, TABLE_SHARE& share) {
   }
 
   if (!standing->description) return false;
-  CB_ASSIGN(const Standing found, FollowLink(thd, *standing, standing->description->link));
+  CB_ASSIGN(const Standing found,
+            FollowLink(thd, *standing, drops ? "" : standing->description->link));
   CB_ASSIGN(const bool has_database, EnsureDatabase(base));
   if (has_database) CB_TRY(Materialize(thd, share, *found.description));
   return has_database;

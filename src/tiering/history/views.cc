@@ -43,6 +43,12 @@ Status Replace(History& history, const sql::TableName& view, const std::string& 
                 fmt::format("CREATE OR REPLACE VIEW {} AS {}", view.Quoted(), query));
 }
 
+// The server cannot unite a VECTOR with the cold table's BLOB.
+std::string InUnion(const sql::Column& column) {
+  const std::string name = sql::QuoteName(column.name);
+  return column.base_type == "vector" ? fmt::format("CAST({0} AS BINARY) AS {0}", name) : name;
+}
+
 }  // namespace
 
 Status ShowStage(History& history, std::optional<std::int64_t> batch) {
@@ -92,7 +98,8 @@ Status EnsureViews(History& history) {
         kBatch));
     CB_TRY(ShowStage(history, std::nullopt));
     const auto arm = [&](const sql::TableName& table) {
-      return fmt::format("SELECT {} FROM {} coldbase_arm", sql::NameList(wanted), table.Quoted());
+      return fmt::format("SELECT {} FROM {} coldbase_arm", Join(wanted, ",", InUnion),
+                         table.Quoted());
     };
     return Replace(
         history, names.all,

@@ -61,7 +61,7 @@ def test_what_cannot_is_accepted(importer):
     assert importer.cells() == {"1": {"v": "a"}, "2": {"v": "b"}, "3": {"v": "c"}}
 
 
-def test_the_urls_parameters_count(db, importer):
+def test_the_urls_parameters_count(db, importer, new_server):
     db.run("CREATE TABLE u (id INT PRIMARY KEY, b BOOLEAN, d DATE, at TIMESTAMP)")
     db.run("INSERT INTO u VALUES (1, TRUE, 0, FROM_UNIXTIME(3600))")
     importer.url = importer.url.replace("mysql", "mariadb")
@@ -75,6 +75,7 @@ def test_the_urls_parameters_count(db, importer):
     for parameter in ("maxRows=1", "tinyInt1isBit=2"):
         complaint = importer.with_parameters(parameter).refusal("--table=u", status=2)
         assert parameter.partition("=")[0] in complaint
+    importer.read_from(new_server("--skip-ssl"), "mysql")
     for mode in ("required", "verify_identity"):
         complaint = importer.with_parameters(f"sslMode={mode}").refusal("--table=u")
         assert "TLS" in complaint

@@ -90,10 +90,10 @@ def test_an_invisible_column_arrives(db, importer):
 def test_a_value_that_the_server_has_cut_stops_the_run(importer):
     importer.with_parameters("sessionVariables=group_concat_max_len=20")
     query = "SELECT 1 AS id, GROUP_CONCAT(seq) AS v FROM seq_1_to_99 WHERE $CONDITIONS"
-    assert "GROUP_CONCAT" in importer.refusal("-e", query, "--hbase-row-key=id", "-m1")
+    assert "was cut by" in importer.refusal("-e", query, "--hbase-row-key=id", "-m1")
 
 
-@pytest.mark.parametrize(("rows", "words"), [(2000, "GROUP_CONCAT"), (66_000, "more warnings")])
+@pytest.mark.parametrize(("rows", "words"), [(2000, "was cut by"), (66_000, "more warnings")])
 def test_other_warnings_do_not_hide_a_cut(importer, rows, words):
     importer.with_parameters("sessionVariables=group_concat_max_len=20")
     cut = "(SELECT GROUP_CONCAT(s.seq + t.seq) FROM seq_1_to_99 s)"
