@@ -37,11 +37,12 @@ ROTATE = steps(
     rotate="added",
     partitions="pinned exchanged",
     copy="chunk-copied",
-    retire=f"begun stage-made stage-shown frozen copied compared admitted {DROP_STAGE}",
+    retire="begun frozen copied compared admitted",
+    stage=f"stage-made stage-shown {DROP_STAGE}",
 )
 ROTATE_TWICE = [
-    "retire/stage-shown then retire/stage-hidden then history/discarding",
-    "partitions/exchanged then retire/copied then retire/admitted then retire/stage-dropped",
+    "stage/stage-shown then stage/stage-hidden then history/discarding",
+    "partitions/exchanged then retire/copied then retire/admitted then stage/stage-dropped",
 ]
 ARCHIVE = steps(history="gate-made", archive="begun copied compared deleted admitted")
 ARCHIVE_TWICE = ["archive/copied:2 then history/discarding then archive/deleted"]
@@ -49,7 +50,7 @@ WITHDRAW = steps(withdraw="begun relabelled received handed fenced deleted")
 WITHDRAW_TWICE = [
     "withdraw/received then withdraw/discarding then withdraw/handed then withdraw/deleted"
 ]
-UNSTAGE = steps(restore="received handed", retire=DROP_STAGE)
+UNSTAGE = steps(restore="received handed", stage=DROP_STAGE)
 SWAP = steps(whole_table="stage-made copied compared swapped stage-dropped", copy="chunk-copied")
 SWAP_TWICE = ["whole_table/compared then whole_table/swapped then whole_table/stage-dropped"]
 
