@@ -88,7 +88,7 @@ def test_a_large_move_needs_little_memory_and_no_disk(new_server, hbase_uri):
     )
     if "libasan" in Path(f"/proc/{server.pid}/maps").read_text():
         pytest.skip("the sanitizer keeps freed memory")
-    rows, row_bytes = 170_000, 1000
+    rows, row_bytes = 240_000, 1000
     with server.fresh_database() as db:
         database = db.database
         db.run(
