@@ -27,12 +27,11 @@ std::vector<std::string> TakePassword(int argc, char** argv, Password& password)
   std::vector<std::string> others;
   for (char* const argument : std::span(argv, argc).subspan(1)) {
     const std::string_view text = argument;
+    const bool condition = !others.empty() && others.back() == "--where";  // As `-price > 0`.
     const std::size_t flag = text.starts_with("--password=") ? 11 : text.starts_with("-p") ? 2 : 0;
-    if (!others.empty() && others.back() == "--where") {
-      others.emplace_back(text);  // A condition such as `-price > 0`.
-    } else if (text == "-p" || text == "--password") {
+    if (text == "-p" || text == "--password") {
       password.ask = true;
-    } else if (flag > 0) {
+    } else if (flag > 0 && !condition) {
       password.given = text.substr(flag);
       std::memset(argument + flag, 'x', text.size() - flag);
     } else {
