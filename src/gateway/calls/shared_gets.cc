@@ -38,8 +38,7 @@ Result<hbase::Row> SharedGets::Get(const Kind& kind, std::string_view key, Deadl
     return GetAlone(kind, key, deadline);
   }
   const auto lane = lanes_.try_emplace(kind).first;
-  std::shared_ptr<Party> party = lane->second.gathering;
-  if (!party && lane->second.calls == 0) {
+  if (lane->second.calls == 0) {
     ++lane->second.calls;
     lock.unlock();
     Result<hbase::Row> row = Guarded([&] { return GetAlone(kind, key, deadline); });
@@ -48,13 +47,18 @@ Result<hbase::Row> SharedGets::Get(const Kind& kind, std::string_view key, Deadl
     return row;
   }
 
-  if (!party) party = std::make_shared<Party>();
+  const auto party = lane->second.gathering ? lane->second.gathering : std::make_shared<Party>();
   const std::size_t place = party->keys.size();
   party->keys.push_back(key);
   lane->second.gathering = party->keys.size() < kLargestParty ? party : nullptr;
-  if (place == 0) Lead(lane, *party, lock);
-  lock.unlock();
-  place == 0 ? party->ending.set_value() : party->ended.wait();
+  if (place == 0) {
+    Lead(lane, *party, lock);
+    lock.unlock();
+    party->ending.set_value();
+  } else {
+    lock.unlock();
+    party->ended.wait();
+  }
   if (party->rows.empty()) return GetAlone(kind, key, deadline);
   return std::move(party->rows[place]);
 }
