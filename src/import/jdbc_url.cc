@@ -17,6 +17,7 @@ using cells::Invalid;
 using sql::Tls;
 
 constexpr std::uint16_t kUsualPort = 3306;
+constexpr const char* kSystemAuthorities = "/etc/ssl/certs/ca-certificates.crt";
 
 // These tune the Java driver, and change no cell.
 constexpr auto kIdleParameters = std::to_array<std::string_view>({"allowmultiqueries",
@@ -143,6 +144,9 @@ Status ReadParameters(std::string_view query, bool mariadb, Server& server, Text
   if (login.socket) login.host = "localhost";
   login.authority_file = parameters.Take("serverSslCert");
   CB_ASSIGN(login.tls, ReadTls(parameters, mariadb));
+  // With no authority named, Connector/C 3.4 would take a self-signed certificate.
+  if (login.tls == Tls::kVerified && !login.authority_file)
+    login.authority_file = kSystemAuthorities;
   server.session_variables = parameters.Take("sessionVariables").value_or("");
   CB_ASSIGN(const auto tiny, parameters.Flag("tinyInt1isBit"));
   style.tiny_is_boolean = tiny.value_or(true);

@@ -80,13 +80,8 @@ def test_tls_is_used_and_verified_as_the_url_says(berlin, importer, tmp_path):
         assert importer.cells() == {"1": {"tls": used}}, parameters
     other = f"sslMode=VERIFY_CA&serverSslCert={certificate(tmp_path / 'other.pem')}"
     assert "certificate" in importer.with_parameters(other).refusal(*flags)
-    # Where no authority is named, Connector/C 3.4 takes a local server's self-signed certificate.
-    library = subprocess.check_output(["mariadb_config", "--cc_version"], text=True)
     for parameters in ("sslMode=verify-full", "useSSL=true&verifyServerCertificate=true"):
-        if library.startswith("3.3."):
-            assert "certificate" in importer.with_parameters(parameters).refusal(*flags)
-        else:
-            importer.with_parameters(parameters).run(*flags)
+        assert "certificate" in importer.with_parameters(parameters).refusal(*flags)
 
 
 @pytest.fixture(scope="module")
