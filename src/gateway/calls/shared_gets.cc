@@ -52,7 +52,7 @@ Result<hbase::Row> SharedGets::Get(const Kind& kind, std::string_view key, Deadl
   party->keys.push_back(key);
   lane->second.gathering = party->keys.size() < kLargestParty ? party : nullptr;
   if (place == 0) {
-    Lead(lane, *party, lock);
+    Lead(lane, *party, deadline, lock);
     lock.unlock();
     party->ending.set_value();
   } else {
@@ -63,7 +63,8 @@ Result<hbase::Row> SharedGets::Get(const Kind& kind, std::string_view key, Deadl
   return std::move(party->rows[place]);
 }
 
-void SharedGets::Lead(Lanes::iterator lane, Party& party, std::unique_lock<std::mutex>& lock) {
+void SharedGets::Lead(Lanes::iterator lane, Party& party, Deadline deadline,
+                      std::unique_lock<std::mutex>& lock) {
   ++lane->second.calls;
   party.may_leave.wait_for(lock, kLongestGathering, [&] { return lane->second.calls == 1; });
   if (lane->second.gathering.get() == &party) lane->second.gathering = nullptr;
@@ -72,7 +73,7 @@ void SharedGets::Lead(Lanes::iterator lane, Party& party, std::unique_lock<std::
   const Kind& kind = lane->first;
   const auto start = Deadline::Clock::now();
   auto rows = Guarded([&] {
-    return client_.Get(kind.table, party.keys, kind.columns, Deadline(start + kLongestSharedCall),
+    return client_.Get(kind.table, party.keys, kind.columns, deadline.AtMost(kLongestSharedCall),
                        kind.versions);
   });
   const auto end = Deadline::Clock::now();

@@ -39,8 +39,10 @@ class SharedGets {
   };
   using Lanes = std::map<Kind, Lane>;
 
-  // Waits for the party to fill, and makes its call. Takes the lock as held.
-  void Lead(Lanes::iterator lane, Party& party, std::unique_lock<std::mutex>& lock);
+  // Waits for the party to fill, and makes its call. Takes the lock as held. The leader came
+  // first, so its deadline is the party's earliest.
+  void Lead(Lanes::iterator lane, Party& party, Deadline deadline,
+            std::unique_lock<std::mutex>& lock);
   void EndCall(Lanes::iterator lane);
   Result<hbase::Row> GetAlone(const Kind& kind, std::string_view key, Deadline deadline);
 
