@@ -185,6 +185,24 @@ def test_a_drop_held_up_by_one_partition_is_all_or_nothing(server, db):
         assert figures.stored_tables(db) == []
 
 
+@pytest.mark.store("embedded")
+@pytest.mark.parametrize(("written", "key"), [("cold", 2), ("spare", 4), ("spare", 11)])
+def test_an_exchange_misplaces_no_prepared_row(server, db, written, key):
+    db.run("ALTER TABLE cold DROP KEY n")
+    run(db, "CREATE TABLE spare LIKE cold", "INSERT INTO spare VALUES (3, 3)")
+    db.run(
+        "ALTER TABLE cold PARTITION BY RANGE (id)"
+        " (PARTITION low VALUES LESS THAN (10), PARTITION high VALUES LESS THAN MAXVALUE)"
+    )
+    prepare_and_leave(server, db, [f"INSERT INTO {written} VALUES ({key}, 0)"])
+    db.run("SET hbase_lock_wait_timeout = 0")
+    assert db.error("ALTER TABLE cold EXCHANGE PARTITION low WITH TABLE spare")[0] == TIMEOUT
+    db.run("XA COMMIT 'x'")
+    expected = {"cold": [(1,)], "spare": [(3,)]}
+    expected[written].append((key,))
+    assert {name: db.rows(f"SELECT id FROM {name} ORDER BY id") for name in expected} == expected
+
+
 @pytest.mark.store("hbase")
 def test_a_prepared_load_keeps_its_blocks_through_a_kill(server, db):
     prepare_and_leave(server, db, ["INSERT INTO cold SELECT seq, seq FROM seq_2_to_100000"])
