@@ -6,6 +6,11 @@
 
 namespace coldbase::engine {
 
+// The current rows of a system-versioned table end at the last TIMESTAMP, which 11.5 moved from
+// 2038 to 2106. A server takes the other value for history.
+inline constexpr bool kRowsEndIn2106 = MYSQL_VERSION_ID >= 110500;
+inline bool RowsEndIn2106(const TABLE_SHARE& share) { return share.mysql_version >= 110500; }
+
 #if MYSQL_VERSION_ID / 100 == 1011
 
 // A transaction hook of the handlerton, from a function that does not take the handlerton.

@@ -221,3 +221,12 @@ def test_a_server_pointed_at_another_store_gives_an_error(new_server, hbase_uri)
     server.restart()
     with server.connect(database) as db:
         assert ids(db, "t") == [1]
+
+
+@pytest.mark.store("embedded")
+@pytest.mark.parametrize("partitioning", ["", "PARTITION BY HASH (id) PARTITIONS 2"])
+def test_repair_changes_nothing(db, partitioning):
+    db.run(f"CREATE TABLE t (id INT PRIMARY KEY) ENGINE=HBASE {partitioning} SELECT 1 AS id")
+    said = " ".join(text for *_, text in db.rows("REPAIR TABLE t"))
+    assert "support" in said or said == "OK"
+    assert ids(db, "t") == [1]

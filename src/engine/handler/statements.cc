@@ -6,6 +6,7 @@
 #include "engine/read/access.h"
 #include "engine/sharing/replica.h"
 #include "engine/sharing/standing.h"
+#include "engine/table/refusals.h"
 #include "engine/variables.h"
 
 namespace coldbase::engine {
@@ -28,6 +29,7 @@ int Handler::BeginStatement(THD* thd, thr_lock_type type) {
     ForgetPushdowns();
     session_ = &session;
     if (const auto& refusal = session.statement().refusal) return Fail(*refusal);
+    if (!SkipsChanges(thd)) CB_TRY(RefuseOtherRowEnd(*thd, *table_share));
     CB_TRY(FilterRowEvents(thd, *table));
     CB_TRY(CheckCommitIsLogged(thd, *table_share));
     // A replica that ran the statement again could find other rows here: newer ones, if it shares

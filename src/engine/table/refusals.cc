@@ -39,6 +39,9 @@ bool NamesDirectory(const HA_CREATE_INFO& info) {
 }  // namespace
 
 Status RefuseUnsupported(const TABLE& table, const HA_CREATE_INFO& info) {
+  // The server would copy the table with IGNORE, and so leave out the rows that it cannot insert.
+  if (current_thd->lex->sql_command == SQLCOM_REPAIR)
+    return Refuse("REPAIR TABLE is not supported; rebuild the table with ALTER TABLE ... FORCE");
   if (HasForeignKey(info)) {
     return Refuse("foreign keys are not supported; drop them, or keep the table in InnoDB");
   }
@@ -62,6 +65,22 @@ Status RefuseUnsupported(const TABLE& table, const HA_CREATE_INFO& info) {
         "InnoDB");
   }
   return {};
+}
+
+Status RefuseOtherRowEnd(const THD& thd, const TABLE_SHARE& share) {
+  if (share.versioned == VERS_UNDEFINED || RowsEndIn2106(share) == kRowsEndIn2106) return {};
+  if (!kRowsEndIn2106) {
+    return Fail(ErrorCode::kRefused,
+                "a newer MariaDB made this system-versioned table, and this one would take all its "
+                "rows for history; use it on that server");
+  }
+  // A change of partitions would mark the table as converted, and leave its rows as they are.
+  const bool converts =
+      thd.lex->sql_command == SQLCOM_ALTER_TABLE && thd.lex->alter_info.partition_flags == 0;
+  if (converts || thd.lex->sql_command == SQLCOM_CHECK) return {};
+  return Fail(ErrorCode::kRefused,
+              "an older MariaDB made this system-versioned table, and this one would take all its "
+              "rows for history; convert it with ALTER TABLE ... FORCE");
 }
 
 Status NeedFilePrivilege(THD* thd, const char* what) {

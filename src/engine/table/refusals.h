@@ -9,6 +9,10 @@ namespace coldbase::engine {
 // ignore.
 Status RefuseUnsupported(const TABLE& table, const HA_CREATE_INFO& info);
 
+// Refuses a system-versioned table that this server would find empty, unless the statement checks
+// or converts it.
+Status RefuseOtherRowEnd(const THD& thd, const TABLE_SHARE& share);
+
 // It raises the server's own error too.
 Status NeedFilePrivilege(THD* thd, const char* what);
 

@@ -1,0 +1,63 @@
+"""System-versioned tables, and those that the other MariaDB version made."""
+
+import pytest
+
+from harness.twins import Twins
+
+pytestmark = pytest.mark.store("embedded")
+
+VERSIONED = "WITH SYSTEM VERSIONING"
+PARTITIONINGS = ["", "PARTITION BY HASH (id) PARTITIONS 2"]
+VERSION_IN_FRM = 51
+
+
+@pytest.fixture
+def newer(db):
+    return not db.value("SELECT VERSION()").startswith("10.11.")
+
+
+def make_as_the_other_version(server, db, newer, partitioning):
+    """Makes t, with one current row and one of history."""
+    version, end = (101114, "2038-01-19 03:14:07") if newer else (110803, "2037-01-01 00:00:00")
+    db.run(f"CREATE TABLE t (id INT PRIMARY KEY, n INT) ENGINE=HBASE {VERSIONED} {partitioning}")
+    db.run("SET system_versioning_insert_history = ON, time_zone = '+00:00'")
+    db.run(
+        "INSERT INTO t (id, n, row_start, row_end) VALUES"
+        f" (1, 1, '2020-01-01', '2021-01-01'), (1, 2, '2021-01-01', '{end}.999999')"
+    )
+    db.run("FLUSH TABLES t")
+    with (server.datadir / db.database / "t.frm").open("r+b") as frm:
+        frm.seek(VERSION_IN_FRM)
+        frm.write(version.to_bytes(4, "little"))
+
+
+def test_history_is_kept_as_in_innodb(db):
+    twins = Twins(db, f"id INT PRIMARY KEY, n INT {VERSIONED}")
+    changes = ["INSERT INTO {t} VALUES (1, 1), (2, 2)", "UPDATE {t} SET n = n + 10"]
+    for day, change in enumerate([*changes, "DELETE FROM {t} WHERE id = 1"], 1):
+        db.run(f"SET timestamp = UNIX_TIMESTAMP('2020-01-0{day}')")
+        twins.run(change)
+    assert twins.rows("SELECT * FROM {t}") == [(2, 12)]
+    assert len(twins.rows("SELECT *, row_end FROM {t} FOR SYSTEM_TIME ALL ORDER BY n")) == 4
+    twins.run("DELETE HISTORY FROM {t}")
+    assert twins.rows("SELECT * FROM {t} FOR SYSTEM_TIME ALL") == [(2, 12)]
+
+
+@pytest.mark.parametrize("partitioning", PARTITIONINGS)
+def test_the_other_versions_table_is_not_taken_for_history(server, db, newer, partitioning):
+    make_as_the_other_version(server, db, newer, partitioning)
+    db.run("SET system_versioning_alter_history = KEEP")
+    refused = ["SELECT * FROM t", "DELETE HISTORY FROM t", "INSERT INTO t VALUES (1, 3)"]
+    if partitioning:
+        refused.append("ALTER TABLE t ADD PARTITION PARTITIONS 1")
+    if not newer:
+        refused += ["ALTER TABLE t DROP SYSTEM VERSIONING", "ALTER TABLE t FORCE"]
+    for statement in refused:
+        assert "for history" in db.error(statement)[1], statement
+
+    if newer:
+        assert "FORCE" in db.rows("CHECK TABLE t FOR UPGRADE")[-1][-1]
+        db.run("ALTER TABLE t FORCE")
+        assert db.rows("SELECT * FROM t") == [(1, 2)]
+        assert db.value("SELECT COUNT(*) FROM t FOR SYSTEM_TIME ALL") == 2
+    db.run("DROP TABLE t")
