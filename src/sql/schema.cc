@@ -73,6 +73,7 @@ Column ReadColumn(const Record& record, bool on_mariadb) {
     column.character_set = "utf8mb4";
     column.collation = "utf8mb4_bin";
   }
+  column.foreign_collation = !on_mariadb && Contains(column.collation, "_0900_");
   column.kind = KindOf(column);
   if (Contains(extra, "virtual generated")) column.generated = Generated::kVirtual;
   if (Contains(extra, "stored generated")) column.generated = Generated::kStored;

@@ -39,6 +39,8 @@ struct Column {
   bool nullable = false;
   bool invisible = false;
   bool auto_increment = false;
+  // MySQL's Unicode 9 collations, which MariaDB 10.11 lacks. The nearest go by Unicode 14.
+  bool foreign_collation = false;
   bool compared_as_bytes = false;  // A caller may set this, to leave the collation out.
   Generated generated = Generated::kNo;
   std::string expression;   // Of a generated column.

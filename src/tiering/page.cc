@@ -8,7 +8,6 @@
 #include "sql/order.h"
 #include "sql/values.h"
 #include "tiering/cursor.h"
-#include "tiering/history/cold_schema.h"
 #include "tiering/history/partitioning.h"
 
 namespace coldbase::tiering {
@@ -107,7 +106,7 @@ class Pager {
     // Two servers must agree on the order of rows with one time, which their collations may not.
     sql::Table table = history_.hot();
     for (sql::Column& column : table.columns) {
-      column.compared_as_bytes = column.kind == Kind::kText && HasForeignCollation(column);
+      column.compared_as_bytes = column.kind == Kind::kText && column.foreign_collation;
     }
     sql::Order order(table, order_);
     std::optional<Cursor> cursor;

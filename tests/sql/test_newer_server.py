@@ -111,3 +111,17 @@ def test_a_change_goes_by_the_newest_row_where_innodb_now_refuses(server, db):
         assert db.error(overtaken(ORACLE))[0] == CHANGED_SINCE_READ
         db.run(overtaken(SUBJECT))
         assert db.value(f"SELECT n FROM {SUBJECT}") == 3
+
+
+@pytest.mark.store("embedded")
+def test_its_own_0900_collations_stay_in_a_cold_table(server, db):
+    db.run(
+        "CREATE TABLE t (name VARCHAR(9) COLLATE utf8mb4_sv_0900_ai_ci PRIMARY KEY,"
+        " code CHAR(2) COLLATE utf8mb4_0900_ai_ci)"
+    )
+    db.run("INSERT INTO t VALUES ('ä', 'a'), ('z', 'b'), ('a', 'c')")
+    Coldbase(server.directory / "client.cnf").run(
+        "archive", f"{db.database}.t", "--where=code < 'c'", "--execute"
+    )
+    assert db.rows("SELECT name FROM t_all ORDER BY name") == [("a",), ("z",), ("ä",)]
+    assert db.rows("SHOW INDEX FROM t_cold WHERE key_name = 'PRIMARY'")

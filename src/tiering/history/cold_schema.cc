@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 #include "base/text.h"
 #include "tiering/history/names.h"
@@ -23,7 +24,7 @@ constexpr std::string_view kIdComment = "coldbase archive ";
 std::string ColdCollation(const Column& column) {
   const std::string& name = column.collation;
   if (name.starts_with("utf8_")) return "utf8mb3" + name.substr(4);
-  if (!HasForeignCollation(column)) return name;
+  if (!column.foreign_collation) return name;
   if (name.ends_with("_bin")) return "utf8mb4_nopad_bin";
   // A CHAR has no trailing spaces to tell apart.
   return fmt::format("utf8mb4_uca1400_{}{}", column.base_type == "char" ? "" : "nopad_",
@@ -109,8 +110,6 @@ bool Leads(const Parts& parts, const Parts& longer) {
 
 }  // namespace
 
-bool HasForeignCollation(const Column& column) { return Contains(column.collation, "_0900_"); }
-
 std::string TypeFingerprint(const Column& column) {
   return fmt::format("{:016x}", HashName(ComparableType(column)));
 }
@@ -132,7 +131,7 @@ Result<ColdKeys> DesignKeys(const sql::Table& hot, const ColdDesign& design) {
   };
 
   // Under another collation two keys could become one, so then nothing is unique.
-  if (key == nullptr || any_column(key->parts, HasForeignCollation)) {
+  if (key == nullptr || any_column(key->parts, std::mem_fn(&Column::foreign_collation))) {
     add({{std::string(kBatch)}}, std::string(kBatch));
     add(wanted, "coldbase_order");
     if (key != nullptr) add(key->parts, "coldbase_key");

@@ -11,9 +11,6 @@
 
 namespace coldbase::tiering {
 
-// MariaDB 10.11 lacks MySQL's Unicode 9 collations. The nearest go by Unicode 14.
-bool HasForeignCollation(const sql::Column& column);
-
 // The same for a hot column and its cold twin, and different after a change of type or collation.
 std::string TypeFingerprint(const sql::Column& column);
 
