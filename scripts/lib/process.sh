@@ -38,9 +38,9 @@ is_running() { running_pid "$1" >/dev/null; }
 # A process holds its ports and file locks until its last thread is gone. An orphan may then
 # stay a zombie for good, in a container whose first process reaps nothing.
 has_exited() {
-  local status
-  status=$(cat "/proc/$1/status" 2>/dev/null) || return 0
-  [[ $status == *$'State:\tZ'* && $status == *$'Threads:\t1\n'* ]]
+  local status=
+  { read -rd '' status <"/proc/$1/status"; } 2>/dev/null || true
+  [[ -z $status || $status == *$'State:\tZ'* && $status == *$'Threads:\t1\n'* ]]
 }
 
 # wait_until SECONDS COMMAND...: fails if the command has not succeeded by then.

@@ -173,7 +173,9 @@ def test_a_kill_during_a_swap_undoes_it(server):
         assert db.rows("SELECT a.id, b.id FROM a, b") == [(2, 1)]
 
 
-def test_a_kill_during_a_checkpoint_keeps_acknowledged_rows(server):
+def test_a_kill_during_a_checkpoint_keeps_acknowledged_rows(new_server, hbase_uri):
+    # With other tests' entries in its journal, a server might reach the point as it starts.
+    server = new_server(hbase_uri=hbase_uri)
     with server.fresh_database() as db:
         database = db.database
         db.run("CREATE TABLE t (id INT PRIMARY KEY, body MEDIUMBLOB) ENGINE=HBASE")
