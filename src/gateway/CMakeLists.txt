@@ -26,7 +26,5 @@ endif()
 set_source_files_properties(${generated}/Hbase.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 coldbase_library(gateway coldbase_hbase)
-target_include_directories(coldbase_gateway SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
 target_link_libraries(coldbase_gateway PRIVATE
-  coldbase_gateway_proto coldbase_gateway_thrift OpenSSL::SSL)
-target_compile_definitions(coldbase_gateway PRIVATE ASIO_NO_DEPRECATED)
+  coldbase_asio coldbase_gateway_proto coldbase_gateway_thrift OpenSSL::SSL)

@@ -5,10 +5,13 @@ find_package(OpenSSL 3 REQUIRED)
 find_library(KRB5_LIBRARY krb5 REQUIRED)
 find_library(GSSAPI_LIBRARY gssapi_krb5 REQUIRED)
 
+add_library(coldbase_asio INTERFACE)
+target_include_directories(coldbase_asio SYSTEM INTERFACE ${ASIO_INCLUDE_DIR})
+# Left to itself, Asio picks its allocator by what was included before it, so files would disagree.
+target_compile_definitions(coldbase_asio INTERFACE ASIO_NO_DEPRECATED ASIO_DISABLE_STD_ALIGNED_ALLOC)
+
 coldbase_messages(hbase proto/*.proto)
 
 coldbase_library(hbase coldbase_base)
-target_include_directories(coldbase_hbase SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
 target_link_libraries(coldbase_hbase PRIVATE
-  coldbase_hbase_proto OpenSSL::SSL ${GSSAPI_LIBRARY} ${KRB5_LIBRARY} anl)
-target_compile_definitions(coldbase_hbase PRIVATE ASIO_NO_DEPRECATED)
+  coldbase_asio coldbase_hbase_proto OpenSSL::SSL ${GSSAPI_LIBRARY} ${KRB5_LIBRARY} anl)

@@ -9,6 +9,7 @@ namespace coldbase::gateway {
 Workers::Workers(Service& service, std::size_t threads) {
   while (threads_.size() < threads) {
     threads_.emplace_back([this, responder = service.NewResponder()](std::stop_token stop) mutable {
+      // A condition_variable_any would do this, at the price of a second lock for every job.
       const std::stop_callback wake(stop, [this] {
         const std::scoped_lock lock(mutex_);
         posted_.notify_all();

@@ -124,6 +124,9 @@ def test_the_replica_is_killed_under_load(pair, db):
             more_rows(pair, db)
             pair.replica.kill9()
             more_rows(pair, db)
+            # Recovery passes the crash point too, once for each transaction that it finishes.
+            pair.replica.restart("--skip-slave-start")
+            pair.replica.options.pop()
             crash(pair, f"deciding:{random.randint(1, 30)}")
 
 
