@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import platform
 import subprocess
 from pathlib import Path
 
 from sandbox.servers import SCRIPTS
 
 BUILD_DIR = Path(os.environ.get("COLDBASE_BUILD_DIR", SCRIPTS.parent / "build"))
+ON_DEBIAN_13 = platform.freedesktop_os_release().get("VERSION_ID") == "13"
 
 
 def script(name, *arguments, **environment):

@@ -2,11 +2,12 @@ import subprocess
 
 import pytest
 
-from harness.scripts import BUILD_DIR
+from harness.scripts import BUILD_DIR, ON_DEBIAN_13
 from sandbox import reference
 from sandbox.command import BINARY
 
 
+@pytest.mark.skipif(ON_DEBIAN_13, reason="its CLI11 lays the help out differently")
 def test_the_reference_and_the_man_page_are_those_of_the_command():
     assert reference.MARKDOWN.read_text() == reference.markdown(), "run scripts/reference"
     assert reference.MAN_PAGE.read_text() == reference.man_page(), "run scripts/reference"
