@@ -61,3 +61,20 @@ def test_the_other_versions_table_is_not_taken_for_history(server, db, newer, pa
         assert db.rows("SELECT * FROM t") == [(1, 2)]
         assert db.value("SELECT COUNT(*) FROM t FOR SYSTEM_TIME ALL") == 2
     db.run("DROP TABLE t")
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["", "COMMENT 'new'", "ADD KEY (n)", "DISABLE KEYS", "DROP SYSTEM VERSIONING", "ENGINE=InnoDB"],
+)
+def test_no_alter_leaves_an_older_table_looking_empty(server, db, newer, change):
+    make_as_the_other_version(server, db, newer, "")
+    db.run("SET system_versioning_alter_history = KEEP")
+    if newer:
+        db.run(f"ALTER TABLE t {change}")
+    else:
+        assert "for history" in db.error(f"ALTER TABLE t {change}")[1]
+    if newer and change not in ("", "DISABLE KEYS"):
+        assert db.rows("SELECT * FROM t") == [(1, 2)]
+    else:
+        assert "for history" in db.error("SELECT * FROM t")[1]
