@@ -9,6 +9,7 @@ pytestmark = pytest.mark.store("embedded")
 VERSIONED = "WITH SYSTEM VERSIONING"
 PARTITIONINGS = ["", "PARTITION BY HASH (id) PARTITIONS 2"]
 VERSION_IN_FRM = 51
+NOT_FOR_VERSIONED = 4120
 
 
 @pytest.fixture
@@ -43,6 +44,12 @@ def test_history_is_kept_as_in_innodb(db):
     assert twins.rows("SELECT * FROM {t} FOR SYSTEM_TIME ALL") == [(2, 12)]
 
 
+@pytest.mark.parametrize(("source", "target"), [("InnoDB", "HBASE"), ("HBASE", "InnoDB")])
+def test_the_server_refuses_a_move(db, source, target):
+    db.run(f"CREATE TABLE t (id INT PRIMARY KEY) ENGINE={source} {VERSIONED}")
+    assert db.error(f"ALTER TABLE t ENGINE={target}")[0] == NOT_FOR_VERSIONED
+
+
 @pytest.mark.parametrize("partitioning", PARTITIONINGS)
 def test_the_other_versions_table_is_not_taken_for_history(server, db, newer, partitioning):
     make_as_the_other_version(server, db, newer, partitioning)
@@ -65,7 +72,7 @@ def test_the_other_versions_table_is_not_taken_for_history(server, db, newer, pa
 
 @pytest.mark.parametrize(
     "change",
-    ["", "COMMENT 'new'", "ADD KEY (n)", "DISABLE KEYS", "DROP SYSTEM VERSIONING", "ENGINE=InnoDB"],
+    ["", "COMMENT 'new'", "ADD KEY (n)", "DISABLE KEYS", "DROP SYSTEM VERSIONING", "ENGINE=Aria"],
 )
 def test_no_alter_leaves_an_older_table_looking_empty(server, db, newer, change):
     make_as_the_other_version(server, db, newer, "")
