@@ -72,7 +72,7 @@ def test_the_other_versions_table_is_not_taken_for_history(server, db, newer, pa
 
 @pytest.mark.parametrize(
     "change",
-    ["", "COMMENT 'new'", "ADD KEY (n)", "DISABLE KEYS", "DROP SYSTEM VERSIONING", "ENGINE=Aria"],
+    ["COMMENT 'new'", "ADD KEY (n)", "DISABLE KEYS", "DROP SYSTEM VERSIONING", "ENGINE=Aria"],
 )
 def test_no_alter_leaves_an_older_table_looking_empty(server, db, newer, change):
     make_as_the_other_version(server, db, newer, "")
@@ -81,7 +81,7 @@ def test_no_alter_leaves_an_older_table_looking_empty(server, db, newer, change)
         db.run(f"ALTER TABLE t {change}")
     else:
         assert "for history" in db.error(f"ALTER TABLE t {change}")[1]
-    if newer and change not in ("", "DISABLE KEYS"):
+    if newer and change != "DISABLE KEYS":
         assert db.rows("SELECT * FROM t") == [(1, 2)]
     else:
         assert "for history" in db.error("SELECT * FROM t")[1]

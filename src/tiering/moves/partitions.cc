@@ -61,6 +61,14 @@ Status PinAboveStage(History& history) {
   return SetAutoIncrement(history, above);
 }
 
+// If adding partitions fails while another thread holds the table, MariaDB keeps a definition that
+// points into freed memory, and later ALTERs fail. Unlike FLUSH TABLES, this needs no RELOAD.
+void EvictDefinition(History& history) {
+  if (!history.hot().on_mariadb) return;
+  static_cast<void>(WithLockCap(history.site(), history.names().hot,
+                                [&] { return Alter(history, "ENABLE KEYS"); }));
+}
+
 }  // namespace
 
 Status AddPartitions(History& history, const Partitions& partitions,
@@ -74,7 +82,9 @@ Status AddPartitions(History& history, const Partitions& partitions,
       Join(periods, ", ", [&](const Period& one) { return define(one.name, scheme.Bound(one)); });
   const sql::Partition* split = partitions.Holding(periods.front());
   Site& site = history.site();
+  bool began = false;
   const auto add = [&](Deadline end) -> Status {
+    began = true;
     if (split == nullptr) return Alter(history, fmt::format("ADD PARTITION ({})", added));
     CB_TRY(PinAutoIncrement(history));
     CB_ASSIGN(const bool has_rows, HasRows(history, split->name));
@@ -89,7 +99,9 @@ Status AddPartitions(History& history, const Partitions& partitions,
                  fmt::format("REORGANIZE PARTITION {} INTO ({}, {})", sql::QuoteName(split->name),
                              added, define(split->name, scheme.Bound(*split))));
   };
-  return WithTablesLocked(site, {history.names().hot}, add);
+  Status status = WithTablesLocked(site, {history.names().hot}, add);
+  if (!status && began) EvictDefinition(history);
+  return status;
 }
 
 Result<bool> DropEmptyPartition(History& history, const std::string& partition) {

@@ -1,8 +1,10 @@
 """What the command does to an application that is in its way, and the other way round."""
 
+import os
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 
@@ -104,8 +106,11 @@ def test_a_frozen_command_frees_its_locks(server, quiet, kind, statement):
     scene.finish()
 
 
-def test_a_split_that_is_too_big_for_the_cap_is_given_up(quiet):
-    scene = quiet(scenes.RotateRange)
+def test_a_split_that_is_too_big_for_the_cap_is_given_up(new_server, tmp_path):
+    # Freed memory is overwritten, so that it shows if the server goes on to read some.
+    with mock.patch.dict(os.environ, MALLOC_PERTURB_="165"):
+        scene = scenes.RotateRange(new_server(), tmp_path)
+    scene.advance()
     db = scene.db
     db.run(
         "INSERT INTO t (day, tag, version) SELECT %s, -seq, 0 FROM seq_1_to_200000",
@@ -113,7 +118,18 @@ def test_a_split_that_is_too_big_for_the_cap_is_given_up(quiet):
     )
     digest = "SELECT COUNT(*), SUM(CRC32(CONCAT_WS(',', id, day, tag, version))) FROM "
     expected = db.rows(digest + "t")
-    outcome = scene.coldbase.attempt(*with_cap(scene, 0.1))
+
+    def hold_during_the_split(statement):
+        """As InnoDB's own threads may."""
+        if "REORGANIZE" in statement:
+            db.run("BACKUP LOCK t")
+            held.append(True)
+        elif held and statement == "UNLOCK TABLES":
+            db.run("BACKUP UNLOCK")
+
+    held = []
+    with Tap(scene.server, hold_during_the_split) as coldbase:
+        outcome = coldbase.attempt(*with_cap(scene, 0.1))
     assert outcome.status > 0
     assert "splitting pmax" in outcome.errors
     assert "--lock-wait" in outcome.errors
