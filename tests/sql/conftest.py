@@ -52,3 +52,9 @@ def db(server):
     """A session in a fresh database. `server.connect(db.database)` opens another."""
     with server.fresh_database() as session:
         yield session
+
+
+@pytest.fixture
+def newer(db):
+    """Whether the server is MariaDB 11.8, and not 10.11."""
+    return not db.value("SELECT VERSION()").startswith("10.11.")

@@ -226,7 +226,8 @@ def test_a_server_pointed_at_another_store_gives_an_error(new_server, hbase_uri)
 @pytest.mark.store("embedded")
 @pytest.mark.parametrize("partitioning", ["", "PARTITION BY HASH (id) PARTITIONS 2"])
 def test_repair_changes_nothing(db, partitioning):
-    db.run(f"CREATE TABLE t (id INT PRIMARY KEY) ENGINE=HBASE {partitioning} SELECT 1 AS id")
+    db.run(f"CREATE TABLE t (id INT PRIMARY KEY) ENGINE=HBASE {partitioning}")
+    db.run("INSERT INTO t VALUES (1)")
     said = " ".join(text for *_, text in db.rows("REPAIR TABLE t"))
     assert "support" in said or said == "OK"
     assert ids(db, "t") == [1]

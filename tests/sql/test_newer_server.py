@@ -17,8 +17,8 @@ LATE = ["2038-01-19 03:14:08", "2070-01-01 00:00:00.5", "2106-02-07 06:28:15.999
 
 
 @pytest.fixture(autouse=True)
-def _newer(db):
-    if db.value("SELECT VERSION()").startswith("10.11."):
+def _only_newer(newer):
+    if not newer:
         pytest.skip("MariaDB 10.11 lacks the feature")
 
 

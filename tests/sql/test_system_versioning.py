@@ -12,11 +12,6 @@ VERSION_IN_FRM = 51
 NOT_FOR_VERSIONED = 4120
 
 
-@pytest.fixture
-def newer(db):
-    return not db.value("SELECT VERSION()").startswith("10.11.")
-
-
 def make_as_the_other_version(server, db, newer, partitioning):
     """Makes t, with one current row and one of history."""
     version, end = (101114, "2038-01-19 03:14:07") if newer else (110803, "2037-01-01 00:00:00")

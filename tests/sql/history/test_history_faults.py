@@ -125,17 +125,19 @@ def test_the_replica_is_killed_under_load(pair, db):
             pair.replica.kill9()
             more_rows(pair, db)
             # Recovery passes the crash point too, once for each transaction that it finishes.
-            pair.replica.restart("--skip-slave-start")
-            pair.replica.options.pop()
+            restart_without_replicating(pair.replica)
             crash(pair, f"deciding:{random.randint(1, 30)}")
+
+
+def restart_without_replicating(replica):
+    replica.restart("--skip-slave-start")
+    replica.options.pop()
 
 
 def crash(pair, point, work=None):
     """Restarts the replica, lets it run into the crash point, and starts it again."""
-    pair.replica.options.append("--skip-slave-start")
     with mock.patch.dict(os.environ, COLDBASE_CRASH_AT=point):
-        pair.replica.start()
-    pair.replica.options.pop()
+        restart_without_replicating(pair.replica)
     process = os.pidfd_open(pair.replica.pid)
     if work:
         work()
