@@ -43,6 +43,8 @@ def test_instant_alters_write_no_blocks_and_survive(new_server):
     db = server.fresh_database()
     twins = Twins(db, COLUMNS)
     twins.run(FILL)
+    # Or the background would write FILL's memory tables while the bytes are counted.
+    db.run(f"OPTIMIZE TABLE {SUBJECT}")
     for number, change in enumerate(INSTANT, 100_000):
         with figures.growth(db) as grown:
             assert twins.run(f"ALTER TABLE {{t}} {change}") == 0

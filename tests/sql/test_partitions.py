@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import figures
+from harness import figures, waiting
 from harness.twins import ORACLE, SUBJECT, Twins
 
 pytestmark = pytest.mark.store("embedded")
@@ -147,19 +147,26 @@ def test_a_statement_over_many_partitions_makes_few_requests(new_server):
         requests[label] = grown["requests"]
         return rows
 
+    def swept():
+        """After a start, the background makes a request for each run: here, for each index."""
+        return figures.counters(db)["requests"] > 2 * MANY
+
     fill = "INSERT INTO t SELECT seq * 7 + {}, seq, MD5(seq) FROM seq_1_to_{}"
     measure("small insert", fill.format(0, MANY))
+    # A load would close the memory tables, and their flush in the background would count too.
+    db.run("TRUNCATE TABLE t")
     measure("load", fill.format(1, 60_000))
     db.run("OPTIMIZE TABLE t")
     for label, sql, answer in [
-        ("scan", "SELECT COUNT(body) FROM t", [(60_000 + MANY,)]),
+        ("scan", "SELECT COUNT(body) FROM t", [(60_000,)]),
         ("index", "SELECT id FROM t WHERE n = 5000", [(35_001,)]),
-        ("first", "SELECT id FROM t ORDER BY id LIMIT 1", [(7,)]),
+        ("first", "SELECT id FROM t ORDER BY id LIMIT 1", [(8,)]),
         ("insert", fill.format(2, MANY), []),
     ]:
         server.restart()
         db = server.connect(database)
         db.run("SELECT 1 FROM t LIMIT 0")
+        waiting.until(swept, "the store has been swept")
         assert measure(f"cold {label}", sql) == answer
         if answer:
             assert measure(f"warm {label}", sql) == answer
