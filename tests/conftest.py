@@ -1,6 +1,7 @@
 """Fixtures that start real servers, and stop them again."""
 
 import os
+import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -37,9 +38,10 @@ def new_hbase(tmp_path_factory):
 
 
 @pytest.fixture
-def new_server(tmp_path_factory):
+def new_server(tmp_path_factory, request):
     """`new_server(*options, hbase_uri="")` starts a MariaDB for this test alone."""
     servers = []
+    earlier_failures = request.session.testsfailed
 
     with ExitStack() as stack:
 
@@ -53,3 +55,7 @@ def new_server(tmp_path_factory):
     reports += [server.crash_report() for server in servers]
     if any(reports):
         pytest.fail("\n".join(filter(None, reports)), pytrace=False)
+    # Each takes over 100 MB, so only a failed test keeps its servers' data.
+    if request.session.testsfailed == earlier_failures:
+        for server in servers:
+            shutil.rmtree(server.datadir, ignore_errors=True)
