@@ -2,32 +2,35 @@
 
 import pytest
 
-pytestmark = pytest.mark.store("embedded")
+from harness import figures
 
 ROWS = 4000
 BLOCKS = 60  # At least; the ballast makes them.
 
 
 @pytest.fixture
-def requests(db):
+def requests(new_server):
+    # The shared server may still be clearing up after other tests.
+    db = new_server().fresh_database()
     db.run(
         "CREATE TABLE t (id INT PRIMARY KEY, owner INT, ballast TEXT, KEY (owner)) ENGINE=HBASE"
         f" SELECT seq id, seq % 200 owner, REPEAT('.', 20000) ballast FROM seq_1_to_{ROWS}"
     )
     db.run("OPTIMIZE TABLE t")
 
-    def status(name):
-        return int(db.rows("SHOW GLOBAL STATUS LIKE %s", [f"Hbase_{name}"])[0][1])
-
-    def count(sql, answer):
-        assert db.value(sql) == answer
-        assert status("cache_bytes") > 0
+    def cold_run(sql, answer):
+        assert figures.counters(db)["cache_bytes"] > 0
         db.run("SET GLOBAL hbase_cache_size = 0")
         db.run("SET GLOBAL hbase_cache_size = DEFAULT")
-        assert status("cache_bytes") == 0
-        before = status("requests")
+        assert figures.counters(db)["cache_bytes"] == 0
+        with figures.growth(db) as grown:
+            assert db.value(sql) == answer
+        return grown["requests"]
+
+    def count(sql, answer):
+        """The least of some runs, since a checkpoint in the background counts too."""
         assert db.value(sql) == answer
-        return status("requests") - before
+        return min(cold_run(sql, answer) for _ in range(3))
 
     return count
 
