@@ -111,6 +111,8 @@ bool Connection::TakeRequest() {
     self->buffered_bytes_ = 0;
     if (self->cut_off_) return;
     self->output_ = respond(*self, *self->framer_.dialect(), request);
+    // Decided before it is written: from then on, the client may have begun its next call.
+    self->last_reply_ = self->host_.roster.draining();
     self->Send();
   });
   return true;
@@ -126,7 +128,7 @@ void Connection::Send() {
   }
   std::string().swap(output_);
   sent_ = 0;
-  last_reply_ || host_.roster.draining() ? Linger() : AwaitRequest();
+  last_reply_ ? Linger() : AwaitRequest();
 }
 
 void Connection::Linger() {

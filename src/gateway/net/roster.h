@@ -21,7 +21,7 @@ class Roster {
 
   // Ends those that are overdue and, while too much is buffered, those that hold the most.
   void Sweep();
-  // From now on none takes a second request. Those left at `end` are cut off.
+  // From now on each begins at most one more reply. Those left at `end` are cut off.
   void Drain(Deadline end);
   bool draining() const { return draining_; }
 

@@ -139,6 +139,19 @@ def test_sigterm_lets_a_call_that_has_begun_end(new_gateway, table):
     assert gateway.process.wait() == 0
 
 
+def test_sigterm_during_a_reply_lets_the_next_call_end(new_gateway, table):
+    gateway = new_gateway()
+    # More than the sockets hold, so the reply is still being written when the signal comes.
+    gateway.connect().table(table).put("large", {"f:q": "v" * 9_000_000})
+    with gateway.socket() as client:
+        client.sendall(get(table, "large") + get(table) * 2)
+        client.recv(1)
+        gateway.process.send_signal(signal.SIGTERM)
+        waiting.until(lambda: "stopping" in gateway.log.read_text(), "it has the signal")
+        assert rest_of(client).count(b"f:q") == 2
+    assert gateway.process.wait() == 0
+
+
 def test_without_hbase_a_call_fails_and_names_the_cause(new_gateway):
     with socket.socket() as closed:
         closed.bind((HOST, 0))
