@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "db/database.h"
@@ -18,6 +19,7 @@ struct Engine {
   bool embedded = false;
   std::string embedded_remedy;           // Set if the embedded store has tables, and is not in use.
   std::atomic<bool> recovering = false;  // The server is finishing DDL that a crash cut short.
+  std::set<std::string> dropped_in_recovery;  // The paths of users' tables.
 };
 
 inline Engine& TheEngine() {

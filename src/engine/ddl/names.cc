@@ -227,6 +227,7 @@ Result<bool> DropTable(THD* thd, const char* path) {
   db::NameChange change{.from = name.stored, .keep_ms = RetentionFor(thd, name)};
   if (TheEngine().recovering) {
     CB_TRY(TheDatabase().ChangeName(change, Patience::kUnchecked));
+    if (!name.partition && !name.work_table) TheEngine().dropped_in_recovery.insert(path);
     return true;
   }
 

@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <utility>
 #include <vector>
 
 #include "base/durable_file.h"
 #include "base/log.h"
 #include "engine/ddl/names.h"
+#include "engine/engine.h"
+#include "engine/sharing/frm.h"
 
 namespace coldbase::engine {
 namespace {
@@ -61,6 +64,20 @@ Status FinishIn(const fs::path& database) {
 Status FinishPartitionedAlters() {
   for (const fs::directory_entry& entry : fs::directory_iterator(mysql_real_data_home)) {
     if (entry.is_directory()) CB_TRY(FinishIn(entry.path()));
+  }
+  return {};
+}
+
+Status UndoPartitionedCreates() {
+  for (const std::string& path : std::exchange(TheEngine().dropped_in_recovery, {})) {
+    // A later step has given the name to another table.
+    if (fs::exists(path + ".frm")) continue;
+    CB_ASSIGN(const auto par, ReadWholeFile(path + ".par"));
+    // No partition is made before the list is whole.
+    if (const auto parts = PartsIn(par.value_or(""))) {
+      for (const std::string& part : *parts) CB_TRY(DropTable(nullptr, (path + part).c_str()));
+    }
+    RemoveDefinitionFiles(path);
   }
   return {};
 }

@@ -11,4 +11,8 @@ namespace coldbase::engine {
 // It is for the end of the server's DDL recovery.
 Status FinishPartitionedAlters();
 
+// To undo a crashed CREATE of a partitioned table, MariaDB asks the engine to drop it as if it had
+// no partitions. This drops them, and the .par file. It is for the same moment.
+Status UndoPartitionedCreates();
+
 }  // namespace coldbase::engine

@@ -53,10 +53,19 @@ int KeepOldDefinition(handlerton* /*hton*/, const char* /*path*/, const LEX_CUST
   return 1;
 }
 
+void DropDatabase(handlerton* /*hton*/, char* path) {
+  // If a file stays, the server says that it cannot remove the folder.
+  static_cast<void>(Guarded([&]() -> Status {
+    RemoveStrayDefinitionFiles(path);
+    return {};
+  }));
+}
+
 int EndRecovery(handlerton* /*hton*/) {
   if (TheEngine().recovering) {
-    const Status finished = Guarded(FinishPartitionedAlters);
-    if (!finished) Log(LogLevel::kError, finished.error().message);
+    for (const auto step : {FinishPartitionedAlters, UndoPartitionedCreates}) {
+      if (const Status done = Guarded(step); !done) Log(LogLevel::kError, done.error().message);
+    }
   }
   TheEngine().recovering = false;
   TheDatabase().fences().Start(DescribeFromFiles);
@@ -108,6 +117,7 @@ int Initialize(void* argument) {
   hton.show_status = ShowStatus;
   hton.table_options = TableOptions();
   hton.field_options = FieldOptions();
+  hton.drop_database = DropDatabase;
   hton.check_version = KeepOldDefinition;
   hton.signal_ddl_recovery_done = EndRecovery;
   Handler::DeclareCosts(hton);

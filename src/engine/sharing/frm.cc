@@ -75,6 +75,14 @@ std::optional<Frm> ParseFrm(std::string_view bytes) {
   return in.ok ? std::optional(frm) : std::nullopt;
 }
 
+void AddToNumber(std::string& bytes, std::size_t offset, std::size_t width, std::uint64_t more) {
+  std::uint64_t number = FileReader{bytes}.NumberAt(offset, width) + more;
+  for (std::size_t i = 0; i < width; ++i, number >>= 8)
+    bytes.at(offset + i) = static_cast<char>(number);
+}
+
+}  // namespace
+
 // A .par file has a word each of length, checksum and count, a byte for each partition padded to a
 // word, and then the length of the names and the names.
 Result<std::vector<std::string>> PartsIn(std::string_view par) {
@@ -93,14 +101,6 @@ Result<std::vector<std::string>> PartsIn(std::string_view par) {
   }
   return parts;
 }
-
-void AddToNumber(std::string& bytes, std::size_t offset, std::size_t width, std::uint64_t more) {
-  std::uint64_t number = FileReader{bytes}.NumberAt(offset, width) + more;
-  for (std::size_t i = 0; i < width; ++i, number >>= 8)
-    bytes.at(offset + i) = static_cast<char>(number);
-}
-
-}  // namespace
 
 Result<std::optional<db::Description>> DescribeFromFiles(const std::string& name) {
   CB_ASSIGN(const auto bytes, ReadWholeFile(PathOf(name) + ".frm"));
@@ -132,6 +132,17 @@ Status WriteDefinitionFiles(const std::string& path, const db::Description& desc
 void RemoveDefinitionFiles(const std::string& path) {
   std::filesystem::remove(path + ".frm");
   std::filesystem::remove(path + ".par");
+}
+
+void RemoveStrayDefinitionFiles(const std::string& database) {
+  for (const auto& entry : std::filesystem::directory_iterator(database)) {
+    std::filesystem::path file = entry.path();
+    const bool draft = file.string().ends_with(".frm.new") || file.string().ends_with(".par.new");
+    if (draft ||
+        (file.extension() == ".par" && !std::filesystem::exists(file.replace_extension(".frm")))) {
+      std::filesystem::remove(entry.path());
+    }
+  }
 }
 
 Result<std::string> WithConnection(std::string_view frm, std::string_view connection) {

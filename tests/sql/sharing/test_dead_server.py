@@ -41,6 +41,18 @@ def test_an_alter_ends_when_its_server_is_back(pair, a, b, point, shape):
         assert back.value("SELECT COUNT(*) FROM t") == 30001
 
 
+def test_a_killed_create_spares_the_table_made_after_a_release(pair, a, b):
+    create = f"CREATE TABLE t (id INT KEY) ENGINE=HBASE{BY_HASH}"
+    pair[0].crash_at("created:2", lambda db: db.run(create), a.database)
+    store.run(*release(pair[1], "--execute"))
+    b.run(create)
+    b.run("INSERT INTO t VALUES (1), (2)")
+    pair[0].start()
+    with pair[0].connect(a.database) as back:
+        for db in (back, b):
+            assert db.rows("SELECT * FROM t ORDER BY id") == [(1,), (2,)]
+
+
 def test_a_table_is_released(pair, a, b, join):
     a.run("CREATE TABLE t (id INT KEY) ENGINE=HBASE SELECT seq AS id FROM seq_1_to_30000")
     gone = join("--hbase-shared")
