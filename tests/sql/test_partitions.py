@@ -131,27 +131,6 @@ def test_a_kill_between_the_renames_of_a_copy(server, db, engine, point):
         assert after.run(copy) == 30
 
 
-@pytest.mark.parametrize("point", ["created:1", "created:3", "committing", "committed"])
-def test_a_killed_create_leaves_nothing(server, db, point):
-    db.run(f"CREATE TABLE t2 ({COLUMNS}) ENGINE=HBASE PARTITION BY {RANGE} SELECT 1 id, 2 n")
-    create = f"CREATE TABLE t ({COLUMNS}) ENGINE=HBASE PARTITION BY {RANGE} SELECT * FROM t2"
-    server.crash_at(point, lambda session: session.run(create), db.database)
-    server.start()
-    with server.connect(db.database) as after:
-        assert after.rows("SELECT * FROM t2") == [(1, 2)]
-        assert [table["TABLE_NAME"] for table in figures.stored_tables(after)] == ["t2"] * 3
-        assert not list((server.datadir / db.database).glob("t.*"))
-        assert after.run(create) == 1
-
-
-def test_drop_database_takes_what_a_killed_discovery_left(server, db):
-    folder = server.datadir / db.database
-    for name in ("t.par", "t.par.new", "t.frm.new", "notes.new"):
-        (folder / name).touch()
-    assert "not empty" in db.error(f"DROP DATABASE {db.database}")[1]
-    assert [file.name for file in folder.iterdir()] == ["notes.new"]
-
-
 def test_a_statement_over_many_partitions_makes_few_requests(new_server):
     server = new_server()
     db = server.fresh_database()

@@ -31,10 +31,12 @@ struct NameChange {
   // It is a guess made after a crash, and other servers may have used the names since. So it leaves
   // described tables alone, unless this server has them fenced.
   bool cautious = false;
+  // It drops only the parts of `from` that this server made under its present fence on that name.
+  bool undoes_create = false;
 
   static auto Fields(auto& self) {
     return std::tie(self.token, self.store_id, self.from, self.to, self.table, self.displaces,
-                    self.whole, self.keep_ms, self.cautious);
+                    self.whole, self.keep_ms, self.cautious, self.undoes_create);
   }
 };
 

@@ -26,6 +26,10 @@ Rehearsal::Rehearsal(const Catalog& catalog, LocalState local)
     refusals.emplace(change.token, tried.error());
   };
   for (const NameChange& change : changes) {
+    if (change.undoes_create) {
+      UndoCreate(change.from);
+      continue;
+    }
     note(change, change.whole ? TryWhole(change) : Try(change));
     const bool clears_up = change.to.empty() && !IsUsersName(change.from);
     if (!(change.displaces || clears_up) || change.table != 0) continue;
@@ -109,6 +113,16 @@ Status Rehearsal::TryWhole(const NameChange& change) {
          change.keep_ms);
   }
   return {};
+}
+
+void Rehearsal::UndoCreate(const std::string& base) {
+  if (!catalog_.FencedBy(server_, base)) return;
+  const std::uint64_t fenced_at = catalog_.fences.Find(base)->taken_at;
+  for (const std::string& name : PartsOf(base)) {
+    const Table& part = *catalog_.Find(Lookup(name));
+    if (part.creator == server_ && std::min(part.defined_at, part.emptied_at) > fenced_at)
+      Move(name, "");
+  }
 }
 
 void Rehearsal::Move(const std::string& from, const std::string& to, std::uint64_t keep_ms) {

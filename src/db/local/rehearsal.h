@@ -37,6 +37,7 @@ class Rehearsal {
  private:
   Status Try(const NameChange& change);
   Status TryWhole(const NameChange& change);
+  void UndoCreate(const std::string& base);
   Status CheckAllowed(const NameChange& change, const std::string& name) const;
   bool Fences(const std::string& name) const;
   void Move(const std::string& from, const std::string& to, std::uint64_t keep_ms = 0);

@@ -6,8 +6,10 @@
 #include <set>
 
 #include "base/durable_file.h"
+#include "base/guard.h"
 #include "base/text.h"
 #include "engine/ddl/cell_ddl.h"
+#include "engine/ddl/partition_recovery.h"
 #include "engine/engine.h"
 #include "engine/session.h"
 #include "engine/sharing/frm.h"
@@ -110,6 +112,20 @@ Status ChangeOrFail(THD* thd, const db::NameChange& change) {
   });
 }
 
+// The server's recovery takes back the rename of partitions only if the table's files have the new
+// name, but the server moves those last. So copies go there first.
+template <typename Rename>
+Status WithFilesAhead(const db::NameChange& change, Rename rename) {
+  const std::string target = PathOf(change.to);
+  const auto files = DescribeFromFiles(change.from).value_or(std::nullopt);
+  if (!files || std::filesystem::exists(target + ".frm")) return rename();
+  // A full disk must not stop a step that takes another back.
+  static_cast<void>(WriteDefinitionFiles(target, *files));
+  Status status = Guarded(rename);
+  if (!status) RemoveDefinitionFiles(target);
+  return status;
+}
+
 Status RenameInStatement(THD* thd, const TableName& from, const db::NameChange& change) {
   Session& session = Session::Of(thd);
   if (change.whole && !session.statement().renamed)
@@ -118,8 +134,12 @@ Status RenameInStatement(THD* thd, const TableName& from, const db::NameChange& 
   // Single partitions are only queued: the server recovers badly from a crash between two of them.
   return OncePerTable(thd, change, [&] {
     const bool first = !std::exchange(session.statement().renamed, true);
-    return first && change.whole ? ChangeOrFail(thd, change)
-                                 : Insist(thd, change, from.partition && !change.whole);
+    const bool asked_for = change.whole && MayFail(thd, from);
+    const auto rename = [&] {
+      return first && asked_for ? ChangeOrFail(thd, change)
+                                : Insist(thd, change, from.partition && !change.whole);
+    };
+    return from.partition && asked_for ? WithFilesAhead(change, rename) : rename();
   });
 }
 
@@ -178,24 +198,6 @@ std::vector<hbase::TableName> CellTablesOf(const db::NameChange& change) {
   return tables;
 }
 
-// To finish the ALTER of a partitioned table, the server calls the partitions' engine as if there
-// were none. That leaves their list behind, and the old partitions. Otherwise this changes nothing.
-Status FinishAlter(const std::string& from_path, const std::string& to_path,
-                   const TableName& copy) {
-  std::error_code error;
-  std::filesystem::rename(from_path + ".par", to_path + ".par", error);
-  if (error && error != std::errc::no_such_file_or_directory) {
-    return Fail(ErrorCode::kInternal, "cannot rename " + from_path + ".par: " + error.message() +
-                                          "; check the data directory's permissions and space");
-  }
-  constexpr std::string_view kCopy = "/#sql-alter-";
-  std::string original = copy.stored;
-  const std::size_t place = original.find(kCopy);
-  if (copy.partition || place == std::string::npos) return {};
-  original.replace(place, kCopy.size(), "/#sql-backup-");
-  return TheDatabase().DropTable(original, Patience::kUnchecked);
-}
-
 }  // namespace
 
 Result<bool> RenameTable(THD* thd, const char* from_path, const char* to_path) {
@@ -206,14 +208,17 @@ Result<bool> RenameTable(THD* thd, const char* from_path, const char* to_path) {
       .from = from.stored, .to = to.stored, .displaces = from.work_table && !to.work_table};
   if (TheEngine().recovering) {
     CB_TRY(TheDatabase().ChangeName(change, Patience::kUnchecked));
-    if (change.displaces) CB_TRY(FinishAlter(from_path, to_path, from));
+    CB_TRY(RenamePartitionsToo(from_path, to_path));
     return true;
   }
   CB_TRY(CheckMayWrite(thd));
   Session& session = Session::Of(thd);
   session.Hold(from.base);
   session.Hold(to.base);
-  if (MayFail(thd, from) && !to.work_table)
+  // An instant ALTER that also renames a partitioned table.
+  const bool moves_partitions =
+      from.partition && to.partition && !from.work_table && from.base != to.base;
+  if ((MayFail(thd, from) || moves_partitions) && !to.work_table)
     change = {.from = from.base, .to = to.base, .whole = true};
   const Status status = RenameInStatement(thd, from, change);
   if (status) return true;

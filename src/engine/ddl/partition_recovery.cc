@@ -11,6 +11,7 @@
 #include "engine/ddl/names.h"
 #include "engine/engine.h"
 #include "engine/sharing/frm.h"
+#include "engine/table/table_name.h"
 
 namespace coldbase::engine {
 namespace {
@@ -30,6 +31,37 @@ std::vector<fs::path> Unpaired(const fs::path& database, const char* has, const 
     }
   }
   return found;
+}
+
+Status RenameList(const std::string& from_path, const std::string& to_path) {
+  std::error_code error;
+  fs::rename(from_path + ".par", to_path + ".par", error);
+  if (!error || error == std::errc::no_such_file_or_directory) return {};
+  return Fail(ErrorCode::kInternal, "cannot rename " + from_path + ".par: " + error.message() +
+                                        "; check the data directory's permissions and space");
+}
+
+// To finish the ALTER of a partitioned table, the server calls the partitions' engine as if there
+// were none. That leaves their list behind, and the old partitions. Otherwise this changes nothing.
+Status FinishAlter(const std::string& from_path, const std::string& to_path,
+                   const TableName& copy) {
+  CB_TRY(RenameList(from_path, to_path));
+  constexpr std::string_view kCopy = "/#sql-alter-";
+  std::string original = copy.stored;
+  const std::size_t place = original.find(kCopy);
+  if (copy.partition || place == std::string::npos) return {};
+  original.replace(place, kCopy.size(), "/#sql-backup-");
+  return TheDatabase().DropTable(original, db::Patience::kUnchecked);
+}
+
+// The same for an instant ALTER that renames the table, whose .frm file has yet to move.
+Status FinishInstantRename(const TableName& from, const TableName& to) {
+  if (!fs::exists(PathOf(from.base) + ".par")) return {};
+  CB_ASSIGN(const auto description, DescribeFromFiles(from.base));
+  if (!description || description->par.empty()) return {};
+  for (const std::string& part : description->parts)
+    CB_TRY(TheDatabase().RenameTable(from.base + part, to.base + part, db::Patience::kUnchecked));
+  return RenameList(PathOf(from.base), PathOf(to.base));
 }
 
 Status FinishIn(const fs::path& database) {
@@ -61,6 +93,13 @@ Status FinishIn(const fs::path& database) {
 
 }  // namespace
 
+Status RenamePartitionsToo(const char* from_path, const char* to_path) {
+  const TableName from(from_path, TheDatabase().server());
+  const TableName to(to_path, TheDatabase().server());
+  if (from.work_table) return to.work_table ? Status() : FinishAlter(from_path, to_path, from);
+  return from.partition ? Status() : FinishInstantRename(from, to);
+}
+
 Status FinishPartitionedAlters() {
   for (const fs::directory_entry& entry : fs::directory_iterator(mysql_real_data_home)) {
     if (entry.is_directory()) CB_TRY(FinishIn(entry.path()));
@@ -70,13 +109,11 @@ Status FinishPartitionedAlters() {
 
 Status UndoPartitionedCreates() {
   for (const std::string& path : std::exchange(TheEngine().dropped_in_recovery, {})) {
-    // A later step has given the name to another table.
-    if (fs::exists(path + ".frm")) continue;
-    CB_ASSIGN(const auto par, ReadWholeFile(path + ".par"));
-    // No partition is made before the list is whole.
-    if (const auto parts = PartsIn(par.value_or(""))) {
-      for (const std::string& part : *parts) CB_TRY(DropTable(nullptr, (path + part).c_str()));
-    }
+    // With a .frm file, a later step has given the name to another table.
+    if (!fs::exists(path + ".par") || fs::exists(path + ".frm")) continue;
+    const TableName name(path, TheDatabase().server());
+    CB_TRY(TheDatabase().ChangeName({.from = name.base, .undoes_create = true},
+                                    db::Patience::kUnchecked));
     RemoveDefinitionFiles(path);
   }
   return {};

@@ -75,14 +75,6 @@ std::optional<Frm> ParseFrm(std::string_view bytes) {
   return in.ok ? std::optional(frm) : std::nullopt;
 }
 
-void AddToNumber(std::string& bytes, std::size_t offset, std::size_t width, std::uint64_t more) {
-  std::uint64_t number = FileReader{bytes}.NumberAt(offset, width) + more;
-  for (std::size_t i = 0; i < width; ++i, number >>= 8)
-    bytes.at(offset + i) = static_cast<char>(number);
-}
-
-}  // namespace
-
 // A .par file has a word each of length, checksum and count, a byte for each partition padded to a
 // word, and then the length of the names and the names.
 Result<std::vector<std::string>> PartsIn(std::string_view par) {
@@ -101,6 +93,14 @@ Result<std::vector<std::string>> PartsIn(std::string_view par) {
   }
   return parts;
 }
+
+void AddToNumber(std::string& bytes, std::size_t offset, std::size_t width, std::uint64_t more) {
+  std::uint64_t number = FileReader{bytes}.NumberAt(offset, width) + more;
+  for (std::size_t i = 0; i < width; ++i, number >>= 8)
+    bytes.at(offset + i) = static_cast<char>(number);
+}
+
+}  // namespace
 
 Result<std::optional<db::Description>> DescribeFromFiles(const std::string& name) {
   CB_ASSIGN(const auto bytes, ReadWholeFile(PathOf(name) + ".frm"));

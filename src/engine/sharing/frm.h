@@ -5,15 +5,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/result.h"
 #include "db/catalog/description.h"
 
 namespace coldbase::engine {
-
-// The partitions that a .par file lists, each as "#P#name".
-Result<std::vector<std::string>> PartsIn(std::string_view par);
 
 // From the files of a name such as "shop/orders". Nullopt if they are absent or another engine's.
 Result<std::optional<db::Description>> DescribeFromFiles(const std::string& name);
