@@ -85,6 +85,8 @@ class Session {
     // The last rename or drop of a whole table, and how it went.
     std::pair<std::string, std::string> whole_names;
     Status whole_status;
+    // From which name to which the last rename copied a partitioned table's files.
+    std::pair<std::string, std::string> files_ahead;
     // What a replicated RENAME is to be told of names, in the order in which it asks.
     std::vector<std::pair<std::string, bool>> existence;
   };

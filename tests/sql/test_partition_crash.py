@@ -13,6 +13,7 @@ BY_HASH = "PARTITION BY HASH (id) PARTITIONS 3"
 CREATE = f"CREATE TABLE t (id INT KEY) ENGINE=HBASE {BY_HASH}"
 FILL = "INSERT INTO t SELECT seq FROM seq_1_to_30"
 SWAP = "RENAME TABLE t TO w, v TO t, w TO v"
+PATH_TOO_LONG = 1680
 on_embedded = pytest.mark.store("embedded")
 
 
@@ -29,9 +30,13 @@ def recovered(server, db, point, sql):
     return server.connect(db.database)
 
 
+def visible_counts(db):
+    return {name: db.value(f"SELECT COUNT(id) FROM {name}") for name in names(db)}
+
+
 def counts(db):
     """The rows of each table. Asserts that the store holds no others."""
-    found = {name: db.value(f"SELECT COUNT(id) FROM {name}") for name in names(db)}
+    found = visible_counts(db)
     stored = figures.stored_tables(db)
     assert {part["TABLE_NAME"] for part in stored} == found.keys()
     assert sum(part["TABLE_ROWS"] for part in stored) == sum(found.values())
@@ -98,6 +103,26 @@ def test_a_failed_rename_leaves_no_files_under_the_new_name(server, db):
 
 
 @on_embedded
+@pytest.mark.parametrize("rename", ["RENAME TABLE t TO {}", "ALTER TABLE t RENAME {}"])
+def test_a_rename_that_fails_at_a_later_partition_is_undone(server, db, rename):
+    # Each of these letters takes five bytes of a path, which may have 512.
+    database, target, partition = "库" * 41, "表" * 45, "区" * 20
+    db.run(f"CREATE DATABASE {database}")
+    with server.connect(database) as far:
+        far.run(
+            "CREATE TABLE t (id INT KEY) ENGINE=HBASE PARTITION BY HASH (id) "
+            f"(PARTITION p, PARTITION {partition})"
+        )
+        far.run(FILL)
+        assert far.error(rename.format(target))[0] == PATH_TOO_LONG
+        assert names(far) == ["t"]
+        assert far.value("SELECT COUNT(id) FROM t") == 30
+        [folder] = server.datadir.glob("@5e93*")
+        assert {file.name for file in folder.iterdir()} == {"db.opt", "t.frm", "t.par"}
+    db.run(f"DROP DATABASE {database}")
+
+
+@on_embedded
 @pytest.mark.usefixtures("tables")
 @pytest.mark.parametrize("point", ["naming", "name-queued", "name-applied"])
 def test_a_killed_instant_alter_with_a_rename_is_finished(server, db, point):
@@ -108,15 +133,32 @@ def test_a_killed_instant_alter_with_a_rename_is_finished(server, db, point):
 
 @on_embedded
 @pytest.mark.usefixtures("tables")
-@pytest.mark.parametrize("point", ["naming", "name-queued"])
-def test_a_killed_instant_alter_into_another_database_keeps_the_table(server, db, point):
+@pytest.mark.parametrize("point", ["committed", "naming", "name-queued", "name-applied"])
+@pytest.mark.parametrize("name", ["t", "v"])
+def test_a_killed_alter_into_another_database_spares_a_namesake_there(server, db, name, point):
+    before = counts(db)
     with server.fresh_database() as other:
-        target = other.database
-    alter = f"ALTER TABLE t ADD x INT, RENAME {target}.u"
-    with recovered(server, db, point, alter) as after, server.connect(target) as other:
-        home, name = (other, "u") if point == "name-queued" else (after, "t")
-        waiting.until(lambda: name in names(home), "the server has lifted its fence")
-        assert home.value(f"SELECT COUNT(id) FROM {name}") == 30
+        other.run(f"CREATE TABLE {name} (id INT KEY) ENGINE=HBASE PARTITION BY KEY () PARTITIONS 4")
+        other.run(f"INSERT INTO {name} SELECT seq FROM seq_1_to_40")
+    alter = f"ALTER TABLE {name} ADD x INT, RENAME {other.database}.u"
+    with recovered(server, db, point, alter) as after, server.connect(other.database) as there:
+        if point == "committed":
+            assert (counts(after), counts(there)) == (before, {name: 40})
+            return
+        assert counts(there) == {name: 40, "u": before[name]}
+        # MariaDB may not get to drop the original, or only some of its partitions.
+        rest = {table: rows for table, rows in before.items() if table != name}
+        assert visible_counts(after) in (rest, before)
+
+
+@on_embedded
+@pytest.mark.usefixtures("tables")
+def test_a_killed_rename_that_disables_keys_keeps_the_triggers(server, db):
+    db.run("CREATE TRIGGER doubling BEFORE INSERT ON t FOR EACH ROW SET NEW.id = 2 * NEW.id")
+    with recovered(server, db, "name-applied", "ALTER TABLE t RENAME u, DISABLE KEYS") as after:
+        assert counts(after) == {"t": 30, "v": 5}
+        after.run("INSERT INTO t VALUES (50)")
+        assert after.value("SELECT MAX(id) FROM t") == 100
 
 
 @on_embedded

@@ -32,7 +32,7 @@ bool MayFail(THD* thd, const TableName& name) {
     case SQLCOM_RENAME_TABLE:
       return true;
     case SQLCOM_ALTER_TABLE:
-      return thd->lex->alter_info.flags == ALTER_RENAME &&
+      return (thd->lex->alter_info.flags & ~ALTER_KEYS_ONOFF) == ALTER_RENAME &&
              thd->lex->alter_info.partition_flags == 0 &&
              (thd->lex->create_info.used_fields & HA_CREATE_USED_ENGINE) == 0;
     default:
@@ -115,12 +115,23 @@ Status ChangeOrFail(THD* thd, const db::NameChange& change) {
 // The server's recovery takes back the rename of partitions only if the table's files have the new
 // name, but the server moves those last. So copies go there first.
 template <typename Rename>
-Status WithFilesAhead(const db::NameChange& change, Rename rename) {
+Status WithFilesAhead(Session::Statement& statement, const db::NameChange& change, Rename rename) {
   const std::string target = PathOf(change.to);
+  const auto copied = std::exchange(statement.files_ahead, {});
+  if (std::filesystem::exists(target + ".frm")) {
+    CB_TRY(rename());
+    if (copied != std::pair(change.to, change.from)) return {};
+    // The server could not move the files, and turns back. Seeing the copies, it would turn again.
+    std::filesystem::remove(PathOf(change.from) + ".frm");
+    if (std::filesystem::exists(target + ".par"))
+      std::filesystem::remove(PathOf(change.from) + ".par");
+    return {};
+  }
   const auto files = DescribeFromFiles(change.from).value_or(std::nullopt);
-  if (!files || std::filesystem::exists(target + ".frm")) return rename();
+  if (!files) return rename();
   // A full disk must not stop a step that takes another back.
   static_cast<void>(WriteDefinitionFiles(target, *files));
+  statement.files_ahead = {change.from, change.to};
   Status status = Guarded(rename);
   if (!status) RemoveDefinitionFiles(target);
   return status;
@@ -139,7 +150,8 @@ Status RenameInStatement(THD* thd, const TableName& from, const db::NameChange& 
       return first && asked_for ? ChangeOrFail(thd, change)
                                 : Insist(thd, change, from.partition && !change.whole);
     };
-    return from.partition && asked_for ? WithFilesAhead(change, rename) : rename();
+    return from.partition && asked_for ? WithFilesAhead(session.statement(), change, rename)
+                                       : rename();
   });
 }
 

@@ -107,6 +107,7 @@ enum_alter_inplace_result Handler::check_if_supported_inplace_alter(TABLE* alter
     CB_ASSIGN(const auto stored, Stored());
     // Its HBase table could not be made, and a copy can have another design.
     if (stored->design() != nullptr && !stored->built) return false;
+    if (stored->design() == nullptr && ChangesDatabase(*table, *altered)) return false;
     // Lowering the counter needs the greatest value in use, which a copy finds.
     const HA_CREATE_INFO& info = *alter->create_info;
     if (!opened_->layout->mapped() && (info.used_fields & HA_CREATE_USED_AUTO) != 0 &&
@@ -145,6 +146,12 @@ bool Handler::commit_inplace_alter_table(TABLE* altered, Alter_inplace_info* alt
     CB_ASSIGN(const auto stored, Stored());
     CB_ASSIGN(const auto plan, PlanInstantAlter(*table, *opened_->layout, *altered, *alter));
     if (!plan) return Fail(ErrorCode::kInternal, "the change is no longer instant");
+    // A copy is no way out for a CELLS table: it would leave out what other clients wrote.
+    if (ChangesDatabase(*table, *altered)) {
+      return Fail(ErrorCode::kUnsupported,
+                  "changing a CELLS table and its database at once is not supported; use RENAME "
+                  "TABLE for the database");
+    }
     if (opened_->layout->mapped()) {
       CB_TRY(CheckRemapping(*table, *opened_->layout, *altered, *alter, *plan->cells));
       if (plan->cells->external &&

@@ -165,6 +165,10 @@ Status CheckRemapping(const TABLE& table, const TableLayout& layout, const TABLE
   return {};
 }
 
+bool ChangesDatabase(const TABLE& table, const TABLE& altered) {
+  return std::string_view(table.s->db.str) != altered.s->db.str;
+}
+
 Plan PlanInstantAlter(const TABLE& table, const TableLayout& layout, TABLE& altered,
                       const Alter_inplace_info& alter) {
   CB_ASSIGN(std::optional<CellPlan> plan, CellPlan::Of(altered));

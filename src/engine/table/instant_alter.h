@@ -12,6 +12,10 @@ namespace coldbase::engine {
 Status CheckRemapping(const TABLE& table, const TableLayout& layout, const TABLE& altered,
                       const Alter_inplace_info& alter, const cells::Design& design);
 
+// After a crash, MariaDB would finish such an ALTER, if it is instant, on whatever table has the
+// old name in the new database.
+bool ChangesDatabase(const TABLE& table, const TABLE& altered);
+
 // The definition under which the rows stored by `layout` are those of `altered`, with none of them
 // rewritten. Nullopt if there is none, so that the table must be copied.
 Result<std::optional<db::TableDefinition>> PlanInstantAlter(const TABLE& table,

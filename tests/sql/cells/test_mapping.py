@@ -377,6 +377,18 @@ def test_an_alter_does_not_take_an_external_table_over(db, family, change):
     assert family.cells() == before
 
 
+def test_a_change_of_database_needs_a_statement_of_its_own(server, db, family):
+    family.put({"a": {"v": 1, "other": 2}})
+    before = family.cells()
+    db.run(family.definition(TWO, ":key,f:v"))
+    with server.fresh_database() as other:
+        alter = f"ALTER TABLE t COMMENT 'moved', RENAME {other.database}.t"
+        assert "use RENAME TABLE" in db.error(alter)[1]
+        db.run(f"RENAME TABLE t TO {other.database}.t")
+        assert rows(other) == [("a", 1)]
+    assert family.cells() == before
+
+
 def test_an_alter_never_gives_a_column_the_cell_of_another(db, family):
     db.run(family.definition(f"{TWO}, w INT", ":key,f:v,f:w"))
     db.run("INSERT INTO t VALUES ('a', 10, 20)")
