@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import figures, waiting
-from harness.tables import names
+from harness.tables import files, names
 
 BY_HASH = "PARTITION BY HASH (id) PARTITIONS 3"
 # Two statements, since MariaDB ignores the PARTITION BY of a CREATE that selects from seq_1_to_30.
@@ -118,7 +118,7 @@ def test_a_rename_that_fails_at_a_later_partition_is_undone(server, db, rename):
         assert names(far) == ["t"]
         assert far.value("SELECT COUNT(id) FROM t") == 30
         [folder] = server.datadir.glob("@5e93*")
-        assert {file.name for file in folder.iterdir()} == {"db.opt", "t.frm", "t.par"}
+        assert files(server, folder.name) == ["t.frm", "t.par"]
     db.run(f"DROP DATABASE {database}")
 
 
