@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view kDatabasePrivileges =
     "SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER, LOCK TABLES, CREATE TEMPORARY TABLES, "
-    "CREATE VIEW, SHOW VIEW, TRIGGER";
+    "CREATE VIEW, SHOW VIEW, TRIGGER, REFERENCES";
 constexpr const char* kBackupWarning =
     "warning: mariadb-backup does not hold the rows of HBASE tables; back them up with `coldbase "
     "store copy`, as docs/sharing.md shows";

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/random.h"
 #include "tiering/site/locks.h"
 
 namespace coldbase::tiering {
@@ -25,13 +26,16 @@ Result<std::optional<Gate>> Gate::Read(sql::Connection& hot, const Names& names)
   return Gate{row.Number(0), row.Number(1), row.Number(2), row.Text(3), row.Text(4)};
 }
 
+// InnoDB forgets a fence when it evicts the table from its cache, but it evicts none that has a
+// foreign key. The name that it would give the key can be too long.
 Status Gate::CreateTable(sql::Connection& hot, const Names& names) {
   return hot.Run(fmt::format(
-      "CREATE TABLE IF NOT EXISTS {} (id TINYINT PRIMARY KEY, archive_id BIGINT NOT NULL, "
+      "CREATE TABLE IF NOT EXISTS {0} (id TINYINT PRIMARY KEY, archive_id BIGINT NOT NULL, "
       "first_batch BIGINT NOT NULL, last_batch BIGINT NOT NULL, time_column VARCHAR(64) NOT NULL, "
-      "hot_columns MEDIUMTEXT NOT NULL) "
+      "hot_columns MEDIUMTEXT NOT NULL, pin TINYINT, "
+      "CONSTRAINT coldbase_pin_{1:016x} FOREIGN KEY (pin) REFERENCES {0} (id)) "
       "ENGINE=InnoDB CHARACTER SET utf8mb4 COMMENT 'coldbase gate 1'",
-      names.gate.Quoted()));
+      names.gate.Quoted(), RandomId()));
 }
 
 Status Gate::Save(sql::Connection& hot, const Names& names) const {
