@@ -110,6 +110,8 @@ void AddRotate(CLI::App& parent, Flags& flags) {
   rotate.get_option("--config")->required();
   AddTables(rotate, flags, true);
   AddTime(rotate, "--now", flags.site.now, "Act as at this time of the server's");
+  AddTime(rotate, "--confirm-expiry", flags.site.confirmed_expiry,
+          "Agree to remove the rows from before this day, however many there are");
   AddSafety(rotate, flags);
 }
 

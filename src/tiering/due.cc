@@ -75,6 +75,7 @@ Result<DueExpiry> DueExpiry::Of(History& history, const TablePolicy& policy,
   DueExpiry due;
   if (!policy.keep_cold) return due;
   CB_ASSIGN(const sql::Column* column, history.hot().Require(time_column));
+  due.column = column;
   due.cutoff = StartOfDay(Add(history.site().now(), *policy.keep_cold * -1));
   if (FieldsOf(due.cutoff).year < 1) return due;
   CB_ASSIGN(due.stamp, StampAt(history, *column, due.cutoff));

@@ -26,6 +26,7 @@ struct DueExpiry {
                               const std::string& time_column);
 
   std::vector<Entry> batches;  // Those that may have some.
+  const sql::Column* column = nullptr;
   std::uint64_t ageless_rows = 0;
   Time cutoff = 0;
   Stamp stamp = 0;

@@ -9,6 +9,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "tiering/due.h"
+#include "tiering/expiry.h"
 #include "tiering/history/cold_schema.h"
 #include "tiering/moves/archive.h"
 #include "tiering/moves/partitions.h"
@@ -16,7 +17,6 @@
 #include "tiering/moves/retire.h"
 #include "tiering/moves/row_filter.h"
 #include "tiering/moves/whole_table.h"
-#include "tiering/moves/withdraw.h"
 #include "tiering/replica/shed.h"
 
 namespace coldbase::tiering {
@@ -47,25 +47,6 @@ Status AddMissing(History& history, const Partitions& partitions, std::span<cons
   return {};
 }
 
-Status Expire(History& history, const TablePolicy& policy, const std::string& time_column) {
-  CB_ASSIGN(const DueExpiry due, DueExpiry::Of(history, policy, time_column));
-  if (due.ageless_rows > 0) {
-    history.site().observer().Note(
-        fmt::format("keep_cold leaves {}, which moved before the table had {}",
-                    Counted(due.ageless_rows, "row"), sql::QuoteName(time_column)));
-  }
-  if (due.batches.empty()) return {};
-  const std::string cutoff = ShowTime(due.cutoff);
-  return history.site().Move({"expire", cutoff, "delete the cold rows from before " + cutoff}, [&] {
-    return Withdraw(history, {.entry = {.kind = std::string(kinds::kExpire),
-                                        .state = std::string(states::kDone),
-                                        .subject = due.condition},
-                              .batches = due.batches,
-                              .condition = due.condition,
-                              .none_older = due.stamp});
-  });
-}
-
 Status PrepareToMove(History& history, const TablePolicy& policy, const std::string& time_column) {
   return history.site().options().cold_is_replica ? PrepareToShed(history)
                                                   : Prepare(history, policy.cold, time_column);
@@ -80,6 +61,7 @@ Status RetireExpired(History& history, const TablePolicy& policy) {
     // A table cannot lose its last partition.
     if (due.expired.size() == partitions.found.partitions.size()) due.expired.pop_back();
   }
+  CB_TRY(CheckPartitionPurge(history, policy, partitions, due.expired));
   for (const Period& period : due.held) {
     site.observer().Note(fmt::format("partition {} stays hot until it is released", period.name));
   }
@@ -157,6 +139,7 @@ Status RotateRows(History& history, const TablePolicy& policy) {
   if (!filter.referenced.empty()) {
     CB_ASSIGN(referenced, CountHotRows(history, filter.wanted + " AND " + filter.referenced));
   }
+  CB_TRY(CheckRowPurge(history, policy, filter.Free()));
   CB_TRY(ArchiveFreeRows(history, policy, condition, filter));
   CB_TRY(Expire(history, policy, time_column));
   if (referenced == 0) return {};
@@ -185,7 +168,8 @@ Status RotateTable(Site& site, const TablePolicy& policy, const PeriodTable& per
 
 // One table's trouble does not hold up the others, unless it is the store's or the server's.
 Status RotateTables(Site& site, const TablePolicy& policy) {
-  CB_ASSIGN(const auto periods, PeriodTablesOf(site, policy));
+  CB_ASSIGN(auto periods, PeriodTablesOf(site, policy));
+  CB_TRY(WithholdUnconfirmedDrops(site, policy, periods));
   for (const PeriodTable& period : periods) {
     if (!period.past_hot) break;
     Status done = RotateTable(site, policy, period);

@@ -35,6 +35,7 @@ struct SiteOptions {
   bool allow_triggers = false;
   bool execute = false;
   std::optional<Time> now;
+  std::optional<Time> confirmed_expiry;  // The user agrees to remove rows from before this day.
   Limits limits;
 };
 

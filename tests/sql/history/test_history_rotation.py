@@ -68,7 +68,8 @@ def test_an_ordinary_replica_follows_and_the_history_replica_keeps(pair, policy,
         assert shop.everything() == before
         assert pair.coldbase.attempt("status", *shop.rotation()[1:]).status == 1
 
-        assert steps(shop.rotate("2024-04-01"), "retire_partition") == ["p202401", "p202402"]
+        for now, partition in (("2024-03-01", "p202401"), ("2024-04-01", "p202402")):
+            assert steps(shop.rotate(now), "retire_partition") == [partition]
         pair.coldbase.run(*archive(shop, "id = 12"))
         shop.insert((None, 1, 1, "2024-05-05"))
         check(pair, shop, [11, *range(13, 22)])
@@ -168,3 +169,14 @@ def test_what_does_not_go_with_a_history_replica_is_refused(pair, db, shop, tmp_
     db.run("CREATE TABLE keyless SELECT 1 AS id")
     line = ("archive", f"{db.database}.keyless", *archive(shop)[2:])
     assert "needs a primary key" in shop.refusal(*line)
+
+
+@pytest.mark.parametrize("keys", [{}, {"where": "TRUE", "time_column": "at"}], ids=str)
+def test_a_purge_that_jumps_needs_confirming(pair, shop, keys):
+    config = shop.policy(name=shop.name, keep_hot="1 month", **keys)
+    line = ["rotate", config, "--now=2025-04-01", "--execute"]
+    outcome = pair.coldbase.attempt(*line)
+    check(pair, shop, ALL)
+    assert "--confirm-expiry 2025-03-01" in outcome.errors
+    pair.coldbase.run(*line, "--confirm-expiry=2025-03-01")
+    check(pair, shop, [])

@@ -1,0 +1,29 @@
+// Removing rows because of their age. A wrong clock or a mistyped policy makes every row look old,
+// so a removal that reaches much further than a regular run would needs --confirm-expiry.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "tiering/due.h"
+
+namespace coldbase::tiering {
+
+// Refuses an expiry that needs confirming. Needs OpenCold, and changes nothing.
+Status CheckExpiry(History& history, const TablePolicy& policy, const DueExpiry& due);
+
+// Deletes the cold rows that are past `keep_cold`.
+Status Expire(History& history, const TablePolicy& policy, const std::string& time_column);
+
+// For one table per period. If the drops need confirming, this reports the refusal and clears every
+// `past_cold`, so that the run still moves the tables that are due.
+Status WithholdUnconfirmedDrops(Site& site, const TablePolicy& policy,
+                                std::span<PeriodTable> tables);
+
+// With a history replica, rows leave the primary at `keep_hot`. These refuse a purge that needs
+// confirming, and accept anything if there is no history replica. `rows` is SQL for the due rows.
+Status CheckPartitionPurge(History& history, const TablePolicy& policy,
+                           const Partitions& partitions, std::span<const Period> due);
+Status CheckRowPurge(History& history, const TablePolicy& policy, const std::string& rows);
+
+}  // namespace coldbase::tiering
