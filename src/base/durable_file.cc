@@ -1,20 +1,36 @@
+// ReplaceFile keeps two checksummed copies of the contents in one file, as InnoDB's doublewrite
+// buffer does for pages. They are written and synced one after the other, so a crash can tear only
+// one. The first copy has the file's even pages and the second its odd pages, which lets the file
+// grow without moving either.
 #include "base/durable_file.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <mutex>
 #include <system_error>
+
+#include "base/bytes.h"
 
 namespace coldbase {
 namespace {
 
+using Path = std::filesystem::path;
+
+constexpr std::size_t kPageBytes = 4096;
+constexpr std::size_t kLeastReservedBytes = std::size_t{60} << 10;
+constexpr std::string_view kMagic = "\211Coldbas";
+constexpr std::size_t kHeaderBytes = kMagic.size() + 16;  // Then the length and the checksum.
+
 class Descriptor {
  public:
-  Descriptor(const std::filesystem::path& path, int flags)
-      : number_(open(path.c_str(), flags | O_CLOEXEC, 0660)) {}
+  Descriptor(const Path& path, int flags) : number_(open(path.c_str(), flags | O_CLOEXEC, 0660)) {}
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor() {
@@ -27,43 +43,189 @@ class Descriptor {
   int number_;
 };
 
-Failure Cannot(std::string_view verb, const std::filesystem::path& path) {
-  const std::string cause = std::generic_category().message(errno);
-  return Fail(ErrorCode::kRefused, fmt::format("cannot {} {}: {}", verb, path.string(), cause));
+Failure Cannot(std::string_view verb, const Path& path, int error = errno) {
+  const char* const remedy = error == ENOSPC || error == EDQUOT ? "; free some disk space" : "";
+  return Fail(ErrorCode::kRefused, fmt::format("cannot {} {}: {}{}", verb, path.string(),
+                                               std::generic_category().message(error), remedy));
+}
+
+// Shorter than `most_bytes` only where the file ends.
+Result<std::string> ReadAt(const Descriptor& file, const Path& path, std::size_t offset,
+                           std::size_t most_bytes) {
+  std::string bytes;
+  std::array<char, kPageBytes> buffer{};
+  while (bytes.size() < most_bytes) {
+    const ssize_t count =
+        pread(file.number(), buffer.data(), std::min(buffer.size(), most_bytes - bytes.size()),
+              static_cast<off_t>(offset + bytes.size()));
+    if (count == 0) break;
+    if (count > 0) bytes.append(buffer.data(), count);
+    if (count < 0 && errno != EINTR) return Cannot("read", path);
+  }
+  return bytes;
+}
+
+Status WriteAt(const Descriptor& file, const Path& path, std::size_t offset,
+               std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        pwrite(file.number(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno != EINTR) return Cannot("write", path);
+    if (count <= 0) continue;
+    bytes.remove_prefix(count);
+    offset += count;
+  }
+  return {};
+}
+
+// Where in the file this byte of copy 0 or 1 is. `position` is the start of a page.
+std::size_t OffsetOf(std::size_t copy, std::size_t position) {
+  return (2 * position) + (copy * kPageBytes);
+}
+
+// Nullopt if that copy is torn.
+Result<std::optional<std::string>> ReadCopy(const Descriptor& file, const Path& path,
+                                            std::size_t copy) {
+  const Result<std::string> first_page = ReadAt(file, path, OffsetOf(copy, 0), kPageBytes);
+  if (!first_page) return Fail(first_page.error());
+  ByteReader header(*first_page);
+  const bool has_magic = header.Bytes(kMagic.size()) == kMagic;
+  const std::uint64_t length = header.Fixed(8);
+  const std::uint64_t checksum = header.Fixed(8);
+  if (!has_magic || !header.ok()) return std::nullopt;
+  std::string contents(header.rest());
+  for (std::size_t position = kPageBytes; contents.size() < length; position += kPageBytes) {
+    CB_ASSIGN(const std::string page, ReadAt(file, path, OffsetOf(copy, position), kPageBytes));
+    if (page.empty()) return std::nullopt;
+    contents += page;
+  }
+  contents.resize(length);
+  if (XXH3_64bits(contents.data(), contents.size()) != checksum) return std::nullopt;
+  return contents;
+}
+
+// Writes both copies, beginning with `first`.
+Status WriteCopies(const Descriptor& file, const Path& path, std::string_view contents,
+                   std::size_t first) {
+  std::string bytes(kMagic);
+  AppendFixed(bytes, contents.size(), 8);
+  AppendFixed(bytes, XXH3_64bits(contents.data(), contents.size()), 8);
+  bytes += contents;
+  for (const std::size_t copy : {first, 1 - first}) {
+    for (std::size_t position = 0; position < bytes.size(); position += kPageBytes) {
+      CB_TRY(WriteAt(file, path, OffsetOf(copy, position),
+                     std::string_view(bytes).substr(position, kPageBytes)));
+    }
+    if (fdatasync(file.number()) != 0) return Cannot("sync", path);
+  }
+  return {};
+}
+
+Result<bool> HasCopies(const Descriptor& file, const Path& path) {
+  for (const std::size_t copy : {0, 1}) {
+    CB_ASSIGN(const std::string start, ReadAt(file, path, OffsetOf(copy, 0), kMagic.size()));
+    if (start == kMagic) return true;
+  }
+  return false;
+}
+
+// Allocates both copies for contents of this size.
+Status Allocate(const Descriptor& file, const Path& path, std::size_t bytes) {
+  const std::size_t pages = (kHeaderBytes + bytes + kPageBytes - 1) / kPageBytes;
+  const auto wanted = static_cast<off_t>(2 * pages * kPageBytes);
+  struct stat status{};
+  if (fstat(file.number(), &status) != 0) return Cannot("examine", path);
+  // Tools such as cp leave holes where the original had unwritten space.
+  if (status.st_size >= wanted && status.st_blocks * S_BLKSIZE >= status.st_size) return {};
+  const int error = posix_fallocate(file.number(), 0, std::max(wanted, status.st_size));
+  return error == 0 ? Status() : Cannot("reserve space for", path, error);
+}
+
+// Has `write` fill a new file, and renames that to `path`.
+template <typename Write>
+Status InstallDraft(const Path& path, Write write) {
+  const Path draft = path.string() + ".new";
+  const Descriptor file(draft, O_RDWR | O_CREAT | O_TRUNC);
+  if (file.number() < 0) return Cannot("create", draft);
+  Status status = write(file, draft);
+  if (status && fsync(file.number()) != 0) status = Cannot("sync", draft);
+  if (status && rename(draft.c_str(), path.c_str()) != 0) status = Cannot("replace", path);
+  if (!status) {
+    unlink(draft.c_str());
+    return status;
+  }
+  const Descriptor folder(path.has_parent_path() ? path.parent_path() : ".", O_RDONLY);
+  if (folder.number() < 0 || fsync(folder.number()) != 0) return Cannot("sync", path);
+  return {};
+}
+
+// If the file is missing or plain, this gives it two copies of `contents`, and returns true. The
+// default is what the file has now.
+Result<bool> CreateCopies(const Path& path, std::optional<std::string_view> contents) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  const Descriptor old(path, O_RDONLY);
+  if (old.number() < 0 && (errno != ENOENT || !contents)) return Cannot("open", path);
+  std::string plain;
+  if (old.number() >= 0) {
+    CB_ASSIGN(const bool done, HasCopies(old, path));
+    if (done) return false;
+    CB_ASSIGN(plain, ReadAt(old, path, 0, SIZE_MAX));
+  }
+  CB_TRY(InstallDraft(path, [&](const Descriptor& file, const Path& draft) {
+    return WriteCopies(file, draft, contents.value_or(plain), 0);
+  }));
+  return true;
 }
 
 }  // namespace
 
-Result<std::optional<std::string>> ReadWholeFile(const std::filesystem::path& path) {
+Result<std::optional<std::string>> ReadWholeFile(const Path& path) {
   const Descriptor file(path, O_RDONLY);
   if (file.number() < 0) {
     if (errno == ENOENT) return std::nullopt;
     return Cannot("open", path);
   }
-  std::string contents;
-  std::array<char, 4096> buffer{};
-  while (true) {
-    const ssize_t count = read(file.number(), buffer.data(), buffer.size());
-    if (count == 0) return contents;
-    if (count > 0) contents.append(buffer.data(), count);
-    if (count < 0 && errno != EINTR) return Cannot("read", path);
+  CB_ASSIGN(const bool has_copies, HasCopies(file, path));
+  if (!has_copies) return ReadAt(file, path, 0, SIZE_MAX);
+  for (const std::size_t copy : {0, 1}) {
+    CB_ASSIGN(std::optional<std::string> contents, ReadCopy(file, path, copy));
+    if (contents) return contents;
   }
+  return Fail(ErrorCode::kCorrupt, path.string() + " is damaged; restore it from a backup");
 }
 
-Status ReplaceFile(const std::filesystem::path& path, std::string_view contents) {
-  const std::filesystem::path draft = path.string() + ".new";
-  const Descriptor file(draft, O_WRONLY | O_CREAT | O_TRUNC);
-  if (file.number() < 0) return Cannot("create", draft);
-  while (!contents.empty()) {
-    const ssize_t count = write(file.number(), contents.data(), contents.size());
-    if (count > 0) contents.remove_prefix(count);
-    if (count < 0 && errno != EINTR) return Cannot("write", draft);
+Status ReplaceFile(const Path& path, std::string_view contents) {
+  CB_ASSIGN(const bool created, CreateCopies(path, contents));
+  const Descriptor file(path, O_RDWR);
+  if (file.number() < 0) return Cannot("open", path);
+  if (!created) {
+    // The copy that a reader would use must stay whole until the other one is.
+    CB_ASSIGN(const std::optional<std::string> first_copy, ReadCopy(file, path, 0));
+    CB_TRY(WriteCopies(file, path, contents, first_copy ? 1 : 0));
   }
-  if (fsync(file.number()) != 0) return Cannot("sync", draft);
-  if (rename(draft.c_str(), path.c_str()) != 0) return Cannot("replace", path);
-  const Descriptor folder(path.has_parent_path() ? path.parent_path() : ".", O_RDONLY);
-  if (folder.number() < 0 || fsync(folder.number()) != 0) return Cannot("sync", path);
+  // This is for later writes, and each of them tries again.
+  static_cast<void>(Allocate(file, path, std::max(2 * contents.size(), kLeastReservedBytes)));
   return {};
+}
+
+Status ReserveFileSpace(const Path& path, std::size_t more_bytes) {
+  CB_TRY(CreateCopies(path, std::nullopt));
+  const Descriptor file(path, O_RDWR);
+  if (file.number() < 0) return Cannot("open", path);
+  // The copies are written in turn, so a write under way leaves one of them readable.
+  std::size_t present_bytes = 0;
+  for (const std::size_t copy : {0, 1}) {
+    CB_ASSIGN(const std::optional<std::string> contents, ReadCopy(file, path, copy));
+    if (contents) present_bytes = std::max(present_bytes, contents->size());
+  }
+  return Allocate(file, path, present_bytes + more_bytes);
+}
+
+Status ReplacePlainFile(const Path& path, std::string_view contents) {
+  return InstallDraft(path, [&](const Descriptor& file, const Path& draft) {
+    return WriteAt(file, draft, 0, contents);
+  });
 }
 
 }  // namespace coldbase

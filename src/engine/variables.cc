@@ -176,7 +176,7 @@ bool IsHistoryReplica() { return history != 0; }
 Status RememberHistoryReplica() {
   const std::filesystem::path mark =
       std::filesystem::path(mysql_real_data_home) / "coldbase.history";
-  if (!std::filesystem::exists(mark)) return history != 0 ? ReplaceFile(mark, "") : Status();
+  if (!std::filesystem::exists(mark)) return history != 0 ? ReplacePlainFile(mark, "") : Status();
   if (std::exchange(history, 1) == 0)
     Log(LogLevel::kWarning,
         "hbase_history stays ON, since this server has kept history. To end that, delete " +

@@ -10,6 +10,10 @@ namespace {
 
 constexpr std::string_view kAddress = "prepared";
 
+Status WriteRecords(const std::filesystem::path& path, const auto& contents) {
+  return ReplaceFile(path, format::SealRecord(format::Kind::kLocalFile, kAddress, contents));
+}
+
 }  // namespace
 
 Result<std::unique_ptr<PreparedFile>> PreparedFile::Open(std::filesystem::path path) {
@@ -17,10 +21,14 @@ Result<std::unique_ptr<PreparedFile>> PreparedFile::Open(std::filesystem::path p
   file->path_ = std::move(path);
   if (file->path_.empty()) return file;
   CB_ASSIGN(const auto sealed, ReadWholeFile(file->path_));
-  if (!sealed) return file;
-  auto contents = format::UnsealRecord<Contents>(format::Kind::kLocalFile, kAddress, *sealed);
-  if (!contents) return Within(file->path_.string(), contents.error());
-  file->contents_ = std::move(*contents);
+  if (sealed) {
+    auto contents = format::UnsealRecord<Contents>(format::Kind::kLocalFile, kAddress, *sealed);
+    if (!contents) return Within(file->path_.string(), contents.error());
+    file->contents_ = std::move(*contents);
+  }
+  // Writing the file reserves its disk space, so that commits go on once the disk is full. If the
+  // disk is full already, the first commit that needs the file reports that.
+  static_cast<void>(WriteRecords(file->path_, file->contents_));
   for (PreparedRecord& record : file->contents_.records) record.decided |= record.tentative;
   return file;
 }
@@ -93,9 +101,7 @@ Status PreparedFile::Save() {
   const std::uint64_t changes = changes_;
   saving_ = true;
   lock.unlock();
-  const Status written = Guarded([&] {
-    return ReplaceFile(path_, format::SealRecord(format::Kind::kLocalFile, kAddress, contents));
-  });
+  const Status written = Guarded([&] { return WriteRecords(path_, contents); });
   lock.lock();
   saving_ = false;
   if (written) {

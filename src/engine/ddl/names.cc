@@ -177,7 +177,7 @@ Status DropPartitioned(THD* thd, const TableName& name, db::NameChange change) {
     const db::Snapshot state = TheDatabase().storage().journal.Current();
     if (const auto kept = dropped || !state ? nullptr : state->Describe(name.base);
         kept && !kept->par.empty()) {
-      CB_TRY(ReplaceFile(PathOf(name.base) + ".par", kept->par));
+      CB_TRY(ReplacePlainFile(PathOf(name.base) + ".par", kept->par));
     }
     return dropped;
   });

@@ -56,7 +56,7 @@ Result<bool> WasApplied(THD* thd, std::span<const LocalName> tables) {
 Status NoteAttempt(THD* thd, std::span<const LocalName> tables) {
   CB_ASSIGN(const std::string text, AttemptText(thd, tables));
   if (!AtStatementEnd(thd, [thd] { EndAttempt(thd); })) throw std::bad_alloc();
-  return ReplaceFile(AttemptFile(thd), text);
+  return ReplacePlainFile(AttemptFile(thd), text);
 }
 
 }  // namespace coldbase::engine

@@ -125,8 +125,8 @@ Result<std::optional<db::Description>> DescribeFromFiles(const std::string& name
 // The .frm file comes last. A crash that left it alone would leave a table that cannot be opened,
 // and is never discovered again.
 Status WriteDefinitionFiles(const std::string& path, const db::Description& description) {
-  if (!description.par.empty()) CB_TRY(ReplaceFile(path + ".par", description.par));
-  return ReplaceFile(path + ".frm", description.frm);
+  if (!description.par.empty()) CB_TRY(ReplacePlainFile(path + ".par", description.par));
+  return ReplacePlainFile(path + ".frm", description.frm);
 }
 
 void RemoveDefinitionFiles(const std::string& path) {
