@@ -255,3 +255,25 @@ def test_constants_that_warn_or_change(db):
         db.run(f"PREPARE {table} FROM 'SELECT SUM(price) FROM {table} WHERE at < ? AND code > ?'")
     for values in ("'2024-01-01', 'a'", "'2024-01-20', '3'", "NULL, ''", "20240120, 0"):
         assert db.rows(f"EXECUTE cold USING {values}") == db.rows(f"EXECUTE hot USING {values}")
+
+
+def test_expressions_outside_the_allow_list(db):
+    for table, engine in (("hot", "InnoDB"), ("cold", "HBASE")):
+        db.run(f"CREATE TABLE {table} (f INT DEFAULT 7, g INT DEFAULT (f + 1)) ENGINE={engine}")
+        db.run(f"INSERT INTO {table} SELECT seq % 9, seq % 4 FROM seq_1_to_900")
+        db.run(f"OPTIMIZE TABLE {table}")
+        db.run(f"CREATE VIEW {table}_counts AS SELECT f, COUNT(*) c FROM {table} GROUP BY f")
+    for sql in (
+        "SELECT * FROM {t}_counts WHERE CONCAT(DEFAULT(f), f) = '77'",
+        "SELECT COUNT(*), SUM(g) FROM {t} WHERE f = DEFAULT(f)",
+        "SELECT COUNT(*), SUM(f) FROM {t} WHERE DEFAULT(g) > 3",
+        "SELECT DEFAULT(g) d, COUNT(*) FROM {t} GROUP BY d",
+        "SELECT COUNT(VALUE(f)), MAX(DEFAULT(f)) FROM {t}",
+        "SELECT COUNT(*) FROM {t} WHERE LAST_INSERT_ID(LAST_INSERT_ID() + 1) % 2",
+    ):
+        before, answers = savings(db), []
+        for table in ("hot", "cold"):
+            db.run("DO LAST_INSERT_ID(0)")
+            answers.append(outcome(db, sql.format(t=table)))
+        assert answers[0] == answers[1], sql
+        assert not savings(db) - before, sql

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/pushdown/allowed_items.h"
 #include "engine/pushdown/exact_numbers.h"
 
 namespace coldbase::engine {
@@ -32,6 +33,10 @@ bool OrdersAsStored(const Field& field, const FieldCodec& codec) {
          type == MYSQL_TYPE_TIME2;
 }
 
+bool IsNonNullLiteral(Item& item) {
+  return IsAllowedConstant(item) && item.basic_const_item() && !item.maybe_null();
+}
+
 }  // namespace
 
 std::optional<Aggregates> Aggregates::For(const ScannedIndex& index, JOIN_TAB& step,
@@ -55,13 +60,13 @@ std::optional<Aggregates> Aggregates::For(const ScannedIndex& index, JOIN_TAB& s
 }
 
 bool Aggregates::Add(const ScannedIndex& index, Item_sum& function) {
+  if (!IsExactly<Item_sum_count, Item_sum_sum, Item_sum_min, Item_sum_max>(function)) return false;
   const std::span arguments(function.arguments(), function.argument_count());
   Field* const field = arguments.size() == 1 ? index.FieldOf(arguments[0]) : nullptr;
   const FieldCodec* codec = field == nullptr ? nullptr : &index.layout.fields[field->field_index];
   switch (function.sum_func()) {
     case Item_sum::COUNT_FUNC:
-      if (field == nullptr && !(arguments[0]->basic_const_item() && !arguments[0]->maybe_null()))
-        return false;
+      if (field == nullptr && !IsNonNullLiteral(*arguments[0])) return false;
       counts_.push_back({&function, field, bundling_.totals.size()});
       if (field != nullptr) bundling_.totals.push_back({index.ColumnOf(*field)});
       return true;
@@ -90,12 +95,11 @@ bool Aggregates::Add(const ScannedIndex& index, Item_sum& function) {
 
 // False unless the expression depends on nothing but columns of the index.
 bool Aggregates::KeepApartBy(const ScannedIndex& index, Item& expression) {
-  if (expression.with_subquery() || (expression.used_tables() & RAND_TABLE_BIT) != 0) return false;
-  List<Item_field> fields;
-  expression.walk(&Item::collect_item_field_processor, false, &fields);
-  for (Item_field& item : fields) {
-    if (item.field != nullptr && item.field->table != &index.table) continue;
-    const Field* const field = index.FieldOf(&item);
+  std::vector<Item_field*> columns;
+  if (!IsAllowed(expression, columns)) return false;
+  for (Item_field* item : columns) {
+    if (item->field->table != &index.table) continue;
+    const Field* const field = index.FieldOf(item);
     if (field == nullptr) return false;
     const std::uint32_t column = index.ColumnOf(*field);
     if (std::ranges::count(bundling_.alike, column) == 0) bundling_.alike.push_back(column);

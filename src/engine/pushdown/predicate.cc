@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "engine/pushdown/allowed_items.h"
+
 namespace coldbase::engine {
 namespace {
 
@@ -150,26 +152,6 @@ class Comparison final : public db::ValueTest {
   std::vector<uchar> saved_;
 };
 
-bool IsComparison(const Item_func& function) {
-  switch (function.functype()) {
-    case Item_func::EQ_FUNC:
-    case Item_func::EQUAL_FUNC:
-    case Item_func::NE_FUNC:
-    case Item_func::LT_FUNC:
-    case Item_func::LE_FUNC:
-    case Item_func::GE_FUNC:
-    case Item_func::GT_FUNC:
-    case Item_func::BETWEEN:
-    case Item_func::IN_FUNC:
-    case Item_func::ISNULL_FUNC:
-    case Item_func::ISNOTNULL_FUNC:
-    case Item_func::LIKE_FUNC:
-      return true;
-    default:
-      return false;
-  }
-}
-
 // Otherwise the server converts the column's values, which may warn and need not keep their order.
 bool ComparesInKind(const Item_func& function, const Field& field, const Item& constant) {
   const bool text = field.cmp_type() == STRING_RESULT;
@@ -182,7 +164,6 @@ bool ComparesInKind(const Item_func& function, const Field& field, const Item& c
 }
 
 std::optional<db::Condition> TranslateComparison(const ScannedIndex& index, Item_func& function) {
-  if (!IsComparison(function)) return std::nullopt;
   const std::span arguments(function.arguments(), function.argument_count());
   const auto subject =
       std::ranges::find_if(arguments, [](Item* item) { return !item->const_item(); });
@@ -190,10 +171,8 @@ std::optional<db::Condition> TranslateComparison(const ScannedIndex& index, Item
   if (field == nullptr) return std::nullopt;
   for (Item* other : arguments) {
     if (other == *subject) continue;
-    if (!other->const_item() || other->with_subquery() || other->is_expensive() ||
-        !ComparesInKind(function, *field, *other)) {
+    if (!IsAllowedConstant(*other) || !ComparesInKind(function, *field, *other))
       return std::nullopt;
-    }
   }
   auto test = std::make_unique<Comparison>(function, **subject, *field,
                                            index.layout.fields[field->field_index]);
@@ -201,17 +180,11 @@ std::optional<db::Condition> TranslateComparison(const ScannedIndex& index, Item
   return db::Condition::Test(index.ColumnOf(*field), std::move(test));
 }
 
-bool Joins(Item& item, Item_func::Functype joint) {
-  return item.type() == Item::COND_ITEM && static_cast<Item_cond&>(item).functype() == joint;
-}
-
 // All of the expression, or nothing.
 std::optional<db::Condition> TranslateWhole(const ScannedIndex& index, Item& item, int depth) {
-  if (item.type() == Item::FUNC_ITEM)
-    return TranslateComparison(index, static_cast<Item_func&>(item));
-  const bool all = Joins(item, Item_func::COND_AND_FUNC);
-  if (depth == kDeepestCondition || !(all || Joins(item, Item_func::COND_OR_FUNC)))
-    return std::nullopt;
+  if (IsComparison(item)) return TranslateComparison(index, static_cast<Item_func&>(item));
+  const bool all = IsExactly<Item_cond_and>(item);
+  if (depth == kDeepestCondition || !(all || IsExactly<Item_cond_or>(item))) return std::nullopt;
   std::vector<db::Condition> parts;
   for (Item& argument : *static_cast<Item_cond&>(item).argument_list()) {
     std::optional<db::Condition> part = TranslateWhole(index, argument, depth + 1);
@@ -224,12 +197,10 @@ std::optional<db::Condition> TranslateWhole(const ScannedIndex& index, Item& ite
 }  // namespace
 
 Field* ScannedIndex::FieldOf(Item* item) const {
-  Item* const real = item->real_item();
-  if (real->type() != Item::FIELD_ITEM || item->used_tables() != table.map) return nullptr;
-  Field* const field = static_cast<Item_field*>(real)->field;
-  // DEFAULT(column) and the like have a field of their own.
-  if (field == nullptr || field->table != &table || table.field[field->field_index] != field)
-    return nullptr;
+  const Item_field* const column = AsColumn(*item);
+  if (column == nullptr || item->used_tables() != table.map) return nullptr;
+  Field* const field = column->field;
+  if (field->table != &table || table.field[field->field_index] != field) return nullptr;
   return ColumnOf(*field) == kNoColumn || !field->stored_in_db() ? nullptr : field;
 }
 
@@ -239,7 +210,7 @@ db::Condition TranslateWhere(const ScannedIndex& index, Item* where, std::vector
   if (where != nullptr) pending.push_back(where);
   for (std::size_t i = 0; i < pending.size(); ++i) {
     Item& item = *pending[i];
-    if (Joins(item, Item_func::COND_AND_FUNC)) {
+    if (IsExactly<Item_cond_and>(item)) {
       for (Item& part : *static_cast<Item_cond&>(item).argument_list()) pending.push_back(&part);
     } else if (std::optional<db::Condition> part = TranslateWhole(index, item, 0)) {
       parts.push_back(std::move(*part));
