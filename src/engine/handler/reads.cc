@@ -3,6 +3,7 @@
 
 #include "base/bytes.h"
 #include "engine/handler/handler.h"
+#include "engine/killed.h"
 
 namespace coldbase::engine {
 namespace {
@@ -35,6 +36,10 @@ int Handler::Read(RowReader& reader, int none, Work&& work) {
   const Result<bool> found = session_->Try(work);
   if (!found) [[unlikely]]
     return ToHandlerError(ha_thd(), found.error());
+  // The server forgets a kill when a statement succeeds in spite of it, and a stored program then
+  // runs on. A lookup such as that for MIN() has no check of its own, so the engine must make one.
+  if (IsKilled(*table->in_use)) [[unlikely]]
+    return HA_ERR_ABORTED_BY_USER;
   row_id_ = reader.row_id();
   written_at_ = reader.written_at();
   return *found ? 0 : none;

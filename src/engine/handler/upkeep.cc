@@ -3,6 +3,7 @@
 #include "engine/ddl/cell_ddl.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
+#include "engine/killed.h"
 #include "engine/sharing/replica.h"
 #include "engine/sharing/standing.h"
 #include "engine/table/instant_alter.h"
@@ -34,7 +35,7 @@ class Progress {
       thd_progress_report(thd_, std::min(done_ + entries, total_), total_);
     }
     done_ += entries;
-    return thd_->killed < KILL_QUERY;
+    return !IsKilled(*thd_);
   }
 
  private:

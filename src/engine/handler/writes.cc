@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
 #include "engine/keeper/rows.h"
+#include "engine/killed.h"
 #include "engine/sharing/replica.h"
 
 namespace coldbase::engine {
@@ -75,10 +76,12 @@ int Handler::write_row(const uchar* record) {
       CB_ASSIGN(row_id, TheDatabase().row_ids().Take());
     }
     CB_ASSIGN(const db::IndexEntries row, opened_->encoder.Encode(record, row_id));
-    return ChangeVisibly(session, row.front(), true, [&] {
+    CB_TRY(ChangeVisibly(session, row.front(), true, [&] {
       return session.transaction().Insert(opened_->ref, row, NextAutoIncrement(record),
                                           bulk_ && !handles_duplicates_);
-    });
+    }));
+    // INSERT ... VALUES does not look for a kill, and the server forgets one after a success.
+    return IsKilled(*table->in_use) ? Stopped() : Status();
   });
 }
 

@@ -1,6 +1,7 @@
 #include "engine/pushdown/pushdown.h"
 
 #include "engine/engine.h"
+#include "engine/killed.h"
 #include "engine/variables.h"
 
 namespace coldbase::engine {
@@ -12,7 +13,8 @@ bool NoticesEachRow(LEX& lex, const SELECT_LEX& select) {
     if (table->sequence) return true;
   }
   return !lex.set_var_list.is_empty() || lex.uses_stored_routines() || lex.with_rownum ||
-         lex.limit_rows_examined != nullptr || (select.uncacheable & UNCACHEABLE_RAND) != 0;
+         lex.limit_rows_examined != nullptr ||
+         (select.uncacheable & (UNCACHEABLE_RAND | UNCACHEABLE_SIDEEFFECT)) != 0;
 }
 
 // Other ways of reading jump about on seeing a row, or look up only a few at a time.
@@ -52,7 +54,7 @@ Pushdown::Pushdown(THD& thd, db::Condition condition, std::optional<Aggregates> 
     : aggregates_(std::move(aggregates)),
       scan_(
           std::move(condition), aggregates_ ? std::optional(aggregates_->bundling()) : std::nullopt,
-          [&thd] { return thd_kill_level(&thd) != THD_IS_NOT_KILLED; }, TheEngine().savings) {}
+          [&thd] { return IsKilled(thd); }, TheEngine().savings) {}
 
 void Pushdown::Announce(bool scanned) const {
   if (!aggregates_) return;

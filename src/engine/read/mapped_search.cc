@@ -1,6 +1,7 @@
 #include "engine/read/mapped_search.h"
 
 #include "cells/row_key.h"
+#include "engine/killed.h"
 
 namespace coldbase::engine {
 
@@ -64,7 +65,7 @@ Result<bool> MappedSearch::Sift(Result<bool> found, uchar* record) {
       return true;
     }
     reader_.RejectRow();
-    if (table_.in_use->killed >= KILL_QUERY) return Stopped();
+    if (IsKilled(*table_.in_use)) return Stopped();
   }
   return found;
 }

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "base/bytes.h"
+#include "engine/killed.h"
 #include "engine/table/row_encoder.h"
 
 namespace coldbase::engine {
@@ -244,6 +245,7 @@ Result<bool> RowReader::Arrive(uchar* record) {
     }
     CB_ASSIGN(const bool delivered, Deliver(record));
     if (delivered) break;
+    if (IsKilled(*table_.in_use)) return Stopped();
     CB_TRY(Forward(start_) ? cursor_->Next() : cursor_->Prev());
   }
   if (pushdown_ != nullptr) pushdown_->Announce(scan_ != nullptr);
@@ -253,6 +255,7 @@ Result<bool> RowReader::Arrive(uchar* record) {
 
 Status RowReader::Sift() {
   while (cursor_->Valid()) {
+    if (IsKilled(*table_.in_use)) return Stopped();
     const std::string_view key = cursor_->key();
     // The layers know nothing of the bounds.
     const bool beyond =
@@ -284,6 +287,7 @@ Status RowReader::LockCurrent() {
     if (!wait && taken.Is(ErrorCode::kLockTimeout)) {
       peeked_ = peek;
       if (peek) return {};
+      if (IsKilled(*table_.in_use)) return Stopped();
       CB_TRY(Forward(start_) ? cursor_->Next() : cursor_->Prev());
       continue;
     }
