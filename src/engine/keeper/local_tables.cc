@@ -2,12 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <future>
-
 #include "base/crash_point.h"
 #include "base/durable_file.h"
 #include "base/guard.h"
 #include "base/log.h"
+#include "engine/server_thread.h"
 #include "engine/table/table_name.h"
 
 namespace coldbase::engine {
@@ -51,13 +50,7 @@ Result<std::string> LocalName::Definition() const {
 
 // The server makes a new session only for a thread that has none.
 Result<bool> RunLocally(const std::string& statement) {
-  const auto run = [&] {
-    my_thread_init();
-    Result<bool> result = Guarded([&] { return RunInNewSession(statement); });
-    my_thread_end();
-    return result;
-  };
-  return std::async(std::launch::async, run).get();
+  return InNewServerThread([&] { return RunInNewSession(statement); });
 }
 
 Status WithDefinition(THD* thd, const LocalName& name,

@@ -249,6 +249,9 @@ void Examine(THD* thd) {
 
 }  // namespace
 
-void KeepHistory() { HookReplicatedStatements(Examine); }
+Status KeepHistory() {
+  HookReplicatedStatements(Examine);
+  return TestStatementHook();
+}
 
 }  // namespace coldbase::engine

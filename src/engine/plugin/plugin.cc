@@ -87,6 +87,7 @@ void WarnOfEmbeddedTables(const store::Location& location) {
 
 Status OpenDatabase() {
   CB_TRY(RememberHistoryReplica());
+  if (IsHistoryReplica()) CB_TRY(KeepHistory());
   const store::Location location = StoreLocation();
   CB_ASSIGN(auto store, store::Open(location));
   TheEngine().embedded = location.hbase_uri.empty();
@@ -109,11 +110,8 @@ int Initialize(void* argument) {
   hton.create = NewHandler;
   hton.discover_table_structure = DiscoverStructure;
   hton.flags = HTON_SUPPORTS_EXTENDED_KEYS | ReplicationFlags();
-  if (IsHistoryReplica()) {
-    KeepHistory();
-  } else if ((hton.flags & HTON_IGNORE_UPDATES) != 0) {
+  if (!IsHistoryReplica() && (hton.flags & HTON_IGNORE_UPDATES) != 0)
     HookReplicatedStatements(PrepareReplicatedDdl);
-  }
   hton.show_status = ShowStatus;
   hton.table_options = TableOptions();
   hton.field_options = FieldOptions();

@@ -6,6 +6,7 @@
 #include "engine/errors.h"
 #include "engine/session.h"
 #include "engine/sharing/standing.h"
+#include "engine/statement_hook.h"
 #include "engine/variables.h"
 
 namespace coldbase::engine {
@@ -94,6 +95,12 @@ Status CheckMayWrite(const THD* thd) {
   if (TheDatabase().storage().settings.read_only) {
     return Fail(ErrorCode::kReadOnly,
                 "this server has hbase_read_only=ON; make the change on another");
+  }
+  if (IsHistoryReplica() && IsUnexaminedStatement(thd)) {
+    return Fail(ErrorCode::kRefused,
+                "the history replica stops, because the server did not show it this statement, "
+                "which could remove kept rows. Remove any plugin that replaces the performance "
+                "schema's hooks, and restart the server");
   }
   if (!SkipsChanges(thd)) return {};
   return Fail(

@@ -15,7 +15,8 @@ bool IsReplicating();
 // Fails if the journal shows that skipping, or applying, is wrong for the change under way.
 Status CheckOrigin(THD* thd);
 
-// kReadOnly if this server or this thread is to change no HBASE table.
+// kReadOnly if this server or this thread is to change no HBASE table. kRefused for a statement
+// that a history replica has had no chance to skip.
 Status CheckMayWrite(const THD* thd);
 
 // For each table that a statement locks. Has a replication thread pass over the table's row events
