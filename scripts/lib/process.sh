@@ -27,7 +27,8 @@ running_pid() {
   for argument in "${arguments[@]}"; do
     if [[ $argument == *="$1" ]]; then
       echo "$pid"
-      return
+      # In an EXIT trap, a bare `return` would report the failure that ended the script.
+      return 0
     fi
   done
   return 1
