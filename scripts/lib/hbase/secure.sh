@@ -124,21 +124,6 @@ secure_properties() {
   fi
 }
 
-as_xml() { sed -E 's|([^=]*)=(.*)|<property><name>\1</name><value>\2</value></property>|'; }
-
-# Of two values for a property, the last counts.
-write_secure_settings() {
-  mkdir -p "$dir/conf"
-  {
-    grep -vx '</configuration>' "$FILES/conf/hbase-site.xml"
-    secure_properties | as_xml
-    echo '</configuration>'
-  } >"$dir/conf/hbase-site.xml"
-  [[ -z $protection ]] ||
-    echo "<configuration>$(as_xml <<<hadoop.security.authentication=kerberos)</configuration>" \
-      >"$dir/conf/core-site.xml"
-}
-
 # Adds to `java`, and sets `zookeeper_options`. ZooKeeper keeps its plain port for HBase's own use.
 add_secure_options() {
   zookeeper_options=()
@@ -165,7 +150,9 @@ prepare_security() {
   [[ -d $secrets ]] || mkdir -m 700 "$secrets"
   [[ -z $protection ]] || start_kdc
   [[ -z $tls ]] || create_certificates
-  write_secure_settings
+  [[ -z $protection ]] ||
+    echo "<configuration>$(as_xml <<<hadoop.security.authentication=kerberos)</configuration>" \
+      >"$dir/conf/core-site.xml"
 }
 
 write_secure_uris() {

@@ -5,8 +5,9 @@ import contextlib
 import os
 import select
 import signal
+import socket
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -83,9 +84,19 @@ class HBase(ScriptedServer):
 
     script = "hbase"
 
-    def __init__(self, directory: Path, region_servers: int | None = None) -> None:
+    def __init__(
+        self,
+        directory: Path,
+        region_servers: int | None = None,
+        *,
+        hdfs: bool = False,
+        settings: Mapping[str, str] | None = None,
+    ) -> None:
         super().__init__(directory)
+        self.hdfs = hdfs
+        self.settings = dict(settings or {})  # Changes apply at the next start.
         self._options = ["--region-servers", str(region_servers)] if region_servers else []
+        self._options += ["--hdfs"] if hdfs else []
 
     @property
     def uri(self) -> str:
@@ -97,10 +108,17 @@ class HBase(ScriptedServer):
 
     def start(self) -> None:
         """Starts or restarts it, and returns when its tables are served."""
-        self._call("up", *self._options)
+        settings = [word for pair in self.settings.items() for word in ("--set", "=".join(pair))]
+        self._call("up", *self._options, *settings)
+
+    def fsync_count(self) -> int:
+        """How often the DataNode has synced a file since it started."""
+        port = int((self.directory / "fsync-count-port").read_text())
+        with socket.create_connection(("127.0.0.1", port)) as link, link.makefile() as answer:
+            return int(answer.read())
 
     def pid(self, process: str = "master") -> int:
-        """`process` is master or, in a cluster, zookeeper or regionserver-N."""
+        """`process` is master, hdfs or, in a cluster, zookeeper or regionserver-N."""
         return int((self.directory / f"{process}.pid").read_text())
 
     def kill9(self, process: str = "master") -> None:

@@ -23,7 +23,7 @@
     <value>${coldbase.regionserver.port}</value>
   </property>
 
-  <!-- Loopback only, and no web pages. -->
+  <!-- Loopback only. Without web pages, the engine cannot see that a local disk is unsafe. -->
   <property><name>hbase.zookeeper.quorum</name><value>127.0.0.1</value></property>
   <property>
     <name>hbase.zookeeper.property.clientPortAddress</name>
