@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <chrono>
+#include <mutex>
 #include <string_view>
 #include <system_error>
 #include <thread>
@@ -25,15 +26,6 @@ std::filesystem::path DirectoryOf(const std::filesystem::path& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
 }
 
-Status SyncDirectory(const std::filesystem::path& directory) {
-  const int descriptor = ::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor < 0) return CannotUse(directory, {errno, std::generic_category()});
-  const int error = ::fsync(descriptor) == 0 ? 0 : errno;
-  ::close(descriptor);
-  if (error != 0) return CannotUse(directory, {error, std::generic_category()});
-  return {};
-}
-
 Status MakeDirectories(const std::filesystem::path& directory) {
   std::filesystem::path path;
   for (const std::filesystem::path& part : directory) {
@@ -42,6 +34,19 @@ Status MakeDirectories(const std::filesystem::path& directory) {
     if (std::filesystem::create_directory(path, error)) CB_TRY(SyncDirectory(DirectoryOf(path)));
     if (error) return CannotUse(path, error);
   }
+  return {};
+}
+
+// SQLite would let everyone read a file that it makes, and gives its log the mode of the file.
+Status MakePrivateFile(const std::filesystem::path& file) {
+  // Closing a descriptor drops all locks of this process on the file, so no other thread may get as
+  // far as locking it before then.
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  if (std::error_code error; std::filesystem::exists(file, error) || error) return {};
+  const int descriptor = ::open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  if (descriptor < 0) return CannotUse(DirectoryOf(file), {errno, std::generic_category()});
+  ::close(descriptor);
   return {};
 }
 
@@ -97,6 +102,15 @@ Status UseWriteAheadLog(SqliteConnection& connection, Deadline deadline) {
 
 }  // namespace
 
+Status SyncDirectory(const std::filesystem::path& directory) {
+  const int descriptor = ::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return CannotUse(directory, {errno, std::generic_category()});
+  const int error = ::fsync(descriptor) == 0 ? 0 : errno;
+  ::close(descriptor);
+  if (error != 0) return CannotUse(directory, {error, std::generic_category()});
+  return {};
+}
+
 Result<std::unique_ptr<SqliteConnection>> FindStoreFile(const std::filesystem::path& file,
                                                         Deadline deadline) {
   if (std::error_code error; !std::filesystem::exists(file, error) && !error) {
@@ -112,6 +126,7 @@ Result<std::unique_ptr<SqliteConnection>> FindStoreFile(const std::filesystem::p
 Result<std::unique_ptr<SqliteConnection>> OpenStoreFile(const std::filesystem::path& file,
                                                         Deadline deadline) {
   CB_TRY(MakeDirectories(DirectoryOf(file)));
+  CB_TRY(MakePrivateFile(file));
   CB_ASSIGN(auto connection, SqliteConnection::Open(file, /*create=*/true));
   connection->SetDeadline(deadline);
   CB_ASSIGN(const bool exists, HoldsStore(*connection));
@@ -127,6 +142,18 @@ Result<std::unique_ptr<SqliteConnection>> OpenStoreFile(const std::filesystem::p
   if (!exists) CB_TRY(connection->Transact([&] { return CreateTables(*connection); }));
   CB_TRY(SyncDirectory(DirectoryOf(file)));
   return connection;
+}
+
+Result<std::unique_ptr<SqliteConnection>> PinStoreFile(const std::filesystem::path& file,
+                                                       Deadline deadline) {
+  CB_ASSIGN(auto writer, OpenStoreFile(file, deadline));
+  CB_ASSIGN(auto reader, FindStoreFile(file, deadline));
+  CB_TRY(reader->Query("BEGIN"));
+  CB_TRY(reader->Query("SELECT count(*) FROM sqlite_schema"));
+  // SQLite restarts the log, or shrinks the file, only when the whole log has been written back.
+  // This commit changes nothing, but it is newer than the reader and so cannot be written back.
+  CB_TRY(writer->Query(fmt::format("PRAGMA user_version = {}", kFileVersion)));
+  return reader;
 }
 
 }  // namespace coldbase::store
