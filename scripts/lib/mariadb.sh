@@ -83,24 +83,35 @@ mariadb_package_version() {
     sed -n '1s/.*(\(.*\)).*/\1/p'
 }
 
-unpack_mariadb_tests() {
+# add_mariadb_packages PACKAGE...: unpacks them here, in the cached server's version.
+add_mariadb_packages() {
   local version package
   version=$(mariadb_package_version)
-  say "Downloading MariaDB's tests, $version"
+  say "Downloading $*, $version"
   update_private_apt >/dev/null
-  quietly private_apt apt-get download "mariadb-test=$version" "mariadb-test-data=$version" ||
-    die "apt serves no tests for MariaDB $version; check the network, or delete $MARIADB_DIR" \
+  quietly private_apt apt-get download "${@/%/=$version}" ||
+    die "apt serves no $1 for MariaDB $version; check the network, or delete $MARIADB_DIR" \
       "and build again for a newer version"
-  # The test runner expects the server in its own tree. Hard links take no space.
-  cp -al "$MARIADB_BASE" usr
   for package in ./*.deb; do
     dpkg-deb --extract "$package" .
   done
   rm -rf apt ./*.deb
 }
 
+unpack_mariadb_tests() {
+  # The test runner expects the server in its own tree. Hard links take no space.
+  cp -al "$MARIADB_BASE" usr
+  add_mariadb_packages mariadb-test mariadb-test-data
+}
+
 # Fills $MARIADB_DIR/tests, which so goes when the server does.
 fetch_mariadb_tests() {
   fetch_mariadb
   cached mariadb/tests unpack_mariadb_tests
+}
+
+# Fills $MARIADB_DIR/backup.
+fetch_mariadb_backup() {
+  fetch_mariadb
+  cached mariadb/backup add_mariadb_packages mariadb-backup
 }

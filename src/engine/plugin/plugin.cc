@@ -10,6 +10,7 @@
 #include "engine/errors.h"
 #include "engine/handler/handler.h"
 #include "engine/keeper/statements.h"
+#include "engine/plugin/backup.h"
 #include "engine/plugin/coordinator_log.h"
 #include "engine/plugin/monitoring.h"
 #include "engine/plugin/table_views.h"
@@ -86,6 +87,7 @@ void WarnOfEmbeddedTables(const store::Location& location) {
 }
 
 Status OpenDatabase() {
+  CB_TRY(RestoreBackupFiles());
   CB_TRY(RememberHistoryReplica());
   if (IsHistoryReplica()) CB_TRY(KeepHistory());
   const store::Location location = StoreLocation();
@@ -121,6 +123,7 @@ int Initialize(void* argument) {
   Handler::DeclareCosts(hton);
   InstallTransactionHooks(hton);
   InstallDiscovery(hton);
+  InstallBackupHooks(hton);
   return 0;
 }
 

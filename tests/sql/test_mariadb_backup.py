@@ -1,0 +1,191 @@
+"""Servers that are backed up and restored with mariadb-backup."""
+
+import os
+import shutil
+import subprocess
+import threading
+from contextlib import contextmanager
+from unittest import mock
+
+import pytest
+
+from harness import packaged
+from harness.shop import Shop
+from harness.waiting import until
+from sandbox.command import Coldbase
+from sandbox.errors import ScriptError
+
+# mariadb-backup makes a redo log of its own, and --prepare reads it into this much memory.
+SMALL = ("--innodb-log-file-size=8M", "--innodb-buffer-pool-size=16M")
+
+
+def attempt(*arguments):
+    line = [packaged.backup_program(), *map(str, arguments)]
+    return subprocess.run(line, capture_output=True, text=True)
+
+
+def run(*arguments):
+    done = attempt(*arguments)
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
+def backup_line(server, target, *flags):
+    login = f"--defaults-file={server.directory / 'client.cnf'}"
+    return login, "--backup", f"--target-dir={target}", *flags
+
+
+def prepare(target, *flags):
+    run("--no-defaults", "--prepare", "--use-memory=16M", f"--target-dir={target}", *flags)
+
+
+def back_up(server, target, *flags):
+    run(*backup_line(server, target, *flags))
+    prepare(target)
+    return target
+
+
+def copy_back(server, backup):
+    server.stop()
+    shutil.rmtree(server.datadir)
+    run("--no-defaults", "--copy-back", f"--target-dir={backup}", f"--datadir={server.datadir}")
+
+
+def server_with_rows(new_server, hbase_uri=""):
+    server = new_server(*SMALL, hbase_uri=hbase_uri)
+    with server.connect() as db:
+        db.run("CREATE DATABASE shop")
+        db.run("CREATE TABLE shop.cold (id INT PRIMARY KEY) ENGINE=HBASE")
+        db.run("INSERT INTO shop.cold VALUES (1), (2)")
+    return server
+
+
+def run_sql(server, statement):
+    with server.connect("shop") as db:
+        db.run(statement)
+
+
+def cold_ids(server):
+    with server.connect("shop") as db:
+        return [id for (id,) in db.rows("SELECT id FROM cold ORDER BY id")]
+
+
+def links(server):
+    return [path for path in server.datadir.rglob("*") if path.is_symlink()]
+
+
+@contextmanager
+def commits_to_both_engines(server):
+    """Each transaction adds one row to `hot`, of InnoDB, and the same row to `cold`."""
+    stop = threading.Event()
+
+    def write():
+        with server.connect("shop") as db:
+            for id in range(1000, 1_000_000):
+                db.run("BEGIN")
+                for table in ("hot", "cold"):
+                    db.run(f"INSERT INTO {table} VALUES ({id})")
+                db.run("COMMIT")
+                if stop.wait(0.002):
+                    return
+
+    writer = threading.Thread(target=write)
+    writer.start()
+    try:
+        until(lambda: len(cold_ids(server)) > 2, "the writer has begun")
+        yield
+    finally:
+        stop.set()
+        writer.join()
+
+
+def test_the_embedded_store_is_restored_as_of_the_same_commit_as_innodb(new_server, tmp_path):
+    server = server_with_rows(new_server)
+    run_sql(server, "CREATE TABLE hot (id INT PRIMARY KEY) SELECT * FROM cold")
+    coldbase = Coldbase(server.directory / "client.cnf")
+    with server.fresh_database() as db:
+        shop = Shop(db, coldbase, None).create()
+        shop.run("archive", "--where=id <= 7")
+        with commits_to_both_engines(server):
+            before = len(cold_ids(server))
+            backup = back_up(server, tmp_path / "full")
+        shop.run("archive", "--where=id <= 12")
+    assert links(server) == []
+
+    copy_back(server, backup)
+    server.start()
+    with server.connect(db.database) as shop.db:
+        shop.check(cold=range(1, 8))
+        hot = [id for (id,) in shop.db.rows("SELECT id FROM shop.hot ORDER BY id")]
+        assert shop.db.rows("CHECK TABLE shop.cold")[-1][-1] == "OK"
+    assert cold_ids(server) == hot
+    assert len(hot) > before
+
+
+def test_an_incremental_backup_restored_over_a_used_directory_and_a_crash(new_server, tmp_path):
+    server = server_with_rows(new_server)
+    full, increment = tmp_path / "full", tmp_path / "increment"
+    run(*backup_line(server, full))
+    run_sql(server, "INSERT INTO cold VALUES (3)")
+    run(*backup_line(server, increment, f"--incremental-basedir={full}"))
+    prepare(full)
+    prepare(full, f"--incremental-dir={increment}")
+    run_sql(server, "INSERT INTO cold VALUES (4)")
+    server.kill9()
+
+    shutil.copytree(full, server.datadir, dirs_exist_ok=True)
+    for _ in range(2):
+        with (
+            mock.patch.dict(os.environ, COLDBASE_CRASH_AT="backup-file-restored"),
+            pytest.raises(ScriptError),
+        ):
+            server.start()
+    server.start()
+    assert cold_ids(server) == [1, 2, 3]
+    assert (server.datadir / "coldbase.sqlite.before-restore-1").exists()
+
+
+def test_a_crash_during_a_backup_is_not_taken_for_a_restore(new_server):
+    server = server_with_rows(new_server)
+    backup = server.connect()
+    backup.run("BACKUP STAGE START")
+    run_sql(server, "INSERT INTO cold VALUES (3)")
+    assert links(server)
+    server.kill9()
+    server.start()
+    run_sql(server, "INSERT INTO cold VALUES (4)")
+    assert cold_ids(server) == [1, 2, 3, 4]
+    assert links(server) == []
+
+
+def test_a_backup_that_would_lack_the_store_fails(new_server, tmp_path):
+    server = server_with_rows(new_server)
+    in_the_way = server.datadir / "mysql/coldbase_store.ARM"
+    in_the_way.write_text("left here by hand")
+    failed = attempt(*backup_line(server, tmp_path / "failed"))
+    assert failed.returncode != 0
+    assert "coldbase_store.ARM" in failed.stderr and "run the backup again" in failed.stderr
+    in_the_way.unlink()
+
+    # The engine cannot see that a backup leaves out a database, so it is the restore that fails.
+    copy_back(server, back_up(server, tmp_path / "whole"))
+    (server.datadir / "mysql/coldbase_store.ARM").unlink()
+    with pytest.raises(ScriptError, match="the embedded store is incomplete"):
+        server.start()
+
+
+def test_a_server_restored_from_a_stream_is_not_locked_out(new_server, hbase_uri, tmp_path):
+    """As in a state transfer of Galera."""
+    server = server_with_rows(new_server, hbase_uri)
+    backup = tmp_path / "streamed"
+    backup.mkdir()
+    line = [packaged.backup_program(), *backup_line(server, tmp_path, "--stream=xbstream")]
+    stream = subprocess.run(line, capture_output=True, check=True).stdout
+    subprocess.run([packaged.backup_program("mbstream"), "-xC", backup], input=stream, check=True)
+    prepare(backup)
+
+    copy_back(server, backup)
+    server.start()
+    assert cold_ids(server) == [1, 2]
+    run_sql(server, "INSERT INTO cold VALUES (3)")
+    server.restart()
+    assert cold_ids(server) == [1, 2, 3]
