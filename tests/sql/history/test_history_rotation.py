@@ -76,7 +76,8 @@ def test_an_ordinary_replica_follows_and_the_history_replica_keeps(pair, policy,
         ordinary.catch_up()
         assert ordinary.session.rows(f"SELECT * FROM {shop.name}") == db.rows("SELECT * FROM t")
         pair.coldbase.run("status", *shop.rotation("2024-04-01")[1:])
-        assert "mariadb-backup" in pair.coldbase.run("doctor", shop.config()).output
+        config = shop.config(keep_hot="100 years")
+        assert "mariadb-backup" in pair.coldbase.run("doctor", config).output
 
         ordinary.session.run("STOP SLAVE")
         ordinary.session.run("SET GLOBAL replicate_events_marked_for_skip = FILTER_ON_SLAVE")
