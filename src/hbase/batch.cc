@@ -4,13 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <numeric>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "hbase/cell_block.h"
 #include "hbase/messages.h"
+#include "hbase/sync_barrier.h"
 
 namespace coldbase::hbase {
 namespace {
@@ -24,6 +24,10 @@ constexpr std::size_t kFullCallsPerRound = 8;
 struct Action {
   std::string_view row;
   std::size_t other_bytes = 0;  // Of its cells, or of the names of its columns.
+  // The rest is only for writes that must be synced. See sync_barrier.h.
+  std::size_t log_bytes = 0;
+  std::optional<std::size_t> marker;  // The index of the marker, if this write is large by itself.
+  bool is_marker = false;             // It is sent only as a barrier, or to retry one.
 };
 
 // Writes the action with this index into a request.
@@ -34,6 +38,7 @@ struct Parcel {
   struct Part {
     RegionPtr region;
     std::vector<std::size_t> indexes;
+    std::size_t log_bytes = 0;
   };
 
   std::vector<Part> parts;
@@ -47,17 +52,30 @@ struct Parcel {
     auto part = std::ranges::find(parts, region, &Part::region);
     if (part == parts.end()) part = parts.insert(part, {region});
     part->indexes.push_back(index);
+    part->log_bytes += action.log_bytes;
     ++actions;
     bytes += action.row.size() + action.other_bytes;
+  }
+
+  // Adds a barrier for each large part. A barrier that fails is retried like any other action.
+  void AddSyncBarriers(std::span<const Action> all) {
+    for (std::size_t i = 0, count = parts.size(); i < count; ++i) {
+      if (!NeedsSyncBarrier(parts[i].log_bytes)) continue;
+      // The last write serves as the barrier if it is small, which spares the table a marker.
+      const std::size_t last = parts[i].indexes.back();
+      const std::optional<std::size_t> marker = all[last].marker;
+      if (marker) {
+        ++actions;
+      } else {
+        parts[i].indexes.pop_back();
+      }
+      parts.push_back({parts[i].region, {marker.value_or(last)}});
+    }
   }
 };
 
 // The outcome of each action of a parcel, part after part.
 using Outcomes = std::vector<Attempt<Row>>;
-
-Fault ToFault(const Endpoint& server, const pb::JavaObject& exception) {
-  return FromException(server, exception.java_class(), exception.content());
-}
 
 // False unless every action of the part is answered exactly once, with cells of its own row.
 bool ReadPart(const Parcel::Part& part, std::span<const Action> actions,
@@ -113,9 +131,10 @@ class Batch {
         table_(table),
         actions_(std::move(actions)),
         encode_(std::move(encode)),
-        rows_(actions_.size()),
-        waiting_(actions_.size()) {
-    std::iota(waiting_.rbegin(), waiting_.rend(), std::size_t{0});
+        rows_(actions_.size()) {
+    for (std::size_t index = actions_.size(); index-- > 0;) {
+      if (!actions_[index].is_marker) waiting_.push_back(index);
+    }
   }
 
   Result<std::vector<Row>> Run(Deadline deadline) {
@@ -158,6 +177,7 @@ class Batch {
       parcel->Add(*region, index, action);
       waiting_.pop_back();
     }
+    for (Parcel& parcel : parcels) parcel.AddSyncBarriers(actions_);
     return parcels;
   }
 
@@ -250,13 +270,24 @@ Status MutateRows(Cluster& cluster, const TableName& table, std::span<const Muta
                   Durability durability, Deadline deadline) {
   std::vector<Action> actions;
   actions.reserve(mutations.size());
+  std::vector<Mutation> markers;  // Their indexes follow those of the mutations.
   for (const Mutation& mutation : mutations) {
     CB_TRY(CheckMutation(mutation));
-    actions.push_back({mutation.row, CellBlockBytes(mutation)});
+    Action& action = actions.emplace_back(
+        Action{mutation.row, CellBlockBytes(mutation), BytesToSync(mutation, durability)});
+    if (!NeedsSyncBarrier(action.log_bytes)) continue;
+    action.marker = mutations.size() + markers.size();
+    markers.push_back(SyncMarker(mutation));
+  }
+  for (const Mutation& marker : markers) {
+    actions.push_back(
+        {.row = marker.row, .other_bytes = CellBlockBytes(marker), .is_marker = true});
   }
   const auto encode = [&](std::size_t index, pb::MultiRequest::Action& action, std::string& cells) {
-    Fill(*action.mutable_mutation(), mutations[index], durability);
-    AppendCells(cells, mutations[index]);
+    const Mutation& mutation =
+        index < mutations.size() ? mutations[index] : markers[index - mutations.size()];
+    Fill(*action.mutable_mutation(), mutation, durability);
+    AppendCells(cells, mutation);
   };
   Batch batch(cluster, table, std::move(actions), encode);
   const auto done = batch.Run(deadline);

@@ -12,6 +12,7 @@
 #include "hbase/cell_block.h"
 #include "hbase/cluster.h"
 #include "hbase/messages.h"
+#include "hbase/sync_barrier.h"
 
 namespace coldbase::hbase {
 namespace {
@@ -37,33 +38,90 @@ pb::Condition ToMessage(std::string_view row, const Condition& condition) {
   return check;
 }
 
-// Sends `message` with the mutation's cells, and again only while it has surely not been applied.
-// `read` gives the answer in a reply, or nullopt if that is malformed.
-template <typename Answer, typename Read>
-Result<Answer> MutateOnce(Cluster& cluster, const TableName& table, const Mutation& mutation,
-                          pb::MutateRequest& message, Deadline deadline, const Read& read) {
+// Sends a write to the mutation's region, and again only while it has surely not been applied.
+// `encode` makes the request for a region's name, and `read` finds the answer in a server's reply.
+template <typename Answer, typename Encode, typename Read>
+Result<Answer> WriteOnce(Cluster& cluster, const TableName& table, const Mutation& mutation,
+                         Deadline deadline, const Encode& encode, const Read& read) {
   CB_TRY(CheckMutation(mutation));
   Retry retry = cluster.RetryUntil(deadline);
   return retry.Run([&]() -> Attempt<Answer> {
     CB_ATTEMPT(const RegionPtr region,
                cluster.locator.Locate(table, mutation.row, Side::kAt, retry.ForCall()));
-    Fill(*message.mutable_region(), region->name);
-    Request request{.method = "Mutate", .message = message.SerializeAsString()};
-    AppendCells(request.cell_block, mutation);
-    const auto reply = cluster.transport.Call(region->server, std::move(request), retry.ForCall());
-    const auto parsed =
-        reply ? Parse<pb::MutateReply>(region->server, reply->message) : Faulted(reply.error());
-    if (std::optional<Answer> answer = parsed ? read(*parsed, *reply) : std::nullopt)
-      return std::move(*answer);
+    const auto reply =
+        cluster.transport.Call(region->server, encode(region->name), retry.ForCall());
+    Attempt<Answer> answer = reply ? read(region->server, *reply) : Faulted(reply.error());
+    if (answer) return answer;
 
-    Fault fault = parsed ? Malformed(region->server) : parsed.error();
+    Fault& fault = answer.error();
     cluster.locator.Report(region, fault);
     if (fault.maybe_executed) {
       fault.remedy = Remedy::kGiveUp;
       fault.error.code = ErrorCode::kUnknownOutcome;
     }
-    return Faulted(std::move(fault));
+    return answer;
   });
+}
+
+// Sends `message` with the mutation's cells, at most once. `read` gives the answer in a reply, or
+// nullopt if that is malformed.
+template <typename Answer, typename Read>
+Result<Answer> MutateOnce(Cluster& cluster, const TableName& table, const Mutation& mutation,
+                          pb::MutateRequest& message, Deadline deadline, const Read& read) {
+  const auto encode = [&](std::string_view region) {
+    Fill(*message.mutable_region(), region);
+    Request request{.method = "Mutate", .message = message.SerializeAsString()};
+    AppendCells(request.cell_block, mutation);
+    return request;
+  };
+  const auto parse = [&](const Endpoint& server, const Reply& reply) -> Attempt<Answer> {
+    CB_ATTEMPT(const auto parsed, Parse<pb::MutateReply>(server, reply.message));
+    if (std::optional<Answer> answer = read(parsed, reply)) return std::move(*answer);
+    return Faulted(Malformed(server));
+  };
+  return WriteOnce<Answer>(cluster, table, mutation, deadline, encode, parse);
+}
+
+// Client::MutateIf for a mutation that needs a sync barrier. Both travel in one call, so the server
+// syncs the mutation even if the reply is lost and the caller learns the outcome by reading.
+Result<bool> MutateIfWithBarrier(Cluster& cluster, const TableName& table,
+                                 const Condition& condition, const Mutation& mutation,
+                                 Deadline deadline) {
+  const auto encode = [&](std::string_view region) {
+    Request request{.method = "Multi"};
+    pb::MultiRequest message;
+    const auto add = [&](const Mutation& write) {
+      pb::MultiRequest::RegionActions& actions = *message.add_regions();
+      Fill(*actions.mutable_region(), region);
+      pb::MultiRequest::Action& action = *actions.add_actions();
+      action.set_index(0);
+      Fill(*action.mutable_mutation(), write, Durability::kSynced);
+      AppendCells(request.cell_block, write);
+    };
+    add(mutation);
+    add(SyncMarker(mutation));
+    *message.mutable_regions(0)->mutable_condition() = ToMessage(mutation.row, condition);
+    request.message = message.SerializeAsString();
+    return request;
+  };
+  bool synced = false;
+  const auto read = [&](const Endpoint& server, const Reply& reply) -> Attempt<bool> {
+    CB_ATTEMPT(const auto message, Parse<pb::MultiReply>(server, reply.message));
+    if (message.regions_size() != 2) return Faulted(Malformed(server));
+    const pb::MultiReply::RegionOutcomes& write = message.regions(0);
+    const pb::MultiReply::RegionOutcomes& barrier = message.regions(1);
+    if (write.has_exception()) return Faulted(ToFault(server, write.exception()));
+    if (!write.has_processed()) return Faulted(Malformed(server));
+    synced = !barrier.has_exception() && barrier.outcomes_size() == 1 &&
+             !barrier.outcomes(0).has_exception();
+    return write.processed();
+  };
+  CB_ASSIGN(const bool applied, WriteOnce<bool>(cluster, table, mutation, deadline, encode, read));
+  if (!applied || synced) return applied;
+  const Mutation marker = SyncMarker(mutation);
+  const Status retried = MutateRows(cluster, table, {&marker, 1}, Durability::kSynced, deadline);
+  if (!retried) return Fail(ErrorCode::kUnknownOutcome, retried.error().message);
+  return true;
 }
 
 }  // namespace
@@ -103,6 +161,9 @@ Status Client::Mutate(const TableName& table, std::span<const Mutation> mutation
 
 Result<bool> Client::MutateIf(const TableName& table, const Condition& condition,
                               const Mutation& mutation, Durability durability, Deadline deadline) {
+  if (NeedsSyncBarrier(BytesToSync(mutation, durability))) {
+    return MutateIfWithBarrier(*cluster_, table, condition, mutation, deadline);
+  }
   pb::MutateRequest message;
   Fill(*message.mutable_mutation(), mutation, durability);
   *message.mutable_condition() = ToMessage(mutation.row, condition);

@@ -38,6 +38,10 @@ void Fill(pb::Mutation& message, const Mutation& mutation, Durability durability
   }
 }
 
+Fault ToFault(const Endpoint& server, const pb::JavaObject& exception) {
+  return FromException(server, exception.java_class(), exception.content());
+}
+
 Attempt<ScanPage> ReadScanPage(const Endpoint& server, const Reply& reply) {
   ScanPage page;
   CB_ATTEMPT(page.message, Parse<pb::ScanReply>(server, reply.message));

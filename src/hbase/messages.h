@@ -24,6 +24,8 @@ void FillVersions(auto& message, const Versions& versions) {
 // The cells are not included: they go in the request's cell block.
 void Fill(pb::Mutation& message, const Mutation& mutation, Durability durability);
 
+Fault ToFault(const Endpoint& server, const pb::JavaObject& exception);
+
 struct ScanPage {
   pb::ScanReply message;
   std::vector<Row> pieces;  // None is empty. Neighbours may be parts of one row.

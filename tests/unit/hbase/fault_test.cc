@@ -174,6 +174,58 @@ TEST_F(Faults, WritesAskForTheDurabilityThatTheCallerChose) {
   EXPECT_EQ(asked, 4);
 }
 
+// Has the server turn down the second entry of a call, which is the barrier of a large write.
+Trick SpoilTheBarrier(std::atomic<int>& calls) {
+  const auto spoil = [&calls](pb::MultiRequest& request) {
+    if (calls++ > 0) return;
+    ASSERT_EQ(request.regions_size(), 2);
+    EXPECT_EQ(request.regions(1).actions_size(), 1);
+    request.mutable_regions(1)->mutable_region()->set_name(
+        "t,,1.0123456789abcdef0123456789abcdef.");
+  };
+  return {.method = "Multi", .times = 9, .edit_request = Editing<pb::MultiRequest>(spoil)};
+}
+
+TEST_F(Faults, ASyncBarrierThatFailsIsSentAgain) {
+  const std::string half(40'000, 'x');
+  const std::string large = half + half;
+  std::atomic<int> calls = 0;
+  proxy.Play(SpoilTheBarrier(calls));
+  Must(client->Mutate(table->name, std::array{Put("sync1", large)}, kSynced, Patiently()));
+  EXPECT_EQ(calls.exchange(0), 2);
+  const std::array two = {Put("sync2", half), Put("sync3", half)};
+  Must(client->Mutate(table->name, two, kSynced, Patiently()));
+  EXPECT_EQ(calls.exchange(0), 2);
+  const auto put_if_absent = [&] {
+    return Must(
+        client->MutateIf(table->name, {"f", "a"}, Put("sync4", large), kSynced, Patiently()));
+  };
+  EXPECT_TRUE(put_if_absent());
+  EXPECT_EQ(calls, 2);
+  EXPECT_FALSE(put_if_absent());
+  EXPECT_TRUE(table->Read("sync1") == large && table->Read("sync4") == large);
+  EXPECT_TRUE(table->Read("sync2") == half && table->Read("sync3") == half);
+}
+
+TEST_F(Faults, ALargeConditionalWriteWithoutAGoodReplyIsNeverRepeated) {
+  const std::string large(100'000, 'x');
+  const auto fail = [](pb::MultiReply& reply) {
+    reply.mutable_regions(0)->mutable_exception()->set_java_class("java.io.IOException");
+  };
+  const auto omit = [](pb::MultiReply& reply) { reply.mutable_regions(0)->clear_processed(); };
+  const std::vector<Trick> tricks = {{.hang_up = true},
+                                     {.edit_reply = Editing<pb::MultiReply>(fail)},
+                                     {.edit_reply = Editing<pb::MultiReply>(omit)}};
+  for (int number = 0; Trick trick : tricks) {
+    const std::string row = "unknown-large" + Key(number++);
+    trick.method = "Multi";
+    proxy.Play(trick);
+    EXPECT_TRUE(
+        FailsWith(client->MutateIf(table->name, {"f", "a"}, Put(row, large), kSynced, Patiently()),
+                  kUnknown));
+  }
+}
+
 TEST_F(Faults, PlainWritesAreRepeatedAndAreInDoubtOnlyIfTheyLeft) {
   const std::array put = {Put("write", "x")};
   proxy.Play({.method = "Multi", .times = 3, .hang_up = true});
