@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,12 +28,20 @@ struct TableSchema {
   std::map<std::string, Attributes> families;
 };
 
+struct LiveServer {
+  Endpoint rpc;
+  std::optional<Endpoint> web;  // Unset if its web UI is off.
+};
+
 // Namespaces, tables and regions. A change returns when HBase has finished it, and is
 // kUnknownOutcome if it may still be under way. What is absent is kMissing, and a name that is
 // taken is kAlreadyExists. Thread-safe. Must not outlive its client.
 class Admin {
  public:
   explicit Admin(Cluster& cluster) : cluster_(cluster) {}
+
+  // The active master, and then the RegionServers.
+  Result<std::vector<LiveServer>> ListServers(Deadline deadline);
 
   // In order of name.
   Result<std::vector<std::string>> ListNamespaces(Deadline deadline);
