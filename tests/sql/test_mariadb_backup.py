@@ -163,7 +163,8 @@ def test_a_backup_that_would_lack_the_store_fails(new_server, tmp_path):
     in_the_way.write_text("left here by hand")
     failed = attempt(*backup_line(server, tmp_path / "failed"))
     assert failed.returncode != 0
-    assert "coldbase_store.ARM" in failed.stderr and "run the backup again" in failed.stderr
+    assert "coldbase_store.ARM" in failed.stderr
+    assert "run the backup again" in failed.stderr
     in_the_way.unlink()
 
     # The engine cannot see that a backup leaves out a database, so it is the restore that fails.
