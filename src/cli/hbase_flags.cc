@@ -126,6 +126,9 @@ void AddGateway(CLI::App& parent, Flags& flags) {
       ->type_name("N")
       ->capture_default_str();
   app.add_flag("--read-only", options.read_only, "Refuse every change");
+  app.add_option("--expose-table", options.exposed_tables,
+                 "Let clients read this CELLS table; * matches any text. Repeatable")
+      ->type_name("NAMESPACE:TABLE");
   AddGatewayTls(app, options.tls);
   AddGatewayLimits(app, options);
 }

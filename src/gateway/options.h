@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace coldbase::gateway {
 
@@ -19,6 +20,8 @@ struct Options {
   std::uint16_t port = 9090;  // Zero for any free one.
   TlsOptions tls;
   bool read_only = false;
+  // Shell patterns for the CELLS tables that clients may read, as namespace:table.
+  std::vector<std::string> exposed_tables;
 
   std::size_t threads = 32;
   std::size_t max_connections = 50'000;

@@ -20,11 +20,12 @@ class Handler final : public thrift::HbaseIf {
   static constexpr std::int64_t kNow = hbase::kServerTime;
 
  public:
-  Handler(hbase::Client& client, const Options& options, WriteGuard& guard, Scanners& scanners,
+  Handler(hbase::Client& client, const Options& options, TableGuard& guard, Scanners& scanners,
           SharedGets& gets)
       : client_(client),
+        guard_(guard),
         tables_(client, options, guard),
-        reads_(client, options, gets),
+        reads_(client, options, guard, gets),
         writes_(client, options, guard),
         scanners_(scanners) {}
 
@@ -179,7 +180,7 @@ class Handler final : public thrift::HbaseIf {
   std::int32_t scannerOpenWithScan(Text table, const thrift::TScan& scan,
                                    Attributes attributes) override {
     RefuseAttributes(attributes);
-    return scanners_.Add(std::make_shared<OpenScan>(client_, table, scan), caller_->id());
+    return scanners_.Add(std::make_shared<OpenScan>(client_, guard_, table, scan), caller_->id());
   }
   void scannerGet(Rows& result, std::int32_t id) override { scannerGetList(result, id, 1); }
   void scannerGetList(Rows& result, std::int32_t id, std::int32_t count) override {
@@ -189,6 +190,7 @@ class Handler final : public thrift::HbaseIf {
 
  private:
   hbase::Client& client_;
+  TableGuard& guard_;
   Tables tables_;
   Reads reads_;
   Writes writes_;

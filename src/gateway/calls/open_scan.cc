@@ -43,8 +43,11 @@ hbase::Scan ToScan(const thrift::TScan& given) {
 
 }  // namespace
 
-OpenScan::OpenScan(hbase::Client& client, const std::string& table, const thrift::TScan& scan)
-    : scanner_(client.NewScanner(TableNamed(table), ToScan(scan))),
+OpenScan::OpenScan(hbase::Client& client, TableGuard& guard, const std::string& table,
+                   const thrift::TScan& scan)
+    : guard_(guard),
+      table_(TableNamed(table)),
+      scanner_(client.NewScanner(table_, ToScan(scan))),
       cells_per_result_(scan.batchSize > 0 ? scan.batchSize : SIZE_MAX),
       sorted_(scan.sortColumns),
       filtered_(scan.__isset.filterString) {
@@ -62,6 +65,8 @@ std::vector<thrift::TRowResult> OpenScan::Next(std::size_t count, std::chrono::m
       continue;
     }
     if (scanner_->finished()) break;
+    // For each page, since the table may have been created after the scanner was opened.
+    OrRaise(guard_.CheckVisible(table_));
     SizePage(count - ready_.size());
     page_ = OrRaise(scanner_->NextReply(Deadline::After(timeout)));
     const bool in_vain = page_.empty() && !scanner_->finished() && caller.Gone();

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gateway/calls/caller.h"
+#include "gateway/calls/table_guard.h"
 #include "gateway/thrift/gateway_types.h"
 #include "hbase/client.h"
 
@@ -17,7 +18,8 @@ namespace coldbase::gateway {
 class OpenScan {
  public:
   // Nothing is asked of HBase yet.
-  OpenScan(hbase::Client& client, const std::string& table, const thrift::TScan& scan);
+  OpenScan(hbase::Client& client, TableGuard& guard, const std::string& table,
+           const thrift::TScan& scan);
 
   // `count` rows, or fewer at the end or once they are large. After a failure, another call
   // misses none.
@@ -28,6 +30,8 @@ class OpenScan {
   void TakeResult();
   void SizePage(std::size_t wanted);
 
+  TableGuard& guard_;
+  const hbase::TableName table_;
   std::mutex mutex_;
   const std::unique_ptr<hbase::Scanner> scanner_;
   const std::size_t cells_per_result_;

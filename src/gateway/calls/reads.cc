@@ -14,6 +14,7 @@ std::vector<thrift::TCell> Reads::Cells(const std::string& table, const std::str
   const hbase::Versions wanted{.count = static_cast<std::uint32_t>(versions),
                                .to = CheckedTime(before)};
   if (versions < 1) Throw(Raise::kIoError, "ask for at least one version");
+  OrRaise(guard_.CheckVisible(name));
   return ToCells(OrRaise(gets_.Get({name, SelectionOf({&column, 1}), wanted}, key,
                                    Deadline::After(options_.timeout))));
 }
@@ -27,6 +28,7 @@ std::vector<thrift::TRowResult> Reads::Rows(const std::string& table,
   const hbase::Versions versions{.to = CheckedTime(before)};
   std::vector<std::string_view> keys;
   for (const std::string& row : rows) keys.push_back(RowNamed(row));
+  if (!keys.empty()) OrRaise(guard_.CheckVisible(name));
 
   std::vector<thrift::TRowResult> results;
   const Deadline deadline = Deadline::After(options_.timeout);

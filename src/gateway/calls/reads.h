@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gateway/calls/shared_gets.h"
+#include "gateway/calls/table_guard.h"
 #include "gateway/options.h"
 #include "gateway/thrift/gateway_types.h"
 #include "hbase/client.h"
@@ -15,8 +16,8 @@ namespace coldbase::gateway {
 // The calls that read rows by key. They throw the call's exceptions. Thread-safe.
 class Reads {
  public:
-  Reads(hbase::Client& client, const Options& options, SharedGets& gets)
-      : client_(client), options_(options), gets_(gets) {}
+  Reads(hbase::Client& client, const Options& options, TableGuard& guard, SharedGets& gets)
+      : client_(client), options_(options), guard_(guard), gets_(gets) {}
 
   std::vector<thrift::TCell> Cells(const std::string& table, const std::string& row,
                                    const std::string& column, std::int64_t before,
@@ -28,6 +29,7 @@ class Reads {
  private:
   hbase::Client& client_;
   const Options& options_;
+  TableGuard& guard_;
   SharedGets& gets_;
 };
 

@@ -8,7 +8,7 @@ namespace coldbase::gateway {
 Service::Service(hbase::Client& client, const Options& options)
     : client_(client),
       options_(options),
-      guard_(std::make_unique<WriteGuard>(client, options)),
+      guard_(std::make_unique<TableGuard>(client, options)),
       scanners_(std::make_unique<Scanners>(options)),
       gets_(std::make_unique<SharedGets>(client)) {
   // What it would print, the client is told.

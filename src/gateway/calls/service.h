@@ -18,7 +18,7 @@ namespace coldbase::gateway {
 
 class Scanners;
 class SharedGets;
-class WriteGuard;
+class TableGuard;
 
 // Answers requests from HBase, and knows nothing of sockets. Thread-safe.
 class Service {
@@ -37,7 +37,7 @@ class Service {
  private:
   hbase::Client& client_;
   const Options& options_;
-  const std::unique_ptr<WriteGuard> guard_;
+  const std::unique_ptr<TableGuard> guard_;
   const std::unique_ptr<Scanners> scanners_;
   const std::unique_ptr<SharedGets> gets_;
 };

@@ -9,14 +9,13 @@ namespace coldbase::gateway {
 
 std::vector<std::string> Tables::Names() {
   std::vector<std::string> names;
-  for (const hbase::TableName& table : OrRaise(admin_.ListAllTables(ForAnswer())))
-    names.push_back(table.ToString());
+  for (const hbase::TableName& table : ListVisible()) names.push_back(table.ToString());
   return names;
 }
 
 std::map<std::string, bool> Tables::States() {
   std::map<std::string, bool> states;
-  for (const hbase::TableName& table : OrRaise(admin_.ListAllTables(ForAnswer()))) {
+  for (const hbase::TableName& table : ListVisible()) {
     const Result<bool> enabled = admin_.IsEnabled(table, ForAnswer());
     if (!enabled.Is(ErrorCode::kMissing)) states[table.ToString()] = OrRaise(enabled);
   }
@@ -24,11 +23,11 @@ std::map<std::string, bool> Tables::States() {
 }
 
 bool Tables::IsEnabled(const std::string& name) {
-  return OrRaise(admin_.IsEnabled(TableNamed(name), ForAnswer()));
+  return OrRaise(admin_.IsEnabled(Visible(name), ForAnswer()));
 }
 
 std::map<std::string, thrift::ColumnDescriptor> Tables::Families(const std::string& name) {
-  const hbase::TableSchema schema = OrRaise(admin_.DescribeTable(TableNamed(name), ForAnswer()));
+  const hbase::TableSchema schema = OrRaise(admin_.DescribeTable(Visible(name), ForAnswer()));
   std::map<std::string, thrift::ColumnDescriptor> families;
   for (const auto& [family, attributes] : schema.families)
     families[family + ":"] = ToDescriptor(family, attributes);
@@ -36,7 +35,9 @@ std::map<std::string, thrift::ColumnDescriptor> Tables::Families(const std::stri
 }
 
 std::vector<thrift::TRegionInfo> Tables::Regions(const std::string& name) {
-  const auto found = admin_.ListRegions(TableNamed(name), ForAnswer());
+  const hbase::TableName table = TableNamed(name);
+  const Status visible = guard_.CheckVisible(table);
+  const auto found = visible ? admin_.ListRegions(table, ForAnswer()) : Fail(visible.error());
   if (found.Is(ErrorCode::kMissing)) return {};
   std::vector<thrift::TRegionInfo> regions;
   for (const hbase::Region& region : OrRaise(found)) {
@@ -100,6 +101,23 @@ void Tables::Compact(const std::string& table_or_region, bool major) {
   }
   for (const hbase::Region& region : regions)
     OrRaise(admin_.CompactRegion(region, ForAnswer(), major));
+}
+
+std::vector<hbase::TableName> Tables::ListVisible() {
+  std::vector<hbase::TableName> tables;
+  for (hbase::TableName& table : OrRaise(admin_.ListAllTables(ForAnswer()))) {
+    const Status visible = guard_.CheckVisible(table);
+    if (visible.Is(ErrorCode::kRefused) || visible.Is(ErrorCode::kMissing)) continue;
+    OrRaise(visible);
+    tables.push_back(std::move(table));
+  }
+  return tables;
+}
+
+hbase::TableName Tables::Visible(std::string_view name) {
+  hbase::TableName table = TableNamed(name);
+  OrRaise(guard_.CheckVisible(table));
+  return table;
 }
 
 hbase::TableName Tables::Changeable(std::string_view name) {

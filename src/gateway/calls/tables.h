@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "gateway/calls/write_guard.h"
+#include "gateway/calls/table_guard.h"
 #include "gateway/thrift/gateway_types.h"
 
 namespace coldbase::gateway {
@@ -12,7 +12,7 @@ namespace coldbase::gateway {
 // The calls on whole tables. They throw the call's exceptions. Thread-safe.
 class Tables {
  public:
-  Tables(hbase::Client& client, const Options& options, WriteGuard& guard)
+  Tables(hbase::Client& client, const Options& options, TableGuard& guard)
       : admin_(client.admin()), options_(options), guard_(guard) {}
 
   std::vector<std::string> Names();
@@ -29,6 +29,8 @@ class Tables {
   void Compact(const std::string& table_or_region, bool major);
 
  private:
+  std::vector<hbase::TableName> ListVisible();
+  hbase::TableName Visible(std::string_view name);
   hbase::TableName Changeable(std::string_view name);
   Deadline ForAnswer() const { return Deadline::After(options_.timeout); }
   // A change opens or closes every region.
@@ -36,7 +38,7 @@ class Tables {
 
   hbase::Admin admin_;
   const Options& options_;
-  WriteGuard& guard_;
+  TableGuard& guard_;
 };
 
 }  // namespace coldbase::gateway

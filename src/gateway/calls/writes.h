@@ -7,14 +7,14 @@
 
 #include "gateway/calls/arguments.h"
 #include "gateway/calls/caller.h"
-#include "gateway/calls/write_guard.h"
+#include "gateway/calls/table_guard.h"
 
 namespace coldbase::gateway {
 
 // The calls that change rows. They throw the call's exceptions. Thread-safe.
 class Writes {
  public:
-  Writes(hbase::Client& client, const Options& options, WriteGuard& guard)
+  Writes(hbase::Client& client, const Options& options, TableGuard& guard)
       : client_(client), options_(options), guard_(guard) {}
 
   // As in the stock server, this deletes first, and the next one puts first.
@@ -42,7 +42,7 @@ class Writes {
 
   hbase::Client& client_;
   const Options& options_;
-  WriteGuard& guard_;
+  TableGuard& guard_;
 };
 
 }  // namespace coldbase::gateway

@@ -52,21 +52,50 @@ def test_read_only(new_gateway, table):
     assert gateway.connect().table(table).row("a") == {b"f:q": b"a"}
 
 
-def test_coldbases_tables_are_read_and_never_changed(gateway, new_server, hbase):
+def reads(gateway, name):
+    connection = gateway.connect()
+    table = connection.table(name)
+    return [
+        (table.row, "a"),
+        (table.rows, ["a", "b"]),
+        (table.cells, "a", "f:q"),
+        (list, table.scan()),
+        (table.families,),
+        (table.regions,),
+        (connection.is_table_enabled, name),
+    ]
+
+
+def test_coldbases_tables_are_hidden_and_never_changed(gateway, new_gateway, new_server, hbase):
     space = f"guarded_{secrets.token_hex(4)}"
+
+    def listed(gateway):
+        names = [
+            *gateway.connect().tables(),
+            *own_client(gateway).getTableNamesWithIsTableEnabled(),
+        ]
+        return {name.decode() for name in names if name.startswith(space.encode())}
+
     server = new_server(f"--hbase-namespace={space}", hbase_uri=hbase.uri)
     with server.fresh_database() as db:
         db.run(
             "CREATE TABLE t (id INT PRIMARY KEY, word VARCHAR(9), KEY (word))"
             f" ENGINE=HBASE LAYOUT=CELLS HBASE_TABLE='{space}:t' SELECT 1 id, 'one' word"
         )
-        names = [name for name in gateway.connect().tables() if name.startswith(space.encode())]
-        assert len(names) == 4
-        for name in names:
-            for change in changes(gateway, name):
+        assert listed(gateway) == set()
+        assert listed(new_gateway(f"--expose-table={space}:t")) == {f"{space}:t"}
+        exposing = new_gateway("--expose-table=*")
+        cells, store = listed(exposing), {f"{space}:blocks", f"{space}:journal"}
+        assert len(cells) == 2
+        for through, hidden in ((gateway, cells | store), (exposing, store)):
+            for name in hidden:
+                for read in reads(through, name):
+                    assert "Coldbase's own" in refusal(*read)
+        for name in cells | store:
+            for change in changes(exposing, name):
                 assert "Coldbase's own" in refusal(*change)
-        [(_, cells)] = gateway.connect().table(f"{space}:t").scan()
-        assert b"one" in cells.values()
+        [(_, row)] = exposing.connect().table(f"{space}:t").scan()
+        assert b"one" in row.values()
         assert db.rows("SELECT * FROM t") == [(1, "one")]
 
 

@@ -1,0 +1,82 @@
+#include "gateway/calls/table_guard.h"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <string>
+
+namespace coldbase::gateway {
+namespace {
+
+constexpr std::chrono::seconds kTrusted(1);
+constexpr std::chrono::seconds kTrustedWithoutMaster(10);
+
+}  // namespace
+
+Status TableGuard::CheckWritable() const {
+  if (!options_.read_only) return {};
+  return Fail(ErrorCode::kReadOnly, "this gateway was started with --read-only");
+}
+
+Status TableGuard::CheckTable(const hbase::TableName& table) {
+  CB_TRY(CheckWritable());
+  Status verdict = Inspect(table, Deadline::After(options_.timeout));
+  // The change may delete the table, and Coldbase may then make one of the same name.
+  const std::scoped_lock lock(mutex_);
+  allowed_until_.erase(table);
+  return verdict;
+}
+
+Status TableGuard::CheckRows(const hbase::TableName& table) {
+  CB_TRY(CheckWritable());
+  return InspectOrRecall(table, kTrustedWithoutMaster);
+}
+
+Status TableGuard::CheckVisible(const hbase::TableName& table) {
+  return IsExposed(table) ? Status() : InspectOrRecall(table, Deadline::Clock::duration::max());
+}
+
+bool TableGuard::IsExposed(const hbase::TableName& table) const {
+  // A store's own two tables hold the rows of all its PACKED tables, so no pattern exposes them.
+  if (table.name == "blocks" || table.name == "journal") return false;
+  return std::ranges::any_of(options_.exposed_tables, [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), table.ToString().c_str(), 0) == 0;
+  });
+}
+
+Status TableGuard::InspectOrRecall(const hbase::TableName& table, Deadline::Clock::duration grace) {
+  std::unique_lock lock(mutex_);
+  const auto known = allowed_until_.find(table);
+  const bool was_allowed =
+      known != allowed_until_.end() && Deadline::Clock::now() - known->second.when() < grace;
+  if (was_allowed && !known->second.Expired()) return {};
+  lock.unlock();
+
+  Status verdict = Inspect(table, Deadline::After(was_allowed ? kTrusted : options_.timeout));
+  lock.lock();
+  if (verdict || (was_allowed && verdict.Is(ErrorCode::kUnreachable))) {
+    allowed_until_.insert_or_assign(table,
+                                    Deadline::After(verdict ? kTrusted : kTrustedWithoutMaster));
+    return {};
+  }
+  if (!verdict.Is(ErrorCode::kUnreachable)) allowed_until_.erase(table);
+  return verdict;
+}
+
+Status TableGuard::Inspect(const hbase::TableName& table, Deadline deadline) {
+  const Result<hbase::TableSchema> schema = client_.admin().DescribeTable(table, deadline);
+  if (schema.Is(ErrorCode::kRefused)) {
+    return Within("to tell whose table it is, the gateway's user needs HBase's permission C on it",
+                  schema.error());
+  }
+  if (!schema) return Fail(schema.error());
+  const auto is_mark = [](const auto& setting) { return setting.first.starts_with("coldbase."); };
+  if (std::ranges::none_of(schema->attributes, is_mark)) return {};
+  return Fail(ErrorCode::kRefused,
+              fmt::format("{} is one of Coldbase's own tables; use it through SQL. The gateway's "
+                          "--expose-table lets clients read a CELLS table",
+                          table.ToString()));
+}
+
+}  // namespace coldbase::gateway
