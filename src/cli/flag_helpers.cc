@@ -29,9 +29,13 @@ void AddLogin(CLI::App& app, sql::Login& login, const char* server, const std::s
   };
   CLI::Option* file =
       text("--defaults-file", "FILE", "Read only this option file", login.defaults_file);
-  app.add_flag("--no-defaults", login.no_defaults, "Read no option file")
-      ->group(group)
-      ->excludes(file);
+  CLI::Option* none = app.add_flag("--no-defaults", login.no_defaults, "Read no option file")
+                          ->group(group)
+                          ->excludes(file);
+  text("--defaults-extra-file", "FILE", "Read this option file too", login.defaults_extra_file)
+      ->excludes(file, none);
+  text("--defaults-group-suffix", "TEXT", "Also read the groups whose names end in this",
+       login.defaults_group_suffix);
   text("-h,--host", "HOST", server, login.host);
   app.add_option("-P,--port", login.port, "Its port")->check(CLI::Range(1, 65535))->group(group);
   text("-S,--socket", "FILE", "Its socket", login.socket);

@@ -21,7 +21,6 @@ constexpr const char* kSystemAuthorities = "/etc/ssl/certs/ca-certificates.crt";
 
 // These tune the Java driver, and change no cell.
 constexpr auto kIdleParameters = std::to_array<std::string_view>({"allowmultiqueries",
-                                                                  "allowpublickeyretrieval",
                                                                   "autoreconnect",
                                                                   "autoreconnectforpools",
                                                                   "cacheprepstmts",
@@ -30,7 +29,6 @@ constexpr auto kIdleParameters = std::to_array<std::string_view>({"allowmultique
                                                                   "connecttimeout",
                                                                   "defaultfetchsize",
                                                                   "donttrackopenresources",
-                                                                  "enabledtlsprotocols",
                                                                   "failoverreadonly",
                                                                   "jdbccomplianttruncation",
                                                                   "maxreconnects",
@@ -147,6 +145,14 @@ Status ReadParameters(std::string_view query, bool mariadb, Server& server, Text
   // With no authority named, Connector/C 3.4 would take a self-signed certificate.
   if (login.tls == Tls::kVerified && !login.authority_file)
     login.authority_file = kSystemAuthorities;
+  login.tls_versions = parameters.Take("enabledTLSProtocols");
+  CB_ASSIGN(const auto may_fetch_key, parameters.Flag("allowPublicKeyRetrieval"));
+  // Without TLS, the connector asks the server for its RSA key whenever the account needs one.
+  if (may_fetch_key == false && login.tls < Tls::kRequired) {
+    return Fail(ErrorCode::kUnsupported,
+                "the URL's allowPublicKeyRetrieval=false holds only where TLS is required; add "
+                "sslMode=REQUIRED, or leave it out");
+  }
   server.session_variables = parameters.Take("sessionVariables").value_or("");
   CB_ASSIGN(const auto tiny, parameters.Flag("tinyInt1isBit"));
   style.tiny_is_boolean = tiny.value_or(true);

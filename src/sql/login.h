@@ -10,12 +10,15 @@ struct st_mysql;  // NOLINT(readability-identifier-naming): the connector's name
 
 namespace coldbase::sql {
 
+// kPreferred uses TLS if the server offers it. kVerified also checks the server's name.
 enum class Tls : std::uint8_t { kOff, kPreferred, kRequired, kVerified };
 
-// How to reach a server, as the mariadb client is told. What is not set comes from the groups
-// [client] and [coldbase] of the option files.
+// How to reach a server, as the mariadb client is told. What is not set comes from the option
+// files: the client's groups, and [coldbase].
 struct Login {
-  std::optional<std::string> defaults_file;  // In place of the usual option files.
+  std::optional<std::string> defaults_file;        // In place of the usual option files.
+  std::optional<std::string> defaults_extra_file;  // Besides them.
+  std::optional<std::string> defaults_group_suffix;
   bool no_defaults = false;
   std::optional<std::string> host;
   unsigned port = 0;
@@ -25,9 +28,11 @@ struct Login {
   std::optional<std::string> database;
   std::optional<Tls> tls;
   std::optional<std::string> authority_file;  // The certificates to trust, in PEM.
+  std::optional<std::string> tls_versions;    // As "TLSv1.2,TLSv1.3".
 };
 
-// Connects a handle that mysql_init has made.
+// Connects a handle that mysql_init has made. Where TLS is required, a server that does not offer
+// it gets neither the account's name nor its password.
 Status LogIn(st_mysql* handle, const Login& login);
 
 }  // namespace coldbase::sql

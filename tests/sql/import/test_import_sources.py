@@ -1,11 +1,11 @@
 """Other servers as the source: one with TLS and summer time, and MySQL."""
 
 import os
-import subprocess
 from unittest import mock
 
 import pytest
 
+from harness.certificates import self_signed
 from harness.edge_values import BERLIN, LONG, SCALARS, SHAPES, create_wide_table, lenient
 from harness.server import Server
 from sandbox.mysql import MySql
@@ -16,17 +16,9 @@ pytestmark = pytest.mark.store("hbase")
 AUTUMN = 1729987200
 
 
-def certificate(path):
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
-    names = "-subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1"
-    files = ["-keyout", path.with_suffix(".key"), "-out", path]
-    subprocess.run([*command.split(), *names.split(), *files], check=True, capture_output=True)
-    return path
-
-
 @pytest.fixture(scope="module")
 def berlin(tmp_path_factory):
-    pem = certificate(tmp_path_factory.mktemp("tls") / "server.pem")
+    pem = self_signed(tmp_path_factory.mktemp("tls") / "server.pem")
     options = [f"--ssl-cert={pem}", f"--ssl-key={pem.with_suffix('.key')}"]
     own = Server(tmp_path_factory.mktemp("mariadb"), options=options)
     own.certificate = pem
@@ -78,10 +70,21 @@ def test_tls_is_used_and_verified_as_the_url_says(berlin, importer, tmp_path):
     ):
         importer.with_parameters(parameters).run(*flags)
         assert importer.cells() == {"1": {"tls": used}}, parameters
-    other = f"sslMode=VERIFY_CA&serverSslCert={certificate(tmp_path / 'other.pem')}"
+    other = f"sslMode=VERIFY_CA&serverSslCert={self_signed(tmp_path / 'other.pem')}"
     assert "certificate" in importer.with_parameters(other).refusal(*flags)
     for parameters in ("sslMode=verify-full", "useSSL=true&verifyServerCertificate=true"):
         assert "certificate" in importer.with_parameters(parameters).refusal(*flags)
+
+
+@pytest.mark.usefixtures("source")
+def test_no_parameter_that_restricts_the_login_is_ignored(importer):
+    query = """SELECT 1 AS id, variable_value AS tls FROM information_schema.session_status
+        WHERE variable_name = 'SSL_VERSION' AND $CONDITIONS"""
+    flags = ("--query", query, "--hbase-row-key=id", "-m1")
+    importer.with_parameters("enabledTLSProtocols=TLSv1.2").run(*flags)
+    assert importer.cells() == {"1": {"tls": "TLSv1.2"}}
+    importer.with_parameters("allowPublicKeyRetrieval=false")
+    assert "sslMode=REQUIRED" in importer.refusal(*flags, status=2)
 
 
 @pytest.fixture(scope="module")
@@ -116,6 +119,12 @@ def test_mysql_gives_the_cells_that_mariadb_gives(mysql, theirs, db, importer, t
     mapped = importer.with_parameters(zone).run_and_map(*flags)
     assert importer.cells() == wanted
     assert len(db.rows(f"SELECT * FROM {mapped}")) == theirs.value("SELECT COUNT(*) FROM t")
+
+
+def test_mysql_takes_a_login_that_requires_tls(mysql, theirs, db, importer):
+    theirs.run("CREATE TABLE t (id INT PRIMARY KEY, v INT) SELECT 1 AS id, 2 AS v")
+    importer.read_from(mysql, db.database, "mysql-port")
+    assert importer.with_parameters("sslMode=REQUIRED").run("--table=t")["rows"] == 1
 
 
 def test_mysql_is_read_in_ranges_and_increments(mysql, theirs, db, importer):
