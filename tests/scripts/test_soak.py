@@ -17,10 +17,10 @@ BUGS = sorted((SCRIPTS.parent / "tests/bugs").glob("*.patch"))
 
 @pytest.mark.timeout(1800)
 def test_one_fault_of_each_kind_does_no_harm(tmp_path):
-    result = script("soak", "--short", "--seed", "1", TMPDIR=tmp_path)
+    result = script("soak", "--short", "--hdfs", "--seed", "1", TMPDIR=tmp_path)
     assert result.returncode == 0, result.stderr
     assert re.match(r"\d+ faults in [\d.]+ minutes: no lost commit", result.stdout)
-    assert len(re.findall(r"\d  (kill|pause) ", result.stdout)) == 10
+    assert len(re.findall(r"\d  (kill|pause) ", result.stdout)) == 11
     assert processes_using(tmp_path) == []
 
 

@@ -25,8 +25,6 @@ from sandbox.soak.proxy import Proxy
 from sandbox.soak.workload import Workload
 
 NAMESPACE = "soak"
-# Between faults, so that loads and DDL also get to their ends.
-LONGEST_REST_SECONDS = 8
 # Small buffers and short delays, so that runs are written, merged and reclaimed all the time.
 SETTINGS = [
     f"--hbase-namespace={NAMESPACE}",
@@ -50,16 +48,15 @@ def harm(options: argparse.Namespace, stage: Stage, cluster: Cluster, proxy: Pro
     hbase = faults.HBaseLane(stage, chance.random(), cluster, NAMESPACE)
     mariadb = faults.MariaDbLane(stage, chance.random(), proxy)
     end = time.monotonic() + 60 * options.minutes
-    rest = 0 if options.short else LONGEST_REST_SECONDS
     calm = threading.Event()
 
     def enough() -> bool:
         done = hbase.done.total() + mariadb.done.total()
         return bool(time.monotonic() >= end and done >= options.faults)
 
-    other_lane = stage.spawn("lane of faults", lambda: mariadb.run(calm.is_set, rest))
+    other_lane = stage.spawn("lane of faults", lambda: mariadb.run(calm.is_set, options.rest))
     try:
-        hbase.run(enough, rest)
+        hbase.run(enough, options.rest)
         calm.set()
         stage.wait_until("the last fault", lambda: hbase.is_whole() and not other_lane.is_alive())
     except BaseException as error:
@@ -93,7 +90,7 @@ def soak(options: argparse.Namespace, scratch: Path) -> None:
     program.progress(f"Seed {options.seed}. Starting HBase (the first time, this downloads it)")
     with ExitStack() as stack:
         proxy = stack.enter_context(Proxy(options.seed, faults.LONGEST_FAULT_SECONDS))
-        cluster = stack.enter_context(cluster_behind(proxy, scratch / "hbase"))
+        cluster = stack.enter_context(cluster_behind(proxy, scratch / "hbase", hdfs=options.hdfs))
         cluster.mend()
         # With a binary log a commit has two phases, and without one it has one.
         servers = [
@@ -144,12 +141,25 @@ def main() -> int:
         help="and until there have been this many (default: %(default)s)",
     )
     parser.add_argument(
+        "--rest",
+        type=program.positive,
+        default=8,
+        metavar="SECONDS",
+        help="the longest wait between faults, in which loads and DDL get to their ends"
+        " (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--hdfs",
+        action="store_true",
+        help="run HBase on HDFS, where a process may wake from a pause that cost it its session",
+    )
+    parser.add_argument(
         "--short", action="store_true", help="instead, stop after one fault of each kind"
     )
     program.add_seed_flag(parser, "of the statements and the faults, though not of their timing")
     options = parser.parse_args()
     if options.short:
-        options.minutes = options.faults = 0
+        options.minutes = options.faults = options.rest = 0
     return program.run("soak", lambda scratch: work(options, scratch))
 
 

@@ -108,6 +108,8 @@ class Cluster:
         """`hbase` runs with one RegionServer. Call `mend` to start the rest."""
         self.hbase = hbase
         self.zookeeper = Daemon.started_by(hbase, "zookeeper")
+        # It is only ever paused. With its one DataNode gone, all of HBase would abort.
+        self.hdfs = Daemon.started_by(hbase, "hdfs") if hbase.hdfs else None
         master = Daemon.started_by(hbase, "master")
         first = Daemon.started_by(hbase, "regionserver-1")
         # After those of ZooKeeper and the master, these are all kept for RegionServers.
@@ -139,8 +141,8 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def cluster_behind(proxy: Proxy, directory: Path) -> Iterator[Cluster]:
-    with HBase(directory, region_servers=1) as hbase:
+def cluster_behind(proxy: Proxy, directory: Path, *, hdfs: bool) -> Iterator[Cluster]:
+    with HBase(directory, region_servers=1, hdfs=hdfs) as hbase:
         cluster = Cluster(hbase, proxy)
         try:
             yield cluster

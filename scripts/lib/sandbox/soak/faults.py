@@ -16,7 +16,8 @@ TIMEOUT_SECONDS = 3  # The servers' hbase_timeout. Faults last both less and mor
 LONGEST_FAULT_SECONDS = 5
 # ZooKeeper gives up on a silent process after 10 seconds, of which a third may have passed before
 # a pause. HDFS would then lock that process out of its log. A local disk does not, and it could
-# acknowledge writes that are lost. So a master or RegionServer never wakes from a longer pause.
+# acknowledge writes that are lost. So on a local disk, a master or RegionServer never wakes from a
+# longer pause.
 LONGEST_SAFE_PAUSE_SECONDS = 6
 SHARE_OF_ENDLESS_PAUSES = 0.25
 ENDLESS_PAUSE_SECONDS = 15
@@ -90,6 +91,7 @@ class HBaseLane(Lane):
         return {
             **{f"kill {name}": partial(self._kill, pick) for name, pick in victims.items()},
             **{f"pause {name}": partial(self._pause, pick) for name, pick in victims.items()},
+            **({"pause HDFS": partial(self._pause, lambda: cluster.hdfs)} if cluster.hdfs else {}),
             **{f"{verb} a region": partial(self._ask, verb) for verb in ("split", "move")},
         }
 
@@ -103,13 +105,17 @@ class HBaseLane(Lane):
     def _pause(self, pick: Callable[[], Daemon | None]) -> bool:
         if not (daemon := pick()) or not daemon.process:
             return False
-        fenced = daemon is not self._cluster.zookeeper
-        endless = fenced and self.random.random() < SHARE_OF_ENDLESS_PAUSES
+        cluster = self._cluster
+        has_session = daemon not in (cluster.zookeeper, cluster.hdfs)
+        endless = has_session and self.random.random() < SHARE_OF_ENDLESS_PAUSES
         start = time.monotonic()
         with daemon.process.paused():
             time.sleep(ENDLESS_PAUSE_SECONDS if endless else self.length())
-            if fenced and time.monotonic() - start > LONGEST_SAFE_PAUSE_SECONDS:
+            expired = has_session and time.monotonic() - start > LONGEST_SAFE_PAUSE_SECONDS
+            if expired and not cluster.hdfs:
                 daemon.kill()
+        if expired and cluster.hdfs:
+            self.stage.note("processes that woke after losing their session")
         return True
 
     def _ask(self, verb: str) -> bool:
