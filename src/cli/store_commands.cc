@@ -1,6 +1,6 @@
 #include "cli/store_commands.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iostream>
 
@@ -70,6 +70,13 @@ Result<std::string> CopyStore(const Flags& flags, Console& console) {
   const bool execute = flags.site.execute;
   CB_ASSIGN(const auto report, stores::Copy(flags.store.copy, execute,
                                             [](std::uint64_t) { return CheckInterrupt(); }));
+  if (!report.left_out.empty()) {
+    for (const std::string& note : report.notes) console.Note(note);
+    return Fail(
+        ErrorCode::kCorrupt,
+        fmt::format("{} {}, but not {}", execute ? "copied" : "would copy",
+                    Counted(report.tables.size(), "table"), fmt::join(report.left_out, "; nor ")));
+  }
   if (flags.json)
     return Dump({{"ok", true},
                  {"executed", execute},

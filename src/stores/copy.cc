@@ -52,6 +52,20 @@ Result<std::set<std::string>> Choose(const db::Catalog& catalog,
 struct Selection {
   db::Snapshot state;
   std::set<std::string> names;
+  std::vector<std::string> left_out;  // As in CopyReport.
+
+  // Runs `use` for each name. A table for which that gives an error that `is_bad` is left out.
+  template <typename Use, typename IsBad>
+  Status KeepGoodTables(Use use, IsBad is_bad) {
+    for (const std::string& name : std::set(names)) {
+      Status status = use(name);
+      if (status) continue;
+      if (!is_bad(status)) return status;
+      left_out.push_back(fmt::format("{}: {}", Shown(name), status.error().message));
+      names.erase(name);
+    }
+    return {};
+  }
 };
 
 // A state in which no chosen table is halfway between two definitions.
@@ -64,7 +78,14 @@ Result<Selection> Select(db::Database& source, const CopyRequest& request) {
       CB_ASSIGN(state, source.fences().Await(state, name, db::Fences::Until::kNotSwitching,
                                              {.timeout = request.from.timeout}));
     }
-    if (state == chosen_in) return Selection{state, std::move(names)};
+    if (state != chosen_in) continue;
+    Selection selection{state, std::move(names)};
+    const auto check_whole = [&](const std::string& name) -> Status {
+      CB_TRY(PartsOf(*state, name));
+      return {};
+    };
+    CB_TRY(selection.KeepGoodTables(check_whole, [](const Status& /*status*/) { return true; }));
+    return selection;
   }
 }
 
@@ -103,10 +124,12 @@ class Copier {
                    return on_bytes(bytes);
                  }) {}
 
-  Status Stage(const Selection& selection) {
+  // Damaged tables are taken out of the selection. Until the last try, something that is missing
+  // may only have been dropped since the selection was made, and fails the call.
+  Status Stage(Selection& selection, bool last_try) {
     groups_.assign(1, {});
     cell_tables_.clear();
-    for (const std::string& name : selection.names) {
+    const auto stage = [&](const std::string& name) -> Status {
       CB_TRY(CheckFree(*target_.storage().journal.Current(), *selection.state, name));
       CB_ASSIGN(db::Operations operations, StageTable(*selection.state, name));
       format::RecordWriter stored;
@@ -117,8 +140,11 @@ class Copier {
       group.bytes += stored.bytes().size();
       group.names.push_back(name);
       std::ranges::move(operations, std::back_inserter(group.operations));
-    }
-    return {};
+      return {};
+    };
+    return selection.KeepGoodTables(stage, [last_try](const Status& status) {
+      return status.Is(ErrorCode::kCorrupt) || (last_try && status.Is(ErrorCode::kMissing));
+    });
   }
 
   Status Publish(const db::Catalog& source) {
@@ -195,7 +221,7 @@ class Copier {
 };
 
 Result<CopyReport> Report(const Selection& selection) {
-  CopyReport report;
+  CopyReport report{.left_out = selection.left_out};
   for (const std::string& name : selection.names) {
     CB_ASSIGN(report.tables.emplace_back(), Summarize(*selection.state, name));
     if (report.tables.back().kind == "EXTERNAL")
@@ -222,14 +248,14 @@ Result<CopyReport> Execute(Access& source, Access& target, const CopyRequest& re
                            const OnBytes& on_bytes) {
   Copier copier(source, target, on_bytes);
   for (int tries = 1;; ++tries) {
-    CB_ASSIGN(const Selection selection, Select(source.database(), request));
-    CB_ASSIGN(CopyReport report, Report(selection));
-    const Status staged = copier.Stage(selection);
+    CB_ASSIGN(Selection selection, Select(source.database(), request));
+    const Status staged = copier.Stage(selection, tries == kMostTries);
     // A CELLS table that is dropped meanwhile is missing.
     if (tries < kMostTries &&
         (staged.Is(ErrorCode::kSnapshotTooOld) || staged.Is(ErrorCode::kMissing)))
       continue;
     if (!staged) return Fail(staged.error());
+    CB_ASSIGN(CopyReport report, Report(selection));
     CB_TRY(copier.Publish(*selection.state));
     copier.BuildCells(report.notes);
     return report;

@@ -18,6 +18,9 @@ struct CopyRequest {
 struct CopyReport {
   std::vector<SqlTable> tables;
   std::vector<std::string> notes;
+  // For each table that is incomplete or damaged in the source, its name and what is wrong with it.
+  // The other tables are copied all the same.
+  std::vector<std::string> left_out;
 };
 
 // Never writes to the source, and without `execute` not to the target either.
