@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/bytes.h"
+#include "hbase/cell_block.h"
 
 namespace coldbase::cells {
 namespace {
@@ -13,6 +14,13 @@ constexpr std::size_t kMostPageRows = std::size_t{1} << 20;
 constexpr std::size_t kLeastReplyBytes = std::size_t{64} << 10;
 
 }  // namespace
+
+void ShortenBounds(hbase::Scan& scan) {
+  // With a byte to spare at each end.
+  constexpr std::size_t kLongestBound = hbase::kMaxRowKeyBytes - 2;
+  scan.from.resize(std::min(scan.from.size(), kLongestBound));
+  if (scan.to.size() > kLongestBound) scan.to = PrefixEnd(scan.to.substr(0, kLongestBound));
+}
 
 RangeScan::RangeScan(const Link& link, const hbase::TableName& table, const hbase::Scan& scan,
                      std::uint32_t salt_buckets)

@@ -11,6 +11,9 @@
 
 namespace coldbase::cells {
 
+// Widens the range as far as needed for HBase to accept the length of its bounds.
+void ShortenBounds(hbase::Scan& scan);
+
 // Reads a range in pages that grow, so that a short read is cheap and a long one keeps the server
 // busy. With salt, the bounds are of what follows the salt, and so is the order.
 class RangeScan {

@@ -77,8 +77,8 @@ void RowParser::Select() {
   }
 }
 
-bool RowParser::IsMapped(const hbase::Cell& cell) const {
-  return std::ranges::any_of(design_.slots, [&](const Slot& slot) {
+bool IsMapped(const Design& design, const hbase::Cell& cell) {
+  return std::ranges::any_of(design.slots, [&](const Slot& slot) {
     return slot.family == cell.family &&
            (IsOneCell(slot) ? cell.qualifier == slot.qualifier
                             : cell.qualifier.starts_with(slot.qualifier));
@@ -86,7 +86,7 @@ bool RowParser::IsMapped(const hbase::Cell& cell) const {
 }
 
 void RowParser::Expand(const hbase::Row& row, std::vector<Found>& entries) const {
-  const auto is_mapped = [this](const hbase::Cell& cell) { return IsMapped(cell); };
+  const auto is_mapped = [this](const hbase::Cell& cell) { return IsMapped(design_, cell); };
   if (!design_.row_per_cell()) {
     if (std::ranges::none_of(row.cells, is_mapped)) return;
     Found& found = entries.emplace_back(Found{row.key, row.cells});
@@ -166,7 +166,7 @@ Status RowParser::ReadMapped(const Found& found, std::uint32_t place, std::span<
     case Role::kTimestamp: {
       std::int64_t newest = 0;
       for (const hbase::Cell& cell : found.cells) {
-        if (cell.timestamp > newest && IsMapped(cell)) newest = cell.timestamp;
+        if (cell.timestamp > newest && IsMapped(design_, cell)) newest = cell.timestamp;
       }
       row[place] = Value::Bytes(texts_[place] = std::to_string(newest));
       break;

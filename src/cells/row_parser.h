@@ -21,6 +21,9 @@ struct Found {
   std::int64_t written_at() const;
 };
 
+// Whether the cell belongs to one of the table's columns.
+bool IsMapped(const Design& design, const hbase::Cell& cell);
+
 // Reads entries of the primary index out of HBase's rows. The design and the schema must outlive
 // it.
 class RowParser {
@@ -41,7 +44,6 @@ class RowParser {
 
  private:
   void Select();
-  bool IsMapped(const hbase::Cell& cell) const;
   void ReadCells(const Found& found, std::span<format::Value> row) const;
   Status ReadMapped(const Found& found, std::uint32_t place, std::span<format::Value> row);
 

@@ -13,6 +13,7 @@
 #include <handler.h>
 #include <key.h>
 #include <myisampack.h>
+#include <partition_info.h>
 #include <rpl_filter.h>
 #include <rpl_mi.h>
 #include <rpl_rli.h>

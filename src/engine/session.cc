@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "engine/disk_space.h"
 #include "engine/engine.h"
 #include "engine/errors.h"
 #include "engine/parallel_apply.h"
@@ -150,7 +151,8 @@ Status Session::PrefetchPartitions(std::uint32_t index) {
 template <typename Work>
 Status Session::Store(Work work) {
   const char* const state = std::exchange(thd_->proc_info, "Storing changes in HBase");
-  Status status = Try(work);
+  Status status = Try(CheckRoomForRows);
+  if (status) status = Try(work);
   thd_->proc_info = state;
   transaction_.RollBack();
   return status;

@@ -129,12 +129,14 @@ Result<sqlite3_stmt*> SqliteConnection::Compile(std::string_view sql) {
   return statement;
 }
 
-Failure SqliteConnection::Explain(int code) const {
+Failure SqliteConnection::Explain(int code) {
   std::string message = sqlite3_errmsg(database_);
   const int system_error = sqlite3_system_errno(database_);
   if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && system_error != 0) {
     message += ": " + std::generic_category().message(system_error);
   }
+  disk_was_full_ = code == SQLITE_FULL;
+  if (disk_was_full_) message += "; free some disk space";
   return Fail(Classify(code), std::move(message));
 }
 

@@ -40,16 +40,20 @@ class SqliteConnection {
   // changed the file.
   Status Transact(const std::function<Status()>& body);
 
+  // Whether the last failure was for want of disk space. Such a failure changes nothing.
+  bool disk_was_full() const { return disk_was_full_; }
+
  private:
   SqliteConnection() = default;
 
   Result<sqlite3_stmt*> Compile(std::string_view sql);
   Status Commit();
-  Failure Explain(int code) const;
+  Failure Explain(int code);
 
   sqlite3* database_ = nullptr;
   std::map<std::string, sqlite3_stmt*, std::less<>> statements_;
   Deadline deadline_ = Deadline::After({});
+  bool disk_was_full_ = false;
 };
 
 }  // namespace coldbase::store

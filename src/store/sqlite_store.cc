@@ -9,27 +9,47 @@
 #include "base/log.h"
 #include "store/sqlite_connection.h"
 #include "store/sqlite_file.h"
+#include "store/sqlite_reserve.h"
 
 namespace coldbase::store {
 namespace {
 
 constexpr std::size_t kMaxIdleReaders = 16;
+constexpr int kMostTriesForRoom = 64;
 
 Result<std::string> TagOf(SqliteConnection& connection, std::string_view name) {
   CB_ASSIGN(auto rows, connection.Query("SELECT tag FROM journal WHERE name = ?", {name}));
   return rows.empty() ? std::string() : std::move(rows[0][0]);
 }
 
+// Runs `write`, and again for as long as the disk is full and room can be made for it.
+Status WithRoom(SqliteConnection& connection, const std::filesystem::path& file,
+                const std::function<Status()>& write) {
+  Status status = write();
+  // Bounded, since another thread may be filling the reserve again.
+  for (int tries = 0; !status && connection.disk_was_full() && tries < kMostTriesForRoom; ++tries) {
+    if (tries > 0 && !DrawOnReserve(file)) break;
+    // After a checkpoint, the log is overwritten from its start and need not grow.
+    static_cast<void>(connection.Query("PRAGMA wal_checkpoint(PASSIVE)"));
+    status = write();
+  }
+  return status;
+}
+
 // Gives free pages back to the operating system, a few at a time: they pass through the log, and
 // the disk may be nearly full.
-Status Shrink(SqliteConnection& connection, Deadline deadline) {
-  while (!deadline.Expired()) {
-    CB_ASSIGN(const auto freed, connection.Query("PRAGMA incremental_vacuum(512)"));
-    if (freed.empty()) break;
-  }
+Status Shrink(SqliteConnection& connection, const std::filesystem::path& file, Deadline deadline) {
+  bool finished = false;
+  const auto step = [&]() -> Status {
+    CB_ASSIGN(const auto freed, connection.Query("PRAGMA incremental_vacuum(128)"));
+    finished = freed.empty();
+    return {};
+  };
+  while (!finished && !deadline.Expired()) CB_TRY(WithRoom(connection, file, step));
   // Writers are held up meanwhile, so a long read is not waited for.
   connection.SetDeadline(deadline.AtMost(std::chrono::milliseconds(50)));
   CB_TRY(connection.Query("PRAGMA wal_checkpoint(TRUNCATE)"));
+  RefillReserve(file);
   return {};
 }
 
@@ -49,7 +69,7 @@ class SqliteStore final : public Store {
   }
 
   Status PutBlocks(std::span<const Block> blocks, Deadline deadline) override {
-    return Write(deadline, [&](SqliteConnection& writer) -> Status {
+    return Write(deadline, Reserve::kKeep, [&](SqliteConnection& writer) -> Status {
       for (const Block& block : blocks) {
         CB_TRY(
             writer.Query("INSERT OR REPLACE INTO blocks VALUES (?, ?)", {block.key, block.bytes}));
@@ -96,11 +116,11 @@ class SqliteStore final : public Store {
       }
       return {};
     };
-    CB_TRY(Write(deadline, work));
+    CB_TRY(Write(deadline, Reserve::kUse, work));
     // The blocks are gone. Space that is not returned now is reused, or returned next time.
     const std::unique_lock lock(writer_mutex_, deadline.when());
     if (!lock) return {};
-    if (const Status shrunk = Shrink(*writer_, deadline); !shrunk) {
+    if (const Status shrunk = Shrink(*writer_, file_, deadline); !shrunk) {
       Log(LogLevel::kWarning, "cannot shrink " + Describe() + ": " + shrunk.error().message);
     }
     return {};
@@ -145,23 +165,27 @@ class SqliteStore final : public Store {
                           {name, slot.tag, slot.body}));
       return {};
     };
-    CB_TRY(Write(deadline, work));
+    CB_TRY(Write(deadline, Reserve::kUse, work));
     return matched;
   }
 
  private:
   using Work = std::function<Status(SqliteConnection&)>;
+  // Whether a write may take its space from the reserve when the disk is full.
+  enum class Reserve : std::uint8_t { kKeep, kUse };
 
   Failure WriterBusy() const {
     return Fail(ErrorCode::kUnreachable, Describe() + ": timed out behind other writes");
   }
 
-  Status Write(Deadline deadline, const Work& work) {
+  Status Write(Deadline deadline, Reserve reserve, const Work& work) {
     const std::unique_lock lock(writer_mutex_, deadline.when());
     if (!lock) return WriterBusy();
     if (!writer_) return Fail(ErrorCode::kInternal, Describe() + " has not been prepared");
     writer_->SetDeadline(deadline);
-    const Status status = writer_->Transact([&] { return work(*writer_); });
+    const auto transact = [&] { return writer_->Transact([&] { return work(*writer_); }); };
+    const Status status =
+        reserve == Reserve::kUse ? WithRoom(*writer_, file_, transact) : transact();
     if (!status) return Within(Describe(), status.error());
     return {};
   }

@@ -13,9 +13,6 @@
 namespace coldbase::db {
 namespace {
 
-// With a byte to spare at each end.
-constexpr std::size_t kLongestBound = hbase::kMaxRowKeyBytes - 2;
-
 bool IsOneRow(const hbase::Scan& scan) {
   return !scan.from.empty() && scan.to.size() == scan.from.size() + 1 && scan.to.back() == '\0' &&
          scan.to.starts_with(scan.from);
@@ -77,8 +74,7 @@ Status CellCursor::Start(std::string from, std::string to, bool reversed) {
     Load(std::move(rows));
     return {};
   }
-  scan.from.resize(std::min(scan.from.size(), kLongestBound));
-  if (scan.to.size() > kLongestBound) scan.to = PrefixEnd(scan.to.substr(0, kLongestBound));
+  cells::ShortenBounds(scan);
   scan_.emplace(link_, index_id_ ? cells::IndexTableOf(design_.table()) : design_.table(), scan,
                 index_id_ ? 0 : design_.salt_buckets);
   return Fill();

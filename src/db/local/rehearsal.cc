@@ -5,6 +5,11 @@
 #include <algorithm>
 
 namespace coldbase::db {
+namespace {
+
+constexpr const char* kUnproven = "nothing shows that it belongs to the statement that crashed";
+
+}  // namespace
 
 Displacement::Displacement(const std::string& taken, std::uint64_t unique)
     : name(fmt::format("{}#displaced-{:016x}", taken, unique)),
@@ -72,7 +77,7 @@ Status Rehearsal::CheckAllowed(const NameChange& change, const std::string& name
   if (const Fence* fence = catalog_.FenceAgainst(server_, name))
     return Fenced(ErrorCode::kLockTimeout, *fence);
   if (change.cautious && !Fences(name) && catalog_.Describe(BaseName(name))) {
-    return Fail(ErrorCode::kRefused, "other servers may be using " + BaseName(name));
+    return Fail(ErrorCode::kRefused, kUnproven);
   }
   return {};
 }
@@ -83,9 +88,11 @@ Status Rehearsal::Try(const NameChange& change) {
   if (id == 0 || (change.table != 0 && change.table != id)) return {};
   CB_TRY(CheckAllowed(change, change.from));
   CB_TRY(CheckAllowed(change, change.to));
-  if (change.to.empty() && change.table == 0 && catalog_.Find(id)->creator != server_ &&
-      IsUsersName(BaseName(change.from)) && !Fences(change.from)) {
-    return Fail(ErrorCode::kRefused, "another server made it");
+  if (change.to.empty() && change.table == 0 && IsUsersName(BaseName(change.from)) &&
+      !Fences(change.from)) {
+    if (catalog_.Find(id)->creator != server_)
+      return Fail(ErrorCode::kRefused, "another server made it");
+    if (change.cautious) return Fail(ErrorCode::kRefused, kUnproven);
   }
   if (const TableId other = Lookup(change.to); other != 0) {
     if (!change.displaces) return NameTaken(change.to);

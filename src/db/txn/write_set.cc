@@ -2,7 +2,22 @@
 
 #include <algorithm>
 
+#include "db/txn/future_cells.h"
+
 namespace coldbase::db {
+namespace {
+
+Status KeepCellsVisible(Storage& storage, TableWrites& writes) {
+  const Snapshot state = storage.journal.Current();
+  const auto table = writes.Resolve(*state);
+  if (!table) return {};  // Decide reports that.
+  CB_TRY(writes.Flush());
+  Layers changes;
+  writes.indexes().front().AppendLayers(changes);
+  return OvertakeFutureCells(storage, **table, changes);
+}
+
+}  // namespace
 
 TableWrites* WriteSet::Find(TableId table) {
   const auto found = tables_.find(table);
@@ -79,6 +94,9 @@ Result<std::size_t> WriteSet::Seal(std::size_t inline_bytes) {
   for (auto& [id, writes] : tables_) CB_TRY(writes.CheckDeferred());
 
   Storage& storage = context_.storage;
+  for (auto& [id, writes] : tables_) {
+    if (writes.in_cells()) CB_TRY(KeepCellsVisible(storage, writes));
+  }
   auto buffers = Largest(inline_bytes, &IndexWrites::buffered_row_bytes);
   // The tail of a load belongs with the rest of it.
   for (auto& [id, writes] : tables_) {

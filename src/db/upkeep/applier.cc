@@ -17,7 +17,6 @@ namespace {
 constexpr std::chrono::milliseconds kTurnPoll(50);
 // How long a commit is left to whoever made it.
 constexpr std::uint64_t kGraceMs = 500;
-constexpr std::uint64_t kFurthestAheadMs = 300'000;
 
 bool HasNameOf(const Table& table, const hbase::TableName& name) {
   const cells::Design* design = table.design();
@@ -239,28 +238,6 @@ Status Applier::CatchUp(const Interrupted& interrupted) {
     }
   }
   return status;
-}
-
-Status Applier::Overtake(const hbase::TableName& table, std::int64_t timestamp) {
-  const auto wanted = static_cast<std::uint64_t>(timestamp);
-  const std::uint64_t now_ms = WallClockMs();
-  if (wanted < now_ms) return {};
-  const Snapshot state = storage_.journal.Current();
-  if (wanted <= std::max(state->StampFloor(table.ToString()), state->cell_stamp)) return {};
-  if (wanted > now_ms + kFurthestAheadMs) {
-    return Fail(
-        ErrorCode::kRefused,
-        fmt::format(
-            "a cell of the row has the timestamp {}, over five minutes ahead, and would hide this "
-            "change; check the clocks, or change it through a MAPPING with :qualifier and "
-            ":timestamp",
-            timestamp));
-  }
-  const auto raise = [&](const Catalog& /*catalog*/) -> Result<Operations> {
-    return Operations{RaiseCellStamp{table.ToString(), wanted}};
-  };
-  CB_TRY(storage_.journal.SubmitHarmless({raise}, storage_.settings.NewDeadline()));
-  return {};
 }
 
 }  // namespace coldbase::db

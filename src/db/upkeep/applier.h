@@ -42,9 +42,6 @@ class Applier {
     return failing_.size();
   }
 
-  // Makes the table's later commits newer than a cell with this timestamp.
-  Status Overtake(const hbase::TableName& table, std::int64_t timestamp);
-
  private:
   class Turn;
 

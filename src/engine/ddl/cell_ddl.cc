@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "cells/census.h"
 #include "cells/tables.h"
 #include "engine/engine.h"
 #include "engine/errors.h"
+#include "engine/read/access.h"
 
 namespace coldbase::engine {
 
@@ -35,6 +37,34 @@ void SettleCells(THD* thd, const hbase::TableName& name) {
   if (!settled)
     Warn(thd, fmt::format("HBase table {} will follow later: {}", name.ToString(),
                           settled.error().message));
+}
+
+bool CopiesCellsAway(const THD& thd, const cells::Design* design) {
+  if (design == nullptr || design->external) return false;
+  // These read rows only to check them, or to move their table as a whole.
+  constexpr ulong kKeepTables =
+      ALTER_PARTITION_EXCHANGE | ALTER_PARTITION_CONVERT_IN | ALTER_PARTITION_ADMIN;
+  return Alters(thd) && (thd.lex->alter_info.partition_flags & kKeepTables) == 0;
+}
+
+Result<std::uint64_t> CheckCopyLosesNoCells(Session& session, db::TableId table,
+                                            std::optional<std::uint64_t> before) {
+  const auto& interrupted = session.LockWait().interrupted;
+  CB_TRY(TheDatabase().applier().Apply(table, interrupted));
+  const db::Snapshot state = TheDatabase().storage().journal.Current();
+  const db::Table* stored = state->Find(table);
+  if (stored == nullptr) return db::TableChanged();
+  if (!stored->built) return 0;
+  CB_ASSIGN(const std::uint64_t digest,
+            cells::CheckAllCellsOwned(TheDatabase().storage().link.value(), *stored->design(),
+                                      [&] { return interrupted() ? Stopped() : Status(); }));
+  const bool expired = digest == 0 && stored->design()->lifetime_s != 0;
+  if (!before || digest == *before || expired) return digest;
+  return Fail(
+      ErrorCode::kRefused,
+      fmt::format("another client has written to HBase table {} while it was copied, and "
+                  "the copy would lose that; stop the other writers, and run the ALTER again",
+                  stored->design()->table().ToString()));
 }
 
 Status RedesignCells(Session& session, const db::Table& table, const cells::Design& design) {

@@ -5,6 +5,8 @@
 #include "db/ddl/drops.h"
 #include "engine/ddl/cell_ddl.h"
 #include "engine/ddl/placement.h"
+#include "engine/ddl/shadow_guard.h"
+#include "engine/disk_space.h"
 #include "engine/engine.h"
 #include "engine/session.h"
 #include "engine/sharing/discovery.h"
@@ -92,15 +94,28 @@ void NoteCaveats(THD* thd, const TableLayout& layout) {
   }
 }
 
-// No statement can reach a partition whose table has gone, as it has if a crash cut its DROP short.
-Status DisplaceOrphan(Session& session, const TableName& partition) {
-  if (!TheDatabase().Made(partition.stored)) return {};
-  const db::Displacement aside(partition.stored, RandomId());
-  CB_TRY(session.Try([&] {
-    return TheDatabase().RenameTable(partition.stored, aside.name, db::Patience::kFail);
-  }));
-  Log(LogLevel::kWarning, aside.warning);
-  return {};
+// An orphan is a stored table that belongs to no SQL table, as after a crash that cut a DROP short.
+// No statement can reach it, so it gives up its name. It is kept, because it may hold rows.
+Status DisplaceOrphan(Session& session, const TableName& name) {
+  if (!TheDatabase().Made(name.stored)) return {};
+  return session.Try([&]() -> Status {
+    CB_ASSIGN(const db::Snapshot state, TheDatabase().Sync());
+    // A table that has only lost its .frm file is still described in the store.
+    if (!name.partition && (state->Describe(name.base) || !TheDatabase().Made(name.stored)))
+      return {};
+    const db::Displacement aside(name.stored, RandomId());
+    CB_TRY(TheDatabase().RenameTable(name.stored, aside.name, db::Patience::kFail));
+    Log(LogLevel::kWarning, aside.warning);
+    return {};
+  });
+}
+
+// The server leaves this file to an engine that can discover tables. Crash recovery takes it as
+// proof that the stored table of that name is the statement's own, so the fence must come first.
+Status WriteFrm(const TableName& name, const TABLE& table, const HA_CREATE_INFO& info) {
+  if (name.partition || info.tmp_table() || table.s->frm_image == nullptr) return {};
+  if (!table.s->write_frm_image()) return {};
+  return Fail(ErrorCode::kRefused, "the .frm file could not be written");
 }
 
 }  // namespace
@@ -109,19 +124,20 @@ Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREA
   CB_TRY(CheckMayWrite(thd));
   const TableName name(path, TheDatabase().server());
   Session& session = Session::Of(thd);
-  // The server leaves this file to an engine that can discover tables.
-  if (!name.partition && !info.tmp_table() && table.s->frm_image != nullptr &&
-      table.s->write_frm_image()) {
-    return Fail(ErrorCode::kRefused, "the .frm file could not be written");
-  }
+  if (name.partition) CB_TRY(CheckShadowFilesWritten(thd));
+  if (name.work_table && !info.tmp_table()) CB_TRY(ReserveDiskSpaceFor(table));
+  if (!name.partition && !name.work_table) CB_TRY(DisplaceOrphan(session, name));
   if (const LEX_CSTRING& link = table.s->connect_string; link.length > 0) {
     CB_TRY(CreateLink(thd, name, {link.str, link.length}, &table));
-    return {};
+    Status written = WriteFrm(name, table, info);
+    if (!written) static_cast<void>(TheDatabase().DropTable(name.stored, db::Patience::kQueue));
+    return written;
   }
   CB_TRY(RefuseUnsupported(table, info));
   CB_ASSIGN(TableLayout layout, TableLayout::For(table));
   if (!info.tmp_table()) CB_TRY(FenceFor(session, *thd->lex, name, *table.s));
   if (name.partition) CB_TRY(DisplaceOrphan(session, name));
+  CB_TRY(WriteFrm(name, table, info));
   const cells::Design* design = layout.design();
   bool waits = false;
   if (design != nullptr) {

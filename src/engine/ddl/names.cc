@@ -196,6 +196,16 @@ bool MayBeOurs(THD* thd, const char* path, const TableName& name) {
   return TheDatabase().Made(name.stored) || Glimpse(thd, name.base).description;
 }
 
+// Recovery asks to drop a name without knowing how far its statement got. After a CREATE that
+// failed, that name may be another table's, such as one whose .frm file is missing. The file shows
+// that the statement has opened or made this very table. Without it, only a fence does.
+bool HasOwnFrm(const TableName& name) {
+  if (name.partition) return std::filesystem::exists(PathOf(name.base) + ".frm");
+  // The server writes the files of a partitioned table before it asks the engine.
+  const auto files = DescribeFromFiles(name.base).value_or(std::nullopt);
+  return files && files->par.empty();
+}
+
 // The HBase tables of the CELLS tables that the change drops.
 std::vector<hbase::TableName> CellTablesOf(const db::NameChange& change) {
   const db::Snapshot state = TheDatabase().storage().journal.Current();
@@ -243,6 +253,7 @@ Result<bool> DropTable(THD* thd, const char* path) {
   const TableName name(path, TheDatabase().server());
   db::NameChange change{.from = name.stored, .keep_ms = RetentionFor(thd, name)};
   if (TheEngine().recovering) {
+    change.cautious = !name.work_table && !HasOwnFrm(name);
     CB_TRY(TheDatabase().ChangeName(change, Patience::kUnchecked));
     if (!name.partition && !name.work_table) TheEngine().dropped_in_recovery.insert(path);
     return true;

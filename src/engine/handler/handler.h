@@ -160,6 +160,9 @@ class Handler final : public CostedHandler {
   int BeginStatement(THD* thd, thr_lock_type type);
   Status Open(const TableName& name);
   Status PrepareToAlter(Session& session);
+  // Before and after an ALTER copies a CELLS table, these refuse it if cells would be lost.
+  int BeginCellCopy();
+  int FinishCellCopy();
   db::Transaction& TransactionOf(Session& session) const {
     return session.TransactionIn(*database_);
   }
@@ -204,6 +207,7 @@ class Handler final : public CostedHandler {
   const key_range* range_end_ = nullptr;  // Of the range that is being started.
 
   bool unlike_event_ = false;  // The row that replication has found is not as the primary had it.
+  std::optional<std::uint64_t> copied_cells_;  // Their digest, while an ALTER copies them.
   bool bulk_ = false;
   bool handles_duplicates_ = false;  // The statement goes on after one, so it must hear at once.
   std::uint64_t rows_at_key_statistics_ = 0;

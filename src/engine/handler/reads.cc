@@ -47,6 +47,7 @@ int Handler::Read(RowReader& reader, int none, Work&& work) {
 
 int Handler::rnd_init(bool /*scan*/) {
   merged_ = false;
+  if (const int error = BeginCellCopy(); error != 0) return error;
   return OpenReaders(0);
 }
 
@@ -92,11 +93,17 @@ int Handler::index_end() {
 
 int Handler::rnd_next(uchar* record) {
   RowReader& reader = opened_->reader;
-  return Read(reader, HA_ERR_END_OF_FILE, [&] {
+  const int error = Read(reader, HA_ERR_END_OF_FILE, [&] {
     if (reader.unplaced()) [[unlikely]]
       PushDown();
     return reader.Next(record);
   });
+  // When it copies single partitions, the server does not announce their replacement.
+  if (error == HA_ERR_END_OF_FILE && copied_cells_ &&
+      ha_thd()->lex->alter_info.partition_flags != 0) {
+    if (const int lossy = FinishCellCopy(); lossy != 0) return lossy;
+  }
+  return error;
 }
 
 int Handler::index_prev(uchar* record) {

@@ -1,5 +1,8 @@
 // The start and end of each statement.
+#include "engine/ddl/cell_ddl.h"
 #include "engine/ddl/online_copy.h"
+#include "engine/ddl/shadow_guard.h"
+#include "engine/disk_space.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
 #include "engine/keeper/rows.h"
@@ -70,11 +73,31 @@ Status Handler::PrepareToAlter(Session& session) {
   CB_TRY(leaves_engine ? CheckMayWrite(thd) : CheckWritable());
   if (Alters(*thd)) {
     CB_TRY(KeepWritersOut(ha_thd(), *table));
+    // Under LOCK TABLES, the server locks the new table again once it is in place.
+    if (!session.statement().renamed) CB_TRY(ReserveDiskSpaceFor(*table));
+    RequireShadowFiles(ha_thd(), *table);
     // A link's definition follows its table's, and its own description does not.
     const auto own = link_ ? TheDatabase().storage().journal.Current()->Describe(base_) : nullptr;
     CB_TRY(session.Fence(base_, own ? own->version : VersionOf(*table_share)));
   }
   return database_->AwaitPrepared(opened_->ref.id, session.LockWait());
+}
+
+int Handler::BeginCellCopy() {
+  if (copied_cells_ || !CopiesCellsAway(*ha_thd(), opened_->layout->design()) || link_) return 0;
+  return Run([&](Session& session) -> Status {
+    CB_ASSIGN(copied_cells_, CheckCopyLosesNoCells(session, opened_->ref.id, std::nullopt));
+    return {};
+  });
+}
+
+int Handler::FinishCellCopy() {
+  const std::optional<std::uint64_t> before = std::exchange(copied_cells_, std::nullopt);
+  if (!before) return 0;
+  return Run([&](Session& session) -> Status {
+    CB_TRY(CheckCopyLosesNoCells(session, opened_->ref.id, before));
+    return {};
+  });
 }
 
 Status Handler::CheckWritable() const {
@@ -85,6 +108,7 @@ Status Handler::CheckWritable() const {
 
 int Handler::reset() {
   ForgetPushdowns();
+  copied_cells_.reset();
   bulk_ = false;
   unlike_event_ = false;
   handles_duplicates_ = false;

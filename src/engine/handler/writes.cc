@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "cells/writer.h"
+#include "db/txn/future_cells.h"
 #include "engine/ddl/create.h"
 #include "engine/engine.h"
 #include "engine/handler/handler.h"
@@ -130,8 +131,9 @@ int Handler::delete_row(const uchar* record) {
 Status Handler::OvertakeRow(format::Row row) {
   const cells::Design* design = opened_->layout->design();
   if (design == nullptr || design->shape == cells::Shape::kVersions) return {};
-  return TheDatabase().applier().Overtake(
-      design->table(), std::max(written_at_, cells::OwnTimestamp(*design, row).value_or(0)));
+  return db::OvertakeTimestamp(
+      TheDatabase().storage(), design->table(),
+      std::max(written_at_, cells::OwnTimestamp(*design, row).value_or(0)));
 }
 
 Status Handler::CheckNotHidden(Session& session, format::Row row) {
@@ -171,6 +173,8 @@ int Handler::extra(ha_extra_function hint) {
     case HA_EXTRA_NO_IGNORE_DUP_KEY:
       handles_duplicates_ = false;
       break;
+    case HA_EXTRA_PREPARE_FOR_RENAME:
+      return FinishCellCopy();
     case HA_EXTRA_ABORT_COPY:
       // ALTER TABLE commits even a failed copy before it drops it.
       if (Session* session = Session::Find(ha_thd());

@@ -6,6 +6,8 @@
 #include "engine/ddl/create.h"
 #include "engine/ddl/online_copy.h"
 #include "engine/ddl/partition_recovery.h"
+#include "engine/ddl/shadow_guard.h"
+#include "engine/disk_space.h"
 #include "engine/engine.h"
 #include "engine/errors.h"
 #include "engine/handler/handler.h"
@@ -69,6 +71,7 @@ int EndRecovery(handlerton* /*hton*/) {
     }
   }
   TheEngine().recovering = false;
+  ReserveDiskSpace();
   TheDatabase().fences().Start(DescribeFromFiles);
   return 0;
 }
@@ -118,6 +121,7 @@ int Initialize(void* argument) {
   hton.table_options = TableOptions();
   hton.field_options = FieldOptions();
   hton.drop_database = DropDatabase;
+  hton.create_partitioning_metadata = NotePartitionFiles;
   hton.check_version = KeepOldDefinition;
   hton.signal_ddl_recovery_done = EndRecovery;
   Handler::DeclareCosts(hton);

@@ -1,0 +1,19 @@
+// An ALTER that copies a CELLS table copies only what SQL sees, and then deletes the HBase table.
+// This finds out whether that would lose anything.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "base/result.h"
+#include "cells/design.h"
+
+namespace coldbase::cells {
+
+// Reads the key of every cell in the table. Fails with kUnsupported, and a remedy, if a cell
+// belongs to no column or is an older version that SQL does not show. Otherwise it returns a
+// digest, which changes when somebody writes to the table. `poll` may stop the scan.
+Result<std::uint64_t> CheckAllCellsOwned(const Link& link, const Design& design,
+                                         const std::function<Status()>& poll);
+
+}  // namespace coldbase::cells
