@@ -195,6 +195,7 @@ class Handler final : public CostedHandler {
   bool cloned_ = false;
   bool partition_ = false;
   bool link_ = false;
+  std::string path_;             // As the server gave it to open.
   std::string base_;             // The SQL table's stored name.
   std::uint64_t row_id_ = 0;     // The hidden key of the row last read.
   std::int64_t written_at_ = 0;  // Its newest cell's timestamp.

@@ -68,7 +68,10 @@ int Handler::delete_table(const char* path) {
 }
 
 int Handler::open(const char* path, int /*mode*/, uint /*flags*/) {
-  return Run([&](Session& /*session*/) { return Open(TableName(path, TheDatabase().server())); });
+  return Run([&](Session& /*session*/) {
+    path_ = path;
+    return Open(TableName(path, TheDatabase().server()));
+  });
 }
 
 // kTableChanged makes the server delete its files for the table, and discover it anew.
@@ -155,8 +158,10 @@ int Handler::close() {
   return 0;
 }
 
-handler* Handler::clone(const char* path, MEM_ROOT* memory) {
-  auto* copy = static_cast<Handler*>(handler::clone(path, memory));
+// When a statement has opened only some partitions, ha_partition::open passes their clones the
+// paths of other partitions. So the clone gets the path by which this handler was opened.
+handler* Handler::clone(const char* /*path*/, MEM_ROOT* memory) {
+  auto* copy = static_cast<Handler*>(handler::clone(path_.c_str(), memory));
   if (copy != nullptr) {
     copy->access_ = access_;
     // A clone may be how the server checks a unique key, which no lock must hide a row from.
