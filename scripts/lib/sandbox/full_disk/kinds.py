@@ -67,12 +67,18 @@ def _table_statements(shape: str, partitioning: str) -> list[Statement]:
         "alter-add-index": "ALTER TABLE t ADD KEY by_at (at)",
         "alter-drop-index": "ALTER TABLE t DROP KEY by_n",
         "alter-and-rename": "ALTER TABLE t MODIFY n BIGINT, RENAME TO u",
+        "alter-instant-rename": "ALTER TABLE t ADD extra INT, RENAME TO u",
+        "alter-auto-increment": "ALTER TABLE t AUTO_INCREMENT=5000, COMMENT='raised'",
         "optimize": "OPTIMIZE TABLE t",
         "rename": "RENAME TABLE t TO u",
         "truncate": "TRUNCATE TABLE t",
         "drop": "DROP TABLE t",
         "create": f"CREATE TABLE u ({COLUMNS}) ENGINE=HBASE {partitioning}",
         "create-select": f"CREATE TABLE u ({COLUMNS}) ENGINE=HBASE {partitioning} SELECT * FROM t",
+        "create-like": "CREATE TABLE u LIKE t",
+        "commit-small": "UPDATE t SET n = 9 WHERE id < 5",
+        "commit-large": "INSERT INTO t SELECT 1000 + seq, '2024-02-02', 1, SHA2(seq, 512)"
+        " FROM seq_1_to_5000",
     }
     return [
         Statement(
@@ -85,7 +91,11 @@ def _table_statements(shape: str, partitioning: str) -> list[Statement]:
 def _partition_statements() -> list[Statement]:
     partitioned = table("HBASE", by_month())
     with_other = [*partitioned, f"CREATE TABLE u ({COLUMNS}) ENGINE=HBASE"]
+    hashed = table("HBASE", "PARTITION BY HASH (id) PARTITIONS 3")
     changes = {
+        "add-hash": (hashed, "ADD PARTITION PARTITIONS 2"),
+        "coalesce": (hashed, "COALESCE PARTITION 1"),
+        "rehash": (partitioned, "PARTITION BY HASH (id) PARTITIONS 3"),
         "add": (partitioned, f"ADD PARTITION ({month(5)})"),
         "drop": (partitioned, "DROP PARTITION p202401"),
         "truncate": (partitioned, "TRUNCATE PARTITION p202401"),
@@ -137,6 +147,11 @@ KINDS: list[Kind] = [
         "rename-swap",
         [*table("HBASE"), *table("InnoDB", name="u")],
         "RENAME TABLE t TO v, u TO t, v TO u",
+    ),
+    Statement(
+        "commit-two-engines",
+        [*table("HBASE"), *table("InnoDB", name="u")],
+        "UPDATE t JOIN u USING (id) SET t.n = 9, u.n = 9",
     ),
     *_partition_statements(),
 ]
