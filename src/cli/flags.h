@@ -74,6 +74,7 @@ struct Flags {
   std::vector<std::string> databases;
   tiering::Selection selection;
   tiering::ColdDesign cold;
+  std::vector<tiering::ColdValue> cold_values;
   std::string time_column;
   tiering::PageRequest page;
   HBaseFlags hbase;

@@ -124,6 +124,7 @@ class JobReader {
     job_.row_key = Split(Text("hbase-row-key"), ',');
     job_.create = Has("hbase-create-table");
     job_.validate = Has("validate");
+    job_.allow_plaintext = Has("allow-plaintext");
     job_.allow_duplicate_keys = Has("allow-duplicate-keys");
     if (job_.validate && job_.allow_duplicate_keys)
       return Wrong(

@@ -26,10 +26,12 @@ Json StatusOf(const tiering::TableStatus& table) {
         {"name", one.name},           {"state", one.state}, {"start", TimeOrNull(one.start)},
         {"end", TimeOrNull(one.end)}, {"rows", one.rows},   {"bytes", one.bytes}};
   };
+  std::vector<std::string> errors = table.problems;
+  if (table.error) errors.push_back(table.error->message);
   return {{"name", table.name},
           {"overdue", !table.overdue.empty()},
           {"reasons", table.overdue},
-          {"error", table.error ? Json(table.error->message) : Json()},
+          {"error", errors.empty() ? Json() : Json(Join(errors, "\n"))},
           {"hot_rows", table.hot_rows},
           {"hot_bytes", table.hot_bytes},
           {"cold_rows", table.cold_rows},

@@ -55,6 +55,7 @@ constexpr auto kSqoopFlags = std::to_array<SqoopFlag>({
     {"hbase-numregions", "N", "For a new table: this many regions"},
     {"hbase-splitalgo", "NAME", "For those: HexStringSplit, DecimalStringSplit or UniformSplit"},
     {"hbase-bulkload", "", "Accepted; rows are written in batches all the same"},
+    {"allow-plaintext", "", "Copy an encrypted table, though the cells are written in the clear"},
     {"validate", "", "Read every row back, and compare it"},
     {"json", "", "Print JSON"},
     {"help", "", "Show this text"},

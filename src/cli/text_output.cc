@@ -54,7 +54,7 @@ std::string Timeline(const TableStatus& table) {
 
 std::string StatusText(const TableStatus& table) {
   std::string text = fmt::format("{}: {}\n", Printable(table.name),
-                                 table.error             ? "error"
+                                 table.failing()         ? "error"
                                  : table.overdue.empty() ? "ok"
                                                          : "overdue");
   text += Timeline(table);
@@ -70,6 +70,7 @@ std::string StatusText(const TableStatus& table) {
   if (table.waiting_rows) facts.push_back({"waiting:", Counted(*table.waiting_rows, "row")});
   for (const std::string& hold : table.holds) facts.push_back({"held:", hold});
   for (const std::string& reason : table.overdue) facts.push_back({"overdue:", reason});
+  for (const std::string& problem : table.problems) facts.push_back({"error:", problem});
   return text + Aligned(std::move(facts), "  ");
 }
 
@@ -121,8 +122,10 @@ std::string AsMetrics(const std::vector<TableStatus>& tables) {
         text += fmt::format("coldbase_{}{{table=\"{}\"}} {}\n", name, Label(table.name), *value);
     }
   };
-  gauge("status_error", "1 if the table could not be examined.",
-        [](auto& table) { return table.error ? 1 : 0; });
+  gauge(
+      "status_error",
+      "1 if the table could not be examined, or its store, cold rows, views or next rotation fail.",
+      [](auto& table) { return table.failing() ? 1 : 0; });
   gauge("rotation_overdue", "1 if rotation is overdue.",
         [](auto& table) { return table.overdue.empty() ? 0 : 1; });
   gauge("headroom_seconds", "Time until a new row has no period of its own.",

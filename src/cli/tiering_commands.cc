@@ -91,11 +91,19 @@ Result<bool> ShowPage(Site& site, const Flags& flags, const TablePolicy& table, 
   return true;
 }
 
-Result<bool> ShowStatus(Site& site, const Flags& flags, const Tables& tables) {
+Result<bool> ShowStatus(const Flags& flags, const Tables& tables) {
+  const auto examined = StatusOf(flags.site, tables);
+  if (!examined && !flags.prometheus) return Fail(examined.error());
   std::vector<tiering::TableStatus> found;
-  for (const TablePolicy& table : tables) found.push_back(StatusOf(site, table));
-  CB_TRY(site.zone_status());
+  if (examined) {
+    found = *examined;
+  } else {
+    // An alert cannot fire on a gauge that is absent.
+    for (const TablePolicy& table : tables)
+      found.push_back({.name = table.name.Shown(), .error = examined.error()});
+  }
   std::cout << (flags.json ? AsJson(found) : flags.prometheus ? AsMetrics(found) : AsText(found));
+  if (!examined) return Fail(examined.error());
   return std::ranges::all_of(found, &tiering::TableStatus::ok);
 }
 
@@ -111,6 +119,22 @@ bool SetUpReplica(Site& site, const Flags& flags, Console& console) {
   console.Conclude();
   if (flags.json) std::cout << AsJson(console, flags.site.execute);
   return done.has_value();
+}
+
+Status GatherColumnAnswers(Flags& flags, const Policy& policy) {
+  for (const TablePolicy& table : policy.tables) {
+    for (const auto& [column, text] : table.cold_values)
+      flags.site.cold_values.push_back({table.name, {column, text}});
+  }
+  if (flags.cold_values.empty() && flags.site.kept_cold_columns.empty()) return {};
+  CB_ASSIGN(const Tables tables, ChooseTables(flags, policy));
+  if (tables.size() != 1) {
+    return Fail(ErrorCode::kInvalidArgument,
+                "--cold-value and --keep-cold-column are for one table; name it as DB.TABLE");
+  }
+  for (const tiering::ColdValue& value : flags.cold_values)
+    flags.site.cold_values.emplace_back(tables.front().name, value);
+  return {};
 }
 
 Status NoteHistoryReplica(Flags& flags, const Policy& policy) {
@@ -135,8 +159,10 @@ Result<bool> RunTiering(Flags& flags, Console& console) {
   if (!flags.site.cold && policy.cold_defaults_file)
     flags.site.cold = {.defaults_file = policy.cold_defaults_file};
   CB_TRY(NoteHistoryReplica(flags, policy));
+  CB_TRY(GatherColumnAnswers(flags, policy));
   if (flags.command == Command::kDoctor) return ShowFindings(flags, Diagnose(flags.site, policy));
   CB_ASSIGN(Tables tables, ChooseTables(flags, policy));
+  if (flags.command == Command::kStatus) return ShowStatus(flags, tables);
   CB_ASSIGN(const auto site, Site::Open(flags.site, console));
   if (flags.command == Command::kCheckHistory) return ShowFindings(flags, CheckHistory(*site));
   if (flags.command == Command::kSetUpHistory) return SetUpReplica(*site, flags, console);
@@ -145,7 +171,6 @@ Result<bool> RunTiering(Flags& flags, Console& console) {
     CB_ASSIGN(table.name, site->Resolve(table.name));
   }
   if (flags.command == Command::kPage) return ShowPage(*site, flags, tables.front(), console);
-  if (flags.command == Command::kStatus) return ShowStatus(*site, flags, tables);
   if (flags.command != Command::kInit) return WorkOnEach(*site, flags, tables, console);
   CB_ASSIGN(const auto suggestions, SuggestPolicy(*site, flags.databases));
   std::cout << (flags.json ? AsJson(suggestions) : WritePolicy(suggestions));

@@ -47,6 +47,33 @@ void AddReplicas(CLI::App& app, Flags& flags) {
       ->excludes(named);
 }
 
+void AddAllowTriggers(CLI::App& app, Flags& flags) {
+  app.add_flag("--allow-triggers", flags.site.allow_triggers,
+               "Move rows though DELETE or INSERT triggers will fire")
+      ->group(kSafety);
+}
+
+// The answers to what a run can ask after the hot table's columns have changed.
+void AddColumnAnswers(CLI::App& app, Flags& flags) {
+  app.add_option_function<std::vector<std::string>>(
+         "--cold-value",
+         [&flags](const std::vector<std::string>& pairs) {
+           for (const std::string& pair : pairs) {
+             const std::size_t equals = pair.find('=');
+             if (equals == std::string::npos)
+               throw CLI::ValidationError("--cold-value", "write COLUMN=VALUE");
+             flags.cold_values.push_back({pair.substr(0, equals), pair.substr(equals + 1)});
+           }
+         },
+         "What the rows that are cold already hold in a new column; repeat for more")
+      ->type_name("COLUMN=VALUE")
+      ->allow_extra_args(false);
+  app.add_option("--keep-cold-column", flags.site.kept_cold_columns,
+                 "Keep the cold values of a column that seems to have been dropped and added again")
+      ->type_name("COLUMN")
+      ->allow_extra_args(false);
+}
+
 void AddSafety(CLI::App& app, Flags& flags) {
   tiering::Limits& limits = flags.site.limits;
   const auto number = [&](const char* name, const char* help, double usual, double least,
@@ -73,9 +100,7 @@ void AddSafety(CLI::App& app, Flags& flags) {
            limits.max_pause = std::chrono::seconds(std::lround(seconds));
          });
   AddReplicas(app, flags);
-  app.add_flag("--allow-triggers", flags.site.allow_triggers,
-               "Move rows though DELETE or INSERT triggers will fire")
-      ->group(kSafety);
+  AddAllowTriggers(app, flags);
 }
 
 CLI::App& AddTieringCommand(CLI::App& parent, Flags& flags, Command command, const char* name,
@@ -112,6 +137,7 @@ void AddRotate(CLI::App& parent, Flags& flags) {
   AddTime(rotate, "--now", flags.site.now, "Act as at this time of the server's");
   AddTime(rotate, "--confirm-expiry", flags.site.confirmed_expiry,
           "Agree to remove the rows from before this day, however many there are");
+  AddColumnAnswers(rotate, flags);
   AddSafety(rotate, flags);
 }
 
@@ -144,6 +170,7 @@ void AddArchive(CLI::App& parent, Flags& flags) {
       ->check(CLI::IsMember({"replica"}, CLI::ignore_case).description(""))
       ->excludes("--cold-key", "--cold-index", "--cold-options");
   AddTime(archive, "--now", flags.site.now, "The value of NOW() in the condition");
+  AddColumnAnswers(archive, flags);
   AddSafety(archive, flags);
 }
 
@@ -159,6 +186,7 @@ void AddRestore(CLI::App& parent, Flags& flags) {
         ->type_name("NAME")
         ->check(NotEmpty())
         ->excludes(where);
+    if (app->get_name() == "restore") AddColumnAnswers(*app, flags);
     AddSafety(*app, flags);
   }
 }
@@ -206,13 +234,16 @@ void AddVerify(CLI::App& parent, Flags& flags) {
 }
 
 void AddReports(CLI::App& parent, Flags& flags) {
-  CLI::App& status = AddTieringCommand(parent, flags, Command::kStatus, "status",
-                                       "Show hot and cold periods; exit 1 if rotation is overdue");
+  CLI::App& status =
+      AddTieringCommand(parent, flags, Command::kStatus, "status",
+                        "Show hot and cold periods; exit 1 if anything needs attention");
   status.get_option("--config")->required();
   AddTables(status, flags, true);
   AddTime(status, "--now", flags.site.now, "Judge as at this time of the server's");
   status.add_flag("--prometheus", flags.prometheus, "Print metrics in Prometheus's text format")
       ->excludes("--json");
+  AddReplicas(status, flags);
+  AddAllowTriggers(status, flags);
 
   AddReplicas(AddTieringCommand(parent, flags, Command::kDoctor, "doctor",
                                 "Check the connection, privileges, engine, HBase and policy"),

@@ -21,6 +21,7 @@ char* store_namespace = nullptr;
 my_bool shared = 0;
 my_bool read_only = 0;
 ulong replica_changes = 0;
+my_bool allow_plaintext = 0;
 my_bool history = 0;
 char* history_follow_deletes = nullptr;
 char* history_overwrite = nullptr;
@@ -68,6 +69,9 @@ MYSQL_SYSVAR_ENUM(
     replica_changes, replica_changes, kAtStart,
     "Whether replication changes HBASE tables. AUTO skips them if the store is shared or read-only",
     nullptr, nullptr, 0, &choices);
+MYSQL_SYSVAR_BOOL(allow_plaintext, allow_plaintext, PLUGIN_VAR_OPCMDARG,
+                  "Take rows that InnoDB or Aria would encrypt, and store them in the clear",
+                  nullptr, nullptr, 0);
 MYSQL_SYSVAR_BOOL(history, history, kSwitchAtStart,
                   "Be a history replica, which keeps what its primary removes", nullptr, nullptr,
                   0);
@@ -127,6 +131,7 @@ st_mysql_sys_var** SystemVariables() {
                                                             MYSQL_SYSVAR(shared),
                                                             MYSQL_SYSVAR(read_only),
                                                             MYSQL_SYSVAR(replica_changes),
+                                                            MYSQL_SYSVAR(allow_plaintext),
                                                             MYSQL_SYSVAR(history),
                                                             MYSQL_SYSVAR(history_follow_deletes),
                                                             MYSQL_SYSVAR(history_overwrite),
@@ -170,6 +175,8 @@ const db::Settings& LoadSettings() {
 const db::Settings& LinkSettings() { return link_settings; }
 
 ReplicaChanges ReplicaChangesChoice() { return static_cast<ReplicaChanges>(replica_changes); }
+
+bool AllowsPlaintext() { return allow_plaintext != 0; }
 
 bool IsHistoryReplica() { return history != 0; }
 

@@ -22,6 +22,7 @@ store::Location StoreLocation();
 const db::Settings& LoadSettings();
 const db::Settings& LinkSettings();
 ReplicaChanges ReplicaChangesChoice();
+bool AllowsPlaintext();
 bool IsHistoryReplica();
 // Once on, hbase_history stays on: without it the server would follow every DROP.
 Status RememberHistoryReplica();

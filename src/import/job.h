@@ -61,6 +61,7 @@ struct Job {
   bool add_row_key = false;
   bool delete_nulls = false;
   bool allow_duplicate_keys = false;
+  bool allow_plaintext = false;
   bool validate = false;
   TextStyle style;
   std::size_t largest_cell = std::size_t{10} << 20;

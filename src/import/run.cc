@@ -16,6 +16,8 @@
 #include "import/mapping.h"
 #include "import/slices.h"
 #include "import/target.h"
+#include "sql/encryption.h"
+#include "sql/schema.h"
 
 namespace coldbase::imports {
 namespace {
@@ -165,6 +167,22 @@ class Copier {
   std::string first_warning_;
 };
 
+// A query or a view can read any table, so there every table on the server counts.
+Status RefuseEncrypted(sql::Connection& server, const Job& job) {
+  std::optional<sql::TableName> table;
+  if (!job.table.empty()) {
+    table = {job.server.login.database.value_or(""), job.table};
+    CB_ASSIGN(const std::string type, sql::TypeOf(server, *table));
+    if (type.empty() || type == "VIEW") table.reset();
+  }
+  CB_ASSIGN(const std::string evidence, sql::EvidenceOfEncryption(server, table));
+  if (evidence.empty()) return {};
+  return Fail(ErrorCode::kRefused,
+              fmt::format("{}{}, and the cells would not be encrypted; to write them in the clear, "
+                          "give --allow-plaintext",
+                          table ? "" : "a query or a view may read any table; ", evidence));
+}
+
 }  // namespace
 
 Result<Outcome> Run(const Job& job, const Listener& listener) {
@@ -174,6 +192,7 @@ Result<Outcome> Run(const Job& job, const Listener& listener) {
                          [&job] { return Deadline::After(job.timeout); }};
   CB_ASSIGN(const auto server, Connect(job.server));
   CB_ASSIGN(Source source, Source::Describe(*server, job));
+  if (!job.allow_plaintext) CB_TRY(RefuseEncrypted(*server, job));
   CB_ASSIGN(const RowPlan plan, RowPlan::For(job, source));
   Outcome outcome{.statement = MappingStatement(job, source, plan)};
   if (job.increment) {

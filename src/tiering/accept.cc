@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "tiering/audit.h"
 #include "tiering/history/cold_schema.h"
 #include "tiering/moves/clash.h"
@@ -68,6 +69,12 @@ Status CheckNotHot(History& history, const std::string& rows) {
 // Finishes the entry with the rows that had been copied.
 void KeepWhatArrived(Entry lost, Audit& audit) {
   const auto copied = std::ranges::find(audit.corrected, lost.number, &Entry::number);
+  const std::int64_t arrived = copied == audit.corrected.end() ? 0 : copied->cold.rows;
+  audit.details.push_back(fmt::format(
+      "the move of {} was cut short, and its source is gone; {} had arrived, and any others are "
+      "lost",
+      lost.partition.empty() ? fmt::format("batch {}", lost.number) : "partition " + lost.partition,
+      Counted(arrived, "row")));
   lost.state = states::kDone;
   if (copied != audit.corrected.end()) {
     lost.cold = copied->cold;
@@ -83,12 +90,19 @@ Status AcceptRows(History& history, const Ledger& ledger, Gate gate, const Entry
   Site& site = history.site();
   const sql::TableName& cold = history.names().cold;
   CB_TRY(CheckNotHot(history, fmt::format("{} NOT BETWEEN 0 AND {}", kBatch, gate.last_batch)));
+  // The cache could hide damage, which no change to the ledger mends.
+  CB_TRY(CheckBlocks(history.cold_server(), cold));
   CB_ASSIGN(Audit audit, Examine(history, ledger, "TRUE"));
   if (lost != nullptr) KeepWhatArrived(*lost, audit);
+  for (const std::string& detail : audit.details) site.observer().Note(detail);
   const bool gate_lost = gate.archive_id != history.gate().archive_id;
   if (gate_lost || audit.last_batch > gate.last_batch) {
     audit.differences.push_back(fmt::format("every batch through {} counts", audit.last_batch));
+    site.observer().Note(fmt::format("{} is lost or out of date; every batch through {} will show",
+                                     history.names().gate.Shown(), audit.last_batch));
   }
+  if (audit.differences.empty() && !audit.corrected.empty())
+    audit.differences.emplace_back("a cold column has a new name");
   if (audit.differences.empty()) {
     site.observer().Did(Verified(cold, audit.rows));
     return {};

@@ -25,11 +25,16 @@ Result<Audit> Examine(History& history, const Ledger& ledger, const std::string&
     const Tally& found = tallies[batch.number];
     audit.rows += found.rows;
     audit.last_batch = std::max(audit.last_batch, batch.number);
-    if (found == batch.cold) continue;
-    audit.differences.push_back(Difference(batch, found));
-    if (!DigestColumns(history.cold(), batch)) {
-      batch.columns = sql::NameList(StoredColumns(history.cold(), history.cold()));
+    const bool columns_gone = !DigestColumns(history.cold(), batch);
+    const std::string all_columns = sql::NameList(StoredColumns(history.cold(), history.cold()));
+    if (found == batch.cold) {
+      // A column was only renamed. Its old name must not stand for a column that is added later.
+      if (columns_gone && found.rows > 0) audit.corrected.emplace_back(batch).columns = all_columns;
+      continue;
     }
+    audit.differences.push_back(Difference(batch, found));
+    audit.details.push_back(Explain(history.cold(), batch, found));
+    if (columns_gone) batch.columns = all_columns;
     batch.cold = found;
     batch.reach = {};
     batch.oldest.reset();
@@ -44,6 +49,41 @@ std::string Difference(const Entry& entry, const Tally& found) {
   if (entry.kind == kinds::kTable) what = "the table";
   if (found.rows == entry.cold.rows) return what + " has other contents than were moved";
   return fmt::format("{} has {}, not {}", what, Counted(found.rows, "row"), entry.cold.rows);
+}
+
+std::string Explain(const sql::Table& table, const Entry& entry, const Tally& found) {
+  std::string text = Difference(entry, found);
+  if (!entry.subject.empty())
+    text += fmt::format("; it was moved by the condition {}", entry.subject);
+  const sql::Column* key = table.Find(entry.reach.column);
+  if (key != nullptr && key->kind != sql::Kind::kBytes && key->kind != sql::Kind::kText) {
+    text += fmt::format("; its rows had {} from {} to {}", sql::QuoteName(key->name),
+                        sql::Literal(*key, entry.reach.low), sql::Literal(*key, entry.reach.high));
+  }
+  if (found.rows == 0) return text;
+  if (entry.columns.empty())
+    return text + "; the ledger has no checksum to compare these rows with";
+  if (!DigestColumns(table, entry)) {
+    return text +
+           "; a column that its checksum covered is gone, so other changes to its rows "
+           "cannot be seen, and are accepted too";
+  }
+  if (found.rows == entry.cold.rows) {
+    return text + fmt::format("; its one checksum cannot tell which or how many of the {} changed",
+                              Counted(found.rows, "row"));
+  }
+  return text + fmt::format(
+                    "; its one checksum cannot tell whether any of the {} there now changed "
+                    "as well, so any such change is accepted too",
+                    Counted(found.rows, "row"));
+}
+
+Status CheckBlocks(sql::Connection& server, const sql::TableName& table) {
+  CB_ASSIGN(const auto lines, server.Query("CHECK TABLE " + table.Quoted()));
+  if (!lines.empty() && lines.back().Text(3) == "OK") return {};
+  return Fail(ErrorCode::kCorrupt,
+              fmt::format("CHECK TABLE {} says: {}", table.Shown(),
+                          Join(lines, "; ", [](const sql::Record& line) { return line.Text(3); })));
 }
 
 Step Verified(const sql::TableName& table, std::uint64_t rows) {

@@ -6,8 +6,9 @@
 #include <set>
 
 #include "base/text.h"
+#include "tiering/health.h"
 #include "tiering/history_check.h"
-#include "tiering/rotate.h"
+#include "tiering/rehearsal.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -18,20 +19,6 @@ constexpr std::string_view kDatabasePrivileges =
 constexpr const char* kBackupWarning =
     "warning: mariadb-backup does not hold the rows of HBASE tables; back them up with `coldbase "
     "store copy`, as docs/sharing.md shows";
-
-// Keeps only what goes wrong in a rehearsal.
-class Rehearsal final : public Observer {
- public:
-  void Begin(const std::string& /*table*/) override {}
-  void Did(const Step& /*step*/) override { ++steps; }
-  void Note(const std::string& /*text*/) override {}
-  void Failed(const Error& error) override { status = Fail(error); }
-  void Progress(std::string_view /*work*/, std::uint64_t /*rows*/,
-                std::uint64_t /*total*/) override {}
-
-  int steps = 0;
-  Status status;
-};
 
 // Empty for a privilege that must be global. The lines are never shown: they hold a password's
 // hash.
@@ -99,10 +86,9 @@ class Doctor {
       CheckCold(**site, databases);
     }
     for (const TablePolicy& table : policy.tables) {
-      rehearsal_ = Rehearsal();
-      const Status planned = Rotate(**site, table);
-      Report(table.name.Shown(), planned ? rehearsal_.status : planned,
-             Counted(rehearsal_.steps, "step") + " due");
+      const Result<int> steps = rehearsal_.Plan(**site, table);
+      Report(table.name.Shown(), steps ? Status() : Fail(steps.error()),
+             Counted(steps.value_or(0), "step") + " due");
     }
     return findings_;
   }
@@ -139,16 +125,7 @@ class Doctor {
                 "SELECT IF(@@hbase_uri = '', 'the embedded store, on the server''s own disk,', "
                 "CONCAT('namespace ', @@hbase_namespace, ' of ', @@hbase_uri))")
             .value_or("");
-    // The probe needs some database, and must not make one.
-    const std::string wanted = databases.empty() ? "" : *databases.begin();
-    const auto database =
-        server.Text(fmt::format("SELECT schema_name FROM information_schema.schemata WHERE "
-                                "schema_name NOT LIKE '%\\_schema' "
-                                "ORDER BY schema_name <> {} LIMIT 1",
-                                sql::QuoteText(wanted)));
-    const Status ready = database.value_or("").empty()
-                             ? Refuse("the account can use no database; grant it one")
-                             : site.CheckColdReady(*database);
+    const Status ready = CheckStoreWritable(site, databases.empty() ? "" : *databases.begin());
     Report("HBase", ready, store + " took a row");
     Report("backup", {}, kBackupWarning);
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "tiering/history/plaintext.h"
 #include "tiering/replica/fitness.h"
 
 namespace coldbase::tiering {
@@ -34,6 +35,8 @@ Result<std::string> DescribeTables(Site& site, sql::Connection& replica) {
   CB_ASSIGN(const auto tables, FollowedTables(site.hot(), replica));
   std::vector<std::string> wrong;
   for (const FollowedTable& table : tables) {
+    // The binary log does not tell the replica that the primary encrypts by default.
+    if (!table.sequence) CB_TRY(CheckPlaintextAllowed(site, table.name));
     CB_ASSIGN(const std::string engine, sql::EngineOf(replica, table.name));
     // Only `rotate` uses a staging table.
     if (!table.sequence && engine != "HBASE" && !table.name.table.ends_with("_cold_stage"))

@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "sql/values.h"
+#include "tiering/history/plaintext.h"
 #include "tiering/moves/copy.h"
 #include "tiering/replica/fitness.h"
 #include "tiering/replica/keeping_table.h"
@@ -95,6 +96,7 @@ class Setup {
       CB_ASSIGN(const bool taken, sql::Exists(replica_, table.name));
       if (taken) return Refuse(fmt::format("the replica has a table {} already; rename it", name));
       CB_TRY(sql::Describe(primary_, table.name));
+      CB_TRY(CheckPlaintextAllowed(site_, table.name));
       const auto definition = KeepingDefinition(primary_, table.name);
       if (!definition) return Within(name, definition.error());
       plan.back().definition = *definition;

@@ -8,6 +8,7 @@
 #include "sql/order.h"
 #include "sql/values.h"
 #include "tiering/cursor.h"
+#include "tiering/health.h"
 #include "tiering/history/partitioning.h"
 
 namespace coldbase::tiering {
@@ -239,6 +240,9 @@ class Pager {
     std::vector<sql::Record> rows;
     CB_TRY(ReadArm(hot, history_.hot(), "TRUE", order, rows));
     if (!history_.has_cold()) return rows;
+    // A page with a gap would look like any other.
+    CB_ASSIGN(const std::int64_t moved_rows, history_.ledger().Total("SUM(cold_rows)"));
+    CB_TRY(CheckNoRowsMissing(history_.cold_server(), names.cold, moved_rows));
     CB_ASSIGN(const auto moving, history_.ledger().Select(fmt::format(
                                      "entry > {} AND state = 'open' AND kind = 'partition'",
                                      history_.gate().last_batch)));

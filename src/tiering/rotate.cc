@@ -11,6 +11,8 @@
 #include "tiering/due.h"
 #include "tiering/expiry.h"
 #include "tiering/history/cold_schema.h"
+#include "tiering/history/plaintext.h"
+#include "tiering/history/row_sample.h"
 #include "tiering/moves/archive.h"
 #include "tiering/moves/partitions.h"
 #include "tiering/moves/recover.h"
@@ -48,6 +50,7 @@ Status AddMissing(History& history, const Partitions& partitions, std::span<cons
 }
 
 Status PrepareToMove(History& history, const TablePolicy& policy, const std::string& time_column) {
+  CB_TRY(CheckPlaintextAllowed(history.site(), policy.name));
   return history.site().options().cold_is_replica ? PrepareToShed(history)
                                                   : Prepare(history, policy.cold, time_column);
 }
@@ -157,6 +160,7 @@ Status RotateTable(Site& site, const TablePolicy& policy, const PeriodTable& per
     return {};
   }
   if (table->is_hot()) {
+    CB_TRY(CheckPlaintextAllowed(site, period.name));
     CB_ASSIGN(const sql::Size size, sql::SizeOf(site.hot(), period.name));
     CB_TRY(site.Move({"move_table", name, "move " + name + " to HBASE", size.rows},
                      [&] { return table->MoveOut(policy.cold.options); }));
@@ -187,7 +191,9 @@ Status Rotate(Site& site, const TablePolicy& policy) {
   CB_TRY(CheckColdOptions(policy.cold.options));
   if (policy.names_periods) return RotateTables(site, policy);
   CB_ASSIGN(const auto history, History::Open(site, policy.name, true));
-  return policy.where.empty() ? RotatePartitions(*history, policy) : RotateRows(*history, policy);
+  CB_TRY(policy.where.empty() ? RotatePartitions(*history, policy) : RotateRows(*history, policy));
+  // The rows that were sampled before the moves may have left with them.
+  return RowSample::Record(*history);
 }
 
 }  // namespace coldbase::tiering

@@ -6,8 +6,10 @@
 
 #include "base/text.h"
 #include "tiering/due.h"
+#include "tiering/health.h"
 #include "tiering/moves/row_filter.h"
 #include "tiering/moves/whole_table.h"
+#include "tiering/rehearsal.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -15,6 +17,10 @@ namespace {
 std::string Some(const std::vector<Period>& periods) {
   if (periods.size() <= 2) return Join(periods, " and ", &Period::name);
   return fmt::format("{} to {}", periods.front().name, periods.back().name);
+}
+
+void AddProblem(const Status& check, TableStatus& status) {
+  if (!check) status.problems.push_back(check.error().message);
 }
 
 PeriodStatus Dated(const Scheme& scheme, const Period& period, std::string state) {
@@ -98,7 +104,7 @@ Status AddLedger(History& history, const Scheme* scheme, TableStatus& status) {
   return {};
 }
 
-Status AddColdSize(History& history, TableStatus& status) {
+Status AddColdSide(History& history, TableStatus& status) {
   if (!history.begun() || history.site().options().cold_is_replica) return {};
   CB_TRY(history.OpenCold());
   if (!history.has_cold()) return {};
@@ -113,6 +119,12 @@ Status AddColdSize(History& history, TableStatus& status) {
     period.bytes = static_cast<double>(size.bytes) * period.rows /
                    std::max<std::uint64_t>(status.cold_rows, 1);
   }
+  // Whatever stops the store from taking a row may make each read wait for its timeout too.
+  if (status.problems.empty()) AddProblem(CheckColdRows(history), status);
+  // A run replaces the views one at a time.
+  const Status views = CheckViews(history);
+  CB_ASSIGN(const bool at_work, RunLock::IsTaken(history.site().hot(), history.names().hot));
+  if (!at_work) AddProblem(views, status);
   return {};
 }
 
@@ -152,7 +164,7 @@ Status FillForHistory(Site& site, const TablePolicy& policy, TableStatus& status
   if (!expiry.batches.empty())
     status.overdue.push_back("cold rows from before " + ShowTime(expiry.cutoff) +
                              " should have been deleted");
-  return AddColdSize(*history, status);
+  return AddColdSide(*history, status);
 }
 
 Status FillForTables(Site& site, const TablePolicy& policy, TableStatus& status) {
@@ -172,6 +184,8 @@ Status FillForTables(Site& site, const TablePolicy& policy, TableStatus& status)
     (table->is_cold() ? status.cold_rows : status.hot_rows) += size.rows;
     (table->is_cold() ? status.cold_bytes : status.hot_bytes) += size.bytes;
     if (move) status.saved_bytes += move->hot_bytes - size.bytes;
+    if (move && status.problems.empty())
+      AddProblem(CheckNoRowsMissing(site.hot(), period.name, move->cold.rows), status);
     if (!holds.empty()) status.holds.push_back(name);
     if (status.periods.back().state == "due") status.overdue.push_back(name + " should have moved");
     if (move && period.past_cold) status.overdue.push_back(name + " should have been dropped");
@@ -180,14 +194,47 @@ Status FillForTables(Site& site, const TablePolicy& policy, TableStatus& status)
   return {};
 }
 
+// A history replica takes no writes of ours, so there a read has to show that the store answers.
+Status CheckStore(Site& site, const TablePolicy& policy) {
+  if (!site.options().cold_is_replica) return CheckStoreWritable(site, policy.name.database);
+  CB_ASSIGN(sql::Connection* const replica, site.Cold());
+  CB_TRY(CheckNoStoreProblem(*replica));
+  const Result<bool> read = replica->HasRows("SELECT 1 FROM " + policy.name.Quoted());
+  // The plan of the next rotation reports a missing table, for that table alone.
+  if (read || read.Is(ErrorCode::kNoSuchTable)) return {};
+  return Within("the history replica", read.error());
+}
+
+Status CheckNextRotation(Site& site, Rehearsal& rehearsal, const TablePolicy& policy) {
+  const Result<int> planned = rehearsal.Plan(site, policy);
+  if (planned) return {};
+  // A plan that is made while a run changes the tables can fail for that alone.
+  CB_ASSIGN(const bool at_work, RunLock::IsTaken(site.hot(), policy.name));
+  return at_work ? Status() : Within("the next rotation cannot run", planned.error());
+}
+
 }  // namespace
 
-TableStatus StatusOf(Site& site, const TablePolicy& policy) {
-  TableStatus status{.name = policy.name.Shown()};
-  const Status filled = policy.names_periods ? FillForTables(site, policy, status)
-                                             : FillForHistory(site, policy, status);
-  if (!filled) status.error = filled.error();
-  return status;
+Result<std::vector<TableStatus>> StatusOf(SiteOptions options, std::vector<TablePolicy> tables) {
+  options.execute = false;
+  Rehearsal rehearsal;
+  CB_ASSIGN(const auto site, Site::Open(std::move(options), rehearsal));
+  std::optional<Status> store;
+  std::vector<TableStatus> found;
+  for (TablePolicy& policy : tables) {
+    if (!policy.names_periods) {
+      CB_ASSIGN(policy.name, site->Resolve(policy.name));
+    }
+    TableStatus& status = found.emplace_back(TableStatus{.name = policy.name.Shown()});
+    if (!store) store = CheckStore(*site, policy);
+    AddProblem(*store, status);
+    const Status filled = policy.names_periods ? FillForTables(*site, policy, status)
+                                               : FillForHistory(*site, policy, status);
+    if (!filled) status.error = filled.error();
+    if (filled && *store) AddProblem(CheckNextRotation(*site, rehearsal, policy), status);
+  }
+  CB_TRY(site->zone_status());
+  return found;
 }
 
 }  // namespace coldbase::tiering

@@ -32,11 +32,16 @@ struct TableStatus {
   std::optional<std::uint64_t> waiting_rows;     // That meet the policy's `where`.
   std::vector<std::string> holds;
   std::vector<std::string> overdue;  // Reasons.
-  std::optional<Error> error;        // Then the rest is as far as it got.
+  // What else is wrong: with the store, the cold rows, the views or the next rotation.
+  std::vector<std::string> problems;
+  std::optional<Error> error;  // Then the rest is as far as it got.
 
-  bool ok() const { return overdue.empty() && !error; }
+  bool failing() const { return error || !problems.empty(); }
+  bool ok() const { return overdue.empty() && !failing(); }
 };
 
-TableStatus StatusOf(Site& site, const TablePolicy& policy);
+// Fails only if the hot server cannot be used at all. The only change that it makes is a temporary
+// table.
+Result<std::vector<TableStatus>> StatusOf(SiteOptions options, std::vector<TablePolicy> tables);
 
 }  // namespace coldbase::tiering

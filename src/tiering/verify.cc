@@ -16,15 +16,6 @@ namespace {
 
 constexpr std::size_t kMostNamed = 10;
 
-// Unlike a query, this reads past the server's cache.
-Status CheckBlocks(sql::Connection& server, const sql::TableName& table) {
-  CB_ASSIGN(const auto lines, server.Query("CHECK TABLE " + table.Quoted()));
-  if (!lines.empty() && lines.back().Text(3) == "OK") return {};
-  return Fail(ErrorCode::kCorrupt,
-              fmt::format("CHECK TABLE {} says: {}", table.Shown(),
-                          Join(lines, "; ", [](const sql::Record& line) { return line.Text(3); })));
-}
-
 Failure Differs(std::vector<std::string> differences) {
   if (const std::size_t count = differences.size(); count > kMostNamed) {
     differences.resize(kMostNamed);
@@ -82,6 +73,7 @@ Status VerifyTable(Site& site, const sql::TableName& name, WholeTable& table, bo
   }
   const std::vector differences{Difference(*move, counter.tally())};
   if (!accept) return Within(name.Shown(), Differs(differences).value());
+  site.observer().Note(name.Shown() + ": " + Explain(found, *move, counter.tally()));
   move->Record(counter);
   return site.Do(Accepted(name, differences), [&] { return table.ledger().Save(*move); });
 }

@@ -8,6 +8,7 @@ import pytest
 
 from harness.server import Server
 from harness.tables import files, names, order_digest, status
+from sandbox.command import Coldbase
 from sandbox.servers import HBase
 
 DATABASE = "shop"
@@ -58,6 +59,11 @@ def cluster(tmp_path_factory, orders):
         digest = fill(running, orders)
         with running.connect(DATABASE) as db:
             move(db)
+        with running.connect() as db:
+            db.run("CREATE DATABASE logs")
+            db.run("CREATE TABLE logs.t (id INT PRIMARY KEY) SELECT 1 AS id")
+        archive = ("archive", "logs.t", "--where=TRUE", "--execute")
+        Coldbase(running.directory / "client.cnf").run(*archive)
         fill(killed, orders)
         killed.crash_at("naming", move, DATABASE)
         yield Outage(hbase, running, killed, digest)
@@ -96,6 +102,15 @@ def test_a_statement_fails_with_the_address_and_the_cause(outage, statement):
 def test_a_server_started_in_the_outage_says_the_same(outage, statement):
     with outage.killed.connect(DATABASE) as db:
         assert_names_the_outage(db.error(statement)[1], outage.hbase)
+
+
+def test_status_fails_with_the_address_and_the_cause(outage, tmp_path):
+    policy = tmp_path / "policy.toml"
+    policy.write_text('[[table]]\nname = "logs.t"\nwhere = "TRUE"\n')
+    coldbase = Coldbase(outage.running.directory / "client.cnf")
+    outcome = coldbase.attempt("status", f"--config={policy}")
+    assert outcome.status == 1
+    assert_names_the_outage(outcome.output, outage.hbase)
 
 
 @pytest.mark.parametrize("steps", itertools.permutations(ARCHIVE), ids=["insert", "delete"])

@@ -6,7 +6,7 @@
 #include "base/durable_file.h"
 #include "base/guard.h"
 #include "base/log.h"
-#include "engine/server_thread.h"
+#include "engine/local_session.h"
 #include "engine/table/table_name.h"
 
 namespace coldbase::engine {
@@ -14,24 +14,6 @@ namespace {
 
 // Leaves room for the suffix.
 constexpr std::size_t kMostKeptNameCharacters = 38;
-
-Result<bool> RunInNewSession(const std::string& statement) {
-  const std::unique_ptr<MYSQL, void (*)(MYSQL*)> session(mysql_init(nullptr),
-                                                         sql_service->mysql_close_func);
-  if (!session || mysql_real_connect_local(session.get()) == nullptr) throw std::bad_alloc();
-  for (const std::string_view text : {std::string_view("SET NAMES utf8mb4"), {statement}}) {
-    if (mysql_real_query(session.get(), text.data(), text.size()) == 0) continue;
-    const uint error = mysql_errno(session.get());
-    const bool passing = error == ER_GET_TEMPORARY_ERRMSG || error == ER_ERROR_DURING_COMMIT;
-    return Fail(passing ? ErrorCode::kUnreachable : ErrorCode::kRefused,
-                fmt::format("{} failed: {}", text, mysql_error(session.get())));
-  }
-  MYSQL_RES* const rows = mysql_store_result(session.get());
-  if (rows == nullptr) return false;
-  const bool any = mysql_num_rows(rows) > 0;
-  mysql_free_result(rows);
-  return any;
-}
 
 }  // namespace
 
@@ -46,11 +28,6 @@ std::string LocalName::Quoted() const { return Backticked(database) + '.' + Back
 Result<std::string> LocalName::Definition() const {
   CB_ASSIGN(const auto bytes, ReadWholeFile(PathOf(StoredName(database, table)) + ".frm"));
   return bytes.value_or("");
-}
-
-// The server makes a new session only for a thread that has none.
-Result<bool> RunLocally(const std::string& statement) {
-  return InNewServerThread([&] { return RunInNewSession(statement); });
 }
 
 Status WithDefinition(THD* thd, const LocalName& name,

@@ -25,10 +25,6 @@ struct LocalName {
 
 std::string Backticked(std::string_view name);
 
-// In a session of its own, which commits and logs nothing for the replication thread. True if the
-// statement gave a row.
-Result<bool> RunLocally(const std::string& statement);
-
 // Does nothing unless there is such a table.
 Status WithDefinition(THD* thd, const LocalName& name,
                       const std::function<Status(const TABLE_SHARE&)>& look);

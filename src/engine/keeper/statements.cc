@@ -9,6 +9,7 @@
 #include "engine/keeper/acceptance.h"
 #include "engine/keeper/attempt.h"
 #include "engine/keeper/definitions.h"
+#include "engine/local_session.h"
 #include "engine/statement_hook.h"
 #include "engine/table/table_name.h"
 

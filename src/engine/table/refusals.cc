@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/table/encryption.h"
 #include "engine/table_options.h"
 
 namespace coldbase::engine {
@@ -14,17 +15,6 @@ bool HasForeignKey(const HA_CREATE_INFO& info) {
   List_iterator_fast<Key> keys(info.alter_info->key_list);
   while (const Key* key = keys++) {
     if (key->type == Key::FOREIGN_KEY) return true;
-  }
-  return false;
-}
-
-// ALTER TABLE carries the old engine's options along without a word.
-bool IsEncrypted(const TABLE& table) {
-  for (const auto* option = table.s->option_list; option != nullptr; option = option->next) {
-    if (option->value.str != nullptr && strcasecmp(option->name.str, "ENCRYPTED") == 0 &&
-        strcasecmp(option->value.str, "YES") == 0) {
-      return true;
-    }
   }
   return false;
 }
@@ -47,11 +37,7 @@ Status RefuseUnsupported(const TABLE& table, const HA_CREATE_INFO& info) {
   }
   if (HasVectorIndex(*table.s))
     return Refuse("VECTOR indexes are not supported; drop them, or keep the table in InnoDB");
-  if (IsEncrypted(table)) {
-    return Refuse(
-        "ENCRYPTED=YES is not supported; set ENCRYPTED=DEFAULT first to store the rows "
-        "in the clear");
-  }
+  CB_TRY(RefuseEncrypted(current_thd, table));
   if (NamesDirectory(info)) {
     return Refuse("DATA DIRECTORY and INDEX DIRECTORY are not supported; leave them out");
   }

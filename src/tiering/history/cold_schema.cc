@@ -53,9 +53,6 @@ std::string Definition(const Column& column, bool generated) {
                      column.generated == Generated::kVirtual ? "VIRTUAL" : "STORED");
 }
 
-// The catalog puts a question mark for bytes, and for characters that take four of them.
-bool MayBeGarbled(const Column& column) { return Contains(column.expression, "?"); }
-
 // Stored values are copied, because working them out again may give others. So are MySQL's virtual
 // ones, whose expression may not mean the same here.
 bool StaysVirtual(const sql::Table& hot, const Column& column) {
@@ -109,6 +106,8 @@ bool Leads(const Parts& parts, const Parts& longer) {
 }
 
 }  // namespace
+
+bool MayBeGarbled(const Column& column) { return Contains(column.expression, "?"); }
 
 std::string TypeFingerprint(const Column& column) {
   return fmt::format("{:016x}", HashName(ComparableType(column)));
@@ -222,10 +221,9 @@ Result<sql::Columns> MissingColumns(const sql::Table& hot, const sql::Table& col
                (column.nullable && !twin->nullable) ||
                (column.generated == Generated::kNo && twin->generated != Generated::kNo)) {
       return Fail(ErrorCode::kRefused,
-                  fmt::format("column {} differs between {} and {}; if the cold rows fit, run: "
-                              "ALTER TABLE {} MODIFY {}",
+                  fmt::format("column {} differs between {} and {}; if the cold rows fit, run: {}",
                               QuoteName(column.name), hot.name.Shown(), cold.name.Shown(),
-                              cold.name.Quoted(), Definition(column, StaysVirtual(hot, column))));
+                              ModifyColumn(hot, cold, column)));
     }
   }
   return missing;
@@ -256,7 +254,6 @@ Status CheckKeysFit(const sql::Table& hot, const sql::Table& cold, const ColdKey
 }
 
 std::string AddColumn(const sql::Table& hot, const sql::Table& cold, const Column& column) {
-  // The rows that are cold already get what the hot ones got.
   const bool generated = column.generated != Generated::kNo;
   std::string definition = Definition(column, generated);
   if (!generated && !column.default_sql.empty()) definition += " DEFAULT " + column.default_sql;
@@ -269,6 +266,11 @@ std::string AddColumn(const sql::Table& hot, const sql::Table& cold, const Colum
     if (cold.Find(other.name) != nullptr) place = "AFTER " + QuoteName(other.name);
   }
   return fmt::format("ALTER TABLE {} ADD COLUMN {} {}", cold.name.Quoted(), definition, place);
+}
+
+std::string ModifyColumn(const sql::Table& hot, const sql::Table& cold, const Column& column) {
+  return fmt::format("ALTER TABLE {} MODIFY {}", cold.name.Quoted(),
+                     Definition(column, StaysVirtual(hot, column)));
 }
 
 sql::Columns StoredColumns(const sql::Table& source, const sql::Table& target) {

@@ -14,6 +14,10 @@ namespace coldbase::tiering {
 // The same for a hot column and its cold twin, and different after a change of type or collation.
 std::string TypeFingerprint(const sql::Column& column);
 
+// Whether the catalog may have garbled a generated column's expression. It puts a question mark for
+// bytes, and for characters that take four of them.
+bool MayBeGarbled(const sql::Column& column);
+
 struct ColdKeys {
   std::vector<sql::KeyPart> primary;  // Empty if there is none.
   std::vector<sql::Index> indexes;
@@ -36,8 +40,10 @@ Status CheckKeysFit(const sql::Table& hot, const sql::Table& cold, const ColdKey
 // The hot columns that the cold table lacks. Refuses if the two differ in any other way that could
 // change a value, and gives the statement that mends it.
 Result<sql::Columns> MissingColumns(const sql::Table& hot, const sql::Table& cold);
-// The statement that adds one, in its place.
+// The statement that adds one, in its place. The rows that are cold already get its default.
 std::string AddColumn(const sql::Table& hot, const sql::Table& cold, const sql::Column& column);
+// The statement that makes a cold column agree with the hot one.
+std::string ModifyColumn(const sql::Table& hot, const sql::Table& cold, const sql::Column& column);
 
 // Those of `source` whose values `target` stores.
 sql::Columns StoredColumns(const sql::Table& source, const sql::Table& target);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "sql/values.h"
 #include "tiering/history/cold_schema.h"
+#include "tiering/history/new_columns.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -17,17 +18,6 @@ namespace {
 constexpr std::size_t kMostRanges = 200;
 constexpr std::string_view kAccept =
     "or take the cold rows as they are with `coldbase verify --accept`";
-
-// The catalog garbles bytes, and characters that take four of them.
-Status ReadExactDefault(sql::Connection& server, const sql::Table& table, sql::Column& column) {
-  const bool stringy = column.kind == sql::Kind::kText || column.kind == sql::Kind::kBytes;
-  if (!stringy || !column.default_sql.ends_with('\'')) return {};
-  CB_ASSIGN(const auto records,
-            server.Query(fmt::format("SELECT DEFAULT({}) FROM {} LIMIT 1",
-                                     sql::QuoteName(column.name), table.name.Quoted())));
-  if (!records.empty()) column.default_sql = sql::Literal(column, records.front()[0]);
-  return {};
-}
 
 }  // namespace
 
@@ -169,26 +159,9 @@ Status History::AddIndexes(const ColdDesign& design) {
   return {};
 }
 
-// A renamed column looks like a new one, whose cold values would show as its default.
-Status History::CheckNotRenamed(const sql::Table& source, const sql::Columns& missing) {
-  if (missing.empty()) return {};
-  CB_ASSIGN(const auto columns, sql::SplitNames(gate_.hot_columns, ','));
-  for (const std::string& gone : columns) {
-    if (source.Find(gone) != nullptr || cold_->Find(gone) == nullptr) continue;
-    return Refuse(fmt::format(
-        "the table has lost column {0} and gained {1}; if that was a rename, run: ALTER TABLE {2} "
-        "RENAME COLUMN {0} TO {1}; if not, run: {3}",
-        sql::QuoteName(gone), sql::QuoteName(missing.front().name), names_.cold.Quoted(),
-        AddColumn(source, *cold_, missing.front())));
-  }
-  return {};
-}
-
 Status History::Align(const sql::Table& source) {
-  CB_ASSIGN(sql::Columns missing, MissingColumns(source, *cold_));
-  CB_TRY(CheckNotRenamed(source, missing));
-  for (sql::Column& column : missing) {
-    CB_TRY(ReadExactDefault(site_.hot(), source, column));
+  CB_ASSIGN(const sql::Columns missing, PlanNewColumns(*this, source));
+  for (const sql::Column& column : missing) {
     CB_TRY(ChangeCold({"add_column", column.name,
                        fmt::format("add column {} to {}", column.name, names_.cold.Shown())},
                       AddColumn(source, *cold_, column)));

@@ -76,7 +76,6 @@ class History {
   Status SaveAndCommit(sql::Transaction& transaction, Ledger target, std::span<const Entry> entries,
                        const Gate& gate);
   Status AddIndexes(const ColdDesign& design);
-  Status CheckNotRenamed(const sql::Table& source, const sql::Columns& missing);
   Status ChangeCold(const Step& step, const std::string& statement);
 
   Site& site_;

@@ -1,5 +1,6 @@
 #include "tiering/moves/recover.h"
 
+#include "tiering/history/row_sample.h"
 #include "tiering/history/views.h"
 #include "tiering/moves/retire.h"
 #include "tiering/moves/stage.h"
@@ -43,6 +44,7 @@ Status Prepare(History& history, const ColdDesign& design, const std::string& ti
   const bool had_cold = history.has_cold();
   CB_TRY(Recover(history));
   CB_TRY(history.Establish(design, time_column));
+  CB_TRY(RowSample::Record(history));
   // A partition can be staged though the cold table has been dropped, while it was still empty.
   if (!had_cold) CB_TRY(Recover(history));
   return EnsureViews(history);

@@ -77,6 +77,17 @@ Result<std::string> Options(const toml::node& node) {
   return Join(options, " ");
 }
 
+Status ReadColdValues(const toml::node& node, TablePolicy& table) {
+  if (!node.is_table()) return Wrong(node, R"(`cold_values` takes a table, as { tax = "19" })");
+  for (const auto& [column, value] : *node.as_table()) {
+    if (!value.is_string() && !value.is_integer())
+      return Wrong(value, "a value of `cold_values` is text in quotes, or a whole number");
+    table.cold_values[std::string(column.str())] =
+        value.is_string() ? value.as_string()->get() : std::to_string(value.as_integer()->get());
+  }
+  return {};
+}
+
 Status ReadName(const toml::node& node, TablePolicy& table) {
   CB_ASSIGN(const std::string text, Text(node, "name"));
   const auto name = sql::TableName::Parse(text);
@@ -101,6 +112,7 @@ Status ReadHistory(const toml::node& node, TablePolicy& table) {
 Status ReadKey(const std::string& key, const toml::node& node, TablePolicy& table) {
   if (key == "name") return ReadName(node, table);
   if (key == "history") return ReadHistory(node, table);
+  if (key == "cold_values") return ReadColdValues(node, table);
   if (key == "keep_hot") return ReadSpan(node, key, table.keep_hot);
   if (key == "ahead") return ReadSpan(node, key, table.ahead);
   if (key == "keep_cold") return ReadSpan(node, key, table.keep_cold);
@@ -123,7 +135,7 @@ Status ReadKey(const std::string& key, const toml::node& node, TablePolicy& tabl
   } else {
     return Wrong(node, fmt::format("unknown key `{}`; a [[table]] takes name, keep_hot, ahead, "
                                    "keep_cold, period, where, time_column, history, cold_key, "
-                                   "cold_indexes and cold_options",
+                                   "cold_indexes, cold_options and cold_values",
                                    key));
   }
   return {};

@@ -1,6 +1,7 @@
 // The policy file. docs/policy.md describes it.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,6 +30,7 @@ struct TablePolicy {
   std::string where;
   std::string time_column;
   ColdDesign cold;
+  std::map<std::string, std::string> cold_values;  // By column, for columns that are new.
   bool on_replica = false;  // Its history is on the cold server, a replica. So for all or none.
 };
 

@@ -47,10 +47,6 @@ Result<std::string> KeepingDefinition(sql::Connection& primary, const sql::Table
   if (charset == std::string::npos)
     return Fail(ErrorCode::kUnsupported,
                 "its definition is not understood; leave it out with a filter");
-  if (Contains(Lower(*options), "`encrypted`=yes") ||
-      Contains(Lower(*options), "`encrypted`='yes'"))
-    return Fail(ErrorCode::kUnsupported,
-                "HBASE tables cannot be ENCRYPTED; leave it out with a filter");
   const bool has_primary_key =
       std::ranges::any_of(lines, [](auto& line) { return line.starts_with("  PRIMARY KEY "); });
   std::vector<std::string> parts;

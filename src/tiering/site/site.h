@@ -26,6 +26,12 @@ struct Limits {
   std::chrono::seconds max_pause{600};
 };
 
+// What the rows that are cold already hold in a column that the hot table has gained.
+struct ColdValue {
+  std::string column;
+  std::string text;  // The value itself, not SQL. The word NULL stands for NULL.
+};
+
 struct SiteOptions {
   sql::Login hot;
   std::optional<sql::Login> cold;  // Unset: the same server.
@@ -33,6 +39,9 @@ struct SiteOptions {
   std::vector<std::string> replicas;
   bool check_replicas = true;
   bool allow_triggers = false;
+  std::vector<std::pair<sql::TableName, ColdValue>> cold_values;
+  // Hot columns that look replaced, and whose cold values still apply.
+  std::vector<std::string> kept_cold_columns;
   bool execute = false;
   std::optional<Time> now;
   std::optional<Time> confirmed_expiry;  // The user agrees to remove rows from before this day.

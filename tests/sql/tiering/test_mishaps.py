@@ -145,7 +145,8 @@ def test_keep_cold_leaves_rows_that_moved_before_their_time_column_came(t, db, c
     db.run("ALTER TABLE t ADD made DATETIME NOT NULL DEFAULT '1970-01-01'")
     db.run("UPDATE t SET made = NOW()")
     config = policy(name=t.name, where="id <= 50", time_column="made", keep_cold="7 years")
-    assert "leaves 50 rows" in coldbase.run("rotate", config, "--execute").errors
+    answer = "--cold-value=made=1970-01-01"
+    assert "leaves 50 rows" in coldbase.run("rotate", config, answer, "--execute").errors
     t.check()
 
 

@@ -194,6 +194,7 @@ def test_added_columns_are_carried_to_the_cold_table(shop):
         " ADD weight INT NOT NULL, ADD paid DATE FIRST, ADD twice INT AS (price * 2) STORED,"
         " ADD state ENUM('new', 'old') NOT NULL DEFAULT 'old', ADD flags BIT(3) DEFAULT b'101'"
     )
+    shop.rotate()
     shop.change("UPDATE {t} SET note = id, weight = id, paid = at WHERE id > 5")
     shop.rotate("2024-04-01")
     shop.check(cold=range(1, 11))

@@ -294,6 +294,7 @@ def test_a_column_that_was_added_instantly_does_not_stop_rotation(pair):
     pair.rotate()
     pair.hot.run("ALTER TABLE t ADD note VARCHAR(9) NOT NULL DEFAULT 'it''s é', ALGORITHM=INSTANT")
     pair.hot.run("ALTER TABLE t ADD doc JSON NOT NULL")
+    pair.rotate()
     pair.hot.run("UPDATE t SET note = 'own' WHERE id = 4")
     pair.rotate("--now=2024-04-15")
     assert "p202402" not in pair.partitions()

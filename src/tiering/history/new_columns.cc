@@ -1,0 +1,195 @@
+#include "tiering/history/new_columns.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "base/text.h"
+#include "sql/values.h"
+#include "tiering/history/cold_schema.h"
+#include "tiering/history/row_sample.h"
+
+namespace coldbase::tiering {
+namespace {
+
+using sql::Kind;
+using sql::QuoteName;
+
+// The user's text for the column's value in cold rows. A later answer overrides an earlier one.
+Result<std::optional<std::string>> AnswerFor(History& history, const sql::Column& column) {
+  std::optional<std::string> answer;
+  for (const auto& [table, value] : history.site().options().cold_values) {
+    if (!SameIgnoringCase(value.column, column.name)) continue;
+    CB_ASSIGN(const sql::TableName resolved, history.site().Resolve(table));
+    if (resolved == history.names().hot) answer = value.text;
+  }
+  return answer;
+}
+
+// A constant, which makes ADD COLUMN fail if it does not fit the column.
+Result<std::string> LiteralFor(History& history, const sql::Column& column,
+                               const std::string& text) {
+  if (text == "NULL") return text;
+  if (column.kind == Kind::kBytes && text.starts_with("0x") &&
+      text.find_first_not_of("0123456789abcdefABCDEF", 2) == std::string::npos) {
+    return fmt::format("X'{}'", text.substr(2));
+  }
+  if (column.kind == Kind::kTimestamp && !text.starts_with("0000-00-00")) {
+    // The user means the hot server's time zone, and the cold session is in UTC.
+    CB_ASSIGN(const std::string instant,
+              history.site().reader().Text("SELECT UNIX_TIMESTAMP(" + sql::QuoteText(text) + ')'));
+    if (!instant.empty()) return sql::Literal(column, instant);
+  } else if (column.kind > Kind::kBit) {
+    return sql::QuoteText(text);
+  } else if (sql::IsNumber(text)) {
+    return text;
+  }
+  return Fail(ErrorCode::kInvalidArgument,
+              fmt::format("\"{}\" is no value for column {}, which is of type {}", text,
+                          QuoteName(column.name), column.type));
+}
+
+std::string HowToAnswer(const sql::Column& column) {
+  return fmt::format(
+      "--cold-value {}=VALUE, or with cold_values = {{ {} = \"VALUE\" }} in the policy",
+      column.name, QuoteToml(column.name));
+}
+
+// A renamed column looks like a new one, whose cold values would show as its default.
+Status CheckNotRenamed(History& history, const sql::Table& source, const sql::Column& gained) {
+  CB_ASSIGN(const auto columns, sql::SplitNames(history.gate().hot_columns, ','));
+  for (const std::string& gone : columns) {
+    if (source.Find(gone) != nullptr || history.cold().Find(gone) == nullptr) continue;
+    const std::string otherwise =
+        gained.generated == sql::Generated::kNo
+            ? "give the value of the cold rows with " + HowToAnswer(gained)
+            : "run: " + AddColumn(source, history.cold(), gained);
+    return Refuse(fmt::format(
+        "the table has lost column {0} and gained {1}; if that was a rename, run: ALTER TABLE {2} "
+        "RENAME COLUMN {0} TO {1}; if not, {3}",
+        QuoteName(gone), QuoteName(gained.name), history.names().cold.Quoted(), otherwise));
+  }
+  return {};
+}
+
+// Whether an earlier run found the column in the cold table alone.
+Result<bool> WasDropped(History& history, const RowSample& sample, const sql::Column& column) {
+  if (!sample.empty()) return sample.SawDropped(column.name);
+  // Without a sample, the sign is that rows were moved with a column that the last run did not see.
+  const std::string name = Lower(QuoteName(column.name));
+  const std::string& last_seen = history.gate().hot_columns;
+  if (last_seen.empty() || Contains(Lower(last_seen), name)) return false;
+  CB_ASSIGN(const std::int64_t batches,
+            history.ledger().Total("COUNT(*)", fmt::format("LOCATE({}, LOWER(digest_columns))",
+                                                           sql::QuoteText(name))));
+  return batches > 0;
+}
+
+// A cold column must not lend its values to another hot column that has taken its name.
+Status CheckNoneReplaced(History& history, const RowSample& sample) {
+  CB_ASSIGN(const auto replaced, sample.ReplacedColumns(history));
+  for (const sql::Column& column : history.hot().columns) {
+    const auto is_this = [&](const std::string& name) {
+      return SameIgnoringCase(name, column.name);
+    };
+    const sql::Column* twin = history.cold().Find(column.name);
+    if (twin == nullptr || twin->generated == sql::Generated::kVirtual ||
+        std::ranges::any_of(history.site().options().kept_cold_columns, is_this)) {
+      continue;
+    }
+    CB_ASSIGN(const bool dropped, WasDropped(history, sample, column));
+    if (!dropped && std::ranges::none_of(replaced, is_this)) continue;
+    return Refuse(fmt::format(
+        "column {0} {1}, and the cold rows have the values of the earlier {0}; if those still "
+        "apply, run once with --keep-cold-column {2}; if not, rename or drop the column in {3}, "
+        "and run `coldbase verify --accept`",
+        QuoteName(column.name),
+        dropped ? "was dropped and added again" : "seems to have been replaced by another",
+        column.name, history.names().cold.Shown()));
+  }
+  return {};
+}
+
+// The cold table works out its virtual columns by itself. Servers of two versions can print one
+// expression differently, so only those of one server are compared.
+Status CheckVirtualColumns(History& history) {
+  if (history.site().two_servers()) return {};
+  for (const sql::Column& column : history.hot().columns) {
+    const sql::Column* twin = history.cold().Find(column.name);
+    if (twin == nullptr || twin->generated != sql::Generated::kVirtual ||
+        column.generated != sql::Generated::kVirtual || twin->expression == column.expression ||
+        MayBeGarbled(column)) {
+      continue;
+    }
+    return Refuse(fmt::format("the expression of column {} has changed; run: {}",
+                              QuoteName(column.name),
+                              ModifyColumn(history.hot(), history.cold(), column)));
+  }
+  return {};
+}
+
+// The default that gives cold rows what the hot rows from before the column hold. It is empty for
+// the implicit default of the type.
+Result<std::string> ConfirmedDefault(History& history, const RowSample& sample,
+                                     const sql::Column& column) {
+  const std::string name = QuoteName(column.name);
+  const bool expression = HasExpressionDefault(column);
+  // An expression on other columns is worked out for each cold row. One that reads a sequence has
+  // no value to compare with.
+  const bool per_row =
+      expression && Contains(column.default_sql, "`") && !Contains(column.default_sql, "nextval(");
+  std::vector<sql::Record> rows;
+  if (!sample.Had(column.name) && history.hot().Find(column.name) != nullptr) {
+    const std::string check =
+        per_row ? fmt::format("{} <=> ({})", name, column.default_sql) : HoldsDefault(column);
+    CB_ASSIGN(rows, sample.Read(history, check + ", " + sql::ExactText(column, name)));
+  }
+  const bool confirmed =
+      !rows.empty() && std::ranges::all_of(rows, [](auto& row) { return row.Number(0) == 1; });
+  const bool alike =
+      !rows.empty() && std::ranges::all_of(rows, [&](auto& row) { return row[1] == rows[0][1]; });
+  // The catalog rounds numbers and garbles bytes, so a constant is taken from the rows. A default
+  // takes an ENUM by its label, though.
+  if (confirmed && (per_row || column.default_sql.empty() || column.kind == Kind::kChoice))
+    return column.default_sql;
+  // An expression such as CURRENT_TIMESTAMP had one value when the column was added. It takes two
+  // rows to tell that from one such as UUID().
+  const bool evaluated_once =
+      expression && !per_row && alike && rows.size() > 1 && column.kind != Kind::kChoice;
+  if (confirmed || evaluated_once) return '(' + sql::Literal(column, rows[0][1]) + ')';
+
+  const char* const doubt = rows.empty() ? "no hot row is known to be older than the column"
+                            : alike      ? "older hot rows hold another value than its default"
+                                         : "older hot rows hold various values";
+  return Refuse(
+      fmt::format("the table has gained column {}, and its value in the cold rows is not known: "
+                  "{}; give the value with {}",
+                  name, doubt, HowToAnswer(column)));
+}
+
+}  // namespace
+
+Result<sql::Columns> PlanNewColumns(History& history, const sql::Table& source) {
+  CB_ASSIGN(sql::Columns missing, MissingColumns(source, history.cold()));
+  CB_TRY(CheckVirtualColumns(history));
+  // An unfinished move may have copied rows that the ledger does not count yet.
+  CB_ASSIGN(const bool has_cold_rows,
+            history.cold_server().HasRows("SELECT 1 FROM " + history.names().cold.Quoted()));
+  CB_ASSIGN(const RowSample sample, RowSample::Load(history));
+  if (has_cold_rows) CB_TRY(CheckNoneReplaced(history, sample));
+  for (sql::Column& column : missing) {
+    CB_ASSIGN(const auto answer, AnswerFor(history, column));
+    if (!answer) CB_TRY(CheckNotRenamed(history, source, column));
+    if (column.generated != sql::Generated::kNo || !has_cold_rows) {
+      column.default_sql.clear();
+    } else if (answer) {
+      CB_ASSIGN(column.default_sql, LiteralFor(history, column, *answer));
+    } else {
+      CB_ASSIGN(column.default_sql, ConfirmedDefault(history, sample, column));
+    }
+  }
+  return missing;
+}
+
+}  // namespace coldbase::tiering
