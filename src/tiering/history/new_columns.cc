@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/bytes.h"
 #include "base/text.h"
 #include "sql/values.h"
 #include "tiering/history/cold_schema.h"
@@ -27,6 +28,15 @@ Result<std::optional<std::string>> AnswerFor(History& history, const sql::Column
   return answer;
 }
 
+// The server keeps the default of a TEXT or BLOB column as SQL, which it prints and parses again.
+// That garbles all but ASCII in a quoted string, so the value is given in hexadecimal.
+std::string ExactDefault(const sql::Column& column, sql::Value value) {
+  if (value && column.kind == Kind::kBytes) return fmt::format("X'{}'", Hex(*value));
+  if (value && column.kind == Kind::kText && !column.base_type.ends_with("char"))
+    return fmt::format("(CONVERT(X'{}' USING {}))", Hex(*value), column.character_set);
+  return '(' + sql::Literal(column, value) + ')';
+}
+
 // A constant, which makes ADD COLUMN fail if it does not fit the column.
 Result<std::string> LiteralFor(History& history, const sql::Column& column,
                                const std::string& text) {
@@ -39,7 +49,11 @@ Result<std::string> LiteralFor(History& history, const sql::Column& column,
     // The user means the hot server's time zone, and the cold session is in UTC.
     CB_ASSIGN(const std::string instant,
               history.site().reader().Text("SELECT UNIX_TIMESTAMP(" + sql::QuoteText(text) + ')'));
-    if (!instant.empty()) return sql::Literal(column, instant);
+    if (!instant.empty()) return ExactDefault(column, instant);
+  } else if (column.kind == Kind::kText || column.kind == Kind::kBytes) {
+    sql::Column in_utf8 = column;
+    in_utf8.character_set = "utf8mb4";
+    return ExactDefault(in_utf8, text);
   } else if (column.kind > Kind::kBit) {
     return sql::QuoteText(text);
   } else if (sql::IsNumber(text)) {
@@ -136,9 +150,10 @@ Result<std::string> ConfirmedDefault(History& history, const RowSample& sample,
   const std::string name = QuoteName(column.name);
   const bool expression = HasExpressionDefault(column);
   // An expression on other columns is worked out for each cold row. One that reads a sequence has
-  // no value to compare with.
-  const bool per_row =
-      expression && Contains(column.default_sql, "`") && !Contains(column.default_sql, "nextval(");
+  // no value to compare with, and one with escaped bytes would be garbled.
+  const bool per_row = expression && Contains(column.default_sql, "`") &&
+                       !Contains(column.default_sql, "nextval(") &&
+                       !Contains(column.default_sql, "\\");
   std::vector<sql::Record> rows;
   if (!sample.Had(column.name) && history.hot().Find(column.name) != nullptr) {
     const std::string check =
@@ -157,7 +172,7 @@ Result<std::string> ConfirmedDefault(History& history, const RowSample& sample,
   // rows to tell that from one such as UUID().
   const bool evaluated_once =
       expression && !per_row && alike && rows.size() > 1 && column.kind != Kind::kChoice;
-  if (confirmed || evaluated_once) return '(' + sql::Literal(column, rows[0][1]) + ')';
+  if (confirmed || evaluated_once) return ExactDefault(column, rows[0][1]);
 
   const char* const doubt = rows.empty() ? "no hot row is known to be older than the column"
                             : alike      ? "older hot rows hold another value than its default"

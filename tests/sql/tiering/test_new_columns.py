@@ -39,6 +39,7 @@ def finish(shop, *flags):
         ("INT NOT NULL DEFAULT 1", "ALTER fx SET DEFAULT 2", "1"),
         ("INT", "ALTER fx SET DEFAULT 2", "NULL"),
         ("VARCHAR(9) DEFAULT 'It''s'", "ALTER fx SET DEFAULT 'it''s'", "It's"),
+        ("TEXT DEFAULT 'é😀'", "ALTER fx DROP DEFAULT", "é😀"),
         ("ENUM('a', 'b') NOT NULL DEFAULT 'b'", "ALTER fx DROP DEFAULT", "b"),
         ("VARBINARY(9) DEFAULT 0xff00", "ALTER fx DROP DEFAULT", "0xff00"),
         ("TIMESTAMP NULL DEFAULT '2020-02-03'", "ALTER fx DROP DEFAULT", "2020-02-03 00:00:00"),
@@ -90,7 +91,7 @@ def test_defaults_that_older_hot_rows_confirm_need_no_answer(shop, db):
         "ALTER TABLE {t} ADD made TIMESTAMP(3) NOT NULL DEFAULT CURRENT_TIMESTAMP(3),"
         " ADD seen DATETIME DEFAULT NOW(), ADD gross INT DEFAULT (price * 2), ADD note TEXT,"
         " ADD body TEXT DEFAULT 'é?😀', ADD ratio DOUBLE DEFAULT 0.1234567890123,"
-        " ADD n INT NOT NULL,"
+        " ADD n INT NOT NULL, ADD blobby BLOB DEFAULT X'ff5c00',"
         " ADD day DATE NOT NULL, ADD kind ENUM('a', 'b') NOT NULL, ADD tags SET('a') NOT NULL,"
         " ADD raw BINARY(3) NOT NULL, ADD name CHAR(3) NOT NULL, ADD host INET6 NOT NULL,"
         " ADD bits BIT(3) DEFAULT b'101', ADD minus DECIMAL(4, 2) DEFAULT -1.5,"
