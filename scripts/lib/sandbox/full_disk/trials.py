@@ -12,6 +12,9 @@ from sandbox.full_disk.kinds import Command, Kind, Statement
 from sandbox.servers import MariaDb
 from sandbox.session import Row, Session
 
+# The command names the full disk, unless the server has gone away.
+CLEAR_ERROR = re.compile(r"out of disk space|\(error (2002|2006|2013)\)")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -125,6 +128,8 @@ class CommandTrial(Trial):
         if error:
             self._repeat()
         self._require(wanted)
+        if error and not CLEAR_ERROR.search(error):
+            raise AuditError("its error does not say that the disk is full")
         verified = self._coldbase.attempt("verify", f"{self.database}.{self._kind.table}")
         # A table that is back in InnoDB has no cold rows to verify.
         if verified.status != 0 and self._kind.name != "restore-table":
