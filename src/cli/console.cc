@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "cli/text.h"
+#include "tiering/site/disk_space.h"
 
 namespace coldbase::cli {
 namespace {
@@ -55,8 +56,9 @@ void Console::Note(const std::string& text) {
 }
 
 void Console::Failed(const Error& error) {
-  reports_.back().errors.push_back(error.message);
-  Say("error: ", error.message);
+  const std::string message = tiering::ExplainOutOfSpace(error).message;
+  reports_.back().errors.push_back(message);
+  Say("error: ", message);
 }
 
 bool Console::failed() const {

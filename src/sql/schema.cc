@@ -105,6 +105,26 @@ Result<std::vector<Index>> ReadIndexes(Connection& server, const TableName& name
   return indexes;
 }
 
+// MariaDB's catalog describes the DEFAULT partition of a LIST table as 0, just as it does a list of
+// the value 0, or under LIST COLUMNS as MAXVALUE. Only the table's definition tells which it is.
+Status MarkDefaultPartition(Connection& server, const TableName& name,
+                            std::vector<Partition>& partitions) {
+  CB_ASSIGN(const auto shown,
+            server.Query("SET STATEMENT sql_mode = '', sql_quote_show_create = 1 FOR SHOW CREATE "
+                         "TABLE " +
+                         name.Quoted()));
+  // Each partition starts a line, and line breaks within comments and values are escaped.
+  const std::string definition = shown.at(0).Text(1);
+  for (Partition& partition : partitions) {
+    if (partition.description != "0" && !Contains(partition.description, "MAXVALUE")) continue;
+    const std::string clause = fmt::format("PARTITION {} DEFAULT", QuoteName(partition.name));
+    if (Contains(definition, "\n " + clause) || Contains(definition, "\n(" + clause)) {
+      partition.description = "DEFAULT";
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string SpellParts(const std::vector<KeyPart>& parts) {
@@ -203,6 +223,9 @@ Result<Partitioning> PartitioningOf(Connection& server, const TableName& name) {
     const Size size{static_cast<std::uint64_t>(record.Number(5)),
                     static_cast<std::uint64_t>(record.Number(6))};
     partitioning.partitions.push_back({record.Text(0), record.Text(4), size});
+  }
+  if (server.is_mariadb() && partitioning.method.starts_with("LIST")) {
+    CB_TRY(MarkDefaultPartition(server, name, partitioning.partitions));
   }
   return partitioning;
 }

@@ -34,19 +34,26 @@ Result<bool> IsHeld(History& history, const Partitions& partitions, std::span<co
 
 }  // namespace
 
+Result<std::vector<Period>> MissingPeriods(const Scheme& scheme, const TablePolicy& policy,
+                                           Time now) {
+  CB_ASSIGN(const Span length, scheme.length());
+  CB_ASSIGN(auto missing,
+            scheme.Missing(scheme.FromCivil(now),
+                           scheme.FromCivil(now, policy.ahead.value_or(length * kPeriodsAhead))));
+  if (!scheme.catch_all()) {
+    const Time cutoff = scheme.FromCivil(now, *policy.keep_hot * -1);
+    std::erase_if(missing, [&](const Period& period) { return period.end <= cutoff; });
+  }
+  return missing;
+}
+
 Result<DuePartitions> DuePartitions::Of(History& history, const Partitions& partitions,
                                         const TablePolicy& policy) {
   const Scheme& scheme = partitions.scheme;
   const Time now = history.site().now();
-  CB_ASSIGN(const Span length, scheme.length());
   const Time cutoff = scheme.FromCivil(now, *policy.keep_hot * -1);
   DuePartitions due;
-  CB_ASSIGN(due.missing,
-            scheme.Missing(scheme.FromCivil(now),
-                           scheme.FromCivil(now, policy.ahead.value_or(length * kPeriodsAhead))));
-  if (!scheme.catch_all()) {
-    std::erase_if(due.missing, [&](const Period& period) { return period.end <= cutoff; });
-  }
+  CB_ASSIGN(due.missing, MissingPeriods(scheme, policy, now));
   CB_ASSIGN(const auto holds, history.ledger().Holds());
   for (const auto* periods : {&scheme.periods(), &std::as_const(due.missing)}) {
     for (const Period& period : *periods) {

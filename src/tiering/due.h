@@ -8,6 +8,10 @@
 
 namespace coldbase::tiering {
 
+// The partitions that the policy wants added at `now`, which is the server's wall clock.
+Result<std::vector<Period>> MissingPeriods(const Scheme& scheme, const TablePolicy& policy,
+                                           Time now);
+
 struct DuePartitions {
   static Result<DuePartitions> Of(History& history, const Partitions& partitions,
                                   const TablePolicy& policy);

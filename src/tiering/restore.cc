@@ -17,6 +17,7 @@
 #include "tiering/moves/stage.h"
 #include "tiering/moves/whole_table.h"
 #include "tiering/moves/withdraw.h"
+#include "tiering/site/disk_space.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -56,8 +57,9 @@ Status RemakePartition(History& history, const Entry& batch) {
   const std::optional<Period> period = scheme.Read(batch.partition, batch.bound);
   if (!period || std::ranges::count(scheme.periods(), period->end, &Period::end) > 0) return {};
   Status added =
-      history.site().Do({"add_partition", period->name, "add partition " + period->name},
-                        [&] { return AddPartitions(history, *partitions, {&*period, 1}); });
+      history.site().Do({"add_partition", period->name, "add partition " + period->name}, [&] {
+        return AddPartitions(history.site(), history.names().hot, *partitions, {&*period, 1});
+      });
   if (!added.Is(ErrorCode::kInterrupted)) return added;
   history.site().observer().Note(
       fmt::format("the rows of {} go into {}, which is too large to split within --lock-wait",
@@ -220,6 +222,7 @@ Status Restore(Site& site, const sql::TableName& name, const Selection& selectio
   if (selection.partition.empty() && selection.condition.empty()) return RestoreTable(site, name);
   CB_ASSIGN(const auto history, History::Open(site, name, true));
   CB_TRY(CheckTriggers(*history, "INSERT"));
+  CB_TRY(CheckSpaceForBinaryLog(site, name));
   CB_ASSIGN(const bool staged, RestoreStaged(*history, selection));
   if (staged) {
     CB_ASSIGN(const Found earlier, FindPartition(*history, selection.partition));

@@ -20,6 +20,7 @@
 #include "tiering/moves/row_filter.h"
 #include "tiering/moves/whole_table.h"
 #include "tiering/replica/shed.h"
+#include "tiering/site/disk_space.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -30,19 +31,30 @@ constexpr std::array kOneTablesTroubles{ErrorCode::kLockTimeout, ErrorCode::kUns
                                         ErrorCode::kConflict, ErrorCode::kAlreadyExists,
                                         ErrorCode::kCorrupt};
 
-Status AddMissing(History& history, const Partitions& partitions, std::span<const Period> missing) {
-  Site& site = history.site();
+// Inserts depend on these partitions, so this looks at nothing that only a move needs: not the cold
+// server, the gate, the ledger or the replicas.
+Status AddFuturePartitions(Site& site, const TablePolicy& policy) {
+  CB_TRY(site.Use(policy.name.database));
+  RunLock lock;
+  if (site.execute()) CB_TRY(lock.Take(site, site.hot(), policy.name));
+  CB_ASSIGN(const sql::Table table, sql::Describe(site.hot(), policy.name));
+  // Only InnoDB tables are rotated. History::Open explains that.
+  if (table.engine != "InnoDB") return {};
+  CB_TRY(site.CheckSoleWriter());
+  CB_ASSIGN(const Partitions partitions, Partitions::Of(site, table, policy.period));
+  CB_ASSIGN(const auto missing, MissingPeriods(partitions.scheme, policy, site.now()));
+
   std::size_t group = kPartitionsPerLock;
   if (const auto& catch_all = partitions.scheme.catch_all(); catch_all && !missing.empty()) {
     // Its rows are copied each time that it is split.
-    CB_ASSIGN(const bool has_rows, HasRows(history, catch_all->name));
+    CB_ASSIGN(const bool has_rows, HasRows(site.hot(), table.name, catch_all->name));
     if (has_rows) group = missing.size();
   }
   for (std::size_t i = 0; i < missing.size(); ++i) {
     const std::string& name = missing[i].name;
-    const auto periods = missing.subspan(i, std::min(group, missing.size() - i));
+    const auto periods = std::span(missing).subspan(i, std::min(group, missing.size() - i));
     CB_TRY(site.Do({"add_partition", name, "add partition " + name}, [&] {
-      return i % group == 0 ? AddPartitions(history, partitions, periods) : Status();
+      return i % group == 0 ? AddPartitions(site, table.name, partitions, periods) : Status();
     }));
   }
   CrashPoint("added");
@@ -81,18 +93,21 @@ Status RetireExpired(History& history, const TablePolicy& policy) {
 }
 
 Status RotatePartitions(History& history, const TablePolicy& policy) {
+  Site& site = history.site();
   CB_ASSIGN(const Partitions partitions, Partitions::Of(history, policy.period));
   CB_ASSIGN(const DuePartitions due, DuePartitions::Of(history, partitions, policy));
-  // First, because inserts depend on it and it does not depend on cold storage.
-  Status added = AddMissing(history, partitions, due.missing);
-  if (!added.Is(ErrorCode::kInterrupted)) CB_TRY(Status(added));
-  CB_TRY(CheckInterrupt());
+  CB_ASSIGN(const bool staged, sql::Exists(site.hot(), history.names().stage));
+  // The space for dropping a partition is reserved first. That reveals a full disk before the move
+  // has begun, and before the server would wait for space for its binary log.
+  DiskReserve reserve = DiskReserve::ForTable(site, policy.name);
+  if (site.execute() && (staged || !due.expired.empty())) CB_TRY(reserve.Hold());
 
   const std::string& time_column = partitions.scheme.scale().column();
-  CB_TRY(PrepareToMove(history, policy, time_column));
-  CB_TRY(RetireExpired(history, policy));
-  CB_TRY(Expire(history, policy, time_column));
-  return added;
+  Status done = PrepareToMove(history, policy, time_column);
+  if (done) done = RetireExpired(history, policy);
+  // This also drops a reserve that a killed run has left. If it fails, the next run does that.
+  if (site.execute()) static_cast<void>(reserve.Release());
+  return done ? Expire(history, policy, time_column) : done;
 }
 
 Status ArchiveFreeRows(History& history, const TablePolicy& policy, const std::string& condition,
@@ -100,6 +115,7 @@ Status ArchiveFreeRows(History& history, const TablePolicy& policy, const std::s
   Site& site = history.site();
   CB_ASSIGN(const std::uint64_t rows, CountHotRows(history, filter.Free()));
   if (rows == 0) return {};
+  CB_TRY(CheckSpaceForBinaryLog(site, policy.name));
   std::int64_t busy = 0;
   const auto archive = [&]() -> Result<std::int64_t> {
     const auto move = site.options().cold_is_replica ? ShedRows : ArchiveRows;
@@ -185,15 +201,44 @@ Status RotateTables(Site& site, const TablePolicy& policy) {
   return {};
 }
 
-}  // namespace
-
-Status Rotate(Site& site, const TablePolicy& policy) {
+Status MoveAndExpire(Site& site, const TablePolicy& policy) {
   CB_TRY(CheckColdOptions(policy.cold.options));
   if (policy.names_periods) return RotateTables(site, policy);
   CB_ASSIGN(const auto history, History::Open(site, policy.name, true));
   CB_TRY(policy.where.empty() ? RotatePartitions(*history, policy) : RotateRows(*history, policy));
   // The rows that were sampled before the moves may have left with them.
   return RowSample::Record(*history);
+}
+
+// If `outcome` shows a full disk, releases the space that was kept for that. True if there was any.
+bool ReleaseIfOutOfSpace(Site& site, DiskReserve& reserve, const Status& outcome) {
+  if (!site.execute() || !IsOutOfSpace(outcome) || !reserve.Release().value_or(false)) return false;
+  site.observer().Note("the disk is full, so the space that coldbase_reserve held is used");
+  return true;
+}
+
+}  // namespace
+
+Status Rotate(Site& site, const TablePolicy& policy) {
+  // Deleting rows does not shrink a table's file, so no reserve is spent on it.
+  if (!policy.names_periods && !policy.where.empty()) return MoveAndExpire(site, policy);
+
+  DiskReserve reserve = DiskReserve::ForDatabase(site, policy.name.database);
+  Status added = policy.names_periods ? Status() : AddFuturePartitions(site, policy);
+  // The moves go on after a split that would take too long, and on a full disk, which they free.
+  if (!added.Is(ErrorCode::kInterrupted) && !IsOutOfSpace(added)) CB_TRY(Status(added));
+  CB_TRY(CheckInterrupt());
+  ReleaseIfOutOfSpace(site, reserve, added);
+
+  Status moved = MoveAndExpire(site, policy);
+  if (ReleaseIfOutOfSpace(site, reserve, moved)) moved = MoveAndExpire(site, policy);
+  if (IsOutOfSpace(added)) added = AddFuturePartitions(site, policy);
+  if (!added && !moved) site.observer().Failed(added.error());
+  if (!moved) return moved;
+  if (!added || !site.execute()) return added;
+
+  if (const Status held = reserve.Hold(); !held) site.observer().Note(held.error().message);
+  return {};
 }
 
 }  // namespace coldbase::tiering

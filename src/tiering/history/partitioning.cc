@@ -7,19 +7,34 @@
 #include "base/text.h"
 
 namespace coldbase::tiering {
+namespace {
+
+std::string SourceOf(const sql::TableName& table, const std::string& partition) {
+  return fmt::format("{} PARTITION ({})", table.Quoted(), sql::QuoteName(partition));
+}
+
+}  // namespace
 
 Result<bool> HasRows(History& history, const std::string& partition) {
-  return history.site().hot().HasRows("SELECT 1 FROM " + PartitionSource(history, partition));
+  return HasRows(history.site().hot(), history.names().hot, partition);
+}
+
+Result<bool> HasRows(sql::Connection& server, const sql::TableName& table,
+                     const std::string& partition) {
+  return server.HasRows("SELECT 1 FROM " + SourceOf(table, partition));
 }
 
 std::string PartitionSource(const History& history, const std::string& partition) {
-  return fmt::format("{} PARTITION ({})", history.names().hot.Quoted(), sql::QuoteName(partition));
+  return SourceOf(history.names().hot, partition);
 }
 
 Result<Partitions> Partitions::Of(History& history, std::optional<Span> length) {
-  Site& site = history.site();
-  CB_ASSIGN(sql::Partitioning found, sql::PartitioningOf(site.hot(), history.names().hot));
-  CB_ASSIGN(Scheme scheme, Scheme::Of(history.hot(), found, site.zone(), length));
+  return Of(history.site(), history.hot(), length);
+}
+
+Result<Partitions> Partitions::Of(Site& site, const sql::Table& table, std::optional<Span> length) {
+  CB_ASSIGN(sql::Partitioning found, sql::PartitioningOf(site.hot(), table.name));
+  CB_ASSIGN(Scheme scheme, Scheme::Of(table, found, site.zone(), length));
   return Partitions{std::move(found), std::move(scheme)};
 }
 

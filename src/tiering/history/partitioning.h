@@ -11,6 +11,7 @@ namespace coldbase::tiering {
 
 struct Partitions {
   static Result<Partitions> Of(History& history, std::optional<Span> length = std::nullopt);
+  static Result<Partitions> Of(Site& site, const sql::Table& table, std::optional<Span> length);
 
   const sql::Partition* Find(const std::string& name) const;
   // The partition that holds this period's values now, and would have to be split.
@@ -21,6 +22,8 @@ struct Partitions {
 };
 
 Result<bool> HasRows(History& history, const std::string& partition);
+Result<bool> HasRows(sql::Connection& server, const sql::TableName& table,
+                     const std::string& partition);
 
 // The value that a column of times has at this civil time. An integer must be the column that the
 // table is partitioned by.

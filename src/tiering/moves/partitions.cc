@@ -6,6 +6,8 @@
 
 #include "base/crash_point.h"
 #include "base/text.h"
+#include "tiering/site/disk_space.h"
+#include "tiering/site/partition_ddl.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -13,11 +15,6 @@ namespace {
 // The first is MySQL's answer for a table that has had a column added instantly.
 constexpr unsigned kExchangeAttributeDiffers = 1731;
 constexpr unsigned kDefinitionsDiffer = 1736;
-
-Status Alter(History& history, const std::string& change) {
-  return history.site().hot().Run(
-      fmt::format("ALTER TABLE {} {}", history.names().hot.Quoted(), change));
-}
 
 // A prepared XA transaction holds no lock on the table, and only a locking read sees its rows.
 Result<bool> HasRowsUnderLock(History& history, const std::string& partition) {
@@ -37,17 +34,18 @@ const sql::Column* AutoIncrementColumn(History& history) {
   return found == columns.end() ? nullptr : &*found;
 }
 
-Status SetAutoIncrement(History& history, const std::string& next) {
-  return Alter(history, fmt::format("AUTO_INCREMENT = {}, ALGORITHM = {}", next,
-                                    history.hot().on_mariadb ? "INSTANT" : "INPLACE"));
+Status SetAutoIncrement(sql::Connection& session, const sql::TableName& table,
+                        const std::string& next) {
+  return session.Run(fmt::format("ALTER TABLE {} AUTO_INCREMENT = {}, ALGORITHM = {}",
+                                 table.Quoted(), next,
+                                 session.is_mariadb() ? "INSTANT" : "INPLACE"));
 }
 
 // Each partition keeps its own counter, so the highest could go with one that is dropped or split.
 // The rows do not show which has it: one that an UPDATE moves raises no counter.
-Status PinAutoIncrement(History& history) {
-  CB_ASSIGN(const std::string next,
-            sql::NextAutoIncrement(history.site().hot(), history.names().hot));
-  return next.empty() ? Status() : SetAutoIncrement(history, next);
+Status PinAutoIncrement(sql::Connection& session, const sql::TableName& table) {
+  CB_ASSIGN(const std::string next, sql::NextAutoIncrement(session, table));
+  return next.empty() ? Status() : SetAutoIncrement(session, table, next);
 }
 
 Status PinAboveStage(History& history) {
@@ -58,20 +56,12 @@ Status PinAboveStage(History& history) {
   CB_ASSIGN(const std::string above,
             hot.Text(fmt::format("SELECT GREATEST(IFNULL(MAX({}), 0) + 1, {}) FROM {}",
                                  sql::QuoteName(id->name), next, history.names().stage.Quoted())));
-  return SetAutoIncrement(history, above);
-}
-
-// If adding partitions fails while another thread holds the table, MariaDB keeps a definition that
-// points into freed memory, and later ALTERs fail. Unlike FLUSH TABLES, this needs no RELOAD.
-void EvictDefinition(History& history) {
-  if (!history.hot().on_mariadb) return;
-  static_cast<void>(WithLockCap(history.site(), history.names().hot,
-                                [&] { return Alter(history, "ENABLE KEYS"); }));
+  return SetAutoIncrement(hot, history.names().hot, above);
 }
 
 }  // namespace
 
-Status AddPartitions(History& history, const Partitions& partitions,
+Status AddPartitions(Site& site, const sql::TableName& table, const Partitions& partitions,
                      std::span<const Period> periods) {
   const Scheme& scheme = partitions.scheme;
   const auto define = [](const std::string& name, const std::string& bound) {
@@ -81,13 +71,10 @@ Status AddPartitions(History& history, const Partitions& partitions,
   const std::string added =
       Join(periods, ", ", [&](const Period& one) { return define(one.name, scheme.Bound(one)); });
   const sql::Partition* split = partitions.Holding(periods.front());
-  Site& site = history.site();
-  bool began = false;
-  const auto add = [&](Deadline end) -> Status {
-    began = true;
-    if (split == nullptr) return Alter(history, fmt::format("ADD PARTITION ({})", added));
-    CB_TRY(PinAutoIncrement(history));
-    CB_ASSIGN(const bool has_rows, HasRows(history, split->name));
+  return PartitionDdl::WithLock(site, {table}, [&](PartitionDdl& ddl, Deadline end) -> Status {
+    if (split == nullptr) return ddl.Alter(fmt::format("ADD PARTITION ({})", added));
+    CB_TRY(PinAutoIncrement(site.hot(), table));
+    CB_ASSIGN(const bool has_rows, HasRows(site.hot(), table, split->name));
     const sql::Connection::Watch watch(site.hot(), [&]() -> Status {
       if (!end.Expired() || !has_rows) return {};
       return Fail(ErrorCode::kInterrupted,
@@ -95,13 +82,13 @@ Status AddPartitions(History& history, const Partitions& partitions,
                               "--lock-wait; run once with a longer one, at a quiet time",
                               split->name, Counted(split->size.rows, "row")));
     });
-    return Alter(history,
-                 fmt::format("REORGANIZE PARTITION {} INTO ({}, {})", sql::QuoteName(split->name),
-                             added, define(split->name, scheme.Bound(*split))));
-  };
-  Status status = WithTablesLocked(site, {history.names().hot}, add);
-  if (!status && began) EvictDefinition(history);
-  return status;
+    // While it copies, MariaDB sends each row that no list names to the position that DEFAULT had
+    // before. So DEFAULT stays in its place, and the new partitions follow it.
+    const std::string rest = define(split->name, scheme.Bound(*split));
+    const std::string parts = scheme.is_list() ? rest + ", " + added : added + ", " + rest;
+    return ddl.Alter(
+        fmt::format("REORGANIZE PARTITION {} INTO ({})", sql::QuoteName(split->name), parts));
+  });
 }
 
 Result<bool> DropEmptyPartition(History& history, const std::string& partition) {
@@ -110,13 +97,13 @@ Result<bool> DropEmptyPartition(History& history, const std::string& partition) 
   if (has_rows) return false;
   // An older snapshot needs the deleted versions of rows that were archived from it.
   if (history.gate().last_batch > 0) CB_TRY(Fence(history.site(), history.names()));
-  const auto drop = [&](Deadline /*end*/) -> Status {
+  const auto drop = [&](PartitionDdl& ddl, Deadline /*end*/) -> Status {
     CB_ASSIGN(has_rows, HasRowsUnderLock(history, partition));
     if (has_rows) return {};
-    CB_TRY(PinAutoIncrement(history));
-    return Alter(history, "DROP PARTITION " + sql::QuoteName(partition));
+    CB_TRY(PinAutoIncrement(history.site().hot(), history.names().hot));
+    return ddl.Alter("DROP PARTITION " + sql::QuoteName(partition));
   };
-  CB_TRY(WithTablesLocked(history.site(), {history.names().hot}, drop));
+  CB_TRY(PartitionDdl::WithLock(history.site(), {history.names().hot}, drop));
   return !has_rows;
 }
 
@@ -131,41 +118,51 @@ Status RepeatPin(History& history) {
 Result<bool> FreezePartition(History& history, const std::string& partition) {
   Site& site = history.site();
   const Names& names = history.names();
-  bool exchanged = false;
-  const auto pin = [&](Deadline /*end*/) { return PinAutoIncrement(history); };
-  const auto exchange = [&]() -> Status {
+  const std::vector<sql::TableName> tables{names.hot, names.stage};
+  const std::string exchange =
+      fmt::format("ALTER TABLE {} EXCHANGE PARTITION {} WITH TABLE {}", names.hot.Quoted(),
+                  sql::QuoteName(partition), names.stage.Quoted());
+  const auto pin = [&](sql::Connection& session) -> Status {
+    CB_TRY(PinAutoIncrement(session, names.hot));
     CrashPoint("pinned");
-    Status status = Alter(history, fmt::format("EXCHANGE PARTITION {} WITH TABLE {}",
-                                               sql::QuoteName(partition), names.stage.Quoted()));
+    return {};
+  };
+  bool exchanged = false;
+  const auto note_exchange = [&](const Status& status) -> Status {
     const unsigned error = site.hot().error_number();
     exchanged = status.has_value();
     if (exchanged) CrashPoint("exchanged");
     return error == kExchangeAttributeDiffers || error == kDefinitionsDiffer ? Status() : status;
   };
-  const auto drop = [&]() -> Status {
+  const auto drop = [&](PartitionDdl& ddl) -> Status {
     CB_ASSIGN(const bool has_rows, HasRowsUnderLock(history, partition));
-    return has_rows ? Status() : Alter(history, "DROP PARTITION " + sql::QuoteName(partition));
+    return has_rows ? Status() : ddl.Alter("DROP PARTITION " + sql::QuoteName(partition));
   };
   CB_ASSIGN(const auto triggers, sql::TriggersOf(site.hot(), names.hot, "%"));
   if (triggers.empty()) {
-    const auto freeze = [&](Deadline end) -> Status {
-      CB_TRY(pin(end));
-      CB_TRY(exchange());
-      return exchanged ? drop() : Status();
+    const auto freeze = [&](PartitionDdl& ddl, Deadline /*end*/) -> Status {
+      CB_TRY(pin(site.hot()));
+      CB_TRY(note_exchange(site.hot().Run(exchange)));
+      return exchanged ? drop(ddl) : Status();
     };
-    CB_TRY(WithTablesLocked(site, {names.hot, names.stage}, freeze));
+    CB_TRY(PartitionDdl::WithLock(site, tables, freeze));
     return exchanged;
   }
-  // Under LOCK TABLES, an exchange waits for itself if a trigger uses another table. So each step
-  // has its own lock, and the counter is pinned again for a row that came between them.
-  CB_TRY(WithTablesLocked(site, {names.hot}, pin));
-  CB_TRY(WithLockCap(site, names.hot, exchange));
-  if (!exchanged) return false;
-  const auto finish = [&](Deadline /*end*/) -> Status {
-    CB_TRY(PinAboveStage(history));
-    return drop();
+  // Under LOCK TABLES, an exchange waits for itself if a trigger uses another table. A row that
+  // came between the pin and the exchange would take its id away, for a later row to get again. So
+  // the lock of the pin is handed straight to the exchange.
+  const auto prepare = [&](sql::Connection& session) -> Status {
+    CB_TRY(DiskReserve::ForTable(site, names.hot).Release());
+    return pin(session);
   };
-  CB_TRY(WithTablesLocked(site, {names.hot, names.stage}, finish));
+  CB_TRY(note_exchange(WithLockHandedOver(site, tables, prepare, exchange)));
+  if (!exchanged) return false;
+  const auto finish = [&](PartitionDdl& ddl, Deadline /*end*/) -> Status {
+    // A late row may have come since the exchange, and been deleted again.
+    CB_TRY(PinAboveStage(history));
+    return drop(ddl);
+  };
+  CB_TRY(PartitionDdl::WithLock(site, tables, finish));
   return true;
 }
 

@@ -10,7 +10,7 @@ namespace coldbase::tiering {
 
 // The periods must all lie in one partition, or in none. Splitting copies that partition's rows,
 // and fails with kInterrupted if that takes longer than the cap.
-Status AddPartitions(History& history, const Partitions& partitions,
+Status AddPartitions(Site& site, const sql::TableName& table, const Partitions& partitions,
                      std::span<const Period> periods);
 
 // False if the partition has rows.

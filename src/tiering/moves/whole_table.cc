@@ -8,6 +8,7 @@
 #include "tiering/history/survey.h"
 #include "tiering/moves/copy.h"
 #include "tiering/moves/write_guard.h"
+#include "tiering/site/disk_space.h"
 #include "tiering/site/hash_name.h"
 
 namespace coldbase::tiering {
@@ -164,6 +165,7 @@ Status WholeTable::Finish(Entry& entry) {
 }
 
 Result<std::int64_t> WholeTable::Swap(Entry entry, const std::string& options) {
+  CB_TRY(CheckSpaceForBinaryLog(site_, names_.hot));
   CB_TRY(site_.CheckColdReady(names_.hot.database));
   for (int retry = 0;; ++retry) {
     entry.state = states::kOpen;

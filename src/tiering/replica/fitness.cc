@@ -1,4 +1,5 @@
 #include "tiering/replica/fitness.h"
+#include "tiering/site/disk_space.h"
 
 #include <fmt/core.h>
 
@@ -155,6 +156,7 @@ Result<std::vector<FollowedTable>> FollowedTables(sql::Connection& primary,
   std::vector<FollowedTable> tables;
   for (const sql::Record& record : records) {
     const sql::TableName name{record.Text(0), record.Text(1)};
+    if (IsDiskReserve(name)) continue;
     CB_ASSIGN(const bool passes, PassesFilters(replica, filters.at(0), name));
     if (passes) tables.push_back({name, record.Text(2), record.Number(3) != 0});
   }

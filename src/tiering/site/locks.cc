@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::chrono::milliseconds kFirstBackoff(250);
 constexpr std::chrono::milliseconds kLongestBackoff(30'000);
+constexpr std::chrono::milliseconds kBetweenLooks(2);
+constexpr int kLooksPerWatch = 8;
 
 // Statements are left out, because they may hold secrets.
 std::string Blockers(sql::Connection& server, const sql::TableName& table) {
@@ -64,12 +66,26 @@ Status WithBackoff(Site& site, sql::Connection& server, const sql::TableName& ta
   }
 }
 
-Status WithinHalfTheCap(Site& site, const std::function<Status()>& attempt) {
-  const Deadline patience = Deadline::After(site.limits().lock_wait / 2);
-  const sql::Connection::Watch watch(site.hot(), [&]() -> Status {
-    return patience.Expired() ? Fail(ErrorCode::kLockTimeout, "") : Status();
+// Statements that `attempt` runs on `session` are killed at `end`.
+Status Until(Deadline end, sql::Connection& session, const std::function<Status()>& attempt) {
+  const sql::Connection::Watch watch(session, [&]() -> Status {
+    return end.Expired() ? Fail(ErrorCode::kLockTimeout, "") : Status();
   });
   return attempt();
+}
+
+Deadline HalfTheCap(const Site& site) { return Deadline::After(site.limits().lock_wait / 2); }
+
+// It is short of the cap, because a killed statement needs a moment to undo its work.
+Deadline EndOfLockedWork(const Site& site) {
+  return Deadline::After(site.limits().lock_wait * 4 / 5);
+}
+
+Status LockForWriting(Site& site, sql::Connection& session,
+                      const std::vector<sql::TableName>& tables) {
+  const auto write = [](const sql::TableName& name) { return name.Quoted() + " WRITE"; };
+  return Until(HalfTheCap(site), session,
+               [&] { return session.Run("LOCK TABLES " + Join(tables, ", ", write)); });
 }
 
 // A lock's name has at most 64 characters, and a server may not tell cases apart.
@@ -86,40 +102,75 @@ Status RunDdl(Site& site, sql::Connection& server, const sql::TableName& table,
 
 Status WithLockCap(Site& site, const sql::TableName& table,
                    const std::function<Status()>& attempt) {
-  return WithBackoff(site, site.hot(), table, [&] { return WithinHalfTheCap(site, attempt); });
+  return WithBackoff(site, site.hot(), table,
+                     [&] { return Until(HalfTheCap(site), site.hot(), attempt); });
 }
 
 // Where either statement fails the session is gone, which its next one will report.
-IdleLimit::IdleLimit(Site& site) : hot_(&site.hot()) {
+IdleLimit::IdleLimit(Site& site, sql::Connection& session) : session_(&session) {
   const auto cap = std::chrono::ceil<std::chrono::seconds>(site.limits().lock_wait);
-  static_cast<void>(hot_->Run(fmt::format("SET wait_timeout = {}", cap.count())));
+  static_cast<void>(session_->Run(fmt::format("SET wait_timeout = {}", cap.count())));
 }
 
 void IdleLimit::Lift() {
-  if (hot_ == nullptr) return;
-  static_cast<void>(std::exchange(hot_, nullptr)
+  if (session_ == nullptr) return;
+  static_cast<void>(std::exchange(session_, nullptr)
                         ->Run(fmt::format("SET wait_timeout = {}", sql::Connection::kIdleSeconds)));
 }
 
 Status WithTablesLocked(Site& site, const std::vector<sql::TableName>& tables,
                         const std::function<Status(Deadline)>& work) {
   sql::Connection& hot = site.hot();
-  const std::chrono::milliseconds cap = site.limits().lock_wait;
-  const auto lock = [&] {
-    return hot.Run("LOCK TABLES " +
-                   Join(tables, ", ", [](const auto& name) { return name.Quoted() + " WRITE"; }));
-  };
   Status done;
-  CB_TRY(WithBackoff(site, hot, tables.front(), [&]() -> Status {
+  const auto attempt = [&]() -> Status {
     const IdleLimit idle_limit(site);
-    // A killed statement needs a moment to undo its work.
-    const Deadline end = Deadline::After(cap * 4 / 5);
-    if (Status locked = WithinHalfTheCap(site, lock); !locked) return locked;
+    const Deadline end = EndOfLockedWork(site);
+    CB_TRY(LockForWriting(site, hot, tables));
     done = work(end);
     const Status unlocked = hot.Run("UNLOCK TABLES");
     return done ? unlocked : Status();
-  }));
+  };
+  CB_TRY(WithBackoff(site, hot, tables.front(), attempt));
   return done;
+}
+
+Status RunWithPause(Site& site, sql::Connection& observer, const std::string& statement,
+                    const std::function<Status(std::int64_t)>& paused) {
+  CB_ASSIGN(const std::int64_t id, site.hot().Number("SELECT CONNECTION_ID()"));
+  const std::string waiting = fmt::format(
+      "SELECT 1 FROM information_schema.processlist WHERE id = {} AND state = 'Waiting for table "
+      "metadata lock'",
+      id);
+  bool seen = false;
+  // A watch is called only every few tens of milliseconds, and the application waits meanwhile.
+  // Most statements get to the lock sooner, so each call looks several times.
+  const sql::Connection::Watch watch(site.hot(), [&]() -> Status {
+    for (int look = 0; !seen && look < kLooksPerWatch; ++look) {
+      CB_TRY(Sleep(kBetweenLooks));
+      CB_ASSIGN(seen, observer.HasRows(waiting));
+      if (seen) return paused(id);
+    }
+    return {};
+  });
+  return site.hot().Run(statement);
+}
+
+Status WithLockHandedOver(Site& site, const std::vector<sql::TableName>& tables,
+                          const std::function<Status(sql::Connection&)>& prepare,
+                          const std::string& statement) {
+  CB_ASSIGN(const auto holder, site.ConnectToChange(tables.front().database));
+  const auto unlock = [&](std::int64_t /*session_id*/) { return holder->Run("UNLOCK TABLES"); };
+  return WithBackoff(site, site.hot(), tables.front(), [&]() -> Status {
+    const IdleLimit idle_limit(site, *holder);
+    const Deadline end = EndOfLockedWork(site);
+    CB_TRY(LockForWriting(site, *holder, tables));
+    Status done = prepare(*holder);
+    if (done) {
+      done = Until(end, site.hot(), [&] { return RunWithPause(site, *holder, statement, unlock); });
+    }
+    static_cast<void>(unlock(0));
+    return done;
+  });
 }
 
 RunLock::~RunLock() {

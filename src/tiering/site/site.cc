@@ -42,21 +42,42 @@ class ServerZone final : public Zone {
   mutable Time last_offset_ = 0;
 };
 
-Result<std::map<std::string, std::string>> Settings(sql::Connection& server) {
+using SettingMap = std::map<std::string, std::string>;
+
+// A variable that the server does not have is empty.
+Result<SettingMap> Settings(sql::Connection& server) {
   CB_ASSIGN(const auto records,
             server.Query("SHOW VARIABLES WHERE variable_name IN ('log_bin', 'binlog_format', "
-                         "'read_only', 'wsrep_on', 'hbase_sync')"));
-  std::map<std::string, std::string> settings;
+                         "'read_only', 'wsrep_on', 'hbase_sync', 'group_replication_group_name', "
+                         "'group_replication_single_primary_mode')"));
+  SettingMap settings;
   for (const sql::Record& record : records) settings[record.Text(0)] = record.Text(1);
   return settings;
 }
 
-Status CheckWritable(sql::Connection& server) {
+// Table locks, row locks and named locks hold on one server only. If another member of a cluster
+// takes writes, a row can arrive in a partition that is about to be dropped.
+Status CheckIsSoleWriter(sql::Connection& server) {
   CB_ASSIGN(auto settings, Settings(server));
   if (settings["read_only"] != "OFF") return Refuse("the server is read_only; use the primary");
-  if (settings["wsrep_on"] == "ON") {
+  // A node stays in its cluster, and applies the others' writes, when wsrep_on is turned off.
+  CB_ASSIGN(const auto cluster, server.Query("SHOW GLOBAL STATUS LIKE 'wsrep_connected'"));
+  if (settings["wsrep_on"] == "ON" || (!cluster.empty() && cluster.front().Text(1) == "ON")) {
     return Refuse("Galera is not supported, because a table lock holds on one node only");
   }
+  if (!settings["group_replication_group_name"].empty() &&
+      settings["group_replication_single_primary_mode"] == "OFF") {
+    return Refuse(
+        "multi-primary Group Replication is not supported, because a table lock holds on one "
+        "member only; run SELECT group_replication_switch_to_single_primary_mode(), and use the "
+        "primary");
+  }
+  return {};
+}
+
+Status CheckWritable(sql::Connection& server) {
+  CB_TRY(CheckIsSoleWriter(server));
+  CB_ASSIGN(auto settings, Settings(server));
   if (settings["log_bin"] == "ON" && settings["binlog_format"] == "STATEMENT") {
     return Refuse("replicas cannot follow with binlog_format=STATEMENT; set it to MIXED or ROW");
   }
@@ -99,6 +120,25 @@ Result<std::unique_ptr<sql::Connection>> Site::Connect(const sql::Login& login) 
       fmt::format("SET lock_wait_timeout = {0}, innodb_lock_wait_timeout = {0}",
                   std::chrono::ceil<std::chrono::seconds>(limits().lock_wait).count())));
   return connection;
+}
+
+Result<std::unique_ptr<sql::Connection>> Site::ConnectToChange(const std::string& database) const {
+  CB_ASSIGN(auto connection, Connect());
+  CB_TRY(connection->Run("USE " + sql::QuoteName(database)));
+  // A history replica keeps every table and row, so it must not see what this session does.
+  if (options_.cold_is_replica && connection->is_mariadb()) {
+    CB_TRY(connection->Run("SET skip_replication = ON"));
+  }
+  return connection;
+}
+
+Result<sql::Connection*> Site::Helper(const std::string& database) {
+  if (helper_) {
+    CB_TRY(helper_->Run("USE " + sql::QuoteName(database)));
+  } else {
+    CB_ASSIGN(helper_, ConnectToChange(database));
+  }
+  return helper_.get();
 }
 
 Result<sql::Connection*> Site::Cold() {
@@ -173,6 +213,8 @@ Status Site::Move(Step step, const std::function<Result<std::int64_t>()>& work) 
     return {};
   });
 }
+
+Status Site::CheckSoleWriter() { return CheckIsSoleWriter(*hot_); }
 
 Status Site::CheckReady(const std::vector<sql::TableName>& tables) {
   CB_TRY(CheckWritable(*hot_));

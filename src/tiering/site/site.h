@@ -69,6 +69,11 @@ class Site {
   Result<sql::Connection*> Cold();
   // One more on the hot server.
   Result<std::unique_ptr<sql::Connection>> Connect() const;
+  // One more for changes that cannot go through hot(), because that has tables locked or is
+  // waiting. Replication filters go by its default `database`.
+  Result<std::unique_ptr<sql::Connection>> ConnectToChange(const std::string& database) const;
+  // Such a session that stays open, for statements that leave no lock behind.
+  Result<sql::Connection*> Helper(const std::string& database);
 
   // The name as the hot server stores it.
   Result<sql::TableName> Resolve(const sql::TableName& name);
@@ -90,7 +95,9 @@ class Site {
   // The same for work that returns its number of rows.
   Status Move(Step step, const std::function<Result<std::int64_t>()>& work);
 
-  // Refuses unless the server may be changed, and its replicas can follow changes to these tables.
+  // Refuses unless the hot server takes writes, and no other server takes them for its tables.
+  Status CheckSoleWriter();
+  // The same, and also unless its replicas can follow a move of rows between these tables.
   Status CheckReady(const std::vector<sql::TableName>& tables);
   // Refuses a cold server on which rows would be unsafe, and writes a row to its store. Makes the
   // database there if need be.
@@ -111,6 +118,7 @@ class Site {
   std::unique_ptr<sql::Connection> reader_;
   std::unique_ptr<sql::Connection> cold_;
   std::unique_ptr<sql::Connection> clock_;
+  std::unique_ptr<sql::Connection> helper_;
   Status zone_status_;
   std::unique_ptr<Zone> zone_;
   std::string cold_zone_;  // SQL.

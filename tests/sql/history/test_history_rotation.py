@@ -40,7 +40,8 @@ def check(pair, shop, hot):
     assert shop.ids("t") == hot
     pair.assert_same(shop.db, "t", "twin")
     tables = [("t",), ("twin",)]
-    assert shop.db.rows("SHOW TABLES") == pair.kept(shop.db, "SHOW TABLES") == tables
+    assert pair.kept(shop.db, "SHOW TABLES") == tables
+    assert [row for row in shop.db.rows("SHOW TABLES") if row != ("coldbase_reserve",)] == tables
 
 
 @pytest.fixture

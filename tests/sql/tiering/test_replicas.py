@@ -78,6 +78,8 @@ def moves(db, policy):
 @pytest.fixture
 def refused(db, coldbase, moves):
     """`refused(complaint, *flags)`: each move fails, and nothing has reached the binary log."""
+    # Partitions are added even when moves are refused, so the table has all that it needs.
+    db.run("ALTER TABLE t ADD PARTITION (PARTITION p202405 VALUES LESS THAN ('2024-06-01'))")
 
     def check(complaint, *flags):
         end_of_log = db.rows("SHOW MASTER STATUS")
