@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/random.h"
 #include "db/ddl/drops.h"
+#include "engine/cluster_check.h"
 #include "engine/ddl/cell_ddl.h"
 #include "engine/ddl/placement.h"
 #include "engine/ddl/shadow_guard.h"
@@ -134,6 +135,7 @@ Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREA
     return written;
   }
   CB_TRY(RefuseUnsupported(table, info));
+  CB_TRY(session.Try([&] { return CheckClusterForAlter(thd); }));
   CB_ASSIGN(TableLayout layout, TableLayout::For(table));
   if (!info.tmp_table()) CB_TRY(FenceFor(session, *thd->lex, name, *table.s));
   if (name.partition) CB_TRY(DisplaceOrphan(session, name));

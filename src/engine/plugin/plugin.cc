@@ -3,6 +3,7 @@
 
 #include "base/guard.h"
 #include "base/log.h"
+#include "engine/cluster_check.h"
 #include "engine/ddl/create.h"
 #include "engine/ddl/online_copy.h"
 #include "engine/ddl/partition_recovery.h"
@@ -203,6 +204,20 @@ maria_declare_plugin(hbase) {
   "The dropped HBASE tables that can be brought back",
   PLUGIN_LICENSE_GPL,
   coldbase::engine::InitializeDroppedView,
+  nullptr,
+  0x0001,
+  nullptr,
+  nullptr,
+  COLDBASE_VERSION,
+  MariaDB_PLUGIN_MATURITY_EXPERIMENTAL
+}, {
+  MYSQL_INFORMATION_SCHEMA_PLUGIN,
+  &coldbase::engine::view_descriptor,
+  "HBASE_CLUSTER",
+  "The Coldbase authors",
+  "Whether the HBase cluster is set up to survive a crash or a power cut",
+  PLUGIN_LICENSE_GPL,
+  coldbase::engine::InitializeClusterView,
   nullptr,
   0x0001,
   nullptr,

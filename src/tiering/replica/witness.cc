@@ -7,6 +7,7 @@
 
 #include "sql/values.h"
 #include "tiering/replica/fitness.h"
+#include "tiering/site/cluster_check.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -29,6 +30,7 @@ Result<Witness> Witness::Of(History& history) {
                 [](const sql::Column& one) { return one.generated == sql::Generated::kVirtual; });
   Witness witness(history, *replica, std::move(columns));
   if (!history.site().execute()) return witness;
+  CB_TRY(CheckClusterIsSafe(*replica));
   CB_TRY(witness.CatchUp());
   CB_ASSIGN(const std::string engine, sql::EngineOf(*replica, history.names().hot));
   if (engine == "HBASE") return witness;
