@@ -106,6 +106,8 @@ Status Handler::Open(const TableName& name) {
   key_used_on_scan = table_share->primary_key;
   if (unordered()) ForgetKeyOrder(*table);
   stats.block_size = 16'384;
+  // HELP plans its reads without asking for these first, and takes zero rows for certain.
+  UpdateSizes(*stored, false);
   UpdateKeyStatistics(*stored);
   return {};
 }
