@@ -4,18 +4,19 @@ import os
 import shutil
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from unittest import mock
 
 import pytest
+from pymysql.constants import ER
 
 from harness import packaged
 from harness.shop import Shop
-from harness.waiting import until
+from harness.waiting import until, until_running
 from sandbox.command import Coldbase
 from sandbox.errors import ScriptError
 
-# mariadb-backup makes a redo log of its own, and --prepare reads it into this much memory.
 SMALL = ("--innodb-log-file-size=8M", "--innodb-buffer-pool-size=16M")
 
 
@@ -121,6 +122,37 @@ def test_the_embedded_store_is_restored_as_of_the_same_commit_as_innodb(new_serv
     assert len(hot) > before
 
 
+def test_what_is_written_after_the_stores_file_was_copied_is_in_the_backup(new_server, tmp_path):
+    server = server_with_rows(new_server)
+    with (
+        server.connect("shop") as db,
+        server.connect("shop") as holder,
+        ThreadPoolExecutor() as pool,
+    ):
+        db.run("CREATE TABLE big (id INT PRIMARY KEY, noise BLOB) ENGINE=HBASE")
+        # The backup copies the store's file, and then waits for this write before it blocks DDL.
+        db.run("CREATE TABLE held (id INT) ENGINE=MyISAM")
+        db.run("DO GET_LOCK('held', 0)")
+        write = "INSERT INTO held VALUES (GET_LOCK('held', 600))"
+        pool.submit(holder.run, write)
+        until_running(db, holder, write)
+        backup = pool.submit(back_up, server, tmp_path / "full")
+        waiting = "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'BACKUP%BLOCK_DDL'"
+        try:
+            until(lambda: db.rows(waiting), "the backup waits")
+            # Enough for SQLite to write its log back, and to start it afresh, more than once.
+            for n in range(20):
+                db.run(f"INSERT INTO big SELECT {n}000 + seq, RANDOM_BYTES(1024) FROM seq_0_to_999")
+            checksum = db.checksum("big")
+        finally:
+            db.run("DO RELEASE_LOCK('held')")
+
+    copy_back(server, backup.result())
+    server.start()
+    with server.connect("shop") as db:
+        assert db.checksum("big") == checksum
+
+
 def test_an_incremental_backup_restored_over_a_used_directory_and_a_crash(new_server, tmp_path):
     server = server_with_rows(new_server)
     full, increment = tmp_path / "full", tmp_path / "increment"
@@ -144,11 +176,16 @@ def test_an_incremental_backup_restored_over_a_used_directory_and_a_crash(new_se
     assert (server.datadir / "coldbase.sqlite.before-restore-1").exists()
 
 
-def test_a_crash_during_a_backup_is_not_taken_for_a_restore(new_server):
+def test_a_backup_blocks_only_commits_and_a_crash_in_it_is_no_restore(new_server):
     server = server_with_rows(new_server)
     backup = server.connect()
     backup.run("BACKUP STAGE START")
-    run_sql(server, "INSERT INTO cold VALUES (3)")
+    backup.run("BACKUP STAGE BLOCK_DDL")
+    impatient = "SET STATEMENT lock_wait_timeout = 0 FOR INSERT INTO shop.cold VALUES ({})"
+    with server.connect() as db:
+        db.run(impatient.format(3))
+        backup.run("BACKUP STAGE BLOCK_COMMIT")
+        assert db.error(impatient.format(5))[0] == ER.LOCK_WAIT_TIMEOUT
     assert links(server)
     server.kill9()
     server.start()
