@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/interrupt.h"
 #include "base/text.h"
@@ -58,6 +59,27 @@ ErrorCode CodeFor(unsigned number) {
     default:
       return ErrorCode::kRefused;
   }
+}
+
+std::map<std::string, std::string> FurtherTlsOptions(MYSQL* handle) {
+  constexpr auto kNames = std::to_array<std::pair<mysql_option, const char*>>({
+      {MYSQL_OPT_SSL_CAPATH, "ssl-capath"},
+      {MYSQL_OPT_SSL_CERT, "ssl-cert"},
+      {MYSQL_OPT_SSL_KEY, "ssl-key"},
+      {MYSQL_OPT_SSL_CIPHER, "ssl-cipher"},
+      {MYSQL_OPT_SSL_CRL, "ssl-crl"},
+      {MYSQL_OPT_SSL_CRLPATH, "ssl-crlpath"},
+      {MARIADB_OPT_TLS_PEER_FP, "ssl-fp"},
+      {MARIADB_OPT_TLS_PEER_FP_LIST, "ssl-fplist"},
+      {MARIADB_OPT_TLS_VERSION, "tls-version"},
+  });
+  std::map<std::string, std::string> given;
+  for (const auto& [option, name] : kNames) {
+    const char* value = nullptr;
+    mysql_get_option(handle, option, static_cast<void*>(&value));
+    if (value != nullptr && *value != '\0') given[name] = value;
+  }
+  return given;
 }
 
 }  // namespace
@@ -140,7 +162,8 @@ Login Connection::Reached() const {
       .user = text(handle->user),
       .password = text(handle->passwd),
       .tls = mysql_get_ssl_cipher(handle) == nullptr ? Tls::kOff : tls,
-      .authority_file = text(handle->options.ssl_ca)};
+      .authority_file = text(handle->options.ssl_ca),
+      .tls_options = FurtherTlsOptions(handle)};
 }
 
 bool Connection::is_mariadb() const { return mariadb_connection(handle_.get()) != 0; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -29,6 +30,8 @@ struct Login {
   std::optional<Tls> tls;
   std::optional<std::string> authority_file;  // The certificates to trust, in PEM.
   std::optional<std::string> tls_versions;    // As "TLSv1.2,TLSv1.3".
+  // Set only by Connection::Reached: the further TLS options in use, by the client's names.
+  std::map<std::string, std::string> tls_options;
 };
 
 // Connects a handle that mysql_init has made. Where TLS is required, a server that does not offer

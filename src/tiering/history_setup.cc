@@ -29,6 +29,9 @@ std::string ChangeMaster(const sql::Login& link) {
       sql::QuoteText(link.password.value_or("")), link.tls > sql::Tls::kOff,
       link.tls == sql::Tls::kVerified);
   if (link.authority_file) statement += ", MASTER_SSL_CA = " + sql::QuoteText(*link.authority_file);
+  // The client's ssl-cert is MASTER_SSL_CERT, and so on.
+  for (const auto& [name, value] : link.tls_options)
+    statement += fmt::format(", MASTER_SSL_{} = {}", name.substr(4), sql::QuoteText(value));
   return statement;
 }
 
@@ -43,6 +46,11 @@ Result<sql::Login> LinkLogin(Site& site, const std::optional<std::string>& link_
   constexpr std::size_t kMostPasswordBytes = 96;
   if (link.password.value_or("").size() > kMostPasswordBytes)
     return Refuse("a replica's password has at most 96 bytes; choose a shorter one");
+  for (const char* name : {"ssl-fp", "ssl-fplist", "tls-version"}) {
+    if (!link.tls_options.contains(name)) continue;
+    return Refuse(fmt::format(
+        "replication has no setting like {}; give a --replication-defaults-file without it", name));
+  }
   if (link.host) return link;
   return Refuse(
       "the replica cannot reach the primary by a socket; give --replication-defaults-file, "

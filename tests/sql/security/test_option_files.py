@@ -14,6 +14,7 @@ import pytest
 
 from harness import packaged
 from harness.certificates import self_signed
+from harness.history_pair import running_pair
 from harness.server import Server
 from sandbox.command import BINARY
 from sandbox.servers import client_options
@@ -238,3 +239,23 @@ def test_where_tls_is_required_a_server_without_it_is_sent_nothing(plain, lines,
         plain.coldbase(f"--defaults-file={plain.file(lines, port=port)}")
     assert received == [b""]
     assert "offers no TLS" in plain.errors
+
+
+def test_a_history_replica_reaches_its_primary_with_the_files_tls(bench, tmp_path_factory):
+    pem = bench.directory / "server.pem"
+    key = pem.with_suffix(".key")
+    tls = f"--ssl-cert={pem}", f"--ssl-key={key}", f"--ssl-ca={pem}"
+    with running_pair(tmp_path_factory, "", both=tls) as pair:
+        with pair.primary.fresh_database() as db:
+            db.run("CREATE TABLE t (id INT PRIMARY KEY)")
+            db.run("GRANT REPLICATION SLAVE ON *.* TO link@'%' IDENTIFIED BY 'x' REQUIRE X509")
+        port = client_options(pair.primary.directory)["port"]
+        link = bench.directory / "link.cnf"
+        login = f"[client]\nhost=127.0.0.1\nport={port}\nuser=link\npassword=x\n"
+        login += f"ssl-ca={pem}\nssl-cert={pem}\nssl-key={key}\n"
+        setup = "history", "setup", f"--replication-defaults-file={link}", "--execute"
+        link.write_text(login + "tls-version=TLSv1.3\n")
+        assert "tls-version" in pair.coldbase.attempt(*setup).errors
+        link.write_text(login)
+        pair.coldbase.run(*setup)
+        pair.coldbase.run("history", "check")
