@@ -2,19 +2,27 @@
 
 #include <algorithm>
 
+#include "db/txn/double_mapping.h"
 #include "db/txn/future_cells.h"
 
 namespace coldbase::db {
 namespace {
 
-Status KeepCellsVisible(Storage& storage, TableWrites& writes) {
+// Sees to it that HBase will show every change to a CELLS table, or else refuses the commit.
+Status KeepCellsVisible(Storage& storage, std::map<TableId, TableWrites>& tables) {
   const Snapshot state = storage.journal.Current();
-  const auto table = writes.Resolve(*state);
-  if (!table) return {};  // Decide reports that.
-  CB_TRY(writes.Flush());
-  Layers changes;
-  writes.indexes().front().AppendLayers(changes);
-  return OvertakeFutureCells(storage, **table, changes);
+  std::vector<CellChanges> all;
+  for (auto& [id, writes] : tables) {
+    if (!writes.in_cells()) continue;
+    const auto table = writes.Resolve(*state);
+    if (!table) continue;  // Decide reports that.
+    CB_TRY(writes.Flush());
+    writes.indexes().front().AppendLayers(all.emplace_back(CellChanges{*table}).layers);
+  }
+  CB_TRY(RefuseDoublyMappedChanges(storage, all));
+  for (const CellChanges& changes : all)
+    CB_TRY(OvertakeFutureCells(storage, *changes.table, changes.layers));
+  return {};
 }
 
 }  // namespace
@@ -94,9 +102,7 @@ Result<std::size_t> WriteSet::Seal(std::size_t inline_bytes) {
   for (auto& [id, writes] : tables_) CB_TRY(writes.CheckDeferred());
 
   Storage& storage = context_.storage;
-  for (auto& [id, writes] : tables_) {
-    if (writes.in_cells()) CB_TRY(KeepCellsVisible(storage, writes));
-  }
+  CB_TRY(KeepCellsVisible(storage, tables_));
   auto buffers = Largest(inline_bytes, &IndexWrites::buffered_row_bytes);
   // The tail of a load belongs with the rest of it.
   for (auto& [id, writes] : tables_) {

@@ -255,11 +255,13 @@ def impatient(victim):
         db.run(f"DROP DATABASE {db.database}")
 
 
-def commit_while_disabled(db, shell, table):
-    """Commits the open transaction."""
+def commit_while_disabled(db, shell, table, statement):
+    """Prepares first, since a commit that cannot read its HBase table fails."""
+    for step in ("XA START 'x'", statement, "XA END 'x'", "XA PREPARE 'x'"):
+        db.run(step)
     shell.run(f"disable '{table}'")
     db.run("SET GLOBAL hbase_timeout = 2")
-    db.run("COMMIT")
+    db.run("XA COMMIT 'x'")
     [(level, _, message)] = db.warnings()
     assert level == "Warning"
     assert table in message
@@ -274,10 +276,9 @@ def test_a_commit_waits_in_the_journal_for_a_disabled_table(victim, shell, impat
     db, table = impatient, f"{victim.namespace}:{impatient.database}.t"
     db.run(f"CREATE TABLE t (id INT PRIMARY KEY, k INT, KEY (k)) {CELLS}")
     with victim.connect(db.database) as late:
-        for session, number in [(db, 1), (late, 2)]:
-            session.run("BEGIN")
-            session.run("INSERT INTO t VALUES (%s, 10)", [number])
-        commit_while_disabled(db, shell, table)
+        late.run("BEGIN")
+        late.run("INSERT INTO t VALUES (2, 10)")
+        commit_while_disabled(db, shell, table, "INSERT INTO t VALUES (1, 10)")
         assert db.rows("SELECT * FROM t WHERE id = 1") == [(1, 10)]
         assert not is_applied(db)
         assert table in late.error("COMMIT")[1]
@@ -296,9 +297,7 @@ def test_a_waiting_commit_outlives_its_external_table_and_a_kill(victim, shell, 
         f"CREATE TABLE t (id VARBINARY(9) PRIMARY KEY, v INT) {CELLS}"
         f" EXTERNAL=YES HBASE_TABLE='{table}' MAPPING=':key,cf:v'"
     )
-    db.run("BEGIN")
-    db.run("INSERT INTO t VALUES ('a', 1)")
-    commit_while_disabled(db, shell, table)
+    commit_while_disabled(db, shell, table, "INSERT INTO t VALUES ('a', 1)")
     db.run("DROP TABLE t")
     victim.kill9()
     victim.start()

@@ -116,10 +116,11 @@ def test_a_commit_that_hbase_refuses_ends_with_both_tables(db, shell, name):
     shell.run(f"create '{name}', 'f'")
     external = f"{CELLS} EXTERNAL=YES HBASE_TABLE='{name}' MAPPING=':key,f:a'"
     db.run(f"CREATE TABLE t ({KEY}, a INT) {external}")
-    db.run("BEGIN")
-    db.run("INSERT INTO t VALUES ('old', 1)")
+    db.run("XA START 'x'")
+    for statement in ("INSERT INTO t VALUES ('old', 1)", "XA END 'x'", "XA PREPARE 'x'"):
+        db.run(statement)
     shell.run(f"disable '{name}'")
-    db.run("COMMIT")
+    db.run("XA COMMIT 'x'")
     # Strict mode would make an error of the warning that the old table is behind.
     db.run("CREATE OR REPLACE TABLE t (id INT) ENGINE=InnoDB")
     assert [level for level, *_ in db.warnings()] == ["Warning"]

@@ -134,3 +134,19 @@ def test_a_write_that_cannot_be_made_visible_fails(db, shell):
     db.run("OPTIMIZE TABLE t")
     db.run("INSERT INTO t VALUES (50)")
     assert db.value("SELECT COUNT(id) FROM t") == 100
+
+
+def test_two_mappings_cannot_change_one_cell_in_one_transaction(db, family):
+    for table, mapping in [("a", ":key,f:n"), ("b", ":key,f:n"), ("c", ":key,f:other")]:
+        db.run(family.definition("id VARBINARY(9) PRIMARY KEY, n INT", mapping, table=table))
+    db.run("INSERT INTO a VALUES ('x', 0), ('y', 0)")
+    db.run("BEGIN")
+    db.run("UPDATE a SET n = n + 1 WHERE id = 'x'")
+    db.run("UPDATE b SET n = n + 1 WHERE id = 'x'")
+    assert "commit in between" in db.error("COMMIT")[1]
+    db.run("BEGIN")
+    db.run("UPDATE a SET n = n + 1 WHERE id = 'x'")
+    db.run("UPDATE b SET n = n + 2 WHERE id = 'y'")
+    db.run("INSERT INTO c VALUES ('x', 3)")
+    db.run("COMMIT")
+    assert db.rows("SELECT * FROM a") == [(b"x", 1), (b"y", 2)]
