@@ -5,6 +5,7 @@
 
 #include "base/durable_file.h"
 #include "base/log.h"
+#include "engine/cluster_check.h"
 #include "engine/engine.h"
 #include "engine/table_options.h"
 
@@ -147,6 +148,7 @@ st_mysql_sys_var** SystemVariables() {
                                                             MYSQL_SYSVAR(commit_to_blocks),
                                                             MYSQL_SYSVAR(row_locks),
                                                             MYSQL_SYSVAR(pushdown),
+                                                            AllowUnsafeClusterVariable(),
                                                             DefaultLayoutVariable(),
                                                             nullptr});
   return variables.data();

@@ -9,6 +9,7 @@
 #include "tiering/health.h"
 #include "tiering/history_check.h"
 #include "tiering/rehearsal.h"
+#include "tiering/site/cluster_check.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -81,6 +82,7 @@ class Doctor {
            "the server takes writes, and its replicas can follow");
     if ((*site)->options().cold_is_replica) {
       std::ranges::move(CheckHistory(**site), std::back_inserter(findings_));
+      if (const auto replica = (*site)->Cold()) findings_.push_back(ExamineCluster(**replica));
       Report("backup", {}, kBackupWarning);
     } else {
       CheckCold(**site, databases);
@@ -127,6 +129,7 @@ class Doctor {
             .value_or("");
     const Status ready = CheckStoreWritable(site, databases.empty() ? "" : *databases.begin());
     Report("HBase", ready, store + " took a row");
+    if (ready) findings_.push_back(ExamineCluster(server));
     Report("backup", {}, kBackupWarning);
   }
 

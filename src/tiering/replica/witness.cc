@@ -25,12 +25,12 @@ Result<Witness> Witness::Of(History& history) {
   }
   CB_ASSIGN(sql::Connection* const replica, FitReplica(history.site()));
   CB_TRY(CheckReplicating(history.site(), *replica));
+  CB_TRY(CheckClusterIsSafe(*replica));
   sql::Columns columns = history.hot().columns;
   std::erase_if(columns,
                 [](const sql::Column& one) { return one.generated == sql::Generated::kVirtual; });
   Witness witness(history, *replica, std::move(columns));
   if (!history.site().execute()) return witness;
-  CB_TRY(CheckClusterIsSafe(*replica));
   CB_TRY(witness.CatchUp());
   CB_ASSIGN(const std::string engine, sql::EngineOf(*replica, history.names().hot));
   if (engine == "HBASE") return witness;
