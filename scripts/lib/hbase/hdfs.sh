@@ -13,7 +13,7 @@ hdfs_properties() {
   # Recovering a dead RegionServer's log waits for a heartbeat, and then for HBase to look again.
   printf '%s\n' dfs.heartbeat.interval=1 dfs.namenode.safemode.extension=0 \
     hbase.lease.recovery.first.pause=1000
-  # What docs/operating.md asks of a cluster, and the web pages on which the engine checks it.
+  # What docs/durability.md asks of a cluster, and the web pages on which the engine checks it.
   printf '%s\n' dfs.datanode.synconclose=true hbase.wal.hsync=true \
     hbase.unsafe.stream.capability.enforce=true \
     hbase.{master,regionserver}.info.{port=0,bindAddress=127.0.0.1}

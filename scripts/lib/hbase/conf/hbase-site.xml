@@ -46,7 +46,7 @@
     <value>${coldbase.zookeeper.retries}</value>
   </property>
 
-  <!-- Two splits of one log at once can lose its edits. See docs/operating.md. -->
+  <!-- Two splits of one log at once can lose its edits. See docs/durability.md. -->
   <property><name>hbase.regionserver.wal.max.splitters</name><value>1</value></property>
 
   <!-- The defaults wait for stragglers and batches that a small cluster never has. -->
