@@ -228,17 +228,21 @@ Status Rotate(Site& site, const TablePolicy& policy) {
   // The moves go on after a split that would take too long, and on a full disk, which they free.
   if (!added.Is(ErrorCode::kInterrupted) && !IsOutOfSpace(added)) CB_TRY(Status(added));
   CB_TRY(CheckInterrupt());
-  ReleaseIfOutOfSpace(site, reserve, added);
+  bool released = ReleaseIfOutOfSpace(site, reserve, added);
 
   Status moved = MoveAndExpire(site, policy);
-  if (ReleaseIfOutOfSpace(site, reserve, moved)) moved = MoveAndExpire(site, policy);
+  if (ReleaseIfOutOfSpace(site, reserve, moved)) {
+    released = true;
+    moved = MoveAndExpire(site, policy);
+  }
   if (IsOutOfSpace(added)) added = AddFuturePartitions(site, policy);
-  if (!added && !moved) site.observer().Failed(added.error());
-  if (!moved) return moved;
-  if (!added || !site.execute()) return added;
 
-  if (const Status held = reserve.Hold(); !held) site.observer().Note(held.error().message);
-  return {};
+  // Released space is taken back even after a failure, before other writers use it up.
+  if (released || (site.execute() && added && moved)) {
+    if (const Status held = reserve.Hold(); !held) site.observer().Note(held.error().message);
+  }
+  if (!added && !moved) site.observer().Failed(added.error());
+  return moved ? added : moved;
 }
 
 }  // namespace coldbase::tiering

@@ -181,6 +181,7 @@ def test_a_partition_stays_until_all_of_its_period_is_too_old_and_then_its_file_
     shop.check(cold=JANUARY)
     assert [name for name in tables.files(server, shop.db.database) if name.endswith(".ibd")] == [
         "coldbase_ledger.ibd",
+        "coldbase_reserve.ibd",
         *(f"t#P#p20240{month}.ibd" for month in (2, 3, 4)),
         "t_cold_gate.ibd",
         "twin.ibd",
@@ -376,7 +377,7 @@ def test_tables_per_period_move_under_their_own_names_and_expire(shop, db, coldb
     engines = [tables.status(db, name)["Engine"] for name in [*logs, "log_202401_copy"]]
     assert engines == ["HBASE", "HBASE", "InnoDB", "InnoDB"]
     after = shop.everything()
-    assert set(after) - set(before) == {"coldbase_ledger"}
+    assert set(after) - set(before) == {"coldbase_ledger", "coldbase_reserve"}
     assert all(after[name][1] == rows for name, (_, rows) in before.items())
     assert len(steps(coldbase.run("verify", config, "--json"), "verify")) == 2
     coldbase.run("status", config, "--now=2024-04-01")

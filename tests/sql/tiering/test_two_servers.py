@@ -133,6 +133,30 @@ def test_mysql_is_refused_as_the_primary_of_a_history_replica(pair):
     assert "`coldbase rotate` across two servers" in outcome.errors
 
 
+def test_multi_primary_group_replication_is_refused(pair):
+    pair.create_orders()
+    partitions = pair.partitions()
+    pair.hot.run("INSTALL PLUGIN group_replication SONAME 'group_replication.so'")
+    try:
+        pair.hot.run("SET GLOBAL group_replication_group_name = UUID()")
+        pair.hot.run("SET GLOBAL group_replication_single_primary_mode = OFF")
+        for line in (
+            ["rotate", pair.policy(), "--now=2024-04-15"],
+            ["archive", pair.table, "--where=TRUE"],
+            ["restore", pair.table, "--where=TRUE"],
+        ):
+            outcome = pair.coldbase.attempt(*line, "--execute")
+            assert outcome.status == 1
+            assert "multi-primary Group Replication" in outcome.errors
+        assert pair.partitions() == partitions
+        assert pair.hot.rows("SHOW TABLES") == [("t",)]
+
+        pair.hot.run("SET GLOBAL group_replication_single_primary_mode = ON")
+        pair.rotate()
+    finally:
+        pair.hot.run("UNINSTALL PLUGIN group_replication")
+
+
 def check_life_cycle(pair):
     later = "--now=2024-04-15"
     assert pair.coldbase.attempt("status", pair.policy(), later).status == 1
@@ -154,6 +178,7 @@ def check_life_cycle(pair):
         "t",
         "t_cold_gate",
         "coldbase_ledger",
+        "coldbase_reserve",
     }
     assert pair.cold.rows("SHOW TABLES") == [("t_cold",)]
 
