@@ -60,7 +60,7 @@ def test_help_names_the_script(name):
         ("mariadb up DIR --log-bin", "server options go after --"),
         ("mysql start DIR", "expected up, sql or down"),
         ("mysql up DIR --log-bin", "server options go after --"),
-        ("suites main.alias", "no suite named main"),
+        ("suites rpl.rpl_sp", "no suite named rpl"),
         ("test everything", "no stage named everything"),
     ],
 )

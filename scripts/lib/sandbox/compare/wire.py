@@ -4,22 +4,25 @@ Decoding them would cost more than the server takes to find them, and could hide
 """
 
 import socket
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sandbox.servers import MariaDb
 
 CONNECTION_LOST = 2013
 _PATIENCE_SECONDS = 120
-_QUERY = b"\x03"
+_QUERY, _RESET = b"\x03", b"\x1f"
 _OK, _NULL, _END, _ERROR = 0x00, 0xFB, 0xFE, 0xFF
 _LENGTH_BYTES = {0xFC: 2, 0xFD: 3, 0xFE: 8}
+_MORE_RESULTS = 8
+_LARGEST_PACKET = 0xFFFFFF
 
 
 class Answer(NamedTuple):
-    rows: list[bytes]
+    rows: list[bytes]  # Of all result sets, if a procedure sends several.
     affected: int = 0
     error: int = 0
     message: str = ""
+    columns: tuple[bytes, ...] = ()  # The names in the last result set.
 
 
 def _length(packet: bytes, at: int) -> tuple[int, int]:
@@ -44,16 +47,25 @@ def values(row: bytes) -> list[bytes | None]:
     return found
 
 
+def _column_name(definition: bytes) -> bytes:
+    at = 0
+    for _ in ("catalog", "database", "table's alias", "table"):
+        at = sum(_length(definition, at))
+    size, at = _length(definition, at)
+    return definition[at : at + size]
+
+
 def _failure(packet: bytes) -> Answer:
     code = int.from_bytes(packet[1:3], "little")
     return Answer([], error=code, message=packet[9:].decode(errors="replace"))
 
 
 class Wire:
-    """PyMySQL logs in, and then stands aside. Statements and rows are below 16 MiB."""
+    """PyMySQL logs in, and then stands aside. Statements are below 16 MiB."""
 
-    def __init__(self, server: MariaDb, database: str) -> None:
-        self._session = server.connect(database, defer_connect=True)
+    def __init__(self, server: MariaDb, database: str | None, **options: Any) -> None:
+        """`options` are those of pymysql.connect."""
+        self._session = server.connect(database, defer_connect=True, **options)
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.connect(str(self._session.connection.unix_socket))
         self._session.connection.connect(self._socket)
@@ -64,8 +76,14 @@ class Wire:
         self._input.close()
         self._session.close()
 
-    def ask(self, sql: str) -> Answer:
-        command = _QUERY + sql.encode()
+    def ask(self, sql: str | bytes) -> Answer:
+        return self._send(_QUERY + (sql.encode() if isinstance(sql, str) else sql))
+
+    def reset(self) -> None:
+        """Lets go of locks and temporary tables. Closing does so too, but does not wait."""
+        self._send(_RESET)
+
+    def _send(self, command: bytes) -> Answer:
         try:
             self._socket.sendall(len(command).to_bytes(4, "little") + command)
             return self._answer()
@@ -73,21 +91,28 @@ class Wire:
             return Answer([], error=CONNECTION_LOST, message=f"no answer: {error}")
 
     def _answer(self) -> Answer:
-        packet = self._packet()
-        if packet[0] == _OK:
-            return Answer([], affected=_length(packet, 1)[0])
-        if packet[0] == _ERROR:
-            return _failure(packet)
-        columns, _ = _length(packet, 0)
-        for _ in range(columns + 1):
-            self._packet()
-        rows = []
-        while (packet := self._packet())[0] < _END:
-            rows.append(packet)
-        return _failure(packet) if packet[0] == _ERROR else Answer(rows)
+        rows: list[bytes] = []
+        columns: tuple[bytes, ...] = ()
+        affected, status = 0, _MORE_RESULTS
+        while status & _MORE_RESULTS:
+            packet = self._packet()
+            if packet[0] == _OK:
+                affected, at = _length(packet, 1)
+                status = packet[_length(packet, at)[1]]
+                continue
+            if packet[0] != _ERROR:
+                columns = tuple(_column_name(self._packet()) for _ in range(_length(packet, 0)[0]))
+                self._packet()
+                while (packet := self._packet())[0] < _END or len(packet) > _LARGEST_PACKET:
+                    rows.append(packet)
+            if packet[0] == _ERROR:
+                return _failure(packet)
+            status = packet[3]
+        return Answer(rows, affected, columns=columns)
 
     def _packet(self) -> bytes:
-        packet = self._input.read(int.from_bytes(self._input.read(4)[:3], "little"))
+        size = int.from_bytes(self._input.read(4)[:3], "little")
+        packet = self._input.read(size)
         if not packet:
             raise ConnectionError("the server closed the connection")
-        return packet
+        return packet + self._packet() if size == _LARGEST_PACKET else packet
