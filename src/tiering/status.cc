@@ -10,6 +10,8 @@
 #include "tiering/moves/row_filter.h"
 #include "tiering/moves/whole_table.h"
 #include "tiering/rehearsal.h"
+#include "tiering/site/cluster_check.h"
+#include "tiering/site/disk_space.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -196,13 +198,31 @@ Status FillForTables(Site& site, const TablePolicy& policy, TableStatus& status)
 
 // A history replica takes no writes of ours, so there a read has to show that the store answers.
 Status CheckStore(Site& site, const TablePolicy& policy) {
-  if (!site.options().cold_is_replica) return CheckStoreWritable(site, policy.name.database);
-  CB_ASSIGN(sql::Connection* const replica, site.Cold());
-  CB_TRY(CheckNoStoreProblem(*replica));
-  const Result<bool> read = replica->HasRows("SELECT 1 FROM " + policy.name.Quoted());
+  CB_ASSIGN(sql::Connection* const cold, site.Cold());
+  if (!site.options().cold_is_replica) {
+    CB_TRY(CheckStoreWritable(site, policy.name.database));
+    return CheckClusterIsSafe(*cold);
+  }
+  CB_TRY(CheckNoStoreProblem(*cold));
+  const Result<bool> read = cold->HasRows("SELECT 1 FROM " + policy.name.Quoted());
   // The plan of the next rotation reports a missing table, for that table alone.
   if (read || read.Is(ErrorCode::kNoSuchTable)) return {};
   return Within("the history replica", read.error());
+}
+
+// Each rotation of partitions or whole tables ends by reserving the space that lets the next one
+// start on a full disk. If the reserve is gone, the disk was too full for that.
+Status AddMissingReserve(Site& site, const TablePolicy& policy, TableStatus& status) {
+  const bool has_rotated = status.cold_rows > 0 || policy.on_replica;
+  if (!policy.where.empty() || !has_rotated) return {};
+  const sql::TableName reserve = DiskReserve::ForDatabase(site, policy.name.database).name();
+  CB_ASSIGN(const bool held, sql::Exists(site.hot(), reserve));
+  CB_ASSIGN(const bool at_work, RunLock::IsTaken(site.hot(), policy.name));
+  if (held || at_work) return {};
+  status.overdue.push_back(reserve.Shown() +
+                           " should hold disk space, without which no rotation can start on a full "
+                           "disk; free 2 MB if need be, and run `coldbase rotate`");
+  return {};
 }
 
 Status CheckNextRotation(Site& site, Rehearsal& rehearsal, const TablePolicy& policy) {
@@ -231,6 +251,7 @@ Result<std::vector<TableStatus>> StatusOf(SiteOptions options, std::vector<Table
     const Status filled = policy.names_periods ? FillForTables(*site, policy, status)
                                                : FillForHistory(*site, policy, status);
     if (!filled) status.error = filled.error();
+    if (filled) AddProblem(AddMissingReserve(*site, policy, status), status);
     if (filled && *store) AddProblem(CheckNextRotation(*site, rehearsal, policy), status);
   }
   CB_TRY(site->zone_status());

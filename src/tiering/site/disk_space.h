@@ -21,6 +21,7 @@ class DiskReserve {
   // About 400 KB for one change to this table's partitions.
   static DiskReserve ForTable(Site& site, const sql::TableName& table);
 
+  const sql::TableName& name() const { return name_; }
   // Does nothing if the space is held already.
   Status Hold();
   // False if the space was not held. The hot session may have tables locked meanwhile.

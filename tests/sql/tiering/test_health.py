@@ -68,6 +68,15 @@ def test_status_fails_on_a_server_that_takes_no_writes(shop, db, coldbase):
         db.run("SET GLOBAL read_only = OFF")
 
 
+def test_status_fails_while_the_disk_reserve_is_used_up(shop, db, coldbase):
+    db.run("DROP TABLE IF EXISTS coldbase_reserve")
+    outcome = coldbase.attempt("status", shop.config(), NOW)
+    assert outcome.status == 1
+    assert "coldbase_reserve should hold disk space" in outcome.output
+    shop.rotate("2024-04-01")
+    coldbase.run("status", shop.config(), NOW)
+
+
 def test_status_fails_when_a_table_per_period_has_lost_rows(db, coldbase, policy):
     db.run("CREATE TABLE log_2022 (id INT PRIMARY KEY) SELECT seq id FROM seq_1_to_9")
     config = policy(name=f"{db.database}.log_%Y", keep_hot="1 month")
