@@ -332,6 +332,29 @@ def test_a_column_that_was_added_instantly_does_not_stop_rotation(pair):
     assert pair.places() == [[2, 3, 4, 7, 9], [8]]
 
 
+def test_a_dropped_default_is_asked_for_and_a_time_default_is_not(pair):
+    pair.create_orders()
+    pair.rotate()
+    pair.hot.run("ALTER TABLE t ADD made TIMESTAMP DEFAULT NOW(), ADD fx INT NOT NULL DEFAULT 1")
+    pair.hot.run("ALTER TABLE t ALTER fx DROP DEFAULT")
+    line = ("rotate", pair.policy(), NOW, "--execute")
+    assert "--cold-value fx=" in pair.coldbase.attempt(*line).errors
+    pair.coldbase.run(*line, "--cold-value=fx=1")
+    values = "SELECT DISTINCT UNIX_TIMESTAMP(made), fx FROM "
+    assert pair.cold.rows(values + "t_cold") == pair.hot.rows(values + "t")
+
+
+def test_no_row_leaves_a_server_that_encrypts_by_default(pair):
+    pair.create_orders()
+    pair.hot.run("SET GLOBAL default_table_encryption = ON")
+    try:
+        outcome = pair.coldbase.attempt("rotate", pair.policy(), NOW, "--execute")
+    finally:
+        pair.hot.run("SET GLOBAL default_table_encryption = OFF")
+    assert "hbase_allow_plaintext=ON in the option file of the cold server" in outcome.errors
+    assert pair.cold.rows("SHOW TABLES") == []
+
+
 def test_ids_are_not_used_again_after_a_restart(pair):
     pair.create_orders()
     pair.rotate()
