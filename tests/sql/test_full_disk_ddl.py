@@ -75,8 +75,8 @@ def error_of(db, statement):
     ("engine", "change"),
     [("HBASE", "FORCE"), ("HBASE", "ENGINE=InnoDB"), ("InnoDB", "ENGINE=HBASE")],
 )
-def test_a_copy_takes_the_tables_place_though_the_disk_has_filled(server, db, disk, engine, change):
-    create(db, engine, BY_RANGE)
+def test_a_disk_that_fills_before_the_renames_loses_no_table(server, db, disk, engine, change):
+    create(db, engine, "PARTITION BY HASH (id) PARTITIONS 24")
     rows = db.rows("SELECT * FROM t ORDER BY id")
     waits = "SELECT id FROM information_schema.processlist WHERE state LIKE '%metadata lock'"
     with ThreadPoolExecutor() as pool, server.connect(db.database) as reader:
@@ -85,11 +85,17 @@ def test_a_copy_takes_the_tables_place_though_the_disk_has_filled(server, db, di
         altering = pool.submit(error_of, db, f"ALTER TABLE t {change}")
         waiting.until(lambda: reader.rows(waits), "the copy is finished")
         # Enough for the first few renames, if each of them needs space.
-        disk.fill(2048)
+        disk.fill(1024)
         reader.run("COMMIT")
         error = altering.result()
     assert db.rows("SELECT * FROM t ORDER BY id") == rows
-    assert error is None
+    # InnoDB needs space to rename its own files, and may fail the statement for that.
+    assert error is None or change != "FORCE"
+    if error:
+        assert f"ENGINE={engine}" in db.rows("SHOW CREATE TABLE t")[0][1]
+        disk.free()
+        db.run(f"ALTER TABLE t {change}")
+        assert db.rows("SELECT * FROM t ORDER BY id") == rows
     assert ("ENGINE=InnoDB" in db.rows("SHOW CREATE TABLE t")[0][1]) == (change == "ENGINE=InnoDB")
 
 
@@ -161,9 +167,9 @@ def test_a_drop_frees_the_disk_that_the_embedded_store_has_filled(db, disk):
     added = 0
     while not (error := error_of(db, f"INSERT INTO t VALUES ({1000 + added}, 'late')")):
         added += 1
-    assert "space" in error
     disk.fill()
     db.run("DROP TABLE big")
     assert db.value("SELECT COUNT(*) FROM t") == ROWS + added
     waiting.until(lambda: disk.free_bytes() > 8_000_000, "the table's space is back")
     db.run("INSERT INTO t VALUES (0, 'room again')")
+    assert "space" in error
