@@ -14,11 +14,14 @@ namespace {
 
 // For work that nobody waits for, so that it does not hold up a shutdown.
 constexpr std::chrono::seconds kBriefTry(5);
-constexpr std::chrono::hours kSweepInterval(1);
 constexpr std::chrono::milliseconds kPreparedPoll(20);
 constexpr std::chrono::seconds kGlanceAlone(1);
 constexpr std::chrono::seconds kGlanceInCompany(10);
 constexpr std::chrono::seconds kLookInterval(1);
+
+std::filesystem::path Beside(std::filesystem::path local_file, const char* extension) {
+  return local_file.empty() ? local_file : local_file.replace_extension(extension);
+}
 
 Status CheckUnprepared(const Catalog& catalog, const TableRef& table) {
   CB_TRY(catalog.Resolve(table));
@@ -30,91 +33,140 @@ Status CheckUnprepared(const Catalog& catalog, const TableRef& table) {
 Result<std::unique_ptr<Database>> Database::Open(std::unique_ptr<store::Store> store,
                                                  const Settings& settings,
                                                  const std::filesystem::path& local_file) {
-  std::filesystem::path prepared_file = local_file;
-  if (!local_file.empty()) prepared_file.replace_extension(".prepared");
-  CB_ASSIGN(auto prepared, PreparedFile::Open(prepared_file));
-  // Only the server that prepared a transaction can finish it.
-  CB_ASSIGN(auto file, LocalFile::Open(local_file, (settings.shared || settings.read_only) &&
-                                                       prepared->empty()));
-  return std::make_unique<Database>(std::move(store), settings, std::move(file),
-                                    std::move(prepared));
+  CB_ASSIGN(auto known, KnownStores::Open(local_file));
+  CB_ASSIGN(auto prepared, PreparedFile::Open(Beside(local_file, ".prepared")));
+  // A copy that becomes a new server leaves the prepared transactions to the original.
+  if (known->renounced()) {
+    for (const bool decided : {false, true}) {
+      for (const PreparedRecord& record : prepared->Records(decided)) prepared->Remove(record.id);
+    }
+    CB_TRY(prepared->Save());
+  }
+  CB_ASSIGN(auto file, OpenIdentity(local_file, settings, *known, !prepared->empty()));
+  return std::make_unique<Database>(std::move(store), settings, local_file, std::move(file),
+                                    std::move(known), std::move(prepared));
 }
 
 Database::Database(std::unique_ptr<store::Store> store, const Settings& settings,
-                   std::unique_ptr<LocalFile> file, std::unique_ptr<PreparedFile> prepared_file)
+                   const std::filesystem::path& local_file, std::unique_ptr<LocalFile> file,
+                   std::unique_ptr<KnownStores> known_stores,
+                   std::unique_ptr<PreparedFile> prepared_file)
     : store_(std::move(store)),
       file_(std::move(file)),
       store_id_at_start_(file_->Get().store_id),
+      ownership_(*store_, settings, *file_, std::move(known_stores)),
       locks_(settings.row_lock_bytes),
-      storage_(
-          *store_, settings, file_->Get().server,
-          {.opened = [this](const Root& root) { return Admit(root); },
-           .changed_elsewhere = [this](const JournalEntry* entry,
-                                       const Catalog& catalog) { NoteChange(entry, catalog); }}),
+      storage_(*store_, settings, file_->Get().server, MakeObserver()),
       names_(*file_, storage_.journal),
       counters_(storage_.journal, settings),
       row_ids_(storage_.journal, settings),
       prepared_(std::move(prepared_file), storage_.journal, locks_),
       merger_(storage_),
-      collector_(storage_),
+      collector_(storage_, ownership_, Beside(local_file, ".timers")),
       applier_(storage_),
-      next_look_(Deadline::Clock::now()),
-      next_sweep_(Deadline::Clock::now()) {
+      next_look_(Deadline::Clock::now()) {
   if (!settings.background) return;
   tidier_.emplace([this](const std::stop_token& /*stop*/) { return Tidy(); });
   if (settings.read_only) return;
+  heartbeat_.emplace([this](const std::stop_token& /*stop*/) -> Result<bool> {
+    if (storage_.journal.Current()) CB_TRY(ownership_.Heartbeat());
+    return false;
+  });
   background_merger_.emplace([this](const std::stop_token& stop) -> Result<bool> {
-    if (!storage_.journal.Current()) return false;
+    if (!storage_.journal.Current() || only_reads()) return false;
     return merger_.MergeOne([&] { return stop.stop_requested(); });
   });
   if (!storage_.link) return;
   background_applier_.emplace([this](const std::stop_token& stop) -> Result<bool> {
-    if (storage_.journal.Current()) CB_TRY(applier_.CatchUp([&] { return stop.stop_requested(); }));
+    if (!storage_.journal.Current() || only_reads()) return false;
+    // It writes and deletes HBase tables, which no journal entry would stop.
+    CB_TRY(ownership_.CheckMayWrite(storage_.settings.NewDeadline().AtMost(kBriefTry)));
+    CB_TRY(applier_.CatchUp([&] { return stop.stop_requested(); }));
     return false;
   });
 }
 
 Database::~Database() {
-  if (tidier_) tidier_->RequestStop();
-  if (background_applier_) background_applier_->RequestStop();
+  for (auto* worker : {&tidier_, &background_applier_, &heartbeat_}) {
+    if (*worker) (*worker)->RequestStop();
+  }
   background_merger_.reset();
   background_applier_.reset();
   tidier_.reset();
-  if (storage_.settings.read_only) return;
+  heartbeat_.reset();
+  if (only_reads() || !storage_.journal.Current()) return;
   // Failing costs no more than a crash does.
-  static_cast<void>(Guarded([this]() -> Status {
-    const Deadline deadline = storage_.settings.NewDeadline().AtMost(kBriefTry);
+  const Deadline deadline = storage_.settings.NewDeadline().AtMost(kBriefTry);
+  static_cast<void>(Guarded([&]() -> Status {
+    collector_.SaveTimers();
     CB_TRY(counters_.ReleaseUnused(deadline));
     CB_TRY(applier_.Record(deadline));
     CB_TRY(fences_.Lift(deadline));
     if (!storage_.journal.HasUncoveredWrites()) return {};
     CB_TRY(Sync(deadline));
+    CB_TRY(ownership_.CheckMayWrite(deadline));
     return storage_.journal.Checkpoint();
   }));
+  static_cast<void>(Guarded([&] { return ownership_.Release(deadline); }));
+}
+
+Journal::Observer Database::MakeObserver() {
+  return {.open_store = [this](Deadline deadline) { return ownership_.OpenStore(deadline); },
+          .check_loaded =
+              [this](const Catalog& catalog) {
+                return ownership_.CheckLoaded(catalog, storage_.settings.NewDeadline());
+              },
+          .check_may_write = [this](Deadline deadline) -> Result<bool> {
+            CB_TRY(ownership_.CheckMayWrite(deadline));
+            return ownership_.TakeLapse();
+          },
+          .advancing = [this](const Catalog& catalog) { ownership_.Remember(catalog); },
+          .changed_elsewhere = [this](const JournalEntry* entry,
+                                      const Catalog& catalog) { NoteChange(entry, catalog); }};
 }
 
 void Database::NoteChange(const JournalEntry* entry, const Catalog& catalog) {
   if (entry != nullptr && entry->server != server()) seen_others_ = true;
+  // A paused machine's clock may stand still, so its lease can be gone with time left on it.
+  if (entry == nullptr ||
+      (entry->server == server() && entry->session != storage_.journal.session())) {
+    ownership_.Doubt();
+  }
   locks_.NoteForeignChange(entry, catalog);
   prepared_.Mirror(catalog);
 }
 
-Status Database::Admit(const Root& root) {
-  if (root.creator != server() && !crowded() && !storage_.settings.command) {
-    return Fail(ErrorCode::kRefused,
-                fmt::format("{} was made by another server; choose another hbase_namespace, or set "
-                            "hbase_shared=ON to use it from here too",
-                            store_->Describe()));
-  }
-  const auto known = file_->Get().store_id;
-  if (known == root.store_id) return {};
-  if (known != 0) {
-    Log(LogLevel::kWarning,
-        fmt::format("{} is not the store that this server used before; if that is not meant, "
-                    "check hbase_uri and hbase_namespace",
-                    store_->Describe()));
-  }
-  return file_->Change([&](LocalState& state) { state.store_id = root.store_id; });
+// An older data directory knows nothing of the DDL and the commits that the original left half
+// done, and would finish them wrongly or never.
+Status Database::CheckNothingHeld() const {
+  const Snapshot state = storage_.journal.Current();
+  bool holds = false;
+  state->fences.ForEach(
+      [&](const std::string& /*name*/, const Fence& fence) { holds |= fence.server == server(); });
+  state->prepared.ForEach(
+      [&](std::uint64_t /*id*/, const auto& prepared) { holds |= prepared->server == server(); });
+  if (!holds) return {};
+  return Fail(ErrorCode::kRefused,
+              fmt::format("the original stopped in the middle of DDL or of a commit; end that with "
+                          "`coldbase store release --server {:016x}`, and take over again",
+                          server()));
+}
+
+Status Database::TakeOver() {
+  const Deadline deadline = Deadline::After(std::chrono::milliseconds(
+      storage_.settings.timeout_ms + 2 * storage_.settings.identity_lease_ms));
+  ownership_.set_taking_over(true);
+  const Status opened = Guarded([&]() -> Status {
+    CB_TRY(storage_.journal.Sync(deadline));
+    return {};
+  });
+  ownership_.set_taking_over(false);
+  CB_TRY(opened);
+  return ownership_.TakeOver(deadline, [this]() -> Status {
+    CB_TRY(CheckNothingHeld());
+    // The original has applied these long ago, and the names may mean other tables by now.
+    return names_.Discard();
+  });
 }
 
 Status Database::ApplyOwed(Deadline deadline) {
@@ -124,8 +176,12 @@ Status Database::ApplyOwed(Deadline deadline) {
 }
 
 Result<Snapshot> Database::Sync(Deadline deadline) {
-  CB_TRY(ApplyOwed(deadline));
+  if (Status applied = ApplyOwed(deadline); !applied && !IsWriteRefusal(applied))
+    return Fail(applied.error());
   CB_ASSIGN(Snapshot state, storage_.journal.Sync(deadline));
+  // The store has been put back under this server, and others may have written to it since.
+  if (const auto problem = ownership_.problem(); problem && problem->code == ErrorCode::kMissing)
+    return Fail(*problem);
   if (away_) away_ = false;
   return state;
 }
@@ -160,6 +216,12 @@ Result<std::shared_ptr<const Table>> Database::OpenTable(const std::string& name
   Snapshot state = storage_.journal.Current();
   if (queued || !state || state->FindByName(name) == nullptr) {
     CB_ASSIGN(state, Sync());
+  }
+  // The store may be refusing the queue. Then the name must not lead to the table that had it.
+  if (queued && names_.pending() && FindTable(name).get() != state->FindByName(name)) {
+    if (const Status applied = ApplyOwed(storage_.settings.NewDeadline()); !applied)
+      return Within("a rename or a drop of this table is waiting", applied.error());
+    state = storage_.journal.Current();
   }
   const Table* table = state->FindByName(name);
   if (table == nullptr) return NoSuchTable(name);
@@ -289,6 +351,14 @@ Status Database::ChangeName(NameChange change, Patience patience) {
   }
   const Deadline deadline = storage_.settings.NewDeadline();
   if (patience == Patience::kFail || !storage_.journal.Current()) CB_TRY(Sync(deadline));
+  if (patience != Patience::kDontTry) {
+    // A copy must not queue what a later takeover would then apply. In a full store only a drop is
+    // worth queueing, since it frees space.
+    Status may = ownership_.CheckMayWrite(deadline);
+    if (may.Is(ErrorCode::kReadOnly)) return may;
+    if (may.Is(ErrorCode::kRefused) && patience == Patience::kFail && !change.to.empty())
+      return may;
+  }
   change.table =
       change.whole ? names_.LookupAnyPart(change.from) : names_.Lookup(change.from).table;
   if (change.table == 0) return NoSuchTable(change.from);
@@ -306,6 +376,25 @@ Status Database::ChangeName(NameChange change, Patience patience) {
   return names_.TakeRefusal(token);
 }
 
+Status Database::CollectGarbage() {
+  const Deadline deadline = storage_.settings.NewDeadline().AtMost(kBriefTry);
+  CB_TRY(ownership_.CheckMayWrite(deadline));
+  CB_TRY(ApplyOwed(deadline));
+  return collector_.Reclaim();
+}
+
+// At a quota the journal takes no entry, not even one that would free space. A server that has the
+// store to itself needs none to know which tables are gone for good.
+Status Database::FreeSpaceInFullStore() {
+  CB_ASSIGN(const bool alone, ownership_.IsSoleOwner(storage_.settings.NewDeadline()));
+  if (!alone || crowded()) return {};
+  std::vector<TableId> dropped;
+  if (names_.pending()) {
+    CB_ASSIGN(dropped, names_.FinalDrops(storage_.settings.drop_retention_ms == 0));
+  }
+  return collector_.DeleteWithoutEntry(dropped);
+}
+
 Result<bool> Database::Tidy() {
   const Status saved = prepared_.Save();
   // Following the others keeps this server from being lapped, and settles a fence left in doubt.
@@ -314,18 +403,17 @@ Result<bool> Database::Tidy() {
     CB_TRY(Sync(storage_.settings.NewDeadline().AtMost(kBriefTry)));
     next_look_ = Deadline::After(kLookInterval);
   }
-  if (storage_.settings.read_only) return false;
+  if (only_reads()) return false;
   const Status lifted = fences_.Lift(storage_.settings.NewDeadline().AtMost(kBriefTry));
   // Reclaiming comes first: in a full store it is all that works, and the only way out.
-  if (Status reclaimed = collector_.Reclaim(); !reclaimed) {
-    next_sweep_ = Deadline(Deadline::Clock::now());
-    return Fail(reclaimed.error());
+  if (const Status collected = CollectGarbage(); !collected) {
+    if (collected.Is(ErrorCode::kRefused)) CB_TRY(FreeSpaceInFullStore());
+    return Fail(collected.error());
   }
   CB_TRY(applier_.Record(storage_.settings.NewDeadline()));
-  if (next_sweep_.Expired()) {
+  if (collector_.SweepIsDue()) {
     CB_TRY(collector_.DropAbandonedTables());
     CB_TRY(collector_.Sweep());
-    next_sweep_ = Deadline::After(kSweepInterval);
   }
   if (storage_.journal.CheckpointIsDue()) CB_TRY(storage_.journal.Checkpoint());
   CB_ASSIGN(const bool flushed, merger_.FlushOne());

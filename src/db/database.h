@@ -9,6 +9,7 @@
 #include <string>
 
 #include "db/fences.h"
+#include "db/identity/ownership.h"
 #include "db/journal/storage.h"
 #include "db/local/name_queue.h"
 #include "db/txn/counters.h"
@@ -30,24 +31,34 @@ enum class Patience : std::uint8_t {
   kUnchecked,  // It is only queued: the table may well be gone or renamed already.
 };
 
+// Whether a write failed because the store is full, or because this server is a copy. Reads go on.
+inline bool IsWriteRefusal(const Status& status) {
+  return status.Is(ErrorCode::kRefused) || status.Is(ErrorCode::kReadOnly);
+}
+
 // One server's use of one store. Thread-safe; its transactions must end before it does.
 class Database {
  public:
   // Does not touch the store, so it succeeds while that is down. The settings must outlive it.
-  // A second local file lies beside `local_file`, with the extension ".prepared". An empty path
-  // keeps neither, for a command.
+  // The other local files lie beside `local_file`, with other extensions. An empty path keeps none,
+  // for a command.
   static Result<std::unique_ptr<Database>> Open(std::unique_ptr<store::Store> store,
                                                 const Settings& settings,
                                                 const std::filesystem::path& local_file);
   Database(std::unique_ptr<store::Store> store, const Settings& settings,
-           std::unique_ptr<LocalFile> file, std::unique_ptr<PreparedFile> prepared_file);
+           const std::filesystem::path& local_file, std::unique_ptr<LocalFile> file,
+           std::unique_ptr<KnownStores> known_stores, std::unique_ptr<PreparedFile> prepared_file);
   ~Database();
 
   ServerId server() const { return storage_.journal.server(); }
 
+  // Makes this server the owner of its store as that is now, whatever Ownership::problem says.
+  Status TakeOver();
+
   // Appends the renames, drops and outcomes that are queued. No network if there are none.
   Status ApplyOwed(Deadline deadline);
-  // As Journal::Sync, with every queued rename, drop and outcome applied.
+  // As Journal::Sync, with every queued rename, drop and outcome applied. If those writes are
+  // refused it succeeds all the same, and only the tables that they concern cannot be read.
   Result<Snapshot> Sync(Deadline deadline);
   Result<Snapshot> Sync() { return Sync(storage_.settings.NewDeadline()); }
 
@@ -56,9 +67,7 @@ class Database {
   // fails at once, until the store has answered somebody else.
   Result<Snapshot> Glance(bool even_alone = false);
   // Whether other servers may be using the store.
-  bool crowded() const {
-    return storage_.settings.shared || storage_.settings.read_only || seen_others_;
-  }
+  bool crowded() const { return storage_.settings.shared || only_reads() || seen_others_; }
 
   // kNoSuchTable if there is none. Uses the network only if it has to.
   Result<std::shared_ptr<const Table>> OpenTable(const std::string& name);
@@ -89,7 +98,7 @@ class Database {
   // Either of them, in full. The token, store and table are filled in here.
   Status ChangeName(NameChange change, Patience patience);
 
-  bool OwesNames() const { return names_.pending() && !storage_.settings.read_only; }
+  bool OwesNames() const { return names_.pending() && !only_reads(); }
   // Why the queued renames and drops are still waiting, if the last try at them failed.
   std::optional<Error> NamesHeldUp() const { return names_.held_up(); }
 
@@ -97,6 +106,7 @@ class Database {
   Result<bool> Tidy();
 
   Storage& storage() { return storage_; }
+  Ownership& ownership() { return ownership_; }
   LockTable& locks() { return locks_; }
   Counters& counters() { return counters_; }
   RowIds& row_ids() { return row_ids_; }
@@ -107,13 +117,18 @@ class Database {
   Applier& applier() { return applier_; }
 
  private:
-  Status Admit(const Root& root);
+  bool only_reads() const { return storage_.settings.read_only || ownership_.only_reads(); }
+  Journal::Observer MakeObserver();
+  Status CheckNothingHeld() const;
+  Status CollectGarbage();
+  Status FreeSpaceInFullStore();
   void NoteChange(const JournalEntry* entry, const Catalog& catalog);
   Failure NoSuchTable(const std::string& name) const;
 
   std::unique_ptr<store::Store> store_;
   std::unique_ptr<LocalFile> file_;
   const std::uint64_t store_id_at_start_;
+  Ownership ownership_;
   LockTable locks_;
   Storage storage_;
   NameQueue names_;
@@ -129,7 +144,7 @@ class Database {
   std::mutex away_mutex_;
   Error away_because_;
   Deadline next_look_;
-  Deadline next_sweep_;
+  std::optional<Worker> heartbeat_;
   std::optional<Worker> tidier_;
   std::optional<Worker> background_merger_;
   std::optional<Worker> background_applier_;

@@ -22,6 +22,8 @@ struct Settings {
   std::atomic<std::uint64_t> reclaim_delay_ms = 300'000;
   // How long a dropped table can be brought back.
   std::atomic<std::uint64_t> drop_retention_ms = 0;
+  // How long blocks that the journal does not explain are kept.
+  std::atomic<std::uint64_t> orphan_retention_ms = 604'800'000;
 
   // Whether this server may use a store that another one made.
   bool shared = false;
@@ -29,6 +31,8 @@ struct Settings {
   bool read_only = false;
   // It is no server: it may use any store, and one that it makes has no owner yet.
   bool command = false;
+  // The store is in the data directory, so a copy of the server has a store of its own.
+  bool private_store = false;
   // Whether it has threads of its own, for upkeep and to read and write ahead.
   bool background = true;
   // Gives the SQL server's @@server_id. May be null.
@@ -40,6 +44,7 @@ struct Settings {
   std::size_t row_lock_bytes = 8 << 20;  // Past this, a transaction locks whole tables.
   std::size_t directory_entries = 256;   // The fan-out of a run's tree.
   std::uint64_t reservation_lease_ms = 3'600'000;
+  std::uint64_t identity_lease_ms = 8'000;
 
   Deadline NewDeadline() const { return Deadline::After(std::chrono::milliseconds(timeout_ms)); }
 };

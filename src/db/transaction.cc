@@ -19,14 +19,32 @@ Status Transaction::TakeSnapshot() {
 
 Status Transaction::TakeSnapshot(Deadline deadline) {
   // Other engines already show their part of a commit that has been decided.
-  CB_TRY(database_.prepared().Apply(deadline));
-  if (just_synced_) {
-    context_.snapshot = context_.storage.journal.Current();
-  } else {
-    CB_ASSIGN(context_.snapshot, database_.Sync(deadline));
+  if (Status applied = database_.prepared().Apply(deadline); !applied && !IsWriteRefusal(applied))
+    return applied;
+  CB_ASSIGN(context_.snapshot, CatchUp(deadline));
+  return {};
+}
+
+Result<Snapshot> Transaction::CatchUp(Deadline deadline) {
+  // In this order: a commit leaves the list only after the state has it.
+  const std::vector<std::uint64_t> overdue = database_.prepared().OverdueCommits();
+  CB_ASSIGN(Snapshot state, just_synced_ ? Result<Snapshot>(context_.storage.journal.Current())
+                                         : database_.Sync(deadline));
+  for (const std::uint64_t id : overdue) {
+    const auto* prepared = state->prepared.Find(id);
+    if (prepared == nullptr) continue;
+    for (const WriteRows& write : (*prepared)->writes) incomplete_tables_.insert(write.table);
   }
   fresh_ = true;
-  return {};
+  return state;
+}
+
+Status Transaction::PrepareToRead(TableId table, View view) {
+  CB_TRY(view == View::kSnapshot ? TakeSnapshot() : EnsureFresh());
+  if (!incomplete_tables_.contains(table)) return {};
+  return Fail(ErrorCode::kRefused,
+              "the table's last commit is safe, but cannot be read until the store takes writes "
+              "again; the error log says why it does not");
 }
 
 void Transaction::PinSnapshot(Deadline deadline) {
@@ -42,9 +60,7 @@ void Transaction::ReleaseSnapshot() {
 }
 
 Status Transaction::EnsureFresh() {
-  if (fresh_) return {};
-  if (!just_synced_) CB_TRY(database_.Sync());
-  fresh_ = true;
+  if (!fresh_) CB_TRY(CatchUp(context_.storage.settings.NewDeadline()));
   return {};
 }
 
@@ -60,7 +76,7 @@ Result<const Table*> Transaction::TableIn(View view, const Table& newest) {
 
 Result<std::unique_ptr<IndexCursor>> Transaction::Read(const TableRef& ref, std::uint32_t index,
                                                        View view, Caching caching) {
-  CB_TRY(view == View::kSnapshot ? TakeSnapshot() : EnsureFresh());
+  CB_TRY(PrepareToRead(ref.id, view));
   const Snapshot state = context_.storage.journal.Current();
   CB_ASSIGN(const Table* newest, state->Resolve(ref));
   CB_ASSIGN(TableWrites * own, writes_.Find(ref));
@@ -95,7 +111,7 @@ Result<std::uint64_t> Transaction::Estimate(const TableRef& ref, std::uint32_t i
 }
 
 Result<std::uint64_t> Transaction::CountRows(const TableRef& ref, View view) {
-  CB_TRY(view == View::kSnapshot ? TakeSnapshot() : EnsureFresh());
+  CB_TRY(PrepareToRead(ref.id, view));
   const Snapshot state = context_.storage.journal.Current();
   CB_ASSIGN(const Table* newest, state->Resolve(ref));
   CB_ASSIGN(const Table* table, TableIn(view, *newest));
@@ -238,6 +254,7 @@ void Transaction::RollBack() {
   writes_.Clear();
   context_.marks.live.clear();
   ReleaseSnapshot();
+  incomplete_tables_.clear();
   fresh_ = false;
   just_synced_ = false;
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -103,6 +104,10 @@ class Transaction {
 
  private:
   Status TakeSnapshot(Deadline deadline);
+  // The newest state. It notes the tables whose last commits the store has refused to record.
+  Result<Snapshot> CatchUp(Deadline deadline);
+  // Gets ready to read the table in that view.
+  Status PrepareToRead(TableId table, View view);
   // The committed table in that view. It lasts as long as `newest` and the snapshot.
   Result<const Table*> TableIn(View view, const Table& newest);
   template <typename Change>
@@ -113,6 +118,7 @@ class Transaction {
   WriteContext context_;
   WriteSet writes_;
   std::optional<Error> snapshot_error_;
+  std::set<TableId> incomplete_tables_;
   bool just_synced_ = false;
   bool pinned_ = false;
   bool commit_to_runs_ = false;

@@ -8,6 +8,7 @@
 #include "engine/cluster_check.h"
 #include "engine/engine.h"
 #include "engine/table_options.h"
+#include "engine/takeover.h"
 
 namespace coldbase::engine {
 namespace {
@@ -28,6 +29,7 @@ char* history_follow_deletes = nullptr;
 char* history_overwrite = nullptr;
 char* history_accept = nullptr;
 ulonglong drop_retention = 0;
+ulonglong orphan_retention = 0;
 my_bool sync_writes = 1;
 ulonglong timeout = 0;
 ulonglong cache_size = 0;
@@ -39,6 +41,7 @@ void CopyToSettings() {
   settings.timeout_ms = link_settings.timeout_ms = timeout * 1000;
   settings.cache_bytes = link_settings.cache_bytes = cache_size;
   settings.drop_retention_ms = drop_retention * 1000;
+  settings.orphan_retention_ms = orphan_retention * 1000;
   settings.write_buffer_bytes = write_buffer_size;
   settings.memory_table_bytes = memory_table_size;
   settings.reclaim_delay_ms = reclaim_delay * 1000;
@@ -91,6 +94,9 @@ MYSQL_SYSVAR_STR(history_accept, history_accept, PLUGIN_VAR_NOCMDOPT | PLUGIN_VA
 MYSQL_SYSVAR_ULONGLONG(drop_retention, drop_retention, PLUGIN_VAR_RQCMDARG,
                        "Seconds for which a dropped table can be brought back", nullptr, Update,
                        86'400, 0, 315'360'000, 1);
+MYSQL_SYSVAR_ULONGLONG(orphan_retention, orphan_retention, PLUGIN_VAR_RQCMDARG,
+                       "Seconds for which blocks that the journal does not explain are kept",
+                       nullptr, Update, 604'800, 0, 315'360'000, 1);
 MYSQL_SYSVAR_BOOL(sync, sync_writes, kSwitchAtStart,
                   "Have HBase sync its log before a write counts as done. When OFF, a power cut "
                   "can lose committed rows",
@@ -138,6 +144,8 @@ st_mysql_sys_var** SystemVariables() {
                                                             MYSQL_SYSVAR(history_overwrite),
                                                             MYSQL_SYSVAR(history_accept),
                                                             MYSQL_SYSVAR(drop_retention),
+                                                            MYSQL_SYSVAR(orphan_retention),
+                                                            TakeoverVariable(),
                                                             MYSQL_SYSVAR(sync),
                                                             MYSQL_SYSVAR(timeout),
                                                             MYSQL_SYSVAR(cache_size),
@@ -166,6 +174,7 @@ const db::Settings& LoadSettings() {
   CopyToSettings();
   settings.shared = shared != 0;
   settings.read_only = read_only != 0;
+  settings.private_store = StoreLocation().hbase_uri.empty();
   settings.sql_server = [] {
     return static_cast<std::uint32_t>(global_system_variables.server_id);
   };

@@ -19,6 +19,7 @@ enum class Kind : std::uint8_t {
   kRoot = 'R',
   kCheckpointBlock = 'C',
   kLocalFile = 'L',
+  kLease = 'S',
 };
 
 // `address` says where the thing belongs, such as its block key. It is checksummed and not stored,

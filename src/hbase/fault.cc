@@ -123,6 +123,11 @@ Fault FromException(const Endpoint& server, std::string_view java_class, std::st
   if (exception == "AccessDeniedException" && Contains(text, "Authentication is required")) {
     message += "; add server_principal=hbase/_HOST@REALM and keytab=FILE to the URI";
   }
+  if (exception == "SpaceLimitingException") {
+    message +=
+        "; raise the quota, or free space. For HBASE tables: drop one, set hbase_drop_retention to "
+        "0, and run HBase's major_compact on the table `blocks`";
+  }
   return {{rule.code, std::move(message)}, rule.remedy, rule.maybe_executed};
 }
 

@@ -6,7 +6,12 @@ from contextlib import contextmanager
 def counters(db):
     """The status counters, by their names without `Hbase_`."""
     rows = db.rows(r"SHOW GLOBAL STATUS LIKE 'Hbase\_%'")
-    return {name.removeprefix("Hbase_"): int(value) for name, value in rows}
+    return {name.removeprefix("Hbase_"): int(value) for name, value in rows if value.isdigit()}
+
+
+def store_problem(db):
+    """Why the server may not change its store. Empty if it may."""
+    return db.rows("SHOW GLOBAL STATUS LIKE 'Hbase_store_problem'")[0][1]
 
 
 @contextmanager

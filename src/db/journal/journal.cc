@@ -171,16 +171,7 @@ Status Journal::Serve(std::span<Request* const> batch) {
 }
 
 Status Journal::Open(Deadline deadline) {
-  CB_TRY(store_.Prepare(deadline));
-  const Root first{.store_id = RandomId(),
-                   .creator = settings_.command ? 0 : server_,
-                   .ring_slots = settings_.ring_slots};
-  CB_ASSIGN(Root root, settings_.read_only ? ReadRoot(store_, deadline)
-                                           : ReadOrCreateRoot(store_, first, deadline));
-  if (!settings_.read_only && !settings_.command) {
-    CB_ASSIGN(root, ClaimIfUnowned(store_, root, server_, deadline));
-  }
-  CB_TRY(observer_.opened(root));
+  CB_ASSIGN(const Root root, observer_.open_store(deadline));
   ring_ = std::make_unique<const Ring>(store_, root);
   return Reload();
 }
@@ -195,6 +186,13 @@ Status Journal::Reload() {
     if (!horizon.lapped) {
       CB_ASSIGN(const bool complete, ReplayThrough(horizon.last, catalog, false));
       if (complete) {
+        if (const Snapshot known = Current(); !known) {
+          CB_TRY(observer_.check_loaded(catalog));
+        } else if (catalog.number < known->number) {
+          return Fail(ErrorCode::kMissing,
+                      fmt::format("{} has gone back in time; restore it, then restart this server",
+                                  store_.Describe()));
+        }
         Publish(catalog);
         observer_.changed_elsewhere(nullptr, catalog);
         return {};
@@ -236,6 +234,11 @@ Result<bool> Journal::ReplayThrough(std::uint64_t last, Catalog& catalog, bool p
 
 // False if another server took the number.
 Result<bool> Journal::Append(Operations operations, Deadline deadline) {
+  CB_ASSIGN(const bool out_of_touch, observer_.check_may_write(deadline));
+  // A write's condition does not show that the entry before it is still there.
+  must_look_ |= out_of_touch;
+  if (must_look_) CB_TRY(ring_->Look(Current()->number, deadline));
+  must_look_ = false;
   const std::uint64_t number = Current()->number + 1;
   while (number > covered_ + ring_->slots()) CB_TRY(Checkpoint());
 
@@ -290,6 +293,7 @@ Status Journal::Adopt(const JournalEntry& entry) {
 }
 
 void Journal::Publish(const Catalog& catalog) {
+  observer_.advancing(catalog);
   Snapshot snapshot = std::make_shared<const Catalog>(catalog);
   const std::scoped_lock lock(mutex_);
   current_.swap(snapshot);

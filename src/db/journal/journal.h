@@ -34,8 +34,15 @@ struct Proposal {
 class Journal {
  public:
   struct Observer {
-    // Runs once, before anything is read or written. An error is tried again on the next use.
-    std::function<Status(const Root&)> opened;
+    // These two run once, before anything is read or written. After an error the next use tries
+    // both again. The first finds or makes the store, and the second may refuse what it holds.
+    std::function<Result<Root>(Deadline)> open_store;
+    std::function<Status(const Catalog&)> check_loaded;
+    // Runs before each try at an entry, and may refuse it. True if the server has been out of touch
+    // with the store since the last call.
+    std::function<Result<bool>(Deadline)> check_may_write;
+    // This state is about to become Current().
+    std::function<void(const Catalog&)> advancing;
     // An entry for which no caller here was told "written" is now part of Current().
     // Null: any number of them, unseen.
     std::function<void(const JournalEntry*, const Catalog&)> changed_elsewhere;
@@ -117,6 +124,7 @@ class Journal {
 
   std::unique_ptr<const Ring> ring_;  // Fixed once current_ is set.
   std::optional<Ring::Sealed> unsettled_;
+  bool must_look_ = false;  // The store may have been put back in time.
   std::atomic<bool> in_doubt_ = false;
 
   std::mutex checkpoint_mutex_;

@@ -64,8 +64,9 @@ Result<Root> ReadOrCreateRoot(store::Store& store, const Root& first, Deadline d
   return ReadRoot(store, deadline);
 }
 
-Result<Root> ClaimIfUnowned(store::Store& store, Root root, ServerId server, Deadline deadline) {
-  while (root.creator == 0) {
+Result<Root> ReplaceCreatorOf(store::Store& store, Root root, ServerId former, ServerId server,
+                              Deadline deadline) {
+  while (root.creator == former) {
     root.creator = server;
     ++root.generation;
     const auto claimed = AdvanceRoot(store, root, deadline);

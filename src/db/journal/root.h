@@ -55,8 +55,9 @@ Result<Root> ReadRoot(store::Store& store, Deadline deadline);
 // Reads the root, after writing `first` as the root if the store is brand new.
 Result<Root> ReadOrCreateRoot(store::Store& store, const Root& first, Deadline deadline);
 
-// The root, with `server` as its creator if it had none.
-Result<Root> ClaimIfUnowned(store::Store& store, Root root, ServerId server, Deadline deadline);
+// The root, with `server` as its creator if that was `former`.
+Result<Root> ReplaceCreatorOf(store::Store& store, Root root, ServerId former, ServerId server,
+                              Deadline deadline);
 
 // Writes `next` if the root is still of the generation before it, as Store::SwapSlot does.
 Result<bool> AdvanceRoot(store::Store& store, const Root& next, Deadline deadline);

@@ -44,20 +44,23 @@ struct LocalState {
   ServerId server = 0;
   std::uint64_t store_id = 0;  // Of the store last used, or zero.
   std::vector<NameChange> name_changes;
-  std::uint64_t home = 0;  // The inode of the directory, which a copy does not share.
+  std::uint64_t directory_inode = 0;  // Only a file that format 1 made has it.
+
+  // Gives up the renames and drops that are owed to the store last used.
+  void DiscardNameChanges() {
+    std::erase_if(name_changes, [&](const auto& change) { return change.store_id == store_id; });
+  }
 
   static auto Fields(auto& self) {
-    return std::tie(self.server, self.store_id, self.name_changes, self.home);
+    return std::tie(self.server, self.store_id, self.name_changes, self.directory_inode);
   }
 };
 
 // Thread-safe.
 class LocalFile {
  public:
-  // Reads the file, or makes it with a new server id. With `renew_copies`, a copy of another
-  // server's file gets a new id too. An empty path keeps the state in memory.
-  static Result<std::unique_ptr<LocalFile>> Open(std::filesystem::path path,
-                                                 bool renew_copies = false);
+  // Reads the file, or makes it with a new server id. An empty path keeps the state in memory.
+  static Result<std::unique_ptr<LocalFile>> Open(std::filesystem::path path);
 
   LocalState Get() const;
   // Synced when it returns. After an error the state is as it was, unless `insist` is set: then it

@@ -53,6 +53,26 @@ Result<std::uint64_t> NameQueue::Push(NameChange change, bool insist) {
   return token;
 }
 
+Status NameQueue::Discard() {
+  return file_.Change([](LocalState& state) { state.DiscardNameChanges(); });
+}
+
+Result<std::vector<TableId>> NameQueue::FinalDrops(bool keep_none) {
+  // This also makes sure that the disk has the queue, so that no restart can take a drop back.
+  LocalState saved;
+  CB_TRY(file_.Change([&](LocalState& state) {
+    for (NameChange& change : state.name_changes) change.keep_ms = keep_none ? 0 : change.keep_ms;
+    saved = state;
+  }));
+  const Snapshot state = journal_.Current();
+  std::vector<TableId> tables;
+  for (const Operation& operation : Rehearsal(*state, std::move(saved)).operations) {
+    const auto* drop = std::get_if<DropTable>(&operation);
+    if (drop != nullptr && drop->keep_ms == 0) tables.push_back(drop->table);
+  }
+  return tables;
+}
+
 Status NameQueue::Apply(Deadline deadline) {
   std::uint64_t last_token = 0;
   std::vector<std::string> warnings;

@@ -39,6 +39,12 @@ class NameQueue {
   // Why the change was left out when it was applied, if it was. It says so once.
   Status TakeRefusal(std::uint64_t token);
 
+  // Gives up every queued change.
+  Status Discard();
+  // The tables that the queue drops for good. With `keep_none`, that first becomes all that it
+  // drops.
+  Result<std::vector<TableId>> FinalDrops(bool keep_none);
+
   bool pending() const { return pending_; }
   Status Apply(Deadline deadline);
   // The error of the last Apply, if it failed.

@@ -62,9 +62,21 @@ Status PreparedSet::Apply(Deadline deadline) {
       if (records.empty()) overdue_ = false;
     }
     if (records.empty()) return {};
-    CB_TRY(Append(records, deadline));
+    if (Status appended = Append(records, deadline); !appended) {
+      overdue_ = true;
+      return appended;
+    }
     if (!overdue_) return {};
   }
+}
+
+std::vector<std::uint64_t> PreparedSet::OverdueCommits() const {
+  std::vector<std::uint64_t> ids;
+  if (!overdue_) return ids;
+  for (const PreparedRecord& record : Decided()) {
+    if (record.commit) ids.push_back(record.id);
+  }
+  return ids;
 }
 
 // It writes even for a transaction that the journal lacks: a prepare that is still on its way then

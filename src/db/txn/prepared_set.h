@@ -45,6 +45,8 @@ class PreparedSet {
   bool overdue() const { return overdue_; }
   // Appends every fixed outcome.
   Status Apply(Deadline deadline);
+  // The transactions that have committed as far as the SQL server knows, and are overdue.
+  std::vector<std::uint64_t> OverdueCommits() const;
 
   std::vector<PreparedRecord> Undecided() const { return file_->Records(false); }
 

@@ -67,12 +67,30 @@ int ListFigures(THD* /*thd*/, st_mysql_show_var* variable, void* buffer,
   return 0;
 }
 
+int ShowProblem(THD* /*thd*/, st_mysql_show_var* variable, void* buffer,
+                system_status_var* /*status*/, enum_var_type /*scope*/) {
+  auto* const text = static_cast<char*>(buffer);
+  text[0] = '\0';
+  // Without memory for the text, the variable is empty.
+  static_cast<void>(Guarded([&]() -> Status {
+    const auto problem = TheEngine().database ? TheDatabase().ownership().problem() : std::nullopt;
+    if (problem) strmake(text, problem->message.c_str(), SHOW_VAR_FUNC_BUFF_SIZE - 1);
+    return {};
+  }));
+  variable->type = SHOW_CHAR;
+  variable->value = text;
+  return 0;
+}
+
 std::string StatusText() {
   db::Database& database = TheDatabase();
   const db::Snapshot state = database.storage().journal.Current();
   std::string text = fmt::format("store: {}\nserver id: {:016x}\nopened: {}\n",
                                  database.storage().store.Describe(), database.server(),
                                  state ? "yes" : "no; the error log says why");
+  if (const auto problem = database.ownership().problem()) {
+    text += fmt::format("problem: {}\n", problem->message);
+  }
   if (const auto cause = database.NamesHeldUp()) {
     text += fmt::format("renames or drops are waiting: {}\n", cause->message);
   }
@@ -98,8 +116,10 @@ std::string StatusText() {
 }  // namespace
 
 st_mysql_show_var* StatusVariables() {
-  static std::array<st_mysql_show_var, 2> variables{
-      {{"Hbase", reinterpret_cast<void*>(&ListFigures), SHOW_FUNC}, {}}};
+  static std::array<st_mysql_show_var, 3> variables{
+      {{"Hbase", reinterpret_cast<void*>(&ListFigures), SHOW_FUNC},
+       {"Hbase_store_problem", reinterpret_cast<void*>(&ShowProblem), SHOW_SIMPLE_FUNC},
+       {}}};
   return variables.data();
 }
 

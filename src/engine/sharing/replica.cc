@@ -96,6 +96,7 @@ Status CheckMayWrite(const THD* thd) {
     return Fail(ErrorCode::kReadOnly,
                 "this server has hbase_read_only=ON; make the change on another");
   }
+  if (auto problem = TheDatabase().ownership().problem()) return Fail(std::move(*problem));
   if (IsHistoryReplica() && IsUnexaminedStatement(thd)) {
     return Fail(ErrorCode::kRefused,
                 "the history replica stops, because the server did not show it this statement, "

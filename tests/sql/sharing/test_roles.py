@@ -1,6 +1,4 @@
-"""A server that only reads, a link to another namespace, and a copy of a server."""
-
-import shutil
+"""A server that only reads, and a link to another namespace."""
 
 import pytest
 
@@ -128,29 +126,3 @@ def test_links_that_are_refused(other_business, a, audit, link):
         make(clerk, "own")
         clerk.error(link("t").replace("CREATE TABLE l ENGINE=HBASE", "ALTER TABLE own"))
     assert names(audit) == ["own"]
-
-
-def test_a_copied_data_directory_is_another_server(a, join):
-    make(a)
-    original, copy = join("--hbase-shared"), join("--hbase-shared")
-    with original.connect() as db:
-        db.run(f"INSERT INTO {a.database}.t VALUES (2)")
-    original.stop()
-    copy.stop()
-    shutil.copy(original.datadir / "coldbase.state", copy.datadir / "coldbase.copied")
-    (copy.datadir / "coldbase.copied").rename(copy.datadir / "coldbase.state")
-    original.start()
-    with original.connect(a.database) as db:
-        for statement in (
-            "XA START 'x'",
-            "INSERT INTO t VALUES (3)",
-            "XA END 'x'",
-            "XA PREPARE 'x'",
-        ):
-            db.run(statement)
-        copy.start()
-        with copy.connect() as other:
-            assert other.value(f"SELECT SUM(id) FROM {a.database}.t") == 3
-            assert other.rows("XA RECOVER") == []
-        db.run("XA COMMIT 'x'")
-    assert a.value("SELECT SUM(id) FROM t") == 6

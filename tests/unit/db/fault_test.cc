@@ -280,7 +280,9 @@ class Damage : public OneServer {
     static_cast<void>(server_.database().Tidy());
     EXPECT_TRUE(std::ranges::includes(RunBlocks(), runs)) << "blocks were deleted";
     server_.Kill();
-    store_.slots = slots;
+    // An older lease would be a store that has gone back in time.
+    std::erase_if(store_.slots, [](const auto& slot) { return !slot.first.starts_with("lease"); });
+    store_.slots.insert(slots.begin(), slots.end());
     store_.blocks = blocks;
     return rows;
   }
@@ -304,7 +306,8 @@ class Damage : public OneServer {
     const auto before = store_.slots;
     server_.Load(Numbered(id, id + 1));
     for (const auto& [name, slot] : store_.slots) {
-      if (name != "root" && (!before.contains(name) || before.at(name) != slot)) return name;
+      if (name.starts_with("slot") && (!before.contains(name) || before.at(name) != slot))
+        return name;
     }
     throw std::logic_error("no slot changed");
   }

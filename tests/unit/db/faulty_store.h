@@ -20,6 +20,9 @@ enum class SwapFault : std::uint8_t {
 struct Faults {
   std::atomic<bool> down = false;
   std::atomic<bool> puts_fail = false;  // After storing half of the blocks.
+  std::atomic<bool> full = false;       // As at a quota: only reads and deletes work.
+  store::Store* stale = nullptr;        // Answers the reads of slots, in place of the real store.
+  // The rest concerns the swaps of entries and of the root, and not those of leases.
   std::atomic<SwapFault> next_swap = SwapFault::kNone;
   bool down_after_swap_fault = false;
   // Delivers the delayed swap, and says whether its condition held.
@@ -47,6 +50,7 @@ class FaultyStore final : public store::Store {
 
   Status PutBlocks(std::span<const store::Block> blocks, Deadline deadline) override {
     CB_TRY(Reach());
+    if (faults_.full) return Full();
     if (!faults_.puts_fail) return real_.PutBlocks(blocks, deadline);
     CB_TRY(real_.PutBlocks(blocks.first((blocks.size() + 1) / 2), deadline));
     return Unanswered();
@@ -72,18 +76,20 @@ class FaultyStore final : public store::Store {
   Result<std::vector<std::optional<store::Slot>>> ReadSlots(std::span<const std::string> names,
                                                             Deadline deadline) override {
     CB_TRY(Reach());
-    return real_.ReadSlots(names, deadline);
+    return Readable().ReadSlots(names, deadline);
   }
 
   Result<std::vector<std::string>> ReadTags(std::span<const std::string> names,
                                             Deadline deadline) override {
     CB_TRY(Reach());
-    return real_.ReadTags(names, deadline);
+    return Readable().ReadTags(names, deadline);
   }
 
   Result<bool> SwapSlot(std::string_view name, std::string_view expected_tag,
                         const store::Slot& slot, Deadline deadline) override {
     CB_TRY(Reach());
+    if (faults_.full) return Full();
+    if (name.starts_with("lease")) return real_.SwapSlot(name, expected_tag, slot, deadline);
     if (faults_.before_swap) std::exchange(faults_.before_swap, nullptr)();
     const auto swap = [&real = real_, name = std::string(name), tag = std::string(expected_tag),
                        slot, deadline] { return real.SwapSlot(name, tag, slot, deadline); };
@@ -99,9 +105,11 @@ class FaultyStore final : public store::Store {
   }
 
  private:
+  store::Store& Readable() const { return faults_.stale != nullptr ? *faults_.stale : real_; }
   Status Reach() const {
     return faults_.down ? Status(Fail(ErrorCode::kUnreachable, "the store is down")) : Status();
   }
+  static Failure Full() { return Fail(ErrorCode::kRefused, "the store is full"); }
   static Failure Unanswered() { return Fail(ErrorCode::kUnknownOutcome, "no answer"); }
 
   store::Store& real_;

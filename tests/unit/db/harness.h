@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <vector>
@@ -26,6 +27,7 @@ class Server {
   explicit Server(store::Store& store, bool shared = false);
 
   Database& database() { return *database_; }
+  const std::filesystem::path& directory() const { return directory_.path(); }
 
   void Start();
   void Stop() { database_.reset(); }

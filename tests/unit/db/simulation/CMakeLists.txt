@@ -16,6 +16,7 @@ foreach(symbol
     _ZNSt6chrono3_V212system_clock3nowEv
     _ZN8coldbase8RandomIdEv
     _ZN8coldbase11ReplaceFileERKNSt10filesystem7__cxx114pathESt17basic_string_viewIcSt11char_traitsIcEE
+    _ZN8coldbase14OpenLockedFileERKNSt10filesystem7__cxx114pathE
     _ZN8coldbase13ReadWholeFileERKNSt10filesystem7__cxx114pathE)
   target_link_options(simulation_test PRIVATE LINKER:--wrap=${symbol})
 endforeach()

@@ -168,7 +168,7 @@ Status Client::Load() {
     if (row != pause_at || stage_.calm()) continue;
     // A server that runs renews its reservations, and one that is paused cannot.
     if (dice_.OneIn(3)) server_.Rest(2 * kLease);
-    Pause(stage_, server_.machine(), dice_.UpTo(3 * kLease));
+    Pause(stage_, server_.machine(), kLease + dice_.UpTo(3 * kLease));
     stage_.scheduler.Sleep({});
   }
   return Finish(writer);

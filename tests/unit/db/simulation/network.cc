@@ -10,6 +10,9 @@ constexpr Time kLongestTravel = std::chrono::milliseconds(1);
 bool Swap(Stage& stage, Referee& referee, const std::string& name, const std::string& expected_tag,
           const store::Slot& slot, bool late) {
   const Scheduler::Unpreempted unpreempted(stage.scheduler);
+  if (name.starts_with("lease") || !stage.refereed) {
+    return *stage.store.SwapSlot(name, expected_tag, slot, Deadline::After(kTimeout));
+  }
   const bool root = name == "root";
   const auto found = stage.store.slots.find(name);
   const bool occupied = found != stage.store.slots.end();
@@ -49,6 +52,10 @@ void Network::Travel() {
                          : Pause(stage_, machine_, stage_.dice.AnyScale(kLongestFault));
   }
   stage_.scheduler.Sleep(stage_.dice.UpTo(kLongestTravel));
+}
+
+void Network::CheckMayWrite() const {
+  referee_.Require(!machine_.forbidden_to_write, "a server wrote to a store that it does not own");
 }
 
 Status Network::Send(Deadline deadline) {
@@ -113,6 +120,7 @@ Result<bool> Network::Write(const std::vector<Part>& parts, Deadline deadline) {
 }
 
 Status Network::PutBlocks(std::span<const store::Block> blocks, Deadline deadline) {
+  CheckMayWrite();
   std::vector<Part> parts;
   for (const store::Block& block : blocks) {
     parts.emplace_back([&stage = stage_, &referee = referee_, block](bool late) {
@@ -129,11 +137,13 @@ Status Network::PutBlocks(std::span<const store::Block> blocks, Deadline deadlin
 }
 
 Status Network::DeleteBlocks(std::span<const std::string> keys, Deadline deadline) {
+  CheckMayWrite();
   std::vector<Part> parts;
   for (const std::string& key : keys) {
     parts.emplace_back([&stage = stage_, &referee = referee_, key](bool late) {
-      referee.CheckDeletion(key);
+      if (stage.refereed) referee.CheckDeletion(key);
       const bool deleted = stage.store.blocks.erase(key) != 0;
+      if (deleted && referee.IsOrphan(key)) stage.Note("orphan deleted");
       if (late && deleted) stage.Note("late delete");
       return deleted;
     });
@@ -144,6 +154,11 @@ Status Network::DeleteBlocks(std::span<const std::string> keys, Deadline deadlin
 
 Result<bool> Network::SwapSlot(std::string_view name, std::string_view expected_tag,
                                const store::Slot& slot, Deadline deadline) {
+  // A server finds out that it has lost its lease by a write of it that fails.
+  const auto lease = stage_.store.slots.find(std::string(name));
+  const std::string tag_now = lease == stage_.store.slots.end() ? "" : lease->second.tag;
+  // In an older store it may take a lease that it never had, which harms nobody.
+  if (!name.starts_with("lease") || (tag_now == expected_tag && stage_.refereed)) CheckMayWrite();
   return Write({[&stage = stage_, &referee = referee_, name = std::string(name),
                  tag = std::string(expected_tag),
                  slot](bool late) { return Swap(stage, referee, name, tag, slot, late); }},

@@ -39,6 +39,7 @@ class Network final : public store::Store {
   using Part = std::function<bool(bool late)>;
 
   void Travel();
+  void CheckMayWrite() const;
   Status Send(Deadline deadline);
   Failure GiveUp(ErrorCode code, Deadline deadline);
   template <typename Value>

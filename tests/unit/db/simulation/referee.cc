@@ -83,6 +83,9 @@ void Referee::EntryLanded(const store::Slot& slot) {
   FollowFences(entry);
   Follow(entry);
   if (const Status replayed = Replay(entry, catalog_); !replayed) Excuse(replayed.error());
+  catalog_.drops.ForEach([&](const std::string& key, const auto& /*drop*/) {
+    dropped_at_.try_emplace(key, stage_.scheduler.now());
+  });
 }
 
 void Referee::FollowRuns(const JournalEntry& entry) {
@@ -92,6 +95,7 @@ void Referee::FollowRuns(const JournalEntry& entry) {
       if (replace->layers.size() > 1) stage_.Note("layers replaced");
     } else if (const auto* forget = std::get_if<ForgetRun>(&operation)) {
       forgotten_.insert(forget->run);
+      if (catalog_.loose_runs.Find(forget->run) == nullptr) orphans_.insert(forget->run);
       if (catalog_.IsReserved(forget->run) &&
           catalog_.loose_runs.Find(forget->run)->server != entry.server) {
         stage_.Note("reservation abandoned by another server");
@@ -193,7 +197,11 @@ void Referee::FollowDdl(ServerId server, const Operation& operation) {
 void Referee::FollowDrop(ServerId server, const EndDrop& end) {
   const auto* drop = catalog_.drops.Find(Drop::Key(end.name, end.id));
   Require(drop != nullptr, "a drop ended twice");
-  if (end.restored_as.empty()) return stage_.Note("kept drop expired");
+  if (end.restored_as.empty()) {
+    const Time kept = stage_.scheduler.now() - dropped_at_.at(Drop::Key(end.name, end.id));
+    Require(kept >= retentions_.at((*drop)->server), "a dropped table was not kept for its time");
+    return stage_.Note("kept drop expired");
+  }
   Landed(server, "undrop " + end.restored_as);
   const TableId id = (*drop)->tables.front();
   history_.back()[id] =
@@ -297,6 +305,8 @@ void Referee::CheckDeletion(const std::string& key) const {
 bool Referee::IsForgotten(const std::string& key) const {
   return forgotten_.contains(OwnerOf(key));
 }
+
+bool Referee::IsOrphan(const std::string& key) const { return orphans_.contains(OwnerOf(key)); }
 
 void Referee::Submitted(Receipt receipt, Changes changes) {
   stage_.scheduler.Trace(fmt::format("commits {}", receipt));

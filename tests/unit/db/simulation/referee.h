@@ -44,6 +44,9 @@ class Referee {
 
   explicit Referee(Stage& stage) : stage_(stage) {}
 
+  // The least time for which the server keeps the tables that it drops.
+  void SetRetention(ServerId server, Time retention) { retentions_[server] = retention; }
+
   std::uint64_t last_entry() const { return catalog_.number; }
   void Require(bool holds, const char* otherwise) const;
   // Aborts for an error that no fault of the network explains.
@@ -54,6 +57,8 @@ class Referee {
   void RootLanded();
   void CheckDeletion(const std::string& key) const;
   bool IsForgotten(const std::string& key) const;
+  // Whether an entry forgot its owner at a time when the catalog did not name that.
+  bool IsOrphan(const std::string& key) const;
 
   // From transactions.
   Receipt NewReceipt() { return next_receipt_++; }
@@ -137,6 +142,9 @@ class Referee {
   std::map<ServerId, std::vector<Debt>> debts_;
   std::map<std::pair<TableId, std::uint64_t>, Counter> counters_;
   std::set<RunId> forgotten_;
+  std::set<RunId> orphans_;
+  std::map<std::string, Time> dropped_at_;  // By Drop::Key.
+  std::map<ServerId, Time> retentions_;
   std::map<TableId, TableModel> dropped_;
   std::map<std::string, SessionId> fenced_in_;
 };

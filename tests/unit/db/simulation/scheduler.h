@@ -27,6 +27,10 @@ struct Machine {
   Time cut_off_until{};
   Time clock_error{};
   std::map<std::string, std::string> files;
+  std::map<std::string, std::string> unsynced_files;  // A power cut may lose them.
+  std::uint64_t inode = 1;  // Of its files. A copy of them has another, and a snapshot the same.
+  std::uint64_t boot = 1;
+  bool forbidden_to_write = false;  // It is a clone, or its store has gone back in time.
 };
 
 class Scheduler {

@@ -18,6 +18,8 @@ Server::Server(Stage& stage, Referee& referee, const std::string& name)
   settings_.background = false;
   settings_.timeout_ms = kTimeout.count();
   settings_.reservation_lease_ms = kLease.count();
+  settings_.identity_lease_ms = kIdentityLease.count();
+  settings_.orphan_retention_ms = dice.OneOf({0, 0, 400});
   settings_.ring_slots = stage.ring_slots;
   settings_.directory_entries = 3;
   settings_.cache_bytes = dice.OneOf({0, 1 << 20, 1 << 20});
@@ -36,6 +38,8 @@ void Server::Start() {
         Database::Open(std::make_unique<Network>(stage_, referee_, machine_), settings_, "local");
     if (!opened && std::exchange(machine_.killed, false)) continue;
     database_ = Must(std::move(opened));
+    referee_.SetRetention(database_->server(),
+                          std::chrono::milliseconds(settings_.drop_retention_ms));
     // Whatever table has the name is taken to have been altered.
     database_->fences().Start([this](const std::string& /*name*/) {
       return std::optional(
@@ -48,8 +52,10 @@ void Server::Start() {
 void Server::Live() {
   while (true) {
     Start();
-    const bool last = stage_.calm();
+    if (database_->ownership().only_reads()) TakeOver();
+    const bool last = stage_.calm() && !machine_.killed;
     Spawn([this] { Recover(); });
+    Spawn([this] { Heartbeat(); });
     Spawn([this] { Tidy(); });
     Spawn([this] { Merge(); });
     for (std::uint64_t left = 1 + stage_.dice.Below(3); left > 0; --left) {
@@ -60,6 +66,38 @@ void Server::Live() {
     if (!machine_.killed) stage_.Note("clean stop");
     Stop();
     stage_.scheduler.Sleep(stage_.dice.AnyScale(kLongestFault));
+    ChangeMachine();
+  }
+}
+
+// Neither a reboot nor a power cut may need a takeover. A move needs one, and loses nothing.
+void Server::ChangeMachine() {
+  Dice& dice = stage_.dice;
+  if (dice.OneIn(2)) return;
+  machine_.boot = dice.Any();
+  if (dice.OneIn(3)) {
+    machine_.inode = dice.Any();
+  } else if (machine_.killed) {
+    machine_.unsynced_files.clear();
+    stage_.Note("power cut");
+  }
+}
+
+void Server::TakeOver() {
+  while (!machine_.killed) {
+    const Status taken = database_->TakeOver();
+    if (taken) return stage_.Note("takeover after a move");
+    // A late write from before the move looks like a server that still runs.
+    if (!taken.Is(ErrorCode::kRefused)) referee_.Excuse(taken.error());
+  }
+}
+
+void Server::Heartbeat() {
+  while (up()) {
+    const Status renewed =
+        database_->storage().journal.Current() ? database_->ownership().Heartbeat() : Status();
+    if (!renewed) referee_.Excuse(renewed.error());
+    Rest(kIdentityLease / 2);
   }
 }
 

@@ -33,6 +33,11 @@ class Server {
   void Start();
   void Stop() { database_.reset(); }
 
+  // Runs on the machine, until it succeeds or the server is killed.
+  void TakeOver();
+
+  Settings& settings() { return settings_; }
+  bool running() const { return database_ != nullptr; }
   Stage& stage() const { return stage_; }
   Referee& referee() const { return referee_; }
   Machine& machine() { return machine_; }
@@ -48,7 +53,9 @@ class Server {
 
  private:
   void Spawn(std::function<void()> work);
+  void ChangeMachine();
   void Recover();
+  void Heartbeat();
   void Tidy();
   void Merge();
 

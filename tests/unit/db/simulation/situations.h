@@ -55,6 +55,18 @@ inline constexpr auto kSituations = std::to_array<std::string_view>({
     "kept out by a fence",
     "kept drop expired",
     "kept drop brought back",
+    "power cut",
+    "takeover after a move",
+    "copy read",
+    "copy refused a write",
+    "snapshot refused a write",
+    "snapshot gave way to its running original",
+    "clock leapt",
+    "orphan deleted",
+    "store put back under a running server",
+    "store put back under a stopped server",
+    "older store accepted",
+    "blocks of the later store kept",
 });
 
 // A misspelt name does not compile.

@@ -11,6 +11,7 @@ namespace coldbase::db::simulation {
 
 inline constexpr std::chrono::milliseconds kTimeout(100);
 inline constexpr std::chrono::milliseconds kLease(400);
+inline constexpr std::chrono::milliseconds kIdentityLease(160);
 // Of pauses, outages, delays and errors of the clock.
 inline constexpr Time kLongestFault = 4 * kLease;
 
@@ -38,6 +39,9 @@ struct Stage {
   const std::uint64_t refusal_odds = dice.OneOf({0, 300, 50});
   const std::uint64_t silence_odds = dice.OneOf({0, 50, 20, 8});  // Of a write's going unanswered.
   const std::uint64_t stall_odds = dice.OneOf({0, 500, 100});  // Of a pause or a kill in a request.
+
+  // False once the store has been put back in time, which the referee cannot follow.
+  bool refereed = true;
 
   int actions_left = 100;
   // No new faults or work begin from then on.

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "base/durable_file.h"
+#include "base/locked_file.h"
 #include "db/simulation/scheduler.h"
 
 #define WRAPS(symbol) asm("__wrap_" symbol)
@@ -42,6 +43,8 @@ Result<std::optional<std::string>> ReadFile(const std::filesystem::path& path)
 Status WriteFile(const std::filesystem::path& path, std::string_view contents) WRAPS(
     "_ZN8coldbase11ReplaceFileERKNSt10filesystem7__cxx114pathE"
     "St17basic_string_viewIcSt11char_traitsIcEE");
+Result<std::unique_ptr<LockedFile>> LockFile(const std::filesystem::path& path)
+    WRAPS("_ZN8coldbase14OpenLockedFileERKNSt10filesystem7__cxx114pathE");
 
 namespace {
 
@@ -66,6 +69,23 @@ int AwaitUnlocked(const void* condition, pthread_mutex_t* mutex, Time until) {
   Acquire(mutex, kNever);
   return woken ? 0 : ETIMEDOUT;
 }
+
+class SimulatedLockedFile final : public LockedFile {
+ public:
+  SimulatedLockedFile(Machine& machine, std::string path)
+      : machine_(machine), path_(std::move(path)) {}
+
+  FileId id() const override { return {.inode = machine_.inode}; }
+  std::uint64_t lock_id() const override { return machine_.boot; }
+  std::string Read() const override { return machine_.unsynced_files[path_]; }
+  void Write(std::string_view contents) override {
+    if (!machine_.killed) machine_.unsynced_files[path_] = contents;
+  }
+
+ private:
+  Machine& machine_;
+  const std::string path_;
+};
 
 }  // namespace
 
@@ -125,6 +145,10 @@ Result<std::optional<std::string>> ReadFile(const std::filesystem::path& path) {
   const auto found = files.find(path.string());
   if (found == files.end()) return std::nullopt;
   return found->second;
+}
+
+Result<std::unique_ptr<LockedFile>> LockFile(const std::filesystem::path& path) {
+  return std::make_unique<SimulatedLockedFile>(Scheduler::Active()->machine(), path.string());
 }
 
 Status WriteFile(const std::filesystem::path& path, std::string_view contents) {

@@ -1,0 +1,138 @@
+#include "db/identity/lease.h"
+
+#include <algorithm>
+
+#include "base/random.h"
+
+namespace coldbase::db {
+
+Lease::Lease(store::Store& store, const Settings& settings, KnownStores& known,
+             std::uint64_t store_id, ServerId server)
+    : settings_(settings),
+      known_(known),
+      store_id_(store_id),
+      row_(store, settings, store_id, server),
+      same_lock_(known.lock_id() != 0 &&
+                 known.Find(store_id).value_or(KnownStore()).lock_id == known.lock_id()) {}
+
+Result<std::unique_lock<std::timed_mutex>> Lease::Lock(Deadline deadline) {
+  std::unique_lock lock(mutex_, deadline.when());
+  if (lock) return lock;
+  return Fail(ErrorCode::kUnreachable, "the store has yet to confirm this server's lease");
+}
+
+bool Lease::HasTimeLeft(Deadline::Clock::duration margin) const {
+  return Deadline::Clock::now() + margin < valid_until_.load();
+}
+
+bool Lease::IsOwnWrite(const Version& current) const {
+  return !current.tag.empty() &&
+         (current.tag == next_tag_ || (written_ && current.tag == written_->tag));
+}
+
+Lease::Standing Lease::StandingOf(const Version& current) const {
+  if (IsOwnWrite(current)) return Standing::kOwn;
+  const KnownStore store = known_.Find(store_id_).value_or(KnownStore());
+  const std::uint64_t reached = written_ ? written_->record.epoch : store.epoch;
+  if (current.record.epoch < reached) return Standing::kStoreIsBehind;
+  // Once this process has written the row, any other write is another process's.
+  if (written_) return Standing::kSuperseded;
+  const bool known_token =
+      current.record.token == 0 || std::ranges::count(store.tokens, current.record.token) != 0;
+  return known_token ? Standing::kOwn : Standing::kSuperseded;
+}
+
+Result<Lease::Standing> Lease::Inspect(Deadline deadline) {
+  CB_ASSIGN(const auto lock, Lock(deadline));
+  CB_ASSIGN(const Version current, row_.Read(deadline));
+  return StandingOf(current);
+}
+
+Result<bool> Lease::IsUncontested(Deadline deadline) {
+  CB_ASSIGN(const auto lock, Lock(deadline));
+  CB_ASSIGN(const Version current, row_.Read(deadline));
+  return StandingOf(current) == Standing::kOwn &&
+         (IsOwnWrite(current) || same_lock_ || current.record.released);
+}
+
+Result<Lease::Standing> Lease::Hold(Deadline deadline, Deadline::Clock::duration margin) {
+  if (HasTimeLeft(margin)) return Standing::kOwn;
+  CB_ASSIGN(const auto lock, Lock(deadline));
+  if (HasTimeLeft(margin)) return Standing::kOwn;
+  if (!HasTimeLeft({})) lapsed_ = true;
+  Result<Standing> standing = Renew(false, deadline);
+  // A store that was away may come back as an older copy of itself.
+  if (!standing) Doubt();
+  return standing;
+}
+
+Status Lease::Release(Deadline deadline) {
+  CB_ASSIGN(const auto lock, Lock(deadline));
+  if (written_) CB_TRY(Renew(true, deadline));
+  return {};
+}
+
+Result<Lease::Standing> Lease::Renew(bool release, Deadline deadline) {
+  if (written_ && next_tag_.empty()) {
+    CB_ASSIGN(const bool renewed, Write(Version(*written_), release, deadline));
+    if (renewed) return Standing::kOwn;
+  }
+  while (true) {
+    CB_ASSIGN(const Version current, row_.Read(deadline));
+    if (const Standing standing = StandingOf(current); standing != Standing::kOwn) {
+      Doubt();
+      return standing;
+    }
+    if (!IsOwnWrite(current) && !same_lock_) {
+      CB_ASSIGN(const bool expired, row_.AwaitExpiry(current, deadline));
+      if (!expired) continue;
+    }
+    CB_ASSIGN(const bool renewed, Write(current, release, deadline));
+    if (renewed) return Standing::kOwn;
+  }
+}
+
+Result<bool> Lease::Write(const Version& current, bool release, Deadline deadline) {
+  if (next_tag_.empty() || next_tag_ == current.tag) {
+    if (!next_tag_.empty()) written_ = current;
+    next_tag_ = row_.NewTag();
+    next_token_ = RandomId();
+  }
+  const Status saved = known_.Change(store_id_, [&](KnownStore& store) {
+    // Until this process has written the row, a write of the one before it may still land.
+    if (written_) store.tokens.clear();
+    for (const std::uint64_t token : {current.record.token, next_token_}) {
+      if (std::ranges::count(store.tokens, token) == 0) store.tokens.push_back(token);
+    }
+    store.epoch = current.record.epoch;
+    store.lock_id = known_.lock_id();
+  });
+  // A disk that takes no write must not stop the server, or lock it out at its next start. The old
+  // token stays, and the new tag still shows that the holder is alive.
+  Version next{next_tag_, current.record};
+  if (saved) next.record = {current.record.epoch + 1, next_token_};
+  next.record.released = release;
+
+  const Deadline::Clock::time_point sent = Deadline::Clock::now();
+  CB_ASSIGN(const bool replaced, row_.Replace(current, next, deadline));
+  if (!replaced) return false;
+  written_ = std::move(next);
+  next_tag_.clear();
+  valid_until_ = release ? sent : sent + std::chrono::milliseconds(settings_.identity_lease_ms);
+  return true;
+}
+
+Status Lease::Seize(Deadline deadline, const std::function<Status(Standing)>& prepare) {
+  CB_ASSIGN(const auto lock, Lock(deadline));
+  while (true) {
+    CB_ASSIGN(Version current, row_.Read(deadline));
+    if (!IsOwnWrite(current)) {
+      CB_ASSIGN(current, row_.AwaitVacancy(deadline));
+    }
+    CB_TRY(prepare(StandingOf(current)));
+    CB_ASSIGN(const bool replaced, Write(current, false, deadline));
+    if (replaced) return {};
+  }
+}
+
+}  // namespace coldbase::db
