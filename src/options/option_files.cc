@@ -246,7 +246,7 @@ Result<ClientOptions> Read(const Search& search) {
 Result<ClientOptions> ReadOptionFiles(const Search& search) {
   my_progname = "coldbase";
   if (my_init() != 0 || my_thread_init() != 0) return Fail(ErrorCode::kInternal, "out of memory");
-  const Result<ClientOptions> options = Read(search);
+  Result<ClientOptions> options = Read(search);
   my_thread_end();
   if (options) return options;
   const Text named = search.defaults_file ? search.defaults_file : search.defaults_extra_file;
