@@ -128,6 +128,18 @@ Status LockBriefly(sql::Connection& server, const Job& job, const Source& source
                       locked.error().message);
 }
 
+// Without a snapshot, an UPDATE could move a row from a slice not yet read to one that has been.
+Status CheckHasSnapshots(sql::Connection& server, const sql::TableName& table) {
+  CB_ASSIGN(const std::string engine,
+            server.Text(fmt::format(
+                "SELECT engine FROM information_schema.tables JOIN information_schema.engines "
+                "USING (engine) WHERE transactions = 'NO' AND table_schema = _utf8mb4 X'{}' AND "
+                "table_name = _utf8mb4 X'{}'",
+                Hex(table.database), Hex(table.table))));
+  if (engine.empty()) return {};
+  return Unsplittable(fmt::format("a table of {} has no snapshots", engine));
+}
+
 Status Begin(Slice& slice) {
   return slice.session->Run("START TRANSACTION WITH CONSISTENT SNAPSHOT");
 }
@@ -171,6 +183,7 @@ Result<std::vector<Slice>> OpenSeveral(sql::Connection& server, const Job& job,
   if (!IsTableColumn(column)) {
     return Unsplittable(fmt::format("`{}` is not simply a table's column", name));
   }
+  CB_TRY(CheckHasSnapshots(server, column.table));
   CB_ASSIGN(Literals boundaries, ChooseBoundaries(server, job, source, name, column.type));
   boundaries.erase(std::unique(boundaries.begin(), boundaries.end()), boundaries.end());
   if (boundaries.empty()) return std::vector<Slice>();

@@ -145,3 +145,12 @@ def test_the_source_cannot_be_changed(db, importer):
     fill(db)
     assert "READ ONLY" in importer.refusal("--table=t", "--boundary-query=DELETE FROM t")
     assert db.value("SELECT COUNT(*) FROM t") == ROWS
+
+
+@pytest.mark.parametrize("source", ["--table=t", "--query=SELECT * FROM t WHERE $CONDITIONS"])
+def test_a_table_without_snapshots_has_one_reader(db, importer, source):
+    db.run("CREATE TABLE t (id INT PRIMARY KEY, v INT) ENGINE=MyISAM")
+    db.run("INSERT INTO t SELECT seq, seq FROM seq_1_to_100")
+    result = importer.run(source, "--split-by=v", "--hbase-row-key=id", "-m4")
+    assert (result["rows"], result["readers"]) == (100, 1)
+    assert "MyISAM has no snapshots" in result["notes"][0]
