@@ -34,6 +34,8 @@ def disk(tmp_path_factory):
 @pytest.fixture(scope="module", params=["unlogged", "logged"])
 def small_server(request, disk, hbase):
     options = [*small_disk.SERVER_OPTIONS, *(binary_log.OPTIONS * (request.param == "logged"))]
+    # By default InnoDB's system tablespace grows by 64 MB, which is more than these tests free.
+    options.append("--innodb-autoextend-increment=1")
     with Server(disk.server_directory(request.param), hbase.uri, options) as own:
         yield own
 
