@@ -39,6 +39,14 @@ def test_max_statement_time_stops_a_loop(db, lookup):
     db.run("ROLLBACK")
 
 
+def test_max_statement_time_stops_a_loop_of_inserts(db):
+    db.run("SET @id = 0")
+    slow_value = "LENGTH(SHA2(REPEAT('x', 4000000), 512))"
+    program = looping(db, f"INSERT INTO t VALUES (@id := @id - 1, {slow_value})")
+    assert db.error(f"SET STATEMENT max_statement_time = 0.1 FOR {program}")[0] == TIMED_OUT
+    db.run("ROLLBACK")
+
+
 def test_kill_query_stops_a_loop(db, server):
     program = looping(db, LOOKUPS["least"])
     thread = db.connection.thread_id()
