@@ -28,6 +28,9 @@ enum class Command : std::uint8_t {
   kArchive,
   kRestore,
   kRelease,
+  kTakeover,
+  kReinstate,
+  kRelink,
   kVerify,
   kPage,
   kStatus,
@@ -71,6 +74,7 @@ struct Flags {
   std::string config;
   std::optional<std::string> replication_defaults_file;
   std::vector<sql::TableName> tables;
+  std::optional<sql::TableName> from_table;
   std::vector<std::string> databases;
   tiering::Selection selection;
   tiering::ColdDesign cold;

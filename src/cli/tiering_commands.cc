@@ -9,10 +9,13 @@
 #include "cli/json_output.h"
 #include "cli/text_output.h"
 #include "tiering/doctor.h"
+#include "tiering/history/renames.h"
 #include "tiering/history_check.h"
 #include "tiering/history_setup.h"
 #include "tiering/init.h"
+#include "tiering/relink.h"
 #include "tiering/rotate.h"
+#include "tiering/takeover.h"
 #include "tiering/verify.h"
 
 namespace coldbase::cli {
@@ -59,6 +62,12 @@ Status WorkOn(Site& site, const Flags& flags, const TablePolicy& table) {
       return Restore(site, table.name, flags.selection);
     case Command::kRelease:
       return Release(site, table.name, flags.selection);
+    case Command::kTakeover:
+      return TakeOver(site, table.name);
+    case Command::kReinstate:
+      return Reinstate(site, table.name, *flags.from_table);
+    case Command::kRelink:
+      return Relink(site, table.name, flags.from_table);
     case Command::kVerify:
       return Verify(site, table, flags.accept);
     default:
@@ -78,6 +87,16 @@ bool WorkOnEach(Site& site, const Flags& flags, const Tables& tables, Console& c
   console.Conclude();
   if (flags.json) std::cout << AsJson(console, flags.site.execute);
   return !console.failed();
+}
+
+// Without names it covers every history on the server, whatever the policy lists.
+Result<bool> RunTakeover(Site& site, const Flags& flags, Tables tables, Console& console) {
+  if (flags.tables.empty()) {
+    tables.clear();
+    CB_ASSIGN(const auto names, tiering::ListHistories(site.hot()));
+    for (const sql::TableName& name : names) tables.push_back({.name = name});
+  }
+  return WorkOnEach(site, flags, tables, console);
 }
 
 Result<bool> ShowPage(Site& site, const Flags& flags, const TablePolicy& table, Console& console) {
@@ -170,6 +189,7 @@ Result<bool> RunTiering(Flags& flags, Console& console) {
     if (table.names_periods) continue;
     CB_ASSIGN(table.name, site->Resolve(table.name));
   }
+  if (flags.command == Command::kTakeover) return RunTakeover(*site, flags, tables, console);
   if (flags.command == Command::kPage) return ShowPage(*site, flags, tables.front(), console);
   if (flags.command != Command::kInit) return WorkOnEach(*site, flags, tables, console);
   CB_ASSIGN(const auto suggestions, SuggestPolicy(*site, flags.databases));

@@ -191,6 +191,32 @@ void AddRestore(CLI::App& parent, Flags& flags) {
   }
 }
 
+CLI::Option* AddFromTable(CLI::App& app, Flags& flags, const char* help) {
+  return Add(app, "--from", "DB.TABLE", help, [&flags](const std::string& name) {
+    flags.from_table = OrThrow("--from", sql::TableName::Parse(name));
+  });
+}
+
+void AddRepairs(CLI::App& parent, Flags& flags) {
+  CLI::App& takeover =
+      AddTieringCommand(parent, flags, Command::kTakeover, "takeover",
+                        "Make this server the owner, after a failover, a move or a restore");
+  AddTables(takeover, flags, true);
+  AddSafety(takeover, flags);
+
+  CLI::App& reinstate = AddTieringCommand(parent, flags, Command::kReinstate, "reinstate",
+                                          "Put expired rows back into the cold table");
+  AddTables(reinstate, flags, false);
+  AddFromTable(reinstate, flags, "The table on the cold server that has the rows")->required();
+  AddSafety(reinstate, flags);
+
+  CLI::App& relink = AddTieringCommand(parent, flags, Command::kRelink, "relink",
+                                       "Give a renamed table its history back");
+  AddTables(relink, flags, false);
+  AddFromTable(relink, flags, "Its old name; without this, the histories stay as they are");
+  AddSafety(relink, flags);
+}
+
 void AddPage(CLI::App& parent, Flags& flags) {
   tiering::PageRequest& request = flags.page;
   CLI::App& page = AddTieringCommand(parent, flags, Command::kPage, "page",
@@ -282,6 +308,7 @@ void AddTieringCommands(CLI::App& app, Flags& flags) {
   AddRotate(app, flags);
   AddArchive(app, flags);
   AddRestore(app, flags);
+  AddRepairs(app, flags);
   AddPage(app, flags);
   AddVerify(app, flags);
   AddReports(app, flags);

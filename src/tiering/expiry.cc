@@ -74,7 +74,8 @@ Result<Stamp> LastCutoff(History& history) {
   const Ledger ledger = history.ledger();
   CB_ASSIGN(const std::int64_t last,
             ledger.Total("MAX(entry)",
-                         "state = 'done' AND (kind = 'expire' OR subject LIKE 'reinstated %')"));
+                         fmt::format("state = 'done' AND (kind = 'expire' OR subject LIKE '{}%')",
+                                     kReinstated)));
   return ledger.Total("MAX(newest)", fmt::format("entry = {} AND kind = 'expire'", last));
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/crash_point.h"
 #include "base/random.h"
@@ -11,6 +12,8 @@
 #include "sql/values.h"
 #include "tiering/history/cold_schema.h"
 #include "tiering/history/new_columns.h"
+#include "tiering/history/renames.h"
+#include "tiering/history/set_aside.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -24,6 +27,7 @@ constexpr std::string_view kAccept =
 Result<std::unique_ptr<History>> History::Open(Site& site, const sql::TableName& name,
                                                bool to_change) {
   auto history = std::make_unique<History>(site, name);
+  history->to_change_ = to_change;
   history->changing_ = to_change && site.execute();
   CB_TRY(site.Use(name.database));
   if (history->changing_) CB_TRY(history->hot_lock_.Take(site, site.hot(), name));
@@ -61,7 +65,7 @@ Status History::CheckUnaltered() {
   return Fail(ErrorCode::kTableChanged, "the table was altered meanwhile; run again");
 }
 
-Status History::FindCold() {
+Status History::FindColdOfAnyOwner() {
   if (cold_server_ != nullptr) return {};
   CB_ASSIGN(sql::Connection* const server, site_.Cold());
   if (changing_) {
@@ -81,7 +85,31 @@ Status History::FindCold() {
     }
   }
   cold_server_ = server;
+  return LoadOwnership();
+}
+
+Status History::LoadOwnership() {
+  if (!to_change_ || !cold_) return {};
+  CB_ASSIGN(ownership_, Ownership::Load(site_, names_, *ArchiveIdOf(*cold_)));
   return {};
+}
+
+Status History::CheckOwnership(bool rebuilding) {
+  if (!ownership_) return {};
+  // A plan holds no lock, so another run may have advanced the record since the gate was read.
+  CB_ASSIGN(const auto gate, Gate::Read(site_.hot(), names_));
+  return ownership_->Check(gate.value_or(Gate()), rebuilding);
+}
+
+Status History::RecordOwner() {
+  if (!changing_) return {};
+  CB_ASSIGN(const InnoDbCatalog catalog, InnoDbCatalog::Read(site_.hot()));
+  return ownership_->Save(gate_, catalog.IdsOf(names_.hot));
+}
+
+Status History::FindCold() {
+  CB_TRY(FindColdOfAnyOwner());
+  return CheckOwnership(true);
 }
 
 Status History::OpenCold() {
@@ -91,6 +119,15 @@ Status History::OpenCold() {
         fmt::format("{} is missing or belongs to another cold table than {}; check the "
                     "servers, restore it from a backup, {}",
                     names_.gate.Shown(), names_.cold.Shown(), kAccept));
+  }
+  if (ownership_) {
+    CB_ASSIGN(const bool has_ledger, sql::Exists(site_.hot(), names_.ledger));
+    if (!has_ledger) return LedgerDisagrees();
+    CB_TRY(CheckOwnership(false));
+  }
+  if (std::exchange(checks_renames_, false) && (ownership_ || !begun())) {
+    CB_ASSIGN(const InnoDbCatalog catalog, InnoDbCatalog::Read(site_.hot()));
+    CB_TRY(CheckNoRename(site_, hot_, ownership_ ? &*ownership_ : nullptr, catalog));
   }
   if (cold_ || gate_.last_batch == 0) return {};
   return Fail(
@@ -108,30 +145,35 @@ Status History::ChangeCold(const Step& step, const std::string& statement) {
   });
 }
 
+Status History::EstablishGate(const std::string& time_column) {
+  if (!changing_) return {};
+  Gate gate = gate_;
+  if (!begun()) {
+    CB_TRY(CreateRecordTables());
+    gate.archive_id = static_cast<std::int64_t>(RandomId() >> 1 | 1);
+  }
+  gate.hot_columns = sql::NameList(hot_.columns);
+  if (!time_column.empty()) gate.time_column = time_column;
+  if (gate == gate_) return {};
+  CB_TRY(gate.Save(site_.hot(), names_));
+  gate_ = gate;
+  CrashPoint("gate-made");
+  return {};
+}
+
 Status History::Establish(const ColdDesign& design, const std::string& time_column) {
   if (hot_.Find(kBatch) != nullptr) {
     return Refuse(fmt::format("the table has a column {}, a name that Coldbase needs", kBatch));
   }
   CB_ASSIGN(const ColdKeys keys, DesignKeys(hot_, design));
-  const bool fresh = !begun();
-  if (changing_ && fresh) {
-    CB_TRY(CreateRecordTables());
-    gate_.archive_id = static_cast<std::int64_t>(RandomId() >> 1 | 1);
-  }
   if (cold_) CB_TRY(Align(hot_));
   if (cold_) CB_TRY(CheckKeysFit(hot_, *cold_, keys));
-  Gate gate = gate_;
-  gate.hot_columns = sql::NameList(hot_.columns);
-  if (!time_column.empty()) gate.time_column = time_column;
-  if (changing_ && (fresh || gate != gate_)) {
-    CB_TRY(gate.Save(site_.hot(), names_));
-    gate_ = gate;
-    CrashPoint("gate-made");
-  }
+  CB_TRY(EstablishGate(time_column));
   if (cold_) return AddIndexes(design);
   if (!keys.note.empty()) site_.observer().Note(keys.note);
-  return ChangeCold({"create_table", names_.cold.Shown(), "create " + names_.cold.Shown()},
-                    CreateColdTable(names_.cold, hot_, keys, design.options, gate_.archive_id));
+  CB_TRY(ChangeCold({"create_table", names_.cold.Shown(), "create " + names_.cold.Shown()},
+                    CreateColdTable(names_.cold, hot_, keys, design.options, gate_.archive_id)));
+  return LoadOwnership();
 }
 
 // Only those that the policy names: adding an index rewrites the table.
@@ -169,28 +211,37 @@ Status History::Align(const sql::Table& source) {
   return {};
 }
 
+Failure History::LedgerDisagrees() const {
+  return Refuse(
+      fmt::format("{} is missing or does not agree with {}; restore both from one backup, {}",
+                  names_.ledger.Shown(), names_.gate.Shown(), kAccept));
+}
+
 Status History::CheckNothingHidden() {
-  CB_ASSIGN(const bool has_ledger, sql::Exists(site_.hot(), names_.ledger));
   CB_ASSIGN(const std::int64_t last, ledger().Total("MAX(entry)", "cold_rows > 0"));
-  if (!has_ledger || last > gate_.last_batch) {
-    return Refuse(
-        fmt::format("{} is missing or does not agree with {}; restore both from one backup, {}",
-                    names_.ledger.Shown(), names_.gate.Shown(), kAccept));
-  }
+  if (last > gate_.last_batch) return LedgerDisagrees();
   // The engine knows the count, so the scan is only for a table that has been written by hand.
   CB_ASSIGN(const std::int64_t expected, ledger().Total("SUM(cold_rows)"));
   CB_ASSIGN(const std::int64_t rows,
             cold_server_->Number("SELECT COUNT(*) FROM " + names_.cold.Quoted()));
-  if (rows == expected) return {};
-  CB_ASSIGN(const bool hidden,
-            cold_server_->HasRows(fmt::format("SELECT 1 FROM {} WHERE {} NOT BETWEEN 0 AND {}",
-                                              names_.cold.Quoted(), kBatch, gate_.last_batch)));
-  if (!hidden) return {};
+  return rows == expected ? Status() : CheckNoUnknownBatch({});
+}
+
+Status History::CheckNoUnknownBatch(std::span<const Entry> unfinished) {
+  // A withdrawal that is under way has marked rows with negative batches.
+  const bool marking =
+      gate_.first_batch == 0 || !std::ranges::all_of(unfinished, &Entry::BringsRows);
+  std::string unknown = fmt::format("{} NOT BETWEEN {} AND {}", kBatch,
+                                    marking ? -1 - gate_.last_batch : 0, gate_.last_batch);
+  for (const Entry& entry : unfinished)
+    unknown += fmt::format(" AND {} <> {}", kBatch, entry.number);
+  CB_ASSIGN(const bool found, cold_server_->HasRows(fmt::format("SELECT 1 FROM {} WHERE {}",
+                                                                names_.cold.Quoted(), unknown)));
+  if (!found) return {};
   return Refuse(fmt::format(
       "{} has rows of moves that the ledger does not know, as when the hot server has gone back in "
-      "time; if they are all hot again, and no other server moves rows there, run: DELETE FROM {} "
-      "WHERE {} > {}; {}",
-      names_.cold.Shown(), names_.cold.Quoted(), kBatch, gate_.last_batch, kAccept));
+      "time; {}",
+      names_.cold.Shown(), TakeoverAdvice(names_)));
 }
 
 Status History::Commit(sql::Transaction& transaction, std::span<const Entry> entries,
@@ -209,7 +260,12 @@ Status History::Overwrite(std::span<const Entry> entries, const Gate& gate) {
   CB_TRY(CreateRecordTables());
   sql::Transaction transaction(site_.hot());
   CB_TRY(transaction.Begin());
-  return SaveAndCommit(transaction, {site_.hot(), names_, gate.archive_id}, entries, gate);
+  CB_TRY(SaveAndCommit(transaction, {site_.hot(), names_, gate.archive_id}, entries, gate));
+  // A ledger that has been rebuilt may lack entries that the cold side has seen.
+  CB_ASSIGN(const bool needs_takeover, ownership_->NeedsTakeover(gate));
+  if (!needs_takeover) return ownership_->Save(gate);
+  CB_TRY(ownership_->BeginTakeover());
+  return ownership_->FinishTakeover(gate);
 }
 
 Status History::CreateRecordTables() {
@@ -251,6 +307,11 @@ Status History::DeleteRowsOf(const Entry& entry) {
         fmt::format("ledger entry {} is unfinished, though {} has let its rows in; restore "
                     "both from one backup",
                     entry.number, names_.gate.Shown()));
+  }
+  // The owner may have committed this batch, and died before it could record that.
+  if (ownership_->unproven()) {
+    CB_TRY(KeepForRetention(site_, {*cold_server_, *cold_, RowsOf(entry)},
+                            names_.Removed(entry.number)));
   }
   return cold_server_->Run(
       fmt::format("DELETE FROM {} WHERE {}", names_.cold.Quoted(), RowsOf(entry)));

@@ -94,6 +94,8 @@ Result<std::int64_t> Ledger::Total(std::string_view aggregate, std::string_view 
   return total.Is(ErrorCode::kNoSuchTable) ? 0 : total;
 }
 
+Result<std::int64_t> Ledger::LastInEffect() const { return Total("MAX(entry)", "state <> 'open'"); }
+
 std::string Ledger::Assignments(const Entry& entry) const {
   using sql::QuoteText;
   using std::to_string;
@@ -126,8 +128,7 @@ Status Ledger::Add(Entry& entry, std::int64_t floor) {
   if (entry.state != states::kOpen) return {};
   // Cold rows must not outlast the entry that explains them. Without RELOAD this fails, and then a
   // crash can leave rows that the next run refuses.
-  CB_ASSIGN(const std::int64_t flushing, hot_.Number("SELECT @@innodb_flush_log_at_trx_commit"));
-  if (flushing != 1) static_cast<void>(hot_.Run("FLUSH NO_WRITE_TO_BINLOG ENGINE LOGS"));
+  static_cast<void>(FlushLog(hot_));
   return {};
 }
 
@@ -144,6 +145,20 @@ Status Ledger::Save(const Entry& entry) {
 Status Ledger::Remove(const Entry& entry) {
   return hot_.Run(fmt::format("DELETE FROM {} WHERE archive_id = {} AND entry = {}",
                               table_.Quoted(), archive_id_, entry.number));
+}
+
+Status FlushLog(sql::Connection& hot) {
+  CB_ASSIGN(const std::int64_t setting, hot.Number("SELECT @@innodb_flush_log_at_trx_commit"));
+  // MariaDB's 3 flushes at each commit too.
+  if (setting == 1 || setting == 3) return {};
+  const Status flushed = hot.Run("FLUSH NO_WRITE_TO_BINLOG ENGINE LOGS");
+  if (flushed) return {};
+  return Within(
+      fmt::format(
+          "with innodb_flush_log_at_trx_commit={} a crash could lose rows unless the log is "
+          "flushed; grant RELOAD, or set it to 1",
+          setting),
+      flushed.error());
 }
 
 }  // namespace coldbase::tiering

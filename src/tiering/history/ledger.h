@@ -21,7 +21,11 @@ inline constexpr std::string_view kRestorePartition = "restore partition";
 inline constexpr std::string_view kRestoreRows = "restore rows";
 inline constexpr std::string_view kRestoreTable = "restore table";
 inline constexpr std::string_view kExpire = "expire";
+inline constexpr std::string_view kTakeover = "takeover";
 }  // namespace kinds
+
+// How the subject of a batch begins if its rows had been set aside, and were put back.
+inline constexpr std::string_view kReinstated = "reinstated from ";
 
 namespace states {
 inline constexpr std::string_view kOpen = "open";      // Under way, and without effect so far.
@@ -76,6 +80,8 @@ class Ledger {
   Result<std::vector<Entry>> Holds() const;
   // An aggregate over the entries that meet the condition. NULL is zero.
   Result<std::int64_t> Total(std::string_view aggregate, std::string_view condition = "TRUE") const;
+  // The number of the last entry that is no longer open, or zero.
+  Result<std::int64_t> LastInEffect() const;
 
   // Gives it the next number, which is above `floor` too. An open one needs a session outside any
   // transaction.
@@ -92,5 +98,9 @@ class Ledger {
   std::string source_;
   std::int64_t archive_id_;
 };
+
+// Makes what the hot server has committed survive a crash. Unless it flushes its log at each commit
+// anyway, this needs the RELOAD privilege.
+Status FlushLog(sql::Connection& hot);
 
 }  // namespace coldbase::tiering

@@ -42,7 +42,13 @@ Names::Names(sql::TableName hot_table)
       stage(Beside(hot, "_cold_stage")),
       copy(Beside(hot, "_cold_copy")),
       replaced(Beside(hot, "_cold_replaced")),
-      ledger{hot.database, "coldbase_ledger"} {}
+      ledger{hot.database, "coldbase_ledger"},
+      unmatched(Beside(hot, "_cold_unmatched")),
+      owners{hot.database, "coldbase_owners"} {}
+
+sql::TableName Names::Removed(std::int64_t entry) const {
+  return Beside(hot, fmt::format("_cold_removed_{}", entry));
+}
 
 std::vector<sql::TableName> Names::Tables(bool with_cold) const {
   std::vector<sql::TableName> tables{hot, gate, stage, ledger};

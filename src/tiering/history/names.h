@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,8 @@ struct Names {
   std::vector<sql::TableName> Tables(bool with_cold) const;
   // SQL for the cold table, with an alias that lets a user's condition name the hot one.
   std::string ColdAsHot() const;
+  // The table that takes the cold rows which that ledger entry deletes.
+  sql::TableName Removed(std::int64_t entry) const;
 
   sql::TableName hot;
   sql::TableName cold;
@@ -30,6 +33,8 @@ struct Names {
   sql::TableName copy;  // These two are for a table that moves whole.
   sql::TableName replaced;
   sql::TableName ledger;
+  sql::TableName unmatched;  // These two are on the cold server.
+  sql::TableName owners;
 };
 
 }  // namespace coldbase::tiering

@@ -283,6 +283,8 @@ class Archiver {
     CB_TRY(status);
     if (!quick.Expired() && chunk.bytes < kMostChunkBytes / 2)
       chunk_rows_ = std::min(2 * chunk_rows_, kMostChunkRows);
+    idle_limit.Lift();
+    CB_TRY(history_.RecordPosition());
     return chunk.rows.size();
   }
 

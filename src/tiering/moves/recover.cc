@@ -20,11 +20,14 @@ Status Undo(History& history, const Entry& entry) {
 Status Recover(History& history) {
   Site& site = history.site();
   if (!history.has_cold()) return {};
+  CB_ASSIGN(const auto unfinished, history.ledger().Unfinished());
+  // Without an owner's record, only the cold rows can show that this server is behind.
+  if (site.execute() && !history.ownership().recorded())
+    CB_TRY(history.CheckNoUnknownBatch(unfinished));
   if (history.gate().first_batch == 0) {
     CB_TRY(site.Do({"finish", "", "finish taking rows out of " + history.names().cold.Shown()},
                    [&] { return FinishWithdrawal(history); }));
   }
-  CB_ASSIGN(const auto unfinished, history.ledger().Unfinished());
   for (const Entry& entry : unfinished) {
     CB_ASSIGN(const bool staged, IsStaged(history, entry));
     if (staged || entry.state == states::kStored) {
@@ -44,6 +47,7 @@ Status Prepare(History& history, const ColdDesign& design, const std::string& ti
   const bool had_cold = history.has_cold();
   CB_TRY(Recover(history));
   CB_TRY(history.Establish(design, time_column));
+  CB_TRY(history.RecordOwner());
   CB_TRY(RowSample::Record(history));
   // A partition can be staged though the cold table has been dropped, while it was still empty.
   if (!had_cold) CB_TRY(Recover(history));

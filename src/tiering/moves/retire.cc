@@ -6,6 +6,7 @@
 #include "sql/order.h"
 #include "sql/values.h"
 #include "tiering/history/cold_schema.h"
+#include "tiering/history/renames.h"
 #include "tiering/history/survey.h"
 #include "tiering/moves/archive.h"
 #include "tiering/moves/clash.h"
@@ -157,6 +158,7 @@ Result<std::int64_t> FinishPartition(History& history, Entry entry) {
       CrashPoint("admitted");
     }
   }
+  CB_TRY(history.RecordPosition());
   CB_TRY(DropStage(history));
   entry.state = states::kDone;
   CB_TRY(history.ledger().Save(entry));
@@ -174,6 +176,7 @@ Result<std::int64_t> RetirePartition(History& history, const Scheme& scheme, con
                     " exists, and the ledger knows nothing of it; see "
                     "whether its rows are needed, and rename or drop it");
   }
+  CB_TRY(CheckNoOnlineSchemaChange(history.site().hot(), history.names().hot));
   CB_TRY(CheckNoClash(history, scheme, period.name));
 
   Entry entry{.kind = std::string(kinds::kPartition),

@@ -6,6 +6,7 @@
 
 #include "base/crash_point.h"
 #include "base/text.h"
+#include "tiering/history/set_aside.h"
 #include "tiering/history/survey.h"
 
 namespace coldbase::tiering {
@@ -64,6 +65,9 @@ Status Hand(History& history, Withdrawal& withdrawal, const std::string& rows) {
 Result<std::int64_t> Withdraw(History& history, Withdrawal withdrawal) {
   Site& site = history.site();
   CB_TRY(site.Throttle());
+  // The log must be flushed before the cold rows are deleted. If it cannot be, refuse while nothing
+  // has changed.
+  if (withdrawal.receive) CB_TRY(FlushLog(site.hot()));
   // A snapshot from during the last withdrawal would not count the rows once they are relabelled.
   CB_TRY(Fence(site, history.names()));
   Entry open = withdrawal.entry;
@@ -95,6 +99,19 @@ Result<std::int64_t> Withdraw(History& history, Withdrawal withdrawal) {
 }
 
 Status FinishWithdrawal(History& history, const std::string& around) {
+  CB_ASSIGN(const std::int64_t number,
+            history.ledger().Total("MAX(entry)", "kind = 'expire' OR kind LIKE 'restore %'"));
+  CB_ASSIGN(const auto latest, history.ledger().Select(fmt::format("entry = {}", number)));
+  const bool restored = !latest.empty() && latest.back().kind != kinds::kExpire;
+  if (restored) CB_TRY(FlushLog(history.site().hot()));
+  CB_TRY(history.RecordPosition());
+  // Restored rows are hot again, but where a second hot server can reach the cold table, this one
+  // might be a snapshot that passes for the owner.
+  if (!restored || history.ownership().reachable_by_others()) {
+    CB_TRY(KeepForRetention(history.site(),
+                            {history.cold_server(), history.cold(), Leaving(around)},
+                            history.names().Removed(number)));
+  }
   CB_TRY(Fence(history.site(), history.names()));
   CrashPoint("fenced");
   CB_TRY(history.cold_server().Run(

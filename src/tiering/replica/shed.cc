@@ -4,6 +4,7 @@
 
 #include "base/crash_point.h"
 #include "tiering/history/partitioning.h"
+#include "tiering/history/renames.h"
 #include "tiering/history/survey.h"
 #include "tiering/moves/partitions.h"
 #include "tiering/replica/witness.h"
@@ -93,6 +94,7 @@ Result<std::int64_t> ShedPartition(History& history, const std::string& partitio
   const Names& names = history.names();
   CB_ASSIGN(const bool was_empty, DropEmptyPartition(history, partition));
   if (was_empty) return 0;
+  CB_TRY(CheckNoOnlineSchemaChange(site.hot(), names.hot));
   CB_ASSIGN(Witness witness, Witness::Of(history));
   CB_ASSIGN(const Tally kept, TallyKept(history, witness, PartitionSource(history, partition)));
   CB_TRY(history.CheckUnaltered());

@@ -88,3 +88,50 @@ def test_tables_per_period_still_move_but_are_dropped_only_when_confirmed(db, co
     assert outcome.status == 1
     coldbase.run(*line, *confirmation(outcome.errors))
     assert set(logs) & set(tables.names(db)) == {"log_202402"}
+
+
+def undrop_removed(shop):
+    """Undrops the tables with rows that have left t_cold, and returns their names."""
+    listed = shop.coldbase.run("undrop", "--json").json()["dropped"]
+    names = {f"{one['database']}.{one['table']}" for one in listed}
+    names = sorted(name for name in names if name.startswith(f"{shop.name}_cold_removed_"))
+    for name in names:
+        shop.coldbase.run("undrop", name, "--execute")
+    return names
+
+
+@pytest.mark.parametrize("crash_at", ["", "handed", "set-aside", "deleted"])
+def test_expired_rows_can_be_brought_back(shop, crash_at):
+    shop.rotate(APRIL)
+    line = [*shop.rotation(APRIL, keep_cold="2 months"), "--execute"]
+    if crash_at:
+        assert shop.coldbase.attempt(*line, environment={"COLDBASE_CRASH_AT": crash_at}).status < 0
+    shop.coldbase.run(*line)
+    assert shop.ids("t_all") == list(range(6, 21))
+    for _ in range(2):  # The second time, every row is there already.
+        [removed] = undrop_removed(shop)
+        shop.run("reinstate", f"--from={removed}")
+        shop.check(cold=range(1, 11))
+    shop.run("restore", "--where=id = 1")
+    shop.check(cold=range(2, 11))
+
+
+def test_rows_without_a_key_come_back_once_and_a_wrong_clock_sets_no_precedent(shop, db):
+    shop.change("ALTER TABLE {t} MODIFY id BIGINT NOT NULL, DROP PRIMARY KEY")
+    shop.insert((1, 1, 101, "2024-01-11 12:00:00"))
+    line = [*shop.rotation("2026-04-01", keep_cold="1 year", period="1 year"), "--execute"]
+    shop.coldbase.run(*line, "--confirm-expiry=2025-04-01")
+    assert shop.ids("t_all") == []
+    for _ in range(2):
+        [removed] = undrop_removed(shop)
+        shop.run("reinstate", f"--from={removed}")
+        shop.check()
+    assert "--confirm-expiry" in shop.refusal(*line)
+
+
+@pytest.mark.store("hbase")
+def test_expired_cells_can_be_brought_back(shop):
+    shop.rotate(APRIL, keep_cold="2 months", cold_options="LAYOUT=CELLS")
+    [removed] = undrop_removed(shop)
+    shop.run("reinstate", f"--from={removed}")
+    shop.check(cold=range(1, 11))

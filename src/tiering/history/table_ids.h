@@ -1,0 +1,36 @@
+// InnoDB's ids of tables, which a RENAME keeps and a rebuild changes. Each partition has its own.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sql/connection.h"
+#include "sql/quote.h"
+
+namespace coldbase::tiering {
+
+using TableIds = std::set<std::int64_t>;
+
+bool Overlap(const TableIds& some, const TableIds& others);
+
+class InnoDbCatalog {
+ public:
+  // The catalog is empty for an account without the PROCESS privilege.
+  static Result<InnoDbCatalog> Read(sql::Connection& server);
+
+  TableIds IdsOf(const sql::TableName& table) const;
+  // The tables that have one of the ids. Letters outside ASCII are spelled as in file names.
+  std::vector<sql::TableName> Holding(const TableIds& ids) const;
+
+ private:
+  struct Item {
+    std::int64_t id;
+    sql::TableName shown;
+    sql::TableName masked;  // With one placeholder for each character outside ASCII.
+  };
+  std::vector<Item> items_;
+};
+
+}  // namespace coldbase::tiering

@@ -1,0 +1,162 @@
+#include "tiering/takeover.h"
+
+#include <fmt/core.h>
+
+#include "base/crash_point.h"
+#include "base/text.h"
+#include "tiering/history/cold_schema.h"
+#include "tiering/history/set_aside.h"
+#include "tiering/moves/recover.h"
+#include "tiering/moves/reinstate.h"
+#include "tiering/moves/withdraw.h"
+
+namespace coldbase::tiering {
+namespace {
+
+Step TakeoverStep(const Names& names) {
+  return {"takeover", names.cold.Shown(), "make this server the owner of " + names.cold.Shown()};
+}
+
+// The table was dropped or renamed. Its history is claimed all the same, so that `relink` can work.
+Status TakeOverWithoutTable(Site& site, const Names& names) {
+  CB_ASSIGN(const auto gate, Gate::Read(site.hot(), names));
+  if (!gate) return Fail(ErrorCode::kNoSuchTable, "there is no such table");
+  CB_TRY(site.Use(names.hot.database));
+  CB_TRY(site.CheckReady({names.ledger}));
+  CB_ASSIGN(sql::Connection* const cold, site.Cold());
+  RunLock lock;
+  if (site.execute()) CB_TRY(lock.Take(site, *cold, names.cold));
+  CB_ASSIGN(const bool has_cold, sql::Exists(*cold, names.cold));
+  CB_ASSIGN(Ownership ownership, Ownership::Load(site, names, gate->archive_id));
+  CB_ASSIGN(const bool needed, ownership.NeedsTakeover(*gate));
+  if (!has_cold || !needed) return {};
+  CB_ASSIGN(const bool behind, ownership.IsBehind(*gate));
+  if (behind) {
+    return Refuse(names.cold.Shown() +
+                  " has had moves that this server does not know, and the table that they must be "
+                  "compared with is missing; give it its name back, and run again");
+  }
+  return site.Do(TakeoverStep(names), [&]() -> Status {
+    CB_TRY(ownership.BeginTakeover());
+    return ownership.FinishTakeover(*gate);
+  });
+}
+
+Status ReinstateAndReport(History& history, const sql::TableName& source) {
+  Reinstated done;
+  const auto reinstate = [&]() -> Result<std::int64_t> {
+    CB_ASSIGN(done, ReinstateRows(history, source));
+    return done.rows;
+  };
+  CB_TRY(history.site().Move({"reinstate", source.Shown(),
+                              fmt::format("add the rows of {} that are neither hot nor cold to {}",
+                                          source.Shown(), history.names().cold.Shown())},
+                             reinstate));
+  // The rows are safe where they are, so the command goes on.
+  if (done.conflicts > 0)
+    history.site().observer().Failed(ConflictsRemain(source, done.conflicts).value());
+  return {};
+}
+
+// The rows of moves that this server does not know may be hot here again, or may exist nowhere
+// else. Only a comparison can tell, and it must also cover a partition that is staged here.
+Status TakeInUnmatched(History& history) {
+  const Names& names = history.names();
+  CB_TRY(Recover(history));
+  if (history.hot().key() != nullptr) return ReinstateAndReport(history, names.unmatched);
+  history.site().observer().Failed(
+      Refuse(fmt::format("without a key, it cannot be told which rows of {0} are hot here too; "
+                         "once it has only the others, run `coldbase reinstate {1} --from {0}`",
+                         names.unmatched.Shown(), names.hot.Shown()))
+          .value());
+  return {};
+}
+
+// The previous owner may have restored or expired rows that this server still takes for cold.
+Status CheckNoRowsGone(History& history) {
+  if (history.gate().first_batch == 0) return {};
+  const Names& names = history.names();
+  CB_ASSIGN(const std::int64_t expected, history.ledger().Total("SUM(cold_rows)"));
+  CB_ASSIGN(const std::int64_t rows,
+            history.cold_server().Number(fmt::format(
+                "SELECT COUNT(*) FROM {} WHERE {}", names.cold.Quoted(), history.gate().Admits())));
+  if (rows >= expected) return {};
+  return Fail(
+      ErrorCode::kMissing,
+      fmt::format("{} lacks {} that this server's ledger counts, as when they were restored or "
+                  "expired later; bring them back with `coldbase undrop` and `coldbase reinstate` "
+                  "or from a backup, and then run `coldbase verify --accept`",
+                  names.cold.Shown(), Counted(expected - rows, "row")));
+}
+
+Status TakeOverHistory(History& history) {
+  Site& site = history.site();
+  const Names& names = history.names();
+  sql::Connection& cold = history.cold_server();
+  Ownership& ownership = history.ownership();
+  CB_ASSIGN(const bool needed, ownership.NeedsTakeover(history.gate()));
+  CB_ASSIGN(const bool behind, ownership.IsBehind(history.gate()));
+  // A row that is marked as leaving has the batch -1 - b. If this server has just handed such rows
+  // over but is behind, the marks may be those of a later restore, which it never received.
+  const bool handed_over = history.gate().first_batch == 0;
+  const std::string unknown = fmt::format(
+      "{} + 0 NOT BETWEEN {} AND {}", kBatch,
+      handed_over && behind ? 0 : -1 - history.gate().last_batch, history.gate().last_batch);
+  CB_ASSIGN(
+      const std::uint64_t unknown_rows,
+      cold.Number(fmt::format("SELECT COUNT(*) FROM {} WHERE {}", names.cold.Quoted(), unknown)));
+  if (!needed && unknown_rows == 0) return {};
+
+  const auto claim = [&]() -> Status {
+    CB_TRY(ownership.BeginTakeover());
+    CrashPoint("claimed");
+    return handed_over ? Status() : Unmark(history);
+  };
+  CB_TRY(site.Do(TakeoverStep(names), claim));
+  if (unknown_rows > 0) {
+    CB_TRY(
+        site.Do({"set_aside", names.unmatched.Shown(),
+                 "move the cold rows that this server does not know to " + names.unmatched.Shown(),
+                 unknown_rows},
+                [&] { return MoveAside({cold, history.cold(), unknown}, names.unmatched); }));
+    CrashPoint("set-aside");
+  }
+  CB_ASSIGN(const bool has_unmatched, sql::Exists(cold, names.unmatched));
+  if (has_unmatched || unknown_rows > 0) CB_TRY(TakeInUnmatched(history));
+  if (site.execute()) CB_TRY(ownership.FinishTakeover(history.gate()));
+  return CheckNoRowsGone(history);
+}
+
+}  // namespace
+
+Status TakeOver(Site& site, const sql::TableName& name) {
+  CB_ASSIGN(const bool exists, sql::Exists(site.hot(), name));
+  if (!exists) return TakeOverWithoutTable(site, Names(name));
+  CB_ASSIGN(const auto history, History::Open(site, name, true));
+  CB_TRY(history->FindColdOfAnyOwner());
+  // This reports a cold table that should be there.
+  if (!history->has_cold()) return history->OpenCold();
+  CB_ASSIGN(const bool has_ledger, sql::Exists(site.hot(), history->names().ledger));
+  if (has_ledger && ArchiveIdOf(history->cold()) == history->gate().archive_id)
+    return TakeOverHistory(*history);
+  site.observer().Note(
+      "the gate or the ledger is missing, or belongs to another cold table; check the servers, and "
+      "finish the takeover with `coldbase verify --accept`");
+  return site.Do(TakeoverStep(history->names()),
+                 [&] { return history->ownership().BeginTakeover(); });
+}
+
+Status Reinstate(Site& site, const sql::TableName& name, const sql::TableName& source) {
+  CB_ASSIGN(const auto history, History::Open(site, name, true));
+  CB_TRY(history->OpenCold());
+  if (!history->has_cold()) return Refuse("no rows have been moved from this table");
+  CB_ASSIGN(const bool exists, sql::Exists(history->cold_server(), source));
+  if (!exists) {
+    return Fail(ErrorCode::kNoSuchTable,
+                source.Shown() + " is not on the cold server; `coldbase undrop` it there first");
+  }
+  CB_TRY(Prepare(*history, {}, ""));
+  return ReinstateAndReport(*history, source);
+}
+
+}  // namespace coldbase::tiering
