@@ -152,6 +152,9 @@ Status Materialize(THD* thd, TABLE_SHARE& share, const db::Description& descript
   const std::string path = share.normalized_path.str;
   // Not left to the server, which would write the .frm file first.
   CB_TRY(WriteDefinitionFiles(path, description));
+  // In a CREATE, the server has put the statement's options here. It crashes if it reads those of
+  // the definition into a list that is not empty.
+  share.option_list = nullptr;
   if (share.init_from_binary_frm_image(thd, false, bytes(description.frm), description.frm.size(),
                                        bytes(description.par), description.par.size()) == 0) {
     return {};

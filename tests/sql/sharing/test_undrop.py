@@ -28,6 +28,15 @@ def kept(coldbase, db):
     return [drop for drop in drops if drop["database"] == db.database]
 
 
+def test_a_table_with_options_comes_back_with_them(db, coldbase):
+    make(db, " SNAPSHOTS=NO")
+    definition = db.rows("SHOW CREATE TABLE t")
+    db.run("DROP TABLE t")
+    coldbase.run("undrop", f"{db.database}.t", "--execute")
+    assert db.rows("SHOW CREATE TABLE t") == definition
+    assert db.rows("SELECT * FROM t ORDER BY id") == [(1, 5), (20, 6)]
+
+
 @pytest.mark.parametrize("shape", ["", BY_RANGE], ids=["plain", "partitioned"])
 @pytest.mark.parametrize(
     "loss",
