@@ -89,19 +89,34 @@ Status CheckNoRowsGone(History& history) {
                   names.cold.Shown(), Counted(expected - rows, "row")));
 }
 
+// SQL for the cold rows that this server's ledger does not explain.
+Result<std::string> UnknownRows(History& history, bool changes_owner) {
+  const Gate& gate = history.gate();
+  CB_ASSIGN(const bool behind, history.ownership().IsBehind(gate));
+  // A row that is marked as leaving has the batch -1 - b. If this server has just handed such rows
+  // over but is behind, the marks may be those of a later restore, which it never received.
+  const std::int64_t lowest = gate.first_batch == 0 && behind ? 0 : -1 - gate.last_batch;
+  std::string unknown =
+      fmt::format("{} + 0 NOT BETWEEN {} AND {}", kBatch, lowest, gate.last_batch);
+
+  // The previous owner may have finished a batch that is unfinished here, with other rows in it.
+  // But once the unknown rows have been set aside, such a batch is this takeover's own work.
+  const Result<bool> set_aside =
+      history.cold_server().HasRows("SELECT 1 FROM " + history.names().unmatched.Quoted());
+  if (changes_owner && (behind || !set_aside.value_or(false))) return unknown;
+  CB_ASSIGN(const auto unfinished, history.ledger().Unfinished());
+  for (const Entry& entry : unfinished)
+    unknown += fmt::format(" AND {} <> {}", kBatch, entry.number);
+  return unknown;
+}
+
 Status TakeOverHistory(History& history) {
   Site& site = history.site();
   const Names& names = history.names();
   sql::Connection& cold = history.cold_server();
   Ownership& ownership = history.ownership();
   CB_ASSIGN(const bool needed, ownership.NeedsTakeover(history.gate()));
-  CB_ASSIGN(const bool behind, ownership.IsBehind(history.gate()));
-  // A row that is marked as leaving has the batch -1 - b. If this server has just handed such rows
-  // over but is behind, the marks may be those of a later restore, which it never received.
-  const bool handed_over = history.gate().first_batch == 0;
-  const std::string unknown = fmt::format(
-      "{} + 0 NOT BETWEEN {} AND {}", kBatch,
-      handed_over && behind ? 0 : -1 - history.gate().last_batch, history.gate().last_batch);
+  CB_ASSIGN(const std::string unknown, UnknownRows(history, needed));
   CB_ASSIGN(
       const std::uint64_t unknown_rows,
       cold.Number(fmt::format("SELECT COUNT(*) FROM {} WHERE {}", names.cold.Quoted(), unknown)));
@@ -110,17 +125,21 @@ Status TakeOverHistory(History& history) {
   const auto claim = [&]() -> Status {
     CB_TRY(ownership.BeginTakeover());
     CrashPoint("claimed");
-    return handed_over ? Status() : Unmark(history);
+    return history.gate().first_batch == 0 ? Status() : Unmark(history);
   };
   CB_TRY(site.Do(TakeoverStep(names), claim));
   if (unknown_rows > 0) {
+    const auto set_aside = [&] {
+      return MoveAside({cold, history.cold(), unknown}, names.unmatched);
+    };
     CB_TRY(
         site.Do({"set_aside", names.unmatched.Shown(),
                  "move the cold rows that this server does not know to " + names.unmatched.Shown(),
                  unknown_rows},
-                [&] { return MoveAside({cold, history.cold(), unknown}, names.unmatched); }));
+                set_aside));
     CrashPoint("set-aside");
   }
+  if (site.execute()) CB_TRY(history.RecordPosition());
   CB_ASSIGN(const bool has_unmatched, sql::Exists(cold, names.unmatched));
   if (has_unmatched || unknown_rows > 0) CB_TRY(TakeInUnmatched(history));
   if (site.execute()) CB_TRY(ownership.FinishTakeover(history.gate()));

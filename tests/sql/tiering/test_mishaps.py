@@ -97,9 +97,8 @@ def test_rows_that_are_hot_again_are_not_accepted_as_cold(t, db):
     db.run("UPDATE t_cold_gate SET last_batch = 0")
     db.run("DELETE FROM coldbase_ledger")
     assert_refused(t.call("verify", "--accept"), "is hot too")
-    refusal = t.call("archive", "--where=id <= 20")
-    assert_refused(refusal, "run: DELETE")
-    db.run(refusal.errors.split("run: ")[1].split(";")[0])
+    assert_refused(t.call("archive", "--where=id <= 20"), "coldbase takeover")
+    assert t.call("takeover").status == 0
     assert t.call("archive", "--where=id <= 20").status == 0
     t.check()
 
