@@ -180,7 +180,7 @@ def check_life_cycle(pair):
         "coldbase_ledger",
         "coldbase_reserve",
     }
-    assert pair.cold.rows("SHOW TABLES") == [("t_cold",)]
+    assert pair.cold.rows("SHOW TABLES") == [("coldbase_owners",), ("t_cold",)]
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
