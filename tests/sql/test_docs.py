@@ -133,6 +133,31 @@ def rotating(reader, db, _):
     reader.coldbase("rotate --config policy.toml --execute")
     assert (ids(db, "ord_order"), engine(db, "logs.access_201601")) == ([3], "InnoDB")
 
+    db.run("RENAME TABLE orders TO sales")
+    reader.sh("coldbase relink")
+    assert ids(db, "sales_all") == [1, 2, 3]
+
+    for statement in ("DROP DATABASE", "CREATE DATABASE", "USE"):
+        db.run(f"{statement} shop")
+    make_monthly_orders(db)
+    table = '[[table]]\nname = "shop.ord_order"\nkeep_hot = "1 year"\nkeep_cold = "2 years"\n'
+    reader.write("policy.toml", table)
+    reader.coldbase(f"rotate --config policy.toml --confirm-expiry {date.today()} --execute")
+    assert ids(db, "ord_order_all") == [3]
+    reader.sh("coldbase reinstate")
+    assert ids(db, "ord_order_all") == [1, 2, 3]
+
+
+@walk("docs/failover.md")
+def failover(reader, db, _):
+    make_orders(db)
+    reader.coldbase("archive shop.orders --where id=1 --execute")
+    # The hot side goes back to before that move.
+    db.run("UPDATE orders_cold_gate SET last_batch = 0")
+    db.run("DELETE FROM coldbase_ledger")
+    reader.sh("coldbase takeover")
+    assert ids(db, "orders_all") == [1, 2, 3]
+
 
 @walk("docs/history.md")
 def history(reader, _, fixture):
