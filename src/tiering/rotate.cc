@@ -20,6 +20,7 @@
 #include "tiering/moves/row_filter.h"
 #include "tiering/moves/whole_table.h"
 #include "tiering/replica/shed.h"
+#include "tiering/site/cluster_check.h"
 #include "tiering/site/disk_space.h"
 
 namespace coldbase::tiering {
@@ -63,8 +64,11 @@ Status AddFuturePartitions(Site& site, const TablePolicy& policy) {
 
 Status PrepareToMove(History& history, const TablePolicy& policy, const std::string& time_column) {
   CB_TRY(CheckPlaintextAllowed(history.site(), policy.name));
-  return history.site().options().cold_is_replica ? PrepareToShed(history)
-                                                  : Prepare(history, policy.cold, time_column);
+  if (history.site().options().cold_is_replica) return PrepareToShed(history);
+  // Opening comes first, since it explains an outage better.
+  CB_TRY(history.OpenCold());
+  CB_TRY(CheckClusterIsSafe(history.cold_server()));
+  return Prepare(history, policy.cold, time_column);
 }
 
 Status RetireExpired(History& history, const TablePolicy& policy) {
@@ -177,6 +181,8 @@ Status RotateTable(Site& site, const TablePolicy& policy, const PeriodTable& per
   }
   if (table->is_hot()) {
     CB_TRY(CheckPlaintextAllowed(site, period.name));
+    CB_ASSIGN(sql::Connection* const cold, site.Cold());
+    CB_TRY(CheckClusterIsSafe(*cold));
     CB_ASSIGN(const sql::Size size, sql::SizeOf(site.hot(), period.name));
     CB_TRY(site.Move({"move_table", name, "move " + name + " to HBASE", size.rows},
                      [&] { return table->MoveOut(policy.cold.options); }));
