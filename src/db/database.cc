@@ -342,7 +342,7 @@ Status Database::ChangeName(NameChange change, Patience patience) {
     // The crash was on the store last used, whichever the server is pointed at now. A server that
     // has never reached one has no tables.
     change.store_id = store_id_at_start_ != 0 ? store_id_at_start_ : file_->Get().store_id;
-    change.cautious = storage_.settings.shared;
+    change.cautious |= storage_.settings.shared;
     if (change.store_id != 0) CB_TRY(names_.Push(std::move(change), true));
     return {};
   }
@@ -362,10 +362,12 @@ Status Database::ChangeName(NameChange change, Patience patience) {
   change.table =
       change.whole ? names_.LookupAnyPart(change.from) : names_.Lookup(change.from).table;
   if (change.table == 0) return NoSuchTable(change.from);
-  if (!change.to.empty() && names_.Lookup(change.to).table != 0) return NameTaken(change.to);
+  if (!change.to.empty() && !change.displaces && names_.Lookup(change.to).table != 0)
+    return NameTaken(change.to);
   const std::string name = change.from;
-  const bool drop = change.to.empty();
-  CB_ASSIGN(const std::uint64_t token, names_.Push(std::move(change), drop));
+  // A step that must not fail goes to the store even if the local disk refuses it.
+  const bool insist = change.to.empty() || patience != Patience::kFail;
+  CB_ASSIGN(const std::uint64_t token, names_.Push(std::move(change), insist));
   CrashPoint("name-queued");
   if (patience == Patience::kDontTry) return {};
   if (const Status applied = Guarded([&] { return names_.Apply(deadline); }); !applied) {
