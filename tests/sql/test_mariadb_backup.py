@@ -12,6 +12,7 @@ import pytest
 from pymysql.constants import ER
 
 from harness import packaged
+from harness.copies import take_over
 from harness.shop import Shop
 from harness.waiting import until, until_running
 from sandbox.command import Coldbase
@@ -174,6 +175,7 @@ def test_an_incremental_backup_restored_over_a_used_directory_and_a_crash(new_se
     server.start()
     assert cold_ids(server) == [1, 2, 3]
     assert (server.datadir / "coldbase.sqlite.before-restore-1").exists()
+    run_sql(server, "INSERT INTO cold VALUES (4)")
 
 
 def test_a_backup_blocks_only_commits_and_a_crash_in_it_is_no_restore(new_server):
@@ -220,10 +222,19 @@ def test_a_server_restored_from_a_stream_is_not_locked_out(new_server, hbase_uri
     stream = subprocess.run(line, capture_output=True, check=True).stdout
     subprocess.run([packaged.backup_program("mbstream"), "-xC", backup], input=stream, check=True)
     prepare(backup)
+    # The original goes on after the backup, which shows in a store that is in HBase.
+    run_sql(server, "CREATE TABLE later (id INT PRIMARY KEY) ENGINE=HBASE")
+    server.restart()
 
     copy_back(server, backup)
     server.start()
     assert cold_ids(server) == [1, 2]
-    run_sql(server, "INSERT INTO cold VALUES (3)")
+    with server.connect("shop") as db:
+        # An embedded store was restored with the server, so no original can be using it.
+        if hbase_uri:
+            assert "coldbase takeover" in db.error("INSERT INTO cold VALUES (3)")[1]
+            take_over(db)
+        db.run("INSERT INTO cold VALUES (3)")
     server.restart()
-    assert cold_ids(server) == [1, 2, 3]
+    run_sql(server, "INSERT INTO cold VALUES (4)")
+    assert cold_ids(server) == [1, 2, 3, 4]
