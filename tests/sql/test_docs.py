@@ -305,7 +305,7 @@ def serving(reader, db, _):
         try:
             port = int(process.stdout.readline().rpartition(":")[2])
             client = gateway.module("happybase").Connection(gateway.HOST, port)
-            assert f"{reader.server.namespace}:journal".encode() in client.tables()
+            assert f"{reader.server.namespace}:journal".encode() not in client.tables()
         finally:
             process.terminate()
     assert process.returncode == 0
