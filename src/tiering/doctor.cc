@@ -18,7 +18,7 @@ constexpr std::string_view kDatabasePrivileges =
     "SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER, LOCK TABLES, CREATE TEMPORARY TABLES, "
     "CREATE VIEW, SHOW VIEW, TRIGGER, REFERENCES";
 constexpr const char* kBackupWarning =
-    "warning: mariadb-backup does not hold the rows of HBASE tables; back them up with `coldbase "
+    "warning: mariadb-backup does not hold rows that are in HBase; back them up with `coldbase "
     "store copy`, as docs/sharing.md shows";
 
 // Empty for a privilege that must be global. The lines are never shown: they hold a password's
@@ -130,7 +130,8 @@ class Doctor {
     const Status ready = CheckStoreWritable(site, databases.empty() ? "" : *databases.begin());
     Report("HBase", ready, store + " took a row");
     if (ready) findings_.push_back(ExamineCluster(server));
-    Report("backup", {}, kBackupWarning);
+    const bool embedded = server.Number("SELECT @@hbase_uri = ''").value_or(0) != 0;
+    Report("backup", {}, embedded ? "mariadb-backup holds the embedded store" : kBackupWarning);
   }
 
   bool check_replicas_ = true;

@@ -157,9 +157,9 @@ def test_doctor_names_a_server_that_is_not_there_and_a_table_that_cannot_rotate(
     assert [one["check"] for one in report["checks"] if not one["ok"]] == [shop.name]
 
 
-def test_doctor_warns_that_a_physical_backup_lacks_the_cold_rows(coldbase):
+def test_doctor_warns_that_a_physical_backup_lacks_the_rows_in_hbase(server, coldbase):
     warning = r"backup +warning: mariadb-backup does not hold .* `coldbase store copy`"
-    assert re.search(warning, coldbase.run("doctor").output)
+    assert bool(re.search(warning, coldbase.run("doctor").output)) == (server.store == "hbase")
 
 
 def test_init_prints_a_policy_that_works(shop, db, coldbase, tmp_path):
