@@ -5,6 +5,7 @@
 #include "base/crash_point.h"
 #include "base/interrupt.h"
 #include "tiering/history/cold_schema.h"
+#include "tiering/history/set_aside.h"
 #include "tiering/history/survey.h"
 #include "tiering/moves/copy.h"
 #include "tiering/moves/write_guard.h"
@@ -194,6 +195,17 @@ Result<std::int64_t> WholeTable::MoveBack() {
 
 Result<std::int64_t> WholeTable::Expire() {
   CB_ASSIGN(const sql::Size size, sql::SizeOf(site_.hot(), names_.hot));
+  // The store keeps a dropped table for the retention time only if it is PACKED.
+  CB_ASSIGN(const bool has_cells,
+            site_.hot().HasRows(fmt::format(
+                "SELECT 1 FROM information_schema.tables WHERE table_schema = {} AND table_name = "
+                "{} AND create_options REGEXP 'LAYOUT.?=.?CELLS'",
+                sql::QuoteText(names_.hot.database), sql::QuoteText(names_.hot.table))));
+  if (has_cells) {
+    CB_ASSIGN(const sql::Table table, sql::Describe(site_.hot(), names_.hot));
+    CB_ASSIGN(const std::int64_t last, ledger_.LastInEffect());
+    CB_TRY(KeepForRetention(site_, {site_.hot(), table, "TRUE"}, names_.Removed(last + 1)));
+  }
   CB_TRY(Drop(names_.hot));
   Entry entry{.kind = std::string(kinds::kExpire),
               .state = std::string(states::kDone),

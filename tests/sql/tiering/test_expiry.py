@@ -135,3 +135,14 @@ def test_expired_cells_can_be_brought_back(shop):
     [removed] = undrop_removed(shop)
     shop.run("reinstate", f"--from={removed}")
     shop.check(cold=range(1, 11))
+
+
+@pytest.mark.store("hbase")
+def test_the_rows_of_a_periods_table_of_cells_can_be_undropped(db, coldbase, policy):
+    db.run("CREATE TABLE log_202302 (id INT PRIMARY KEY) SELECT seq id FROM seq_1_to_3")
+    keys = {"keep_hot": "1 month", "keep_cold": "1 year", "cold_options": "LAYOUT=CELLS"}
+    config = policy(name=f"{db.database}.log_%Y%m", **keys)
+    coldbase.run("rotate", config, "--now=2024-03-01", "--execute")
+    assert "log_202302" not in tables.names(db)
+    coldbase.run("undrop", f"{db.database}.log_202302_cold_removed_2", "--execute")
+    assert db.rows("SELECT id FROM log_202302_cold_removed_2") == [(1,), (2,), (3,)]
