@@ -169,6 +169,9 @@ class Copier {
 
 // A query or a view can read any table, so there every table on the server counts.
 Status RefuseEncrypted(sql::Connection& server, const Job& job) {
+  // The session has the user's SQL mode, in which a backslash may not escape a quote in a name.
+  CB_ASSIGN(const std::string mode, server.Text("SELECT @@sql_mode LIMIT 1"));
+  CB_TRY(server.Run("SET sql_mode = ''"));
   std::optional<sql::TableName> table;
   if (!job.table.empty()) {
     table = {job.server.login.database.value_or(""), job.table};
@@ -176,7 +179,7 @@ Status RefuseEncrypted(sql::Connection& server, const Job& job) {
     if (type.empty() || type == "VIEW") table.reset();
   }
   CB_ASSIGN(const std::string evidence, sql::EvidenceOfEncryption(server, table));
-  if (evidence.empty()) return {};
+  if (evidence.empty()) return server.Run("SET sql_mode = " + sql::QuoteText(mode));
   return Fail(ErrorCode::kRefused,
               fmt::format("{}{}, and the cells would not be encrypted; to write them in the clear, "
                           "give --allow-plaintext",

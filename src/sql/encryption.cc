@@ -45,7 +45,7 @@ Result<std::string> EvidenceInTablespaces(Connection& server,
                   "filename) AS BINARY), '/', CAST(CONVERT({} USING filename) AS BINARY))",
                   QuoteText(table->database), QuoteText(table->table))
             : "t.name NOT LIKE 'mysql/%' AND t.name LIKE '%/%'";
-  const Result<std::string> found = server.Text(
+  Result<std::string> found = server.Text(
       fmt::format("SELECT t.name FROM information_schema.innodb_sys_tables t JOIN "
                   "information_schema.innodb_tablespaces_encryption e USING (space) WHERE "
                   "e.encryption_scheme <> 0 AND {} LIMIT 1",
