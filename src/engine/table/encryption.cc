@@ -35,14 +35,19 @@ bool IsOn(THD* thd, const char* name) {
   return value != nullptr && std::string_view(value->ptr(), value->length()) != "OFF";
 }
 
+// Reading information_schema.plugins would need a temporary file, and the disk may be full.
+bool HasKeyPlugin(THD* thd) {
+  const auto any = [](THD* /*thd*/, plugin_ref /*plugin*/, void* /*state*/) -> my_bool {
+    return 1;
+  };
+  return plugin_foreach(thd, any, MariaDB_ENCRYPTION_PLUGIN, nullptr);
+}
+
 // The variables do not settle this, because a table stays encrypted after they are turned off.
 Result<std::string> EvidenceInOldTable(const TABLE& old, std::string_view engine) {
   const bool aria = engine == "Aria" && old.file->get_row_type() == ROW_TYPE_PAGE;
   if (!aria && engine != "InnoDB") return "";
-  CB_ASSIGN(const bool has_keys,
-            RunLocally("SELECT 1 FROM information_schema.plugins WHERE plugin_type = 'ENCRYPTION' "
-                       "AND plugin_status = 'ACTIVE'"));
-  if (!has_keys) return "";
+  if (!HasKeyPlugin(old.in_use)) return "";
   if (aria) return "Aria may have encrypted this table";
   CB_ASSIGN(const bool encrypted,
             RunLocally(fmt::format(
