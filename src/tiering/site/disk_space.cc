@@ -73,15 +73,17 @@ Result<bool> DiskReserve::Release() {
   return true;
 }
 
+Status DiskReserve::Probe() {
+  CB_TRY(Hold());
+  CB_TRY(Release());
+  return {};
+}
+
 // Creating the reserve fails before the statement is logged.
 Status CheckSpaceForBinaryLog(Site& site, const sql::TableName& table) {
   if (!site.execute()) return {};
   CB_ASSIGN(const bool logs, site.hot().Number("SELECT @@log_bin"));
-  if (!logs) return {};
-  DiskReserve reserve = DiskReserve::ForTable(site, table);
-  CB_TRY(reserve.Hold());
-  CB_TRY(reserve.Release());
-  return {};
+  return logs ? DiskReserve::ForTable(site, table).Probe() : Status();
 }
 
 bool IsDiskReserve(const sql::TableName& name) { return name.table.starts_with(kReserveName); }

@@ -26,6 +26,8 @@ class DiskReserve {
   Status Hold();
   // False if the space was not held. The hot session may have tables locked meanwhile.
   Result<bool> Release();
+  // Fails unless the space is there, and leaves it free.
+  Status Probe();
 
  private:
   DiskReserve(Site& site, sql::TableName name, int indexes)

@@ -66,9 +66,12 @@ Status PartitionDdl::CheckShadowFile(sql::Connection& helper, std::int64_t sessi
   const sql::TableName shadow{
       table_.database, fmt::format("#mysql50##sql-shadow-{:x}-{}", session_id, table_.table)};
   CB_TRY(helper.Run("SET max_error_count = 64"));
-  const Status answer = helper.Run("DROP VIEW " + shadow.Quoted());
-  // With a very long table name, or one with a dot or a slash, SQL cannot name the file.
-  if (helper.error_number() == ER_WRONG_TABLE_NAME) return {};
+  Status answer = helper.Run("DROP VIEW " + shadow.Quoted());
+  // With a very long table name, or one with a dot or a slash, SQL cannot name the file. The next
+  // best evidence is that the disk has space just after the write, as it had just before.
+  if (helper.error_number() == ER_WRONG_TABLE_NAME) {
+    return DiskReserve::ForTable(site_, table_).Probe();
+  }
   if (helper.error_number() != ER_UNKNOWN_VIEW) return answer;
   CB_ASSIGN(const auto conditions, helper.Query("SHOW WARNINGS"));
   const auto found = [](const sql::Record& one) { return one.Number(1) == ER_WRONG_OBJECT; };
