@@ -87,7 +87,10 @@ Status CheckStoreWritable(Site& site, const std::string& database) {
                                      "ORDER BY schema_name <> {} LIMIT 1",
                                      sql::QuoteText(database))));
   if (existing.empty()) return Refuse("the account can use no database; grant it one");
-  return site.CheckColdReady(existing);
+  CB_ASSIGN(const std::string uri, server->Text("SELECT @@hbase_uri"));
+  Status ready = site.CheckColdReady(existing);
+  if (ready || uri.empty()) return ready;
+  return Within(uri, ready.error());
 }
 
 Status CheckNoRowsMissing(sql::Connection& server, const sql::TableName& table,

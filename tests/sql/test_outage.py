@@ -104,13 +104,13 @@ def test_a_server_started_in_the_outage_says_the_same(outage, statement):
         assert_names_the_outage(db.error(statement)[1], outage.hbase)
 
 
-def test_status_fails_with_the_address_and_the_cause(outage, tmp_path):
+def test_status_fails_and_names_the_store(outage, tmp_path):
     policy = tmp_path / "policy.toml"
     policy.write_text('[[table]]\nname = "logs.t"\nwhere = "TRUE"\n')
     coldbase = Coldbase(outage.running.directory / "client.cnf")
     outcome = coldbase.attempt("status", f"--config={policy}")
     assert outcome.status == 1
-    assert_names_the_outage(outcome.output, outage.hbase)
+    assert f"{outage.hbase.uri}: cold storage is not writable" in outcome.output
 
 
 @pytest.mark.parametrize("steps", itertools.permutations(ARCHIVE), ids=["insert", "delete"])

@@ -2,8 +2,10 @@
 
 import pytest
 
+from harness.copies import copy_of
 from harness.shop import Shop
 from harness.tap import Tap
+from sandbox.command import Coldbase
 
 pytestmark = pytest.mark.store("embedded")
 
@@ -98,6 +100,17 @@ def test_status_fails_when_a_batch_of_cells_is_gone(db, server, coldbase, policy
     assert all("LIMIT" in one for one in reads)
     db.run("DELETE FROM t_cold WHERE id <= 5")
     assert_failing(coldbase, shop.config(), "p202401) has 0 rows, not 5")
+
+
+@pytest.mark.store("hbase")
+def test_status_fails_on_a_copy_of_the_server(new_server, hbase_uri, policy):
+    original = new_server(hbase_uri=hbase_uri)
+    with original.fresh_database() as db:
+        shop = Shop(db, Coldbase(original.directory / "client.cnf"), policy).create()
+        shop.rotate("2024-04-01")
+    copy = Coldbase(copy_of(original, new_server).directory / "client.cnf")
+    assert_failing(copy, shop.config(), "the engine may not write to its store")
+    shop.coldbase.run("status", shop.config(), NOW)
 
 
 def test_the_gauges_fail_when_the_server_is_not_there(shop, coldbase):

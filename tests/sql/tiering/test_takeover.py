@@ -152,6 +152,15 @@ def test_a_clone_that_is_not_behind_is_refused_too_and_still_reads(hot, clone):
     check_clone_at_rest(hot, clone)
 
 
+def test_status_fails_on_a_clone(hot, clone, policy):
+    hot.call("archive", "--where=id <= 10")
+    config = policy(name=hot.name, where="id <= 10")
+    outcome = clone(hot).coldbase.attempt("status", config)
+    assert outcome.status == 1
+    assert "coldbase takeover" in outcome.output
+    hot.coldbase.run("status", config)
+
+
 def test_a_clone_of_mysql_is_refused(server, db, clone, tmp_path_factory):
     options = ["--innodb-flush-method=nosync", "--sync-binlog=0"]
     with MySql(tmp_path_factory.mktemp("mysql"), options) as mysql:
