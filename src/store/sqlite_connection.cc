@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <string>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -106,7 +107,23 @@ Status SqliteConnection::Transact(const std::function<Status()>& body) {
   CB_TRY(Query("BEGIN IMMEDIATE"));
   const std::unique_ptr<sqlite3, RollBackIfOpen> roll_back(database_);
   CB_TRY(body());
+  CB_TRY(AllocatePages());
   return Commit();
+}
+
+// A commit only writes to the log. If the file then had no room for the new pages, no checkpoint
+// could finish, and the log would have to grow with every later write, even one that deletes.
+Status SqliteConnection::AllocatePages() {
+  CB_ASSIGN(const auto pages, Query("PRAGMA page_count"));
+  CB_ASSIGN(const auto page_size, Query("PRAGMA page_size"));
+  int page_bytes = std::stoi(page_size.at(0).at(0));
+  sqlite3_int64 file_bytes = std::stoll(pages.at(0).at(0)) * page_bytes;
+  // SQLite acts on the hint only if the file has a chunk size.
+  sqlite3_file_control(database_, "main", SQLITE_FCNTL_CHUNK_SIZE, &page_bytes);
+  if (sqlite3_file_control(database_, "main", SQLITE_FCNTL_SIZE_HINT, &file_bytes) == SQLITE_OK)
+    return {};
+  disk_was_full_ = true;
+  return Fail(ErrorCode::kRefused, "the file cannot grow; free some disk space");
 }
 
 Status SqliteConnection::Commit() {

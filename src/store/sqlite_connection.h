@@ -47,6 +47,7 @@ class SqliteConnection {
   SqliteConnection() = default;
 
   Result<sqlite3_stmt*> Compile(std::string_view sql);
+  Status AllocatePages();
   Status Commit();
   Failure Explain(int code);
 

@@ -162,7 +162,8 @@ def test_a_commit_in_two_phases_needs_no_space(db, disk):
 def test_a_drop_frees_the_disk_that_the_embedded_store_has_filled(db, disk):
     create(db, "HBASE")
     db.run("CREATE TABLE big (id INT PRIMARY KEY, body BLOB) ENGINE=HBASE")
-    db.run("INSERT INTO big SELECT seq, RANDOM_BYTES(1000) FROM seq_1_to_12000")
+    # Megabytes of this are still in SQLite's log when the disk fills.
+    db.run("INSERT INTO big SELECT seq, RANDOM_BYTES(1000) FROM seq_1_to_15000")
     disk.fill()
     added = 0
     while not (error := error_of(db, f"INSERT INTO t VALUES ({1000 + added}, 'late')")):
