@@ -104,7 +104,10 @@ Status History::CheckOwnership(bool rebuilding) {
 Status History::RecordOwner() {
   if (!changing_) return {};
   CB_ASSIGN(const InnoDbCatalog catalog, InnoDbCatalog::Read(site_.hot()));
-  return ownership_->Save(gate_, catalog.IdsOf(names_.hot));
+  TableIds ids = catalog.IdsOf(names_.hot);
+  // The ids of retired partitions do no harm, so only a new id is worth a write.
+  if (std::ranges::includes(ownership_->table_ids(), ids)) return RecordPosition();
+  return ownership_->Save(gate_, std::move(ids));
 }
 
 Status History::FindCold() {

@@ -98,6 +98,8 @@ def test_the_steps_are_all_the_crash_points():
         for path in (SCRIPTS.parent / "src" / "tiering").rglob("*.cc")
         # Those of a history replica are tried in tests/sql/history.
         if path.stem not in ("shed", "history_setup")
+        # These are tried in test_takeover.py, test_expiry.py and test_relink.py.
+        and path.stem not in ("takeover", "set_aside", "reinstate", "relink")
         for point in re.findall(r'CrashPoint\("(.*?)"\)', path.read_text())
     }
     used = {
