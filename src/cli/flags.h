@@ -71,6 +71,7 @@ struct Flags {
   bool json = false;
   bool prometheus = false;
   bool accept = false;
+  bool as_copy = false;
   std::string config;
   std::optional<std::string> replication_defaults_file;
   std::vector<sql::TableName> tables;

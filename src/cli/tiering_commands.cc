@@ -15,6 +15,7 @@
 #include "tiering/init.h"
 #include "tiering/relink.h"
 #include "tiering/rotate.h"
+#include "tiering/store_takeover.h"
 #include "tiering/takeover.h"
 #include "tiering/verify.h"
 
@@ -91,6 +92,12 @@ bool WorkOnEach(Site& site, const Flags& flags, const Tables& tables, Console& c
 
 // Without names it covers every history on the server, whatever the policy lists.
 Result<bool> RunTakeover(Site& site, const Flags& flags, Tables tables, Console& console) {
+  if (flags.as_copy) {
+    CB_TRY(JoinAsNewServer(site));
+    return WorkOnEach(site, flags, {}, console);
+  }
+  CB_ASSIGN(const bool readable, TakeOverStore(site));
+  if (!readable) return WorkOnEach(site, flags, {}, console);
   if (flags.tables.empty()) {
     tables.clear();
     CB_ASSIGN(const auto names, tiering::ListHistories(site.hot()));

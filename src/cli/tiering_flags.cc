@@ -202,6 +202,8 @@ void AddRepairs(CLI::App& parent, Flags& flags) {
       AddTieringCommand(parent, flags, Command::kTakeover, "takeover",
                         "Make this server the owner, after a failover, a move or a restore");
   AddTables(takeover, flags, true);
+  takeover.add_flag("--copy", flags.as_copy,
+                    "This is a copy that stays beside its original: make it a new server");
   AddSafety(takeover, flags);
 
   CLI::App& reinstate = AddTieringCommand(parent, flags, Command::kReinstate, "reinstate",

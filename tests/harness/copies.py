@@ -4,6 +4,7 @@ import shutil
 import subprocess
 
 from harness import figures
+from sandbox.command import Coldbase
 
 
 def copy_of(original, new_server, *options):
@@ -18,7 +19,11 @@ def copy_of(original, new_server, *options):
     return copy
 
 
-def take_over(db):
-    assert figures.store_problem(db)
-    db.run("SET GLOBAL hbase_takeover = MOVE")
-    assert figures.store_problem(db) == ""
+def take_over(server, *flags):
+    """Plans it, which must change nothing, and carries it out. Gives the reasons in the plan."""
+    coldbase = Coldbase(server.directory / "client.cnf")
+    reasons = coldbase.run("takeover", *flags).errors
+    with server.connect() as db:
+        assert figures.store_problem(db)
+    coldbase.run("takeover", *flags, "--execute")
+    return reasons

@@ -233,7 +233,7 @@ def test_a_server_restored_from_a_stream_is_not_locked_out(new_server, hbase_uri
         # An embedded store was restored with the server, so no original can be using it.
         if hbase_uri:
             assert "coldbase takeover" in db.error("INSERT INTO cold VALUES (3)")[1]
-            take_over(db)
+            take_over(server)
         db.run("INSERT INTO cold VALUES (3)")
     server.restart()
     run_sql(server, "INSERT INTO cold VALUES (4)")

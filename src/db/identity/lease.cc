@@ -1,5 +1,7 @@
 #include "db/identity/lease.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/random.h"
@@ -8,7 +10,8 @@ namespace coldbase::db {
 
 Lease::Lease(store::Store& store, const Settings& settings, KnownStores& known,
              std::uint64_t store_id, ServerId server)
-    : settings_(settings),
+    : store_(store),
+      settings_(settings),
       known_(known),
       store_id_(store_id),
       row_(store, settings, store_id, server),
@@ -18,7 +21,10 @@ Lease::Lease(store::Store& store, const Settings& settings, KnownStores& known,
 Result<std::unique_lock<std::timed_mutex>> Lease::Lock(Deadline deadline) {
   std::unique_lock lock(mutex_, deadline.when());
   if (lock) return lock;
-  return Fail(ErrorCode::kUnreachable, "the store has yet to confirm this server's lease");
+  const std::scoped_lock outage_lock(outage_mutex_);
+  if (last_outage_) return Fail(*last_outage_);
+  return Fail(ErrorCode::kUnreachable,
+              fmt::format("{} did not answer an earlier request in time", store_.Describe()));
 }
 
 bool Lease::HasTimeLeft(Deadline::Clock::duration margin) const {
@@ -63,6 +69,9 @@ Result<Lease::Standing> Lease::Hold(Deadline deadline, Deadline::Clock::duration
   Result<Standing> standing = Renew(false, deadline);
   // A store that was away may come back as an older copy of itself.
   if (!standing) Doubt();
+  const std::scoped_lock outage_lock(outage_mutex_);
+  last_outage_.reset();
+  if (standing.Is(ErrorCode::kUnreachable)) last_outage_ = standing.error();
   return standing;
 }
 

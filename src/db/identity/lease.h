@@ -63,11 +63,15 @@ class Lease {
   // False if the row is no longer `current`.
   Result<bool> Write(const Version& current, bool release, Deadline deadline);
 
+  const store::Store& store_;
   const Settings& settings_;
   KnownStores& known_;
   const std::uint64_t store_id_;
   std::atomic<Deadline::Clock::time_point> valid_until_ = Deadline::Clock::time_point::min();
   std::atomic<bool> lapsed_ = false;
+  // For callers who time out behind a renewal that is waiting for the store.
+  std::mutex outage_mutex_;
+  std::optional<Error> last_outage_;
 
   std::timed_mutex mutex_;
   LeaseRow row_;

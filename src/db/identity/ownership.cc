@@ -183,7 +183,7 @@ Status Ownership::Confirm(Deadline deadline) {
 
 Status Ownership::Heartbeat() {
   const std::chrono::milliseconds duration(settings_.identity_lease_ms);
-  return HoldLease(Deadline::After(duration / 2), duration * 3 / 4);
+  return HoldLease(settings_.NewDeadline().AtMost(duration / 2), duration * 3 / 4);
 }
 
 void Ownership::Doubt() {

@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-from harness import figures, waiting
 from harness.copies import copy_of, take_over
 from harness.server import Server
 from sandbox import small_disk
@@ -69,7 +68,7 @@ def test_a_takeover_moves_the_right_to_write(new_server, hbase_uri):
     moved = copy_of(original, new_server)
     with moved.connect(database) as db:
         assert db.error("DELETE FROM plain")[0] == READ_ONLY
-        take_over(db)
+        assert "copied or moved" in take_over(moved)
         db.run("DELETE FROM plain WHERE id = 100")
     moved.restart()
     original.start()
@@ -86,8 +85,7 @@ def test_a_copy_joins_as_a_new_server(new_server, hbase_uri):
         db.run(step)
     db.run("XA PREPARE 'x'")
     copy = copy_of(original, new_server)
-    with copy.connect() as other:
-        other.run("SET GLOBAL hbase_takeover = COPY")
+    take_over(copy, "--copy")
     copy.restart()
     with copy.connect(db.database) as other:
         assert other.rows("XA RECOVER") == []
@@ -100,9 +98,9 @@ def test_a_new_server_takes_over_from_a_lost_one(new_server, hbase_uri):
     lost = new_server(hbase_uri=hbase_uri)
     database = fill(lost).database
     lost.stop()
-    with new_server(*lost.options, hbase_uri=hbase_uri).connect() as db:
-        waiting.until(lambda: figures.store_problem(db), "the server has tried its store")
-        take_over(db)
+    successor = new_server(*lost.options, hbase_uri=hbase_uri)
+    assert "made by another server" in take_over(successor)
+    with successor.connect() as db:
         db.run(f"DELETE FROM {database}.plain WHERE id = 100")
         assert total(db, f"{database}.plain") == 4950
 

@@ -63,7 +63,7 @@ def test_an_older_journal_is_refused_until_it_is_accepted(new_server, hbase_uri,
         for statement in ("SELECT COUNT(*) FROM t", "TRUNCATE t"):
             code, message = again.error(statement)
             assert (code, "gone back in time" in message) == (REFUSED, True)
-        take_over(again)
+        assert "gone back in time" in take_over(server)
         assert again.value("SELECT COUNT(body) FROM t") == 10_000
         waiting.until(
             lambda: "are kept for hbase_orphan_retention" in server.error_log.read_text(),
@@ -93,8 +93,7 @@ def test_a_mistyped_namespace_starts_no_store(new_server, hbase_uri, hbase):
         assert "there is no HBase table" in again.error(link)[1]
     server.restart(f"--hbase-namespace={typo}")
     with server.connect(db.database) as fresh:
-        waiting.until(lambda: figures.store_problem(fresh), "the server has tried its store")
-        take_over(fresh)
+        take_over(server)
         fresh.run("ALTER TABLE hot ENGINE=HBASE")
 
 

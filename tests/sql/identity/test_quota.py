@@ -21,7 +21,7 @@ PROMPT_QUOTAS = {"hbase.quota.enabled": "true"} | {
 
 def takes_writes(db):
     try:
-        db.run("REPLACE INTO probe VALUES (1)")
+        db.run("INSERT INTO probe VALUES (1)")
     except pymysql.DatabaseError:
         return False
     return True
@@ -31,7 +31,7 @@ def test_a_drop_frees_space_and_other_tables_are_read(new_server, tmp_path):
     with HBase(tmp_path / "hbase", settings=PROMPT_QUOTAS) as hbase:
         server = new_server(hbase_uri=hbase.uri)
         db = server.fresh_database()
-        db.run("CREATE TABLE probe (id INT PRIMARY KEY) ENGINE=HBASE")
+        db.run("CREATE TABLE probe (n INT) ENGINE=HBASE")
         db.run("CREATE TABLE kept (id INT PRIMARY KEY) ENGINE=HBASE SELECT seq id FROM seq_1_to_9")
         db.run(
             "CREATE TABLE large (id INT PRIMARY KEY, body BINARY(64)) ENGINE=HBASE"
