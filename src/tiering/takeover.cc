@@ -155,14 +155,18 @@ Status TakeOver(Site& site, const sql::TableName& name) {
   CB_TRY(history->FindColdOfAnyOwner());
   // This reports a cold table that should be there.
   if (!history->has_cold()) return history->OpenCold();
-  CB_ASSIGN(const bool has_ledger, sql::Exists(site.hot(), history->names().ledger));
-  if (has_ledger && ArchiveIdOf(history->cold()) == history->gate().archive_id)
-    return TakeOverHistory(*history);
+  const Names& names = history->names();
+  if (history->begun() && ArchiveIdOf(history->cold()) != history->gate().archive_id) {
+    return Refuse(fmt::format(
+        "{0} belongs to another cold table than {1}; check --cold-defaults-file, or drop {0} if "
+        "that really is the table's history",
+        names.gate.Shown(), names.cold.Shown()));
+  }
+  CB_ASSIGN(const bool has_ledger, sql::Exists(site.hot(), names.ledger));
+  if (history->begun() && has_ledger) return TakeOverHistory(*history);
   site.observer().Note(
-      "the gate or the ledger is missing, or belongs to another cold table; check the servers, and "
-      "finish the takeover with `coldbase verify --accept`");
-  return site.Do(TakeoverStep(history->names()),
-                 [&] { return history->ownership().BeginTakeover(); });
+      "the gate or the ledger is missing; finish the takeover with `coldbase verify --accept`");
+  return site.Do(TakeoverStep(names), [&] { return history->ownership().BeginTakeover(); });
 }
 
 Status Reinstate(Site& site, const sql::TableName& name, const sql::TableName& source) {

@@ -116,7 +116,7 @@ Status History::FindCold() {
 }
 
 Status History::OpenCold() {
-  CB_TRY(FindCold());
+  CB_TRY(FindColdOfAnyOwner());
   if (cold_ && ArchiveIdOf(*cold_) != gate_.archive_id) {
     return Refuse(
         fmt::format("{} is missing or belongs to another cold table than {}; check the "

@@ -419,6 +419,8 @@ def test_a_wrong_or_missing_cold_server_is_refused(pair, new_server, tmp_path):
         session.run(f"CREATE TABLE {pair.table} (id INT PRIMARY KEY, day DATE) SELECT 1 AS id")
     Coldbase(other_file).run("archive", pair.table, "--where=TRUE", "--execute")
     check(other_file, "belongs to another")
+    wrong = Coldbase(pair.hot_file, f"--cold-defaults-file={other_file}")
+    assert "belongs to another" in wrong.attempt("takeover", pair.table, "--execute").errors
     other.stop()
     check(other_file, "the cold server: cannot connect")
 
