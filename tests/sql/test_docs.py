@@ -180,7 +180,7 @@ def history(reader, _, fixture):
         reader.sh("history setup")
 
         reader.write("policy.toml", reader.take("toml", "history"))
-        reader.coldbase("rotate --config policy.toml --execute")
+        reader.coldbase(f"rotate --config policy.toml --confirm-expiry {date.today()} --execute")
         db.run("DELETE FROM cart WHERE id = 1")
         assert (ids(db, "ord_order"), pair.ids(db, "cart")) == ([3], [2, 3])
         assert pair.kept(db, "SELECT COUNT(*) FROM ord_order") == [(3,)]
