@@ -19,15 +19,16 @@ Status Transaction::TakeSnapshot() {
 
 Status Transaction::TakeSnapshot(Deadline deadline) {
   // Other engines already show their part of a commit that has been decided.
-  if (Status applied = database_.prepared().Apply(deadline); !applied && !IsWriteRefusal(applied))
-    return applied;
-  CB_ASSIGN(context_.snapshot, CatchUp(deadline));
+  CB_ASSIGN(context_.snapshot, CatchUp(true, deadline));
   return {};
 }
 
-Result<Snapshot> Transaction::CatchUp(Deadline deadline) {
+Result<Snapshot> Transaction::CatchUp(bool finish_commits, Deadline deadline) {
+  PreparedSet& decided = database_.prepared();
+  const Status applied = finish_commits || decided.overdue() ? decided.Apply(deadline) : Status();
+  if (!applied && !IsWriteRefusal(applied)) return Fail(applied.error());
   // In this order: a commit leaves the list only after the state has it.
-  const std::vector<std::uint64_t> overdue = database_.prepared().OverdueCommits();
+  const auto overdue = applied ? std::vector<std::uint64_t>() : decided.OverdueCommits();
   CB_ASSIGN(Snapshot state, just_synced_ ? Result<Snapshot>(context_.storage.journal.Current())
                                          : database_.Sync(deadline));
   for (const std::uint64_t id : overdue) {
@@ -60,7 +61,7 @@ void Transaction::ReleaseSnapshot() {
 }
 
 Status Transaction::EnsureFresh() {
-  if (!fresh_) CB_TRY(CatchUp(context_.storage.settings.NewDeadline()));
+  if (!fresh_) CB_TRY(CatchUp(false, context_.storage.settings.NewDeadline()));
   return {};
 }
 

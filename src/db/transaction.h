@@ -105,7 +105,8 @@ class Transaction {
  private:
   Status TakeSnapshot(Deadline deadline);
   // The newest state. It notes the tables whose last commits the store has refused to record.
-  Result<Snapshot> CatchUp(Deadline deadline);
+  // With `finish_commits` it first appends the outcomes that other threads have yet to.
+  Result<Snapshot> CatchUp(bool finish_commits, Deadline deadline);
   // Gets ready to read the table in that view.
   Status PrepareToRead(TableId table, View view);
   // The committed table in that view. It lasts as long as `newest` and the snapshot.
