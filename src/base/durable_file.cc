@@ -121,6 +121,12 @@ Status WriteCopies(const Descriptor& file, const Path& path, std::string_view co
   return {};
 }
 
+// The copy that a reader would use must stay whole until the other one is.
+Status OverwriteCopies(const Descriptor& file, const Path& path, std::string_view contents) {
+  CB_ASSIGN(const std::optional<std::string> first_copy, ReadCopy(file, path, 0));
+  return WriteCopies(file, path, contents, first_copy ? 1 : 0);
+}
+
 Result<bool> HasCopies(const Descriptor& file, const Path& path) {
   for (const std::size_t copy : {0, 1}) {
     CB_ASSIGN(const std::string start, ReadAt(file, path, OffsetOf(copy, 0), kMagic.size()));
@@ -200,9 +206,13 @@ Status ReplaceFile(const Path& path, std::string_view contents) {
   const Descriptor file(path, O_RDWR);
   if (file.number() < 0) return Cannot("open", path);
   if (!created) {
-    // The copy that a reader would use must stay whole until the other one is.
-    CB_ASSIGN(const std::optional<std::string> first_copy, ReadCopy(file, path, 0));
-    CB_TRY(WriteCopies(file, path, contents, first_copy ? 1 : 0));
+    const std::optional<std::string> old = ReadWholeFile(path).value_or(std::nullopt);
+    if (Status written = OverwriteCopies(file, path, contents); !written) {
+      // The disk may have filled between the two copies. The caller takes the change for refused,
+      // so the next start must not find it. The old contents fit in the space that they had.
+      if (old) static_cast<void>(OverwriteCopies(file, path, *old));
+      return written;
+    }
   }
   // This is for later writes, and each of them tries again.
   static_cast<void>(Allocate(file, path, std::max(2 * contents.size(), kLeastReservedBytes)));

@@ -1,8 +1,10 @@
 // The small files beside the store: torn writes, files of earlier releases, and reserved space.
 #include "base/durable_file.h"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <csignal>
 #include <fstream>
 
 #include "store/scratch_directory.h"
@@ -51,6 +53,21 @@ TEST_F(DurableFileTest, SurvivesOneTornCopyAndReportsTwo) {
   }
   Tear(0);
   EXPECT_TRUE(FailsWith(ReadWholeFile(path_), ErrorCode::kCorrupt));
+}
+
+TEST_F(DurableFileTest, KeepsTheOldContentsIfOnlyOneCopyFits) {
+  Must(ReplaceFile(path_, "older"));
+  Tear(0);  // So that copy 0, which ends earlier in the file, is written first.
+  rlimit usual{};
+  ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
+  const rlimit without_last_page{rlim_t{97} * 4096, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &without_last_page), 0);
+  const Status replaced = ReplaceFile(path_, std::string(200'000, 'x'));
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+  EXPECT_TRUE(FailsWith(replaced, ErrorCode::kRefused));
+  EXPECT_TRUE(Must(ReadWholeFile(path_)) == "older");
 }
 
 TEST_F(DurableFileTest, TakesOverAPlainFile) {
