@@ -174,7 +174,10 @@ const db::Settings& LoadSettings() {
   CopyToSettings();
   settings.shared = shared != 0;
   settings.read_only = read_only != 0;
-  settings.private_store = StoreLocation().hbase_uri.empty();
+  // If the embedded store is a link to another disk, a copy of the data directory reaches it too.
+  const store::Location location = StoreLocation();
+  settings.private_store =
+      location.hbase_uri.empty() && !std::filesystem::is_symlink(location.embedded_file);
   settings.sql_server = [] {
     return static_cast<std::uint32_t>(global_system_variables.server_id);
   };

@@ -61,6 +61,21 @@ def test_a_copy_changes_nothing(new_server, hbase_uri, sharing):
     assert other.value("SELECT MIN(later) FROM plain") == 7
 
 
+def test_a_copy_does_not_change_an_embedded_store_on_another_disk(new_server, tmp_path):
+    original = new_server()
+    database = fill(original).database
+    original.stop()
+    for file in list(original.datadir.glob("coldbase.sqlite*")):
+        shutil.move(file, tmp_path)
+    (original.datadir / "coldbase.sqlite").symlink_to(tmp_path / "coldbase.sqlite")
+    original.start()
+    copy = copy_of(original, new_server)
+    with original.connect(database) as db, copy.connect(database) as other:
+        assert other.error("TRUNCATE plain")[0] == READ_ONLY
+        db.run("DELETE FROM plain WHERE id = 100")
+        assert total(other) == total(db) == 4950
+
+
 def test_a_takeover_moves_the_right_to_write(new_server, hbase_uri):
     original = new_server(hbase_uri=hbase_uri)
     database = fill(original).database
