@@ -119,6 +119,13 @@ Result<Root> Ownership::OpenStore(Deadline deadline) {
 }
 
 Status Ownership::CheckLoaded(const Catalog& catalog, Deadline deadline) {
+  // An operator who deletes the state file makes a new server. The lease that the data directory
+  // remembers is then the former server's, and says nothing of this one's row in the store.
+  if (file_.Get().store_id == 0 && known_->Find(store_id_)) {
+    CB_TRY(known_->Change(store_id_, [&](KnownStore& store) {
+      store = {.position = store.position, .directory = known_->directory()};
+    }));
+  }
   std::unique_ptr<Lease> lease;
   Lease::Standing standing = Lease::Standing::kOwn;
   if (!settings_.private_store && !settings_.read_only && !settings_.command) {
@@ -201,6 +208,12 @@ Result<bool> Ownership::IsSoleOwner(Deadline deadline) {
 
 Status Ownership::TakeOver(Deadline deadline, const std::function<Status()>& when_outdated) {
   if (!has_problem_) return {};
+  // The next start forgets the prepared transactions and the queued renames of this identity.
+  if (known_->renounced()) {
+    return Fail(ErrorCode::kRefused,
+                "`coldbase takeover --copy` has been run here, so this cannot replace the original "
+                "any more; restart the server, and it writes as a new one");
+  }
   const auto prepare = [&](Lease::Standing standing) -> Status {
     // What a running server has in memory is from the later store, so it must restart first.
     if (standing == Lease::Standing::kStoreIsBehind && !accepted_older_store_)

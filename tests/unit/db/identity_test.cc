@@ -94,6 +94,29 @@ TEST_F(Copies, ACopyMayJoinAsANewServer) {
   EXPECT_EQ(Must(copy_.Read()), Numbered(0, 102));
 }
 
+TEST_F(Copies, ACopyThatWillBeANewServerCannotTakeOver) {
+  server_.Stop();
+  CopyTo(copy_);
+  copy_.settings.shared = true;
+  Must(copy_.database().ownership().Renounce());
+  EXPECT_TRUE(FailsWith(copy_.database().TakeOver(), ErrorCode::kRefused));
+  copy_.Restart();
+  copy_.Load(Numbered(100, 101));
+}
+
+TEST_F(Copies, ACopyWithoutItsStateFileIsANewServer) {
+  server_.Restart();
+  server_.Load(Numbered(100, 101));
+  CopyTo(copy_);
+  copy_.Stop();
+  ASSERT_TRUE(fs::remove(copy_.directory() / "local"));
+  copy_.settings.shared = true;
+  copy_.Start();
+  EXPECT_EQ(Must(copy_.Read()), Numbered(0, 101));
+  copy_.Load(Numbered(101, 102));
+  server_.Load(Numbered(102, 103));
+}
+
 TEST_F(Copies, AServerWithNoFilesTakesOverFromALostOne) {
   server_.Kill();
   EXPECT_TRUE(FailsWith(copy_.Read(), ErrorCode::kRefused));
