@@ -29,7 +29,7 @@ def test_cmake_installs_both_parts(prefix):
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("re", ["restore", "release"]),
+        ("re", ["restore", "release", "reinstate", "relink"]),
         ("store c", ["copy"]),
         ("store copy --exe", ["--execute"]),
         ("rotate shop.orders --lock", ["--lock-retries", "--lock-wait"]),

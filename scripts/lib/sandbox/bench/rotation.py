@@ -68,8 +68,10 @@ class Rotation:
             or self._digest(mover.table, live)[0] != client.rows
         ):
             raise SandboxError(f"{mover.label} has lost, changed or left behind some rows")
-        # The next mover gets the buffer pool to itself.
-        db.run(f"DROP TABLE IF EXISTS {mover.table}, {mover.table}_archive")
+        # The next mover gets the buffer pool to itself. A history that stayed without its table
+        # would make the next table look like this one renamed.
+        name = mover.table
+        db.run(f"DROP TABLE IF EXISTS {name}, {name}_archive, {name}_cold_gate")
         return Timing(old[0], seconds, client.longest_wait_seconds, peak)
 
     def _make_tables(self, mover: Mover) -> None:
