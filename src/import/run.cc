@@ -14,6 +14,7 @@
 #include "import/increment.h"
 #include "import/key_set.h"
 #include "import/mapping.h"
+#include "import/open_writers.h"
 #include "import/slices.h"
 #include "import/target.h"
 #include "sql/encryption.h"
@@ -200,6 +201,8 @@ Result<Outcome> Run(const Job& job, const Listener& listener) {
   Outcome outcome{.statement = MappingStatement(job, source, plan)};
   if (job.increment) {
     CB_ASSIGN(outcome.last_value, NarrowToIncrement(*server, *job.increment, source, listener));
+    // The range is fixed by now, and the readers take their snapshots after this wait.
+    if (job.increment->overlap == 0) CB_TRY(AwaitOpenWriters(*server, job.timeout));
     if (!plan.covers_primary_key)
       listener.note(
           "the row key lacks a part of the primary key, so a row may overwrite one of an earlier "

@@ -2,6 +2,9 @@
 
 import pytest
 
+from harness.waiting import until
+from sandbox.command import finish
+
 pytestmark = pytest.mark.store("hbase")
 
 APPEND = ("--table=t", "--incremental=append", "--check-column=id")
@@ -44,13 +47,43 @@ def test_append_does_not_step_over_rows_that_where_holds_back(importer):
     assert counts(importer.run(*APPEND, "--where=id < 3")) == (2, "2")
 
 
+@pytest.mark.parametrize("mode", [APPEND, MODIFIED], ids=["append", "lastmodified"])
+def test_a_row_that_commits_late_is_waited_for(server, db, importer, mode):
+    create(db, "DATETIME")
+    insert = "INSERT INTO t (at) VALUES (NOW() - INTERVAL 1 MINUTE)"
+    begun = "SHOW GLOBAL STATUS LIKE 'Com_begin'"
+    with server.connect(db.database) as slow, server.connect(db.database) as later:
+        slow.run("BEGIN")
+        slow.run(insert)
+        db.run(insert)
+        slow_id = slow.value("SELECT CONNECTION_ID()")
+        assert f"connection {slow_id} is still open" in importer.refusal(*mode, "--timeout=1")
+
+        before = db.rows(begun)
+        running = importer.start(*mode, "--json")
+        until(lambda: db.rows(begun) != before, "the import has fixed its range")
+        # The application does not wait for the import.
+        later.run("SET lock_wait_timeout = 0")
+        later.run("INSERT INTO t (at) VALUES (NOW() + INTERVAL 1 DAY)")
+        slow.run("COMMIT")
+        assert finish(running).json()["rows"] == 2
+    assert importer.ids() == [1, 2]
+
+
+@pytest.mark.usefixtures("three_rows")
+def test_an_account_that_cannot_see_transactions_needs_an_overlap(importer):
+    importer.as_account("SELECT")
+    assert "grant it PROCESS, or give --overlap" in importer.refusal(*APPEND)
+    assert counts(importer.run(*APPEND, "--overlap=10")) == (3, "3")
+
+
 def test_overlap_catches_a_late_commit(server, db, importer):
     db.run("CREATE TABLE t (id INT UNSIGNED PRIMARY KEY, v INT DEFAULT 1)")
     with server.connect(db.database) as slow:
         slow.run("BEGIN")
         slow.run("INSERT INTO t (id) VALUES (10)")
         db.run("INSERT INTO t (id) VALUES (9), (11)")
-        assert counts(importer.run(*APPEND, "-m1")) == (2, "11")
+        assert counts(importer.run(*APPEND, "-m1", "--overlap=2")) == (2, "11")
         slow.run("COMMIT")
     assert counts(importer.run(*APPEND, "--last-value=11")) == (0, "11")
     assert counts(importer.run(*APPEND, "--last-value=11", "--overlap=2")) == (2, "11")
