@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "tiering/history/plaintext.h"
+#include "tiering/replica/cascades.h"
 #include "tiering/replica/fitness.h"
 
 namespace coldbase::tiering {
@@ -55,16 +56,6 @@ Result<std::string> DescribeDeletes(sql::Connection& replica) {
                           : "the application's deletes are followed in " + followed;
 }
 
-Result<std::string> DescribeCascades(Site& site) {
-  CB_ASSIGN(const auto tables,
-            site.hot().Texts("SELECT DISTINCT CONCAT(constraint_schema, '.', table_name) FROM "
-                             "information_schema.referential_constraints WHERE update_rule IN "
-                             "('CASCADE', 'SET NULL') OR delete_rule = 'SET NULL'"));
-  if (tables.empty()) return "none changes the values of rows";
-  return "warning: the replica misses the changes that cascade to " + Join(tables, ", ") +
-         ", and stops at such a row unless hbase_history_overwrite lists the table";
-}
-
 }  // namespace
 
 std::vector<Finding> CheckHistory(Site& site) {
@@ -77,7 +68,7 @@ std::vector<Finding> CheckHistory(Site& site) {
           finding("replication", DescribeLag(site, **replica)),
           finding("tables", DescribeTables(site, **replica)),
           finding("deletes", DescribeDeletes(**replica)),
-          finding("foreign keys", DescribeCascades(site))};
+          finding("foreign keys", CheckCascades(site.hot(), **replica))};
 }
 
 }  // namespace coldbase::tiering

@@ -8,6 +8,7 @@
 #include "sql/values.h"
 #include "tiering/history/plaintext.h"
 #include "tiering/moves/copy.h"
+#include "tiering/replica/cascades.h"
 #include "tiering/replica/fitness.h"
 #include "tiering/replica/keeping_table.h"
 #include "tiering/site/locks.h"
@@ -109,6 +110,7 @@ class Setup {
       if (!definition) return Within(name, definition.error());
       plan.back().definition = *definition;
     }
+    CB_TRY(CheckCascades(primary_, replica_));
     return plan;
   }
 

@@ -177,4 +177,16 @@ Status CheckLosesNothing(THD* thd, const TABLE_SHARE& table) {
   return {};
 }
 
+bool AddsCascade(THD* thd) {
+  for (const Key& key : thd->lex->alter_info.key_list) {
+    if (key.type != Key::FOREIGN_KEY) continue;
+    const auto& foreign = static_cast<const Foreign_key&>(key);
+    if (foreign.update_opt == FK_OPTION_CASCADE || foreign.update_opt == FK_OPTION_SET_NULL ||
+        foreign.delete_opt == FK_OPTION_SET_NULL) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace coldbase::engine

@@ -16,4 +16,8 @@ bool AdaptAlter(THD* thd, const TABLE_SHARE& table, bool accepted);
 // kRefused, with the reason, if the ALTER would lose kept values in a way that strict mode allows.
 Status CheckLosesNothing(THD* thd, const TABLE_SHARE& table);
 
+// Whether the statement adds a foreign key that changes the values of the table's rows. Call it
+// before the statement is adapted, which removes its foreign keys.
+bool AddsCascade(THD* thd);
+
 }  // namespace coldbase::engine

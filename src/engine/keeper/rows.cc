@@ -13,8 +13,9 @@
 namespace coldbase::engine {
 namespace {
 
-bool IsListed(const TABLE_SHARE& table, std::span<const std::string> patterns) {
-  const std::string name = fmt::format("{}.{}", table.db.str, table.table_name.str);
+bool IsListed(std::string_view database, std::string_view table,
+              std::span<const std::string> patterns) {
+  const std::string name = fmt::format("{}.{}", database, table);
   return std::ranges::any_of(patterns, [&](const std::string& pattern) {
     return my_charset_utf8mb4_bin.wildcmp(name.data(), name.data() + name.size(), pattern.data(),
                                           pattern.data() + pattern.size(), '\\', '_', '%') == 0;
@@ -30,7 +31,7 @@ bool KeepsDeletedRow(const THD* thd, const TABLE_SHARE& table) {
   // So `coldbase archive` marks its deletes. Other replicas take no notice, unless told to.
   if ((thd->variables.option_bits & OPTION_SKIP_REPLICATION) != 0) return true;
   static const std::vector<std::string> kFollowed = Split(FollowedDeletes(), ',');
-  return !IsListed(table, kFollowed);
+  return !IsListed(table.db.str, table.table_name.str, kFollowed);
 }
 
 Status CheckCommitIsLogged(const THD* thd, const TABLE_SHARE& table) {
@@ -55,9 +56,13 @@ bool SameRow(const TABLE& table, const TableLayout& layout, const uchar* logged,
   });
 }
 
-Status CheckMayOverwrite(const THD* thd, const TABLE_SHARE& table) {
+bool IsOverwritten(std::string_view database, std::string_view table) {
   static const std::vector<std::string> kOverwritten = Split(OverwrittenTables(), ',');
-  if (IsAccepted(thd) || IsListed(table, kOverwritten)) return {};
+  return IsListed(database, table, kOverwritten);
+}
+
+Status CheckMayOverwrite(const THD* thd, const TABLE_SHARE& table) {
+  if (IsAccepted(thd) || IsOverwritten(table.db.str, table.table_name.str)) return {};
   return AskOperator(thd,
                      "the primary has changed a row that differs from the one kept under its key");
 }

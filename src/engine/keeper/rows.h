@@ -1,6 +1,8 @@
 // What a history replica does with its primary's row events.
 #pragma once
 
+#include <string_view>
+
 #include "base/result.h"
 #include "engine/server.h"
 #include "engine/table/table_layout.h"
@@ -21,6 +23,8 @@ Status CheckCommitIsLogged(const THD* thd, const TABLE_SHARE& table);
 bool SameRow(const TABLE& table, const TableLayout& layout, const uchar* logged, const uchar* kept);
 // For a row that is not.
 Status CheckMayOverwrite(const THD* thd, const TABLE_SHARE& table);
+// Whether hbase_history_overwrite lists the table.
+bool IsOverwritten(std::string_view database, std::string_view table);
 
 // For each row that an ALTER copies: even strict mode lets it cut off trailing spaces.
 Status CheckCopiedWhole(const THD* thd);

@@ -9,6 +9,7 @@
 #include "engine/keeper/acceptance.h"
 #include "engine/keeper/attempt.h"
 #include "engine/keeper/definitions.h"
+#include "engine/keeper/rows.h"
 #include "engine/local_session.h"
 #include "engine/statement_hook.h"
 #include "engine/table/table_name.h"
@@ -43,6 +44,14 @@ Status MakeRoomForRename(THD* thd, const LocalName& name, bool if_exists) {
                   name.Quoted()));
 }
 
+// The binary log lacks the changes that a foreign key cascades, so the old values would stay here.
+Status CheckAddsNoCascade(THD* thd, const LocalName& name) {
+  if (!AddsCascade(thd) || IsAccepted(thd) || IsOverwritten(name.database, name.table)) return {};
+  return AskOperator(thd, fmt::format("it would miss the changes that a new foreign key cascades "
+                                      "to {}, which hbase_history_overwrite does not list",
+                                      name.Quoted()));
+}
+
 // For a statement that must not run twice. `prepare` comes before it.
 Result<Verdict> RunOnce(THD* thd, const std::vector<LocalName>& tables,
                         const std::function<Result<Verdict>()>& prepare) {
@@ -59,6 +68,7 @@ Result<Verdict> FollowCreate(THD* thd) {
     CB_TRY(ChangeRowsByStatement(thd));
   const LocalName name = LocalName::Of(*lex.query_tables);
   return RunOnce(thd, {name}, [&]() -> Result<Verdict> {
+    CB_TRY(CheckAddsNoCascade(thd, name));
     CB_TRY(MakeRoom(thd, name));
     if (!lex.create_info.sequence) AdaptCreate(thd, IsAccepted(thd));
     return Verdict::kRun;
@@ -117,6 +127,7 @@ Result<Verdict> FollowAlter(THD* thd) {
   if ((thd->rgi_slave->gtid_ev_flags_extra & Gtid_log_event::FL_START_ALTER_E1) != 0)
     return Verdict::kSkip;
   return RunOnce(thd, {table, other}, [&]() -> Result<Verdict> {
+    CB_TRY(CheckAddsNoCascade(thd, other));
     bool matters = true;
     CB_TRY(WithDefinition(thd, table, [&](const TABLE_SHARE& share) -> Status {
       const Status harmless = CheckLosesNothing(thd, share);

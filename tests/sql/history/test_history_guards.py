@@ -104,6 +104,28 @@ def test_a_listed_table_is_overwritten_after_a_cascade(pair, db):
 
 
 @pytest.mark.parametrize(
+    "script",
+    [
+        "CREATE TABLE line (id INT PRIMARY KEY, t INT REFERENCES t (id) ON UPDATE CASCADE)",
+        "CREATE TABLE line (id INT PRIMARY KEY, t INT);"
+        " ALTER TABLE line ADD FOREIGN KEY (t) REFERENCES t (id) ON DELETE SET NULL",
+    ],
+    ids=["create", "alter"],
+)
+def test_a_cascade_that_would_leave_wrong_values_is_refused(pair, db, script):
+    run(db, f"CREATE TABLE t (id INT PRIMARY KEY); {script}")
+    try:
+        error = pair.stopping_error()
+        assert "a new foreign key cascades" in error
+        pair.accept(error)
+        checked = pair.coldbase.attempt("history", "check")
+        assert checked.status == 1
+        assert f"would keep wrong values in {db.database}.line" in checked.output
+    finally:
+        db.run("DROP TABLE line")
+
+
+@pytest.mark.parametrize(
     "change",
     ["ALTER TABLE t EXCHANGE PARTITION p WITH TABLE scratch", "RENAME TABLE t TO u, scratch TO t"],
 )

@@ -30,8 +30,9 @@ def insert_until(pair, database, done):
 
 def test_setup_under_load_and_after_kills(tmp_path_factory, tmp_path):
     setup = ("history", "setup", "--execute")
+    options = ("--performance-schema=ON", "--hbase-history-overwrite=a.b, %.odd%")
     with (
-        running_pair(tmp_path_factory, "", "--performance-schema=ON") as pair,
+        running_pair(tmp_path_factory, "", *options) as pair,
         pair.primary.fresh_database() as db,
     ):
         db.run(f"CREATE TABLE t ({COLUMNS}) {BY_MONTH}")
@@ -45,6 +46,9 @@ def test_setup_under_load_and_after_kills(tmp_path_factory, tmp_path):
         db.run("CREATE TABLE loose (id INT) ENGINE=MyISAM")
         assert f"replicate_ignore_table={db.database}.loose" in refusal(pair.coldbase, *setup)
         db.run("DROP TABLE loose")
+        db.run("CREATE TABLE line (up INT REFERENCES `odd\n) one` (id) ON DELETE SET NULL)")
+        assert f"wrong values in {db.database}.line," in refusal(pair.coldbase, *setup)
+        db.run("DROP TABLE line")
         db.run("SET GLOBAL binlog_format = MIXED")
         assert "binlog_format=ROW" in refusal(pair.coldbase, *setup)
         db.run("SET GLOBAL binlog_format = ROW")
