@@ -70,11 +70,6 @@ Status Writer::WriteRow(std::string_view key, format::Row row, bool deleted) {
   if (!design_.mapped()) AppendSalted(scratch_, design_, key);
   Mutation mutation{
       .row = rows_.Keep(design_.mapped() ? row[design_.Find(Role::kRowKey)].bytes : scratch_)};
-  if (deleted && !design_.mapped()) {
-    mutation.kind = Mutation::Kind::kDeleteRow;
-    mutation.delete_up_to = stamp_ - 1;
-    return rows_.Add(std::move(mutation));
-  }
   CB_TRY(design_.row_per_cell() ? WriteCell(row, deleted, mutation)
          : deleted              ? DeleteColumns(mutation)
                                 : PutColumns(row, mutation));
@@ -133,6 +128,7 @@ Status Writer::PutColumns(format::Row row, Mutation& mutation) {
   return {};
 }
 
+// The HBase row may also have cells of other clients, so it is not deleted as a whole.
 Status Writer::DeleteColumns(Mutation& mutation) {
   for (const Slot& slot : design_.slots) {
     if (slot.role == Role::kObject && !slot.qualifier.empty()) {

@@ -77,6 +77,31 @@ def test_a_copy_fails_if_another_client_writes_meanwhile(server, db, shell):
     assert db.rows("SELECT * FROM t") == [(1, 1), (2, 2)]
 
 
+@pytest.mark.parametrize(
+    "change", ["DELETE FROM t WHERE id = 1", "UPDATE t SET id = 3 WHERE id = 1"]
+)
+def test_removing_a_row_leaves_the_cells_of_other_clients(db, shell, change):
+    columns = "(id INT PRIMARY KEY, n INT, m INT, KEY (n))"
+    db.run(f"CREATE TABLE t {columns} {CELLS}")
+    db.run(f"CREATE TABLE twin {columns} ENGINE=InnoDB")
+    table = hbase_table(db, "t")
+
+    def on_both(statement):
+        db.run(statement)
+        db.run(statement.replace(" t ", " twin "))
+        for query in ("* FROM {} ORDER BY id", "m FROM {} ORDER BY id", "* FROM {} WHERE id = 1"):
+            assert db.rows("SELECT " + query.format("t")) == db.rows(
+                "SELECT " + query.format("twin")
+            )
+
+    on_both("INSERT INTO t VALUES (1, 1, 1), (2, 2, 2)")
+    shell.put(table, {key(1): {"cf:theirs": "kept"}})
+    on_both(change)
+    assert list(shell.scan(table)[key(1)]) == ["cf:theirs"]
+    assert db.rows("CHECK TABLE t")[-1][-1] == "OK"
+    on_both("INSERT INTO t VALUES (1, NULL, NULL)")
+
+
 class Ahead:
     """A client whose clock is ahead, and by more at each write than SQL has had to catch up."""
 
