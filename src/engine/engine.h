@@ -17,7 +17,7 @@ struct Engine {
   std::unique_ptr<db::Database> database;
   db::ScanSavings savings;
   bool embedded = false;
-  std::string embedded_remedy;           // Set if the embedded store has tables, and is not in use.
+  std::string embedded_remedy;           // Added to the error for a table that the store lacks.
   std::atomic<bool> recovering = false;  // The server is finishing DDL that a crash cut short.
   std::set<std::string> dropped_in_recovery;  // The paths of users' tables.
 };

@@ -213,6 +213,15 @@ def test_a_backup_that_would_lack_the_store_fails(new_server, tmp_path):
         server.start()
 
 
+def test_a_server_restored_from_a_backup_without_locks_says_what_it_lacks(new_server, tmp_path):
+    server = server_with_rows(new_server)
+    copy_back(server, back_up(server, tmp_path / "unlocked", "--no-lock"))
+    for start in (server.start, server.restart):
+        start()
+        with server.connect("shop") as db:
+            assert "--no-lock lacks the embedded store" in db.error("SELECT * FROM cold")[1]
+
+
 def test_a_server_restored_from_a_stream_is_not_locked_out(new_server, hbase_uri, tmp_path):
     """As in a state transfer of Galera."""
     server = server_with_rows(new_server, hbase_uri)

@@ -100,7 +100,15 @@ Status OpenDatabase() {
   CB_ASSIGN(TheEngine().database,
             db::Database::Open(std::move(store), LoadSettings(),
                                std::filesystem::path(mysql_real_data_home) / "coldbase.state"));
-  if (!TheEngine().embedded) WarnOfEmbeddedTables(location);
+  if (TheEngine().embedded) {
+    // With that flag the server never calls the engine's backup hooks, so it cannot refuse.
+    TheEngine().embedded_remedy =
+        "A backup that mariadb-backup made with --no-lock lacks the embedded store. If this server "
+        "was restored from one, keep the original's coldbase.sqlite, and back it up again without "
+        "that flag";
+  } else {
+    WarnOfEmbeddedTables(location);
+  }
   return {};
 }
 
