@@ -88,7 +88,11 @@ Status CheckStoreWritable(Site& site, const std::string& database) {
                                      sql::QuoteText(database))));
   if (existing.empty()) return Refuse("the account can use no database; grant it one");
   CB_ASSIGN(const std::string uri, server->Text("SELECT @@hbase_uri"));
+  // The probe's DDL would reach the binary log at every check. On a replica that is not read_only,
+  // that is a transaction which its primary lacks. An account without the privilege logs it still.
+  const Status unlogged = server->Run("SET sql_log_bin = 0");
   Status ready = site.CheckColdReady(existing);
+  if (ready && unlogged) ready = server->Run("SET sql_log_bin = 1");
   if (ready || uri.empty()) return ready;
   return Within(uri, ready.error());
 }

@@ -129,3 +129,14 @@ def test_accept_says_what_it_knows_and_what_it_cannot_tell_before_it_accepts(sho
         assert "`id` from 1 to 5" in january
         assert "cannot tell whether any of the 4 rows there now changed as well" in january
         assert "p202402) has other contents" in february
+
+
+def test_status_writes_nothing_to_the_binary_log(new_server, policy):
+    server = new_server("--log-bin=log", "--server-id=1")
+    coldbase = Coldbase(server.directory / "client.cnf")
+    with server.connect() as db:
+        db.run("CREATE DATABASE shop")
+        db.run("CREATE TABLE shop.t (id INT PRIMARY KEY)")
+        before = db.value("SELECT @@gtid_binlog_pos")
+        coldbase.run("status", policy(name="shop.t", where="id < 0"))
+        assert db.value("SELECT @@gtid_binlog_pos") == before
