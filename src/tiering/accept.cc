@@ -8,6 +8,7 @@
 #include "tiering/audit.h"
 #include "tiering/history/cold_schema.h"
 #include "tiering/moves/clash.h"
+#include "tiering/moves/partitions.h"
 #include "tiering/moves/stage.h"
 #include "tiering/moves/withdraw.h"
 
@@ -61,9 +62,11 @@ Status CheckNotHot(History& history, const std::string& rows) {
                           history.site().hot(), names.hot));
   if (!shared) return {};
   return Fail(ErrorCode::kDuplicateKey,
-              fmt::format("the row with {} is hot too; delete such rows from {}, or if all are "
-                          "hot, run: DELETE FROM {} WHERE {}",
-                          order.Shown(*shared), names.cold.Shown(), names.cold.Quoted(), rows));
+              fmt::format("the row with {} is hot too; if the hot table has gone back in time, run "
+                          "`coldbase takeover {}`, which loses no row; otherwise delete such rows "
+                          "from {}, or if all are hot, run: DELETE FROM {} WHERE {}",
+                          order.Shown(*shared), names.hot.Shown(), names.cold.Shown(),
+                          names.cold.Quoted(), rows));
 }
 
 // Finishes the entry with the rows that had been copied.
@@ -96,7 +99,8 @@ Status AcceptRows(History& history, const Ledger& ledger, Gate gate, const Entry
   if (lost != nullptr) KeepWhatArrived(*lost, audit);
   for (const std::string& detail : audit.details) site.observer().Note(detail);
   const bool gate_lost = gate.archive_id != history.gate().archive_id;
-  if (gate_lost || audit.last_batch > gate.last_batch) {
+  const bool shows_more = gate_lost || audit.last_batch > gate.last_batch;
+  if (shows_more) {
     audit.differences.push_back(fmt::format("every batch through {} counts", audit.last_batch));
     site.observer().Note(fmt::format("{} is lost or out of date; every batch through {} will show",
                                      history.names().gate.Shown(), audit.last_batch));
@@ -109,6 +113,7 @@ Status AcceptRows(History& history, const Ledger& ledger, Gate gate, const Entry
   }
   gate.last_batch = std::max(gate.last_batch, audit.last_batch);
   return site.Do(Accepted(cold, audit.differences), [&]() -> Status {
+    if (shows_more) CB_TRY(RaiseAutoIncrementAbove(history, history.cold()));
     CB_TRY(Unmark(history));
     CB_TRY(history.Overwrite(audit.corrected, gate));
     return lost != nullptr ? DropStage(history) : Status();

@@ -8,6 +8,7 @@
 #include "tiering/history/set_aside.h"
 #include "tiering/moves/recover.h"
 #include "tiering/moves/reinstate.h"
+#include "tiering/moves/stage.h"
 #include "tiering/moves/withdraw.h"
 
 namespace coldbase::tiering {
@@ -58,10 +59,32 @@ Status ReinstateAndReport(History& history, const sql::TableName& source) {
   return {};
 }
 
+// The ledger serves a whole database, so it stays ahead when one table is restored with its gate.
+// It then counts batches that have just been set aside, and that come back as a new batch.
+Status WriteOffUnmatchedBatches(History& history) {
+  Ledger ledger = history.ledger();
+  const std::string beyond_gate =
+      fmt::format("state = 'done' AND cold_rows > 0 AND entry > {}", history.gate().last_batch);
+  CB_ASSIGN(const std::int64_t counted, ledger.Total("SUM(cold_rows)", beyond_gate));
+  if (counted == 0) return {};
+  CB_ASSIGN(
+      const std::int64_t set_aside,
+      history.cold_server().Number("SELECT COUNT(*) FROM " + history.names().unmatched.Quoted()));
+  // Rows are missing, which the ledger must go on showing.
+  if (set_aside < counted) return {};
+  CB_ASSIGN(std::vector<Entry> batches, ledger.Select(beyond_gate));
+  for (Entry& batch : batches) {
+    batch.cold = {};
+    CB_TRY(ledger.Save(batch));
+  }
+  return {};
+}
+
 // The rows of moves that this server does not know may be hot here again, or may exist nowhere
 // else. Only a comparison can tell, and it must also cover a partition that is staged here.
 Status TakeInUnmatched(History& history) {
   const Names& names = history.names();
+  if (history.site().execute()) CB_TRY(WriteOffUnmatchedBatches(history));
   CB_TRY(Recover(history));
   if (history.hot().key() != nullptr) return ReinstateAndReport(history, names.unmatched);
   history.site().observer().Failed(
@@ -146,6 +169,30 @@ Status TakeOverHistory(History& history) {
   return CheckNoRowsGone(history);
 }
 
+// Whether the hot side has no trace of any move, as in a backup from before the first one.
+Result<bool> KnowsNoMove(History& history) {
+  if (history.begun()) return false;
+  const Ledger ledger(history.site().hot(), history.names(), *ArchiveIdOf(history.cold()));
+  CB_ASSIGN(const std::int64_t entries, ledger.Total("COUNT(*)"));
+  CB_ASSIGN(const bool staged, StageHasRows(history));
+  return entries == 0 && !staged;
+}
+
+// Behind a gate that admits no batch, every cold row is unknown, and is compared with the hot ones.
+Status TakeOverFromBeforeFirstMove(History& history) {
+  const Names& names = history.names();
+  const Gate empty{.archive_id = *ArchiveIdOf(history.cold())};
+  const auto create = [&]() -> Status {
+    CB_TRY(history.Overwrite({}, empty));
+    return history.ReadGate();
+  };
+  CB_TRY(history.site().Do({"create_table", names.gate.Shown(), "create " + names.gate.Shown()},
+                           create));
+  CB_TRY(TakeOverHistory(history));
+  // The backup has no views either.
+  return history.site().execute() ? Prepare(history, {}, "") : Status();
+}
+
 }  // namespace
 
 Status TakeOver(Site& site, const sql::TableName& name) {
@@ -164,6 +211,8 @@ Status TakeOver(Site& site, const sql::TableName& name) {
   }
   CB_ASSIGN(const bool has_ledger, sql::Exists(site.hot(), names.ledger));
   if (history->begun() && has_ledger) return TakeOverHistory(*history);
+  CB_ASSIGN(const bool knows_no_move, KnowsNoMove(*history));
+  if (knows_no_move) return TakeOverFromBeforeFirstMove(*history);
   site.observer().Note(
       "the gate or the ledger is missing; finish the takeover with `coldbase verify --accept`");
   return site.Do(TakeoverStep(names), [&] { return history->ownership().BeginTakeover(); });

@@ -16,16 +16,42 @@ namespace {
 
 constexpr std::size_t kMostNamed = 10;
 
-Failure Differs(std::vector<std::string> differences) {
+constexpr std::string_view kRestoreOrAccept =
+    "restore the cold rows from a backup or, if the change was meant, record it with --accept";
+
+Failure Differs(std::vector<std::string> differences, std::string_view remedy = kRestoreOrAccept) {
   if (const std::size_t count = differences.size(); count > kMostNamed) {
     differences.resize(kMostNamed);
     differences.push_back(fmt::format("{} more batches differ", count - kMostNamed));
   }
-  return Fail(
-      ErrorCode::kCorrupt,
-      fmt::format("{}; restore the cold rows from a backup or, if the change was meant, record "
-                  "it with --accept",
-                  Join(differences, "; ")));
+  return Fail(ErrorCode::kCorrupt, fmt::format("{}; {}", Join(differences, "; "), remedy));
+}
+
+// Whether the cold table has had moves that the hot side does not know. A ledger that lacks the
+// gate's last batch has only been damaged.
+Result<bool> HasGoneBackInTime(History& history, const Audit& audit) {
+  const Gate& gate = history.gate();
+  if (audit.last_batch > gate.last_batch) return true;
+  CB_ASSIGN(const std::int64_t last_batch, history.ledger().Total("MAX(entry)", kBatches));
+  if (last_batch < gate.last_batch) return false;
+  CB_ASSIGN(const Ownership ownership,
+            Ownership::Load(history.site(), history.names(), gate.archive_id));
+  return ownership.IsBehind(gate);
+}
+
+// Neither the gate nor the ledger knows of these rows, so no comparison would mention them.
+Status NoteUnmatchedRows(History& history) {
+  const Names& names = history.names();
+  CB_ASSIGN(const bool exists, sql::Exists(history.cold_server(), names.unmatched));
+  if (!exists) return {};
+  CB_ASSIGN(const std::int64_t rows,
+            history.cold_server().Number("SELECT COUNT(*) FROM " + names.unmatched.Quoted()));
+  if (rows == 0) return {};
+  history.site().observer().Note(fmt::format(
+      "a takeover left {0} in {1}, where no query sees them; `coldbase reinstate {2} --from {1}` "
+      "puts rows back",
+      Counted(rows, "row"), names.unmatched.Shown(), names.hot.Shown()));
+  return {};
 }
 
 Status VerifyHistory(History& history) {
@@ -51,7 +77,13 @@ Status VerifyHistory(History& history) {
     audit.differences.push_back(fmt::format(
         "{} hides the batches after {}", history.names().gate.Shown(), history.gate().last_batch));
   }
-  if (!audit.differences.empty()) return Differs(std::move(audit.differences));
+  if (!audit.differences.empty()) {
+    CB_ASSIGN(const bool behind, HasGoneBackInTime(history, audit));
+    if (!behind) return Differs(std::move(audit.differences));
+    return Differs(
+        std::move(audit.differences),
+        "the hot server has gone back in time, or is a copy; " + TakeoverAdvice(history.names()));
+  }
   observer.Did(Verified(history.names().cold, audit.rows));
   return {};
 }
@@ -106,7 +138,8 @@ Status Verify(Site& site, const TablePolicy& policy, bool accept) {
     if (table->is_cold()) return VerifyTable(site, policy.name, *table, accept);
   }
   CB_ASSIGN(const auto history, History::Open(site, policy.name, accept));
-  return accept ? Accept(*history) : VerifyHistory(*history);
+  CB_TRY(accept ? Accept(*history) : VerifyHistory(*history));
+  return history->has_cold() ? NoteUnmatchedRows(*history) : Status();
 }
 
 }  // namespace coldbase::tiering

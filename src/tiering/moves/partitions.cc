@@ -115,6 +115,28 @@ Status RepeatPin(History& history) {
                           [&](Deadline /*end*/) { return PinAboveStage(history); });
 }
 
+Status RaiseAutoIncrementAbove(History& history, const sql::Table& table) {
+  const sql::Column* id = AutoIncrementColumn(history);
+  if (id == nullptr || table.Find(id->name) == nullptr) return {};
+  CB_ASSIGN(const std::string above, history.cold_server().Text(fmt::format(
+                                         "SELECT CAST(MAX({}) AS DECIMAL(30)) + 1 FROM {}",
+                                         sql::QuoteName(id->name), table.name.Quoted())));
+  sql::Connection& hot = history.site().hot();
+  const sql::TableName& name = history.names().hot;
+  const auto is_too_low = [&]() -> Result<std::int64_t> {
+    CB_ASSIGN(const std::string next, sql::NextAutoIncrement(hot, name));
+    if (above.empty() || next.empty()) return 0;
+    return hot.Number(fmt::format("SELECT {} < {}", next, above));
+  };
+  CB_ASSIGN(const bool too_low, is_too_low());
+  if (!too_low) return {};
+  // Inserts may pass that id meanwhile, and the statement would then lower the counter.
+  return WithTablesLocked(history.site(), {name}, [&](Deadline /*end*/) -> Status {
+    CB_ASSIGN(const bool still_too_low, is_too_low());
+    return still_too_low ? SetAutoIncrement(hot, name, above) : Status();
+  });
+}
+
 Result<bool> FreezePartition(History& history, const std::string& partition) {
   Site& site = history.site();
   const Names& names = history.names();

@@ -23,4 +23,8 @@ Result<bool> FreezePartition(History& history, const std::string& partition);
 // For a staged partition of a table with triggers, whose FreezePartition may have been cut short.
 Status RepeatPin(History& history);
 
+// A hot server that has gone back in time would hand out the ids of later rows again. This raises
+// its AUTO_INCREMENT above the ids in `table`, which is on the cold server.
+Status RaiseAutoIncrementAbove(History& history, const sql::Table& table);
+
 }  // namespace coldbase::tiering

@@ -13,6 +13,7 @@
 #include "tiering/history/set_aside.h"
 #include "tiering/history/survey.h"
 #include "tiering/moves/copy.h"
+#include "tiering/moves/partitions.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -226,11 +227,33 @@ Result<sql::Columns> ColumnsToReinstate(History& history, const sql::Table& sour
   return columns;
 }
 
+// A column that is newer than `source` takes its value from the cold column's default. But one that
+// was added while the cold table was empty has none, as no row needed it.
+Status CheckNoValueUnknown(History& history, const sql::Table& source) {
+  const auto has_default = [](const sql::Column& column) {
+    return !column.default_sql.empty() && column.default_sql != "NULL";
+  };
+  for (const sql::Column& column : history.cold().columns) {
+    const sql::Column* hot = history.hot().Find(column.name);
+    if (hot == nullptr || source.Find(column.name) != nullptr || has_default(column) ||
+        column.generated != sql::Generated::kNo || (hot->nullable && !has_default(*hot))) {
+      continue;
+    }
+    return Refuse(fmt::format(
+        "{} is older than column {}, whose value in those rows is not known; add the column there "
+        "with that value as its default, and run again",
+        source.name.Shown(), sql::QuoteName(column.name)));
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<Reinstated> ReinstateRows(History& history, const sql::TableName& source) {
   CB_ASSIGN(const sql::Table table, sql::Describe(history.cold_server(), source));
   CB_ASSIGN(sql::Columns columns, ColumnsToReinstate(history, table));
+  CB_TRY(CheckNoValueUnknown(history, table));
+  CB_TRY(RaiseAutoIncrementAbove(history, table));
   CB_ASSIGN(const Reinstated done, Reinstater(history, table, std::move(columns)).Run());
   if (done.conflicts == 0)
     CB_TRY(RunDdl(history.site(), history.cold_server(), source, "DROP TABLE " + source.Quoted()));

@@ -70,9 +70,9 @@ class Hot:
 class Backup:
     """The hot side's rows. The tables are kept, so it stays the same server when they go back."""
 
-    def __init__(self, db):
+    def __init__(self, db, tables=HOT_TABLES):
         names = {name for (name,) in db.rows("SHOW TABLES")}
-        self.tables = [name for name in HOT_TABLES if name in names]
+        self.tables = [name for name in tables if name in names]
         self.db = db
         for name in self.tables:
             db.run(f"CREATE TABLE saved_{name} AS SELECT * FROM {name}")
@@ -240,8 +240,73 @@ def test_a_server_that_went_back_in_time_keeps_every_version_of_a_row(db, coldba
     assert "t_cold_unmatched keeps 1 row" in shop.refusal("takeover", shop.name, "--execute")
     assert db.rows("SELECT id, price FROM t_cold_unmatched") == [(12, -1)]
     shop.check(cold=[1, 2, 3, 4, 5, 21])
+    assert "a takeover left 1 row" in coldbase.run("verify", shop.name).errors
     shop.run("archive", "--where=TRUE")
     shop.check(cold=range(1, 22))
+
+
+def move_later_rows_and_go_back(shop, backup, condition):
+    """Row 21 is then only cold, and its id is the next that the hot table would hand out."""
+    shop.insert((21, 1, 1, "2024-03-03"))
+    shop.run("archive", f"--where={condition}")
+    backup.restore()
+    shop.db.run("ALTER TABLE t AUTO_INCREMENT = 21, ALGORITHM = COPY")
+
+
+@pytest.mark.parametrize("repair", [["takeover"], ["verify", "--accept"]], ids=" ".join)
+def test_a_restored_server_does_not_hand_out_the_id_of_a_cold_row(db, coldbase, policy, repair):
+    shop = Shop(db, coldbase, policy).create()
+    shop.rotate()
+    move_later_rows_and_go_back(shop, Backup(db), "id = 21")
+    shop.run(*repair)
+    shop.change("INSERT {t} (user_id, at) VALUES (1, '2024-03-04')")
+    shop.check(cold=[1, 2, 3, 4, 5, 21])
+
+
+@pytest.mark.parametrize("command", ["archive", "restore"])
+def test_verify_sends_a_restored_server_to_takeover(db, coldbase, policy, command):
+    shop = Shop(db, coldbase, policy).create()
+    shop.rotate()
+    backup = Backup(db)
+    shop.run(command, "--where=id IN (1, 11)")
+    backup.restore()
+    refusal = shop.refusal("verify", shop.name)
+    assert f"coldbase takeover {shop.name}" in refusal
+    assert "--accept" not in refusal
+
+
+def test_a_table_that_was_restored_without_the_ledger_is_taken_over(db, coldbase, policy):
+    shop = Shop(db, coldbase, policy).create()
+    shop.rotate()
+    move_later_rows_and_go_back(shop, Backup(db, ["t", "t_cold_gate"]), "id IN (11, 21)")
+    shop.run("takeover")
+    shop.check(cold=[1, 2, 3, 4, 5, 21])
+
+
+def test_a_backup_from_before_the_first_move_is_taken_over(db, coldbase, policy):
+    shop = Shop(db, coldbase, policy).create()
+    move_later_rows_and_go_back(shop, Backup(db), "id IN (11, 21)")
+    db.run("DROP TABLE t_cold_gate, coldbase_ledger")
+    db.run("DROP VIEW t_all, t_cold_rows, t_moving_rows")
+    assert "coldbase takeover" in shop.refusal("verify", shop.name, "--accept", "--execute")
+    coldbase.run("takeover", shop.name)
+    assert ("t_cold_gate",) not in db.rows("SHOW TABLES")
+    shop.run("takeover")
+    shop.check(cold=[21])
+
+
+def test_rows_are_not_reinstated_with_a_guess_for_a_newer_column(db, coldbase, policy):
+    shop = Shop(db, coldbase, policy).create()
+    shop.rotate()
+    db.run("CREATE TABLE aside (coldbase_row SERIAL) ENGINE=HBASE SELECT * FROM t_cold")
+    db.run("DELETE FROM t_cold")
+    shop.run("verify", "--accept")
+    shop.change("ALTER TABLE {t} ADD tax INT DEFAULT 19")
+    source = f"--from={db.database}.aside"
+    assert "older than column `tax`" in shop.refusal("reinstate", shop.name, source, "--execute")
+    db.run("ALTER TABLE aside ADD tax INT DEFAULT 19")
+    shop.run("reinstate", source)
+    shop.check(cold=range(1, 6))
 
 
 def test_a_backup_from_the_middle_of_a_partitions_move_is_taken_over(db, coldbase, policy):
