@@ -117,10 +117,10 @@ Status CheckNoneReplaced(History& history, const RowSample& sample) {
     return Refuse(fmt::format(
         "column {0} {1}, and the cold rows have the values of the earlier {0}; if those still "
         "apply, run once with --keep-cold-column {2}; if not, rename or drop the column in {3}, "
-        "and run `coldbase verify --accept`",
+        "and run `coldbase verify {4} --accept --execute`",
         QuoteName(column.name),
         dropped ? "was dropped and added again" : "seems to have been replaced by another",
-        column.name, history.names().cold.Shown()));
+        column.name, history.names().cold.Shown(), history.names().hot.Shown()));
   }
   return {};
 }
@@ -139,6 +139,29 @@ Status CheckVirtualColumns(History& history) {
     return Refuse(fmt::format("the expression of column {} has changed; run: {}",
                               QuoteName(column.name),
                               ModifyColumn(history.hot(), history.cold(), column)));
+  }
+  return {};
+}
+
+// A column is made NOT NULL once the hot rows have been given values, which the cold rows missed.
+Status CheckNoNullsLeft(History& history, const sql::Table& source) {
+  const Names& names = history.names();
+  for (const sql::Column& column : source.columns) {
+    const sql::Column* twin = history.cold().Find(column.name);
+    if (column.nullable || twin == nullptr || !twin->nullable ||
+        twin->generated != sql::Generated::kNo) {
+      continue;
+    }
+    const std::string name = QuoteName(column.name);
+    CB_ASSIGN(const bool has_nulls,
+              history.cold_server().HasRows(
+                  fmt::format("SELECT 1 FROM {} WHERE {} IS NULL", names.cold.Quoted(), name)));
+    if (!has_nulls) continue;
+    return Refuse(fmt::format(
+        "column {0} is NOT NULL now, and some cold rows hold NULL in it; to give them a value, "
+        "run: UPDATE {1} SET {0} = VALUE WHERE {0} IS NULL; then run `coldbase verify {2} "
+        "--accept --execute`",
+        name, names.cold.Quoted(), names.hot.Shown()));
   }
   return {};
 }
@@ -193,6 +216,7 @@ Result<sql::Columns> PlanNewColumns(History& history, const sql::Table& source) 
             history.cold_server().HasRows("SELECT 1 FROM " + history.names().cold.Quoted()));
   CB_ASSIGN(const RowSample sample, RowSample::Load(history));
   if (has_cold_rows) CB_TRY(CheckNoneReplaced(history, sample));
+  CB_TRY(CheckNoNullsLeft(history, source));
   for (sql::Column& column : missing) {
     CB_ASSIGN(const auto answer, AnswerFor(history, column));
     if (!answer) CB_TRY(CheckNotRenamed(history, source, column));

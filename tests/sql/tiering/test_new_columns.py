@@ -166,3 +166,15 @@ def test_a_history_without_a_sample_is_asked_too(shop, db):
     shop.change("ALTER TABLE {t} ADD fx INT DEFAULT 1")
     assert "--cold-value" in question(shop)
     finish(shop, "--cold-value=fx=1")
+
+
+def test_a_column_that_became_not_null_needs_a_value_in_the_cold_rows(shop, db):
+    shop.change("ALTER TABLE {t} ADD fx INT NULL")
+    shop.rotate()
+    shop.change("UPDATE {t} SET fx = 5")
+    shop.change("ALTER TABLE {t} MODIFY fx INT NOT NULL")
+    assert "`fx`" in shop.refusal("restore", shop.name, "--where=id = 1", "--execute")
+    message = question(shop)
+    db.run(message.split("run: ")[1].split(";")[0].replace("VALUE", "5"))
+    shop.coldbase.run(*message.split("`coldbase ")[1].split("`")[0].split())
+    finish(shop)
