@@ -26,20 +26,26 @@ Result<std::vector<std::string>> ColumnsOf(sql::Connection& hot, const sql::Tabl
 }
 
 // Each of ours mentions a name that nobody else's would.
-Status Replace(History& history, const sql::TableName& view, const std::string& query,
-               std::string_view mark) {
+Status CheckOursOrMissing(History& history, const sql::TableName& view) {
+  const Names& names = history.names();
+  const std::string_view mark = view == names.all           ? "coldbase_arm"
+                                : view == names.moving_rows ? "coldbase_moving"
+                                                            : kBatch;
   sql::Connection& hot = history.site().hot();
   CB_ASSIGN(const bool exists, sql::Exists(hot, view));
   CB_ASSIGN(const std::string definition,
             hot.Text("SELECT view_definition FROM information_schema.views WHERE " + About(view)));
-  if (exists && !Contains(definition, mark)) {
-    return Fail(
-        ErrorCode::kAlreadyExists,
-        fmt::format("{} is not Coldbase's view, or this account lacks SHOW VIEW; rename it, "
-                    "or grant that",
-                    view.Shown()));
-  }
-  return RunDdl(history.site(), hot, view,
+  if (!exists || Contains(definition, mark)) return {};
+  return Fail(
+      ErrorCode::kAlreadyExists,
+      fmt::format("{} is not Coldbase's view, or this account lacks SHOW VIEW; rename it, "
+                  "so that the next run can make the view with the cold rows, or grant that",
+                  view.Shown()));
+}
+
+Status Replace(History& history, const sql::TableName& view, const std::string& query) {
+  CB_TRY(CheckOursOrMissing(history, view));
+  return RunDdl(history.site(), history.site().hot(), view,
                 fmt::format("CREATE OR REPLACE VIEW {} AS {}", view.Quoted(), query));
 }
 
@@ -69,14 +75,16 @@ Status ShowStage(History& history, std::optional<std::int64_t> batch) {
                   names.stage.Quoted(), names.gate.Quoted(), *batch)
             : names.hot.Quoted() + " coldbase_moving WHERE FALSE";
   return Replace(history, names.moving_rows,
-                 fmt::format("SELECT {} FROM {}", sql::NameList(columns), source),
-                 "coldbase_moving");
+                 fmt::format("SELECT {} FROM {}", sql::NameList(columns), source));
 }
 
 Status EnsureViews(History& history) {
   Site& site = history.site();
   const Names& names = history.names();
   if (site.two_servers()) return {};
+  // A view that somebody has redefined can have the right columns, and still leave out rows.
+  for (const sql::TableName& view : {names.all, names.cold_rows, names.moving_rows})
+    CB_TRY(CheckOursOrMissing(history, view));
   CB_ASSIGN(const auto shown, ColumnsOf(site.hot(), names.all));
   const sql::Columns wanted = ShownColumns(history.hot(), history.hot());
   if (std::ranges::equal(shown, wanted, {}, {}, &sql::Column::name)) return {};
@@ -94,8 +102,7 @@ Status EnsureViews(History& history) {
             "SELECT {} FROM {} g STRAIGHT_JOIN {} c{} WHERE g.id = 1 AND c.{} + 0 "
             "BETWEEN g.first_batch AND g.last_batch",
             Join(wanted, ", ", [](const auto& one) { return "c." + sql::QuoteName(one.name); }),
-            names.gate.Quoted(), names.cold.Quoted(), hint, kBatch),
-        kBatch));
+            names.gate.Quoted(), names.cold.Quoted(), hint, kBatch)));
     CB_TRY(ShowStage(history, std::nullopt));
     const auto arm = [&](const sql::TableName& table) {
       return fmt::format("SELECT {} FROM {} coldbase_arm", Join(wanted, ",", InUnion),
@@ -103,8 +110,7 @@ Status EnsureViews(History& history) {
     };
     return Replace(
         history, names.all,
-        Join(std::array{names.hot, names.moving_rows, names.cold_rows}, " UNION ALL ", arm),
-        "coldbase_arm");
+        Join(std::array{names.hot, names.moving_rows, names.cold_rows}, " UNION ALL ", arm));
   });
 }
 
