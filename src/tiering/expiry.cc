@@ -39,8 +39,10 @@ class Removal {
   // Regular runs would already have removed the rows from before this time.
   Time overdue_before() const { return clock_is_ahead() ? cutoff_ : StartOfDay(cutoff_ - step_); }
 
+  // What --confirm-expiry must name.
+  std::string day() const { return ShowTime(StartOfDay(cutoff_)); }
+
   Failure Refusal(std::string_view verb) const {
-    const std::string date = ShowTime(StartOfDay(cutoff_));
     const std::string reason =
         clock_is_ahead()
             ? "that time is far ahead of this machine's clock"
@@ -49,7 +51,7 @@ class Removal {
     return Refuse(fmt::format(
         "taking the time to be {0}, {1} would {2} from before {3}, and {4}; check the clocks, "
         "--now and the policy, and if this is meant, run again with --confirm-expiry {3}",
-        ShowTime(site_.now()), key_, verb, date, reason));
+        ShowTime(site_.now()), key_, verb, day(), reason));
   }
 
  private:
@@ -102,6 +104,21 @@ Status CheckExpiry(History& history, const TablePolicy& policy, const DueExpiry&
                           history.names().ColdAsHot(), kBatch, Join(batches, ","), due.condition,
                           sql::QuoteName(due.column->name), StampLiteral(*due.column, overdue)))));
   return found.empty() ? Status() : removal.Refusal("delete the cold rows");
+}
+
+Status CheckClockBeforeMove(Site& site, const TablePolicy& policy) {
+  if (!policy.keep_hot) return {};
+  const Removal move(site, "keep_hot", *policy.keep_hot);
+  // One day confirms the whole run, so it must not be later than the expiry needs.
+  const Removal last = policy.keep_cold ? Removal(site, "keep_cold", *policy.keep_cold) : move;
+  if (last.confirmed() || !(move.clock_is_ahead() || last.clock_is_ahead())) return {};
+  return Refuse(fmt::format(
+      "taking the time to be {}, keep_hot would move the rows from before {}{}, and that time is "
+      "far ahead of this machine's clock; check the clocks and --now, and if this is meant, run "
+      "again with --confirm-expiry {}",
+      ShowTime(site.now()), move.day(),
+      policy.keep_cold ? ", keep_cold would delete those from before " + last.day() : "",
+      last.day()));
 }
 
 Status Expire(History& history, const TablePolicy& policy, const std::string& time_column) {

@@ -12,6 +12,10 @@ namespace coldbase::tiering {
 // Refuses an expiry that needs confirming. Needs OpenCold, and changes nothing.
 Status CheckExpiry(History& history, const TablePolicy& policy, const DueExpiry& due);
 
+// Refuses to move rows because of their age while the time is far ahead of this machine's clock,
+// unless that is confirmed. Even the newest rows would leave the application's table.
+Status CheckClockBeforeMove(Site& site, const TablePolicy& policy);
+
 // Deletes the cold rows that are past `keep_cold`.
 Status Expire(History& history, const TablePolicy& policy, const std::string& time_column);
 

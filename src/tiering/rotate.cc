@@ -81,6 +81,7 @@ Status RetireExpired(History& history, const TablePolicy& policy) {
     if (due.expired.size() == partitions.found.partitions.size()) due.expired.pop_back();
   }
   CB_TRY(CheckPartitionPurge(history, policy, partitions, due.expired));
+  if (!due.expired.empty()) CB_TRY(CheckClockBeforeMove(site, policy));
   for (const Period& period : due.held) {
     site.observer().Note(fmt::format("partition {} stays hot until it is released", period.name));
   }
@@ -119,6 +120,7 @@ Status ArchiveFreeRows(History& history, const TablePolicy& policy, const std::s
   Site& site = history.site();
   CB_ASSIGN(const std::uint64_t rows, CountHotRows(history, filter.Free()));
   if (rows == 0) return {};
+  CB_TRY(CheckClockBeforeMove(site, policy));
   CB_TRY(CheckSpaceForBinaryLog(site, policy.name));
   std::int64_t busy = 0;
   const auto archive = [&]() -> Result<std::int64_t> {
@@ -180,6 +182,7 @@ Status RotateTable(Site& site, const TablePolicy& policy, const PeriodTable& per
     return {};
   }
   if (table->is_hot()) {
+    CB_TRY(CheckClockBeforeMove(site, policy));
     CB_TRY(CheckPlaintextAllowed(site, period.name));
     CB_ASSIGN(sql::Connection* const cold, site.Cold());
     CB_TRY(CheckClusterIsSafe(*cold));

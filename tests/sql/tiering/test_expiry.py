@@ -67,6 +67,35 @@ def test_a_time_in_the_future_does_not_empty_a_young_table(db, coldbase, policy)
     assert "--confirm-expiry" in outcome.errors
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [{}, {"keep_cold": "20 years"}, {"where": "TRUE", "time_column": "at"}],
+    ids=["partitions", "with-keep-cold", "rows"],
+)
+def test_a_time_in_the_future_moves_no_row_until_it_is_confirmed(shop, keys):
+    now = date.today() + timedelta(days=800)
+    if "where" in keys:
+        config = shop.policy(name=shop.name, keep_hot="1 month", **keys)
+    else:
+        config = shop.config(period="1 year", **keys)
+    line = ["rotate", config, f"--now={now}", "--execute"]
+    outcome = shop.coldbase.attempt(*line)
+    assert shop.ids("t") == list(range(1, 21))
+    assert outcome.status == 1
+    shop.coldbase.run(*line, *confirmation(outcome.errors))
+    shop.check(cold=range(1, 21))
+
+
+def test_a_time_in_the_future_leaves_the_present_periods_table_hot(db, coldbase, policy):
+    name = f"log_{date.today():%Y%m}"
+    db.run(f"CREATE TABLE {name} (id INT PRIMARY KEY)")
+    config = policy(name=f"{db.database}.log_%Y%m", keep_hot="1 month")
+    now = date.today() + timedelta(days=365)
+    outcome = coldbase.attempt("rotate", config, f"--now={now}", "--execute")
+    assert tables.status(db, name)["Engine"] == "InnoDB"
+    assert "ahead of this machine's clock" in outcome.errors
+
+
 def test_monthly_runs_and_a_late_old_row_need_no_confirming(shop):
     shop.rotate(APRIL, keep_cold="6 months")
     assert steps(shop.rotate("2024-08-01", keep_cold="6 months"), "expire")
