@@ -1,5 +1,7 @@
 #include "tiering/store_takeover.h"
 
+#include "base/text.h"
+
 namespace coldbase::tiering {
 namespace {
 
@@ -7,6 +9,17 @@ namespace {
 Status ReadCatalog(sql::Connection& server) {
   CB_TRY(server.Query("SELECT COUNT(*) FROM information_schema.hbase_tables"));
   return {};
+}
+
+// What a takeover does about the engine's `problem`. In two cases it gives up data.
+std::string DescribeTakeover(std::string_view problem) {
+  if (Contains(problem, "To start an empty store")) {
+    return "start an EMPTY store, which has none of this server's HBASE tables or cold rows";
+  }
+  if (Contains(problem, "has gone back in time")) {
+    return "accept an OLDER copy of the store, and LOSE the changes that were made after it";
+  }
+  return "make this server the owner of the store as it is now";
 }
 
 }  // namespace
@@ -25,9 +38,8 @@ Result<bool> TakeOverStore(Site& site) {
   }
   site.observer().Begin("store");
   site.observer().Note(reason);
-  CB_TRY(
-      site.Do({"take_over_store", "store", "make this server the owner of the store as it is now"},
-              [&] { return server.Run("SET GLOBAL hbase_takeover = MOVE"); }));
+  CB_TRY(site.Do({"take_over_store", "store", DescribeTakeover(reason)},
+                 [&] { return server.Run("SET GLOBAL hbase_takeover = MOVE"); }));
   return site.execute() || readable.has_value();
 }
 

@@ -20,10 +20,10 @@ def copy_of(original, new_server, *options):
 
 
 def take_over(server, *flags):
-    """Plans it, which must change nothing, and carries it out. Gives the reasons in the plan."""
+    """Plans it, which must change nothing, and carries it out. Gives the plan and its reasons."""
     coldbase = Coldbase(server.directory / "client.cnf")
-    reasons = coldbase.run("takeover", *flags).errors
+    plan = coldbase.run("takeover", *flags)
     with server.connect() as db:
         assert figures.store_problem(db)
     coldbase.run("takeover", *flags, "--execute")
-    return reasons
+    return plan.errors + plan.output

@@ -63,7 +63,9 @@ def test_an_older_journal_is_refused_until_it_is_accepted(new_server, hbase_uri,
         for statement in ("SELECT COUNT(*) FROM t", "TRUNCATE t"):
             code, message = again.error(statement)
             assert (code, "gone back in time" in message) == (REFUSED, True)
-        assert "gone back in time" in take_over(server)
+        plan = take_over(server)
+        assert "gone back in time" in plan
+        assert "accept an OLDER copy of the store" in plan
         assert again.value("SELECT COUNT(body) FROM t") == 10_000
         waiting.until(
             lambda: "are kept for hbase_orphan_retention" in server.error_log.read_text(),
@@ -93,7 +95,7 @@ def test_a_mistyped_namespace_starts_no_store(new_server, hbase_uri, hbase):
         assert "there is no HBase table" in again.error(link)[1]
     server.restart(f"--hbase-namespace={typo}")
     with server.connect(db.database) as fresh:
-        take_over(server)
+        assert "start an EMPTY store" in take_over(server)
         fresh.run("ALTER TABLE hot ENGINE=HBASE")
 
 
