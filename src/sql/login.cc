@@ -1,5 +1,6 @@
 #include "sql/login.h"
 
+#include <errmsg.h>
 #include <fmt/core.h>
 #include <mysql.h>
 #include <mysql/plugin_auth.h>
@@ -7,8 +8,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <map>
 #include <mutex>
+#include <system_error>
+#include <utility>
 
 #include "base/text.h"
 #include "options/option_files.h"
@@ -196,6 +200,20 @@ void SetOtherOptions(MYSQL* handle, const ClientOptions& given) {
   SetText(handle, MYSQL_SERVER_PUBLIC_KEY, given.server_public_key_path);
 }
 
+// The connector's error for such a file does not say which one it is.
+Status CheckTlsFilesReadable(const ClientOptions& given) {
+  for (const auto& [option, path] : {std::pair{"ssl-ca", given.ssl_ca},
+                                     {"ssl-cert", given.ssl_cert},
+                                     {"ssl-key", given.ssl_key}}) {
+    if (!HasText(path) || access(OrNull(path), R_OK) == 0) continue;
+    const std::string reason = std::generic_category().message(errno);
+    return Fail(ErrorCode::kUnreachable,
+                fmt::format("cannot connect: the {} file {} cannot be read: {}", option,
+                            OrNull(path), reason));
+  }
+  return {};
+}
+
 }  // namespace
 
 Status LogIn(st_mysql* handle, const Login& login) {
@@ -217,6 +235,8 @@ Status LogIn(st_mysql* handle, const Login& login) {
                             : given.ssl_mode ? "change ssl-mode"
                                              : "set skip-ssl-verify-server-cert"));
   }
+  if (!connected && mysql_errno(handle) == CR_SSL_CONNECTION_ERROR)
+    CB_TRY(CheckTlsFilesReadable(given));
   if (!connected || mysql_set_character_set(handle, "utf8mb4") != 0) {
     return Fail(ErrorCode::kUnreachable,
                 fmt::format("cannot connect: {}; check {}", mysql_error(handle),

@@ -182,6 +182,7 @@ def test_ssl_mode_is_as_for_the_client_of_mysql(bench, lines, tls):
     [
         ("ssl-mode=VERIFY_CA\nssl-ca={dir}/other.pem", "certificate"),
         ("ssl-mode=VERIFY_IDENTITY\nssl-ca={dir}/other.pem", "certificate"),
+        ("ssl-mode=VERIFY_CA\nssl-ca={dir}/absent.pem", "/absent.pem cannot be read"),
         ("ssl-mode=VERIFY_IDENTITY", "set ssl-ca"),
         ("ssl-mode=STRICT", "`ssl-mode`"),
         ("ssl-verify-server-cert=yes", "`ssl-verify-server-cert`"),
