@@ -21,7 +21,7 @@ Lease::Lease(store::Store& store, const Settings& settings, KnownStores& known,
 Result<std::unique_lock<std::timed_mutex>> Lease::Lock(Deadline deadline) {
   std::unique_lock lock(mutex_, deadline.when());
   if (lock) return lock;
-  const std::scoped_lock outage_lock(outage_mutex_);
+  const std::scoped_lock errors_lock(errors_mutex_);
   if (last_outage_) return Fail(*last_outage_);
   return Fail(ErrorCode::kUnreachable,
               fmt::format("{} did not answer an earlier request in time", store_.Describe()));
@@ -63,14 +63,21 @@ Result<bool> Lease::IsUncontested(Deadline deadline) {
 
 Result<Lease::Standing> Lease::Hold(Deadline deadline, Deadline::Clock::duration margin) {
   if (HasTimeLeft(margin)) return Standing::kOwn;
+  // In a full store each try would begin with another watch. So the heartbeat, which renews early,
+  // makes the tries, and statements do not wait for them.
+  if (settings_.background && margin == Deadline::Clock::duration::zero()) {
+    const std::scoped_lock errors_lock(errors_mutex_);
+    if (refusal_after_watch_) return Fail(*refusal_after_watch_);
+  }
   CB_ASSIGN(const auto lock, Lock(deadline));
   if (HasTimeLeft(margin)) return Standing::kOwn;
   if (!HasTimeLeft({})) lapsed_ = true;
   Result<Standing> standing = Renew(false, deadline);
   // A store that was away may come back as an older copy of itself.
   if (!standing) Doubt();
-  const std::scoped_lock outage_lock(outage_mutex_);
+  const std::scoped_lock errors_lock(errors_mutex_);
   last_outage_.reset();
+  if (standing) refusal_after_watch_.reset();
   if (standing.Is(ErrorCode::kUnreachable)) last_outage_ = standing.error();
   return standing;
 }
@@ -92,12 +99,19 @@ Result<Lease::Standing> Lease::Renew(bool release, Deadline deadline) {
       Doubt();
       return standing;
     }
-    if (!IsOwnWrite(current) && !same_lock_) {
+    const bool must_watch = !IsOwnWrite(current) && !same_lock_ && !current.record.released;
+    if (must_watch) {
       CB_ASSIGN(const bool expired, row_.AwaitExpiry(current, deadline));
       if (!expired) continue;
     }
-    CB_ASSIGN(const bool renewed, Write(current, release, deadline));
-    if (renewed) return Standing::kOwn;
+    const Result<bool> renewed = Write(current, release, deadline);
+    {
+      const std::scoped_lock errors_lock(errors_mutex_);
+      refusal_after_watch_.reset();
+      if (must_watch && renewed.Is(ErrorCode::kRefused)) refusal_after_watch_ = renewed.error();
+    }
+    if (!renewed) return Fail(renewed.error());
+    if (*renewed) return Standing::kOwn;
   }
 }
 
@@ -114,7 +128,6 @@ Result<bool> Lease::Write(const Version& current, bool release, Deadline deadlin
       if (std::ranges::count(store.tokens, token) == 0) store.tokens.push_back(token);
     }
     store.epoch = current.record.epoch;
-    store.lock_id = known_.lock_id();
   });
   // A disk that takes no write must not stop the server, or lock it out at its next start. The old
   // token stays, and the new tag still shows that the holder is alive.
@@ -127,6 +140,11 @@ Result<bool> Lease::Write(const Version& current, bool release, Deadline deadlin
   if (!replaced) return false;
   written_ = std::move(next);
   next_tag_.clear();
+  // Only now: a snapshot whose write was refused must not pass for the holder after a restart.
+  if (known_.Find(store_id_).value_or(KnownStore()).lock_id != known_.lock_id()) {
+    static_cast<void>(
+        known_.Change(store_id_, [&](KnownStore& store) { store.lock_id = known_.lock_id(); }));
+  }
   valid_until_ = release ? sent : sent + std::chrono::milliseconds(settings_.identity_lease_ms);
   return true;
 }

@@ -69,9 +69,9 @@ class Lease {
   const std::uint64_t store_id_;
   std::atomic<Deadline::Clock::time_point> valid_until_ = Deadline::Clock::time_point::min();
   std::atomic<bool> lapsed_ = false;
-  // For callers who time out behind a renewal that is waiting for the store.
-  std::mutex outage_mutex_;
-  std::optional<Error> last_outage_;
+  std::mutex errors_mutex_;
+  std::optional<Error> last_outage_;  // For callers who time out behind a renewal.
+  std::optional<Error> refusal_after_watch_;
 
   std::timed_mutex mutex_;
   LeaseRow row_;

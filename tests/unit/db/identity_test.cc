@@ -212,6 +212,21 @@ TEST_F(FullStore, ADropFreesItsBlocksAndOtherTablesAreRead) {
   EXPECT_TRUE(FailsWith(server_.Read(), ErrorCode::kNoSuchTable));
 }
 
+TEST_F(FullStore, ASnapshotOfTheServerDeletesNothingHoweverOftenItRestarts) {
+  const std::uint64_t store_id = server_.database().storage().journal.store_id();
+  server_.Kill();
+  // On another machine, the lock is not the one that the original held.
+  Must(Must(KnownStores::Open(server_.directory() / "local"))
+           ->Change(store_id, [](KnownStore& store) { ++store.lock_id; }));
+  server_.faults.full = true;
+  const std::vector<std::string> runs = RunBlocks();
+  server_.Start();
+  Must(server_.database().DropTable("t", Patience::kFail));
+  server_.Restart();
+  EXPECT_FALSE(server_.database().Tidy());
+  EXPECT_EQ(RunBlocks(), runs);
+}
+
 TEST_F(FullStore, ACommitThatItCannotRecordHidesOnlyItsOwnTable) {
   Client client(server_);
   Must(client.Add({300, 300, 300, "numbered"}));
