@@ -51,7 +51,10 @@ def server_on_small_disk(
         *(binary_log.OPTIONS if logged else []),
         f"--hbase-namespace=full_disk_{secrets.token_hex(5)}",
     ]
-    with SmallDisk(directory, 512) as disk, MariaDb(disk.server_directory(), uri, options) as server:
+    with (
+        SmallDisk(directory, 512) as disk,
+        MariaDb(disk.server_directory(), uri, options) as server,
+    ):
         yield server, disk
 
 

@@ -39,7 +39,12 @@ SETTINGS = [
     "--lock-wait-timeout=5",
 ]
 # Nothing is kept, and on a busy machine nothing gives up.
-SETTINGS_AT_THE_END = ["--hbase-reclaim-delay=0", "--hbase-orphan-retention=0", "--hbase-drop-retention=0", "--hbase-timeout=300"]
+SETTINGS_AT_THE_END = [
+    "--hbase-reclaim-delay=0",
+    "--hbase-orphan-retention=0",
+    "--hbase-drop-retention=0",
+    "--hbase-timeout=300",
+]
 
 
 def harm(options: argparse.Namespace, stage: Stage, cluster: Cluster, proxy: Proxy) -> Counter[str]:
