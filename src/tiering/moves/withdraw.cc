@@ -36,9 +36,9 @@ Status Hand(History& history, Withdrawal& withdrawal, const std::string& rows) {
     const auto leaving = tallies.find(batch.number);
     if (leaving != tallies.end()) batch.cold -= leaving->second;
     if ((withdrawal.whole || batch.cold.rows <= 0) && batch.cold != Tally()) {
-      return Fail(
-          ErrorCode::kCorrupt,
-          fmt::format("batch {} differs from the ledger; run `coldbase verify`", batch.number));
+      return Fail(ErrorCode::kCorrupt,
+                  fmt::format("batch {} differs from the ledger; run `coldbase verify {}`",
+                              batch.number, history.names().hot.Shown()));
     }
     if (withdrawal.none_older) batch.oldest = std::max(batch.oldest, withdrawal.none_older);
     if (leaving != tallies.end() || withdrawal.none_older) changed.push_back(std::move(batch));
@@ -105,9 +105,11 @@ Status FinishWithdrawal(History& history, const std::string& around) {
   const bool restored = !latest.empty() && latest.back().kind != kinds::kExpire;
   if (restored) CB_TRY(FlushLog(history.site().hot()));
   CB_TRY(history.RecordPosition());
-  // Restored rows are hot again, but where a second hot server can reach the cold table, this one
-  // might be a snapshot that passes for the owner.
-  if (!restored || history.ownership().reachable_by_others()) {
+  // Restored rows are hot again, but the hot server may be put back to a backup that still takes
+  // them for cold, or may be a snapshot that passes for the owner. Only an embedded store on the
+  // same server goes back in time with it.
+  CB_ASSIGN(const std::string uri, history.cold_server().Text("SELECT @@hbase_uri"));
+  if (!restored || !uri.empty() || history.ownership().reachable_by_others()) {
     CB_TRY(KeepForRetention(history.site(),
                             {history.cold_server(), history.cold(), Leaving(around)},
                             history.names().Removed(number)));
