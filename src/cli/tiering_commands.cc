@@ -100,7 +100,7 @@ Result<bool> RunTakeover(Site& site, const Flags& flags, Tables tables, Console&
   if (!readable) return WorkOnEach(site, flags, {}, console);
   if (flags.tables.empty()) {
     tables.clear();
-    CB_ASSIGN(const auto names, tiering::ListHistories(site.hot()));
+    CB_ASSIGN(const auto names, tiering::ListHistoriesOfBothSides(site));
     for (const sql::TableName& name : names) tables.push_back({.name = name});
   }
   return WorkOnEach(site, flags, tables, console);

@@ -46,9 +46,10 @@ Status AskAboutKeyless(History& history, const std::string& rows) {
     return {};
   }
   return Refuse(fmt::format(
-      "without a key, it cannot be told whether some cold rows are hot too; if they are, run: "
-      "DELETE FROM {} WHERE {}; if not, run: UPDATE {} SET last_batch = {}; then accept again",
-      names.cold.Quoted(), rows, names.gate.Quoted(), last));
+      "without a key, it cannot be told whether some cold rows are hot too; if they may be, "
+      "run `coldbase takeover {} --execute`, which sets them aside; if not, run: UPDATE {} SET "
+      "last_batch = {}; then accept again",
+      names.hot.Shown(), names.gate.Quoted(), last));
 }
 
 // Letting them in would show them twice.
@@ -62,11 +63,9 @@ Status CheckNotHot(History& history, const std::string& rows) {
                           history.site().hot(), names.hot));
   if (!shared) return {};
   return Fail(ErrorCode::kDuplicateKey,
-              fmt::format("the row with {} is hot too; if the hot table has gone back in time, run "
-                          "`coldbase takeover {}`, which loses no row; otherwise delete such rows "
-                          "from {}, or if all are hot, run: DELETE FROM {} WHERE {}",
-                          order.Shown(*shared), names.hot.Shown(), names.cold.Shown(),
-                          names.cold.Quoted(), rows));
+              fmt::format("the row with {} is hot too; run `coldbase takeover {} --execute`, which "
+                          "compares such rows with the hot ones, and loses none",
+                          order.Shown(*shared), names.hot.Shown()));
 }
 
 // Finishes the entry with the rows that had been copied.

@@ -13,9 +13,13 @@ namespace coldbase::tiering {
 namespace {
 
 constexpr std::int64_t kProbedBatches = 8;
-constexpr std::string_view kRemedy =
-    "restore them from a backup or, if they were deleted on purpose, record that with `coldbase "
-    "verify --accept`";
+
+std::string Remedy(const sql::TableName& table) {
+  return fmt::format(
+      "restore them from a backup or, if they were deleted on purpose, record that with `coldbase "
+      "verify {} --accept --execute`",
+      table.Shown());
+}
 
 // The engine keeps the count of a PACKED table. Nullopt for a CELLS table.
 Result<std::optional<std::int64_t>> CountWithoutScan(sql::Connection& server,
@@ -30,10 +34,11 @@ Result<std::optional<std::int64_t>> CountWithoutScan(sql::Connection& server,
   return rows;
 }
 
-Failure RowsMissing(const sql::TableName& table, std::int64_t rows, std::int64_t moved_rows) {
+Failure RowsMissing(const sql::TableName& hot, const sql::TableName& table, std::int64_t rows,
+                    std::int64_t moved_rows) {
   return Fail(ErrorCode::kCorrupt,
               fmt::format("cold rows are missing: {} has {} of {}; {}", table.Shown(), rows,
-                          Counted(moved_rows, "row"), kRemedy));
+                          Counted(moved_rows, "row"), Remedy(hot)));
 }
 
 // The count does not show that the store can still deliver the rows, and CELLS tables have none.
@@ -54,7 +59,8 @@ Status ProbeBatches(History& history) {
                                       history.RowsOf(batch))));
       if (found) continue;
       return Fail(ErrorCode::kCorrupt,
-                  fmt::format("cold rows are missing: {}; {}", Difference(batch, {}), kRemedy));
+                  fmt::format("cold rows are missing: {}; {}", Difference(batch, {}),
+                              Remedy(history.names().hot)));
     }
   }
   return {};
@@ -97,10 +103,10 @@ Status CheckStoreWritable(Site& site, const std::string& database) {
   return Within(uri, ready.error());
 }
 
-Status CheckNoRowsMissing(sql::Connection& server, const sql::TableName& table,
-                          std::int64_t moved_rows) {
+Status CheckNoRowsMissing(const sql::TableName& hot, sql::Connection& server,
+                          const sql::TableName& table, std::int64_t moved_rows) {
   CB_ASSIGN(const auto rows, CountWithoutScan(server, table));
-  if (rows && *rows < moved_rows) return RowsMissing(table, *rows, moved_rows);
+  if (rows && *rows < moved_rows) return RowsMissing(hot, table, *rows, moved_rows);
   return {};
 }
 
@@ -114,20 +120,22 @@ Status CheckColdRows(History& history) {
   CB_ASSIGN(const std::int64_t expected_now, history.ledger().Total("SUM(cold_rows)"));
 
   // A move copies rows before the ledger counts them, and deletes them only after it has stopped.
-  if (rows && *rows < std::min(expected, expected_now)) return RowsMissing(cold, *rows, expected);
+  if (rows && *rows < std::min(expected, expected_now))
+    return RowsMissing(history.names().hot, cold, *rows, expected);
   if (!was_at_rest || !at_rest || expected != expected_now) return {};
   CB_TRY(Status(probed));
   CB_ASSIGN(const std::int64_t last_batch, history.ledger().Total("MAX(entry)", "cold_rows > 0"));
   if (last_batch > history.gate().last_batch) {
     return Fail(ErrorCode::kCorrupt,
                 fmt::format("{} does not agree with the ledger, and hides cold rows; see `coldbase "
-                            "verify`",
-                            history.names().gate.Shown()));
+                            "verify {}`",
+                            history.names().gate.Shown(), history.names().hot.Shown()));
   }
   if (!rows || *rows <= expected) return {};
-  return Fail(ErrorCode::kCorrupt,
-              fmt::format("{} has {}, and the ledger knows of {}; see `coldbase verify`",
-                          cold.Shown(), Counted(*rows, "row"), expected));
+  return Fail(
+      ErrorCode::kCorrupt,
+      fmt::format("{} has {}, and the ledger knows of {}; see `coldbase verify {}`", cold.Shown(),
+                  Counted(*rows, "row"), expected, history.names().hot.Shown()));
 }
 
 Status CheckViews(History& history) {
@@ -137,7 +145,7 @@ Status CheckViews(History& history) {
   const Status opened = history.site().hot().Run("SELECT * FROM " + view.Quoted() + " LIMIT 0");
   if (opened) return {};
   return Refuse(
-      fmt::format("the view {0} is broken: {1}; run `coldbase rotate`, and if that does "
+      fmt::format("the view {0} is broken: {1}; run the rotation, and if that does "
                   "not mend it, drop {0} and run it again",
                   view.Shown(), opened.error().message));
 }

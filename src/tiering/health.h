@@ -17,8 +17,8 @@ Status CheckStoreWritable(Site& site, const std::string& database);
 
 // Fails if the table has fewer rows than were moved there. A CELLS table passes, because only a
 // scan can count its rows.
-Status CheckNoRowsMissing(sql::Connection& server, const sql::TableName& table,
-                          std::int64_t moved_rows);
+Status CheckNoRowsMissing(const sql::TableName& hot, sql::Connection& server,
+                          const sql::TableName& table, std::int64_t moved_rows);
 
 // Fails if the cold table and the ledger disagree in their counts, or if a row cannot be read from
 // some batches that are picked at even intervals. The history must have a cold table.

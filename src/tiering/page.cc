@@ -242,7 +242,8 @@ class Pager {
     if (!history_.has_cold()) return rows;
     // A page with a gap would look like any other.
     CB_ASSIGN(const std::int64_t moved_rows, history_.ledger().Total("SUM(cold_rows)"));
-    CB_TRY(CheckNoRowsMissing(history_.cold_server(), names.cold, moved_rows));
+    CB_TRY(CheckNoRowsMissing(names.hot, history_.cold_server(), names.cold, moved_rows));
+    CB_TRY(CheckNoneTakenByOwner(moved_rows));
     CB_ASSIGN(const auto moving, history_.ledger().Select(fmt::format(
                                      "entry > {} AND state = 'open' AND kind = 'partition'",
                                      history_.gate().last_batch)));
@@ -253,6 +254,27 @@ class Pager {
     }
     CB_TRY(ReadArm(history_.cold_server(), history_.cold(), history_.gate().Admits(), order, rows));
     return rows;
+  }
+
+  // On a copy of the hot server, the rows that the owner has archived since can make up the count
+  // for those that it has restored or expired. So there the rows that the gate admits are counted.
+  Status CheckNoneTakenByOwner(std::int64_t moved_rows) {
+    const Names& names = history_.names();
+    const Gate& gate = history_.gate();
+    const Result<Ownership> ownership = Ownership::Load(site_, names, gate.archive_id);
+    // An account that only reads pages may have no right to that record.
+    if (ownership.Is(ErrorCode::kRefused)) return {};
+    if (!ownership) return Fail(ownership.error());
+    CB_ASSIGN(const bool behind, ownership->IsBehind(gate));
+    if (!behind) return {};
+    CB_ASSIGN(const std::int64_t rows,
+              history_.cold_server().Number(fmt::format("SELECT COUNT(*) FROM {} WHERE {}",
+                                                        names.cold.Quoted(), gate.Admits())));
+    if (rows >= moved_rows) return {};
+    return Fail(ErrorCode::kCorrupt,
+                fmt::format("cold rows are missing: {} were restored or expired by a move that "
+                            "this server does not know; {}",
+                            moved_rows - rows, TakeoverAdvice(names)));
   }
 
   // The hot server sorts the few candidates, because it alone knows their collations.

@@ -137,7 +137,8 @@ Result<Found> FindRows(History& history, const std::string& condition) {
             history.ledger().Select(fmt::format("entry IN ({})", Join(counts, ",", number))));
   if (found.batches.size() == counts.size() || !site.execute()) return found;
   return Fail(ErrorCode::kCorrupt,
-              "the ledger does not know some of those rows; run `coldbase verify`");
+              fmt::format("the ledger does not know some of those rows; run `coldbase verify {}`",
+                          names.hot.Shown()));
 }
 
 // So that a restored row stays held though it is changed to meet the condition no more.

@@ -187,7 +187,7 @@ Status FillForTables(Site& site, const TablePolicy& policy, TableStatus& status)
     (table->is_cold() ? status.cold_bytes : status.hot_bytes) += size.bytes;
     if (move) status.saved_bytes += move->hot_bytes - size.bytes;
     if (move && status.problems.empty())
-      AddProblem(CheckNoRowsMissing(site.hot(), period.name, move->cold.rows), status);
+      AddProblem(CheckNoRowsMissing(period.name, site.hot(), period.name, move->cold.rows), status);
     if (!holds.empty()) status.holds.push_back(name);
     if (status.periods.back().state == "due") status.overdue.push_back(name + " should have moved");
     if (move && period.past_cold) status.overdue.push_back(name + " should have been dropped");
@@ -221,7 +221,7 @@ Status AddMissingReserve(Site& site, const TablePolicy& policy, TableStatus& sta
   if (held || at_work) return {};
   status.overdue.push_back(reserve.Shown() +
                            " should hold disk space, without which no rotation can start on a full "
-                           "disk; free 2 MB if need be, and run `coldbase rotate`");
+                           "disk; free 2 MB if need be, and run the rotation");
   return {};
 }
 

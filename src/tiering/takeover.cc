@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/crash_point.h"
 #include "base/text.h"
+#include "tiering/audit.h"
 #include "tiering/history/cold_schema.h"
 #include "tiering/history/set_aside.h"
 #include "tiering/moves/recover.h"
@@ -88,15 +91,17 @@ Status TakeInUnmatched(History& history) {
   CB_TRY(Recover(history));
   if (history.hot().key() != nullptr) return ReinstateAndReport(history, names.unmatched);
   history.site().observer().Failed(
-      Refuse(fmt::format("without a key, it cannot be told which rows of {0} are hot here too; "
-                         "once it has only the others, run `coldbase reinstate {1} --from {0}`",
-                         names.unmatched.Shown(), names.hot.Shown()))
+      Refuse(fmt::format(
+                 "without a key, it cannot be told which rows of {0} are hot here too; "
+                 "once it has only the others, run `coldbase reinstate {1} --from {0} --execute`",
+                 names.unmatched.Shown(), names.hot.Shown()))
           .value());
   return {};
 }
 
 // The previous owner may have restored or expired rows that this server still takes for cold.
-Status CheckNoRowsGone(History& history) {
+// `returned` rows have just come back from batches that this server did not know.
+Status CheckNoRowsGone(History& history, std::int64_t returned) {
   if (history.gate().first_batch == 0) return {};
   const Names& names = history.names();
   CB_ASSIGN(const std::int64_t expected, history.ledger().Total("SUM(cold_rows)"));
@@ -104,12 +109,21 @@ Status CheckNoRowsGone(History& history) {
             history.cold_server().Number(fmt::format(
                 "SELECT COUNT(*) FROM {} WHERE {}", names.cold.Quoted(), history.gate().Admits())));
   if (rows >= expected) return {};
+  // Rows that were restored and then moved again are missing from their first batch, and are among
+  // those that came back. The ledger has no keys, so it cannot tell how many those are.
+  const std::int64_t most = expected - rows;
+  const std::string amount =
+      returned == 0
+          ? Counted(most, "row")
+          : fmt::format("between {} and {} rows", std::max<std::int64_t>(most - returned, 0), most);
   return Fail(
       ErrorCode::kMissing,
-      fmt::format("{} lacks {} that this server's ledger counts, as when they were restored or "
-                  "expired later; bring them back with `coldbase undrop` and `coldbase reinstate` "
-                  "or from a backup, and then run `coldbase verify --accept`",
-                  names.cold.Shown(), Counted(expected - rows, "row")));
+      fmt::format(
+          "{0} lacks {1} that this server's ledger counts, as when they were restored or "
+          "expired later; `coldbase undrop` on the cold server lists them as {2}_removed_N "
+          "until hbase_drop_retention has passed; undrop and reinstate those tables, or use "
+          "a backup, and then run `coldbase verify {3} --accept --execute`",
+          names.cold.Shown(), amount, names.cold.table, names.hot.Shown()));
 }
 
 // SQL for the cold rows that this server's ledger does not explain.
@@ -164,32 +178,53 @@ Status TakeOverHistory(History& history) {
   }
   if (site.execute()) CB_TRY(history.RecordPosition());
   CB_ASSIGN(const bool has_unmatched, sql::Exists(cold, names.unmatched));
+  const std::int64_t known_batch = history.gate().last_batch;
   if (has_unmatched || unknown_rows > 0) CB_TRY(TakeInUnmatched(history));
   if (site.execute()) CB_TRY(ownership.FinishTakeover(history.gate()));
-  return CheckNoRowsGone(history);
+  CB_ASSIGN(
+      const std::int64_t returned,
+      history.ledger().Total("SUM(cold_rows)", fmt::format("entry > {} AND subject LIKE '{}%'",
+                                                           known_batch, kReinstated)));
+  return CheckNoRowsGone(history, returned);
 }
 
-// Whether the hot side has no trace of any move, as in a backup from before the first one.
-Result<bool> KnowsNoMove(History& history) {
-  if (history.begun()) return false;
-  const Ledger ledger(history.site().hot(), history.names(), *ArchiveIdOf(history.cold()));
-  CB_ASSIGN(const std::int64_t entries, ledger.Total("COUNT(*)"));
+// The gate behind which the batches that the hot side does not know can be compared, when the gate
+// or the ledger is missing. A backup from before the first move has neither, and knows no batch.
+// Nullopt if there is nothing to compare, or if only `verify --accept` can settle a move.
+Result<std::optional<Gate>> GateOfKnownBatches(History& history) {
+  Gate gate = history.gate();
+  gate.archive_id = *ArchiveIdOf(history.cold());
+  const Ledger ledger(history.site().hot(), history.names(), gate.archive_id);
   CB_ASSIGN(const bool staged, StageHasRows(history));
-  return entries == 0 && !staged;
+  CB_ASSIGN(const auto unfinished, ledger.Unfinished());
+  if (staged || !unfinished.empty()) return std::nullopt;
+  if (!history.begun()) {
+    CB_ASSIGN(gate.last_batch, ledger.Total("MAX(entry)", kBatches));
+    if (gate.last_batch == 0) return gate;
+  }
+  CB_ASSIGN(const bool comparable,
+            history.cold_server().Number(
+                fmt::format("SELECT IFNULL(MIN({0}) >= 0 AND MAX({0}) > {1}, 0) FROM {2}", kBatch,
+                            gate.last_batch, history.names().cold.Quoted())));
+  return comparable ? std::optional(gate) : std::nullopt;
 }
 
-// Behind a gate that admits no batch, every cold row is unknown, and is compared with the hot ones.
-Status TakeOverFromBeforeFirstMove(History& history) {
+Status TakeOverBehind(History& history, const Gate& gate) {
   const Names& names = history.names();
-  const Gate empty{.archive_id = *ArchiveIdOf(history.cold())};
   const auto create = [&]() -> Status {
-    CB_TRY(history.Overwrite({}, empty));
+    CB_TRY(history.Overwrite({}, gate));
     return history.ReadGate();
   };
   CB_TRY(history.site().Do({"create_table", names.gate.Shown(), "create " + names.gate.Shown()},
                            create));
+  // In a plan the gate is still missing, and every batch would seem unknown.
+  if (!history.site().execute() && gate.last_batch > history.gate().last_batch) {
+    history.site().observer().Note(
+        fmt::format("the batches after {} will be compared with the hot rows", gate.last_batch));
+    return {};
+  }
   CB_TRY(TakeOverHistory(history));
-  // The backup has no views either.
+  // The views may be missing too.
   return history.site().execute() ? Prepare(history, {}, "") : Status();
 }
 
@@ -211,10 +246,15 @@ Status TakeOver(Site& site, const sql::TableName& name) {
   }
   CB_ASSIGN(const bool has_ledger, sql::Exists(site.hot(), names.ledger));
   if (history->begun() && has_ledger) return TakeOverHistory(*history);
-  CB_ASSIGN(const bool knows_no_move, KnowsNoMove(*history));
-  if (knows_no_move) return TakeOverFromBeforeFirstMove(*history);
-  site.observer().Note(
-      "the gate or the ledger is missing; finish the takeover with `coldbase verify --accept`");
+  CB_ASSIGN(const auto gate, GateOfKnownBatches(*history));
+  // A gate cannot stand in for the ledger's counts and digests.
+  if (!gate || history->begun()) {
+    site.observer().Note(
+        fmt::format("the gate or the ledger is missing; finish the takeover with `coldbase verify "
+                    "{} --accept --execute`",
+                    names.hot.Shown()));
+  }
+  if (gate) return TakeOverBehind(*history, *gate);
   return site.Do(TakeoverStep(names), [&] { return history->ownership().BeginTakeover(); });
 }
 

@@ -16,10 +16,14 @@ namespace {
 
 constexpr std::size_t kMostNamed = 10;
 
-constexpr std::string_view kRestoreOrAccept =
-    "restore the cold rows from a backup or, if the change was meant, record it with --accept";
+std::string RestoreOrAccept(const sql::TableName& table) {
+  return fmt::format(
+      "restore the cold rows from a backup or, if the change was meant, record it with `coldbase "
+      "verify {} --accept --execute`",
+      table.Shown());
+}
 
-Failure Differs(std::vector<std::string> differences, std::string_view remedy = kRestoreOrAccept) {
+Failure Differs(std::vector<std::string> differences, std::string_view remedy) {
   if (const std::size_t count = differences.size(); count > kMostNamed) {
     differences.resize(kMostNamed);
     differences.push_back(fmt::format("{} more batches differ", count - kMostNamed));
@@ -47,10 +51,11 @@ Status NoteUnmatchedRows(History& history) {
   CB_ASSIGN(const std::int64_t rows,
             history.cold_server().Number("SELECT COUNT(*) FROM " + names.unmatched.Quoted()));
   if (rows == 0) return {};
-  history.site().observer().Note(fmt::format(
-      "a takeover left {0} in {1}, where no query sees them; `coldbase reinstate {2} --from {1}` "
-      "puts rows back",
-      Counted(rows, "row"), names.unmatched.Shown(), names.hot.Shown()));
+  history.site().observer().Note(
+      fmt::format("a takeover left {0} in {1}, where no query sees them; `coldbase reinstate {2} "
+                  "--from {1} --execute` "
+                  "puts rows back",
+                  Counted(rows, "row"), names.unmatched.Shown(), names.hot.Shown()));
   return {};
 }
 
@@ -79,7 +84,7 @@ Status VerifyHistory(History& history) {
   }
   if (!audit.differences.empty()) {
     CB_ASSIGN(const bool behind, HasGoneBackInTime(history, audit));
-    if (!behind) return Differs(std::move(audit.differences));
+    if (!behind) return Differs(std::move(audit.differences), RestoreOrAccept(history.names().hot));
     return Differs(
         std::move(audit.differences),
         "the hot server has gone back in time, or is a copy; " + TakeoverAdvice(history.names()));
@@ -104,7 +109,7 @@ Status VerifyTable(Site& site, const sql::TableName& name, WholeTable& table, bo
     return {};
   }
   const std::vector differences{Difference(*move, counter.tally())};
-  if (!accept) return Within(name.Shown(), Differs(differences).value());
+  if (!accept) return Within(name.Shown(), Differs(differences, RestoreOrAccept(name)).value());
   site.observer().Note(name.Shown() + ": " + Explain(found, *move, counter.tally()));
   move->Record(counter);
   return site.Do(Accepted(name, differences), [&] { return table.ledger().Save(*move); });

@@ -19,8 +19,12 @@ namespace coldbase::tiering {
 namespace {
 
 constexpr std::size_t kMostRanges = 200;
-constexpr std::string_view kAccept =
-    "or take the cold rows as they are with `coldbase verify --accept`";
+
+std::string AcceptAdvice(const Names& names) {
+  return fmt::format(
+      "or take the cold rows as they are with `coldbase verify {} --accept --execute`",
+      names.hot.Shown());
+}
 
 }  // namespace
 
@@ -118,10 +122,11 @@ Status History::FindCold() {
 Status History::OpenCold() {
   CB_TRY(FindColdOfAnyOwner());
   if (cold_ && ArchiveIdOf(*cold_) != gate_.archive_id) {
-    return Refuse(
-        fmt::format("{} is missing or belongs to another cold table than {}; check the "
-                    "servers, restore it from a backup, {}",
-                    names_.gate.Shown(), names_.cold.Shown(), kAccept));
+    return Refuse(fmt::format(
+        "{} is missing or belongs to another cold table than {}; check the "
+        "servers, restore it from a backup, {}; after a restore from a backup that is older "
+        "than the first move, run `coldbase takeover {} --execute` instead",
+        names_.gate.Shown(), names_.cold.Shown(), AcceptAdvice(names_), names_.hot.Shown()));
   }
   if (ownership_) {
     CB_ASSIGN(const bool has_ledger, sql::Exists(site_.hot(), names_.ledger));
@@ -217,7 +222,7 @@ Status History::Align(const sql::Table& source) {
 Failure History::LedgerDisagrees() const {
   return Refuse(
       fmt::format("{} is missing or does not agree with {}; restore both from one backup, {}",
-                  names_.ledger.Shown(), names_.gate.Shown(), kAccept));
+                  names_.ledger.Shown(), names_.gate.Shown(), AcceptAdvice(names_)));
 }
 
 Status History::CheckNothingHidden() {

@@ -37,7 +37,8 @@ TableIds ParseIds(const std::string& text) {
 std::string TakeoverAdvice(const Names& names) {
   return fmt::format(
       "if this server is the one in production, as after a failover, a move or a restore, run "
-      "`coldbase takeover {}`, which loses no row; if it is a copy, do not move rows from it",
+      "`coldbase takeover {} --execute`, which loses no row; if it is a copy, do not move rows "
+      "from it",
       names.hot.Shown());
 }
 

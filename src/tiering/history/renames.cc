@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "tiering/site/replicas.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -70,8 +71,9 @@ Failure RenamedFrom(const sql::TableName& before, const sql::TableName& after,
                     const sql::TableName& table) {
   return Refuse(fmt::format(
       "{0} seems to have been renamed to {1}, and its cold rows are still under the old name; to "
-      "have them follow, run `coldbase relink {1} --from {0}`; to leave the histories as they are, "
-      "run `coldbase relink {2}`",
+      "have them follow, run `coldbase relink {1} --from {0} --execute`; to leave the histories as "
+      "they are, "
+      "run `coldbase relink {2} --execute`",
       before.Shown(), after.Shown(), table.Shown()));
 }
 
@@ -84,6 +86,37 @@ Result<std::vector<sql::TableName>> ListHistories(sql::Connection& hot) {
   std::vector<sql::TableName> tables;
   for (const sql::Record& gate : gates) {
     CB_ASSIGN(tables.emplace_back(), TableOfGate(hot, {gate.Text(0), gate.Text(1)}));
+  }
+  return tables;
+}
+
+Result<std::vector<sql::TableName>> ListHistoriesOfBothSides(Site& site) {
+  CB_ASSIGN(auto tables, ListHistories(site.hot()));
+  if (!site.two_servers()) {
+    CB_ASSIGN(const bool has_engine, HasEngine(site.hot()));
+    if (!has_engine) return tables;
+  }
+  CB_ASSIGN(sql::Connection* const cold, site.Cold());
+  CB_ASSIGN(const auto cold_tables,
+            cold->Query(fmt::format(
+                "SELECT table_schema, table_name FROM information_schema.columns WHERE table_name "
+                "LIKE '%\\_cold' AND column_name = '{}' ORDER BY 1, 2",
+                kBatch)));
+  for (const sql::Record& row : cold_tables) {
+    const sql::TableName cold_table{row.Text(0), row.Text(1)};
+    const auto is_its_table = [&](const sql::TableName& table) {
+      return Names(table).cold == cold_table;
+    };
+    if (std::ranges::any_of(tables, is_its_table)) continue;
+    // A long name is cut, so the hot table's name cannot be worked out from the cold one's.
+    CB_ASSIGN(const auto names,
+              site.hot().Texts("SELECT table_name FROM information_schema.tables WHERE "
+                               "table_schema = " +
+                               sql::QuoteText(cold_table.database)));
+    for (const std::string& name : names) {
+      const sql::TableName table{cold_table.database, name};
+      if (is_its_table(table)) tables.push_back(table);
+    }
   }
   return tables;
 }

@@ -32,10 +32,10 @@ Status CopyAside(const ColdRows& rows, const sql::TableName& target) {
   CB_TRY(CountRows(rows.server, FromClause(rows), original));
   CB_TRY(CountRows(rows.server, target.Quoted(), copy));
   if (copy.tally() == original.tally()) return {};
-  return Fail(ErrorCode::kCorrupt,
-              fmt::format("the copy in {} differs from the cold rows, so none was deleted; run "
-                          "`coldbase verify`",
-                          target.Shown()));
+  return Fail(
+      ErrorCode::kCorrupt,
+      fmt::format("the copy in {} differs from the cold rows, so none was deleted; run again",
+                  target.Shown()));
 }
 
 }  // namespace

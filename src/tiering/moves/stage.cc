@@ -63,8 +63,9 @@ Failure StageLost(const History& history, const Entry& entry) {
       ErrorCode::kMissing,
       fmt::format(
           "{} held partition {}, and is missing or empty; put it back, or keep the rows that "
-          "had reached {} with `coldbase verify --accept`",
-          history.names().stage.Shown(), entry.partition, history.names().cold.Shown()));
+          "had reached {} with `coldbase verify {} --accept --execute`",
+          history.names().stage.Shown(), entry.partition, history.names().cold.Shown(),
+          history.names().hot.Shown()));
 }
 
 Status DropStage(History& history) {

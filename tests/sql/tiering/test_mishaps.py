@@ -103,6 +103,26 @@ def test_rows_that_are_hot_again_are_not_accepted_as_cold(t, db):
     t.check()
 
 
+@pytest.mark.parametrize("lost", ["t_cold_gate", "coldbase_ledger", "t_cold_gate, coldbase_ledger"])
+def test_the_advice_for_rows_that_are_hot_again_loses_none(t, db, lost):
+    t.call("archive", "--where=id <= 10")
+    t.call("archive", "--where=id <= 20")
+    # As if the hot server had gone back to before the second move, when it had only half its rows.
+    db.run("INSERT t SELECT * FROM t_cold WHERE id > 15")
+    second = db.value("SELECT last_batch FROM t_cold_gate")
+    db.run("UPDATE t_cold_gate SET last_batch = (SELECT MIN(coldbase_batch) FROM t_cold)")
+    db.run(f"DELETE FROM coldbase_ledger WHERE entry >= {second}")
+    db.run(f"DROP TABLE {lost}")
+    advice = t.call("verify", "--accept").errors
+    assert "delete" not in advice.lower()
+    assert f"`coldbase takeover {t.name} --execute`" in advice
+    t.coldbase.run("takeover", t.name)
+    notes = t.coldbase.run("takeover", t.name, "--execute").errors
+    if f"`coldbase verify {t.name} --accept --execute`" in notes:
+        assert t.call("verify", "--accept").status == 0
+    t.check()
+
+
 def test_an_old_snapshot_fails_once_a_partition_emptied_by_archive_is_dropped(t, server, db):
     t.call("archive", "--where=FALSE")
     with server.connect(db.database) as old:
