@@ -123,7 +123,7 @@ Status SqliteConnection::AllocatePages() {
   if (sqlite3_file_control(database_, "main", SQLITE_FCNTL_SIZE_HINT, &file_bytes) == SQLITE_OK)
     return {};
   disk_was_full_ = true;
-  return Fail(ErrorCode::kRefused, "the file cannot grow; free some disk space");
+  return Fail(ErrorCode::kRefused, "the disk is full, so the file cannot grow; free some space");
 }
 
 Status SqliteConnection::Commit() {

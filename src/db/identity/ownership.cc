@@ -69,7 +69,7 @@ Result<Root> Ownership::FindOrCreateRoot(Deadline deadline) {
     // Preparing would make HBase tables in a mistyped namespace. A file must be prepared to be
     // read.
     if (store_.cluster() == nullptr) CB_TRY(store_.Prepare(deadline));
-    const Result<Root> root = ReadRoot(store_, deadline);
+    Result<Root> root = ReadRoot(store_, deadline);
     if (root.Is(ErrorCode::kMissing)) {
       return Refuse(ErrorCode::kMissing,
                     fmt::format("{} has no journal, and this server has tables in {}. Check "
@@ -90,7 +90,7 @@ Result<Root> Ownership::FindOrCreateRoot(Deadline deadline) {
 
 // The creator's data directory is lost. Should it come back, or wake from a pause, it finds a token
 // in its lease that it does not know.
-Result<Root> Ownership::ReplaceCreator(Root root, Deadline deadline) {
+Result<Root> Ownership::ReplaceCreator(const Root& root, Deadline deadline) {
   LeaseRow row(store_, settings_, root.store_id, root.creator);
   for (bool replaced = settings_.private_store; !replaced;) {
     CB_ASSIGN(const LeaseRow::Version current, row.AwaitVacancy(deadline));

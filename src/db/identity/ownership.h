@@ -70,7 +70,7 @@ class Ownership {
 
  private:
   Result<Root> FindOrCreateRoot(Deadline deadline);
-  Result<Root> ReplaceCreator(Root root, Deadline deadline);
+  Result<Root> ReplaceCreator(const Root& root, Deadline deadline);
   Status HoldLease(Deadline deadline, Deadline::Clock::duration margin);
   Status Report(Lease::Standing standing);
   Failure Refuse(ErrorCode code, std::string message);

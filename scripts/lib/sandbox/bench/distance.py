@@ -21,7 +21,7 @@ START_SECONDS = 180
 @contextmanager
 def proxied_cluster(scratch: Path) -> Iterator[tuple[str, Proxy]]:
     program.progress("Starting HBase behind a proxy")
-    with Proxy(1, 0) as proxy, cluster_behind(proxy, scratch / "hbase") as cluster:
+    with Proxy(1, 0) as proxy, cluster_behind(proxy, scratch / "hbase", hdfs=False) as cluster:
         deadline = time.monotonic() + START_SECONDS
         while not cluster.mend():
             if time.monotonic() > deadline:
