@@ -17,6 +17,18 @@ namespace {
 
 constexpr std::chrono::seconds kBackoff(1);
 
+// The store keeps a dropped table for the retention time only if it is PACKED.
+Status KeepRowsIfCells(Site& site, const sql::TableName& name, const sql::TableName& copy) {
+  CB_ASSIGN(const bool has_cells,
+            site.hot().HasRows(fmt::format(
+                "SELECT 1 FROM information_schema.tables WHERE table_schema = {} AND table_name = "
+                "{} AND engine = 'HBASE' AND create_options REGEXP 'LAYOUT.?=.?CELLS'",
+                sql::QuoteText(name.database), sql::QuoteText(name.table))));
+  if (!has_cells) return {};
+  CB_ASSIGN(const sql::Table table, sql::Describe(site.hot(), name));
+  return KeepForRetention(site, {site.hot(), table, "TRUE"}, copy);
+}
+
 }  // namespace
 
 WholeTable::WholeTable(Site& site, const sql::TableName& name)
@@ -158,6 +170,8 @@ Status WholeTable::Finish(Entry& entry) {
                               "those changes over, and drop it",
                               names_.replaced.Shown()));
     }
+    // After a restore, an older backup of the server would still look for the rows in HBase.
+    CB_TRY(KeepRowsIfCells(site_, names_.replaced, names_.Removed(entry.number)));
     CB_TRY(Drop(names_.replaced));
     CrashPoint("stage-dropped");
   }
@@ -195,17 +209,8 @@ Result<std::int64_t> WholeTable::MoveBack() {
 
 Result<std::int64_t> WholeTable::Expire() {
   CB_ASSIGN(const sql::Size size, sql::SizeOf(site_.hot(), names_.hot));
-  // The store keeps a dropped table for the retention time only if it is PACKED.
-  CB_ASSIGN(const bool has_cells,
-            site_.hot().HasRows(fmt::format(
-                "SELECT 1 FROM information_schema.tables WHERE table_schema = {} AND table_name = "
-                "{} AND create_options REGEXP 'LAYOUT.?=.?CELLS'",
-                sql::QuoteText(names_.hot.database), sql::QuoteText(names_.hot.table))));
-  if (has_cells) {
-    CB_ASSIGN(const sql::Table table, sql::Describe(site_.hot(), names_.hot));
-    CB_ASSIGN(const std::int64_t last, ledger_.LastInEffect());
-    CB_TRY(KeepForRetention(site_, {site_.hot(), table, "TRUE"}, names_.Removed(last + 1)));
-  }
+  CB_ASSIGN(const std::int64_t last, ledger_.LastInEffect());
+  CB_TRY(KeepRowsIfCells(site_, names_.hot, names_.Removed(last + 1)));
   CB_TRY(Drop(names_.hot));
   Entry entry{.kind = std::string(kinds::kExpire),
               .state = std::string(states::kDone),

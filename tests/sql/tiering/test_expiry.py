@@ -175,3 +175,13 @@ def test_the_rows_of_a_periods_table_of_cells_can_be_undropped(db, coldbase, pol
     assert "log_202302" not in tables.names(db)
     coldbase.run("undrop", f"{db.database}.log_202302_cold_removed_2", "--execute")
     assert db.rows("SELECT id FROM log_202302_cold_removed_2") == [(1,), (2,), (3,)]
+
+
+@pytest.mark.store("hbase")
+def test_the_rows_of_a_restored_table_of_cells_can_be_undropped(db, coldbase, policy):
+    db.run("CREATE TABLE log_202302 (id INT PRIMARY KEY) SELECT seq id FROM seq_1_to_3")
+    config = policy(name=f"{db.database}.log_%Y%m", keep_hot="1 month", cold_options="LAYOUT=CELLS")
+    coldbase.run("rotate", config, "--now=2024-03-01", "--execute")
+    coldbase.run("restore", f"{db.database}.log_202302", "--execute")
+    coldbase.run("undrop", f"{db.database}.log_202302_cold_removed_2", "--execute")
+    assert db.rows("SELECT id FROM log_202302_cold_removed_2") == [(1,), (2,), (3,)]
