@@ -28,9 +28,10 @@ constexpr std::array kOutOfSpaceSigns{
     "errno: 135 ",
     "error 135 ",
     "disk is full",
-    "(error 1021)",  // ER_DISK_FULL
-    "(error 1114)",  // ER_RECORD_FILE_FULL
-    "(error 1565)",  // ER_DDL_LOG_ERROR
+    "free some disk space",  // The engine's own errors.
+    "(error 1021)",          // ER_DISK_FULL
+    "(error 1114)",          // ER_RECORD_FILE_FULL
+    "(error 1565)",          // ER_DDL_LOG_ERROR
 };
 
 }  // namespace
