@@ -40,7 +40,11 @@ class Tap:
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
         self._relays = []
         self._errors = []
-        self._coldbase = Coldbase(server.directory / "client.cnf", f"--socket={path}")
+        # MariaDB 11.8 offers TLS by default, which would hide the statements.
+        options = path.with_name("client.cnf")
+        login = (server.directory / "client.cnf").read_text()
+        options.write_text(login + "[client]\nskip-ssl-verify-server-cert\nskip-ssl\n")
+        self._coldbase = Coldbase(options, f"--socket={path}")
 
     def __enter__(self):
         """Gives the command, connected through the tap."""
