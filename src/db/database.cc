@@ -130,7 +130,7 @@ void Database::NoteChange(const JournalEntry* entry, const Catalog& catalog) {
   // A paused machine's clock may stand still, so its lease can be gone with time left on it.
   if (entry == nullptr ||
       (entry->server == server() && entry->session != storage_.journal.session())) {
-    ownership_.Doubt();
+    ownership_.Invalidate();
   }
   locks_.NoteForeignChange(entry, catalog);
   prepared_.Mirror(catalog);

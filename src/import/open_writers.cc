@@ -1,6 +1,7 @@
 #include "import/open_writers.h"
 
 #include <fmt/format.h>
+#include <mysqld_error.h>
 
 #include <map>
 #include <optional>
@@ -15,7 +16,6 @@ namespace {
 
 // InnoDB refreshes its list of transactions only after nobody has read it for 100 ms.
 constexpr std::chrono::milliseconds kWriterPoll(250);
-constexpr unsigned kPrivilegeNeeded = 1227;
 constexpr std::string_view kOverlapRemedy =
     "or give --overlap N to every run, with N large enough to cover the rows that commit late";
 
@@ -29,7 +29,7 @@ Result<std::optional<Writers>> ListWriters(sql::Connection& server) {
       "SELECT trx_id, trx_mysql_thread_id, trx_id <> 0 AND trx_lock_structs + trx_rows_modified > "
       "0, trx_mysql_thread_id = CONNECTION_ID() AND trx_query LIKE '%trx_lock_structs%' FROM "
       "information_schema.innodb_trx");
-  if (!transactions && server.error_number() == kPrivilegeNeeded) {
+  if (!transactions && server.error_number() == ER_SPECIFIC_ACCESS_DENIED_ERROR) {
     return Fail(
         ErrorCode::kRefused,
         fmt::format("--incremental would miss a row that commits late, because this account "

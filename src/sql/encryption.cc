@@ -1,11 +1,10 @@
 #include "sql/encryption.h"
 
 #include <fmt/core.h>
+#include <mysqld_error.h>
 
 namespace coldbase::sql {
 namespace {
-
-constexpr unsigned kPrivilegeNeeded = 1227;
 
 // The name of the first table for which `condition` holds, as a row of information_schema.tables.
 // With `table`, no other is considered. Empty if there is none.
@@ -50,7 +49,7 @@ Result<std::string> EvidenceInTablespaces(Connection& server,
                   "information_schema.innodb_tablespaces_encryption e USING (space) WHERE "
                   "e.encryption_scheme <> 0 AND {} LIMIT 1",
                   scope));
-  if (!found && server.error_number() == kPrivilegeNeeded) {
+  if (!found && server.error_number() == ER_SPECIFIC_ACCESS_DENIED_ERROR) {
     return "the server has encryption keys, and only an account with PROCESS can see which tables "
            "use them";
   }

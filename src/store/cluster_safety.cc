@@ -22,8 +22,7 @@ struct RequiredSetting {
 
 constexpr auto kRequiredSettings = std::to_array<RequiredSetting>({
     // Otherwise a flush or a compaction replaces synced files by one that is only in memory. It is
-    // a
-    // setting of the DataNodes, which HBase shows if its own copy of hdfs-site.xml has it.
+    // a setting of the DataNodes, which HBase shows if its own copy of hdfs-site.xml has it.
     {"dfs.datanode.synconclose", "true", "false"},
     // See hbase/sync_barrier.h. It also covers HBase's own records, such as those of a split.
     {"hbase.wal.hsync", "true", "false"},

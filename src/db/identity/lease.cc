@@ -36,6 +36,10 @@ bool Lease::IsOwnWrite(const Version& current) const {
          (current.tag == next_tag_ || (written_ && current.tag == written_->tag));
 }
 
+bool Lease::MustWatch(const Version& current) const {
+  return !IsOwnWrite(current) && !same_lock_ && !current.record.released;
+}
+
 Lease::Standing Lease::StandingOf(const Version& current) const {
   if (IsOwnWrite(current)) return Standing::kOwn;
   const KnownStore store = known_.Find(store_id_).value_or(KnownStore());
@@ -57,8 +61,7 @@ Result<Lease::Standing> Lease::Inspect(Deadline deadline) {
 Result<bool> Lease::IsUncontested(Deadline deadline) {
   CB_ASSIGN(const auto lock, Lock(deadline));
   CB_ASSIGN(const Version current, row_.Read(deadline));
-  return StandingOf(current) == Standing::kOwn &&
-         (IsOwnWrite(current) || same_lock_ || current.record.released);
+  return StandingOf(current) == Standing::kOwn && !MustWatch(current);
 }
 
 Result<Lease::Standing> Lease::Hold(Deadline deadline, Deadline::Clock::duration margin) {
@@ -74,7 +77,7 @@ Result<Lease::Standing> Lease::Hold(Deadline deadline, Deadline::Clock::duration
   if (!HasTimeLeft({})) lapsed_ = true;
   Result<Standing> standing = Renew(false, deadline);
   // A store that was away may come back as an older copy of itself.
-  if (!standing) Doubt();
+  if (!standing) Invalidate();
   const std::scoped_lock errors_lock(errors_mutex_);
   last_outage_.reset();
   if (standing) refusal_after_watch_.reset();
@@ -96,10 +99,10 @@ Result<Lease::Standing> Lease::Renew(bool release, Deadline deadline) {
   while (true) {
     CB_ASSIGN(const Version current, row_.Read(deadline));
     if (const Standing standing = StandingOf(current); standing != Standing::kOwn) {
-      Doubt();
+      Invalidate();
       return standing;
     }
-    const bool must_watch = !IsOwnWrite(current) && !same_lock_ && !current.record.released;
+    const bool must_watch = MustWatch(current);
     if (must_watch) {
       CB_ASSIGN(const bool expired, row_.AwaitExpiry(current, deadline));
       if (!expired) continue;

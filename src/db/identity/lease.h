@@ -8,9 +8,9 @@
 //    and the original has gone on since. It may only read.
 //  - The store has an earlier token. The store has been put back in time.
 //  - The store has its token. It is the same server after a restart, or else a snapshot that is
-//  only
-//    a moment old. Unless the last holder is known to have ended, it watches the row for the length
-//    of the lease. A holder that is alive renews meanwhile, which turns this into the first case.
+//    only a moment old. Unless the last holder is known to have ended, it watches the row for the
+//    length of the lease. A holder that is alive renews meanwhile, which turns this into the first
+//    case.
 //
 // A holder that could not renew for the length of the lease writes nothing until it has.
 #pragma once
@@ -41,7 +41,7 @@ class Lease {
   // Whether Hold has found the lease run out since the last call.
   bool TakeLapse() { return lapsed_.exchange(false); }
   // Makes the next Hold ask the store.
-  void Doubt() { valid_until_ = Deadline::Clock::time_point::min(); }
+  void Invalidate() { valid_until_ = Deadline::Clock::time_point::min(); }
   // Lets the next process start without a wait.
   Status Release(Deadline deadline);
 
@@ -59,6 +59,8 @@ class Lease {
   bool HasTimeLeft(Deadline::Clock::duration margin) const;
   Standing StandingOf(const Version& current) const;
   bool IsOwnWrite(const Version& current) const;
+  // Whether the process that wrote `current` may still run, so that its lease must expire first.
+  bool MustWatch(const Version& current) const;
   Result<Standing> Renew(bool release, Deadline deadline);
   // False if the row is no longer `current`.
   Result<bool> Write(const Version& current, bool release, Deadline deadline);

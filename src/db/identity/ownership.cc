@@ -193,8 +193,8 @@ Status Ownership::Heartbeat() {
   return HoldLease(settings_.NewDeadline().AtMost(duration / 2), duration * 3 / 4);
 }
 
-void Ownership::Doubt() {
-  if (lease_) lease_->Doubt();
+void Ownership::Invalidate() {
+  if (lease_) lease_->Invalidate();
 }
 
 Status Ownership::Release(Deadline deadline) {

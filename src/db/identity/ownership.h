@@ -50,14 +50,14 @@ class Ownership {
   // Renews the lease if that is due.
   Status Heartbeat();
   // For a sign that another process may have this server's identity.
-  void Doubt();
+  void Invalidate();
   Status Release(Deadline deadline);
   // For a store that takes no write, so that no lease can be held: whether this is its only server.
   Result<bool> IsSoleOwner(Deadline deadline);
 
   // What a takeover would have to overcome. No network.
   std::optional<Error> problem() const;
-  // Whether it is that this server is a copy.
+  // Whether this server is a copy of the store's owner, and so may only read.
   bool only_reads() const { return only_reads_; }
 
   // While this is set, opening accepts the store as it is.

@@ -182,7 +182,7 @@ Status BeginRestore() {
                             has_store ? NameInBackup(kStoreLog).string() : kStoreInBackup));
   }
   if (has_store) SetAsideOldStore();
-  for (const char* name : {kPreparedFile, kLeaseFile, "coldbase.position", "coldbase.lock"})
+  for (const char* name : {kPreparedFile, kLeaseFile, "coldbase.position"})
     fs::remove(InDataDirectory(name));
   CB_TRY(store::SyncDirectory(mysql_real_data_home));
   fs::rename(NameInBackup(kStateFile), InDataDirectory(kRestoringState));

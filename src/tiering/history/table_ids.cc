@@ -1,5 +1,7 @@
 #include "tiering/history/table_ids.h"
 
+#include <mysqld_error.h>
+
 #include <algorithm>
 #include <charconv>
 #include <optional>
@@ -7,7 +9,6 @@
 namespace coldbase::tiering {
 namespace {
 
-constexpr unsigned kNeedsPrivilege = 1227;
 constexpr char kAnyWideCharacter = '\x80';
 
 // In a file name, a character other than a letter, a digit or `_` becomes `@` and four hexadecimal
@@ -57,7 +58,7 @@ Result<InnoDbCatalog> InnoDbCatalog::Read(sql::Connection& server) {
   InnoDbCatalog catalog;
   const auto records = server.Query(std::string("SELECT table_id, name FROM information_schema.") +
                                     (server.is_mariadb() ? "innodb_sys_tables" : "innodb_tables"));
-  if (!records && server.error_number() == kNeedsPrivilege) return catalog;
+  if (!records && server.error_number() == ER_SPECIFIC_ACCESS_DENIED_ERROR) return catalog;
   if (!records) return Fail(records.error());
   for (const sql::Record& record : *records) {
     // As "db/t#P#p1".

@@ -1,6 +1,7 @@
 #include "tiering/site/replicas.h"
 
 #include <fmt/core.h>
+#include <mysqld_error.h>
 
 #include <algorithm>
 #include <set>
@@ -11,7 +12,6 @@ namespace coldbase::tiering {
 namespace {
 
 constexpr unsigned kUsualPort = 3306;
-constexpr unsigned kPrivilegeNeeded = 1227;
 
 Failure Unchecked(std::string_view what, const Error& error) {
   return Fail(error.code,
@@ -50,7 +50,8 @@ Status Discover(sql::Connection& source, const sql::Login& login,
   CB_ASSIGN(const std::int64_t source_id, source.Number("SELECT @@server_id"));
   const auto hosts = source.Query(source.is_mariadb() ? "SHOW SLAVE HOSTS" : "SHOW REPLICAS");
   // Once some are known, by name or from their source, the list is not insisted on.
-  if (!hosts && !replicas.empty() && source.error_number() == kPrivilegeNeeded) return {};
+  if (!hosts && !replicas.empty() && source.error_number() == ER_SPECIFIC_ACCESS_DENIED_ERROR)
+    return {};
   if (!hosts) {
     return Unchecked(
         "for replicas",

@@ -194,7 +194,7 @@ class FullStore : public OneServer {
 
   void Fill() {
     server_.faults.full = true;
-    server_.database().ownership().Doubt();
+    server_.database().ownership().Invalidate();
   }
 };
 
