@@ -22,7 +22,7 @@ find_package(fmt REQUIRED)
 find_package(tl-expected REQUIRED)
 
 # Each folder may depend only on those before it.
-foreach(folder base hbase store format cells db options sql stores explore import tiering gateway engine cli)
+foreach(folder base hbase store format cells db options sql_client admin explore import tiering gateway mariadb cli)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/deadline.h"
+#include "base/thread_pool.h"
 #include "hbase/data.h"
 #include "store/store.h"
 
@@ -132,6 +133,7 @@ inline hbase::TableName IndexTableOf(const hbase::TableName& table) {
 // A cluster, and the time that each request to it may take.
 struct Link : store::Cluster {
   std::function<Deadline()> new_deadline;
+  ThreadPool* pool = nullptr;  // Sends batches in the background. May be null.
 };
 
 }  // namespace coldbase::cells

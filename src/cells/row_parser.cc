@@ -31,7 +31,7 @@ RowParser::RowParser(const Design& design, const format::Schema& schema)
   Select();
 }
 
-void RowParser::Want(std::span<const std::uint32_t> slots) {
+void RowParser::SetColumns(std::span<const std::uint32_t> slots) {
   // Any one cell may be all that a mapped row has.
   if (design_.mapped()) return;
   for (std::size_t slot = 0; slot < wanted_.size(); ++slot)

@@ -31,7 +31,7 @@ class RowParser {
   RowParser(const Design& design, const format::Schema& schema);
 
   // From now on only these slots are needed. At first all are.
-  void Want(std::span<const std::uint32_t> slots);
+  void SetColumns(std::span<const std::uint32_t> slots);
   bool Fetches(std::span<const std::uint32_t> slots) const;
   // What to ask HBase for.
   const hbase::Selection& selection() const { return selection_; }

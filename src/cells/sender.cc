@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/crash_point.h"
-#include "base/guard.h"
 #include "base/traffic.h"
 
 namespace coldbase::cells {
@@ -34,17 +33,16 @@ Status Sender::Add(hbase::Mutation mutation) {
   batch_.mutations.push_back(std::move(mutation));
   if (batch_.bytes < kBatchBytes) return {};
   CB_TRY(AwaitSent(at_once_ - 1));
-  sending_.push_back(std::async(std::launch::async, [this, batch = std::exchange(batch_, {})] {
-    return Guarded([&] { return Send(batch); });
-  }));
+  sending_.emplace_back().Start(link_.pool,
+                                [this, batch = std::exchange(batch_, {})] { return Send(batch); });
   return {};
 }
 
 Status Sender::AwaitSent(std::size_t left) {
   while (sending_.size() > left) {
-    std::future<Status> oldest = std::move(sending_.front());
+    Task<Status> oldest = std::move(sending_.front());
     sending_.pop_front();
-    CB_TRY(oldest.get());
+    CB_TRY(oldest.Await());
   }
   return {};
 }

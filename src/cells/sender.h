@@ -1,12 +1,12 @@
 #pragma once
 
 #include <deque>
-#include <future>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/result.h"
+#include "base/thread_pool.h"
 #include "cells/design.h"
 
 namespace coldbase::cells {
@@ -47,7 +47,7 @@ class Sender {
   const std::size_t at_once_;
   const Receipt receipt_;
   Batch batch_;
-  std::deque<std::future<Status>> sending_;  // Last, so that they end first.
+  std::deque<Task<Status>> sending_;  // Last, so that they end first.
 };
 
 }  // namespace coldbase::cells

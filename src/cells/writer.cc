@@ -51,8 +51,8 @@ struct Writer::Times {
   bool rewrite = false;
 };
 
-Status Writer::Begin(std::int64_t stamp, std::uint64_t bytes) {
-  stamp_ = stamp;
+Status Writer::Begin(std::int64_t timestamp, std::uint64_t bytes) {
+  stamp_ = timestamp;
   // Several calls land in any order, and a reader could meet a row's change before the row.
   shared_bytes_ += bytes;
   // In a mapped table, what a commit writes may depend on what is there, or share a timestamp.

@@ -24,7 +24,7 @@ class Writer {
         entries_(link, IndexTableOf(design.table())) {}
 
   // For the commit with this timestamp, which is later than the last, and about this size.
-  Status Begin(std::int64_t stamp, std::uint64_t bytes);
+  Status Begin(std::int64_t timestamp, std::uint64_t bytes);
   // `key` is the entry's in its index. A deletion has only the key's columns.
   Status WriteRow(std::string_view key, format::Row row, bool deleted);
   Status WriteEntry(std::uint32_t index_id, const format::Schema& schema, std::string_view key,

@@ -9,7 +9,7 @@
 
 #include "base/result.h"
 #include "cli/flags.h"
-#include "sql/login.h"
+#include "sql_client/login.h"
 
 namespace coldbase::cli {
 

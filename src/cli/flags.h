@@ -6,12 +6,12 @@
 #include <variant>
 #include <vector>
 
+#include "admin/copy.h"
+#include "admin/release.h"
+#include "admin/undrop.h"
 #include "explore/map.h"
 #include "explore/namespaces.h"
 #include "gateway/options.h"
-#include "stores/copy.h"
-#include "stores/release.h"
-#include "stores/undrop.h"
 #include "tiering/page.h"
 #include "tiering/plan/policy.h"
 #include "tiering/restore.h"
@@ -60,9 +60,9 @@ struct HBaseFlags {
 
 // For the commands that work on a store itself.
 struct StoreFlags {
-  stores::CopyRequest copy;  // Its source is the one store of the other commands.
-  stores::ReleaseRequest release;
-  stores::UndropRequest undrop;
+  admin::CopyRequest copy;  // Its source is the one store of the other commands.
+  admin::ReleaseRequest release;
+  admin::UndropRequest undrop;
 };
 
 struct Flags {

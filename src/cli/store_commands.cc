@@ -12,15 +12,15 @@
 namespace coldbase::cli {
 namespace {
 
-using stores::Dropped;
-using stores::Holding;
-using stores::SqlTable;
+using admin::Dropped;
+using admin::Holding;
+using admin::SqlTable;
 
 std::string ShowServer(db::ServerId server) { return fmt::format("{:016x}", server); }
 
 Json StoreJson(const std::vector<SqlTable>& tables) {
   return Array(tables, [](const SqlTable& table) {
-    return Json{{"table", stores::Shown(table.stored_name)},
+    return Json{{"table", admin::Shown(table.stored_name)},
                 {"kind", table.kind},
                 {"partitions", table.partitions},
                 {"rows", table.rows},
@@ -51,7 +51,7 @@ std::string StoreText(const std::vector<SqlTable>& tables) {
   std::vector<Cells> lines{{"TABLE", "KIND", "PARTITIONS", "ROWS", "SIZE"}};
   for (const SqlTable& table : tables) {
     const bool packed = table.kind == "PACKED";
-    lines.push_back({stores::Shown(table.stored_name), table.kind,
+    lines.push_back({admin::Shown(table.stored_name), table.kind,
                      table.partitions == 0 ? "" : std::to_string(table.partitions),
                      packed ? std::to_string(table.rows) : "",
                      packed ? ShowBytes(table.bytes) : ""});
@@ -68,8 +68,8 @@ std::string StoreText(const std::vector<Holding>& holdings) {
 
 Result<std::string> CopyStore(const Flags& flags, Console& console) {
   const bool execute = flags.site.execute;
-  CB_ASSIGN(const auto report, stores::Copy(flags.store.copy, execute,
-                                            [](std::uint64_t) { return CheckInterrupt(); }));
+  CB_ASSIGN(const auto report,
+            admin::Copy(flags.store.copy, execute, [](std::uint64_t) { return CheckInterrupt(); }));
   if (!report.left_out.empty()) {
     for (const std::string& note : report.notes) console.Note(note);
     return Fail(
@@ -90,8 +90,8 @@ Result<std::string> CopyStore(const Flags& flags, Console& console) {
 }
 
 Result<std::string> ListStore(const Flags& flags) {
-  CB_ASSIGN(const auto access, stores::Access::Open(flags.store.copy.from, stores::Use::kRead));
-  const stores::Inventory found = stores::TakeInventory(*access->storage().journal.Current());
+  CB_ASSIGN(const auto access, admin::Access::Open(flags.store.copy.from, admin::Use::kRead));
+  const admin::Inventory found = admin::TakeInventory(*access->storage().journal.Current());
   if (flags.json)
     return Dump(
         {{"ok", true}, {"tables", StoreJson(found.tables)}, {"held", StoreJson(found.holdings)}});
@@ -100,7 +100,7 @@ Result<std::string> ListStore(const Flags& flags) {
 
 Result<std::string> ReleaseServer(const Flags& flags) {
   const bool execute = flags.site.execute;
-  CB_ASSIGN(const auto freed, stores::Release(flags.store.copy.from, flags.store.release, execute));
+  CB_ASSIGN(const auto freed, admin::Release(flags.store.copy.from, flags.store.release, execute));
   if (flags.json)
     return Dump({{"ok", true}, {"executed", execute}, {"released", StoreJson(freed)}});
   if (freed.empty()) return kNothingToDo;
@@ -108,7 +108,7 @@ Result<std::string> ReleaseServer(const Flags& flags) {
 }
 
 Result<std::string> ListDrops(sql::Connection& connection, const Flags& flags) {
-  CB_ASSIGN(const auto drops, stores::ListDropped(connection));
+  CB_ASSIGN(const auto drops, admin::ListDropped(connection));
   if (flags.json) return Dump({{"ok", true}, {"dropped", Array(drops, DroppedJson)}});
   if (drops.empty()) return "No dropped table is kept.\n";
   std::vector<Cells> lines{
@@ -123,11 +123,11 @@ Result<std::string> ListDrops(sql::Connection& connection, const Flags& flags) {
 }
 
 Result<std::string> UndropOrList(const Flags& flags) {
-  const stores::UndropRequest& request = flags.store.undrop;
+  const admin::UndropRequest& request = flags.store.undrop;
   CB_ASSIGN(const auto connection, sql::Connection::Open(flags.site.hot));
   if (!request.table) return ListDrops(*connection, flags);
   const bool execute = flags.site.execute;
-  CB_ASSIGN(const Dropped drop, stores::Undrop(*connection, *request.table, request, execute));
+  CB_ASSIGN(const Dropped drop, admin::Undrop(*connection, *request.table, request, execute));
   const std::string name = request.as.value_or(drop.name).Shown();
   if (flags.json)
     return Dump({{"ok", true}, {"executed", execute}, {"table", DroppedJson(drop)}, {"as", name}});

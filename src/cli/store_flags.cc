@@ -8,7 +8,7 @@
 namespace coldbase::cli {
 namespace {
 
-void AddPlace(CLI::App& app, const std::string& flag, const char* help, stores::Address& address) {
+void AddPlace(CLI::App& app, const std::string& flag, const char* help, admin::Address& address) {
   Add(app, flag, "URI|FILE", help, [flag, &address](const std::string& place) {
     address.place = place;
     if (place.empty()) throw CLI::ValidationError(flag, "it is empty");
@@ -19,7 +19,7 @@ void AddPlace(CLI::App& app, const std::string& flag, const char* help, stores::
 CLI::App& AddStoreCommand(CLI::App& parent, Flags& flags, Command command, const char* name,
                           const char* help) {
   CLI::App& app = AddSubcommand(parent, flags, command, name, help);
-  stores::CopyRequest& copy = flags.store.copy;
+  admin::CopyRequest& copy = flags.store.copy;
   if (command != Command::kCopyStore)
     AddPlace(app, "--store", "An HBase cluster, or an embedded store's file", copy.from);
   Add(app, "--namespace", "NAME", "The HBase namespace, as in hbase_namespace",
@@ -36,7 +36,7 @@ void AddCopy(CLI::App& store, Flags& flags) {
   CLI::App& app =
       AddStoreCommand(store, flags, Command::kCopyStore, "copy",
                       "Copy tables as they were at one instant: a backup, or a restore");
-  stores::CopyRequest& copy = flags.store.copy;
+  admin::CopyRequest& copy = flags.store.copy;
   AddPlace(app, "--from", "An HBase cluster, or an embedded store's file", copy.from);
   AddPlace(app, "--to", "The same; it is made if it is not there", copy.to);
   app.add_option("--from-namespace", copy.from.space, "The source's namespace")
@@ -54,7 +54,7 @@ void AddCopy(CLI::App& store, Flags& flags) {
 void AddRelease(CLI::App& store, Flags& flags) {
   CLI::App& app = AddStoreCommand(store, flags, Command::kReleaseServer, "release",
                                   "Free what a server holds that will never start again");
-  stores::ReleaseRequest& release = flags.store.release;
+  admin::ReleaseRequest& release = flags.store.release;
   Add(app, "--server", "ID", "The server, as `store list` shows it",
       [&release](const std::string& id) {
         const auto parsed = std::from_chars(id.data(), id.data() + id.size(), release.server, 16);
@@ -73,7 +73,7 @@ void AddRelease(CLI::App& store, Flags& flags) {
 void AddUndrop(CLI::App& parent, Flags& flags) {
   CLI::App& app = AddSubcommand(parent, flags, Command::kUndrop, "undrop",
                                 "List dropped HBASE tables, or bring one back");
-  stores::UndropRequest& undrop = flags.store.undrop;
+  admin::UndropRequest& undrop = flags.store.undrop;
   CLI::Option* table = Add(app, "table", "DB.TABLE", "The table, by the name that it had",
                            [&undrop](const std::string& name) {
                              undrop.table = OrThrow("table", sql::TableName::Parse(name));

@@ -15,8 +15,8 @@ namespace {
 // For work that nobody waits for, so that it does not hold up a shutdown.
 constexpr std::chrono::seconds kBriefTry(5);
 constexpr std::chrono::milliseconds kPreparedPoll(20);
-constexpr std::chrono::seconds kGlanceAlone(1);
-constexpr std::chrono::seconds kGlanceInCompany(10);
+constexpr std::chrono::seconds kBestEffortTimeout(1);
+constexpr std::chrono::seconds kSharedBestEffortTimeout(10);
 constexpr std::chrono::seconds kLookInterval(1);
 
 std::filesystem::path Beside(std::filesystem::path local_file, const char* extension) {
@@ -36,7 +36,7 @@ Result<std::unique_ptr<Database>> Database::Open(std::unique_ptr<store::Store> s
   CB_ASSIGN(auto known, KnownStores::Open(local_file));
   CB_ASSIGN(auto prepared, PreparedFile::Open(Beside(local_file, ".prepared")));
   // A copy that becomes a new server leaves the prepared transactions to the original.
-  if (known->renounced()) {
+  if (known->identity_discarded()) {
     for (const bool decided : {false, true}) {
       for (const PreparedRecord& record : prepared->Records(decided)) prepared->Remove(record.id);
     }
@@ -58,26 +58,26 @@ Database::Database(std::unique_ptr<store::Store> store, const Settings& settings
       locks_(settings.row_lock_bytes),
       storage_(*store_, settings, file_->Get().server, MakeObserver()),
       names_(*file_, storage_.journal),
-      counters_(storage_.journal, settings),
+      auto_increment_(storage_.journal, settings),
       row_ids_(storage_.journal, settings),
       prepared_(std::move(prepared_file), storage_.journal, locks_),
-      merger_(storage_),
-      collector_(storage_, ownership_, Beside(local_file, ".timers")),
+      compactor_(storage_),
+      garbage_collector_(storage_, ownership_, Beside(local_file, ".timers")),
       applier_(storage_),
       next_look_(Deadline::Clock::now()) {
   if (!settings.background) return;
-  tidier_.emplace([this](const std::stop_token& /*stop*/) { return Tidy(); });
+  maintenance_thread_.emplace([this](const std::stop_token& /*stop*/) { return RunMaintenance(); });
   if (settings.read_only) return;
-  heartbeat_.emplace([this](const std::stop_token& /*stop*/) -> Result<bool> {
+  heartbeat_thread_.emplace([this](const std::stop_token& /*stop*/) -> Result<bool> {
     if (storage_.journal.Current()) CB_TRY(ownership_.Heartbeat());
     return false;
   });
-  background_merger_.emplace([this](const std::stop_token& stop) -> Result<bool> {
+  compaction_thread_.emplace([this](const std::stop_token& stop) -> Result<bool> {
     if (!storage_.journal.Current() || only_reads()) return false;
-    return merger_.MergeOne([&] { return stop.stop_requested(); });
+    return compactor_.CompactOne([&] { return stop.stop_requested(); });
   });
   if (!storage_.link) return;
-  background_applier_.emplace([this](const std::stop_token& stop) -> Result<bool> {
+  apply_thread_.emplace([this](const std::stop_token& stop) -> Result<bool> {
     if (!storage_.journal.Current() || only_reads()) return false;
     // It writes and deletes HBase tables, which no journal entry would stop.
     CB_TRY(ownership_.CheckMayWrite(storage_.settings.NewDeadline().AtMost(kBriefTry)));
@@ -87,21 +87,21 @@ Database::Database(std::unique_ptr<store::Store> store, const Settings& settings
 }
 
 Database::~Database() {
-  for (auto* worker : {&tidier_, &background_applier_, &heartbeat_}) {
+  for (auto* worker : {&maintenance_thread_, &apply_thread_, &heartbeat_thread_}) {
     if (*worker) (*worker)->RequestStop();
   }
-  background_merger_.reset();
-  background_applier_.reset();
-  tidier_.reset();
-  heartbeat_.reset();
+  compaction_thread_.reset();
+  apply_thread_.reset();
+  maintenance_thread_.reset();
+  heartbeat_thread_.reset();
   if (only_reads() || !storage_.journal.Current()) return;
   // Failing costs no more than a crash does.
   const Deadline deadline = storage_.settings.NewDeadline().AtMost(kBriefTry);
   static_cast<void>(Guarded([&]() -> Status {
-    collector_.SaveTimers();
-    CB_TRY(counters_.ReleaseUnused(deadline));
+    garbage_collector_.SaveTimers();
+    CB_TRY(auto_increment_.ReleaseUnused(deadline));
     CB_TRY(applier_.Record(deadline));
-    CB_TRY(fences_.Lift(deadline));
+    CB_TRY(ddl_locks_.Lift(deadline));
     if (!storage_.journal.HasUncoveredWrites()) return {};
     CB_TRY(Sync(deadline));
     CB_TRY(ownership_.CheckMayWrite(deadline));
@@ -141,8 +141,9 @@ void Database::NoteChange(const JournalEntry* entry, const Catalog& catalog) {
 Status Database::CheckNothingHeld() const {
   const Snapshot state = storage_.journal.Current();
   bool holds = false;
-  state->fences.ForEach(
-      [&](const std::string& /*name*/, const Fence& fence) { holds |= fence.server == server(); });
+  state->ddl_locks.ForEach([&](const std::string& /*name*/, const DdlLock& ddl_lock) {
+    holds |= ddl_lock.server == server();
+  });
   state->prepared.ForEach(
       [&](std::uint64_t /*id*/, const auto& prepared) { holds |= prepared->server == server(); });
   if (!holds) return {};
@@ -169,37 +170,37 @@ Status Database::TakeOver() {
   });
 }
 
-Status Database::ApplyOwed(Deadline deadline) {
+Status Database::ApplyPending(Deadline deadline) {
   if (storage_.settings.read_only) return {};
   if (prepared_.overdue()) CB_TRY(prepared_.Apply(deadline));
   return names_.pending() ? names_.Apply(deadline) : Status();
 }
 
 Result<Snapshot> Database::Sync(Deadline deadline) {
-  if (Status applied = ApplyOwed(deadline); !applied && !IsWriteRefusal(applied))
+  if (Status applied = ApplyPending(deadline); !applied && !IsWriteRefusal(applied))
     return Fail(applied.error());
   CB_ASSIGN(Snapshot state, storage_.journal.Sync(deadline));
   // The store has been put back under this server, and others may have written to it since.
   if (const auto problem = ownership_.problem(); problem && problem->code == ErrorCode::kMissing)
     return Fail(*problem);
-  if (away_) away_ = false;
+  if (unavailable_) unavailable_ = false;
   return state;
 }
 
-Result<Snapshot> Database::Glance(bool even_alone) {
+Result<Snapshot> Database::SyncBestEffort(bool even_alone) {
   const bool queued = names_.pending();
-  if (Snapshot state = storage_.journal.Current(); state && !queued && !crowded() && !even_alone)
+  if (Snapshot state = storage_.journal.Current(); state && !queued && !shared() && !even_alone)
     return state;
-  if (away_) {
-    const std::scoped_lock lock(away_mutex_);
-    return Fail(away_because_);
+  if (unavailable_) {
+    const std::scoped_lock lock(unavailable_mutex_);
+    return Fail(unavailable_error_);
   }
-  Result<Snapshot> state =
-      Sync(storage_.settings.NewDeadline().AtMost(crowded() ? kGlanceInCompany : kGlanceAlone));
+  Result<Snapshot> state = Sync(storage_.settings.NewDeadline().AtMost(
+      shared() ? kSharedBestEffortTimeout : kBestEffortTimeout));
   if (!state) {
-    const std::scoped_lock lock(away_mutex_);
-    away_because_ = state.error();
-    away_ = true;
+    const std::scoped_lock lock(unavailable_mutex_);
+    unavailable_error_ = state.error();
+    unavailable_ = true;
   }
   return state;
 }
@@ -219,7 +220,7 @@ Result<std::shared_ptr<const Table>> Database::OpenTable(const std::string& name
   }
   // The store may be refusing the queue. Then the name must not lead to the table that had it.
   if (queued && names_.pending() && FindTable(name).get() != state->FindByName(name)) {
-    if (const Status applied = ApplyOwed(storage_.settings.NewDeadline()); !applied)
+    if (const Status applied = ApplyPending(storage_.settings.NewDeadline()); !applied)
       return Within("a rename or a drop of this table is waiting", applied.error());
     state = storage_.journal.Current();
   }
@@ -260,8 +261,8 @@ Status Database::TruncateTable(const TableRef& table) {
   CB_TRY(Sync(deadline));
   const auto truncate = [&](const Catalog& catalog) -> Result<Operations> {
     CB_TRY(CheckUnprepared(catalog, table));
-    if (const Fence* fence = catalog.FenceAgainst(server(), catalog.Find(table.id)->name))
-      return Fenced(ErrorCode::kLockTimeout, *fence);
+    if (const DdlLock* ddl_lock = catalog.DdlLockAgainst(server(), catalog.Find(table.id)->name))
+      return DdlLocked(ErrorCode::kLockTimeout, *ddl_lock);
     return Operations{db::TruncateTable{table.id}};
   };
   CB_TRY(storage_.journal.Submit({truncate}, deadline));
@@ -316,29 +317,29 @@ Status Database::AwaitPrepared(TableId table, const LockWait& wait) {
 
 Status Database::Prefetch(std::span<const TableId> tables, std::uint32_t index) {
   const Snapshot state = storage_.journal.Current();
-  std::vector<BlockReader::Wish> roots;
+  std::vector<BlockReader::PrefetchRequest> roots;
   for (const TableId id : tables) {
     const Table* table = state->Find(id);
     if (table == nullptr || index >= table->indexes.size()) continue;
     for (const Layer& layer : table->indexes[index]) {
-      if (layer.run) roots.push_back(BlockReader::Wish::RootOf(*layer.run));
+      if (layer.run) roots.push_back(BlockReader::PrefetchRequest::RootOf(*layer.run));
     }
   }
   return storage_.reader.Prefetch(roots);
 }
 
-Status Database::DropTable(const std::string& name, Patience patience) {
-  return ChangeName({.from = name}, patience);
+Status Database::DropTable(const std::string& name, OutagePolicy policy) {
+  return ChangeName({.from = name}, policy);
 }
 
-Status Database::RenameTable(const std::string& from, const std::string& to, Patience patience,
+Status Database::RenameTable(const std::string& from, const std::string& to, OutagePolicy policy,
                              bool displaces) {
-  return ChangeName({.from = from, .to = to, .displaces = displaces}, patience);
+  return ChangeName({.from = from, .to = to, .displaces = displaces}, policy);
 }
 
-Status Database::ChangeName(NameChange change, Patience patience) {
+Status Database::ChangeName(NameChange change, OutagePolicy policy) {
   CrashPoint("naming");
-  if (patience == Patience::kUnchecked) {
+  if (policy == OutagePolicy::kUnchecked) {
     // The crash was on the store last used, whichever the server is pointed at now. A server that
     // has never reached one has no tables.
     change.store_id = store_id_at_start_ != 0 ? store_id_at_start_ : file_->Get().store_id;
@@ -346,17 +347,17 @@ Status Database::ChangeName(NameChange change, Patience patience) {
     if (change.store_id != 0) CB_TRY(names_.Push(std::move(change), true));
     return {};
   }
-  if (patience == Patience::kDontTry && !storage_.journal.Current()) {
+  if (policy == OutagePolicy::kQueueOnly && !storage_.journal.Current()) {
     return Fail(ErrorCode::kUnreachable, store_->Describe() + " has not answered yet");
   }
   const Deadline deadline = storage_.settings.NewDeadline();
-  if (patience == Patience::kFail || !storage_.journal.Current()) CB_TRY(Sync(deadline));
-  if (patience != Patience::kDontTry) {
+  if (policy == OutagePolicy::kFail || !storage_.journal.Current()) CB_TRY(Sync(deadline));
+  if (policy != OutagePolicy::kQueueOnly) {
     // A copy must not queue what a later takeover would then apply. In a full store only a drop is
     // worth queueing, since it frees space.
     Status may = ownership_.CheckMayWrite(deadline);
     if (may.Is(ErrorCode::kReadOnly)) return may;
-    if (may.Is(ErrorCode::kRefused) && patience == Patience::kFail && !change.to.empty())
+    if (may.Is(ErrorCode::kRefused) && policy == OutagePolicy::kFail && !change.to.empty())
       return may;
   }
   change.table =
@@ -366,10 +367,10 @@ Status Database::ChangeName(NameChange change, Patience patience) {
     return NameTaken(change.to);
   const std::string name = change.from;
   // A step that must not fail goes to the store even if the local disk refuses it.
-  const bool insist = change.to.empty() || patience != Patience::kFail;
+  const bool insist = change.to.empty() || policy != OutagePolicy::kFail;
   CB_ASSIGN(const std::uint64_t token, names_.Push(std::move(change), insist));
   CrashPoint("name-queued");
-  if (patience == Patience::kDontTry) return {};
+  if (policy == OutagePolicy::kQueueOnly) return {};
   if (const Status applied = Guarded([&] { return names_.Apply(deadline); }); !applied) {
     Log(LogLevel::kWarning, fmt::format("the rename or drop of {} will be finished later: {}", name,
                                         applied.error().message));
@@ -381,44 +382,44 @@ Status Database::ChangeName(NameChange change, Patience patience) {
 Status Database::CollectGarbage() {
   const Deadline deadline = storage_.settings.NewDeadline().AtMost(kBriefTry);
   CB_TRY(ownership_.CheckMayWrite(deadline));
-  CB_TRY(ApplyOwed(deadline));
-  return collector_.Reclaim();
+  CB_TRY(ApplyPending(deadline));
+  return garbage_collector_.Reclaim();
 }
 
 // At a quota the journal takes no entry, not even one that would free space. A server that has the
 // store to itself needs none to know which tables are gone for good.
 Status Database::FreeSpaceInFullStore() {
   CB_ASSIGN(const bool alone, ownership_.IsSoleOwner(storage_.settings.NewDeadline()));
-  if (!alone || crowded()) return {};
+  if (!alone || shared()) return {};
   std::vector<TableId> dropped;
   if (names_.pending()) {
     CB_ASSIGN(dropped, names_.FinalDrops(storage_.settings.drop_retention_ms == 0));
   }
-  return collector_.DeleteWithoutEntry(dropped);
+  return garbage_collector_.DeleteWithoutEntry(dropped);
 }
 
-Result<bool> Database::Tidy() {
+Result<bool> Database::RunMaintenance() {
   const Status saved = prepared_.Save();
   // Following the others keeps this server from being lapped, and settles a fence left in doubt.
-  if (names_.pending() || prepared_.overdue() || !storage_.journal.Current() || away_ ||
-      (crowded() && next_look_.Expired())) {
+  if (names_.pending() || prepared_.overdue() || !storage_.journal.Current() || unavailable_ ||
+      (shared() && next_look_.Expired())) {
     CB_TRY(Sync(storage_.settings.NewDeadline().AtMost(kBriefTry)));
     next_look_ = Deadline::After(kLookInterval);
   }
   if (only_reads()) return false;
-  const Status lifted = fences_.Lift(storage_.settings.NewDeadline().AtMost(kBriefTry));
+  const Status lifted = ddl_locks_.Lift(storage_.settings.NewDeadline().AtMost(kBriefTry));
   // Reclaiming comes first: in a full store it is all that works, and the only way out.
   if (const Status collected = CollectGarbage(); !collected) {
     if (collected.Is(ErrorCode::kRefused)) CB_TRY(FreeSpaceInFullStore());
     return Fail(collected.error());
   }
   CB_TRY(applier_.Record(storage_.settings.NewDeadline()));
-  if (collector_.SweepIsDue()) {
-    CB_TRY(collector_.DropAbandonedTables());
-    CB_TRY(collector_.Sweep());
+  if (garbage_collector_.SweepIsDue()) {
+    CB_TRY(garbage_collector_.DropAbandonedTables());
+    CB_TRY(garbage_collector_.Sweep());
   }
   if (storage_.journal.CheckpointIsDue()) CB_TRY(storage_.journal.Checkpoint());
-  CB_ASSIGN(const bool flushed, merger_.FlushOne());
+  CB_ASSIGN(const bool flushed, compactor_.FlushOne());
   CB_TRY(saved);
   CB_TRY(lifted);
   return flushed;

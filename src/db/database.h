@@ -8,26 +8,26 @@
 #include <optional>
 #include <string>
 
-#include "db/fences.h"
+#include "db/background_thread.h"
+#include "db/compaction/compactor.h"
+#include "db/ddl_locks.h"
+#include "db/gc/garbage_collector.h"
 #include "db/identity/ownership.h"
 #include "db/journal/storage.h"
 #include "db/local/name_queue.h"
-#include "db/txn/counters.h"
+#include "db/txn/auto_increment.h"
 #include "db/txn/lock_table.h"
 #include "db/txn/prepared_set.h"
 #include "db/txn/row_ids.h"
 #include "db/upkeep/applier.h"
-#include "db/upkeep/collector.h"
-#include "db/upkeep/merger.h"
-#include "db/upkeep/worker.h"
 
 namespace coldbase::db {
 
 // How a rename or a drop treats a store that does not answer.
-enum class Patience : std::uint8_t {
+enum class OutagePolicy : std::uint8_t {
   kFail,       // It fails, and nothing has changed.
   kQueue,      // It is tried, and otherwise queued. Needs a store that has answered before.
-  kDontTry,    // As kQueue, for a caller who has just seen the store fail.
+  kQueueOnly,  // As kQueue, for a caller who has just seen the store fail.
   kUnchecked,  // It is only queued: the table may well be gone or renamed already.
 };
 
@@ -56,7 +56,7 @@ class Database {
   Status TakeOver();
 
   // Appends the renames, drops and outcomes that are queued. No network if there are none.
-  Status ApplyOwed(Deadline deadline);
+  Status ApplyPending(Deadline deadline);
   // As Journal::Sync, with every queued rename, drop and outcome applied. If those writes are
   // refused it succeeds all the same, and only the tables that they concern cannot be read.
   Result<Snapshot> Sync(Deadline deadline);
@@ -65,9 +65,9 @@ class Database {
   // For a question that must not wait for a store that is away. It gives the newest state if other
   // servers use the store or with `even_alone`, and otherwise the last known. After a failure it
   // fails at once, until the store has answered somebody else.
-  Result<Snapshot> Glance(bool even_alone = false);
+  Result<Snapshot> SyncBestEffort(bool even_alone = false);
   // Whether other servers may be using the store.
-  bool crowded() const { return storage_.settings.shared || only_reads() || seen_others_; }
+  bool shared() const { return storage_.settings.shared || only_reads() || seen_others_; }
 
   // kNoSuchTable if there is none. Uses the network only if it has to.
   Result<std::shared_ptr<const Table>> OpenTable(const std::string& name);
@@ -92,28 +92,28 @@ class Database {
   // Reads ahead, in one request, what reading this index of each table starts with.
   Status Prefetch(std::span<const TableId> tables, std::uint32_t index);
   // kNoSuchTable if there is no such table.
-  Status DropTable(const std::string& name, Patience patience);
-  Status RenameTable(const std::string& from, const std::string& to, Patience patience,
+  Status DropTable(const std::string& name, OutagePolicy policy);
+  Status RenameTable(const std::string& from, const std::string& to, OutagePolicy policy,
                      bool displaces = false);
   // Either of them, in full. The token, store and table are filled in here.
-  Status ChangeName(NameChange change, Patience patience);
+  Status ChangeName(NameChange change, OutagePolicy policy);
 
-  bool OwesNames() const { return names_.pending() && !only_reads(); }
+  bool HasPendingDdl() const { return names_.pending() && !only_reads(); }
   // Why the queued renames and drops are still waiting, if the last try at them failed.
-  std::optional<Error> NamesHeldUp() const { return names_.held_up(); }
+  std::optional<Error> PendingDdlError() const { return names_.held_up(); }
 
   // One round of the background work other than merging runs. True if there is more to do.
-  Result<bool> Tidy();
+  Result<bool> RunMaintenance();
 
   Storage& storage() { return storage_; }
   Ownership& ownership() { return ownership_; }
   LockTable& locks() { return locks_; }
-  Counters& counters() { return counters_; }
+  AutoIncrement& auto_increment() { return auto_increment_; }
   RowIds& row_ids() { return row_ids_; }
   PreparedSet& prepared() { return prepared_; }
-  Fences& fences() { return fences_; }
-  Merger& merger() { return merger_; }
-  Collector& collector() { return collector_; }
+  DdlLocks& ddl_locks() { return ddl_locks_; }
+  Compactor& compactor() { return compactor_; }
+  GarbageCollector& garbage_collector() { return garbage_collector_; }
   Applier& applier() { return applier_; }
 
  private:
@@ -132,22 +132,23 @@ class Database {
   LockTable locks_;
   Storage storage_;
   NameQueue names_;
-  Counters counters_;
+  AutoIncrement auto_increment_;
   RowIds row_ids_;
   PreparedSet prepared_;
-  Merger merger_;
-  Collector collector_;
+  Compactor compactor_;
+  GarbageCollector garbage_collector_;
   Applier applier_;
-  Fences fences_{*this};
+  DdlLocks ddl_locks_{*this};
   std::atomic<bool> seen_others_ = false;
-  std::atomic<bool> away_ = false;  // The last Glance failed, and nothing has succeeded since.
-  std::mutex away_mutex_;
-  Error away_because_;
+  std::atomic<bool> unavailable_ =
+      false;  // The last Glance failed, and nothing has succeeded since.
+  std::mutex unavailable_mutex_;
+  Error unavailable_error_;
   Deadline next_look_;
-  std::optional<Worker> heartbeat_;
-  std::optional<Worker> tidier_;
-  std::optional<Worker> background_merger_;
-  std::optional<Worker> background_applier_;
+  std::optional<BackgroundThread> heartbeat_thread_;
+  std::optional<BackgroundThread> maintenance_thread_;
+  std::optional<BackgroundThread> compaction_thread_;
+  std::optional<BackgroundThread> apply_thread_;
 };
 
 }  // namespace coldbase::db

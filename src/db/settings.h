@@ -17,7 +17,7 @@ struct Settings {
   // What one transaction holds in memory before it writes runs.
   std::atomic<std::uint64_t> write_buffer_bytes = 64 << 20;
   // Committed changes that are not yet in runs, of all tables together.
-  std::atomic<std::uint64_t> memory_table_bytes = 64 << 20;
+  std::atomic<std::uint64_t> memtable_bytes = 64 << 20;
   // How long a replaced run stays for readers on other servers.
   std::atomic<std::uint64_t> reclaim_delay_ms = 300'000;
   // How long a dropped table can be brought back.

@@ -94,7 +94,7 @@ Result<std::unique_ptr<IndexCursor>> Transaction::Read(const TableRef& ref, std:
   layers = *committed;
   if (own != nullptr) own->indexes()[index].AppendLayers(layers);
   auto cursor = std::make_unique<IndexCursor>(context_.storage.reader, newest->SchemaOf(index),
-                                              layers, Deletions::kSkip, caching);
+                                              layers, Tombstones::kSkip, caching);
   if (own != nullptr && view == View::kSnapshot && index != 0) {
     cursor->Hide(committed->size(), own->OvertakenEntries(index));
   }
@@ -143,7 +143,7 @@ template <typename Change>
 Status Transaction::Apply(const TableRef& table, std::uint64_t next_auto_increment, Change change) {
   // The commit is checked against the journal in any case. Reading it first only spares a server
   // that shares its store from needless conflicts.
-  if (database_.crowded()) CB_TRY(EnsureFresh());
+  if (database_.shared()) CB_TRY(EnsureFresh());
   return writes_.Apply(table, [&](TableWrites& writes) {
     Status status = change(writes);
     if (status.Is(ErrorCode::kDuplicateKey) && !fresh_) {
@@ -152,7 +152,7 @@ Status Transaction::Apply(const TableRef& table, std::uint64_t next_auto_increme
       if (status) status = change(writes);
     }
     if (status && writes.RaiseAutoIncrement(next_auto_increment)) {
-      database_.counters().Raise(table.id, writes.emptied_at(), next_auto_increment);
+      database_.auto_increment().Raise(table.id, writes.emptied_at(), next_auto_increment);
     }
     return status;
   });
@@ -184,13 +184,13 @@ std::int64_t Transaction::AddedRows(TableId table) {
   return own == nullptr ? 0 : own->indexes().front().added_rows();
 }
 
-std::uint64_t Transaction::Mark() {
-  context_.marks.live.insert(context_.marks.now + 1);
-  return ++context_.marks.now;
+std::uint64_t Transaction::SetSavepoint() {
+  context_.savepoints.live.insert(context_.savepoints.now + 1);
+  return ++context_.savepoints.now;
 }
 
 void Transaction::RollBackTo(std::uint64_t mark) {
-  std::set<std::uint64_t>& live = context_.marks.live;
+  std::set<std::uint64_t>& live = context_.savepoints.live;
   live.erase(live.upper_bound(mark), live.end());
   writes_.RollBackTo(mark);
 }
@@ -198,7 +198,7 @@ void Transaction::RollBackTo(std::uint64_t mark) {
 Result<std::size_t> Transaction::Seal() {
   for (const TableId table : CellTables())
     CB_TRY(database_.applier().CheckWritable(table, context_.wait.interrupted));
-  CB_TRY(database_.merger().MakeRoom());
+  CB_TRY(database_.compactor().MakeRoom());
   return writes_.Seal(commit_to_runs_ ? 0 : context_.storage.settings.inline_bytes);
 }
 
@@ -253,7 +253,7 @@ Result<std::uint64_t> Transaction::Prepare(std::string xid, bool external) {
 void Transaction::RollBack() {
   context_.locks.ReleaseAll(*context_.owner);
   writes_.Clear();
-  context_.marks.live.clear();
+  context_.savepoints.live.clear();
   ReleaseSnapshot();
   incomplete_tables_.clear();
   fresh_ = false;

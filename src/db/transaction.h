@@ -90,8 +90,8 @@ class Transaction {
   std::int64_t AddedRows(TableId table);
 
   // A point to roll back to, until it is released. Locks outlast a partial rollback.
-  std::uint64_t Mark();
-  void ReleaseMark(std::uint64_t mark) { context_.marks.live.erase(mark); }
+  std::uint64_t SetSavepoint();
+  void ReleaseSavepoint(std::uint64_t mark) { context_.savepoints.live.erase(mark); }
   void RollBackTo(std::uint64_t mark);
 
   // These three end the transaction, whatever happens. After Commit's kUnknownOutcome it is wholly

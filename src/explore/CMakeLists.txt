@@ -1,1 +1,1 @@
-coldbase_library(explore coldbase_cells coldbase_sql)
+coldbase_library(explore coldbase_cells coldbase_sql_client)

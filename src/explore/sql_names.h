@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "sql/quote.h"
+#include "sql_client/quote.h"
 
 namespace coldbase::explore {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "hbase/data.h"
-#include "sql/quote.h"
+#include "sql_client/quote.h"
 
 namespace coldbase::explore {
 

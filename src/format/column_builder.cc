@@ -22,8 +22,8 @@ Value ColumnBuilder::Last(std::size_t rows) const {
   return nulls_.Contains(rows - 1) ? Value::Null() : Present(rows - nulls_.Count() - 1);
 }
 
-ColumnRange ColumnBuilder::Range(const Bitmap& deletions, std::size_t rows) const {
-  if (deletions.empty()) {
+ColumnRange ColumnBuilder::Range(const Bitmap& tombstones, std::size_t rows) const {
+  if (tombstones.empty()) {
     if (integers_.empty()) return {.has_null = !nulls_.empty()};
     const Extent extent = ExtentOf(integers_);
     return {extent.min, extent.min + extent.spread, !nulls_.empty()};
@@ -31,7 +31,7 @@ ColumnRange ColumnBuilder::Range(const Bitmap& deletions, std::size_t rows) cons
   ColumnRange range;
   std::size_t next = 0;
   for (std::size_t row = 0; row < rows; ++row) {
-    const bool live = !deletions.Contains(row);
+    const bool live = !tombstones.Contains(row);
     if (nulls_.Contains(row)) {
       range.has_null = range.has_null || live;
     } else if (kind_ == ColumnKind::kInteger) {

@@ -31,7 +31,7 @@ class ColumnBuilder {
   Value First() const { return nulls_.Contains(0) ? Value::Null() : Present(0); }
   Value Last(std::size_t rows) const;
 
-  ColumnRange Range(const Bitmap& deletions, std::size_t rows) const;
+  ColumnRange Range(const Bitmap& tombstones, std::size_t rows) const;
   void AppendTo(std::string& out, std::size_t rows) const;
 
   // Keeps buffers for the next block, but not one that a huge value stretched.

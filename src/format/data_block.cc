@@ -46,35 +46,35 @@ void DataBlockBuilder::Add(Row row, bool deleted) {
     bytes += value->bytes.size();
     ++value;
   }
-  if (deleted) deletions_.Insert(rows_);
+  if (deleted) tombstones_.Insert(rows_);
   bytes_ += bytes;
   ++rows_;
   changing_ = false;
 }
 
-std::string DataBlockBuilder::Finish(Summary& summary) {
+std::string DataBlockBuilder::Finish(ZoneMap& zone_map) {
   BeginChange();
-  summary = {.entries = rows_, .deletions = deletions_.Count()};
+  zone_map = {.entries = rows_, .tombstones = tombstones_.Count()};
   for (std::size_t part = 0; part < schema_->key.size(); ++part) {
     const ColumnBuilder& column = columns_[schema_->key[part].column];
-    AppendKeyPart(summary.first_key, *schema_, part, column.First());
-    AppendKeyPart(summary.last_key, *schema_, part, column.Last(rows_));
+    AppendKeyPart(zone_map.first_key, *schema_, part, column.First());
+    AppendKeyPart(zone_map.last_key, *schema_, part, column.Last(rows_));
   }
-  summary.ranges.reserve(columns_.size());
+  zone_map.ranges.reserve(columns_.size());
 
   std::string payload;
   AppendVarint(payload, rows_);
-  deletions_.AppendTo(payload, rows_);
+  tombstones_.AppendTo(payload, rows_);
   AppendVarint(payload, columns_.size());
   for (ColumnBuilder& column : columns_) {
-    summary.ranges.push_back(column.Range(deletions_, rows_));
+    zone_map.ranges.push_back(column.Range(tombstones_, rows_));
     const std::size_t start = payload.size();
     column.AppendTo(payload, rows_);
     InsertSize(payload, start);
     column.Clear();
   }
 
-  deletions_ = {};
+  tombstones_ = {};
   rows_ = 0;
   bytes_ = 0;
   changing_ = false;
@@ -87,7 +87,7 @@ Result<std::shared_ptr<const DataBlock>> DataBlock::Parse(std::shared_ptr<const 
   auto block = std::make_shared<DataBlock>();
   block->rows_ = reader.Varint();
   if (block->rows_ == 0 || block->rows_ > kMaxValues) return Malformed("data block's row count");
-  CB_ASSIGN(block->deletions_, Bitmap::Read(reader, block->rows_));
+  CB_ASSIGN(block->tombstones_, Bitmap::Read(reader, block->rows_));
 
   // Walked twice, so that nothing is allocated for a false count.
   const std::size_t columns = reader.Count();
@@ -99,7 +99,7 @@ Result<std::shared_ptr<const DataBlock>> DataBlock::Parse(std::shared_ptr<const 
   block->slots_ = std::vector<Slot>(columns);
   for (Slot& slot : block->slots_) slot.stored = reader.Sized();
 
-  block->memory_bytes_ = sizeof(DataBlock) + owner->capacity() + block->deletions_.HeapBytes() +
+  block->memory_bytes_ = sizeof(DataBlock) + owner->capacity() + block->tombstones_.HeapBytes() +
                          columns * sizeof(Slot);
   block->owner_ = std::move(owner);
   return std::shared_ptr<const DataBlock>(std::move(block));

@@ -33,7 +33,7 @@ class DataBlockBuilder {
   bool Full() const { return rows_ >= kFullRows || bytes_ >= full_bytes_; }
 
   // Returns the payload of a block with at least one row, sets `summary`, and empties the builder.
-  std::string Finish(Summary& summary);
+  std::string Finish(ZoneMap& zone_map);
 
  private:
   static constexpr std::size_t kFullRows = 16384;
@@ -42,7 +42,7 @@ class DataBlockBuilder {
 
   const Schema* schema_;
   std::vector<ColumnBuilder> columns_;
-  Bitmap deletions_;
+  Bitmap tombstones_;
   std::size_t rows_ = 0;
   std::size_t bytes_ = 0;
   std::size_t fixed_row_bytes_ = 0;  // What a row counts for, besides its strings.
@@ -58,8 +58,8 @@ class DataBlock {
                                                         std::string_view payload);
 
   std::size_t rows() const { return rows_; }
-  bool has_deletions() const { return !deletions_.empty(); }
-  bool deleted(std::size_t row) const { return deletions_.Contains(row); }
+  bool has_tombstones() const { return !tombstones_.empty(); }
+  bool deleted(std::size_t row) const { return tombstones_.Contains(row); }
 
   // Columns from this number on were added later: use Column::Absent() for them.
   std::size_t columns() const { return slots_.size(); }
@@ -78,7 +78,7 @@ class DataBlock {
 
   std::shared_ptr<const std::string> owner_;
   std::size_t rows_ = 0;
-  Bitmap deletions_;
+  Bitmap tombstones_;
   mutable std::mutex decoding_;
   mutable std::vector<Slot> slots_;
   mutable std::atomic<std::size_t> memory_bytes_ = 0;

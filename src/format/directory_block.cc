@@ -17,21 +17,21 @@ constexpr std::uint64_t kHasExtent = 2;
 constexpr ColumnRange kAnyValue = {.min = 0, .max = UINT64_MAX, .has_null = true};
 
 // A minimum is stored as its difference from the same column's in the entry before.
-std::uint64_t BaseOf(const Summary& before, std::size_t column) {
+std::uint64_t BaseOf(const ZoneMap& before, std::size_t column) {
   return column < before.ranges.size() ? before.ranges[column].min : 0;
 }
 
-void AppendEntry(std::string& out, const DirectoryEntry& entry, const Summary& before) {
-  const Summary& summary = entry.summary;
+void AppendEntry(std::string& out, const DirectoryEntry& entry, const ZoneMap& before) {
+  const ZoneMap& zone_map = entry.zone_map;
   AppendVarint(out, entry.place.ordinal);
   AppendVarint(out, entry.place.bytes);
-  AppendSized(out, summary.first_key);
-  AppendSized(out, summary.last_key);
-  AppendVarint(out, summary.entries);
-  AppendVarint(out, summary.deletions);
-  AppendVarint(out, summary.ranges.size());
-  for (std::size_t column = 0; column < summary.ranges.size(); ++column) {
-    const ColumnRange& range = summary.ranges[column];
+  AppendSized(out, zone_map.first_key);
+  AppendSized(out, zone_map.last_key);
+  AppendVarint(out, zone_map.entries);
+  AppendVarint(out, zone_map.tombstones);
+  AppendVarint(out, zone_map.ranges.size());
+  for (std::size_t column = 0; column < zone_map.ranges.size(); ++column) {
+    const ColumnRange& range = zone_map.ranges[column];
     const bool has_extent = range.min <= range.max;
     AppendFixed(out, (range.has_null ? kHasNull : 0) | (has_extent ? kHasExtent : 0), 1);
     if (!has_extent) continue;
@@ -52,22 +52,22 @@ ColumnRange ReadRange(ByteReader& reader, std::uint64_t base) {
   return range;
 }
 
-DirectoryEntry ReadEntry(ByteReader& reader, const Summary& before) {
+DirectoryEntry ReadEntry(ByteReader& reader, const ZoneMap& before) {
   DirectoryEntry entry;
-  Summary& summary = entry.summary;
+  ZoneMap& zone_map = entry.zone_map;
   entry.place.ordinal = reader.Varint();
   entry.place.bytes = reader.Varint();
-  summary.first_key = reader.Sized();
-  summary.last_key = reader.Sized();
-  summary.entries = reader.Varint();
-  summary.deletions = reader.Varint();
+  zone_map.first_key = reader.Sized();
+  zone_map.last_key = reader.Sized();
+  zone_map.entries = reader.Varint();
+  zone_map.tombstones = reader.Varint();
   const std::size_t columns = reader.Count();
   for (std::size_t column = 0; column < columns && reader.ok(); ++column) {
-    summary.ranges.push_back(ReadRange(reader, BaseOf(before, column)));
+    zone_map.ranges.push_back(ReadRange(reader, BaseOf(before, column)));
   }
-  summary.ranges.shrink_to_fit();
-  if (summary.entries == 0 || summary.deletions > summary.entries ||
-      summary.first_key > summary.last_key || summary.first_key < before.last_key) {
+  zone_map.ranges.shrink_to_fit();
+  if (zone_map.entries == 0 || zone_map.tombstones > zone_map.entries ||
+      zone_map.first_key > zone_map.last_key || zone_map.first_key < before.last_key) {
     reader.Reject();
   }
   return entry;
@@ -75,7 +75,7 @@ DirectoryEntry ReadEntry(ByteReader& reader, const Summary& before) {
 
 }  // namespace
 
-void Summary::Extend(const Summary& later) {
+void ZoneMap::Extend(const ZoneMap& later) {
   if (later.entries == 0) return;
   if (entries == 0) {
     *this = later;
@@ -83,7 +83,7 @@ void Summary::Extend(const Summary& later) {
   }
   last_key = later.last_key;
   entries += later.entries;
-  deletions += later.deletions;
+  tombstones += later.tombstones;
   // Nothing is known of a column that only one side has.
   ranges.resize(std::max(ranges.size(), later.ranges.size()), kAnyValue);
   for (std::size_t column = 0; column < ranges.size(); ++column) {
@@ -94,17 +94,17 @@ void Summary::Extend(const Summary& later) {
   }
 }
 
-std::size_t Summary::MemoryBytes() const {
+std::size_t ZoneMap::MemoryBytes() const {
   return sizeof(*this) + first_key.capacity() + last_key.capacity() +
          ranges.capacity() * sizeof(ColumnRange);
 }
 
 std::string EncodeDirectory(std::span<const DirectoryEntry> entries) {
-  const Summary none;
+  const ZoneMap none;
   std::string body;
   AppendVarint(body, entries.size());
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    AppendEntry(body, entries[i], i == 0 ? none : entries[i - 1].summary);
+    AppendEntry(body, entries[i], i == 0 ? none : entries[i - 1].zone_map);
   }
   std::string payload;
   AppendCompressed(payload, body);
@@ -114,10 +114,10 @@ std::string EncodeDirectory(std::span<const DirectoryEntry> entries) {
 Result<std::vector<DirectoryEntry>> DecodeDirectory(std::string_view payload) {
   CB_ASSIGN(const std::string body, Decompress(payload));
   ByteReader reader(body);
-  const Summary none;
+  const ZoneMap none;
   std::vector<DirectoryEntry> entries;
   for (std::size_t left = reader.Count(); left > 0 && reader.ok(); --left) {
-    entries.push_back(ReadEntry(reader, entries.empty() ? none : entries.back().summary));
+    entries.push_back(ReadEntry(reader, entries.empty() ? none : entries.back().zone_map));
   }
   if (entries.empty() || !reader.Finished()) return Malformed("directory block");
   return entries;

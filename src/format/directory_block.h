@@ -22,18 +22,18 @@ struct ColumnRange {
 };
 
 // What is known of the entries under a block without reading it.
-struct Summary {
+struct ZoneMap {
   std::string first_key;
   std::string last_key;
   std::uint64_t entries = 0;  // Deletions included.
-  std::uint64_t deletions = 0;
+  std::uint64_t tombstones = 0;
   std::vector<ColumnRange> ranges;  // By column. Byte columns have only `has_null`.
 
   // Takes in a summary of later keys. An empty summary becomes `later`.
-  void Extend(const Summary& later);
+  void Extend(const ZoneMap& later);
   // Mostly `ranges` in a wide table, so limit a directory by the sum of this, not only by count.
   std::size_t MemoryBytes() const;
-  bool operator==(const Summary&) const = default;
+  bool operator==(const ZoneMap&) const = default;
 };
 
 // Where in its run a block is.
@@ -46,7 +46,7 @@ struct BlockPlace {
 
 struct DirectoryEntry {
   BlockPlace place;
-  Summary summary;
+  ZoneMap zone_map;
 
   bool operator==(const DirectoryEntry&) const = default;
 };

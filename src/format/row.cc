@@ -86,7 +86,7 @@ void AppendRow(std::string& out, const Schema& schema, Row row, bool deleted) {
   }
 }
 
-bool IsDeletion(std::string_view encoded) {
+bool IsTombstone(std::string_view encoded) {
   return encoded.starts_with(static_cast<char>(kDeletion));
 }
 
@@ -96,7 +96,7 @@ Status ReadRow(std::string_view encoded, const Schema& schema, std::span<Value> 
   const std::uint64_t stored = reader.Varint();
   if (stored > columns) return Malformed("row: it has more columns than its table");
   if (stored == kDeletion) {
-    if (!IsDeletion(encoded)) return Malformed("row");
+    if (!IsTombstone(encoded)) return Malformed("row");
     for (std::size_t i = 0; i < columns; ++i) row[i] = {.null = schema.columns[i].nullable};
     for (const KeyPart& part : schema.key) {
       ReadValue(reader, schema.columns[part.column], row[part.column]);

@@ -14,7 +14,7 @@ namespace coldbase::format {
 void AppendRow(std::string& out, const Schema& schema, Row row, bool deleted);
 
 // Whether bytes that AppendRow made hold a deletion.
-bool IsDeletion(std::string_view encoded);
+bool IsTombstone(std::string_view encoded);
 
 // Fills `row`, one value for each column, borrowing from `encoded` and `schema`. Columns that a
 // deletion lacks are blank: null if they may be, else zero or empty.

@@ -1,16 +1,10 @@
 find_package(Protobuf REQUIRED)
-find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(CURL 7.85 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 # Not by pkg-config, whose flags for these change when CMake runs again, and so cause a rebuild.
 find_library(KRB5_LIBRARY krb5 REQUIRED)
 find_library(GSSAPI_LIBRARY gssapi_krb5 REQUIRED)
-
-add_library(coldbase_asio INTERFACE)
-target_include_directories(coldbase_asio SYSTEM INTERFACE ${ASIO_INCLUDE_DIR})
-# Left to itself, Asio picks its allocator by what was included before it, so files would disagree.
-target_compile_definitions(coldbase_asio INTERFACE ASIO_NO_DEPRECATED ASIO_DISABLE_STD_ALIGNED_ALLOC)
 
 coldbase_messages(hbase proto/*.proto)
 

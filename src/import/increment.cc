@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "import/cell_text.h"
-#include "sql/values.h"
+#include "sql_client/values.h"
 
 namespace coldbase::imports {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "cells/options.h"
 #include "hbase/data.h"
-#include "sql/login.h"
+#include "sql_client/login.h"
 
 namespace coldbase::imports {
 

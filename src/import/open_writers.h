@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "base/result.h"
-#include "sql/connection.h"
+#include "sql_client/connection.h"
 
 namespace coldbase::imports {
 

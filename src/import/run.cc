@@ -17,8 +17,8 @@
 #include "import/open_writers.h"
 #include "import/slices.h"
 #include "import/target.h"
-#include "sql/encryption.h"
-#include "sql/schema.h"
+#include "sql_client/encryption.h"
+#include "sql_client/schema.h"
 
 namespace coldbase::imports {
 namespace {
@@ -192,8 +192,11 @@ Status RefuseEncrypted(sql::Connection& server, const Job& job) {
 Result<Outcome> Run(const Job& job, const Listener& listener) {
   CB_ASSIGN(const auto client, hbase::Client::Create(job.hbase_uri));
   // Synced, because the source may be dropped next.
+  // Each reader has at least one batch on its way to HBase.
+  ThreadPool senders(std::max<std::size_t>(cells::Sender::kBatchesAtOnce, job.readers));
   const cells::Link link{{*client, job.hbase_table.space, hbase::Durability::kSynced},
-                         [&job] { return Deadline::After(job.timeout); }};
+                         [&job] { return Deadline::After(job.timeout); },
+                         &senders};
   CB_ASSIGN(const auto server, Connect(job.server));
   CB_ASSIGN(Source source, Source::Describe(*server, job));
   if (!job.allow_plaintext) CB_TRY(RefuseEncrypted(*server, job));

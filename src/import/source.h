@@ -7,8 +7,8 @@
 
 #include "base/result.h"
 #include "import/job.h"
-#include "sql/connection.h"
-#include "sql/result_column.h"
+#include "sql_client/connection.h"
+#include "sql_client/result_column.h"
 
 namespace coldbase::imports {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "sql/values.h"
+#include "sql_client/values.h"
 #include "tiering/history/cold_schema.h"
 #include "tiering/history/survey.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "sql/connection.h"
+#include "sql_client/connection.h"
 
 namespace coldbase::tiering {
 

@@ -5,7 +5,7 @@
 #include "base/crash_point.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "sql/values.h"
+#include "sql_client/values.h"
 #include "tiering/history/plaintext.h"
 #include "tiering/moves/copy.h"
 #include "tiering/replica/cascades.h"

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "sql/order.h"
-#include "sql/values.h"
+#include "sql_client/order.h"
+#include "sql_client/values.h"
 #include "tiering/cursor.h"
 #include "tiering/health.h"
 #include "tiering/history/partitioning.h"

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "sql/schema.h"
+#include "sql_client/schema.h"
 #include "tiering/site/site.h"
 
 namespace coldbase::tiering {

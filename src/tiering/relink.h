@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "sql/quote.h"
+#include "sql_client/quote.h"
 #include "tiering/site/site.h"
 
 namespace coldbase::tiering {

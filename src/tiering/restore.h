@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sql/quote.h"
+#include "sql_client/quote.h"
 #include "tiering/site/site.h"
 
 namespace coldbase::tiering {

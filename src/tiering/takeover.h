@@ -1,7 +1,7 @@
 // Making a hot server the owner of its cold tables. docs/failover.md says when that is needed.
 #pragma once
 
-#include "sql/quote.h"
+#include "sql_client/quote.h"
 #include "tiering/site/site.h"
 
 namespace coldbase::tiering {

@@ -18,7 +18,7 @@ const format::Schema kNumbersAndText{
     {{}, {.nullable = true}, {.kind = format::ColumnKind::kBytes, .nullable = true}}, {{0}}};
 
 // The period decides which codecs win.
-std::string BlockOf(std::uint64_t rows, std::uint64_t period, format::Summary& summary) {
+std::string BlockOf(std::uint64_t rows, std::uint64_t period, format::ZoneMap& zone_map) {
   format::DataBlockBuilder builder(kNumbersAndText);
   for (std::uint64_t row = 0; row < rows; ++row) {
     const bool deleted = row % 11 == 10;
@@ -29,7 +29,7 @@ std::string BlockOf(std::uint64_t rows, std::uint64_t period, format::Summary& s
                            deleted ? Value::Null() : Value::Bytes(text)},
                 deleted);
   }
-  return builder.Finish(summary);
+  return builder.Finish(zone_map);
 }
 
 bool ReadBlock(std::string_view bytes) {
@@ -96,7 +96,7 @@ Target BlockTarget() {
   std::vector<format::DirectoryEntry> directory(1);
   for (const std::uint64_t rows : {1, 40, 300}) {
     for (const std::uint64_t period : {1, 5, 1'000'003})
-      target.seeds.push_back(BlockOf(rows, period, directory[0].summary));
+      target.seeds.push_back(BlockOf(rows, period, directory[0].zone_map));
   }
   directory[0].place = {0, target.seeds.back().size()};
   target.seeds.push_back(format::EncodeDirectory(directory));
@@ -116,11 +116,11 @@ Target JournalTarget() {
 
   return {"journal",
           ReadJournal,
-          {JournalOf({{write}, {db::SealMemoryTable{1, 0}}, {db::RenameTable{1, "d/u"}}}),
+          {JournalOf({{write}, {db::SealMemTable{1, 0}}, {db::RenameTable{1, "d/u"}}}),
            JournalOf({{db::PrepareWrites{5, {write}}}, {db::FinishPrepared{5, true}}}),
            JournalOf({{db::ReserveRun{9}}, {load}, {db::TruncateTable{1}}, {db::ForgetRun{9}}}),
-           JournalOf({{db::TakeFence{"d/t"}, db::SetAutoIncrement{1, 5}, db::ReserveRowIds{9}},
-                      {db::LiftFence{"d/t"}},
+           JournalOf({{db::TakeDdlLock{"d/t"}, db::SetAutoIncrement{1, 5}, db::ReserveRowIds{9}},
+                      {db::ReleaseDdlLock{"d/t"}},
                       {db::DropTable{1, 1000}}})}};
 }
 

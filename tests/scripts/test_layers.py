@@ -51,7 +51,7 @@ def cycles(sources, folder):
     return found
 
 
-@pytest.mark.parametrize("folder", [".", "db", "engine", "gateway", "tiering"])
+@pytest.mark.parametrize("folder", [".", "db", "mariadb", "gateway", "tiering"])
 def test_no_folder_depends_on_itself(folder):
     assert cycles(SOURCES, folder) == {}
 

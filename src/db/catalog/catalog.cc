@@ -22,10 +22,10 @@ Failure HeldByPrepared() {
               "a prepared XA transaction has changed the table; finish it first");
 }
 
-Failure Fenced(ErrorCode code, const Fence& fence) {
+Failure DdlLocked(ErrorCode code, const DdlLock& ddl_lock) {
   return Fail(code, fmt::format("server {:016x} is creating or altering {}; retry, or if that "
                                 "server is gone for good see `coldbase store release`",
-                                fence.server, fence.name));
+                                ddl_lock.server, ddl_lock.name));
 }
 
 const Layers* Table::LayersOf(std::uint32_t index_id, std::size_t position) const {
@@ -53,14 +53,14 @@ std::shared_ptr<const Description> Catalog::Describe(const std::string& base) co
   return id == nullptr ? nullptr : Find(*id)->description;
 }
 
-const Fence* Catalog::FenceAgainst(ServerId server, const std::string& name) const {
-  const Fence* fence = fences.size() == 0 ? nullptr : fences.Find(BaseName(name));
-  return fence != nullptr && fence->server != server ? fence : nullptr;
+const DdlLock* Catalog::DdlLockAgainst(ServerId server, const std::string& name) const {
+  const DdlLock* ddl_lock = ddl_locks.size() == 0 ? nullptr : ddl_locks.Find(BaseName(name));
+  return ddl_lock != nullptr && ddl_lock->server != server ? ddl_lock : nullptr;
 }
 
-bool Catalog::FencedBy(ServerId server, const std::string& name) const {
-  const Fence* fence = fences.size() == 0 ? nullptr : fences.Find(BaseName(name));
-  return fence != nullptr && fence->server == server;
+bool Catalog::DdlLockedBy(ServerId server, const std::string& name) const {
+  const DdlLock* ddl_lock = ddl_locks.size() == 0 ? nullptr : ddl_locks.Find(BaseName(name));
+  return ddl_lock != nullptr && ddl_lock->server == server;
 }
 
 Result<const Table*> Catalog::Resolve(const TableRef& ref) const {
@@ -79,19 +79,19 @@ std::vector<std::uint64_t> Catalog::PreparedOn(TableId table) const {
   return ids;
 }
 
-std::uint64_t Catalog::StampFloor(const std::string& hbase_table) const {
-  const std::uint64_t* floor = stamp_floors.Find(hbase_table);
+std::uint64_t Catalog::TimestampFloor(const std::string& hbase_table) const {
+  const std::uint64_t* floor = timestamp_floors.Find(hbase_table);
   return floor == nullptr ? 0 : *floor;
 }
 
 bool Catalog::IsReserved(RunId run) const {
-  const LooseRun* loose = loose_runs.Find(run);
-  return loose != nullptr && !loose->retired;
+  const PendingRun* loose = pending_runs.Find(run);
+  return loose != nullptr && !loose->obsolete;
 }
 
 std::vector<RunId> Catalog::NeededRuns() const {
   std::vector<RunId> runs;
-  loose_runs.ForEach([&](RunId id, const LooseRun& /*run*/) { runs.push_back(id); });
+  pending_runs.ForEach([&](RunId id, const PendingRun& /*run*/) { runs.push_back(id); });
   tables.ForEach([&](TableId /*id*/, const auto& table) {
     for (const Layers& layers : table->indexes) {
       for (const Layer& layer : layers) {

@@ -71,9 +71,9 @@ struct TableRef {
 };
 
 // A run whose blocks must stay although no table has it: being written, or lately replaced.
-struct LooseRun {
+struct PendingRun {
   RunId id = 0;
-  bool retired = false;
+  bool obsolete = false;
   bool prepared = false;  // Stays until its transaction is finished, however long that takes.
   ServerId server = 0;
   SessionId session = 0;
@@ -81,12 +81,13 @@ struct LooseRun {
   std::weak_ptr<const Run> readers;  // Not stored. Live while this server may still read it.
 
   static auto Fields(auto& self) {
-    return std::tie(self.id, self.retired, self.prepared, self.server, self.session, self.since_ms);
+    return std::tie(self.id, self.obsolete, self.prepared, self.server, self.session,
+                    self.since_ms);
   }
 };
 
 // HBase tables that may be there, and that no table needs any more.
-struct Leftover {
+struct PendingDeletion {
   std::string owner;
   std::string space;
   std::string name;
@@ -103,20 +104,20 @@ struct Catalog {
   std::uint64_t next_layer_id = 1;
   std::uint64_t next_row_id = 0;
   std::uint64_t row_id_floor = 0;
-  std::uint64_t memory_bytes = 0;  // Of all memory tables.
-  std::uint64_t cell_stamp = 0;    // The last timestamp given to a commit's cells.
+  std::uint64_t memory_bytes = 0;    // Of all memory tables.
+  std::uint64_t base_timestamp = 0;  // The last timestamp given to a commit's cells.
   SharedMap<TableId, std::shared_ptr<const Table>> tables;
   SharedMap<std::string, TableId> names;
-  SharedMap<RunId, LooseRun> loose_runs;
+  SharedMap<RunId, PendingRun> pending_runs;
   SharedMap<ServerId, std::uint64_t> acknowledged_names;
   SharedMap<std::uint64_t, std::shared_ptr<const PrepareWrites>> prepared;
-  SharedMap<std::string, Leftover> leftovers;  // By owner.
+  SharedMap<std::string, PendingDeletion> pending_deletions;  // By owner.
   // By HBase table: commits to it get later timestamps than this, whatever the clock says.
-  SharedMap<std::string, std::uint64_t> stamp_floors;
+  SharedMap<std::string, std::uint64_t> timestamp_floors;
   SharedMap<std::string, TableId> described;  // By SQL table: the part with its description.
   // Names that a described table has left, and in which entry. The oldest are forgotten.
-  SharedMap<std::string, std::uint64_t> vacated;
-  SharedMap<std::string, Fence> fences;
+  SharedMap<std::string, std::uint64_t> name_tombstones;
+  SharedMap<std::string, DdlLock> ddl_locks;
   SharedMap<std::string, std::shared_ptr<const Drop>> drops;  // By Drop::Key.
   SharedMap<std::uint32_t, ServerId> sql_servers;  // Who last wrote under each @@server_id.
 
@@ -125,14 +126,14 @@ struct Catalog {
   const Table* FindByName(const std::string& name) const;
   std::shared_ptr<const Description> Describe(const std::string& base) const;
   // The fence that keeps `server` from changing the stored table or SQL table of this name.
-  const Fence* FenceAgainst(ServerId server, const std::string& name) const;
-  bool FencedBy(ServerId server, const std::string& name) const;
+  const DdlLock* DdlLockAgainst(ServerId server, const std::string& name) const;
+  bool DdlLockedBy(ServerId server, const std::string& name) const;
   // kTableChanged if the reference is stale.
   Result<const Table*> Resolve(const TableRef& ref) const;
 
   // The prepared transactions that change the table.
   std::vector<std::uint64_t> PreparedOn(TableId table) const;
-  std::uint64_t StampFloor(const std::string& hbase_table) const;
+  std::uint64_t TimestampFloor(const std::string& hbase_table) const;
   bool IsReserved(RunId run) const;
   // Every run whose blocks must stay, sorted.
   std::vector<RunId> NeededRuns() const;
@@ -145,6 +146,6 @@ Failure TableChanged();
 Failure NameTaken(const std::string& name);
 Failure HeldByPrepared();
 // Says who holds the fence, and what to do if that server is gone.
-Failure Fenced(ErrorCode code, const Fence& fence);
+Failure DdlLocked(ErrorCode code, const DdlLock& ddl_lock);
 
 }  // namespace coldbase::db

@@ -40,7 +40,7 @@ struct Description {
 };
 
 // A server is creating or altering the SQL table of this name, and no other may change it.
-struct Fence {
+struct DdlLock {
   std::string name;
   ServerId server = 0;
   std::uint64_t taken_at = 0;

@@ -7,21 +7,21 @@ namespace coldbase::db {
 namespace {
 
 LayerImage ToImage(const Layer& layer) {
-  LayerImage image{.id = layer.id, .open = layer.open, .stamp = layer.stamp};
+  LayerImage image{.id = layer.id, .open = layer.open, .timestamp = layer.timestamp};
   if (layer.run) {
     image.run = *layer.run;
   } else {
-    layer.memory->AppendNewestRows(image.rows, layer.memory_entries);
+    layer.memtable->AppendNewestRows(image.rows, layer.memtable_entries);
   }
   return image;
 }
 
 Result<Layer> FromImage(LayerImage image, const format::Schema& schema) {
-  Layer layer{.id = image.id, .open = image.open, .stamp = image.stamp};
+  Layer layer{.id = image.id, .open = image.open, .timestamp = image.timestamp};
   if (image.run) {
     layer.run = std::make_shared<const Run>(std::move(*image.run));
   } else {
-    layer.memory = std::make_shared<MemoryTable>();
+    layer.memtable = std::make_shared<MemTable>();
     CB_TRY(AddRows(image.rows, schema, layer));
   }
   return layer;
@@ -33,7 +33,7 @@ CatalogImage ToImage(const Catalog& catalog) {
   CatalogImage image{.number = catalog.number,
                      .next_layer_id = catalog.next_layer_id,
                      .next_row_id = catalog.next_row_id,
-                     .cell_stamp = catalog.cell_stamp,
+                     .base_timestamp = catalog.base_timestamp,
                      .row_id_floor = catalog.row_id_floor};
   catalog.tables.ForEach([&](TableId /*id*/, const auto& table) {
     TableImage& copy = image.tables.emplace_back();
@@ -45,24 +45,26 @@ CatalogImage ToImage(const Catalog& catalog) {
       for (const Layer& layer : layers) copy.indexes.back().push_back(ToImage(layer));
     }
   });
-  catalog.loose_runs.ForEach(
-      [&](RunId /*id*/, const LooseRun& run) { image.loose_runs.push_back(run); });
+  catalog.pending_runs.ForEach(
+      [&](RunId /*id*/, const PendingRun& run) { image.pending_runs.push_back(run); });
   catalog.acknowledged_names.ForEach([&](ServerId server, std::uint64_t token) {
     image.acknowledged_names.push_back({server, token});
   });
   catalog.prepared.ForEach(
       [&](std::uint64_t /*id*/, const auto& prepared) { image.prepared.push_back(*prepared); });
-  catalog.leftovers.ForEach([&](const std::string& /*owner*/, const Leftover& leftover) {
-    image.leftovers.push_back(leftover);
+  catalog.pending_deletions.ForEach(
+      [&](const std::string& /*owner*/, const PendingDeletion& deletion) {
+        image.pending_deletions.push_back(deletion);
+      });
+  catalog.timestamp_floors.ForEach([&](const std::string& name, std::uint64_t timestamp) {
+    image.timestamp_floors.push_back({name, timestamp});
   });
-  catalog.stamp_floors.ForEach([&](const std::string& name, std::uint64_t stamp) {
-    image.stamp_floors.push_back({name, stamp});
+  catalog.name_tombstones.ForEach([&](const std::string& name, std::uint64_t since) {
+    image.name_tombstones.push_back({name, since});
   });
-  catalog.vacated.ForEach([&](const std::string& name, std::uint64_t since) {
-    image.vacated.push_back({name, since});
+  catalog.ddl_locks.ForEach([&](const std::string& /*name*/, const DdlLock& ddl_lock) {
+    image.ddl_locks.push_back(ddl_lock);
   });
-  catalog.fences.ForEach(
-      [&](const std::string& /*name*/, const Fence& fence) { image.fences.push_back(fence); });
   catalog.drops.ForEach(
       [&](const std::string& /*key*/, const auto& drop) { image.drops.push_back(*drop); });
   catalog.sql_servers.ForEach([&](std::uint32_t sql_server, ServerId server) {
@@ -76,7 +78,7 @@ Result<Catalog> FromImage(CatalogImage image) {
                   .next_layer_id = image.next_layer_id,
                   .next_row_id = image.next_row_id,
                   .row_id_floor = image.row_id_floor,
-                  .cell_stamp = image.cell_stamp};
+                  .base_timestamp = image.base_timestamp};
   for (TableImage& stored : image.tables) {
     if (stored.indexes.size() != stored.definition.indexes.size()) {
       return Fail(ErrorCode::kCorrupt, "a table's layers do not match its indexes");
@@ -96,16 +98,18 @@ Result<Catalog> FromImage(CatalogImage image) {
     if (!table->dropped) EnterName(catalog, *table);
     catalog.tables.Set(table->id, table);
   }
-  for (const auto& [name, since] : image.vacated) catalog.vacated.Set(name, since);
-  for (const Fence& fence : image.fences) catalog.fences.Set(fence.name, fence);
+  for (const auto& [name, since] : image.name_tombstones) catalog.name_tombstones.Set(name, since);
+  for (const DdlLock& ddl_lock : image.ddl_locks) catalog.ddl_locks.Set(ddl_lock.name, ddl_lock);
   for (const Drop& drop : image.drops) {
     catalog.drops.Set(Drop::Key(drop.name, drop.id), std::make_shared<const Drop>(drop));
   }
   for (const auto& [sql_server, server] : image.sql_servers)
     catalog.sql_servers.Set(sql_server, server);
-  for (const Leftover& leftover : image.leftovers) catalog.leftovers.Set(leftover.owner, leftover);
-  for (const auto& [name, stamp] : image.stamp_floors) catalog.stamp_floors.Set(name, stamp);
-  for (const LooseRun& run : image.loose_runs) catalog.loose_runs.Set(run.id, run);
+  for (const PendingDeletion& deletion : image.pending_deletions)
+    catalog.pending_deletions.Set(deletion.owner, deletion);
+  for (const auto& [name, timestamp] : image.timestamp_floors)
+    catalog.timestamp_floors.Set(name, timestamp);
+  for (const PendingRun& run : image.pending_runs) catalog.pending_runs.Set(run.id, run);
   for (const auto& [server, token] : image.acknowledged_names) {
     catalog.acknowledged_names.Set(server, token);
   }

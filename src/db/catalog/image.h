@@ -17,10 +17,10 @@ struct LayerImage {
   std::optional<Run> run;
   std::string rows;  // Of a memory table, as in IndexChanges.
   bool open = false;
-  std::uint64_t stamp = 0;
+  std::uint64_t timestamp = 0;
 
   static auto Fields(auto& self) {
-    return std::tie(self.id, self.run, self.rows, self.open, self.stamp);
+    return std::tie(self.id, self.run, self.rows, self.open, self.timestamp);
   }
 };
 
@@ -60,24 +60,24 @@ struct CatalogImage {
   std::uint64_t number = 0;
   std::uint64_t next_layer_id = 0;
   std::vector<TableImage> tables;
-  std::vector<LooseRun> loose_runs;
+  std::vector<PendingRun> pending_runs;
   std::vector<AcknowledgementImage> acknowledged_names;
   std::uint64_t next_row_id = 0;
   std::vector<PrepareWrites> prepared;
-  std::uint64_t cell_stamp = 0;
-  std::vector<Leftover> leftovers;
-  std::vector<RaiseCellStamp> stamp_floors;
-  std::vector<VacancyImage> vacated;
-  std::vector<Fence> fences;
+  std::uint64_t base_timestamp = 0;
+  std::vector<PendingDeletion> pending_deletions;
+  std::vector<RaiseTimestampFloor> timestamp_floors;
+  std::vector<VacancyImage> name_tombstones;
+  std::vector<DdlLock> ddl_locks;
   std::vector<Drop> drops;
   std::vector<SqlServerImage> sql_servers;
   std::uint64_t row_id_floor = 0;
 
   static auto Fields(auto& self) {
-    return std::tie(self.number, self.next_layer_id, self.tables, self.loose_runs,
-                    self.acknowledged_names, self.next_row_id, self.prepared, self.cell_stamp,
-                    self.leftovers, self.stamp_floors, self.vacated, self.fences, self.drops,
-                    self.sql_servers, self.row_id_floor);
+    return std::tie(self.number, self.next_layer_id, self.tables, self.pending_runs,
+                    self.acknowledged_names, self.next_row_id, self.prepared, self.base_timestamp,
+                    self.pending_deletions, self.timestamp_floors, self.name_tombstones,
+                    self.ddl_locks, self.drops, self.sql_servers, self.row_id_floor);
   }
 };
 

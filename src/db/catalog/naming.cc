@@ -10,13 +10,13 @@ namespace {
 constexpr std::size_t kVacanciesKept = 8192;
 
 void ForgetOldVacancies(Catalog& catalog) {
-  if (catalog.vacated.size() < 2 * kVacanciesKept) return;
+  if (catalog.name_tombstones.size() < 2 * kVacanciesKept) return;
   std::vector<std::pair<std::uint64_t, std::string>> all;
-  catalog.vacated.ForEach(
+  catalog.name_tombstones.ForEach(
       [&](const std::string& name, std::uint64_t since) { all.emplace_back(since, name); });
   std::ranges::sort(all);
   all.resize(all.size() - kVacanciesKept);
-  for (const auto& [since, name] : all) catalog.vacated.Erase(name);
+  for (const auto& [since, name] : all) catalog.name_tombstones.Erase(name);
 }
 
 }  // namespace
@@ -29,7 +29,7 @@ void EnterName(Catalog& catalog, const Table& table) {
   const std::vector<std::string>& parts = table.description->parts;
   if (parts.empty() || base + parts.front() != table.name) return;
   catalog.described.Set(base, table.id);
-  catalog.vacated.Erase(base);
+  catalog.name_tombstones.Erase(base);
 }
 
 void LeaveName(Catalog& catalog, const Table& table, const JournalEntry& entry) {
@@ -39,30 +39,30 @@ void LeaveName(Catalog& catalog, const Table& table, const JournalEntry& entry) 
   const TableId* carrier = catalog.described.Find(base);
   if (carrier == nullptr || *carrier != table.id) return;
   catalog.described.Erase(base);
-  catalog.vacated.Set(base, entry.number);
+  catalog.name_tombstones.Set(base, entry.number);
   ForgetOldVacancies(catalog);
 }
 
 void PutFence(Catalog& catalog, const std::string& base, const JournalEntry& entry) {
-  catalog.fences.Set(base, {.name = base,
-                            .server = entry.server,
-                            .taken_at = entry.number,
-                            .since_ms = entry.time_ms,
-                            .before = catalog.Describe(base)});
+  catalog.ddl_locks.Set(base, {.name = base,
+                               .server = entry.server,
+                               .taken_at = entry.number,
+                               .since_ms = entry.time_ms,
+                               .before = catalog.Describe(base)});
 }
 
 void BeginSwitch(Catalog& catalog, const std::string& name, const JournalEntry& entry) {
-  if (!catalog.FencedBy(entry.server, name)) return;
-  Fence fence = *catalog.fences.Find(BaseName(name));
-  fence.switching = true;
-  catalog.fences.Set(BaseName(name), std::move(fence));
+  if (!catalog.DdlLockedBy(entry.server, name)) return;
+  DdlLock ddl_lock = *catalog.ddl_locks.Find(BaseName(name));
+  ddl_lock.switching = true;
+  catalog.ddl_locks.Set(BaseName(name), std::move(ddl_lock));
 }
 
 void CarryFence(Catalog& catalog, const std::string& from, const std::string& to,
                 const JournalEntry& entry) {
   const std::string base = BaseName(to);
-  if (IsUsersName(base) && catalog.fences.Find(base) == nullptr &&
-      (catalog.FencedBy(entry.server, from) || !IsUsersName(BaseName(from)))) {
+  if (IsUsersName(base) && catalog.ddl_locks.Find(base) == nullptr &&
+      (catalog.DdlLockedBy(entry.server, from) || !IsUsersName(BaseName(from)))) {
     PutFence(catalog, base, entry);
   }
   BeginSwitch(catalog, to, entry);
@@ -72,17 +72,17 @@ bool JoinDrop(Catalog& catalog, const Table& table, std::uint64_t keep_ms,
               const JournalEntry& entry) {
   if (keep_ms == 0 || table.design() != nullptr) return false;
   const std::string base = BaseName(table.name);
-  const Fence* fence = catalog.fences.Find(base);
-  const std::uint64_t id = fence != nullptr ? fence->taken_at : entry.number;
+  const DdlLock* ddl_lock = catalog.ddl_locks.Find(base);
+  const std::uint64_t id = ddl_lock != nullptr ? ddl_lock->taken_at : entry.number;
   const auto* begun = catalog.drops.Find(Drop::Key(base, id));
-  Drop drop = begun != nullptr
-                  ? **begun
-                  : Drop{.name = base,
-                         .id = id,
-                         .server = entry.server,
-                         .dropped_ms = entry.time_ms,
-                         .keep_ms = keep_ms,
-                         .description = fence != nullptr ? fence->before : catalog.Describe(base)};
+  Drop drop = begun != nullptr ? **begun
+                               : Drop{.name = base,
+                                      .id = id,
+                                      .server = entry.server,
+                                      .dropped_ms = entry.time_ms,
+                                      .keep_ms = keep_ms,
+                                      .description = ddl_lock != nullptr ? ddl_lock->before
+                                                                         : catalog.Describe(base)};
   if (!drop.description || !drop.description->link.empty() ||
       std::ranges::count(drop.description->parts, table.name.substr(base.size())) == 0) {
     return false;

@@ -129,7 +129,7 @@ struct ForgetRun {
 };
 
 // Later commits start a new memory table.
-struct SealMemoryTable {
+struct SealMemTable {
   TableId table = 0;
   std::uint32_t index = 0;
 
@@ -154,27 +154,27 @@ struct AcknowledgeNames {
 };
 
 // A CELLS table's HBase tables have been made. What it holds by now counts as one commit.
-struct BuildCells {
+struct BuildBaseTable {
   TableId table = 0;
   static auto Fields(auto& self) { return std::tie(self.table); }
 };
 
 // HBase has the table's commits up to this timestamp, so their layers go.
-struct ApplyCells {
+struct RecordApplied {
   TableId table = 0;
-  std::uint64_t stamp = 0;
-  static auto Fields(auto& self) { return std::tie(self.table, self.stamp); }
+  std::uint64_t timestamp = 0;
+  static auto Fields(auto& self) { return std::tie(self.table, self.timestamp); }
 };
 
 // Later commits to the HBase table get timestamps above this one.
-struct RaiseCellStamp {
+struct RaiseTimestampFloor {
   std::string hbase_table;
-  std::uint64_t stamp = 0;
-  static auto Fields(auto& self) { return std::tie(self.hbase_table, self.stamp); }
+  std::uint64_t timestamp = 0;
+  static auto Fields(auto& self) { return std::tie(self.hbase_table, self.timestamp); }
 };
 
 // The HBase tables with this mark have been deleted.
-struct ForgetLeftover {
+struct FinishDeletion {
   std::string owner;
   static auto Fields(auto& self) { return std::tie(self.owner); }
 };
@@ -186,12 +186,12 @@ struct DescribeTable {
   static auto Fields(auto& self) { return std::tie(self.name, self.description); }
 };
 
-struct TakeFence {
+struct TakeDdlLock {
   std::string name;
   static auto Fields(auto& self) { return std::tie(self.name); }
 };
 
-struct LiftFence {
+struct ReleaseDdlLock {
   std::string name;
   static auto Fields(auto& self) { return std::tie(self.name); }
 };
@@ -207,10 +207,10 @@ struct EndDrop {
 // The position in this list is stored: add at the end only.
 using Operation =
     std::variant<CreateTable, DropTable, RenameTable, TruncateTable, WriteRows, SetAutoIncrement,
-                 ReserveRun, ForgetRun, SealMemoryTable, ReplaceLayers, AcknowledgeNames,
+                 ReserveRun, ForgetRun, SealMemTable, ReplaceLayers, AcknowledgeNames,
                  ReserveRowIds, PrepareWrites, FinishPrepared, ProposeDefinition, AdoptDefinition,
-                 BuildCells, ApplyCells, RaiseCellStamp, ForgetLeftover, DescribeTable, TakeFence,
-                 LiftFence, EndDrop>;
+                 BuildBaseTable, RecordApplied, RaiseTimestampFloor, FinishDeletion, DescribeTable,
+                 TakeDdlLock, ReleaseDdlLock, EndDrop>;
 using Operations = std::vector<Operation>;
 
 struct JournalEntry {

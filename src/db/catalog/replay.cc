@@ -97,16 +97,16 @@ class Replayer {
   }
 
   Status operator()(const ReserveRun& reserve) {
-    catalog_.loose_runs.Set(reserve.run, Loose(reserve.run));
+    catalog_.pending_runs.Set(reserve.run, Loose(reserve.run));
     return {};
   }
 
   Status operator()(const ForgetRun& forget) {
-    catalog_.loose_runs.Erase(forget.run);
+    catalog_.pending_runs.Erase(forget.run);
     return {};
   }
 
-  Status operator()(const SealMemoryTable& seal) {
+  Status operator()(const SealMemTable& seal) {
     CB_ASSIGN(Layers * layers, EditIndex(seal.table, seal.index));
     if (!layers->empty()) layers->back().open = false;
     return {};
@@ -116,13 +116,13 @@ class Replayer {
     CB_ASSIGN(Layers * layers, EditIndex(replace.table, replace.index));
     const std::span<const Layer> replaced = FindLayers(*layers, replace.layers);
     if (replaced.empty()) return Misfit("the layers that it replaces are not there");
-    const std::uint64_t stamp = replaced.back().stamp;
+    const std::uint64_t timestamp = replaced.back().timestamp;
     Retire(replaced);
     const auto first = layers->begin() + (replaced.data() - layers->data());
     const auto place = layers->erase(first, first + std::ssize(replaced));
     if (!replace.run) return {};
     CB_ASSIGN(Layer layer, Publish(*replace.run));
-    layer.stamp = stamp;
+    layer.timestamp = timestamp;
     layers->insert(place, std::move(layer));
     return {};
   }
@@ -139,7 +139,7 @@ class Replayer {
   }
 
   Status operator()(const PrepareWrites& prepare) {
-    for (const WriteRows& write : prepare.writes) MarkRuns(write, &LooseRun::prepared);
+    for (const WriteRows& write : prepare.writes) MarkRuns(write, &PendingRun::prepared);
     auto kept = std::make_shared<PrepareWrites>(prepare);
     kept->server = entry_.server;
     for (WriteRows& write : kept->writes) {
@@ -159,7 +159,7 @@ class Replayer {
       if (finish.commit && catalog_.Find(write.table) != nullptr) {
         CB_TRY((*this)(write));
       } else {
-        MarkRuns(write, &LooseRun::retired);
+        MarkRuns(write, &PendingRun::obsolete);
       }
     }
     catalog_.prepared.Erase(finish.id);
@@ -190,7 +190,7 @@ class Replayer {
     return {};
   }
 
-  Status operator()(const BuildCells& build) {
+  Status operator()(const BuildBaseTable& build) {
     CB_ASSIGN(Table * table, Edit(build.table));
     if (table->design() == nullptr) return Misfit("its table has no cells");
     table->built = true;
@@ -198,10 +198,10 @@ class Replayer {
     return {};
   }
 
-  Status operator()(const ApplyCells& apply) {
+  Status operator()(const RecordApplied& apply) {
     CB_ASSIGN(Table * table, Edit(apply.table));
     for (Layers& layers : table->indexes) {
-      const auto later = std::ranges::upper_bound(layers, apply.stamp, {}, &Layer::stamp);
+      const auto later = std::ranges::upper_bound(layers, apply.timestamp, {}, &Layer::timestamp);
       Retire({layers.begin(), later});
       layers.erase(layers.begin(), later);
     }
@@ -209,14 +209,14 @@ class Replayer {
     return {};
   }
 
-  Status operator()(const RaiseCellStamp& raise) {
-    catalog_.stamp_floors.Set(raise.hbase_table,
-                              std::max(catalog_.StampFloor(raise.hbase_table), raise.stamp));
+  Status operator()(const RaiseTimestampFloor& raise) {
+    catalog_.timestamp_floors.Set(
+        raise.hbase_table, std::max(catalog_.TimestampFloor(raise.hbase_table), raise.timestamp));
     return {};
   }
 
-  Status operator()(const ForgetLeftover& forget) {
-    catalog_.leftovers.Erase(forget.owner);
+  Status operator()(const FinishDeletion& forget) {
+    catalog_.pending_deletions.Erase(forget.owner);
     return {};
   }
 
@@ -241,13 +241,13 @@ class Replayer {
     return {};
   }
 
-  Status operator()(const TakeFence& take) {
+  Status operator()(const TakeDdlLock& take) {
     PutFence(catalog_, take.name, entry_);
     return {};
   }
 
-  Status operator()(const LiftFence& lift) {
-    catalog_.fences.Erase(lift.name);
+  Status operator()(const ReleaseDdlLock& lift) {
+    catalog_.ddl_locks.Erase(lift.name);
     return {};
   }
 
@@ -278,19 +278,20 @@ class Replayer {
 
   // Gives the layers that have no timestamp this entry's.
   void Stamp(Table& table) {
-    if (stamps_.empty()) catalog_.cell_stamp = std::max(catalog_.cell_stamp + 1, entry_.time_ms);
+    if (timestamps_.empty())
+      catalog_.base_timestamp = std::max(catalog_.base_timestamp + 1, entry_.time_ms);
     const std::string name = table.design()->table().ToString();
-    const std::uint64_t floor = catalog_.StampFloor(name);
-    const std::uint64_t stamp =
-        stamps_.try_emplace(name, std::max(catalog_.cell_stamp, floor + 1)).first->second;
-    if (stamp > catalog_.cell_stamp) {
-      catalog_.stamp_floors.Set(name, stamp);
+    const std::uint64_t floor = catalog_.TimestampFloor(name);
+    const std::uint64_t timestamp =
+        timestamps_.try_emplace(name, std::max(catalog_.base_timestamp, floor + 1)).first->second;
+    if (timestamp > catalog_.base_timestamp) {
+      catalog_.timestamp_floors.Set(name, timestamp);
     } else if (floor != 0) {
-      catalog_.stamp_floors.Erase(name);
+      catalog_.timestamp_floors.Erase(name);
     }
     for (Layers& layers : table.indexes) {
-      for (auto layer = layers.rbegin(); layer != layers.rend() && layer->stamp == 0; ++layer) {
-        layer->stamp = stamp;
+      for (auto layer = layers.rbegin(); layer != layers.rend() && layer->timestamp == 0; ++layer) {
+        layer->timestamp = timestamp;
         layer->open = false;
       }
     }
@@ -300,17 +301,17 @@ class Replayer {
     for (Layers& layers : table.indexes) Retire(std::exchange(layers, {}));
     const cells::Design* design = table.design();
     if (design == nullptr || design->external) return;
-    catalog_.leftovers.Set(table.Owner(),
-                           {table.Owner(), design->space, design->name, entry_.server});
+    catalog_.pending_deletions.Set(table.Owner(),
+                                   {table.Owner(), design->space, design->name, entry_.server});
     table.built = false;
   }
 
-  void MarkRuns(const WriteRows& write, bool LooseRun::* flag) {
+  void MarkRuns(const WriteRows& write, bool PendingRun::* flag) {
     for (const IndexChanges& changes : write.indexes) {
       for (const Run& run : changes.runs) {
-        LooseRun loose = Loose(run.id);
+        PendingRun loose = Loose(run.id);
         loose.*flag = true;
-        catalog_.loose_runs.Set(run.id, loose);
+        catalog_.pending_runs.Set(run.id, loose);
       }
     }
   }
@@ -346,9 +347,8 @@ class Replayer {
     }
     if (changes.rows.empty()) return {};
     if (layers.empty() || !layers.back().open) {
-      layers.push_back({.id = catalog_.next_layer_id++,
-                        .memory = std::make_shared<MemoryTable>(),
-                        .open = true});
+      layers.push_back(
+          {.id = catalog_.next_layer_id++, .memtable = std::make_shared<MemTable>(), .open = true});
     }
     catalog_.memory_bytes -= layers.back().memory_bytes;
     CB_TRY(AddRows(changes.rows, schema, layers.back()));
@@ -358,7 +358,7 @@ class Replayer {
 
   Result<Layer> Publish(Run run) {
     if (!catalog_.IsReserved(run.id)) return Misfit("its run was not reserved");
-    catalog_.loose_runs.Erase(run.id);
+    catalog_.pending_runs.Erase(run.id);
     run.lease.reset();
     return Layer{.id = catalog_.next_layer_id++,
                  .run = std::make_shared<const Run>(std::move(run))};
@@ -368,21 +368,21 @@ class Replayer {
     for (const Layer& layer : layers) {
       catalog_.memory_bytes -= layer.memory_bytes;
       if (!layer.run) continue;
-      LooseRun loose = Loose(layer.run->id);
-      loose.retired = true;
+      PendingRun loose = Loose(layer.run->id);
+      loose.obsolete = true;
       loose.readers = layer.run;
-      catalog_.loose_runs.Set(loose.id, loose);
+      catalog_.pending_runs.Set(loose.id, loose);
     }
   }
 
-  LooseRun Loose(RunId id) const {
+  PendingRun Loose(RunId id) const {
     return {
         .id = id, .server = entry_.server, .session = entry_.session, .since_ms = entry_.time_ms};
   }
 
   const JournalEntry& entry_;
   Catalog& catalog_;
-  std::map<std::string, std::uint64_t> stamps_;  // Given by this entry, by HBase table.
+  std::map<std::string, std::uint64_t> timestamps_;  // Given by this entry, by HBase table.
 };
 
 }  // namespace

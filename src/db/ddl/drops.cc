@@ -24,8 +24,8 @@ Result<std::shared_ptr<const Drop>> FindDrop(const Catalog& catalog, const std::
 Status RestoreDrop(Storage& storage, const Drop& drop, const std::string& name) {
   const auto restore = [&](const Catalog& catalog) -> Result<Operations> {
     CB_ASSIGN(const auto kept, FindDrop(catalog, drop.name, drop.id));
-    if (const Fence* fence = catalog.FenceAgainst(storage.journal.server(), name)) {
-      return Fenced(ErrorCode::kLockTimeout, *fence);
+    if (const DdlLock* ddl_lock = catalog.DdlLockAgainst(storage.journal.server(), name)) {
+      return DdlLocked(ErrorCode::kLockTimeout, *ddl_lock);
     }
     if (catalog.Describe(name)) return NameTaken(name);
     std::set<std::string> kept_parts;

@@ -85,13 +85,13 @@ void KnownStores::Advance(const JournalPosition& position) {
   position_file_->Write(format::SealRecord(format::Kind::kLocalFile, kPositionAddress, position));
 }
 
-bool KnownStores::renounced() const {
+bool KnownStores::identity_discarded() const {
   const std::scoped_lock lock(mutex_);
-  return contents_.renounced;
+  return contents_.identity_discarded;
 }
 
-Status KnownStores::Renounce() {
-  return Save([this] { contents_.renounced = true; });
+Status KnownStores::DiscardIdentity() {
+  return Save([this] { contents_.identity_discarded = true; });
 }
 
 Status KnownStores::Clear() {

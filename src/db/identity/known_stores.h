@@ -63,16 +63,16 @@ class KnownStores {
   void Advance(const JournalPosition& position);
 
   // Whether the next start is to forget everything, and be a new server.
-  bool renounced() const;
-  Status Renounce();
+  bool identity_discarded() const;
+  Status DiscardIdentity();
   Status Clear();
 
  private:
   struct Contents {
     std::vector<KnownStore> stores;  // The most recently used first.
-    bool renounced = false;
+    bool identity_discarded = false;
 
-    static auto Fields(auto& self) { return std::tie(self.stores, self.renounced); }
+    static auto Fields(auto& self) { return std::tie(self.stores, self.identity_discarded); }
   };
 
   // Null if there is none. Needs the mutex.

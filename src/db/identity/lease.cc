@@ -40,32 +40,32 @@ bool Lease::MustWatch(const Version& current) const {
   return !IsOwnWrite(current) && !same_lock_ && !current.record.released;
 }
 
-Lease::Standing Lease::StandingOf(const Version& current) const {
-  if (IsOwnWrite(current)) return Standing::kOwn;
+Lease::State Lease::StateOf(const Version& current) const {
+  if (IsOwnWrite(current)) return State::kOwn;
   const KnownStore store = known_.Find(store_id_).value_or(KnownStore());
   const std::uint64_t reached = written_ ? written_->record.epoch : store.epoch;
-  if (current.record.epoch < reached) return Standing::kStoreIsBehind;
+  if (current.record.epoch < reached) return State::kStoreIsBehind;
   // Once this process has written the row, any other write is another process's.
-  if (written_) return Standing::kSuperseded;
+  if (written_) return State::kSuperseded;
   const bool known_token =
       current.record.token == 0 || std::ranges::count(store.tokens, current.record.token) != 0;
-  return known_token ? Standing::kOwn : Standing::kSuperseded;
+  return known_token ? State::kOwn : State::kSuperseded;
 }
 
-Result<Lease::Standing> Lease::Inspect(Deadline deadline) {
+Result<Lease::State> Lease::Inspect(Deadline deadline) {
   CB_ASSIGN(const auto lock, Lock(deadline));
   CB_ASSIGN(const Version current, row_.Read(deadline));
-  return StandingOf(current);
+  return StateOf(current);
 }
 
 Result<bool> Lease::IsUncontested(Deadline deadline) {
   CB_ASSIGN(const auto lock, Lock(deadline));
   CB_ASSIGN(const Version current, row_.Read(deadline));
-  return StandingOf(current) == Standing::kOwn && !MustWatch(current);
+  return StateOf(current) == State::kOwn && !MustWatch(current);
 }
 
-Result<Lease::Standing> Lease::Hold(Deadline deadline, Deadline::Clock::duration margin) {
-  if (HasTimeLeft(margin)) return Standing::kOwn;
+Result<Lease::State> Lease::Hold(Deadline deadline, Deadline::Clock::duration margin) {
+  if (HasTimeLeft(margin)) return State::kOwn;
   // In a full store each try would begin with another watch. So the heartbeat, which renews early,
   // makes the tries, and statements do not wait for them.
   if (settings_.background && margin == Deadline::Clock::duration::zero()) {
@@ -73,16 +73,16 @@ Result<Lease::Standing> Lease::Hold(Deadline deadline, Deadline::Clock::duration
     if (refusal_after_watch_) return Fail(*refusal_after_watch_);
   }
   CB_ASSIGN(const auto lock, Lock(deadline));
-  if (HasTimeLeft(margin)) return Standing::kOwn;
+  if (HasTimeLeft(margin)) return State::kOwn;
   if (!HasTimeLeft({})) lapsed_ = true;
-  Result<Standing> standing = Renew(false, deadline);
+  Result<State> lease_state = Renew(false, deadline);
   // A store that was away may come back as an older copy of itself.
-  if (!standing) Invalidate();
+  if (!lease_state) Invalidate();
   const std::scoped_lock errors_lock(errors_mutex_);
   last_outage_.reset();
-  if (standing) refusal_after_watch_.reset();
-  if (standing.Is(ErrorCode::kUnreachable)) last_outage_ = standing.error();
-  return standing;
+  if (lease_state) refusal_after_watch_.reset();
+  if (lease_state.Is(ErrorCode::kUnreachable)) last_outage_ = lease_state.error();
+  return lease_state;
 }
 
 Status Lease::Release(Deadline deadline) {
@@ -91,16 +91,16 @@ Status Lease::Release(Deadline deadline) {
   return {};
 }
 
-Result<Lease::Standing> Lease::Renew(bool release, Deadline deadline) {
+Result<Lease::State> Lease::Renew(bool release, Deadline deadline) {
   if (written_ && next_tag_.empty()) {
     CB_ASSIGN(const bool renewed, Write(Version(*written_), release, deadline));
-    if (renewed) return Standing::kOwn;
+    if (renewed) return State::kOwn;
   }
   while (true) {
     CB_ASSIGN(const Version current, row_.Read(deadline));
-    if (const Standing standing = StandingOf(current); standing != Standing::kOwn) {
+    if (const State lease_state = StateOf(current); lease_state != State::kOwn) {
       Invalidate();
-      return standing;
+      return lease_state;
     }
     const bool must_watch = MustWatch(current);
     if (must_watch) {
@@ -114,7 +114,7 @@ Result<Lease::Standing> Lease::Renew(bool release, Deadline deadline) {
       if (must_watch && renewed.Is(ErrorCode::kRefused)) refusal_after_watch_ = renewed.error();
     }
     if (!renewed) return Fail(renewed.error());
-    if (*renewed) return Standing::kOwn;
+    if (*renewed) return State::kOwn;
   }
 }
 
@@ -152,14 +152,14 @@ Result<bool> Lease::Write(const Version& current, bool release, Deadline deadlin
   return true;
 }
 
-Status Lease::Seize(Deadline deadline, const std::function<Status(Standing)>& prepare) {
+Status Lease::Seize(Deadline deadline, const std::function<Status(State)>& prepare) {
   CB_ASSIGN(const auto lock, Lock(deadline));
   while (true) {
     CB_ASSIGN(Version current, row_.Read(deadline));
     if (!IsOwnWrite(current)) {
       CB_ASSIGN(current, row_.AwaitVacancy(deadline));
     }
-    CB_TRY(prepare(StandingOf(current)));
+    CB_TRY(prepare(StateOf(current)));
     CB_ASSIGN(const bool replaced, Write(current, false, deadline));
     if (replaced) return {};
   }

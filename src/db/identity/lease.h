@@ -29,15 +29,15 @@ namespace coldbase::db {
 // Thread-safe.
 class Lease {
  public:
-  enum class Standing : std::uint8_t { kOwn, kSuperseded, kStoreIsBehind };
+  enum class State : std::uint8_t { kOwn, kSuperseded, kStoreIsBehind };
 
   Lease(store::Store& store, const Settings& settings, KnownStores& known, std::uint64_t store_id,
         ServerId server);
 
   // Compares the store's row with the data directory, and writes nothing.
-  Result<Standing> Inspect(Deadline deadline);
+  Result<State> Inspect(Deadline deadline);
   // Takes or renews the lease, unless it has more than `margin` of its time left.
-  Result<Standing> Hold(Deadline deadline, Deadline::Clock::duration margin = {});
+  Result<State> Hold(Deadline deadline, Deadline::Clock::duration margin = {});
   // Whether Hold has found the lease run out since the last call.
   bool TakeLapse() { return lapsed_.exchange(false); }
   // Makes the next Hold ask the store.
@@ -47,7 +47,7 @@ class Lease {
 
   // Takes the lease whatever the row says, once no process renews it. `prepare` is told how things
   // stood, and may refuse.
-  Status Seize(Deadline deadline, const std::function<Status(Standing)>& prepare);
+  Status Seize(Deadline deadline, const std::function<Status(State)>& prepare);
 
   // Whether the last holder is this process, or is known to have ended, by the row as it is now.
   Result<bool> IsUncontested(Deadline deadline);
@@ -57,11 +57,11 @@ class Lease {
 
   Result<std::unique_lock<std::timed_mutex>> Lock(Deadline deadline);
   bool HasTimeLeft(Deadline::Clock::duration margin) const;
-  Standing StandingOf(const Version& current) const;
+  State StateOf(const Version& current) const;
   bool IsOwnWrite(const Version& current) const;
   // Whether the process that wrote `current` may still run, so that its lease must expire first.
   bool MustWatch(const Version& current) const;
-  Result<Standing> Renew(bool release, Deadline deadline);
+  Result<State> Renew(bool release, Deadline deadline);
   // False if the row is no longer `current`.
   Result<bool> Write(const Version& current, bool release, Deadline deadline);
 

@@ -44,7 +44,7 @@ Result<std::unique_ptr<LocalFile>> OpenIdentity(const std::filesystem::path& loc
   const bool reading_copy = settings.read_only && !settings.private_store &&
                             known.UsedElsewhere(state.store_id) && !has_prepared &&
                             state.name_changes.empty();
-  if (!reading_copy && !known.renounced()) return file;
+  if (!reading_copy && !known.identity_discarded()) return file;
   Log(LogLevel::kWarning, "the data directory is a copy, so this is a new server");
   CB_TRY(file->Change([](LocalState& renewed) { renewed = {.server = RandomId()}; }));
   CB_TRY(known.Clear());
@@ -127,14 +127,14 @@ Status Ownership::CheckLoaded(const Catalog& catalog, Deadline deadline) {
     }));
   }
   std::unique_ptr<Lease> lease;
-  Lease::Standing standing = Lease::Standing::kOwn;
+  Lease::State lease_state = Lease::State::kOwn;
   if (!settings_.private_store && !settings_.read_only && !settings_.command) {
     lease = std::make_unique<Lease>(store_, settings_, *known_, store_id_, server_);
-    CB_ASSIGN(standing, lease->Inspect(deadline));
+    CB_ASSIGN(lease_state, lease->Inspect(deadline));
   }
   // Other servers may have written past the entry that this one had reached. The lease shows that.
   const std::uint64_t reached = known_->Find(store_id_).value_or(KnownStore()).position.entry;
-  const bool behind = catalog.number < reached || standing == Lease::Standing::kStoreIsBehind;
+  const bool behind = catalog.number < reached || lease_state == Lease::State::kStoreIsBehind;
   if (behind && !taking_over_) {
     return Refuse(
         ErrorCode::kMissing,
@@ -169,7 +169,7 @@ Status Ownership::CheckLoaded(const Catalog& catalog, Deadline deadline) {
   copied_ = lease_ && known_->UsedElsewhere(store_id_);
   accepted_older_store_ = behind;
   // A server that may not write still reads.
-  static_cast<void>(copied_ ? RefuseCopy() : Report(standing));
+  static_cast<void>(copied_ ? RefuseCopy() : Report(lease_state));
   return {};
 }
 
@@ -180,8 +180,8 @@ void Ownership::Remember(const Catalog& catalog) {
 Status Ownership::HoldLease(Deadline deadline, Deadline::Clock::duration margin) {
   if (!lease_) return {};
   if (copied_) return RefuseCopy();
-  CB_ASSIGN(const Lease::Standing standing, lease_->Hold(deadline, margin));
-  return Report(standing);
+  CB_ASSIGN(const Lease::State lease_state, lease_->Hold(deadline, margin));
+  return Report(lease_state);
 }
 
 Status Ownership::Confirm(Deadline deadline) {
@@ -209,16 +209,16 @@ Result<bool> Ownership::IsSoleOwner(Deadline deadline) {
 Status Ownership::TakeOver(Deadline deadline, const std::function<Status()>& when_outdated) {
   if (!has_problem_) return {};
   // The next start forgets the prepared transactions and the queued renames of this identity.
-  if (known_->renounced()) {
+  if (known_->identity_discarded()) {
     return Fail(ErrorCode::kRefused,
                 "`coldbase takeover --copy` has been run here, so this cannot replace the original "
                 "any more; restart the server, and it writes as a new one");
   }
-  const auto prepare = [&](Lease::Standing standing) -> Status {
+  const auto prepare = [&](Lease::State lease_state) -> Status {
     // What a running server has in memory is from the later store, so it must restart first.
-    if (standing == Lease::Standing::kStoreIsBehind && !accepted_older_store_)
-      return Report(standing);
-    if (standing == Lease::Standing::kSuperseded) CB_TRY(when_outdated());
+    if (lease_state == Lease::State::kStoreIsBehind && !accepted_older_store_)
+      return Report(lease_state);
+    if (lease_state == Lease::State::kSuperseded) CB_TRY(when_outdated());
     return known_->Change(store_id_,
                           [&](KnownStore& store) { store.directory = known_->directory(); });
   };
@@ -230,7 +230,7 @@ Status Ownership::TakeOver(Deadline deadline, const std::function<Status()>& whe
   return {};
 }
 
-Status Ownership::Renounce() {
+Status Ownership::DiscardIdentity() {
   if (!only_reads_) {
     return Fail(ErrorCode::kRefused, "this server is not a copy of another; nothing was changed");
   }
@@ -240,17 +240,17 @@ Status Ownership::Renounce() {
                 "tables of its own, fill another namespace with `coldbase store copy`, and set "
                 "hbase_namespace to that");
   }
-  return known_->Renounce();
+  return known_->DiscardIdentity();
 }
 
-Status Ownership::Report(Lease::Standing standing) {
-  if (standing == Lease::Standing::kSuperseded) {
+Status Ownership::Report(Lease::State lease_state) {
+  if (lease_state == Lease::State::kSuperseded) {
     return Refuse(ErrorCode::kReadOnly,
                   fmt::format("another copy of this server has used {} since, so this one only "
                               "reads. {}",
                               store_.Describe(), kIfCopy));
   }
-  if (standing == Lease::Standing::kStoreIsBehind) {
+  if (lease_state == Lease::State::kStoreIsBehind) {
     return Refuse(ErrorCode::kMissing,
                   fmt::format("{} has gone back in time while this server ran; restore the newest "
                               "copy if you have it, then restart this server",

@@ -66,13 +66,13 @@ class Ownership {
   // first, and may refuse.
   Status TakeOver(Deadline deadline, const std::function<Status()>& when_outdated);
   // Makes it a new server from its next start.
-  Status Renounce();
+  Status DiscardIdentity();
 
  private:
   Result<Root> FindOrCreateRoot(Deadline deadline);
   Result<Root> ReplaceCreator(const Root& root, Deadline deadline);
   Status HoldLease(Deadline deadline, Deadline::Clock::duration margin);
-  Status Report(Lease::Standing standing);
+  Status Report(Lease::State lease_state);
   Failure Refuse(ErrorCode code, std::string message);
   Failure RefuseCopy();
   void ClearProblem();

@@ -15,14 +15,14 @@ namespace coldbase::db {
 class BaseCursor : public Cursor {
  public:
   // For the next seek: it ends outside `low <= key < high`. An empty `high` is no bound.
-  virtual void Confine(std::string_view low, std::string_view high) = 0;
+  virtual void SetBounds(std::string_view low, std::string_view high) = 0;
   // To the entry with this whole key, and no further.
   virtual Status Find(std::string_view key) = 0;
   // The columns that Read will be asked for. Asking for another works, slowly.
-  virtual void Want(std::span<const std::uint32_t> columns) = 0;
+  virtual void SetColumns(std::span<const std::uint32_t> columns) = 0;
 
   // Fetches together the entries that Find is about to be asked for.
-  virtual Status Anticipate(std::span<const std::string> keys) = 0;
+  virtual Status PrefetchRows(std::span<const std::string> keys) = 0;
   // Visits up to `count` entries of a secondary index that are next, and already here.
   virtual Status PeekAhead(std::size_t count, const std::function<void(format::Row)>& visit) = 0;
 

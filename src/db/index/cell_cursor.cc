@@ -30,9 +30,9 @@ CellCursor::CellCursor(const cells::Link& link, const cells::Design& design,
   if (!index_id) parser_.emplace(design, schema);
 }
 
-void CellCursor::Want(std::span<const std::uint32_t> columns) {
+void CellCursor::SetColumns(std::span<const std::uint32_t> columns) {
   // What has been fetched must stay readable.
-  if (parser_ && !Valid() && !scan_ && anticipated_.empty()) parser_->Want(columns);
+  if (parser_ && !Valid() && !scan_ && anticipated_.empty()) parser_->SetColumns(columns);
 }
 
 Status CellCursor::Seek(std::string_view key) {
@@ -185,7 +185,7 @@ Status CellCursor::Find(std::string_view key) {
   return {};
 }
 
-Status CellCursor::Anticipate(std::span<const std::string> keys) {
+Status CellCursor::PrefetchRows(std::span<const std::string> keys) {
   anticipated_.clear();
   std::vector<std::string> row_keys;
   row_keys.reserve(keys.size());
@@ -207,7 +207,7 @@ Status CellCursor::PeekAhead(std::size_t count, const std::function<void(format:
 
 Status CellCursor::ReadEntry(const cells::Found& found, std::span<format::Value> row) const {
   const std::string_view encoded = found.cells.front().value;
-  if (!format::IsDeletion(encoded) && format::ReadRow(encoded, schema_, row)) return {};
+  if (!format::IsTombstone(encoded) && format::ReadRow(encoded, schema_, row)) return {};
   return Fail(
       ErrorCode::kCorrupt,
       fmt::format(

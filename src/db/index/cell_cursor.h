@@ -29,13 +29,13 @@ class CellCursor final : public BaseCursor {
   bool deleted() const override { return false; }
   Status Read(std::span<const std::uint32_t> columns, std::span<format::Value> row) override;
 
-  void Confine(std::string_view low, std::string_view high) override {
+  void SetBounds(std::string_view low, std::string_view high) override {
     low_ = low;
     high_ = high;
   }
   Status Find(std::string_view key) override;
-  void Want(std::span<const std::uint32_t> columns) override;
-  Status Anticipate(std::span<const std::string> keys) override;
+  void SetColumns(std::span<const std::uint32_t> columns) override;
+  Status PrefetchRows(std::span<const std::string> keys) override;
   Status PeekAhead(std::size_t count, const std::function<void(format::Row)>& visit) override;
   std::int64_t written_at() const override { return page_[place_].written_at(); }
 

@@ -8,7 +8,7 @@
 #include <new>
 #include <span>
 
-#include "base/errand.h"
+#include "base/thread_pool.h"
 
 namespace coldbase::db {
 namespace {
@@ -18,9 +18,9 @@ constexpr std::size_t kEntriesWorthAThread = 20'000;
 // The start of a key as numbers, so that most comparisons touch no other memory.
 struct SortItem {
   std::array<std::uint64_t, 3> head{};
-  const MemoryTable::Entry* entry = nullptr;
+  const MemTable::Entry* entry = nullptr;
 
-  explicit SortItem(const MemoryTable::Entry* source) : entry(source) {
+  explicit SortItem(const MemTable::Entry* source) : entry(source) {
     std::memcpy(head.data(), source->bytes, std::min<std::size_t>(sizeof head, source->key_size));
     for (std::uint64_t& word : head) word = be64toh(word);
   }
@@ -35,7 +35,7 @@ struct SortItem {
 };
 
 // A merge sort, since the entries of an index often come in short ordered stretches.
-std::vector<SortItem> SortedItems(std::span<const MemoryTable::Entry* const> entries) {
+std::vector<SortItem> SortedItems(std::span<const MemTable::Entry* const> entries) {
   std::vector<SortItem> items(entries.begin(), entries.end());
   std::stable_sort(items.begin(), items.end());
   return items;
@@ -43,19 +43,20 @@ std::vector<SortItem> SortedItems(std::span<const MemoryTable::Entry* const> ent
 
 }  // namespace
 
-void SortEntries(std::vector<const MemoryTable::Entry*>& entries) {
+void SortEntries(std::vector<const MemTable::Entry*>& entries, ThreadPool* pool) {
   const std::size_t half = entries.size() / 2;
-  Errand<Result<std::vector<SortItem>>> helper;
-  helper.Start(entries.size() >= kEntriesWorthAThread, [&]() -> Result<std::vector<SortItem>> {
-    return SortedItems(std::span(entries).first(half));
-  });
+  Task<Result<std::vector<SortItem>>> helper;
+  helper.Start(entries.size() >= kEntriesWorthAThread ? pool : nullptr,
+               [&]() -> Result<std::vector<SortItem>> {
+                 return SortedItems(std::span(entries).first(half));
+               });
   const std::vector<SortItem> later = SortedItems(std::span(entries).subspan(half));
   const Result<std::vector<SortItem>> earlier = helper.Await();
   if (!earlier) throw std::bad_alloc();
 
   auto left = earlier->begin();
   auto right = later.begin();
-  for (const MemoryTable::Entry*& entry : entries) {
+  for (const MemTable::Entry*& entry : entries) {
     const bool from_left = right == later.end() || (left != earlier->end() && *left < *right);
     entry = (from_left ? left++ : right++)->entry;
   }

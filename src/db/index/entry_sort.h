@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "db/index/memory_table.h"
+#include "db/index/memtable.h"
 
 namespace coldbase::db {
 
-// By key, and the newest first within a key. Many entries are sorted on two threads.
-void SortEntries(std::vector<const MemoryTable::Entry*>& entries);
+// By key, and the newest first within a key. With a pool, many entries are sorted on two threads.
+void SortEntries(std::vector<const MemTable::Entry*>& entries, ThreadPool* pool);
 
 }  // namespace coldbase::db

@@ -10,39 +10,39 @@
 namespace coldbase::db {
 
 IndexCursor::IndexCursor(BlockReader& reader, std::shared_ptr<const format::Schema> schema,
-                         std::span<const Layer> layers, Deletions deletions, Caching caching)
-    : reader_(reader), schema_(std::move(schema)), deletions_(deletions) {
+                         std::span<const Layer> layers, Tombstones tombstones, Caching caching)
+    : reader_(reader), schema_(std::move(schema)), tombstones_(tombstones) {
   layers_.reserve(layers.size());
   for (const Layer& layer : layers) {
     if (layer.run) {
       layers_.push_back(std::make_unique<RunCursor>(reader, *schema_, layer.run, caching));
     } else {
-      layers_.push_back(MemoryTable::NewCursor(layer.memory, layer.memory_entries, *schema_));
+      layers_.push_back(MemTable::NewCursor(layer.memtable, layer.memtable_entries, *schema_));
     }
   }
   std::ranges::reverse(layers_);
 }
 
-void IndexCursor::PassOver(const Unwanted& unwanted, std::atomic<std::uint64_t>* count) {
+void IndexCursor::SkipBlocks(const SkipPredicate& unwanted, std::atomic<std::uint64_t>* count) {
   std::vector<const Run*> older;
   for (const auto& layer : std::views::reverse(layers_)) {
     auto* const cursor = dynamic_cast<RunCursor*>(layer.get());
     if (cursor == nullptr) return;
-    Unwanted harmless;
+    SkipPredicate harmless;
     if (unwanted) {
-      harmless = [unwanted, older](const format::Summary& summary) {
+      harmless = [unwanted, older](const format::ZoneMap& zone_map) {
         const auto apart = [&](const Run* run) {
-          return run->last_key < summary.first_key || summary.last_key < run->first_key;
+          return run->last_key < zone_map.first_key || zone_map.last_key < run->first_key;
         };
-        return std::ranges::all_of(older, apart) && unwanted(summary);
+        return std::ranges::all_of(older, apart) && unwanted(zone_map);
       };
     }
-    cursor->PassOver(std::move(harmless), count);
+    cursor->SkipBlocks(std::move(harmless), count);
     older.push_back(&cursor->run());
   }
 }
 
-IndexCursor::Stretch IndexCursor::StretchAhead(std::string_view end, std::size_t most) {
+IndexCursor::Batch IndexCursor::BatchAhead(std::string_view end, std::size_t most) {
   auto* const run = dynamic_cast<RunCursor*>(current_);
   if (run == nullptr || hidden_ || heading_ != Heading::kForward) return {};
   for (Cursor* layer : active_) {
@@ -74,24 +74,25 @@ Status IndexCursor::PeekAhead(std::size_t count, std::span<const std::uint32_t> 
   return status;
 }
 
-std::vector<BlockReader::Wish> IndexCursor::WishesFor(std::span<const std::string> keys) const {
-  std::vector<BlockReader::Wish> wishes;
+std::vector<BlockReader::PrefetchRequest> IndexCursor::PrefetchRequestsFor(
+    std::span<const std::string> keys) const {
+  std::vector<BlockReader::PrefetchRequest> requests;
   for (const std::string& key : keys) {
     for (const auto& layer : layers_) {
       const auto* const run = dynamic_cast<const RunCursor*>(layer.get());
-      if (run != nullptr && run->MayContain(key)) run->WishFor(key, wishes);
+      if (run != nullptr && run->MayContain(key)) run->AddPrefetchRequest(key, requests);
     }
   }
-  return wishes;
+  return requests;
 }
 
 Status IndexCursor::Prefetch(std::span<const std::string> keys) {
   // Each round goes one level down. Few runs have more, and a small cache never has them all.
   constexpr int kLevels = 4;
   for (int level = 0; level < kLevels; ++level) {
-    const std::vector<BlockReader::Wish> wishes = WishesFor(keys);
-    CB_TRY(reader_.Prefetch(wishes));
-    if (std::ranges::none_of(wishes, &BlockReader::Wish::directory)) break;
+    const std::vector<BlockReader::PrefetchRequest> requests = PrefetchRequestsFor(keys);
+    CB_TRY(reader_.Prefetch(requests));
+    if (std::ranges::none_of(requests, &BlockReader::PrefetchRequest::directory)) break;
   }
   return {};
 }
@@ -121,7 +122,7 @@ Status IndexCursor::Find(std::string_view key) {
     if (!layer->MayContain(key)) continue;
     CB_TRY(layer.get() == base_ ? base_->Find(key) : layer->Seek(key));
     if (!layer->Valid() || layer->key() != key) continue;
-    if (deletions_ == Deletions::kShow || !layer->deleted()) current_ = layer.get();
+    if (tombstones_ == Tombstones::kShow || !layer->deleted()) current_ = layer.get();
     break;
   }
   return {};
@@ -133,15 +134,15 @@ Status IndexCursor::Position(std::string_view key, Heading heading) {
   active_.clear();
   if (base_ != nullptr) {
     const std::string end = PrefixEnd(prefix_);
-    base_->Confine(std::max(low_, prefix_),
-                   high_.empty() || (!end.empty() && end < high_) ? end : high_);
+    base_->SetBounds(std::max(low_, prefix_),
+                     high_.empty() || (!end.empty() && end < high_) ? end : high_);
   }
   for (const auto& layer : layers_) {
     if (!prefix_.empty() && !layer->MayContain(prefix_)) continue;
     CB_TRY(heading == Heading::kForward ? layer->Seek(key) : layer->SeekBefore(key));
     if (layer->Valid()) active_.push_back(layer.get());
   }
-  return Settle();
+  return FindNextVisible();
 }
 
 Status IndexCursor::Next() {
@@ -161,10 +162,10 @@ Status IndexCursor::Advance() {
     CB_TRY(heading_ == Heading::kForward ? layer->Next() : layer->Prev());
     if (!layer->Valid()) return {};
     current_ = layer;
-    if (!layer->deleted() || deletions_ == Deletions::kShow) return {};
+    if (!layer->deleted() || tombstones_ == Tombstones::kShow) return {};
   }
   CB_TRY(Step());
-  return Settle();
+  return FindNextVisible();
 }
 
 // Moves every layer past the current key.
@@ -187,7 +188,7 @@ Status IndexCursor::Step() {
 }
 
 // Picks the layer whose key comes next. A lone layer's keys are never computed.
-Status IndexCursor::Settle() {
+Status IndexCursor::FindNextVisible() {
   while (!active_.empty()) {
     Cursor* best = active_.front();
     for (std::size_t i = 1; i < active_.size(); ++i) {
@@ -196,7 +197,7 @@ Status IndexCursor::Settle() {
     }
     if (!prefix_.empty() && !best->key().starts_with(prefix_)) break;
     current_ = best;
-    bool skip = deletions_ == Deletions::kSkip && best->deleted();
+    bool skip = tombstones_ == Tombstones::kSkip && best->deleted();
     if (hidden_ && !skip) {
       CB_ASSIGN(skip, Hidden(*best));
     }

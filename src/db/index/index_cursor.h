@@ -14,14 +14,14 @@
 
 namespace coldbase::db {
 
-enum class Deletions : std::uint8_t { kSkip, kShow };
+enum class Tombstones : std::uint8_t { kSkip, kShow };
 
 // Walks a stack of layers as one index: each key once, from the newest layer that has it. It keeps
 // its layers alive. The contract is otherwise that of Cursor.
 class IndexCursor {
  public:
   IndexCursor(BlockReader& reader, std::shared_ptr<const format::Schema> schema,
-              std::span<const Layer> layers, Deletions deletions = Deletions::kSkip,
+              std::span<const Layer> layers, Tombstones tombstones = Tombstones::kSkip,
               Caching caching = Caching::kUse);
 
   // Puts an HBase table under the layers.
@@ -32,10 +32,10 @@ class IndexCursor {
   // Null if there is none.
   BaseCursor* base() const { return base_; }
   // As BaseCursor's. Outside the bounds, any entry may be left out from now on.
-  void Want(std::span<const std::uint32_t> columns) {
-    if (base_ != nullptr) base_->Want(columns);
+  void SetColumns(std::span<const std::uint32_t> columns) {
+    if (base_ != nullptr) base_->SetColumns(columns);
   }
-  void Confine(std::string_view low, std::string_view high) {
+  void SetBounds(std::string_view low, std::string_view high) {
     low_ = low;
     high_ = high;
   }
@@ -53,20 +53,20 @@ class IndexCursor {
   }
 
   // As RunCursor's, but only where that uncovers no older version of an entry.
-  void PassOver(const Unwanted& unwanted, std::atomic<std::uint64_t>* count);
-  struct Stretch {
+  void SkipBlocks(const SkipPredicate& unwanted, std::atomic<std::uint64_t>* count);
+  struct Batch {
     RunCursor* run = nullptr;
     std::size_t rows = 0;
   };
   // Going forward: the entries from the current one on that lie in one block, before `end` and
   // before any other layer's next key. The caller may move the run's cursor among them.
-  Stretch StretchAhead(std::string_view end, std::size_t most);
+  Batch BatchAhead(std::string_view end, std::size_t most);
 
   // Visits up to `count` entries that may be next: those of the current block, within the prefix.
   Status PeekAhead(std::size_t count, std::span<const std::uint32_t> columns,
                    const std::function<void(format::Row)>& visit);
   // Whether Find would not use the network, and a way to make it so with few requests.
-  bool HasCached(const std::string& key) const { return WishesFor({&key, 1}).empty(); }
+  bool HasCached(const std::string& key) const { return PrefetchRequestsFor({&key, 1}).empty(); }
   Status Prefetch(std::span<const std::string> keys);
 
   Status Seek(std::string_view key);
@@ -104,10 +104,11 @@ class IndexCursor {
   enum class Heading : std::uint8_t { kForward, kBackward, kNone };
 
   Status Position(std::string_view key, Heading heading);
-  std::vector<BlockReader::Wish> WishesFor(std::span<const std::string> keys) const;
+  std::vector<BlockReader::PrefetchRequest> PrefetchRequestsFor(
+      std::span<const std::string> keys) const;
   Status Advance();
   Status Step();
-  Status Settle();
+  Status FindNextVisible();
   Result<bool> Hidden(Cursor& layer);
 
   BlockReader& reader_;
@@ -119,7 +120,7 @@ class IndexCursor {
   std::string low_;
   std::string high_;
   Heading heading_ = Heading::kNone;
-  Deletions deletions_;
+  Tombstones tombstones_;
   Filter hidden_;
   std::size_t filtered_layers_ = 0;
   std::string prefix_;

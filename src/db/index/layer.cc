@@ -25,10 +25,10 @@ Status AddRows(std::string_view rows, const format::Schema& schema, Layer& layer
   CB_TRY(ForEachRow(rows, schema, [&](format::Row row, std::string_view encoded) {
     key.clear();
     format::AppendKey(key, schema, row);
-    layer.memory->Add(key, encoded);
+    layer.memtable->Add(key, encoded);
   }));
-  layer.memory_entries = layer.memory->size();
-  layer.memory_bytes = layer.memory->MemoryBytes();
+  layer.memtable_entries = layer.memtable->size();
+  layer.memory_bytes = layer.memtable->MemoryBytes();
   return {};
 }
 

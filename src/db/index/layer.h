@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "db/index/memory_table.h"
+#include "db/index/memtable.h"
 #include "db/run/run.h"
 #include "format/schema.h"
 
@@ -19,25 +19,25 @@ namespace coldbase::db {
 struct Layer {
   std::uint64_t id = 0;  // The same on every server. Zero for a transaction's own layers.
   std::shared_ptr<const Run> run;
-  std::shared_ptr<MemoryTable> memory;
-  std::size_t memory_entries = 0;
+  std::shared_ptr<MemTable> memtable;
+  std::size_t memtable_entries = 0;
   std::size_t memory_bytes = 0;
   bool open = false;  // Later commits add to this memory table.
   // The timestamp of its commit's cells, once a CELLS table is built. Otherwise zero.
-  std::uint64_t stamp = 0;
+  std::uint64_t timestamp = 0;
 
-  std::uint64_t entries() const { return run ? run->entries : memory_entries; }
+  std::uint64_t entries() const { return run ? run->entries : memtable_entries; }
   // False only if no key begins with `prefix`.
   bool MayContain(std::string_view prefix) const {
     return run ? RangeMayContain(run->first_key, run->last_key, prefix)
-               : memory->MayContain(prefix);
+               : memtable->MayContain(prefix);
   }
 };
 
 // The oldest first. Where two hold the same key, the newer one wins.
 using Layers = std::vector<Layer>;
 
-// Visits each of the rows that MemoryTable::AppendNewestRows appended, decoded and as stored.
+// Visits each of the rows that MemTable::AppendNewestRows appended, decoded and as stored.
 using RowVisitor = std::function<void(format::Row row, std::string_view encoded)>;
 Status ForEachRow(std::string_view rows, const format::Schema& schema, const RowVisitor& visit);
 

@@ -14,10 +14,10 @@ constexpr std::size_t kSampleEntries = 2048;
 // Returns how many entries `distinct` stands for.
 std::uint64_t SampleDistinct(const format::Schema& schema, const Layer& layer,
                              std::vector<std::uint64_t>& distinct) {
-  const std::size_t sample = std::min(layer.memory_entries, kSampleEntries);
+  const std::size_t sample = std::min(layer.memtable_entries, kSampleEntries);
   std::string_view previous;
   for (const auto* entry :
-       layer.memory->Sorted(layer.memory_entries - sample, layer.memory_entries)) {
+       layer.memtable->Sorted(layer.memtable_entries - sample, layer.memtable_entries)) {
     const std::size_t common =
         previous.empty() ? 0 : format::CommonKeyParts(schema, previous, entry->key());
     for (std::size_t part = common; part < distinct.size(); ++part) ++distinct[part];
@@ -35,7 +35,7 @@ Result<std::uint64_t> EstimateRange(BlockReader& reader, const format::Schema& s
   std::uint64_t total = 0;
   for (const Layer& layer : layers) {
     if (!layer.run) {
-      total += layer.memory->Estimate(layer.memory_entries, low, high);
+      total += layer.memtable->Estimate(layer.memtable_entries, low, high);
       continue;
     }
     RunCursor cursor(reader, schema, layer.run, Caching::kUse);

@@ -76,8 +76,8 @@ Result<Snapshot> Journal::Enqueue(const Proposal* proposal, Deadline deadline) {
 void Journal::TakeTurn(Request& first, std::unique_lock<std::mutex>& lock) {
   // Clients that have just been answered tend to be back soon. Starting without them would split
   // the clients into two groups that take turns, and double the writes.
-  const auto patience = std::min<Deadline::Clock::duration>(last_batch_time_, kLongestGathering);
-  first.woken->wait_for(lock, patience, [&] { return BatchIsComplete(); });
+  const auto gathering = std::min<Deadline::Clock::duration>(last_batch_time_, kLongestGathering);
+  first.woken->wait_for(lock, gathering, [&] { return BatchIsComplete(); });
 
   std::vector<std::shared_ptr<std::condition_variable>> sleepers;
   sleepers.reserve(queue_.size());
@@ -140,7 +140,7 @@ Failure Journal::Stalled() const {
 Status Journal::Serve(std::span<Request* const> batch) {
   const Deadline deadline = batch.front()->deadline;
   if (!Current()) CB_TRY(Open(deadline));
-  CB_TRY(Settle(deadline));
+  CB_TRY(ResolveInDoubtWrite(deadline));
   if (batch.front()->proposal == nullptr) return CatchUp(deadline);
   while (true) {
     const Snapshot state = Current();
@@ -269,18 +269,18 @@ Result<bool> Journal::Append(Operations operations, Deadline deadline) {
     status = Guarded([&] { return Adopt(entry); });
     if (status) return true;
   }
-  unsettled_ = std::move(sealed);
+  in_doubt_entry_ = std::move(sealed);
   in_doubt_ = true;
   return Fail(ErrorCode::kUnknownOutcome, status.error().message);
 }
 
-Status Journal::Settle(Deadline deadline) {
-  if (!unsettled_) return {};
-  auto outcome = ring_->Write(*unsettled_, true, deadline);
+Status Journal::ResolveInDoubtWrite(Deadline deadline) {
+  if (!in_doubt_entry_) return {};
+  auto outcome = ring_->Write(*in_doubt_entry_, true, deadline);
   // The doubt is an earlier caller's. This one has written nothing.
   if (!outcome) return Fail(WithoutDoubt(outcome.error()));
   CB_TRY(CatchUp(deadline));
-  unsettled_.reset();
+  in_doubt_entry_.reset();
   in_doubt_ = false;
   return {};
 }

@@ -98,7 +98,7 @@ class Journal {
 
   // These need the turn.
   Status Open(Deadline deadline);
-  Status Settle(Deadline deadline);
+  Status ResolveInDoubtWrite(Deadline deadline);
   Status CatchUp(Deadline deadline);
   Status Reload();
   Result<bool> ReplayThrough(std::uint64_t last, Catalog& catalog, bool publish);
@@ -123,7 +123,7 @@ class Journal {
   std::optional<Error> last_outage_;
 
   std::unique_ptr<const Ring> ring_;  // Fixed once current_ is set.
-  std::optional<Ring::Sealed> unsettled_;
+  std::optional<Ring::Sealed> in_doubt_entry_;
   bool must_look_ = false;  // The store may have been put back in time.
   std::atomic<bool> in_doubt_ = false;
 

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "db/index/index_cursor.h"
-#include "db/journal/applied_stamps.h"
+#include "db/journal/applied_timestamps.h"
 #include "db/journal/journal.h"
 #include "db/journal/reservations.h"
 #include "db/run/block_reader.h"
@@ -32,7 +32,7 @@ struct Storage {
   // Writes what the layers show as one unpublished run; nullopt if they show nothing. `on_entry`
   // sees each entry first, and may stop the merge.
   Result<std::optional<Run>> Merge(std::shared_ptr<const format::Schema> schema,
-                                   std::span<const Layer> layers, Deletions deletions,
+                                   std::span<const Layer> layers, Tombstones tombstones,
                                    const std::function<Status(IndexCursor&)>& on_entry);
 
   // The index's layers, less those that HBase is known to have.
@@ -43,8 +43,9 @@ struct Storage {
 
   store::Store& store;
   const Settings& settings;
-  const std::optional<cells::Link> link;  // Only a store in HBase has CELLS tables.
-  AppliedStamps applied;
+  const std::unique_ptr<ThreadPool> pool;  // Null unless Settings::background is set.
+  const std::optional<cells::Link> link;   // Only a store in HBase has CELLS tables.
+  AppliedTimestamps applied;
   Journal journal;
   Reservations reservations;
   BlockReader reader;

@@ -20,16 +20,16 @@ std::pair<Snapshot, LocalState> NameQueue::Read() const {
 NameQueue::Found NameQueue::Lookup(const std::string& name) const {
   auto [state, local] = Read();
   if (!state) return {};
-  return {state, Rehearsal(*state, std::move(local)).Lookup(name)};
+  return {state, PendingDdl(*state, std::move(local)).Lookup(name)};
 }
 
 TableId NameQueue::LookupAnyPart(const std::string& base) const {
   auto [state, local] = Read();
   if (!state) return 0;
-  const Rehearsal rehearsal(*state, std::move(local));
-  if (const TableId id = rehearsal.Lookup(base); id != 0) return id;
-  const std::vector<std::string> parts = rehearsal.PartsOf(base);
-  return parts.empty() ? 0 : rehearsal.Lookup(parts.front());
+  const PendingDdl pending_ddl(*state, std::move(local));
+  if (const TableId id = pending_ddl.Lookup(base); id != 0) return id;
+  const std::vector<std::string> parts = pending_ddl.PartsOf(base);
+  return parts.empty() ? 0 : pending_ddl.Lookup(parts.front());
 }
 
 Status NameQueue::TakeRefusal(std::uint64_t token) {
@@ -66,7 +66,7 @@ Result<std::vector<TableId>> NameQueue::FinalDrops(bool keep_none) {
   }));
   const Snapshot state = journal_.Current();
   std::vector<TableId> tables;
-  for (const Operation& operation : Rehearsal(*state, std::move(saved)).operations) {
+  for (const Operation& operation : PendingDdl(*state, std::move(saved)).operations) {
     const auto* drop = std::get_if<DropTable>(&operation);
     if (drop != nullptr && drop->keep_ms == 0) tables.push_back(drop->table);
   }
@@ -78,16 +78,16 @@ Status NameQueue::Apply(Deadline deadline) {
   std::vector<std::string> warnings;
   std::vector<std::uint64_t> refused;
   const auto apply = [&](const Catalog& catalog) -> Result<Operations> {
-    Rehearsal rehearsal(catalog, file_.Get());
-    last_token = rehearsal.last_token;
-    warnings = std::move(rehearsal.warnings);
+    PendingDdl pending_ddl(catalog, file_.Get());
+    last_token = pending_ddl.last_token;
+    warnings = std::move(pending_ddl.warnings);
     // Now, since the entry may land even though this call fails.
     const std::scoped_lock lock(mutex_);
     for (const std::uint64_t token : refused) refusals_.erase(token);
     refused.clear();
-    for (const auto& [token, error] : rehearsal.refusals) refused.push_back(token);
-    refusals_.merge(rehearsal.refusals);
-    return std::move(rehearsal.operations);
+    for (const auto& [token, error] : pending_ddl.refusals) refused.push_back(token);
+    refusals_.merge(pending_ddl.refusals);
+    return std::move(pending_ddl.operations);
   };
   const auto state = journal_.SubmitHarmless({apply}, deadline);
   {

@@ -8,7 +8,7 @@
 
 #include "db/journal/journal.h"
 #include "db/local/local_state.h"
-#include "db/local/rehearsal.h"
+#include "db/local/pending_ddl.h"
 
 namespace coldbase::db {
 

@@ -9,7 +9,7 @@ std::size_t MemoryBytes(const Node& node) {
   if (node.data) return kItemOverheadBytes + node.data->MemoryBytes();
   std::size_t bytes = kItemOverheadBytes;
   for (const format::DirectoryEntry& entry : *node.directory) {
-    bytes += sizeof entry.place + entry.summary.MemoryBytes();
+    bytes += sizeof entry.place + entry.zone_map.MemoryBytes();
   }
   return bytes;
 }

@@ -50,11 +50,11 @@ Result<std::vector<Node>> BlockReader::Fetch(RunId run, std::span<const format::
   return nodes;
 }
 
-Status BlockReader::Prefetch(std::span<const Wish> wishes) {
+Status BlockReader::Prefetch(std::span<const PrefetchRequest> requests) {
   std::uint64_t room = std::min<std::uint64_t>(settings_.cache_bytes / 16, 8 << 20);
   std::vector<BlockExtent> extents;
   std::vector<bool> directories;
-  for (const auto& [run, place, directory] : wishes) {
+  for (const auto& [run, place, directory] : requests) {
     const BlockAddress address{run, BlockSpace::kRun, place.ordinal};
     if (place.bytes > room || cache_.Peek(address)) continue;
     room -= place.bytes;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/thread_pool.h"
 #include "db/run/block_cache.h"
 #include "db/run/run.h"
 #include "db/settings.h"
@@ -18,32 +19,35 @@ class BlockReader {
   // Says whether the run's blocks were given up on purpose.
   using WasReclaimed = std::function<Result<bool>(RunId)>;
 
-  BlockReader(store::Store& store, const Settings& settings, WasReclaimed was_reclaimed)
+  BlockReader(store::Store& store, const Settings& settings, ThreadPool* pool,
+              WasReclaimed was_reclaimed)
       : store_(store),
         settings_(settings),
+        pool_(pool),
         was_reclaimed_(std::move(was_reclaimed)),
         cache_(settings.cache_bytes) {}
 
   BlockCache& cache() { return cache_; }
-  bool may_use_threads() const { return settings_.background; }
+  // For reading ahead. May be null.
+  ThreadPool* pool() const { return pool_; }
 
   // Goes to the store, past the cache. Only the first block has to be there and intact: the rest
   // are read ahead, and the answer stops short at one that is not.
   Result<std::vector<Node>> Fetch(RunId run, std::span<const format::BlockPlace> places,
                                   bool directories);
 
-  struct Wish {
+  struct PrefetchRequest {
     RunId run = 0;
     format::BlockPlace place;
     bool directory = false;
 
-    static Wish RootOf(const Run& run) {
+    static PrefetchRequest RootOf(const Run& run) {
       return {run.id, {run.root_ordinal, run.root_bytes}, run.height > 0};
     }
   };
   // Brings blocks into the cache in one request, up to a few megabytes. What is wrong with a block
   // is left for its reader to find.
-  Status Prefetch(std::span<const Wish> wishes);
+  Status Prefetch(std::span<const PrefetchRequest> requests);
 
   // kSnapshotTooOld if the block was given up on purpose, and else kMissing.
   Failure ExplainAbsence(const BlockAddress& address);
@@ -51,6 +55,7 @@ class BlockReader {
  private:
   store::Store& store_;
   const Settings& settings_;
+  ThreadPool* const pool_;
   WasReclaimed was_reclaimed_;
   BlockCache cache_;
 };

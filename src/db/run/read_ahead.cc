@@ -31,8 +31,7 @@ bool ReadAhead::Holds(std::uint64_t ordinal) const {
 }
 
 void ReadAhead::Request(Places places) {
-  request_.Start(reader_.may_use_threads(),
-                 [this, places] { return reader_.Fetch(run_, places, false); });
+  request_.Start(reader_.pool(), [this, places] { return reader_.Fetch(run_, places, false); });
   requested_ = std::move(places);
 }
 

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/errand.h"
+#include "base/thread_pool.h"
 #include "db/run/block_reader.h"
 
 namespace coldbase::db {
@@ -35,7 +35,7 @@ class ReadAhead {
   const RunId run_;
   std::vector<std::pair<std::uint64_t, Node>> arrived_;  // By ordinal.
   Places requested_;
-  Errand<Result<std::vector<Node>>> request_;
+  Task<Result<std::vector<Node>>> request_;
 };
 
 }  // namespace coldbase::db

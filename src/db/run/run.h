@@ -17,7 +17,7 @@ struct Run {
   std::uint64_t root_bytes = 0;
   std::uint32_t height = 0;  // Levels of directory blocks. At 0 the root is a data block.
   std::uint64_t entries = 0;
-  std::uint64_t deletions = 0;
+  std::uint64_t tombstones = 0;
   std::uint64_t stored_bytes = 0;
   std::string first_key;
   std::string last_key;
@@ -28,7 +28,7 @@ struct Run {
 
   static auto Fields(auto& self) {
     return std::tie(self.id, self.root_ordinal, self.root_bytes, self.height, self.entries,
-                    self.deletions, self.stored_bytes, self.first_key, self.last_key,
+                    self.tombstones, self.stored_bytes, self.first_key, self.last_key,
                     self.distinct);
   }
 };

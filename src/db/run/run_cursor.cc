@@ -15,7 +15,7 @@ Failure Inconsistent() {
 }
 
 std::size_t FirstReaching(const Directory& entries, std::string_view key) {
-  const auto ends_before = [&](const auto& entry) { return entry.summary.last_key < key; };
+  const auto ends_before = [&](const auto& entry) { return entry.zone_map.last_key < key; };
   return std::ranges::partition_point(entries, ends_before) - entries.begin();
 }
 
@@ -49,7 +49,7 @@ Status RunCursor::SeekBefore(std::string_view key) {
   CB_TRY(Descend(
       [&](const Directory& entries) -> std::size_t {
         const auto starts_before = [&](const auto& entry) {
-          return key.empty() || entry.summary.first_key < key;
+          return key.empty() || entry.zone_map.first_key < key;
         };
         return std::ranges::partition_point(entries, starts_before) - entries.begin() - 1;
       },
@@ -97,13 +97,13 @@ Result<bool> RunCursor::Descend(Choose choose, int direction, bool passing) {
       const Step& step = path_.back();
       if (step.index >= step.directory->size()) return Inconsistent();
       const format::DirectoryEntry& entry = (*step.directory)[step.index];
-      if (passing && unwanted_ && unwanted_(entry.summary)) {
+      if (passing && unwanted_ && unwanted_(entry.zone_map)) {
         ++*passed_;
         if (!StepAside(1)) return false;
         continue;
       }
       place = entry.place;
-      entries = entry.summary.entries;
+      entries = entry.zone_map.entries;
     }
     if (path_.size() == run_->height) break;
     Node node = path_.empty() ? root_ : Node();
@@ -177,7 +177,7 @@ void RunCursor::PlanReadAhead(ReadAhead::Places& places, int direction) {
        index < siblings.size() && places.size() < read_ahead_blocks_; index += direction) {
     const format::BlockPlace& place = siblings[index].place;
     if ((!replaces_held && ahead_.Holds(place.ordinal)) ||
-        (unwanted_ && unwanted_(siblings[index].summary)) ||
+        (unwanted_ && unwanted_(siblings[index].zone_map)) ||
         (caching_ == Caching::kUse &&
          reader_.cache().Peek({run_->id, BlockSpace::kRun, place.ordinal})))
       continue;
@@ -187,21 +187,22 @@ void RunCursor::PlanReadAhead(ReadAhead::Places& places, int direction) {
   }
 }
 
-void RunCursor::WishFor(std::string_view key, std::vector<BlockReader::Wish>& wishes) const {
+void RunCursor::AddPrefetchRequest(std::string_view key,
+                                   std::vector<BlockReader::PrefetchRequest>& requests) const {
   if (key > run_->last_key) return;
-  BlockReader::Wish wish = BlockReader::Wish::RootOf(*run_);
+  BlockReader::PrefetchRequest request = BlockReader::PrefetchRequest::RootOf(*run_);
   for (std::uint32_t below = run_->height;; --below) {
-    const Node node = reader_.cache().Peek({run_->id, BlockSpace::kRun, wish.place.ordinal});
+    const Node node = reader_.cache().Peek({run_->id, BlockSpace::kRun, request.place.ordinal});
     if (!node) break;
     if (below == 0 || !node.directory) return;
     const std::size_t index = FirstReaching(*node.directory, key);
     if (index == node.directory->size()) return;
-    wish = {run_->id, (*node.directory)[index].place, below > 1};
+    request = {run_->id, (*node.directory)[index].place, below > 1};
   }
   const auto same = [&](const auto& other) {
-    return other.run == wish.run && other.place.ordinal == wish.place.ordinal;
+    return other.run == request.run && other.place.ordinal == request.place.ordinal;
   };
-  if (std::ranges::none_of(wishes, same)) wishes.push_back(wish);
+  if (std::ranges::none_of(requests, same)) requests.push_back(request);
 }
 
 Status RunCursor::DecodeColumn(std::uint32_t column) {
@@ -270,7 +271,7 @@ Result<std::uint64_t> RunCursor::Rank(std::string_view key) {
   if (!valid_) return run_->entries;
   std::uint64_t rank = row_;
   for (const Step& step : path_) {
-    for (std::size_t i = 0; i < step.index; ++i) rank += (*step.directory)[i].summary.entries;
+    for (std::size_t i = 0; i < step.index; ++i) rank += (*step.directory)[i].zone_map.entries;
   }
   return rank;
 }

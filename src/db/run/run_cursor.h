@@ -20,7 +20,7 @@ namespace coldbase::db {
 enum class Caching : std::uint8_t { kUse, kBypass };
 
 // Says that no entry under a directory entry is wanted.
-using Unwanted = std::function<bool(const format::Summary&)>;
+using SkipPredicate = std::function<bool(const format::ZoneMap&)>;
 
 class RunCursor final : public Cursor {
  public:
@@ -44,11 +44,12 @@ class RunCursor final : public Cursor {
   Result<std::uint64_t> Rank(std::string_view key);
 
   // Adds the first block on the way to `key` that is not in the cache, if there is one.
-  void WishFor(std::string_view key, std::vector<BlockReader::Wish>& wishes) const;
+  void AddPrefetchRequest(std::string_view key,
+                          std::vector<BlockReader::PrefetchRequest>& requests) const;
 
   const Run& run() const { return *run_; }
   // Seek and Next then pass over such blocks unread, and add them to `count`. Null ends that.
-  void PassOver(Unwanted unwanted, std::atomic<std::uint64_t>* count) {
+  void SkipBlocks(SkipPredicate unwanted, std::atomic<std::uint64_t>* count) {
     unwanted_ = std::move(unwanted);
     passed_ = count;
   }
@@ -57,8 +58,8 @@ class RunCursor final : public Cursor {
   const format::DataBlock& block() const { return *block_; }
   BlockAddress address() const { return {run_->id, BlockSpace::kRun, block_ordinal_}; }
   // Null in a run of one block.
-  const format::Summary* summary() const {
-    return path_.empty() ? nullptr : &(*path_.back().directory)[path_.back().index].summary;
+  const format::ZoneMap* zone_map() const {
+    return path_.empty() ? nullptr : &(*path_.back().directory)[path_.back().index].zone_map;
   }
   std::size_t row() const { return row_; }
   void MoveTo(std::size_t row) { row_ = row; }
@@ -97,7 +98,7 @@ class RunCursor final : public Cursor {
   const std::shared_ptr<const Run> run_;
   const Caching caching_;
 
-  Unwanted unwanted_;
+  SkipPredicate unwanted_;
   std::atomic<std::uint64_t>* passed_ = nullptr;
 
   Node root_;

@@ -36,10 +36,11 @@ Status UnsentBlocks::Send(store::Store& store, const Settings& settings) {
   return {};
 }
 
-RunWriter::RunWriter(store::Store& store, const Settings& settings, format::Schema schema,
-                     ReservedId id)
+RunWriter::RunWriter(store::Store& store, const Settings& settings, ThreadPool* pool,
+                     format::Schema schema, ReservedId id)
     : store_(store),
       settings_(settings),
+      pool_(pool),
       schema_(std::move(schema)),
       builder_(schema_),
       full_(schema_) {
@@ -60,12 +61,12 @@ Status RunWriter::Add(std::string_view key, format::Row row, bool deleted) {
   for (std::size_t part = common_parts; part < run_.distinct.size(); ++part) ++run_.distinct[part];
   run_.last_key = key;
   ++run_.entries;
-  run_.deletions += deleted ? 1 : 0;
+  run_.tombstones += deleted ? 1 : 0;
   builder_.Add(row, deleted);
   if (!builder_.Full()) return {};
   CB_TRY(encoding_.Await());
   std::swap(builder_, full_);
-  encoding_.Start(settings_.background, [this]() -> Status {
+  encoding_.Start(pool_, [this]() -> Status {
     CloseDataBlock();
     return unsent_.Enough() ? SendInBackground() : Status();
   });
@@ -74,7 +75,7 @@ Status RunWriter::Add(std::string_view key, format::Row row, bool deleted) {
 
 Status RunWriter::SendInBackground() {
   CB_TRY(sending_.Await());
-  sending_.Start(settings_.background, [this, blocks = std::exchange(unsent_, {})]() mutable {
+  sending_.Start(pool_, [this, blocks = std::exchange(unsent_, {})]() mutable {
     return blocks.Send(store_, settings_);
   });
   return {};
@@ -82,12 +83,12 @@ Status RunWriter::SendInBackground() {
 
 void RunWriter::CloseDataBlock() {
   format::DirectoryEntry entry;
-  const std::string payload = full_.Finish(entry.summary);
+  const std::string payload = full_.Finish(entry.zone_map);
   entry.place = Queue(format::Kind::kDataBlock, payload);
   for (std::size_t depth = 0;; ++depth) {
     if (depth == levels_.size()) levels_.emplace_back();
     Level& level = levels_[depth];
-    level.bytes += entry.summary.MemoryBytes();
+    level.bytes += entry.zone_map.MemoryBytes();
     level.entries.push_back(std::move(entry));
     const bool full = level.entries.size() >= settings_.directory_entries ||
                       (level.entries.size() > 1 && level.bytes >= kDirectoryBytes);
@@ -100,7 +101,7 @@ void RunWriter::CloseDataBlock() {
 format::DirectoryEntry RunWriter::WriteDirectory(const Directory& entries) {
   format::DirectoryEntry parent;
   parent.place = Queue(format::Kind::kDirectoryBlock, format::EncodeDirectory(entries));
-  for (const format::DirectoryEntry& entry : entries) parent.summary.Extend(entry.summary);
+  for (const format::DirectoryEntry& entry : entries) parent.zone_map.Extend(entry.zone_map);
   return parent;
 }
 

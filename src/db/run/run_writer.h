@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/errand.h"
 #include "base/result.h"
+#include "base/thread_pool.h"
 #include "db/run/block_cache.h"
 #include "db/run/run.h"
 #include "db/settings.h"
@@ -34,7 +34,8 @@ class UnsentBlocks {
 // After it the writer is of no further use, and what Finish returned earlier stays valid.
 class RunWriter {
  public:
-  RunWriter(store::Store& store, const Settings& settings, format::Schema schema, ReservedId id);
+  RunWriter(store::Store& store, const Settings& settings, ThreadPool* pool, format::Schema schema,
+            ReservedId id);
   RunWriter(const RunWriter&) = delete;
   RunWriter& operator=(const RunWriter&) = delete;
 
@@ -64,6 +65,7 @@ class RunWriter {
 
   store::Store& store_;
   const Settings& settings_;
+  ThreadPool* const pool_;  // May be null.
   const format::Schema schema_;
   format::DataBlockBuilder builder_;
   Run run_;
@@ -74,9 +76,9 @@ class RunWriter {
   std::uint64_t stored_bytes_ = 0;
   std::vector<Level> levels_;  // The open directory of each level, the lowest first.
   UnsentBlocks unsent_;
-  Errand<Status> sending_;
+  Task<Status> sending_;
 
-  Errand<Status> encoding_;  // Last, so that it ends before the rest is destroyed.
+  Task<Status> encoding_;  // Last, so that it ends before the rest is destroyed.
 };
 
 }  // namespace coldbase::db

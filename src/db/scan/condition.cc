@@ -33,20 +33,20 @@ Condition Condition::AnyOf(std::vector<Condition> parts) {
   return condition;
 }
 
-std::optional<bool> Condition::Judge(const format::Summary& summary) {
-  if (test_) return JudgeColumn(summary);
+std::optional<bool> Condition::Judge(const format::ZoneMap& zone_map) {
+  if (test_) return JudgeColumn(zone_map);
   std::optional<bool> verdict = !any_;
   for (Condition& part : parts_) {
-    const std::optional<bool> own = part.Judge(summary);
+    const std::optional<bool> own = part.Judge(zone_map);
     if (own == any_) return own;
     if (!own) verdict.reset();
   }
   return verdict;
 }
 
-std::optional<bool> Condition::JudgeColumn(const format::Summary& summary) {
-  if (column_ >= summary.ranges.size()) return std::nullopt;
-  const format::ColumnRange& range = summary.ranges[column_];
+std::optional<bool> Condition::JudgeColumn(const format::ZoneMap& zone_map) {
+  if (column_ >= zone_map.ranges.size()) return std::nullopt;
+  const format::ColumnRange& range = zone_map.ranges[column_];
   // A column of bytes has no extent, and the widest extent may stand for one that is not known.
   if (range.min > range.max || range.max - range.min == UINT64_MAX) return std::nullopt;
   const std::optional<bool> verdict = test_->AcceptsAll(range.min, range.max);
@@ -79,8 +79,8 @@ Status Condition::NarrowToAny(RunCursor& run, std::vector<std::uint32_t>& rows) 
 }
 
 Status Condition::NarrowByColumn(RunCursor& run, std::vector<std::uint32_t>& rows) {
-  if (const format::Summary* summary = run.summary()) {
-    if (const std::optional<bool> verdict = JudgeColumn(*summary)) {
+  if (const format::ZoneMap* zone_map = run.zone_map()) {
+    if (const std::optional<bool> verdict = JudgeColumn(*zone_map)) {
       if (!*verdict) rows.clear();
       return {};
     }

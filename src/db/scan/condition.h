@@ -33,7 +33,7 @@ class Condition {
   std::uint32_t width() const { return width_; }
 
   // The answer for every row under a directory entry, if it is known to be the same.
-  std::optional<bool> Judge(const format::Summary& summary);
+  std::optional<bool> Judge(const format::ZoneMap& zone_map);
   // Keeps those of `rows` that it wants. They ascend, and are in the cursor's block.
   Status Narrow(RunCursor& run, std::vector<std::uint32_t>& rows);
 
@@ -44,7 +44,7 @@ class Condition {
     Answer answer = Answer::kUnknown;
   };
 
-  std::optional<bool> JudgeColumn(const format::Summary& summary);
+  std::optional<bool> JudgeColumn(const format::ZoneMap& zone_map);
   Status NarrowByColumn(RunCursor& run, std::vector<std::uint32_t>& rows);
   Status NarrowToAny(RunCursor& run, std::vector<std::uint32_t>& rows);
 

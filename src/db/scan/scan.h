@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "db/index/index_cursor.h"
-#include "db/scan/bundler.h"
+#include "db/scan/aggregator.h"
 #include "db/scan/condition.h"
 
 namespace coldbase::db {
@@ -18,7 +18,7 @@ namespace coldbase::db {
 struct ScanSavings {
   std::atomic<std::uint64_t> blocks_skipped = 0;  // A directory counts as one.
   std::atomic<std::uint64_t> rows_filtered = 0;
-  std::atomic<std::uint64_t> rows_bundled = 0;
+  std::atomic<std::uint64_t> rows_aggregated = 0;
 };
 
 // Moves a cursor forward over the entries that its reader needs to see. It works on stretches of a
@@ -26,31 +26,33 @@ struct ScanSavings {
 // not.
 class Scan {
  public:
-  Scan(Condition condition, std::optional<Bundling> bundling, std::function<bool()> interrupted,
-       ScanSavings& savings);
+  Scan(Condition condition, std::optional<AggregateSpec> aggregate_spec,
+       std::function<bool()> interrupted, ScanSavings& savings);
 
   // Comes before the cursor is positioned. No entry from `end` on is wanted, unless it is empty.
-  // The scan must outlive the cursor's use of it, which IndexCursor::PassOver ends.
+  // The scan must outlive the cursor's use of it, which IndexCursor::SkipBlocks ends.
   void Attach(IndexCursor& cursor, std::string end);
   // Comes after that, and moves on to the first entry to show.
-  Status Start() { return Settle(); }
+  Status Start() { return FindNextMatch(); }
   Status Next();
 
   // Null if the cursor's entry stands only for itself.
-  const Bundle* bundle() const {
-    return bundler_ && run_ != nullptr ? &bundler_->bundles()[shown_] : nullptr;
+  const PartialAggregate* partial() const {
+    return aggregator_ && run_ != nullptr ? &aggregator_->partials()[shown_] : nullptr;
   }
-  std::span<const Tally> tallies() const { return bundler_.value().TalliesOf(*bundle()); }
+  std::span<const ColumnTotal> column_totals() const {
+    return aggregator_.value().ColumnTotalsOf(*partial());
+  }
 
  private:
-  Status Settle();
+  Status FindNextMatch();
   Status Choose(std::size_t rows);
   // False if the stretch has no more to show.
   bool Show(std::size_t place);
-  Status LeaveStretch();
+  Status LeaveBatch();
 
   Condition condition_;
-  std::optional<Bundler> bundler_;
+  std::optional<Aggregator> aggregator_;
   std::function<bool()> interrupted_;
   ScanSavings& savings_;
   std::uint32_t width_;

@@ -26,8 +26,8 @@ bool HaveACellInCommon(const cells::Design& first, const cells::Design& second) 
 
 Status RefuseCommonRow(Storage& storage, const CellChanges& first, const CellChanges& second) {
   const auto schema = second.table->SchemaOf(0);
-  IndexCursor ours(storage.reader, first.table->SchemaOf(0), first.layers, Deletions::kShow);
-  IndexCursor theirs(storage.reader, schema, second.layers, Deletions::kShow);
+  IndexCursor ours(storage.reader, first.table->SchemaOf(0), first.layers, Tombstones::kShow);
+  IndexCursor theirs(storage.reader, schema, second.layers, Tombstones::kShow);
   CB_TRY(ours.Seek(""));
   while (ours.Valid()) {
     std::string_view key = ours.key();

@@ -30,11 +30,11 @@ class FutureCellSearch {
       : link_(storage.link.value()),
         design_(*table.design()),
         schema_(table.SchemaOf(0)),
-        changes_(storage.reader, schema_, changes, Deletions::kShow, Caching::kBypass) {
+        changes_(storage.reader, schema_, changes, Tombstones::kShow, Caching::kBypass) {
     // The commit's timestamp will be at least this, and its delete markers get one less.
     const Snapshot state = storage.journal.Current();
     const std::uint64_t used =
-        std::max(state->cell_stamp, state->StampFloor(design_.table().ToString()));
+        std::max(state->base_timestamp, state->TimestampFloor(design_.table().ToString()));
     from_ms_ = static_cast<std::int64_t>(std::max(WallClockMs(), used + 1));
   }
 
@@ -150,7 +150,7 @@ Status OvertakeTimestamp(Storage& storage, const hbase::TableName& table, std::i
   const std::uint64_t now_ms = WallClockMs();
   if (wanted < now_ms) return {};
   const Snapshot state = storage.journal.Current();
-  if (wanted <= std::max(state->StampFloor(table.ToString()), state->cell_stamp)) return {};
+  if (wanted <= std::max(state->TimestampFloor(table.ToString()), state->base_timestamp)) return {};
   if (wanted > now_ms + kFurthestAheadMs) {
     return Fail(
         ErrorCode::kRefused,
@@ -161,7 +161,7 @@ Status OvertakeTimestamp(Storage& storage, const hbase::TableName& table, std::i
             timestamp));
   }
   const auto raise = [&](const Catalog& /*catalog*/) -> Result<Operations> {
-    return Operations{RaiseCellStamp{table.ToString(), wanted}};
+    return Operations{RaiseTimestampFloor{table.ToString(), wanted}};
   };
   CB_TRY(storage.journal.SubmitHarmless({raise}, storage.settings.NewDeadline()));
   return {};

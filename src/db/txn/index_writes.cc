@@ -18,8 +18,8 @@ constexpr std::size_t kStreamingBytes = std::size_t{8} << 20;
 }  // namespace
 
 void IndexWrites::Add(std::string_view key, std::string_view row, int added_rows) {
-  if (segments_.empty() || segments_.back().began != marks_.now) OpenSegment(unchecked());
-  if (!buffer_) buffer_ = std::make_shared<MemoryTable>();
+  if (segments_.empty() || segments_.back().began != savepoints_.now) OpenSegment(unchecked());
+  if (!buffer_) buffer_ = std::make_shared<MemTable>();
   memory_bytes_ = buffer_->AddUnshared(key, row);
   ++buffered_;
   row_bytes_ += row.size();
@@ -29,7 +29,7 @@ void IndexWrites::Add(std::string_view key, std::string_view row, int added_rows
 Result<bool> IndexWrites::Stream(std::string_view key, format::Row row) {
   if (segments_.empty()) return false;
   Segment& segment = segments_.back();
-  const bool may = rising_ && segment.began == marks_.now && !segment.failure &&
+  const bool may = rising_ && segment.began == savepoints_.now && !segment.failure &&
                    storage_.settings.write_buffer_bytes >= 2 * kStreamingBytes;
   // Later statements wait for a full buffer, or each would leave a small run.
   if (may && buffer_ && buffer_->ascending() && segments_.size() == 1 &&
@@ -76,13 +76,15 @@ Failure IndexWrites::Abandon(Segment& segment, const Error& error) {
 void IndexWrites::OpenSegment(bool unchecked) {
   // Only the last two are tried, so that thousands of savepoints do not make each write slow.
   if (segments_.size() > 1) JoinToPrevious(segments_.size() - 1);
-  segments_.push_back({.began = marks_.now, .buffer_start = buffered_, .unchecked = unchecked});
+  segments_.push_back(
+      {.began = savepoints_.now, .buffer_start = buffered_, .unchecked = unchecked});
 }
 
 void IndexWrites::JoinToPrevious(std::size_t index) {
   Segment& earlier = segments_[index - 1];
   Segment& later = segments_[index];
-  if (marks_.Separate(earlier.began, later.began) || earlier.unchecked != later.unchecked) return;
+  if (savepoints_.Separate(earlier.began, later.began) || earlier.unchecked != later.unchecked)
+    return;
   earlier.runs.insert(earlier.runs.end(), later.runs.begin(), later.runs.end());
   earlier.added_rows += later.added_rows;
   if (!later.runs.empty()) earlier.writer = std::move(later.writer);
@@ -140,7 +142,7 @@ Status IndexWrites::Spill(Outbox* outbox) {
 
 Result<std::optional<Run>> IndexWrites::WriteOut(Segment& segment, std::size_t buffer_end,
                                                  Outbox* outbox) {
-  const auto entries = buffer_->Sorted(segment.buffer_start, buffer_end);
+  const auto entries = buffer_->Sorted(segment.buffer_start, buffer_end, storage_.pool.get());
   if (entries.empty()) return std::nullopt;
   if (!segment.writer || entries.front()->key() <= segment.writer->last_key()) {
     CB_ASSIGN(segment.writer, storage_.NewRun(*schema_, outbox));
@@ -151,14 +153,14 @@ Result<std::optional<Run>> IndexWrites::WriteOut(Segment& segment, std::size_t b
     // In key order the entries lie all over memory.
     __builtin_prefetch(entries[std::min(i + 2 * kEntriesAhead, entries.size() - 1)]);
     __builtin_prefetch(entries[std::min(i + kEntriesAhead, entries.size() - 1)]->bytes);
-    const MemoryTable::Entry* entry = entries[i];
+    const MemTable::Entry* entry = entries[i];
     if (entry->key() == previous) {
       if (segment.unchecked) segment.repeated_key = previous;
       continue;
     }
     previous = entry->key();
     CB_TRY(format::ReadRow(entry->row(), *schema_, row));
-    CB_TRY(segment.writer->Add(entry->key(), row, format::IsDeletion(entry->row())));
+    CB_TRY(segment.writer->Add(entry->key(), row, format::IsTombstone(entry->row())));
   }
   CB_ASSIGN(Run run, segment.writer->Finish(outbox == nullptr ? nullptr : &outbox->blocks));
   return run;
@@ -177,7 +179,7 @@ Status IndexWrites::MergeSmallRuns(Segment& segment) {
       if (segment.unchecked && cursor.Shadows()) segment.repeated_key = cursor.key();
       return {};
     };
-    CB_ASSIGN(auto merged, storage_.Merge(schema_, layers, Deletions::kShow, note_repeats));
+    CB_ASSIGN(auto merged, storage_.Merge(schema_, layers, Tombstones::kShow, note_repeats));
     if (!merged) return Fail(ErrorCode::kInternal, "runs merged to nothing");
     *first = {std::make_shared<const Run>(std::move(*merged)), runs.back().merges + 1};
     runs.erase(first + 1, runs.end());
@@ -215,7 +217,7 @@ void IndexWrites::AppendLayers(Layers& layers) const {
   }
   if (buffer_) {
     layers.push_back(
-        {.memory = buffer_, .memory_entries = buffered_, .memory_bytes = memory_bytes_});
+        {.memtable = buffer_, .memtable_entries = buffered_, .memory_bytes = memory_bytes_});
   }
 }
 

@@ -16,7 +16,7 @@
 namespace coldbase::db {
 
 // The points that a transaction can still roll back to. Time is counted in marks made.
-struct Marks {
+struct Savepoints {
   std::uint64_t now = 0;
   std::set<std::uint64_t> live;
 
@@ -30,8 +30,9 @@ struct Marks {
 // One transaction's changes to one index: a buffer in memory, above unpublished runs in the store.
 class IndexWrites {
  public:
-  IndexWrites(Storage& storage, const Marks& marks, std::shared_ptr<const format::Schema> schema)
-      : storage_(storage), marks_(marks), schema_(std::move(schema)) {}
+  IndexWrites(Storage& storage, const Savepoints& savepoints,
+              std::shared_ptr<const format::Schema> schema)
+      : storage_(storage), savepoints_(savepoints), schema_(std::move(schema)) {}
 
   // `added_rows` is what the entry does to the table's row count.
   void Add(std::string_view key, std::string_view row, int added_rows);
@@ -94,10 +95,10 @@ class IndexWrites {
   Status MergeSmallRuns(Segment& segment);
 
   Storage& storage_;
-  const Marks& marks_;
+  const Savepoints& savepoints_;
   std::shared_ptr<const format::Schema> schema_;
   std::vector<Segment> segments_;
-  std::shared_ptr<MemoryTable> buffer_;
+  std::shared_ptr<MemTable> buffer_;
   std::size_t buffered_ = 0;
   std::size_t memory_bytes_ = 0;
   std::size_t row_bytes_ = 0;

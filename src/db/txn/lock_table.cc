@@ -92,40 +92,41 @@ Result<bool> LockTable::Lock(Owner& owner, TableId table_id, std::uint32_t index
   return fresh;
 }
 
-Status LockTable::Acquire(std::unique_lock<std::mutex>& lock, Owner& owner, const Wish& wish,
+Status LockTable::Acquire(std::unique_lock<std::mutex>& lock, Owner& owner, const Request& request,
                           const LockWait& wait) {
-  Claims& claims = *wish.claims;
+  Claims& claims = *request.claims;
   if (const Claim* mine = ClaimOf(claims.granted, owner);
-      mine != nullptr && mine->mode >= wish.mode) {
+      mine != nullptr && mine->mode >= request.mode) {
     return {};
   }
-  if (!Blockers(owner, wish).empty()) {
-    claims.waiting.push_back({&owner, wish.mode});
-    owner.wish_ = wish;
+  if (!Blockers(owner, request).empty()) {
+    claims.waiting.push_back({&owner, request.mode});
+    owner.request_ = request;
     owner.gives_way_ = false;
     const Status granted = Await(lock, owner, wait);
-    owner.wish_.reset();
+    owner.request_.reset();
     std::erase_if(claims.waiting, [&](const Claim& claim) { return claim.owner == &owner; });
     if (!granted) {
-      WakeWaiters(*wish.table);
+      WakeWaiters(*request.table);
       return granted;
     }
   }
   if (Claim* mine = ClaimOf(claims.granted, owner)) {
-    mine->mode = wish.mode;
+    mine->mode = request.mode;
   } else {
-    claims.granted.push_back({&owner, wish.mode});
+    claims.granted.push_back({&owner, request.mode});
   }
   return {};
 }
 
 Status LockTable::Await(std::unique_lock<std::mutex>& lock, Owner& owner, const LockWait& wait) {
   const Deadline deadline = Deadline::After(wait.timeout);
-  while (owner.wish_ && !Blockers(owner, *owner.wish_).empty()) {
+  while (owner.request_ && !Blockers(owner, *owner.request_).empty()) {
     if (deadline.Expired()) return Fail(ErrorCode::kLockTimeout, "lock wait timeout");
     if (owner.gives_way_ || Deadlocked(owner))
       return Fail(ErrorCode::kConflict, "deadlock; retry the transaction");
-    for (Owner* blocker : wait.waits_for ? Blockers(owner, *owner.wish_) : std::vector<Owner*>()) {
+    for (Owner* blocker :
+         wait.waits_for ? Blockers(owner, *owner.request_) : std::vector<Owner*>()) {
       if (!wait.waits_for(blocker->client_)) continue;
       blocker->gives_way_ = true;
       blocker->woken_.notify_one();
@@ -136,19 +137,20 @@ Status LockTable::Await(std::unique_lock<std::mutex>& lock, Owner& owner, const 
   return {};
 }
 
-std::vector<LockTable::Owner*> LockTable::Blockers(const Owner& owner, const Wish& wish) {
+std::vector<LockTable::Owner*> LockTable::Blockers(const Owner& owner, const Request& request) {
   std::vector<Owner*> blockers;
   const auto consider = [&](const Claim& claim) {
-    if (claim.owner != &owner && Clash(claim.mode, wish.mode)) blockers.push_back(claim.owner);
+    if (claim.owner != &owner && Clash(claim.mode, request.mode)) blockers.push_back(claim.owner);
   };
-  std::ranges::for_each(wish.claims->granted, consider);
-  if (wish.claims != &wish.table->whole) std::ranges::for_each(wish.table->whole.granted, consider);
+  std::ranges::for_each(request.claims->granted, consider);
+  if (request.claims != &request.table->whole)
+    std::ranges::for_each(request.table->whole.granted, consider);
   // Those who came first go first, unless they are themselves waiting for this owner.
-  if (ClaimOf(wish.claims->granted, owner) != nullptr ||
-      ClaimOf(wish.table->whole.granted, owner) != nullptr) {
+  if (ClaimOf(request.claims->granted, owner) != nullptr ||
+      ClaimOf(request.table->whole.granted, owner) != nullptr) {
     return blockers;
   }
-  for (const Claim& claim : wish.claims->waiting) {
+  for (const Claim& claim : request.claims->waiting) {
     if (claim.owner == &owner) break;
     consider(claim);
   }
@@ -161,8 +163,8 @@ bool LockTable::Deadlocked(const Owner& owner) {
   while (!pending.empty()) {
     const Owner* waiter = pending.back();
     pending.pop_back();
-    if (!waiter->wish_) continue;
-    for (const Owner* blocker : Blockers(*waiter, *waiter->wish_)) {
+    if (!waiter->request_) continue;
+    for (const Owner* blocker : Blockers(*waiter, *waiter->request_)) {
       if (blocker == &owner) return true;
       if (seen.insert(blocker).second) pending.push_back(blocker);
     }
@@ -198,7 +200,7 @@ void LockTable::Unlock(Owner& owner, TableId table, std::uint32_t index, std::st
 
 void LockTable::WakeWaiters(const TableLocks& table) {
   for (Owner* user : table.users) {
-    if (user->wish_) user->woken_.notify_one();
+    if (user->request_) user->woken_.notify_one();
   }
 }
 

@@ -71,16 +71,16 @@ class LockTable {
     Keys keys;
     std::vector<Owner*> users;  // Whoever holds or awaits anything here.
   };
-  struct Wish {
+  struct Request {
     TableLocks* table = nullptr;
     Claims* claims = nullptr;  // A key's, or the table's own.
     LockMode mode = LockMode::kShared;
   };
 
-  Status Acquire(std::unique_lock<std::mutex>& lock, Owner& owner, const Wish& wish,
+  Status Acquire(std::unique_lock<std::mutex>& lock, Owner& owner, const Request& request,
                  const LockWait& wait);
   Status Await(std::unique_lock<std::mutex>& lock, Owner& owner, const LockWait& wait);
-  static std::vector<Owner*> Blockers(const Owner& owner, const Wish& wish);
+  static std::vector<Owner*> Blockers(const Owner& owner, const Request& request);
   static bool Deadlocked(const Owner& owner);
   static void DropKeys(Owner& owner, TableLocks& table, std::vector<Keys::value_type*>& keys,
                        LockMode strongest);
@@ -118,7 +118,7 @@ class LockTable::Owner {
   std::size_t bytes_ = 0;
   void* client_ = nullptr;
   bool gives_way_ = false;
-  std::optional<Wish> wish_;
+  std::optional<Request> request_;
   std::condition_variable woken_;
   std::atomic<bool> stale_ = false;
 };

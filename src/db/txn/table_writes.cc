@@ -23,7 +23,7 @@ TableWrites::TableWrites(WriteContext& context, const TableRef& ref, const Table
       unique_(context.storage) {
   indexes_.reserve(table.indexes.size());
   for (std::size_t index = 0; index < table.indexes.size(); ++index) {
-    indexes_.emplace_back(context.storage, context.marks, table.SchemaOf(index));
+    indexes_.emplace_back(context.storage, context.savepoints, table.SchemaOf(index));
   }
 }
 
@@ -163,7 +163,7 @@ Result<bool> TableWrites::NoteIfOvertaken(format::Row row) {
     return Fail(ErrorCode::kConflict,
                 "too many of the rows have changed since the snapshot; retry the transaction");
   }
-  overtaken_->try_emplace(key_, Overtaken{context_.marks.now, changes_});
+  overtaken_->try_emplace(key_, Overtaken{context_.savepoints.now, changes_});
   return true;
 }
 

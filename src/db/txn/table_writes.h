@@ -31,7 +31,7 @@ struct WriteContext {
   std::unique_ptr<LockTable::Owner> owner = std::make_unique<LockTable::Owner>();
   Snapshot snapshot;  // Null until one is taken.
   LockWait wait;
-  Marks marks;
+  Savepoints savepoints;
   Duplicate duplicate;  // Set along with kDuplicateKey.
 };
 

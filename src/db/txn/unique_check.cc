@@ -45,7 +45,7 @@ Result<UniqueCheck::Holder> UniqueCheck::Find(const std::shared_ptr<const Table>
   Holder cursor =
       asks_hbase ? storage_.OpenIndex(*table, index, layers)
                  : std::make_unique<IndexCursor>(storage_.reader, table->SchemaOf(index), layers);
-  cursor->Want({});
+  cursor->SetColumns({});
   CB_TRY(index == 0 ? cursor->Find(unique_key) : cursor->SeekWithin(unique_key, unique_key));
   return cursor->Valid() ? std::move(cursor) : nullptr;
 }
@@ -53,7 +53,7 @@ Result<UniqueCheck::Holder> UniqueCheck::Find(const std::shared_ptr<const Table>
 Status UniqueCheck::Survey(const std::shared_ptr<const Table>& table, std::uint32_t index,
                            std::string_view key) {
   const Holder committed = storage_.OpenIndex(*table, index, {});
-  committed->Want({});
+  committed->SetColumns({});
   CB_TRY(committed->Seek(key));
   gaps_.resize(table->indexes.size());
   gaps_[index] = {table, std::string(key), std::string(committed->Valid() ? committed->key() : "")};
@@ -64,9 +64,9 @@ Result<UniqueCheck::Holder> UniqueCheck::FindAmongUnchecked(const Table& table, 
                                                             IndexWrites& own) {
   const IndexWrites::Unchecked split = own.SplitUnchecked();
   const Holder existing = storage_.OpenIndex(table, index, split.earlier);
-  existing->Want({});
-  auto inserted = std::make_unique<IndexCursor>(storage_.reader, table.SchemaOf(index),
-                                                split.inserted, Deletions::kShow, Caching::kBypass);
+  existing->SetColumns({});
+  auto inserted = std::make_unique<IndexCursor>(
+      storage_.reader, table.SchemaOf(index), split.inserted, Tombstones::kShow, Caching::kBypass);
   CB_TRY(inserted->Seek(split.repeated_key.value_or("")));
   if (split.repeated_key && inserted->Valid()) return inserted;
 

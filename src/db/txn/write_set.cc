@@ -98,7 +98,7 @@ void WriteSet::Clear() {
 
 Result<std::size_t> WriteSet::Seal(std::size_t inline_bytes) {
   std::erase_if(tables_, [](const auto& item) { return item.second.empty(); });
-  context_.marks.live.clear();
+  context_.savepoints.live.clear();
   for (auto& [id, writes] : tables_) CB_TRY(writes.CheckDeferred());
 
   Storage& storage = context_.storage;
@@ -134,9 +134,9 @@ Result<std::vector<WriteRows>> WriteSet::Decide(const Catalog& catalog) const {
     // A temporary table can be dropped in the middle of a transaction.
     if (!current && table.temporary()) continue;
     if (!current) return Fail(current.error());
-    if (const Fence* fence =
-            catalog.FenceAgainst(context_.storage.journal.server(), (*current)->name)) {
-      return Fenced(ErrorCode::kConflict, *fence);
+    if (const DdlLock* ddl_lock =
+            catalog.DdlLockAgainst(context_.storage.journal.server(), (*current)->name)) {
+      return DdlLocked(ErrorCode::kConflict, *ddl_lock);
     }
     for (const IndexChanges& changes : write.indexes) {
       for (const Run& run : changes.runs) CB_TRY(CheckReserved(catalog, run));

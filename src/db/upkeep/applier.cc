@@ -82,7 +82,7 @@ Status Applier::Apply(TableId id, const Interrupted& interrupted) {
   const std::shared_ptr<const Table> table = Find(id);
   if (!table) return {};
   const std::uint64_t newest =
-      table->indexes.front().empty() ? 0 : table->indexes.front().back().stamp;
+      table->indexes.front().empty() ? 0 : table->indexes.front().back().timestamp;
   Turn turn(*this, table->design()->table());
   CB_TRY(turn.Take(interrupted));
   // Commits that wait together are applied together.
@@ -90,12 +90,12 @@ Status Applier::Apply(TableId id, const Interrupted& interrupted) {
   return ApplyInTurn(id, interrupted);
 }
 
-Status Applier::Settle(const hbase::TableName& name, const Interrupted& interrupted) {
+Status Applier::Reconcile(const hbase::TableName& name, const Interrupted& interrupted) {
   Turn turn(*this, name);
   CB_TRY(turn.Take(interrupted));
   // An idle server's state may be old, and have commits of a table that has been emptied since.
   CB_TRY(storage_.journal.Sync(storage_.settings.NewDeadline()));
-  CB_TRY(DeleteLeftovers(name));
+  CB_TRY(DeletePendingTables(name));
   std::vector<TableId> ids;
   storage_.journal.Current()->tables.ForEach([&](TableId id, const auto& table) {
     if (HasNameOf(*table, name)) ids.push_back(id);
@@ -136,7 +136,7 @@ Status Applier::ApplyInTurn(TableId id, const Interrupted& interrupted) {
   if (table && table->dropped && status.Is(ErrorCode::kMissing) && IsGone(storage_, *table)) {
     Log(LogLevel::kWarning, fmt::format("gave up the last commits of the dropped table {}: {}",
                                         table->name, status.error().message));
-    storage_.applied.Raise(id, table->indexes.front().back().stamp);
+    storage_.applied.Raise(id, table->indexes.front().back().timestamp);
     status = {};
   }
   const std::scoped_lock lock(mutex_);
@@ -150,21 +150,21 @@ Status Applier::ApplyInTurn(TableId id, const Interrupted& interrupted) {
 
 // Looking at the owner and deleting are two steps. So only one server, the one that dropped the
 // table, may take them: another could come so late that it deletes the next table of that name.
-Status Applier::DeleteLeftovers(const hbase::TableName& name) {
-  std::vector<Leftover> leftovers;
-  storage_.journal.Current()->leftovers.ForEach(
-      [&](const std::string& /*owner*/, const Leftover& leftover) {
-        if (leftover.table() == name) leftovers.push_back(leftover);
+Status Applier::DeletePendingTables(const hbase::TableName& name) {
+  std::vector<PendingDeletion> pending_deletions;
+  storage_.journal.Current()->pending_deletions.ForEach(
+      [&](const std::string& /*owner*/, const PendingDeletion& deletion) {
+        if (deletion.table() == name) pending_deletions.push_back(deletion);
       });
-  for (const Leftover& leftover : leftovers) {
-    if (leftover.server != storage_.journal.server()) {
+  for (const PendingDeletion& deletion : pending_deletions) {
+    if (deletion.server != storage_.journal.server()) {
       return Fail(ErrorCode::kRefused,
                   fmt::format("another server has yet to delete HBase table {}; start that server",
                               name.ToString()));
     }
-    CB_TRY(cells::DeleteTables(*storage_.link, name, leftover.owner));
+    CB_TRY(cells::DeleteTables(*storage_.link, name, deletion.owner));
     const auto forget = [&](const Catalog& /*catalog*/) -> Result<Operations> {
-      return Operations{ForgetLeftover{leftover.owner}};
+      return Operations{FinishDeletion{deletion.owner}};
     };
     CB_TRY(storage_.journal.SubmitHarmless({forget}, storage_.settings.NewDeadline()));
   }
@@ -173,36 +173,36 @@ Status Applier::DeleteLeftovers(const hbase::TableName& name) {
 
 Status Applier::Build(const Table& table) {
   if (Waits(*storage_.journal.Current(), table)) return {};
-  CB_TRY(DeleteLeftovers(table.design()->table()));
+  CB_TRY(DeletePendingTables(table.design()->table()));
   CB_TRY(cells::CreateTables(*storage_.link, *table.design(), table.indexes.size() > 1,
                              table.Owner()));
   const auto build = [&](const Catalog& catalog) -> Result<Operations> {
     const Table* now = catalog.Find(table.id);
     if (now == nullptr || now->built || now->emptied_at != table.emptied_at) return Operations();
-    return Operations{BuildCells{table.id}};
+    return Operations{BuildBaseTable{table.id}};
   };
   CB_ASSIGN(const Snapshot state,
             storage_.journal.SubmitHarmless({build}, storage_.settings.NewDeadline()));
   const Table* now = state->Find(table.id);
   const bool needless = (now == nullptr || now->emptied_at != table.emptied_at) &&
-                        state->leftovers.Find(table.Owner()) == nullptr;
+                        state->pending_deletions.Find(table.Owner()) == nullptr;
   return needless ? cells::DeleteTables(*storage_.link, table.design()->table(), table.Owner())
                   : Status();
 }
 
 Status Applier::Record(Deadline deadline) {
-  const std::map<TableId, std::uint64_t> stamps = storage_.applied.All();
-  if (stamps.empty()) return {};
+  const std::map<TableId, std::uint64_t> timestamps = storage_.applied.All();
+  if (timestamps.empty()) return {};
   const auto record = [&](const Catalog& catalog) -> Result<Operations> {
     Operations operations;
-    for (const auto& [id, stamp] : stamps) {
+    for (const auto& [id, timestamp] : timestamps) {
       const Table* table = catalog.Find(id);
-      if (table != nullptr && table->built) operations.emplace_back(ApplyCells{id, stamp});
+      if (table != nullptr && table->built) operations.emplace_back(RecordApplied{id, timestamp});
     }
     return operations;
   };
   CB_TRY(storage_.journal.SubmitHarmless({record}, deadline));
-  storage_.applied.Forget(stamps);
+  storage_.applied.Forget(timestamps);
   return {};
 }
 
@@ -211,15 +211,16 @@ std::set<hbase::TableName> Applier::Overdue() {
   const std::uint64_t grace_ms =
       storage_.settings.shared ? storage_.settings.timeout_ms.load() : kGraceMs;
   std::set<hbase::TableName> names;
-  state->leftovers.ForEach([&](const std::string& /*owner*/, const Leftover& leftover) {
-    if (leftover.server == storage_.journal.server()) names.insert(leftover.table());
-  });
+  state->pending_deletions.ForEach(
+      [&](const std::string& /*owner*/, const PendingDeletion& deletion) {
+        if (deletion.server == storage_.journal.server()) names.insert(deletion.table());
+      });
   state->tables.ForEach([&](TableId /*id*/, const auto& table) {
     if (table->design() == nullptr) return;
     const Layers layers = storage_.Unapplied(*table, 0);
     if (table->built ? layers.empty() : Waits(*state, *table)) return;
     const std::uint64_t since_ms =
-        table->built ? std::min(layers.front().stamp, table->updated_ms) : table->created_ms;
+        table->built ? std::min(layers.front().timestamp, table->updated_ms) : table->created_ms;
     if (since_ms + grace_ms < WallClockMs()) names.insert(table->design()->table());
   });
   const std::scoped_lock lock(mutex_);
@@ -232,7 +233,7 @@ Status Applier::CatchUp(const Interrupted& interrupted) {
   Status status;
   for (const hbase::TableName& name : Overdue()) {
     if (interrupted()) break;
-    if (const Status settled = Settle(name, interrupted); !settled) {
+    if (const Status settled = Reconcile(name, interrupted); !settled) {
       status = Within(fmt::format("HBase table {} is behind the journal", name.ToString()),
                       settled.error());
     }

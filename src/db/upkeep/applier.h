@@ -25,7 +25,7 @@ class Applier {
   // while the table waits for another to give up the name.
   Status Apply(TableId id, const Interrupted& interrupted);
   // Deletes what dropped tables have left under this name, and applies the tables that have it.
-  Status Settle(const hbase::TableName& name, const Interrupted& interrupted);
+  Status Reconcile(const hbase::TableName& name, const Interrupted& interrupted);
   // Apply and Record, so that the table has no layers.
   Status Drain(TableId id, const Interrupted& interrupted);
   // Before a commit, so that commits do not pile up on a table that HBase does not take them for.
@@ -50,7 +50,7 @@ class Applier {
   std::set<hbase::TableName> Overdue();
   // These need the name's turn.
   Status ApplyInTurn(TableId id, const Interrupted& interrupted);
-  Status DeleteLeftovers(const hbase::TableName& name);
+  Status DeletePendingTables(const hbase::TableName& name);
   Status Build(const Table& table);
 
   Storage& storage_;

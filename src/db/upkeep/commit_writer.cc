@@ -25,7 +25,8 @@ std::map<std::uint64_t, CommitLayers> UnappliedCommits(const Storage& storage, c
   std::map<std::uint64_t, CommitLayers> commits;
   for (std::uint32_t index = 0; index < table.indexes.size(); ++index) {
     for (Layer& layer : storage.Unapplied(table, index)) {
-      CommitLayers& commit = commits.try_emplace(layer.stamp, table.indexes.size()).first->second;
+      CommitLayers& commit =
+          commits.try_emplace(layer.timestamp, table.indexes.size()).first->second;
       commit[index].push_back(std::move(layer));
     }
   }
@@ -41,10 +42,10 @@ class CommitWriter {
         interrupted_(interrupted),
         writer_(*storage.link, *table.design()) {}
 
-  Result<bool> Write(std::uint64_t stamp, const CommitLayers& commit) {
+  Result<bool> Write(std::uint64_t timestamp, const CommitLayers& commit) {
     std::uint64_t bytes = 0;
     for (const Layer& layer : commit.front()) bytes += layer.run ? UINT32_MAX : layer.memory_bytes;
-    CB_TRY(writer_.Begin(static_cast<std::int64_t>(stamp), bytes));
+    CB_TRY(writer_.Begin(static_cast<std::int64_t>(timestamp), bytes));
     for (std::uint32_t index = 0; index < commit.size(); ++index) {
       CB_ASSIGN(const bool go_on, WriteIndex(index, commit[index]));
       if (!go_on) return false;
@@ -57,7 +58,7 @@ class CommitWriter {
  private:
   Result<bool> WriteIndex(std::uint32_t index, const Layers& layers) {
     const IndexDefinition& definition = table_.definition->indexes[index];
-    IndexCursor cursor(storage_.reader, table_.SchemaOf(index), layers, Deletions::kShow,
+    IndexCursor cursor(storage_.reader, table_.SchemaOf(index), layers, Tombstones::kShow,
                        Caching::kBypass);
     CB_TRY(cursor.Seek(""));
     while (cursor.Valid()) {
@@ -100,8 +101,8 @@ Status WriteCommits(Storage& storage, const Table& table,
   const std::map<std::uint64_t, CommitLayers> commits = UnappliedCommits(storage, table);
   if (commits.empty()) return {};
   CommitWriter writer(storage, table, interrupted);
-  for (const auto& [stamp, commit] : commits) {
-    CB_ASSIGN(const bool go_on, writer.Write(stamp, commit));
+  for (const auto& [timestamp, commit] : commits) {
+    CB_ASSIGN(const bool go_on, writer.Write(timestamp, commit));
     if (!go_on) return {};
   }
   CB_TRY(writer.Flush());

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sql/schema.h"
+#include "sql_client/schema.h"
 #include "tiering/plan/policy.h"
 
 namespace coldbase::tiering {

@@ -9,7 +9,7 @@
 #include "base/crash_point.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "sql/values.h"
+#include "sql_client/values.h"
 #include "tiering/history/cold_schema.h"
 #include "tiering/history/new_columns.h"
 #include "tiering/history/renames.h"

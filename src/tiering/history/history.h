@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "sql/schema.h"
+#include "sql_client/schema.h"
 #include "tiering/history/gate.h"
 #include "tiering/history/ledger.h"
 #include "tiering/history/ownership.h"

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "sql/values.h"
+#include "sql_client/values.h"
 
 namespace coldbase::tiering {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sql/connection.h"
+#include "sql_client/connection.h"
 #include "tiering/history/names.h"
 #include "tiering/history/tally.h"
 

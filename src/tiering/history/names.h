@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sql/quote.h"
+#include "sql_client/quote.h"
 
 namespace coldbase::tiering {
 

@@ -7,7 +7,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
-#include "sql/values.h"
+#include "sql_client/values.h"
 #include "tiering/history/cold_schema.h"
 #include "tiering/history/row_sample.h"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "sql/encryption.h"
+#include "sql_client/encryption.h"
 
 namespace coldbase::tiering {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "sql/schema.h"
+#include "sql_client/schema.h"
 #include "tiering/history/ownership.h"
 
 namespace coldbase::tiering {

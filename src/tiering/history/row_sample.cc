@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "base/text.h"
-#include "sql/values.h"
+#include "sql_client/values.h"
 
 namespace coldbase::tiering {
 namespace {

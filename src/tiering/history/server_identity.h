@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "sql/connection.h"
+#include "sql_client/connection.h"
 #include "tiering/history/names.h"
 
 namespace coldbase::tiering {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/crash_point.h"
-#include "sql/values.h"
+#include "sql_client/values.h"
 #include "tiering/history/cold_schema.h"
 #include "tiering/history/survey.h"
 

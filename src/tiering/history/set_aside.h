@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "sql/schema.h"
+#include "sql_client/schema.h"
 #include "tiering/site/site.h"
 
 namespace coldbase::tiering {

@@ -9,7 +9,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
-#include "sql/values.h"
+#include "sql_client/values.h"
 
 namespace coldbase::tiering {
 namespace {

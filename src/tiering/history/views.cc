@@ -6,7 +6,7 @@
 #include <array>
 
 #include "base/text.h"
-#include "sql/values.h"
+#include "sql_client/values.h"
 #include "tiering/history/cold_schema.h"
 
 namespace coldbase::tiering {

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "base/crash_point.h"
-#include "sql/order.h"
-#include "sql/values.h"
+#include "sql_client/order.h"
+#include "sql_client/values.h"
 #include "tiering/history/cold_schema.h"
 #include "tiering/history/partitioning.h"
 #include "tiering/moves/copy.h"

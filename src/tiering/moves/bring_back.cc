@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/interrupt.h"
-#include "sql/inserter.h"
-#include "sql/order.h"
-#include "sql/values.h"
+#include "sql_client/inserter.h"
+#include "sql_client/order.h"
+#include "sql_client/values.h"
 #include "tiering/history/survey.h"
 
 namespace coldbase::tiering {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "sql/values.h"
+#include "sql_client/values.h"
 
 namespace coldbase::tiering {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "sql/order.h"
+#include "sql_client/order.h"
 
 namespace coldbase::tiering {
 

@@ -8,8 +8,8 @@
 
 #include "base/crash_point.h"
 #include "base/text.h"
-#include "sql/order.h"
-#include "sql/values.h"
+#include "sql_client/order.h"
+#include "sql_client/values.h"
 #include "tiering/history/survey.h"
 
 namespace coldbase::tiering {

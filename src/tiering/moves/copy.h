@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sql/inserter.h"
+#include "sql_client/inserter.h"
 #include "tiering/history/tally.h"
 #include "tiering/site/site.h"
 

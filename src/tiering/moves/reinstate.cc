@@ -7,8 +7,8 @@
 
 #include "base/crash_point.h"
 #include "base/text.h"
-#include "sql/order.h"
-#include "sql/values.h"
+#include "sql_client/order.h"
+#include "sql_client/values.h"
 #include "tiering/history/cold_schema.h"
 #include "tiering/history/set_aside.h"
 #include "tiering/history/survey.h"

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/crash_point.h"
-#include "sql/order.h"
-#include "sql/values.h"
+#include "sql_client/order.h"
+#include "sql_client/values.h"
 #include "tiering/history/cold_schema.h"
 #include "tiering/history/renames.h"
 #include "tiering/history/survey.h"

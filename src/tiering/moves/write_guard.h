@@ -4,7 +4,7 @@
 #include <mutex>
 #include <thread>
 
-#include "sql/quote.h"
+#include "sql_client/quote.h"
 #include "tiering/site/site.h"
 
 namespace coldbase::tiering {

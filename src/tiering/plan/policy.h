@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sql/quote.h"
+#include "sql_client/quote.h"
 #include "tiering/plan/calendar.h"
 
 namespace coldbase::tiering {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "sql/schema.h"
+#include "sql_client/schema.h"
 #include "tiering/plan/calendar.h"
 
 namespace coldbase::tiering {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sql/schema.h"
+#include "sql_client/schema.h"
 #include "tiering/plan/partition_namer.h"
 #include "tiering/plan/scale.h"
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "sql/connection.h"
-#include "sql/quote.h"
+#include "sql_client/connection.h"
+#include "sql_client/quote.h"
 
 namespace coldbase::tiering {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "sql/values.h"
+#include "sql_client/values.h"
 #include "tiering/replica/fitness.h"
 #include "tiering/site/cluster_check.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sql/order.h"
+#include "sql_client/order.h"
 #include "tiering/history/history.h"
 #include "tiering/history/tally.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/result.h"
-#include "sql/connection.h"
+#include "sql_client/connection.h"
 #include "tiering/finding.h"
 
 namespace coldbase::tiering {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/text.h"
-#include "sql/schema.h"
+#include "sql_client/schema.h"
 #include "tiering/site/hash_name.h"
 
 namespace coldbase::tiering {

@@ -9,7 +9,7 @@
 #include <string>
 #include <utility>
 
-#include "sql/quote.h"
+#include "sql_client/quote.h"
 #include "tiering/site/site.h"
 
 namespace coldbase::tiering {

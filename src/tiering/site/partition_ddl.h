@@ -16,7 +16,7 @@
 #include <string>
 #include <vector>
 
-#include "sql/quote.h"
+#include "sql_client/quote.h"
 #include "tiering/site/site.h"
 
 namespace coldbase::tiering {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/deadline.h"
-#include "sql/connection.h"
+#include "sql_client/connection.h"
 #include "tiering/plan/calendar.h"
 #include "tiering/site/observer.h"
 #include "tiering/site/replicas.h"

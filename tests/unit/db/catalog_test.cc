@@ -16,10 +16,10 @@ class Names : public OneServer {
   Database& database() { return server_.database(); }
 
   // Done twice, this would exchange the tables back.
-  void Exchange(Patience patience) {
-    Must(database().RenameTable("t", "aside", patience));
-    Must(database().RenameTable("copy", "t", patience));
-    Must(database().RenameTable("aside", "copy", patience));
+  void Exchange(OutagePolicy policy) {
+    Must(database().RenameTable("t", "aside", policy));
+    Must(database().RenameTable("copy", "t", policy));
+    Must(database().RenameTable("aside", "copy", policy));
   }
 
   void ExpectExchanged() {
@@ -30,22 +30,23 @@ class Names : public OneServer {
 
 TEST_F(Names, WrongOnesAreRefused) {
   EXPECT_TRUE(FailsWith(database().CreateTable("t", ItemTable(), 0), ErrorCode::kAlreadyExists));
+  EXPECT_TRUE(FailsWith(database().RenameTable("copy", "t", OutagePolicy::kFail),
+                        ErrorCode::kAlreadyExists));
   EXPECT_TRUE(
-      FailsWith(database().RenameTable("copy", "t", Patience::kFail), ErrorCode::kAlreadyExists));
-  EXPECT_TRUE(FailsWith(database().DropTable("none", Patience::kFail), ErrorCode::kNoSuchTable));
+      FailsWith(database().DropTable("none", OutagePolicy::kFail), ErrorCode::kNoSuchTable));
 }
 
 TEST_F(Names, AnImpatientDropFailsInAnOutageAndStaysUndone) {
   server_.faults.down = true;
-  EXPECT_TRUE(FailsWith(database().DropTable("t", Patience::kFail), ErrorCode::kUnreachable));
+  EXPECT_TRUE(FailsWith(database().DropTable("t", OutagePolicy::kFail), ErrorCode::kUnreachable));
   server_.faults.down = false;
   EXPECT_EQ(Must(server_.Read()), Numbered(0, 1));
 }
 
 TEST_F(Names, ChangesQueuedInAnOutageOutliveAKill) {
   server_.faults.down = true;
-  Exchange(Patience::kQueue);
-  EXPECT_TRUE(database().NamesHeldUp());
+  Exchange(OutagePolicy::kQueue);
+  EXPECT_TRUE(database().PendingDdlError());
   EXPECT_TRUE(FailsWith(database().OpenTable("t"), ErrorCode::kUnreachable));
   server_.Kill();
   server_.Start();
@@ -53,7 +54,7 @@ TEST_F(Names, ChangesQueuedInAnOutageOutliveAKill) {
 }
 
 TEST_F(Names, ChangesThatLandedUnacknowledgedAreNotRepeated) {
-  Exchange(Patience::kUnchecked);
+  Exchange(OutagePolicy::kUnchecked);
   server_.faults.CutAtNextSwap(SwapFault::kReplyLost);
   EXPECT_TRUE(FailsWith(database().Sync(), ErrorCode::kUnreachable));
   server_.Kill();
@@ -63,24 +64,24 @@ TEST_F(Names, ChangesThatLandedUnacknowledgedAreNotRepeated) {
 }
 
 TEST_F(Names, AQueuedDropSparesALaterTableOfThatName) {
-  Must(database().DropTable("t", Patience::kDontTry));
+  Must(database().DropTable("t", OutagePolicy::kQueueOnly));
   Server other(store_, true);
-  Must(other.database().DropTable("t", Patience::kFail));
-  Must(other.database().RenameTable("copy", "t", Patience::kFail));
+  Must(other.database().DropTable("t", OutagePolicy::kFail));
+  Must(other.database().RenameTable("copy", "t", OutagePolicy::kFail));
   EXPECT_EQ(Must(server_.Read()), Numbered(1, 2));
 }
 
 TEST_F(Names, RecoveryDoesNotDropAnotherServersTable) {
   Server(store_, true).Create("theirs");
-  Must(database().DropTable("theirs", Patience::kUnchecked));
-  Must(database().DropTable("copy", Patience::kUnchecked));
+  Must(database().DropTable("theirs", OutagePolicy::kUnchecked));
+  Must(database().DropTable("copy", OutagePolicy::kUnchecked));
   EXPECT_EQ(Must(server_.Read("theirs")), Items());
   EXPECT_TRUE(FailsWith(server_.Read("copy"), ErrorCode::kNoSuchTable));
 }
 
 TEST_F(Names, ATableInTheWayIsKept) {
   const TableId displaced = Client(server_).table().id;
-  Must(database().RenameTable("copy", "t", Patience::kUnchecked, true));
+  Must(database().RenameTable("copy", "t", OutagePolicy::kUnchecked, true));
   EXPECT_EQ(Must(server_.Read()), Numbered(1, 2));
   const Snapshot state = Must(database().Sync());
   ASSERT_NE(state->Find(displaced), nullptr);

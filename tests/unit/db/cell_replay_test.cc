@@ -39,10 +39,11 @@ class CellReplay : public testing::Test {
     return write;
   }
 
-  std::vector<std::uint64_t> Stamps(TableId id) const {
-    std::vector<std::uint64_t> stamps;
-    for (const Layer& layer : catalog_.Find(id)->indexes.front()) stamps.push_back(layer.stamp);
-    return stamps;
+  std::vector<std::uint64_t> Timestamps(TableId id) const {
+    std::vector<std::uint64_t> timestamps;
+    for (const Layer& layer : catalog_.Find(id)->indexes.front())
+      timestamps.push_back(layer.timestamp);
+    return timestamps;
   }
 
   const format::Schema schema_{{{}}, {{0}}};
@@ -54,39 +55,39 @@ using StampList = std::vector<std::uint64_t>;
 TEST_F(CellReplay, TimestampsRiseWhateverTheClockDoes) {
   Create(1, "a", true);
   for (const std::uint64_t time_ms : {100, 100, 50, 200}) Append(time_ms, {Row(1)});
-  EXPECT_EQ(Stamps(1), (StampList{100, 101, 102, 200}));
-  Append(300, {ApplyCells{1, 101}});
-  EXPECT_EQ(Stamps(1), (StampList{102, 200}));
+  EXPECT_EQ(Timestamps(1), (StampList{100, 101, 102, 200}));
+  Append(300, {RecordApplied{1, 101}});
+  EXPECT_EQ(Timestamps(1), (StampList{102, 200}));
 }
 
 TEST_F(CellReplay, ARaiseReachesOnlyTheMappingsOfOneHBaseTable) {
   Create(1, "a", true);
   Create(2, "a", true);
   Create(3, "b", true);
-  Append(10, {RaiseCellStamp{"a", 500}});
+  Append(10, {RaiseTimestampFloor{"a", 500}});
   for (const TableId id : {1, 2, 3}) Append(20 + id, {Row(id)});
-  EXPECT_EQ(Stamps(1), StampList{501});
-  EXPECT_EQ(Stamps(2), StampList{502});
-  EXPECT_EQ(Stamps(3), StampList{23});
+  EXPECT_EQ(Timestamps(1), StampList{501});
+  EXPECT_EQ(Timestamps(2), StampList{502});
+  EXPECT_EQ(Timestamps(3), StampList{23});
 }
 
 TEST_F(CellReplay, WhatCameBeforeTheBuildIsOneCommit) {
   Create(1, "a", false);
   Append(10, {Row(1)});
   Append(20, {Row(1)});
-  Append(30, {BuildCells{1}});
-  EXPECT_EQ(Stamps(1), StampList{30});
+  Append(30, {BuildBaseTable{1}});
+  EXPECT_EQ(Timestamps(1), StampList{30});
 }
 
 TEST_F(CellReplay, TruncateLeavesTheOldHBaseTableToItsServer) {
   Create(1, "a", false);
-  Append(10, {BuildCells{1}});
+  Append(10, {BuildBaseTable{1}});
   const std::string owner = catalog_.Find(1)->Owner();
   Append(20, {TruncateTable{1}});
   EXPECT_FALSE(catalog_.Find(1)->built);
   EXPECT_NE(catalog_.Find(1)->Owner(), owner);
-  ASSERT_NE(catalog_.leftovers.Find(owner), nullptr);
-  EXPECT_EQ(catalog_.leftovers.Find(owner)->server, 9);
+  ASSERT_NE(catalog_.pending_deletions.Find(owner), nullptr);
+  EXPECT_EQ(catalog_.pending_deletions.Find(owner)->server, 9);
 }
 
 TEST_F(CellReplay, ADroppedExternalTableStaysUntilItIsApplied) {
@@ -95,10 +96,10 @@ TEST_F(CellReplay, ADroppedExternalTableStaysUntilItIsApplied) {
   const std::string owner = catalog_.Find(1)->Owner();
   Append(20, {DropTable{1}});
   EXPECT_EQ(catalog_.FindByName("1"), nullptr);
-  EXPECT_EQ(Stamps(1), StampList{10});
-  Append(30, {ApplyCells{1, 10}});
+  EXPECT_EQ(Timestamps(1), StampList{10});
+  Append(30, {RecordApplied{1, 10}});
   EXPECT_EQ(catalog_.Find(1), nullptr);
-  EXPECT_EQ(catalog_.leftovers.Find(owner), nullptr);
+  EXPECT_EQ(catalog_.pending_deletions.Find(owner), nullptr);
 }
 
 TEST(CellDesign, HasPinnedBytes) {

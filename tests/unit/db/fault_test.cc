@@ -107,9 +107,10 @@ TEST_F(TwoServers, JoiningTakesConsent) {
   Server stranger(store_);
   const auto slots = store_.slots;
   EXPECT_TRUE(FailsWith(stranger.Read(), ErrorCode::kRefused));
-  EXPECT_TRUE(FailsWith(stranger.database().DropTable("t", Patience::kQueue), ErrorCode::kRefused));
-  Must(stranger.database().DropTable("t", Patience::kUnchecked));
-  EXPECT_TRUE(FailsWith(stranger.database().Tidy(), ErrorCode::kRefused));
+  EXPECT_TRUE(
+      FailsWith(stranger.database().DropTable("t", OutagePolicy::kQueue), ErrorCode::kRefused));
+  Must(stranger.database().DropTable("t", OutagePolicy::kUnchecked));
+  EXPECT_TRUE(FailsWith(stranger.database().RunMaintenance(), ErrorCode::kRefused));
   EXPECT_TRUE(store_.slots == slots);
 }
 
@@ -194,7 +195,7 @@ TEST_F(TwoServers, ALoadThatWasTakenForDeadCannotCommit) {
 
 TEST_F(TwoServers, ACheckpointSurvivesASweepBeforeItIsPublished) {
   server_.Load(Numbered(0, 3));
-  server_.faults.before_swap = [&] { Must(other_.database().collector().Sweep()); };
+  server_.faults.before_swap = [&] { Must(other_.database().garbage_collector().Sweep()); };
   Must(server_.database().storage().journal.Checkpoint());
   other_.Restart();
   EXPECT_EQ(Must(other_.Read()), Numbered(0, 3));
@@ -231,7 +232,7 @@ TEST_F(Reclaiming, ARollbackLeavesNoBlock) {
   Must(client.AddAll(Numbered(0, 300)));
   ASSERT_NE(RunBlocks().size(), 0U);
   client.RollBack();
-  Must(server_.database().collector().Reclaim());
+  Must(server_.database().garbage_collector().Reclaim());
   EXPECT_EQ(RunBlocks().size(), 0U);
 }
 
@@ -250,10 +251,10 @@ TEST_F(Reclaiming, ADropFreesSpaceInAStoreThatTakesNoMoreBlocks) {
   server_.Create("kept");
   server_.Load(Numbered(0, 1), "kept");
   Must(server_.database().storage().journal.Checkpoint());
-  Must(server_.database().DropTable("t", Patience::kFail));
-  server_.settings.memory_table_bytes = 0;
+  Must(server_.database().DropTable("t", OutagePolicy::kFail));
+  server_.settings.memtable_bytes = 0;
   server_.faults.puts_fail = true;
-  EXPECT_FALSE(server_.database().Tidy());
+  EXPECT_FALSE(server_.database().RunMaintenance());
   EXPECT_FALSE(store_.blocks.contains(dropped.at(0)));
 }
 
@@ -261,7 +262,7 @@ TEST_F(Reclaiming, ASweepLeavesOnlyTheCheckpointInUse) {
   server_.faults.next_swap = SwapFault::kDelayed;
   EXPECT_FALSE(server_.database().storage().journal.Checkpoint());
   server_.LapRing();
-  Must(server_.database().collector().Sweep());
+  Must(server_.database().garbage_collector().Sweep());
   EXPECT_EQ(BlockKeys(store_, BlockSpace::kCheckpoint).size(),
             Must(ReadRoot(store_, server_.settings.NewDeadline())).parts.size());
 }
@@ -277,7 +278,7 @@ class Damage : public OneServer {
     const std::vector<std::string> runs = RunBlocks();
     server_.Start();
     Result<Items> rows = server_.Read();
-    static_cast<void>(server_.database().Tidy());
+    static_cast<void>(server_.database().RunMaintenance());
     EXPECT_TRUE(std::ranges::includes(RunBlocks(), runs)) << "blocks were deleted";
     server_.Kill();
     // An older lease would be a store that has gone back in time.
@@ -375,9 +376,9 @@ TEST_F(Damage, AMergeThatMeetsItReplacesNothing) {
   server_.Load(Numbered(100, 200));
   const auto blocks = store_.blocks;
   for (const std::string& key : RunBlocks()) Flip(store_.blocks[key]);
-  EXPECT_TRUE(FailsWith(server_.database().merger().MergeAll(Client(server_).table(), nullptr),
+  EXPECT_TRUE(FailsWith(server_.database().compactor().CompactAll(Client(server_).table(), nullptr),
                         ErrorCode::kCorrupt));
-  Must(server_.database().collector().Reclaim());
+  Must(server_.database().garbage_collector().Reclaim());
   for (auto& [key, bytes] : store_.blocks) {
     if (blocks.contains(key)) bytes = blocks.at(key);
   }

@@ -15,7 +15,7 @@ std::vector<std::string> BlockKeys(store::Store& store, BlockSpace space) {
 Server::Server(store::Store& store, bool shared) : store_(store) {
   settings.shared = shared;
   settings.write_buffer_bytes = 4000;
-  settings.memory_table_bytes = 8000;
+  settings.memtable_bytes = 8000;
   settings.reclaim_delay_ms = 0;
   settings.orphan_retention_ms = 0;
   settings.identity_lease_ms = 200;
@@ -68,11 +68,11 @@ Result<Items> Server::Read(const std::string& name) {
 void Server::Upkeep() {
   Must(database_->Sync());
   for (bool more = true; more;) {
-    more = Must(database_->Tidy()) || Must(database_->merger().MergeOne(nullptr));
+    more = Must(database_->RunMaintenance()) || Must(database_->compactor().CompactOne(nullptr));
   }
 }
 
-void Server::Compact() { Must(database_->merger().MergeAll(Client(*this).table(), nullptr)); }
+void Server::Compact() { Must(database_->compactor().CompactAll(Client(*this).table(), nullptr)); }
 
 void Server::LapRing() {
   for (std::uint64_t entry = 0; entry <= settings.ring_slots; ++entry) {

@@ -38,10 +38,11 @@ TEST_F(Copies, ACopyReadsAndChangesNothing) {
   const auto blocks = store_.blocks;
   EXPECT_EQ(Must(copy_.Read()), Numbered(0, 100));
   EXPECT_TRUE(FailsWith(Truncate(copy_), ErrorCode::kReadOnly));
-  EXPECT_TRUE(FailsWith(copy_.database().DropTable("t", Patience::kFail), ErrorCode::kReadOnly));
-  Must(copy_.database().Tidy());
+  EXPECT_TRUE(
+      FailsWith(copy_.database().DropTable("t", OutagePolicy::kFail), ErrorCode::kReadOnly));
+  Must(copy_.database().RunMaintenance());
   copy_.Restart();
-  Must(copy_.database().Tidy());
+  Must(copy_.database().RunMaintenance());
   EXPECT_TRUE(store_.slots == slots && store_.blocks == blocks);
   Must(loader.Commit());
   EXPECT_EQ(Must(copy_.Read()), Numbered(0, 200));
@@ -70,12 +71,12 @@ TEST_F(Copies, APausedOriginalWritesNothingAfterATakeover) {
 
 TEST_F(Copies, AnOldCopyDoesNotRepeatTheDropsThatItHadQueued) {
   server_.Create("again");
-  Must(server_.database().DropTable("again", Patience::kUnchecked));
+  Must(server_.database().DropTable("again", OutagePolicy::kUnchecked));
   CopyTo(copy_);
   server_.Create("again");
   server_.Load(Numbered(0, 1), "again");
   server_.Create("other");
-  Must(server_.database().DropTable("other", Patience::kFail));
+  Must(server_.database().DropTable("other", OutagePolicy::kFail));
   server_.Stop();
   EXPECT_EQ(Must(copy_.Read()), Numbered(0, 100));
   Must(copy_.database().TakeOver());
@@ -84,9 +85,9 @@ TEST_F(Copies, AnOldCopyDoesNotRepeatTheDropsThatItHadQueued) {
 
 TEST_F(Copies, ACopyMayJoinAsANewServer) {
   CopyTo(copy_);
-  EXPECT_TRUE(FailsWith(copy_.database().ownership().Renounce(), ErrorCode::kRefused));
+  EXPECT_TRUE(FailsWith(copy_.database().ownership().DiscardIdentity(), ErrorCode::kRefused));
   copy_.settings.shared = true;
-  Must(copy_.database().ownership().Renounce());
+  Must(copy_.database().ownership().DiscardIdentity());
   copy_.Restart();
   EXPECT_NE(copy_.database().server(), server_.database().server());
   copy_.Load(Numbered(100, 101));
@@ -98,7 +99,7 @@ TEST_F(Copies, ACopyThatWillBeANewServerCannotTakeOver) {
   server_.Stop();
   CopyTo(copy_);
   copy_.settings.shared = true;
-  Must(copy_.database().ownership().Renounce());
+  Must(copy_.database().ownership().DiscardIdentity());
   EXPECT_TRUE(FailsWith(copy_.database().TakeOver(), ErrorCode::kRefused));
   copy_.Restart();
   copy_.Load(Numbered(100, 101));
@@ -147,13 +148,13 @@ TEST_F(OlderStore, IsRefusedUntilAcceptedAndItsLaterBlocksStay) {
   server_.Start();
   EXPECT_TRUE(FailsWith(server_.Read(), ErrorCode::kMissing));
   Must(server_.database().TakeOver());
-  Must(server_.database().collector().Sweep());
+  Must(server_.database().garbage_collector().Sweep());
   server_.Restart();
   EXPECT_EQ(Must(server_.Read()), Numbered(0, 100));
-  Must(server_.database().collector().Sweep());
+  Must(server_.database().garbage_collector().Sweep());
   EXPECT_EQ(RunBlocks(), runs);
   server_.settings.orphan_retention_ms = 0;
-  Must(server_.database().collector().Sweep());
+  Must(server_.database().garbage_collector().Sweep());
   EXPECT_LT(RunBlocks().size(), runs.size());
 }
 
@@ -177,8 +178,8 @@ TEST_F(OlderStore, AStaleReadDeletesNothing) {
   const std::vector<std::string> runs = RunBlocks();
   server_.settings.timeout_ms = 50;
   server_.faults.stale = &stale;
-  static_cast<void>(server_.database().collector().Sweep());
-  static_cast<void>(server_.database().collector().Reclaim());
+  static_cast<void>(server_.database().garbage_collector().Sweep());
+  static_cast<void>(server_.database().garbage_collector().Reclaim());
   server_.faults.stale = nullptr;
   EXPECT_EQ(RunBlocks(), runs);
 }
@@ -200,13 +201,13 @@ class FullStore : public OneServer {
 
 TEST_F(FullStore, ADropFreesItsBlocksAndOtherTablesAreRead) {
   Fill();
-  EXPECT_TRUE(
-      FailsWith(server_.database().RenameTable("kept", "k", Patience::kFail), ErrorCode::kRefused));
-  Must(server_.database().DropTable("t", Patience::kFail));
+  EXPECT_TRUE(FailsWith(server_.database().RenameTable("kept", "k", OutagePolicy::kFail),
+                        ErrorCode::kRefused));
+  Must(server_.database().DropTable("t", OutagePolicy::kFail));
   EXPECT_TRUE(FailsWith(server_.Read(), ErrorCode::kRefused));
   server_.Restart();
   EXPECT_EQ(Must(server_.Read("kept")), Numbered(0, 1));
-  EXPECT_FALSE(server_.database().Tidy());
+  EXPECT_FALSE(server_.database().RunMaintenance());
   EXPECT_EQ(RunBlocks().size(), 0U);
   server_.faults.full = false;
   EXPECT_TRUE(FailsWith(server_.Read(), ErrorCode::kNoSuchTable));
@@ -221,9 +222,9 @@ TEST_F(FullStore, ASnapshotOfTheServerDeletesNothingHoweverOftenItRestarts) {
   server_.faults.full = true;
   const std::vector<std::string> runs = RunBlocks();
   server_.Start();
-  Must(server_.database().DropTable("t", Patience::kFail));
+  Must(server_.database().DropTable("t", OutagePolicy::kFail));
   server_.Restart();
-  EXPECT_FALSE(server_.database().Tidy());
+  EXPECT_FALSE(server_.database().RunMaintenance());
   EXPECT_EQ(RunBlocks(), runs);
 }
 

@@ -37,7 +37,7 @@ class Model {
     }
     Reopen();
     writer_.reset();
-    Must(server_.database().DropTable("t", Patience::kFail));
+    Must(server_.database().DropTable("t", OutagePolicy::kFail));
     server_.Upkeep();
     EXPECT_EQ(BlockKeys(store_, BlockSpace::kRun).size(), 0U);
   }
@@ -75,7 +75,7 @@ class Model {
   }
 
   void Statement() {
-    const Savepoint before{writer_->Mark(), pending_};
+    const Savepoint before{writer_->SetSavepoint(), pending_};
     server_.faults.puts_fail = Below(12) == 0;
     const bool rising = Below(8) == 0;
     Status status;
@@ -88,7 +88,7 @@ class Model {
     }
     server_.faults.puts_fail = false;
     if (!status || Below(10) == 0) Restore(before);
-    writer_->ReleaseMark(before.mark);
+    writer_->ReleaseSavepoint(before.mark);
   }
 
   Status AnyChange() {
@@ -149,12 +149,12 @@ class Model {
 
   void UseSavepoints() {
     if (savepoints_.empty() || Below(2) == 0) {
-      savepoints_.push_back({writer_->Mark(), pending_});
+      savepoints_.push_back({writer_->SetSavepoint(), pending_});
       return;
     }
     const auto chosen = savepoints_.begin() + Below(savepoints_.size());
     if (Below(3) == 0) {
-      writer_->ReleaseMark(chosen->mark);
+      writer_->ReleaseSavepoint(chosen->mark);
       savepoints_.erase(chosen);
       return;
     }
@@ -166,9 +166,9 @@ class Model {
   void Upkeep() {
     Database& database = server_.database();
     const std::uint64_t choice = Below(12);
-    if (choice < 4) Must(database.Tidy());
-    if (choice >= 3 && choice < 9) Must(database.merger().MergeOne(nullptr));
-    if (choice == 9) Must(database.collector().Sweep());
+    if (choice < 4) Must(database.RunMaintenance());
+    if (choice >= 3 && choice < 9) Must(database.compactor().CompactOne(nullptr));
+    if (choice == 9) Must(database.garbage_collector().Sweep());
     if (choice == 10) Must(database.storage().journal.Checkpoint());
     if (choice == 11) server_.Compact();
   }

@@ -9,7 +9,7 @@ namespace {
 class Shared : public testing::Test {
  protected:
   Shared() {
-    fences().Start([this](const std::string& /*name*/) { return files_; });
+    ddl_locks().Start([this](const std::string& /*name*/) { return files_; });
     BeginDdl("");
     for (const std::string& part : files_->parts) maker_.Create("t" + part);
     EndDdl();
@@ -17,16 +17,16 @@ class Shared : public testing::Test {
     maker_.Load(Numbered(1, 2), "t#P#b");
   }
 
-  Fences& fences() { return maker_.database().fences(); }
+  DdlLocks& ddl_locks() { return maker_.database().ddl_locks(); }
   Snapshot Seen() { return Must(other_.database().Sync()); }
 
   void BeginDdl(const std::string& version) {
-    fences().Hold("t");
-    Must(fences().Take("t", version, {}));
+    ddl_locks().Hold("t");
+    Must(ddl_locks().Take("t", version, {}));
   }
   void EndDdl() {
-    fences().Release("t");
-    Must(fences().Lift(maker_.settings.NewDeadline()));
+    ddl_locks().Release("t");
+    Must(ddl_locks().Lift(maker_.settings.NewDeadline()));
   }
 
   std::optional<Description> files_{
@@ -52,26 +52,26 @@ TEST_F(Shared, AFenceOutlivesItsServerAndTheRing) {
   other_.LapRing();
   other_.Restart();
   EXPECT_TRUE(FailsWith(
-      other_.database().fences().Await(Seen(), "t", Fences::Until::kLifted, {.timeout = {}}),
+      other_.database().ddl_locks().Await(Seen(), "t", DdlLocks::Until::kLifted, {.timeout = {}}),
       ErrorCode::kLockTimeout));
   files_->version = "2";
   maker_.Start();
   Must(maker_.database().Sync());
-  fences().Start([this](const std::string& /*name*/) { return files_; });
-  Must(fences().Lift(maker_.settings.NewDeadline()));
+  ddl_locks().Start([this](const std::string& /*name*/) { return files_; });
+  Must(ddl_locks().Lift(maker_.settings.NewDeadline()));
   EXPECT_EQ(*Seen()->Describe("t"), *files_);
-  EXPECT_EQ(Seen()->fences.size(), 0U);
+  EXPECT_EQ(Seen()->ddl_locks.size(), 0U);
 }
 
 TEST_F(Shared, DdlOnAnOutdatedDefinitionIsRefused) {
-  EXPECT_FALSE(fences().Take("t", "0", {}));
-  EXPECT_TRUE(FailsWith(fences().Take("t", "", {}), ErrorCode::kAlreadyExists));
-  EXPECT_EQ(Seen()->fences.size(), 0U);
+  EXPECT_FALSE(ddl_locks().Take("t", "0", {}));
+  EXPECT_TRUE(FailsWith(ddl_locks().Take("t", "", {}), ErrorCode::kAlreadyExists));
+  EXPECT_EQ(Seen()->ddl_locks.size(), 0U);
 }
 
 TEST_F(Shared, ADropQueuedInAnOutageSparesATableThatAnotherServerHasFenced) {
   Seen();
-  Must(other_.database().ChangeName({.from = "t", .whole = true}, Patience::kDontTry));
+  Must(other_.database().ChangeName({.from = "t", .whole = true}, OutagePolicy::kQueueOnly));
   BeginDdl("1");
   EXPECT_TRUE(Seen()->Describe("t"));
   EXPECT_EQ(Must(maker_.Read("t#P#b")), Numbered(1, 2));
@@ -79,9 +79,9 @@ TEST_F(Shared, ADropQueuedInAnOutageSparesATableThatAnotherServerHasFenced) {
 
 TEST_F(Shared, OneEntryRenamesEveryPartition) {
   const std::uint64_t before = Seen()->number;
-  Must(maker_.database().ChangeName({.from = "t", .to = "u", .whole = true}, Patience::kFail));
+  Must(maker_.database().ChangeName({.from = "t", .to = "u", .whole = true}, OutagePolicy::kFail));
   EXPECT_EQ(Seen()->number, before + 1);
-  EXPECT_NE(Seen()->vacated.Find("t"), nullptr);
+  EXPECT_NE(Seen()->name_tombstones.Find("t"), nullptr);
   EXPECT_EQ(*Seen()->Describe("u"), *files_);
   EXPECT_EQ(Must(other_.Read("u#P#b")), Numbered(1, 2));
 }
@@ -89,7 +89,7 @@ TEST_F(Shared, OneEntryRenamesEveryPartition) {
 TEST_F(Shared, AKeptDropOutlivesUpkeepAndTheRing) {
   maker_.settings.drop_retention_ms = 86'400'000;
   Must(maker_.database().ChangeName({.from = "t", .whole = true, .keep_ms = 86'400'000},
-                                    Patience::kFail));
+                                    OutagePolicy::kFail));
   for (Server* server : {&maker_, &other_}) {
     server->LapRing();
     server->Upkeep();

@@ -96,11 +96,11 @@ TEST_P(Streaming, KeysMayStopRising) {
 
 TEST_P(Streaming, ARollbackEndsAtItsMark) {
   Client client(server_);
-  const std::uint64_t start = client.Mark();
+  const std::uint64_t start = client.SetSavepoint();
   Must(client.AddAll(Numbered(1000, 1300), kLoad));
   client.RollBackTo(start);
   Must(client.AddAll(Numbered(0, 300), kLoad));
-  const std::uint64_t middle = client.Mark();
+  const std::uint64_t middle = client.SetSavepoint();
   Must(client.AddAll(Numbered(300, 600), kLoad));
   client.RollBackTo(middle);
   Must(client.Commit());
@@ -121,7 +121,7 @@ TEST_P(Streaming, ALoadThatLostBlocksCannotCommit) {
 TEST_P(Streaming, AFailedLoadIsRolledBackAndTriedAgain) {
   const Items items = Bulky(0, 100);
   Client client(server_);
-  const std::uint64_t start = client.Mark();
+  const std::uint64_t start = client.SetSavepoint();
   Must(client.AddAll(Numbered(0, 100), kLoad));
   server_.faults.puts_fail = true;
   EXPECT_FALSE(client.AddAll(Bulky(100, 200), kLoad));

@@ -123,12 +123,12 @@ class LongLoad : public OneServer {
   static Item Row(std::uint64_t id) { return Numbered(id, id + 1).front(); }
 
   void ExpectFoundLater(const Items& added, std::uint32_t index) {
-    const std::uint64_t mark = client_.Mark();
+    const std::uint64_t mark = client_.SetSavepoint();
     Must(client_.AddAll(added, true));
     ASSERT_TRUE(FailsWith(client_.CheckDeferred(client_.table()), ErrorCode::kDuplicateKey));
     EXPECT_EQ(client_.duplicate().index, index);
     client_.RollBackTo(mark);
-    client_.ReleaseMark(mark);
+    client_.ReleaseSavepoint(mark);
   }
 
   Client client_{server_};
@@ -261,7 +261,7 @@ TEST_F(Locks, ConcurrentIncrementsAllCountUnderBackgroundUpkeep) {
 using Counting = OneServer;
 
 std::uint64_t Take(Server& server, std::uint64_t count, const Sequence& sequence = {}) {
-  return Must(server.database().counters().Take(Client(server).table(), sequence, count));
+  return Must(server.database().auto_increment().Take(Client(server).table(), sequence, count));
 }
 
 TEST_F(Counting, NoValueIsGivenTwiceAcrossServersStopsAndKills) {

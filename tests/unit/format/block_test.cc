@@ -55,31 +55,31 @@ Result<std::string> AllBytes(std::string_view payload) {
   return bytes;
 }
 
-std::string Build(DataBlockBuilder& builder, const std::vector<Entry>& entries, Summary& summary) {
+std::string Build(DataBlockBuilder& builder, const std::vector<Entry>& entries, ZoneMap& zone_map) {
   for (const Entry& entry : entries) builder.Add(entry.row, entry.deleted);
-  return builder.Finish(summary);
+  return builder.Finish(zone_map);
 }
 
 std::string Build(const Schema& schema, const std::vector<Entry>& entries) {
   DataBlockBuilder builder(schema);
-  Summary summary;
-  return Build(builder, entries, summary);
+  ZoneMap zone_map;
+  return Build(builder, entries, zone_map);
 }
 
-Summary SummaryOf(const Schema& schema, const Entry& entry) {
-  Summary summary{.entries = 1, .deletions = entry.deleted ? 1U : 0U};
-  AppendKey(summary.first_key, schema, entry.row);
-  summary.last_key = summary.first_key;
-  summary.ranges.resize(schema.columns.size());
+ZoneMap SummaryOf(const Schema& schema, const Entry& entry) {
+  ZoneMap zone_map{.entries = 1, .tombstones = entry.deleted ? 1U : 0U};
+  AppendKey(zone_map.first_key, schema, entry.row);
+  zone_map.last_key = zone_map.first_key;
+  zone_map.ranges.resize(schema.columns.size());
   for (std::size_t i = 0; i < schema.columns.size() && !entry.deleted; ++i) {
     const Value& value = entry.row[i];
     if (value.null) {
-      summary.ranges[i].has_null = true;
+      zone_map.ranges[i].has_null = true;
     } else if (schema.columns[i].kind == ColumnKind::kInteger) {
-      summary.ranges[i] = {value.integer, value.integer};
+      zone_map.ranges[i] = {value.integer, value.integer};
     }
   }
-  return summary;
+  return zone_map;
 }
 
 std::vector<Entry> AnyEntries(Sampler& sampler, const Schema& schema, std::size_t at_most) {
@@ -117,7 +117,7 @@ class Example : public testing::Test {
 TEST_F(Example, IsWrittenAsDocumented) {
   DataBlockBuilder builder(schema_);
   DirectoryEntry entry{.place = {0, sealed_.size()}};
-  EXPECT_EQ(Hex(Build(builder, entries_, entry.summary)), Hex(payload_));
+  EXPECT_EQ(Hex(Build(builder, entries_, entry.zone_map)), Hex(payload_));
   EXPECT_EQ(Hex(Seal(Kind::kDataBlock, "here", payload_)), Hex(sealed_));
   const std::string directory = FromHex("00 01 00 29 020007 020009 03 01 02 020e02 00");
   EXPECT_EQ(Hex(EncodeDirectory({&entry, 1})), Hex(directory));
@@ -231,14 +231,14 @@ TEST(DataBlock, RoundTripsAndSummarisesForAnySchema) {
     Sampler sampler(seed);
     const Schema schema = sampler.AnySchema();
     DataBlockBuilder builder(schema);
-    Summary summary;
+    ZoneMap zone_map;
     for (const std::size_t at_most : {1 + sampler.Below(200), 1 + sampler.Below(4)}) {
       const std::vector<Entry> entries = AnyEntries(sampler, schema, at_most);
-      const Block block = Must(Parse(Build(builder, entries, summary)));
+      const Block block = Must(Parse(Build(builder, entries, zone_map)));
       ASSERT_EQ(Must(EntriesOf(*block)), entries);
-      Summary expected;
+      ZoneMap expected;
       for (const Entry& entry : entries) expected.Extend(SummaryOf(schema, entry));
-      ASSERT_EQ(summary, expected);
+      ASSERT_EQ(zone_map, expected);
     }
   }
 }
@@ -286,8 +286,8 @@ std::size_t RowsUntilFull(const Schema& schema, std::vector<Value> row) {
   DataBlockBuilder builder(schema);
   for (; !builder.Full(); ++row[0].integer) builder.Add(row, false);
   const std::size_t rows = builder.rows();
-  Summary summary;
-  const Block block = Must(Parse(builder.Finish(summary)));
+  ZoneMap zone_map;
+  const Block block = Must(Parse(builder.Finish(zone_map)));
   EXPECT_FALSE(builder.Full());
   EXPECT_TRUE(Must(block->Decode(row.size() - 1))->At(rows - 1) == row.back());
   return rows;
@@ -309,33 +309,33 @@ TEST(DataBlockBuilder, RefusesMoreRowsThanCanBeRead) {
     for (std::uint64_t i = 0; i < rows; ++i) builder.Add(std::array{Value::Integer(i * i)}, false);
   };
   add(65536);
-  Summary summary;
-  const Block block = Must(Parse(builder.Finish(summary)));
+  ZoneMap zone_map;
+  const Block block = Must(Parse(builder.Finish(zone_map)));
   EXPECT_EQ(Must(block->Decode(0))->At(65535).integer, 65535ULL * 65535);
   EXPECT_THROW(add(65537), std::length_error);
-  EXPECT_THROW(builder.Finish(summary), std::logic_error);
+  EXPECT_THROW(builder.Finish(zone_map), std::logic_error);
 }
 
-TEST(Summary, ExtendsOverLaterKeys) {
-  Summary summary{"a", "b", 2, 1, {{5, 6, false}, {}}};
-  summary.Extend({"c", "d", 3, 1, {{1, 2, true}, {9, 9, false}}});
-  summary.Extend({});
-  EXPECT_EQ(summary, (Summary{"a", "d", 5, 2, {{1, 6, true}, {9, 9, false}}}));
+TEST(ZoneMap, ExtendsOverLaterKeys) {
+  ZoneMap zone_map{"a", "b", 2, 1, {{5, 6, false}, {}}};
+  zone_map.Extend({"c", "d", 3, 1, {{1, 2, true}, {9, 9, false}}});
+  zone_map.Extend({});
+  EXPECT_EQ(zone_map, (ZoneMap{"a", "d", 5, 2, {{1, 6, true}, {9, 9, false}}}));
 }
 
-TEST(Summary, RulesNothingOutForAColumnThatOneSideLacks) {
-  const Summary narrow{"a", "a", 1, 0, {}};
-  const Summary wide{"a", "a", 1, 0, {{5, 6, false}}};
-  for (auto [summary, later] : {std::pair(narrow, wide), std::pair(wide, narrow)}) {
-    summary.Extend(later);
-    EXPECT_EQ(summary.ranges, (std::vector<ColumnRange>{{0, UINT64_MAX, true}}));
+TEST(ZoneMap, RulesNothingOutForAColumnThatOneSideLacks) {
+  const ZoneMap narrow{"a", "a", 1, 0, {}};
+  const ZoneMap wide{"a", "a", 1, 0, {{5, 6, false}}};
+  for (auto [zone_map, later] : {std::pair(narrow, wide), std::pair(wide, narrow)}) {
+    zone_map.Extend(later);
+    EXPECT_EQ(zone_map.ranges, (std::vector<ColumnRange>{{0, UINT64_MAX, true}}));
   }
 }
 
-TEST(Summary, CountsItsMemory) {
-  const Summary summary{std::string(1000, 'a'), std::string(2000, 'b'), 1, 0,
-                        std::vector<ColumnRange>(4000)};
-  EXPECT_GT(summary.MemoryBytes(), 3000 + 4000 * sizeof(ColumnRange));
+TEST(ZoneMap, CountsItsMemory) {
+  const ZoneMap zone_map{std::string(1000, 'a'), std::string(2000, 'b'), 1, 0,
+                         std::vector<ColumnRange>(4000)};
+  EXPECT_GT(zone_map.MemoryBytes(), 3000 + 4000 * sizeof(ColumnRange));
 }
 
 std::vector<DirectoryEntry> AnyDirectory(std::uint64_t seed, std::size_t at_most) {
@@ -346,7 +346,7 @@ std::vector<DirectoryEntry> AnyDirectory(std::uint64_t seed, std::size_t at_most
     if (directory.empty() || sampler.Below(3) == 0) {
       directory.push_back({.place = {directory.size(), sampler.Word()}});
     }
-    directory.back().summary.Extend(SummaryOf(schema, entry));
+    directory.back().zone_map.Extend(SummaryOf(schema, entry));
   }
   return directory;
 }

@@ -147,7 +147,7 @@ TEST_F(RowTest, HasPinnedBytes) {
 
 TEST_F(RowTest, ADeletionIsBlankOutsideItsKey) {
   const std::string encoded = RowOf(schema_, row_, true);
-  EXPECT_TRUE(IsDeletion(encoded));
+  EXPECT_TRUE(IsTombstone(encoded));
   EXPECT_EQ(Must(Read(encoded, schema_)),
             (std::vector{Value::Bytes(""), row_[1], Value::Null(), Value::Null()}));
 }
@@ -180,7 +180,7 @@ TEST_F(RowTest, RoundTripsWhenWideAndLong) {
   schema_.columns.resize(4096, IntegerColumn(8, true));
   row_.resize(4096, Value::Integer(UINT64_MAX));
   const std::string encoded = RowOf(schema_, row_, false);
-  EXPECT_FALSE(IsDeletion(encoded));
+  EXPECT_FALSE(IsTombstone(encoded));
   EXPECT_EQ(Must(Read(encoded, schema_)), row_);
 }
 

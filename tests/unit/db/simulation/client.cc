@@ -218,14 +218,14 @@ Status Client::Alter() {
   const std::string name = AnyName();
   CB_TRY(Open(name));
   const auto description = database_.storage().journal.Current()->Describe(name);
-  Fences& fences = database_.fences();
-  fences.Hold(name);
+  DdlLocks& ddl_locks = database_.ddl_locks();
+  ddl_locks.Hold(name);
   const Status taken =
-      fences.Take(name, description ? description->version : "", {.timeout = kTimeout});
+      ddl_locks.Take(name, description ? description->version : "", {.timeout = kTimeout});
   if (taken) server_.Rest(dice_.AnyScale(kLease));
-  fences.Release(name);
+  ddl_locks.Release(name);
   CB_TRY(taken);
-  return fences.Lift(Deadline::After(kTimeout));
+  return ddl_locks.Lift(Deadline::After(kTimeout));
 }
 
 Status Client::Undrop() {
@@ -252,13 +252,13 @@ Status Client::Announce(const std::string& statement, const std::function<Status
 
 Status Client::Rename(const std::string& from, const std::string& to) {
   const std::string statement = to.empty() ? "drop " + from : fmt::format("rename {} {}", from, to);
-  const Patience patience = dice_.OneOf({Patience::kFail, Patience::kQueue, Patience::kDontTry});
+  const OutagePolicy policy =
+      dice_.OneOf({OutagePolicy::kFail, OutagePolicy::kQueue, OutagePolicy::kQueueOnly});
   if (to.empty()) CB_TRY(database_.AwaitPrepared(from, {.timeout = kTimeout}));
   const Snapshot known = database_.storage().journal.Current();
   referee_.Asked(database_.server(), statement);
   Status status = database_.ChangeName(
-      {.from = from, .to = to, .keep_ms = database_.storage().settings.drop_retention_ms},
-      patience);
+      {.from = from, .to = to, .keep_ms = database_.storage().settings.drop_retention_ms}, policy);
   if (server_.machine().killed) return status;
   if (status) {
     referee_.Queued(database_.server(), known ? known->number : 0, from, to);
@@ -270,7 +270,7 @@ Status Client::Rename(const std::string& from, const std::string& to) {
 
 Status Client::Optimize() {
   CB_ASSIGN(const TableRef table, Open(AnyName()));
-  return database_.merger().MergeAll(table, nullptr);
+  return database_.compactor().CompactAll(table, nullptr);
 }
 
 }  // namespace coldbase::db::simulation

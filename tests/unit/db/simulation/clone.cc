@@ -37,11 +37,11 @@ void Clone::Run() {
     referee.CheckCatalog({.entry = landed}, **state);
     if (kind_ == Kind::kCopy) stage.Note("copy read");
     // Crash recovery queues drops without asking the store.
-    static_cast<void>(database.DropTable("a", Patience::kUnchecked));
+    static_cast<void>(database.DropTable("a", OutagePolicy::kUnchecked));
     expect_refusal(database.CreateTable("the clone's", ItemTable(), 0));
-    static_cast<void>(database.DropTable("b", Patience::kFail));
-    static_cast<void>(database.Tidy());
-    static_cast<void>(database.collector().Sweep());
+    static_cast<void>(database.DropTable("b", OutagePolicy::kFail));
+    static_cast<void>(database.RunMaintenance());
+    static_cast<void>(database.garbage_collector().Sweep());
     stage.scheduler.Sleep(stage.dice.UpTo(kLease));
   }
   server_.Stop();

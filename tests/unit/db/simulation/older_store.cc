@@ -41,7 +41,7 @@ void OlderStore::ExpectRefusal(Server& server) const {
   // The write comes first, since a read would give the store away.
   referee.Require(!database.CreateTable("later", ItemTable(), 0), "an older store was written to");
   referee.Require(!database.Sync(), "an older store was read");
-  static_cast<void>(database.Tidy());
+  static_cast<void>(database.RunMaintenance());
   server.machine().killed = true;
   server.Stop();
 }
@@ -61,9 +61,9 @@ void OlderStore::Accept(Server& server,
 
   const std::vector<RunId> explained = accepted->NeededRuns();
   for (int round = 0; round < 3; ++round) {
-    while (Must(database.Tidy())) {
+    while (Must(database.RunMaintenance())) {
     }
-    Must(database.collector().Sweep());
+    Must(database.garbage_collector().Sweep());
     stage_.scheduler.Sleep(4 * kLongestFault);
   }
   for (const auto& [key, bytes] : later_blocks) {

@@ -95,9 +95,9 @@ void Referee::FollowRuns(const JournalEntry& entry) {
       if (replace->layers.size() > 1) stage_.Note("layers replaced");
     } else if (const auto* forget = std::get_if<ForgetRun>(&operation)) {
       forgotten_.insert(forget->run);
-      if (catalog_.loose_runs.Find(forget->run) == nullptr) orphans_.insert(forget->run);
+      if (catalog_.pending_runs.Find(forget->run) == nullptr) orphans_.insert(forget->run);
       if (catalog_.IsReserved(forget->run) &&
-          catalog_.loose_runs.Find(forget->run)->server != entry.server) {
+          catalog_.pending_runs.Find(forget->run)->server != entry.server) {
         stage_.Note("reservation abandoned by another server");
       }
     }
@@ -106,16 +106,17 @@ void Referee::FollowRuns(const JournalEntry& entry) {
 
 void Referee::FollowFences(const JournalEntry& entry) {
   // A fence is a reason to refuse a rename or a drop that was queued.
-  catalog_.fences.ForEach([&](const std::string& name, const Fence& /*fence*/) {
+  catalog_.ddl_locks.ForEach([&](const std::string& name, const DdlLock& /*ddl_lock*/) {
     name_changes_.emplace(name, entry.number);
   });
   for (const Operation& operation : entry.operations) {
-    if (const auto* take = std::get_if<TakeFence>(&operation)) {
-      Require(catalog_.fences.Find(take->name) == nullptr, "a fence was taken twice");
+    if (const auto* take = std::get_if<TakeDdlLock>(&operation)) {
+      Require(catalog_.ddl_locks.Find(take->name) == nullptr, "a fence was taken twice");
       fenced_in_[take->name] = entry.session;
       stage_.Note("fence taken");
-    } else if (const auto* lift = std::get_if<LiftFence>(&operation)) {
-      Require(catalog_.FencedBy(entry.server, lift->name), "a server lifted a fence not its own");
+    } else if (const auto* lift = std::get_if<ReleaseDdlLock>(&operation)) {
+      Require(catalog_.DdlLockedBy(entry.server, lift->name),
+              "a server lifted a fence not its own");
       const auto taken = fenced_in_.extract(lift->name);
       if (taken && taken.mapped() != entry.session) stage_.Note("fence lifted after a restart");
     }
@@ -125,8 +126,9 @@ void Referee::FollowFences(const JournalEntry& entry) {
 void Referee::CheckUnfenced(ServerId server, TableId table) const {
   const auto found = history_.back().find(table);
   if (found == history_.back().end()) return;
-  const Fence* fence = catalog_.fences.Find(found->second->name);
-  Require(fence == nullptr || fence->server == server, "a table changed behind another's fence");
+  const DdlLock* ddl_lock = catalog_.ddl_locks.Find(found->second->name);
+  Require(ddl_lock == nullptr || ddl_lock->server == server,
+          "a table changed behind another's fence");
 }
 
 void Referee::Follow(const JournalEntry& entry) {
@@ -346,7 +348,7 @@ void Referee::Finished(ServerId server, Receipt receipt) {
 }
 
 void Referee::Took(ServerId server, const Table& table, std::uint64_t auto_increment) {
-  Counter& counter = counters_[{table.id, table.emptied_at}];
+  Counter& counter = auto_increment_[{table.id, table.emptied_at}];
   Require(counter.taken.insert(auto_increment).second, "an AUTO_INCREMENT value was given twice");
   const ServerId earlier = std::exchange(counter.last_taker, server);
   if (earlier != 0 && earlier != server) stage_.Note("AUTO_INCREMENT passed between servers");
@@ -439,7 +441,7 @@ void Referee::CheckCatalog(const Floor& floor, const Catalog& seen) const {
 }
 
 void Referee::CheckOutcomes() {
-  Require(catalog_.fences.size() == 0, "a fence was never lifted");
+  Require(catalog_.ddl_locks.size() == 0, "a fence was never lifted");
   Require(prepared_.empty(), "a prepared transaction was never finished");
   for (const auto& [receipt, commit] : commits_) {
     Require(commit.landed_at != 0 || !commit.decision.value_or(false),

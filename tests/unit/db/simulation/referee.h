@@ -140,7 +140,7 @@ class Referee {
   std::map<std::pair<ServerId, std::string>, Statement> statements_;
   std::set<std::pair<std::string, std::uint64_t>> name_changes_;  // Each with its entry.
   std::map<ServerId, std::vector<Debt>> debts_;
-  std::map<std::pair<TableId, std::uint64_t>, Counter> counters_;
+  std::map<std::pair<TableId, std::uint64_t>, Counter> auto_increment_;
   std::set<RunId> forgotten_;
   std::set<RunId> orphans_;
   std::map<std::string, Time> dropped_at_;  // By Drop::Key.

@@ -24,7 +24,7 @@ Server::Server(Stage& stage, Referee& referee, const std::string& name)
   settings_.directory_entries = 3;
   settings_.cache_bytes = dice.OneOf({0, 1 << 20, 1 << 20});
   settings_.write_buffer_bytes = dice.OneOf({3000, 8000});
-  settings_.memory_table_bytes = dice.OneOf({12'000, 40'000});
+  settings_.memtable_bytes = dice.OneOf({12'000, 40'000});
   settings_.reclaim_delay_ms = dice.OneOf({0, 50, 500});
   settings_.drop_retention_ms = dice.OneOf({0, 400, 4000, 4000});
   settings_.inline_bytes = dice.OneOf({100, 400, 4000});
@@ -41,7 +41,7 @@ void Server::Start() {
     referee_.SetRetention(database_->server(),
                           std::chrono::milliseconds(settings_.drop_retention_ms));
     // Whatever table has the name is taken to have been altered.
-    database_->fences().Start([this](const std::string& /*name*/) {
+    database_->ddl_locks().Start([this](const std::string& /*name*/) {
       return std::optional(
           Description{.version = std::to_string(stage_.dice.Any()), .parts = {""}});
     });
@@ -56,7 +56,7 @@ void Server::Live() {
     const bool last = stage_.calm() && !machine_.killed;
     Spawn([this] { Recover(); });
     Spawn([this] { Heartbeat(); });
-    Spawn([this] { Tidy(); });
+    Spawn([this] { RunMaintenance(); });
     Spawn([this] { Merge(); });
     for (std::uint64_t left = 1 + stage_.dice.Below(3); left > 0; --left) {
       Spawn([this] { Client(*this).Work(); });
@@ -145,11 +145,11 @@ void Server::Recover() {
   }
 }
 
-void Server::Tidy() {
+void Server::RunMaintenance() {
   while (up()) {
-    const Result<bool> more = database_->Tidy();
+    const Result<bool> more = database_->RunMaintenance();
     Status status = more ? Status() : Fail(more.error());
-    if (status && stage_.dice.OneIn(6)) status = database_->collector().Sweep();
+    if (status && stage_.dice.OneIn(6)) status = database_->garbage_collector().Sweep();
     if (!status) referee_.Excuse(status.error());
     if (!status || !*more) Rest(kLease / 4);
   }
@@ -158,7 +158,7 @@ void Server::Tidy() {
 void Server::Merge() {
   while (up()) {
     Result<bool> more = false;
-    if (database_->storage().journal.Current()) more = database_->merger().MergeOne(nullptr);
+    if (database_->storage().journal.Current()) more = database_->compactor().CompactOne(nullptr);
     if (!more) referee_.Excuse(more.error());
     if (!more.value_or(false)) Rest(kLease / 2);
   }

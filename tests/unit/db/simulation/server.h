@@ -56,7 +56,7 @@ class Server {
   void ChangeMachine();
   void Recover();
   void Heartbeat();
-  void Tidy();
+  void RunMaintenance();
   void Merge();
 
   Stage& stage_;

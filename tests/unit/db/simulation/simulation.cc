@@ -30,7 +30,7 @@ class Simulation {
       scheduler.Spawn(stage_.outside, [this] { Settle(); });
       outcome.failure = scheduler.Run();
     }
-    outcome.tally = stage_.tally;
+    outcome.column_total = stage_.column_total;
     std::string contents;
     for (const auto& [name, slot] : stage_.store.slots) contents += slot.body;
     for (const auto& [key, bytes] : stage_.store.blocks) contents += bytes;
@@ -132,8 +132,9 @@ class Simulation {
       Must(Client(server).Read(true));
     });
     StartFreshSnapshot(servers_.front());
-    OnEachServer(
-        [](Server& server) { Must(server.database().fences().Lift(Deadline::After(kTimeout))); });
+    OnEachServer([](Server& server) {
+      Must(server.database().ddl_locks().Lift(Deadline::After(kTimeout)));
+    });
     referee_.CheckOutcomes();
     OnEachServer([](Server& server) { Must(Client(server).TouchEverything()); });
     Collect();
@@ -159,9 +160,9 @@ class Simulation {
     Must(database.storage().reservations.Reserve(1));
     for (int round = 0; round < 6; ++round) {
       stage_.scheduler.Sleep(4 * kLongestFault);
-      while (Must(database.Tidy())) {
+      while (Must(database.RunMaintenance())) {
       }
-      Must(database.collector().Sweep());
+      Must(database.garbage_collector().Sweep());
     }
   }
 

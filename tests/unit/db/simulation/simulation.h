@@ -11,7 +11,7 @@ namespace coldbase::db::simulation {
 
 struct Outcome {
   std::optional<std::string> failure;
-  Tally tally{};
+  ColumnTotal column_total{};
   std::size_t digest = 0;  // Of what the store holds in the end.
 };
 

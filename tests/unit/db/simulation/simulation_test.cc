@@ -25,11 +25,11 @@ TEST(Simulation, KeepsEveryPromiseInEverySituation) {
     return;
   }
   const std::uint64_t seeds = NumberIn("COLDBASE_SEEDS").value_or(kUsualSeeds);
-  Tally total{};
+  ColumnTotal total{};
   int failures = 0;
   for (std::uint64_t seed = 1; seed <= seeds; ++seed) {
     const Outcome outcome = Simulate(seed, false);
-    std::ranges::transform(total, outcome.tally, total.begin(), std::plus());
+    std::ranges::transform(total, outcome.column_total, total.begin(), std::plus());
     if (!outcome.failure) continue;
     ADD_FAILURE() << "COLDBASE_SEED=" << seed << " fails " << *outcome.failure;
     ASSERT_LT(++failures, kMostFailures);
@@ -45,7 +45,7 @@ TEST(Simulation, ReplaysASeedExactly) {
   for (std::uint64_t seed = 1; seed <= 10; ++seed) {
     const Outcome first = Simulate(seed, false);
     const Outcome second = Simulate(seed, false);
-    EXPECT_EQ(first.tally, second.tally) << seed;
+    EXPECT_EQ(first.column_total, second.column_total) << seed;
     EXPECT_EQ(first.digest, second.digest) << seed;
     EXPECT_NE(first.digest, std::exchange(previous, first.digest)) << seed;
   }

@@ -78,6 +78,6 @@ struct Situation {
   std::size_t index = 0;
 };
 
-using Tally = std::array<std::uint64_t, kSituations.size()>;
+using ColumnTotal = std::array<std::uint64_t, kSituations.size()>;
 
 }  // namespace coldbase::db::simulation

@@ -22,7 +22,7 @@ struct Stage {
       : dice(seed), scheduler(dice, dice.OneOf({0, 300, 30}), tracing) {}
 
   void Note(Situation situation) {
-    ++tally[situation.index];
+    ++column_total[situation.index];
     if (scheduler.tracing()) scheduler.Trace(std::string(kSituations[situation.index]));
   }
 
@@ -30,7 +30,7 @@ struct Stage {
   Scheduler scheduler;
   Machine outside{"store"};
   MemoryStore store;
-  Tally tally{};
+  ColumnTotal column_total{};
 
   // In the largest ring, a paused server wakes to the entries that it has missed.
   const std::uint64_t ring_slots = dice.OneOf({2, 3, 4, 8, 16, 128, 128});

@@ -37,7 +37,7 @@ Result<std::optional<Item>> Writer::Find(const TableRef& table, std::uint64_t id
 Result<std::uint64_t> Writer::TakeId(const TableRef& table) {
   Database& database = server_.database();
   const Snapshot before = database.storage().journal.Current();
-  CB_ASSIGN(const std::uint64_t id, database.counters().Take(table, {}, 1));
+  CB_ASSIGN(const std::uint64_t id, database.auto_increment().Take(table, {}, 1));
   const Snapshot after = database.storage().journal.Current();
   CB_ASSIGN(const Table* then, before->Resolve(table));
   CB_ASSIGN(const Table* now, after->Resolve(table));
@@ -91,14 +91,14 @@ void Writer::CheckRefusal(const Status& status, const TableRef& table, const Ite
 }
 
 Status Writer::Run(const std::function<Status()>& statement) {
-  const std::uint64_t mark = transaction_.Mark();
+  const std::uint64_t mark = transaction_.SetSavepoint();
   Changes before = changes_;
   Status status = statement();
   if (!status || server_.stage().dice.OneIn(12)) {
     transaction_.RollBackTo(mark);
     changes_ = std::move(before);
   }
-  transaction_.ReleaseMark(mark);
+  transaction_.ReleaseSavepoint(mark);
   return status;
 }
 

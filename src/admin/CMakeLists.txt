@@ -1,0 +1,1 @@
+coldbase_library(admin coldbase_db coldbase_sql_client)

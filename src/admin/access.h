@@ -1,0 +1,40 @@
+// A store as a command uses it: without a server, and beside any number of them.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "db/database.h"
+
+namespace coldbase::admin {
+
+struct Address {
+  std::string place;  // An HBase URI, or the path of an embedded store's file.
+  std::string space = "coldbase";
+  std::chrono::milliseconds timeout = std::chrono::seconds(30);
+
+  bool in_hbase() const { return place.find("://") != std::string::npos; }
+};
+
+enum class Use : std::uint8_t { kRead, kWrite };
+
+class Access {
+ public:
+  // Reads the journal. Only kWrite makes a store that is not there.
+  static Result<std::unique_ptr<Access>> Open(const Address& address, Use use);
+
+  db::Database& database() { return *database_; }
+  db::Storage& storage() { return database_->storage(); }
+
+ private:
+  db::Settings settings_;
+  std::unique_ptr<db::Database> database_;
+};
+
+// A stored name such as "shop/order@002dlines" as "shop.order-lines". The two-letter codes that
+// MariaDB gives accented letters stay as they are.
+std::string Shown(const std::string& stored);
+
+}  // namespace coldbase::admin

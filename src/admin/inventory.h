@@ -1,0 +1,39 @@
+// What a store holds.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "admin/access.h"
+
+namespace coldbase::admin {
+
+struct SqlTable {
+  std::string stored_name;
+  std::string kind;  // PACKED, CELLS, EXTERNAL, LINK, or INCOMPLETE while DDL is under way.
+  std::size_t partitions = 0;
+  std::uint64_t rows = 0;
+  std::uint64_t bytes = 0;
+};
+
+inline constexpr const char* kWorkTable = "work table";
+
+// Something that only one server can finish.
+struct Holding {
+  db::ServerId server = 0;
+  std::string kind;  // "ddl", "prepared", "hbase table" or "work table".
+  std::string what;
+};
+
+struct Inventory {
+  std::vector<SqlTable> tables;  // By name.
+  std::vector<Holding> holdings;
+};
+
+// The stored tables of a described SQL table, in the order of its parts.
+Result<std::vector<const db::Table*>> PartsOf(const db::Catalog& catalog, const std::string& base);
+Result<SqlTable> Summarize(const db::Catalog& catalog, const std::string& base);
+Inventory TakeInventory(const db::Catalog& catalog);
+
+}  // namespace coldbase::admin

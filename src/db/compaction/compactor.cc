@@ -1,0 +1,188 @@
+#include "db/compaction/compactor.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "db/compaction/compaction_policy.h"
+#include "db/index/layer.h"
+
+namespace coldbase::db {
+namespace {
+
+constexpr std::uint64_t kFlushBytes = std::uint64_t{16} << 20;
+constexpr std::chrono::minutes kTroublePause(10);
+
+struct Choice {
+  const Table* table = nullptr;
+  std::uint32_t index = 0;
+  std::span<const Layer> layers;
+};
+
+void ForEachIndex(const Catalog& catalog, const std::function<void(const Choice&)>& visit) {
+  catalog.tables.ForEach([&](TableId /*id*/, const auto& table) {
+    for (std::uint32_t index = 0; index < table->indexes.size(); ++index) {
+      visit({table.get(), index, table->indexes[index]});
+    }
+  });
+}
+
+// A closed memory table, one that deletes most of what the runs hold, or else the largest if it or
+// the total is too large.
+Choice PickFlush(const Catalog& catalog, std::uint64_t limit_bytes) {
+  Choice urgent;
+  Choice largest;
+  ForEachIndex(catalog, [&](const Choice& whole) {
+    std::uint64_t run_entries = 0;
+    for (const Layer& layer : whole.layers) {
+      if (layer.run) {
+        run_entries += layer.run->entries;
+        continue;
+      }
+      const Choice choice{whole.table, whole.index, {&layer, 1}};
+      const bool frees_space = run_entries > 2 * whole.table->rows + 1024;
+      // A stamped one is about to be applied.
+      if ((!layer.open || frees_space) && layer.timestamp == 0 && urgent.table == nullptr)
+        urgent = choice;
+      if (largest.table == nullptr || layer.memory_bytes > largest.layers[0].memory_bytes) {
+        largest = choice;
+      }
+    }
+  });
+  if (urgent.table != nullptr || largest.table == nullptr) return urgent;
+  const bool due =
+      catalog.memory_bytes > limit_bytes / 2 || largest.layers[0].memory_bytes > kFlushBytes;
+  return due ? largest : Choice();
+}
+
+}  // namespace
+
+Result<bool> Compactor::FlushOne() {
+  const std::unique_lock lock(flush_mutex_, storage_.settings.NewDeadline().when());
+  if (!lock) {
+    return Fail(ErrorCode::kUnreachable,
+                fmt::format("{} is too slow to take the memory tables", storage_.store.Describe()));
+  }
+  Snapshot state = storage_.journal.Current();
+  const Choice choice = PickFlush(*state, storage_.settings.memtable_bytes);
+  if (choice.table == nullptr) return false;
+  const TableId id = choice.table->id;
+  const std::uint64_t layer_id = choice.layers[0].id;
+  if (choice.layers[0].open) {
+    CB_ASSIGN(state, Seal(id, choice.index));
+  }
+  const Table* table = state->Find(id);
+  if (table == nullptr || choice.index >= table->indexes.size()) return true;
+  const auto layers = FindLayers(table->indexes[choice.index], {&layer_id, 1});
+  if (!layers.empty()) CB_TRY(Replace(*table, choice.index, layers, nullptr));
+  ++flushes_;
+  return true;
+}
+
+Status Compactor::MakeRoom() {
+  while (storage_.journal.Current()->memory_bytes > storage_.settings.memtable_bytes) {
+    CB_TRY(FlushOne());
+  }
+  return {};
+}
+
+Result<bool> Compactor::CompactOne(const Interrupted& interrupted) {
+  Choice choice;
+  Table table;  // A copy, so that a long merge does not keep other tables' old runs alive.
+  {
+    const Snapshot state = storage_.journal.Current();
+    const std::scoped_lock lock(trouble_mutex_);
+    std::erase_if(troubled_, [](const auto& item) { return item.second.Expired(); });
+    std::size_t deepest = 0;
+    ForEachIndex(*state, [&](const Choice& whole) {
+      if (whole.table->built || whole.layers.size() <= deepest ||
+          troubled_.contains({whole.table->id, whole.index}) ||
+          PickCompaction(whole.layers, whole.table->rows).empty()) {
+        return;
+      }
+      deepest = whole.layers.size();
+      choice = whole;
+    });
+    if (choice.table == nullptr) return false;
+    table = *choice.table;
+  }
+  const auto replaced = Replace(
+      table, choice.index, PickCompaction(table.indexes[choice.index], table.rows), interrupted);
+  if (replaced) {
+    ++compactions_;
+    return true;
+  }
+  if (!replaced.Is(ErrorCode::kUnreachable)) {
+    const std::scoped_lock lock(trouble_mutex_);
+    troubled_.insert_or_assign({table.id, choice.index}, Deadline::After(kTroublePause));
+  }
+  return Within(fmt::format("cannot merge the runs of {}", table.name), replaced.error());
+}
+
+Status Compactor::CompactAll(const TableRef& ref, const Interrupted& interrupted) {
+  for (std::uint32_t index = 0;;) {
+    CB_ASSIGN(const Snapshot state, Seal(ref.id, index));
+    CB_ASSIGN(const Table* table, state->Resolve(ref));
+    if (index == table->indexes.size()) return {};
+    std::span<const Layer> layers = table->indexes[index];
+    if (!layers.empty() && layers.back().open) layers = layers.first(layers.size() - 1);
+    bool done =
+        layers.empty() || (layers.size() == 1 && layers[0].run && layers[0].run->tombstones == 0);
+    if (!done) {
+      CB_ASSIGN(done, Replace(*table, index, layers, interrupted));
+      ++compactions_;
+    }
+    if (done) ++index;
+  }
+}
+
+Result<Snapshot> Compactor::Seal(TableId id, std::uint32_t index) {
+  const auto seal = [&](const Catalog& catalog) -> Result<Operations> {
+    const Table* table = catalog.Find(id);
+    if (table == nullptr || index >= table->indexes.size() || table->indexes[index].empty() ||
+        !table->indexes[index].back().open) {
+      return Operations();
+    }
+    return Operations{SealMemTable{id, index}};
+  };
+  return storage_.journal.SubmitHarmless({seal}, storage_.settings.NewDeadline());
+}
+
+Result<bool> Compactor::Replace(const Table& table, std::uint32_t index,
+                                std::span<const Layer> layers, const Interrupted& interrupted) {
+  ReplaceLayers replace{table.id, index};
+  for (const Layer& layer : layers) replace.layers.push_back(layer.id);
+  const auto still_there = [&](const Catalog& catalog) {
+    const Table* now = catalog.Find(table.id);
+    return now != nullptr && now->defined_at == table.defined_at &&
+           !FindLayers(now->indexes[index], replace.layers).empty();
+  };
+  bool overtaken = false;
+  std::uint64_t seen = 0;
+  const auto poll = [&](IndexCursor& /*cursor*/) -> Status {
+    if (++seen % kEntriesPerPoll != 0) return {};
+    overtaken = !still_there(*storage_.journal.Current());
+    if (!overtaken && !(interrupted && interrupted())) return {};
+    return Stopped();
+  };
+  // A deletion has done its work once nothing older lies beneath it.
+  const bool oldest = !table.built && layers.data() == table.indexes[index].data();
+  auto merged = storage_.Merge(table.SchemaOf(index), layers,
+                               oldest ? Tombstones::kSkip : Tombstones::kShow, poll);
+  if (overtaken || merged.Is(ErrorCode::kSnapshotTooOld)) return false;
+  if (!merged) return Fail(merged.error());
+  replace.run = std::move(*merged);
+
+  const auto publish = [&](const Catalog& catalog) -> Result<Operations> {
+    overtaken = !still_there(catalog) || (replace.run && !catalog.IsReserved(replace.run->id));
+    return overtaken ? Operations() : Operations{replace};
+  };
+  CB_TRY(storage_.journal.SubmitHarmless({publish}, storage_.settings.NewDeadline()));
+  if (overtaken) return false;
+  for (const Layer& layer : layers) {
+    if (layer.run) storage_.reader.cache().Forget(layer.run->id);
+  }
+  return true;
+}
+
+}  // namespace coldbase::db

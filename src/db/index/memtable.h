@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <memory_resource>
+#include <set>
+#include <shared_mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/thread_pool.h"
+#include "db/run/cursor.h"
+
+namespace coldbase::db {
+
+// Changes to one index that are not in a run yet. It only grows, and a reader names how many of its
+// entries it sees, so that number is a snapshot. One thread may add while others read.
+class MemTable {
+ public:
+  struct Entry {
+    const char* bytes = nullptr;  // The key, then the row.
+    std::size_t row_size = 0;
+    std::uint32_t key_size = 0;
+    std::uint32_t ordinal : 31 = 0;
+    std::uint32_t undone : 1 = 0;
+
+    std::string_view key() const { return {bytes, key_size}; }
+    std::string_view row() const { return {bytes + key_size, row_size}; }
+  };
+
+  // Copies both. `row` is as format::AppendRow makes it. Sorting waits until somebody seeks, which
+  // a load never does.
+  // Returns MemoryBytes().
+  std::size_t Add(std::string_view key, std::string_view row);
+  // As Add, while no other thread knows the table.
+  std::size_t AddUnshared(std::string_view key, std::string_view row);
+  // Hides the entries from `first` on, for good.
+  void Undo(std::size_t first);
+
+  std::size_t size() const;
+  // Whether each key was greater than all before it. Only for the thread that adds.
+  bool ascending() const { return ascending_; }
+  // Counts the search tree whether or not it has been built.
+  std::size_t MemoryBytes() const;
+  // Whether any key that was added, undone ones too, may begin with `prefix`.
+  bool MayContain(std::string_view prefix) const;
+
+  // The live entries from `first` to before `end`: by key, and the newest first within a key.
+  std::vector<const Entry*> Sorted(std::size_t first, std::size_t end,
+                                   ThreadPool* pool = nullptr) const;
+  // Appends each key's newest row among the first `visible` entries, behind its length.
+  void AppendNewestRows(std::string& out, std::size_t visible) const;
+  // About how many of the first `visible` entries lie from `low` to before `high` (empty: the end).
+  std::uint64_t Estimate(std::size_t visible, std::string_view low, std::string_view high) const;
+
+  // Gives the newest entry for each key among the first `visible`. The schema must outlive it.
+  static std::unique_ptr<Cursor> NewCursor(std::shared_ptr<const MemTable> table,
+                                           std::size_t visible, const format::Schema& schema);
+
+ private:
+  class Walker;
+
+  struct Position {
+    std::string_view key;
+    std::size_t ordinal = 0;
+  };
+  struct Order {
+    using is_transparent = void;
+    static Position Of(const Entry* entry) { return {entry->key(), entry->ordinal}; }
+    static Position Of(const Position& position) { return position; }
+    bool operator()(const auto& left, const auto& right) const {
+      const int order = Of(left).key.compare(Of(right).key);
+      return order != 0 ? order < 0 : Of(left).ordinal > Of(right).ordinal;
+    }
+  };
+  using Tree = std::pmr::set<const Entry*, Order>;
+
+  // Returns once the first `visible` entries are in the tree.
+  std::shared_lock<std::shared_mutex> LockTree(std::size_t visible) const;
+  char* Allocate(std::size_t bytes);
+  std::size_t CountBytes() const;
+
+  mutable std::shared_mutex mutex_;
+  std::deque<Entry> log_;
+  std::vector<std::unique_ptr<char[]>> pages_;  // NOLINT(modernize-avoid-c-arrays)
+  char* page_rest_ = nullptr;
+  std::size_t page_rest_bytes_ = 0;
+  std::size_t page_bytes_ = 0;
+  std::string_view least_key_;
+  std::string_view greatest_key_;
+  bool ascending_ = true;
+  mutable std::pmr::monotonic_buffer_resource tree_memory_;
+  mutable Tree tree_{&tree_memory_};
+};
+
+}  // namespace coldbase::db

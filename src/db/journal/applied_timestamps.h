@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <mutex>
+
+#include "db/catalog/definition.h"
+
+namespace coldbase::db {
+
+// For each CELLS table, the last commit that this server has written to HBase, until the journal
+// says so too. Thread-safe.
+class AppliedTimestamps {
+ public:
+  using Timestamps = std::map<TableId, std::uint64_t>;
+
+  std::uint64_t Of(TableId table) const {
+    const std::scoped_lock lock(mutex_);
+    const auto found = timestamps_.find(table);
+    return found == timestamps_.end() ? 0 : found->second;
+  }
+  Timestamps All() const {
+    const std::scoped_lock lock(mutex_);
+    return timestamps_;
+  }
+
+  void Raise(TableId table, std::uint64_t timestamp) {
+    const std::scoped_lock lock(mutex_);
+    timestamps_[table] = std::max(timestamps_[table], timestamp);
+  }
+  // Those that have not risen since.
+  void Forget(const Timestamps& recorded) {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [table, timestamp] : recorded) {
+      if (timestamps_[table] <= timestamp) timestamps_.erase(table);
+    }
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  Timestamps timestamps_;
+};
+
+}  // namespace coldbase::db

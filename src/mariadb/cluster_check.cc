@@ -1,0 +1,118 @@
+#include "mariadb/cluster_check.h"
+
+#include <array>
+#include <chrono>
+#include <mutex>
+
+#include "base/guard.h"
+#include "mariadb/engine.h"
+#include "mariadb/errors.h"
+#include "store/cluster_safety.h"
+
+namespace coldbase::mariadb {
+namespace {
+
+// One ALTER TABLE asks for each partition, and one run of the command for each table.
+constexpr std::chrono::seconds kKeepVerdictFor(10);
+constexpr uint kMessageCharacters = 1024;
+
+my_bool allow_unsafe_cluster = 0;
+MYSQL_SYSVAR_BOOL(allow_unsafe_cluster, allow_unsafe_cluster, PLUGIN_VAR_OPCMDARG,
+                  "Move rows to HBase, and drop the originals, even if the cluster's settings can "
+                  "lose them in a crash or a power cut",
+                  nullptr, nullptr, 0);
+
+Result<store::ClusterSafety> RecentSafety(const store::Cluster& cluster) {
+  static std::mutex mutex;
+  static store::ClusterSafety cached;
+  static Deadline expiry{Deadline::Clock::time_point::min()};
+  {
+    const std::scoped_lock lock(mutex);
+    if (!expiry.Expired()) return cached;
+  }
+  const auto servers =
+      hbase::ReadServerSettings(cluster.client, TheDatabase().storage().settings.NewDeadline());
+  // Access rules may keep the list of servers from us for good. An outage, by contrast, is an
+  // error, or an unsafe cluster would pass whenever its master is down.
+  if (!servers && !servers.Is(ErrorCode::kRefused)) return Fail(servers.error());
+  const std::scoped_lock lock(mutex);
+  cached = servers ? store::JudgeCluster(*servers) : store::UnknownSafety(servers.error().message);
+  expiry = Deadline::After(kKeepVerdictFor);
+  return cached;
+}
+
+bool AltersOtherEngine(const THD& thd) {
+  if (thd.lex->sql_command != SQLCOM_ALTER_TABLE) return false;
+  // The statement's own pointer may be to a table that it has closed again.
+  for (const TABLE* table = thd.open_tables; table != nullptr; table = table->next) {
+    if (table->pos_in_table_list == thd.lex->query_tables) {
+      return table->file->partition_ht() != TheEngine().hton;
+    }
+  }
+  return false;
+}
+
+int FillClusterView(THD* thd, TABLE_LIST* view, Item* /*condition*/) {
+  if (!TheEngine().database) return 0;
+  const Result<ClusterCheck> check = Guarded(CheckCluster);
+  if (!check) {
+    Raise(check.error(), "");
+    return 1;
+  }
+  Field** field = view->table->field;
+  const std::string_view allowed = check->moves_allowed ? "YES" : "NO";
+  for (const std::string_view text : {check->verdict, allowed, std::string_view(check->message)}) {
+    (*field++)->store(text.data(), text.size(), system_charset_info);
+  }
+  return schema_table_store_record(thd, view->table) ? 1 : 0;
+}
+
+}  // namespace
+
+st_mysql_sys_var* AllowUnsafeClusterVariable() { return MYSQL_SYSVAR(allow_unsafe_cluster); }
+
+Result<ClusterCheck> CheckCluster() {
+  const store::Cluster* const cluster = TheDatabase().storage().store.cluster();
+  if (cluster == nullptr) return ClusterCheck{"safe", true, "the embedded store needs no cluster"};
+  CB_ASSIGN(const store::ClusterSafety safety, RecentSafety(*cluster));
+  if (safety.verdict == store::ClusterSafety::Verdict::kSafe) {
+    return ClusterCheck{"safe", true, "HBase is set up to survive a crash or a power cut"};
+  }
+  if (safety.verdict == store::ClusterSafety::Verdict::kUnknown) {
+    return ClusterCheck{"unknown", true, safety.detail};
+  }
+  if (allow_unsafe_cluster != 0) {
+    return ClusterCheck{"unsafe", true,
+                        "hbase_allow_unsafe_cluster accepts that a crash or a power cut can lose "
+                        "rows. " +
+                            safety.detail};
+  }
+  // The server cuts a long error short, so the list comes last.
+  return ClusterCheck{"unsafe", false,
+                      "the cluster can lose rows in a crash or a power cut, so none are moved to "
+                      "it. Change its settings, or accept the risk with "
+                      "hbase_allow_unsafe_cluster=ON in MariaDB's option file. " +
+                          safety.detail};
+}
+
+Status CheckClusterForAlter(THD* thd) {
+  // A primary has decided for its replicas, and a refusal here would only stop replication.
+  if (thd->slave_thread || allow_unsafe_cluster != 0 || !AltersOtherEngine(*thd)) return {};
+  CB_ASSIGN(const ClusterCheck check, CheckCluster());
+  return check.moves_allowed ? Status() : Fail(ErrorCode::kRefused, check.message);
+}
+
+int InitializeClusterView(void* schema_table) {
+  static auto columns = std::to_array<ST_FIELD_INFO>({
+      Show::Column("VERDICT", Show::Varchar(8), NOT_NULL),
+      Show::Column("MOVES_ALLOWED", Show::Varchar(3), NOT_NULL),
+      Show::Column("MESSAGE", Show::Varchar(kMessageCharacters), NOT_NULL),
+      Show::CEnd(),
+  });
+  auto& table = *static_cast<ST_SCHEMA_TABLE*>(schema_table);
+  table.fields_info = columns.data();
+  table.fill_table = FillClusterView;
+  return 0;
+}
+
+}  // namespace coldbase::mariadb

@@ -1,0 +1,71 @@
+// One part of an SQL key, as a value that sorts the way InnoDB sorts the part. See docs/types.md.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/result.h"
+#include "format/schema.h"
+#include "mariadb/codec/collation.h"
+#include "mariadb/codec/field_codec.h"
+#include "mariadb/server.h"
+
+namespace coldbase::mariadb {
+
+// Sort values compare as unsigned integers or bytewise, and are equal exactly when InnoDB finds the
+// parts equal. Direction and the place of NULL are left to format/key.h. Like a FieldCodec, it
+// serves every thread and every record buffer.
+class KeyPartCodec {
+ public:
+  // `part` belongs to a TABLE. With `readable`, the weights of ASCII text look like that text.
+  static Result<KeyPartCodec> For(const KEY_PART_INFO& part, bool readable);
+
+  // True when the sort value is what the column's FieldCodec reads, so it need not be stored.
+  bool is_field_value() const { return method_ == Method::kPlain && covers_field(); }
+
+  // False for a prefix part.
+  bool covers_field() const { return prefix_characters_ == 0; }
+
+  // Of the sort value.
+  const format::Column& column() const { return field_.column(); }
+
+  // Stable, and different whenever sort values would be computed differently.
+  std::uint64_t fingerprint() const { return fingerprint_; }
+
+  // The value borrows from the record, its blob or `scratch`, which is overwritten.
+  format::Value FromRecord(const uchar* record, std::string& scratch) const {
+    const format::Value value = field_.Read(record);
+    return is_field_value() || value.null ? value : FromField(value, scratch);
+  }
+
+  // `image` is this part's slice of a server key buffer, from its null byte if it has one. The
+  // value borrows from `image` or `scratch`, which is overwritten.
+  format::Value FromKey(const uchar* image, std::string& scratch) const;
+
+ private:
+  enum class Method : std::uint8_t { kPlain, kFloat, kCollated };
+
+  explicit KeyPartCodec(FieldCodec field) : field_(std::move(field)) {}
+
+  Status PrepareString(const Field& field);
+  std::uint64_t FingerprintOf() const;
+
+  format::Value FromField(format::Value value, std::string& scratch) const;
+  std::string_view Prefix(std::string_view text) const;
+  format::Value SortValue(format::Value value, std::string& scratch) const;
+
+  FieldCodec field_;
+  Method method_ = Method::kPlain;
+  bool readable_ = false;
+  std::size_t image_size_ = 0;         // In a key buffer, without the null byte and the length.
+  std::size_t prefix_characters_ = 0;  // Zero for the whole field.
+  const CHARSET_INFO* charset_ = nullptr;
+  std::optional<Collation> collation_;
+  std::uint64_t fingerprint_ = 0;
+};
+
+}  // namespace coldbase::mariadb

@@ -1,0 +1,30 @@
+#include "mariadb/ddl/online_copy.h"
+
+namespace coldbase::mariadb {
+
+void ReadSourceWithLocks(THD* thd) {
+  if (!kServerCopiesOnline || thd == nullptr || thd->lex->sql_command != SQLCOM_ALTER_TABLE ||
+      thd->lock != nullptr) {
+    return;
+  }
+  // The statement's own pointer may be to a table that it has closed again.
+  for (TABLE* table = thd->open_tables; table != nullptr; table = table->next) {
+    if (table->pos_in_table_list == thd->lex->query_tables && table->reginfo.lock_type == TL_READ)
+      table->reginfo.lock_type = TL_READ_NO_INSERT;
+  }
+}
+
+Status KeepWritersOut(THD* thd, const TABLE& table) {
+  MDL_ticket* const held = table.mdl_ticket;
+  if (!kServerCopiesOnline || held == nullptr || held->get_type() != MDL_SHARED_NO_WRITE) return {};
+  if (thd->lex->alter_info.requested_lock == Alter_info::ALTER_TABLE_LOCK_NONE) {
+    my_error(ER_ALTER_OPERATION_NOT_SUPPORTED_REASON, MYF(0), "LOCK=NONE", "HBASE", "LOCK=SHARED");
+    return Fail(ErrorCode::kUnsupported, "LOCK=NONE is not supported for a copy");
+  }
+  // With another duration it is a second lock, which stays as it is.
+  MDL_request request;
+  MDL_REQUEST_INIT_BY_KEY(&request, held->get_key(), MDL_SHARED_NO_WRITE, MDL_STATEMENT);
+  return thd->mdl_context.acquire_lock(&request, 0) ? Stopped() : Status();
+}
+
+}  // namespace coldbase::mariadb

@@ -1,0 +1,30 @@
+// What the engine tells the server that it can do. Limits are InnoDB's, so that any table can move
+// here and back.
+#include "mariadb/handler/handler.h"
+
+namespace coldbase::mariadb {
+
+handler::Table_flags Handler::table_flags() const {
+  const Table_flags in_order =
+      HA_CAN_SQL_HANDLER | HA_PRIMARY_KEY_IN_READ_INDEX | HA_TABLE_SCAN_ON_INDEX;
+  // Without gap locks, replaying statements on a replica could give other rows. A backup need
+  // block only commits, and not the writes before them, which it does not see.
+  return HA_BINLOG_ROW_CAPABLE | HA_REC_NOT_IN_SEQ | HA_NULL_IN_KEY | HA_CAN_INDEX_BLOBS |
+         HA_CAN_GEOMETRY | HA_CAN_VIRTUAL_COLUMNS | HA_PARTIAL_COLUMN_READ |
+         HA_PRIMARY_KEY_REQUIRED_FOR_POSITION | HA_REQUIRES_KEY_COLUMNS_FOR_DELETE |
+         HA_CAN_SKIP_LOCKED | HA_CAN_ONLINE_BACKUPS | HA_ONLINE_ANALYZE | HA_CONCURRENT_OPTIMIZE |
+         kNoOnlineCopy | (unordered() ? 0 : in_order);
+}
+
+ulong Handler::index_flags(uint key, uint /*part*/, bool /*all_parts*/) const {
+  if (unordered()) return HA_READ_NEXT | HA_READ_RANGE | HA_KEY_SCAN_NOT_ROR;
+  const bool primary = table_share != nullptr && key == table_share->primary_key;
+  return HA_READ_NEXT | HA_READ_PREV | HA_READ_ORDER | HA_READ_RANGE |
+         (primary ? kPrimaryIndexFlags : HA_KEYREAD_ONLY);
+}
+
+uint Handler::max_supported_key_length() const { return 3500; }
+
+uint Handler::max_supported_key_part_length() const { return 3072; }
+
+}  // namespace coldbase::mariadb

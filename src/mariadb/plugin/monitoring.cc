@@ -1,0 +1,134 @@
+#include "mariadb/plugin/monitoring.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/guard.h"
+#include "base/traffic.h"
+#include "mariadb/engine.h"
+#include "mariadb/errors.h"
+
+namespace coldbase::mariadb {
+namespace {
+
+struct Figure {
+  const char* name;
+  std::uint64_t value;
+};
+
+auto Figures() {
+  db::Database& database = TheDatabase();
+  db::Storage& storage = database.storage();
+  const db::Snapshot state = storage.journal.Current();
+  const Traffic& traffic = TheTraffic();
+  return std::to_array<Figure>({
+      {"blocks_skipped", TheEngine().savings.blocks_skipped},
+      {"bytes_read", traffic.bytes_read},
+      {"bytes_written", traffic.bytes_written},
+      {"cache_bytes", storage.reader.cache().bytes()},
+      {"cache_hits", storage.reader.cache().hits()},
+      {"cache_misses", storage.reader.cache().misses()},
+      {"flushes", database.compactor().flushes()},
+      {"journal_position", state ? state->number : 0},
+      {"journal_writes", storage.journal.entries_written()},
+      {"memory_table_bytes", state ? state->memory_bytes : 0},
+      {"merges", database.compactor().compactions()},
+      {"reclaimed_runs", database.garbage_collector().reclaimed_runs()},
+      {"requests", traffic.requests},
+      {"retries", traffic.retries},
+      {"rows_bundled", TheEngine().savings.rows_aggregated},
+      {"rows_filtered", TheEngine().savings.rows_filtered},
+      {"rpcs", traffic.rpcs},
+  });
+}
+
+constexpr std::size_t kFigures = std::tuple_size_v<decltype(Figures())>;
+
+// Lives in the buffer that the server lends for the answer.
+struct Answer {
+  std::array<st_mysql_show_var, kFigures + 1> variables;
+  std::array<ulonglong, kFigures> values;
+};
+static_assert(sizeof(Answer) <= SHOW_VAR_FUNC_BUFF_SIZE);
+
+int ListFigures(THD* /*thd*/, st_mysql_show_var* variable, void* buffer,
+                system_status_var* /*status*/, enum_var_type /*scope*/) {
+  auto& answer = *new (buffer) Answer();
+  if (TheEngine().database) {
+    const auto figures = Figures();
+    for (std::size_t i = 0; i < kFigures; ++i) {
+      answer.values[i] = figures[i].value;
+      answer.variables[i] = {figures[i].name, &answer.values[i], SHOW_ULONGLONG};
+    }
+  }
+  variable->type = SHOW_ARRAY;
+  variable->value = answer.variables.data();
+  return 0;
+}
+
+int ShowProblem(THD* /*thd*/, st_mysql_show_var* variable, void* buffer,
+                system_status_var* /*status*/, enum_var_type /*scope*/) {
+  auto* const text = static_cast<char*>(buffer);
+  text[0] = '\0';
+  // Without memory for the text, the variable is empty.
+  static_cast<void>(Guarded([&]() -> Status {
+    const auto problem = TheEngine().database ? TheDatabase().ownership().problem() : std::nullopt;
+    if (problem) strmake(text, problem->message.c_str(), SHOW_VAR_FUNC_BUFF_SIZE - 1);
+    return {};
+  }));
+  variable->type = SHOW_CHAR;
+  variable->value = text;
+  return 0;
+}
+
+std::string StatusText() {
+  db::Database& database = TheDatabase();
+  const db::Snapshot state = database.storage().journal.Current();
+  std::string text = fmt::format("store: {}\nserver id: {:016x}\nopened: {}\n",
+                                 database.storage().store.Describe(), database.server(),
+                                 state ? "yes" : "no; the error log says why");
+  if (const auto problem = database.ownership().problem()) {
+    text += fmt::format("problem: {}\n", problem->message);
+  }
+  if (const auto cause = database.PendingDdlError()) {
+    text += fmt::format("renames or drops are waiting: {}\n", cause->message);
+  }
+  if (const std::size_t failing = database.applier().failing(); failing > 0) {
+    text += fmt::format("CELLS tables whose commits are waiting: {}; the error log says why\n",
+                        failing);
+  }
+  if (state) {
+    std::size_t prepared = 0;
+    std::size_t obsolete = 0;
+    std::size_t reserved = 0;
+    state->prepared.ForEach([&](std::uint64_t /*id*/, const auto& /*writes*/) { ++prepared; });
+    state->pending_runs.ForEach([&](db::RunId /*id*/, const db::PendingRun& run) {
+      ++(run.obsolete ? obsolete : reserved);
+    });
+    text += fmt::format(
+        "tables: {}\nprepared transactions: {}\nruns being written: {}\nruns to reclaim: {}\n",
+        state->names.size(), prepared, reserved, obsolete);
+  }
+  for (const Figure& figure : Figures()) text += fmt::format("{}: {}\n", figure.name, figure.value);
+  return text;
+}
+
+}  // namespace
+
+st_mysql_show_var* StatusVariables() {
+  static std::array<st_mysql_show_var, 3> variables{
+      {{"Hbase", reinterpret_cast<void*>(&ListFigures), SHOW_FUNC},
+       {"Hbase_store_problem", reinterpret_cast<void*>(&ShowProblem), SHOW_SIMPLE_FUNC},
+       {}}};
+  return variables.data();
+}
+
+bool ShowStatus(handlerton* /*hton*/, THD* thd, stat_print_fn* print, ha_stat_type type) {
+  if (type != HA_ENGINE_STATUS) return false;
+  const auto text = Guarded([]() -> Result<std::string> { return StatusText(); });
+  if (!text) Raise(text.error(), "");
+  return !text || print(thd, STRING_WITH_LEN("HBASE"), "", 0, text->data(), text->size());
+}
+
+}  // namespace coldbase::mariadb

@@ -1,0 +1,209 @@
+#include "mariadb/plugin/table_views.h"
+
+#include <map>
+
+#include "cells/tables.h"
+#include "db/index/statistics.h"
+#include "hbase/names.h"
+#include "mariadb/engine.h"
+#include "mariadb/errors.h"
+#include "mariadb/session.h"
+#include "mariadb/table/table_name.h"
+
+namespace coldbase::mariadb {
+namespace {
+
+using Show::Column;
+
+// How many columns name the table, in each view.
+constexpr std::size_t kNameColumns = 4;
+constexpr uint kKeyCharacters = 4096;
+
+// Takes the next part of a stored name off `rest`, in the user's spelling.
+void StoreNamePart(Field& field, std::string_view& rest, std::string_view separator) {
+  const std::size_t end = std::min(rest.find(separator), rest.size());
+  const std::string name = Decoded(rest.substr(0, end));
+  field.store(name.data(), name.size(), system_charset_info);
+  field.set_notnull();
+  rest.remove_prefix(std::min(end + separator.size(), rest.size()));
+}
+
+void StartRecord(TABLE& view, std::string_view name) {
+  restore_record(&view, s->default_values);
+  StoreNamePart(*view.field[0], name, "/");
+  StoreNamePart(*view.field[1], name, "#P#");
+  if (!name.empty()) StoreNamePart(*view.field[2], name, "#SP#");
+  if (!name.empty()) StoreNamePart(*view.field[3], name, "/");
+}
+
+Status EndRecord(TABLE& view) {
+  return schema_table_store_record(view.in_use, &view)
+             ? Fail(ErrorCode::kInterrupted, "the result could not be stored")
+             : Status();
+}
+
+int FillFrom(THD* thd, const std::function<Status(const db::Catalog&)>& add) {
+  if (check_global_access(thd, PROCESS_ACL)) return 1;
+  if (!TheEngine().database) return 0;
+  const Status status = Guarded([&]() -> Status {
+    CB_ASSIGN(const db::Snapshot state, Session::Of(thd).Try([] { return TheDatabase().Sync(); }));
+    return add(*state);
+  });
+  if (!status) Raise(status.error(), "");
+  return status ? 0 : 1;
+}
+
+int Fill(THD* thd, const std::function<Status(const db::Table&)>& add) {
+  return FillFrom(thd, [&](const db::Catalog& catalog) {
+    Status added;
+    catalog.tables.ForEach([&](db::TableId /*id*/, const auto& table) {
+      if (added && !table->dropped) added = add(*table);
+    });
+    return added;
+  });
+}
+
+Status AddDropped(TABLE& view, const db::Drop& drop, const db::Table& table) {
+  const std::uint64_t keep_ms = drop.server == TheDatabase().server()
+                                    ? TheDatabase().storage().settings.drop_retention_ms.load()
+                                    : drop.keep_ms;
+  std::uint64_t bytes = 0;
+  for (const db::Layers& layers : table.indexes) bytes += db::StoredBytes(layers);
+  StartRecord(view, table.name);
+  Field** field = view.field + kNameColumns;
+  for (const std::uint64_t number : {drop.id, table.rows, bytes})
+    (*field++)->store(static_cast<longlong>(number), true);
+  for (const std::uint64_t time_ms : {drop.dropped_ms, drop.dropped_ms + keep_ms}) {
+    MYSQL_TIME time{};
+    thd_gmt_sec_to_TIME(view.in_use, &time, static_cast<my_time_t>(time_ms / 1000));
+    (*field++)->store_time(&time);
+  }
+  return EndRecord(view);
+}
+
+Status AddSizes(TABLE& view, const db::Table& table) {
+  std::uint64_t runs = 0;
+  std::uint64_t all_bytes = 0;
+  std::uint64_t memory_bytes = 0;
+  for (const db::Layers& layers : table.indexes) {
+    all_bytes += db::StoredBytes(layers);
+    for (const db::Layer& layer : layers) {
+      runs += layer.run ? 1 : 0;
+      memory_bytes += layer.memory_bytes;
+    }
+  }
+  const std::uint64_t data_bytes = db::StoredBytes(table.indexes.front());
+  StartRecord(view, table.name);
+  Field** field = view.field + kNameColumns;
+  for (const std::uint64_t number :
+       {table.rows, runs, data_bytes, all_bytes - data_bytes, memory_bytes}) {
+    (*field++)->store(static_cast<longlong>(number), true);
+  }
+  return EndRecord(view);
+}
+
+using RegionsByTable = std::map<hbase::TableName, std::vector<hbase::Region>>;
+
+Status AddRegions(TABLE& view, const db::Table& table, RegionsByTable& known) {
+  const std::optional<cells::Link>& link = TheDatabase().storage().link;
+  if (!link) return {};
+  const std::vector<hbase::TableName> names =
+      table.built ? cells::TablesOf(*table.design(), table.indexes.size() > 1)
+                  : std::vector<hbase::TableName>{{link->space, "blocks"}};
+  for (const hbase::TableName& name : names) {
+    const auto [regions, first_use] = known.try_emplace(name);
+    if (first_use) {
+      auto listed = link->client.admin().ListRegions(name, link->new_deadline());
+      if (listed.Is(ErrorCode::kUnreachable)) return Fail(listed.error());
+      // One that is disabled or gone has none, and must not hide the others'.
+      if (listed) regions->second = std::move(*listed);
+    }
+    const std::string content = !table.built ? "blocks" : name == names.front() ? "rows" : "index";
+    for (const hbase::Region& region : regions->second) {
+      StartRecord(view, table.name);
+      Field** field = view.field + kNameColumns;
+      for (const std::string& text : {name.ToString(), content, hbase::ShowBytes(region.name),
+                                      hbase::ShowBytes(region.start_key),
+                                      hbase::ShowBytes(region.end_key), region.server.ToString()}) {
+        (*field++)->store(text.data(), text.size(), system_charset_info);
+      }
+      CB_TRY(EndRecord(view));
+    }
+  }
+  return {};
+}
+
+std::vector<ST_FIELD_INFO> AfterNames(std::initializer_list<ST_FIELD_INFO> others) {
+  std::vector<ST_FIELD_INFO> columns{
+      Column("TABLE_SCHEMA", Show::Name(), NOT_NULL),
+      Column("TABLE_NAME", Show::Varchar(FN_REFLEN), NOT_NULL),
+      Column("PARTITION_NAME", Show::Name(), NULLABLE),
+      Column("SUBPARTITION_NAME", Show::Name(), NULLABLE),
+  };
+  for (const ST_FIELD_INFO& column : others) columns.push_back(column);
+  columns.push_back(Show::CEnd());
+  return columns;
+}
+
+}  // namespace
+
+int InitializeTablesView(void* schema_table) {
+  static auto columns = AfterNames({
+      Column("TABLE_ROWS", Show::ULonglong(), NOT_NULL),
+      Column("RUNS", Show::ULonglong(), NOT_NULL),
+      Column("DATA_BYTES", Show::ULonglong(), NOT_NULL),
+      Column("INDEX_BYTES", Show::ULonglong(), NOT_NULL),
+      Column("MEMORY_BYTES", Show::ULonglong(), NOT_NULL),
+  });
+  auto& table = *static_cast<ST_SCHEMA_TABLE*>(schema_table);
+  table.fields_info = columns.data();
+  table.fill_table = [](THD* thd, TABLE_LIST* view, Item* /*condition*/) {
+    return Fill(thd, [&](const db::Table& stored) { return AddSizes(*view->table, stored); });
+  };
+  return 0;
+}
+
+int InitializeDroppedView(void* schema_table) {
+  static auto columns = AfterNames({
+      Column("DROP_ID", Show::ULonglong(), NOT_NULL),
+      Column("TABLE_ROWS", Show::ULonglong(), NOT_NULL),
+      Column("STORED_BYTES", Show::ULonglong(), NOT_NULL),
+      Column("DROPPED_AT", Show::Datetime(0), NOT_NULL),
+      Column("KEPT_UNTIL", Show::Datetime(0), NOT_NULL),
+  });
+  auto& table = *static_cast<ST_SCHEMA_TABLE*>(schema_table);
+  table.fields_info = columns.data();
+  table.fill_table = [](THD* thd, TABLE_LIST* view, Item* /*condition*/) {
+    return FillFrom(thd, [&](const db::Catalog& catalog) {
+      Status added;
+      catalog.drops.ForEach([&](const std::string& /*key*/, const auto& drop) {
+        for (const db::TableId id : drop->tables) {
+          if (added) added = AddDropped(*view->table, *drop, *catalog.Find(id));
+        }
+      });
+      return added;
+    });
+  };
+  return 0;
+}
+
+int InitializeRegionsView(void* schema_table) {
+  static auto columns = AfterNames({
+      Column("HBASE_TABLE", Show::Varchar(FN_REFLEN), NOT_NULL),
+      Column("CONTENT", Show::Varchar(8), NOT_NULL),
+      Column("REGION", Show::Varchar(kKeyCharacters), NOT_NULL),
+      Column("START_KEY", Show::Varchar(kKeyCharacters), NOT_NULL),
+      Column("END_KEY", Show::Varchar(kKeyCharacters), NOT_NULL),
+      Column("SERVER", Show::Varchar(FN_REFLEN), NOT_NULL),
+  });
+  auto& table = *static_cast<ST_SCHEMA_TABLE*>(schema_table);
+  table.fields_info = columns.data();
+  table.fill_table = [](THD* thd, TABLE_LIST* view, Item* /*condition*/) {
+    RegionsByTable known;
+    return Fill(thd,
+                [&](const db::Table& stored) { return AddRegions(*view->table, stored, known); });
+  };
+  return 0;
+}
+
+}  // namespace coldbase::mariadb

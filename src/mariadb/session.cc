@@ -1,0 +1,265 @@
+#include "mariadb/session.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "mariadb/disk_space.h"
+#include "mariadb/engine.h"
+#include "mariadb/errors.h"
+#include "mariadb/parallel_apply.h"
+#include "mariadb/statement_end.h"
+#include "mariadb/variables.h"
+
+namespace coldbase::mariadb {
+namespace {
+
+constexpr std::chrono::seconds kSnapshotTimeout(2);
+constexpr std::size_t kPartitionsWorthPrefetching = 4;
+
+}  // namespace
+
+Session& Session::Of(THD* thd) {
+  Session* session = Find(thd);
+  if (session == nullptr) {
+    session = std::make_unique<Session>(thd).release();
+    thd_set_ha_data(thd, TheEngine().hton, session);
+  }
+  return *session;
+}
+
+Session* Session::Find(THD* thd) {
+  return static_cast<Session*>(thd_get_ha_data(thd, TheEngine().hton));
+}
+
+void Session::Close(THD* thd) {
+  const std::unique_ptr<Session> session(Find(thd));
+  thd_set_ha_data(thd, TheEngine().hton, nullptr);
+}
+
+Session::Session(THD* thd) : thd_(thd), transaction_(TheDatabase()) {
+  transaction_.lock_wait().interrupted = [thd] { return thd->killed >= KILL_QUERY; };
+  ReportWaits(thd, transaction_.lock_wait());
+}
+
+Session::~Session() {
+  StopReportingWaits(thd_);
+  for (const std::string& base : held_) TheDatabase().ddl_locks().Release(base);
+}
+
+db::Transaction& Session::TransactionIn(db::Database& database) {
+  if (&database == &TheDatabase()) return transaction_;
+  db::Transaction& linked = linked_.try_emplace(&database, database).first->second;
+  linked.lock_wait() = LockWait();
+  return linked;
+}
+
+void Session::Hold(const std::string& base) {
+  if (!db::IsUsersName(base) || held_.contains(base)) return;
+  const auto release = [thd = thd_] {
+    if (Session* session = Find(thd)) session->ReleaseNames();
+  };
+  if (held_.empty() && !AtStatementEnd(thd_, release)) throw std::bad_alloc();
+  held_.insert(base);
+  TheDatabase().ddl_locks().Hold(base);
+}
+
+Status Session::LockName(const std::string& base, const std::string& version) {
+  if (!db::IsUsersName(base) || ddl_locked_.contains(base)) return {};
+  Hold(base);
+  CB_TRY(Try([&] { return TheDatabase().ddl_locks().Take(base, version, LockWait()); }));
+  ddl_locked_.insert(base);
+  statement().whole_names = {};
+  return {};
+}
+
+Status Session::DescribeFenced() {
+  for (const std::string& base : ddl_locked_)
+    CB_TRY(Try([&] { return TheDatabase().ddl_locks().Describe(base); }));
+  return {};
+}
+
+Status Session::CatchUp() {
+  if (!statement().synced) CB_TRY(TheDatabase().Sync());
+  statement().synced = true;
+  return {};
+}
+
+void Session::ReleaseNames() {
+  db::DdlLocks& ddl_locks = TheDatabase().ddl_locks();
+  for (const std::string& base : held_) ddl_locks.Release(base);
+  held_.clear();
+  ddl_locked_.clear();
+  // What this leaves, the background work lifts.
+  const Status lifted =
+      Try([&] { return ddl_locks.Lift(TheDatabase().storage().settings.NewDeadline()); });
+  if (TheDatabase().shared() && !thd_->is_error() && (!lifted || TheDatabase().HasPendingDdl())) {
+    Warn(thd_, "other servers will see the change only once the store answers");
+  }
+}
+
+bool Session::InTransaction() const {
+  return thd_test_options(thd_, OPTION_NOT_AUTOCOMMIT | OPTION_BEGIN) != 0;
+}
+
+Status Session::Join() {
+  // A lone SELECT reads one snapshot, which is serializable as it is.
+  if (thd_->tx_isolation == ISO_SERIALIZABLE &&
+      (InTransaction() || thd_->lex->sql_command != SQLCOM_SELECT)) {
+    return Fail(ErrorCode::kUnsupported,
+                "SERIALIZABLE is not supported; use REPEATABLE READ with SELECT ... FOR UPDATE");
+  }
+  trans_register_ha(thd_, false, TheEngine().hton, 0);
+  if (InTransaction()) trans_register_ha(thd_, true, TheEngine().hton, 0);
+  if (!statement_savepoint_) statement_savepoint_ = transaction_.SetSavepoint();
+  transaction_.set_just_synced(statement().synced);
+  transaction_.set_commit_to_runs(CommitsToBlocks(thd_));
+  LockWait();
+  return {};
+}
+
+const db::LockWait& Session::LockWait() {
+  transaction_.lock_wait().timeout = LockWaitTimeout(thd_);
+  // The server keeps other writers from the tables of an ALTER.
+  transaction_.lock_wait().whole_tables =
+      !TakesRowLocks(thd_) || thd_->lex->sql_command == SQLCOM_ALTER_TABLE;
+  return transaction_.lock_wait();
+}
+
+// The server holds up every commit meanwhile, for clients that may never read this engine.
+void Session::PinSnapshot() {
+  trans_register_ha(thd_, true, TheEngine().hton, 0);
+  if (thd_->tx_isolation <= ISO_READ_COMMITTED) return;
+  // InnoDB's must not be the newer, or it could admit cold rows that this one lacks. The server's
+  // own call then finds it taken.
+  handlerton* const innodb = ha_resolve_by_legacy_type(thd_, DB_TYPE_INNODB);
+  if (innodb != nullptr && innodb->start_consistent_snapshot != nullptr) {
+    CallHook(innodb->start_consistent_snapshot, innodb, thd_);
+  }
+  transaction_.PinSnapshot(TheDatabase().storage().settings.NewDeadline().AtMost(kSnapshotTimeout));
+}
+
+Status Session::PrefetchPartitions(std::uint32_t index) {
+  if (partitions_.size() < kPartitionsWorthPrefetching ||
+      std::ranges::find(prefetched_indexes_, index) != prefetched_indexes_.end()) {
+    return {};
+  }
+  prefetched_indexes_.push_back(index);
+  return TheDatabase().Prefetch(partitions_, index);
+}
+
+template <typename Work>
+Status Session::Store(Work work) {
+  const char* const state = std::exchange(thd_->proc_info, "Storing changes in HBase");
+  Status status = Try(CheckRoomForRows);
+  if (status) status = Try(work);
+  thd_->proc_info = state;
+  transaction_.RollBack();
+  return status;
+}
+
+Status Session::Prepare(bool all, std::string xid) {
+  if (!all && InTransaction()) return {};
+  EndLinked();
+  if (!transaction_.HasChanges()) return {};
+  EndStatement();
+  prepared_cells_ = transaction_.CellTables();
+  return Store([&]() -> Status {
+    CB_ASSIGN(prepared_,
+              transaction_.Prepare(std::move(xid), thd_->transaction->xid_state.is_explicit_XA()));
+    return {};
+  });
+}
+
+void Session::DecideToCommit(bool all) {
+  if (prepared_ && (all || !InTransaction())) TheDatabase().prepared().Decide(*prepared_, true);
+}
+
+Status Session::FinishPrepared(bool commit) {
+  db::PreparedSet& prepared = TheDatabase().prepared();
+  const std::uint64_t id = *std::exchange(prepared_, std::nullopt);
+  prepared.Decide(id, commit);
+  // After a crash, XA RECOVER must not list a transaction that is over. Finish copes with a
+  // failure.
+  if (thd_->transaction->xid_state.is_explicit_XA()) static_cast<void>(prepared.Save());
+  CB_TRY(prepared.Finish(id, TheDatabase().storage().settings.NewDeadline()));
+  // A success promises that the next transaction on any server sees the commit.
+  const bool hidden = commit && TheDatabase().shared() &&
+                      TheDatabase().storage().journal.Current()->prepared.Find(id) != nullptr;
+  if (!hidden) return {};
+  constexpr const char* kLater = "other servers will see the commit only once the store answers";
+  // These would take an error for a rollback.
+  if (thd_->slave_thread || thd_->transaction->xid_state.is_explicit_XA() ||
+      (sql_command_flags[thd_->lex->sql_command] & CF_AUTO_COMMIT_TRANS) != 0) {
+    Warn(thd_, kLater);
+    return {};
+  }
+  return Fail(ErrorCode::kUnknownOutcome, kLater);
+}
+
+Status Session::Commit(bool all) {
+  EndStatement();
+  if (!all && InTransaction()) return {};
+  EndLinked();
+  if (!prepared_ && !transaction_.HasChanges()) {
+    transaction_.RollBack();
+    return {};
+  }
+  const std::vector<db::TableId> cells = prepared_ ? prepared_cells_ : transaction_.CellTables();
+  CB_TRY(prepared_ ? FinishPrepared(true) : Store([this] { return transaction_.Commit(); }));
+  if (!cells.empty()) ApplyToBaseTables(cells);
+  return {};
+}
+
+void Session::ApplyToBaseTables(const std::vector<db::TableId>& tables) {
+  const char* const state = std::exchange(thd_->proc_info, "Writing cells to HBase");
+  for (const db::TableId table : tables) {
+    const Status applied = Try([&]() -> Status {
+      if (TheDatabase().prepared().overdue())
+        return Fail(ErrorCode::kUnreachable, "the journal has not answered");
+      return TheDatabase().applier().Apply(table, transaction_.lock_wait().interrupted);
+    });
+    if (!applied)
+      Warn(thd_, "the commit is stored, and will reach its HBase table later: " +
+                     applied.error().message);
+  }
+  thd_->proc_info = state;
+}
+
+Status Session::RollBack(bool all) {
+  const bool whole = all || !InTransaction();
+  if (whole) {
+    transaction_.RollBack();
+    EndLinked();
+  } else {
+    UndoStatement();
+  }
+  EndStatement();
+  return whole && prepared_ ? FinishPrepared(false) : Status();
+}
+
+void Session::UndoStatement() {
+  if (statement_savepoint_) transaction_.RollBackTo(*statement_savepoint_);
+}
+
+void Session::EndStatement() {
+  if (statement_savepoint_) transaction_.ReleaseSavepoint(*statement_savepoint_);
+  statement_savepoint_.reset();
+  partitions_.clear();
+  prefetched_indexes_.clear();
+  if (thd_->tx_isolation > ISO_READ_COMMITTED) return;
+  transaction_.ReleaseSnapshot();
+  for (auto& [database, linked] : linked_) linked.ReleaseSnapshot();
+}
+
+void Session::EndLinked() {
+  for (auto& [database, linked] : linked_) linked.RollBack();
+}
+
+void Session::Remember(const Error& error) {
+  last_error_ = error;
+  if (error.code == ErrorCode::kUnreachable || error.code == ErrorCode::kUnknownOutcome) {
+    outage_query_ = thd_->query_id;
+  }
+}
+
+}  // namespace coldbase::mariadb

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/guard.h"
+#include "db/transaction.h"
+#include "mariadb/server.h"
+
+namespace coldbase::mariadb {
+
+// The engine's part of one client connection: its transaction, and how its statement is faring.
+class Session {
+ public:
+  // Made on first use.
+  static Session& Of(THD* thd);
+  static Session* Find(THD* thd);
+  static void Close(THD* thd);
+
+  explicit Session(THD* thd);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  db::Transaction& transaction() { return transaction_; }
+  // The transaction for that database, which may be one that a link reads.
+  db::Transaction& TransactionIn(db::Database& database);
+
+  // Enlists the engine in the statement and its transaction. Harmless to repeat.
+  Status Join();
+  // `all` is as the server passes it: false means the statement, which may be the transaction too.
+  Status Prepare(bool all, std::string xid);
+  // The server has fixed the prepared transaction's place among the commits.
+  void DecideToCommit(bool all);
+  Status Commit(bool all);
+  Status RollBack(bool all);
+  void PinSnapshot();
+  // Writes what has been committed to these CELLS tables to HBase, or warns that it will be later.
+  void ApplyToBaseTables(const std::vector<db::TableId>& tables);
+
+  // Takes back what the statement has changed so far.
+  void UndoStatement();
+
+  // Runs `work`, which returns a Result, and keeps exceptions in. Once the store has failed to
+  // answer, the rest of the statement fails at once instead of waiting for it again.
+  template <typename Work>
+  auto Try(Work&& work) -> decltype(work()) {
+    if (StoreIsUnavailable()) [[unlikely]]
+      return Fail(WithoutDoubt(last_error_));
+    auto result = Guarded(work);
+    if (!result) [[unlikely]]
+      Remember(result.error());
+    return result;
+  }
+  void Remember(const Error& error);
+  bool StoreIsUnavailable() const { return outage_query_ == thd_->query_id; }
+  const Error& last_error() const { return last_error_; }
+
+  const db::LockWait& LockWait();
+
+  // The statement may read this partition.
+  void ExpectPartition(db::TableId table) { partitions_.push_back(table); }
+  // Spares many partitions a round trip each. Does its work once for each statement and index.
+  Status PrefetchPartitions(std::uint32_t index);
+
+  // The server's number of the key that the last duplicate was in. It may ask another partition.
+  uint duplicate_key() const { return duplicate_key_; }
+  void set_duplicate_key(uint key) { duplicate_key_ = key; }
+
+  // True once for each statement.
+  bool FirstNote() { return std::exchange(noted_query_, thd_->query_id) != thd_->query_id; }
+
+  // Of the current statement.
+  struct Statement {
+    query_id_t query = -1;
+    bool synced = false;           // It has read the journal to its end.
+    std::optional<Error> refusal;  // Met where the server takes no error, and raised later.
+    bool renamed = false;
+    bool rename_failed = false;
+    // The last rename or drop of a whole table, and how it went.
+    std::pair<std::string, std::string> whole_names;
+    Status whole_status;
+    // From which name to which the last rename copied a partitioned table's files.
+    std::pair<std::string, std::string> files_ahead;
+    // What a replicated RENAME is to be told of names, in the order in which it asks.
+    std::vector<std::pair<std::string, bool>> existence;
+  };
+  Statement& statement() {
+    if (statement_.query != thd_->query_id) statement_ = {.query = thd_->query_id};
+    return statement_;
+  }
+
+  // As in db::Fences. The names are held until the statement is over, and their fences lifted then.
+  void Hold(const std::string& base);
+  Status LockName(const std::string& base, const std::string& version);
+  void ReleaseNames();
+  // Describes the fenced tables from their files now, and keeps the fences.
+  Status DescribeFenced();
+  // Reads the journal to its end, once for each statement.
+  Status CatchUp();
+
+ private:
+  bool InTransaction() const;
+  void EndStatement();
+  void EndLinked();
+  // Runs `work`, which ends the transaction.
+  template <typename Work>
+  Status Store(Work work);
+  Status FinishPrepared(bool commit);
+
+  THD* const thd_;
+  db::Transaction transaction_;
+  std::optional<std::uint64_t> statement_savepoint_;
+  std::optional<std::uint64_t> prepared_;
+  std::vector<db::TableId> prepared_cells_;
+  std::vector<db::TableId> partitions_;
+  std::vector<std::uint32_t> prefetched_indexes_;
+  Error last_error_;
+  uint duplicate_key_ = MAX_KEY;
+  query_id_t outage_query_ = -1;
+  query_id_t noted_query_ = -1;
+  Statement statement_;
+  std::set<std::string> held_;
+  std::set<std::string> ddl_locked_;
+  std::map<db::Database*, db::Transaction> linked_;
+};
+
+}  // namespace coldbase::mariadb

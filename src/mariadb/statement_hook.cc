@@ -1,0 +1,113 @@
+// MariaDB has no plugin interface for this. But it tells its instrumentation what kind of statement
+// it has parsed, if the instrumentation has asked to follow that statement. So we stand before the
+// instrumentation, and ask whenever it does not.
+#include "mariadb/statement_hook.h"
+
+#include <string>
+
+#include "mariadb/server_thread.h"
+#include "mariadb/statement_end.h"
+
+// The server exports these for plugins, but no header declares them.
+THD* create_thd();           // NOLINT(readability-identifier-naming)
+void destroy_thd(THD* thd);  // NOLINT(readability-identifier-naming)
+
+namespace coldbase::mariadb {
+namespace {
+
+PSI* instrumentation = nullptr;
+void (*examiner)(THD*) = nullptr;
+thread_local bool awaits_parser = false;
+thread_local bool examined = false;  // The statement that is running.
+thread_local bool testing = false;
+
+// Stands for a statement that only we follow, and only until it is parsed.
+PSI_statement_locker* OurLocker() {
+  static char tag = 0;
+  return reinterpret_cast<PSI_statement_locker*>(&tag);
+}
+
+PSI_statement_locker* GetLocker(PSI_statement_locker_state* state, PSI_statement_key key,
+                                const void* charset, PSI_sp_share* program) {
+  PSI_statement_locker* locker =
+      instrumentation->get_thread_statement_locker(state, key, charset, program);
+  const THD* thd = current_thd;
+  if (thd == nullptr || !(thd->slave_thread || testing) || state != &thd->m_statement_state)
+    return locker;
+  awaits_parser = true;
+  return locker != nullptr ? locker : OurLocker();
+}
+
+void StartStatement(PSI_statement_locker* locker, const char* database, uint bytes,
+                    const char* file, uint line) {
+  if (locker != OurLocker()) instrumentation->start_statement(locker, database, bytes, file, line);
+}
+
+void SetStatementText(PSI_statement_locker* locker, const char* text, uint bytes) {
+  if (locker != OurLocker()) instrumentation->set_statement_text(locker, text, bytes);
+}
+
+PSI_digest_locker* StartDigest(PSI_statement_locker* locker) {
+  return locker == OurLocker() ? nullptr : instrumentation->digest_start(locker);
+}
+
+void Examine(THD* thd) {
+  if (testing) return my_error(ER_SLAVE_IGNORED_TABLE, MYF(0));
+  examined = AtStatementEnd(thd, [] { examined = false; });
+  examiner(thd);
+}
+
+PSI_statement_locker* RefineStatement(PSI_statement_locker* locker, PSI_statement_key key) {
+  locker = locker == OurLocker() ? nullptr : instrumentation->refine_statement(locker, key);
+  if (std::exchange(awaits_parser, false) && !current_thd->is_error()) Examine(current_thd);
+  return locker;
+}
+
+// Takes the steps by which Query_log_event::do_apply_event runs a statement.
+bool HookStopsStatement(THD* thd) {
+  std::string text = "DO 0";
+  Parser_state parser;
+  if (parser.init(thd, text.data(), text.size())) return false;
+  thd->set_query(text.data(), text.size());
+  testing = true;
+  thd->m_statement_psi =
+      PSI_server->get_thread_statement_locker(&thd->m_statement_state, 0, thd->charset(), nullptr);
+  mysql_parse(thd, text.data(), text.size(), &parser);
+  testing = false;
+  thd->m_statement_psi = nullptr;
+  thd->reset_query();
+  return thd->is_error() && thd->get_stmt_da()->sql_errno() == ER_SLAVE_IGNORED_TABLE;
+}
+
+}  // namespace
+
+void HookReplicatedStatements(void (*examine)(THD*)) {
+  if (instrumentation != nullptr) return;
+  examiner = examine;
+  instrumentation = PSI_server;
+  static PSI hooked = *instrumentation;
+  hooked.get_thread_statement_locker = GetLocker;
+  hooked.start_statement = StartStatement;
+  hooked.set_statement_text = SetStatementText;
+  hooked.digest_start = StartDigest;
+  hooked.refine_statement = RefineStatement;
+  PSI_server = &hooked;
+}
+
+Status TestStatementHook() {
+  return InNewServerThread([]() -> Status {
+    const std::unique_ptr<THD, void (*)(THD*)> thd(create_thd(), destroy_thd);
+    if (HookStopsStatement(thd.get())) return {};
+    return Fail(ErrorCode::kUnsupported,
+                "this server does not let the engine see replicated statements. Use a MariaDB that "
+                "was built with the performance schema, and no plugin that replaces its hooks");
+  });
+}
+
+// Row events, and the server's own changes to its GTID table, are not statements.
+bool IsUnexaminedStatement(const THD* thd) {
+  return thd->slave_thread && !examined && thd->query_length() > 0 &&
+         thd->lex->sql_command != SQLCOM_END && !thd->lex->is_stmt_row_injection();
+}
+
+}  // namespace coldbase::mariadb

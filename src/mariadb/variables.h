@@ -1,0 +1,38 @@
+// The engine's system variables.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "db/settings.h"
+#include "mariadb/server.h"
+#include "store/open.h"
+
+namespace coldbase::mariadb {
+
+enum class ReplicaChanges : std::uint8_t { kAuto, kSkip, kApply };
+
+// It ends in a null entry.
+st_mysql_sys_var** SystemVariables();
+
+// These hold what the variables say, once the server has read its options.
+store::Location StoreLocation();
+const db::Settings& LoadSettings();
+const db::Settings& LinkSettings();
+ReplicaChanges ReplicaChangesChoice();
+bool AllowsPlaintext();
+bool IsHistoryReplica();
+// Once on, hbase_history stays on: without it the server would follow every DROP.
+Status RememberHistoryReplica();
+std::string_view FollowedDeletes();
+std::string_view OverwrittenTables();
+std::string AcceptedGtid();
+
+std::chrono::seconds LockWaitTimeout(THD* thd);
+bool CommitsToBlocks(THD* thd);
+bool PushesDown(THD* thd);
+bool TakesRowLocks(THD* thd);
+
+}  // namespace coldbase::mariadb

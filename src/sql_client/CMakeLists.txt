@@ -1,0 +1,3 @@
+pkg_check_modules(connector REQUIRED IMPORTED_TARGET libmariadb)
+
+coldbase_library(sql_client coldbase_base PkgConfig::connector coldbase_option_files)

@@ -1,1 +1,0 @@
-coldbase_library(stores coldbase_db coldbase_sql)
