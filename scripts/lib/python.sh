@@ -13,8 +13,9 @@ install_with_pip() {
     die "pip could not install $1; check the network and pip's settings"
 }
 
-# run_sandbox MODULE ARGUMENT...: becomes that program of scripts/lib/sandbox.
-run_sandbox() {
+# run_module MODULE ARGUMENT...: replaces the shell with that Python program. MODULE is in the
+# package bench, drivers (tests/drivers) or sandbox (scripts/lib/sandbox).
+run_module() {
   install_packages python3-pymysql
-  PYTHONPATH=$ROOT/scripts/lib exec "$PYTHON" -P -m "sandbox.$1" "${@:2}"
+  PYTHONPATH=$ROOT:$ROOT/scripts/lib:$ROOT/tests exec "$PYTHON" -P -m "$@"
 }

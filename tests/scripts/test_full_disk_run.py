@@ -2,10 +2,10 @@
 
 import pytest
 
+from drivers import small_disk
+from drivers.full_disk import kinds, trials
 from harness.scripts import processes_using, script
-from sandbox import small_disk
 from sandbox.errors import AuditError
-from sandbox.full_disk import kinds, trials
 
 
 def test_a_few_rounds_do_no_harm(tmp_path, hbase):

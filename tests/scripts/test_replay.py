@@ -5,12 +5,12 @@ from collections import Counter
 
 import pytest
 
-from sandbox.compare.wire import CONNECTION_LOST, Answer, values
-from sandbox.replay.explanations import is_explained, name_of, read_reasons
-from sandbox.replay.player import Difference, play
-from sandbox.replay.recorder import Statement, record
-from sandbox.replay.rules import explain
-from sandbox.replay.server import FreshServer
+from drivers.compare.wire import CONNECTION_LOST, Answer, values
+from drivers.replay.explanations import is_explained, name_of, read_reasons
+from drivers.replay.player import Difference, play
+from drivers.replay.recorder import Statement, record
+from drivers.replay.rules import explain
+from drivers.replay.server import FreshServer
 from sandbox.servers import SCRIPTS
 
 TEST = """

@@ -5,12 +5,12 @@ import subprocess
 
 import pytest
 
+from drivers.soak import bank, ddl, leaks, loads
+from drivers.soak.clients import DATABASE, Stage
+from drivers.soak.workload import Workload
 from harness.scripts import processes_using, script
 from sandbox.errors import AuditError
 from sandbox.servers import SCRIPTS
-from sandbox.soak import bank, ddl, leaks, loads
-from sandbox.soak.clients import DATABASE, Stage
-from sandbox.soak.workload import Workload
 
 BUGS = sorted((SCRIPTS.parent / "tests/bugs").glob("*.patch"))
 

@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pymysql
 import pytest
 
+from drivers import small_disk
+from drivers.small_disk import SmallDisk
 from harness import waiting
 from harness.server import Server
 from harness.tables import files, names, status
-from sandbox import small_disk
-from sandbox.small_disk import SmallDisk
 
 ROWS = 120
 COLUMNS = "id INT PRIMARY KEY, note VARCHAR(100)"

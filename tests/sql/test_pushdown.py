@@ -8,7 +8,7 @@ from random import Random
 import pymysql
 import pytest
 
-from sandbox.compare.pair import NAMED_ZONE, load_named_zone
+from drivers.compare.pair import NAMED_ZONE, load_named_zone
 
 pytestmark = pytest.mark.store("embedded")
 

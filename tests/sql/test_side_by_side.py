@@ -2,14 +2,14 @@
 
 import pytest
 
+from drivers.compare import __main__ as command
+from drivers.compare.layout import CELLS
+from drivers.compare.pair import DATABASES, NAMED_ZONE, SERVER_OPTIONS, DifferenceError, Pair
+from drivers.compare.rounds import RESTART_EVERY, Round
+from drivers.compare.shrink import replay, shrink
+from drivers.compare.statement import Match, Statement, read_file, write_file
+from drivers.compare.tally import Tally
 from harness.scripts import script
-from sandbox.compare import __main__ as command
-from sandbox.compare.layout import CELLS
-from sandbox.compare.pair import DATABASES, NAMED_ZONE, SERVER_OPTIONS, DifferenceError, Pair
-from sandbox.compare.rounds import RESTART_EVERY, Round
-from sandbox.compare.shrink import replay, shrink
-from sandbox.compare.statement import Match, Statement, read_file, write_file
-from sandbox.compare.tally import Tally
 from sandbox.errors import SandboxError
 
 STATEMENTS = {"embedded": 15_000, "hbase": 8_000}

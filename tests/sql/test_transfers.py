@@ -4,10 +4,10 @@ import re
 
 import pytest
 
+from drivers import binary_log
+from drivers.transfers import DATABASE, Bank
 from harness.scripts import script
-from sandbox import binary_log
 from sandbox.errors import AuditError
-from sandbox.transfers import DATABASE, Bank
 
 
 def test_kills_under_load_lose_nothing(hbase_uri):

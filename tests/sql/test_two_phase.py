@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from drivers import binary_log
 from harness import figures, waiting
 from harness.server import Server
-from sandbox import binary_log
 
 TIMEOUT = 1205
 CHANGES = ["INSERT INTO cold VALUES (2, 2)", "INSERT INTO hot VALUES (2, 2)"]

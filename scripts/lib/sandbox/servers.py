@@ -128,8 +128,11 @@ class HBase(ScriptedServer):
         """The stock shell's output. Each call starts a JVM, so send commands together."""
         return self._call("shell", stdin=commands + "\n")
 
-    def java(self, program: str, *arguments: str) -> str:
-        """The output of that file of JAVA_PROGRAMS."""
+    def java(self, program: str | Path, *arguments: str) -> str:
+        """Runs a one-file Java program, and returns its output.
+
+        A relative path is looked up in JAVA_PROGRAMS.
+        """
         return self._call("java", str(JAVA_PROGRAMS / program), *arguments)
 
     def sqoop(self, *arguments: str) -> None:

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
+from drivers import small_disk
 from harness.copies import copy_of, take_over
 from harness.server import Server
-from sandbox import small_disk
 
 pytestmark = pytest.mark.store("hbase")
 

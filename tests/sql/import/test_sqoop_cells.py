@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sandbox.sqoop import cases, cells
+from drivers.sqoop import cases, cells
 
 RECORDED = Path(__file__).parents[2] / "fixtures" / "sqoop-cells.jsonl"
 

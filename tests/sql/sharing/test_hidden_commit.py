@@ -2,8 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+from drivers.soak.cluster import Process
 from harness.waiting import until
-from sandbox.soak.cluster import Process
 
 
 def test_a_commit_whose_second_phase_is_put_off_gives_an_error(new_hbase, new_server):

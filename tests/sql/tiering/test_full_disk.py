@@ -4,12 +4,12 @@ from contextlib import contextmanager
 
 import pytest
 
+from drivers import binary_log, small_disk
+from drivers.small_disk import SmallDisk
 from harness import waiting
 from harness.server import Server
 from harness.shop import BY_MONTH, Shop
-from sandbox import binary_log, small_disk
 from sandbox.command import Coldbase, finish
-from sandbox.small_disk import SmallDisk
 
 pytestmark = pytest.mark.store("embedded")
 

@@ -1,0 +1,235 @@
+"""The benchmark's flags, and the order of its steps."""
+
+import argparse
+import os
+import secrets
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import bench
+from bench import (
+    cells,
+    chart,
+    comparison,
+    distance,
+    growth,
+    imports,
+    movers,
+    moves,
+    rotation,
+    thrift,
+)
+from bench.engines import innodb_options, server_options
+from bench.subjects import SUBJECTS
+from sandbox import order_file, program
+from sandbox.orders import Orders
+from sandbox.servers import HBase, MariaDb, PhoenixHBase
+from sandbox.session import Session
+
+USUAL_SECTIONS = (*(subject.section for subject in SUBJECTS), *movers.TOOLS)
+GROWTH_SECTION = "growth"
+TABLES_SECTION = "tables"
+DISTANCE_SECTION = "distance"
+GATEWAY_SECTION = "gateway"
+# These take minutes, so they run only when named.
+LONG_SECTIONS = (GROWTH_SECTION, TABLES_SECTION, DISTANCE_SECTION)
+CELLS_SECTION = "cells"
+IMPORT_SECTION = "import"
+# These download Phoenix or Sqoop and take minutes, so they run only when named.
+PEER_SECTIONS = (CELLS_SECTION, IMPORT_SECTION)
+
+
+def describe(db: Session, options: argparse.Namespace, rows: int) -> str:
+    data = f"`{options.data.name}`" if options.data else "made-up orders"
+    repeats = f", repeated {options.scale} times" if options.scale > 1 else ""
+    cluster = f"`{options.hbase_uri}`" if options.hbase_uri else "a real HBase on the same machine"
+    store = "the embedded store" if options.embedded else cluster
+    return (
+        f"{rows:,} rows of {data}{repeats}. MariaDB {db.value('SELECT VERSION()').split('-')[0]}, "
+        f"{len(os.sched_getaffinity(0))} cores. HBASE uses {store}."
+    )
+
+
+def compare_movers(trial: rotation.Rotation, tools: list[str]) -> str:
+    timings = {}
+    for mover in movers.MOVERS:
+        if mover.tool in tools:
+            program.progress(f"Moving old rows with {mover.label}")
+            timings[mover] = trial.time(mover)
+    return rotation.markdown(timings)
+
+
+def measure_packed(options: argparse.Namespace, orders: Orders, scratch: Path) -> None:
+    settings = server_options(orders.tsv_bytes * options.scale)
+    with (
+        program.chosen_server(scratch, options, "bench", settings) as server,
+        server.connect() as db,
+    ):
+        rows = load(db, orders) * options.scale
+        trial = rotation.Rotation(server, db, options.scale, scratch)
+        parts = [describe(db, options, rows)]
+        if subjects := [subject for subject in SUBJECTS if subject.section in options.only]:
+            moves.multiply_rows(db, options.scale)
+            results = [comparison.compare(db, server.pid, s, options.rounds) for s in subjects]
+            parts += map(comparison.markdown, results)
+            if options.chart:
+                options.chart.write_text(chart.svg({r.subject.title: r.gains() for r in results}))
+        if tools := [tool for tool in movers.TOOLS if tool in options.only]:
+            parts.append(compare_movers(trial, tools))
+    print(*parts, sep="\n\n", end="\n\n", flush=True)
+
+
+def measure_long(section: str, options: argparse.Namespace, orders: Orders, scratch: Path) -> None:
+    """On servers of its own, with the engine's default settings."""
+    scratch.mkdir()
+    settings = innodb_options(orders.tsv_bytes)
+    with ExitStack() as stack:
+        if section == DISTANCE_SECTION:
+            uri, proxy = stack.enter_context(distance.proxied_cluster(scratch))
+            server = stack.enter_context(MariaDb(scratch / "mariadb", uri, settings))
+        else:
+            server = stack.enter_context(program.chosen_server(scratch, options, "bench", settings))
+        db = stack.enter_context(server.connect())
+        load(db, orders)
+        if section == DISTANCE_SECTION:
+            text = distance.compare(db, server.pid, proxy, options.delays)
+        elif section == GROWTH_SECTION:
+            text = growth.by_rows(db, server.pid, options.growth)
+        else:
+            db.close()
+            text = growth.by_tables(server, options.tables)
+    print(text, end="\n\n", flush=True)
+
+
+def measure_beside_peers(
+    section: str, options: argparse.Namespace, orders: Orders, scratch: Path
+) -> None:
+    """On servers of its own: Phoenix needs another HBase, and no section inherits a full heap."""
+    scratch.mkdir()
+    with ExitStack() as stack:
+        uri, peers = options.hbase_uri, None
+        if not uri:
+            kind = PhoenixHBase if section == CELLS_SECTION else HBase
+            hbase = stack.enter_context(program.own_hbase(scratch, kind))
+            uri, peers = hbase.uri, None if options.no_peers else hbase
+        settings = innodb_options(orders.tsv_bytes * options.scale)
+        namespace = f"--hbase-namespace=bench_{secrets.token_hex(5)}"
+        server = stack.enter_context(MariaDb(scratch / "mariadb", uri, [*settings, namespace]))
+        db = stack.enter_context(server.connect())
+        rows = load(db, orders) * options.scale
+        moves.multiply_rows(db, options.scale)
+        parts = [describe(db, options, rows)]
+        if section == CELLS_SECTION:
+            parts += cells.compare(db, rows, options.rounds, peers, scratch)
+        else:
+            plan = imports.Plan(options.mappers, options.rounds)
+            trial = imports.Trial(db, uri, peers, plan, scratch)
+            runs = trial.from_mariadb(server) if imports.MARIADB in options.sources else []
+            runs += trial.from_mysql(settings) if imports.MYSQL in options.sources else []
+            parts.append(imports.markdown(runs, rows, plan))
+    print(*parts, sep="\n\n", end="\n\n", flush=True)
+
+
+def load(db: Session, orders: Orders) -> int:
+    db.run("CREATE DATABASE bench")
+    db.run("USE bench")
+    return orders.load(db)
+
+
+def measure(options: argparse.Namespace, scratch: Path) -> None:
+    orders = Orders(scratch, options.data)
+    if {IMPORT_SECTION, *movers.TOOLS} & set(options.only):
+        movers.install(options.only)
+    if not options.no_build:
+        program.build()
+    if set(USUAL_SECTIONS) & set(options.only):
+        measure_packed(options, orders, scratch)
+    for section in LONG_SECTIONS:
+        if section in options.only:
+            measure_long(section, options, orders, scratch / section)
+    for section in PEER_SECTIONS:
+        if section in options.only:
+            measure_beside_peers(section, options, orders, scratch / section)
+    if GATEWAY_SECTION in options.only:
+        print(thrift.compare(scratch, options.rounds))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=bench.__doc__)
+    parser.add_argument("--data", type=Path, metavar="FILE", help=order_file.HELP)
+    program.add_store_flags(parser)
+    parser.add_argument(
+        "--scale", type=program.positive, default=1, metavar="N", help="repeat the rows N times"
+    )
+    parser.add_argument(
+        "--rounds",
+        type=program.positive,
+        default=3,
+        metavar="N",
+        help="how often to repeat what is given as a median (default: 3)",
+    )
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=(*USUAL_SECTIONS, *LONG_SECTIONS, *PEER_SECTIONS, GATEWAY_SECTION),
+        default=USUAL_SECTIONS,
+        metavar="SECTION",
+        help=f"run only some of {', '.join(USUAL_SECTIONS)}, or what is otherwise left out: "
+        "growth (more rows), tables (more tables), distance (slower round trips), "
+        "cells (LAYOUT=CELLS beside Phoenix and HBase's Java client), import (beside Sqoop), "
+        "gateway (beside the stock Thrift server)",
+    )
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the gains there, as SVG")
+    for flag, default, meaning in [
+        ("--growth", [1, 10, 100], "how many times growth repeats the rows"),
+        ("--delays", [1, 10], "the milliseconds that distance adds"),
+    ]:
+        parser.add_argument(
+            flag,
+            nargs="+",
+            type=program.positive,
+            default=default,
+            metavar="N",
+            help=f"{meaning} (default: %(default)s)",
+        )
+    parser.add_argument(
+        "--tables",
+        type=program.positive,
+        default=10_000,
+        metavar="N",
+        help="how many the section tables creates (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--no-peers", action="store_true", help="for cells and import, time only Coldbase"
+    )
+    parser.add_argument(
+        "--sources",
+        nargs="+",
+        choices=imports.SOURCES,
+        default=imports.SOURCES,
+        help="the servers that import reads (default: both)",
+    )
+    parser.add_argument(
+        "--mappers",
+        nargs="+",
+        type=program.positive,
+        default=imports.MAPPERS,
+        metavar="N",
+        help="the values of -m that import tries (default: %(default)s)",
+    )
+    parser.add_argument("--no-build", action="store_true", help="measure what is built already")
+    options = parser.parse_args()
+    for section in {DISTANCE_SECTION, GATEWAY_SECTION} & set(options.only):
+        if options.embedded or options.hbase_uri:
+            parser.error(f"{section} starts its own HBase; leave out --embedded and --hbase-uri")
+    if set(PEER_SECTIONS) & set(options.only):
+        if options.embedded:
+            parser.error("cells and import need a real HBase; leave out --embedded")
+        if options.hbase_uri and not options.no_peers:
+            parser.error("the peers run only on the benchmark's own HBase; add --no-peers")
+    return program.run("bench", lambda scratch: measure(options, scratch))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

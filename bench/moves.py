@@ -1,0 +1,89 @@
+"""Times ALTER TABLE from InnoDB to each engine, and watches the server's memory and disk."""
+
+import re
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.engines import Engine
+from sandbox.session import Session
+
+SETTLE_SECONDS = 120
+NEGLIGIBLE_PAGES = 256
+
+
+@dataclass(frozen=True)
+class Move:
+    seconds: float
+    rss_growth_bytes: int
+    disk_bytes: int
+
+
+def multiply_rows(db: Session, scale: int) -> None:
+    if scale > 1:
+        db.run(repeat_history(db, "order_line", 1, scale))
+
+
+def repeat_history(db: Session, target: str, first: int, end: int) -> str:
+    """A statement that inserts order_line for each lap, each time with later ids and dates."""
+    [(ids, days)] = db.rows(
+        "SELECT MAX(line_id) - MIN(line_id) + 1,"
+        " DATEDIFF(MAX(create_time), MIN(create_time)) + 1 FROM order_line"
+    )
+    return (
+        f"SET STATEMENT join_cache_level = 0 FOR INSERT INTO {target}"
+        f" SELECT STRAIGHT_JOIN line_id + seq * {ids}, invoice_no, stock_code, description,"
+        f" quantity, create_time + INTERVAL seq * {days} DAY, unit_price, customer_id, country"
+        f" FROM seq_{first}_to_{end - 1}, order_line"
+    )
+
+
+def move(db: Session, server_pid: int, engine: Engine, source: str) -> Move:
+    """Leaves a copy of `source` in `engine.table`."""
+    db.run(f"DROP TABLE IF EXISTS {engine.table}")
+    db.run(f"CREATE TABLE {engine.table} LIKE {source}")
+    db.run(f"INSERT INTO {engine.table} SELECT * FROM {source}")
+    settle(db)
+    return watch(
+        db,
+        server_pid,
+        *(f"SET {switch} = ON" for switch in engine.load_switches),
+        f"ALTER TABLE {engine.table} ENGINE={engine.name}, ALGORITHM=COPY",
+        *(f"SET {switch} = OFF" for switch in reversed(engine.load_switches)),
+    )
+
+
+def watch(db: Session, server_pid: int, *statements: str) -> Move:
+    process = Path("/proc", str(server_pid))
+    # Makes the kernel start its record of the peak afresh.
+    (process / "clear_refs").write_text("5")
+    rss_kib = _counter(process / "status", "VmRSS")
+    written = _counter(process / "io", "write_bytes")
+    start = time.perf_counter()
+    for statement in statements:
+        db.run(statement)
+    return Move(
+        seconds=time.perf_counter() - start,
+        rss_growth_bytes=1024 * max(0, _counter(process / "status", "VmHWM") - rss_kib),
+        disk_bytes=_counter(process / "io", "write_bytes") - written,
+    )
+
+
+def settle(db: Session) -> None:
+    """Lets InnoDB finish its background work, which would be charged to the next measurement."""
+    db.run("SET GLOBAL innodb_max_purge_lag_wait = 0")
+    db.run("SET GLOBAL innodb_max_dirty_pages_pct = 0")
+    deadline = time.monotonic() + SETTLE_SECONDS
+    while _dirty_pages(db) > NEGLIGIBLE_PAGES and time.monotonic() < deadline:
+        time.sleep(0.05)
+    db.run("SET GLOBAL innodb_max_dirty_pages_pct = DEFAULT")
+
+
+def _dirty_pages(db: Session) -> int:
+    [(_, pages)] = db.rows("SHOW GLOBAL STATUS LIKE 'Innodb_buffer_pool_pages_dirty'")
+    return int(pages)
+
+
+def _counter(path: Path, name: str) -> int:
+    [value] = re.findall(rf"^{name}:\s*(\d+)", path.read_text(), re.MULTILINE)
+    return int(value)

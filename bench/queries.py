@@ -1,0 +1,143 @@
+"""Times queries on each engine's copy, and checks that the answers agree."""
+
+import random
+import statistics
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from pymysql.cursors import SSCursor
+
+from bench.engines import HBASE, INNODB, KEEPERS, Engine
+from bench.subjects import Subject
+from sandbox.errors import SandboxError
+from sandbox.session import Row, Session
+
+SCANS = 7
+LOOKUPS = 500
+COLD_RUNS = 50
+
+SCAN = "`SUM(a * b)`"
+NEWEST = "one owner's newest 20"
+BY_KEY = "by primary key"
+
+
+@dataclass(frozen=True)
+class Query:
+    title: str
+    sql: str  # With {table}, and a %s for each value of an argument row.
+    arguments: Sequence[Row]
+
+
+@dataclass(frozen=True)
+class Cold:
+    seconds: float
+    requests: float
+
+
+def workload(db: Session, subject: Subject) -> list[Query]:
+    days = db.rows(f"SELECT DATE(create_time) FROM {subject.table} ORDER BY RAND(1) LIMIT {SCANS}")
+    once = [()] * SCANS
+    return [
+        Query(SCAN, f"SELECT SUM({subject.amount} * {subject.rate}) FROM {{table}}", once),
+        Query("`SUM(a)`", f"SELECT SUM({subject.amount}) FROM {{table}}", once),
+        Query("`COUNT(*)` by country", "SELECT country, COUNT(*) FROM {table} GROUP BY 1", once),
+        Query(
+            "one day's rows",
+            "SELECT * FROM {table} WHERE create_time >= %s AND create_time < %s",
+            [(day, day + timedelta(days=1)) for (day,) in days],
+        ),
+        *lookups(db, subject, subject.table),
+    ]
+
+
+def lookups(db: Session, subject: Subject, table: str) -> list[Query]:
+    owner, key = subject.owner, ", ".join(subject.key)
+    owners = db.rows(f"SELECT DISTINCT {owner} FROM {table} WHERE {owner} IS NOT NULL ORDER BY 1")
+    return [
+        Query(
+            NEWEST,
+            f"SELECT * FROM {{table}} WHERE {owner} = %s"
+            f" ORDER BY create_time DESC, {subject.key[0]} DESC LIMIT 20",
+            random.Random(1).choices(owners or [(0,)], k=LOOKUPS),
+        ),
+        Query(
+            BY_KEY,
+            "SELECT * FROM {table} WHERE " + " AND ".join(f"{part} = %s" for part in subject.key),
+            db.rows(f"SELECT {key} FROM {table} ORDER BY RAND(1) LIMIT {LOOKUPS}"),
+        ),
+    ]
+
+
+def warm_seconds(db: Session, query: Query, source: str) -> dict[Engine, float]:
+    expected = _answers(db, query, source)
+    for engine in KEEPERS:
+        # This pass also warms the engine's caches.
+        if _answers(db, query, engine.table) != expected:
+            raise SandboxError(f"{engine.name} and InnoDB answer differently to: {query.sql}")
+    # In turns, so that a slow moment of the machine falls on all alike.
+    times: dict[Engine, list[float]] = {engine: [] for engine in KEEPERS}
+    for row in query.arguments:
+        for engine in KEEPERS:
+            times[engine].append(seconds(db, query.sql.format(table=engine.table), row))
+    return {engine: statistics.median(times[engine]) for engine in KEEPERS}
+
+
+def repeated_seconds(db: Session, query: Query, table: str) -> float:
+    """Each is timed when it has just run, so it is warm however small the cache is."""
+    sql = query.sql.format(table=table)
+    times = []
+    for row in query.arguments[:COLD_RUNS]:
+        seconds(db, sql, row)
+        times.append(seconds(db, sql, row))
+    return statistics.median(times)
+
+
+def cold(db: Session, query: Query, table: str) -> Cold:
+    """The engine's cache is emptied before each run. HBase's is not."""
+    size = db.value("SELECT @@hbase_cache_size")
+    times, requests = [], []
+    for row in query.arguments[:COLD_RUNS]:
+        db.run("SET GLOBAL hbase_cache_size = 0")
+        db.run("SET GLOBAL hbase_cache_size = %s", [size])
+        if status(db, "cache_bytes") != 0:
+            raise SandboxError("the engine's cache could not be emptied")
+        before = status(db, "requests")
+        times.append(seconds(db, query.sql.format(table=table), row))
+        requests.append(status(db, "requests") - before)
+    return Cold(statistics.median(times), statistics.median(requests))
+
+
+def round_trip_seconds(db: Session) -> float:
+    """A statement on an empty HBASE table only asks the store whether anything is new."""
+    medians = {}
+    for engine in (INNODB, HBASE):
+        db.run(f"CREATE OR REPLACE TABLE no_rows (id INT PRIMARY KEY) ENGINE={engine.name}")
+        sql = "SELECT id FROM no_rows WHERE id = %s"
+        medians[engine] = statistics.median(seconds(db, sql, (n,)) for n in range(LOOKUPS))
+    return medians[HBASE] - medians[INNODB]
+
+
+def status(db: Session, name: str) -> int:
+    [(_, value)] = db.rows("SHOW GLOBAL STATUS LIKE %s", [f"Hbase_{name}"])
+    return int(value)
+
+
+def seconds(db: Session, sql: str, arguments: Row = ()) -> float:
+    """Until the last row has arrived, unparsed.
+
+    Parsing rows in Python takes longer than InnoDB's whole query, and would hide the differences
+    between engines.
+    """
+    cursor = db.connection.cursor(SSCursor)
+    statement = cursor.mogrify(sql, arguments)
+    start = time.perf_counter()
+    cursor.execute(statement)
+    cursor.close()
+    return time.perf_counter() - start
+
+
+def _answers(db: Session, query: Query, table: str) -> list[list[Row]]:
+    sql = query.sql.format(table=table)
+    return [db.rows(sql, row) for row in dict.fromkeys(query.arguments)]

@@ -1,0 +1,37 @@
+"""HANDLER statements."""
+
+from drivers.compare import clauses
+from drivers.compare.scene import Scene
+from drivers.compare.schema import Table
+from drivers.compare.statement import Match
+
+
+def _has_defined_walks(table: Table) -> bool:
+    # Without a primary key, nothing fixes the order of equal entries.
+    ties = table.primary is None
+    # HANDLER shows `serial`, and a key's hash or not, depending on how the table was last used.
+    hidden_columns = table.serial is not None or table.hashed
+    # The server's merge of partitions cannot turn round, and a walk backwards can crash InnoDB.
+    return not (ties or hidden_columns or table.partitioning)
+
+
+def walk(scene: Scene) -> None:
+    """Steps to and fro in an index, until an end: where a step leads from there is not defined."""
+    rng = scene.rng
+    table = scene.table()
+    key = clauses.any_key(rng, table)
+    if key is None or not _has_defined_walks(table):
+        return
+    columns = key.columns[: rng.randint(1, len(key.parts))]
+    values = ", ".join(column.value(rng) for column in columns)
+    step = rng.choice(
+        ["FIRST", "LAST", *(f"{op} ({values})" for op in ("=", "<", "<=", ">", ">="))]
+    )
+    scene.run("handler open", f"HANDLER {table.name} OPEN AS h")
+    for _ in range(rng.randint(1, 6)):
+        limit = rng.choice([1, 1, 2, 5])
+        sql = f"HANDLER h READ {key.name} {step} LIMIT {limit}"
+        if len(scene.run("handler read", sql, Match.ORDER).rows) < limit:
+            break
+        step = rng.choice(["NEXT", "PREV"])
+    scene.run("handler close", "HANDLER h CLOSE")

@@ -1,0 +1,151 @@
+"""Two databases in one server, one for each engine, that are given the same statements."""
+
+from collections import Counter
+from typing import Self
+
+import pymysql
+
+from drivers.compare.layout import without_options
+from drivers.compare.statement import RESTART, Match, Statement
+from drivers.compare.wire import CONNECTION_LOST, Answer, Wire, values
+from sandbox.servers import MariaDb
+from sandbox.session import Session
+
+DATABASES = {"InnoDB": "on_innodb", "HBASE": "on_hbase"}
+
+# Nothing here outlives a power cut, and waiting for the disk would take most of the time.
+SERVER_OPTIONS = (
+    "--debug-no-sync",
+    "--hbase-sync=OFF",
+    "--hbase-reclaim-delay=0",
+    "--innodb-doublewrite=OFF",
+    "--innodb-file-per-table=OFF",
+    "--innodb-flush-log-at-trx-commit=0",
+    "--innodb-flush-method=nosync",
+    "--innodb-snapshot-isolation=OFF",  # HBASE has no counterpart.
+    "--innodb-stats-persistent=OFF",
+    # With it, InnoDB misses rows when it reads by an index on a virtual column.
+    "--optimizer-switch=rowid_filter=off",
+)
+
+# It has the two changes of 2024. A new server knows no named zones, so a pair writes its rows.
+NAMED_ZONE = "Europe/Berlin"
+_ZONE_ROWS = {
+    "time_zone": "(1, 'N')",
+    "time_zone_name": f"('{NAMED_ZONE}', 1)",
+    "time_zone_transition_type": "(1, 0, 3600, 0, 'CET'), (1, 1, 7200, 1, 'CEST')",
+    "time_zone_transition": "(1, 1711846800, 1), (1, 1729990800, 0)",
+}
+
+_SHOWN_ROWS = 5
+
+
+def load_named_zone(db: Session) -> None:
+    for table, rows in _ZONE_ROWS.items():
+        db.run(f"INSERT IGNORE INTO mysql.{table} VALUES {rows}")
+
+
+class DifferenceError(Exception):
+    """`history` leads from empty databases to the statement that was answered differently."""
+
+    def __init__(self, history: list[Statement], expected: Answer, actual: Answer) -> None:
+        self.history = history
+        self.codes = expected.error, actual.error
+        lines = [history[-1].sql, *_describe("InnoDB", expected, actual)]
+        super().__init__("\n".join(lines + _describe("HBASE", actual, expected)))
+
+
+def _describe(engine: str, answer: Answer, other: Answer) -> list[str]:
+    if answer.error:
+        return [f"{engine}: error {answer.error}, {answer.message}"]
+    if not answer.rows:
+        return [f"{engine}: no rows, {answer.affected} affected"]
+    rows = list((Counter(answer.rows) - Counter(other.rows)).elements())
+    title = f"{len(rows)} of them only here"
+    if sorted(answer.rows) == sorted(other.rows):
+        same = [ours == theirs for ours, theirs in zip(answer.rows, other.rows, strict=True)]
+        first = same.index(False) if False in same else 0
+        rows, title = answer.rows[first:], f"in another order from row {first + 1}"
+    shown = [f"  {values(row)}"[:400] for row in rows[:_SHOWN_ROWS]]
+    return [f"{engine}: {len(answer.rows)} rows, {title}", *shown]
+
+
+def _agree(match: Match, expected: Answer, actual: Answer) -> bool:
+    if expected.error or actual.error:
+        return expected.error == actual.error != CONNECTION_LOST
+    if match is Match.CODE or expected == actual:
+        return True
+    if match is Match.VERDICT:
+        return values(expected.rows[-1])[-1] == values(actual.rows[-1])[-1]
+    in_any_order = match is Match.ROWS and expected.affected == actual.affected
+    return in_any_order and sorted(expected.rows) == sorted(actual.rows)
+
+
+class Pair:
+    """Starts from empty databases, with two connections to each."""
+
+    def __init__(self, server: MariaDb, lock_wait_seconds: int = 30) -> None:
+        self.history: list[Statement] = []
+        self._server = server
+        self._lock_wait_seconds = lock_wait_seconds
+        self._connections: list[list[Wire]] = []
+
+    def __enter__(self) -> Self:
+        self.empty_databases()
+        with self._server.connect() as db:
+            load_named_zone(db)
+        self._connect()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._disconnect()
+
+    def run(self, statement: Statement) -> Answer:
+        """Returns InnoDB's answer, or raises DifferenceError."""
+        self.history.append(statement)
+        if statement == RESTART:
+            self._disconnect()
+            self._server.restart()
+            self._connect()
+        innodb, hbase = self._connections[statement.connection]
+        # In a temporary table, InnoDB loses a row on ROLLBACK if its key was deleted and reused.
+        lasting = statement.sql.replace("CREATE TEMPORARY", "CREATE")
+        expected = innodb.ask(without_options(lasting))
+        actual = hbase.ask(statement.sql)
+        if not _agree(statement.match, expected, actual):
+            raise DifferenceError(self.history, expected, actual)
+        return expected
+
+    def empty_databases(self) -> None:
+        try:
+            self._replace_databases()
+        except pymysql.OperationalError:
+            self._server.restart()  # The last pair may have ended in a crash.
+            self._replace_databases()
+
+    def _replace_databases(self) -> None:
+        with self._server.connect() as db:
+            for database in DATABASES.values():
+                db.run(f"CREATE OR REPLACE DATABASE {database}")
+
+    def _connect(self) -> None:
+        self._connections = [[self._open(engine) for engine in DATABASES] for _ in range(2)]
+
+    def _open(self, engine: str) -> Wire:
+        wire = Wire(self._server, DATABASES[engine])
+        waits = ("lock_wait_timeout", "innodb_lock_wait_timeout", "hbase_lock_wait_timeout")
+        settings = [
+            f"default_storage_engine = {engine}",
+            "sql_mode = 'STRICT_TRANS_TABLES,NO_ENGINE_SUBSTITUTION'",
+            "timestamp = 1700000000",
+            *(f"{wait} = {self._lock_wait_seconds}" for wait in waits),
+        ]
+        answer = wire.ask(f"SET {', '.join(settings)}")
+        if answer.error:
+            raise pymysql.OperationalError(answer.error, answer.message)
+        return wire
+
+    def _disconnect(self) -> None:
+        for wires in self._connections:
+            for wire in wires:
+                wire.close()

@@ -1,0 +1,37 @@
+"""Counts of what was run, which show what a run without a difference is worth."""
+
+from collections import Counter
+
+from drivers.compare.statement import Statement
+from drivers.compare.wire import Answer
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.total = 0
+        self.kinds: Counter[str] = Counter()
+        self.with_rows: Counter[str] = Counter()  # Returned or changed at least one.
+        self.failed: Counter[str] = Counter()
+        self.errors: Counter[int] = Counter()
+        self._examples: dict[int, str] = {}
+
+    def add(self, statement: Statement, answer: Answer) -> None:
+        self.total += 1
+        self.kinds[statement.kind] += 1
+        if answer.error:
+            self.failed[statement.kind] += 1
+            self.errors[answer.error] += 1
+            self._examples.setdefault(answer.error, answer.message)
+        elif answer.rows or answer.affected:
+            self.with_rows[statement.kind] += 1
+
+    def report(self) -> str:
+        lines = [f"{'kind':<28}{'statements':>12}{'with rows':>12}{'failed':>12}"]
+        for kind, count in sorted(self.kinds.items()):
+            lines.append(
+                f"{kind:<28}{count:>12,}{self.with_rows[kind]:>12,}{self.failed[kind]:>12,}"
+            )
+        lines += ["", f"{'error':<6}{'on both':>10}  for example"]
+        for code, count in sorted(self.errors.items()):
+            lines.append(f"{code:<6}{count:>10,}  {self._examples[code]!a:.80}")
+        return "\n".join(lines)
