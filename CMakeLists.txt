@@ -21,9 +21,11 @@ find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
 find_package(tl-expected REQUIRED)
 
-# Each folder may depend only on those before it.
-foreach(folder base hbase store format cells db options sql_client admin explore import tiering gateway mariadb cli)
-  add_subdirectory(src/${folder})
+# The order does not matter to CMake. tests/scripts/test_layers.py checks that folders depend one way.
+file(GLOB components CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+foreach(component ${components})
+  cmake_path(GET component PARENT_PATH folder)
+  add_subdirectory(${folder})
 endforeach()
 
 include(cmake/Install.cmake)

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "admin/copy.h"
+#include "admin/namespaces.h"
 #include "admin/release.h"
 #include "admin/undrop.h"
-#include "explore/map.h"
-#include "explore/namespaces.h"
+#include "cells/map/map.h"
 #include "gateway/options.h"
 #include "tiering/page.h"
 #include "tiering/plan/policy.h"
@@ -53,8 +53,8 @@ enum class Command : std::uint8_t {
 struct HBaseFlags {
   std::string uri;  // Empty for any other command.
   std::chrono::milliseconds timeout = std::chrono::seconds(30);
-  explore::MapRequest map;
-  explore::NamespaceChange space;
+  cells::MapRequest map;
+  admin::NamespaceChange space;
   gateway::Options gateway;
 };
 

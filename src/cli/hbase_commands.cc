@@ -8,23 +8,23 @@
 namespace coldbase::cli {
 namespace {
 
-Result<std::string> OutputOf(const explore::Site& site, const Flags& flags) {
-  const explore::NamespaceChange& change = flags.hbase.space;
+Result<std::string> OutputOf(const hbase::TimedClient& cluster, const Flags& flags) {
+  const admin::NamespaceChange& change = flags.hbase.space;
   switch (flags.command) {
     case Command::kListNamespaces: {
-      CB_ASSIGN(const auto names, site.client.admin().ListNamespaces(site.Soon()));
+      CB_ASSIGN(const auto names, cluster.client.admin().ListNamespaces(cluster.NewDeadline()));
       return ShowNamespaces(names, flags.json);
     }
     case Command::kDescribeNamespace: {
-      CB_ASSIGN(const auto space, DescribeNamespace(site, change.name));
+      CB_ASSIGN(const auto space, admin::DescribeNamespace(cluster, change.name));
       return ShowNamespace(space, flags.json);
     }
     case Command::kChangeNamespace: {
-      CB_ASSIGN(const auto steps, ChangeNamespace(site, change, flags.site.execute));
+      CB_ASSIGN(const auto steps, admin::ChangeNamespace(cluster, change, flags.site.execute));
       return ShowNamespaceSteps(change.name, steps, flags.site.execute, flags.json);
     }
     default: {
-      CB_ASSIGN(const auto proposal, ProposeMapping(site, flags.hbase.map));
+      CB_ASSIGN(const auto proposal, ProposeMapping(cluster, flags.hbase.map));
       return ShowProposal(proposal, flags.json);
     }
   }

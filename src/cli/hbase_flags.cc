@@ -1,14 +1,14 @@
 #include "cli/hbase_flags.h"
 
+#include "cells/map/sql_names.h"
 #include "cli/flag_helpers.h"
-#include "explore/sql_names.h"
 #include "hbase/names.h"
 #include "hbase/uri.h"
 
 namespace coldbase::cli {
 namespace {
 
-using ChangeKind = explore::NamespaceChange::Kind;
+using ChangeKind = admin::NamespaceChange::Kind;
 
 constexpr std::size_t kMostSampleRows = 1'000'000'000;
 
@@ -39,7 +39,7 @@ void AddNamespaceName(CLI::App& app, std::string& target) {
 CLI::App& AddNamespaceChange(CLI::App& parent, Flags& flags, ChangeKind kind, const char* name,
                              const char* help) {
   CLI::App& app = AddHBaseCommand(parent, flags, Command::kChangeNamespace, name, help);
-  explore::NamespaceChange& change = flags.hbase.space;
+  admin::NamespaceChange& change = flags.hbase.space;
   AddNamespaceName(app, change.name);
   AddExecute(app, flags);
   app.callback([&change, kind] {
@@ -56,7 +56,7 @@ CLI::App& AddNamespaceChange(CLI::App& parent, Flags& flags, ChangeKind kind, co
          "--set",
          [&change](const std::vector<std::string>& properties) {
            for (const std::string& property : properties) {
-             const auto [key, value] = OrThrow("--set", explore::ParseProperty(property));
+             const auto [key, value] = OrThrow("--set", admin::ParseProperty(property));
              change.set[key] = value;
            }
          },
@@ -136,7 +136,7 @@ void AddGateway(CLI::App& parent, Flags& flags) {
 void AddMap(CLI::App& parent, Flags& flags) {
   CLI::App& app = AddHBaseCommand(parent, flags, Command::kMap, "map",
                                   "Sample an HBase table, and print a CREATE TABLE for it");
-  explore::MapRequest& request = flags.hbase.map;
+  cells::MapRequest& request = flags.hbase.map;
   Add(app, "table", "[NAMESPACE:]TABLE", "The HBase table", [&request](const std::string& name) {
     request.table = OrThrow("table", hbase::ParseTableName(name));
   })->required();
@@ -145,7 +145,7 @@ void AddMap(CLI::App& parent, Flags& flags) {
       ->capture_default_str();
   Add(app, "--name", "[DB.]TABLE", "The SQL table, if its name is to differ",
       [&request](const std::string& name) {
-        request.name = OrThrow("--name", explore::ParseSqlName(name));
+        request.name = OrThrow("--name", cells::ParseSqlName(name));
       });
 }
 

@@ -4,16 +4,16 @@
 
 #include "cli/console.h"
 #include "cli/json.h"
-#include "explore/characters.h"
+#include "hbase/names.h"
 
 namespace coldbase::cli {
 
-using explore::Shown;
+using hbase::ShowText;
 
-std::string ShowProposal(const explore::Proposal& proposal, bool json) {
+std::string ShowProposal(const cells::Proposal& proposal, bool json) {
   std::string statement = CreateStatement(proposal.table);
   if (!json) return statement;
-  const auto column = [](const explore::MappedColumn& one) {
+  const auto column = [](const cells::MappedColumn& one) {
     return Json{{"name", one.name}, {"type", one.type}, {"entry", one.entry}};
   };
   return Dump({{"ok", true},
@@ -31,11 +31,11 @@ std::string ShowListening(const std::string& place, bool json) {
 std::string ShowNamespaces(const std::vector<std::string>& names, bool json) {
   if (json) return Dump({{"ok", true}, {"namespaces", names}});
   std::string text;
-  for (const std::string& name : names) text += Shown(name) + '\n';
+  for (const std::string& name : names) text += ShowText(name) + '\n';
   return text;
 }
 
-std::string ShowNamespace(const explore::Namespace& space, bool json) {
+std::string ShowNamespace(const admin::Namespace& space, bool json) {
   if (json) {
     return Dump({{"ok", true},
                  {"name", space.name},
@@ -44,27 +44,27 @@ std::string ShowNamespace(const explore::Namespace& space, bool json) {
   }
   std::string text = "namespace: " + space.name + '\n';
   for (const auto& [key, value] : space.properties)
-    text += fmt::format("property: {}={}\n", Shown(key), Shown(value));
-  for (const std::string& table : space.tables) text += "table: " + Shown(table) + '\n';
+    text += fmt::format("property: {}={}\n", ShowText(key), ShowText(value));
+  for (const std::string& table : space.tables) text += "table: " + ShowText(table) + '\n';
   return text;
 }
 
 std::string ShowNamespaceSteps(const std::string& name,
-                               const std::vector<explore::NamespaceStep>& steps, bool executed,
+                               const std::vector<admin::NamespaceStep>& steps, bool executed,
                                bool json) {
   if (json) {
-    const auto step = [](const explore::NamespaceStep& one) {
+    const auto step = [](const admin::NamespaceStep& one) {
       return Json{{"action", one.action}, {"subject", one.subject}, {"value", OrNull(one.value)}};
     };
     return Dump({{"ok", true}, {"executed", executed}, {"steps", Array(steps, step)}});
   }
   if (steps.empty()) return kNothingToDo;
   std::string text;
-  for (const explore::NamespaceStep& step : steps) {
+  for (const admin::NamespaceStep& step : steps) {
     const bool whole = step.action == "create" || step.action == "drop";
     text += fmt::format("{}: {} {} {}{}\n", name, executed ? "done:" : "would", step.action,
-                        whole ? "the namespace" : Shown(step.subject),
-                        step.value ? '=' + Shown(*step.value) : "");
+                        whole ? "the namespace" : ShowText(step.subject),
+                        step.value ? '=' + ShowText(*step.value) : "");
   }
   return executed ? text : text + kOnlyPlanned;
 }

@@ -4,17 +4,17 @@
 #include <string>
 #include <vector>
 
-#include "explore/map.h"
-#include "explore/namespaces.h"
+#include "admin/namespaces.h"
+#include "cells/map/map.h"
 
 namespace coldbase::cli {
 
-std::string ShowProposal(const explore::Proposal& proposal, bool json);
+std::string ShowProposal(const cells::Proposal& proposal, bool json);
 std::string ShowListening(const std::string& place, bool json);
 std::string ShowNamespaces(const std::vector<std::string>& names, bool json);
-std::string ShowNamespace(const explore::Namespace& space, bool json);
+std::string ShowNamespace(const admin::Namespace& space, bool json);
 std::string ShowNamespaceSteps(const std::string& name,
-                               const std::vector<explore::NamespaceStep>& steps, bool executed,
+                               const std::vector<admin::NamespaceStep>& steps, bool executed,
                                bool json);
 
 }  // namespace coldbase::cli

@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/utf8.h"
+
 namespace coldbase::hbase {
 namespace {
 
@@ -82,6 +84,10 @@ std::string ShowBytes(std::string_view bytes) {
     }
   }
   return text;
+}
+
+std::string ShowText(std::string_view bytes) {
+  return IsPlainText(bytes) ? std::string(bytes) : ShowBytes(bytes);
 }
 
 std::string ReadShownBytes(std::string_view text) {

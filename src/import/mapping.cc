@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "explore/sql_names.h"
-#include "explore/statement.h"
+#include "cells/map/sql_names.h"
+#include "cells/map/statement.h"
 #include "import/cell_text.h"
 
 namespace coldbase::imports {
@@ -55,7 +55,7 @@ std::string CellType(const sql::ResultColumn& column, const TextStyle& style, bo
 }
 
 // Numbers and times, whose text has no underscore.
-bool IsPlain(const sql::ResultColumn& column) {
+bool IsPlainText(const sql::ResultColumn& column) {
   return column.type < sql::ResultColumn::Type::kChoice;
 }
 
@@ -65,21 +65,21 @@ std::string KeyType(const sql::ResultColumn& column, const TextStyle& style, std
   if (column.type == kInteger || column.type == kTiny || column.type == kDate)
     return CellType(column, style, true);
   const std::uint64_t characters =
-      IsPlain(column)
+      IsPlainText(column)
           ? 70
           : std::max<std::uint64_t>(column.type == kBytes ? 3 * column.length : column.length, 1);
   return fmt::format("VARCHAR({}) COLLATE utf8mb4_nopad_bin",
                      std::min(characters, kKeyCharacters / parts));
 }
 
-std::vector<explore::MappedColumn> CellColumns(const Job& job,
-                                               const std::vector<sql::ResultColumn>& columns,
-                                               const RowPlan& plan, explore::ColumnNames& names,
-                                               std::vector<std::string>& comments) {
-  std::vector<explore::MappedColumn> cells;
+std::vector<cells::MappedColumn> CellColumns(const Job& job,
+                                             const std::vector<sql::ResultColumn>& columns,
+                                             const RowPlan& plan, cells::ColumnNames& names,
+                                             std::vector<std::string>& comments) {
+  std::vector<cells::MappedColumn> cells;
   for (const std::size_t place : plan.cells) {
     const sql::ResultColumn& column = columns[place];
-    if (!explore::CanSpell(column.label)) {
+    if (!cells::IsMappableName(column.label)) {
       comments.push_back(fmt::format(
           "MAPPING cannot spell the cell {}; give it a plain name with AS.", column.label));
       continue;
@@ -88,28 +88,28 @@ std::vector<explore::MappedColumn> CellColumns(const Job& job,
       comments.push_back(fmt::format(
           "{} is in hexadecimal: UNHEX(REPLACE(value, ' ', '')) gives its bytes.", column.label));
     }
-    cells.push_back({names.Take(column.label, "cell"),
+    cells.push_back({names.Allocate(column.label, "cell"),
                      CellType(column, job.style, columns.size() <= kFewColumns),
                      job.family + ":" + column.label});
   }
-  if (cells.empty()) cells.push_back({names.Take("cells", "cells"), "JSON", job.family + ":"});
+  if (cells.empty()) cells.push_back({names.Allocate("cells", "cells"), "JSON", job.family + ":"});
   return cells;
 }
 
 // The table must have no columns yet.
 void AddKeyColumns(const Job& job, const std::vector<sql::ResultColumn>& columns,
-                   const RowPlan& plan, explore::ColumnNames& names, explore::MappedTable& table) {
-  const auto plain = [&](std::size_t place) { return IsPlain(columns[place]); };
+                   const RowPlan& plan, cells::ColumnNames& names, cells::MappedTable& table) {
+  const auto plain = [&](std::size_t place) { return IsPlainText(columns[place]); };
   constexpr std::size_t kMostParts = 10;
   if (!job.add_row_key && plan.key.size() <= kMostParts &&
       std::all_of(plan.key.begin(), plan.key.end() - 1, plain)) {
     for (const std::size_t place : plan.key) {
-      table.columns.push_back({names.Take(columns[place].label, "row_key"),
+      table.columns.push_back({names.Allocate(columns[place].label, "row_key"),
                                KeyType(columns[place], job.style, plan.key.size()), ":key"});
     }
     if (plan.key.size() > 1) table.key_separator = "_";
   } else {
-    table.columns.push_back({names.Take("row_key", "row_key"),
+    table.columns.push_back({names.Allocate("row_key", "row_key"),
                              KeyType({.length = kKeyCharacters}, job.style, 1), ":key"});
   }
   const auto may_be_longer = [&](std::size_t place) {
@@ -117,24 +117,24 @@ void AddKeyColumns(const Job& job, const std::vector<sql::ResultColumn>& columns
   };
   if (std::ranges::any_of(plan.key, may_be_longer))
     table.comments.emplace_back("For longer keys than this takes, use TEXT and no PRIMARY KEY.");
-  for (const explore::MappedColumn& part : table.columns) table.primary_key.push_back(part.name);
+  for (const cells::MappedColumn& part : table.columns) table.primary_key.push_back(part.name);
 }
 
 }  // namespace
 
 std::string MappingStatement(const Job& job, const Source& source, const RowPlan& plan) {
-  if (!explore::CanSpell(job.family))
+  if (!cells::IsMappableName(job.family))
     return "-- MAPPING cannot spell this family, so SQL cannot read it.\n";
-  explore::MappedTable table{
-      .name = {"", explore::Shortened(job.hbase_table.name, explore::kMaxNameCharacters - 6) +
-                       "_hbase"},
+  cells::MappedTable table{
+      .name = {"",
+               cells::TruncateName(job.hbase_table.name, cells::kMaxNameCharacters - 6) + "_hbase"},
       .source = job.hbase_table};
-  explore::ColumnNames names;
-  const std::vector<explore::MappedColumn> cells =
+  cells::ColumnNames names;
+  const std::vector<cells::MappedColumn> cells =
       CellColumns(job, source.columns(), plan, names, table.comments);
   AddKeyColumns(job, source.columns(), plan, names, table);
   table.columns.insert(table.columns.end(), cells.begin(), cells.end());
-  return explore::CreateStatement(table);
+  return cells::CreateStatement(table);
 }
 
 }  // namespace coldbase::imports

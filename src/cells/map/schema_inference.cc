@@ -1,24 +1,24 @@
-#include "explore/survey.h"
+#include "cells/map/schema_inference.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "base/utf8.h"
 #include "cells/design.h"
-#include "explore/characters.h"
 
-namespace coldbase::explore {
+namespace coldbase::cells {
 namespace {
 
 constexpr std::string_view kKeyName = "row_key";
-// Beyond these, qualifiers are more likely data than names.
+// Qualifiers that are more numerous or longer than this are more likely data than column names.
 constexpr std::size_t kMaxFamilyColumns = 200;
 constexpr std::size_t kMaxQualifierBytes = 255;
-// Well within what MariaDB allows a table, and one table option.
+// These are well within MariaDB's limits on the columns of a table and the size of a table option.
 constexpr std::size_t kMaxColumns = 1000;
 constexpr std::size_t kMaxMappingBytes = 16384;
 
-constexpr std::size_t kLeastKeyWidth = 255;
+constexpr std::size_t kMinKeyWidth = 255;
 constexpr std::size_t kMaxIndexedBytes = 3072;
 constexpr std::size_t kMaxIndexedCharacters = kMaxIndexedBytes / 4;
 constexpr std::size_t kMaxRowKeyBytes = 32767;
@@ -27,34 +27,35 @@ template <typename Columns>
 bool HasRoom(const MappedTable& table, std::string_view family, const Columns& added) {
   std::size_t bytes = 0;
   for (const MappedColumn& column : table.columns) bytes += column.entry.size() + 1;
-  for (const auto& [qualifier, guess] : added)
+  for (const auto& [qualifier, types] : added)
     bytes += family.size() + qualifier.size() + sizeof(":#b");
   return bytes <= kMaxMappingBytes && table.columns.size() + added.size() <= kMaxColumns;
 }
 
 }  // namespace
 
-Survey::Survey(const std::vector<std::string>& families) {
+SchemaInference::SchemaInference(const std::vector<std::string>& families) {
   for (const std::string& family : families) families_[family] = {};
 }
 
-void Survey::See(const hbase::Row& row) {
+void SchemaInference::Observe(const hbase::Row& row) {
   keys_are_text_ = keys_are_text_ && IsText(row.key);
   longest_key_bytes_ = std::max(longest_key_bytes_, row.key.size());
   for (const hbase::Cell& cell : row.cells) {
-    if (cell.qualifier != cells::kMarkerQualifier)
-      families_[std::string(cell.family)].See(cell.qualifier, cell.value);
+    if (cell.qualifier != kMarkerQualifier)
+      families_[std::string(cell.family)].Observe(cell.qualifier, cell.value);
   }
 }
 
-void Survey::Family::See(std::string_view qualifier, std::string_view value) {
+void SchemaInference::Family::Observe(std::string_view qualifier, std::string_view value) {
   auto column = columns.find(qualifier);
-  if (column == columns.end() && qualifier.size() <= kMaxQualifierBytes && CanSpell(qualifier)) {
-    crowded = columns.size() == kMaxFamilyColumns;
-    if (!crowded) column = columns.emplace(qualifier, TypeGuess()).first;
+  if (column == columns.end() && qualifier.size() <= kMaxQualifierBytes &&
+      IsMappableName(qualifier)) {
+    too_many_columns = columns.size() == kMaxFamilyColumns;
+    if (!too_many_columns) column = columns.emplace(qualifier, TypeInference()).first;
   }
   if (column != columns.end()) {
-    column->second.See(value);
+    column->second.Observe(value);
     return;
   }
   has_others = true;
@@ -62,12 +63,12 @@ void Survey::Family::See(std::string_view qualifier, std::string_view value) {
   other_values_are_text = other_values_are_text && IsText(value);
 }
 
-MappedTable Survey::Design() const {
+MappedTable SchemaInference::InferTable() const {
   MappedTable table;
   ColumnNames names;
   AddKey(names, table);
   for (const auto& [name, family] : families_) {
-    if (CanSpell(name)) {
+    if (IsMappableName(name)) {
       AddFamily(name, family, names, table);
     } else {
       table.comments.push_back(
@@ -77,9 +78,9 @@ MappedTable Survey::Design() const {
   return table;
 }
 
-void Survey::AddKey(ColumnNames& names, MappedTable& table) const {
-  const std::string name = names.Take(kKeyName, kKeyName);
-  const std::size_t width = std::max(kLeastKeyWidth, 2 * longest_key_bytes_);
+void SchemaInference::AddKey(ColumnNames& names, MappedTable& table) const {
+  const std::string name = names.Allocate(kKeyName, kKeyName);
+  const std::size_t width = std::max(kMinKeyWidth, 2 * longest_key_bytes_);
   std::string type;
   if (longest_key_bytes_ > kMaxIndexedBytes) {
     type = fmt::format("VARBINARY({}) NOT NULL", kMaxRowKeyBytes);
@@ -96,28 +97,28 @@ void Survey::AddKey(ColumnNames& names, MappedTable& table) const {
   table.columns.push_back({name, type, ":key"});
 }
 
-void Survey::AddFamily(const std::string& name, const Family& family, ColumnNames& names,
-                       MappedTable& table) {
-  const bool apart = !family.crowded && HasRoom(table, name, family.columns);
+void SchemaInference::AddFamily(const std::string& name, const Family& family, ColumnNames& names,
+                                MappedTable& table) {
+  const bool separate_columns = !family.too_many_columns && HasRoom(table, name, family.columns);
   bool values_are_text = family.other_values_are_text;
-  for (const auto& [qualifier, guess] : family.columns) {
-    if (apart) {
-      const TypeGuess::Type type = guess.Best();
-      table.columns.push_back({names.Take(qualifier, fmt::format("{}_{}", name, qualifier)),
+  for (const auto& [qualifier, types] : family.columns) {
+    if (separate_columns) {
+      const TypeInference::Type type = types.InferType();
+      table.columns.push_back({names.Allocate(qualifier, fmt::format("{}_{}", name, qualifier)),
                                type.sql,
                                fmt::format("{}:{}{}", name, qualifier, type.binary ? "#b" : "")});
     } else {
-      values_are_text = values_are_text && guess.all_text();
+      values_are_text = values_are_text && types.all_text();
     }
   }
-  if (apart && !family.has_others && !family.columns.empty()) return;
+  if (separate_columns && !family.has_others && !family.columns.empty()) return;
 
   std::string entry = name + ':';
   if (!family.other_names_are_text || !values_are_text) {
     entry +=
         fmt::format("#{}:{}", family.other_names_are_text ? 's' : 'b', values_are_text ? 's' : 'b');
   }
-  table.columns.push_back({names.Take(name, name + "_cells"), "JSON", entry});
+  table.columns.push_back({names.Allocate(name, name + "_cells"), "JSON", entry});
 }
 
-}  // namespace coldbase::explore
+}  // namespace coldbase::cells

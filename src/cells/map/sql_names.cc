@@ -1,4 +1,4 @@
-#include "explore/sql_names.h"
+#include "cells/map/sql_names.h"
 
 #include <fmt/core.h>
 
@@ -7,29 +7,29 @@
 #include <cwctype>
 
 #include "base/text.h"
-#include "explore/characters.h"
+#include "base/utf8.h"
 
-namespace coldbase::explore {
+namespace coldbase::cells {
 namespace {
 
-// Equal for any two names that MariaDB takes for one.
-std::u32string Folded(std::string_view name) {
+// Returns the same value for any two names that MariaDB treats as the same column name.
+std::u32string FoldCase(std::string_view name) {
   static auto* const kUnicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   std::u32string codes = DecodeUtf8(Lower(name)).value_or(U"");
   for (char32_t& code : codes) {
-    // Without the locale, any two such letters might be one.
+    // If the locale is not installed, assume that any two non-ASCII letters may be equal.
     if (code >= 0x80) code = kUnicode != nullptr ? towlower_l(code, kUnicode) : U'?';
   }
   return codes;
 }
 
 bool IsSqlName(const std::string& name) {
-  return !name.empty() && IsPlain(name) && Shortened(name) == name;
+  return !name.empty() && IsPlainText(name) && TruncateName(name) == name;
 }
 
 }  // namespace
 
-std::string Shortened(std::string_view name, std::size_t characters) {
+std::string TruncateName(std::string_view name, std::size_t characters) {
   std::size_t end = 0;
   for (; end < name.size(); ++end) {
     const bool starts_character = (name[end] & 0xC0) != 0x80;
@@ -49,13 +49,13 @@ Result<sql::TableName> ParseSqlName(std::string_view text) {
   return sql::TableName{parts.size() == 2 ? parts.front() : "", parts.back()};
 }
 
-std::string ColumnNames::Take(std::string_view wanted, std::string_view fallback) {
-  std::string name = Shortened(wanted);
-  for (int attempt = 1; !taken_.insert(Folded(name)).second; ++attempt) {
+std::string ColumnNames::Allocate(std::string_view wanted, std::string_view fallback) {
+  std::string name = TruncateName(wanted);
+  for (int attempt = 1; !taken_.insert(FoldCase(name)).second; ++attempt) {
     const std::string suffix = attempt == 1 ? "" : fmt::format("_{}", attempt);
-    name = Shortened(fallback, kMaxNameCharacters - suffix.size()) + suffix;
+    name = TruncateName(fallback, kMaxNameCharacters - suffix.size()) + suffix;
   }
   return name;
 }
 
-}  // namespace coldbase::explore
+}  // namespace coldbase::cells

@@ -1,4 +1,4 @@
-#include "explore/type_guess.h"
+#include "cells/map/type_inference.h"
 
 #include <fmt/core.h>
 
@@ -8,10 +8,10 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "cells/java_number.h"
-#include "explore/characters.h"
 
-namespace coldbase::explore {
+namespace coldbase::cells {
 namespace {
 
 constexpr std::size_t kMaxDecimalDigits = 65;
@@ -26,8 +26,8 @@ bool AllDigits(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, IsDigit);
 }
 
-// The parts before and after the first point.
-std::pair<std::string_view, std::string_view> AtPoint(std::string_view text) {
+// Returns the parts before and after the first decimal point.
+std::pair<std::string_view, std::string_view> SplitAtPoint(std::string_view text) {
   const std::size_t point = text.find('.');
   if (point == std::string_view::npos) return {text, ""};
   return {text.substr(0, point), text.substr(point + 1)};
@@ -38,24 +38,25 @@ bool IsInteger(std::string_view text) {
   return number && std::to_string(*number) == text;
 }
 
-// With no zero in front, and no sign that SQL would drop.
+// Rejects leading zeros and negative zero, which a DECIMAL column would not preserve.
 bool IsDecimal(std::string_view text) {
   if (text.starts_with('-')) {
     text.remove_prefix(1);
     if (text.find_first_not_of("0.") == std::string_view::npos) return false;
   }
-  const auto [whole, fraction] = AtPoint(text);
+  const auto [whole, fraction] = SplitAtPoint(text);
   return AllDigits(whole) && (whole == "0" || !whole.starts_with('0')) &&
          (whole == text || AllDigits(fraction));
 }
 
-// So that no digit is lost, and an identifier such as 12E45 stays text.
+// Accepts only text that Java would print for that double. So no digit is lost, and an identifier
+// such as 12E45 stays text.
 bool IsDouble(std::string_view text) {
   double number = 0;
   const auto read = std::from_chars(text.data(), text.data() + text.size(), number);
   if (read.ec != std::errc() || !std::isfinite(number) || text == "-0.0") return false;
   std::string written;
-  cells::AppendJavaNumber(written, number);
+  AppendJavaNumber(written, number);
   return written == text;
 }
 
@@ -78,7 +79,7 @@ bool IsDate(std::string_view text) {
 }
 
 bool IsDateTime(std::string_view text) {
-  const auto [whole, fraction] = AtPoint(text);
+  const auto [whole, fraction] = SplitAtPoint(text);
   return HasShape(whole, "0000-00-00 00:00:00") && IsDate(whole.substr(0, 10)) &&
          DigitsAt(whole, 11, 2) < 24 && DigitsAt(whole, 14, 2) < 60 &&
          DigitsAt(whole, 17, 2) < 60 &&
@@ -87,7 +88,7 @@ bool IsDateTime(std::string_view text) {
 
 }  // namespace
 
-void TypeGuess::See(std::string_view cell) {
+void TypeInference::Observe(std::string_view cell) {
   text_ = text_ && IsText(cell);
   boolean_ = boolean_ && (cell == "true" || cell == "false");
   integer_ = integer_ && IsInteger(cell);
@@ -96,37 +97,37 @@ void TypeGuess::See(std::string_view cell) {
   date_ = date_ && IsDate(cell);
   datetime_ = datetime_ && IsDateTime(cell);
 
-  const auto [whole, fraction] = AtPoint(cell);
-  bytes_.See(cell.size());
-  whole_digits_.See(whole.size() - (whole.starts_with('-') ? 1 : 0));
-  fraction_digits_.See(fraction.size());
+  const auto [whole, fraction] = SplitAtPoint(cell);
+  bytes_.Observe(cell.size());
+  whole_digits_.Observe(whole.size() - (whole.starts_with('-') ? 1 : 0));
+  fraction_digits_.Observe(fraction.size());
 }
 
-TypeGuess::Type TypeGuess::Best() const {
-  if (text_) return {BestForText()};
-  if (bytes_.Fixed() && bytes_.most == 4) return {"INT", true};
-  if (bytes_.Fixed() && bytes_.most == 8) return {"BIGINT", true};
-  return {bytes_.most > kMaxShortBytes ? "LONGBLOB" : "BLOB", true};
+TypeInference::Type TypeInference::InferType() const {
+  if (text_) return {InferTextType()};
+  if (bytes_.Fixed() && bytes_.max == 4) return {"INT", true};
+  if (bytes_.Fixed() && bytes_.max == 8) return {"BIGINT", true};
+  return {bytes_.max > kMaxShortBytes ? "LONGBLOB" : "BLOB", true};
 }
 
-std::string TypeGuess::BestForText() const {
+std::string TypeInference::InferTextType() const {
   if (boolean_) return "BOOLEAN";
   if (integer_) return "BIGINT";
   if (date_) return "DATE";
-  const std::size_t scale = fraction_digits_.most;
+  const std::size_t scale = fraction_digits_.max;
   if (datetime_) {
-    // Sqoop cuts trailing zeros, so fractions of several lengths do not tell how long they can be.
+    // Sqoop cuts trailing zeros. If the fractions differ in length, the true precision is unknown.
     if (!fraction_digits_.Fixed()) return fmt::format("DATETIME({})", kMaxSecondDigits);
     return scale == 0 ? "DATETIME" : fmt::format("DATETIME({})", scale);
   }
-  const std::size_t digits = whole_digits_.most + scale;
+  const std::size_t digits = whole_digits_.max + scale;
   const bool decimal = decimal_ && digits <= kMaxDecimalDigits && scale <= kMaxDecimalScale;
   if (double_ && !(decimal && fraction_digits_.Fixed())) return "DOUBLE";
   if (decimal) {
     const bool usual = digits + kSpareDecimalDigits <= kUsualDecimalDigits;
     return fmt::format("DECIMAL({},{})", usual ? kUsualDecimalDigits : kMaxDecimalDigits, scale);
   }
-  return bytes_.most > kMaxShortBytes ? "LONGTEXT" : "TEXT";
+  return bytes_.max > kMaxShortBytes ? "LONGTEXT" : "TEXT";
 }
 
-}  // namespace coldbase::explore
+}  // namespace coldbase::cells

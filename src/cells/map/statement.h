@@ -8,12 +8,12 @@
 #include "hbase/data.h"
 #include "sql_client/quote.h"
 
-namespace coldbase::explore {
+namespace coldbase::cells {
 
 struct MappedColumn {
   std::string name;
   std::string type;   // As SQL.
-  std::string entry;  // Of MAPPING, such as ":key" or "info:age#b".
+  std::string entry;  // Its entry in MAPPING, such as ":key" or "info:age#b".
 };
 
 struct MappedTable {
@@ -22,13 +22,15 @@ struct MappedTable {
   std::vector<MappedColumn> columns;
   std::vector<std::string> primary_key;  // May be empty.
   std::string key_separator;             // For a key of several parts.
-  std::vector<std::string> comments;     // Any bytes; a line for each.
+  std::vector<std::string> comments;     // Each becomes a line of SQL comment. May hold any bytes.
 };
 
-// Whether an entry can name this family or qualifier, and mean the same in every SQL mode.
-bool CanSpell(std::string_view name);
+// Whether a MAPPING entry can name this family or qualifier, with the same meaning in every SQL
+// mode.
+bool IsMappableName(std::string_view name);
 
-// Ends in a semicolon and a line end. Text columns are in utf8mb4 unless their type says otherwise.
+// Returns the statement, which ends in a semicolon and a newline. Text columns are in utf8mb4
+// unless their type says otherwise.
 std::string CreateStatement(const MappedTable& table);
 
-}  // namespace coldbase::explore
+}  // namespace coldbase::cells

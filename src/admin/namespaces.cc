@@ -1,4 +1,4 @@
-#include "explore/namespaces.h"
+#include "admin/namespaces.h"
 
 #include <fmt/core.h>
 
@@ -6,22 +6,24 @@
 #include <span>
 
 #include "base/text.h"
-#include "explore/characters.h"
+#include "base/utf8.h"
+#include "hbase/names.h"
 
-namespace coldbase::explore {
+namespace coldbase::admin {
 namespace {
 
 using Steps = std::vector<NamespaceStep>;
 
-constexpr std::size_t kMostTablesNamed = 5;
+constexpr std::size_t kMaxTablesNamed = 5;
 
 bool IsQuota(std::string_view key) {
   return key == "hbase.namespace.quota.maxtables" || key == "hbase.namespace.quota.maxregions";
 }
 
-Result<Steps> CreateNamespace(const Site& site, const NamespaceChange& change, bool execute) {
-  hbase::Admin admin = site.client.admin();
-  const auto found = admin.DescribeNamespace(change.name, site.Soon());
+Result<Steps> CreateNamespace(const hbase::TimedClient& cluster, const NamespaceChange& change,
+                              bool execute) {
+  hbase::Admin admin = cluster.client.admin();
+  const auto found = admin.DescribeNamespace(change.name, cluster.NewDeadline());
   if (found) {
     return Fail(
         ErrorCode::kAlreadyExists,
@@ -32,12 +34,14 @@ Result<Steps> CreateNamespace(const Site& site, const NamespaceChange& change, b
   Steps steps{{"create", change.name}};
   for (const auto& [key, value] : change.set) steps.push_back({"set", key, value});
   if (execute)
-    CB_TRY(admin.CreateNamespace(hbase::NamespaceSchema{change.name, change.set}, site.Soon()));
+    CB_TRY(admin.CreateNamespace(hbase::NamespaceSchema{change.name, change.set},
+                                 cluster.NewDeadline()));
   return steps;
 }
 
-Result<Steps> AlterNamespace(const Site& site, const NamespaceChange& change, bool execute) {
-  CB_ASSIGN(Namespace space, DescribeNamespace(site, change.name));
+Result<Steps> AlterNamespace(const hbase::TimedClient& cluster, const NamespaceChange& change,
+                             bool execute) {
+  CB_ASSIGN(Namespace space, DescribeNamespace(cluster, change.name));
   Steps steps;
   for (const auto& [key, value] : change.set) {
     const auto old = space.properties.find(key);
@@ -48,36 +52,38 @@ Result<Steps> AlterNamespace(const Site& site, const NamespaceChange& change, bo
     if (space.properties.erase(key) > 0) steps.push_back({"unset", key});
   }
   if (execute && !steps.empty()) {
-    CB_TRY(site.client.admin().ModifyNamespace({space.name, space.properties}, site.Soon()));
+    CB_TRY(cluster.client.admin().ModifyNamespace({space.name, space.properties},
+                                                  cluster.NewDeadline()));
   }
   return steps;
 }
 
-Result<Steps> DropNamespace(const Site& site, const std::string& name, bool execute) {
+Result<Steps> DropNamespace(const hbase::TimedClient& cluster, const std::string& name,
+                            bool execute) {
   if (name == "hbase" || name == "default") {
     return Fail(
         ErrorCode::kRefused,
         fmt::format("cannot drop the namespace {}: it is part of HBase, and has to stay", name));
   }
-  CB_ASSIGN(const Namespace space, DescribeNamespace(site, name));
+  CB_ASSIGN(const Namespace space, DescribeNamespace(cluster, name));
   if (const std::size_t count = space.tables.size(); count > 0) {
-    const auto named = std::span(space.tables).first(std::min(count, kMostTablesNamed));
+    const auto named = std::span(space.tables).first(std::min(count, kMaxTablesNamed));
     return Fail(
         ErrorCode::kRefused,
         fmt::format("cannot drop the namespace {}: it holds {} ({}{}); drop its tables first", name,
-                    Counted(count, "table"), Join(named, ", ", Shown),
+                    Counted(count, "table"), Join(named, ", ", hbase::ShowText),
                     named.size() < count ? ", ..." : ""));
   }
-  // HBase looks again, so a table that was made meanwhile is safe.
-  if (execute) CB_TRY(site.client.admin().DeleteNamespace(name, site.Soon()));
+  // HBase also checks that the namespace is empty, so a table created since our check is safe.
+  if (execute) CB_TRY(cluster.client.admin().DeleteNamespace(name, cluster.NewDeadline()));
   return Steps{{"drop", name}};
 }
 
 }  // namespace
 
-Result<Namespace> DescribeNamespace(const Site& site, const std::string& name) {
-  hbase::Admin admin = site.client.admin();
-  const auto schema = admin.DescribeNamespace(name, site.Soon());
+Result<Namespace> DescribeNamespace(const hbase::TimedClient& cluster, const std::string& name) {
+  hbase::Admin admin = cluster.client.admin();
+  const auto schema = admin.DescribeNamespace(name, cluster.NewDeadline());
   if (schema.Is(ErrorCode::kMissing)) {
     return Fail(
         ErrorCode::kMissing,
@@ -86,7 +92,7 @@ Result<Namespace> DescribeNamespace(const Site& site, const std::string& name) {
   }
   if (!schema) return Fail(schema.error());
   Namespace space{name, schema->properties};
-  CB_ASSIGN(const auto tables, admin.ListTables(name, site.Soon()));
+  CB_ASSIGN(const auto tables, admin.ListTables(name, cluster.NewDeadline()));
   for (const hbase::TableName& table : tables) space.tables.push_back(table.name);
   return space;
 }
@@ -104,10 +110,12 @@ Result<std::pair<std::string, std::string>> ParseProperty(std::string_view text)
   return property;
 }
 
-Result<Steps> ChangeNamespace(const Site& site, const NamespaceChange& change, bool execute) {
-  if (change.kind == NamespaceChange::Kind::kCreate) return CreateNamespace(site, change, execute);
-  if (change.kind == NamespaceChange::Kind::kAlter) return AlterNamespace(site, change, execute);
-  return DropNamespace(site, change.name, execute);
+Result<Steps> ChangeNamespace(const hbase::TimedClient& cluster, const NamespaceChange& change,
+                              bool execute) {
+  if (change.kind == NamespaceChange::Kind::kCreate)
+    return CreateNamespace(cluster, change, execute);
+  if (change.kind == NamespaceChange::Kind::kAlter) return AlterNamespace(cluster, change, execute);
+  return DropNamespace(cluster, change.name, execute);
 }
 
-}  // namespace coldbase::explore
+}  // namespace coldbase::admin

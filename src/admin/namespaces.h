@@ -1,4 +1,4 @@
-// `coldbase namespace`.
+// `coldbase namespace`: describes, creates, alters and drops HBase namespaces.
 #pragma once
 
 #include <cstdint>
@@ -10,18 +10,18 @@
 #include <vector>
 
 #include "base/result.h"
-#include "explore/site.h"
 #include "hbase/admin.h"
+#include "hbase/timed_client.h"
 
-namespace coldbase::explore {
+namespace coldbase::admin {
 
 struct Namespace {
   std::string name;
   hbase::Attributes properties;
-  std::vector<std::string> tables;  // In order, without the namespace.
+  std::vector<std::string> tables;  // Sorted, and without the namespace prefix.
 };
 
-Result<Namespace> DescribeNamespace(const Site& site, const std::string& name);
+Result<Namespace> DescribeNamespace(const hbase::TimedClient& cluster, const std::string& name);
 
 struct NamespaceChange {
   enum class Kind : std::uint8_t { kCreate, kAlter, kDrop };
@@ -41,9 +41,9 @@ struct NamespaceStep {
 // Reads `KEY=VALUE`, and refuses what HBase would refuse or garble.
 Result<std::pair<std::string, std::string>> ParseProperty(std::string_view text);
 
-// The steps that make a difference, which are taken only with `execute`. A change that cannot be
-// made fails either way.
-Result<std::vector<NamespaceStep>> ChangeNamespace(const Site& site, const NamespaceChange& change,
-                                                   bool execute);
+// Returns the steps that would change something, and takes them if `execute` is set. An impossible
+// change is an error even without `execute`.
+Result<std::vector<NamespaceStep>> ChangeNamespace(const hbase::TimedClient& cluster,
+                                                   const NamespaceChange& change, bool execute);
 
-}  // namespace coldbase::explore
+}  // namespace coldbase::admin

@@ -1,4 +1,4 @@
-#include "explore/survey.h"
+#include "cells/map/schema_inference.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -6,21 +6,22 @@
 #include <string>
 #include <vector>
 
-#include "explore/characters.h"
+#include "base/utf8.h"
+#include "hbase/names.h"
 
-namespace coldbase::explore {
+namespace coldbase::cells {
 namespace {
 
 using namespace std::string_literals;
 using Texts = std::vector<std::string>;
 
 std::string TypeFor(const Texts& cells) {
-  TypeGuess guess;
-  for (const std::string& cell : cells) guess.See(cell);
-  return guess.Best().sql + (guess.Best().binary ? "#b" : "");
+  TypeInference types;
+  for (const std::string& cell : cells) types.Observe(cell);
+  return types.InferType().sql + (types.InferType().binary ? "#b" : "");
 }
 
-TEST(TypeGuess, ChoosesTheTypeThatHoldsEveryCell) {
+TEST(TypeInference, ChoosesTheTypeThatHoldsEveryCell) {
   const std::vector<std::pair<Texts, std::string>> cases = {
       {{"0", "-9223372036854775808"}, "BIGINT"},
       {{"1", "9223372036854775808"}, "DECIMAL(38,0)"},
@@ -47,7 +48,7 @@ TEST(TypeGuess, ChoosesTheTypeThatHoldsEveryCell) {
   for (const auto& [cells, type] : cases) EXPECT_EQ(TypeFor(cells), type) << cells.front();
 }
 
-TEST(TypeGuess, WhatOnlyLooksLikeANumberOrATimeStaysText) {
+TEST(TypeInference, WhatOnlyLooksLikeANumberOrATimeStaysText) {
   for (const std::string& cell : Texts{"",
                                        "007",
                                        "+1",
@@ -86,19 +87,19 @@ TEST(Characters, OnlyWellFormedUtf8IsDecoded) {
   for (const char* const bytes :
        {"\x80", "\xC3", "\xC3(", "\xC0\xAF", "\xE0\x80\xAF", "\xED\xA0\x80", "\xF4\x90\x80\x80",
         "\xF8\x88\x80\x80\x80", "\xFF"}) {
-    EXPECT_FALSE(DecodeUtf8(bytes)) << Shown(bytes);
+    EXPECT_FALSE(DecodeUtf8(bytes)) << hbase::ShowText(bytes);
   }
 }
 
-TEST(Survey, FamiliesBecomeJsonWhenTheMappingWouldGrowTooLong) {
+TEST(SchemaInference, FamiliesBecomeJsonWhenTheMappingWouldGrowTooLong) {
   const Texts families{"a", "b"};
-  Survey survey(families);
+  SchemaInference inference(families);
   for (const std::string& family : families) {
     for (int i = 0; i < 100; ++i) {
-      survey.See({.key = "k", .cells = {{family, fmt::format("{:0100}", i), "\xff"}}});
+      inference.Observe({.key = "k", .cells = {{family, fmt::format("{:0100}", i), "\xff"}}});
     }
   }
-  const MappedTable table = survey.Design();
+  const MappedTable table = inference.InferTable();
   ASSERT_EQ(table.columns.size(), 1 + 100 + 1);
   EXPECT_EQ(table.columns.back().entry, "b:#s:b");
 }
@@ -123,4 +124,4 @@ CREATE TABLE `d`.`t``` (
 }
 
 }  // namespace
-}  // namespace coldbase::explore
+}  // namespace coldbase::cells

@@ -1,26 +1,28 @@
-#include "explore/map.h"
+#include "cells/map/map.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/utf8.h"
+#include "cells/map/schema_inference.h"
 #include "cells/tables.h"
-#include "explore/characters.h"
-#include "explore/survey.h"
+#include "hbase/names.h"
 #include "store/store.h"
 
-namespace coldbase::explore {
+namespace coldbase::cells {
 namespace {
 
 Failure Unmappable(const hbase::TableName& table, std::string_view reason,
                    ErrorCode code = ErrorCode::kRefused) {
-  return Fail(code, fmt::format("cannot map {}: {}", Shown(table.ToString()), reason));
+  return Fail(code, fmt::format("cannot map {}: {}", hbase::ShowText(table.ToString()), reason));
 }
 
-Result<hbase::TableSchema> DescribeReadable(const Site& site, const hbase::TableName& table) {
-  hbase::Admin admin = site.client.admin();
-  auto schema = admin.DescribeTable(table, site.Soon());
+Result<hbase::TableSchema> DescribeReadable(const hbase::TimedClient& cluster,
+                                            const hbase::TableName& table) {
+  hbase::Admin admin = cluster.client.admin();
+  auto schema = admin.DescribeTable(table, cluster.NewDeadline());
   if (schema.Is(ErrorCode::kMissing)) {
     return Unmappable(table,
                       fmt::format("HBase has no such table; `coldbase namespace describe {}` lists "
@@ -30,12 +32,12 @@ Result<hbase::TableSchema> DescribeReadable(const Site& site, const hbase::Table
   }
   if (!schema) return schema;
   CB_TRY(CheckMappable(*schema));
-  CB_ASSIGN(const bool enabled, admin.IsEnabled(table, site.Soon()));
+  CB_ASSIGN(const bool enabled, admin.IsEnabled(table, cluster.NewDeadline()));
   if (!enabled) return Unmappable(table, "it is disabled; enable it in HBase first");
   return schema;
 }
 
-std::string Basis(const hbase::TableName& table, const Sampled& sampled) {
+std::string DescribeSample(const hbase::TableName& table, const SampleStats& sampled) {
   return fmt::format("Sampled {} of {}, {}.", Counted(sampled.rows, "row"), table.ToString(),
                      sampled.whole_table ? "which is all that it has"
                                          : "and others may have other cells or types");
@@ -50,38 +52,40 @@ Status CheckMappable(const hbase::TableSchema& schema) {
   if (schema.attributes.contains(std::string(store::kOwnerAttribute))) {
     return Unmappable(schema.name, "it is part of a Coldbase store; query the store's SQL tables");
   }
-  if (schema.attributes.contains(cells::kLayoutMark)) {
+  if (schema.attributes.contains(kLayoutMark)) {
     return Unmappable(schema.name,
                       "it belongs to an SQL table with LAYOUT=CELLS; query that table");
   }
-  if (!IsPlain(schema.name.name)) {
+  if (!IsPlainText(schema.name.name)) {
     return Unmappable(schema.name, "SQL cannot spell its name; clone it under another");
   }
   return {};
 }
 
-Result<Proposal> ProposeMapping(const Site& site, const MapRequest& request) {
-  // The master describes none of its own tables, so they would seem to be missing.
+Result<Proposal> ProposeMapping(const hbase::TimedClient& cluster, const MapRequest& request) {
+  // Check the name first: the master does not describe HBase's system tables, so asking for the
+  // schema would report them as missing.
   CB_TRY(CheckMappable({request.table}));
-  CB_ASSIGN(const hbase::TableSchema schema, DescribeReadable(site, request.table));
+  CB_ASSIGN(const hbase::TableSchema schema, DescribeReadable(cluster, request.table));
   std::vector<std::string> families;
   families.reserve(schema.families.size());
   for (const auto& [name, attributes] : schema.families) families.push_back(name);
-  if (std::ranges::none_of(families, CanSpell)) {
+  if (std::ranges::none_of(families, IsMappableName)) {
     return Unmappable(request.table,
                       fmt::format("a mapping can spell none of its families ({}); copy its cells "
                                   "to a family with a simpler name",
-                                  Join(families, ", ", Shown)));
+                                  Join(families, ", ", hbase::ShowText)));
   }
 
-  Survey survey(families);
-  CB_ASSIGN(const Sampled sampled, Sample(site, request.table, request.sample_rows,
-                                          [&survey](const hbase::Row& row) { survey.See(row); }));
-  MappedTable table = survey.Design();
-  table.name = request.name.value_or(sql::TableName{"", Shortened(request.table.name)});
+  SchemaInference inference(families);
+  CB_ASSIGN(const SampleStats sampled,
+            SampleRows(cluster, request.table, request.sample_rows,
+                       [&inference](const hbase::Row& row) { inference.Observe(row); }));
+  MappedTable table = inference.InferTable();
+  table.name = request.name.value_or(sql::TableName{"", TruncateName(request.table.name)});
   table.source = request.table;
-  table.comments.insert(table.comments.begin(), Basis(request.table, sampled));
+  table.comments.insert(table.comments.begin(), DescribeSample(request.table, sampled));
   return Proposal{std::move(table), sampled};
 }
 
-}  // namespace coldbase::explore
+}  // namespace coldbase::cells

@@ -1,13 +1,11 @@
-#include "explore/characters.h"
+#include "base/utf8.h"
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
 
-#include "hbase/names.h"
-
-namespace coldbase::explore {
+namespace coldbase {
 namespace {
 
 bool IsTextCharacter(char32_t code) {
@@ -52,13 +50,9 @@ bool IsText(std::string_view bytes) {
   return codes && std::ranges::all_of(*codes, IsTextCharacter);
 }
 
-bool IsPlain(std::string_view bytes) {
+bool IsPlainText(std::string_view bytes) {
   const auto codes = DecodeUtf8(bytes);
   return codes && std::ranges::all_of(*codes, IsPlainCharacter);
 }
 
-std::string Shown(std::string_view bytes) {
-  return IsPlain(bytes) ? std::string(bytes) : hbase::ShowBytes(bytes);
-}
-
-}  // namespace coldbase::explore
+}  // namespace coldbase

@@ -1,0 +1,1 @@
+coldbase_library(map coldbase_cells coldbase_sql_client)

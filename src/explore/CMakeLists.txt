@@ -1,1 +1,0 @@
-coldbase_library(explore coldbase_cells coldbase_sql_client)

@@ -1,1 +1,0 @@
-coldbase_test(explore coldbase_explore)

@@ -1,0 +1,1 @@
+coldbase_test(map coldbase_map)
