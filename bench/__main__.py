@@ -20,14 +20,14 @@ from bench import (
     rotation,
     thrift,
 )
+from bench.datasets import DATASETS
 from bench.engines import innodb_options, server_options
-from bench.subjects import SUBJECTS
 from sandbox import order_file, program
 from sandbox.orders import Orders
 from sandbox.servers import HBase, MariaDb, PhoenixHBase
 from sandbox.session import Session
 
-USUAL_SECTIONS = (*(subject.section for subject in SUBJECTS), *movers.TOOLS)
+USUAL_SECTIONS = (*(dataset.section for dataset in DATASETS), *movers.TOOLS)
 GROWTH_SECTION = "growth"
 TABLES_SECTION = "tables"
 DISTANCE_SECTION = "distance"
@@ -51,12 +51,12 @@ def describe(db: Session, options: argparse.Namespace, rows: int) -> str:
     )
 
 
-def compare_movers(trial: rotation.Rotation, tools: list[str]) -> str:
+def compare_movers(benchmark: rotation.Rotation, tools: list[str]) -> str:
     timings = {}
     for mover in movers.MOVERS:
         if mover.tool in tools:
             program.progress(f"Moving old rows with {mover.label}")
-            timings[mover] = trial.time(mover)
+            timings[mover] = benchmark.time(mover)
     return rotation.markdown(timings)
 
 
@@ -67,21 +67,21 @@ def measure_packed(options: argparse.Namespace, orders: Orders, scratch: Path) -
         server.connect() as db,
     ):
         rows = load(db, orders) * options.scale
-        trial = rotation.Rotation(server, db, options.scale, scratch)
+        benchmark = rotation.Rotation(server, db, options.scale, scratch)
         parts = [describe(db, options, rows)]
-        if subjects := [subject for subject in SUBJECTS if subject.section in options.only]:
+        if datasets := [dataset for dataset in DATASETS if dataset.section in options.only]:
             moves.multiply_rows(db, options.scale)
-            results = [comparison.compare(db, server.pid, s, options.rounds) for s in subjects]
+            results = [comparison.compare(db, server.pid, s, options.rounds) for s in datasets]
             parts += map(comparison.markdown, results)
             if options.chart:
-                options.chart.write_text(chart.svg({r.subject.title: r.gains() for r in results}))
+                options.chart.write_text(chart.svg({r.dataset.title: r.gains() for r in results}))
         if tools := [tool for tool in movers.TOOLS if tool in options.only]:
-            parts.append(compare_movers(trial, tools))
+            parts.append(compare_movers(benchmark, tools))
     print(*parts, sep="\n\n", end="\n\n", flush=True)
 
 
 def measure_long(section: str, options: argparse.Namespace, orders: Orders, scratch: Path) -> None:
-    """On servers of its own, with the engine's default settings."""
+    """Runs one of LONG_SECTIONS on new servers, with the engine's default settings."""
     scratch.mkdir()
     settings = innodb_options(orders.tsv_bytes)
     with ExitStack() as stack:
@@ -105,7 +105,11 @@ def measure_long(section: str, options: argparse.Namespace, orders: Orders, scra
 def measure_beside_peers(
     section: str, options: argparse.Namespace, orders: Orders, scratch: Path
 ) -> None:
-    """On servers of its own: Phoenix needs another HBase, and no section inherits a full heap."""
+    """Runs one of PEER_SECTIONS on new servers.
+
+    Phoenix needs its own version of HBase, and no section should start with a Java heap that an
+    earlier section has filled.
+    """
     scratch.mkdir()
     with ExitStack() as stack:
         uri, peers = options.hbase_uri, None
@@ -124,9 +128,9 @@ def measure_beside_peers(
             parts += cells.compare(db, rows, options.rounds, peers, scratch)
         else:
             plan = imports.Plan(options.mappers, options.rounds)
-            trial = imports.Trial(db, uri, peers, plan, scratch)
-            runs = trial.from_mariadb(server) if imports.MARIADB in options.sources else []
-            runs += trial.from_mysql(settings) if imports.MYSQL in options.sources else []
+            benchmark = imports.ImportBenchmark(db, uri, peers, plan, scratch)
+            runs = benchmark.from_mariadb(server) if imports.MARIADB in options.sources else []
+            runs += benchmark.from_mysql(settings) if imports.MYSQL in options.sources else []
             parts.append(imports.markdown(runs, rows, plan))
     print(*parts, sep="\n\n", end="\n\n", flush=True)
 

@@ -17,14 +17,18 @@ TABLE = "orders_cells"
 SCANS_PER_ROUND = 3
 PHOENIX_COMMIT_ROWS = 5000
 _PHOENIX_LOADER = Path(__file__).parent / "java/PhoenixLoad.java"
-# HBase's defaults, in words that both take. Phoenix's own would add FAST_DIFF.
+# These are HBase's defaults, in a syntax that both Coldbase and Phoenix accept. Without them,
+# Phoenix would turn on FAST_DIFF.
 FAMILY_OPTIONS = "COMPRESSION='NONE', DATA_BLOCK_ENCODING='NONE', BLOOMFILTER='ROW', VERSIONS=1"
 SQL = "SQL"
 JAVA = "HBase's Java client"
 
 
 def compare(db: Session, rows: int, rounds: int, peers: HBase | None, scratch: Path) -> list[str]:
-    """The results, as blocks of Markdown. `peers` is the HBase to run them on, if they run."""
+    """Returns the results as blocks of Markdown.
+
+    `peers` is the HBase on which Phoenix and the Java client run, or None to leave them out.
+    """
     hbase_table = f"bench_{secrets.token_hex(5)}"
     expected = _digest(db, "order_line")
     loads = []
@@ -34,7 +38,8 @@ def compare(db: Session, rows: int, rounds: int, peers: HBase | None, scratch: P
         _check("the CELLS table", _digest(db, TABLE), expected)
     program.progress("Timing scans")
     scan_seconds = _scan(db, hbase_table, peers, rounds * SCANS_PER_ROUND)
-    # Phoenix gets the whole heap, and code that is compiled already.
+    # Phoenix runs last, with the CELLS table dropped, so that HBase has its whole heap free and its
+    # JIT compiler is already warm.
     db.run(f"DROP TABLE {TABLE}")
     phoenix = _load_phoenix(db, peers, scratch, expected) if peers else {}
     return [
@@ -44,7 +49,7 @@ def compare(db: Session, rows: int, rounds: int, peers: HBase | None, scratch: P
 
 
 def _digest(db: Session, table: str) -> Row:
-    """The rows, their worth, and the index's entries."""
+    """Returns the number of rows, their total price, and the number of index entries."""
     [totals] = db.rows(f"SELECT COUNT(*), SUM(quantity * unit_price) FROM {table}")
     return (*totals, db.value(f"SELECT SUM(1) FROM {table} FORCE INDEX (by_customer)"))
 
@@ -58,7 +63,7 @@ def _load(db: Session, hbase_table: str) -> float:
     db.run(f"DROP TABLE IF EXISTS {TABLE}")
     db.run(f"CREATE TABLE {TABLE} LIKE order_line")
     db.run(f"INSERT INTO {TABLE} SELECT * FROM order_line")
-    moves.settle(db)
+    moves.wait_for_innodb(db)
     start = time.perf_counter()
     db.run(
         f"ALTER TABLE {TABLE} ENGINE=HBASE LAYOUT=CELLS HBASE_TABLE=%s, {FAMILY_OPTIONS}",
@@ -68,7 +73,7 @@ def _load(db: Session, hbase_table: str) -> float:
 
 
 def _load_phoenix(db: Session, hbase: HBase, scratch: Path, expected: Row) -> dict[str, float]:
-    """Seconds by its settings."""
+    """Returns the load time in seconds with Phoenix's default settings, and with tuned ones."""
     file = str(scratch / "phoenix.tsv")
     db.run(
         "SELECT line_id, HEX(invoice_no), HEX(stock_code), HEX(description), quantity, create_time,"
@@ -89,8 +94,8 @@ def _load_phoenix(db: Session, hbase: HBase, scratch: Path, expected: Row) -> di
 def _scan(
     db: Session, hbase_table: str, peers: HBase | None, count: int
 ) -> dict[str, dict[str, float]]:
-    """By the scan's title, then by the reader."""
-    # Otherwise HBase would flush and compact during some of the scans.
+    """Returns the median seconds of each scan, keyed by the scan's title and then by the reader."""
+    # Flush and compact now, so that HBase does not do so during some of the timed scans.
     db.run(f"OPTIMIZE TABLE {TABLE}")
     innodb = scans.sql_reader(db, "order_line")
     with ExitStack() as stack:

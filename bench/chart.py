@@ -6,12 +6,12 @@ from html import escape
 
 COLOURS = ("#0b5394", "#e69138", "#6aa84f")
 WIDTH, TOP, BAR, GAP = 720, 56, 13, 10
-EVEN = 330  # Where a bar starts: as InnoDB.
+EVEN = 330  # The x coordinate of a gain of 1, where every bar starts.
 PER_TENFOLD = 190
 
 
 def svg(series: Mapping[str, Mapping[str, float]]) -> str:
-    """`series` has the same figures for each table."""
+    """`series` maps each dataset's title to its gains. Every dataset has the same figures."""
     figures = list(next(iter(series.values())))
     step = BAR * len(series) + GAP
     bottom = TOP + step * len(figures)

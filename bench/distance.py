@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bench import moves, queries
+from bench.datasets import ORDERS
 from bench.engines import HBASE
 from bench.report import milliseconds, table
-from bench.subjects import ORDERS
 from drivers.soak.cluster import cluster_behind
 from drivers.soak.proxy import Proxy
 from sandbox import program
@@ -23,7 +23,7 @@ def proxied_cluster(scratch: Path) -> Iterator[tuple[str, Proxy]]:
     program.progress("Starting HBase behind a proxy")
     with Proxy(1, 0) as proxy, cluster_behind(proxy, scratch / "hbase", hdfs=False) as cluster:
         deadline = time.monotonic() + START_SECONDS
-        while not cluster.mend():
+        while not cluster.start_missing():
             if time.monotonic() > deadline:
                 raise SandboxError(f"HBase did not start within {START_SECONDS} s")
             time.sleep(1)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Engine:
     name: str
     label: str
-    keeps_rows: bool = True
+    stores_rows: bool = True
     # Session variables that are ON during the ALTER.
     load_switches: tuple[str, ...] = ()
 
@@ -17,7 +17,7 @@ class Engine:
 
 
 INNODB = Engine("InnoDB", "InnoDB")
-BLACKHOLE = Engine("BLACKHOLE", "BLACKHOLE (stores nothing)", keeps_rows=False)
+BLACKHOLE = Engine("BLACKHOLE", "BLACKHOLE (stores nothing)", stores_rows=False)
 MYROCKS = Engine(
     "ROCKSDB",
     "MyRocks (zstd, bulk load)",
@@ -25,12 +25,12 @@ MYROCKS = Engine(
 )
 HBASE = Engine("HBASE", "HBASE")
 ENGINES = (INNODB, BLACKHOLE, MYROCKS, HBASE)
-KEEPERS = tuple(engine for engine in ENGINES if engine.keeps_rows)
+STORING_ENGINES = tuple(engine for engine in ENGINES if engine.stores_rows)
 
 # InnoDB holds the rows up to four times: the original, two ALTERs' sources and a target. Each
 # copy takes about twice the bytes of the TSV.
 BUFFER_POOL_BYTES_PER_TSV_BYTE = 8
-# The access log's rows are that much longer.
+# The widest rows, those of the access log, are about four times as long as an order line.
 WIDEST_TO_ORDERS = 4
 
 

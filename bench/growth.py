@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 
 from bench import moves, queries
+from bench.datasets import ORDERS
 from bench.report import milliseconds, table
-from bench.subjects import ORDERS
 from sandbox import program, sizes
 from sandbox.errors import SandboxError
 from sandbox.servers import MariaDb
@@ -25,11 +25,11 @@ def by_rows(db: Session, server_pid: int, scales: Sequence[int]) -> str:
         program.progress(f"Loading the orders {scale} times")
         db.run("CREATE OR REPLACE TABLE grown LIKE order_line")
         db.run("ALTER TABLE grown ENGINE=HBASE")
-        load = moves.watch(db, server_pid, moves.repeat_history(db, "grown", 0, scale))
+        load = moves.measure_statements(db, server_pid, moves.repeat_history(db, "grown", 0, scale))
         found = db.rows("SELECT COUNT(country), SUM(quantity) FROM grown")
         if found != [(lines * scale, quantity * scale)]:
             raise SandboxError(f"the table of {scale} times the orders has other rows: {found}")
-        _let_merges_end(db)
+        _wait_for_compaction(db)
         row = [
             f"{lines * scale:,}",
             sizes.readable(sizes.reported_bytes(db, "grown")),
@@ -63,7 +63,7 @@ def by_tables(server: MariaDb, count: int) -> str:
 
 def _commit_and_start(server: MariaDb) -> list[str]:
     with server.connect("bench") as db:
-        _let_merges_end(db)
+        _wait_for_compaction(db)
         commits = _commit_seconds(db)
     starts = []
     for _ in range(STARTS):
@@ -81,7 +81,7 @@ def _commit_seconds(db: Session) -> list[float]:
     return [queries.seconds(db, "INSERT INTO busy (body) VALUES ('x')") for _ in range(COMMITS)]
 
 
-def _let_merges_end(db: Session) -> None:
+def _wait_for_compaction(db: Session) -> None:
     written = -1
     while written != (written := queries.status(db, "bytes_written")):
         time.sleep(QUIET_SECONDS)

@@ -20,7 +20,8 @@ MYSQL = "mysql"
 SOURCES = (MARIADB, MYSQL)
 COLDBASE = "`coldbase import`"
 SQOOP = "Sqoop 1.4.7"
-# Which suits Sqoop depends on the machine, so each runs and the fastest is the yardstick.
+# The best number of mappers for Sqoop depends on the machine. Each number is tried, and Sqoop's
+# fastest run is the baseline.
 MAPPERS = (4, 8)
 KEY, *CELL_COLUMNS = order_file.COLUMNS
 
@@ -47,8 +48,11 @@ class Run:
     peak_rss_bytes: int
 
 
-class Trial:
-    """`db` has order_line and the engine. `peers` is the HBase to run Sqoop on, if it runs."""
+class ImportBenchmark:
+    """Times the imports. `db` is a session on a server that has order_line and the engine.
+
+    `peers` is the HBase on which Sqoop runs, or None to leave Sqoop out.
+    """
 
     def __init__(
         self, db: Session, uri: str, peers: HBase | None, plan: Plan, scratch: Path
@@ -56,11 +60,11 @@ class Trial:
         self._plan = plan
         self._db, self._uri, self._peers, self._scratch = db, uri, peers, scratch
         if peers:
-            # Its download must not be timed.
+            # The first call downloads Sqoop, and that must not count towards a timed run.
             peers.sqoop("version")
 
     def from_mariadb(self, server: MariaDb) -> list[Run]:
-        moves.settle(self._db)
+        moves.wait_for_innodb(self._db)
         return self._compare(_source("MariaDB", self._db, server.directory))
 
     def from_mysql(self, options: Sequence[str]) -> list[Run]:
@@ -125,7 +129,10 @@ def _source(product: str, db: Session, directory: Path) -> Source:
 
 
 def _digest(db: Session, table: str, create_time: str) -> Row:
-    """Of every value's text. `create_time` gives that column as Java prints it."""
+    """Returns the row count and a checksum of every value's text.
+
+    `create_time` is an SQL expression that gives that column as Java prints it.
+    """
     values = (create_time if name == "create_time" else name for name in order_file.COLUMNS)
     texts = ", ".join(f"IFNULL({value}, '\\0')" for value in values)
     [digest] = db.rows(f"SELECT COUNT(*), SUM(CRC32(CONCAT_WS('\\t', {texts}))) FROM {table}")

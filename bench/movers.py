@@ -15,7 +15,8 @@ PT_ARCHIVER = "pt-archiver"
 TOOLS = (PT_ARCHIVER, ARCHIVE, ROTATE)
 
 LOCK_WAIT_SECONDS = 2
-# Which suits pt-archiver depends on the machine, so both run and the faster is the yardstick.
+# The best --limit for pt-archiver depends on the machine. Both are tried, and the faster run is the
+# baseline.
 PT_ARCHIVER_LIMITS = (1000, 10_000)
 
 
@@ -44,7 +45,7 @@ MOVERS = (
 
 
 def install(tools: list[str]) -> None:
-    """What timing any process needs, and those tools."""
+    """Installs time(1), which measures every process, and the packages that `tools` need."""
     packages = ["time", *(["percona-toolkit"] if PT_ARCHIVER in tools else [])]
     script = 'source "$1"; install_packages "${@:2}"'
     line = ["bash", "-c", script, "bench", str(SCRIPTS / "lib/common.sh"), *packages]
@@ -53,10 +54,11 @@ def install(tools: list[str]) -> None:
 
 
 def command_line(mover: Mover, option_file: Path, cutoff: date, scratch: Path) -> list[str]:
-    """It moves the rows from before `cutoff`."""
+    """Returns the command that moves the rows from before `cutoff`."""
     condition = f"create_time < '{cutoff}'"
     if mover.tool == PT_ARCHIVER:
-        # As utf8mb4, its bulk file garbles letters beyond ASCII. Bytes pass unchanged.
+        # With A=utf8mb4, pt-archiver's bulk file garbles letters beyond ASCII. With A=binary, the
+        # bytes pass unchanged.
         server = f"F={option_file},A=binary,L=1,D=bench"
         return [
             "pt-archiver",
@@ -68,7 +70,8 @@ def command_line(mover: Mover, option_file: Path, cutoff: date, scratch: Path) -
             "--bulk-delete",
             "--commit-each",
             "--no-check-charset",
-            # It would otherwise leave the row with the highest id, and ask a web site for news.
+            # By default, pt-archiver leaves the row with the highest id in place, and contacts a
+            # web site to check for new versions.
             "--no-safe-auto-increment",
             "--no-version-check",
         ]

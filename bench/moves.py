@@ -8,7 +8,7 @@ from pathlib import Path
 from bench.engines import Engine
 from sandbox.session import Session
 
-SETTLE_SECONDS = 120
+FLUSH_WAIT_SECONDS = 120
 NEGLIGIBLE_PAGES = 256
 
 
@@ -25,7 +25,10 @@ def multiply_rows(db: Session, scale: int) -> None:
 
 
 def repeat_history(db: Session, target: str, first: int, end: int) -> str:
-    """A statement that inserts order_line for each lap, each time with later ids and dates."""
+    """Returns an INSERT of copies `first` to `end - 1` of order_line into `target`.
+
+    Each copy has later ids and dates than the copy before it.
+    """
     [(ids, days)] = db.rows(
         "SELECT MAX(line_id) - MIN(line_id) + 1,"
         " DATEDIFF(MAX(create_time), MIN(create_time)) + 1 FROM order_line"
@@ -43,8 +46,8 @@ def move(db: Session, server_pid: int, engine: Engine, source: str) -> Move:
     db.run(f"DROP TABLE IF EXISTS {engine.table}")
     db.run(f"CREATE TABLE {engine.table} LIKE {source}")
     db.run(f"INSERT INTO {engine.table} SELECT * FROM {source}")
-    settle(db)
-    return watch(
+    wait_for_innodb(db)
+    return measure_statements(
         db,
         server_pid,
         *(f"SET {switch} = ON" for switch in engine.load_switches),
@@ -53,9 +56,9 @@ def move(db: Session, server_pid: int, engine: Engine, source: str) -> Move:
     )
 
 
-def watch(db: Session, server_pid: int, *statements: str) -> Move:
+def measure_statements(db: Session, server_pid: int, *statements: str) -> Move:
     process = Path("/proc", str(server_pid))
-    # Makes the kernel start its record of the peak afresh.
+    # Writing 5 resets VmHWM, the kernel's record of the peak resident memory.
     (process / "clear_refs").write_text("5")
     rss_kib = _counter(process / "status", "VmRSS")
     written = _counter(process / "io", "write_bytes")
@@ -69,11 +72,11 @@ def watch(db: Session, server_pid: int, *statements: str) -> Move:
     )
 
 
-def settle(db: Session) -> None:
-    """Lets InnoDB finish its background work, which would be charged to the next measurement."""
+def wait_for_innodb(db: Session) -> None:
+    """Waits for InnoDB's purge and flushing, which would otherwise slow the next measurement."""
     db.run("SET GLOBAL innodb_max_purge_lag_wait = 0")
     db.run("SET GLOBAL innodb_max_dirty_pages_pct = 0")
-    deadline = time.monotonic() + SETTLE_SECONDS
+    deadline = time.monotonic() + FLUSH_WAIT_SECONDS
     while _dirty_pages(db) > NEGLIGIBLE_PAGES and time.monotonic() < deadline:
         time.sleep(0.05)
     db.run("SET GLOBAL innodb_max_dirty_pages_pct = DEFAULT")

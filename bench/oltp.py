@@ -38,7 +38,7 @@ def mixed_load(server: MariaDb, seconds: int, rows: int) -> None:
         print(
             f"| {period.transactions_per_second:,.0f} | {period.p95_ms:.0f} ms "
             f"| {period.deadlocks_per_second:.2f} | {period.resident_mb:.0f} MB "
-            f"| {period.cache_mb:.0f} MB | {period.memory_tables_mb:.0f} MB |"
+            f"| {period.cache_mb:.0f} MB | {period.memtables_mb:.0f} MB |"
         )
 
 

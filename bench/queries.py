@@ -9,8 +9,8 @@ from datetime import timedelta
 
 from pymysql.cursors import SSCursor
 
-from bench.engines import HBASE, INNODB, KEEPERS, Engine
-from bench.subjects import Subject
+from bench.datasets import Dataset
+from bench.engines import HBASE, INNODB, STORING_ENGINES, Engine
 from sandbox.errors import SandboxError
 from sandbox.session import Row, Session
 
@@ -36,35 +36,35 @@ class Cold:
     requests: float
 
 
-def workload(db: Session, subject: Subject) -> list[Query]:
-    days = db.rows(f"SELECT DATE(create_time) FROM {subject.table} ORDER BY RAND(1) LIMIT {SCANS}")
+def workload(db: Session, dataset: Dataset) -> list[Query]:
+    days = db.rows(f"SELECT DATE(create_time) FROM {dataset.table} ORDER BY RAND(1) LIMIT {SCANS}")
     once = [()] * SCANS
     return [
-        Query(SCAN, f"SELECT SUM({subject.amount} * {subject.rate}) FROM {{table}}", once),
-        Query("`SUM(a)`", f"SELECT SUM({subject.amount}) FROM {{table}}", once),
+        Query(SCAN, f"SELECT SUM({dataset.amount} * {dataset.rate}) FROM {{table}}", once),
+        Query("`SUM(a)`", f"SELECT SUM({dataset.amount}) FROM {{table}}", once),
         Query("`COUNT(*)` by country", "SELECT country, COUNT(*) FROM {table} GROUP BY 1", once),
         Query(
             "one day's rows",
             "SELECT * FROM {table} WHERE create_time >= %s AND create_time < %s",
             [(day, day + timedelta(days=1)) for (day,) in days],
         ),
-        *lookups(db, subject, subject.table),
+        *lookups(db, dataset, dataset.table),
     ]
 
 
-def lookups(db: Session, subject: Subject, table: str) -> list[Query]:
-    owner, key = subject.owner, ", ".join(subject.key)
+def lookups(db: Session, dataset: Dataset, table: str) -> list[Query]:
+    owner, key = dataset.owner, ", ".join(dataset.key)
     owners = db.rows(f"SELECT DISTINCT {owner} FROM {table} WHERE {owner} IS NOT NULL ORDER BY 1")
     return [
         Query(
             NEWEST,
             f"SELECT * FROM {{table}} WHERE {owner} = %s"
-            f" ORDER BY create_time DESC, {subject.key[0]} DESC LIMIT 20",
+            f" ORDER BY create_time DESC, {dataset.key[0]} DESC LIMIT 20",
             random.Random(1).choices(owners or [(0,)], k=LOOKUPS),
         ),
         Query(
             BY_KEY,
-            "SELECT * FROM {table} WHERE " + " AND ".join(f"{part} = %s" for part in subject.key),
+            "SELECT * FROM {table} WHERE " + " AND ".join(f"{part} = %s" for part in dataset.key),
             db.rows(f"SELECT {key} FROM {table} ORDER BY RAND(1) LIMIT {LOOKUPS}"),
         ),
     ]
@@ -72,20 +72,20 @@ def lookups(db: Session, subject: Subject, table: str) -> list[Query]:
 
 def warm_seconds(db: Session, query: Query, source: str) -> dict[Engine, float]:
     expected = _answers(db, query, source)
-    for engine in KEEPERS:
+    for engine in STORING_ENGINES:
         # This pass also warms the engine's caches.
         if _answers(db, query, engine.table) != expected:
             raise SandboxError(f"{engine.name} and InnoDB answer differently to: {query.sql}")
-    # In turns, so that a slow moment of the machine falls on all alike.
-    times: dict[Engine, list[float]] = {engine: [] for engine in KEEPERS}
+    # The engines take turns, so that a slow moment of the machine affects all of them alike.
+    times: dict[Engine, list[float]] = {engine: [] for engine in STORING_ENGINES}
     for row in query.arguments:
-        for engine in KEEPERS:
+        for engine in STORING_ENGINES:
             times[engine].append(seconds(db, query.sql.format(table=engine.table), row))
-    return {engine: statistics.median(times[engine]) for engine in KEEPERS}
+    return {engine: statistics.median(times[engine]) for engine in STORING_ENGINES}
 
 
 def repeated_seconds(db: Session, query: Query, table: str) -> float:
-    """Each is timed when it has just run, so it is warm however small the cache is."""
+    """Times the second of two runs of each query, which is warm however small the cache is."""
     sql = query.sql.format(table=table)
     times = []
     for row in query.arguments[:COLD_RUNS]:
@@ -95,7 +95,7 @@ def repeated_seconds(db: Session, query: Query, table: str) -> float:
 
 
 def cold(db: Session, query: Query, table: str) -> Cold:
-    """The engine's cache is emptied before each run. HBase's is not."""
+    """Times the query with the engine's cache emptied before each run. HBase's cache stays warm."""
     size = db.value("SELECT @@hbase_cache_size")
     times, requests = [], []
     for row in query.arguments[:COLD_RUNS]:
@@ -110,7 +110,11 @@ def cold(db: Session, query: Query, table: str) -> Cold:
 
 
 def round_trip_seconds(db: Session) -> float:
-    """A statement on an empty HBASE table only asks the store whether anything is new."""
+    """Measures one round trip to the store.
+
+    A statement on an empty HBASE table only asks the store whether anything is new, so the round
+    trip is the time that it takes beyond the same statement on InnoDB.
+    """
     medians = {}
     for engine in (INNODB, HBASE):
         db.run(f"CREATE OR REPLACE TABLE no_rows (id INT PRIMARY KEY) ENGINE={engine.name}")
@@ -125,7 +129,7 @@ def status(db: Session, name: str) -> int:
 
 
 def seconds(db: Session, sql: str, arguments: Row = ()) -> float:
-    """Until the last row has arrived, unparsed.
+    """Times a statement until its last row has arrived, without parsing the rows.
 
     Parsing rows in Python takes longer than InnoDB's whole query, and would hide the differences
     between engines.

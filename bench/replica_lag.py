@@ -15,7 +15,7 @@ from sandbox.servers import MariaDb
 from sandbox.session import Session
 
 TABLE = "oltp_insert_innodb.sbtest1"
-PATIENCE_SECONDS = 600
+TIMEOUT_SECONDS = 600
 PERIODS = 6
 
 
@@ -23,7 +23,7 @@ def lag_seconds(primary: Session, replica: Session) -> float:
     """The time that the replica needs to reach where the primary is now."""
     position = primary.value("SELECT @@gtid_binlog_pos")
     began = time.monotonic()
-    if replica.value("SELECT MASTER_GTID_WAIT(%s, %s)", [position, PATIENCE_SECONDS]) != 0:
+    if replica.value("SELECT MASTER_GTID_WAIT(%s, %s)", [position, TIMEOUT_SECONDS]) != 0:
         raise SandboxError("the replica has stopped, or is far behind")
     return time.monotonic() - began
 

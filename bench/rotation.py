@@ -14,7 +14,8 @@ from sandbox.servers import MariaDb
 from sandbox.session import Row, Session
 
 MONTHS_MOVED = 12
-# With `rotate` keeping twelve months hot, these reach the present, and it has three to add.
+# The table has this many partitions after those that move. `rotate` keeps twelve months hot, so the
+# last of them is the current month, and `rotate` has three future partitions to add.
 MONTHS_BEYOND = 13
 OTHER_COLUMNS = (
     "invoice_no, stock_code, description, quantity, create_time, unit_price, customer_id, country"
@@ -34,7 +35,10 @@ class Timing:
 
 
 class Rotation:
-    """Of the rows that order_line has now. `scale` makes each month larger, and adds no months."""
+    """Times movers on copies of the rows that order_line has when this object is made.
+
+    `scale` multiplies the rows of each month, and adds no months.
+    """
 
     def __init__(self, server: MariaDb, db: Session, scale: int, scratch: Path) -> None:
         self._server, self._db, self._scale, self._scratch = server, db, scale, scratch
@@ -51,7 +55,7 @@ class Rotation:
         self._make_tables(mover)
         old = self._digest(mover.table, f"create_time < '{self._cutoff}'")
         young = self._digest(mover.table, f"create_time >= '{self._cutoff}'")
-        moves.settle(db)
+        moves.wait_for_innodb(db)
 
         option_file = self._server.directory / "client.cnf"
         line = movers.command_line(mover, option_file, self._cutoff, self._scratch)
@@ -68,8 +72,9 @@ class Rotation:
             or self._digest(mover.table, live)[0] != client.rows
         ):
             raise SandboxError(f"{mover.label} has lost, changed or left behind some rows")
-        # The next mover gets the buffer pool to itself. A history that stayed without its table
-        # would make the next table look like this one renamed.
+        # Drop the tables, so that the next mover has the buffer pool to itself. The watermark table
+        # (`_cold_gate`) goes too: if it outlived its hot table, the command would take the next
+        # mover's table for this table under a new name.
         name = mover.table
         db.run(f"DROP TABLE IF EXISTS {name}, {name}_archive, {name}_cold_gate")
         return Timing(old[0], seconds, client.longest_wait_seconds, peak)
@@ -100,13 +105,13 @@ class Rotation:
 
 
 def markdown(timings: Mapping[Mover, Timing]) -> str:
-    yardstick = max(
+    baseline = max(
         (timing.rate for mover, timing in timings.items() if mover.tool == PT_ARCHIVER), default=0
     )
     heads = ["moved by", "seconds", "rows/s", "longest wait of an insert", "peak resident memory"]
     rows = []
     for mover, timing in timings.items():
-        ratio = f" ({timing.rate / yardstick:.3g}×)" if yardstick else ""
+        ratio = f" ({timing.rate / baseline:.3g}×)" if baseline else ""
         rows.append(
             [
                 mover.label,
@@ -123,7 +128,7 @@ def markdown(timings: Mapping[Mover, Timing]) -> str:
         "reading the rows back and comparing them. A client inserted throughout, and "
         f"`--lock-wait` was {milliseconds(LOCK_WAIT_SECONDS)}."
     )
-    if yardstick:
+    if baseline:
         notes += " In brackets: the ratio to the faster pt-archiver, which wrote to InnoDB."
     return table(heads, rows) + "\n\n" + notes
 

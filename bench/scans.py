@@ -20,7 +20,8 @@ _JAVA_SCANNER = Path(__file__).parent / "java/ScanCells.java"
 class Scan:
     title: str
     select: str
-    request: str  # A line for ScanCells.java, whose totals begin with those of `select`.
+    # The input line for ScanCells.java. The first totals of its reply match those of `select`.
+    request: str
 
 
 SCANS = (
@@ -32,11 +33,12 @@ SCANS = (
         "family line_id=sum invoice_no=length stock_code=length description=length quantity=sum"
         " create_time=max unit_price=sum customer_id=sum country=length",
     ),
-    # The engine also fetches the key's first cell, which every row has.
+    # The engine also fetches the cell of the key's first column, because every row has that cell.
+    # So the Java client is told to fetch line_id too.
     Scan("`SUM(quantity)`", "SUM(quantity)", "columns quantity=sum line_id=none"),
 )
 
-# Gives the seconds and the totals.
+# A reader runs a scan, and returns its seconds and its totals.
 Reader = Callable[[Scan], tuple[float, list[int]]]
 
 

@@ -21,7 +21,7 @@ class Period:
     deadlocks_per_second: float
     resident_mb: float
     cache_mb: float
-    memory_tables_mb: float
+    memtables_mb: float
 
 
 class Sysbench:
@@ -45,7 +45,7 @@ class Sysbench:
 
     def run(self, seconds: int, periods: int, *more_flags: str) -> list[Period]:
         length = max(seconds // periods, 1)
-        # One second more, so that the last period is reported before sysbench ends.
+        # Run for one second longer, so that sysbench reports the last period before it ends.
         flags = (f"--time={length * periods + 1}", f"--report-interval={length}")
         return [
             Period(float(found[1]), float(found[2]), float(found[3]), *self._memory_mb())

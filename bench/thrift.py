@@ -23,20 +23,22 @@ SCAN_ROWS, PAGE_ROWS = 5000, 1000
 CLIENTS = 16
 IDLE_CLIENTS = 10_000
 SECONDS, WARM_UP_SECONDS = 3, 20
-PATIENCE_SECONDS = 5
-# In the binary protocol. Every key, name and value has one length.
+TIMEOUT_SECONDS = 5
+# The size of a row in Thrift's binary protocol. It is constant, because all keys, all column names
+# and all values have the same length.
 ROW_BYTES = 25 + len(COLUMNS) * 52
-REPLY_BYTES = 21  # Besides the call's name and its rows.
+REPLY_BYTES = 21  # The size of a reply, without the call's name and the rows.
 
-# Yields a request, its reply's size and the rows in that, and is sent the reply.
-Talk = Generator[tuple[bytes, int, int], bytes, None]
+# One client's calls. The generator yields a request, the size of the expected reply and the number
+# of rows in that reply. It is then sent the reply.
+Exchanges = Generator[tuple[bytes, int, int], bytes, None]
 
 
 def key(number: int) -> bytes:
     return b"row%05d" % number
 
 
-def get_talk() -> Talk:
+def get_exchanges() -> Exchanges:
     template = request("getRowWithColumns", tableName=TABLE, row=key(0))
     while True:
         row = key(random.randrange(ROWS))
@@ -44,7 +46,7 @@ def get_talk() -> Talk:
         _check(row in (yield template.replace(key(0), row), size, 1))
 
 
-def scan_talk() -> Talk:
+def scan_exchanges() -> Exchanges:
     while True:
         first = random.randrange(ROWS - SCAN_ROWS)
         bounds = {"startRow": key(first), "stopRow": key(first + SCAN_ROWS)}
@@ -62,30 +64,32 @@ def _check(right: bool) -> None:
         raise SandboxError("a Thrift server gave a wrong answer, or none")
 
 
-def light_rate(server: ThriftServer, scans: bool, seconds: float) -> float:
-    """Rows a second, for clients that do not decode them, and so leave the cores to the servers."""
+def raw_client_rate(server: ThriftServer, scans: bool, seconds: float) -> float:
+    """Returns rows per second for clients that decode no rows, and so leave the cores free."""
     with contextlib.ExitStack() as stack:
         waiting = stack.enter_context(selectors.DefaultSelector())
         for _ in range(CLIENTS):
-            client, talk = (
+            client, exchanges = (
                 stack.enter_context(server.socket()),
-                (scan_talk if scans else get_talk)(),
+                (scan_exchanges if scans else get_exchanges)(),
             )
-            call, size, count = next(talk)
+            call, size, count = next(exchanges)
             client.sendall(call)
-            waiting.register(client, selectors.EVENT_READ, [client, talk, size, count, bytearray()])
+            waiting.register(
+                client, selectors.EVENT_READ, [client, exchanges, size, count, bytearray()]
+            )
         rows, start = 0, time.perf_counter()
         while waiting.get_map():
             ready = waiting.select(60)
             _check(bool(ready))
             for entry, _ in ready:
-                client, talk, size, count, reply = entry.data
+                client, exchanges, size, count, reply = entry.data
                 reply += (piece := client.recv(size))
                 _check(bool(piece) and len(reply) <= size)
                 if len(reply) < size:
                     continue
                 rows += count
-                call, *entry.data[2:4] = talk.send(reply)
+                call, *entry.data[2:4] = exchanges.send(reply)
                 reply.clear()
                 if time.perf_counter() < start + seconds or b"scannerClose" in call:
                     client.sendall(call)
@@ -119,15 +123,15 @@ def happybase_rate(server: ThriftServer, scans: bool, seconds: float) -> float:
     return float(rows.value) / (time.perf_counter() - start)
 
 
-def among_idle(server: ThriftServer) -> list[str]:
+def measure_with_idle_clients(server: ThriftServer) -> list[str]:
     with contextlib.ExitStack() as stack:
         try:
             for _ in range(IDLE_CLIENTS):
-                stack.enter_context(server.socket(PATIENCE_SECONDS))
+                stack.enter_context(server.socket(TIMEOUT_SECONDS))
             time.sleep(1)
             start = time.perf_counter()
-            client = stack.enter_context(server.socket(PATIENCE_SECONDS))
-            client.sendall(next(get_talk())[0])
+            client = stack.enter_context(server.socket(TIMEOUT_SECONDS))
+            client.sendall(next(get_exchanges())[0])
             served = client.recv(1)
             wait = milliseconds(time.perf_counter() - start) if served else "hung up on"
         except OSError:
@@ -156,9 +160,9 @@ def compare(scratch: Path, rounds: int) -> str:
         load(ours)
         for scans in (False, True):
             for server in (stock, ours):
-                light_rate(server, scans, WARM_UP_SECONDS / (3 if scans else 1))
+                raw_client_rate(server, scans, WARM_UP_SECONDS / (3 if scans else 1))
         kinds: dict[str, Callable[[ThriftServer, bool, float], float]]
-        kinds = {"light clients": light_rate, "happybase": happybase_rate}
+        kinds = {"light clients": raw_client_rate, "happybase": happybase_rate}
         lines = []
         for clients, rate in kinds.items():
             for scans in (False, True):
@@ -169,5 +173,13 @@ def compare(scratch: Path, rounds: int) -> str:
                 lines.append([title, f"{theirs:,.0f}", f"{own:,.0f} ({own / theirs:.2f}×)"])
         titles = [f"a new client's first get, beside {IDLE_CLIENTS:,} idle ones"]
         titles += ["threads then", "resident memory then"]
-        lines += map(list, zip(titles, among_idle(stock), among_idle(ours), strict=True))
+        lines += map(
+            list,
+            zip(
+                titles,
+                measure_with_idle_clients(stock),
+                measure_with_idle_clients(ours),
+                strict=True,
+            ),
+        )
     return table(["", "stock server", "`coldbase gateway`"], lines)

@@ -11,8 +11,9 @@ from sandbox.errors import SandboxError
 
 
 def run(line: list[str], scratch: Path) -> tuple[float, int]:
-    """The seconds, and the peak of resident bytes."""
-    # A direct child's peak would start at Python's size, so time(1) stands between.
+    """Runs the command, and returns its seconds and its peak resident bytes."""
+    # A direct child of Python would inherit Python's resident size as its starting peak. So time(1)
+    # starts the command and measures it.
     peak = scratch / "peak-kib"
     start = time.perf_counter()
     with subprocess.Popen(

@@ -1,4 +1,4 @@
-"""A client that inserts all the while, and notes its longest wait."""
+"""A client that inserts rows during a measurement, and records its longest wait."""
 
 import threading
 import time
@@ -13,7 +13,7 @@ PAUSE_SECONDS = 0.01
 
 
 class Writer:
-    """Its rows have MARK as their invoice_no. A failed insert is raised on leaving."""
+    """Inserts rows with MARK as their invoice_no. A failure is raised at the end of the `with`."""
 
     def __init__(self, db: Session, table: str, day: date) -> None:
         self._db = db

@@ -24,7 +24,7 @@ class BinaryLog:
         self._tables: defaultdict[str, Rows] = defaultdict(dict)
 
     def tables(self) -> dict[str, Rows]:
-        """By name, as of now."""
+        """Replays the log up to now, and returns the rows of each table by the table's name."""
         with self._server.connect() as db:
             db.run("FLUSH BINARY LOGS")
             closed = [name for name, _ in db.rows("SHOW BINARY LOGS")][:-1]

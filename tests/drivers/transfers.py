@@ -79,7 +79,7 @@ def differing(left: binary_log.Rows, right: binary_log.Rows) -> set[int]:
 def checked_rows(db: Session, table: str) -> binary_log.Rows:
     """The table's rows, once its indexes have been found to agree with them."""
     for column in INDEXES[table]:
-        # These are all in the index, so no row is fetched that could hide a stray entry.
+        # The index covers this query. Fetching the rows as well could hide a stray entry.
         entries = f"SELECT id, {column} FROM {table}"
         indexed = Counter(db.rows(f"{entries} FORCE INDEX ({column}) ORDER BY {column}"))
         stored = Counter(db.rows(f"{entries} USE INDEX ()"))
@@ -98,7 +98,8 @@ class Bank:
         self.server = server
         self._layout = layout
         self.acknowledged: set[int] = set()
-        # Of the commits that a kill left unanswered, those that turned out to be there, or not.
+        # A kill leaves some commits without a reply. After recovery, each is found to be kept or
+        # undone.
         self.kept: set[int] = set()
         self.undone: set[int] = set()
         self.totals = 0
@@ -128,7 +129,7 @@ class Bank:
             db.run(f"DROP DATABASE {DATABASE}")
 
     def kill_under_load(self) -> None:
-        """Leaves the server running again."""
+        """Starts the clients, kills the server at a random moment, and restarts it."""
         self._busy.clear()
         sessions = [self.server.connect(DATABASE) for _ in range(CLIENTS)]
         with ThreadPoolExecutor(CLIENTS) as pool:
@@ -168,7 +169,8 @@ class Bank:
         number, amount = next(self._numbers), chance.randint(1, 999)
         payer, payee = chance.sample(ACCOUNTS, 2)
         db.run("BEGIN")
-        # In one order, since no engine sees a deadlock that runs through another.
+        # Lock the accounts in a fixed order, because neither engine detects a deadlock that
+        # involves the other engine's locks.
         for account, change in sorted([(payer, -amount), (payee, amount)]):
             receipt = f", receipt = {number}" if account == payer else ""
             db.run(
@@ -190,7 +192,8 @@ class Bank:
 
     def _add_up(self, db: Session) -> None:
         if self._layout == "cells":
-            # There are no snapshots. These scans lock in the order in which transfers do.
+            # CELLS tables have no snapshots, so the scans take locks, in the same order as the
+            # transfers.
             start, how = "BEGIN", "USE INDEX () LOCK IN SHARE MODE"
         else:
             start, how = "START TRANSACTION WITH CONSISTENT SNAPSHOT", ""
@@ -208,7 +211,7 @@ class Bank:
             self._audit_tables()
 
     def _await_hbase(self) -> None:
-        """From then on, SQL reads nothing but the HBase tables."""
+        """Waits until every commit has reached HBase. SQL then reads only the HBase tables."""
         sql = "SELECT table_name FROM information_schema.hbase_tables WHERE runs OR memory_bytes"
         deadline = time.monotonic() + APPLY_SECONDS
         with self.server.connect() as db:

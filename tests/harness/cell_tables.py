@@ -28,7 +28,7 @@ def problems(db, table):
 
 
 class CellTwins(Twins):
-    """Its HBASE table has LAYOUT=CELLS and `options`."""
+    """Like Twins, but the HBASE table has LAYOUT=CELLS and `options`."""
 
     def __init__(self, db, columns, options="", partitioning=""):
         self.db = db
@@ -40,9 +40,11 @@ class CellTwins(Twins):
 
 
 class Family:
-    """An empty column family, which serves as a table of somebody else's at a fraction of the cost.
+    """An empty column family that stands in for an HBase table which another program made.
 
-    A mapping calls it `f`. Here its columns go by their qualifiers.
+    Creating an HBase table for each test would be slow, so many tests share one table, each with a
+    family of its own. A test's mapping calls the family `f`, and the methods here name columns by
+    their qualifiers alone.
     """
 
     def __init__(self, shell, table, name):

@@ -1,4 +1,4 @@
-"""The engine's account of itself."""
+"""Reads the engine's status counters and its tables in information_schema."""
 
 from contextlib import contextmanager
 

@@ -21,7 +21,7 @@ class Pair:
         with self.replica.connect() as db:
             return db.records("SHOW SLAVE STATUS")[0]
 
-    def _settle(self):
+    def _wait_for_replica(self):
         """Waits until the replica has caught up or stopped. Returns whether it has caught up."""
         with self.primary.connect() as source, self.replica.connect() as db:
             position = source.value("SELECT @@gtid_binlog_pos")
@@ -33,14 +33,14 @@ class Pair:
             return arrived()
 
     def catch_up(self):
-        assert self._settle(), self.status()["Last_SQL_Error"]
+        assert self._wait_for_replica(), self.status()["Last_SQL_Error"]
 
     def stopping_error(self):
-        assert not self._settle(), "the replica has not stopped"
+        assert not self._wait_for_replica(), "the replica has not stopped"
         return self.status()["Last_SQL_Error"]
 
     def accept(self, error):
-        """Does what the error says."""
+        """Runs the statements that the replica's error gives as the remedy."""
         self.on_replica(*re.search(r"then run: (.*); (START SLAVE)", error).groups())
 
     def on_replica(self, *statements, database=None):
@@ -66,7 +66,10 @@ class Pair:
 
 @contextmanager
 def running_pair(tmp_path_factory, hbase_uri, *options, both=()):
-    """`options` are only the replica's. It is not set up yet."""
+    """Starts a primary and a replica, without running `coldbase history setup`.
+
+    `options` go to the replica alone, and `both` to both servers.
+    """
     primary_options = [*history.PRIMARY_OPTIONS, "--innodb-flush-log-at-trx-commit=2", *both]
     replica_options = [*history.replica_options(), "--slave-parallel-threads=8", *both, *options]
     with (

@@ -9,7 +9,7 @@ from sandbox.command import BINARY, finish
 
 
 def empty_families(server):
-    """Pairs of an HBase table and a family, which cost far less than a table for each test."""
+    """Yields pairs of an HBase table and an unused family. A table for each test would be slow."""
     names = [f"f{number:02}" for number in range(48)]
     columns = ", ".join(f"{name} INT" for name in names)
     mapping = ",".join(f"{name}:value" for name in names)
@@ -74,7 +74,7 @@ class Importer:
         return finish(self.start(*words, **options))
 
     def run(self, *words, **options):
-        """What --json prints."""
+        """Runs an import that must succeed, and returns its --json output."""
         outcome = self.attempt(*words, "--json", **options)
         assert outcome.status == 0, outcome.errors
         return outcome.json()
@@ -108,7 +108,7 @@ class Importer:
         return sorted(map(int, self.cells()))
 
     def run_and_map(self, *words):
-        """Runs all that it prints, and gives the name of the table that this makes."""
+        """Runs an import, executes the CREATE TABLE that it prints, and returns the table name."""
         outcome = self.attempt(*words)
         assert outcome.status == 0, outcome.errors
         self.db.run(outcome.output)

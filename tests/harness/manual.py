@@ -21,7 +21,8 @@ FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 SPAN = re.compile(r"`([^`]+)`")
 HOST = re.compile(r"(?:://|(?:host|quorum) *=|--host |\s-h) *([^/\s]+)", re.IGNORECASE)
 LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost):\d+")
-# It gives the sandbox's login, so that no option file or server of this machine's is used.
+# This stands in for `coldbase` on the PATH. It adds the private server's login, so that no example
+# uses an option file or a server of the machine's own.
 WRAPPER = """#!/bin/sh
 case $1 in
   gateway | import | map | namespace | store) exec {binary} "$@" ;;
@@ -130,7 +131,7 @@ class Reader:
         return self._output(self._process([*line, "--execute", self.take("sql", words)]))
 
     def coldbase(self, arguments):
-        """For what a page takes as done, or only describes."""
+        """Runs a command that a page assumes or describes, but does not print in a block."""
         return self._output(self._shell(f"coldbase {arguments}"))
 
     def _shell(self, text):

@@ -1,4 +1,7 @@
-"""Each kind of move that the command makes, set up again and again on one table under traffic."""
+"""Scenarios for the tests that kill the command: one class for each kind of move.
+
+A scenario repeats its move on one table, month after month, while clients read and write.
+"""
 
 import datetime
 import json
@@ -8,7 +11,7 @@ from harness.traffic import ABSENT, WRITERS, Traffic
 from harness.waiting import until
 from sandbox.command import Coldbase
 
-# No test of what a move leaves behind should fail because the machine is slow.
+# The long lock wait keeps a slow machine from failing these tests.
 EXECUTE = ["--execute", "--lock-wait=60"]
 ARMS = ["t", "t_moving_rows", "t_cold_rows"]
 FAR_AHEAD = datetime.date(2090, 1, 1)
@@ -25,9 +28,13 @@ def partition(number):
 
 
 class Scene:
-    """`advance` sets the next move up, `arguments` make it, and `finish` makes and checks it."""
+    """The base of the scenarios.
 
-    table, view, arms = "t", "t_all", ARMS
+    `advance` prepares the next move, and sets `arguments` to the command line that makes the move.
+    `finish` runs that command line and checks the result.
+    """
+
+    table, view, branches = "t", "t_all", ARMS
     writers = WRITERS
 
     def __init__(self, server, directory, keyed=True, design=None):
@@ -37,7 +44,7 @@ class Scene:
         self.db = server.fresh_database()
         self.database = self.db.database
         self.name = f"{self.database}.{self.table}"
-        self.traffic = Traffic(server, self.database, self.table, self.view, self.arms)
+        self.traffic = Traffic(server, self.database, self.table, self.view, self.branches)
         self.traffic.days = [month(1, 5)]
         self.month = -1
         self.arguments = []
@@ -87,7 +94,7 @@ class Scene:
         self.db = self.server.connect(self.database)
 
     def carry_on(self):
-        """What the application does between two runs."""
+        """Lets the clients write and checks their reads, as between two runs of the command."""
         self.traffic.let_write()
         self.traffic.check(self.db)
 
@@ -107,6 +114,7 @@ class Scene:
         assert self.count_moving("t_cold_rows") == len(self.moving)
 
     def check_tidy(self):
+        """Checks that the move left no unfinished batch in the ledger, and no hidden cold rows."""
         assert not self.db.rows("SELECT * FROM coldbase_ledger WHERE state IN ('open', 'stored')")
         if self.view != self.table:
             count = "SELECT COUNT(*) FROM "
@@ -202,13 +210,14 @@ class RestoreStaged(RestorePartition):
         self.kill_at("copied")
 
     def check_tidy(self):
-        # The restore does without the store, so what was copied waits for the next rotation.
+        # This restore does not touch the store, so the rows that were already copied stay there
+        # until the next rotation.
         self.coldbase.run(*self.rotation())
         super().check_tidy()
 
 
 class Expire(RotateList):
-    """The month before the one that was retired last passes keep_cold."""
+    """Deletes the month before the last one moved, because it has become older than keep_cold."""
 
     def advance(self, rows=12):
         for _ in range(2 if self.month < 0 else 1):
@@ -224,14 +233,17 @@ class Expire(RotateList):
         super().check_moved()
         assert not self.db.rows("SELECT * FROM t_cold WHERE day < %s", [month(self.month)])
         for tag in self.expiring:
-            self.traffic.model.settle(tag, [ABSENT])
+            self.traffic.model.record_outcome(tag, [ABSENT])
 
 
 class TableOut(Scene):
-    """A table per period. A move gives way to any writer, so those write between the runs."""
+    """Moves a whole table of one period to HBASE.
+
+    Such a move gives way to any concurrent writer, so the clients write only between runs.
+    """
 
     table = view = "log_202001"
-    arms = (table,)
+    branches = (table,)
     writers = 0
     engine = "HBASE"
 

@@ -83,9 +83,9 @@ def write_and_read(server):
 
 
 class Relay:
-    """Stands before the master as the host of `uri`, and so carries the calls that find servers.
+    """A proxy in front of the master. Its `uri` sends the calls that find servers through it.
 
-    `alter(bytes)` gives what the client gets in place of each piece that the master sends.
+    `alter(bytes)` returns what the client gets in place of each piece that the master sends.
     """
 
     def __init__(self, rpc_uri, alter=bytes):

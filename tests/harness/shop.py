@@ -1,4 +1,7 @@
-"""A table for the `coldbase` command to work on, and an InnoDB twin that it never sees."""
+"""A table for the `coldbase` command to work on, with a reference copy named `twin`.
+
+The command never touches the copy, so the hot and cold rows together must always equal it.
+"""
 
 from collections import Counter
 
@@ -21,7 +24,7 @@ def quoted(name):
 
 
 def steps(outcome, action):
-    """The subjects of that action's steps, in the JSON of a command that changes things."""
+    """Returns the `subject` of each step with that action in a command's JSON output."""
     return [
         step["subject"]
         for table in outcome.json()["tables"]

@@ -1,4 +1,4 @@
-"""What clients ask of a Thrift server. Each scene notes every answer, for comparison."""
+"""Sequences of Thrift calls, which record every answer so that two servers can be compared."""
 
 import re
 
@@ -43,7 +43,7 @@ FILTERS = [
 
 
 def plain(value):
-    """Without Thrift's classes, and without the times of the server's clock."""
+    """Converts an answer to plain Python values, and masks timestamps of the server's clock."""
     if isinstance(value, dict):
         return {plain(key): plain(item) for key, item in value.items()}
     if hasattr(value, "thrift_spec"):
@@ -56,6 +56,8 @@ def plain(value):
 
 
 class Notes:
+    """Makes calls to one server, and records each call with its answer or its exception."""
+
     def __init__(self, server):
         self.server = server
         self.connection = server.connect()

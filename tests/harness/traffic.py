@@ -15,7 +15,7 @@ NO_SUCH_TABLE = 1146
 DEADLOCK = 1213
 DEFINITION_CHANGED = 1412
 NO_PARTITION = 1526
-SERVER_AWAY = (*CONNECTION_LOST, 2003)
+SERVER_UNAVAILABLE = (*CONNECTION_LOST, 2003)
 
 COLUMNS = "tag, id, day, version"
 ABSENT = None
@@ -25,9 +25,10 @@ REST_SECONDS = 0.004
 
 
 class Model:
-    """For each row's tag, the values (day, version) that it may have.
+    """For each row's tag, the values (day, version) that the row may have.
 
-    There are several while a change is unanswered, and after one whose answer was lost.
+    A row has several possible values while a change to it awaits its reply, and after a change
+    whose reply was lost.
     """
 
     def __init__(self):
@@ -38,24 +39,24 @@ class Model:
         self.ids = {}
 
     def allow(self, tag, value):
-        """Returns what was possible before."""
+        """Adds a possible value before a change is sent. Returns the values possible until now."""
         with self._lock:
             before = self._values.get(tag, frozenset([ABSENT]))
             self._values[tag] = before | {value}
             self._attempts.append((tag, value))
             return before
 
-    def settle(self, tag, values):
+    def record_outcome(self, tag, values):
         with self._lock:
             self._values[tag] = frozenset(values)
 
-    def identify(self, tag, number):
+    def record_id(self, tag, number):
         with self._lock:
             assert self._tags_by_id.setdefault(number, tag) == tag, f"id {number} was given twice"
             self.ids[tag] = number
 
     def tags(self, wanted):
-        """Of the rows that may have a value for which `wanted(day)` holds."""
+        """Returns the tags of the rows that may have a value for which `wanted(day)` holds."""
         with self._lock:
             rows = list(self._values.items())
         return [tag for tag, values in rows if any(one and wanted(one[0]) for one in values)]
@@ -85,20 +86,20 @@ class Model:
 
 
 class Reader:
-    """One session, and the ways in which it reads all rows."""
+    """One session, and its methods of reading. `branches` are the tables that the view unites."""
 
-    def __init__(self, db, model, table, arms):
+    def __init__(self, db, model, table, branches):
         self.db, self.model = db, model
         self.query = f"SELECT {COLUMNS} FROM {table}"
-        self.arms = " UNION ALL ".join(f"SELECT {COLUMNS} FROM {arm}" for arm in arms)
+        self.branches = " UNION ALL ".join(f"SELECT {COLUMNS} FROM {arm}" for arm in branches)
         self.is_prepared = False
-        self.ways = [
+        self.methods = [
             self.autocommit,
             self.repeatable_read,
             self.prepared,
             self.read_committed,
             self.by_key,
-            self.by_arms,
+            self.by_branches,
             self.older_snapshot,
         ]
 
@@ -120,8 +121,8 @@ class Reader:
     def autocommit(self):
         self._check(self.query)
 
-    def by_arms(self):
-        self._check(self.arms)
+    def by_branches(self):
+        self._check(self.branches)
 
     def prepared(self):
         if not self.is_prepared:
@@ -139,7 +140,7 @@ class Reader:
     def repeatable_read(self):
         with self._transaction("REPEATABLE READ"):
             first = self._check(self.query)
-            assert sorted(self.db.rows(self.arms)) == sorted(first), "a second read differs"
+            assert sorted(self.db.rows(self.branches)) == sorted(first), "a second read differs"
 
     def read_committed(self):
         with self._transaction("READ COMMITTED"):
@@ -147,7 +148,7 @@ class Reader:
             self._check(self.query)
 
     def older_snapshot(self):
-        """Only this one has its snapshot before its locks, so only it may be told to retry."""
+        """Takes its snapshot before its locks, so this read alone may be told to retry."""
         check = self.model.checker()
         with self._transaction("REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT"):
             if (rows := rows_unless_too_old(self.db, self.query)) is not None:
@@ -170,16 +171,16 @@ class Traffic:
     `days`, and change and delete rows that are there, except the ones that `seed` keeps still.
     """
 
-    def __init__(self, server, database, table, view, arms):
+    def __init__(self, server, database, table, view, branches):
         self.server, self.database = server, database
-        self.table, self.view, self.arms = table, view, arms
+        self.table, self.view, self.branches = table, view, branches
         self.model = Model()
         self.days = []
         self.counts = Counter()
         self._numbers = itertools.count(1)
-        self._still = set()
+        self._untouched = set()
         self._has_view = table == view
-        self._outages = 0  # Odd during one.
+        self._outages = 0  # It is odd while an outage lasts.
         self._stop = threading.Event()
         self._threads = []
         self._errors = []
@@ -212,26 +213,26 @@ class Traffic:
     def seed(self, db, day, count):
         """Inserts rows, and returns the tags of the half that writers leave alone."""
         tags = [next(self._numbers) for _ in range(count)]
-        self._still.update(tags[::2])
+        self._untouched.update(tags[::2])
         for tag in tags:
             self.model.allow(tag, (day, 0))
         insert = f"INSERT INTO {self.table} (tag, day, version) VALUES (%s, %s, %s)"
         db.run_many(insert, [(tag, day, 0) for tag in tags])
         for tag, number in db.rows(f"SELECT tag, id FROM {self.table} WHERE tag IN %s", [tags]):
-            self.model.settle(tag, [(day, 0)])
-            self.model.identify(tag, number)
+            self.model.record_outcome(tag, [(day, 0)])
+            self.model.record_id(tag, number)
         return tags[::2]
 
     def check(self, db):
         """Reads in every way now, and raises what the threads have found so far."""
         if db.rows("SHOW TABLES LIKE %s", [self.view]):
             self._has_view = True
-            reader = Reader(db, self.model, self.view, self.arms)
+            reader = Reader(db, self.model, self.view, self.branches)
         else:
             assert not self._has_view, "the view has gone"
             reader = Reader(db, self.model, self.table, [self.table])
-        for way in reader.ways:
-            way()
+        for method in reader.methods:
+            method()
         self.raise_errors()
 
     def let_write(self, statements=6):
@@ -244,7 +245,7 @@ class Traffic:
         own = [
             tag
             for tag in self.model.tags(lambda other: other in self.days)
-            if tag % WRITERS == writer and tag not in self._still and tag in self.model.ids
+            if tag % WRITERS == writer and tag not in self._untouched and tag in self.model.ids
         ]
         choice = random.random()
         if choice < 0.25 or not own:
@@ -264,14 +265,15 @@ class Traffic:
         try:
             changed = db.run(statement)
         except pymysql.OperationalError as error:
-            # Coming by a secondary index, it locks in the opposite order to an archiving DELETE.
+            # A write that finds its row by a secondary index locks in the opposite order to the
+            # DELETE of `archive`, so it may deadlock.
             if error.args[0] not in (NO_PARTITION, DEADLOCK):
                 raise
             changed = 0
         # A row that has left the hot table is not found there.
-        self.model.settle(tag, [value] if changed else before)
+        self.model.record_outcome(tag, [value] if changed else before)
         if changed and statement.startswith("INSERT"):
-            self.model.identify(tag, db.connection.insert_id())
+            self.model.record_id(tag, db.connection.insert_id())
         self.counts.update(writes=1, changes=changed)
 
     def _writing(self, db, writer):
@@ -282,11 +284,11 @@ class Traffic:
             yield
 
     def _reading(self, db):
-        ways = Reader(db, self.model, self.view, self.arms).ways
-        for way in itertools.cycle(random.sample(ways, len(ways))):
+        methods = Reader(db, self.model, self.view, self.branches).methods
+        for method in itertools.cycle(random.sample(methods, len(methods))):
             had_view = self._has_view
             try:
-                way()
+                method()
                 self.counts.update(reads=1)
             except pymysql.ProgrammingError as error:
                 if had_view or error.args[0] != NO_SUCH_TABLE:
@@ -304,8 +306,8 @@ class Traffic:
             except Exception as error:
                 excused = outages % 2 == 1 or outages != self._outages
                 # The option file is empty for a moment while the server starts.
-                away = isinstance(error, KeyError) or error.args[0] in SERVER_AWAY
-                if not (excused and away):
+                unavailable = isinstance(error, KeyError) or error.args[0] in SERVER_UNAVAILABLE
+                if not (excused and unavailable):
                     self._errors.append(error)
                     return
                 self._stop.wait(0.05)

@@ -1,4 +1,7 @@
-"""The same table on InnoDB and on HBASE. In every statement, `{t}` stands for the table."""
+"""The same table on InnoDB and on HBASE, with InnoDB as the oracle.
+
+In every statement, `{t}` stands for the table.
+"""
 
 import pymysql
 
@@ -6,7 +9,7 @@ ORACLE, SUBJECT = "innodb_twin", "hbase_twin"
 
 
 class Twins:
-    """Replaces the session's earlier pair. Each method asserts that both tables answer alike."""
+    """Creates both tables, replacing any earlier pair. Each method asserts that they agree."""
 
     def __init__(self, db, columns):
         self.db = db

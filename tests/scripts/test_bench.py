@@ -28,9 +28,9 @@ def test_the_benchmark_compares_every_engine_and_every_mover(data, tmp_path):
     result = script("bench", *flags, "--data", data, "--chart", chart, TMPDIR=tmp_path)
     assert result.returncode == 0, result.stderr
     assert result.stdout.startswith("4,000 rows of `orders.tsv`")
-    *subjects, movers = tables(result.stdout)
-    assert [len(figures) for figures in subjects] == [8, 8, 8]
-    assert all("×)" in cell for figures in subjects for row in figures for cell in row[2:4])
+    *datasets, movers = tables(result.stdout)
+    assert [len(figures) for figures in datasets] == [8, 8, 8]
+    assert all("×)" in cell for figures in datasets for row in figures for cell in row[2:4])
     assert ElementTree.parse(chart).findall("{*}rect")
 
     names = [row[0].split("`")[1] for row in movers]

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from drivers.compare.wire import CONNECTION_LOST, Answer, values
+from drivers.compare.raw_connection import CONNECTION_LOST, Answer, values
 from drivers.replay.explanations import is_explained, name_of, read_reasons
 from drivers.replay.player import Difference, play
 from drivers.replay.recorder import Statement, record

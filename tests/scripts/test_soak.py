@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from drivers.soak import bank, ddl, leaks, loads
-from drivers.soak.clients import DATABASE, Stage
+from drivers.soak.clients import DATABASE, RunState
 from drivers.soak.workload import Workload
 from harness.scripts import processes_using, script
 from sandbox.errors import AuditError
@@ -26,10 +26,10 @@ def test_one_fault_of_each_kind_does_no_harm(tmp_path):
 
 def test_the_checks_notice_harm(hbase, new_server, monkeypatch):
     first = new_server("--hbase-shared", hbase_uri=hbase.uri)
-    stage = Stage([first, new_server(*first.options, hbase_uri=hbase.uri)])
-    workload = Workload(stage, seed=1)
+    state = RunState([first, new_server(*first.options, hbase_uri=hbase.uri)])
+    workload = Workload(state, seed=1)
     client = {type(each): each for each in workload.clients}
-    while not workload.books.acknowledged:
+    while not workload.transfer_log.acknowledged:
         client[bank.Payer].step()
     client[loads.Loader].step()
     client[ddl.Builder].step()
@@ -57,7 +57,7 @@ def test_the_checks_notice_harm(hbase, new_server, monkeypatch):
             workload.audit()
 
         # The drop is kept for a day, and so are its blocks.
-        workload.leave_a_drop()
+        workload.create_and_drop_table()
         monkeypatch.setattr(leaks, "QUIET_SECONDS", 0)
         with pytest.raises(AuditError, match="leaked blocks"):
             leaks.require_no_leak(hbase, first.namespace, db, swept_generation=0)

@@ -22,7 +22,7 @@ BINARY_CALL = 0x80010001
 
 @functools.cache
 def module(name: str) -> Any:
-    """happybase, Hbase_thrift or a part of thriftpy2. The first call may download them."""
+    """Imports happybase, Hbase_thrift or a part of thriftpy2. The first call may download them."""
     if name == "happybase":
         sys.path.append(subprocess.check_output([SCRIPTS / "lib/happybase"], text=True).strip())
     else:
@@ -45,7 +45,8 @@ class ThriftServer:
 
     def __init__(self, log: Path) -> None:
         self.log = log
-        # A connection closes when it is forgotten, even while its client is in use.
+        # A happybase connection closes when it is garbage collected, even while its client is in
+        # use. So every connection is kept here.
         self._connections: list[Any] = []
 
     def __enter__(self) -> Self:
@@ -65,7 +66,7 @@ class ThriftServer:
         return socket.create_connection((HOST, self.port), timeout)
 
     def status(self, name: str) -> int:
-        """Of the process, such as Threads, or VmRSS in KiB."""
+        """Returns a field of the process's /proc status, such as Threads, or VmRSS in KiB."""
         text = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(text.partition(f"\n{name}:")[2].split()[0])
 

@@ -15,7 +15,7 @@ def replica_options() -> list[str]:
 
 
 def command_for(primary: MariaDb, replica: MariaDb) -> Coldbase:
-    """It reaches the primary by TCP, so that the replica can use the same login."""
+    """Returns the command. It reaches the primary by TCP, so the replica can use the same login."""
     port = (primary.directory / "port").read_text().strip()
     return Coldbase(
         primary.directory / "client.cnf",

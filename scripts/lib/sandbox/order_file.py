@@ -1,7 +1,7 @@
 """Reads order lines from a user's TSV, as SELECT ... INTO OUTFILE writes them.
 
-The server judges ranges and lengths. Spelling is judged here, because even in strict mode the
-server rounds 1.5 to 2, takes 01/02/03 for a date in 2001 and drops a stray backslash.
+The server checks ranges and lengths. Syntax is checked here, because even in strict mode the server
+rounds 1.5 to 2, takes 01/02/03 for a date in 2001 and drops a stray backslash.
 """
 
 import lzma

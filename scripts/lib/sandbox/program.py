@@ -38,7 +38,7 @@ def add_seed_flag(parser: argparse.ArgumentParser, meaning: str) -> None:
 
 
 def add_store_flags(parser: argparse.ArgumentParser) -> None:
-    """Those that `chosen_server` reads."""
+    """Adds the flags that `chosen_server` reads."""
     store = parser.add_mutually_exclusive_group()
     store.add_argument(
         "--embedded", action="store_true", help="use the embedded store in place of a real HBase"
@@ -100,7 +100,7 @@ def built_server(scratch: Path, on_hbase: bool, options: Sequence[str] = ()) -> 
 
 def run(name: str, work: Callable[[Path], None]) -> int:
     """Gives `work` a scratch directory, and returns the exit status."""
-    # These would otherwise end Python at once, and leave the servers running.
+    # By default these signals end Python at once, which would leave the servers running.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     try:

@@ -63,7 +63,10 @@ class ScriptedServer:
 
 
 def client_options(directory: Path) -> dict[str, str]:
-    """The group [client] of a MariaDB's or MySQL's client.cnf. KeyError while that is written."""
+    """Returns the group [client] of a private server's client.cnf.
+
+    Raises KeyError if a starting server is just rewriting that file.
+    """
     file = configparser.ConfigParser(interpolation=None)
     file.read(directory / "client.cnf")
     return {name: value.strip('"') for name, value in file["client"].items()}
@@ -80,7 +83,7 @@ def _kill(pid: int) -> None:
 
 
 class HBase(ScriptedServer):
-    """Its addresses stay the same across restarts."""
+    """A private HBase, whose addresses stay the same across restarts."""
 
     script = "hbase"
 
@@ -157,7 +160,7 @@ class MariaDb(ScriptedServer):
         self.options = list(options)
         self.datadir = directory / "data"
         self.error_log = directory / "error.log"
-        self.pid = 0  # While it is meant to be stopped.
+        self.pid = 0  # It is 0 while the server is meant to be stopped.
 
     def start(self) -> None:
         self.pid = 0
@@ -169,7 +172,7 @@ class MariaDb(ScriptedServer):
         super().stop()
 
     def restart(self, *more_options: str) -> None:
-        """A clean stop, if it runs, and a start. Of two values for an option, the last counts."""
+        """Stops the server cleanly and starts it. Of two values for an option, the last counts."""
         self.options += more_options
         self.start()
 

@@ -9,10 +9,10 @@ from drivers import compare
 from drivers.compare import statement
 from drivers.compare.layout import LAYOUTS
 from drivers.compare.pair import SERVER_OPTIONS, DifferenceError, Pair
+from drivers.compare.raw_connection import CONNECTION_LOST
 from drivers.compare.rounds import Round
 from drivers.compare.shrink import replay, shrink
 from drivers.compare.tally import Tally
-from drivers.compare.wire import CONNECTION_LOST
 from sandbox import program
 from sandbox.errors import SandboxError
 from sandbox.servers import MariaDb
@@ -54,7 +54,8 @@ def generate(
         seed += 1
         if tally.total // PROGRESS_EVERY > before // PROGRESS_EVERY:
             program.progress(f"{tally.total:,} statements")
-    Pair(server).empty_databases()  # HBase tables would stay in the cluster.
+    # Otherwise the last round's HBase tables would stay in the cluster.
+    Pair(server).empty_databases()
     print(tally.report(), end="\n\n")
     extent = (
         f"{tally.total:,} statements "

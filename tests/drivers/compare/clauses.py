@@ -48,7 +48,10 @@ def predicate(rng: Random, column: Column, alias: str = "") -> str:
 
 
 def key_columns(table: Table, key: Key) -> list[Column]:
-    """Those that an entry of the index holds, in its order, up to any that cannot be compared."""
+    """Returns the columns of an index entry in order, stopping before `serial`.
+
+    The values of `serial` may differ between the engines, so they cannot be compared.
+    """
     columns = key.columns
     if primary := table.primary:
         columns += [column for column in primary.columns if column not in columns]
@@ -86,7 +89,7 @@ def condition(rng: Random, table: Table, alias: str = "") -> str:
 
 
 def narrow_condition(rng: Random, table: Table, alias: str = "") -> str:
-    """One that few rows meet."""
+    """Returns a condition that few rows meet."""
     if rng.random() < 0.5:
         return lookup(rng, table, rng.choice(table.keys) if table.keys else None, alias)
     every = max(3, table.size // 8)
@@ -125,7 +128,7 @@ def source(rng: Random, table: Table, key: Key | None, alias: str = "") -> str:
 
 
 def source_to_sort(rng: Random, table: Table, key: Key | None) -> str:
-    """For a snapshot read that may be sorted.
+    """Like `source`, for a snapshot read that may be sorted. It avoids indexes on virtual columns.
 
     InnoDB computes a virtual column to check an outdated index entry. That overwrites the sort's
     list of columns to read, and rows go missing.

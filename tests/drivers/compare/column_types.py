@@ -14,7 +14,7 @@ class Family(Enum):
     INTEGER = auto()
     TEXT = auto()
     BYTES = auto()
-    CHOICE = auto()  # ENUM and SET sort by place, but compare by spelling.
+    CHOICE = auto()  # ENUM and SET sort by member number, but compare as strings.
     SHAPE = auto()
     OTHER = auto()
 
@@ -25,14 +25,15 @@ class Type:
     family: Family
     edges: Sequence[str]  # SQL expressions.
     series: str  # An SQL expression of `{n}`, a number from 0.
-    length: int = 0  # Of a string, and so the longest prefix.
-    large: bool = False  # A key must take a prefix of it, or its hash.
+    length: int = 0  # A string's length, which is also its longest key prefix.
+    large: bool = False  # A BLOB or TEXT: a key holds only its prefix or its hash.
     indexable: bool = True
     collation: str = ""
 
     @property
     def shortest_prefix(self) -> int:
-        # Where 'ß' equals 'ss', a key of one letter holds them apart, and any engine misses one.
+        # In these collations 'ß' equals 'ss'. A prefix of one letter gives the two values different
+        # index entries, and every engine then misses one of them.
         return 2 if any(name in self.collation for name in ("german2", "unicode", "_ai_")) else 1
 
 
@@ -86,7 +87,7 @@ def _date(rng: Random) -> Type:
     return Type("DATE", Family.OTHER, edges, "DATE'2023-12-25' + INTERVAL {n} DAY")
 
 
-def _moment(rng: Random) -> Type:
+def _time_type(rng: Random) -> Type:
     digits = rng.choice([0, 0, 1, 3, 6])
     parts = ["", "." + "9" * digits, "." + "1".zfill(digits)] if digits else [""]
     name = rng.choice(["TIME", "DATETIME", "TIMESTAMP"])
@@ -157,7 +158,8 @@ def text(rng: Random) -> Type:
         for word in words
         if len(word) <= length
     ]
-    # A sort reads only the start of a value, so there is just one long one.
+    # A sort compares only the start of each value, so two long values could tie. There is therefore
+    # only one long value.
     edges.append(f"REPEAT('y', {length})")
     sql = f"{name if large else f'{name}({length})'} COLLATE {collation}"
     return Type(sql, Family.TEXT, edges, _string_series(length), length, large, collation=collation)
@@ -212,7 +214,7 @@ def _unusual(rng: Random) -> Type:
 
 
 _MAKERS: list[Callable[[Random], Type]] = [
-    *(integer, integer, _bit, _floating, _decimal, _date, _moment, _moment, _choice),
+    *(integer, integer, _bit, _floating, _decimal, _date, _time_type, _time_type, _choice),
     *(text, text, text, text, binary, binary, _address, _unusual),
 ]
 

@@ -1,7 +1,7 @@
 """HANDLER statements."""
 
 from drivers.compare import clauses
-from drivers.compare.scene import Scene
+from drivers.compare.context import Context
 from drivers.compare.schema import Table
 from drivers.compare.statement import Match
 
@@ -15,10 +15,13 @@ def _has_defined_walks(table: Table) -> bool:
     return not (ties or hidden_columns or table.partitioning)
 
 
-def walk(scene: Scene) -> None:
-    """Steps to and fro in an index, until an end: where a step leads from there is not defined."""
-    rng = scene.rng
-    table = scene.table()
+def walk(ctx: Context) -> None:
+    """Steps forwards and backwards in an index.
+
+    The walk stops at either end of the index, because the result of a further step is undefined.
+    """
+    rng = ctx.rng
+    table = ctx.table()
     key = clauses.any_key(rng, table)
     if key is None or not _has_defined_walks(table):
         return
@@ -27,11 +30,11 @@ def walk(scene: Scene) -> None:
     step = rng.choice(
         ["FIRST", "LAST", *(f"{op} ({values})" for op in ("=", "<", "<=", ">", ">="))]
     )
-    scene.run("handler open", f"HANDLER {table.name} OPEN AS h")
+    ctx.run("handler open", f"HANDLER {table.name} OPEN AS h")
     for _ in range(rng.randint(1, 6)):
         limit = rng.choice([1, 1, 2, 5])
         sql = f"HANDLER h READ {key.name} {step} LIMIT {limit}"
-        if len(scene.run("handler read", sql, Match.ORDER).rows) < limit:
+        if len(ctx.run("handler read", sql, Match.ORDER).rows) < limit:
             break
         step = rng.choice(["NEXT", "PREV"])
-    scene.run("handler close", "HANDLER h CLOSE")
+    ctx.run("handler close", "HANDLER h CLOSE")

@@ -12,13 +12,13 @@ Options = dict[str, str]
 class Layout:
     cells: bool
     share_partitioned: float
-    most_cuts: int  # Between partitions.
-    changes: tuple[int, int]  # The fewest and the most, of definitions after a chapter.
+    max_boundaries: int  # The most boundaries between the partitions of a table.
+    changes: tuple[int, int]  # The fewest and the most DDL statements after each phase of a round.
 
 
-PACKED = Layout(cells=False, share_partitioned=0.25, most_cuts=3, changes=(1, 3))
+PACKED = Layout(cells=False, share_partitioned=0.25, max_boundaries=3, changes=(1, 3))
 # Each partition has one or two HBase tables, and making or deleting one takes about a second.
-CELLS = Layout(cells=True, share_partitioned=0.08, most_cuts=1, changes=(0, 1))
+CELLS = Layout(cells=True, share_partitioned=0.08, max_boundaries=1, changes=(0, 1))
 LAYOUTS = {"packed": PACKED, "cells": CELLS}
 
 # Each option's chance, and its values.
@@ -56,8 +56,8 @@ def table_options(rng: Random) -> Options:
     return {"LAYOUT": "CELLS"} | _draw(rng, _FOR_TABLES)
 
 
-def spelled(options: Options) -> str:
-    """In a comment that the server executes, so that they are easily kept from InnoDB."""
+def options_sql(options: Options) -> str:
+    """Writes the options in an executable comment, which `without_options` disables for InnoDB."""
     terms = " ".join(f"{name}={value}" for name, value in options.items())
     return f" /*! {terms} */" if terms else ""
 

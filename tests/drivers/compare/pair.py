@@ -6,14 +6,15 @@ from typing import Self
 import pymysql
 
 from drivers.compare.layout import without_options
+from drivers.compare.raw_connection import CONNECTION_LOST, Answer, RawConnection, values
 from drivers.compare.statement import RESTART, Match, Statement
-from drivers.compare.wire import CONNECTION_LOST, Answer, Wire, values
 from sandbox.servers import MariaDb
 from sandbox.session import Session
 
 DATABASES = {"InnoDB": "on_innodb", "HBASE": "on_hbase"}
 
-# Nothing here outlives a power cut, and waiting for the disk would take most of the time.
+# The comparison never cuts the power, so the server need not sync to disk, which would take most of
+# the time.
 SERVER_OPTIONS = (
     "--debug-no-sync",
     "--hbase-sync=OFF",
@@ -24,11 +25,12 @@ SERVER_OPTIONS = (
     "--innodb-flush-method=nosync",
     "--innodb-snapshot-isolation=OFF",  # HBASE has no counterpart.
     "--innodb-stats-persistent=OFF",
-    # With it, InnoDB misses rows when it reads by an index on a virtual column.
+    # With rowid_filter on, InnoDB misses rows when it reads by an index on a virtual column.
     "--optimizer-switch=rowid_filter=off",
 )
 
-# It has the two changes of 2024. A new server knows no named zones, so a pair writes its rows.
+# A new server knows no named time zones, so `load_named_zone` inserts this zone, with the two
+# daylight-saving changes of 2024.
 NAMED_ZONE = "Europe/Berlin"
 _ZONE_ROWS = {
     "time_zone": "(1, 'N')",
@@ -88,7 +90,7 @@ class Pair:
         self.history: list[Statement] = []
         self._server = server
         self._lock_wait_seconds = lock_wait_seconds
-        self._connections: list[list[Wire]] = []
+        self._connections: list[list[RawConnection]] = []
 
     def __enter__(self) -> Self:
         self.empty_databases()
@@ -108,9 +110,10 @@ class Pair:
             self._server.restart()
             self._connect()
         innodb, hbase = self._connections[statement.connection]
-        # In a temporary table, InnoDB loses a row on ROLLBACK if its key was deleted and reused.
-        lasting = statement.sql.replace("CREATE TEMPORARY", "CREATE")
-        expected = innodb.ask(without_options(lasting))
+        # In a temporary table, InnoDB loses a row on ROLLBACK if its key was deleted and reused. So
+        # InnoDB gets a permanent table instead.
+        permanent = statement.sql.replace("CREATE TEMPORARY", "CREATE")
+        expected = innodb.ask(without_options(permanent))
         actual = hbase.ask(statement.sql)
         if not _agree(statement.match, expected, actual):
             raise DifferenceError(self.history, expected, actual)
@@ -131,8 +134,8 @@ class Pair:
     def _connect(self) -> None:
         self._connections = [[self._open(engine) for engine in DATABASES] for _ in range(2)]
 
-    def _open(self, engine: str) -> Wire:
-        wire = Wire(self._server, DATABASES[engine])
+    def _open(self, engine: str) -> RawConnection:
+        connection = RawConnection(self._server, DATABASES[engine])
         waits = ("lock_wait_timeout", "innodb_lock_wait_timeout", "hbase_lock_wait_timeout")
         settings = [
             f"default_storage_engine = {engine}",
@@ -140,12 +143,12 @@ class Pair:
             "timestamp = 1700000000",
             *(f"{wait} = {self._lock_wait_seconds}" for wait in waits),
         ]
-        answer = wire.ask(f"SET {', '.join(settings)}")
+        answer = connection.ask(f"SET {', '.join(settings)}")
         if answer.error:
             raise pymysql.OperationalError(answer.error, answer.message)
-        return wire
+        return connection
 
     def _disconnect(self) -> None:
-        for wires in self._connections:
-            for wire in wires:
-                wire.close()
+        for connections in self._connections:
+            for connection in connections:
+                connection.close()

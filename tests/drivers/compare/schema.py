@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from drivers.compare.column_types import Family, Type
-from drivers.compare.layout import Options, spelled
+from drivers.compare.layout import Options, options_sql
 
 GROUPS = 12  # The values of `grp`.
 
@@ -13,7 +13,7 @@ GROUPS = 12  # The values of `grp`.
 class Column:
     name: str
     type: Type
-    spread: int  # How many values of the type's series it takes.
+    cardinality: int  # How many values of the type's series it takes.
     nullable: bool = False
     invisible: bool = False
     default: str = ""
@@ -31,18 +31,20 @@ class Column:
             words.append("NULL" if self.nullable else "NOT NULL")
         if self.default:
             words.append(f"DEFAULT ({self.default})")
-        return " ".join([*words, "INVISIBLE"] if self.invisible else words) + spelled(self.options)
+        return " ".join([*words, "INVISIBLE"] if self.invisible else words) + options_sql(
+            self.options
+        )
 
     @property
     def has_computed_default(self) -> bool:
-        """One that the server works out for each new row, and does not just copy."""
+        """Whether the server evaluates the default for each new row, and does not just copy it."""
         blob = any(word in self.type.sql for word in ("BLOB", "TEXT", "JSON", "GEOMETRY"))
         return bool(self.default) and (blob or "FROM_UNIXTIME" in self.default)
 
     def value(self, rng: Random) -> str:
         if rng.random() < 0.3:
             return rng.choice(self.type.edges)
-        return f"({self.type.series.format(n=int(rng.random() * self.spread))})"
+        return f"({self.type.series.format(n=int(rng.random() * self.cardinality))})"
 
     def value_or_null(self, rng: Random) -> str:
         return "NULL" if self.nullable and rng.random() < 0.15 else self.value(rng)
@@ -51,8 +53,12 @@ class Column:
         """The value, or a digest where it may be long."""
         return f"CRC32({alias}{self.name})" if self.type.length > 300 else alias + self.name
 
-    def blurred(self, expression: str) -> str:
-        """The same for all values that compare equal, since any may stand for its group."""
+    def canonical(self, expression: str) -> str:
+        """Wraps the expression so that values which compare equal give the same result.
+
+        In a GROUP BY or DISTINCT, the server may return any one of the equal values, such as 'a' or
+        'A'.
+        """
         if self.type.family is Family.TEXT:
             return f"CRC32(WEIGHT_STRING({expression} AS CHAR(12)))"
         return f"CRC32({expression})" if self.type.length > 300 else expression
@@ -175,4 +181,4 @@ class Table:
         items += [key.definition() for key in self.keys]
         start = "CREATE TEMPORARY TABLE" if self.temporary else "CREATE TABLE"
         end = f" {self.partitioning.definition()}" if self.partitioning else ""
-        return f"{start} {self.name} ({', '.join(items)}){spelled(self.options)}{end}"
+        return f"{start} {self.name} ({', '.join(items)}){options_sql(self.options)}{end}"

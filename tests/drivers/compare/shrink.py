@@ -10,7 +10,8 @@ from sandbox.servers import MariaDb
 
 
 def replay(server: MariaDb, statements: Iterable[Statement]) -> DifferenceError | None:
-    # Without the COMMIT that stood between them, one connection would wait for the other.
+    # Shrinking may remove a COMMIT, and one connection then waits for the other's locks. A short
+    # timeout keeps that cheap.
     with Pair(server, lock_wait_seconds=1) as pair:
         try:
             for statement in statements:
@@ -21,7 +22,11 @@ def replay(server: MariaDb, statements: Iterable[Statement]) -> DifferenceError 
 
 
 def _topic(statement: Statement) -> str:
-    """Leaving out the ends of transactions but not their starts would only cause waits."""
+    """Returns the group of statements that `shrink` tries to remove together with this one.
+
+    COMMIT and ROLLBACK go with BEGIN, because removing only the ends of transactions would cause
+    lock waits.
+    """
     word = statement.kind.split()[0]
     return "begin" if word in ("commit", "rollback") else word
 

@@ -15,7 +15,7 @@ class Match(StrEnum):
     ROWS = "rows"  # In any order; or the number of rows affected.
     ORDER = "order"
     VERDICT = "verdict"  # The last value of the last row, as of CHECK TABLE.
-    CODE = "code"  # Nothing more: an ALTER counts rows only if it copies them.
+    CODE = "code"  # Only the error code. An ALTER reports rows only if it copies them.
 
 
 class Statement(NamedTuple):

@@ -1,9 +1,9 @@
-"""Counts of what was run, which show what a run without a difference is worth."""
+"""Counts statements by kind and outcome, to show how much a run without a difference covered."""
 
 from collections import Counter
 
+from drivers.compare.raw_connection import Answer
 from drivers.compare.statement import Statement
-from drivers.compare.wire import Answer
 
 
 class Tally:

@@ -1,6 +1,6 @@
 """Triggers. They write to the table `trail`, whose rows have no order."""
 
-from drivers.compare.scene import Scene
+from drivers.compare.context import Context
 from drivers.compare.schema import GROUPS, Table
 
 CREATE_TRAIL = "CREATE TABLE trail (event CHAR(1), tag INT, detail INT, KEY (tag))"
@@ -25,22 +25,22 @@ _TRIGGERS = [
 ]
 
 
-def add(scene: Scene, table: Table) -> None:
+def add(ctx: Context, table: Table) -> None:
     if table.temporary or table.size > 200:
         return
     if len(table.triggers) >= 3:
-        drop_all(scene, table)
-    moment, body = scene.rng.choice(_TRIGGERS)
-    name = scene.designer.name("r")
+        drop_all(ctx, table)
+    moment, body = ctx.rng.choice(_TRIGGERS)
+    name = ctx.generator.name("r")
     sql = f"CREATE TRIGGER {name} {moment} ON {table.name} FOR EACH ROW {body.format(t=table.name)}"
-    if scene.define("trigger create", sql):
+    if ctx.run_ddl("trigger create", sql):
         table.triggers.append(name)
 
 
-def drop_all(scene: Scene, table: Table) -> None:
+def drop_all(ctx: Context, table: Table) -> None:
     while table.triggers:
-        scene.define("trigger drop", f"DROP TRIGGER {table.triggers.pop()}")
+        ctx.run_ddl("trigger drop", f"DROP TRIGGER {table.triggers.pop()}")
 
 
-def check_trail(scene: Scene) -> None:
-    scene.run("delete all", "DELETE FROM trail RETURNING event, tag, detail")
+def check_trail(ctx: Context) -> None:
+    ctx.run("delete all", "DELETE FROM trail RETURNING event, tag, detail")

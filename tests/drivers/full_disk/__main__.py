@@ -20,7 +20,7 @@ from pathlib import Path
 
 from drivers import binary_log, small_disk
 from drivers.full_disk.kinds import KINDS, Kind
-from drivers.full_disk.rounds import Plan, Rehearsal, Rounds
+from drivers.full_disk.rounds import Baseline, Plan, Rounds
 from drivers.small_disk import SmallDisk
 from sandbox import program
 from sandbox.errors import AuditError, SandboxError
@@ -59,32 +59,32 @@ def server_on_small_disk(
         yield server, disk
 
 
-def play_all(flags: argparse.Namespace, scratch: Path, uris: list[str]) -> int:
-    """Returns the number of rounds that did harm."""
+def run_rounds(flags: argparse.Namespace, scratch: Path, uris: list[str]) -> int:
+    """Returns the number of rounds that failed a check."""
     chance = random.Random(flags.seed)
     kinds = shuffled_for_ever(flags.kinds, chance)
     logs = {"off": [False], "on": [True], "both": [False, True]}[flags.binlog]
     setups = [(uri, logged) for uri in uris for logged in logs][: flags.rounds]
-    rehearsals: dict[str, dict[str, Rehearsal]] = {uri: {} for uri in uris}
+    baselines: dict[str, dict[str, Baseline]] = {uri: {} for uri in uris}
     events: Counter[str] = Counter()
-    harmed = 0
+    failed = 0
     for index, (uri, logged) in enumerate(setups):
         name = ("hbase" if uri else "embedded") + ("-binlog" if logged else "")
         count = len(range(index, flags.rounds, len(setups)))
         program.progress(f"{name}: {count} rounds")
         with server_on_small_disk(scratch / name, uri, logged) as (server, disk):
-            rounds = Rounds(server, disk, scratch, flags.wait, rehearsals[uri], events)
+            rounds = Rounds(server, disk, scratch, flags.wait, baselines[uri], events)
             for _ in range(count):
                 plan = Plan.draw(next(kinds), chance)
                 try:
-                    rounds.play(plan)
-                except AuditError as harm:
-                    harmed += 1
-                    program.progress(f"{name}: {plan}: {harm}")
-    if not harmed:
+                    rounds.run(plan)
+                except AuditError as failure:
+                    failed += 1
+                    program.progress(f"{name}: {plan}: {failure}")
+    if not failed:
         print(f"{flags.rounds} rounds: no table and no row is lost or doubled.")
     print("".join(f"\n{count:>6}  {event}" for event, count in sorted(events.items())))
-    return harmed
+    return failed
 
 
 def work(flags: argparse.Namespace, scratch: Path) -> None:
@@ -96,8 +96,8 @@ def work(flags: argparse.Namespace, scratch: Path) -> None:
         if flags.store != "embedded":
             uris.append(flags.hbase_uri or stack.enter_context(program.own_hbase(scratch)).uri)
         try:
-            if harmed := play_all(flags, scratch, uris):
-                raise AuditError(f"{harmed} of {flags.rounds} rounds did harm")
+            if failed := run_rounds(flags, scratch, uris):
+                raise AuditError(f"{failed} of {flags.rounds} rounds did harm")
         except Exception:
             kept = Path(tempfile.mkdtemp(prefix="coldbase-full-disk-failed."))
             for log in scratch.glob("*/mariadb.log"):

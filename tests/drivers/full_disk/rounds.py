@@ -23,8 +23,8 @@ KEPT_FULL_SHARE = 0.3
 
 
 @dataclass(frozen=True)
-class Rehearsal:
-    """What the work does on a disk with room."""
+class Baseline:
+    """The duration and the result of the work on a disk that has room."""
 
     seconds: float
     result: State
@@ -33,7 +33,7 @@ class Rehearsal:
 @dataclass(frozen=True)
 class Plan:
     kind: Kind
-    moment: float  # As a share of the rehearsal's time.
+    moment: float  # When the disk fills, as a share of the baseline's duration.
     left_kilobytes: int
     kept_full: bool
     restart: bool
@@ -59,15 +59,15 @@ class Rounds:
     disk: SmallDisk
     scratch: Path
     wait_seconds: float
-    rehearsals: dict[str, Rehearsal]
+    baselines: dict[str, Baseline]
     events: Counter[str]
     _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
 
-    def play(self, plan: Plan) -> None:
-        """Raises AuditError if the round did harm."""
-        rehearsal = self._rehearse(plan.kind)
+    def run(self, plan: Plan) -> None:
+        """Runs one round, and raises AuditError if a check fails."""
+        baseline = self._measure_baseline(plan.kind)
         trial = self._prepare(plan.kind)
-        error = self._attempt_on_full_disk(trial, plan, rehearsal.seconds)
+        error = self._attempt_on_full_disk(trial, plan, baseline.seconds)
         self.events["ended with an error" if error else "succeeded"] += 1
         if self.server.pid and not self._answers():
             self.events["the server stopped itself"] += 1
@@ -76,24 +76,24 @@ class Rounds:
             self.events["checked after a restart"] += 1
             self.server.start()
         try:
-            trial.check(error, rehearsal.result)
+            trial.check(error, baseline.result)
             trial.drop()
-        except (SandboxError, pymysql.Error) as harm:
+        except (SandboxError, pymysql.Error) as failure:
             self.server.start()
-            raise AuditError(f"{harm}\n  {trial.database} had ended with: {error}") from harm
+            raise AuditError(f"{failure}\n  {trial.database} had ended with: {error}") from failure
 
     def _prepare(self, kind: Kind) -> Trial:
         return prepare(self.server, f"trial_{next(self._numbers)}", kind, self.scratch)
 
-    def _rehearse(self, kind: Kind) -> Rehearsal:
-        if kind.name not in self.rehearsals:
+    def _measure_baseline(self, kind: Kind) -> Baseline:
+        if kind.name not in self.baselines:
             trial = self._prepare(kind)
             start = time.monotonic()
             if error := trial.attempt():
                 raise SandboxError(f"{kind.name} fails on a disk with room: {error}")
-            self.rehearsals[kind.name] = Rehearsal(time.monotonic() - start, trial.state())
+            self.baselines[kind.name] = Baseline(time.monotonic() - start, trial.state())
             trial.drop()
-        return self.rehearsals[kind.name]
+        return self.baselines[kind.name]
 
     def _attempt_on_full_disk(self, trial: Trial, plan: Plan, seconds: float) -> str | None:
         left = 1024 * plan.left_kilobytes

@@ -12,7 +12,7 @@ from sandbox.errors import AuditError
 from sandbox.servers import MariaDb
 from sandbox.session import Row, Session
 
-# The command names the full disk, unless the server has gone away.
+# The command's error must say that the disk is full, unless it has lost the server.
 CLEAR_ERROR = re.compile(r"out of disk space|\(error (2002|2006|2013)\)")
 
 
@@ -27,7 +27,7 @@ State = dict[str, Table]
 
 def read_table(db: Session, name: str) -> Table:
     definition = db.rows(f"SHOW CREATE TABLE `{name}`")[0][1]
-    # A statement that fails may use up ids.
+    # A statement that fails may still use up ids, so AUTO_INCREMENT is not compared.
     definition = re.sub(r" AUTO_INCREMENT=\d+", "", definition)
     return Table(definition, sorted(db.rows(f"SELECT * FROM `{name}`")))
 

@@ -9,7 +9,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from drivers.compare.wire import CONNECTION_LOST, Answer, values
+from drivers.compare.raw_connection import CONNECTION_LOST, Answer, values
 from drivers.replay.explanations import is_explained, name_of, read_reasons
 from drivers.replay.player import Difference, play
 from drivers.replay.recorder import Step, record
@@ -25,7 +25,7 @@ _NEEDS_MORE = re.compile(
     rb"(?:big_test|long_test|have_debug|have_debug_sync|windows|is_embedded|master-slave|rpl_init)\."
 )
 # A recording is good for as long as these files stay the same.
-_RECORDED_BY = ["parser.py", "recorder.py", "server.py", "../compare/wire.py"]
+_RECORDED_BY = ["parser.py", "recorder.py", "server.py", "../compare/raw_connection.py"]
 _SHOWN_ROWS = 5
 
 

@@ -1,16 +1,20 @@
-"""The differences that someone has looked at one by one, and the tests that are left out."""
+"""Reads the lists of individually explained differences, and of tests that are left out."""
 
 import hashlib
 from collections.abc import Container
 from pathlib import Path
 
-from drivers.compare.wire import CONNECTION_LOST
+from drivers.compare.raw_connection import CONNECTION_LOST
 from drivers.replay.player import Difference
 from sandbox.errors import SandboxError
 
 
 def name_of(test: str, difference: Difference) -> str:
-    """It has digests of the statement and of HBASE's answer, and so covers no other answer."""
+    """Returns the name under which explained.txt lists a difference.
+
+    The name has digests of the statement and of HBASE's answer, so an explanation covers no other
+    answer.
+    """
     answer = difference.actual
     return f"{test}:{_digest(difference.statement.sql)}:{_digest(answer[:3])}"
 

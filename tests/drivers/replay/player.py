@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from drivers.compare.wire import CONNECTION_LOST, Answer
+from drivers.compare.raw_connection import CONNECTION_LOST, Answer
 from drivers.replay.recorder import Login, Logout, Statement, Step
 from drivers.replay.rules import explain, is_left_out, is_same, refusal
 from drivers.replay.server import FreshServer
@@ -56,7 +56,11 @@ def _unprepared(statement: Statement, prepared: dict[tuple[str, str], str | None
 
 
 def _ask(server: FreshServer, statement: Statement, counts: Counter[str]) -> Answer:
-    """Gets round a documented refusal, so that later statements find the tables that they need."""
+    """Sends the statement to HBASE.
+
+    If HBASE refuses a feature that is documented as unsupported, the statement is repeated in a
+    form that works, on InnoDB if need be. Later statements then find the tables that they need.
+    """
     session, sql = statement.session, _INNODB.sub(r"\1HBASE", statement.sql)
     actual = server.ask(session, sql)
     if statement.answer.error or not (reason := refusal(actual)):

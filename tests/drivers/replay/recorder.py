@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from drivers.compare.wire import CONNECTION_LOST, Answer, values
+from drivers.compare.raw_connection import CONNECTION_LOST, Answer, values
 from drivers.replay.parser import SQL, Command, parse
 from drivers.replay.server import TIMESTAMP, VAR_DIRECTORY, FreshServer
 from sandbox.errors import SandboxError

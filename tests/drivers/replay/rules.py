@@ -6,13 +6,13 @@ No rule excuses a changed, missing or extra row from a user's table, or an error
 import re
 from collections.abc import Iterable
 
-from drivers.compare.wire import Answer, values
+from drivers.compare.raw_connection import Answer, values
 from drivers.replay.recorder import Statement
 
 Row = tuple[bytes | None, ...]
 
-# An error, words in its message, and the reason. These statements have changed nothing on InnoDB,
-# so HBASE does not get them.
+# Each entry is an error code, words in its message, and the reason. A statement that InnoDB refused
+# in one of these ways changed nothing, so it is not sent to HBASE.
 _ONLY_ON_INNODB = [
     (1005, "Wrong create options", "InnoDB refused the table's options"),
     (1030, "Wrong create options", "InnoDB refused the table's options"),
@@ -24,7 +24,7 @@ _ONLY_ON_INNODB = [
     (1709, "", "the row or key is too large for InnoDB's pages"),
     (1235, "USING HASH", "InnoDB refused UPDATE IGNORE on a hashed key"),
 ]
-# The same for what docs/differences.md lists as refused by HBASE.
+# Entries of the same form, for what docs/differences.md lists as refused by HBASE.
 _REFUSED = [
     (1235, "foreign keys are not supported", "foreign keys"),
     (1005, "Foreign key constraint is incorrectly formed", "foreign keys"),  # To an HBASE table.
@@ -81,7 +81,7 @@ def _look_up(errors: Iterable[tuple[int, str, str]], answer: Answer) -> str | No
 
 
 def is_same(expected: Answer, actual: Answer) -> bool:
-    """Apart from the wording of an error, and the engine's name, as in SHOW CREATE TABLE."""
+    """Compares two answers, ignoring the wording of errors and the engine's name in values."""
     if (expected.error, expected.affected) != (actual.error, actual.affected):
         return False
     return expected.rows == actual.rows or _rows(expected) == _rows(actual)

@@ -12,7 +12,7 @@ from typing import Any, Self
 import pymysql
 from pymysql.constants import CLIENT
 
-from drivers.compare.wire import CONNECTION_LOST, Answer, Wire
+from drivers.compare.raw_connection import CONNECTION_LOST, Answer, RawConnection
 from sandbox.errors import SandboxError
 from sandbox.servers import MariaDb
 from sandbox.session import Session
@@ -77,7 +77,7 @@ class FreshServer(MariaDb):
         self.datadir = directory / "mysqld.1" / "data"
         self._socket = directory / "socket"
         self._seed = MariaDb(directory / "seed", options=_SMALL)
-        self._sessions: dict[str, Wire] = {}
+        self._sessions: dict[str, RawConnection] = {}
         with self._seed, self._seed.connect() as root:
             root.run("CREATE DATABASE test CHARACTER SET latin1")
             root.run(_NEW_SESSION)
@@ -134,7 +134,7 @@ class FreshServer(MariaDb):
         """Makes a session of that name, unless the server refuses the login."""
         self.close(name)
         with contextlib.suppress(OSError, pymysql.Error, UnicodeError):
-            self._sessions[name] = Wire(
+            self._sessions[name] = RawConnection(
                 self,
                 database or None,
                 user=user,

@@ -1,1 +1,1 @@
-"""scripts/soak."""
+"""The soak test, scripts/soak: clients check two servers while faults are injected."""

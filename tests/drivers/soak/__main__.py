@@ -18,7 +18,7 @@ from pathlib import Path
 
 from drivers import binary_log
 from drivers.soak import faults, leaks
-from drivers.soak.clients import Stage
+from drivers.soak.clients import RunState
 from drivers.soak.cluster import Cluster, cluster_behind
 from drivers.soak.proxy import Proxy
 from drivers.soak.workload import Workload
@@ -26,7 +26,8 @@ from sandbox import program
 from sandbox.servers import MariaDb
 
 NAMESPACE = "soak"
-# Small buffers and short delays, so that runs are written, merged and reclaimed all the time.
+# Buffers are small and delays short, so that flushes, compaction and garbage collection run all the
+# time.
 SETTINGS = [
     f"--hbase-namespace={NAMESPACE}",
     "--hbase-shared=ON",
@@ -39,7 +40,8 @@ SETTINGS = [
     "--hbase-drop-retention=10",
     "--lock-wait-timeout=5",
 ]
-# Nothing is kept, and on a busy machine nothing gives up.
+# For the final check for leaks, garbage is collected at once. The long timeout keeps a busy machine
+# from failing that check.
 SETTINGS_AT_THE_END = [
     "--hbase-reclaim-delay=0",
     "--hbase-orphan-retention=0",
@@ -48,46 +50,56 @@ SETTINGS_AT_THE_END = [
 ]
 
 
-def harm(options: argparse.Namespace, stage: Stage, cluster: Cluster, proxy: Proxy) -> Counter[str]:
-    """Returns the faults, with everything running again."""
+def inject_faults(
+    options: argparse.Namespace, state: RunState, cluster: Cluster, proxy: Proxy
+) -> Counter[str]:
+    """Injects faults until there have been enough, and returns their counts by kind.
+
+    Every process is running again when it returns.
+    """
     chance = random.Random(options.seed)
-    hbase = faults.HBaseLane(stage, chance.random(), cluster, NAMESPACE)
-    mariadb = faults.MariaDbLane(stage, chance.random(), proxy)
+    hbase = faults.HBaseFaults(state, chance.random(), cluster, NAMESPACE)
+    mariadb = faults.MariaDbFaults(state, chance.random(), proxy)
     end = time.monotonic() + 60 * options.minutes
-    calm = threading.Event()
+    stop_faults = threading.Event()
 
     def enough() -> bool:
         done = hbase.done.total() + mariadb.done.total()
         return bool(time.monotonic() >= end and done >= options.faults)
 
-    other_lane = stage.spawn("lane of faults", lambda: mariadb.run(calm.is_set, options.rest))
+    mariadb_thread = state.spawn(
+        "MariaDB faults", lambda: mariadb.run(stop_faults.is_set, options.rest)
+    )
     try:
         hbase.run(enough, options.rest)
-        calm.set()
-        stage.wait_until("the last fault", lambda: hbase.is_whole() and not other_lane.is_alive())
+        stop_faults.set()
+        state.wait_until(
+            "the last fault", lambda: hbase.is_healthy() and not mariadb_thread.is_alive()
+        )
     except BaseException as error:
-        # The lane may be starting a server, which must not outlive this program.
-        stage.fail(error)
-        other_lane.join()
-        # A crash explains whatever else went wrong.
-        mariadb.is_whole()
+        # The other thread may be starting a server, which must not outlive this program.
+        state.fail(error)
+        mariadb_thread.join()
+        # If a server has crashed, report the crash, because it explains any other error.
+        mariadb.is_healthy()
         raise
-    stage.stop()
-    mariadb.is_whole()
+    state.stop()
+    mariadb.is_healthy()
     return hbase.done + mariadb.done
 
 
-def check_at_rest(stage: Stage, cluster: Cluster, workload: Workload) -> None:
+def check_at_rest(state: RunState, cluster: Cluster, workload: Workload) -> None:
     workload.audit()
-    workload.leave_a_drop()
-    # A server sweeps as it starts, and otherwise only once an hour.
-    generation = leaks.take_census(cluster.hbase, NAMESPACE).generation
-    for server in stage.servers:
+    workload.create_and_drop_table()
+    # A server sweeps the store for orphaned blocks when it starts, and otherwise only once an hour.
+    # So the servers are restarted before the check for leaks.
+    generation = leaks.take_inventory(cluster.hbase, NAMESPACE).generation
+    for server in state.servers:
         server.restart(*SETTINGS_AT_THE_END)
     workload.audit()
-    with stage.servers[0].connect() as db:
+    with state.servers[0].connect() as db:
         runs = leaks.require_no_leak(cluster.hbase, NAMESPACE, db, generation)
-        stage.note("runs in HBase at the end, all in use", runs)
+        state.count_event("runs in HBase at the end, all in use", runs)
         workload.drop(db)
         leaks.require_no_leak(cluster.hbase, NAMESPACE, db, generation)
 
@@ -97,25 +109,25 @@ def soak(options: argparse.Namespace, scratch: Path) -> None:
     with ExitStack() as stack:
         proxy = stack.enter_context(Proxy(options.seed, faults.LONGEST_FAULT_SECONDS))
         cluster = stack.enter_context(cluster_behind(proxy, scratch / "hbase", hdfs=options.hdfs))
-        cluster.mend()
+        cluster.start_missing()
         # With a binary log a commit has two phases, and without one it has one.
         servers = [
             stack.enter_context(MariaDb(scratch / name, cluster.hbase.uri, [*SETTINGS, *more]))
             for name, more in [("server-1", binary_log.OPTIONS), ("server-2", [])]
         ]
-        stage = Stage(servers)
-        stage.wait_until("the cluster to start", cluster.mend)
-        workload = Workload(stage, options.seed)
+        state = RunState(servers)
+        state.wait_until("the cluster to start", cluster.start_missing)
+        workload = Workload(state, options.seed)
         start = time.monotonic()
         workload.start()
-        done = harm(options, stage, cluster, proxy)
+        done = inject_faults(options, state, cluster, proxy)
         minutes = (time.monotonic() - start) / 60
-        check_at_rest(stage, cluster, workload)
+        check_at_rest(state, cluster, workload)
     print(
         f"{done.total()} faults in {minutes:.1f} minutes:"
         " no lost commit, no half commit, no stale read and no leaked block."
     )
-    for counts in (done, stage.tally):
+    for counts in (done, state.counts):
         print("".join(f"\n{count:>9,}  {name}" for name, count in sorted(counts.items())))
 
 

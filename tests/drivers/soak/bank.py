@@ -1,11 +1,11 @@
-"""Money moves between accounts on every server, and readers look for what must never show."""
+"""Clients move money between accounts, and readers look for lost, partial and stale commits."""
 
 import itertools
 from collections import Counter
 
 import pymysql
 
-from drivers.soak.clients import IN_DOUBT, Client, Stage, code_of
+from drivers.soak.clients import IN_DOUBT, Client, RunState, code_of
 from sandbox.errors import AuditError, require_none
 from sandbox.session import Session
 
@@ -27,8 +27,11 @@ def table_of(account: int) -> str:
     return ACCOUNT_TABLES[account % len(ACCOUNT_TABLES)]
 
 
-class Books:
-    """What the clients were told. Only single, atomic operations change it."""
+class TransferLog:
+    """The outcome of each transfer, as its client was told.
+
+    Threads share it without a lock, so each change must be a single atomic operation.
+    """
 
     def __init__(self, db: Session) -> None:
         self.numbers = itertools.count(1)
@@ -44,13 +47,13 @@ class Books:
 class Payer(Client):
     longest_rest_seconds = 0.1
 
-    def __init__(self, stage: Stage, home: int, seed: float, books: Books) -> None:
-        super().__init__(stage, home, seed)
-        self._books = books
+    def __init__(self, state: RunState, home: int, seed: float, transfer_log: TransferLog) -> None:
+        super().__init__(state, home, seed)
+        self._transfer_log = transfer_log
 
     def step(self) -> None:
         db = self.on(self.home)
-        number, amount = next(self._books.numbers), self.random.randint(1, 999)
+        number, amount = next(self._transfer_log.numbers), self.random.randint(1, 999)
         payer, payee = self.random.sample(ACCOUNTS, 2)
         db.run("BEGIN")
         for account, change in sorted([(payer, -amount), (payee, amount)]):
@@ -68,23 +71,23 @@ class Payer(Client):
             db.run("COMMIT")
         except pymysql.Error as error:
             if code_of(error) in IN_DOUBT:
-                self._books.in_doubt.add(number)
+                self._transfer_log.in_doubt.add(number)
             raise
-        self._books.acknowledged.append(number)
-        self.stage.note(f"transfers on server {self.home + 1}")
+        self._transfer_log.acknowledged.append(number)
+        self.state.count_event(f"transfers on server {self.home + 1}")
 
 
 class Reader(Client):
     longest_rest_seconds = 0.1
 
-    def __init__(self, stage: Stage, home: int, seed: float, books: Books) -> None:
-        super().__init__(stage, home, seed)
-        self._books = books
+    def __init__(self, state: RunState, home: int, seed: float, transfer_log: TransferLog) -> None:
+        super().__init__(state, home, seed)
+        self._transfer_log = transfer_log
 
     def step(self) -> None:
         db = self.on(self.home)
         # These were acknowledged, on either server, before the snapshot is taken.
-        newest = self._books.acknowledged[-NEWEST_CHECKED:]
+        newest = self._transfer_log.acknowledged[-NEWEST_CHECKED:]
         if not newest:
             return
         db.run("BEGIN")
@@ -96,20 +99,24 @@ class Reader(Client):
         if self.random.random() < SHARE_OF_FULL_READS:
             self._check_balances(db)
         db.run("COMMIT")
-        self.stage.note("snapshots checked")
+        self.state.count_event("snapshots checked")
 
     def audit(self) -> None:
         db = self.on(self.home)
         stored = {row[0] for row in db.rows("SELECT id FROM transfer USE INDEX ()")}
-        acknowledged = set(self._books.acknowledged)
+        acknowledged = set(self._transfer_log.acknowledged)
         require_none("lost transfers", acknowledged - stored)
-        require_none("transfers never committed", stored - acknowledged - self._books.in_doubt)
+        require_none(
+            "transfers never committed", stored - acknowledged - self._transfer_log.in_doubt
+        )
         self._check_balances(db)
-        self.stage.tally["transfers in doubt that are there"] = len(stored - acknowledged)
-        self.stage.tally["transfers in doubt that are not"] = len(self._books.in_doubt - stored)
+        self.state.counts["transfers in doubt that are there"] = len(stored - acknowledged)
+        self.state.counts["transfers in doubt that are not"] = len(
+            self._transfer_log.in_doubt - stored
+        )
 
     def _balances(self, db: Session) -> dict[int, int]:
-        # One is read through its index, and one from its rows.
+        # One table is read through its secondary index, and the other by a table scan.
         index, rows = self.random.sample(ACCOUNT_TABLES, 2)
         found = db.rows(f"SELECT id, balance FROM {index} FORCE INDEX (balance) ORDER BY balance")
         found += db.rows(f"SELECT id, balance FROM {rows} USE INDEX ()")

@@ -1,4 +1,4 @@
-"""What all clients share: their connections, the errors that they expect, and the verdict."""
+"""What all clients share: their connections, the errors that they expect, and the run's state."""
 
 import random
 import threading
@@ -14,44 +14,45 @@ from sandbox.servers import MariaDb
 from sandbox.session import Session
 
 DATABASE = "soak"
-# Ends a wait for something that must happen. It measures nothing.
-PATIENCE_SECONDS = 300
+# This only keeps a run from hanging. It is not a requirement on speed.
+WAIT_LIMIT_SECONDS = 300
 POLL_SECONDS = 0.1
 
 CANNOT_CONNECT = 2003
 CONNECTION_LOST = {2006, 2013}
 IN_DOUBT = {1180, *CONNECTION_LOST}
-# A lock's timeout, a conflict, a store that is away, and a table that has changed.
+# These errors mean that the statement had no effect: a lock wait timeout, a conflict, an
+# unavailable store, a changed table definition, and a failure to connect.
 REFUSED = {1205, 1213, 1297, 1412, CANNOT_CONNECT}
 
 T = TypeVar("T")
 
 
 def code_of(error: pymysql.Error) -> int:
-    """Raises AuditError for an error that no fault explains."""
+    """Returns the error's code, or raises AuditError if no injected fault explains the error."""
     code = error.args[0]
     if code in REFUSED | IN_DOUBT or (code == 1296 and "snapshot too old" in error.args[1]):
         return int(code)
     raise AuditError(f"an error that no fault explains: {error}") from error
 
 
-class Stage:
-    """The servers, and what has been seen to happen on them."""
+class RunState:
+    """The servers, the threads, the counts of events, and the first failure of a run."""
 
     def __init__(self, servers: Sequence[MariaDb]) -> None:
         self.servers = servers
         self.stopping = threading.Event()
-        self.tally: Counter[str] = Counter()
+        self.counts: Counter[str] = Counter()
         self._failure: BaseException | None = None
         self._lock = threading.Lock()
         self._threads: list[threading.Thread] = []
 
-    def note(self, event: str, count: int = 1) -> None:
+    def count_event(self, event: str, count: int = 1) -> None:
         with self._lock:
-            self.tally[event] += count
+            self.counts[event] += count
 
     def spawn(self, name: str, work: Callable[[], None]) -> threading.Thread:
-        """What `work` raises stops the others, and is raised again by `check`."""
+        """Starts a thread. If `work` raises, all threads stop and `check` raises that error."""
 
         def run() -> None:
             try:
@@ -76,11 +77,11 @@ class Stage:
             raise self._failure
 
     def wait_until(self, what: str, holds: Callable[[], object]) -> None:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + WAIT_LIMIT_SECONDS
         while not holds():
             self.check()
             if time.monotonic() > deadline:
-                raise AuditError(f"waited {PATIENCE_SECONDS} seconds in vain for {what}")
+                raise AuditError(f"waited {WAIT_LIMIT_SECONDS} seconds in vain for {what}")
             time.sleep(POLL_SECONDS)
         self.check()
 
@@ -90,14 +91,14 @@ class Stage:
 
 
 class Client:
-    """Repeats `step` until the stage stops. It mostly uses the server numbered `home`."""
+    """Repeats `step` until the run stops. It mostly uses the server numbered `home`."""
 
     longest_rest_seconds = 0.0
 
-    def __init__(self, stage: Stage, home: int, seed: float) -> None:
-        self.stage = stage
+    def __init__(self, state: RunState, home: int, seed: float) -> None:
+        self.state = state
         self.home = home
-        self.away = (home + 1) % len(stage.servers)
+        self.other_server = (home + 1) % len(state.servers)
         self.random = random.Random(seed)
         self._sessions: dict[int, Session] = {}
 
@@ -105,10 +106,10 @@ class Client:
         raise NotImplementedError
 
     def audit(self) -> None:
-        """A last look, once all is quiet. Raises AuditError."""
+        """Makes the final check, after all clients and faults have stopped. Raises AuditError."""
 
     def work(self) -> None:
-        while not self.stage.stopping.wait(self.random.uniform(0, self.longest_rest_seconds)):
+        while not self.state.stopping.wait(self.random.uniform(0, self.longest_rest_seconds)):
             try:
                 self.step()
             except pymysql.Error as error:
@@ -118,9 +119,9 @@ class Client:
     def on(self, server: int) -> Session:
         if server not in self._sessions:
             try:
-                self._sessions[server] = self.stage.servers[server].connect(DATABASE)
+                self._sessions[server] = self.state.servers[server].connect(DATABASE)
             except (KeyError, pymysql.OperationalError) as error:
-                # The KeyError is of an option file that a restart is writing.
+                # The KeyError comes from reading client.cnf while a restart rewrites it.
                 raise pymysql.OperationalError(CANNOT_CONNECT, str(error)) from error
         return self._sessions[server]
 
@@ -131,24 +132,25 @@ class Client:
     def recover(self, error: pymysql.Error) -> int:
         """Ends any transaction, and returns the error's code."""
         code = code_of(error)
-        self.stage.note(f"error {code}")
+        self.state.count_event(f"error {code}")
         for server, session in list(self._sessions.items()):
             try:
                 session.run("ROLLBACK")
             except pymysql.Error:
                 self._sessions.pop(server).close()
-        # Some errors come at once, for as long as their fault lasts.
+        # Some errors are immediate for as long as their fault lasts, so pause before the next
+        # attempt.
         time.sleep(POLL_SECONDS)
         return code
 
-    def insist(self, attempt: Callable[[], T]) -> T:
-        """Repeats it until no fault is in its way."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
+    def retry(self, attempt: Callable[[], T]) -> T:
+        """Repeats `attempt` until it succeeds, as long as injected faults explain its errors."""
+        deadline = time.monotonic() + WAIT_LIMIT_SECONDS
         while True:
             try:
                 return attempt()
             except pymysql.Error as error:
                 self.recover(error)
-                self.stage.check()
+                self.state.check()
                 if time.monotonic() > deadline:
                     raise AuditError(f"an error does not pass: {error}") from error

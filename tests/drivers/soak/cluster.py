@@ -15,7 +15,7 @@ REGIONS_PROGRAM = Path(__file__).with_name("Regions.java")
 
 
 class Process:
-    """A handle that never comes to mean another process. The caller need not be the parent."""
+    """A pidfd, which unlike a pid is never reused. The caller need not be the parent."""
 
     def __init__(self, pid: int) -> None:
         self._handle = os.pidfd_open(pid)
@@ -63,8 +63,11 @@ class Daemon:
         daemon.process = Process(pid)
         return daemon
 
-    def twin(self, name: str, **properties: object) -> "Daemon":
-        """Not started. Each of `properties`, with dots for underscores, replaces a coldbase.*."""
+    def clone(self, name: str, **properties: object) -> "Daemon":
+        """Returns a daemon with the same command line, not yet started.
+
+        Each of `properties` replaces a Java property: `master_port` sets coldbase.master.port.
+        """
         directory = self._log.parent
         command = self.command
         for key, value in (properties | {"pid": directory / f"{name}.pid"}).items():
@@ -107,20 +110,22 @@ class Daemon:
 
 class Cluster:
     def __init__(self, hbase: HBase, proxy: Proxy) -> None:
-        """`hbase` runs with one RegionServer. Call `mend` to start the rest."""
+        """`hbase` runs with one RegionServer. Call `start_missing` to start the rest."""
         self.hbase = hbase
         self.zookeeper = Daemon.started_by(hbase, "zookeeper")
-        # It is only ever paused. With its one DataNode gone, all of HBase would abort.
+        # HDFS is paused but never killed, because all of HBase would abort without its only
+        # DataNode.
         self.hdfs = Daemon.started_by(hbase, "hdfs") if hbase.hdfs else None
         master = Daemon.started_by(hbase, "master")
         first = Daemon.started_by(hbase, "regionserver-1")
-        # After those of ZooKeeper and the master, these are all kept for RegionServers.
+        # The file lists the ports of ZooKeeper and the master, and then ports reserved for
+        # RegionServers. The third of those is free for the second master.
         ports = [int(port) for port in (hbase.directory / "ports").read_text().split()[2:5]]
 
         first.kill()
         first.command.insert(-1, f"-Dhbase.regionserver.ipc.address={HIDDEN_HOST}")
-        self.region_servers = [first, first.twin("regionserver-2", regionserver_port=ports[1])]
-        self.masters = [master, master.twin("master-2", master_port=ports[2])]
+        self.region_servers = [first, first.clone("regionserver-2", regionserver_port=ports[1])]
+        self.masters = [master, master.clone("master-2", master_port=ports[2])]
         self.daemons = [self.zookeeper, *self.masters, *self.region_servers]
         for port in ports[:2]:
             proxy.listen(port)
@@ -129,8 +134,11 @@ class Cluster:
         ready = "Master has completed initialization"
         return next((master for master in self.masters if master.has_logged(ready)), None)
 
-    def mend(self) -> bool:
-        """Starts what does not run, such as a process that has lost its session. True if whole."""
+    def start_missing(self) -> bool:
+        """Starts each process that is not running, and returns whether the cluster is ready.
+
+        A process may have exited by itself, for example after losing its ZooKeeper session.
+        """
         for daemon in self.daemons:
             if not daemon.runs():
                 daemon.start()

@@ -7,20 +7,21 @@ from dataclasses import dataclass, replace
 import pymysql
 
 from drivers.soak import bank, loads
-from drivers.soak.clients import Client, Stage
+from drivers.soak.clients import Client, RunState
 from sandbox.errors import AuditError
 from sandbox.session import Row, Session
 
 BUSY_TABLES = [*bank.TABLES, *loads.TABLES]
-# A write to it comes after every earlier write of that server, or rules it out.
+# Once a server has committed a write to `barrier`, each of its earlier in-doubt writes has either
+# been applied or can no longer be.
 TABLES = {"barrier": "(id BIGINT AUTO_INCREMENT PRIMARY KEY) ENGINE=HBASE"}
 NO_SUCH_TABLE = 1146
-PUT_OFF = "only once the store answers"
+DEFERRED_WARNING = "only once the store answers"
 MOST_PARTITIONS = 4
 
 
 class Alterer(Client):
-    """None of its statements changes what the other clients must find."""
+    """Alters the tables that other clients use, in ways that must not change what they find."""
 
     longest_rest_seconds = 6
 
@@ -41,7 +42,7 @@ class Alterer(Client):
         )
         # OPTIMIZE reports its failures as rows.
         if all(row[2] == "status" and row[3] == "OK" for row in self.on(self.home).rows(sql)):
-            self.stage.note(event)
+            self.state.count_event(event)
 
     def audit(self) -> None:
         for table in BUSY_TABLES:
@@ -51,14 +52,14 @@ class Alterer(Client):
 
 
 @dataclass(frozen=True)
-class Shape:
+class TableState:
     name: str
     columns: tuple[str, ...] = ("part", "id")
     partitions: frozenset[int] = frozenset()
     rows: frozenset[tuple[int, ...]] = frozenset()
 
 
-Change = tuple[str, str, list[Shape]]  # What it is called, its SQL, and the tables after it.
+Change = tuple[str, str, list[TableState]]  # What it is called, its SQL, and the tables after it.
 
 
 def _partition(number: int) -> str:
@@ -71,42 +72,42 @@ def _partitioning(numbers: frozenset[int]) -> str:
 
 
 class Builder(Client):
-    """Takes one table after another through its life, on either server in turn.
+    """Creates, alters, renames and drops one table after another, through either server.
 
-    After each statement both servers must show the same: the new table if it was acknowledged, and
-    else the old one or the new one.
+    After each statement both servers must show the same table. If the statement was acknowledged,
+    that is the new table. After an error it may be the old table or the new one.
     """
 
     longest_rest_seconds = 0.6
 
-    def __init__(self, stage: Stage, home: int, seed: float) -> None:
-        super().__init__(stage, home, seed)
+    def __init__(self, state: RunState, home: int, seed: float) -> None:
+        super().__init__(state, home, seed)
         self._names = [f"own{home}_a", f"own{home}_b"]
         self._numbers = itertools.count(1)
-        self._tables: list[Shape] = []
+        self._tables: list[TableState] = []
 
     def step(self) -> None:
-        here, there = self.random.sample([self.home, self.away], 2)
+        here, there = self.random.sample([self.home, self.other_server], 2)
         event, sql, after = self.random.choice(self._changes())
         db = self.on(here)
         allowed, answer = [after], "was acknowledged"
         try:
             db.run(sql)
-            put_off = any(PUT_OFF in row[2] for row in db.warnings())
-            self.stage.note(
-                "DDL acknowledged with a warning that it shows later" if put_off else event
+            deferred = any(DEFERRED_WARNING in row[2] for row in db.warnings())
+            self.state.count_event(
+                "DDL acknowledged with a warning that it shows later" if deferred else event
             )
         except pymysql.Error as error:
             allowed, answer = [self._tables, after], f"gave error {self.recover(error)}"
-            put_off = True
-        if put_off:
-            self.insist(lambda: self._await_outcome(here, there))
+            deferred = True
+        if deferred:
+            self.retry(lambda: self._await_outcome(here, there))
         for server in (there, here):
             self._expect(server, allowed, f"`{sql}` {answer} on server {here + 1}")
             allowed = [self._tables]
 
     def audit(self) -> None:
-        for server in (self.home, self.away):
+        for server in (self.home, self.other_server):
             self._expect(server, [self._tables], "the last statement")
 
     def _await_outcome(self, here: int, there: int) -> None:
@@ -115,11 +116,11 @@ class Builder(Client):
         for name in self._names:
             _rows_if_any(self.on(there), f"DELETE FROM {name} WHERE FALSE")
 
-    def _expect(self, server: int, allowed: list[list[Shape]], cause: str) -> None:
-        def look() -> list[Shape]:
-            return [shape for name in self._names if (shape := _read(self.on(server), name))]
+    def _expect(self, server: int, allowed: list[list[TableState]], cause: str) -> None:
+        def look() -> list[TableState]:
+            return [table for name in self._names if (table := _read(self.on(server), name))]
 
-        found = self.insist(look)
+        found = self.retry(look)
         if found not in allowed:
             raise AuditError(f"after {cause}, server {server + 1} has {found}, not in {allowed}")
         self._tables = found
@@ -149,9 +150,13 @@ class Builder(Client):
     def _creation(self, partitions: frozenset[int]) -> Change:
         name = self.random.choice(self._names)
         sql = f"CREATE TABLE {name} (part INT, id INT, PRIMARY KEY (part, id)) ENGINE=HBASE"
-        return "CREATE", f"{sql} {_partitioning(partitions)}", [Shape(name, partitions=partitions)]
+        return (
+            "CREATE",
+            f"{sql} {_partitioning(partitions)}",
+            [TableState(name, partitions=partitions)],
+        )
 
-    def _partition_changes(self, table: Shape) -> list[tuple[str, Shape]]:
+    def _partition_changes(self, table: TableState) -> list[tuple[str, TableState]]:
         held = table.partitions
         if not held:
             needed = frozenset([0, *(row[0] for row in table.rows)])
@@ -179,7 +184,7 @@ def _rows_if_any(db: Session, sql: str) -> list[Row] | None:
         raise
 
 
-def _read(db: Session, name: str) -> Shape | None:
+def _read(db: Session, name: str) -> TableState | None:
     if (rows := _rows_if_any(db, f"SELECT part, id FROM {name}")) is None:
         return None
     if len(set(rows)) != len(rows):
@@ -187,4 +192,4 @@ def _read(db: Session, name: str) -> Shape | None:
     definition = db.rows(f"SHOW CREATE TABLE {name}")[0][1]
     columns = tuple(re.findall(r"^  `(\w+)`", definition, re.MULTILINE))
     partitions = frozenset(map(int, re.findall(r"PARTITION `p(\d+)`", definition)))
-    return Shape(name, columns, partitions, frozenset(rows))
+    return TableState(name, columns, partitions, frozenset(rows))

@@ -1,4 +1,4 @@
-"""The faults. One lane harms HBase, and at the same time another harms MariaDB and its calls."""
+"""The faults. One thread injects them into HBase, and another into MariaDB and its network."""
 
 import random
 import time
@@ -6,80 +6,80 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
-from drivers.soak.clients import Stage
+from drivers.soak.clients import RunState
 from drivers.soak.cluster import REGIONS_PROGRAM, Cluster, Daemon, Process
-from drivers.soak.proxy import Proxy, Trick
+from drivers.soak.proxy import NetworkFault, Proxy
 from sandbox import program
 from sandbox.errors import AuditError
 
 TIMEOUT_SECONDS = 3  # The servers' hbase_timeout. Faults last both less and more than this.
 LONGEST_FAULT_SECONDS = 5
-# ZooKeeper gives up on a silent process after 10 seconds, of which a third may have passed before
-# a pause. HDFS would then lock that process out of its log. A local disk does not, and it could
-# acknowledge writes that are lost. So on a local disk, a master or RegionServer never wakes from a
-# longer pause.
+# ZooKeeper ends the session of a process that is silent for 10 seconds, and a third of that time
+# may have passed before a pause begins. HDFS then locks the process out of its write-ahead log. A
+# local disk does not, so the process could wake and acknowledge writes that are lost. On a local
+# disk, a master or RegionServer is therefore killed after any longer pause.
 LONGEST_SAFE_PAUSE_SECONDS = 6
 SHARE_OF_ENDLESS_PAUSES = 0.25
 ENDLESS_PAUSE_SECONDS = 15
 
-Fault = Callable[[], bool]  # False if it could not be brought about.
+Fault = Callable[[], bool]  # Returns False if the fault could not be injected.
 
 
-class Lane:
-    """Deals its faults in shuffled rounds, each after both servers have committed again."""
+class FaultInjector:
+    """Injects its faults in shuffled rounds, each only after both servers have committed again."""
 
-    def __init__(self, stage: Stage, seed: float) -> None:
-        self.stage = stage
+    def __init__(self, state: RunState, seed: float) -> None:
+        self.state = state
         self.random = random.Random(seed)
         self.done: Counter[str] = Counter()
 
     def faults(self) -> dict[str, Fault]:
         raise NotImplementedError
 
-    def is_whole(self) -> bool:
+    def is_healthy(self) -> bool:
         raise NotImplementedError
 
     def length(self) -> float:
         return self.random.uniform(0.2, LONGEST_FAULT_SECONDS)
 
     def run(self, enough: Callable[[], bool], longest_rest_seconds: float) -> None:
-        """Until there has been one fault of each kind, and `enough` says so."""
+        """Runs until there has been one fault of each kind and `enough` returns true."""
         faults = self.faults()
         while True:
             for name in self.random.sample(sorted(faults), len(faults)):
-                self.stage.stopping.wait(self.random.uniform(0, longest_rest_seconds))
+                self.state.stopping.wait(self.random.uniform(0, longest_rest_seconds))
                 self.await_recovery()
                 if enough() and len(self.done) == len(faults):
                     return
                 program.progress(f"{time.strftime('%T')} {name}")
-                self._inflict(name, faults[name])
+                self._inject(name, faults[name])
 
-    def _inflict(self, name: str, fault: Fault) -> None:
-        self.stage.wait_until(f"a chance to {name}", lambda: self.is_whole() and fault())
+    def _inject(self, name: str, fault: Fault) -> None:
+        self.state.wait_until(f"a chance to {name}", lambda: self.is_healthy() and fault())
         self.done[name] += 1
 
     def await_recovery(self) -> None:
-        events = [f"transfers on server {n + 1}" for n in range(len(self.stage.servers))]
-        before = [self.stage.tally[event] for event in events]
-        self.stage.wait_until(
+        events = [f"transfers on server {n + 1}" for n in range(len(self.state.servers))]
+        before = [self.state.counts[event] for event in events]
+        self.state.wait_until(
             "a commit on each server",
             lambda: (
-                self.is_whole()
+                self.is_healthy()
                 and all(
-                    self.stage.tally[event] > n for event, n in zip(events, before, strict=True)
+                    self.state.counts[event] > n for event, n in zip(events, before, strict=True)
                 )
             ),
         )
 
 
-class HBaseLane(Lane):
-    def __init__(self, stage: Stage, seed: float, cluster: Cluster, namespace: str) -> None:
-        super().__init__(stage, seed)
+class HBaseFaults(FaultInjector):
+    def __init__(self, state: RunState, seed: float, cluster: Cluster, namespace: str) -> None:
+        super().__init__(state, seed)
         self._cluster = cluster
         self._namespace = namespace
 
-    def is_whole(self) -> bool:
-        return self._cluster.mend()
+    def is_healthy(self) -> bool:
+        return self._cluster.start_missing()
 
     def faults(self) -> dict[str, Fault]:
         cluster = self._cluster
@@ -92,7 +92,9 @@ class HBaseLane(Lane):
             **{f"kill {name}": partial(self._kill, pick) for name, pick in victims.items()},
             **{f"pause {name}": partial(self._pause, pick) for name, pick in victims.items()},
             **({"pause HDFS": partial(self._pause, lambda: cluster.hdfs)} if cluster.hdfs else {}),
-            **{f"{verb} a region": partial(self._ask, verb) for verb in ("split", "move")},
+            **{
+                f"{verb} a region": partial(self._change_region, verb) for verb in ("split", "move")
+            },
         }
 
     def _kill(self, pick: Callable[[], Daemon | None]) -> bool:
@@ -115,21 +117,21 @@ class HBaseLane(Lane):
             if expired and not cluster.hdfs:
                 daemon.kill()
         if expired and cluster.hdfs:
-            self.stage.note("processes that woke after losing their session")
+            self.state.count_event("processes that woke after losing their session")
         return True
 
-    def _ask(self, verb: str) -> bool:
+    def _change_region(self, verb: str) -> bool:
         seed = str(self.random.getrandbits(48))
         return bool(self._cluster.hbase.java(REGIONS_PROGRAM, verb, self._namespace, seed))
 
 
-class MariaDbLane(Lane):
-    def __init__(self, stage: Stage, seed: float, proxy: Proxy) -> None:
-        super().__init__(stage, seed)
+class MariaDbFaults(FaultInjector):
+    def __init__(self, state: RunState, seed: float, proxy: Proxy) -> None:
+        super().__init__(state, seed)
         self._proxy = proxy
-        self._processes = [Process(server.pid) for server in stage.servers]
+        self._processes = [Process(server.pid) for server in state.servers]
 
-    def is_whole(self) -> bool:
+    def is_healthy(self) -> bool:
         for number, process in enumerate(self._processes, 1):
             if not process.runs():
                 raise AuditError(f"server {number} has crashed")
@@ -140,11 +142,14 @@ class MariaDbLane(Lane):
         return {
             **{f"kill server {n + 1}": partial(self._kill, n) for n in numbers},
             **{f"pause server {n + 1}": partial(self._pause, n) for n in numbers},
-            **{t.name.lower().replace("_", " "): partial(self._play, t) for t in Trick},
+            **{
+                t.name.lower().replace("_", " "): partial(self._disturb_network, t)
+                for t in NetworkFault
+            },
         }
 
     def _kill(self, number: int) -> bool:
-        server = self.stage.servers[number]
+        server = self.state.servers[number]
         server.kill9()
         time.sleep(self.length())
         server.start()
@@ -156,7 +161,7 @@ class MariaDbLane(Lane):
             time.sleep(self.length())
         return True
 
-    def _play(self, trick: Trick) -> bool:
-        with self._proxy.playing(trick, self.random.choice([0.05, 0.3, 1])) as played:
+    def _disturb_network(self, fault: NetworkFault) -> bool:
+        with self._proxy.injecting(fault, self.random.choice([0.05, 0.3, 1])) as injected:
             time.sleep(self.length())
-        return played.is_set()
+        return injected.is_set()

@@ -1,4 +1,4 @@
-"""A proxy in front of each RegionServer, which spoils the engine's calls and no others."""
+"""A proxy in front of each RegionServer, which injects faults into the engine's calls only."""
 
 import asyncio
 import contextlib
@@ -14,12 +14,13 @@ HIDDEN_HOST = "127.0.0.2"
 
 PREAMBLE_BYTES = 6
 LENGTH_BYTES = 4
-ENGINE_MARK = b"\x08coldbase"  # A string of its connection header.
-# HBase skips the calls of a client that has left, so a late one needs an open connection.
+ENGINE_MARK = b"\x08coldbase"  # The engine's connection header contains this string.
+# HBase skips the calls of a client that has disconnected, so the connection stays open for this
+# long after a delayed request.
 LINGER_SECONDS = 1
 
 
-class Trick(enum.Enum):
+class NetworkFault(enum.Enum):
     DROP_REPLIES = enum.auto()
     CUT_BEFORE_REPLIES = enum.auto()
     DELAY_REPLIES = enum.auto()
@@ -32,15 +33,15 @@ async def _read_frame(reader: asyncio.StreamReader) -> bytes:
 
 
 class Proxy:
-    """It runs on a thread of its own, and only the `with` block starts and stops that."""
+    """Runs on a thread of its own, which the `with` block starts and stops."""
 
     def __init__(self, seed: int, longest_delay_seconds: float) -> None:
         self.latency_seconds = 0.0  # Added to every reply, without holding up the next.
         self._random = random.Random(seed)
         self._longest_delay_seconds = longest_delay_seconds
-        self._trick: Trick | None = None
+        self._fault: NetworkFault | None = None
         self._share = 0.0
-        self._played = threading.Event()
+        self._injected = threading.Event()
         self._listeners: list[asyncio.Server] = []
         self._links: set[asyncio.Task[None]] = set()
         self._loop = asyncio.new_event_loop()
@@ -66,19 +67,19 @@ class Proxy:
         self._listeners.append(asyncio.run_coroutine_threadsafe(opening, self._loop).result())
 
     @contextlib.contextmanager
-    def playing(self, trick: Trick, share: float) -> Iterator[threading.Event]:
-        """Plays it on that share of the calls. The event is set at the first."""
-        self._played = threading.Event()
-        self._share, self._trick = share, trick
+    def injecting(self, fault: NetworkFault, share: float) -> Iterator[threading.Event]:
+        """Injects the fault into that share of the calls. The first injection sets the event."""
+        self._injected = threading.Event()
+        self._share, self._fault = share, fault
         try:
-            yield self._played
+            yield self._injected
         finally:
-            self._trick = None
+            self._fault = None
 
-    def _strikes(self, trick: Trick) -> bool:
-        if self._trick is not trick or self._random.random() >= self._share:
+    def _should_inject(self, fault: NetworkFault) -> bool:
+        if self._fault is not fault or self._random.random() >= self._share:
             return False
-        self._played.set()
+        self._injected.set()
         return True
 
     async def _delay(self) -> None:
@@ -92,14 +93,14 @@ class Proxy:
             with contextlib.closing(to_server):
                 greeting = await client.readexactly(PREAMBLE_BYTES) + await _read_frame(client)
                 to_server.write(greeting)
-                spoils = ENGINE_MARK in greeting
+                is_engine = ENGINE_MARK in greeting
                 await asyncio.gather(
-                    self._carry_requests(client, to_server, spoils),
-                    self._carry_replies(server, to_client, spoils),
+                    self._carry_requests(client, to_server, is_engine),
+                    self._carry_replies(server, to_client, is_engine),
                 )
 
     async def _carry_requests(
-        self, client: asyncio.StreamReader, server: asyncio.StreamWriter, spoils: bool
+        self, client: asyncio.StreamReader, server: asyncio.StreamWriter, is_engine: bool
     ) -> None:
         async def send_late(frame: bytes) -> None:
             await self._delay()
@@ -113,23 +114,23 @@ class Proxy:
                 with contextlib.suppress(OSError, EOFError):
                     while True:
                         frame = await _read_frame(client)
-                        if spoils and self._strikes(Trick.DELAY_REQUESTS):
+                        if is_engine and self._should_inject(NetworkFault.DELAY_REQUESTS):
                             late.create_task(send_late(frame))
                         else:
                             server.write(frame)
                             await server.drain()
 
     async def _carry_replies(
-        self, server: asyncio.StreamReader, client: asyncio.StreamWriter, spoils: bool
+        self, server: asyncio.StreamReader, client: asyncio.StreamWriter, is_engine: bool
     ) -> None:
         with contextlib.closing(client), contextlib.suppress(OSError, EOFError):
             while True:
                 frame = await _read_frame(server)
-                if spoils and self._strikes(Trick.CUT_BEFORE_REPLIES):
+                if is_engine and self._should_inject(NetworkFault.CUT_BEFORE_REPLIES):
                     return
-                if spoils and self._strikes(Trick.DROP_REPLIES):
+                if is_engine and self._should_inject(NetworkFault.DROP_REPLIES):
                     continue
-                if spoils and self._strikes(Trick.DELAY_REPLIES):
+                if is_engine and self._should_inject(NetworkFault.DELAY_REPLIES):
                     await self._delay()
                 if self.latency_seconds:
                     self._loop.call_later(self.latency_seconds, client.write, frame)

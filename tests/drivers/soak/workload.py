@@ -3,7 +3,7 @@
 import random
 
 from drivers.soak import bank, ddl, loads
-from drivers.soak.clients import DATABASE, PATIENCE_SECONDS, Client, Stage
+from drivers.soak.clients import DATABASE, WAIT_LIMIT_SECONDS, Client, RunState
 from sandbox.errors import AuditError
 from sandbox.session import Session
 
@@ -11,43 +11,49 @@ PAYERS_PER_SERVER = 3
 
 
 class Workload:
-    def __init__(self, stage: Stage, seed: int) -> None:
-        self._stage = stage
-        for server in stage.servers:
+    def __init__(self, state: RunState, seed: int) -> None:
+        self._state = state
+        for server in state.servers:
             with server.connect() as db:
                 db.run(f"CREATE DATABASE IF NOT EXISTS {DATABASE}")
-        with stage.servers[0].connect(DATABASE) as db:
+        with state.servers[0].connect(DATABASE) as db:
             timeout = db.value("SELECT @@hbase_timeout")
-            db.run(f"SET GLOBAL hbase_timeout = {PATIENCE_SECONDS}")
-            self.books = bank.Books(db)
+            db.run(f"SET GLOBAL hbase_timeout = {WAIT_LIMIT_SECONDS}")
+            self.transfer_log = bank.TransferLog(db)
             for table, definition in (loads.TABLES | ddl.TABLES).items():
                 db.run(f"CREATE TABLE {table} {definition}")
             db.run(f"SET GLOBAL hbase_timeout = {timeout}")
 
         draw = random.Random(seed).random
         self.clients: list[Client] = []
-        for home in range(len(stage.servers)):
+        for home in range(len(state.servers)):
             self.clients += [
-                *(bank.Payer(stage, home, draw(), self.books) for _ in range(PAYERS_PER_SERVER)),
-                bank.Reader(stage, home, draw(), self.books),
-                *(kind(stage, home, draw()) for kind in (loads.Loader, ddl.Alterer, ddl.Builder)),
+                *(
+                    bank.Payer(state, home, draw(), self.transfer_log)
+                    for _ in range(PAYERS_PER_SERVER)
+                ),
+                bank.Reader(state, home, draw(), self.transfer_log),
+                *(kind(state, home, draw()) for kind in (loads.Loader, ddl.Alterer, ddl.Builder)),
             ]
 
     def start(self) -> None:
         for client in self.clients:
             name = f"{type(client).__name__.lower()} {client.home + 1}"
-            self._stage.spawn(name, client.work)
+            self._state.spawn(name, client.work)
 
     def audit(self) -> None:
         """The clients must have stopped. Raises AuditError."""
         for client in self.clients:
-            client.insist(client.audit)
+            client.retry(client.audit)
             client.disconnect()
 
-    def leave_a_drop(self) -> None:
-        """Of a table that has blocks, which the builders' small tables seldom do."""
-        with self._stage.servers[0].connect(DATABASE) as db:
-            db.run(f"SET GLOBAL hbase_timeout = {PATIENCE_SECONDS}")
+    def create_and_drop_table(self) -> None:
+        """Drops a table that has blocks, so that garbage collection has a dropped table to delete.
+
+        The tables that `ddl.Builder` drops are too small to have blocks, as a rule.
+        """
+        with self._state.servers[0].connect(DATABASE) as db:
+            db.run(f"SET GLOBAL hbase_timeout = {WAIT_LIMIT_SECONDS}")
             db.run("SET hbase_commit_to_blocks = ON")
             db.run("CREATE TABLE kept ENGINE=HBASE SELECT 1 AS n")
             db.run("DROP TABLE kept")

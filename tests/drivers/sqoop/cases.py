@@ -14,7 +14,7 @@ SERVER_OPTIONS = ("--default-time-zone=+08:00",)
 DATABASE = "sqoop_cases"
 
 Place = tuple[str, str]  # A row key, and family:qualifier.
-Difference = tuple[Reason, str]  # With Coldbase's cell.
+Difference = tuple[Reason, str]  # Why the tools differ, and the cell that Coldbase writes.
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,8 @@ CASES = (
         (*_BY_NAME, "--where", f"id > {len(_FATAL)}", "--split-by", "id"),
         differences=_differences([sample for sample in _SAMPLES if not sample.fatal]),
     ),
-    # With a mapper for each, every one of them is shown to fail.
+    # Each value that is fatal to Sqoop gets its own mapper, so that one failure cannot hide
+    # another.
     Case(
         "fatal",
         (*_BY_NAME, "--where", f"id <= {len(_FATAL)}", "--split-by", "id", "-m", str(len(_FATAL))),
@@ -119,7 +120,7 @@ CASES = (
 def create_tables(db: Session) -> None:
     db.run(f"CREATE DATABASE {DATABASE} CHARACTER SET utf8mb4")
     db.run(f"USE {DATABASE}")
-    # Zero dates and an ENUM's empty value need it.
+    # Strict mode would refuse zero dates and an ENUM's empty value.
     db.run("SET sql_mode = ''")
     columns = ", ".join(f"{_column(sql_type)} {sql_type}" for sql_type in BY_TYPE)
     db.run(f"CREATE TABLE every_type (id INT PRIMARY KEY, name VARCHAR(100), {columns})")

@@ -75,7 +75,11 @@ def load(path: Path) -> ByCase:
 
 
 def complaints(sqoop: ByCase, coldbase: ByCase) -> list[str]:
-    """A listed difference that is none counts too: it would excuse a cell for no reason."""
+    """Describes each cell that is not as expected.
+
+    A listed difference that does not occur is reported too, because it would excuse a cell for no
+    reason.
+    """
     lines = []
     for case in CASES:
         theirs, ours = sqoop[case.name], coldbase[case.name]

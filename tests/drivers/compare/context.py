@@ -1,21 +1,21 @@
-"""What the parts of the generator share during one round."""
+"""The state that the parts of the statement generator share during one round."""
 
 from random import Random
 
-from drivers.compare.designer import Designer
 from drivers.compare.layout import Layout
 from drivers.compare.pair import Pair
+from drivers.compare.raw_connection import Answer
 from drivers.compare.schema import Table
+from drivers.compare.schema_generator import SchemaGenerator
 from drivers.compare.statement import Match, Statement
 from drivers.compare.tally import Tally
-from drivers.compare.wire import Answer
 
 
-class Scene:
+class Context:
     def __init__(self, seed: int, pair: Pair, tally: Tally, layout: Layout) -> None:
         self.rng = Random(seed)
         self.layout = layout
-        self.designer = Designer(self.rng, layout)
+        self.generator = SchemaGenerator(self.rng, layout)
         self.tables: list[Table] = []
         self.connection = 0
         self._pair = pair
@@ -34,23 +34,23 @@ class Scene:
     def run(self, kind: str, sql: str, match: Match = Match.ROWS) -> Answer:
         return self.submit(Statement(kind, sql, match, self.connection))
 
-    def define(self, kind: str, sql: str) -> bool:
+    def run_ddl(self, kind: str, sql: str) -> bool:
         """Runs DDL, and says whether it succeeded."""
         return not self.run(kind, sql, Match.CODE).error
 
     def reachable(self) -> list[Table]:
-        """Temporary tables belong to the first connection."""
+        """Returns the tables that this connection sees. Only the first sees temporary tables."""
         return [table for table in self.tables if not (table.temporary and self.connection)]
 
     def table(self) -> Table:
         return self.rng.choice(self.reachable())
 
-    def partner(self, table: Table) -> Table:
+    def join_partner(self, table: Table) -> Table:
         """A table to join with, which may be the same one. Only the first table is ever large."""
         return self.rng.choice([t for t in self.reachable() if t is not table or t.size <= 50])
 
     def take_tags(self, count: int) -> int:
-        """The first of `count` unused tags."""
+        """Reserves `count` consecutive values of the column `tag`, and returns the first."""
         self._tags += count
         return self._tags - count
 

@@ -1,4 +1,4 @@
-"""Makes up tables, columns and keys."""
+"""Generates random tables, columns and keys."""
 
 from itertools import count, pairwise
 from random import Random
@@ -9,8 +9,8 @@ from drivers.compare.layout import Layout, column_options, table_options
 from drivers.compare.schema import GROUPS, Column, Key, Part, Partitioning, Table
 
 
-class Designer:
-    """Its tables draw on a few types, so that they have columns to be joined by."""
+class SchemaGenerator:
+    """Draws all columns from a few types, so that any two tables have columns to join on."""
 
     def __init__(self, rng: Random, layout: Layout) -> None:
         self._rng = rng
@@ -48,9 +48,9 @@ class Designer:
 
     def column(self, table: Table) -> Column:
         rng = self._rng
-        spread = rng.choice([3, 15, table.size, table.size * 3])
+        cardinality = rng.choice([3, 15, table.size, table.size * 3])
         kinds = [k for k in self._types if not (table.partitioning and k.family is Family.SHAPE)]
-        column = Column(self.name("c"), rng.choice(kinds), spread, rng.random() < 0.5)
+        column = Column(self.name("c"), rng.choice(kinds), cardinality, rng.random() < 0.5)
         column.invisible = rng.random() < 0.1
         if column.invisible or rng.random() < 0.3:
             self.give_default(column)
@@ -73,7 +73,7 @@ class Designer:
         if source.type.family is Family.TEXT and source.type.collation:
             choices.append(("LEFT({}, 2)", source.type))
         formula, kind = rng.choice(choices)
-        column = Column(self.name("g"), kind, source.spread, nullable=True)
+        column = Column(self.name("g"), kind, source.cardinality, nullable=True)
         column.source, column.formula, column.stored = source, formula, rng.random() < 0.4
         if table.partitioning and kind.large:  # See Table.can_be_partitioned.
             column.stored = True
@@ -88,11 +88,11 @@ class Designer:
         if unique and not table.partitioning and rng.random() < 0.3:
             key.hashed = True
             key.parts = [Part(column) for column in key.columns]
-        return self._fitted(table, key)
+        return self._complete_unique_key(table, key)
 
     def primary_key(self, table: Table) -> Key:
         columns = [c for c in table.columns if c.type.indexable and not c.nullable]
-        return self._fitted(table, Key("`PRIMARY`", self._parts(columns), unique=True))
+        return self._complete_unique_key(table, Key("`PRIMARY`", self._parts(columns), unique=True))
 
     def partitioning(self) -> Partitioning:
         rng = self._rng
@@ -100,7 +100,7 @@ class Designer:
         numbers = list(range(GROUPS))
         if method == "LIST":
             rng.shuffle(numbers)
-        inner = rng.sample(range(1, GROUPS), rng.randint(1, self._layout.most_cuts))
+        inner = rng.sample(range(1, GROUPS), rng.randint(1, self._layout.max_boundaries))
         cuts = [0, *sorted(inner), GROUPS]
         return Partitioning(method, [numbers[start:end] for start, end in pairwise(cuts)])
 
@@ -109,7 +109,7 @@ class Designer:
         if table.serial:
             primary = rng.random() < 0.6
             key = Key("`PRIMARY`" if primary else "by_serial", [Part(table.serial)], primary)
-            table.keys.append(self._fitted(table, key))
+            table.keys.append(self._complete_unique_key(table, key))
         if not table.primary and rng.random() < 0.75:
             table.keys.append(self.primary_key(table))
         table.keys += [self.key(table) for _ in range(rng.choice([0, 1, 2, 2, 3, 4]))]
@@ -129,14 +129,20 @@ class Designer:
             parts.pop()
         return parts
 
-    def _fitted(self, table: Table, key: Key) -> Key:
-        """Adds what a unique key needs in a partitioned table, or to leave room for the rows."""
+    def _complete_unique_key(self, table: Table, key: Key) -> Key:
+        """Adds the parts that a unique key needs.
+
+        In a partitioned table it must include the partitioning column. It must also have enough
+        distinct values for the table's rows.
+        """
         if key.unique and table.partitioning and table.grp not in key.columns:
             key.parts.insert(self._rng.randint(1, len(key.parts)), Part(table.grp))
-        crowded = all(column.spread < table.size for column in key.columns)
-        if key.unique and crowded and table.serial not in key.columns:
-            roomy = [c for c in table.writable if c.spread >= table.size and not c.nullable]
-            roomy = [c for c in roomy if c.type.indexable and c.type.length <= 70]
-            roomy = [c for c in roomy if not c.type.large and c not in key.columns]
-            key.parts.append(Part(self._rng.choice(roomy) if roomy else table.tag))
+        too_few_values = all(column.cardinality < table.size for column in key.columns)
+        if key.unique and too_few_values and table.serial not in key.columns:
+            candidates = [
+                c for c in table.writable if c.cardinality >= table.size and not c.nullable
+            ]
+            candidates = [c for c in candidates if c.type.indexable and c.type.length <= 70]
+            candidates = [c for c in candidates if not c.type.large and c not in key.columns]
+            key.parts.append(Part(self._rng.choice(candidates) if candidates else table.tag))
         return key

@@ -1,4 +1,4 @@
-"""The tables that are measured. Each has a create_time, which no index leads."""
+"""The tables that are measured. Each has a column create_time, and no index starts with it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from sandbox.session import Session
 
 
 @dataclass(frozen=True)
-class Subject:
+class Dataset:
     section: str
     title: str
     table: str
@@ -17,7 +17,7 @@ class Subject:
     key: tuple[str, ...]
     amount: str = "quantity"
     rate: str = "unit_price"
-    owner: str = "customer_id"  # An index has it, and then create_time.
+    owner: str = "customer_id"  # The table has an index on (owner, create_time).
 
 
 def _key_by_uuid(db: Session) -> None:
@@ -32,9 +32,9 @@ def _key_by_uuid(db: Session) -> None:
     )
 
 
-ORDERS = Subject("engines", "Orders", "order_line", lambda _: None, ("line_id", "create_time"))
-LOG = Subject(
+ORDERS = Dataset("engines", "Orders", "order_line", lambda _: None, ("line_id", "create_time"))
+LOG = Dataset(
     "log", "Access log", "access_log", access_log.create, ("id",), "bytes", "seconds", "user_id"
 )
-UUIDS = Subject("uuid", "Random UUID keys", "uuid_line", _key_by_uuid, ("line_id",))
-SUBJECTS = (ORDERS, LOG, UUIDS)
+UUIDS = Dataset("uuid", "Random UUID keys", "uuid_line", _key_by_uuid, ("line_id",))
+DATASETS = (ORDERS, LOG, UUIDS)

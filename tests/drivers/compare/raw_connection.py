@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sandbox.servers import MariaDb
 
 CONNECTION_LOST = 2013
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 _QUERY, _RESET = b"\x03", b"\x1f"
 _OK, _NULL, _END, _ERROR = 0x00, 0xFB, 0xFE, 0xFF
 _LENGTH_BYTES = {0xFC: 2, 0xFD: 3, 0xFE: 8}
@@ -60,8 +60,8 @@ def _failure(packet: bytes) -> Answer:
     return Answer([], error=code, message=packet[9:].decode(errors="replace"))
 
 
-class Wire:
-    """PyMySQL logs in, and then stands aside. Statements are below 16 MiB."""
+class RawConnection:
+    """Logs in through PyMySQL, and then speaks the protocol itself. Statements are below 16 MiB."""
 
     def __init__(self, server: MariaDb, database: str | None, **options: Any) -> None:
         """`options` are those of pymysql.connect."""
@@ -69,7 +69,7 @@ class Wire:
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.connect(str(self._session.connection.unix_socket))
         self._session.connection.connect(self._socket)
-        self._socket.settimeout(_PATIENCE_SECONDS)
+        self._socket.settimeout(_TIMEOUT_SECONDS)
         self._input = self._socket.makefile("rb")
 
     def close(self) -> None:
@@ -80,7 +80,7 @@ class Wire:
         return self._send(_QUERY + (sql.encode() if isinstance(sql, str) else sql))
 
     def reset(self) -> None:
-        """Lets go of locks and temporary tables. Closing does so too, but does not wait."""
+        """Releases locks and temporary tables. Unlike `close`, it waits for the server."""
         self._send(_RESET)
 
     def _send(self, command: bytes) -> Answer:
