@@ -5,19 +5,22 @@ A new block needs a line in its page's walk below, or a reason in NOT_RUN.
 
 import functools
 import re
+import shlex
+import shutil
 import subprocess
 from datetime import date
 from urllib.parse import urlsplit
 
 import pytest
 
-from harness import manual, store_command
+from harness import figures, manual, packaged, store_command, waiting
+from harness.copies import copy_of
 from harness.history_pair import running_pair
 from harness.manual import PAGES, ROOT, Reader
 from harness.replica import address_of, password_of
 from harness.server import Server, unique_name
 from sandbox import gateway
-from sandbox.command import BINARY
+from sandbox.command import BINARY, Coldbase
 
 # A block is not run if each of its commands matches one of these.
 NOT_RUN = {
@@ -90,6 +93,32 @@ def move_and_back(reader, db):
     return output
 
 
+def make_shop(server):
+    """Makes the tables that the backup page and the runbook use. Orders 1 and 2 are cold."""
+    with server.connect() as db:
+        db.run("CREATE DATABASE shop")
+        make_orders(db, "shop.orders")
+        make_orders(db, "shop.order_line", "ENGINE=HBASE")
+    command(server).run("archive", "shop.orders", "--where=id <= 2", "--execute")
+
+
+def command(server):
+    return Coldbase(server.directory / "client.cnf")
+
+
+def provide_mariadb_backup(reader):
+    """Puts mariadb-backup on the reader's path. It reads no option file of this machine."""
+    program = shlex.quote(str(packaged.backup_program()))
+    reader.write(
+        "mariadb-backup",
+        f"""#!/bin/sh
+        if [ "$1" = --backup ]; then exec {program} --defaults-file=client.cnf "$@"; fi
+        exec {program} --no-defaults "$@"
+        """,
+    )
+    (reader.directory / "mariadb-backup").chmod(0o700)
+
+
 @walk("README.md")
 def readme(reader, db, _):
     move_and_back(reader, db)
@@ -99,6 +128,16 @@ def readme(reader, db, _):
     reader.sh("coldbase rotate")
     assert ids(db, "ord_order_cold") == ids(db, "orders_cold") == [1, 2]
     assert ids(db, "ord_order_all") == ids(db, "orders_all") == [1, 2, 3]
+
+
+@walk("docs/installing.md")
+def installing(reader, *_):
+    assert {line.split()[0] for line in reader.sh("coldbase doctor").splitlines()} == {"ok"}
+
+
+@walk("docs/durability.md")
+def durability(reader, *_):
+    assert reader.sql("HBASE_CLUSTER").split("\t")[1] == "YES"
 
 
 @walk("docs/moving.md")
@@ -155,8 +194,242 @@ def failover(reader, db, _):
     # The hot side goes back to before that move.
     db.run("UPDATE orders_cold_gate SET last_batch = 0")
     db.run("DELETE FROM coldbase_ledger")
-    reader.sh("coldbase takeover")
+    assert "Nothing was changed" in reader.sh("coldbase takeover")
+    reader.sh("coldbase takeover --execute")
     assert ids(db, "orders_all") == [1, 2, 3]
+
+
+@walk("docs/backup.md")
+def backup(reader, _, fixture):
+    uri = fixture("hbase").uri
+    server = fixture("new_server")("--innodb-log-file-size=8M", hbase_uri=uri)
+    make_shop(server)
+    reader.use(server)
+    provide_mariadb_backup(reader)
+    reader.places = {
+        "URI": uri,
+        "NAMESPACE": server.namespace,
+        "restored": unique_name("test"),
+        "rescue": unique_name("test"),
+        "/backup": reader.directory,
+        "/tmp": reader.directory,
+        "/var/lib/mysql": server.datadir,
+    }
+    assert reader.sql("@@hbase_uri").split() == [uri, server.namespace]
+    reader.sh("mariadb-backup --backup")
+    reader.sh("--to /backup/store.sqlite")
+    assert "shop.orders_cold" in reader.sh("store list")
+    assert "shop.orders_cold" in reader.sh("check.sqlite")
+
+    # The server is restored to a time before order 3 was moved.
+    reader.coldbase("archive shop.orders --where id=3 --execute")
+    server.stop()
+    shutil.rmtree(server.datadir)
+    reader.sh("--copy-back")
+    server.start()
+    reader.sh("coldbase takeover")
+    reader.sh("coldbase verify")
+    with server.connect("shop") as db:
+        assert ids(db, "orders_all") == [1, 2, 3]
+
+    server.stop()
+    reader.sh("--namespace restored")
+    server.namespace = reader.places["NAMESPACE"] = reader.places["restored"]
+    server.restart(f"--hbase-namespace={server.namespace}")
+    with server.connect("shop") as db:
+        assert ids(db, "orders_all") == [1, 2, 3]
+        reader.coldbase("verify shop.orders")
+        restore_from_the_backup_file(reader, db)
+        undrop(reader, db)
+
+    embedded = fixture("new_server")()
+    make_shop(embedded)
+    embedded.stop()
+    reader.places |= {"/var/lib/mysql": embedded.datadir, "NAMESPACE": embedded.namespace}
+    reader.sh("coldbase.sqlite")
+    embedded.hbase_uri = uri
+    embedded.start()
+    with embedded.connect("shop") as db:
+        assert ids(db, "orders_all") == ids(db, "order_line") == [1, 2, 3]
+
+
+def restore_from_the_backup_file(reader, db):
+    db.run("DELETE FROM order_line WHERE id = 1")
+    reader.sql("RENAME TABLE")
+    reader.sh("--table shop.order_line")
+    assert (ids(db, "order_line"), ids(db, "order_line_damaged")) == ([1, 2, 3], [2, 3])
+
+    db.run("DELETE FROM orders_cold WHERE id = 1")
+    reader.sh("--namespace rescue")
+    reader.sql("CONNECTION=")
+    assert ids(db, "orders_all") == [1, 2, 3]
+    reader.coldbase("verify shop.orders")
+
+
+def undrop(reader, db):
+    def drop_order_line():
+        db.run("DROP TABLE order_line")
+        dropped = db.records("SELECT * FROM information_schema.HBASE_DROPPED")
+        return max(row["DROP_ID"] for row in dropped)
+
+    db.run("DELETE FROM order_line WHERE id = 1")
+    reader.places["812"] = drop_order_line()
+    make_orders(db, "order_line", "ENGINE=HBASE")
+    drop_order_line()
+    assert "shop.order_line" in reader.sh("coldbase undrop")
+    assert (ids(db, "order_line"), ids(db, "order_line_before")) == ([1, 2, 3], [2, 3])
+    db.run("DROP TABLE order_line_before")
+    reader.places["812"] = drop_order_line()
+    reader.sql("UNDROP=")
+    assert ids(db, "order_line_before") == [1, 2, 3]
+
+
+@walk("docs/runbook.md")
+def runbook(reader, _, fixture):
+    """Real outages and full disks have tests of their own, so here their remedies are only run."""
+    new_server = fixture("new_server")
+    server = new_server(hbase_uri=fixture("hbase").uri)
+    make_shop(server)
+    reader.use(server)
+    reader.write("policy.toml", """[[table]]\nname = "shop.orders"\nwhere = "status = 'done'"\n""")
+    assert "opened: yes" in reader.sql("SHOW ENGINE")
+    reader.sh("coldbase doctor")
+    with server.connect("shop") as db:
+        free_disk_space(reader, db)
+        for seconds in (2, 30):
+            reader.sql(f"hbase_timeout = {seconds}")
+            assert db.value("SELECT @@hbase_timeout") == seconds
+        finish_a_killed_rotation(reader, db)
+        accept_a_deleted_cold_row(reader, db)
+        assert reader.sql("CHECK TABLE").split()[-1] == "OK"
+        db.run("DROP TABLE order_line")
+        assert "shop.order_line" in reader.sh("coldbase undrop")
+        reader.sh("coldbase undrop shop.order_line")
+        assert ids(db, "order_line") == [1, 2, 3]
+        reinstate_expired_rows(reader, db)
+    take_over_on_a_clone(reader, server, new_server)
+    accept_an_older_store(reader, new_server())
+
+
+def free_disk_space(reader, db):
+    db.run("ALTER TABLE order_line ENGINE=InnoDB")
+    reader.sql("ENGINE=HBASE")
+    db.run("INSERT INTO orders VALUES (4, 7, 'done')")
+    reader.sh("coldbase rotate")
+    assert (engine(db, "order_line"), ids(db, "orders")) == ("HBASE", [3])
+
+    make_orders(db, "old_log", "ENGINE=HBASE")
+    reader.sql("DROP TABLE shop.old_log")
+    waiting.until(
+        lambda: not db.rows("SELECT * FROM information_schema.HBASE_DROPPED"), "nothing is kept"
+    )
+    reader.sql("hbase_reclaim_delay = 300")
+    changed = db.rows(
+        "SELECT VARIABLE_NAME FROM information_schema.SYSTEM_VARIABLES"
+        " WHERE VARIABLE_NAME IN ('HBASE_DROP_RETENTION', 'HBASE_RECLAIM_DELAY')"
+        " AND GLOBAL_VALUE <> DEFAULT_VALUE"
+    )
+    assert not changed
+
+
+def finish_a_killed_rotation(reader, db):
+    db.run("INSERT INTO orders VALUES (5, 7, 'done')")
+    killed = command(reader.server).attempt(
+        "rotate",
+        f"--config={reader.directory / 'policy.toml'}",
+        "--execute",
+        environment={"COLDBASE_CRASH_AT": "copied"},
+    )
+    assert killed.status < 0
+    assert ids(db, "orders_all") == [1, 2, 3, 4, 5]
+    reader.sh("coldbase rotate")
+    reader.sh("coldbase status")
+    assert (ids(db, "orders"), ids(db, "orders_all")) == ([3], [1, 2, 3, 4, 5])
+
+
+def accept_a_deleted_cold_row(reader, db):
+    db.run("DELETE FROM orders_cold WHERE id = 1")
+    failed = command(reader.server).attempt("verify", "shop.orders")
+    assert failed.errors.startswith(reader.take("text", "batch 1").removesuffix(" …\n"))
+    reader.sql("hbase_drop_retention = 604800")
+    assert "Nothing was changed" in reader.sh("--accept")
+    reader.sh("--accept --execute")
+    reader.sh("coldbase verify")
+
+
+def reinstate_expired_rows(reader, db):
+    make_monthly_orders(db)
+    table = '[[table]]\nname = "shop.ord_order"\nkeep_hot = "1 year"\nkeep_cold = "2 years"\n'
+    reader.write("expiring.toml", table)
+    reader.coldbase(f"rotate --config expiring.toml --confirm-expiry {date.today()} --execute")
+    assert ids(db, "ord_order_all") == [3]
+    [removed] = re.findall(r"shop\.ord_order_cold_removed_\d+", reader.coldbase("undrop"))
+    reader.places = {"shop.orders_cold_removed_2": removed, "shop.orders": "shop.ord_order"}
+    reader.sh("coldbase reinstate")
+    assert ids(db, "ord_order_all") == [1, 2, 3]
+    reader.coldbase("verify shop.ord_order")
+
+
+def take_over_on_a_clone(reader, original, new_server):
+    original.stop()
+    clone = copy_of(original, new_server)
+    reader.use(clone)
+    with clone.connect("shop") as db:
+        code, message = db.error("DELETE FROM order_line")
+        assert (code, "has been copied or moved" in message) == (1290, True)
+        reader.sh("coldbase takeover")
+        assert db.run("DELETE FROM order_line") == 3
+    reader.coldbase("doctor")
+
+
+def accept_an_older_store(reader, server):
+    store, older = server.datadir / "coldbase.sqlite", reader.directory / "older.sqlite"
+    make_shop(server)
+    server.stop()
+    shutil.copy(store, older)
+    server.start()
+    with server.connect("shop") as db:
+        db.run("DELETE FROM order_line")
+    server.stop()
+    shutil.copy(older, store)
+    server.start()
+    reader.use(server)
+    with server.connect("shop") as db:
+        assert "has gone back in time" in db.error("SELECT * FROM order_line")[1]
+        assert "accept an OLDER copy of the store" in reader.sh("coldbase takeover")
+        assert (figures.store_problem(db), ids(db, "order_line")) == ("", [1, 2, 3])
+
+
+def test_a_clone_that_is_given_its_own_tables_leaves_the_original_alone(new_server, hbase):
+    """Follows "Keeping a copy beside the original" in failover.md."""
+    original = new_server(hbase_uri=hbase.uri)
+    make_shop(original)
+    original.stop()
+    clone = copy_of(original, new_server)
+    original.start()
+    clone.namespace = unique_name("test")
+    source, target = store_command.of(original, "from"), store_command.of(clone, "to")
+    store_command.run("copy", *source, *target, "--execute")
+    clone.restart(f"--hbase-namespace={clone.namespace}")
+    command(clone).run("restore", "shop.orders", "--where=id = 1", "--execute")
+    for server, cold in ((clone, [2]), (original, [1, 2])):
+        with server.connect("shop") as db:
+            assert (ids(db, "orders_cold"), ids(db, "orders_all")) == (cold, [1, 2, 3])
+
+
+def test_a_dropped_database_gets_its_cold_rows_back(new_server):
+    """Follows "I dropped a table by mistake" in runbook.md."""
+    server = new_server()
+    make_shop(server)
+    with server.connect() as db:
+        db.run("DROP DATABASE shop")
+        for table in ("order_line", "orders_cold", "coldbase_owners"):
+            command(server).run("undrop", f"shop.{table}", "--execute")
+        make_orders(db, "shop.orders")
+        db.run("DELETE FROM shop.orders WHERE id = 1")
+        command(server).run("takeover", "--execute")
+        assert ids(db, "shop.orders_all") == [1, 2, 3]
+    command(server).run("verify", "shop.orders")
 
 
 @walk("docs/history.md")
@@ -198,9 +471,9 @@ def sharing(reader, db, fixture):
     reader.places = {
         "hbase+zk://zk1,zk2,zk3/hbase": server.hbase_uri,
         "URI": server.hbase_uri,
+        "NAMESPACE": server.namespace,
         "shop": server.namespace,
         "audit": unique_name("test"),
-        "/backup/shop.sqlite": "shop.sqlite",
     }
     make_orders(db, "sales.orders", "ENGINE=HBASE")
     make_orders(db, "sales.log_1", "ENGINE=HBASE")
@@ -214,13 +487,10 @@ def sharing(reader, db, fixture):
         gone.kill9()
     [held] = store_command.run("list", *store_command.of(server), "--json").json()["held"]
     reader.places["5f1c0e7a9b3d2468"] = held["server"]
+    assert held["server"] in reader.sh("store list")
     reader.sh("store release")
     assert db.run("UPDATE sales.orders SET status = 'free'") == 3
 
-    reader.sh("--to /backup/shop.sqlite")
-    db.run("DROP DATABASE sales")
-    reader.sh("--from /backup/shop.sqlite")
-    assert ids(db, "sales.orders") == [1, 2, 3]
     reader.sh("--to-namespace audit")
     audit = [f"--store={server.hbase_uri}", f"--namespace={reader.places['audit']}"]
     copied = store_command.run("list", *audit, "--json").json()["tables"]
@@ -230,22 +500,6 @@ def sharing(reader, db, fixture):
     reader.places["shop"] = reader.places["audit"]
     reader.sql("CONNECTION=", "shop")
     assert ids(db, "their_orders") == [1, 2, 3]
-
-    def drop_orders():
-        db.run("DROP TABLE sales.orders")
-        dropped = db.records("SELECT * FROM information_schema.HBASE_DROPPED")
-        return max(row["DROP_ID"] for row in dropped)
-
-    db.run("DELETE FROM sales.orders WHERE id = 1")
-    reader.places["812"] = drop_orders()
-    db.run("RENAME TABLE sales.other TO sales.orders")
-    drop_orders()
-    assert "sales.orders" in reader.sh("coldbase undrop")
-    assert (ids(db, "sales.orders"), ids(db, "sales.orders_before")) == ([1, 2, 3], [2, 3])
-    db.run("DROP TABLE sales.orders_before")
-    reader.places["812"] = drop_orders()
-    reader.sql("UNDROP=")
-    assert ids(db, "sales.orders_before") == [1, 2, 3]
 
 
 @walk("docs/cells.md")
