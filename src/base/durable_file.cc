@@ -14,6 +14,7 @@
 #include <array>
 #include <cerrno>
 #include <mutex>
+#include <shared_mutex>
 #include <system_error>
 
 #include "base/bytes.h"
@@ -24,9 +25,9 @@ namespace {
 using Path = std::filesystem::path;
 
 constexpr std::size_t kPageBytes = 4096;
-constexpr std::size_t kLeastReservedBytes = std::size_t{60} << 10;
+constexpr std::size_t kMinReservedBytes = std::size_t{60} << 10;
 constexpr std::string_view kMagic = "\211Coldbas";
-constexpr std::size_t kHeaderBytes = kMagic.size() + 16;  // Then the length and the checksum.
+constexpr std::size_t kHeaderBytes = kMagic.size() + 16;  // The magic, the length and the checksum.
 
 class Descriptor {
  public:
@@ -49,14 +50,14 @@ Failure Cannot(std::string_view verb, const Path& path, int error = errno) {
                                                std::generic_category().message(error), remedy));
 }
 
-// Shorter than `most_bytes` only where the file ends.
+// Returns fewer than `max_bytes` only at the end of the file.
 Result<std::string> ReadAt(const Descriptor& file, const Path& path, std::size_t offset,
-                           std::size_t most_bytes) {
+                           std::size_t max_bytes) {
   std::string bytes;
   std::array<char, kPageBytes> buffer{};
-  while (bytes.size() < most_bytes) {
+  while (bytes.size() < max_bytes) {
     const ssize_t count =
-        pread(file.number(), buffer.data(), std::min(buffer.size(), most_bytes - bytes.size()),
+        pread(file.number(), buffer.data(), std::min(buffer.size(), max_bytes - bytes.size()),
               static_cast<off_t>(offset + bytes.size()));
     if (count == 0) break;
     if (count > 0) bytes.append(buffer.data(), count);
@@ -78,12 +79,12 @@ Status WriteAt(const Descriptor& file, const Path& path, std::size_t offset,
   return {};
 }
 
-// Where in the file this byte of copy 0 or 1 is. `position` is the start of a page.
+// Returns the file offset of byte `position` of copy 0 or 1. `position` is the start of a page.
 std::size_t OffsetOf(std::size_t copy, std::size_t position) {
   return (2 * position) + (copy * kPageBytes);
 }
 
-// Nullopt if that copy is torn.
+// Returns the contents of copy 0 or 1, or nullopt if that copy is torn.
 Result<std::optional<std::string>> ReadCopy(const Descriptor& file, const Path& path,
                                             std::size_t copy) {
   const Result<std::string> first_page = ReadAt(file, path, OffsetOf(copy, 0), kPageBytes);
@@ -121,10 +122,15 @@ Status WriteCopies(const Descriptor& file, const Path& path, std::string_view co
   return {};
 }
 
-// The copy that a reader would use must stay whole until the other one is.
-Status OverwriteCopies(const Descriptor& file, const Path& path, std::string_view contents) {
-  CB_ASSIGN(const std::optional<std::string> first_copy, ReadCopy(file, path, 0));
-  return WriteCopies(file, path, contents, first_copy ? 1 : 0);
+// Overwrites both copies. Readers use copy 0 unless it is torn, and the copy that they would use
+// must stay intact until the other copy is complete, so that copy is written second. Sets `old` to
+// the previous contents, if either copy was intact.
+Status OverwriteCopies(const Descriptor& file, const Path& path, std::string_view contents,
+                       std::optional<std::string>& old) {
+  CB_ASSIGN(old, ReadCopy(file, path, 0));
+  const std::size_t first = old ? 1 : 0;
+  if (!old) old = ReadCopy(file, path, 1).value_or(std::nullopt);
+  return WriteCopies(file, path, contents, first);
 }
 
 Result<bool> HasCopies(const Descriptor& file, const Path& path) {
@@ -147,39 +153,44 @@ Status Allocate(const Descriptor& file, const Path& path, std::size_t bytes) {
   return error == 0 ? Status() : Cannot("reserve space for", path, error);
 }
 
-// Has `write` fill a new file, and renames that to `path`.
+// Calls `write` to fill a temporary file, and then renames that file to `path` durably.
 template <typename Write>
-Status InstallDraft(const Path& path, Write write) {
-  const Path draft = path.string() + ".new";
-  const Descriptor file(draft, O_RDWR | O_CREAT | O_TRUNC);
-  if (file.number() < 0) return Cannot("create", draft);
-  Status status = write(file, draft);
-  if (status && fsync(file.number()) != 0) status = Cannot("sync", draft);
-  if (status && rename(draft.c_str(), path.c_str()) != 0) status = Cannot("replace", path);
+Status WriteAndRename(const Path& path, Write write) {
+  const Path temporary = path.string() + ".new";
+  const Descriptor file(temporary, O_RDWR | O_CREAT | O_TRUNC);
+  if (file.number() < 0) return Cannot("create", temporary);
+  Status status = write(file, temporary);
+  if (status && fsync(file.number()) != 0) status = Cannot("sync", temporary);
+  if (status && rename(temporary.c_str(), path.c_str()) != 0) status = Cannot("replace", path);
   if (!status) {
-    unlink(draft.c_str());
+    unlink(temporary.c_str());
     return status;
   }
-  const Descriptor folder(path.has_parent_path() ? path.parent_path() : ".", O_RDONLY);
-  if (folder.number() < 0 || fsync(folder.number()) != 0) return Cannot("sync", path);
-  return {};
+  return SyncDirectory(path.has_parent_path() ? path.parent_path() : ".");
 }
 
-// If the file is missing or plain, this gives it two copies of `contents`, and returns true. The
-// default is what the file has now.
+// If the file is missing or plain, this converts it to two copies of `contents`, and returns true.
+// Without `contents`, the file must exist, and keeps its present contents.
 Result<bool> CreateCopies(const Path& path, std::optional<std::string_view> contents) {
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
+  // A conversion holds this exclusively until its rename is durable. Otherwise another thread could
+  // write to the converted file and report success, and a crash could bring the plain file back.
+  static std::shared_mutex conversion;
+  {
+    const std::shared_lock lock(conversion);
+    const Descriptor file(path, O_RDONLY);
+    if (file.number() >= 0 && HasCopies(file, path).value_or(false)) return false;
+  }
+  const std::scoped_lock lock(conversion);
   const Descriptor old(path, O_RDONLY);
   if (old.number() < 0 && (errno != ENOENT || !contents)) return Cannot("open", path);
   std::string plain;
   if (old.number() >= 0) {
-    CB_ASSIGN(const bool done, HasCopies(old, path));
-    if (done) return false;
+    CB_ASSIGN(const bool converted_meanwhile, HasCopies(old, path));
+    if (converted_meanwhile) return false;
     CB_ASSIGN(plain, ReadAt(old, path, 0, SIZE_MAX));
   }
-  CB_TRY(InstallDraft(path, [&](const Descriptor& file, const Path& draft) {
-    return WriteCopies(file, draft, contents.value_or(plain), 0);
+  CB_TRY(WriteAndRename(path, [&](const Descriptor& file, const Path& temporary) {
+    return WriteCopies(file, temporary, contents.value_or(plain), 0);
   }));
   return true;
 }
@@ -206,16 +217,17 @@ Status ReplaceFile(const Path& path, std::string_view contents) {
   const Descriptor file(path, O_RDWR);
   if (file.number() < 0) return Cannot("open", path);
   if (!created) {
-    const std::optional<std::string> old = ReadWholeFile(path).value_or(std::nullopt);
-    if (Status written = OverwriteCopies(file, path, contents); !written) {
-      // The disk may have filled between the two copies. The caller takes the change for refused,
-      // so the next start must not find it. The old contents fit in the space that they had.
-      if (old) static_cast<void>(OverwriteCopies(file, path, *old));
+    std::optional<std::string> old;
+    if (Status written = OverwriteCopies(file, path, contents, old); !written) {
+      // The disk may have filled after one copy was written. The caller will treat the change as
+      // refused, so a restart must not find it. Restore the old contents, which need no new space.
+      std::optional<std::string> refused;
+      if (old) static_cast<void>(OverwriteCopies(file, path, *old, refused));
       return written;
     }
   }
-  // This is for later writes, and each of them tries again.
-  static_cast<void>(Allocate(file, path, std::max(2 * contents.size(), kLeastReservedBytes)));
+  // Preallocate for later writes. A failure does not affect this write, and the next one retries.
+  static_cast<void>(Allocate(file, path, std::max(2 * contents.size(), kMinReservedBytes)));
   return {};
 }
 
@@ -223,7 +235,8 @@ Status ReserveFileSpace(const Path& path, std::size_t more_bytes) {
   CB_TRY(CreateCopies(path, std::nullopt));
   const Descriptor file(path, O_RDWR);
   if (file.number() < 0) return Cannot("open", path);
-  // The copies are written in turn, so a write under way leaves one of them readable.
+  // ReplaceFile writes the copies one after the other, so a concurrent write leaves one copy
+  // readable.
   std::size_t present_bytes = 0;
   for (const std::size_t copy : {0, 1}) {
     CB_ASSIGN(const std::optional<std::string> contents, ReadCopy(file, path, copy));
@@ -233,9 +246,15 @@ Status ReserveFileSpace(const Path& path, std::size_t more_bytes) {
 }
 
 Status ReplacePlainFile(const Path& path, std::string_view contents) {
-  return InstallDraft(path, [&](const Descriptor& file, const Path& draft) {
-    return WriteAt(file, draft, 0, contents);
+  return WriteAndRename(path, [&](const Descriptor& file, const Path& temporary) {
+    return WriteAt(file, temporary, 0, contents);
   });
+}
+
+Status SyncDirectory(const Path& directory) {
+  const Descriptor file(directory, O_RDONLY | O_DIRECTORY);
+  if (file.number() < 0 || fsync(file.number()) != 0) return Cannot("sync directory", directory);
+  return {};
 }
 
 }  // namespace coldbase

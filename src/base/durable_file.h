@@ -1,4 +1,4 @@
-// Small local files that survive a crash whole.
+// Small local files that are replaced atomically and durably.
 #pragma once
 
 #include <cstddef>
@@ -15,19 +15,23 @@ namespace coldbase {
 // file.
 Result<std::optional<std::string>> ReadWholeFile(const std::filesystem::path& path);
 
-// Synced when it returns. A crash leaves the old contents or the new. Only ReadWholeFile can read
-// the result. Callers must not replace one file from two threads at once.
+// Replaces the file's contents, and syncs them before returning. A crash leaves either the old
+// contents or the new. The file has a format of its own, which only ReadWholeFile can read. Callers
+// must not replace the same file from two threads at once.
 //
-// The file is overwritten in place, in disk space that was allocated beforehand. So once it has
-// been written, a full disk does not stop contents of up to 60 KiB, or of twice the largest size so
-// far.
+// The file is overwritten in place, in preallocated disk space. So after the first write, a full
+// disk does not prevent storing up to 60 KiB, or twice the largest size stored so far.
 Status ReplaceFile(const std::filesystem::path& path, std::string_view contents);
 
 // Allocates the space that ReplaceFile needs to store `more_bytes` beyond the present contents of
-// an existing file. It may run beside ReplaceFile.
+// an existing file. This may run concurrently with ReplaceFile.
 Status ReserveFileSpace(const std::filesystem::path& path, std::size_t more_bytes);
 
-// As ReplaceFile, for a file that other programs read. It needs free disk space each time.
+// Like ReplaceFile, but writes a plain file that other programs can read. Every call needs free
+// disk space.
 Status ReplacePlainFile(const std::filesystem::path& path, std::string_view contents);
+
+// Makes the creation, renaming and removal of the directory's files durable.
+Status SyncDirectory(const std::filesystem::path& directory);
 
 }  // namespace coldbase

@@ -11,6 +11,8 @@
 #include <system_error>
 #include <thread>
 
+#include "base/durable_file.h"
+
 namespace coldbase::store {
 namespace {
 
@@ -37,10 +39,11 @@ Status MakeDirectories(const std::filesystem::path& directory) {
   return {};
 }
 
-// SQLite would let everyone read a file that it makes, and gives its log the mode of the file.
+// Creates the file with mode 0600, because SQLite would make it readable by everyone. SQLite gives
+// its write-ahead log the same mode as the file.
 Status MakePrivateFile(const std::filesystem::path& file) {
-  // Closing a descriptor drops all locks of this process on the file, so no other thread may get as
-  // far as locking it before then.
+  // Closing any descriptor of a file drops all of this process's POSIX locks on it. The mutex keeps
+  // other threads from opening and locking the new file until our descriptor is closed.
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   if (std::error_code error; std::filesystem::exists(file, error) || error) return {};
@@ -50,7 +53,7 @@ Status MakePrivateFile(const std::filesystem::path& file) {
   return {};
 }
 
-// True for a store, false for a file with nothing in it, and an error for anything else.
+// Returns true for a store, false for an empty database, and an error for anything else.
 Result<bool> HoldsStore(SqliteConnection& connection) {
   CB_ASSIGN(const auto rows, connection.Query(R"(
       SELECT application_id, user_version,
@@ -77,7 +80,7 @@ Result<bool> HoldsStore(SqliteConnection& connection) {
 Status CreateTables(SqliteConnection& connection) {
   CB_ASSIGN(const bool created_meanwhile, HoldsStore(connection));
   if (created_meanwhile) return {};
-  // With row ids, the keys have an index of their own, and listing them reads no values.
+  // In a table with row ids, the keys have a separate index, so listing the keys reads no values.
   CB_TRY(
       connection.Query("CREATE TABLE blocks(key BLOB PRIMARY KEY NOT NULL, bytes BLOB NOT NULL)"));
   CB_TRY(
@@ -88,8 +91,8 @@ Status CreateTables(SqliteConnection& connection) {
   return {};
 }
 
-// The log is what lets readers run beside a writer. SQLite does not wait for the lock that this
-// change needs, so the waiting is done here.
+// Switches to WAL mode, which lets readers run concurrently with a writer. SQLite does not call the
+// busy handler for the lock that the switch needs, so this function retries by itself.
 Status UseWriteAheadLog(SqliteConnection& connection, Deadline deadline) {
   while (true) {
     const auto mode = connection.Query("PRAGMA journal_mode = WAL");
@@ -101,15 +104,6 @@ Status UseWriteAheadLog(SqliteConnection& connection, Deadline deadline) {
 }
 
 }  // namespace
-
-Status SyncDirectory(const std::filesystem::path& directory) {
-  const int descriptor = ::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor < 0) return CannotUse(directory, {errno, std::generic_category()});
-  const int error = ::fsync(descriptor) == 0 ? 0 : errno;
-  ::close(descriptor);
-  if (error != 0) return CannotUse(directory, {error, std::generic_category()});
-  return {};
-}
 
 Result<std::unique_ptr<SqliteConnection>> FindStoreFile(const std::filesystem::path& file,
                                                         Deadline deadline) {
@@ -150,8 +144,9 @@ Result<std::unique_ptr<SqliteConnection>> PinStoreFile(const std::filesystem::pa
   CB_ASSIGN(auto reader, FindStoreFile(file, deadline));
   CB_TRY(reader->Query("BEGIN"));
   CB_TRY(reader->Query("SELECT count(*) FROM sqlite_schema"));
-  // SQLite restarts the log, or shrinks the file, only when the whole log has been written back.
-  // This commit changes nothing, but it is newer than the reader and so cannot be written back.
+  // SQLite restarts the log, or shrinks the file, only when the whole log has been checkpointed.
+  // The next commit changes nothing, but it is newer than the reader's snapshot, so it cannot be
+  // checkpointed while the reader is open.
   CB_TRY(writer->Query(fmt::format("PRAGMA user_version = {}", kFileVersion)));
   return reader;
 }

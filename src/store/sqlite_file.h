@@ -5,26 +5,28 @@
 #include <memory>
 
 #include "base/deadline.h"
+#include "base/durable_file.h"
 #include "base/result.h"
 #include "store/sqlite_connection.h"
 
 namespace coldbase::store {
 
-// A connection whose commits are synced. Creates the file, which only its owner can read, and its
-// directory if they are absent, and leaves alone a file that is not a whole Coldbase store.
+// Opens a connection whose commits are synced. If the file or its directory is absent, this creates
+// it; only the file's owner can read the file. An existing file that is not a complete Coldbase
+// store is an error, and is left unchanged.
 Result<std::unique_ptr<SqliteConnection>> OpenStoreFile(const std::filesystem::path& file,
                                                         Deadline deadline);
-// Makes and changes nothing: a store that is not there is kMissing.
+// Like OpenStoreFile, but creates and changes nothing. Returns kMissing if the store does not
+// exist.
 Result<std::unique_ptr<SqliteConnection>> FindStoreFile(const std::filesystem::path& file,
                                                         Deadline deadline);
 
-// While the connection that this returns is open, the store's log only grows, and holds every page
-// that changes in the file. So the file can be copied while the store is in use: with a copy of the
-// log that is made afterwards, it is the store as of that second copy.
+// Lets the file be copied while the store is in use. While the returned connection is open,
+// SQLite's write-ahead log only grows, and holds every page that changes in the file. Copy the file
+// first and the log second. Together they are the store as of the second copy.
 Result<std::unique_ptr<SqliteConnection>> PinStoreFile(const std::filesystem::path& file,
                                                        Deadline deadline);
 
-// Makes the creation, renaming and removal of its files durable.
-Status SyncDirectory(const std::filesystem::path& directory);
+using coldbase::SyncDirectory;
 
 }  // namespace coldbase::store
