@@ -26,8 +26,8 @@ inline void AppendSized(std::string& out, std::string_view bytes) {
   out.append(bytes);
 }
 
-// Reads untrusted bytes, which must outlive it. A read past the end yields zero or empty and clears
-// ok() for good, so a decoder checks once, after its last read.
+// Reads untrusted bytes, which must outlive the reader. A read past the end returns zero or empty
+// and clears ok() permanently, so a decoder needs to check only once, after its last read.
 class ByteReader {
  public:
   explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
@@ -37,7 +37,7 @@ class ByteReader {
   bool Finished() const { return ok_ && rest_.empty(); }
   std::string_view rest() const { return rest_; }
 
-  // For a decoder that meets a value which cannot be right.
+  // Marks the input as malformed. A decoder calls this when it reads an impossible value.
   void Reject() {
     ok_ = false;
     rest_ = {};
@@ -74,7 +74,8 @@ class ByteReader {
 
   std::string_view Sized() { return Bytes(Varint()); }
 
-  // A varint count of items that take at least a byte each, so that it is safe to allocate for.
+  // Reads a varint count of items that each take at least one byte. A count that exceeds the
+  // remaining input is rejected, so the caller may safely allocate that many items.
   std::size_t Count() {
     const std::uint64_t count = Varint();
     if (count <= rest_.size()) return count;
@@ -90,7 +91,8 @@ class ByteReader {
 // Two lower-case hexadecimal digits for each byte.
 std::string Hex(std::string_view bytes);
 
-// The least string that sorts after every string beginning with `prefix`; empty if there is none.
+// Returns the smallest string that sorts after every string beginning with `prefix`, or an empty
+// string if there is none.
 std::string PrefixEnd(std::string_view prefix);
 
 }  // namespace coldbase

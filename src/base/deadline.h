@@ -16,7 +16,7 @@ class Deadline {
   Clock::time_point when() const { return when_; }
   bool Expired() const { return Clock::now() >= when_; }
 
-  // Rounded up, and never negative.
+  // The time left, rounded up and never negative.
   std::chrono::milliseconds Remaining() const {
     return std::max(std::chrono::ceil<std::chrono::milliseconds>(when_ - Clock::now()),
                     std::chrono::milliseconds::zero());

@@ -9,7 +9,7 @@
 namespace coldbase {
 namespace {
 
-constexpr std::chrono::milliseconds kNap(50);
+constexpr std::chrono::milliseconds kPollInterval(50);
 
 std::atomic<bool> interrupted = false;
 
@@ -34,7 +34,7 @@ Status CheckInterrupt() {
 
 Status Sleep(std::chrono::milliseconds time) {
   for (const Deadline end = Deadline::After(time); !end.Expired() && !interrupted;) {
-    std::this_thread::sleep_for(std::min(kNap, end.Remaining()));
+    std::this_thread::sleep_for(std::min(kPollInterval, end.Remaining()));
   }
   return CheckInterrupt();
 }

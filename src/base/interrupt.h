@@ -7,13 +7,13 @@
 
 namespace coldbase {
 
-// From now on the first SIGINT, SIGTERM or SIGHUP only makes CheckInterrupt fail. The same signal
-// again ends the process.
+// After this call, the first SIGINT, SIGTERM or SIGHUP only makes CheckInterrupt fail. A second
+// signal of the same kind ends the process.
 void CatchInterrupts();
 
 Status CheckInterrupt();
 
-// Ends early, with CheckInterrupt's error.
+// Sleeps for `time`. An interrupt ends the sleep early, with CheckInterrupt's error.
 Status Sleep(std::chrono::milliseconds time);
 
 }  // namespace coldbase

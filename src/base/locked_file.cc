@@ -26,7 +26,7 @@ class PosixLockedFile final : public LockedFile {
 
   // Sets errno if it fails.
   bool Lock() {
-    // The sync makes a new file's identity outlast a power cut.
+    // Sync the file, so that a newly created file keeps its FileId through a power cut.
     return descriptor_ >= 0 && flock(descriptor_, LOCK_EX | LOCK_NB) == 0 &&
            fsync(descriptor_) == 0 &&
            statx(descriptor_, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &status_) == 0;

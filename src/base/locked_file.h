@@ -1,5 +1,5 @@
-// A small file that one process holds exclusively and overwrites in place. Since it is never
-// replaced, the file system can tell it from a copy.
+// A small file that one process locks exclusively and overwrites in place. The file is never
+// replaced, so its inode and birth time distinguish the original from a copy.
 #pragma once
 
 #include <cstdint>
@@ -13,14 +13,14 @@
 
 namespace coldbase {
 
-// Survives a rename, a reboot and a mount elsewhere. A copy made file by file has another, and a
-// copy of the whole device has the same.
+// Identifies a file across renames, reboots and remounts. A copy made file by file has a different
+// id, but a copy of the whole device has the same id.
 struct FileId {
   std::uint64_t inode = 0;
   std::uint64_t birth_ns = 0;  // Zero if the file system does not record it.
 
-  // Inode numbers repeat between file systems, and some renumber at each mount, so the time of
-  // birth decides wherever both sides have one.
+  // Inode numbers repeat between file systems, and some file systems renumber at each mount. So
+  // compare birth times whenever both ids have one.
   bool SameAs(const FileId& other) const {
     return birth_ns != 0 && other.birth_ns != 0 ? birth_ns == other.birth_ns : inode == other.inode;
   }
@@ -32,17 +32,18 @@ class LockedFile {
   virtual ~LockedFile() = default;
 
   virtual FileId id() const = 0;
-  // Names the lock: this file, on this device, since this boot. A process that finds the same value
-  // as an earlier one did knows that the earlier one has ended. Zero if it cannot be told.
+  // Identifies the lock: this file, on this device, since this boot. The lock is exclusive, so a
+  // process that sees the same value as an earlier process knows that the earlier process has
+  // ended. Returns zero if the boot id is unavailable.
   virtual std::uint64_t lock_id() const = 0;
 
-  // What the last Write left, which a power cut may have torn or undone.
+  // Returns what the last Write stored. A power cut may have torn or undone that write.
   virtual std::string Read() const = 0;
-  // At most 255 bytes. It is not synced, and a failure leaves the earlier contents.
+  // Stores at most 255 bytes, without syncing. A failure leaves the earlier contents.
   virtual void Write(std::string_view contents) = 0;
 };
 
-// Makes the file if it is missing. Fails if another process holds it.
+// Creates the file if it is missing, and locks it. Fails if another process holds the lock.
 Result<std::unique_ptr<LockedFile>> OpenLockedFile(const std::filesystem::path& path);
 
 }  // namespace coldbase

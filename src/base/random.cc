@@ -5,7 +5,8 @@
 namespace coldbase {
 
 std::uint64_t RandomId() {
-  // Straight from the system: a seeded generator would repeat itself in a cloned machine.
+  // Draw every id from the system. A seeded generator would produce the same ids in a cloned
+  // virtual machine.
   thread_local std::random_device device;
   return std::uniform_int_distribution<std::uint64_t>(1)(device);
 }

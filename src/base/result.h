@@ -52,13 +52,14 @@ inline Failure Fail(ErrorCode code, std::string message) {
 
 inline Failure Stopped() { return Fail(ErrorCode::kInterrupted, "interrupted"); }
 
-// For a write whose landing or not makes no difference to the caller.
+// Turns kUnknownOutcome into kUnreachable. Use this when it makes no difference to the caller
+// whether the failed write was applied.
 inline Error WithoutDoubt(Error error) {
   if (error.code == ErrorCode::kUnknownOutcome) error.code = ErrorCode::kUnreachable;
   return error;
 }
 
-// The same error, its message led by "context: ".
+// Returns the same error, with "context: " in front of its message.
 inline Failure Within(std::string_view context, const Error& error) {
   return Fail(error.code, std::string(context) + ": " + error.message);
 }

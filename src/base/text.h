@@ -16,13 +16,13 @@ bool Contains(std::string_view text, std::string_view part);
 bool IsDigit(char letter);
 std::string_view Trim(std::string_view text);
 
-// The pieces between separators, trimmed. Empty text has none.
+// Returns the trimmed pieces between separators. Empty text has no pieces.
 std::vector<std::string> Split(std::string_view text, char separator);
 
-// Only if all of `text` is a decimal integer in range.
+// Returns nullopt unless all of `text` is a decimal integer that fits in 64 bits.
 std::optional<std::int64_t> ParseInteger(std::string_view text);
 
-// "1 row", "1,234 rows".
+// Formats a count with its noun, as in "1 row" or "1,234 rows".
 std::string Counted(std::uint64_t count, std::string_view noun);
 
 template <typename Items, typename Spell = std::identity>

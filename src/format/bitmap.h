@@ -10,11 +10,11 @@
 
 namespace coldbase::format {
 
-// Takes no memory while it is empty.
+// An empty bitmap allocates no memory.
 class Bitmap {
  public:
   static Result<Bitmap> Read(ByteReader& reader, std::size_t rows);
-  // `rows` is above every member.
+  // Appends the encoded bitmap. `rows` must be greater than every member.
   void AppendTo(std::string& out, std::size_t rows) const;
 
   void Insert(std::size_t row) {

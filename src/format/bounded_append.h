@@ -5,8 +5,9 @@
 
 namespace coldbase::format {
 
-// Appends what `write` puts at the pointer it is given, up to the pointer that it returns. It may
-// touch `bound` bytes. On paths taken for every row this is far quicker than many small appends.
+// Grows `out` by `bound` bytes, and calls `write` with a pointer to them. `write` may overwrite all
+// of those bytes, and returns the end of the part to keep. On paths that run for every row, this is
+// far quicker than many small appends.
 void AppendBounded(std::string& out, std::size_t bound, auto write) {
   const std::size_t start = out.size();
   out.resize(start + bound);

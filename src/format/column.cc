@@ -10,7 +10,8 @@
 namespace coldbase::format {
 namespace {
 
-// Moves each number to its row. A null row takes a neighbour's, which never widens the range.
+// `numbers` holds only the non-null values. This moves each value to the position of its row. A
+// null row gets a neighbour's value, which never widens the range that must be packed.
 void SpreadOverNulls(std::vector<std::uint64_t>& numbers, const Bitmap& nulls, std::size_t rows) {
   std::size_t unplaced = numbers.size();
   if (unplaced == 0) return;

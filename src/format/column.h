@@ -22,10 +22,11 @@ class DecodedColumn {
 
   bool has_nulls() const { return !nulls_.empty(); }
   bool null(std::size_t row) const { return nulls_.Contains(row); }
-  // The integer, or which of the block's strings the row has. Equal strings may have two numbers.
+  // Returns the row's integer or, in a byte column, the index of its string within the block. Equal
+  // strings may have different indexes.
   std::uint64_t number(std::size_t row) const { return numbers_[row]; }
 
-  // Bytes are borrowed from the column.
+  // Returns the row's value, whose bytes point into this column.
   Value At(std::size_t row) const {
     if (nulls_.Contains(row)) return Value::Null();
     const std::uint64_t number = numbers_[row];
@@ -39,7 +40,7 @@ class DecodedColumn {
  private:
   ColumnKind kind_ = ColumnKind::kInteger;
   Bitmap nulls_;
-  PackedIntegers numbers_;  // By row: the integer, or which of the strings it holds.
+  PackedIntegers numbers_;  // For each row, its integer or the index of its string.
   PackedIntegers bounds_;   // String i lies between bounds i and i + 1 of `bytes_`.
   std::string bytes_;
 };

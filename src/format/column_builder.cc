@@ -8,18 +8,18 @@
 namespace coldbase::format {
 namespace {
 
-// With more than this for each row, a column's buffer is not worth keeping between blocks.
+// A buffer with more than this many bytes for each row is freed between blocks.
 constexpr std::size_t kMaxKeptBytesPerRow = 128;
 
 }  // namespace
 
-Value ColumnBuilder::Present(std::size_t index) const {
+Value ColumnBuilder::NonNullValue(std::size_t index) const {
   return kind_ == ColumnKind::kInteger ? Value::Integer(integers_[index])
                                        : Value::Bytes(strings_[index]);
 }
 
 Value ColumnBuilder::Last(std::size_t rows) const {
-  return nulls_.Contains(rows - 1) ? Value::Null() : Present(rows - nulls_.Count() - 1);
+  return nulls_.Contains(rows - 1) ? Value::Null() : NonNullValue(rows - nulls_.Count() - 1);
 }
 
 ColumnRange ColumnBuilder::Range(const Bitmap& tombstones, std::size_t rows) const {

@@ -12,7 +12,8 @@
 
 namespace coldbase::format {
 
-// Gathers one column of a data block. `rows` is always the number of values added so far.
+// Accumulates one column of a data block. In every method, `rows` is the number of values added so
+// far.
 class ColumnBuilder {
  public:
   explicit ColumnBuilder(ColumnKind kind) : kind_(kind) {}
@@ -27,19 +28,19 @@ class ColumnBuilder {
     }
   }
 
-  // These borrow from the builder, which must have a value.
-  Value First() const { return nulls_.Contains(0) ? Value::Null() : Present(0); }
+  // The builder must not be empty. The returned bytes point into the builder.
+  Value First() const { return nulls_.Contains(0) ? Value::Null() : NonNullValue(0); }
   Value Last(std::size_t rows) const;
 
   ColumnRange Range(const Bitmap& tombstones, std::size_t rows) const;
   void AppendTo(std::string& out, std::size_t rows) const;
 
-  // Keeps buffers for the next block, but not one that a huge value stretched.
+  // Empties the builder. Buffers are kept for the next block, unless a huge value enlarged them.
   void Clear();
 
  private:
-  // Counts only values that are not null.
-  Value Present(std::size_t index) const;
+  // Returns the non-null value with this index. Nulls are not counted.
+  Value NonNullValue(std::size_t index) const;
 
   ColumnKind kind_;
   Bitmap nulls_;

@@ -18,12 +18,14 @@ namespace {
 constexpr std::uint8_t kStored = 0;
 constexpr std::uint8_t kZstd = 1;
 
-// A frame holds this much, so a false size is found out before much is allocated for it.
+// The input is compressed in frames of this size. So the decoder detects a corrupt total size
+// before it has allocated much memory.
 constexpr std::size_t kFrameBytes = std::size_t{4} << 20;
 constexpr std::size_t kMinCompressibleBytes = 32;
 constexpr int kLevel = 1;
 
-// Lends zstd contexts. Thread-local ones would have destructors to run after a plugin is unloaded.
+// A pool of zstd contexts. Thread-local contexts are not used, because their destructors could run
+// after the plugin is unloaded.
 template <typename Context, auto Create, auto Free>
 class ContextPool {
  public:
@@ -72,7 +74,8 @@ bool AppendFrame(std::string& out, std::string_view bytes) {
   return true;
 }
 
-// False, with some bytes appended, when zstd fails or saves too little to be worth undoing.
+// Returns false if zstd fails, or saves too little to be worth decompressing. The caller must then
+// discard the bytes that were appended.
 bool AppendZstd(std::string& out, std::string_view bytes) {
   const std::size_t start = out.size();
   AppendFixed(out, kZstd, 1);
@@ -93,7 +96,8 @@ Result<std::string> ReadFrames(ByteReader& reader, std::uint64_t size) {
     if (ZSTD_getFrameContentSize(frame.data(), frame.size()) != wanted) {
       return Malformed("zstd frame");
     }
-    // Reserving once an eighth has proved real gives an exact buffer, and copies little.
+    // `size` may be corrupt, so reserve it only once an eighth of it has been decoded. That gives a
+    // buffer of the exact size with little copying.
     if (std::max(done, kFrameBytes) >= size / 8) bytes.reserve(size);
     bytes.resize(done + wanted);
     const std::size_t got = pool.With([&](ZSTD_DCtx* context) {

@@ -10,18 +10,20 @@
 
 namespace coldbase::format {
 
-// Appends `bytes` in a self-describing form: with zstd if that pays, else as they are.
+// Appends `bytes` in a self-describing form: compressed with zstd if that saves enough, and
+// otherwise uncompressed.
 void AppendCompressed(std::string& out, std::string_view bytes);
 
-// The reverse, given exactly what one AppendCompressed appended.
+// Decodes exactly what one call to AppendCompressed appended.
 Result<std::string> Decompress(std::string_view compressed);
 
-// A chunk is compressed bytes that know where they end, so that more may follow them.
+// A chunk is compressed bytes with a length prefix, so that more data may follow it.
 void AppendChunk(std::string& out, std::string_view bytes);
 // Fails, before allocating, unless the chunk holds exactly `size` bytes.
 Result<std::string> ReadChunk(ByteReader& reader, std::uint64_t size);
 
-// Makes a sized field, as AppendSized would, of what `out` holds from `start` on.
+// Inserts a length prefix at `start` for the rest of `out`. The result is what AppendSized would
+// have written.
 void InsertSize(std::string& out, std::size_t start);
 
 }  // namespace coldbase::format

@@ -13,9 +13,10 @@ namespace coldbase::format {
 namespace {
 
 constexpr std::size_t kFullBytes = std::size_t{1280} << 10;
-// Lets a very wide table have enough rows in a block to pay for its columns' headers and ranges.
+// A block's target size grows by this much for each column. Otherwise a very wide table would have
+// too few rows in a block to pay for the column headers and the zone map.
 constexpr std::size_t kFullBytesPerColumn = 1024;
-// What a null or an empty string counts for, since it too takes memory in the builder.
+// The bytes charged for a null or an empty string, which also take memory in the builder.
 constexpr std::size_t kMinValueBytes = 4;
 
 }  // namespace
@@ -89,7 +90,7 @@ Result<std::shared_ptr<const DataBlock>> DataBlock::Parse(std::shared_ptr<const 
   if (block->rows_ == 0 || block->rows_ > kMaxValues) return Malformed("data block's row count");
   CB_ASSIGN(block->tombstones_, Bitmap::Read(reader, block->rows_));
 
-  // Walked twice, so that nothing is allocated for a false count.
+  // Check the column count in a trial pass first, so that nothing is allocated for a corrupt count.
   const std::size_t columns = reader.Count();
   ByteReader trial = reader;
   for (std::size_t i = 0; i < columns && trial.ok(); ++i) {

@@ -18,21 +18,24 @@
 
 namespace coldbase::format {
 
-// A builder throws std::logic_error rather than make a block that could not be read back: past
-// 65,536 rows, which is far beyond Full(), and on any use after a call that threw.
+// Builds data blocks. The builder throws std::logic_error instead of producing a block that could
+// not be read back. That happens past 65,536 rows, which is far beyond Full(), and on any use after
+// a call that threw.
 class DataBlockBuilder {
  public:
   // The schema must outlive the builder.
   explicit DataBlockBuilder(const Schema& schema);
 
-  // Copies the row. Keys must ascend. A deletion's other columns must be blank (see ReadRow).
+  // Copies the row. Keys must ascend. A tombstone's non-key columns must be blank (see ReadRow).
   void Add(Row row, bool deleted);
 
   std::size_t rows() const { return rows_; }
-  // True once the block has the rows or bytes that it should have. Any one row fits.
+  // Whether the block has reached its target number of rows or bytes. A row of any size may be
+  // added to a block that is not full.
   bool Full() const { return rows_ >= kFullRows || bytes_ >= full_bytes_; }
 
-  // Returns the payload of a block with at least one row, sets `summary`, and empties the builder.
+  // Returns the block's payload, sets `zone_map`, and empties the builder. The block must have at
+  // least one row.
   std::string Finish(ZoneMap& zone_map);
 
  private:
@@ -45,12 +48,12 @@ class DataBlockBuilder {
   Bitmap tombstones_;
   std::size_t rows_ = 0;
   std::size_t bytes_ = 0;
-  std::size_t fixed_row_bytes_ = 0;  // What a row counts for, besides its strings.
+  std::size_t fixed_row_bytes_ = 0;  // The bytes charged for each row, besides its strings.
   std::size_t full_bytes_;
-  bool changing_ = false;  // Left set by an exception, when the columns may be out of step.
+  bool changing_ = false;  // Stays set after an exception, when the columns may differ in length.
 };
 
-// Thread-safe. Columns are decoded when first asked for, and kept.
+// A parsed data block. Each column is decoded on first use and then kept. Thread-safe.
 class DataBlock {
  public:
   // `payload` is a view into `*owner`, as Unseal gives it.
@@ -61,12 +64,13 @@ class DataBlock {
   bool has_tombstones() const { return !tombstones_.empty(); }
   bool deleted(std::size_t row) const { return tombstones_.Contains(row); }
 
-  // Columns from this number on were added later: use Column::Absent() for them.
+  // The number of stored columns. Any further columns of the schema were added after the block was
+  // written: use Column::Absent() for them.
   std::size_t columns() const { return slots_.size(); }
-  // Lives as long as the block. `index` is below columns().
+  // Returns a column, which lives as long as the block. `index` must be below columns().
   Result<const DecodedColumn*> Decode(std::size_t index) const;
 
-  // Counts `*owner`, and grows as columns are decoded.
+  // Includes `*owner`, and grows as columns are decoded.
   std::size_t MemoryBytes() const { return memory_bytes_.load(std::memory_order_relaxed); }
 
  private:

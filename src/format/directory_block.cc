@@ -13,10 +13,10 @@ namespace {
 constexpr std::uint64_t kHasNull = 1;
 constexpr std::uint64_t kHasExtent = 2;
 
-// Rules nothing out.
+// A range that matches every value, so it never lets a reader skip a block.
 constexpr ColumnRange kAnyValue = {.min = 0, .max = UINT64_MAX, .has_null = true};
 
-// A minimum is stored as its difference from the same column's in the entry before.
+// A column's minimum is stored as its difference from the minimum in the previous entry.
 std::uint64_t BaseOf(const ZoneMap& before, std::size_t column) {
   return column < before.ranges.size() ? before.ranges[column].min : 0;
 }
@@ -84,7 +84,7 @@ void ZoneMap::Extend(const ZoneMap& later) {
   last_key = later.last_key;
   entries += later.entries;
   tombstones += later.tombstones;
-  // Nothing is known of a column that only one side has.
+  // If only one of the zone maps has a column, the column may hold any value.
   ranges.resize(std::max(ranges.size(), later.ranges.size()), kAnyValue);
   for (std::size_t column = 0; column < ranges.size(); ++column) {
     const ColumnRange& other = column < later.ranges.size() ? later.ranges[column] : kAnyValue;

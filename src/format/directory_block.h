@@ -12,7 +12,8 @@
 
 namespace coldbase::format {
 
-// The extent of one integer column, deletions left out. `min > max` when no row has a value.
+// The minimum and maximum of one integer column, ignoring tombstones. `min > max` when no row has a
+// value.
 struct ColumnRange {
   std::uint64_t min = UINT64_MAX;
   std::uint64_t max = 0;
@@ -21,22 +22,23 @@ struct ColumnRange {
   bool operator==(const ColumnRange&) const = default;
 };
 
-// What is known of the entries under a block without reading it.
+// Describes the entries under a block, so that a reader can skip the block without fetching it.
 struct ZoneMap {
   std::string first_key;
   std::string last_key;
-  std::uint64_t entries = 0;  // Deletions included.
+  std::uint64_t entries = 0;  // Includes tombstones.
   std::uint64_t tombstones = 0;
   std::vector<ColumnRange> ranges;  // By column. Byte columns have only `has_null`.
 
-  // Takes in a summary of later keys. An empty summary becomes `later`.
+  // Merges in the zone map of keys that follow these keys. An empty zone map becomes `later`.
   void Extend(const ZoneMap& later);
-  // Mostly `ranges` in a wide table, so limit a directory by the sum of this, not only by count.
+  // In a wide table `ranges` makes a zone map large. So limit a directory block by the sum of this
+  // value, as well as by its number of entries.
   std::size_t MemoryBytes() const;
   bool operator==(const ZoneMap&) const = default;
 };
 
-// Where in its run a block is.
+// The position of a block within its run, and its size.
 struct BlockPlace {
   std::uint64_t ordinal = 0;
   std::uint64_t bytes = 0;  // As stored, envelope included.
@@ -51,9 +53,9 @@ struct DirectoryEntry {
   bool operator==(const DirectoryEntry&) const = default;
 };
 
-// The payload for at least one entry, in key order.
+// Returns the payload of a directory block. `entries` must be in key order, and not empty.
 std::string EncodeDirectory(std::span<const DirectoryEntry> entries);
-// Never empty.
+// The result is never empty.
 Result<std::vector<DirectoryEntry>> DecodeDirectory(std::string_view payload);
 
 }  // namespace coldbase::format

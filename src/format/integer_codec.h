@@ -1,5 +1,5 @@
-// The stored forms of a sequence of at most kMaxValues integers. Its length is stored by the
-// caller, and an empty one takes no bytes.
+// Codecs for a sequence of at most kMaxValues integers. The caller stores the length of the
+// sequence. An empty sequence takes no bytes.
 #pragma once
 
 #include <cstddef>
@@ -23,7 +23,7 @@ enum class IntegerCodec : std::uint8_t {
   kDictionary = 5,
 };
 
-// Chooses the codec.
+// Appends the values, choosing a codec from their statistics.
 void AppendIntegers(std::string& out, std::span<const std::uint64_t> values);
 
 // Forces the outermost codec. For kLinear the values must have a constant step.

@@ -31,7 +31,7 @@ Result<Integers> ReadBitPacked(ByteReader& reader, std::size_t count) {
   for (std::size_t i = 0; i < count; ++i) {
     const char* from = &packed[i * bits / 8];
     const std::size_t shift = i * bits % 8;
-    // Two shifts, because one by 64 is undefined.
+    // Shift in two steps, because `shift` may be 0 and a single shift by 64 is undefined.
     const std::uint64_t spill = LoadLittle(from + kWordBytes) << 1 << (63 - shift);
     values[i] = base + ((LoadLittle(from) >> shift | spill) & mask);
   }

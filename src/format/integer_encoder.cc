@@ -10,12 +10,12 @@
 namespace coldbase::format {
 namespace {
 
-// Below this, no transform earns back its header.
+// With fewer values than this, a transform saves less than its header costs.
 constexpr std::size_t kMinTransformedValues = 16;
 // A transform slows decoding, so its estimate has to be at most this share of the alternative's.
 constexpr double kRequiredGain = 0.9;
 
-// The transforms still worth trying. Each is struck out for the sequences that it produces.
+// The transforms that may still be tried. A transform is not applied again to its own output.
 struct Transforms {
   bool delta = true;
   bool runs = true;
@@ -71,7 +71,7 @@ void AppendPlanes(std::string& out, IntegerSpan values, Extent extent) {
   }
 }
 
-// Byte planes, unless they come out no smaller than plain bits.
+// Appends the values as byte planes, or bit-packed if planes are no smaller.
 void AppendOffsets(std::string& out, IntegerSpan values, Extent extent) {
   const std::size_t start = out.size();
   if (values.size() >= kMinTransformedValues) {
@@ -107,9 +107,9 @@ std::optional<Repeats> FindDictionary(IntegerSpan values, std::size_t max_distin
   return FindDistinct(values, max_distinct, [](std::uint64_t value) { return Scatter(value); });
 }
 
-// A dictionary, if it would take fewer than `bits` for each value.
+// Returns a dictionary encoding, if it would take fewer than `bits` per value.
 std::optional<Repeats> FindDictionaryUnder(IntegerSpan values, Extent extent, double bits) {
-  // Codes are no improvement on offsets that fit one plane, or on next to nothing.
+  // A dictionary cannot help if the offsets fit in one byte, or already take under one bit each.
   if (BytesFor(extent.spread) < 2 || bits < 1) return std::nullopt;
   auto dictionary = FindDictionary(values, values.size() / 3);
   if (!dictionary) return std::nullopt;

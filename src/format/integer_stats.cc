@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t kMaxSamples = 512;
 
-// By n: how much n * log2(n) grows when n grows by one.
+// Element n is the amount by which n * log2(n) grows when n grows by one.
 const std::array<float, kMaxSamples>& EntropySteps() {
   static const auto kSteps = [] {
     std::array<float, kMaxSamples> steps{};
@@ -26,7 +26,7 @@ const std::array<float, kMaxSamples>& EntropySteps() {
 
 double SamplePlaneEntropy(std::size_t count, auto value_at) {
   const std::size_t size = std::min(count, kMaxSamples);
-  // An odd stride does not fall in step with data whose period is a power of two.
+  // Use an odd stride, so that the sample does not alias with data whose period is a power of two.
   const std::size_t stride = (count / size - 1) | 1;
   std::array<std::uint64_t, kMaxSamples> sample;
   std::uint64_t used_bits = 0;

@@ -1,4 +1,5 @@
-// Cheap facts about a sequence of integers, from which a codec is chosen. No sequence is empty.
+// Cheap statistics of a sequence of integers, from which a codec is chosen. The sequence must not
+// be empty.
 #pragma once
 
 #include <cstddef>
@@ -17,14 +18,15 @@ struct Extent {
 
 Extent ExtentOf(IntegerSpan values);
 
-// The difference modulo 2^64 between neighbours, if it is the same throughout.
+// Returns the difference modulo 2^64 between adjacent values, if it is the same throughout.
 std::optional<std::uint64_t> ConstantStep(IntegerSpan values);
 
-// How many stretches of equal values there are.
+// Returns the number of runs of equal values.
 std::size_t CountRuns(IntegerSpan values);
 
-// Estimates from a sample of the bits for each value that entropy-coded byte planes would take: of
-// the values less `base`, and of the differences between neighbours, which needs two values.
+// These estimate, from a sample, the bits per value that entropy-coded byte planes would take.
+// EstimateBits is for the values minus `base`. EstimateDeltaBits is for the differences between
+// adjacent values, and needs at least two values.
 double EstimateBits(IntegerSpan values, std::uint64_t base);
 double EstimateDeltaBits(IntegerSpan values);
 

@@ -9,8 +9,9 @@
 namespace coldbase::format {
 namespace {
 
-// Bytes go in zero-padded groups, each followed by how many of its bytes count, or by kMoreGroups.
-// Unlike escaping, this costs the same for collation weights, which are full of zeros.
+// A byte string is stored in zero-padded groups, as in MyRocks. Each group is followed by its
+// number of significant bytes, or by kMoreGroups. Escaping zeros instead would inflate collation
+// weights, which are full of them.
 constexpr std::size_t kGroupBytes = kWordBytes;
 constexpr std::size_t kGroupStride = kGroupBytes + 1;
 constexpr std::uint8_t kMoreGroups = kGroupBytes + 1;
@@ -21,7 +22,7 @@ constexpr std::uint8_t kPresent = 1;
 constexpr std::uint8_t kTerminator = 0;
 constexpr std::uint8_t kEscape = 1;
 
-// What every byte of a part is XORed with.
+// Returns the mask that a part's bytes are XORed with. Inverting them makes the part descend.
 std::uint64_t Inversion(const KeyPart& part) { return part.descending ? UINT64_MAX : 0; }
 
 char Marker(std::uint64_t marker, std::uint64_t inversion) {
@@ -52,7 +53,7 @@ char* WriteEscaped(char* to, std::string_view bytes, std::uint64_t inversion) {
   return to;
 }
 
-// Appends what the bytes before a terminator stand for.
+// Unescapes a byte string, given without its terminator, and appends it to `out`.
 bool Unescape(std::string_view escaped, std::uint64_t inversion, std::string& out) {
   for (std::size_t i = 0; i < escaped.size(); ++i) {
     char byte = Marker(escaped[i], inversion);
@@ -66,7 +67,7 @@ bool Unescape(std::string_view escaped, std::uint64_t inversion, std::string& ou
   return true;
 }
 
-// The most that WritePart touches.
+// Returns an upper bound on the bytes that WritePart overwrites.
 std::size_t PartBound(const Value& value) { return 1 + kGroupStride + 2 * value.bytes.size(); }
 
 inline char* WritePart(char* to, const Schema& schema, KeyPart part, const Value& value) {
@@ -84,7 +85,8 @@ inline char* WritePart(char* to, const Schema& schema, KeyPart part, const Value
   return to + column.width;
 }
 
-// The size of the part at the front of `key`; above the key's own size if that is cut short.
+// Returns the size of the part at the front of `key`. If `key` is truncated, the result exceeds its
+// size.
 std::size_t PartBytes(const Column& column, std::uint64_t inversion, std::string_view key) {
   if (column.nullable && key.starts_with(Marker(kNull, inversion))) return 1;
   std::size_t size = column.nullable ? 1 : 0;
@@ -118,7 +120,7 @@ void AppendKey(std::string& out, const Schema& schema, Row row, std::size_t part
 bool ReadKey(std::string_view key, const Schema& schema, std::span<Value> row,
              std::string& scratch) {
   scratch.clear();
-  scratch.reserve(key.size());  // So that no view of it moves.
+  scratch.reserve(key.size());  // The row points into `scratch`, so it must not reallocate.
   for (const KeyPart& part : schema.key) {
     const Column& column = schema.columns[part.column];
     const std::uint64_t inversion = Inversion(part);

@@ -1,6 +1,6 @@
-// Keys that sort bytewise as their values do. NULL sorts first, or last in a descending part. No
-// encoded part is a prefix of another, so the key of the first N parts is a prefix of exactly the
-// keys that have those N values.
+// Memcomparable keys: they sort bytewise as their values do. NULL sorts first, or last in a
+// descending part. No encoded part is a prefix of another, so the key of the first N parts is a
+// prefix of exactly the keys that have those N values.
 #pragma once
 
 #include <cstddef>
@@ -21,12 +21,12 @@ inline void AppendKey(std::string& out, const Schema& schema, Row row) {
   AppendKey(out, schema, row, schema.key.size());
 }
 
-// Sets the key's columns of `row`, which then borrow from `scratch`. False unless `key` is a whole
-// key whose byte strings are all escaped.
+// Decodes `key` into the key columns of `row`, whose bytes then point into `scratch`. Returns false
+// unless `key` is a complete key and all its byte columns are `escaped`.
 bool ReadKey(std::string_view key, const Schema& schema, std::span<Value> row,
              std::string& scratch);
 
-// How many leading parts two whole keys have in common.
+// Returns the number of leading parts that two complete keys have in common.
 std::size_t CommonKeyParts(const Schema& schema, std::string_view left, std::string_view right);
 
 }  // namespace coldbase::format

@@ -1,4 +1,4 @@
-// Integers in little memory, for random access. This is not a stored form.
+// A compact in-memory array of integers with random access. It is never stored.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +10,8 @@
 
 namespace coldbase::format {
 
-// Each value takes the bytes that the range of all needs, and none if they rise by a constant step.
+// Values are kept as offsets from a base, in as few whole bytes as their range needs. Values that
+// rise by a constant step take no bytes.
 class PackedIntegers {
  public:
   PackedIntegers() = default;
@@ -27,7 +28,8 @@ class PackedIntegers {
   std::uint64_t step_ = 0;
   std::uint64_t mask_ = 0;
   std::size_t width_ = 0;
-  std::string offsets_ = std::string(kWordBytes, '\0');  // Padded, so that any load is one word.
+  // Padded, so that every element can be loaded as a whole word.
+  std::string offsets_ = std::string(kWordBytes, '\0');
 };
 
 }  // namespace coldbase::format

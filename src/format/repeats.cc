@@ -21,7 +21,7 @@ Result<std::vector<std::uint64_t>> ExpandCodes(std::span<const std::uint64_t> ke
                                                std::vector<std::uint64_t> codes) {
   std::size_t used = 0;
   for (std::uint64_t& code : codes) {
-    // Arithmetic, because a branch on first uses would be mispredicted often.
+    // Use arithmetic here, because a branch on first occurrences would often be mispredicted.
     const std::size_t first_use = code == 0 ? 1 : 0;
     used += first_use;
     if (code > used || used > kept.size()) return Malformed("dictionary code");

@@ -1,5 +1,5 @@
-// Two ways to say each repeated value once, shared by the codecs for integers and for strings.
-// `List` is any sequence with size() and operator[], of at most kMaxValues values.
+// Run-length and dictionary encoding, shared by the codecs for integers and for strings. `List` is
+// any sequence with size() and operator[], of at most kMaxValues values.
 #pragma once
 
 #include <bit>
@@ -21,10 +21,10 @@ inline constexpr int kMaxCodecDepth = 6;
 
 struct Repeats {
   std::vector<std::uint32_t> kept;    // The positions of the values that have to be stored.
-  std::vector<std::uint64_t> layout;  // What puts them back: run lengths or dictionary codes.
+  std::vector<std::uint64_t> layout;  // The run lengths or the dictionary codes.
 };
 
-// Keeps the first of each stretch of equal values. The list is not empty.
+// Run-length encodes `list`, which must not be empty, keeping the first value of each run.
 template <typename List>
 Repeats FindRuns(const List& list) {
   const std::size_t count = list.size();
@@ -44,8 +44,9 @@ Repeats FindRuns(const List& list) {
   return runs;
 }
 
-// Keeps the first use of each value, whose code is 0; a later use of the nth value has code n.
-// Gives up past `max_distinct` values. Only the top bits of what `hash` returns are used.
+// Dictionary-encodes `list`. The first occurrence of each value is kept, and has code 0. A later
+// occurrence of the nth distinct value has code n. Returns nullopt if there are more than
+// `max_distinct` distinct values. Only the top bits of what `hash` returns are used.
 template <typename List>
 std::optional<Repeats> FindDistinct(const List& list, std::size_t max_distinct, auto hash) {
   const std::size_t count = list.size();

@@ -12,8 +12,8 @@
 namespace coldbase::format {
 namespace {
 
-// A row starts with its number of columns, which is never this.
-constexpr std::uint64_t kDeletion = 0;
+// An encoded row starts with its number of columns. That is never zero, so zero marks a tombstone.
+constexpr std::uint64_t kTombstone = 0;
 
 constexpr std::size_t kMaxVarintBytes = 10;
 // Enough for a presence byte and then a whole word or a length.
@@ -78,7 +78,7 @@ inline void ReadValue(ByteReader& reader, const Column& column, Value& value) {
 
 void AppendRow(std::string& out, const Schema& schema, Row row, bool deleted) {
   if (deleted) {
-    AppendValues(out, schema, row, kDeletion, schema.key.size(),
+    AppendValues(out, schema, row, kTombstone, schema.key.size(),
                  [&](std::size_t part) { return schema.key[part].column; });
   } else {
     AppendValues(out, schema, row, schema.columns.size(), schema.columns.size(),
@@ -87,7 +87,7 @@ void AppendRow(std::string& out, const Schema& schema, Row row, bool deleted) {
 }
 
 bool IsTombstone(std::string_view encoded) {
-  return encoded.starts_with(static_cast<char>(kDeletion));
+  return encoded.starts_with(static_cast<char>(kTombstone));
 }
 
 Status ReadRow(std::string_view encoded, const Schema& schema, std::span<Value> row) {
@@ -95,7 +95,7 @@ Status ReadRow(std::string_view encoded, const Schema& schema, std::span<Value> 
   const std::size_t columns = schema.columns.size();
   const std::uint64_t stored = reader.Varint();
   if (stored > columns) return Malformed("row: it has more columns than its table");
-  if (stored == kDeletion) {
+  if (stored == kTombstone) {
     if (!IsTombstone(encoded)) return Malformed("row");
     for (std::size_t i = 0; i < columns; ++i) row[i] = {.null = schema.columns[i].nullable};
     for (const KeyPart& part : schema.key) {

@@ -1,4 +1,4 @@
-// One entry as bytes, for the journal and for memory tables.
+// The row-wise encoding of one entry, which the journal and memtables use.
 #pragma once
 
 #include <span>
@@ -10,14 +10,14 @@
 
 namespace coldbase::format {
 
-// A deletion keeps the key's columns only, and ignores the row's other values.
+// Appends the encoded row. If `deleted`, it appends a tombstone, which holds only the key columns.
 void AppendRow(std::string& out, const Schema& schema, Row row, bool deleted);
 
-// Whether bytes that AppendRow made hold a deletion.
+// Whether `encoded`, which AppendRow produced, is a tombstone.
 bool IsTombstone(std::string_view encoded);
 
-// Fills `row`, one value for each column, borrowing from `encoded` and `schema`. Columns that a
-// deletion lacks are blank: null if they may be, else zero or empty.
+// Fills `row` with one value for each column. The bytes point into `encoded` and `schema`. The
+// non-key columns of a tombstone are blank: null if they are nullable, and otherwise zero or empty.
 Status ReadRow(std::string_view encoded, const Schema& schema, std::span<Value> row);
 
 }  // namespace coldbase::format

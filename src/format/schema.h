@@ -14,8 +14,8 @@ namespace coldbase::format {
 
 enum class ColumnKind : std::uint8_t { kInteger = 0, kBytes = 1 };
 
-// One column of one entry. It borrows its bytes. Members that its kind does not use, and both when
-// it is null, are zero or empty.
+// One column of one entry. A Value does not own its bytes. The member that the column's kind does
+// not use is zero or empty, and both members are when the value is null.
 struct Value {
   std::uint64_t integer = 0;
   std::string_view bytes;
@@ -40,7 +40,8 @@ struct Column {
   bool absent_null = false;
   std::uint64_t absent_integer = 0;
   std::string absent_bytes;
-  // In a key, its bytes are escaped, not grouped, so that people and other programs can read them.
+  // If set, a key holds this column's bytes escaped instead of in padded groups (see key.cc), so
+  // that people and other programs can read the key.
   bool escaped = false;
 
   Value Absent() const { return {absent_integer, absent_bytes, absent_null}; }
@@ -63,7 +64,7 @@ struct Schema {
 };
 
 void AppendSchema(std::string& out, const Schema& schema);
-// Rejects the reader unless the schema is well formed.
+// Calls reader.Reject() if the schema is malformed.
 Schema ReadSchema(ByteReader& reader);
 
 }  // namespace coldbase::format

@@ -1,5 +1,5 @@
-// The stored forms of a sequence of at most kMaxValues byte strings. Its length is stored by the
-// caller, and an empty one takes no bytes.
+// Codecs for a sequence of at most kMaxValues byte strings. The caller stores the length of the
+// sequence. An empty sequence takes no bytes.
 #pragma once
 
 #include <cstddef>
@@ -22,13 +22,14 @@ enum class StringCodec : std::uint8_t {
   kTransposed = 4,
 };
 
-// The most that kPrefix may expand to, since a few stored bytes can stand for very many.
+// The limit on the decoded size of a kPrefix sequence. A few stored bytes can expand to very many,
+// so the decoder needs a bound.
 inline constexpr std::size_t kMaxPrefixedBytes = std::size_t{16} << 20;
 
 // The longest strings that kTransposed takes.
 inline constexpr std::size_t kMaxTransposedLength = 255;
 
-// Strings end to end.
+// A list of strings, concatenated in one buffer.
 struct StringList {
   std::string bytes;
   std::vector<std::uint64_t> bounds = {0};  // String i lies between bounds i and i + 1.
@@ -45,13 +46,13 @@ struct StringList {
   }
 };
 
-// A sequence whose repeats are left unexpanded.
+// A decoded sequence, in which a repeated string need not be copied for each position.
 struct DecodedStrings {
   StringList entries;
-  std::vector<std::uint64_t> picks;  // For each position, its entry.
+  std::vector<std::uint64_t> picks;  // For each position, the index of its string in `entries`.
 };
 
-// Chooses the codec.
+// Appends the strings, choosing a codec that suits them.
 void AppendStrings(std::string& out, const StringList& strings);
 
 // Forces the outermost codec. For kPrefix the strings must fit kMaxPrefixedBytes; for

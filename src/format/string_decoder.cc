@@ -13,8 +13,8 @@ namespace {
 
 using Integers = std::vector<std::uint64_t>;
 
-// Strings of these lengths, each its own entry. Their bytes are left to the caller.
-Result<DecodedStrings> LayOut(Integers lengths) {
+// Returns a sequence with one entry for each of these lengths. The caller fills in the bytes.
+Result<DecodedStrings> AllocateStrings(Integers lengths) {
   const std::size_t count = lengths.size();
   DecodedStrings strings;
   Integers bounds(count + 1);
@@ -30,7 +30,7 @@ Result<DecodedStrings> LayOut(Integers lengths) {
 
 Result<DecodedStrings> ReadLengths(ByteReader& reader, std::size_t count, int depth) {
   CB_ASSIGN(Integers lengths, ReadIntegers(reader, count, depth));
-  return LayOut(std::move(lengths));
+  return AllocateStrings(std::move(lengths));
 }
 
 Result<DecodedStrings> ReadPlain(ByteReader& reader, std::size_t count, int depth) {
@@ -70,7 +70,7 @@ Result<DecodedStrings> ReadPrefixed(ByteReader& reader, std::size_t count, int d
 Result<DecodedStrings> ReadTransposed(ByteReader& reader, std::size_t count) {
   const std::size_t length = reader.Fixed(1);
   if (!reader.ok()) return Malformed("string length");
-  CB_ASSIGN(DecodedStrings strings, LayOut(Integers(count, length)));
+  CB_ASSIGN(DecodedStrings strings, AllocateStrings(Integers(count, length)));
   strings.entries.bytes = std::string(count * length, '\0');
   char* bytes = strings.entries.bytes.data();
   for (std::size_t position = 0; position < length; ++position) {

@@ -14,7 +14,7 @@
 namespace coldbase::format {
 namespace {
 
-// The planes of a smaller sample are too short to say how they would compress.
+// With a smaller sample, the byte planes are too short to predict how the whole would compress.
 constexpr std::size_t kSampleStrings = 1024;
 constexpr std::size_t kMinTransposedStrings = 4 * kSampleStrings;
 
@@ -33,7 +33,8 @@ void AppendPlain(std::string& out, const StringList& strings) {
 }
 
 struct Prefixes {
-  std::vector<std::uint64_t> shared;  // How many leading bytes each has of the one before.
+  // The length of each string's common prefix with the previous one.
+  std::vector<std::uint64_t> shared;
   bool ascending = true;
 };
 
@@ -66,7 +67,8 @@ void AppendPrefixed(std::string& out, const StringList& strings, const Prefixes&
 void AppendInOrder(std::string& out, const StringList& strings) {
   const Prefixes prefixes = FindPrefixes(strings);
   const std::uint64_t shared = std::reduce(prefixes.shared.begin(), prefixes.shared.end());
-  // Out of order, cutting a short prefix only breaks up the matches that zstd would find.
+  // If the strings are not sorted, removing a short prefix only breaks up matches that zstd would
+  // find.
   const std::uint64_t enough = prefixes.ascending ? strings.size() : strings.bytes.size() / 2;
   if (shared > enough) return AppendPrefixed(out, strings, prefixes);
   AppendPlain(out, strings);
@@ -85,8 +87,9 @@ void AppendTransposed(std::string& out, const StringList& strings) {
   }
 }
 
-// True of identifiers, such as UUIDs, where each position has its own small alphabet; false of
-// padded text, whose words zstd can only find when they stay whole. Only a trial tells them apart.
+// Transposing helps identifiers such as UUIDs, where each position has its own small alphabet. It
+// hurts padded text, in which zstd finds repeated words only if they stay whole. Only a trial on a
+// sample can tell the two apart.
 bool TransposingPays(const StringList& strings) {
   const std::size_t length = strings[0].size();
   if (strings.size() < kMinTransposedStrings || length > kMaxTransposedLength ||
@@ -99,11 +102,12 @@ bool TransposingPays(const StringList& strings) {
   AppendTransposed(transposed, sample);
   std::string in_order;
   AppendInOrder(in_order, sample);
-  // In order, the whole has more earlier matches to draw on than the sample had.
+  // Require a margin. Untransposed, the whole sequence will compress better than the sample did,
+  // because zstd has more earlier matches to draw on.
   return transposed.size() < in_order.size() - in_order.size() / 16;
 }
 
-// For strings that seldom repeat.
+// Appends strings that are mostly distinct.
 void AppendDistinct(std::string& out, const StringList& strings) {
   if (TransposingPays(strings)) return AppendTransposed(out, strings);
   AppendInOrder(out, strings);
@@ -125,8 +129,8 @@ void AppendRepeats(std::string& out, StringCodec codec, const StringList& string
   AppendIntegers(out, repeats.layout);
 }
 
-// For strings that seldom repeat their neighbour.
-void AppendScattered(std::string& out, const StringList& strings) {
+// Appends strings that may repeat, but seldom in runs.
+void AppendWithoutRuns(std::string& out, const StringList& strings) {
   if (const auto dictionary = FindDictionary(strings, strings.size() * 3 / 4)) {
     return AppendRepeats(out, StringCodec::kDictionary, strings, *dictionary, AppendDistinct);
   }
@@ -137,12 +141,12 @@ void AppendScattered(std::string& out, const StringList& strings) {
 
 void AppendStrings(std::string& out, const StringList& strings) {
   if (strings.size() == 0) return;
-  // Every other codec would copy a huge value once more.
+  // Store huge values plainly, because every other codec would make another copy of them.
   if (strings.bytes.size() > kMaxPrefixedBytes) return AppendPlain(out, strings);
   if (const Repeats runs = FindRuns(strings); runs.kept.size() <= strings.size() / 2) {
-    return AppendRepeats(out, StringCodec::kRuns, strings, runs, AppendScattered);
+    return AppendRepeats(out, StringCodec::kRuns, strings, runs, AppendWithoutRuns);
   }
-  AppendScattered(out, strings);
+  AppendWithoutRuns(out, strings);
 }
 
 void AppendStrings(std::string& out, const StringList& strings, StringCodec codec) {
@@ -155,7 +159,7 @@ void AppendStrings(std::string& out, const StringList& strings, StringCodec code
     case StringCodec::kTransposed:
       return AppendTransposed(out, strings);
     case StringCodec::kRuns:
-      return AppendRepeats(out, codec, strings, FindRuns(strings), AppendScattered);
+      return AppendRepeats(out, codec, strings, FindRuns(strings), AppendWithoutRuns);
     case StringCodec::kDictionary:
       return AppendRepeats(out, codec, strings, FindDictionary(strings, strings.size()).value(),
                            AppendDistinct);

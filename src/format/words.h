@@ -31,7 +31,7 @@ inline std::uint64_t LowMask(std::size_t bits) { return bits == 0 ? 0 : UINT64_M
 inline std::size_t BitsFor(std::uint64_t value) { return std::bit_width(value); }
 inline std::size_t BytesFor(std::uint64_t value) { return (BitsFor(value) + 7) / 8; }
 
-// Spreads a number's bits into the top ones, for a hash table.
+// A multiplicative hash. Its top bits depend on all the bits of `value`.
 inline std::uint64_t Scatter(std::uint64_t value) {
   constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
   const std::uint64_t product = value * kGoldenRatio;

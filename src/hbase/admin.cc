@@ -52,7 +52,7 @@ Status Admin::CreateTable(const TableSchema& schema, const std::vector<std::stri
     family.set_name(name);
     FillAttributes(*family.mutable_attributes(), attributes);
   }
-  // The master takes the keys on trust, and would make regions that overlap.
+  // The master does not validate split keys, and would create overlapping regions from bad ones.
   const bool ascending =
       std::ranges::adjacent_find(split_keys, std::greater_equal()) == split_keys.end();
   if (!ascending || (!split_keys.empty() && split_keys.front().empty())) {

@@ -1,3 +1,4 @@
+// HBase's administrative calls.
 #pragma once
 
 #include <map>
@@ -33,29 +34,29 @@ struct LiveServer {
   std::optional<Endpoint> web;  // Unset if its web UI is off.
 };
 
-// Namespaces, tables and regions. A change returns when HBase has finished it, and is
-// kUnknownOutcome if it may still be under way. What is absent is kMissing, and a name that is
-// taken is kAlreadyExists. Thread-safe. Must not outlive its client.
+// Manages namespaces, tables and regions. A change returns when HBase has finished it, or returns
+// kUnknownOutcome if it may still be running. An absent object is kMissing, and a name that is
+// taken is kAlreadyExists. Thread-safe. An Admin must not outlive its client.
 class Admin {
  public:
   explicit Admin(Cluster& cluster) : cluster_(cluster) {}
 
-  // The active master, and then the RegionServers.
+  // Returns the active master, and then the RegionServers.
   Result<std::vector<LiveServer>> ListServers(Deadline deadline);
 
-  // In order of name.
+  // Returns the names, sorted.
   Result<std::vector<std::string>> ListNamespaces(Deadline deadline);
   Result<NamespaceSchema> DescribeNamespace(const std::string& name, Deadline deadline);
   Status CreateNamespace(const NamespaceSchema& schema, Deadline deadline);
   Status CreateNamespace(const std::string& name, Deadline deadline) {
     return CreateNamespace(NamespaceSchema{name}, deadline);
   }
-  // Replaces all of its properties.
+  // Replaces all of the namespace's properties.
   Status ModifyNamespace(const NamespaceSchema& schema, Deadline deadline);
-  // Refused while it holds a table.
+  // HBase refuses this while the namespace holds a table.
   Status DeleteNamespace(const std::string& name, Deadline deadline);
   Result<std::vector<TableName>> ListTables(const std::string& space, Deadline deadline);
-  // Of every namespace but HBase's own, in the master's order.
+  // Returns the tables of every namespace but HBase's own, in the master's order.
   Result<std::vector<TableName>> ListAllTables(Deadline deadline);
 
   // The table starts with one region more than there are split keys.
@@ -67,24 +68,24 @@ class Admin {
   // Replaces all of the family's attributes.
   Status ModifyFamily(const TableName& table, const std::string& family,
                       const Attributes& attributes, Deadline deadline);
-  // False if it is disabled, or on the way there.
+  // Returns false if the table is disabled, or is being disabled.
   Result<bool> IsEnabled(const TableName& table, Deadline deadline);
   Status DisableTable(const TableName& table, Deadline deadline);
   Status EnableTable(const TableName& table, Deadline deadline);
-  // Refused unless the table is disabled.
+  // HBase refuses this unless the table is disabled.
   Status DeleteTable(const TableName& table, Deadline deadline);
-  // Likewise. Afterwards it is enabled.
+  // HBase refuses this unless the table is disabled. Afterwards the table is enabled.
   Status TruncateTable(const TableName& table, bool keep_regions, Deadline deadline);
 
-  // In key order, fresh from hbase:meta.
+  // Returns the regions in key order, read from hbase:meta and not from the cache.
   Result<std::vector<Region>> ListRegions(const TableName& table, Deadline deadline);
   Status SplitRegion(const Region& region, std::string_view row, Deadline deadline);
-  // To another server, of the master's choosing.
+  // Moves the region to another server, which the master chooses.
   Status MoveRegion(const Region& region, Deadline deadline);
-  // Writes what the region holds in memory to a file.
+  // Flushes the region's memstore to a file.
   Status FlushRegion(const Region& region, Deadline deadline);
-  // Asks for a compaction, and does not wait. This and IsCompacting follow a region that has
-  // moved; of one that has split, they reach only the first part.
+  // Requests a compaction, and does not wait for it. This and IsCompacting follow a region that has
+  // moved. If the region has split, they reach only its first daughter.
   Status CompactRegion(const Region& region, Deadline deadline, bool major = true);
   // Whether a compaction of any kind has chosen its files and not yet ended.
   Result<bool> IsCompacting(const Region& region, Deadline deadline);

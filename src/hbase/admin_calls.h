@@ -1,4 +1,4 @@
-// What the parts of Admin share.
+// Helpers that the source files of Admin share.
 #pragma once
 
 #include <string>
@@ -16,7 +16,7 @@ using AttributeList = google::protobuf::RepeatedPtrField<pb::Attribute>;
 void FillAttributes(AttributeList& list, const Attributes& attributes);
 Attributes ReadAttributes(const AttributeList& list);
 
-// The calls of one operation to whichever server is the master.
+// Makes the calls of one operation to the active master, following a failover if there is one.
 class MasterCalls {
  public:
   MasterCalls(Cluster& cluster, Deadline deadline) : cluster_(cluster), deadline_(deadline) {}
@@ -36,17 +36,19 @@ class MasterCalls {
     });
   }
 
-  // Starts a procedure and waits for its end. The nonce makes a repeated request join the first.
+  // Starts a master procedure and waits for it to end. The nonce makes the master treat a retried
+  // request as the same procedure.
   template <typename Message>
   Status Change(std::string_view method, Message message) {
     message.set_nonce_group(RandomId());
     message.set_nonce(RandomId());
     const auto procedure = Ask<pb::Procedure>(method, message);
-    return Conclude(procedure ? Await(*procedure) : Fail(procedure.error()));
+    return MarkIfInDoubt(procedure ? Await(*procedure) : Fail(procedure.error()));
   }
 
-  // For a change: kUnreachable promises that nothing was changed.
-  Status Conclude(Status status) const {
+  // kUnreachable promises that nothing was changed. So if the master may have executed a call, this
+  // turns kUnreachable into kUnknownOutcome.
+  Status MarkIfInDoubt(Status status) const {
     if (status.Is(ErrorCode::kUnreachable) && maybe_executed_) {
       status.error().code = ErrorCode::kUnknownOutcome;
     }

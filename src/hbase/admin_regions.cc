@@ -6,13 +6,13 @@
 namespace coldbase::hbase {
 namespace {
 
-// A region's name ends with a digest of the rest, between dots.
+// Returns the region's encoded name: the digest between the last two dots of its full name.
 std::string EncodedName(std::string_view name) {
   name = name.substr(0, name.rfind('.'));
   return std::string(name.substr(name.rfind('.') + 1));
 }
 
-// Asks whichever region now holds the first key of `region`. The call must be harmless to repeat.
+// Calls whichever region now holds the first key of `region`. The call must be idempotent.
 template <typename Answer, typename Message>
 Result<Answer> AskRegion(Cluster& cluster, const Region& region, std::string_view method,
                          Message message, Deadline deadline) {
@@ -65,7 +65,7 @@ Status Admin::MoveRegion(const Region& region, Deadline deadline) {
   request.mutable_region()->set_name(EncodedName(region.name));
   MasterCalls master(cluster_, deadline);
   const auto moved = master.Ask<pb::Nothing>("MoveRegion", request);
-  return master.Conclude(moved ? Status() : Fail(moved.error()));
+  return master.MarkIfInDoubt(moved ? Status() : Fail(moved.error()));
 }
 
 Status Admin::FlushRegion(const Region& region, Deadline deadline) {

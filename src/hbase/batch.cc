@@ -15,26 +15,28 @@
 namespace coldbase::hbase {
 namespace {
 
-// A call may pass these by one action.
+// The limits of one Multi call. The last action added may take a call past them.
 constexpr std::size_t kCallBytes = std::size_t{2} << 20;
 constexpr std::size_t kCallActions = 2000;
-// Bounds the copies that are in flight, and one caller's share of the servers' queues.
+// This bounds the memory of encoded requests in flight, and one caller's share of the servers'
+// queues.
 constexpr std::size_t kFullCallsPerRound = 8;
 
 struct Action {
   std::string_view row;
-  std::size_t other_bytes = 0;  // Of its cells, or of the names of its columns.
-  // The rest is only for writes that must be synced. See sync_barrier.h.
+  std::size_t other_bytes = 0;  // The size of its cells, or of the names of its columns.
+  // The remaining members are only for writes that must be synced. See sync_barrier.h.
   std::size_t log_bytes = 0;
-  std::optional<std::size_t> marker;  // The index of the marker, if this write is large by itself.
-  bool is_marker = false;             // It is sent only as a barrier, or to retry one.
+  // If this write needs a barrier by itself, the index of its marker action.
+  std::optional<std::size_t> marker;
+  bool is_marker = false;  // A marker is sent only as a barrier, or to retry a barrier.
 };
 
 // Writes the action with this index into a request.
 using Encoder = std::function<void(std::size_t, pb::MultiRequest::Action&, std::string& cells)>;
 
-// The actions that travel in one call.
-struct Parcel {
+// The actions that are sent in one Multi call, grouped by region.
+struct MultiCall {
   struct Part {
     RegionPtr region;
     std::vector<std::size_t> indexes;
@@ -61,7 +63,8 @@ struct Parcel {
   void AddSyncBarriers(std::span<const Action> all) {
     for (std::size_t i = 0, count = parts.size(); i < count; ++i) {
       if (!NeedsSyncBarrier(parts[i].log_bytes)) continue;
-      // The last write serves as the barrier if it is small, which spares the table a marker.
+      // If the last write is small, send it separately as the barrier. That avoids writing a marker
+      // to the table.
       const std::size_t last = parts[i].indexes.back();
       const std::optional<std::size_t> marker = all[last].marker;
       if (marker) {
@@ -74,11 +77,12 @@ struct Parcel {
   }
 };
 
-// The outcome of each action of a parcel, part after part.
+// The outcome of each action of a call, in the order of its parts.
 using Outcomes = std::vector<Attempt<Row>>;
 
-// False unless every action of the part is answered exactly once, with cells of its own row.
-bool ReadPart(const Parcel::Part& part, std::span<const Action> actions,
+// Fills `outcomes` from the reply for one part. Returns false unless every action is answered
+// exactly once, with cells of its own row.
+bool ReadPart(const MultiCall::Part& part, std::span<const Action> actions,
               const pb::MultiReply::RegionOutcomes& answers, RowReader& cells,
               std::span<Attempt<Row>> outcomes) {
   const Endpoint& server = part.region->server;
@@ -89,38 +93,39 @@ bool ReadPart(const Parcel::Part& part, std::span<const Action> actions,
   if (std::cmp_not_equal(answers.outcomes_size(), outcomes.size())) return false;
   std::vector<bool> answered(outcomes.size());
   for (const pb::MultiReply::Outcome& answer : answers.outcomes()) {
-    const std::size_t place = answer.index();
-    if (!answer.has_index() || place >= answered.size() || answered[place]) return false;
-    answered[place] = true;
+    const std::size_t position = answer.index();
+    if (!answer.has_index() || position >= answered.size() || answered[position]) return false;
+    answered[position] = true;
     if (answer.has_exception()) {
-      outcomes[place] = Faulted(ToFault(server, answer.exception()));
+      outcomes[position] = Faulted(ToFault(server, answer.exception()));
       continue;
     }
     if (!answer.has_result() || answer.result().inline_cells_size() > 0) return false;
     std::optional<Row> row = cells.Next(answer.result().cell_count());
-    if (!row || (!row->cells.empty() && row->key != actions[part.indexes[place]].row)) return false;
-    outcomes[place] = std::move(*row);
+    if (!row || (!row->cells.empty() && row->key != actions[part.indexes[position]].row))
+      return false;
+    outcomes[position] = std::move(*row);
   }
   return true;
 }
 
-Attempt<Outcomes> ReadOutcomes(const Parcel& parcel, std::span<const Action> actions,
+Attempt<Outcomes> ReadOutcomes(const MultiCall& call, std::span<const Action> actions,
                                const Reply& reply) {
-  CB_ATTEMPT(const auto message, Parse<pb::MultiReply>(parcel.server(), reply.message));
-  if (std::cmp_not_equal(message.regions_size(), parcel.parts.size())) {
-    return Faulted(Malformed(parcel.server()));
+  CB_ATTEMPT(const auto message, Parse<pb::MultiReply>(call.server(), reply.message));
+  if (std::cmp_not_equal(message.regions_size(), call.parts.size())) {
+    return Faulted(Malformed(call.server()));
   }
-  Outcomes outcomes(parcel.actions);
+  Outcomes outcomes(call.actions);
   std::span<Attempt<Row>> rest(outcomes);
   RowReader cells(reply);
   auto answers = message.regions().begin();
-  for (const Parcel::Part& part : parcel.parts) {
+  for (const MultiCall::Part& part : call.parts) {
     if (!ReadPart(part, actions, *answers++, cells, rest.first(part.indexes.size()))) {
-      return Faulted(Malformed(parcel.server()));
+      return Faulted(Malformed(call.server()));
     }
     rest = rest.subspan(part.indexes.size());
   }
-  if (!cells.Finished()) return Faulted(Malformed(parcel.server()));
+  if (!cells.Finished()) return Faulted(Malformed(call.server()));
   return outcomes;
 }
 
@@ -140,14 +145,15 @@ class Batch {
   Result<std::vector<Row>> Run(Deadline deadline) {
     Retry retry = cluster_.RetryUntil(deadline);
     while (!waiting_.empty()) {
-      const std::vector<Parcel> parcels = Pack(retry);
-      std::vector<Transport::Pending> calls;
-      calls.reserve(parcels.size());
-      for (const Parcel& parcel : parcels) {
-        calls.push_back(cluster_.transport.Start(parcel.server(), Encode(parcel), retry.ForCall()));
+      const std::vector<MultiCall> calls = BuildCalls(retry);
+      std::vector<Transport::Pending> in_flight;
+      in_flight.reserve(calls.size());
+      for (const MultiCall& call : calls) {
+        in_flight.push_back(cluster_.transport.Start(call.server(), Encode(call), retry.ForCall()));
       }
-      for (std::size_t i = 0; i < parcels.size(); ++i) Settle(parcels[i], calls[i].Wait());
-      if (const auto fault = std::exchange(gravest_, std::nullopt)) CB_TRY(retry.BackOff(*fault));
+      for (std::size_t i = 0; i < calls.size(); ++i) ApplyReply(calls[i], in_flight[i].Wait());
+      if (const auto fault = std::exchange(worst_fault_, std::nullopt))
+        CB_TRY(retry.BackOff(*fault));
     }
     return std::move(rows_);
   }
@@ -155,43 +161,43 @@ class Batch {
   bool maybe_executed() const { return maybe_executed_; }
 
  private:
-  // Takes as many waiting actions as one round carries.
-  std::vector<Parcel> Pack(const Retry& retry) {
-    std::vector<Parcel> parcels;
+  // Removes as many actions from `waiting_` as one round can carry, and groups them into calls.
+  std::vector<MultiCall> BuildCalls(const Retry& retry) {
+    std::vector<MultiCall> calls;
     while (!waiting_.empty()) {
       const std::size_t index = waiting_.back();
       const Action& action = actions_[index];
       const auto region = cluster_.locator.Locate(table_, action.row, Side::kAt, retry.ForCall());
       if (!region) {
-        Note(region.error());
+        RecordFault(region.error());
         break;
       }
-      auto parcel = std::ranges::find_if(parcels, [&](const Parcel& candidate) {
+      auto call = std::ranges::find_if(calls, [&](const MultiCall& candidate) {
         return !candidate.Full() && candidate.server() == (*region)->server;
       });
-      if (parcel == parcels.end()) {
-        if (std::ranges::count_if(parcels, &Parcel::Full) >= std::ptrdiff_t{kFullCallsPerRound})
+      if (call == calls.end()) {
+        if (std::ranges::count_if(calls, &MultiCall::Full) >= std::ptrdiff_t{kFullCallsPerRound})
           break;
-        parcel = parcels.emplace(parcel);
+        call = calls.emplace(call);
       }
-      parcel->Add(*region, index, action);
+      call->Add(*region, index, action);
       waiting_.pop_back();
     }
-    for (Parcel& parcel : parcels) parcel.AddSyncBarriers(actions_);
-    return parcels;
+    for (MultiCall& call : calls) call.AddSyncBarriers(actions_);
+    return calls;
   }
 
-  Request Encode(const Parcel& parcel) const {
+  Request Encode(const MultiCall& call) const {
     Request request{.method = "Multi"};
-    request.cell_block.reserve(parcel.bytes);
+    request.cell_block.reserve(call.bytes);
     pb::MultiRequest message;
-    for (const Parcel::Part& part : parcel.parts) {
+    for (const MultiCall::Part& part : call.parts) {
       pb::MultiRequest::RegionActions& region = *message.add_regions();
       Fill(*region.mutable_region(), part.region->name);
-      std::uint32_t place = 0;
+      std::uint32_t position = 0;
       for (const std::size_t index : part.indexes) {
         pb::MultiRequest::Action& action = *region.add_actions();
-        action.set_index(place++);
+        action.set_index(position++);
         encode_(index, action, request.cell_block);
       }
     }
@@ -199,35 +205,36 @@ class Batch {
     return request;
   }
 
-  // Keeps what succeeded, and puts the rest back to wait.
-  void Settle(const Parcel& parcel, const Attempt<Reply>& reply) {
-    auto outcomes = reply ? ReadOutcomes(parcel, actions_, *reply) : Faulted(reply.error());
+  // Records the actions that succeeded, and queues the rest for another attempt.
+  void ApplyReply(const MultiCall& call, const Attempt<Reply>& reply) {
+    auto outcomes = reply ? ReadOutcomes(call, actions_, *reply) : Faulted(reply.error());
     if (reply) read_bytes_ += reply->cell_block.size();
-    if (read_bytes_ > cluster_.max_read_bytes) Note(TooMuchToRead(cluster_.max_read_bytes));
-    std::size_t place = 0;
-    for (const Parcel::Part& part : parcel.parts) {
+    if (read_bytes_ > cluster_.max_read_bytes) RecordFault(TooMuchToRead(cluster_.max_read_bytes));
+    std::size_t position = 0;
+    for (const MultiCall::Part& part : call.parts) {
       std::optional<Remedy> reported;
       for (const std::size_t index : part.indexes) {
-        Attempt<Row>* const outcome = outcomes ? &(*outcomes)[place++] : nullptr;
+        Attempt<Row>* const outcome = outcomes ? &(*outcomes)[position++] : nullptr;
         if (outcome != nullptr && *outcome) {
           rows_[index] = std::move(**outcome);
           maybe_executed_ = true;
           continue;
         }
         const Fault& fault = outcome != nullptr ? outcome->error() : outcomes.error();
-        // A region can fail partway through its actions, and then blames all of them alike.
+        // A region can fail partway through its actions, and then reports the same exception for
+        // all of them. So any action that a reply reports as failed may have been executed.
         maybe_executed_ |= fault.maybe_executed || outcome != nullptr;
         if (std::exchange(reported, fault.remedy) != fault.remedy) {
           cluster_.locator.Report(part.region, fault);
         }
-        Note(fault);
+        RecordFault(fault);
         waiting_.push_back(index);
       }
     }
   }
 
-  void Note(const Fault& fault) {
-    if (!gravest_ || fault.remedy > gravest_->remedy) gravest_ = fault;
+  void RecordFault(const Fault& fault) {
+    if (!worst_fault_ || fault.remedy > worst_fault_->remedy) worst_fault_ = fault;
   }
 
   Cluster& cluster_;
@@ -236,8 +243,8 @@ class Batch {
   const Encoder encode_;
 
   std::vector<Row> rows_;
-  std::vector<std::size_t> waiting_;  // The next to go is last.
-  std::optional<Fault> gravest_;      // Of this round.
+  std::vector<std::size_t> waiting_;  // Indexes of the actions to send, in reverse order.
+  std::optional<Fault> worst_fault_;  // The most severe fault of the current round.
   std::size_t read_bytes_ = 0;
   bool maybe_executed_ = false;
 };

@@ -1,4 +1,5 @@
-// Reads or writes of many rows: sorted out by server, sent side by side, and repeated one by one.
+// Reads and writes of many rows. The rows are grouped by server, the calls run concurrently, and
+// only the rows that failed are retried.
 #pragma once
 
 #include <span>
@@ -12,7 +13,7 @@
 
 namespace coldbase::hbase {
 
-// These keep the contracts of Client::Get and Client::Mutate.
+// These implement Client::Get and Client::Mutate, and have the same contracts.
 Result<std::vector<Row>> GetRows(Cluster& cluster, const TableName& table,
                                  std::span<const std::string_view> keys, const Selection& columns,
                                  const Versions& versions, Deadline deadline);

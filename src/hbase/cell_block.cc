@@ -68,7 +68,7 @@ std::size_t CellBlockBytes(const Mutation& mutation) {
 
 void AppendCells(std::string& block, const Mutation& mutation) {
   const bool put = mutation.kind == Mutation::Kind::kPut;
-  // Sized once: a load spends much of its time here.
+  // Resize the block once instead of appending, because a bulk load spends much of its time here.
   const std::size_t start = block.size();
   block.resize(start + CellBlockBytes(mutation));
   char* to = block.data() + start;

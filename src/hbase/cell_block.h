@@ -14,7 +14,7 @@ namespace coldbase::hbase {
 
 inline constexpr std::size_t kMaxRowKeyBytes = 32767;
 
-// Refuses what the encoding cannot hold, or what HBase would take to mean something else.
+// These refuse input that the encoding cannot hold, or that HBase would misinterpret.
 Status CheckRowKey(std::string_view key);
 Status CheckMutation(const Mutation& mutation);
 
@@ -22,12 +22,13 @@ std::size_t CellBlockBytes(const Mutation& mutation);
 // The mutation must have passed CheckMutation.
 void AppendCells(std::string& block, const Mutation& mutation);
 
-// Takes a reply's rows in order, without copying them.
+// Reads a reply's rows in order, without copying them.
 class RowReader {
  public:
   explicit RowReader(const Reply& reply) : storage_(reply.storage), block_(reply.cell_block) {}
 
-  // The next `cell_count` cells. Nullopt if they are damaged, or are not all of one row.
+  // Returns the next `cell_count` cells as a row, or nullopt if they are malformed or belong to
+  // several rows.
   std::optional<Row> Next(std::size_t cell_count);
   bool Finished() const { return block_.Finished(); }
 

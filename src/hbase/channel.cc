@@ -18,12 +18,13 @@ namespace coldbase::hbase {
 namespace {
 
 // Failures are ignored: the socket works without any of these.
-void Tune(int socket) {
+void SetSocketOptions(int socket) {
   const auto set = [socket](int level, int option, int value) {
     ::setsockopt(socket, level, option, &value, sizeof value);
   };
   set(IPPROTO_TCP, TCP_NODELAY, 1);
-  // Finds a peer that vanished while the connection was idle, before a statement has to.
+  // Keepalive detects a peer that vanished while the connection was idle, so that no statement has
+  // to wait for a timeout.
   set(SOL_SOCKET, SO_KEEPALIVE, 1);
   set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
   set(IPPROTO_TCP, TCP_KEEPINTVL, 5);
@@ -38,7 +39,7 @@ bool ExpectHost(SSL* session, const std::string& host) {
          SSL_set_tlsext_host_name(session, host.c_str()) == 1;
 }
 
-// Empty for a failure that another connection may not meet.
+// Returns advice for a permanent TLS failure, or an empty string if a new connection may succeed.
 std::string_view RemedyForTls(int reason) {
   switch (reason) {
     case SSL_R_WRONG_VERSION_NUMBER:
@@ -69,10 +70,10 @@ Channel::Channel(asio::io_context& context, std::string host,
       socket_(context),
       lookup_timer_(context) {}
 
-auto Channel::Reporting(Done done) {
+auto Channel::MakeHandler(Done done) {
   return [self = shared_from_this(), done = std::move(done)](std::error_code error,
                                                              std::size_t /*bytes*/ = 0) {
-    done(error ? Status(self->Explain(error)) : Status());
+    done(error ? Status(self->TranslateError(error)) : Status());
   };
 }
 
@@ -89,7 +90,7 @@ void Channel::Close() {
   lookup_timer_.cancel();
 }
 
-std::string_view Channel::WhySlow() const {
+std::string_view Channel::TimeoutCause() const {
   if (lookup_) return "timed out resolving its name";
   if (!connected_) return "timed out connecting";
   return open_ ? "no reply in time" : "no reply to the TLS handshake in time";
@@ -119,7 +120,7 @@ void Channel::ConnectToNext(Done done) {
   const asio::ip::tcp::endpoint address(asio::ip::make_address(untried_.back(), unreadable), port_);
   untried_.pop_back();
   if (unreadable) {
-    done(Explain(unreadable));
+    done(TranslateError(unreadable));
     return;
   }
   socket_ = asio::ip::tcp::socket(socket_.get_executor());
@@ -128,19 +129,19 @@ void Channel::ConnectToNext(Done done) {
     // The first address is the preferred one, so its failure is the one to report.
     if (!self->connect_error_) self->connect_error_ = error;
     if (!error) {
-      self->ShakeHands(done);
+      self->StartTls(done);
     } else if (!self->untried_.empty()) {
       self->ConnectToNext(done);
     } else {
-      done(self->Explain(self->connect_error_));
+      done(self->TranslateError(self->connect_error_));
     }
   };
   socket_.async_connect(address, std::move(ended));
 }
 
-void Channel::ShakeHands(Done done) {
+void Channel::StartTls(Done done) {
   connected_ = true;
-  Tune(socket_.native_handle());
+  SetSocketOptions(socket_.native_handle());
   Done opened = [this, done = std::move(done)](const Status& status) {
     open_ = status.has_value();
     done(status);
@@ -148,7 +149,7 @@ void Channel::ShakeHands(Done done) {
   if (!tls_context_) {
     opened({});
   } else if (ExpectHost(tls_.emplace(socket_, *tls_context_).native_handle(), host_)) {
-    tls_->async_handshake(asio::ssl::stream_base::client, Reporting(std::move(opened)));
+    tls_->async_handshake(asio::ssl::stream_base::client, MakeHandler(std::move(opened)));
   } else {
     ERR_clear_error();
     opened(Fail(ErrorCode::kRefused, "no certificate can be checked against that name"));
@@ -164,7 +165,8 @@ void Channel::Read(std::span<char> bytes, Done done) {
   unread_.remove_prefix(ready);
   if (unread_.empty()) std::string().swap(incoming_);
   if (ready == bytes.size()) {
-    // Not called from here, lest a token with many replies in it exhaust the stack.
+    // Post `done` instead of calling it. It starts the next read, so a token that holds many
+    // replies would otherwise overflow the stack.
     asio::post(socket_.get_executor(), [done = std::move(done)] { done({}); });
     return;
   }
@@ -173,7 +175,8 @@ void Channel::Read(std::span<char> bytes, Done done) {
   });
 }
 
-// HBase wraps a whole reply at once, whatever limit it was given.
+// HBase wraps a whole reply in one token, whatever limit was negotiated. So a token may be as large
+// as a frame.
 void Channel::ReadToken(Done done) {
   const Done unwrap = [this, done](const Status& status) {
     Result<std::string> bytes = status ? sasl_->Unwrap(incoming_) : Fail(status.error());
@@ -207,7 +210,8 @@ void Channel::Write(std::array<std::string_view, 2> parts, Done done) {
     WriteRaw(parts, std::move(done));
     return;
   }
-  // A piece at a time, so that a large call holds up the thread's other connections only briefly.
+  // Wrap and write one piece at a time, so that a large call delays the thread's other connections
+  // only briefly.
   std::string piece;
   for (std::string_view& part : parts) {
     const std::string_view taken = part.substr(0, sasl_->max_piece_bytes() - piece.size());
@@ -227,30 +231,31 @@ void Channel::Write(std::array<std::string_view, 2> parts, Done done) {
 
 void Channel::ReadRaw(std::span<char> bytes, Done done) {
   const auto buffer = asio::buffer(bytes.data(), bytes.size());
-  if (!heard_) {
+  if (!received_any_) {
     done = [this, done = std::move(done)](const Status& status) {
-      heard_ = status.has_value();
+      received_any_ = status.has_value();
       done(status);
     };
   }
   if (tls_) {
-    asio::async_read(*tls_, buffer, Reporting(std::move(done)));
+    asio::async_read(*tls_, buffer, MakeHandler(std::move(done)));
   } else {
-    asio::async_read(socket_, buffer, Reporting(std::move(done)));
+    asio::async_read(socket_, buffer, MakeHandler(std::move(done)));
   }
 }
 
 void Channel::WriteRaw(std::array<std::string_view, 2> parts, Done done) {
   const std::array buffers{asio::buffer(parts[0]), asio::buffer(parts[1])};
   if (tls_) {
-    asio::async_write(*tls_, buffers, Reporting(std::move(done)));
+    asio::async_write(*tls_, buffers, MakeHandler(std::move(done)));
   } else {
-    asio::async_write(socket_, buffers, Reporting(std::move(done)));
+    asio::async_write(socket_, buffers, MakeHandler(std::move(done)));
   }
 }
 
-Failure Channel::Explain(std::error_code error) {
-  // The server reads this thread's queue of errors for its own connections.
+Failure Channel::TranslateError(std::error_code error) {
+  // MariaDB reads OpenSSL's per-thread error queue for its own connections, so leave the queue
+  // empty.
   if (tls_) ERR_clear_error();
   if (tls_ && error.category() == asio::error::get_ssl_category()) {
     if (const auto verdict = SSL_get_verify_result(tls_->native_handle()); verdict != X509_V_OK) {
@@ -269,9 +274,9 @@ Failure Channel::Explain(std::error_code error) {
   }
   const bool ended = error == asio::error::eof || error == asio::ssl::error::stream_truncated;
   std::string cause = ended ? "it closed the connection" : error.message();
-  // A server hangs up without a word on a client that differs from it about TLS. But so does one
-  // that is stopping, so this is no reason to give up.
-  if (connected_ && !heard_) {
+  // If the server and the client disagree about TLS, the server closes the connection without a
+  // reply. A server that is stopping does the same, so add a hint but allow a retry.
+  if (connected_ && !received_any_) {
     cause += !tls_   ? "; if it requires TLS, turn that on in the URI"
              : open_ ? "; if it requires a client certificate, check tls_cert in the URI"
                      : "; check that it speaks TLS, and tls_cert in the URI";

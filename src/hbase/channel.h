@@ -1,4 +1,4 @@
-// Private to the client, because it brings in Asio.
+// A byte stream to one server. Do not include this header outside src/hbase: it includes Asio.
 #pragma once
 
 #include <array>
@@ -20,38 +20,41 @@
 
 namespace coldbase::hbase {
 
-// A stream of bytes to one server: TCP, then TLS if asked, then Kerberos's wrapping if agreed. One
-// read and one write may be under way at a time, each on the thread that runs the context.
+// The layers are TCP, then TLS if configured, then SASL wrapping if it was negotiated. One read and
+// one write may be in progress at a time. All calls must be made on the thread that runs the
+// io_context.
 class Channel : public std::enable_shared_from_this<Channel> {
  public:
-  // A failure is kRefused if trying again cannot help. Its message continues "cannot reach X: ".
+  // A failure is kRefused if a retry cannot help. Its message is worded to follow "cannot reach X:
+  // ".
   using Done = std::function<void(const Status&)>;
 
   // With `tls`, the server's certificate must be for `host`.
   Channel(asio::io_context& context, std::string host, std::shared_ptr<asio::ssl::context> tls);
 
   void Open(const Endpoint& address, Done done);
-  // Fills `bytes`. They, and those of Write, must last until `done` runs.
+  // Read fills all of `bytes`. The buffers given to Read and Write must stay valid until `done`
+  // runs.
   void Read(std::span<char> bytes, Done done);
   void Write(std::array<std::string_view, 2> parts, Done done);
-  // From now on, everything passes through `sasl`.
+  // Passes all later reads and writes through `sasl`.
   void Wrap(std::unique_ptr<Sasl> sasl) { sasl_ = std::move(sasl); }
-  // What is under way fails, or never ends.
+  // After this, an operation in progress either fails or never calls `done`.
   void Close();
 
-  // Why an operation that is still under way has not ended in time.
-  std::string_view WhySlow() const;
+  // Returns the cause to report if the operation in progress times out.
+  std::string_view TimeoutCause() const;
 
  private:
   void AwaitAddresses(Done done);
   void ConnectToNext(Done done);
-  void ShakeHands(Done done);
+  void StartTls(Done done);
   void ReadRaw(std::span<char> bytes, Done done);
   void WriteRaw(std::array<std::string_view, 2> parts, Done done);
   void ReadToken(Done done);
-  // An Asio handler that keeps the channel alive, and reports to `done`.
-  auto Reporting(Done done);
-  Failure Explain(std::error_code error);
+  // Returns an Asio handler that keeps the channel alive, and passes the outcome to `done`.
+  auto MakeHandler(Done done);
+  Failure TranslateError(std::error_code error);
 
   const std::string host_;
   const std::shared_ptr<asio::ssl::context> tls_context_;
@@ -65,13 +68,13 @@ class Channel : public std::enable_shared_from_this<Channel> {
   std::error_code connect_error_;
 
   std::unique_ptr<Sasl> sasl_;
-  std::string outgoing_;     // A wrapped piece, behind its length.
-  std::string incoming_;     // A token's length, then the token, then what it held.
-  std::string_view unread_;  // Of what it held.
+  std::string outgoing_;     // The wrapped token that is being written, with its length prefix.
+  std::string incoming_;     // In turn: a token's length, the token, and its unwrapped bytes.
+  std::string_view unread_;  // The unwrapped bytes in `incoming_` that Read has not yet returned.
 
   bool connected_ = false;
   bool open_ = false;
-  bool heard_ = false;
+  bool received_any_ = false;
   bool closed_ = false;
 };
 

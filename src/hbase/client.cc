@@ -38,8 +38,9 @@ pb::Condition ToMessage(std::string_view row, const Condition& condition) {
   return check;
 }
 
-// Sends a write to the mutation's region, and again only while it has surely not been applied.
-// `encode` makes the request for a region's name, and `read` finds the answer in a server's reply.
+// Sends a write to the mutation's region. It retries only when the write has certainly not been
+// applied. `encode` builds the request for a region's name, and `read` extracts the answer from the
+// reply.
 template <typename Answer, typename Encode, typename Read>
 Result<Answer> WriteOnce(Cluster& cluster, const TableName& table, const Mutation& mutation,
                          Deadline deadline, const Encode& encode, const Read& read) {

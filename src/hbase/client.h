@@ -23,30 +23,32 @@ class Client {
   static Result<std::unique_ptr<Client>> Create(std::string_view uri, Options options = {});
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
-  // No call may be running.
+  // No call may be in progress when the client is destroyed.
   ~Client();
 
-  // One row for each key, in order.
+  // Returns one row for each key, in order.
   Result<std::vector<Row>> Get(const TableName& table, std::span<const std::string_view> keys,
                                const Selection& columns, Deadline deadline,
                                const Versions& versions = {});
   Result<Row> Get(const TableName& table, std::string_view key, const Selection& columns,
                   Deadline deadline);
 
-  // Applies the mutations in any order, each at least once: a repeat may even land after the call
-  // has returned, so give timestamps to cells that will change again. After kUnreachable none has
-  // been applied; after any other failure, any may have been.
+  // Applies the mutations in any order, each at least once. A retried mutation may even be applied
+  // after this call has returned, so give explicit timestamps to cells that will change again.
+  // After kUnreachable, no mutation has been applied. After any other failure, any of them may have
+  // been.
   Status Mutate(const TableName& table, std::span<const Mutation> mutations, Durability durability,
                 Deadline deadline);
 
-  // Applies the mutation, at most once, if its row meets the condition, and says whether it did.
-  // kUnknownOutcome if it may have been applied or may yet be; after any other failure it never is.
-  // Cells at kServerTime get a timestamp no lower than that of the cell that was compared.
+  // HBase's checkAndMutate. Applies the mutation, at most once, if its row meets the condition, and
+  // returns whether it did. kUnknownOutcome means that the mutation may have been applied, or may
+  // be applied later. After any other failure it is never applied. Cells at kServerTime get a
+  // timestamp no lower than that of the cell that was compared.
   Result<bool> MutateIf(const TableName& table, const Condition& condition,
                         const Mutation& mutation, Durability durability, Deadline deadline);
 
-  // Combines the put's values with the stored ones, at most once, and returns the new cells.
-  // kUnknownOutcome as for MutateIf.
+  // HBase's increment and append. Combines the put's values with the stored values, at most once,
+  // and returns the new cells. kUnknownOutcome means the same as for MutateIf.
   Result<Row> Combine(const TableName& table, Combination combination, const Mutation& put,
                       Durability durability, Deadline deadline);
 

@@ -14,19 +14,19 @@
 
 namespace coldbase::hbase {
 
-// What a client's operations share.
+// The state that all the operations of one client share.
 struct Cluster {
   Cluster(Uri uri, const Options& options)
-      : patience(options.patience),
+      : rpc_timeout(options.rpc_timeout),
         max_read_bytes(options.max_read_bytes),
         credentials(std::make_shared<Credentials>(uri.security)),
         transport(options, credentials),
         registry(std::move(uri), transport, *credentials),
         locator(transport, registry) {}
 
-  Retry RetryUntil(Deadline deadline) const { return {deadline, patience}; }
+  Retry RetryUntil(Deadline deadline) const { return {deadline, rpc_timeout}; }
 
-  const std::chrono::milliseconds patience;
+  const std::chrono::milliseconds rpc_timeout;
   const std::size_t max_read_bytes;
   const std::shared_ptr<Credentials> credentials;
   Transport transport;

@@ -1,4 +1,4 @@
-// Private to the transport, because it brings in Asio.
+// An RPC connection. Only the transport should include this header: it includes Asio.
 #pragma once
 
 #include <array>
@@ -20,21 +20,21 @@
 
 namespace coldbase::hbase {
 
-// One socket to one service of one server, carrying any number of calls at once. It is never
-// reopened: the pool replaces it. Everything here runs on the network thread.
+// One socket to one service of one server, multiplexing any number of calls. A closed connection is
+// never reopened: the transport replaces it. Every method runs on the network thread.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   // `server` is the name used in messages.
   Connection(asio::io_context& context, Endpoint server, std::shared_ptr<Handshake> handshake);
 
   void Open(const Endpoint& address);
-  // May come before the connection is made. Calls `done` exactly once.
+  // Queues a call, even if the connection is not yet open. Calls `done` exactly once.
   void Send(Request request, Deadline deadline, Transport::Callback done);
   // Fails every call that is still waiting.
   void Close(const Fault& fault);
 
   bool closed() const { return closed_; }
-  bool takes_calls() const { return !closed_ && !suspect_; }
+  bool accepts_calls() const { return !closed_ && !draining_; }
   // The bytes of the requests that await an answer.
   std::size_t load() const { return load_; }
 
@@ -44,7 +44,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     std::string cell_block;
     Transport::Callback done;
     asio::steady_timer timer;
-    bool sent = false;  // Some of it may have left.
+    bool sent = false;  // Part of the request may have reached the server.
 
     std::size_t bytes() const { return head.size() + cell_block.size(); }
   };
@@ -52,15 +52,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void WriteNext();
   void ReadLength();
   void ReadFrame();
-  void Deliver(std::optional<ReplyFrame> frame);
-  void Expire(std::uint32_t call_id);
-  void Finish(std::uint32_t call_id, Attempt<Reply> outcome);
-  // Whether to go on after an operation on the channel. Closes the connection if it failed.
-  bool Survived(const Status& status);
+  void DispatchReply(std::optional<ReplyFrame> frame);
+  void ExpireCall(std::uint32_t call_id);
+  void FinishCall(std::uint32_t call_id, Attempt<Reply> outcome);
+  // Closes the connection if a channel operation failed. Returns whether the connection is still
+  // open.
+  bool ContinueUnlessFailed(const Status& status);
 
   const Endpoint server_;
   asio::io_context& context_;
-  std::shared_ptr<Handshake> handshake_;  // Until there is a channel.
+  std::shared_ptr<Handshake> handshake_;  // Null once `channel_` is set.
   std::shared_ptr<Channel> channel_;
 
   std::map<std::uint32_t, std::shared_ptr<Call>> calls_;
@@ -70,7 +71,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::array<char, kFrameLengthBytes> length_{};
 
   bool writing_ = false;
-  bool suspect_ = false;  // A call went unanswered. The rest may finish; then it closes.
+  // Set when a call times out or the call ids run out. The connection then takes no new calls, and
+  // closes when the remaining calls have finished.
+  bool draining_ = false;
   bool closed_ = false;
 };
 

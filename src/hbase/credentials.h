@@ -3,18 +3,19 @@
 #include <utility>
 
 #include "hbase/security.h"
-#include "hbase/ticket_office.h"
+#include "hbase/ticket_cache.h"
 #include "hbase/tls.h"
 
 namespace coldbase::hbase {
 
-// What a client's connections, to HBase and to ZooKeeper, need to secure themselves. Thread-safe.
+// The tickets and certificates that secure a client's connections to HBase and ZooKeeper.
+// Thread-safe.
 struct Credentials {
   explicit Credentials(Security given)
       : security(std::move(given)), tickets(security.identity), tls(security.tls_files) {}
 
   const Security security;
-  TicketOffice tickets;
+  TicketCache tickets;
   TlsContexts tls;
 };
 

@@ -27,15 +27,17 @@ struct TableName {
 // As a timestamp in a write: let the server's clock decide.
 inline constexpr std::int64_t kServerTime = std::numeric_limits<std::int64_t>::max();
 
-// Owns nothing: its bytes are those of the Row that it is in, or of whoever is writing it.
+// A cell does not own its bytes. They belong to the Row that holds the cell, or to the caller that
+// is writing it.
 struct Cell {
-  // All but a put are markers, which hide puts by timestamp, even puts that are written later.
+  // Every kind but kPut is a delete marker (a tombstone). A marker hides puts by timestamp, even
+  // puts that are written after it.
   enum class Kind : std::uint8_t {
     kPut = 4,
     kDeleteVersion = 8,
     kDeleteFamilyVersion = 10,
-    kDeleteColumn = 12,  // Up to the timestamp.
-    kDeleteFamily = 14,  // Likewise.
+    kDeleteColumn = 12,  // Hides the column's versions up to the timestamp.
+    kDeleteFamily = 14,  // Hides the family's versions up to the timestamp.
   };
 
   std::string_view family;
@@ -85,7 +87,7 @@ struct Versions {
 // An atomic change to one row. The bytes that it points to must last until the call returns.
 struct Mutation {
   enum class Kind : std::uint8_t {
-    kPut,            // It may have markers among its cells.
+    kPut,            // Its cells may include delete markers.
     kDeleteColumns,  // A cell that is not a marker counts as kDeleteColumn.
     kDeleteRow,      // Takes no cells.
   };
@@ -109,7 +111,7 @@ enum class Durability : std::uint8_t {
   kFlushed,  // In the memory of the machines that hold the disks.
 };
 
-// That a column holds `value`. An empty value also matches a column that is absent.
+// The condition that a column holds `value`. An empty value also matches an absent column.
 struct Condition {
   std::string_view family;
   std::string_view qualifier;
@@ -132,8 +134,11 @@ struct Scan {
   std::size_t limit = std::numeric_limits<std::size_t>::max();
   std::size_t reply_bytes = std::size_t{2} << 20;  // Roughly; a larger row takes several replies.
   Versions versions;
-  bool raw = false;  // With markers, and with what they hide. Only whole families can be selected.
-  // In place of `keys_only`. What it remembers starts afresh in each region, and after a fault.
+  // Also returns delete markers and the cells that they hide. A raw scan can select only whole
+  // families.
+  bool raw = false;
+  // If set, `keys_only` is ignored. The state of a stateful filter is reset in each region, and
+  // after a retry.
   std::optional<Filter> filter;
   bool cache_blocks = true;
 };

@@ -23,7 +23,8 @@ struct Rule {
 using enum Remedy;
 using enum ErrorCode;
 
-// An exception counts as "not executed" only if HBase raises it before it appends to its log.
+// How to react to each exception. `maybe_executed` may be false only if HBase raises the exception
+// before it appends to its write-ahead log.
 constexpr auto kRules = std::to_array<Rule>({
     {"MultiActionResultTooLarge", kResend, kUnreachable},
     {"CallQueueTooBigException", kWait, kUnreachable},
@@ -34,7 +35,8 @@ constexpr auto kRules = std::to_array<Rule>({
     {"RegionMovedException", kFindRegion, kUnreachable},
     {"RegionOpeningException", kFindRegion, kUnreachable},
     {"WrongRegionException", kFindRegion, kUnreachable},
-    // HBase marks these "do not retry", meaning with the same scanner.
+    // HBase marks these "do not retry", but that applies only to the same scanner. We open a new
+    // one.
     {"UnknownScannerException", kFindRegion, kUnreachable},
     {"OutOfOrderScannerNextException", kFindRegion, kUnreachable},
     {"ScannerResetException", kFindRegion, kUnreachable},
@@ -66,7 +68,7 @@ constexpr auto kRules = std::to_array<Rule>({
 });
 
 Rule RuleFor(std::string_view exception, std::string_view text, bool do_not_retry) {
-  // Damage arrives wrapped in whichever exception the reader raised.
+  // HBase wraps a corruption error in whichever exception the reader raised, so search the text.
   if (Contains(text, ".CorruptHFileException") || Contains(text, ".ChecksumException")) {
     return {exception, kGiveUp, kCorrupt, true};
   }

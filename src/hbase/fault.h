@@ -9,7 +9,7 @@
 
 namespace coldbase::hbase {
 
-// From the mildest to the gravest.
+// Ordered from the least severe to the most severe.
 enum class Remedy : std::uint8_t {
   kResend,       // Try again at once.
   kWait,         // Try the same server later.
@@ -31,22 +31,22 @@ using Attempt = tl::expected<T, Fault>;
 
 inline tl::unexpected<Fault> Faulted(Fault fault) { return tl::unexpected(std::move(fault)); }
 
-// A connection that could not be made, broke or fell silent.
+// The fault for a connection that could not be opened, broke or timed out.
 Fault Unreachable(const Endpoint& server, std::string_view cause, bool maybe_executed);
 
-// A reply that cannot be right. Nothing in it is believed.
+// The fault for a malformed reply. The call may have been executed, whatever the reply says.
 Fault Malformed(const Endpoint& server);
 
-// A ticket or a certificate of the client's own that is not to be had.
+// The fault for a failure to obtain the client's own Kerberos ticket or TLS certificate.
 Fault LocalFault(Error error);
 
-// An answer that is expected to change soon, such as a region that has no server.
+// The fault for a transient state, such as a region that has no server.
 Fault NotReady(const Endpoint& server, std::string_view what);
 
-// For a read past Options::max_read_bytes.
+// The fault for a read that exceeds Options::max_read_bytes.
 Fault TooMuchToRead(std::size_t limit);
 
-// A Java exception. Only the start of the first line of `text` is kept.
+// Classifies a Java exception from the server. Only the start of the first line of `text` is kept.
 Fault FromException(const Endpoint& server, std::string_view java_class, std::string_view text,
                     bool do_not_retry = false);
 

@@ -13,7 +13,8 @@ namespace {
 // A reply in the login is a status and a length, and then a token or the class of an exception.
 constexpr std::uint32_t kLoginProceeds = 0;
 constexpr std::uint32_t kLoginRefused = 1;
-// In place of a length: the server has no Kerberos, and invites the client to go on without.
+// A server without Kerberos sends this in place of a length, to invite the client to continue
+// unauthenticated.
 constexpr auto kSwitchToSimple = static_cast<std::uint32_t>(-88);
 
 const std::string& PrincipalOf(Service service, const Security& security) {
@@ -38,8 +39,9 @@ Handshake::Handshake(asio::io_context& context, Credentials& credentials, Endpoi
       credentials_(credentials),
       server_(std::move(server)),
       principal_(PrincipalOf(service, credentials.security)),
-      // Beside a ticket, a user's name would be a request to act on that user's behalf.
-      greeting_(EncodeGreeting(service, principal_.empty() ? user : "")),
+      // With Kerberos, send no user name. HBase would take it as a request to impersonate that
+      // user.
+      connection_header_(EncodeConnectionHeader(service, principal_.empty() ? user : "")),
       timer_(context) {}
 
 void Handshake::Start(Endpoint address, Done done) {
@@ -48,7 +50,7 @@ void Handshake::Start(Endpoint address, Done done) {
   if (principal_.empty()) {
     Open();
   } else {
-    order_ = credentials_.tickets.Request(principal_, server_.host);
+    ticket_ = credentials_.tickets.Request(principal_, server_.host);
     AwaitTicket();
   }
 }
@@ -59,18 +61,18 @@ void Handshake::Cancel() {
   if (channel_) channel_->Close();
 }
 
-std::string_view Handshake::WhySlow() const {
-  return channel_ ? channel_->WhySlow() : TicketOffice::kSlow;
+std::string_view Handshake::TimeoutCause() const {
+  return channel_ ? channel_->TimeoutCause() : TicketCache::kTimeoutCause;
 }
 
 void Handshake::AwaitTicket() {
-  if (order_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
+  if (ticket_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
     ticket_is_new_ = true;
     timer_.expires_after(HostLookup::kPollInterval);
     timer_.async_wait([self = shared_from_this()](std::error_code /*cancelled*/) {
       if (self->done_) self->AwaitTicket();
     });
-  } else if (const auto& ticket = order_.get()) {
+  } else if (const auto& ticket = ticket_.get()) {
     sasl_ = std::make_unique<Sasl>(*ticket, credentials_.security.protection);
     Open();
   } else {
@@ -86,25 +88,25 @@ void Handshake::Open() {
     return;
   }
   channel_ = std::make_shared<Channel>(context_, server_.host, *tls);
-  channel_->Open(address_, Then(&Handshake::Begin));
+  channel_->Open(address_, Then(&Handshake::SendPreamble));
 }
 
-void Handshake::Begin() {
+void Handshake::SendPreamble() {
   if (sasl_) {
-    Answer(EncodePreamble(Authentication::kKerberos), {});
+    SendToken(EncodePreamble(Authentication::kKerberos), {});
   } else {
-    Send(EncodePreamble(Authentication::kSimple) + greeting_, &Handshake::Succeed);
+    Send(EncodePreamble(Authentication::kSimple) + connection_header_, &Handshake::FinishHandshake);
   }
 }
 
-void Handshake::Answer(std::string_view preamble, std::string_view challenge) {
+void Handshake::SendToken(std::string_view preamble, std::string_view challenge) {
   const Result<std::string> token = sasl_->Step(challenge);
   if (!token) {
-    Refuse(token.error().message);
+    FailLogin(token.error().message);
     return;
   }
   Send(std::string(preamble) + WithLength(*token),
-       sasl_->complete() ? &Handshake::Greet : &Handshake::ReadStatus);
+       sasl_->complete() ? &Handshake::SendConnectionHeader : &Handshake::ReadStatus);
 }
 
 void Handshake::ReadStatus() { Receive(2 * kFrameLengthBytes, &Handshake::CheckStatus); }
@@ -114,16 +116,17 @@ void Handshake::CheckStatus() {
   const std::uint64_t status = reader.Fixed(kFrameLengthBytes);
   const std::uint64_t length = reader.Fixed(kFrameLengthBytes);
   if (status == kLoginProceeds && length == kSwitchToSimple) {
-    Refuse("it does not use Kerberos; turn that on there, or take server_principal out of the URI");
+    FailLogin(
+        "it does not use Kerberos; turn that on there, or take server_principal out of the URI");
   } else if (status > kLoginRefused || length > Sasl::kMaxTokenBytes) {
     End(Faulted(NotAFrame(server_, buffer_)));
   } else {
     Receive(length,
-            status == kLoginProceeds ? &Handshake::TakeChallenge : &Handshake::ReadTextLength);
+            status == kLoginProceeds ? &Handshake::AnswerChallenge : &Handshake::ReadTextLength);
   }
 }
 
-void Handshake::TakeChallenge() { Answer({}, buffer_); }
+void Handshake::AnswerChallenge() { SendToken({}, buffer_); }
 
 void Handshake::ReadTextLength() {
   refusal_class_ = buffer_;
@@ -132,10 +135,10 @@ void Handshake::ReadTextLength() {
 
 void Handshake::ReadRefusal() {
   const std::uint64_t length = ByteReader(buffer_).Fixed(kFrameLengthBytes);
-  Receive(length > Sasl::kMaxTokenBytes ? 0 : length, &Handshake::TakeRefusal);
+  Receive(length > Sasl::kMaxTokenBytes ? 0 : length, &Handshake::ReportRefusal);
 }
 
-void Handshake::TakeRefusal() {
+void Handshake::ReportRefusal() {
   Fault fault = FromException(server_, refusal_class_, buffer_, /*do_not_retry=*/true);
   if (fault.remedy == Remedy::kGiveUp) {
     fault.error.message +=
@@ -144,12 +147,12 @@ void Handshake::TakeRefusal() {
   EndLogin(std::move(fault));
 }
 
-void Handshake::Greet() {
+void Handshake::SendConnectionHeader() {
   if (sasl_->wraps()) channel_->Wrap(std::move(sasl_));
-  Send(greeting_, &Handshake::Succeed);
+  Send(connection_header_, &Handshake::FinishHandshake);
 }
 
-void Handshake::Succeed() { End(std::exchange(channel_, nullptr)); }
+void Handshake::FinishHandshake() { End(std::exchange(channel_, nullptr)); }
 
 void Handshake::Send(std::string bytes, Step next) {
   buffer_ = std::move(bytes);
@@ -172,14 +175,14 @@ Channel::Done Handshake::Then(Step next) {
   };
 }
 
-void Handshake::Refuse(std::string_view cause) {
+void Handshake::FailLogin(std::string_view cause) {
   EndLogin({{ErrorCode::kRefused,
              fmt::format("cannot log in to HBase at {}: {}", server_.ToString(), cause)}});
 }
 
 void Handshake::EndLogin(Fault fault) {
   credentials_.tickets.Discard(sasl_->ticket());
-  // An older ticket may date from before the server's key was changed.
+  // A cached ticket may predate a change of the server's key, so retry with a new ticket.
   if (!ticket_is_new_ && fault.remedy == Remedy::kGiveUp) fault.remedy = Remedy::kWait;
   End(Faulted(std::move(fault)));
 }

@@ -1,4 +1,4 @@
-// Private to the transport, because it brings in Asio.
+// Connection setup. Only the transport should include this header: it includes Asio.
 #pragma once
 
 #include <asio/io_context.hpp>
@@ -15,42 +15,42 @@
 
 namespace coldbase::hbase {
 
-// All that comes before a connection's first call: the ticket, the channel, the login and the
-// greeting. It runs on the network thread.
+// Does everything that precedes a connection's first call: gets a Kerberos ticket, opens the
+// channel, logs in with SASL, and sends the connection header. Runs on the network thread.
 class Handshake : public std::enable_shared_from_this<Handshake> {
  public:
   using Done = std::function<void(Attempt<std::shared_ptr<Channel>>)>;
 
-  // `server` is the name that its certificate and its principal must bear.
+  // `server` is the name that the server's certificate and Kerberos principal must have.
   Handshake(asio::io_context& context, Credentials& credentials, Endpoint server, Service service,
             std::string_view user);
 
   // Calls `done` once, unless it is cancelled first.
   void Start(Endpoint address, Done done);
   void Cancel();
-  // Why it has not ended in time.
-  std::string_view WhySlow() const;
+  // Returns the cause to report if the handshake times out.
+  std::string_view TimeoutCause() const;
 
  private:
   using Step = void (Handshake::*)();
 
   void AwaitTicket();
   void Open();
-  void Begin();
-  void Answer(std::string_view preamble, std::string_view challenge);
+  void SendPreamble();
+  void SendToken(std::string_view preamble, std::string_view challenge);
   void ReadStatus();
   void CheckStatus();
-  void TakeChallenge();
+  void AnswerChallenge();
   void ReadTextLength();
   void ReadRefusal();
-  void TakeRefusal();
-  void Greet();
-  void Succeed();
+  void ReportRefusal();
+  void SendConnectionHeader();
+  void FinishHandshake();
 
   void Send(std::string bytes, Step next);
   void Receive(std::size_t bytes, Step next);
   Channel::Done Then(Step next);
-  void Refuse(std::string_view cause);
+  void FailLogin(std::string_view cause);
   void EndLogin(Fault fault);
   void End(Attempt<std::shared_ptr<Channel>> outcome);
 
@@ -58,12 +58,12 @@ class Handshake : public std::enable_shared_from_this<Handshake> {
   Credentials& credentials_;
   const Endpoint server_;
   const std::string& principal_;  // Empty without Kerberos.
-  const std::string greeting_;
+  const std::string connection_header_;
 
   Endpoint address_;
   Done done_;
   asio::steady_timer timer_;
-  TicketOffice::Order order_;
+  TicketCache::Future ticket_;
   bool ticket_is_new_ = false;
   std::unique_ptr<Sasl> sasl_;
   std::shared_ptr<Channel> channel_;
@@ -71,7 +71,7 @@ class Handshake : public std::enable_shared_from_this<Handshake> {
   std::string refusal_class_;
 };
 
-// For a failure of a Channel.
+// Converts an error from a Channel into a Fault.
 Fault ChannelFault(const Endpoint& server, const Error& error);
 
 }  // namespace coldbase::hbase

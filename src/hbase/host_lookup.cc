@@ -39,7 +39,8 @@ struct HostLookup::Query {
     if (control.ar_result != nullptr) freeaddrinfo(control.ar_result);
   }
 
-  // Frees a query once the C library has let go of it: now, or during a later call.
+  // A query cannot be freed while the C library is working on it. This frees it now if possible,
+  // and otherwise keeps it in a list for a later call to free.
   static void Dispose(std::unique_ptr<Query> query) {
     static std::mutex mutex;
     static Query* abandoned = nullptr;

@@ -10,9 +10,9 @@
 
 namespace coldbase::hbase {
 
-// Turns a host's name into numeric addresses without ever blocking, not even in the destructor.
-// getaddrinfo cannot be interrupted, so it runs on the C library's own threads, which hold none of
-// our code and therefore need not end before the plugin is unloaded.
+// Resolves a host name without ever blocking, even in the destructor. getaddrinfo cannot be
+// interrupted, so the lookup runs on the C library's own threads (getaddrinfo_a). Those threads run
+// none of our code, so they need not end before the plugin is unloaded.
 class HostLookup {
  public:
   using Addresses = std::vector<std::string>;
@@ -24,7 +24,7 @@ class HostLookup {
   HostLookup& operator=(const HostLookup&) = delete;
   ~HostLookup();
 
-  // Nullopt while there is no answer yet.
+  // Returns nullopt while the lookup is in progress.
   std::optional<Result<Addresses>> Poll() const;
 
  private:

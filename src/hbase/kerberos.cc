@@ -41,17 +41,19 @@ using Creds = Krb5Owned<krb5_creds, krb5_free_cred_contents>;
 
 Failure Krb5Failure(krb5_context context, krb5_error_code code, std::string_view action,
                     std::string_view remedy) {
-  Krb5Owned<const char*, krb5_free_error_message> words(context);
-  *words = krb5_get_error_message(context, code);
-  const bool away = code == KRB5_KDC_UNREACH || code == KRB5_REALM_CANT_RESOLVE ||
-                    code == KRB5KDC_ERR_SVC_UNAVAILABLE;
-  if (away || code == KRB5_REALM_UNKNOWN) remedy = "check the KDC, and the realm in krb5.conf";
+  Krb5Owned<const char*, krb5_free_error_message> message(context);
+  *message = krb5_get_error_message(context, code);
+  const bool unavailable = code == KRB5_KDC_UNREACH || code == KRB5_REALM_CANT_RESOLVE ||
+                           code == KRB5KDC_ERR_SVC_UNAVAILABLE;
+  if (unavailable || code == KRB5_REALM_UNKNOWN)
+    remedy = "check the KDC, and the realm in krb5.conf";
   if (code == KRB5KRB_AP_ERR_SKEW) remedy = "set this machine's clock";
-  return Fail(away ? ErrorCode::kUnreachable : ErrorCode::kRefused,
-              fmt::format("Kerberos cannot {}: {}; {}", action, *words, remedy));
+  return Fail(unavailable ? ErrorCode::kUnreachable : ErrorCode::kRefused,
+              fmt::format("Kerberos cannot {}: {}; {}", action, *message, remedy));
 }
 
-// By this machine's clock, which the library may have found to differ from the KDC's.
+// Converts the ticket's lifetime to this machine's clock, allowing for any skew from the KDC's
+// clock that the library has measured.
 Validity ValidityOf(krb5_context context, const krb5_creds& ticket) {
   krb5_timestamp kdc_now = 0;
   krb5_timeofday(context, &kdc_now);
@@ -96,25 +98,25 @@ std::string DescribeGssStatus(OM_uint32 major, OM_uint32 minor) {
   gss_display_status(&ignored, own ? minor : major, own ? GSS_C_MECH_CODE : GSS_C_GSS_CODE,
                      GSS_C_NO_OID, &more, &buffer);
   if (buffer.value == nullptr) return "unknown error";
-  std::string words(static_cast<const char*>(buffer.value), buffer.length);
+  std::string message(static_cast<const char*>(buffer.value), buffer.length);
   gss_release_buffer(&ignored, &buffer);
-  return words;
+  return message;
 }
 
-Result<std::unique_ptr<PrivateCache>> PrivateCache::Create() {
-  std::unique_ptr<PrivateCache> made(new PrivateCache());
+Result<std::unique_ptr<MemoryCredentialCache>> MemoryCredentialCache::Create() {
+  std::unique_ptr<MemoryCredentialCache> made(new MemoryCredentialCache());
   krb5_error_code code = krb5_init_context(&made->context_);
   if (code == 0) code = krb5_cc_new_unique(made->context_, "MEMORY", nullptr, &made->cache_);
   if (code != 0) return Krb5Failure(made->context_, code, "start", "check krb5.conf");
   return made;
 }
 
-PrivateCache::~PrivateCache() {
+MemoryCredentialCache::~MemoryCredentialCache() {
   if (cache_ != nullptr) krb5_cc_destroy(context_, cache_);
   if (context_ != nullptr) krb5_free_context(context_);
 }
 
-Result<Validity> PrivateCache::Hold(krb5_creds& ticket) {
+Result<Validity> MemoryCredentialCache::StoreTicket(krb5_creds& ticket) {
   krb5_error_code code = krb5_cc_initialize(context_, cache_, ticket.client);
   if (code == 0) code = krb5_cc_store_cred(context_, cache_, &ticket);
   if (code != 0) return Krb5Failure(context_, code, "keep a ticket", "free some memory");
@@ -125,12 +127,12 @@ Result<std::shared_ptr<const Ticket>> Ticket::Create(const std::string& service,
                                                      krb5_creds& ticket) {
   std::shared_ptr<Ticket> made(new Ticket());
   made->service_ = service;
-  CB_ASSIGN(made->cache_, PrivateCache::Create());
-  CB_ASSIGN(made->validity_, made->cache_->Hold(ticket));
+  CB_ASSIGN(made->cache_, MemoryCredentialCache::Create());
+  CB_ASSIGN(made->validity_, made->cache_->StoreTicket(ticket));
 
   const std::string cache =
       fmt::format("MEMORY:{}", krb5_cc_get_name(made->cache_->context(), made->cache_->cache()));
-  // With the system's client keytab, GSSAPI would go to the KDC by itself.
+  // Name an empty client keytab. With the system's default, GSSAPI would contact the KDC by itself.
   std::array<gss_key_value_element_desc, 2> places{
       {{"ccache", cache.c_str()}, {"client_keytab", "FILE:/dev/null"}}};
   const gss_key_value_set_desc store{places.size(), places.data()};
@@ -155,7 +157,7 @@ Ticket::~Ticket() {
 }
 
 Result<std::shared_ptr<const Ticket>> Login::TicketFor(const std::string& service) {
-  const Status fresh = KeepFresh();
+  const Status fresh = RefreshIfDue();
   if (!fresh && !valid()) return Fail(fresh.error());
   krb5_context context = own_->context();
   Creds wanted(context);
@@ -171,19 +173,20 @@ Result<std::shared_ptr<const Ticket>> Login::TicketFor(const std::string& servic
                      "check that principal in the URI, where _HOST is the server's name");
 }
 
-Status Login::KeepFresh() {
+Status Login::RefreshIfDue() {
   const auto now = Validity::Clock::now();
   if (valid() && now < validity_.due) return {};
-  // A new context reads krb5.conf anew.
+  // Start with a new context, so that krb5.conf is read again.
   if (!valid()) {
-    CB_ASSIGN(own_, PrivateCache::Create());
+    CB_ASSIGN(own_, MemoryCredentialCache::Create());
   }
   Result<Validity> fresh = identity_.keytab.empty() ? FromCache() : FromKeytab();
   if (identity_.keytab.empty() && valid() && (!fresh || fresh->end <= validity_.end)) {
-    if (Result<Validity> renewed = Renewed()) fresh = std::move(renewed);
+    if (Result<Validity> renewed = RenewTicket()) fresh = std::move(renewed);
   }
   if (fresh) validity_ = *fresh;
-  // After a failure, or with a ticket near its last renewal, the tries grow closer, to a point.
+  // Refresh again after half of the remaining lifetime. After a failure, or when the ticket cannot
+  // be renewed further, the attempts become more frequent, up to two per second.
   validity_.due = std::max(now + (validity_.end - now) / 2, now + std::chrono::milliseconds(500));
   if (!fresh) return Fail(fresh.error());
   return {};
@@ -201,7 +204,8 @@ Result<Validity> Login::FromKeytab() {
   Creds ticket(context);
   krb5_error_code code =
       krb5_kt_resolve(context, ("FILE:" + identity_.keytab).c_str(), keytab.out());
-  // This is also what tells a file that cannot be read from one that lacks the principal.
+  // Read the first entry even if a principal is given. That distinguishes an unreadable keytab from
+  // a keytab that lacks the principal.
   Principal first(context);
   if (code == 0) code = FirstPrincipal(context, *keytab, first);
   if (code != 0) {
@@ -215,7 +219,7 @@ Result<Validity> Login::FromKeytab() {
     code = krb5_get_init_creds_keytab(context, ticket.out(), *client != nullptr ? *client : *first,
                                       *keytab, 0, nullptr, nullptr);
   }
-  if (code == 0) return own_->Hold(*ticket);
+  if (code == 0) return own_->StoreTicket(*ticket);
   return Krb5Failure(context, code, "log in with the keytab " + identity_.keytab,
                      "check the principal, and that the keytab has its current key");
 }
@@ -232,14 +236,14 @@ Result<Validity> Login::FromCache() {
   if (code == 0) {
     const Validity theirs = ValidityOf(context, *ticket);
     if (valid() && theirs.end <= validity_.end) return validity_;
-    if (Validity::Clock::now() < theirs.end) return own_->Hold(*ticket);
+    if (Validity::Clock::now() < theirs.end) return own_->StoreTicket(*ticket);
     code = KRB5KRB_AP_ERR_TKT_EXPIRED;
   }
   return Krb5Failure(context, code, "log in from the ticket cache",
                      "run kinit, or add keytab=FILE to the URI");
 }
 
-Result<Validity> Login::Renewed() {
+Result<Validity> Login::RenewTicket() {
   krb5_context context = own_->context();
   Principal client(context);
   Creds ticket(context);
@@ -247,7 +251,7 @@ Result<Validity> Login::Renewed() {
   if (code == 0) {
     code = krb5_get_renewed_creds(context, ticket.out(), *client, own_->cache(), nullptr);
   }
-  if (code == 0) return own_->Hold(*ticket);
+  if (code == 0) return own_->StoreTicket(*ticket);
   return Krb5Failure(context, code, "renew its ticket", "run kinit");
 }
 

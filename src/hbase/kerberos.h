@@ -1,5 +1,5 @@
-// Dealings with the KDC. They use a library context and caches of their own, in memory, and so
-// leave alone whatever else in the process uses Kerberos.
+// Gets tickets from the KDC. This code uses its own library contexts and in-memory caches, so it
+// does not disturb other users of Kerberos in the process.
 #pragma once
 
 #include <gssapi/gssapi.h>
@@ -15,8 +15,8 @@
 
 namespace coldbase::hbase {
 
-// The last moment at which a ticket may be shown, and the earlier one from which a new one is due.
-// These follow the calendar, as the KDC's do.
+// A ticket should be replaced from `due` on, and may be used until `end`. Both are wall-clock
+// times, as the KDC's are.
 struct Validity {
   using Clock = std::chrono::system_clock;
 
@@ -25,27 +25,27 @@ struct Validity {
 };
 
 // A library context with an empty ticket cache in memory. For one thread at a time.
-class PrivateCache {
+class MemoryCredentialCache {
  public:
-  static Result<std::unique_ptr<PrivateCache>> Create();
-  PrivateCache(const PrivateCache&) = delete;
-  PrivateCache& operator=(const PrivateCache&) = delete;
-  ~PrivateCache();
+  static Result<std::unique_ptr<MemoryCredentialCache>> Create();
+  MemoryCredentialCache(const MemoryCredentialCache&) = delete;
+  MemoryCredentialCache& operator=(const MemoryCredentialCache&) = delete;
+  ~MemoryCredentialCache();
 
   krb5_context context() const { return context_; }
   krb5_ccache cache() const { return cache_; }
-  // Makes `ticket` its only content.
-  Result<Validity> Hold(krb5_creds& ticket);
+  // Replaces the cache's contents with `ticket`.
+  Result<Validity> StoreTicket(krb5_creds& ticket);
 
  private:
-  PrivateCache() = default;
+  MemoryCredentialCache() = default;
 
   krb5_context context_ = nullptr;
   krb5_ccache cache_ = nullptr;
 };
 
-// A ticket for one service, as GSSAPI takes it. It holds nothing with which to get another, so its
-// use never waits for a KDC. Thread-safe.
+// A ticket for one service, as a GSSAPI credential. The credential has no ticket-granting ticket,
+// so using it never contacts a KDC. Thread-safe.
 class Ticket {
  public:
   static Result<std::shared_ptr<const Ticket>> Create(const std::string& service,
@@ -64,7 +64,7 @@ class Ticket {
 
   std::string service_;
   Validity validity_;
-  std::unique_ptr<PrivateCache> cache_;
+  std::unique_ptr<MemoryCredentialCache> cache_;
   gss_cred_id_t credential_ = GSS_C_NO_CREDENTIAL;
   gss_name_t name_ = GSS_C_NO_NAME;
 };
@@ -77,23 +77,24 @@ class Login {
 
   Result<std::shared_ptr<const Ticket>> TicketFor(const std::string& service);
 
-  // Reads the keytab or the user's cache anew, or else renews the ticket held, if that is due.
-  Status KeepFresh();
-  // When KeepFresh next has work. Nullopt if no valid ticket is held.
+  // If the ticket-granting ticket is due for replacement, gets a new one from the keytab or the
+  // user's cache. If the cache has no newer ticket, renews the current one.
+  Status RefreshIfDue();
+  // When RefreshIfDue next has work. Nullopt if no valid ticket is held.
   std::optional<Validity::Clock::time_point> due() const;
 
  private:
   Result<Validity> FromKeytab();
   Result<Validity> FromCache();
-  Result<Validity> Renewed();
+  Result<Validity> RenewTicket();
   bool valid() const { return Validity::Clock::now() < validity_.end; }
 
   const Identity identity_;
-  std::unique_ptr<PrivateCache> own_;
+  std::unique_ptr<MemoryCredentialCache> own_;
   Validity validity_;
 };
 
-// GSSAPI's words for a failure.
+// Returns GSSAPI's message for a failure.
 std::string DescribeGssStatus(OM_uint32 major, OM_uint32 minor);
 
 }  // namespace coldbase::hbase

@@ -15,8 +15,8 @@ namespace {
 
 constexpr std::string_view kMetaRegion = "hbase:meta,,1";
 
-// The rows of hbase:meta are named `table,start key,id`, and sort by those three parts in turn.
-// The wanted region's is the greatest that is not above this one.
+// The row keys of hbase:meta are `table,start key,id`, and sort by those three parts in turn. The
+// wanted region has the greatest row key that is not above the key that this function returns.
 std::string SearchKey(const std::string& table, std::string_view key, Side side) {
   if (side == Side::kBefore && key.empty()) return table + '\0';
   constexpr std::string_view kBelowAnyId = ",00000000000000";
@@ -80,7 +80,7 @@ Attempt<RegionPtr> Locator::LookUp(const Endpoint& meta, const TableName& table,
                        fmt::format("HBase at {} has no table {}", meta.ToString(), name)}});
     }
     CB_ATTEMPT(const auto info, ParseStored<pb::RegionInfo>(meta, InfoOf(row, "regioninfo")));
-    if (info.split()) {  // Its row stays for a while beside those of its successors.
+    if (info.split()) {  // A split parent's row stays for a while. Skip it to find a daughter.
       range.highest = row.key;
       range.include_highest = false;
       continue;
@@ -127,7 +127,8 @@ Attempt<Row> Locator::LastRow(const Endpoint& meta, const MetaRange& range, Dead
   scan.set_include_stop_row(true);
 
   const auto reply = transport_.Call(
-      meta, {.method = "Scan", .message = request.SerializeAsString(), .urgent = true}, deadline);
+      meta, {.method = "Scan", .message = request.SerializeAsString(), .high_priority = true},
+      deadline);
   auto page = reply ? ReadScanPage(meta, *reply) : Faulted(reply.error());
   if (!page) {
     if (page.error().remedy != Remedy::kWait) registry_.Forget(Registry::Role::kMeta, meta);

@@ -16,11 +16,12 @@ class Locator {
  public:
   Locator(Transport& transport, Registry& registry) : transport_(transport), registry_(registry) {}
 
-  // One attempt. Its faults are never `maybe_executed`, since the caller's own call has not left.
+  // Makes one attempt. A fault from it is never `maybe_executed`, because the caller's own call has
+  // not been sent yet.
   Attempt<RegionPtr> Locate(const TableName& table, std::string_view key, Side side,
                             Deadline deadline);
 
-  // Forgets whatever `fault`, met in a call to `region`, has put in doubt.
+  // Evicts the cached locations that may be stale, given that a call to `region` ended in `fault`.
   void Report(const RegionPtr& region, const Fault& fault);
   void Forget(const TableName& table) { cache_.EraseTable(table); }
 
@@ -30,7 +31,7 @@ class Locator {
   Attempt<RegionPtr> LookUp(const Endpoint& meta, const TableName& table, std::string_view key,
                             Side side, Deadline deadline);
   Fault ExplainClosed(const Endpoint& meta, const TableName& table, Deadline deadline);
-  // The range's greatest row; without cells if there is none.
+  // Returns the last row of the range, or a row without cells if the range is empty.
   Attempt<Row> LastRow(const Endpoint& meta, const MetaRange& range, Deadline deadline);
 
   Transport& transport_;

@@ -46,7 +46,8 @@ Attempt<ScanPage> ReadScanPage(const Endpoint& server, const Reply& reply) {
   ScanPage page;
   CB_ATTEMPT(page.message, Parse<pb::ScanReply>(server, reply.message));
   const pb::ScanReply& message = page.message;
-  // A reply that does not say whether there is more must not pass for the end.
+  // A reply that omits the "more" flags must be rejected, or it would be mistaken for the end of
+  // the scan.
   if (!message.has_more_in_scan() || !message.has_more_in_region() ||
       message.partial_size() != message.cell_counts_size() || message.inline_results_size() > 0) {
     return Faulted(Malformed(server));

@@ -1,4 +1,4 @@
-// Our types as parts of HBase's messages, and back.
+// Conversions between our types and HBase's protobuf messages.
 #pragma once
 
 #include <string_view>
@@ -28,7 +28,7 @@ Fault ToFault(const Endpoint& server, const pb::JavaObject& exception);
 
 struct ScanPage {
   pb::ScanReply message;
-  std::vector<Row> pieces;  // None is empty. Neighbours may be parts of one row.
+  std::vector<Row> pieces;  // No piece is empty. Adjacent pieces may be parts of the same row.
 };
 
 Attempt<ScanPage> ReadScanPage(const Endpoint& server, const Reply& reply);

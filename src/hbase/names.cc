@@ -13,7 +13,8 @@
 namespace coldbase::hbase {
 namespace {
 
-// A name becomes that of a folder. HBase does not check its length, and then cannot finish.
+// HBase uses a name as a directory name. It does not check the length, and its procedure cannot
+// finish if the name is too long for the file system.
 constexpr std::size_t kMaxNameBytes = 255;
 
 bool FitsNamespaceName(char letter) {
@@ -42,7 +43,7 @@ Status CheckName(std::string_view kind, std::string_view name) {
   return {};
 }
 
-// The byte of the `\xNN` that `text` begins with, if it does.
+// If `text` begins with `\xNN`, returns that byte.
 std::optional<char> LeadingEscape(std::string_view text) {
   if (text.size() < 4 || !text.starts_with("\\x")) return std::nullopt;
   std::uint8_t byte = 0;

@@ -9,17 +9,18 @@
 
 namespace coldbase::hbase {
 
-// Reads `name` or `namespace:name`. What HBase would refuse is kInvalidArgument, except that HBase
-// is left to judge which characters outside ASCII are letters.
+// Parses `name` or `namespace:name`. A name that HBase would refuse is kInvalidArgument. Characters
+// outside ASCII are accepted here, and HBase decides whether they are letters.
 Result<TableName> ParseTableName(std::string_view text);
 Status CheckNamespaceName(std::string_view name);
 
-// As the shell shows bytes: `\xNN` for a backslash and for whatever is not printable ASCII.
+// Escapes bytes as HBase's shell does: `\xNN` for a backslash and for anything but printable ASCII.
 std::string ShowBytes(std::string_view bytes);
 
 // Returns `bytes` unchanged if it is plain text (see IsPlainText), and otherwise ShowBytes(bytes).
 std::string ShowText(std::string_view bytes);
-// The inverse. Hexadecimal may be in either case, and a backslash that starts no escape stays.
+// The inverse of ShowBytes. Hexadecimal digits may be in either case, and a backslash that starts
+// no escape is kept.
 std::string ReadShownBytes(std::string_view text);
 
 }  // namespace coldbase::hbase

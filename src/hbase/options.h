@@ -11,12 +11,12 @@
 namespace coldbase::hbase {
 
 struct Options {
-  // Who HBase is told is calling. Empty for the user that runs this process. With Kerberos it is
-  // the principal, whatever this says.
+  // The user name that is sent to HBase. If empty, the user that runs this process. With Kerberos,
+  // HBase uses the principal instead.
   std::string user;
-  // How long a server may stay silent before the call is tried anew, on another connection. It
-  // doubles with each silence, so that a slow call ends too.
-  std::chrono::milliseconds patience = std::chrono::seconds(10);
+  // How long to wait for a reply before retrying the call on another connection. The timeout
+  // doubles after each expiry, so that a slow call can eventually finish.
+  std::chrono::milliseconds rpc_timeout = std::chrono::seconds(10);
   std::size_t connections_per_server = 4;
   // A Get of more than this is kRefused, and so is a scan that meets a larger row.
   std::size_t max_read_bytes = SIZE_MAX;

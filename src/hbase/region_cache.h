@@ -22,12 +22,12 @@ enum class Side : std::uint8_t {
 
 bool Covers(const Region& region, std::string_view key, Side side);
 
-// Where regions were last seen. No two of a table's overlap. Thread-safe.
+// Caches the locations of regions. The cached regions of a table never overlap. Thread-safe.
 class RegionCache {
  public:
-  // Null if it is not known.
+  // Returns null on a cache miss.
   RegionPtr Find(const TableName& table, std::string_view key, Side side) const;
-  // Replaces whatever it overlaps.
+  // Evicts any cached regions that overlap `region`.
   void Insert(const RegionPtr& region);
   // Does nothing if the entry has been replaced since `region` was found.
   void Erase(const RegionPtr& region);

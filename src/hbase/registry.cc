@@ -36,7 +36,8 @@ Attempt<Endpoint> Registry::Find(Role role, Deadline deadline) {
 
   entry.searching = true;
   lock.unlock();
-  // Each search starts at another host, so that one that is silent or behind cannot stop them all.
+  // Start each search at a different host, so that one unresponsive or stale host cannot make every
+  // search fail.
   Attempt<Endpoint> server = Search(role, searches, deadline);
   lock.lock();
   entry.searching = false;
@@ -71,7 +72,8 @@ Attempt<Endpoint> Registry::Search(Role role, std::size_t first_host, Deadline d
   }
   return server;
 } catch (const std::exception&) {
-  // Others are waiting for this search to end. The message is short enough to need no memory.
+  // Other threads are waiting for this search to end, so it must not throw. The message is short
+  // enough to need no allocation.
   return Faulted({{ErrorCode::kInternal, "out of memory"}});
 }
 

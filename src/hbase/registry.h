@@ -14,8 +14,8 @@
 
 namespace coldbase::hbase {
 
-// Finds the two servers from which everything else is found, by asking the URI's hosts, and
-// remembers them. Thread-safe.
+// Finds and caches the addresses of the active master and of the server of hbase:meta, by asking
+// the hosts in the URI. Thread-safe.
 class Registry {
  public:
   enum class Role : std::uint8_t { kMeta, kMaster };
@@ -23,9 +23,9 @@ class Registry {
   Registry(Uri uri, Transport& transport, Credentials& credentials)
       : uri_(std::move(uri)), transport_(transport), credentials_(credentials) {}
 
-  // Asks each host at most once. Callers that come meanwhile share the answer.
+  // Asks each host at most once. Concurrent callers wait for the same search, and share its result.
   Attempt<Endpoint> Find(Role role, Deadline deadline);
-  // For when `server` has failed in that role.
+  // Evicts `server` from the cache, after it has failed in that role.
   void Forget(Role role, const Endpoint& server);
 
  private:
@@ -33,7 +33,7 @@ class Registry {
     std::optional<Endpoint> server;
     std::optional<Fault> fault;  // Why the last search failed.
     bool searching = false;
-    std::size_t searches = 0;  // How many have ended.
+    std::size_t searches = 0;  // The number of searches that have ended.
   };
 
   Attempt<Endpoint> Search(Role role, std::size_t first_host, Deadline deadline);

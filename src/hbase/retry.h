@@ -9,19 +9,19 @@
 
 namespace coldbase::hbase {
 
-// Paces the attempts of one operation under its one deadline.
+// Retries one operation with exponential backoff, until its deadline.
 class Retry {
  public:
-  Retry(Deadline deadline, std::chrono::milliseconds patience)
-      : deadline_(deadline), patience_(patience) {}
+  Retry(Deadline deadline, std::chrono::milliseconds rpc_timeout)
+      : deadline_(deadline), rpc_timeout_(rpc_timeout) {}
 
   // The deadline for a call that starts now.
-  Deadline ForCall() const { return deadline_.AtMost(patience_); }
+  Deadline ForCall() const { return deadline_.AtMost(rpc_timeout_); }
 
   // Sleeps until it is time for another attempt, or fails if there is to be none.
   Status BackOff(const Fault& fault);
 
-  // Repeats `attempt`, which must be harmless to repeat, until it succeeds.
+  // Repeats `attempt`, which must be idempotent, until it succeeds or BackOff fails.
   template <typename Function>
   auto Run(const Function& attempt) -> Result<typename decltype(attempt())::value_type> {
     while (true) {
@@ -33,7 +33,7 @@ class Retry {
 
  private:
   Deadline deadline_;
-  std::chrono::milliseconds patience_;
+  std::chrono::milliseconds rpc_timeout_;
   std::chrono::milliseconds pause_{2};
   std::optional<Error> cause_;
 };

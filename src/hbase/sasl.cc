@@ -116,7 +116,8 @@ Result<std::string> Sasl::Unwrap(std::string_view token) {
   GssOutput output;
   OM_uint32 minor = 0;
   int encrypted = 0;
-  // A token out of sequence is no error to GSSAPI, but neither is it GSS_S_COMPLETE.
+  // GSSAPI does not report an out-of-sequence token as an error, only with supplementary status
+  // bits. So require exactly GSS_S_COMPLETE.
   const OM_uint32 major = gss_unwrap(&minor, context_, &input, &output.buffer, &encrypted, nullptr);
   if (major != GSS_S_COMPLETE) return GssFailure(major, minor);
   if (encrypts() && encrypted == 0) return Fail(ErrorCode::kRefused, "it is not encrypted");

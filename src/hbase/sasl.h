@@ -14,27 +14,29 @@
 
 namespace coldbase::hbase {
 
-// The client's side of SASL's GSSAPI mechanism (RFC 4752), for one connection. The server must
-// prove who it is. It uses no network. Messages of errors continue "cannot log in to X: ".
+// The client side of SASL's GSSAPI mechanism (RFC 4752), for one connection, with mutual
+// authentication. This class does no I/O. Its error messages are worded to follow "cannot log in to
+// X: ".
 class Sasl {
  public:
   // No token of the exchange is larger.
   static constexpr std::size_t kMaxTokenBytes = 1 << 20;
 
-  // Settles on the weakest protection that the server offers and that is at least `least`.
+  // Negotiates the weakest protection that the server offers and that is at least `least`.
   Sasl(std::shared_ptr<const Ticket> ticket, Protection least)
       : ticket_(std::move(ticket)), protection_(least) {}
   Sasl(const Sasl&) = delete;
   Sasl& operator=(const Sasl&) = delete;
   ~Sasl();
 
-  // The token to send in answer to the server's, even if it is empty. The first answers nothing.
+  // Returns the token to send in reply to `challenge`. Send it even if it is empty. For the first
+  // step, pass an empty challenge.
   Result<std::string> Step(std::string_view challenge);
-  // The last step's token is still to be sent.
+  // Whether the exchange needs no more steps. The caller must still send the last step's token.
   bool complete() const { return stage_ == Stage::kComplete; }
   const Ticket& ticket() const { return *ticket_; }
 
-  // The rest is for a complete exchange.
+  // The remaining methods require complete().
   bool wraps() const { return protection_ != Protection::kAuthentication; }
   // The most that the server takes in one Wrap.
   std::size_t max_piece_bytes() const { return max_piece_bytes_; }

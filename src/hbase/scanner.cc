@@ -50,8 +50,9 @@ void Extend(Row& row, const Row& piece) {
 Scanner::Scanner(Cluster& cluster, TableName table, Scan scan)
     : cluster_(cluster),
       table_(std::move(table)),
-      rest_(std::move(scan)),
-      finished_(rest_.limit == 0 || (!rest_.to.empty() && rest_.to <= rest_.from)) {}
+      remaining_(std::move(scan)),
+      finished_(remaining_.limit == 0 ||
+                (!remaining_.to.empty() && remaining_.to <= remaining_.from)) {}
 
 Scanner::~Scanner() {
   try {
@@ -71,74 +72,74 @@ Result<std::vector<Row>> Scanner::Next(Deadline deadline) {
 }
 
 Result<std::vector<Row>> Scanner::NextReply(Deadline deadline) {
-  if (!set_back_) retry_ = cluster_.RetryUntil(deadline);
+  if (!restarted_) retry_ = cluster_.RetryUntil(deadline);
   Result<std::vector<Row>> rows = Fetch(*retry_);
-  if (!rows) set_back_ = false;
+  if (!rows) restarted_ = false;
   return rows;
 }
 
 Result<std::vector<Row>> Scanner::Fetch(Retry& retry) {
-  if (!rest_.from.empty()) CB_TRY(CheckRowKey(rest_.from));
-  if (!rest_.to.empty()) CB_TRY(CheckRowKey(rest_.to));
+  if (!remaining_.from.empty()) CB_TRY(CheckRowKey(remaining_.from));
+  if (!remaining_.to.empty()) CB_TRY(CheckRowKey(remaining_.to));
   if (finished_) return std::vector<Row>();
-  return retry.Run([&] { return Step(retry); });
+  return retry.Run([&] { return TryFetch(retry); });
 }
 
 void Scanner::ReadAhead(Deadline deadline) {
   if (finished_ || session_.ahead) return;
-  // Next meets any trouble again, and deals with it.
+  // Ignore a failure here. Next will meet the same failure, and handles it.
   const Deadline call = cluster_.RetryUntil(deadline).ForCall();
-  if (Locate(call)) session_.ahead = Ask(call);
+  if (Locate(call)) session_.ahead = SendRequest(call);
 }
 
 Attempt<void> Scanner::Locate(Deadline deadline) {
   if (session_.region) return {};
-  const std::string& key = rest_.reversed ? rest_.to : rest_.from;
-  const Side side = rest_.reversed ? Side::kBefore : Side::kAt;
+  const std::string& key = remaining_.reversed ? remaining_.to : remaining_.from;
+  const Side side = remaining_.reversed ? Side::kBefore : Side::kAt;
   CB_ATTEMPT(session_.region, cluster_.locator.Locate(table_, key, side, deadline));
   return {};
 }
 
-Transport::Pending Scanner::Ask(Deadline deadline) {
+Transport::Pending Scanner::SendRequest(Deadline deadline) {
   return cluster_.transport.Start(session_.region->server,
                                   {.method = "Scan", .message = NextRequest()}, deadline);
 }
 
-Attempt<std::vector<Row>> Scanner::Step(const Retry& retry) {
+Attempt<std::vector<Row>> Scanner::TryFetch(const Retry& retry) {
   if (const auto located = Locate(retry.ForCall()); !located) return Faulted(located.error());
-  auto rows = Exchange(retry.ForCall());
+  auto rows = ReceivePage(retry.ForCall());
   if (!rows) {
     cluster_.locator.Report(session_.region, rows.error());
-    set_back_ = true;
+    restarted_ = true;
     DropSession();
   }
   return rows;
 }
 
-Attempt<std::vector<Row>> Scanner::Exchange(Deadline deadline) {
+Attempt<std::vector<Row>> Scanner::ReceivePage(Deadline deadline) {
   const RegionPtr region = session_.region;
   std::optional<Transport::Pending> ahead = std::exchange(session_.ahead, std::nullopt);
-  CB_ATTEMPT(const Reply reply, ahead ? ahead->Wait() : Ask(deadline).Wait());
+  CB_ATTEMPT(const Reply reply, ahead ? ahead->Wait() : SendRequest(deadline).Wait());
   CB_ATTEMPT(ScanPage page, ReadScanPage(region->server, reply));
   if (!session_.id) {
     if (!page.message.has_scanner_id()) return Faulted(Malformed(region->server));
     session_.id = page.message.scanner_id();
   }
-  CB_ATTEMPT(std::vector<Row> rows, Assemble(page));
+  CB_ATTEMPT(std::vector<Row> rows, AssembleRows(page));
   session_.bytes_since_row = rows.empty() ? session_.bytes_since_row + reply.cell_block.size() : 0;
   if (session_.bytes_since_row > cluster_.max_read_bytes)
     return Faulted(TooMuchToRead(cluster_.max_read_bytes));
   // Only a filter or the limit can end a scan early.
-  if (!page.message.more_in_scan() && !rest_.filter && rows.size() < rest_.limit) {
+  if (!page.message.more_in_scan() && !remaining_.filter && rows.size() < remaining_.limit) {
     return Faulted(Malformed(region->server));
   }
 
-  if (rows.size() > rest_.limit) rows.resize(rest_.limit);
-  if (!rows.empty()) PassRow(rows.back().key);
-  rest_.limit -= rows.size();
-  finished_ = rest_.limit == 0 || !page.message.more_in_scan() ||
-              (rest_.reversed && !rows.empty() && rest_.to == rest_.from);
-  if (!page.message.more_in_region()) PassRegion(*region);
+  if (rows.size() > remaining_.limit) rows.resize(remaining_.limit);
+  if (!rows.empty()) AdvancePastRow(rows.back().key);
+  remaining_.limit -= rows.size();
+  finished_ = remaining_.limit == 0 || !page.message.more_in_scan() ||
+              (remaining_.reversed && !rows.empty() && remaining_.to == remaining_.from);
+  if (!page.message.more_in_region()) AdvancePastRegion(*region);
   // In either case the server has closed its scanner.
   if (!page.message.more_in_region() || !page.message.more_in_scan()) session_ = {};
   return rows;
@@ -151,17 +152,19 @@ std::string Scanner::NextRequest() {
     request.set_sequence(session_.sequence++);
   } else {
     Fill(*request.mutable_region(), session_.region->name);
-    FillScan(*request.mutable_scan(), rest_, include_from_);
+    FillScan(*request.mutable_scan(), remaining_, include_from_);
   }
   request.set_max_results(std::min(page_rows_, kMaxCount));
-  if (rest_.limit <= kMaxCount) request.set_row_limit(static_cast<std::uint32_t>(rest_.limit));
+  if (remaining_.limit <= kMaxCount)
+    request.set_row_limit(static_cast<std::uint32_t>(remaining_.limit));
   request.set_accept_partial_rows(true);
   request.set_accept_heartbeats(true);
   return request.SerializeAsString();
 }
 
-// Joins pieces into whole rows. One that is marked partial may turn out to have been the last.
-Attempt<std::vector<Row>> Scanner::Assemble(ScanPage& page) {
+// Joins the pieces of a page into complete rows. A piece that is marked partial may turn out to be
+// the last piece of its row.
+Attempt<std::vector<Row>> Scanner::AssembleRows(ScanPage& page) {
   std::vector<Row> rows;
   rows.reserve(page.pieces.size());
   std::optional<Row>& unfinished = session_.unfinished;
@@ -175,8 +178,8 @@ Attempt<std::vector<Row>> Scanner::Assemble(ScanPage& page) {
       Extend(*unfinished, piece);
     } else {
       finish_row();
-      const bool in_order = rows.empty() || (rest_.reversed ? piece.key < rows.back().key
-                                                            : piece.key > rows.back().key);
+      const bool in_order = rows.empty() || (remaining_.reversed ? piece.key < rows.back().key
+                                                                 : piece.key > rows.back().key);
       if (!in_order || !InRange(piece.key)) return Faulted(Malformed(session_.region->server));
       unfinished = std::move(piece);
     }
@@ -187,28 +190,29 @@ Attempt<std::vector<Row>> Scanner::Assemble(ScanPage& page) {
 }
 
 bool Scanner::InRange(std::string_view key) const {
-  return (include_from_ ? key >= rest_.from : key > rest_.from) &&
-         (rest_.to.empty() || key < rest_.to) && Covers(*session_.region, key, Side::kAt);
+  return (include_from_ ? key >= remaining_.from : key > remaining_.from) &&
+         (remaining_.to.empty() || key < remaining_.to) && Covers(*session_.region, key, Side::kAt);
 }
 
-void Scanner::PassRow(std::string_view key) {
-  set_back_ = false;
-  if (rest_.reversed) {
-    rest_.to = key;
+void Scanner::AdvancePastRow(std::string_view key) {
+  restarted_ = false;
+  if (remaining_.reversed) {
+    remaining_.to = key;
   } else {
-    rest_.from = key;
+    remaining_.from = key;
     include_from_ = false;
   }
 }
 
-void Scanner::PassRegion(const Region& region) {
-  set_back_ = false;
-  if (rest_.reversed) {
-    finished_ |= region.start_key <= rest_.from;
-    rest_.to = region.start_key;
+void Scanner::AdvancePastRegion(const Region& region) {
+  restarted_ = false;
+  if (remaining_.reversed) {
+    finished_ |= region.start_key <= remaining_.from;
+    remaining_.to = region.start_key;
   } else {
-    finished_ |= region.end_key.empty() || (!rest_.to.empty() && rest_.to <= region.end_key);
-    rest_.from = region.end_key;
+    finished_ |=
+        region.end_key.empty() || (!remaining_.to.empty() && remaining_.to <= region.end_key);
+    remaining_.from = region.end_key;
     include_from_ = true;
   }
 }
@@ -221,7 +225,7 @@ void Scanner::DropSession() {
   request.set_close(true);
   cluster_.transport.Send(session.region->server,
                           {.method = "Scan", .message = request.SerializeAsString()},
-                          Deadline::After(cluster_.patience), [](const Attempt<Reply>&) {});
+                          Deadline::After(cluster_.rpc_timeout), [](const Attempt<Reply>&) {});
 }
 
 }  // namespace coldbase::hbase

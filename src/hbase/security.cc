@@ -20,7 +20,8 @@ constexpr auto kParameterNames = std::to_array<std::string_view>(
     {"server_principal", "master_principal", "zookeeper_principal", "keytab", "principal",
      "ticket_cache", "protection", "tls", "zookeeper_tls", "tls_ca", "tls_cert", "tls_key"});
 
-// No value is ever quoted, nor is a name that is not ours: a mistaken URI may hold a password.
+// A mistyped URI may hold a password. So `problem` must never quote a value, or a parameter name
+// that we do not know.
 Failure BadQuery(std::string_view problem) {
   return Fail(ErrorCode::kInvalidArgument, fmt::format("in the HBase URI, {}", problem));
 }
@@ -67,7 +68,7 @@ class Parameters {
     return Has(name) ? values_.at(name) : std::string(usual);
   }
 
-  // The server changes its directory, so a relative path would not mean what it seems to.
+  // MariaDB changes its working directory, so a relative path would be misleading and is refused.
   Result<std::string> Path(std::string_view name, std::string_view usual = {}) const {
     if (!Has(name) || values_.at(name).starts_with('/')) return Text(name, usual);
     return BadQuery(fmt::format("{} takes the path of a file, starting with /", name));
@@ -79,7 +80,7 @@ class Parameters {
     return BadQuery(fmt::format("{} takes on or off", name));
   }
 
-  // Refuses each of `names` unless `met`.
+  // Fails if any of `names` is given while its prerequisite, which `what` describes, is not `met`.
   Status Need(std::initializer_list<std::string_view> names, bool met,
               std::string_view what) const {
     for (const std::string_view name : names) {

@@ -10,7 +10,7 @@
 
 namespace coldbase::hbase {
 
-// What Kerberos does for the calls on a connection, from the weakest. The values are SASL's bits.
+// SASL's quality of protection, from the weakest to the strongest. The values are SASL's bits.
 enum class Protection : std::uint8_t { kAuthentication = 1, kIntegrity = 2, kPrivacy = 4 };
 
 // As in HBase's hbase.rpc.protection.
@@ -26,7 +26,7 @@ struct Identity {
 
 struct TlsFiles {
   std::string authorities;  // Empty for the system's.
-  std::string certificate;  // Empty to show none.
+  std::string certificate;  // Empty if the client presents no certificate.
   std::string key;
 };
 
@@ -46,7 +46,7 @@ struct Security {
 // Reads a URI's query, without its question mark. It opens no file.
 Result<Security> ParseSecurity(std::string_view query);
 
-// For a value in that query.
+// Escapes a value for use in a URI's query.
 std::string PercentEncoded(std::string_view value);
 
 }  // namespace coldbase::hbase

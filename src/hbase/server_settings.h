@@ -13,13 +13,14 @@ namespace coldbase::hbase {
 
 struct ServerSettings {
   Endpoint server;  // Its RPC address.
-  // Those that its files name, with variables expanded; for any other, HBase has a built-in
-  // default. An error if the web UI is off, is out of reach or wants a login.
+  // The settings in the server's configuration files, with variables expanded. HBase uses a
+  // built-in default for any other. This is an error if the web UI is off, is unreachable or
+  // requires a login.
   Result<Attributes> settings;
 };
 
-// For the active master, and then each live RegionServer. Asks the master, and then waits a few
-// seconds at most for the pages.
+// Returns the settings of the active master, and then of each live RegionServer. After getting the
+// list of servers, it waits a few seconds at most for their pages.
 Result<std::vector<ServerSettings>> ReadServerSettings(Client& client, Deadline deadline);
 
 }  // namespace coldbase::hbase

@@ -7,7 +7,8 @@
 namespace coldbase::hbase {
 namespace {
 
-// Well below the log's 64 KiB, to leave room for the entry's header, and above any marker.
+// This is well below the log's 64 KiB buffer, to leave room for the entry's header. It is above the
+// size of any marker, so a marker never needs a barrier itself.
 constexpr std::size_t kBarrierFromBytes = std::size_t{48} << 10;
 
 // The server turns a row delete into one cell for each family, and we do not know their number.
@@ -19,7 +20,8 @@ constexpr std::size_t kBytesPerFamilyDelete = 48;
 std::size_t BytesToSync(const Mutation& mutation, Durability durability) {
   if (durability != Durability::kSynced) return 0;
   if (mutation.kind != Mutation::Kind::kDeleteRow) return CellBlockBytes(mutation);
-  // A row delete names no family for a marker, so by itself it always counts as small.
+  // A marker needs a family, and a row delete names none. So a single row delete must always count
+  // as too small to need a barrier.
   return std::min(kAssumedFamilies * (mutation.row.size() + kBytesPerFamilyDelete),
                   kBarrierFromBytes - 1);
 }

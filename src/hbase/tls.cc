@@ -33,7 +33,7 @@ Result<std::shared_ptr<asio::ssl::context>> LoadTlsFiles(const TlsFiles& files) 
     SSL_CTX_set_min_proto_version(native, TLS1_2_VERSION);
   }
   SSL_CTX_set_verify(native, SSL_VERIFY_PEER, nullptr);
-  // OpenSSL would ask for a passphrase at the terminal.
+  // Refuse encrypted keys. By default OpenSSL would prompt for a passphrase at the terminal.
   SSL_CTX_set_default_passwd_cb(native, [](char*, int, int, void*) { return -1; });
 
   if (files.authorities.empty()) {

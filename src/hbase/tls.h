@@ -1,4 +1,5 @@
-// Only for code that speaks TLS, because it brings in OpenSSL. Nothing process-wide is set.
+// TLS contexts. This code changes no process-wide OpenSSL setting. Include this header only where
+// TLS is needed: it includes OpenSSL.
 #pragma once
 
 #include <asio/ssl/context.hpp>
@@ -12,8 +13,8 @@
 
 namespace coldbase::hbase {
 
-// Explains why OpenSSL has just refused a file. Also empties the thread's queue of errors, which
-// the server reads for its own connections.
+// Explains why OpenSSL has just refused a file. Also empties OpenSSL's per-thread error queue,
+// which MariaDB reads for its own connections.
 Failure UnusableFile(std::string_view parameter, const std::string& path, std::string_view wanted);
 
 // The certificates for new connections. Thread-safe.
@@ -21,8 +22,9 @@ class TlsContexts {
  public:
   explicit TlsContexts(TlsFiles files) : files_(std::move(files)) {}
 
-  // Reads the files at the first call, and again when one has changed. If they are then unusable,
-  // as between the renewal of a certificate and of its key, the earlier ones serve.
+  // Loads the files on the first call, and again when any of them has changed. If a reload fails,
+  // as it does when a certificate has been renewed but its key not yet, this returns the previous
+  // context.
   Result<std::shared_ptr<asio::ssl::context>> Current();
 
  private:

@@ -46,7 +46,8 @@ class Transport::Network {
       try {
         context_.run();
       } catch (const std::exception& exception) {
-        // Some connection was left halfway through a step, and there is no telling which.
+        // The exception left some connection in an inconsistent state. We cannot tell which, so
+        // close them all.
         Log(LogLevel::kError, exception.what());
         CloseAll(exception.what());
       }
@@ -75,14 +76,14 @@ class Transport::Network {
     connection->Open(options_.route ? options_.route(server) : server);
   }
 
-  // The least loaded connection, so that a small call does not queue behind a large one. Null if
-  // it is better to open another.
+  // Returns the least loaded connection, so that a small call does not queue behind a large one.
+  // Returns null if the caller should open another connection.
   Connection* Choose(Pool& pool) const {
     std::erase_if(pool, [](const auto& connection) { return connection->closed(); });
     Connection* best = nullptr;
     std::size_t usable = 0;
     for (const auto& connection : pool) {
-      if (!connection->takes_calls()) continue;
+      if (!connection->accepts_calls()) continue;
       ++usable;
       if (best == nullptr || connection->load() < best->load()) best = connection.get();
     }

@@ -13,8 +13,8 @@ namespace coldbase::hbase {
 
 struct Credentials;
 
-// Carries single calls to named servers, over pooled connections that one thread serves. It never
-// retries. Thread-safe.
+// Sends individual calls to named servers, over pooled connections that one network thread serves.
+// The transport never retries. Thread-safe.
 class Transport {
  public:
   // Runs on the network thread, and must not block.
@@ -23,7 +23,7 @@ class Transport {
   // A call under way.
   class Pending {
    public:
-    // Once only. Returns by the call's deadline.
+    // Waits for the reply, until the call's deadline at most. May be called only once.
     Attempt<Reply> Wait();
 
    private:
@@ -35,7 +35,7 @@ class Transport {
     std::future<Attempt<Reply>> outcome_;
   };
 
-  // Throws if the system has no thread or descriptor to give.
+  // Throws std::system_error if a thread or a file descriptor cannot be created.
   Transport(Options options, std::shared_ptr<Credentials> credentials);
   Transport(const Transport&) = delete;
   Transport& operator=(const Transport&) = delete;

@@ -20,8 +20,8 @@ bool IsMadeOf(std::string_view text, std::string_view punctuation) {
   });
 }
 
-// The URI is not quoted: a mistaken one may hold a password.
-Failure Misspelled(std::string_view problem) {
+// The message does not quote the URI, because a mistyped URI may hold a password.
+Failure InvalidUri(std::string_view problem) {
   return Fail(ErrorCode::kInvalidArgument,
               fmt::format("the HBase URI {}; write hbase+zk://host:2181[,host...]/hbase or "
                           "hbase+rpc://host:16000[,host...]",
@@ -52,7 +52,7 @@ std::optional<Endpoint> ParseEndpoint(std::string_view text, std::uint16_t defau
 
 Result<Uri> ParseUri(std::string_view text) {
   const bool zookeeper = text.starts_with(kZooKeeperScheme);
-  if (!zookeeper && !text.starts_with(kRpcScheme)) return Misspelled("has an unknown scheme");
+  if (!zookeeper && !text.starts_with(kRpcScheme)) return InvalidUri("has an unknown scheme");
   text.remove_prefix(zookeeper ? kZooKeeperScheme.size() : kRpcScheme.size());
 
   Uri uri{.bootstrap = zookeeper ? Uri::Bootstrap::kZooKeeper : Uri::Bootstrap::kRpc};
@@ -69,7 +69,7 @@ Result<Uri> ParseUri(std::string_view text) {
   for (std::size_t start = 0; start <= hosts.size();) {
     const std::size_t end = std::min(hosts.find(',', start), hosts.size());
     const auto host = ParseEndpoint(hosts.substr(start, end - start), zookeeper ? 2181 : 16000);
-    if (!host) return Misspelled("has a bad host or port");
+    if (!host) return InvalidUri("has a bad host or port");
     uri.hosts.push_back(*host);
     start = end + 1;
   }
@@ -78,7 +78,7 @@ Result<Uri> ParseUri(std::string_view text) {
   if (path.ends_with('/')) path.remove_suffix(1);
   const bool well_formed =
       IsMadeOf(path, "/-_.") && !path.ends_with('/') && path.find("//") == std::string_view::npos;
-  if (zookeeper ? !well_formed : !path.empty()) return Misspelled("has a bad path");
+  if (zookeeper ? !well_formed : !path.empty()) return InvalidUri("has a bad path");
   if (zookeeper) uri.root_node = path.empty() ? "/hbase" : path;
   return uri;
 }

@@ -62,7 +62,7 @@ Result<std::string> PageOf(PageTransfer& transfer, const std::string& url) {
 Result<std::vector<Result<std::string>>> FetchWebPages(std::span<const std::string> urls,
                                                        Deadline deadline) {
   const auto failed = [] { return Fail(ErrorCode::kInternal, "libcurl could not be set up"); };
-  // Never undone, since other plugins of the server may use libcurl too.
+  // We never call curl_global_cleanup, since other MariaDB plugins may use libcurl too.
   static const CURLcode kInitialized = curl_global_init(CURL_GLOBAL_DEFAULT);
   if (kInitialized != CURLE_OK) return failed();
   const std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi(curl_multi_init(),
@@ -70,7 +70,7 @@ Result<std::vector<Result<std::string>>> FetchWebPages(std::span<const std::stri
   if (!multi) return failed();
   curl_multi_setopt(multi.get(), CURLMOPT_MAX_TOTAL_CONNECTIONS, kMaxWebConnections);
 
-  // Destroyed before `multi`. A transfer that is cleaned up leaves it.
+  // The transfers must be destroyed before `multi`. Cleaning up a transfer removes it from `multi`.
   std::vector<PageTransfer> transfers(urls.size());
   for (std::size_t i = 0; i < urls.size(); ++i) {
     if (!transfers[i].handle) return failed();

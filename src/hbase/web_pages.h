@@ -10,11 +10,13 @@
 
 namespace coldbase::hbase {
 
-// The body of each page, in order. They are fetched side by side, on the calling thread. An HTTP
-// error is kRefused, and any other failure kUnreachable. Thread-safe, and uses no signal or proxy.
+// Returns the body of each page, in order. The pages are fetched concurrently, on the calling
+// thread. An HTTP error is kRefused, and any other failure is kUnreachable. Thread-safe. No signals
+// or proxies are used.
 //
-// No login is sent, and certificates are not verified, since a web UI's usually comes from a
-// private authority. So a page is only fit for what a missing page would also allow.
+// No login is sent, and certificates are not verified, since a web UI's certificate usually comes
+// from a private authority. A page could therefore be forged, so it must never permit more than a
+// failure to fetch it would.
 Result<std::vector<Result<std::string>>> FetchWebPages(std::span<const std::string> urls,
                                                        Deadline deadline);
 

@@ -27,8 +27,8 @@ const char* ServiceName(Service service) {
   return "";
 }
 
-// The server picks its behaviour by the client's version: from 2.5's we get cell blocks in every
-// reply, and batches that stop before they grow too large.
+// The server adapts to the version that the client claims. To a 2.5 client it sends cell blocks in
+// every reply, and it cuts a batch short before the reply grows too large.
 void ClaimVersion(pb::ConnectionHeader::Version& version) {
   version.set_version("2.5.0");
   version.set_major_number(2);
@@ -54,7 +54,7 @@ std::string EncodePreamble(Authentication authentication) {
   return {'H', 'B', 'a', 's', kProtocolVersion, static_cast<char>(authentication)};
 }
 
-std::string EncodeGreeting(Service service, std::string_view user) {
+std::string EncodeConnectionHeader(Service service, std::string_view user) {
   pb::ConnectionHeader header;
   if (!user.empty()) header.mutable_user()->set_name(std::string(user));
   header.set_service(ServiceName(service));
@@ -77,10 +77,10 @@ std::string EncodeRequest(std::uint32_t call_id, const Request& request,
   header.set_call_id(call_id);
   header.set_method(std::string(request.method));
   header.set_has_message(true);
-  // To the server, 0 means no limit and the number is signed.
+  // The server reads the timeout as signed, and takes 0 to mean no limit.
   header.set_timeout_ms(static_cast<std::uint32_t>(
       std::clamp<std::int64_t>(timeout.count(), 1, std::numeric_limits<std::int32_t>::max())));
-  if (request.urgent) header.set_priority(kMetaPriority);
+  if (request.high_priority) header.set_priority(kMetaPriority);
   if (!request.cell_block.empty()) {
     header.mutable_cell_block()->set_bytes(static_cast<std::uint32_t>(request.cell_block.size()));
   }

@@ -18,7 +18,7 @@ namespace coldbase::hbase {
 inline constexpr std::size_t kFrameLengthBytes = 4;
 // HBase stops filling a reply at 100 MiB.
 inline constexpr std::size_t kMaxFrameBytes = std::size_t{256} << 20;
-// In a reply: the exception concerns every call on the connection.
+// The call id of a reply whose exception applies to every call on the connection.
 inline constexpr std::uint32_t kWholeConnection = 0xFFFFFFFF;
 
 // A connection serves just one of these.
@@ -26,10 +26,11 @@ enum class Service : std::uint8_t { kData, kRegionAdmin, kMaster, kBootstrap };
 
 struct Request {
   Service service = Service::kData;
-  std::string_view method;  // A literal.
+  std::string_view method;  // Must be a string literal, since it is not copied.
   std::string message;
   std::string cell_block;
-  bool urgent = false;  // Goes in the server's queue for hbase:meta.
+  bool high_priority =
+      false;  // If set, the server puts the call in its priority queue for hbase:meta.
 };
 
 struct Reply {
@@ -47,19 +48,21 @@ enum class Authentication : char { kSimple = 80, kKerberos = 81 };
 
 std::string WithLength(std::string_view bytes);
 
-// What a client sends first.
+// The preamble is the first thing that a client sends.
 std::string EncodePreamble(Authentication authentication);
 
-// What it sends next, or after its login. The server answers only if it objects.
-std::string EncodeGreeting(Service service, std::string_view user);
+// The connection header follows the preamble, or the SASL login if there is one. The server replies
+// to the header only to reject it.
+std::string EncodeConnectionHeader(Service service, std::string_view user);
 
-// Whether these first bytes from a server are its complaint that the client did not speak TLS.
+// Whether a server's first bytes are a TLS record. A TLS server sends an alert to a client that
+// does not use TLS.
 bool IsTlsRecord(std::string_view bytes);
 
-// For bytes that cannot be the start of a reply.
+// Returns the fault for bytes that cannot be the start of a reply.
 Fault NotAFrame(const Endpoint& server, std::string_view bytes);
 
-// A request's frame up to its cell block, which is to be sent straight after.
+// Encodes a request's frame up to its cell block. The caller sends the cell block right after it.
 std::string EncodeRequest(std::uint32_t call_id, const Request& request,
                           std::chrono::milliseconds timeout);
 

@@ -41,7 +41,7 @@ class ZooKeeperSession {
     if (ticket) fault = LogIn(ticket, credentials.tickets);
     const char watch = 0;
     auto content = fault ? Faulted(*fault) : Call(kGetData, WithLength(path) + watch, path);
-    // Unanswered, this only leaves the session to expire.
+    // Do not wait long for the close. If it is lost, the session simply expires.
     deadline_ = deadline_.AtMost(std::chrono::milliseconds(100));
     if (!broken_) (void)Call(kCloseSession, {}, {});
     return content;
@@ -64,15 +64,15 @@ class ZooKeeperSession {
   static constexpr int kSessionTimeoutMs = 30'000;
   static constexpr std::size_t kPasswordBytes = 16;
 
-  Attempt<std::shared_ptr<const Ticket>> AwaitTicket(TicketOffice& tickets,
+  Attempt<std::shared_ptr<const Ticket>> AwaitTicket(TicketCache& tickets,
                                                      const std::string& principal) {
-    const TicketOffice::Order order = tickets.Request(principal, server_.host);
-    ticket_is_new_ = order.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
-    if (order.wait_until(deadline_.when()) != std::future_status::ready) {
-      return Faulted(CannotReach(TicketOffice::kSlow));
+    const TicketCache::Future future = tickets.Request(principal, server_.host);
+    ticket_is_new_ = future.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+    if (future.wait_until(deadline_.when()) != std::future_status::ready) {
+      return Faulted(CannotReach(TicketCache::kTimeoutCause));
     }
-    if (!order.get()) return Faulted(LocalFault(order.get().error()));
-    return *order.get();
+    if (!future.get()) return Faulted(LocalFault(future.get().error()));
+    return *future.get();
   }
 
   std::optional<Fault> Open(std::shared_ptr<asio::ssl::context> tls) {
@@ -90,8 +90,8 @@ class ZooKeeperSession {
     return std::nullopt;
   }
 
-  // ZooKeeper protects nothing after the login. That takes TLS.
-  std::optional<Fault> LogIn(const std::shared_ptr<const Ticket>& ticket, TicketOffice& tickets) {
+  // ZooKeeper uses SASL only to authenticate. Protecting the later messages requires TLS.
+  std::optional<Fault> LogIn(const std::shared_ptr<const Ticket>& ticket, TicketCache& tickets) {
     Sasl sasl(ticket, Protection::kAuthentication);
     Attempt<std::string> challenge;
     while (challenge && !sasl.complete()) {
@@ -108,13 +108,14 @@ class ZooKeeperSession {
     Fault& fault = challenge.error();
     if (fault.remedy == Remedy::kGiveUp) {
       tickets.Discard(*ticket);
-      // An older ticket may date from before the server's key was changed.
+      // A cached ticket may predate a change of the server's key, so retry with a new ticket.
       if (!ticket_is_new_) fault.remedy = Remedy::kWait;
     }
     return fault;
   }
 
-  // The string that leads the reply. `subject` is the node or the principal, for messages.
+  // Makes a call, and returns the first string of its reply. `subject` is the node or the
+  // principal, for error messages.
   Attempt<std::string> Call(Operation operation, std::string_view body, std::string_view subject) {
     std::string request;
     AppendFixed(request, ++last_call_id_, kInt);
@@ -152,7 +153,8 @@ class ZooKeeperSession {
     return Await([&](Channel::Done done) { channel_->Read(buffer_, std::move(done)); });
   }
 
-  // Runs one operation of the channel, on this thread. After a fault the context never runs again.
+  // Runs one channel operation to completion on this thread. After a fault the io_context is never
+  // run again, so a pending handler cannot touch the destroyed `outcome`.
   template <typename Start>
   std::optional<Fault> Await(const Start& start) {
     std::optional<Status> outcome;
@@ -161,7 +163,7 @@ class ZooKeeperSession {
     context_.run_until(deadline_.when());
     if (outcome && *outcome) return std::nullopt;
     broken_ = true;
-    if (!outcome) return CannotReach(channel_->WhySlow());
+    if (!outcome) return CannotReach(channel_->TimeoutCause());
     Fault fault = CannotReach(outcome->error().message);
     if (outcome->Is(ErrorCode::kRefused)) return Fault{{ErrorCode::kRefused, fault.error.message}};
     return fault;
@@ -218,7 +220,7 @@ class ZooKeeperSession {
 Attempt<std::string> ReadZooKeeperNode(const Endpoint& server, Credentials& credentials,
                                        const std::string& path, Deadline deadline) try {
   return ZooKeeperSession(server, deadline).Read(credentials, path);
-} catch (const std::system_error& error) {  // No descriptor or thread was to be had.
+} catch (const std::system_error& error) {  // A file descriptor or a thread could not be created.
   return Faulted(Unreachable(server, error.what(), /*maybe_executed=*/false));
 }
 

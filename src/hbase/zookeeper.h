@@ -12,8 +12,8 @@ namespace coldbase::hbase {
 // Reads one node from one ZooKeeper server, in a session of its own. Nodes are read only at the
 // start and after a failure, which is too seldom to be worth a session that must be kept alive.
 //
-// It speaks the four messages that this takes by itself, because Debian builds ZooKeeper's library
-// with neither Kerberos nor TLS.
+// This implements the four ZooKeeper messages that it needs, because Debian builds ZooKeeper's
+// client library with neither Kerberos nor TLS.
 Attempt<std::string> ReadZooKeeperNode(const Endpoint& server, Credentials& credentials,
                                        const std::string& path, Deadline deadline);
 

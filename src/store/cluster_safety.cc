@@ -21,17 +21,21 @@ struct RequiredSetting {
 };
 
 constexpr auto kRequiredSettings = std::to_array<RequiredSetting>({
-    // Otherwise a flush or a compaction replaces synced files by one that is only in memory. It is
-    // a setting of the DataNodes, which HBase shows if its own copy of hdfs-site.xml has it.
+    // Without this, a flush or a compaction replaces synced files with a file that is only in
+    // memory. It is a DataNode setting, so HBase shows it only if its own copy of hdfs-site.xml has
+    // it.
     {"dfs.datanode.synconclose", "true", "false"},
-    // See hbase/sync_barrier.h. It also covers HBase's own records, such as those of a split.
+    // hbase/sync_barrier.h explains why this is needed. It also makes HBase sync its own records,
+    // such as those of a region split.
     {"hbase.wal.hsync", "true", "false"},
-    // After a master's failover, two splits of one log at once can overwrite each other's files.
+    // After a master failover, two workers that split the same write-ahead log at once can
+    // overwrite each other's files.
     {"hbase.regionserver.wal.max.splitters", "1", "2"},
     // Otherwise HBase accepts a file system that ignores syncs.
     {"hbase.unsafe.stream.capability.enforce", "true", "true"},
     {"hbase.regionserver.hlog.enabled", "true", "true"},
-    // Otherwise recovery passes over a log that it cannot read, with the writes in it.
+    // If these are true, recovery skips a log that it cannot read, and the writes in that log are
+    // lost.
     {"hbase.hlog.split.skip.errors", "false", "false"},
     {"hbase.hregion.edits.replay.skip.errors", "false", "false"},
 });
@@ -77,7 +81,8 @@ ClusterSafety UnknownSafety(std::string_view reason) {
 }
 
 ClusterSafety JudgeCluster(std::span<const hbase::ServerSettings> servers) {
-  // One unsafe server is enough, since regions move. Its list is likely that of the others too.
+  // Regions move between servers, so one unsafe server makes the cluster unsafe. Report only the
+  // first, since the others probably need the same changes.
   for (const hbase::ServerSettings& server : servers) {
     if (!server.settings) continue;
     const std::vector<std::string> changes = ChangesNeeded(*server.settings);

@@ -19,12 +19,13 @@ struct ClusterSafety {
   };
 
   Verdict verdict = Verdict::kSafe;
-  // If unsafe, the settings to change. If unknown, why, and the settings to check by other means.
+  // For kUnsafe, the settings to change. For kUnknown, the reason and the settings to check by
+  // hand.
   std::string detail;
 };
 
 ClusterSafety JudgeCluster(std::span<const hbase::ServerSettings> servers);
-// For when the settings cannot be read, for that reason.
+// Returns the verdict for a cluster whose settings cannot be read. `reason` says why.
 ClusterSafety UnknownSafety(std::string_view reason);
 
 }  // namespace coldbase::store

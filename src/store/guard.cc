@@ -31,20 +31,20 @@ Status CheckValue(std::string_view what, std::string_view bytes) {
 }
 
 template <typename Call>
-auto Counted(ErrorCode code, const Call& call) -> decltype(call()) {
+auto CountRequest(ErrorCode code, const Call& call) -> decltype(call()) {
   ++TheTraffic().requests;
   return Guarded(call, code);
 }
 
 template <typename Call>
 auto Read(const Call& call) {
-  return Counted(ErrorCode::kInternal, call);
+  return CountRequest(ErrorCode::kInternal, call);
 }
 
-// An exception may come after the write has left.
+// An exception may be thrown after the write was sent, so it makes the outcome unknown.
 template <typename Call>
 auto Write(const Call& call) {
-  return Counted(ErrorCode::kUnknownOutcome, call);
+  return CountRequest(ErrorCode::kUnknownOutcome, call);
 }
 
 class GuardedStore final : public Store {

@@ -6,8 +6,9 @@
 
 namespace coldbase::store {
 
-// What every store has in common. The result refuses a key or a value that some store could not
-// hold, so that all refuse the same things, and turns an exception into an error.
+// Wraps `store` with the checks that all stores share. The wrapper refuses any key or value that
+// one kind of store could not hold, so that every kind accepts the same data. It also counts
+// traffic, enforces `read_only`, and turns exceptions into errors.
 std::unique_ptr<Store> Guard(std::unique_ptr<Store> store, bool read_only = false);
 
 }  // namespace coldbase::store

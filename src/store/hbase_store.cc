@@ -16,8 +16,8 @@ namespace {
 
 using hbase::Mutation;
 
-// A deleted key is never used again, so its delete covers all time. Neither a slow clock nor a put
-// that lands late can then leave the block behind.
+// A deleted block's key is never reused, so the delete marker covers all timestamps. Then neither a
+// slow clock nor a delayed put can leave the block behind.
 constexpr std::int64_t kEndOfTime = hbase::kServerTime - 1;
 
 hbase::Selection Select(std::initializer_list<std::string_view> qualifiers) {
@@ -25,9 +25,9 @@ hbase::Selection Select(std::initializer_list<std::string_view> qualifiers) {
 }
 
 Status CheckNamespace(std::string_view name) {
-  const bool well_spelled = std::ranges::all_of(
+  const bool valid_characters = std::ranges::all_of(
       name, [](char letter) { return letter == '_' || (letter > 0 && std::isalnum(letter) != 0); });
-  if (!name.empty() && name.size() <= 255 && well_spelled && name != "hbase") return {};
+  if (!name.empty() && name.size() <= 255 && valid_characters && name != "hbase") return {};
   return Fail(ErrorCode::kInvalidArgument,
               fmt::format("'{}' cannot be the HBase namespace: use 1 to 255 letters, digits and "
                           "underscores, other than 'hbase'",
@@ -67,7 +67,7 @@ class HBaseStore final : public Store {
     CB_ASSIGN(std::vector<hbase::Row> rows, Get(tables_.blocks, keys, bytes_column_, deadline));
     std::vector<std::optional<std::string>> values(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      // Taken out, so that each reply is freed as soon as its last block is copied.
+      // Move the row out, so that each reply is freed as soon as its last block is copied.
       const hbase::Row row = std::move(rows[i]);
       if (const hbase::Cell* cell = row.Find(kFamily, kBytesColumn)) values[i] = cell->value;
     }

@@ -21,7 +21,8 @@ hbase::TableSchema SchemaOf(const hbase::TableName& table, bool in_memory) {
           .families = {{std::string(kFamily), family}}};
 }
 
-// Whether the described table exists. One that cannot be trusted with rows is an error.
+// Returns whether the described table exists. It is an error if the table exists but is not safe to
+// keep a store in.
 Result<bool> Exists(const hbase::TableName& table, const Result<hbase::TableSchema>& schema) {
   if (schema.Is(ErrorCode::kMissing)) return false;
   if (!schema) return Fail(schema.error());
@@ -66,7 +67,8 @@ Status Create(hbase::Admin admin, const hbase::TableSchema& schema,
               fmt::format("HBase is still creating or deleting table {}", schema.name.ToString()));
 }
 
-// Looks first, because a tenant may own a namespace and not be allowed to create one.
+// Checks for the namespace before creating it, because a tenant may own a namespace without having
+// the right to create one.
 Status EnsureNamespace(hbase::Admin admin, const std::string& space, Deadline deadline) {
   const auto tables = admin.ListTables(space, deadline);
   if (tables) return {};
@@ -82,7 +84,7 @@ Result<bool> HasRows(hbase::Client& client, const hbase::TableName& table, Deadl
   return !rows.empty();
 }
 
-Failure Lost(const hbase::TableName& gone, const hbase::TableName& left) {
+Failure TableLost(const hbase::TableName& gone, const hbase::TableName& left) {
   return Fail(ErrorCode::kMissing,
               fmt::format("HBase table {} is gone, and {} is of no use without it; restore it",
                           gone.ToString(), left.ToString()));
@@ -93,7 +95,8 @@ Failure Lost(const hbase::TableName& gone, const hbase::TableName& left) {
 Status FindTables(hbase::Client& client, const HBaseTables& tables, Deadline deadline) {
   for (const hbase::TableName& table : {tables.journal, tables.blocks}) {
     const auto schema = client.admin().DescribeTable(table, deadline);
-    // HBase describes no table to a user who may only read it. The writers check its shape.
+    // HBase refuses to describe a table to a user who may only read it. In that case just check
+    // that the table can be read. The servers that write to the store check its schema.
     if (schema.Is(ErrorCode::kRefused)) {
       CB_TRY(HasRows(client, table, deadline));
       continue;
@@ -108,24 +111,26 @@ Status FindTables(hbase::Client& client, const HBaseTables& tables, Deadline dea
   return {};
 }
 
-// The journal is made first and written to last. So the only half-made store is an empty journal
-// alone, and finishing that can hide no loss.
+// `journal` is created before `blocks`, and nothing is written to it until both exist. So an
+// interrupted creation can only leave an empty `journal` with no `blocks`, which is safe to
+// complete. If a table is missing in any other state, data has been lost.
 Status PrepareTables(hbase::Client& client, const HBaseTables& tables, Deadline deadline) {
   const hbase::Admin admin = client.admin();
-  // Read in the opposite order to their making, in case another server is making them now.
+  // Another server may be creating the tables now. Check them in the reverse order of creation, so
+  // that `blocks` is never seen without `journal`.
   CB_ASSIGN(const bool has_blocks, Exists(admin, tables.blocks, deadline));
   CB_ASSIGN(const bool has_journal, Exists(admin, tables.journal, deadline));
   if (has_blocks && has_journal) return {};
-  if (has_blocks) return Lost(tables.journal, tables.blocks);
+  if (has_blocks) return TableLost(tables.journal, tables.blocks);
 
   if (has_journal) {
     CB_ASSIGN(const bool used, HasRows(client, tables.journal, deadline));
     CB_ASSIGN(const bool finished_meanwhile, Exists(admin, tables.blocks, deadline));
     if (finished_meanwhile) return {};
-    if (used) return Lost(tables.blocks, tables.journal);
+    if (used) return TableLost(tables.blocks, tables.journal);
   } else {
     CB_TRY(EnsureNamespace(admin, tables.journal.space, deadline));
-    // One region, so that any set of slots is read in one call.
+    // The journal has a single region, so that any set of slots can be read in one call.
     CB_TRY(Create(admin, SchemaOf(tables.journal, /*in_memory=*/true), {}, deadline));
   }
   // Block keys begin with random bytes. HBase splits these four regions further as they grow.

@@ -1,4 +1,4 @@
-// The two HBase tables of a store: their shape, and making them.
+// The schema and the creation of a store's two HBase tables.
 #pragma once
 
 #include <string>
@@ -12,9 +12,9 @@ namespace coldbase::store {
 
 // Both tables have this one family.
 inline constexpr std::string_view kFamily = "c";
-// In `blocks`.
+// The column of the table `blocks`.
 inline constexpr std::string_view kBytesColumn = "v";
-// In `journal`.
+// The columns of the table `journal`.
 inline constexpr std::string_view kTagColumn = "t";
 inline constexpr std::string_view kBodyColumn = "b";
 
@@ -26,9 +26,10 @@ struct HBaseTables {
   hbase::TableName blocks;
 };
 
-// Keeps the contract of Store::Prepare. Tables of these names that are not ours are kAlreadyExists.
+// Implements Store::Prepare. Returns kAlreadyExists if a table has one of these names and Coldbase
+// did not create it.
 Status PrepareTables(hbase::Client& client, const HBaseTables& tables, Deadline deadline);
-// As PrepareTables, but makes nothing: a store that is not there is kMissing.
+// Like PrepareTables, but creates nothing. Returns kMissing if the store does not exist.
 Status FindTables(hbase::Client& client, const HBaseTables& tables, Deadline deadline);
 
 }  // namespace coldbase::store

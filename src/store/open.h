@@ -15,11 +15,12 @@ struct Location {
   std::filesystem::path embedded_file;
   // False leaves HBase's log flushed but not synced: a power cut may then lose acknowledged writes.
   bool sync_writes = true;
-  // Every write is refused, and a store that is not there is kMissing.
+  // If set, every write is refused, and Prepare returns kMissing instead of creating the store.
   bool read_only = false;
 };
 
-// Checks the location's spelling only. Neither disk nor network is touched before Store::Prepare.
+// Only validates the syntax of `location`. Neither the disk nor the network is used before
+// Store::Prepare.
 Result<std::unique_ptr<Store>> Open(const Location& location);
 
 }  // namespace coldbase::store

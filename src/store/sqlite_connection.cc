@@ -27,7 +27,7 @@ ErrorCode Classify(int code) {
       return ErrorCode::kRefused;
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
-    case SQLITE_ERROR:  // The statements are fixed, so it is the file's tables that are wrong.
+    case SQLITE_ERROR:  // Our SQL is fixed, so the file's tables must be wrong.
       return ErrorCode::kCorrupt;
     case SQLITE_BUSY:
     case SQLITE_LOCKED:
@@ -74,7 +74,7 @@ Result<std::unique_ptr<SqliteConnection>> SqliteConnection::Open(const std::file
   // The leading directory keeps SQLite from reading a name such as ":memory:" as a command.
   const std::filesystem::path path = std::filesystem::path(".") / file;
   const int code = sqlite3_open_v2(path.c_str(), &connection->database_, flags, nullptr);
-  if (code != SQLITE_OK) return connection->Explain(code);
+  if (code != SQLITE_OK) return connection->TranslateError(code);
   sqlite3_busy_handler(connection->database_, WaitWhileBusy, &connection->deadline_);
   return connection;
 }
@@ -93,11 +93,11 @@ Result<std::vector<SqliteConnection::Row>> SqliteConnection::Query(
     // A null pointer would bind NULL.
     const char* bytes = blob.empty() ? "" : blob.data();
     const int code = sqlite3_bind_blob64(statement, ++position, bytes, blob.size(), SQLITE_STATIC);
-    if (code != SQLITE_OK) return Explain(code);
+    if (code != SQLITE_OK) return TranslateError(code);
   }
   std::vector<Row> rows;
   for (int code = sqlite3_step(statement); code != SQLITE_DONE; code = sqlite3_step(statement)) {
-    if (code != SQLITE_ROW) return Explain(code);
+    if (code != SQLITE_ROW) return TranslateError(code);
     rows.push_back(ReadRow(statement));
   }
   return rows;
@@ -111,8 +111,9 @@ Status SqliteConnection::Transact(const std::function<Status()>& body) {
   return Commit();
 }
 
-// A commit only writes to the log. If the file then had no room for the new pages, no checkpoint
-// could finish, and the log would have to grow with every later write, even one that deletes.
+// Preallocates the database file to the size that this transaction gives it. A commit writes only
+// to the write-ahead log. If the database file could not then grow, no checkpoint could finish, and
+// every later write would have to grow the log, even a write that deletes.
 Status SqliteConnection::AllocatePages() {
   CB_ASSIGN(const auto pages, Query("PRAGMA page_count"));
   CB_ASSIGN(const auto page_size, Query("PRAGMA page_size"));
@@ -129,9 +130,9 @@ Status SqliteConnection::AllocatePages() {
 Status SqliteConnection::Commit() {
   const int code = sqlite3_exec(database_, "COMMIT", nullptr, nullptr, nullptr);
   if (code == SQLITE_OK) return {};
-  Failure failure = Explain(code);
-  // These stop short of the commit record. After anything else, such as a failed sync, it may be on
-  // the disk and count at the next recovery.
+  Failure failure = TranslateError(code);
+  // SQLITE_FULL and SQLITE_BUSY occur before the commit record is written. After any other error,
+  // such as a failed sync, the record may be on disk and take effect at the next recovery.
   if (code != SQLITE_FULL && code != SQLITE_BUSY) failure.value().code = ErrorCode::kUnknownOutcome;
   return failure;
 }
@@ -141,12 +142,12 @@ Result<sqlite3_stmt*> SqliteConnection::Compile(std::string_view sql) {
   sqlite3_stmt* statement = nullptr;
   const int code = sqlite3_prepare_v3(database_, sql.data(), static_cast<int>(sql.size()),
                                       SQLITE_PREPARE_PERSISTENT, &statement, nullptr);
-  if (code != SQLITE_OK) return Explain(code);
+  if (code != SQLITE_OK) return TranslateError(code);
   statements_.emplace(sql, statement);
   return statement;
 }
 
-Failure SqliteConnection::Explain(int code) {
+Failure SqliteConnection::TranslateError(int code) {
   std::string message = sqlite3_errmsg(database_);
   const int system_error = sqlite3_system_errno(database_);
   if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && system_error != 0) {

@@ -18,7 +18,7 @@ struct sqlite3_stmt;
 
 namespace coldbase::store {
 
-// For one thread at a time.
+// Not thread-safe.
 class SqliteConnection {
  public:
   using Row = std::vector<std::string>;
@@ -36,8 +36,8 @@ class SqliteConnection {
   Result<std::vector<Row>> Query(std::string_view sql,
                                  std::initializer_list<std::string_view> blobs = {});
 
-  // Runs `body` holding the write lock, and commits if it succeeds. Only kUnknownOutcome may have
-  // changed the file.
+  // Runs `body` in a write transaction, and commits if it succeeds. After any error other than
+  // kUnknownOutcome, the file is unchanged.
   Status Transact(const std::function<Status()>& body);
 
   // Whether the last failure was for want of disk space. Such a failure changes nothing.
@@ -49,7 +49,7 @@ class SqliteConnection {
   Result<sqlite3_stmt*> Compile(std::string_view sql);
   Status AllocatePages();
   Status Commit();
-  Failure Explain(int code);
+  Failure TranslateError(int code);
 
   sqlite3* database_ = nullptr;
   std::map<std::string, sqlite3_stmt*, std::less<>> statements_;

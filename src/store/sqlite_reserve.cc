@@ -13,7 +13,7 @@ namespace coldbase::store {
 namespace {
 
 constexpr std::uintmax_t kReserveBytes = std::uintmax_t{4} << 20;
-// Other programs may be waiting to take whatever is freed, so the reserve goes in small steps.
+// Other programs may take whatever space is freed, so the reserve is released in small steps.
 constexpr std::uintmax_t kReserveStepBytes = std::uintmax_t{128} << 10;
 
 std::filesystem::path ReserveOf(std::filesystem::path store_file) {
@@ -26,9 +26,9 @@ std::uintmax_t BytesIn(const std::filesystem::path& reserve) {
   return missing ? 0 : bytes;
 }
 
-// Zero, or an errno value.
+// Returns zero or an errno value.
 int Grow(const std::filesystem::path& reserve, std::uintmax_t missing_bytes) {
-  // A failed allocation would keep all the space that it had found.
+  // Check the free space first, because a failed fallocate keeps whatever it had allocated.
   std::error_code error;
   const std::filesystem::space_info disk = std::filesystem::space(reserve.parent_path(), error);
   if (!error && disk.available < missing_bytes) return ENOSPC;
@@ -57,7 +57,7 @@ void RefillReserve(const std::filesystem::path& store_file) {
     static_cast<void>(FillReserve(store_file));
 }
 
-bool DrawOnReserve(const std::filesystem::path& store_file) {
+bool ShrinkReserve(const std::filesystem::path& store_file) {
   const std::filesystem::path reserve = ReserveOf(store_file);
   const std::uintmax_t bytes = BytesIn(reserve);
   if (bytes == 0) return false;

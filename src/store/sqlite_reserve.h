@@ -10,9 +10,10 @@ namespace coldbase::store {
 
 // Creates the reserve, or brings it back to its full size. kRefused if the disk lacks the space.
 Status FillReserve(const std::filesystem::path& store_file);
-// The same, for a store that may have no reserve, such as a backup. It creates none.
+// Like FillReserve, but ignores errors, and does nothing for a store that has no reserve, such as a
+// backup.
 void RefillReserve(const std::filesystem::path& store_file);
-// Frees a part of the reserve. False if nothing is left.
-bool DrawOnReserve(const std::filesystem::path& store_file);
+// Frees a part of the reserve. Returns false if nothing is left.
+bool ShrinkReserve(const std::filesystem::path& store_file);
 
 }  // namespace coldbase::store

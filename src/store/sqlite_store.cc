@@ -15,20 +15,22 @@ namespace coldbase::store {
 namespace {
 
 constexpr std::size_t kMaxIdleReaders = 16;
-constexpr int kMostTriesForRoom = 64;
+constexpr int kMaxDiskFullRetries = 64;
 
 Result<std::string> TagOf(SqliteConnection& connection, std::string_view name) {
   CB_ASSIGN(auto rows, connection.Query("SELECT tag FROM journal WHERE name = ?", {name}));
   return rows.empty() ? std::string() : std::move(rows[0][0]);
 }
 
-// Runs `write`, and again for as long as the disk is full and room can be made for it.
-Status WithRoom(SqliteConnection& connection, const std::filesystem::path& file,
-                const std::function<Status()>& write) {
+// Runs `write`. While it fails because the disk is full, this frees space and retries: first by a
+// checkpoint alone, and then by also shrinking the reserve.
+Status RetryWhileDiskFull(SqliteConnection& connection, const std::filesystem::path& file,
+                          const std::function<Status()>& write) {
   Status status = write();
-  // Bounded, since another thread may be filling the reserve again.
-  for (int tries = 0; !status && connection.disk_was_full() && tries < kMostTriesForRoom; ++tries) {
-    if (tries > 0 && !DrawOnReserve(file)) break;
+  // The retries are bounded, because another thread may be refilling the reserve.
+  for (int tries = 0; !status && connection.disk_was_full() && tries < kMaxDiskFullRetries;
+       ++tries) {
+    if (tries > 0 && !ShrinkReserve(file)) break;
     // After a checkpoint, the log is overwritten from its start and need not grow.
     static_cast<void>(connection.Query("PRAGMA wal_checkpoint(PASSIVE)"));
     status = write();
@@ -36,8 +38,8 @@ Status WithRoom(SqliteConnection& connection, const std::filesystem::path& file,
   return status;
 }
 
-// Gives free pages back to the operating system, a few at a time: they pass through the log, and
-// the disk may be nearly full.
+// Returns free pages to the operating system. It works in small steps, because the moved pages pass
+// through the write-ahead log and the disk may be nearly full.
 Status Shrink(SqliteConnection& connection, const std::filesystem::path& file, Deadline deadline) {
   bool finished = false;
   const auto step = [&]() -> Status {
@@ -45,8 +47,8 @@ Status Shrink(SqliteConnection& connection, const std::filesystem::path& file, D
     finished = freed.empty();
     return {};
   };
-  while (!finished && !deadline.Expired()) CB_TRY(WithRoom(connection, file, step));
-  // Writers are held up meanwhile, so a long read is not waited for.
+  while (!finished && !deadline.Expired()) CB_TRY(RetryWhileDiskFull(connection, file, step));
+  // The checkpoint blocks writers while it waits for readers, so do not wait for a long read.
   connection.SetDeadline(deadline.AtMost(std::chrono::milliseconds(50)));
   CB_TRY(connection.Query("PRAGMA wal_checkpoint(TRUNCATE)"));
   RefillReserve(file);
@@ -117,7 +119,8 @@ class SqliteStore final : public Store {
       return {};
     };
     CB_TRY(Write(deadline, Reserve::kUse, work));
-    // The blocks are gone. Space that is not returned now is reused, or returned next time.
+    // The delete has succeeded, so a failure to shrink the file is not an error. Free pages are
+    // reused, or returned after the next delete.
     const std::unique_lock lock(writer_mutex_, deadline.when());
     if (!lock) return {};
     if (const Status shrunk = Shrink(*writer_, file_, deadline); !shrunk) {
@@ -185,7 +188,7 @@ class SqliteStore final : public Store {
     writer_->SetDeadline(deadline);
     const auto transact = [&] { return writer_->Transact([&] { return work(*writer_); }); };
     const Status status =
-        reserve == Reserve::kUse ? WithRoom(*writer_, file_, transact) : transact();
+        reserve == Reserve::kUse ? RetryWhileDiskFull(*writer_, file_, transact) : transact();
     if (!status) return Within(Describe(), status.error());
     return {};
   }

@@ -1,4 +1,4 @@
-// All that Coldbase needs from a disk: immutable blocks, and slots with a conditional write.
+// The storage interface: immutable blocks, and mutable slots that are updated by compare-and-swap.
 #pragma once
 
 #include <cstddef>
@@ -22,8 +22,8 @@ struct Block {
   std::string bytes;
 };
 
-// A tag and a body, always written and read together. Conditions look at the tag, which is short
-// and never empty.
+// The value of a slot. The tag and the body are always written and read together. The tag is a
+// short, non-empty version stamp, and is the part that SwapSlot compares.
 struct Slot {
   std::string tag;
   std::string body;
@@ -31,7 +31,7 @@ struct Slot {
   bool operator==(const Slot&) const = default;
 };
 
-// Where a store is in HBase, for tables that are kept beside it.
+// The HBase client and namespace of a store, for the tables that are kept beside the store.
 struct Cluster {
   hbase::Client& client;
   std::string space;
@@ -53,32 +53,34 @@ class Store {
   // Null if the store is not in HBase.
   virtual const Cluster* cluster() const { return nullptr; }
 
-  // Makes whatever the store lacks, and is harmless to repeat or to race. Comes before other calls.
-  // A store that has blocks and has lost its journal, or the reverse, is kMissing and is left
-  // alone.
+  // Creates the store if it does not exist. Call this before any other operation. It is idempotent,
+  // and several servers may call it at once. If the store has lost its journal or its blocks and
+  // still has the other, this returns kMissing and changes nothing.
   virtual Status Prepare(Deadline deadline) = 0;
 
-  // A key is only ever given one value, so a failed call may be repeated. After a failure, any of
-  // the blocks may exist.
+  // Writes blocks. A key is only ever given one value, so a failed call may be repeated. After a
+  // failure, any subset of the blocks may exist.
   virtual Status PutBlocks(std::span<const Block> blocks, Deadline deadline) = 0;
-  // One answer for each key, in order.
+  // Returns one result for each key, in order.
   virtual Result<std::vector<std::optional<std::string>>> GetBlocks(
       std::span<const std::string> keys, Deadline deadline) = 0;
-  // The first `limit` keys from `start` on, ascending, without reading the values across the
-  // network. Fewer than `limit` means that there are no more.
+  // Returns the first `limit` keys from `start` on, in ascending order, without transferring the
+  // values. Fewer than `limit` keys means that there are no more.
   virtual Result<std::vector<std::string>> ListBlocks(std::string_view start, std::size_t limit,
                                                       Deadline deadline) = 0;
   virtual Status DeleteBlocks(std::span<const std::string> keys, Deadline deadline) = 0;
 
-  // One answer for each name, in order. Each slot is read atomically; the set is not.
+  // Returns one result for each name, in order. Each slot is read atomically, but the set of slots
+  // is not a snapshot.
   virtual Result<std::vector<std::optional<Slot>>> ReadSlots(std::span<const std::string> names,
                                                              Deadline deadline) = 0;
-  // As ReadSlots, without moving the bodies. An absent slot has an empty tag.
+  // Like ReadSlots, but does not transfer the bodies. An absent slot has an empty tag.
   virtual Result<std::vector<std::string>> ReadTags(std::span<const std::string> names,
                                                     Deadline deadline) = 0;
-  // Writes `slot` if the current tag is `expected_tag` (empty: if the slot is absent), and says
-  // whether it did. kUnknownOutcome if the write may have landed or may still land; after false or
-  // any other error, this call has written nothing and never will.
+  // Writes `slot` if the current tag equals `expected_tag`, and returns whether it did. An empty
+  // `expected_tag` matches an absent slot. kUnknownOutcome means that the write may have been
+  // applied, or may be applied later. After false or any other error, this call has written nothing
+  // and never will.
   virtual Result<bool> SwapSlot(std::string_view name, std::string_view expected_tag,
                                 const Slot& slot, Deadline deadline) = 0;
 };

@@ -121,7 +121,7 @@ Status Serve(const std::string& hbase_uri, const Options& options,
   CB_ASSIGN(TlsContext tls, LoadTls(options.tls));
   // With less patience a slow write would be sent again, and its first copy could land after the
   // client's next write.
-  CB_ASSIGN(const auto client, hbase::Client::Create(hbase_uri, {.patience = options.timeout,
+  CB_ASSIGN(const auto client, hbase::Client::Create(hbase_uri, {.rpc_timeout = options.timeout,
                                                                  .max_read_bytes = kMaxReadBytes}));
   // It serves even while HBase is away, but a mistyped URI should show at once.
   const auto spaces = client->admin().ListNamespaces(Deadline::After(kFirstContact));

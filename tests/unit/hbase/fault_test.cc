@@ -126,7 +126,8 @@ struct Faults : testing::Test {
   }
 
   void LosePatienceQuickly() {
-    client = Must(Client::Create(HBaseUri(), proxy.Route({.patience = std::chrono::seconds(1)})));
+    client =
+        Must(Client::Create(HBaseUri(), proxy.Route({.rpc_timeout = std::chrono::seconds(1)})));
   }
 
   static inline std::optional<TestTable> table;
@@ -142,7 +143,7 @@ TEST_F(Faults, DeadHostsInTheUriArePassedOver) {
   for (const char* const file : {"uri", "rpc-uri"}) {
     std::string uri = HBaseUri(file);
     uri.insert(uri.find("//") + 2, dead);
-    const auto direct = Must(Client::Create(uri, {.patience = std::chrono::seconds(1)}));
+    const auto direct = Must(Client::Create(uri, {.rpc_timeout = std::chrono::seconds(1)}));
     EXPECT_EQ(ValueOf(Must(direct->Get(table->name, Key(1), {}, Patiently()))), Key(1));
   }
 }
