@@ -17,7 +17,7 @@ struct TlsOptions {
 
 struct Options {
   std::string address = "127.0.0.1";
-  std::uint16_t port = 9090;  // Zero for any free one.
+  std::uint16_t port = 9090;  // Zero picks any free port.
   TlsOptions tls;
   bool read_only = false;
   // Shell patterns for the CELLS tables that clients may read, as namespace:table.

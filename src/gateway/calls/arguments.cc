@@ -33,7 +33,8 @@ void Throw(Raise kind, const Error& error) {
   }
   thrift::IOError exception;
   exception.message = error.message;
-  // Programs look for this word in the stock server's messages.
+  // Client programs detect a missing table by this word, which HBase's own Thrift server puts in
+  // its message.
   if (error.code == ErrorCode::kMissing && !Contains(error.message, "Exception"))
     exception.message.insert(0, "TableNotFoundException: ");
   if (error.code == ErrorCode::kUnknownOutcome)

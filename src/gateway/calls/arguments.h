@@ -1,5 +1,5 @@
-// A call's arguments as the HBase client's types, its results as Thrift's, and its failures as the
-// stock server's exceptions.
+// Converts a call's arguments to the HBase client's types, its results to Thrift's types, and its
+// errors to the exceptions that HBase's own Thrift server throws.
 #pragma once
 
 #include <cstdint>
@@ -26,15 +26,15 @@ T OrRaise(Result<T> result, Raise kind = Raise::kIoError) {
   if constexpr (!std::is_void_v<T>) return std::move(*result);
 }
 
-// Borrows from its text.
+// A parsed `family:qualifier`, whose members point into the text.
 struct ColumnName {
   std::string_view family;
-  std::optional<std::string_view> qualifier;  // None without a colon.
+  std::optional<std::string_view> qualifier;  // Unset if the text has no colon.
 
   explicit ColumnName(std::string_view text);
 };
 
-// These throw for what is wrong.
+// These validate an argument, and throw a Thrift exception if it is invalid.
 hbase::TableName TableNamed(std::string_view name);
 std::string_view RowNamed(std::string_view row, Raise kind = Raise::kUndeclared);
 std::int64_t CheckedTime(std::int64_t timestamp, Raise kind = Raise::kUndeclared);
@@ -42,7 +42,7 @@ void RefuseAttributes(const thrift::Attributes& attributes);
 
 hbase::Selection SelectionOf(std::span<const std::string> columns);
 
-// Without `sorted`, the cells go in a map.
+// With `sorted`, the result holds the cells in a list, and otherwise in a map.
 thrift::TRowResult ToRowResult(std::string_view key, std::span<const hbase::Cell> cells,
                                bool sorted = false);
 std::vector<thrift::TCell> ToCells(const hbase::Row& row);

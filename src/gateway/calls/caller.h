@@ -9,12 +9,12 @@ class Caller {
  public:
   virtual ~Caller() = default;
 
-  // Never zero, and never used again.
+  // The connection's id, which is never zero and never reused.
   virtual std::uint64_t id() const = 0;
-  // Whether the gateway has hung up on it.
-  virtual bool cut_off() const = 0;
+  // Whether the gateway has closed the connection.
+  virtual bool disconnected() const = 0;
   // Whether the client has closed its side, and so most likely waits for no answer.
-  virtual bool Gone() const = 0;
+  virtual bool PeerClosed() const = 0;
 };
 
 }  // namespace coldbase::gateway

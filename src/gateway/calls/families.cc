@@ -20,7 +20,7 @@ constexpr auto kCompressions = std::to_array<std::string_view>(
     {"NONE", "GZ", "SNAPPY", "LZ4", "ZSTD", "LZO", "BZIP2", "LZMA", "BROTLI"});
 constexpr auto kBloomFilters = std::to_array<std::string_view>({"NONE", "ROW", "ROWCOL"});
 
-// It names a folder.
+// HBase uses a family's name as a directory name.
 bool IsFamilyName(std::string_view name) {
   const auto fits = [](unsigned char byte) {
     return byte >= ' ' && byte != 0x7F && byte != '/' && byte != '\\';

@@ -1,4 +1,4 @@
-// Between Thrift's description of a column family and HBase's.
+// Converts between Thrift's description of a column family and HBase's.
 #pragma once
 
 #include <string>
@@ -12,7 +12,8 @@ namespace coldbase::gateway {
 thrift::ColumnDescriptor ToDescriptor(const std::string& family,
                                       const hbase::Attributes& attributes);
 
-// Refuses what HBase's own client would, since its master counts on that.
+// Refuses a family that HBase's Java client would refuse, because the master relies on the client's
+// checks.
 Status AddFamily(hbase::TableSchema& schema, const thrift::ColumnDescriptor& descriptor);
 
 }  // namespace coldbase::gateway

@@ -1,4 +1,4 @@
-// The calls of gateway.thrift. It only fills in defaults, and delegates.
+// Implements the calls of gateway.thrift. Each method only fills in defaults, and delegates.
 #pragma once
 
 #include "base/bytes.h"
@@ -10,7 +10,7 @@
 
 namespace coldbase::gateway {
 
-// For one thread.
+// Thread-safe.
 class Handler final : public thrift::HbaseIf {
   using Text = const std::string&;
   using Texts = const std::vector<std::string>&;
@@ -21,7 +21,7 @@ class Handler final : public thrift::HbaseIf {
 
  public:
   Handler(hbase::Client& client, const Options& options, TableGuard& guard, Scanners& scanners,
-          SharedGets& gets)
+          GetBatcher& gets)
       : client_(client),
         guard_(guard),
         tables_(client, options, guard),
@@ -29,8 +29,9 @@ class Handler final : public thrift::HbaseIf {
         writes_(client, options, guard),
         scanners_(scanners) {}
 
-  // Comes before each call.
-  void set_caller(const Caller& caller) { caller_ = &caller; }
+  // Sets the connection whose calls the current thread handles. Thrift's generated interface has no
+  // parameter for it.
+  static void set_caller(const Caller& caller) { current_caller = &caller; }
 
   void getTableNames(std::vector<std::string>& result) override { result = tables_.Names(); }
   void getTableNamesWithIsTableEnabled(std::map<std::string, bool>& result) override {
@@ -142,7 +143,7 @@ class Handler final : public thrift::HbaseIf {
     writes_.Increment(increment.table, increment.row, increment.column, increment.ammount);
   }
   void incrementRows(const std::vector<thrift::TIncrement>& increments) override {
-    writes_.IncrementEach(increments, *caller_);
+    writes_.IncrementEach(increments, *current_caller);
   }
   void append(Cells& result, const thrift::TAppend& appended) override {
     result = writes_.Append(appended);
@@ -180,11 +181,12 @@ class Handler final : public thrift::HbaseIf {
   std::int32_t scannerOpenWithScan(Text table, const thrift::TScan& scan,
                                    Attributes attributes) override {
     RefuseAttributes(attributes);
-    return scanners_.Add(std::make_shared<OpenScan>(client_, guard_, table, scan), caller_->id());
+    return scanners_.Add(std::make_shared<OpenScan>(client_, guard_, table, scan),
+                         current_caller->id());
   }
   void scannerGet(Rows& result, std::int32_t id) override { scannerGetList(result, id, 1); }
   void scannerGetList(Rows& result, std::int32_t id, std::int32_t count) override {
-    result = scanners_.Next(id, count, *caller_);
+    result = scanners_.Next(id, count, *current_caller);
   }
   void scannerClose(std::int32_t id) override { scanners_.Close(id); }
 
@@ -195,7 +197,7 @@ class Handler final : public thrift::HbaseIf {
   Reads reads_;
   Writes writes_;
   Scanners& scanners_;
-  const Caller* caller_ = nullptr;
+  static inline thread_local const Caller* current_caller = nullptr;
 };
 
 }  // namespace coldbase::gateway

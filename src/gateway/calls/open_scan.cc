@@ -9,10 +9,10 @@
 namespace coldbase::gateway {
 namespace {
 
-constexpr std::size_t kEnoughBytes = std::size_t{32} << 20;
-constexpr std::size_t kMostRowsAhead = 1000;
+constexpr std::size_t kMaxReplyBytes = std::size_t{32} << 20;
+constexpr std::size_t kMaxReadAheadRows = 1000;
 
-// Roughly what the cells take in a reply.
+// Estimates the size of the cells in a reply.
 std::size_t ReplyBytes(std::string_view key, std::span<const hbase::Cell> cells) {
   constexpr std::size_t kCellOverhead = 24;
   std::size_t bytes = key.size();
@@ -21,7 +21,7 @@ std::size_t ReplyBytes(std::string_view key, std::span<const hbase::Cell> cells)
   return bytes;
 }
 
-// The least key above `key`. An empty one stands for no bound.
+// Returns the smallest key above `key`. An empty key means no bound, and stays empty.
 std::string After(const std::string& key) { return key.empty() ? key : key + '\0'; }
 
 // Thrift's scan begins at its start row and leaves out its stop row, unless they are the same.
@@ -51,7 +51,8 @@ OpenScan::OpenScan(hbase::Client& client, TableGuard& guard, const std::string& 
       cells_per_result_(scan.batchSize > 0 ? scan.batchSize : SIZE_MAX),
       sorted_(scan.sortColumns),
       filtered_(scan.__isset.filterString) {
-  // Where a PageFilter ends depends on the size of the pages, so those are the stock server's.
+  // The point at which a PageFilter stops depends on the page size, so use the same page size as
+  // HBase's own Thrift server.
   if (filtered_ && scan.caching > 0) scanner_->set_page_rows(scan.caching);
 }
 
@@ -59,21 +60,23 @@ std::vector<thrift::TRowResult> OpenScan::Next(std::size_t count, std::chrono::m
                                                const Caller& caller) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) Throw(Raise::kIoError, "another call is reading this scanner; wait for it");
-  while (ready_.size() < count && ready_bytes_ < kEnoughBytes) {
+  while (ready_.size() < count && ready_bytes_ < kMaxReplyBytes) {
     if (row_ < page_.size()) {
       TakeResult();
       continue;
     }
     if (scanner_->finished()) break;
-    // For each page, since the table may have been created after the scanner was opened.
+    // Check access before each page, since the table may have been created after the scanner was
+    // opened.
     OrRaise(guard_.CheckVisible(table_));
     SizePage(count - ready_.size());
     page_ = OrRaise(scanner_->NextReply(Deadline::After(timeout)));
-    const bool in_vain = page_.empty() && !scanner_->finished() && caller.Gone();
-    if (in_vain || caller.cut_off()) OrRaise<void>(Stopped());
+    const bool abandoned = page_.empty() && !scanner_->finished() && caller.PeerClosed();
+    if (abandoned || caller.disconnected()) OrRaise<void>(Stopped());
   }
-  // Many clients read one page only. One that has come back will likely come again.
-  if (page_.empty() && given_ > 0) scanner_->ReadAhead(Deadline::After(timeout));
+  // Read ahead only from the second call on. Many clients read just one page, but a client that has
+  // asked twice will probably ask again.
+  if (page_.empty() && rows_returned_ > 0) scanner_->ReadAhead(Deadline::After(timeout));
 
   std::vector<thrift::TRowResult> results = std::exchange(ready_, {});
   ready_bytes_ = 0;
@@ -81,7 +84,7 @@ std::vector<thrift::TRowResult> OpenScan::Next(std::size_t count, std::chrono::m
     ready_.assign(std::next(results.begin(), count), results.end());
     results.resize(count);
   }
-  given_ += results.size();
+  rows_returned_ += results.size();
   return results;
 }
 
@@ -98,9 +101,10 @@ void OpenScan::TakeResult() {
   row_ = 0;
 }
 
-// Pages grow with the scan, however few rows the client takes at a time.
+// Grows the pages as the scan proceeds, even if the client takes few rows at a time.
 void OpenScan::SizePage(std::size_t wanted) {
-  if (!filtered_) scanner_->set_page_rows(std::max(wanted, std::min(given_, kMostRowsAhead)));
+  if (!filtered_)
+    scanner_->set_page_rows(std::max(wanted, std::min(rows_returned_, kMaxReadAheadRows)));
 }
 
 }  // namespace coldbase::gateway

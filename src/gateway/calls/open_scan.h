@@ -14,15 +14,15 @@
 
 namespace coldbase::gateway {
 
-// One of the clients' scanners. Its calls throw the call's exceptions. Thread-safe.
+// A scanner that a client has opened. Errors are thrown as Thrift exceptions. Thread-safe.
 class OpenScan {
  public:
-  // Nothing is asked of HBase yet.
+  // The constructor does not contact HBase.
   OpenScan(hbase::Client& client, TableGuard& guard, const std::string& table,
            const thrift::TScan& scan);
 
-  // `count` rows, or fewer at the end or once they are large. After a failure, another call
-  // misses none.
+  // Returns `count` rows, or fewer at the end of the scan or if the reply grows too large. After a
+  // failure, the next call resumes without missing a row.
   std::vector<thrift::TRowResult> Next(std::size_t count, std::chrono::milliseconds timeout,
                                        const Caller& caller);
 
@@ -39,11 +39,11 @@ class OpenScan {
   const bool filtered_;
 
   std::vector<hbase::Row> page_;
-  std::size_t row_ = 0;   // The next of the page,
-  std::size_t cell_ = 0;  // and of that row.
+  std::size_t row_ = 0;   // The next row of `page_`.
+  std::size_t cell_ = 0;  // The next cell of that row.
   std::vector<thrift::TRowResult> ready_;
   std::size_t ready_bytes_ = 0;
-  std::size_t given_ = 0;
+  std::size_t rows_returned_ = 0;
 };
 
 }  // namespace coldbase::gateway

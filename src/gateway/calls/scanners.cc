@@ -10,7 +10,7 @@ namespace coldbase::gateway {
 
 std::int32_t Scanners::Add(std::shared_ptr<OpenScan> scan, std::uint64_t connection) {
   const std::scoped_lock lock(mutex_);
-  if (entries_.size() >= options_.max_scanners) MakeRoom();
+  if (entries_.size() >= options_.max_scanners) EvictScanner();
   const Entry entry{std::move(scan), connection, Deadline::After(options_.scanner_timeout)};
   while (true) {
     const auto id = static_cast<std::int32_t>(random_() >> 1);
@@ -41,7 +41,7 @@ void Scanners::Disown(std::uint64_t connection) {
   }
 }
 
-void Scanners::CloseUnused() {
+void Scanners::CloseIdle() {
   const std::scoped_lock lock(mutex_);
   for (auto& [id, entry] : entries_) {
     const bool in_a_call = entry.scan.use_count() > 1;
@@ -59,7 +59,7 @@ std::map<std::int32_t, Scanners::Entry>::iterator Scanners::Find(std::int32_t id
                     options_.scanner_timeout.count()));
 }
 
-void Scanners::MakeRoom() {
+void Scanners::EvictScanner() {
   std::map<std::uint64_t, std::int64_t> held;
   for (const auto& [id, entry] : entries_) ++held[entry.connection];
   entries_.erase(std::ranges::min_element(entries_, {}, [&](const auto& item) {

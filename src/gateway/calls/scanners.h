@@ -12,21 +12,23 @@
 
 namespace coldbase::gateway {
 
-// The open scanners of all connections, by id. They outlive the connection that opened them, since
-// clients pool those. Thread-safe.
+// The open scanners of all connections, by id. A scanner outlives the connection that opened it,
+// because clients pool their connections. Thread-safe.
 class Scanners {
  public:
   explicit Scanners(const Options& options) : options_(options) {}
 
-  // Past the limit, the connection with the most scanners loses its least recently used one.
+  // Returns the new scanner's id. At the limit, this first evicts the least recently used scanner
+  // of the connection that has the most.
   std::int32_t Add(std::shared_ptr<OpenScan> scan, std::uint64_t connection);
   // These throw IllegalArgument for an id that is not open.
   std::vector<thrift::TRowResult> Next(std::int32_t id, std::int32_t count, const Caller& caller);
   void Close(std::int32_t id);
 
-  // From now on its scanners count with those of all other closed connections.
+  // Called when a connection closes. For eviction, the scanners of all closed connections count as
+  // those of one connection.
   void Disown(std::uint64_t connection);
-  void CloseUnused();
+  void CloseIdle();
 
  private:
   struct Entry {
@@ -36,12 +38,12 @@ class Scanners {
   };
 
   std::map<std::int32_t, Entry>::iterator Find(std::int32_t id);
-  void MakeRoom();
+  void EvictScanner();
 
   const Options& options_;
   std::mutex mutex_;
   std::map<std::int32_t, Entry> entries_;
-  // So that an id from before a restart is not taken for another client's.
+  // Ids are random, so that an id from before a restart does not reach another client's scanner.
   std::random_device random_;
 };
 

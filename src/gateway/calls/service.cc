@@ -6,28 +6,24 @@
 namespace coldbase::gateway {
 
 Service::Service(hbase::Client& client, const Options& options)
-    : client_(client),
-      options_(options),
-      guard_(std::make_unique<TableGuard>(client, options)),
+    : guard_(std::make_unique<TableGuard>(client, options)),
       scanners_(std::make_unique<Scanners>(options)),
-      gets_(std::make_unique<SharedGets>(client)) {
-  // What it would print, the client is told.
+      gets_(std::make_unique<GetBatcher>(client)),
+      processor_(std::make_unique<thrift::HbaseProcessor>(
+          std::make_shared<Handler>(client, options, *guard_, *scanners_, *gets_))) {
+  // Silence Thrift's logging. The client receives the same errors in its reply.
   apache::thrift::GlobalOutput.setOutputFunction([](const char* /*message*/) {});
 }
 
 Service::~Service() = default;
 
-Service::Responder Service::NewResponder() {
-  const auto handler = std::make_shared<Handler>(client_, options_, *guard_, *scanners_, *gets_);
-  const auto processor = std::make_shared<thrift::HbaseProcessor>(handler);
-  return [handler, processor](const Caller& caller, Dialect dialect, std::string_view request) {
-    handler->set_caller(caller);
-    return Dispatch(*processor, dialect, request);
-  };
+std::string Service::Respond(const Caller& caller, Dialect dialect, std::string_view request) {
+  Handler::set_caller(caller);
+  return Dispatch(*processor_, dialect, request);
 }
 
-void Service::NoteClosed(const Caller& caller) { scanners_->Disown(caller.id()); }
+void Service::OnConnectionClosed(const Caller& caller) { scanners_->Disown(caller.id()); }
 
-void Service::Tidy() { scanners_->CloseUnused(); }
+void Service::CloseIdleScanners() { scanners_->CloseIdle(); }
 
 }  // namespace coldbase::gateway

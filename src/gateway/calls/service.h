@@ -1,14 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 
 #include "gateway/calls/caller.h"
 #include "gateway/options.h"
-#include "gateway/wire/framer.h"
+#include "gateway/wire/dispatch.h"
 
 namespace coldbase::hbase {
 class Client;
@@ -17,29 +16,27 @@ class Client;
 namespace coldbase::gateway {
 
 class Scanners;
-class SharedGets;
+class GetBatcher;
 class TableGuard;
 
-// Answers requests from HBase, and knows nothing of sockets. Thread-safe.
+// Answers Thrift requests by calling HBase. It knows nothing of sockets. Thread-safe.
 class Service {
  public:
-  // Gives the reply to a whole request, waiting for HBase. For one thread.
-  using Responder = std::function<std::string(const Caller&, Dialect, std::string_view request)>;
-
   Service(hbase::Client& client, const Options& options);
   ~Service();
 
-  Responder NewResponder();
-  void NoteClosed(const Caller& caller);
-  // To be called every second or so. Does not wait.
-  void Tidy();
+  // Returns the reply to a complete request. Blocks while HBase answers.
+  std::string Respond(const Caller& caller, Dialect dialect, std::string_view request);
+  void OnConnectionClosed(const Caller& caller);
+  // Closes scanners that have been idle for too long. Call it about once a second. It does not
+  // block.
+  void CloseIdleScanners();
 
  private:
-  hbase::Client& client_;
-  const Options& options_;
   const std::unique_ptr<TableGuard> guard_;
   const std::unique_ptr<Scanners> scanners_;
-  const std::unique_ptr<SharedGets> gets_;
+  const std::unique_ptr<GetBatcher> gets_;
+  const std::unique_ptr<apache::thrift::TProcessor> processor_;
 };
 
 }  // namespace coldbase::gateway

@@ -9,8 +9,8 @@
 namespace coldbase::gateway {
 namespace {
 
-constexpr std::chrono::seconds kTrusted(1);
-constexpr std::chrono::seconds kTrustedWithoutMaster(10);
+constexpr std::chrono::seconds kApprovalLifetime(1);
+constexpr std::chrono::seconds kApprovalLifetimeWithoutMaster(10);
 
 }  // namespace
 
@@ -21,8 +21,9 @@ Status TableGuard::CheckWritable() const {
 
 Status TableGuard::CheckTable(const hbase::TableName& table) {
   CB_TRY(CheckWritable());
-  Status verdict = Inspect(table, Deadline::After(options_.timeout));
-  // The change may delete the table, and Coldbase may then make one of the same name.
+  Status verdict = CheckOwner(table, Deadline::After(options_.timeout));
+  // Drop the cached approval: the change may delete the table, and Coldbase may then create a table
+  // with the same name.
   const std::scoped_lock lock(mutex_);
   allowed_until_.erase(table);
   return verdict;
@@ -30,11 +31,11 @@ Status TableGuard::CheckTable(const hbase::TableName& table) {
 
 Status TableGuard::CheckRows(const hbase::TableName& table) {
   CB_TRY(CheckWritable());
-  return InspectOrRecall(table, kTrustedWithoutMaster);
+  return CheckOwnerCached(table, kApprovalLifetimeWithoutMaster);
 }
 
 Status TableGuard::CheckVisible(const hbase::TableName& table) {
-  return IsExposed(table) ? Status() : InspectOrRecall(table, Deadline::Clock::duration::max());
+  return IsExposed(table) ? Status() : CheckOwnerCached(table, Deadline::Clock::duration::max());
 }
 
 bool TableGuard::IsExposed(const hbase::TableName& table) const {
@@ -45,7 +46,8 @@ bool TableGuard::IsExposed(const hbase::TableName& table) const {
   });
 }
 
-Status TableGuard::InspectOrRecall(const hbase::TableName& table, Deadline::Clock::duration grace) {
+Status TableGuard::CheckOwnerCached(const hbase::TableName& table,
+                                    Deadline::Clock::duration grace) {
   std::unique_lock lock(mutex_);
   const auto known = allowed_until_.find(table);
   const bool was_allowed =
@@ -53,18 +55,19 @@ Status TableGuard::InspectOrRecall(const hbase::TableName& table, Deadline::Cloc
   if (was_allowed && !known->second.Expired()) return {};
   lock.unlock();
 
-  Status verdict = Inspect(table, Deadline::After(was_allowed ? kTrusted : options_.timeout));
+  Status verdict =
+      CheckOwner(table, Deadline::After(was_allowed ? kApprovalLifetime : options_.timeout));
   lock.lock();
   if (verdict || (was_allowed && verdict.Is(ErrorCode::kUnreachable))) {
-    allowed_until_.insert_or_assign(table,
-                                    Deadline::After(verdict ? kTrusted : kTrustedWithoutMaster));
+    allowed_until_.insert_or_assign(
+        table, Deadline::After(verdict ? kApprovalLifetime : kApprovalLifetimeWithoutMaster));
     return {};
   }
   if (!verdict.Is(ErrorCode::kUnreachable)) allowed_until_.erase(table);
   return verdict;
 }
 
-Status TableGuard::Inspect(const hbase::TableName& table, Deadline deadline) {
+Status TableGuard::CheckOwner(const hbase::TableName& table, Deadline deadline) {
   const Result<hbase::TableSchema> schema = client_.admin().DescribeTable(table, deadline);
   if (schema.Is(ErrorCode::kRefused)) {
     return Within("to tell whose table it is, the gateway's user needs HBase's permission C on it",

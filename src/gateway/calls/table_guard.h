@@ -10,29 +10,31 @@
 
 namespace coldbase::gateway {
 
-// Keeps clients away from the tables that Coldbase has made, which SQL's privileges protect, and
-// refuses all changes if the gateway only reads. Thread-safe.
+// Denies clients access to the tables that Coldbase created, since SQL privileges protect those.
+// Also refuses every change if the gateway is read-only. Thread-safe.
 //
-// Only the master can say whose a table is. A table that is not there is kMissing, and one that is
-// Coldbase's, or that the gateway may not ask about, is kRefused.
+// Only the master can tell who created a table. A table that does not exist is kMissing. A table
+// that is Coldbase's, or that the gateway may not describe, is kRefused.
 class TableGuard {
  public:
   TableGuard(hbase::Client& client, const Options& options) : client_(client), options_(options) {}
 
   Status CheckWritable() const;
-  // For a change to the table as a whole. It always asks the master.
+  // Checks a change to the table as a whole. This always asks the master.
   Status CheckTable(const hbase::TableName& table);
-  // For a change to its rows. The master's yes is good for a second. While the master is away it
-  // stays good, for as long as calls keep coming.
+  // Checks a change to the table's rows. An approval is cached for a second. While the master is
+  // unavailable, the approval is extended for as long as calls keep coming.
   Status CheckRows(const hbase::TableName& table);
-  // As CheckRows, but exposed tables pass, and while the master is away a yes is good at any age.
+  // Checks a read. This is like CheckRows, but exposed tables always pass, and while the master is
+  // unavailable a cached approval of any age is accepted.
   Status CheckVisible(const hbase::TableName& table);
 
  private:
   bool IsExposed(const hbase::TableName& table) const;
-  // `grace` is how long after its second a yes still counts if the master does not answer.
-  Status InspectOrRecall(const hbase::TableName& table, Deadline::Clock::duration grace);
-  Status Inspect(const hbase::TableName& table, Deadline deadline);
+  // `grace` is how long after its expiry a cached approval still counts if the master does not
+  // answer.
+  Status CheckOwnerCached(const hbase::TableName& table, Deadline::Clock::duration grace);
+  Status CheckOwner(const hbase::TableName& table, Deadline deadline);
 
   hbase::Client& client_;
   const Options& options_;

@@ -9,7 +9,7 @@
 
 namespace coldbase::gateway {
 
-// The calls on whole tables. They throw the call's exceptions. Thread-safe.
+// The calls on whole tables. Errors are thrown as Thrift exceptions. Thread-safe.
 class Tables {
  public:
   Tables(hbase::Client& client, const Options& options, TableGuard& guard)
@@ -32,9 +32,9 @@ class Tables {
   std::vector<hbase::TableName> ListVisible();
   hbase::TableName Visible(std::string_view name);
   hbase::TableName Changeable(std::string_view name);
-  Deadline ForAnswer() const { return Deadline::After(options_.timeout); }
-  // A change opens or closes every region.
-  Deadline ForChange() const { return Deadline::After(10 * options_.timeout); }
+  Deadline ReadDeadline() const { return Deadline::After(options_.timeout); }
+  // A change to a table gets a longer timeout, because it opens or closes every region.
+  Deadline ChangeDeadline() const { return Deadline::After(10 * options_.timeout); }
 
   hbase::Admin admin_;
   const Options& options_;

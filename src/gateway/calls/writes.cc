@@ -15,7 +15,7 @@ namespace {
 using hbase::Cell;
 using hbase::Mutation;
 
-// As the stock server's writes are.
+// HBase's own Thrift server does not sync its writes either.
 constexpr hbase::Durability kDurability = hbase::Durability::kFlushed;
 
 Cell PutCell(std::string_view column, std::string_view value, std::int64_t timestamp, Raise kind) {
@@ -30,8 +30,8 @@ Cell Marker(std::string_view column, std::int64_t timestamp) {
           name.qualifier ? Cell::Kind::kDeleteColumn : Cell::Kind::kDeleteFamily};
 }
 
-// One put and one delete for each row. The client keeps no order among them, so of two values for
-// a column, only the later is sent.
+// Groups changes into one put and one delete for each row. The HBase client does not preserve
+// order, so if a column is given two values, only the later value is sent.
 class Changes {
  public:
   Changes(std::int64_t timestamp, Raise kind)
@@ -107,19 +107,20 @@ std::int64_t Writes::Increment(const std::string& table, const std::string& row,
   AppendFixed(addend, amount, sizeof amount);
   const Mutation put{.row = RowNamed(row),
                      .cells = {{name.family, name.qualifier.value_or(""), addend}}};
-  const hbase::Row sum =
-      OrRaise(client_.Combine(Writable(table), hbase::Combination::kAdd, put, kDurability, Soon()));
+  const hbase::Row sum = OrRaise(
+      client_.Combine(Writable(table), hbase::Combination::kAdd, put, kDurability, NewDeadline()));
   return static_cast<std::int64_t>(ByteReader(sum.cells.front().value).Fixed(sizeof amount));
 }
 
 void Writes::IncrementEach(const std::vector<thrift::TIncrement>& increments,
                            const Caller& caller) {
-  // What is not an IOError comes before any is made.
+  // Validate all the arguments before applying any increment. Only an IOError can tell the client
+  // that some increments were applied.
   for (const thrift::TIncrement& each : increments) {
     TableNamed(each.table);
     RowNamed(each.row);
   }
-  for (std::size_t done = 0; done < increments.size() && !caller.cut_off(); ++done) {
+  for (std::size_t done = 0; done < increments.size() && !caller.disconnected(); ++done) {
     const thrift::TIncrement& each = increments[done];
     try {
       Increment(each.table, each.row, each.column, each.ammount);
@@ -141,7 +142,7 @@ std::vector<thrift::TCell> Writes::Append(const thrift::TAppend& append) {
         PutCell(append.columns[i], append.values[i], hbase::kServerTime, Raise::kUndeclared));
   }
   return ToCells(OrRaise(client_.Combine(Writable(append.table), hbase::Combination::kAppend, put,
-                                         kDurability, Soon())));
+                                         kDurability, NewDeadline())));
 }
 
 bool Writes::CheckAndPut(const std::string& table, const std::string& row,
@@ -153,7 +154,7 @@ bool Writes::CheckAndPut(const std::string& table, const std::string& row,
       .row = RowNamed(row, Raise::kIllegalArgument),
       .cells = {PutCell(put.column, put.value, hbase::kServerTime, Raise::kUndeclared)}};
   return OrRaise(client_.MutateIf(Writable(table), {expected.family, expected.qualifier, value},
-                                  mutation, kDurability, Soon()));
+                                  mutation, kDurability, NewDeadline()));
 }
 
 hbase::TableName Writes::Writable(const std::string& table) {
@@ -164,8 +165,9 @@ hbase::TableName Writes::Writable(const std::string& table) {
 
 void Writes::Apply(const hbase::TableName& table, std::span<const Mutation> mutations) {
   if (mutations.empty()) return;
-  OrRaise(client_.Mutate(table, mutations, kDurability, Soon()));
-  // A marker hides the puts of its own millisecond, and the next put could arrive within that.
+  OrRaise(client_.Mutate(table, mutations, kDurability, NewDeadline()));
+  // A delete marker hides puts with the same timestamp. Wait a millisecond, so that the client's
+  // next put gets a later one.
   if (mutations.front().kind != Mutation::Kind::kPut)
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }

@@ -11,25 +11,26 @@
 
 namespace coldbase::gateway {
 
-// The calls that change rows. They throw the call's exceptions. Thread-safe.
+// The calls that change rows. Errors are thrown as Thrift exceptions. Thread-safe.
 class Writes {
  public:
   Writes(hbase::Client& client, const Options& options, TableGuard& guard)
       : client_(client), options_(options), guard_(guard) {}
 
-  // As in the stock server, this deletes first, and the next one puts first.
+  // As in HBase's own Thrift server, MutateRow applies deletes before puts, and MutateRows applies
+  // puts before deletes.
   void MutateRow(const std::string& table, const std::string& row,
                  const std::vector<thrift::Mutation>& mutations, std::int64_t timestamp);
   void MutateRows(const std::string& table, const std::vector<thrift::BatchMutation>& batches,
                   std::int64_t timestamp);
-  // The whole row, if `column` is null.
+  // Deletes a column, or the whole row if `column` is null.
   void Delete(const std::string& table, const std::string& row, const std::string* column,
               std::int64_t timestamp);
 
   // Returns the sum.
   std::int64_t Increment(const std::string& table, const std::string& row,
                          const std::string& column, std::int64_t amount);
-  // In order, up to the first that fails.
+  // Applies the increments in order, and stops at the first failure.
   void IncrementEach(const std::vector<thrift::TIncrement>& increments, const Caller& caller);
   std::vector<thrift::TCell> Append(const thrift::TAppend& append);
   bool CheckAndPut(const std::string& table, const std::string& row, const std::string& column,
@@ -38,7 +39,7 @@ class Writes {
  private:
   hbase::TableName Writable(const std::string& table);
   void Apply(const hbase::TableName& table, std::span<const hbase::Mutation> mutations);
-  Deadline Soon() const { return Deadline::After(options_.timeout); }
+  Deadline NewDeadline() const { return Deadline::After(options_.timeout); }
 
   hbase::Client& client_;
   const Options& options_;

@@ -24,7 +24,7 @@ class FilterParser {
   }
 
  private:
-  // Operands of AND, or lists of them joined by OR.
+  // With `all`, parses operands joined by AND. Otherwise parses such lists joined by OR.
   Result<hbase::Filter> List(bool all, std::size_t depth) {
     std::vector<hbase::Filter> filters;
     do {
@@ -52,7 +52,7 @@ class FilterParser {
     if (!Take('(')) return Expected("(");
     std::vector<FilterArgument> arguments;
     while (!Take(')')) {
-      // As in HBase, a comma is only a blank.
+      // HBase's parser treats a comma here as white space, so we do too.
       if (Take(',')) continue;
       CB_ASSIGN(arguments.emplace_back(), Argument());
     }

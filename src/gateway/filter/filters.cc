@@ -14,7 +14,7 @@
 namespace coldbase::gateway {
 namespace {
 
-// In the order of HBase's numbers for them.
+// The comparison operators. The index of each is HBase's number for it.
 constexpr std::array<std::string_view, 6> kSigns = {"<", "<=", "=", "!=", ">=", ">"};
 constexpr std::uint32_t kNoSign = kSigns.size();
 constexpr std::int32_t kJavaIgnoreCase = 2;
@@ -39,7 +39,7 @@ pb::Instance ToInstance(hbase::Filter filter) {
   return instance;
 }
 
-// Hands a filter's arguments out in turn. One that does not fit spoils the whole.
+// Consumes a filter's arguments in order. If any argument is invalid, fit() is false at the end.
 class Arguments {
  public:
   explicit Arguments(std::span<const FilterArgument> given) : rest_(given) {}

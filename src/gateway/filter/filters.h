@@ -16,7 +16,7 @@ struct FilterArgument {
   bool quoted = false;
 };
 
-// kInvalidArgument for another name, or for arguments that do not fit it.
+// Returns kInvalidArgument for an unknown name, or for arguments that the filter does not take.
 Result<hbase::Filter> NamedFilter(std::string_view name, std::span<const FilterArgument> arguments);
 
 hbase::Filter JoinFilters(bool all, std::vector<hbase::Filter> filters);

@@ -8,6 +8,7 @@
 #include <array>
 #include <asio/post.hpp>
 
+#include "base/log.h"
 #include "gateway/wire/dispatch.h"
 
 namespace coldbase::gateway {
@@ -16,11 +17,11 @@ namespace {
 using Outcome = Stream::Outcome;
 
 constexpr std::size_t kReadBytes = 64 << 10;
-// Then the others get their turn.
+// After this many reads, a connection yields the event loop to the other connections.
 constexpr int kReadsPerTurn = 16;
-// Within a request or a reply.
-constexpr std::chrono::seconds kLongestStall(60);
-constexpr std::chrono::seconds kLongestLinger(2);
+// How long a client may stall in the middle of a request or a reply.
+constexpr std::chrono::seconds kStallTimeout(60);
+constexpr std::chrono::seconds kLingerTimeout(2);
 
 }  // namespace
 
@@ -30,28 +31,28 @@ std::string Describe(const asio::ip::tcp::endpoint& endpoint) {
                      endpoint.port());
 }
 
-Connection::Connection(Host& host, asio::ip::tcp::socket socket, std::uint64_t id)
-    : host_(host),
+Connection::Connection(ServerContext& server, asio::ip::tcp::socket socket, std::uint64_t id)
+    : server_(server),
       socket_(std::move(socket)),
       descriptor_(socket_.native_handle()),
       id_(id),
-      stream_(descriptor_, host.tls),
-      framer_(host.options.max_message_bytes) {
+      stream_(descriptor_, server.tls),
+      framer_(server.options.max_message_bytes) {
   socket_.non_blocking(true);
   socket_.set_option(asio::ip::tcp::no_delay(true));
   socket_.set_option(asio::socket_base::keep_alive(true));
-  host_.roster.Add(*this);
+  server_.connections.Add(*this);
 }
 
 Connection::~Connection() {
-  host_.service.NoteClosed(*this);
-  host_.roster.Remove(*this);
+  server_.service.OnConnectionClosed(*this);
+  server_.connections.Remove(*this);
 }
 
-bool Connection::Gone() const {
+bool Connection::PeerClosed() const {
   pollfd watched{.fd = descriptor_, .events = POLLRDHUP};
-  // EndIfIdle looks the same.
-  return !host_.roster.draining() && ::poll(&watched, 1, 0) > 0;
+  // While draining, EndIfIdle shuts down reading, which poll cannot tell from a client's close.
+  return !server_.connections.draining() && ::poll(&watched, 1, 0) > 0;
 }
 
 std::string Connection::Peer() const {
@@ -60,8 +61,8 @@ std::string Connection::Peer() const {
   return lost ? "a client" : Describe(peer);
 }
 
-void Connection::CutOff() {
-  cut_off_ = true;
+void Connection::Disconnect() {
+  disconnected_ = true;
   ::shutdown(descriptor_, SHUT_RDWR);
 }
 
@@ -74,31 +75,32 @@ void Connection::AwaitRequest() {
     std::string().swap(input_);
     taken_ = 0;
   }
-  NoteProgress();
+  ResetTimeout();
   if (!input_.empty() && TakeRequest()) return;
-  GoOn({stream_.HoldsInput() ? Outcome::kMoved : Outcome::kNeedsInput}, &Connection::Receive);
+  ScheduleStep({stream_.HasBufferedInput() ? Outcome::kTransferred : Outcome::kWantRead},
+               &Connection::Receive);
 }
 
 void Connection::Receive() {
   std::array<char, kReadBytes> bytes;
-  Stream::Transfer transfer{Outcome::kMoved};
+  Stream::Transfer transfer{Outcome::kTransferred};
   for (int reads = 0; reads < kReadsPerTurn; ++reads) {
     transfer = stream_.Read(bytes);
-    if (transfer.outcome != Outcome::kMoved) break;
+    if (transfer.outcome != Outcome::kTransferred) break;
     input_.erase(0, std::exchange(taken_, 0));
     input_.append(bytes.data(), transfer.bytes);
-    NoteProgress();
+    ResetTimeout();
     if (TakeRequest()) return;
   }
-  if (transfer.tls_fault.empty()) return GoOn(transfer, &Connection::Receive);
-  host_.roster.Complain(Peer(), fmt::format("TLS failed: {}", transfer.tls_fault));
+  if (transfer.tls_fault.empty()) return ScheduleStep(transfer, &Connection::Receive);
+  server_.connections.LogDisconnect(Peer(), fmt::format("TLS failed: {}", transfer.tls_fault));
 }
 
 bool Connection::TakeRequest() {
   const std::string_view bytes = std::string_view(input_).substr(taken_);
   const Result<std::size_t> size = framer_.Measure(bytes);
   if (!size) {
-    host_.roster.Complain(Peer(), size.error().message);
+    server_.connections.LogDisconnect(Peer(), size.error().message);
     if (framer_.dialect()) output_ = RefuseRequest(*framer_.dialect(), bytes, size.error().message);
     last_reply_ = true;
     Send();
@@ -106,25 +108,32 @@ bool Connection::TakeRequest() {
   }
   if (*size == 0) return false;
   taken_ += *size;
-  due_ = Deadline::Clock::time_point::max();
-  host_.workers.Post([self = shared_from_this(), request = bytes.substr(0, *size)](auto& respond) {
-    self->buffered_bytes_ = 0;
-    if (self->cut_off_) return;
-    self->output_ = respond(*self, *self->framer_.dialect(), request);
-    // Decided before it is written: from then on, the client may have begun its next call.
-    self->last_reply_ = self->host_.roster.draining();
-    self->Send();
+  deadline_ = Deadline::Clock::time_point::max();
+  server_.workers.Post([self = shared_from_this(), request = bytes.substr(0, *size)] {
+    self->AnswerRequest(request);
   });
   return true;
+}
+
+void Connection::AnswerRequest(std::string_view request) try {
+  buffered_bytes_ = 0;
+  if (disconnected_) return;
+  output_ = server_.service.Respond(*this, *framer_.dialect(), request);
+  // Decide this before writing the reply. Once the client has the reply, it may send another call.
+  last_reply_ = server_.connections.draining();
+  Send();
+} catch (const std::exception& exception) {
+  // No further step was scheduled, so the connection closes.
+  Log(LogLevel::kError, exception.what());
 }
 
 void Connection::Send() {
   while (sent_ < output_.size()) {
     const Stream::Transfer transfer = stream_.Write(std::string_view(output_).substr(sent_));
     sent_ += transfer.bytes;
-    if (transfer.outcome == Outcome::kMoved) continue;
-    NoteProgress();
-    return GoOn(transfer, &Connection::Send);
+    if (transfer.outcome == Outcome::kTransferred) continue;
+    ResetTimeout();
+    return ScheduleStep(transfer, &Connection::Send);
   }
   std::string().swap(output_);
   sent_ = 0;
@@ -134,38 +143,38 @@ void Connection::Send() {
 void Connection::Linger() {
   std::string().swap(input_);
   buffered_bytes_ = 0;
-  due_ = Deadline::After(kLongestLinger).when();
+  deadline_ = Deadline::After(kLingerTimeout).when();
   stream_.EndWriting();
   Discard();
 }
 
 void Connection::Discard() {
   std::array<char, kReadBytes> bytes;
-  if (Deadline::Clock::now() < due()) GoOn(stream_.Read(bytes), &Connection::Discard);
+  if (Deadline::Clock::now() < deadline()) ScheduleStep(stream_.Read(bytes), &Connection::Discard);
 }
 
-void Connection::GoOn(const Stream::Transfer& blocked, Step step) {
+void Connection::ScheduleStep(const Stream::Transfer& blocked, Step step) {
   auto next = [self = shared_from_this(), step](std::error_code error = {}) {
     if (!error) ((*self).*step)();
   };
   switch (blocked.outcome) {
-    case Outcome::kMoved:
+    case Outcome::kTransferred:
       return asio::post(socket_.get_executor(), std::move(next));
-    case Outcome::kNeedsInput:
+    case Outcome::kWantRead:
       return socket_.async_wait(asio::socket_base::wait_read, std::move(next));
-    case Outcome::kNeedsRoom:
+    case Outcome::kWantWrite:
       return socket_.async_wait(asio::socket_base::wait_write, std::move(next));
     case Outcome::kEnded:
       return;
   }
 }
 
-void Connection::NoteProgress() {
+void Connection::ResetTimeout() {
   const std::size_t bytes = input_.size() + output_.size();
-  const std::chrono::seconds idle = host_.options.idle_timeout;
+  const std::chrono::seconds idle = server_.options.idle_timeout;
   buffered_bytes_ = bytes;
   idle_ = bytes == 0;
-  due_ = Deadline::After(bytes == 0 ? idle : std::min(idle, kLongestStall)).when();
+  deadline_ = Deadline::After(bytes == 0 ? idle : std::min(idle, kStallTimeout)).when();
 }
 
 }  // namespace coldbase::gateway

@@ -19,10 +19,11 @@ namespace {
 using asio::ip::tcp;
 
 constexpr std::chrono::milliseconds kSweepInterval(200);
-constexpr std::chrono::seconds kFirstContact(2);
+constexpr std::chrono::seconds kStartupCheckTimeout(2);
 constexpr std::size_t kMaxReadBytes = std::size_t{128} << 20;
 
-// As many as were asked for, if there are descriptors for them and for HBase's servers.
+// Raises the limit on open files, and returns `wanted` or as many connections as that limit allows.
+// Some descriptors are kept back for the connections to HBase.
 std::size_t AffordableConnections(std::size_t wanted) {
   rlimit files{};
   ::getrlimit(RLIMIT_NOFILE, &files);
@@ -35,12 +36,12 @@ class EventLoop {
  public:
   EventLoop(hbase::Client& client, const Options& options, TlsContext tls)
       : service_(client, options),
-        workers_(service_, options.threads),
-        host_{options, std::move(tls), service_, roster_, workers_},
-        most_connections_(AffordableConnections(options.max_connections)) {}
+        workers_(options.threads),
+        server_{options, std::move(tls), service_, connections_, workers_},
+        max_connections_(AffordableConnections(options.max_connections)) {}
 
   Result<tcp::endpoint> Listen() {
-    const Options& options = host_.options;
+    const Options& options = server_.options;
     try {
       const tcp::endpoint place(asio::ip::make_address(options.address), options.port);
       acceptor_ = tcp::acceptor(context_, place);
@@ -60,7 +61,7 @@ class EventLoop {
       try {
         context_.run();
       } catch (const std::exception& exception) {
-        // The connection whose step it was has closed.
+        // The exception destroyed the pending step, which closed that step's connection.
         Log(LogLevel::kError, exception.what());
       }
     }
@@ -71,45 +72,46 @@ class EventLoop {
     accepting_ = true;
     acceptor_.async_accept([this](std::error_code error, tcp::socket socket) {
       accepting_ = false;
-      if (roster_.draining()) return;
-      // After a failure, as for want of memory, the next sweep tries again.
-      if (error) return roster_.Complain("a client", error.message());
+      if (connections_.draining()) return;
+      // After a failure, such as a lack of memory, the next Sweep resumes accepting.
+      if (error) return connections_.LogDisconnect("a client", error.message());
       Accept();
-      if (roster_.size() < most_connections_)
-        return std::make_shared<Connection>(host_, std::move(socket), ++last_id_)->Start();
-      roster_.Complain("a client", fmt::format("{} are connected; raise --max-connections, and the "
-                                               "limit on open files",
-                                               most_connections_));
+      if (connections_.size() < max_connections_)
+        return std::make_shared<Connection>(server_, std::move(socket), ++last_id_)->Start();
+      connections_.LogDisconnect("a client",
+                                 fmt::format("{} are connected; raise --max-connections, and the "
+                                             "limit on open files",
+                                             max_connections_));
     });
   }
 
   void Sweep() {
-    if (roster_.draining() && roster_.size() == 0) return context_.stop();
+    if (connections_.draining() && connections_.size() == 0) return context_.stop();
     timer_.expires_after(kSweepInterval);
     timer_.async_wait([this](std::error_code /*cancelled*/) { Sweep(); });
-    if (!accepting_ && !roster_.draining()) Accept();
-    roster_.Sweep();
-    service_.Tidy();
+    if (!accepting_ && !connections_.draining()) Accept();
+    connections_.Sweep();
+    service_.CloseIdleScanners();
   }
 
   void Drain() {
     // A second signal ends the process.
     signals_.clear();
-    roster_.Drain(Deadline::After(host_.options.timeout + std::chrono::seconds(1)));
+    connections_.Drain(Deadline::After(server_.options.timeout + std::chrono::seconds(1)));
     acceptor_.close();
     Log(LogLevel::kInfo, "stopping, once the calls that have begun are answered");
     timer_.cancel();
   }
 
   Service service_;
-  Roster roster_;
+  ConnectionManager connections_;
   asio::io_context context_{1};
   tcp::acceptor acceptor_{context_};
   asio::signal_set signals_{context_, SIGTERM, SIGINT};
   asio::steady_timer timer_{context_};
-  Workers workers_;
-  Host host_;
-  const std::size_t most_connections_;
+  ThreadPool workers_;
+  ServerContext server_;
+  const std::size_t max_connections_;
   std::uint64_t last_id_ = 0;
   bool accepting_ = false;
 };
@@ -119,12 +121,13 @@ class EventLoop {
 Status Serve(const std::string& hbase_uri, const Options& options,
              const std::function<void(const std::string&)>& listening) {
   CB_ASSIGN(TlsContext tls, LoadTls(options.tls));
-  // With less patience a slow write would be sent again, and its first copy could land after the
-  // client's next write.
+  // The RPC timeout equals the whole call's timeout. With a shorter one, a slow write would be sent
+  // again, and its first copy could be applied after the client's next write.
   CB_ASSIGN(const auto client, hbase::Client::Create(hbase_uri, {.rpc_timeout = options.timeout,
                                                                  .max_read_bytes = kMaxReadBytes}));
-  // It serves even while HBase is away, but a mistyped URI should show at once.
-  const auto spaces = client->admin().ListNamespaces(Deadline::After(kFirstContact));
+  // The gateway starts even if HBase is unavailable. Contact HBase now anyway, so that a mistyped
+  // URI shows in the log at once.
+  const auto spaces = client->admin().ListNamespaces(Deadline::After(kStartupCheckTimeout));
   if (!spaces) Log(LogLevel::kWarning, spaces.error().message);
 
   EventLoop loop(*client, options, std::move(tls));

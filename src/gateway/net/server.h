@@ -9,8 +9,8 @@
 
 namespace coldbase::gateway {
 
-// Serves until SIGTERM or SIGINT, and then finishes the calls that have begun. `listening` is told
-// the address and port. The process must ignore SIGPIPE.
+// Serves until SIGTERM or SIGINT, and then finishes the calls that have begun. Calls `listening`
+// with the address and port once the socket is bound. The process must ignore SIGPIPE.
 Status Serve(const std::string& hbase_uri, const Options& options,
              const std::function<void(const std::string&)>& listening);
 

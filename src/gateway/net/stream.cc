@@ -12,7 +12,7 @@ namespace coldbase::gateway {
 namespace {
 
 Stream::Transfer AfterSystemCall(ssize_t result, Stream::Outcome if_blocked) {
-  if (result > 0) return {Stream::Outcome::kMoved, static_cast<std::size_t>(result)};
+  if (result > 0) return {Stream::Outcome::kTransferred, static_cast<std::size_t>(result)};
   return {result < 0 && (errno == EAGAIN || errno == EINTR) ? if_blocked : Stream::Outcome::kEnded};
 }
 
@@ -25,11 +25,12 @@ Result<TlsContext> LoadTls(const TlsOptions& files) {
   if (native == nullptr) return Fail(ErrorCode::kInternal, "cannot start OpenSSL");
   SSL_CTX_set_min_proto_version(native, TLS1_2_VERSION);
   SSL_CTX_set_mode(native, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_ENABLE_PARTIAL_WRITE);
-  // A request says where it ends. With no session resumed, each client's certificate is checked.
+  // A Thrift request delimits itself, so an EOF without close_notify is harmless. Session
+  // resumption is disabled, so that every client's certificate is checked.
   SSL_CTX_set_options(native, SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_TICKET);
   SSL_CTX_set_session_cache_mode(native, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_num_tickets(native, 0);
-  // OpenSSL would ask for a passphrase at the terminal.
+  // Refuse encrypted keys. By default OpenSSL would prompt for a passphrase at the terminal.
   SSL_CTX_set_default_passwd_cb(native, [](char*, int, int, void*) { return -1; });
 
   if (SSL_CTX_use_certificate_chain_file(native, files.certificate.c_str()) != 1)
@@ -56,7 +57,7 @@ Stream::Stream(int socket, const TlsContext& tls) : socket_(socket) {
 
 Stream::Transfer Stream::Read(std::span<char> bytes) {
   if (!session_)
-    return AfterSystemCall(::recv(socket_, bytes.data(), bytes.size(), 0), Outcome::kNeedsInput);
+    return AfterSystemCall(::recv(socket_, bytes.data(), bytes.size(), 0), Outcome::kWantRead);
   ERR_clear_error();
   return AfterTls(SSL_read(session_.get(), bytes.data(), static_cast<int>(bytes.size())));
 }
@@ -64,7 +65,7 @@ Stream::Transfer Stream::Read(std::span<char> bytes) {
 Stream::Transfer Stream::Write(std::string_view bytes) {
   if (!session_) {
     return AfterSystemCall(::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL),
-                           Outcome::kNeedsRoom);
+                           Outcome::kWantWrite);
   }
   ERR_clear_error();
   return AfterTls(SSL_write(session_.get(), bytes.data(), static_cast<int>(bytes.size())));
@@ -77,10 +78,10 @@ void Stream::EndWriting() {
 }
 
 Stream::Transfer Stream::AfterTls(int result) const {
-  if (result > 0) return {Outcome::kMoved, static_cast<std::size_t>(result)};
+  if (result > 0) return {Outcome::kTransferred, static_cast<std::size_t>(result)};
   const int error = SSL_get_error(session_.get(), result);
-  if (error == SSL_ERROR_WANT_READ) return {Outcome::kNeedsInput};
-  if (error == SSL_ERROR_WANT_WRITE) return {Outcome::kNeedsRoom};
+  if (error == SSL_ERROR_WANT_READ) return {Outcome::kWantRead};
+  if (error == SSL_ERROR_WANT_WRITE) return {Outcome::kWantWrite};
   const char* const reason =
       error == SSL_ERROR_SSL ? ERR_reason_error_string(ERR_peek_error()) : nullptr;
   return {.tls_fault = reason == nullptr ? "" : reason};

@@ -16,29 +16,29 @@ namespace coldbase::gateway {
 
 using TlsContext = std::shared_ptr<SSL_CTX>;
 
-// Null without a certificate.
+// Returns null if no certificate is configured.
 Result<TlsContext> LoadTls(const TlsOptions& files);
 
-// Reads and writes a socket without ever waiting, through TLS if there is a context. Asio's own TLS
-// stream would keep 70 KB of buffers for an idle client.
+// Non-blocking reads and writes on a socket, through TLS if there is a context. Asio's TLS stream
+// is not used, because it keeps 70 KB of buffers for each idle client.
 class Stream {
  public:
-  enum class Outcome : std::uint8_t { kMoved, kNeedsInput, kNeedsRoom, kEnded };
+  enum class Outcome : std::uint8_t { kTransferred, kWantRead, kWantWrite, kEnded };
   struct Transfer {
     Outcome outcome = Outcome::kEnded;
     std::size_t bytes = 0;
-    std::string_view tls_fault;  // Why it ended, if that is worth telling.
+    std::string_view tls_fault;  // OpenSSL's reason, if a TLS error ended the stream.
   };
 
-  // The socket must outlive it.
+  // The socket must outlive the stream.
   Stream(int socket, const TlsContext& tls);
 
   Transfer Read(std::span<char> bytes);
   Transfer Write(std::string_view bytes);
   // Tells the client that nothing more will come.
   void EndWriting();
-  // Whether there is input that the socket no longer shows.
-  bool HoldsInput() const { return session_ && SSL_has_pending(session_.get()) == 1; }
+  // Whether OpenSSL has buffered input, which polling the socket would not report.
+  bool HasBufferedInput() const { return session_ && SSL_has_pending(session_.get()) == 1; }
 
  private:
   Transfer AfterTls(int result) const;

@@ -18,8 +18,8 @@ namespace protocol = apache::thrift::protocol;
 using apache::thrift::TApplicationException;
 using apache::thrift::transport::TMemoryBuffer;
 
-// Thrift makes room for whatever size it reads, and reads a list as the type that it expects. So it
-// is told that nothing is larger than the request.
+// Thrift allocates whatever size it reads, and reads a list as the type that it expects instead of
+// the type that was sent. So limit strings and containers to the size of the request.
 std::shared_ptr<protocol::TProtocol> ProtocolOn(std::shared_ptr<TMemoryBuffer> buffer,
                                                 Dialect dialect) {
   const auto bytes = static_cast<std::int32_t>(std::max(buffer->available_read(), 1U));
@@ -33,7 +33,7 @@ std::shared_ptr<protocol::TProtocol> ProtocolOn(std::shared_ptr<TMemoryBuffer> b
 
 std::shared_ptr<protocol::TProtocol> ReaderOf(std::string_view request, Dialect dialect) {
   if (dialect.framed) request.remove_prefix(kFrameHeadBytes);
-  // It only reads them.
+  // The cast is safe, because this buffer is only read.
   auto* const bytes = reinterpret_cast<std::uint8_t*>(const_cast<char*>(request.data()));
   return ProtocolOn(std::make_shared<TMemoryBuffer>(bytes, request.size()), dialect);
 }

@@ -1,4 +1,4 @@
-// From a request's bytes to its reply's, through Apache Thrift.
+// Decodes a request, runs it and encodes the reply, using Apache Thrift.
 #pragma once
 
 #include <string>
@@ -12,13 +12,15 @@ class TProcessor;
 
 namespace coldbase::gateway {
 
-// Thrown by a handler where the stock server fails with an exception that the call does not
-// declare. It is no std::exception, to which the generated code would give another type.
+// A handler throws this where HBase's own Thrift server fails with an exception that the call does
+// not declare. It does not derive from std::exception, because the generated code would catch that
+// and reply with a different exception type.
 struct Undeclared {
   std::string message;
 };
 
-// `request` is one that the framer has measured. A fault becomes a TApplicationException.
+// Returns the reply to a complete request, as Framer::Measure delimits it. A failure becomes a
+// TApplicationException.
 std::string Dispatch(apache::thrift::TProcessor& processor, Dialect dialect,
                      std::string_view request);
 

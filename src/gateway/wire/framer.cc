@@ -20,7 +20,7 @@ Failure NotThrift(std::string_view cause) {
 
 }  // namespace
 
-// Those of fixed size have that size as their number.
+// How a value is laid out. For a shape of fixed size, the enumerator's value is that size in bytes.
 enum class Framer::Shape : std::uint8_t {
   kNone = 0,
   kByte = 1,
@@ -36,7 +36,8 @@ enum class Framer::Shape : std::uint8_t {
   kUnknown,
 };
 
-// The pieces of either protocol. Past the end of the bytes it reads zeros, and goes on counting.
+// Reads the tokens of the binary or the compact protocol. Past the end of the input it reads zeros
+// and keeps advancing, so the caller detects an incomplete request by the position.
 class Framer::Tokens {
  public:
   Tokens(std::string_view bytes, std::size_t at, bool compact)
@@ -49,13 +50,13 @@ class Framer::Tokens {
     if (compact_) {
       at_ += 2;
       Varint();
-      PassString();
+      SkipString();
       return;
     }
     // The oldest clients put the name first, and no version.
     const bool versioned = bytes_.starts_with(kBinaryMark);
     at_ += versioned ? 4 : 0;
-    PassString();
+    SkipString();
     at_ += versioned ? 4 : 5;
   }
 
@@ -68,15 +69,16 @@ class Framer::Tokens {
       return shape;
     }
     if (head >> 4 == 0) Varint();
-    return (head & 0xF) <= 2 ? Shape::kNone : shape;  // A Boolean is in its type.
+    return (head & 0xF) <= 2 ? Shape::kNone : shape;  // A Boolean's value is in its type code.
   }
 
-  // Passes a plain value, or the head of one that holds others, for which it returns the level.
+  // Skips a scalar or a string. For a struct or a container, skips its header and returns its
+  // level.
   std::optional<Level> Value(Shape shape) {
     if (shape == Shape::kStruct) return Level();
     if (shape == Shape::kList) return List();
     if (shape == Shape::kMap) return Map();
-    if (shape == Shape::kString) PassString();
+    if (shape == Shape::kString) SkipString();
     if (shape == Shape::kVarint) Varint();
     if (shape < Shape::kVarint) at_ += static_cast<std::size_t>(shape);
     return std::nullopt;
@@ -110,7 +112,7 @@ class Framer::Tokens {
     return {false, {ShapeOf(types >> 8), ShapeOf(types & 0xFF)}, 2 * Size()};
   }
 
-  void PassString() {
+  void SkipString() {
     const std::uint64_t size = Size();
     at_ += size;
   }

@@ -13,7 +13,7 @@ namespace coldbase::gateway {
 
 inline constexpr std::size_t kFrameHeadBytes = 4;
 inline constexpr std::size_t kMaxRequestNesting = 16;
-// Of all the lists and maps of a request together.
+// The limit on the elements of all the lists and maps of one request.
 inline constexpr std::size_t kMaxRequestElements = 1'000'000;
 
 // Which of Thrift's transports and protocols a client speaks.
@@ -22,14 +22,15 @@ struct Dialect {
   bool compact = false;
 };
 
-// Finds where each request of a connection ends, which a buffered transport does not say. However
-// the bytes arrive, each is looked at about once.
+// Finds where each request of a connection ends, which Thrift's buffered transport does not mark.
+// Parsing is incremental, so each byte is examined about once however the input is split.
 class Framer {
  public:
   explicit Framer(std::size_t max_bytes) : max_bytes_(max_bytes) {}
 
-  // `bytes` begin with a request, and extend those of the last call unless that found its end.
-  // Returns the request's size, or zero if more must come. An error is final.
+  // `bytes` start at the beginning of a request. Unless the previous call found the end of a
+  // request, they must extend that call's bytes. Returns the request's size, or zero if it is
+  // incomplete. After an error the framer cannot be used again.
   Result<std::size_t> Measure(std::string_view bytes);
 
   // Set by the first few bytes, if they are Thrift's.
@@ -39,7 +40,8 @@ class Framer {
   enum class Shape : std::uint8_t;
   class Tokens;
 
-  // A struct, or a container with `left` values to come, which take turns in `shapes`.
+  // One level of nesting: a struct, or a container with `left` more values. The values alternate
+  // between the two `shapes`, as a map's keys and values do.
   struct Level {
     bool is_struct = true;
     std::array<Shape, 2> shapes{};
@@ -48,7 +50,7 @@ class Framer {
 
   Status Detect(std::string_view bytes);
   Result<std::size_t> Walk(std::string_view message);
-  // Passes one field or element, unless `tokens` run out.
+  // Skips one field or element, unless the input ends within it.
   Status Step(Tokens& tokens);
   Failure TooLarge() const;
 

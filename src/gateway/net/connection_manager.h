@@ -12,21 +12,24 @@ namespace coldbase::gateway {
 
 class Connection;
 
-// All open connections, and the limits that they are held to. Thread-safe.
-class Roster {
+// Tracks all open connections, and enforces their timeouts and their shared memory limit.
+// Thread-safe.
+class ConnectionManager {
  public:
   void Add(Connection& connection);
   void Remove(Connection& connection);
   std::size_t size();
 
-  // Ends those that are overdue and, while too much is buffered, those that hold the most.
+  // Closes the connections that have timed out. While too many bytes are buffered in total, also
+  // closes the connections that buffer the most.
   void Sweep();
-  // From now on each begins at most one more reply. Those left at `end` are cut off.
+  // Starts a graceful shutdown. Each connection begins at most one more reply, and any connection
+  // that is still open at `end` is closed.
   void Drain(Deadline end);
   bool draining() const { return draining_; }
 
-  // Logs why a client was turned away, unless that was just done for another.
-  void Complain(std::string_view client, std::string_view cause);
+  // Logs why a client was disconnected. The messages are rate-limited.
+  void LogDisconnect(std::string_view client, std::string_view cause);
 
  private:
   std::mutex mutex_;
