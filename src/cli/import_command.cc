@@ -18,7 +18,7 @@
 namespace coldbase::cli {
 namespace {
 
-// All but the statement is a comment, so that it can be piped into a client.
+// Everything but the CREATE TABLE is an SQL comment, so that the output can be piped into a client.
 std::string ShowImport(const imports::Job& job, const imports::Outcome& outcome) {
   std::string text =
       "-- " +

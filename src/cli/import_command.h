@@ -6,7 +6,7 @@ namespace coldbase::cli {
 
 // Whether the arguments, without the program's name, are Sqoop's.
 bool IsImport(std::span<char*> arguments);
-// Gives the exit status.
+// Runs `coldbase import`, and returns the exit status.
 int RunImport(std::span<char*> arguments);
 
 }  // namespace coldbase::cli

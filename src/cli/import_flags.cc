@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "base/text_file.h"
-#include "cli/sqoop_words.h"
+#include "cli/sqoop_arguments.h"
 #include "hbase/names.h"
 #include "hbase/uri.h"
 #include "import/jdbc_url.h"
@@ -16,7 +16,7 @@ namespace {
 
 class JobReader {
  public:
-  explicit JobReader(SqoopWords words) : words_(std::move(words)) {}
+  explicit JobReader(SqoopArguments words) : words_(std::move(words)) {}
 
   Result<ImportFlags> Read() {
     flags_.help = Has("help");
@@ -45,7 +45,7 @@ class JobReader {
     return Wrong(fmt::format("--{} takes a whole number from {} to {}", name, least, most));
   }
 
-  // Whether it is the second of two words.
+  // For a flag that takes one of two words, returns whether its value is `second`.
   Result<bool> Either(const char* name, const char* first, const char* second) const {
     if (!Has(name) || SameIgnoringCase(Text(name), first)) return false;
     if (SameIgnoringCase(Text(name), second)) return true;
@@ -151,11 +151,11 @@ class JobReader {
   }
 
   Status ReadSettings() {
-    bool idle = false;  // Text is split safely in any case.
+    bool ignored = false;  // Splitting on text is always safe here.
     const std::map<std::string, bool*> switches{
         {"sqoop.hbase.add.row.key", &job_.add_row_key},
         {"sqoop.bigdecimal.format.string", &job_.style.plain_decimals},
-        {"org.apache.sqoop.splitter.allow_text_splitter", &idle}};
+        {"org.apache.sqoop.splitter.allow_text_splitter", &ignored}};
     for (const auto& [name, value] : words_.settings) {
       if (switches.contains(name)) {
         if (Lower(value) != "true" && Lower(value) != "false")
@@ -196,7 +196,7 @@ class JobReader {
     return {};
   }
 
-  const SqoopWords words_;
+  const SqoopArguments words_;
   ImportFlags flags_;
   imports::Job& job_ = flags_.job;
 };
@@ -204,7 +204,7 @@ class JobReader {
 }  // namespace
 
 Result<ImportFlags> ParseImportFlags(std::span<char*> arguments) {
-  CB_ASSIGN(SqoopWords words, ReadSqoopWords(arguments));
+  CB_ASSIGN(SqoopArguments words, ReadSqoopArguments(arguments));
   return JobReader(std::move(words)).Read();
 }
 

@@ -18,8 +18,8 @@ struct ImportFlags {
   std::vector<std::string> notes;
 };
 
-// `arguments` start with `import`, or with an options file that does. Wipes passwords from them,
-// and repeats none in an error.
+// `arguments` start with `import`, or with an options file that does. This wipes passwords from
+// `arguments`, and never quotes a password in an error.
 Result<ImportFlags> ParseImportFlags(std::span<char*> arguments);
 std::string ImportHelp();
 

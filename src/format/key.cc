@@ -9,7 +9,7 @@
 namespace coldbase::format {
 namespace {
 
-// A byte string is stored in zero-padded groups, as in MyRocks. Each group is followed by its
+// A byte string is stored in zero-padded groups. Each group is followed by its
 // number of significant bytes, or by kMoreGroups. Escaping zeros instead would inflate collation
 // weights, which are full of them.
 constexpr std::size_t kGroupBytes = kWordBytes;

@@ -12,13 +12,13 @@ namespace {
 
 using Type = sql::ResultColumn::Type;
 
-// ZEROFILL's.
+// Removes the leading zeros of a ZEROFILL column.
 std::string_view WithoutPadding(std::string_view number) {
   while (number.size() > 1 && number.front() == '0' && IsDigit(number[1])) number.remove_prefix(1);
   return number;
 }
 
-// As BigDecimal.toString, which has an exponent below a millionth.
+// Formats a number as BigDecimal.toString does, which uses an exponent below a millionth.
 std::string_view JavaDecimal(std::string_view number, std::string& scratch) {
   const std::string_view sign = number.substr(0, number.starts_with('-') ? 1 : 0);
   if (!number.substr(sign.size()).starts_with("0.000000")) return number;

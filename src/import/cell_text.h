@@ -12,12 +12,13 @@ namespace coldbase::imports {
 
 bool IsBoolean(const sql::ResultColumn& column, const TextStyle& style);
 
-// The cell that Sqoop writes for a value, as a Source selects it. Where Sqoop's would lose
-// something, it is the whole value. Null for no cell. It borrows from `value` or from `scratch`.
+// Returns the cell that Sqoop would write for a value that a Source selected, or null for no cell.
+// Where Sqoop would lose information, this keeps the whole value. The result points into `value` or
+// `scratch`.
 Result<sql::Value> CellText(const sql::ResultColumn& column, const TextStyle& style,
                             sql::Value value, std::string& scratch);
 
-// "2016-01-13 05:00:50" as "2016-01-13 05:00:50.0".
+// Formats a time as java.sql.Timestamp does: "2016-01-13 05:00:50" becomes "2016-01-13 05:00:50.0".
 std::string_view JavaTimestamp(std::string_view text, std::string& scratch);
 
 }  // namespace coldbase::imports

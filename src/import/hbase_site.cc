@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kMostReferences = 20;
 
-// With each ${name} replaced by that property.
+// Returns a property's value, with each ${name} expanded.
 Result<std::string> ValueOf(const Properties& properties, const std::string& name,
                             const char* usual) {
   std::string value = properties.contains(name) ? properties.at(name) : usual;
@@ -46,7 +46,8 @@ Status CopyParameter(const Properties& properties, const std::string& property, 
   return {};
 }
 
-// The weakest that it lists, since Java's client would accept any of them.
+// Returns the weakest protection in hbase.rpc.protection, since the Java client accepts any that is
+// listed.
 Result<hbase::Protection> ProtectionOf(const Properties& properties) {
   CB_ASSIGN(const std::string list, ValueOf(properties, "hbase.rpc.protection", "authentication"));
   auto weakest = hbase::Protection::kPrivacy;
@@ -85,7 +86,7 @@ Status AddKerberos(const Properties& properties, Query& query) {
   return CopyParameter(properties, "hbase.client.keytab.principal", query, "principal");
 }
 
-// `store` is keystore or truststore. Without a type, HBase goes by the file's name.
+// `store` is "keystore" or "truststore". If no type is set, HBase infers it from the file's name.
 Status AddStore(const Properties& properties, const std::string& store, Query& query,
                 std::string_view parameter) {
   const std::string prefix = "hbase.rpc.tls." + store;

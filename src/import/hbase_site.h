@@ -16,9 +16,10 @@ inline constexpr const char* kRootNodeProperty = "zookeeper.znode.parent";
 inline constexpr const char* kZooKeeperPrincipalProperty = "zookeeper.server.principal";
 inline constexpr const char* kLargestCellProperty = "hbase.client.keyvalue.maxsize";
 
-// Of an hbase-site.xml.
+// Reads the properties of an hbase-site.xml.
 Result<Properties> ReadHBaseSite(const std::string& path);
-// The cluster that they name, with the Kerberos and TLS that they ask for.
+// Returns the URI of the cluster that `properties` describe, including its Kerberos and TLS
+// settings.
 Result<std::string> UriOf(const Properties& properties);
 
 }  // namespace coldbase::imports

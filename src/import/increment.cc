@@ -9,7 +9,7 @@
 namespace coldbase::imports {
 namespace {
 
-// As SQL. A value that the server would read as something else is refused.
+// Returns --last-value as an SQL literal. Refuses a value that the server would misread.
 Result<std::string> LastValueLiteral(sql::Connection& server, const std::string& given,
                                      bool temporal) {
   const std::string_view text = Trim(given);
@@ -45,12 +45,13 @@ Status CheckColumn(const Source& source, const sql::ResultColumn& column, bool a
   return {};
 }
 
-// The comparison that lets in what has come since the last value. Taking a row again does no harm.
+// Returns the comparison that selects the rows added since `last`. It errs towards selecting too
+// many, because importing a row twice is harmless.
 Result<std::string> Since(sql::Connection& server, const Increment& increment,
                           sql::ResultColumn::Type type, const std::string& last) {
   const char* const above = increment.mode == Increment::Mode::kAppend ? ">" : ">=";
   if (type != sql::ResultColumn::Type::kDate && type != sql::ResultColumn::Type::kDateTime) {
-    // In decimals, where nothing wraps below zero.
+    // Subtract a DECIMAL, so that an unsigned value cannot underflow.
     return increment.overlap == 0 ? fmt::format("{} {}", above, last)
                                   : fmt::format("{} {} - {}.0", above, last, increment.overlap);
   }
@@ -58,7 +59,7 @@ Result<std::string> Since(sql::Connection& server, const Increment& increment,
   CB_ASSIGN(const bool repeats, IsNearClockChange(server, last));
   const std::string start = fmt::format("{} - INTERVAL {} SECOND", last,
                                         increment.overlap + (repeats ? kRepeatedSeconds : 0));
-  // More rows may have come on the same day.
+  // For a DATE, include the last day again, since more rows may have been added on that day.
   return type == sql::ResultColumn::Type::kDate ? fmt::format(">= DATE({})", start)
                                                 : fmt::format("{} {}", above, start);
 }
@@ -84,8 +85,8 @@ Result<std::optional<std::string>> NarrowToIncrement(sql::Connection& server,
   const bool appends = increment.mode == Increment::Mode::kAppend;
   CB_TRY(CheckColumn(source, column, appends));
   const bool temporal = column.type == kDate || column.type == kDateTime;
-  const std::string name = source.Outer(increment.column);
-  const std::string inner = source.Inner(increment.column);
+  const std::string name = source.NameInCondition(increment.column);
+  const std::string inner = source.NameInAggregate(increment.column);
   std::string last;
   std::string after_last;
   if (increment.last_value) {
@@ -93,7 +94,8 @@ Result<std::optional<std::string>> NarrowToIncrement(sql::Connection& server,
     CB_ASSIGN(const std::string since, Since(server, increment, column.type, last));
     CB_TRY(NoteNulls(server, source, inner, column.label, listener));
     after_last = fmt::format("{} {}", name, since);
-    // Now, so that a query with a LIMIT gets on.
+    // Narrow before finding the end of the range. Otherwise a query with a LIMIT would keep
+    // returning its first rows, and never advance.
     source.Narrow(after_last);
   }
   CB_ASSIGN(const std::string end,

@@ -7,7 +7,8 @@
 
 namespace coldbase::imports {
 
-// Narrows the source to what is new. Gives the next run's --last-value, if there is one yet.
+// Restricts the source to the rows that are new since --last-value. Returns the next run's
+// --last-value, if there is one yet.
 Result<std::optional<std::string>> NarrowToIncrement(sql::Connection& server,
                                                      const Increment& increment, Source& source,
                                                      const Listener& listener);

@@ -19,37 +19,38 @@ using sql::Tls;
 constexpr std::uint16_t kUsualPort = 3306;
 constexpr const char* kSystemAuthorities = "/etc/ssl/certs/ca-certificates.crt";
 
-// These tune the Java driver, and change no cell.
-constexpr auto kIdleParameters = std::to_array<std::string_view>({"allowmultiqueries",
-                                                                  "autoreconnect",
-                                                                  "autoreconnectforpools",
-                                                                  "cacheprepstmts",
-                                                                  "characterencoding",
-                                                                  "charactersetresults",
-                                                                  "connecttimeout",
-                                                                  "defaultfetchsize",
-                                                                  "donttrackopenresources",
-                                                                  "failoverreadonly",
-                                                                  "jdbccomplianttruncation",
-                                                                  "maxreconnects",
-                                                                  "nettimeoutforstreamingresults",
-                                                                  "nullcatalogmeanscurrent",
-                                                                  "permitmysqlscheme",
-                                                                  "prepstmtcachesize",
-                                                                  "prepstmtcachesqllimit",
-                                                                  "rewritebatchedstatements",
-                                                                  "servertimezone",
-                                                                  "sockettimeout",
-                                                                  "tcpkeepalive",
-                                                                  "tcpnodelay",
-                                                                  "transformedbitisboolean",
-                                                                  "usecompression",
-                                                                  "usecursorfetch",
-                                                                  "usejdbccomplianttimezoneshift",
-                                                                  "uselegacydatetimecode",
-                                                                  "useserverprepstmts",
-                                                                  "useunicode",
-                                                                  "yearisdatetype"});
+// These parameters tune the Java driver and affect no cell, so they are ignored.
+constexpr auto kIgnoredParameters =
+    std::to_array<std::string_view>({"allowmultiqueries",
+                                     "autoreconnect",
+                                     "autoreconnectforpools",
+                                     "cacheprepstmts",
+                                     "characterencoding",
+                                     "charactersetresults",
+                                     "connecttimeout",
+                                     "defaultfetchsize",
+                                     "donttrackopenresources",
+                                     "failoverreadonly",
+                                     "jdbccomplianttruncation",
+                                     "maxreconnects",
+                                     "nettimeoutforstreamingresults",
+                                     "nullcatalogmeanscurrent",
+                                     "permitmysqlscheme",
+                                     "prepstmtcachesize",
+                                     "prepstmtcachesqllimit",
+                                     "rewritebatchedstatements",
+                                     "servertimezone",
+                                     "sockettimeout",
+                                     "tcpkeepalive",
+                                     "tcpnodelay",
+                                     "transformedbitisboolean",
+                                     "usecompression",
+                                     "usecursorfetch",
+                                     "usejdbccomplianttimezoneshift",
+                                     "uselegacydatetimecode",
+                                     "useserverprepstmts",
+                                     "useunicode",
+                                     "yearisdatetype"});
 
 std::string Decoded(std::string_view text) {
   std::string plain;
@@ -64,14 +65,15 @@ std::string Decoded(std::string_view text) {
   return plain;
 }
 
-// By name in lower case. Each is taken out as it is understood.
+// The URL's parameters, by lower-case name. Each is removed when it is read, so those that remain
+// are unknown.
 class Parameters {
  public:
   explicit Parameters(std::string_view query) {
     bool after_password = false;
     for (const std::string& pair : Split(query, '&')) {
       const std::size_t equals = std::min(pair.find('='), pair.size());
-      // What has no name may be the rest of a password.
+      // Text without `=` may be the rest of a password that contains `&`, so never show it.
       const std::string name = equals == pair.size() ? "without a value" : pair.substr(0, equals);
       const std::string shown = std::exchange(after_password, Lower(name) == "password")
                                     ? "after the password, where & is written %26,"
@@ -79,7 +81,7 @@ class Parameters {
       if (!pair.empty())
         given_[Lower(name)] = {shown, Decoded(pair.substr(std::min(equals + 1, pair.size())))};
     }
-    for (const std::string_view name : kIdleParameters) given_.erase(std::string(name));
+    for (const std::string_view name : kIgnoredParameters) given_.erase(std::string(name));
   }
 
   std::optional<std::string> Take(const char* name) {
@@ -142,7 +144,7 @@ Status ReadParameters(std::string_view query, bool mariadb, Server& server, Text
   if (login.socket) login.host = "localhost";
   login.authority_file = parameters.Take("serverSslCert");
   CB_ASSIGN(login.tls, ReadTls(parameters, mariadb));
-  // With no authority named, Connector/C 3.4 would take a self-signed certificate.
+  // If no certificate authority is named, Connector/C 3.4 accepts a self-signed certificate.
   if (login.tls == Tls::kVerified && !login.authority_file)
     login.authority_file = kSystemAuthorities;
   login.tls_versions = parameters.Take("enabledTLSProtocols");
@@ -173,7 +175,8 @@ Status ReadJdbcUrl(std::string_view url, Server& server, TextStyle& style) {
         "--connect takes jdbc:mysql://HOST[:PORT]/DATABASE, or the same with jdbc:mariadb");
   }
   url.remove_prefix(url.find("//") + 2);
-  // Elsewhere it would be a part of a name, which the server's errors repeat.
+  // A `password=` that is not a parameter would become part of a name, which the server's error
+  // messages quote.
   const std::string lower = Lower(url);
   const std::size_t secret = lower.find("password=");
   if (secret != std::string::npos &&
@@ -181,8 +184,8 @@ Status ReadJdbcUrl(std::string_view url, Server& server, TextStyle& style) {
        (url[secret - 1] != '?' && url[secret - 1] != '&' && std::isalpha(url[secret - 1]) == 0))) {
     return Invalid("the URL's parameters start with ?, and have & between them");
   }
-  const std::string_view place = url.substr(0, url.find('?'));
-  const std::string_view authority = place.substr(0, place.find('/'));
+  const std::string_view index = url.substr(0, url.find('?'));
+  const std::string_view authority = index.substr(0, index.find('/'));
   const auto endpoint =
       hbase::ParseEndpoint(authority.empty() ? "localhost" : authority, kUsualPort);
   if (!endpoint || authority.find_first_of(",@(") != std::string_view::npos) {
@@ -193,10 +196,10 @@ Status ReadJdbcUrl(std::string_view url, Server& server, TextStyle& style) {
   login.no_defaults = true;
   login.host = endpoint->host;
   login.port = endpoint->port;
-  if (place.size() > authority.size() + 1)
-    login.database = Decoded(place.substr(authority.size() + 1));
+  if (index.size() > authority.size() + 1)
+    login.database = Decoded(index.substr(authority.size() + 1));
 
-  return ReadParameters(url.substr(std::min(place.size() + 1, url.size())), mariadb, server, style);
+  return ReadParameters(url.substr(std::min(index.size() + 1, url.size())), mariadb, server, style);
 }
 
 }  // namespace coldbase::imports

@@ -7,7 +7,8 @@
 
 namespace coldbase::imports {
 
-// Reads a jdbc:mysql or jdbc:mariadb URL. No error repeats a value from it, which may be a secret.
+// Parses a jdbc:mysql or jdbc:mariadb URL. No error message quotes a value from the URL, since it
+// may be a secret.
 Status ReadJdbcUrl(std::string_view url, Server& server, TextStyle& style);
 
 }  // namespace coldbase::imports

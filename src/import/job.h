@@ -40,7 +40,7 @@ struct Increment {
 
 struct Job {
   Server server;
-  // One of these two is set.
+  // Exactly one of `table` and `query` is set.
   std::string table;
   std::string query;
   std::vector<std::string> columns;
@@ -67,7 +67,7 @@ struct Job {
   std::size_t largest_cell = std::size_t{10} << 20;
 };
 
-// Hears of a job as it runs, on the thread that started it.
+// Callbacks for a running job. They are called on the thread that started the job.
 struct Listener {
   std::function<void(const std::string&)> note;
   std::function<void(std::uint64_t rows, std::uint64_t expected_rows)> progress;

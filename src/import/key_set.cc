@@ -9,11 +9,11 @@ namespace coldbase::imports {
 namespace {
 
 bool PutHash(std::vector<std::uint64_t>& slots, std::uint64_t hash) {
-  std::size_t place = hash % slots.size();
-  for (; slots[place] != 0; place = (place + 1) % slots.size()) {
-    if (slots[place] == hash) return false;
+  std::size_t index = hash % slots.size();
+  for (; slots[index] != 0; index = (index + 1) % slots.size()) {
+    if (slots[index] == hash) return false;
   }
-  slots[place] = hash;
+  slots[index] = hash;
   return true;
 }
 

@@ -11,9 +11,9 @@
 namespace coldbase::imports {
 namespace {
 
-// What an index takes of four-byte characters.
+// The most four-byte characters that fit in an index key.
 constexpr std::uint64_t kKeyCharacters = 768;
-// Up to these, VARCHARs fit into a row of the server's.
+// Within both of these limits, the VARCHAR columns fit in MariaDB's maximum row size.
 constexpr std::uint64_t kShortText = 255;
 constexpr std::size_t kFewColumns = 48;
 
@@ -54,18 +54,19 @@ std::string CellType(const sql::ResultColumn& column, const TextStyle& style, bo
   }
 }
 
-// Numbers and times, whose text has no underscore.
-bool IsPlainText(const sql::ResultColumn& column) {
+// Whether the column is a number or a time. Such text never contains the key separator, an
+// underscore.
+bool IsNumberOrTime(const sql::ResultColumn& column) {
   return column.type < sql::ResultColumn::Type::kChoice;
 }
 
-// A part of a key keeps its type only if SQL writes that just as Sqoop does.
+// A key part keeps its SQL type only if SQL formats that type exactly as Sqoop does.
 std::string KeyType(const sql::ResultColumn& column, const TextStyle& style, std::size_t parts) {
   using enum sql::ResultColumn::Type;
   if (column.type == kInteger || column.type == kTiny || column.type == kDate)
     return CellType(column, style, true);
   const std::uint64_t characters =
-      IsPlainText(column)
+      IsNumberOrTime(column)
           ? 70
           : std::max<std::uint64_t>(column.type == kBytes ? 3 * column.length : column.length, 1);
   return fmt::format("VARCHAR({}) COLLATE utf8mb4_nopad_bin",
@@ -77,8 +78,8 @@ std::vector<cells::MappedColumn> CellColumns(const Job& job,
                                              const RowPlan& plan, cells::ColumnNames& names,
                                              std::vector<std::string>& comments) {
   std::vector<cells::MappedColumn> cells;
-  for (const std::size_t place : plan.cells) {
-    const sql::ResultColumn& column = columns[place];
+  for (const std::size_t index : plan.cells) {
+    const sql::ResultColumn& column = columns[index];
     if (!cells::IsMappableName(column.label)) {
       comments.push_back(fmt::format(
           "MAPPING cannot spell the cell {}; give it a plain name with AS.", column.label));
@@ -99,21 +100,21 @@ std::vector<cells::MappedColumn> CellColumns(const Job& job,
 // The table must have no columns yet.
 void AddKeyColumns(const Job& job, const std::vector<sql::ResultColumn>& columns,
                    const RowPlan& plan, cells::ColumnNames& names, cells::MappedTable& table) {
-  const auto plain = [&](std::size_t place) { return IsPlainText(columns[place]); };
-  constexpr std::size_t kMostParts = 10;
-  if (!job.add_row_key && plan.key.size() <= kMostParts &&
+  const auto plain = [&](std::size_t index) { return IsNumberOrTime(columns[index]); };
+  constexpr std::size_t kMaxParts = 10;
+  if (!job.add_row_key && plan.key.size() <= kMaxParts &&
       std::all_of(plan.key.begin(), plan.key.end() - 1, plain)) {
-    for (const std::size_t place : plan.key) {
-      table.columns.push_back({names.Allocate(columns[place].label, "row_key"),
-                               KeyType(columns[place], job.style, plan.key.size()), ":key"});
+    for (const std::size_t index : plan.key) {
+      table.columns.push_back({names.Allocate(columns[index].label, "row_key"),
+                               KeyType(columns[index], job.style, plan.key.size()), ":key"});
     }
     if (plan.key.size() > 1) table.key_separator = "_";
   } else {
     table.columns.push_back({names.Allocate("row_key", "row_key"),
                              KeyType({.length = kKeyCharacters}, job.style, 1), ":key"});
   }
-  const auto may_be_longer = [&](std::size_t place) {
-    return columns[place].length > kKeyCharacters / plan.key.size();
+  const auto may_be_longer = [&](std::size_t index) {
+    return columns[index].length > kKeyCharacters / plan.key.size();
   };
   if (std::ranges::any_of(plan.key, may_be_longer))
     table.comments.emplace_back("For longer keys than this takes, use TEXT and no PRIMARY KEY.");

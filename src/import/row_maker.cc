@@ -14,7 +14,7 @@ namespace coldbase::imports {
 namespace {
 
 constexpr std::size_t kCellOverhead = 24;
-constexpr std::size_t kMostShownColumns = 12;
+constexpr std::size_t kMaxShownColumns = 12;
 
 }  // namespace
 
@@ -27,22 +27,23 @@ Result<RowPlan> RowPlan::For(const Job& job, const Source& source) {
   RowPlan plan;
   for (const std::string& name : names) {
     CB_ASSIGN(plan.key.emplace_back(),
-              source.Place(name, job.row_key.empty() ? "the row key" : "--hbase-row-key"));
+              source.IndexOf(name, job.row_key.empty() ? "the row key" : "--hbase-row-key"));
   }
-  for (std::size_t place = 0; place < source.columns().size(); ++place) {
-    if (job.add_row_key || std::ranges::count(plan.key, place) == 0) plan.cells.push_back(place);
+  for (std::size_t index = 0; index < source.columns().size(); ++index) {
+    if (job.add_row_key || std::ranges::count(plan.key, index) == 0) plan.cells.push_back(index);
   }
-  // Integers are their own text, and hold no underscore.
-  const auto leads = [&](const std::string& part) {
-    return std::ranges::any_of(plan.key, [&](std::size_t place) {
-      return SameIgnoringCase(source.columns()[place].label, part);
+  // Row keys are certain to be unique if they consist of integers and cover the primary key,
+  // because distinct integers have distinct text that never contains the separator.
+  const auto in_row_key = [&](const std::string& part) {
+    return std::ranges::any_of(plan.key, [&](std::size_t index) {
+      return SameIgnoringCase(source.columns()[index].label, part);
     });
   };
-  const auto is_integer = [&](std::size_t place) {
-    return source.columns()[place].type == sql::ResultColumn::Type::kInteger;
+  const auto is_integer = [&](std::size_t index) {
+    return source.columns()[index].type == sql::ResultColumn::Type::kInteger;
   };
-  plan.covers_primary_key = std::ranges::all_of(source.primary_key(), leads);
-  plan.keys_differ = source.enforces_keys() && !source.primary_key().empty() &&
+  plan.covers_primary_key = std::ranges::all_of(source.primary_key(), in_row_key);
+  plan.keys_unique = source.enforces_keys() && !source.primary_key().empty() &&
                      plan.covers_primary_key && std::ranges::all_of(plan.key, is_integer);
   return plan;
 }
@@ -56,7 +57,7 @@ std::string RowMaker::Describe(sql::Row row) const {
   };
   for (std::size_t i = key_start; i < row.size(); ++i)
     add(source_.primary_key()[i - key_start], row[i]);
-  for (std::size_t i = 0; row.size() == key_start && i < std::min(selected, kMostShownColumns); ++i)
+  for (std::size_t i = 0; row.size() == key_start && i < std::min(selected, kMaxShownColumns); ++i)
     add(source_.columns()[i].label, row[i]);
   return fmt::format("({})", Join(pairs, ", "));
 }
@@ -64,9 +65,9 @@ std::string RowMaker::Describe(sql::Row row) const {
 Result<std::string_view> RowMaker::KeyOf(sql::Row row) {
   key_.clear();
   std::string_view gap;
-  for (const std::size_t place : plan_.key) {
-    const sql::ResultColumn& column = source_.columns()[place];
-    CB_ASSIGN(const sql::Value text, CellText(column, job_.style, row[place], texts_[place]));
+  for (const std::size_t index : plan_.key) {
+    const sql::ResultColumn& column = source_.columns()[index];
+    CB_ASSIGN(const sql::Value text, CellText(column, job_.style, row[index], texts_[index]));
     if (!text) {
       return cells::Invalid(fmt::format(
           "the row {} has no `{}` for its row key; choose another key, or leave the row out",
@@ -89,9 +90,9 @@ Result<hbase::Mutation> RowMaker::Put(sql::Row row, cells::Sender& sender) {
   hbase::Mutation put{.row = sender.Keep(key_)};
   put.cells.reserve(plan_.cells.size() + 1);
   bool has_value = false;
-  for (const std::size_t place : plan_.cells) {
-    const sql::ResultColumn& column = source_.columns()[place];
-    CB_ASSIGN(const sql::Value text, CellText(column, job_.style, row[place], texts_[place]));
+  for (const std::size_t index : plan_.cells) {
+    const sql::ResultColumn& column = source_.columns()[index];
+    CB_ASSIGN(const sql::Value text, CellText(column, job_.style, row[index], texts_[index]));
     if (!text) {
       if (job_.delete_nulls)
         put.cells.push_back({.family = job_.family,

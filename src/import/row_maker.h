@@ -16,20 +16,22 @@ struct RowPlan {
   std::vector<std::size_t> key;
   std::vector<std::size_t> cells;
   bool covers_primary_key = false;
-  bool keys_differ = false;  // No two rows can have one row key.
+  bool keys_unique = false;  // True if no two rows can have the same row key.
 };
 
-// Turns the rows of one session into HBase's. All that it is made with must outlive it.
+// Converts the rows of one session to HBase puts. The constructor's arguments must outlive the
+// RowMaker.
 class RowMaker {
  public:
   RowMaker(const Job& job, const Source& source, const RowPlan& plan)
       : job_(job), source_(source), plan_(plan), texts_(source.columns().size()) {}
 
-  // It lasts until the next call.
+  // Returns the row key, which is valid until the next call.
   Result<std::string_view> KeyOf(sql::Row row);
-  // For the row whose key was made last. The sender keeps its bytes.
+  // Returns the put for the row that was last passed to KeyOf. `sender` owns the put's bytes.
   Result<hbase::Mutation> Put(sql::Row row, cells::Sender& sender);
-  // For a message. By its primary key, if the row has that after its columns.
+  // Names a row for an error message. It uses the primary key, if that was selected after the
+  // columns.
   std::string Describe(sql::Row row) const;
 
  private:

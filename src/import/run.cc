@@ -10,6 +10,7 @@
 
 #include "base/guard.h"
 #include "base/interrupt.h"
+#include "base/thread_pool.h"
 #include "cells/row_key.h"
 #include "import/increment.h"
 #include "import/key_set.h"
@@ -25,10 +26,11 @@ namespace {
 
 constexpr std::chrono::milliseconds kProgressInterval(100);
 
-// By group_concat_max_len, max_allowed_packet, and a limit on rows examined or on recursion.
-constexpr std::array kCutShortWarnings{1260, 1301, 1931};
+// The warnings that mean a result was truncated: by group_concat_max_len, by max_allowed_packet, or
+// by a limit on rows examined or on recursion.
+constexpr std::array kTruncationWarnings{1260, 1301, 1931};
 
-// Copies slices, each on its own thread. The first failure stops them all.
+// Copies all the slices concurrently. The first failure stops them all.
 class Copier {
  public:
   Copier(const Job& job, const Source& source, const RowPlan& plan, const cells::Link& link)
@@ -36,32 +38,36 @@ class Copier {
 
   Result<std::uint64_t> CopyAll(std::vector<Slice>& slices,
                                 const std::function<void(std::uint64_t)>& progress) {
-    const std::size_t at_once =
+    const std::size_t batches_per_slice =
         std::max<std::size_t>(cells::Sender::kBatchesAtOnce / slices.size(), 1);
+    std::vector<std::packaged_task<void()>> tasks;
     std::vector<std::future<void>> copies;
-    copies.reserve(slices.size());
     for (Slice& slice : slices) {
-      copies.push_back(std::async(std::launch::async,
-                                  [&] { Keep(Guarded([&] { return Copy(slice, at_once); })); }));
+      tasks.emplace_back(
+          [&] { RecordError(Guarded([&] { return Copy(slice, batches_per_slice); })); });
+      copies.push_back(tasks.back().get_future());
     }
+    // Every slice gets a thread, and this thread stays free to report progress.
+    ThreadPool readers(slices.size());
+    for (std::packaged_task<void()>& task : tasks) readers.Post(std::ref(task));
     bool aborted = false;
     for (const std::future<void>& copy : copies) {
       while (copy.wait_for(kProgressInterval) != std::future_status::ready) {
-        progress(landed_);
-        Keep(CheckInterrupt());
-        // A reader may be waiting for a row that is long in coming.
+        progress(rows_written_);
+        RecordError(CheckInterrupt());
+        // A reader may be blocked on the server for a long time, so close its session to wake it.
         if (stopped_ && !std::exchange(aborted, true)) AbortAll(slices);
       }
     }
     if (first_error_) return Fail(*first_error_);
-    return landed_.load();
+    return rows_written_.load();
   }
 
-  // After CopyAll. Empty if there was none.
+  // After CopyAll, the server's first warning, or an empty string.
   const std::string& first_warning() const { return first_warning_; }
 
  private:
-  void Keep(const Status& status) {
+  void RecordError(const Status& status) {
     const std::scoped_lock lock(mutex_);
     if (!status && !stopped_.exchange(true)) first_error_ = status.error();
   }
@@ -72,39 +78,39 @@ class Copier {
     if (search_session_) search_session_->Abort();
   }
 
-  Status GoOn() const {
+  Status CheckNotStopped() const {
     return stopped_ ? Fail(ErrorCode::kInterrupted, "stopped") : CheckInterrupt();
   }
 
-  Status Copy(Slice& slice, std::size_t at_once) {
-    const sql::Connection::Watch watch(*slice.session, [this] { return GoOn(); });
-    cells::Sender sender(link_, job_.hbase_table, at_once,
+  Status Copy(Slice& slice, std::size_t batches_per_slice) {
+    const sql::Connection::Watch watch(*slice.session, [this] { return CheckNotStopped(); });
+    cells::Sender sender(link_, job_.hbase_table, batches_per_slice,
                          [this](std::span<const hbase::Mutation> puts) -> Status {
                            if (job_.validate) CB_TRY(Validate(link_, job_, source_, plan_, puts));
-                           landed_ += puts.size();
+                           rows_written_ += puts.size();
                            return {};
                          });
     RowMaker maker(job_, source_, plan_);
     const auto copy_row = [&](sql::Row row) -> Status {
-      CB_TRY(GoOn());
+      CB_TRY(CheckNotStopped());
       CB_ASSIGN(const std::string_view key, maker.KeyOf(row));
-      if (!job_.allow_duplicate_keys && !plan_.keys_differ && !keys_.Add(key))
-        CB_TRY(RefuseRepeat(key, maker.Describe(row)));
+      if (!job_.allow_duplicate_keys && !plan_.keys_unique && !keys_.Add(key))
+        CB_TRY(CheckDuplicateKey(key, maker.Describe(row)));
       CB_ASSIGN(hbase::Mutation put, maker.Put(row, sender));
       return sender.Add(std::move(put));
     };
     CB_TRY(slice.session->ForEach(source_.Select(slice.condition), copy_row));
-    CB_TRY(HeedWarnings(*slice.session));
+    CB_TRY(CheckWarnings(*slice.session));
     return sender.Flush();
   }
 
-  Status HeedWarnings(sql::Connection& session) {
+  Status CheckWarnings(sql::Connection& session) {
     if (session.warning_count() == 0) return {};
     CB_ASSIGN(const std::uint64_t raised, session.Number("SHOW COUNT(*) WARNINGS"));
     CB_ASSIGN(const auto warnings, session.Query("SHOW WARNINGS"));
     for (const sql::Record& warning : warnings) {
       const std::string text = fmt::format("{} (warning {})", warning.Text(2), warning.Number(1));
-      if (std::ranges::count(kCutShortWarnings, warning.Number(1)) != 0) {
+      if (std::ranges::count(kTruncationWarnings, warning.Number(1)) != 0) {
         return Fail(ErrorCode::kRefused,
                     fmt::format("the server gave less than was selected: {}; raise that limit, as "
                                 "with the URL's sessionVariables",
@@ -113,7 +119,8 @@ class Copier {
       const std::scoped_lock lock(mutex_);
       if (first_warning_.empty()) first_warning_ = text;
     }
-    // One of those that are not listed could say that a value was cut short.
+    // The server lists only max_error_count warnings, and an unlisted warning could report a
+    // truncated value.
     if (raised > warnings.size()) {
       return Fail(ErrorCode::kRefused,
                   fmt::format("the server gave more warnings than it lists, the first being: {}; "
@@ -123,10 +130,11 @@ class Copier {
     return {};
   }
 
-  // Only hashes are kept, so the source is read again for the two rows.
-  Status RefuseRepeat(std::string_view key, const std::string& second) {
+  // Called when a row key's hash has been seen before. `keys_` holds only hashes, so this reads the
+  // source again to find the two rows. It succeeds if the match was only a hash collision.
+  Status CheckDuplicateKey(std::string_view key, const std::string& second) {
     const std::scoped_lock lock(search_mutex_);
-    CB_TRY(GoOn());
+    CB_TRY(CheckNotStopped());
     if (!search_session_) {
       CB_ASSIGN(auto session, Connect(job_.server));
       const std::scoped_lock publishing(mutex_);
@@ -140,7 +148,7 @@ class Copier {
           const std::string_view other = maker.KeyOf(row).value_or("");
           if (other == key) rows.push_back(maker.Describe(row));
           same_hash |= other != key && KeySet::Hash(other) == KeySet::Hash(key);
-          return rows.size() == 2 ? Fail(ErrorCode::kDuplicateKey, "") : GoOn();
+          return rows.size() == 2 ? Fail(ErrorCode::kDuplicateKey, "") : CheckNotStopped();
         });
     if (!searched && rows.size() < 2) return searched;
     if (rows.size() == 1 && same_hash) return {};
@@ -150,7 +158,7 @@ class Copier {
                                       "would overwrite the other; add a column to "
                                       "--hbase-row-key, or give --allow-duplicate-keys",
                                       rows[0], rows[1], cells::Quoted(key)));
-    Keep(refused);
+    RecordError(refused);
     return refused;
   }
 
@@ -159,16 +167,17 @@ class Copier {
   const RowPlan& plan_;
   const cells::Link& link_;
   KeySet keys_;
-  std::atomic<std::uint64_t> landed_ = 0;
+  std::atomic<std::uint64_t> rows_written_ = 0;
   std::atomic<bool> stopped_ = false;
   std::mutex search_mutex_;
   std::mutex mutex_;
-  std::unique_ptr<sql::Connection> search_session_;  // Set under both.
+  std::unique_ptr<sql::Connection> search_session_;  // Set while holding both mutexes.
   std::optional<Error> first_error_;
   std::string first_warning_;
 };
 
-// A query or a view can read any table, so there every table on the server counts.
+// Refuses to copy an encrypted table into unencrypted cells. A query or a view can read any table,
+// so for those every table on the server is checked.
 Status RefuseEncrypted(sql::Connection& server, const Job& job) {
   // The session has the user's SQL mode, in which a backslash may not escape a quote in a name.
   CB_ASSIGN(const std::string mode, server.Text("SELECT @@sql_mode LIMIT 1"));
@@ -191,9 +200,10 @@ Status RefuseEncrypted(sql::Connection& server, const Job& job) {
 
 Result<Outcome> Run(const Job& job, const Listener& listener) {
   CB_ASSIGN(const auto client, hbase::Client::Create(job.hbase_uri));
-  // Synced, because the source may be dropped next.
-  // Each reader has at least one batch on its way to HBase.
-  ThreadPool senders(std::max<std::size_t>(cells::Sender::kBatchesAtOnce, job.readers));
+  // Each reader needs a thread for at least one batch in flight to HBase.
+  ThreadPool senders(
+      std::max<std::size_t>(cells::Sender::kBatchesAtOnce, std::min(job.readers, kMaxReaders)));
+  // Writes are synced, because the user may drop the source table next.
   const cells::Link link{{*client, job.hbase_table.space, hbase::Durability::kSynced},
                          [&job] { return Deadline::After(job.timeout); },
                          &senders};

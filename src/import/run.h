@@ -16,8 +16,8 @@ struct Outcome {
   std::string statement;
 };
 
-// It changes nothing in the source. After a failure any of the rows may be in HBase, and running it
-// again is harmless.
+// Runs an import, which never changes the source. After a failure any of the rows may be in HBase,
+// and it is safe to run the job again.
 Result<Outcome> Run(const Job& job, const Listener& listener);
 
 }  // namespace coldbase::imports

@@ -17,14 +17,13 @@ namespace {
 using Literals = std::vector<std::string>;
 using ColumnType = sql::ResultColumn::Type;
 
-// Each has its batches in memory.
-constexpr std::size_t kMostReaders = 16;
 constexpr int kLockTries = 20;
 constexpr std::chrono::milliseconds kLockPause(50);
 
 Failure Unsplittable(std::string why) { return Fail(ErrorCode::kUnsupported, std::move(why)); }
 
-// Whether the query's rows are just those of its slices put together. It errs towards no.
+// Whether the query's result is certain to be the union of the results of its slices. When in
+// doubt, this returns false.
 bool IsPlainQuery(const std::string& query) {
   std::string words = " " + Lower(query) + " ";
   std::ranges::replace_if(
@@ -34,13 +33,14 @@ bool IsPlainQuery(const std::string& query) {
       },
       ' ');
   const auto has = [&](const char* word) { return Contains(words, fmt::format(" {} ", word)); };
-  const auto entangling = {"group", "distinct", "distinctrow", "limit", "fetch", "rownum",
-                           "union", "except",   "intersect",   "over",  "or",    "xor",
-                           "count", "sum",      "min",         "max",   "avg",   "group_concat"};
+  const auto unsplittable_words = {"group",  "distinct", "distinctrow", "limit",     "fetch",
+                                   "rownum", "union",    "except",      "intersect", "over",
+                                   "or",     "xor",      "count",       "sum",       "min",
+                                   "max",    "avg",      "group_concat"};
   const std::size_t mark = query.find(kConditionsMark);
   const std::string before = Lower(Trim(query.substr(0, mark)));
   const std::size_t where = before.rfind("where");
-  return std::ranges::none_of(entangling, has) &&
+  return std::ranges::none_of(unsplittable_words, has) &&
          std::ranges::none_of(std::array{"||", "@", "--", "#", "/*"},
                               [&](const char* sign) { return Contains(query, sign); }) &&
          mark == query.rfind(kConditionsMark) && where != std::string::npos &&
@@ -63,7 +63,8 @@ Result<Literals> EvenBoundaries(sql::Connection& server, const std::string& extr
   return boundaries;
 }
 
-// In the server's own order, which is all that works for a collation.
+// Picks boundaries at equal ranks in the server's sort order. That is the only method that works
+// for text under a collation.
 Result<Literals> RankedBoundaries(sql::Connection& server, const Source& source,
                                   const std::string& name, ColumnType type, std::size_t slices) {
   CB_ASSIGN(const std::int64_t rows,
@@ -75,7 +76,7 @@ Result<Literals> RankedBoundaries(sql::Connection& server, const Source& source,
                   name, fmt::format("AND {0} IS NOT NULL ORDER BY {0} LIMIT 1 OFFSET {1}", name,
                                     rows * i / slices))));
     const bool temporal = type == ColumnType::kDate || type == ColumnType::kDateTime;
-    // Comparing with a date that is no day may give NULL.
+    // Skip a boundary that may be an invalid date, because comparing with it may give NULL.
     if (value.empty() || (temporal && (value.starts_with("0000") || Contains(value, "-00") ||
                                        value.substr(8, 2) > "28")))
       continue;
@@ -91,7 +92,9 @@ Result<Literals> RankedBoundaries(sql::Connection& server, const Source& source,
   return boundaries;
 }
 
-// Each takes what is at or above its boundary and no later one, so their order does not matter.
+// Returns one condition for each slice. A slice takes the values that are at or above its boundary
+// and below every later boundary. So the slices are disjoint and complete even if the boundaries
+// are not sorted.
 std::vector<std::string> ConditionsBetween(const std::string& name, const Literals& boundaries) {
   std::vector<std::string> conditions;
   for (std::size_t slice = 0; slice <= boundaries.size(); ++slice) {
@@ -105,7 +108,8 @@ std::vector<std::string> ConditionsBetween(const std::string& name, const Litera
   return conditions;
 }
 
-// It never queues for the lock on MariaDB, since writers would queue behind it.
+// Takes a read lock on the source's tables. On MariaDB this polls instead of waiting for the lock,
+// because the application's writers would queue behind a waiting request.
 Status LockBriefly(sql::Connection& server, const Job& job, const Source& source) {
   std::set<std::string> locks;
   for (const sql::ResultColumn& column : source.columns()) {
@@ -146,8 +150,8 @@ Status Begin(Slice& slice) {
 
 Result<Literals> ChooseBoundaries(sql::Connection& server, const Job& job, const Source& source,
                                   const std::string& name, ColumnType type) {
-  const std::size_t slices = std::min(job.readers, kMostReaders);
-  const std::string inner = source.Inner(name);
+  const std::size_t slices = std::min(job.readers, kMaxReaders);
+  const std::string inner = source.NameInAggregate(name);
   switch (type) {
     case ColumnType::kTiny:
     case ColumnType::kInteger:
@@ -169,7 +173,7 @@ Result<Literals> ChooseBoundaries(sql::Connection& server, const Job& job, const
   }
 }
 
-// kUnsupported says why there has to be just one.
+// Returns kUnsupported, with the reason, if the job cannot be split safely.
 Result<std::vector<Slice>> OpenSeveral(sql::Connection& server, const Job& job,
                                        const Source& source) {
   if (job.split_by.empty() && source.primary_key().empty())
@@ -177,7 +181,7 @@ Result<std::vector<Slice>> OpenSeveral(sql::Connection& server, const Job& job,
   if (source.is_query() && !IsPlainQuery(job.query))
     return Unsplittable("slices of this query may not add up to its rows");
   const std::string& name = job.split_by.empty() ? source.primary_key().front() : job.split_by;
-  if (source.is_query() && !source.Place(name, ""))
+  if (source.is_query() && !source.IndexOf(name, ""))
     return Unsplittable(fmt::format("`{}` is not selected", name));
   CB_ASSIGN(const sql::ResultColumn column, source.Find(server, name, "--split-by"));
   if (!IsTableColumn(column)) {
@@ -189,11 +193,12 @@ Result<std::vector<Slice>> OpenSeveral(sql::Connection& server, const Job& job,
   if (boundaries.empty()) return std::vector<Slice>();
 
   std::vector<Slice> slices;
-  for (std::string& condition : ConditionsBetween(source.Outer(name), boundaries)) {
+  for (std::string& condition : ConditionsBetween(source.NameInCondition(name), boundaries)) {
     CB_ASSIGN(auto session, Connect(job.server));
     slices.push_back({std::move(session), std::move(condition)});
   }
-  // Otherwise an UPDATE between two snapshots could move a row from one slice to another.
+  // Block writers while the sessions take their snapshots. Otherwise an UPDATE between two
+  // snapshots could move a row from one slice to another.
   CB_TRY(LockBriefly(server, job, source));
   Status begun;
   for (Slice& slice : slices) {

@@ -1,4 +1,4 @@
-// Sharing a job's rows among several sessions.
+// Splits a job's rows into slices (Sqoop's splits), each of which is read by its own session.
 #pragma once
 
 #include <memory>
@@ -9,13 +9,16 @@
 
 namespace coldbase::imports {
 
+// The limit on the number of slices. Each reader keeps its batches in memory.
+inline constexpr std::size_t kMaxReaders = 16;
+
 struct Slice {
-  std::unique_ptr<sql::Connection> session;  // In a transaction, whose snapshot it has.
+  std::unique_ptr<sql::Connection> session;  // Already in a transaction with a consistent snapshot.
   std::string condition;
 };
 
-// Every row is in exactly one, whatever the application does meanwhile. Where that cannot be made
-// sure of, there is one slice, and a note says why.
+// Returns slices such that every row is in exactly one, even under concurrent writes. If that
+// cannot be guaranteed, returns a single slice and tells the listener why.
 Result<std::vector<Slice>> OpenSlices(sql::Connection& server, const Job& job, const Source& source,
                                       const Listener& listener);
 

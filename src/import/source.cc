@@ -32,7 +32,7 @@ bool MayLackUnicode(const ResultColumn& column) {
 }  // namespace
 
 Result<std::unique_ptr<sql::Connection>> Connect(const Server& server) {
-  CB_ASSIGN(auto connection, sql::Connection::OpenAsItIs(server.login));
+  CB_ASSIGN(auto connection, sql::Connection::OpenWithServerDefaults(server.login));
   if (!server.session_variables.empty()) {
     const Status set = connection->Run("SET " + server.session_variables);
     if (!set) return Within("the URL's sessionVariables", set.error());
@@ -61,14 +61,16 @@ Result<Source> Source::Describe(sql::Connection& server, const Job& job) {
   std::vector<std::string> checks;
   source.select_list_ = Join(source.columns_, ", ", [&](const ResultColumn& column) {
     const std::string name = QuoteName(column.label);
-    // The server sends a question mark for what it cannot convert.
+    // The server silently sends a question mark for a character that it cannot convert, so compare
+    // the counts of other characters before and after conversion.
     if (MayLackUnicode(column)) {
       checks.push_back(
           fmt::format("CHAR_LENGTH(REPLACE({0}, '?', '')) <> CHAR_LENGTH(REPLACE(CONVERT({0} USING "
                       "utf8mb4), '?', ''))",
                       name));
     }
-    // It shows a FLOAT to six digits, and a BIT as bytes or as digits.
+    // The server rounds a FLOAT to six digits, and sends a BIT as either bytes or digits. Convert
+    // them to DOUBLE and to an integer.
     const char* const widening = column.type == ResultColumn::Type::kFloat ? " * 1e0"
                                  : column.type == ResultColumn::Type::kBit ? " | 0"
                                                                            : "";
@@ -103,7 +105,7 @@ Status Source::ReadTable(sql::Connection& server) {
 Status Source::ReadColumns(sql::Connection& server) {
   const std::string list =
       job_.columns.empty() ? "*" + invisible_columns_ : Join(job_.columns, ", ", QuoteName);
-  // So that each column shows its own character set.
+  // Turn conversion off, so that the metadata shows each column's own character set.
   CB_TRY(server.Run("SET character_set_results = NULL"));
   CB_ASSIGN(columns_,
             server.Columns(is_query() ? Query("(1 = 0)")
@@ -124,7 +126,7 @@ Status Source::ReadColumns(sql::Connection& server) {
 
 std::string Source::Conditions(std::string_view slice) const {
   std::vector<std::string> all;
-  // The line end closes a comment.
+  // The newline ends any SQL comment in the user's condition.
   if (!job_.where.empty()) all.push_back(fmt::format("({}\n)", job_.where));
   for (const std::string_view condition : {std::string_view(filter_), slice}) {
     if (!condition.empty()) all.push_back(fmt::format("({})", condition));
@@ -164,15 +166,15 @@ std::string Source::Aggregate(std::string_view list, std::string_view rest) cons
                      rest);
 }
 
-std::string Source::Outer(const std::string& name) const {
+std::string Source::NameInCondition(const std::string& name) const {
   return is_query() ? Join(NameParts(name), ".", QuoteName) : QuoteName(name);
 }
 
-std::string Source::Inner(const std::string& name) const {
+std::string Source::NameInAggregate(const std::string& name) const {
   return QuoteName(is_query() ? NameParts(name).back() : name);
 }
 
-Result<std::size_t> Source::Place(const std::string& name, std::string_view flag) const {
+Result<std::size_t> Source::IndexOf(const std::string& name, std::string_view flag) const {
   for (const std::string& wanted : {name, NameParts(name).back()}) {
     const auto found = std::ranges::find_if(columns_, [&](const ResultColumn& column) {
       return SameIgnoringCase(column.label, wanted);
@@ -186,8 +188,8 @@ Result<std::size_t> Source::Place(const std::string& name, std::string_view flag
 Result<ResultColumn> Source::Find(sql::Connection& server, const std::string& name,
                                   std::string_view flag) const {
   if (is_query()) {
-    CB_ASSIGN(const std::size_t place, Place(name, flag));
-    return columns_[place];
+    CB_ASSIGN(const std::size_t index, IndexOf(name, flag));
+    return columns_[index];
   }
   const auto found = server.Columns(Aggregate(QuoteName(name), "LIMIT 0"));
   if (!found) return Within(flag, found.error());

@@ -16,48 +16,51 @@ namespace coldbase::imports {
 // text in UTF-8.
 Result<std::unique_ptr<sql::Connection>> Connect(const Server& server);
 
-// Whether the session's clocks change within a day of a time, given as SQL. Times there may come
-// twice, and an index then disagrees with a comparison about which rows have them.
+// Whether the session's time zone sets its clocks back within a day of `time`, which is SQL. A
+// local time can then occur twice, and an index lookup and a comparison disagree about which rows
+// have it.
 Result<bool> IsNearClockChange(sql::Connection& server, std::string_view time);
 
-// Whether it is a table's column under its own name, so that a WHERE and the result mean the same
-// by it.
+// Whether `column` is a table's column under its own name. Only then does that name mean the same
+// in a WHERE clause as in the result.
 bool IsTableColumn(const sql::ResultColumn& column);
 
 // The rows that a job selects, and the SQL for them.
 class Source {
  public:
-  // The job must outlive it.
+  // The job must outlive the Source.
   static Result<Source> Describe(sql::Connection& server, const Job& job);
 
   const std::vector<sql::ResultColumn>& columns() const { return columns_; }
   bool is_query() const { return job_.table.empty(); }
-  // Of a table. Empty if it has none, and for a query.
+  // The table's primary key. Empty if it has none, and for a query.
   const std::vector<std::string>& primary_key() const { return primary_key_; }
 
   // Whether the table's engine keeps that key unique. MERGE, for one, does not.
   bool enforces_keys() const { return enforces_keys_; }
-  // The server's guess for the whole table, or zero.
+  // The server's estimate of the rows in the whole table, or zero.
   std::uint64_t table_rows() const { return table_rows_; }
 
-  // Limits every Select from now on.
+  // Sets a condition that every later Select and Aggregate applies.
   void Narrow(std::string condition) { filter_ = std::move(condition); }
-  // The columns, in forms that lose nothing. Then, if checks_text(), whether the row has a
-  // character that UTF-8 lacks. Then the primary key, if it is asked for.
+  // Returns the SELECT for one slice. It selects the columns in lossless forms. If checks_text(),
+  // the next value says whether the row has a character that cannot be converted to UTF-8. The
+  // primary key comes last, if requested.
   std::string Select(std::string_view slice, bool with_primary_key = false) const;
   bool checks_text() const { return !text_check_.empty(); }
-  // `list` over the job's rows, for which columns go by their Inner names. `rest` follows the
-  // WHERE.
+  // Returns a SELECT of `list` over the job's rows. `rest` is appended to its WHERE clause. Both
+  // must name columns as NameInAggregate does.
   std::string Aggregate(std::string_view list, std::string_view rest = "") const;
 
-  // A column that the user names, as a condition and as Aggregate know it.
-  std::string Outer(const std::string& name) const;
-  std::string Inner(const std::string& name) const;
-  // It need not be among those selected from a table. `flag` is for the error.
+  // These quote a column that the user named, for use in a condition and in Aggregate.
+  std::string NameInCondition(const std::string& name) const;
+  std::string NameInAggregate(const std::string& name) const;
+  // Describes a column. For a table, it need not be a selected column. `flag` names the option in
+  // an error message.
   Result<sql::ResultColumn> Find(sql::Connection& server, const std::string& name,
                                  std::string_view flag) const;
-  // Among those selected.
-  Result<std::size_t> Place(const std::string& name, std::string_view flag) const;
+  // Returns a column's index among the selected columns.
+  Result<std::size_t> IndexOf(const std::string& name, std::string_view flag) const;
 
  private:
   explicit Source(const Job& job) : job_(job) {}
@@ -72,11 +75,11 @@ class Source {
   std::vector<std::string> primary_key_;
   bool enforces_keys_ = false;
   std::uint64_t table_rows_ = 0;
-  std::string invisible_columns_;  // As more of a select list.
+  std::string invisible_columns_;  // A comma and a name for each.
   std::string filter_;
   std::string select_list_;
   std::string text_check_;
-  bool rewrites_ = false;  // The select list is more than the columns.
+  bool rewrites_ = false;  // The select list converts some column.
 };
 
 }  // namespace coldbase::imports

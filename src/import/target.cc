@@ -76,7 +76,7 @@ Status PrepareTarget(const cells::Link& link, const Job& job, const Listener& li
     if (created)
       created = admin.CreateTable({job.hbase_table, {}, {{job.family, settings}}}, design.splits,
                                   link.new_deadline());
-    // A run that was killed may have just made it.
+    // An earlier run that was killed may have just created the table.
     if (!created.Is(ErrorCode::kAlreadyExists)) return created;
     schema = admin.DescribeTable(job.hbase_table, link.new_deadline());
   }
@@ -101,8 +101,8 @@ Status Validate(const cells::Link& link, const Job& job, const Source& source, c
   keys.reserve(puts.size());
   for (const hbase::Mutation& put : puts) keys.push_back(put.row);
   hbase::Selection selection{{job.family, {std::string(cells::kMarkerQualifier)}}};
-  for (const std::size_t place : plan.cells)
-    selection.front().qualifiers.push_back(source.columns()[place].label);
+  for (const std::size_t index : plan.cells)
+    selection.front().qualifiers.push_back(source.columns()[index].label);
   CB_ASSIGN(const std::vector<hbase::Row> rows,
             link.client.Get(job.hbase_table, keys, selection, link.new_deadline()));
 

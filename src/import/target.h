@@ -8,10 +8,10 @@
 
 namespace coldbase::imports {
 
-// Checks the table and the family, and makes what is missing if the job says so.
+// Checks the table and the column family, and creates what is missing if the job allows that.
 Status PrepareTarget(const cells::Link& link, const Job& job, const Listener& listener);
 
-// Reads the rows back. An error names the first cell that is not as the source has it.
+// Reads the rows back from HBase. An error names the first cell that differs from the source.
 Status Validate(const cells::Link& link, const Job& job, const Source& source, const RowPlan& plan,
                 std::span<const hbase::Mutation> puts);
 

@@ -53,15 +53,15 @@ constexpr auto kTextOptions = std::to_array<TextOption>({
     {"ssl-fplist", &ClientOptions::ssl_fplist, true},
 });
 
-// The client's other options are about its prompt, its output and its buffers. They are checked as
-// it checks them, and have no effect here. Those of 10.11 and of 11.8 are listed.
-struct IdleOptions {
+// The client's other options concern its prompt, output and buffers. We validate them as the client
+// does, and then ignore them. The list covers 10.11 and 11.8.
+struct IgnoredOptions {
   ulong type;
   get_opt_arg_type argument;
   std::string_view names;
 };
 
-constexpr auto kIdleOptions = std::to_array<IdleOptions>({
+constexpr auto kIgnoredOptions = std::to_array<IgnoredOptions>({
     {GET_NO_ARG, NO_ARG,
      "batch enable-cleartext-plugin help no-auto-rehash one-database pipe silent skip-column-names "
      "skip-line-numbers verbose version wait"},
@@ -78,7 +78,8 @@ constexpr auto kIdleOptions = std::to_array<IdleOptions>({
     {GET_STR, OPT_ARG, "pager"},
 });
 
-// The index of the word, or of the only one that starts with it, in any case.
+// Returns the index of `word` in `words`, or of the only entry that starts with it. Letter case is
+// ignored.
 std::optional<int> FindWord(const char* word, std::vector<const char*> words) {
   TYPELIB list{};
   list.count = words.size();
@@ -98,9 +99,10 @@ class OptionParser {
     for (const char* name : {"compress", "secure-auth"}) Declare(name, GET_BOOL, NO_ARG);
     for (const char* name : {"ssl", "ssl-verify-server-cert"}) Declare(name, GET_BOOL, OPT_ARG);
     Declare("password", GET_STR, OPT_ARG);
-    for (const IdleOptions& idle : kIdleOptions) {
-      for (std::string& name : Split(idle.names, ' '))
-        Declare(idle_names_.emplace_back(std::move(name)).c_str(), idle.type, idle.argument);
+    for (const IgnoredOptions& ignored : kIgnoredOptions) {
+      for (std::string& name : Split(ignored.names, ' '))
+        Declare(ignored_names_.emplace_back(std::move(name)).c_str(), ignored.type,
+                ignored.argument);
     }
     table_.emplace_back();
   }
@@ -141,7 +143,7 @@ class OptionParser {
     char* text;
   };
 
-  // my_getopt's own messages would show values.
+  // Replaces my_getopt's reporter, whose messages would show option values such as passwords.
   static void NoteWarning(loglevel level, const char* /*format*/, ...) {  // NOLINT(cert-dcl50-cpp)
     warned = warned || level != INFORMATION_LEVEL;
   }
@@ -159,7 +161,7 @@ class OptionParser {
     option.app_type = this;
   }
 
-  // False if the value is wrong.
+  // Returns false if the value is invalid.
   bool Store(std::string_view name, const char* argument) {
     for (const TextOption& option : kTextOptions) {
       if (name != option.name) continue;
@@ -191,14 +193,14 @@ class OptionParser {
   }
 
   static inline bool warned = false;
-  std::deque<std::string> idle_names_;
+  std::deque<std::string> ignored_names_;
   std::vector<my_option> table_;
   Value value_{};
   ClientOptions options_;
 };
 
-// The parser skips a file that anyone may change, with a warning. If that is the file that was
-// asked for, the command would then log in to some other server, or without TLS.
+// The parser skips a world-writable file with only a warning. If the user named that file, the
+// command would then log in to some other server, or without TLS. So refuse the file.
 Status CheckNotWorldWritable(const Text& path) {
   namespace fs = std::filesystem;
   std::error_code ignored;
@@ -206,7 +208,7 @@ Status CheckNotWorldWritable(const Text& path) {
   if (!path || !fs::is_regular_file(status) ||
       (status.permissions() & fs::perms::others_write) == fs::perms::none)
     return {};
-  // It does read one on a read-only mount.
+  // The parser does read a world-writable file on a read-only mount.
   if (access(path->c_str(), W_OK) != 0 && (errno == EROFS || errno == EPERM)) return {};
   return Fail(ErrorCode::kInvalidArgument, "anyone may change it; run `chmod o-w` on it");
 }

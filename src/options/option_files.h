@@ -37,7 +37,7 @@ struct ClientOptions {
   bool secure_auth = false;
   Text init_command, default_character_set, default_auth, plugin_dir, server_public_key_path;
 
-  // Naming a certificate, a key, a cipher or the like also turns this on, as for the client.
+  // As in the mariadb client, naming a certificate, a key, a cipher or the like also turns TLS on.
   bool ssl = true;
   std::optional<bool> ssl_verify_server_cert;
   std::optional<SslMode> ssl_mode;
@@ -45,9 +45,10 @@ struct ClientOptions {
   Text tls_version;
 };
 
-// Reads the client's groups, and [coldbase]. What the client refuses is refused, and so is a TLS
-// option that it would ignore with a warning. The parser prints syntax errors to standard error.
-// A file may be a pipe, so call this once for each search. Not thread-safe.
+// Reads the mariadb client's groups, and [coldbase]. This refuses whatever the client refuses, and
+// also a TLS option that the client would ignore with a warning. The parser prints syntax errors to
+// standard error. A file may be a pipe, which can be read only once, so call this once for each
+// search. Not thread-safe.
 Result<ClientOptions> ReadOptionFiles(const Search& search);
 
 }  // namespace coldbase::options

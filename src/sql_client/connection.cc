@@ -19,7 +19,7 @@ namespace {
 constexpr int kCheckEveryMs = 25;
 constexpr unsigned kMySqlLockNotFree = 3572;
 
-// Whatever the server's defaults, nothing may cut a result short or give up on a long copy.
+// These override any server default that could truncate a result or time out a long copy.
 constexpr std::string_view kSettings =
     "character_set_results = NULL, time_zone = '+00:00', autocommit = 1, completion_type = 0, "
     "sql_select_limit = 18446744073709551615, sql_big_selects = 1, sql_safe_updates = 0, "
@@ -118,7 +118,7 @@ Result<std::unique_ptr<Connection>> Connection::Open(const Login& login) {
   return connection;
 }
 
-Result<std::unique_ptr<Connection>> Connection::OpenAsItIs(const Login& login) {
+Result<std::unique_ptr<Connection>> Connection::OpenWithServerDefaults(const Login& login) {
   CB_ASSIGN(auto connection, Connect(login));
   CB_TRY(connection->Run(
       fmt::format("SET SESSION wait_timeout = {0}, net_write_timeout = {0}, autocommit = 1, "
@@ -136,7 +136,8 @@ Status Connection::Configure() {
                 fmt::format("the server is version {}; upgrade to MariaDB 10.6 or MySQL 8.0",
                             mysql_get_server_info(handle_.get())));
   }
-  // A user's condition must mean what it does in the user's own session.
+  // Keep the modes that change parsing, so that a condition that the user gave means what it does
+  // in the user's own session.
   CB_ASSIGN(const std::string usual, Text("SELECT @@sql_mode LIMIT 1"));
   std::string mode = "NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION,ALLOW_INVALID_DATES";
   for (const char* flag : {"ANSI_QUOTES", "PIPES_AS_CONCAT"}) {
@@ -182,7 +183,7 @@ Failure Connection::LastError() const {
 }
 
 void Connection::Kill() {
-  // Should this fail, the statement runs to its own end.
+  // KILL needs a second session. If that fails, the statement simply runs to completion.
   Connection other(login_);
   if (!other.handle_ || !LogIn(other.handle_.get(), login_)) return;
   mysql_query(other.handle_.get(), fmt::format("KILL QUERY {}", id()).c_str());
@@ -301,7 +302,7 @@ Status Transaction::Commit() {
 }
 
 void Transaction::RollBack() {
-  // If the session is gone, the server has rolled back.
+  // Ignore a failure: if the session is lost, the server has rolled back already.
   if (std::exchange(open_, false)) static_cast<void>(connection_.Run("ROLLBACK"));
 }
 

@@ -25,10 +25,10 @@ class Record {
 
   Value operator[](std::size_t column) const { return values_[column]; }
   std::vector<Value> values() const { return {values_.begin(), values_.end()}; }
-  // NULL is empty, or zero.
+  // These return an empty string or zero for NULL.
   std::string Text(std::size_t column) const { return values_[column].value_or(""); }
   std::int64_t Number(std::size_t column) const;
-  // Also null if there is no such column.
+  // Returns the value of the column with this name, or null if there is no such column.
   Value Named(std::string_view name) const;
 
   bool operator==(const Record& other) const { return values_ == other.values_; }
@@ -38,14 +38,14 @@ class Record {
   std::shared_ptr<const std::vector<std::string>> names_;
 };
 
-// A session on MariaDB or MySQL that changes no value on its way: text comes in its column's own
-// character set, the time zone is UTC, and zero ids and odd dates are stored as given. It is in
-// READ COMMITTED, with autocommit. It never reconnects. For one thread at a time.
+// A session on MariaDB or MySQL that transfers values unchanged: text arrives in its column's own
+// character set, the time zone is UTC, and zero AUTO_INCREMENT values and invalid dates are stored
+// as given. The session uses READ COMMITTED and autocommit, and never reconnects. Not thread-safe.
 class Connection {
  public:
-  // While one exists, `check` runs as each statement is sent, and often until it starts
-  // answering. If it fails, the statement is killed, and fails with that error unless it was done.
-  // Ctrl-C always does that.
+  // While a Watch exists, `check` runs when each statement is sent, and repeatedly until the server
+  // starts to answer. If `check` fails, the statement is killed and fails with that error, unless
+  // it had already finished. Ctrl-C has the same effect even without a Watch.
   class Watch {
    public:
     Watch(Connection& connection, std::function<Status()> check);
@@ -61,15 +61,17 @@ class Connection {
   static constexpr int kIdleSeconds = 7 * 24 * 3600;
 
   static Result<std::unique_ptr<Connection>> Open(const Login& login);
-  // With the server's own settings, but for those that cut a result short. Any version will do.
-  static Result<std::unique_ptr<Connection>> OpenAsItIs(const Login& login);
+  // Like Open, but keeps the server's default settings, except those that truncate a result.
+  // Accepts any server version.
+  static Result<std::unique_ptr<Connection>> OpenWithServerDefaults(const Login& login);
   explicit Connection(Login login);
 
   const Login& login() const { return login_; }
-  // With what the option files have added. It has no host if the session is on a socket.
+  // Returns the login that was actually used, including what the option files added. It has no host
+  // if the session uses a Unix socket.
   Login Reached() const;
   bool is_mariadb() const;
-  // As 101118.
+  // The server's version as a number, such as 101118 for 10.11.18.
   unsigned long version() const;
   unsigned long id() const;
 
@@ -77,19 +79,21 @@ class Connection {
   // Streams the rows. An error from `visit` ends the statement.
   Status ForEach(const std::string& sql, const std::function<Status(Row)>& visit);
   Result<std::vector<Record>> Query(const std::string& sql);
-  // Runs the statement, and gives only what its result is made of.
+  // Runs the statement, and returns only the metadata of its result.
   Result<std::vector<ResultColumn>> Columns(const std::string& sql);
-  // The first value of the first row. With none, or NULL, it is empty, or zero.
+  // These return the first value of the first row. If there is no row, or the value is NULL, they
+  // return an empty string or zero.
   Result<std::string> Text(const std::string& sql);
   Result<std::int64_t> Number(const std::string& sql);
   Result<bool> HasRows(const std::string& sql);
-  // The first value of each row. NULL is empty.
+  // Returns the first value of each row. NULL becomes an empty string.
   Result<std::vector<std::string>> Texts(const std::string& sql);
 
-  // From any thread: ends the session at once, and with it the statement that another is reading.
+  // Closes the session at once, which ends any statement that another thread is waiting for. Any
+  // thread may call this.
   void Abort();
 
-  // Of the last statement.
+  // These describe the last statement.
   std::uint64_t affected_rows() const;
   unsigned error_number() const;
   unsigned warning_count() const;
@@ -108,7 +112,7 @@ class Connection {
   std::shared_ptr<const std::vector<std::string>> column_names_;
 };
 
-// Rolls back unless it was committed.
+// A transaction that is rolled back on destruction unless it was committed.
 class Transaction {
  public:
   explicit Transaction(Connection& connection) : connection_(connection) {}
@@ -117,9 +121,9 @@ class Transaction {
   ~Transaction() { RollBack(); }
 
   Status Begin();
-  // In REPEATABLE READ.
+  // Begins a transaction in REPEATABLE READ.
   Status BeginRepeatable();
-  // Fails if it has been rolled back.
+  // Fails if the transaction has been rolled back.
   Status Commit();
   void RollBack();
   bool open() const { return open_; }

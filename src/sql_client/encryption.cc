@@ -35,7 +35,7 @@ Result<std::string> EvidenceOnMySql(Connection& server, const std::optional<Tabl
 }
 
 // A table stays encrypted after innodb_encrypt_tables is turned off, until InnoDB rewrites it. A
-// single partition can be encrypted too. Only the tablespaces show either.
+// single partition can also be encrypted. Only the list of tablespaces reveals these two cases.
 Result<std::string> EvidenceInTablespaces(Connection& server,
                                           const std::optional<TableName>& table) {
   const std::string scope =
@@ -65,7 +65,8 @@ Result<std::string> EvidenceOnMariaDb(Connection& server, const std::optional<Ta
   CB_ASSIGN(const std::string marked,
             FindTable(server, table, "LOWER(create_options) RLIKE 'encrypted.?=.?yes'"));
   if (!marked.empty()) return marked + " has ENCRYPTED=YES";
-  // Aria encrypts a table if aria_encrypt_tables was on when the table was made, and never says so.
+  // Aria encrypts a table if aria_encrypt_tables was on when the table was created, and nothing
+  // reports that. So assume that the table is encrypted.
   CB_ASSIGN(const std::string aria,
             FindTable(server, table, "engine = 'Aria' AND row_format = 'Page'"));
   if (!aria.empty()) return aria + " is an Aria table on a server that has encryption keys";

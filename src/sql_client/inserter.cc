@@ -32,7 +32,7 @@ Inserter::Inserter(Connection& server, const Table& target, Columns columns,
 }
 
 Result<bool> Inserter::Add(Row row) {
-  // A large row goes alone, so that it has all of max_allowed_packet.
+  // Send a large row in its own statement, so that it can use all of max_allowed_packet.
   std::size_t bytes = 0;
   for (const Value& value : row) bytes += value ? value->size() : 0;
   if (bytes >= kStatementBytes) CB_TRY(Flush());

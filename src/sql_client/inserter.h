@@ -7,7 +7,7 @@
 
 namespace coldbase::sql {
 
-// Writes rows of exact text into a table, many to a statement.
+// Inserts rows of exact text (see values.h) into a table, with multi-row INSERT statements.
 class Inserter {
  public:
   // A column that gets the same SQL value in every row.
@@ -16,21 +16,23 @@ class Inserter {
     std::string value;
   };
 
-  // Rows have `columns`. Those that `target` generates itself are left out.
+  // `columns` describes the rows. Columns that are generated in `target` are not inserted.
   Inserter(Connection& server, const Table& target, Columns columns,
            const std::vector<Constant>& constants = {});
 
-  // True if it has sent a statement, which then held every row so far.
+  // Buffers a row. Returns true if it sent a statement, in which case every row so far has been
+  // sent.
   Result<bool> Add(Row row);
   Status Flush();
 
-  // The same as one statement inside the server. `source` is what follows FROM.
+  // Returns an INSERT ... SELECT that makes the same copy inside the server. `source` is what
+  // follows FROM.
   std::string InsertSelect(const std::string& source) const;
 
  private:
   Connection& server_;
   const Columns columns_;
-  std::vector<bool> into_json_;  // MySQL's binary type.
+  std::vector<bool> into_json_;  // Whether each target column has MySQL's binary JSON type.
   std::vector<std::size_t> written_;
   std::string head_;
   std::string constants_;

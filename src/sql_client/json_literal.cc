@@ -26,7 +26,8 @@ std::string_view NextToken(std::string_view& text) {
   return token;
 }
 
-// Digits with a point are a DOUBLE if one would be printed so, and otherwise a DECIMAL.
+// A number with a decimal point is taken to be a DOUBLE if MySQL would print a DOUBLE that way, and
+// otherwise a DECIMAL.
 bool PrintsAsDouble(std::string_view number) {
   double value = 0;
   std::from_chars(number.data(), number.data() + number.size(), value);

@@ -5,8 +5,8 @@
 
 namespace coldbase::sql {
 
-// SQL that gives the JSON value which MySQL printed as `text`. Parsing that text would turn a
-// DECIMAL into a DOUBLE, and change the last digit of some DOUBLEs.
+// Returns SQL that rebuilds the JSON value which MySQL printed as `text`. Letting MySQL parse the
+// text would turn a DECIMAL into a DOUBLE, and change the last digit of some DOUBLEs.
 std::string MySqlJsonLiteral(std::string_view text);
 
 }  // namespace coldbase::sql

@@ -29,7 +29,8 @@ constexpr unsigned kConnectSeconds = 10;
 constexpr bool kClientVerifiesByDefault = MARIADB_PACKAGE_VERSION_ID >= 30400;
 constexpr const char* kRequireTlsPlugin = "coldbase_require_tls";
 
-// Each search is made once, since a file may be a pipe, or have the password asked for.
+// The result of each search is cached, because a file may be a pipe or may make us prompt for the
+// password.
 Result<ClientOptions> OptionsFromFiles(const Login& login) {
   if (login.no_defaults) return ClientOptions();
   static std::mutex mutex;
@@ -98,7 +99,8 @@ Result<Tls> TlsOfOptions(const ClientOptions& given) {
     return given.ssl_verify_server_cert == true && !kClientVerifiesByDefault ? Tls::kVerified
                                                                              : Tls::kOff;
   }
-  // Without an authority the password proves the server's identity, so one of them is needed.
+  // Without a certificate authority or a fingerprint, the connector verifies the server by means of
+  // the password. Over TCP it needs one of the three.
   const bool can_verify = NamesAuthority(given) || NamesFingerprint(given) ||
                           HasText(given.password) || given.protocol != options::Protocol::kTcp;
   if (given.ssl_verify_server_cert.value_or(kClientVerifiesByDefault && can_verify))
@@ -106,7 +108,8 @@ Result<Tls> TlsOfOptions(const ClientOptions& given) {
   return Tls::kPreferred;
 }
 
-// The connector allows every version if it finds none that it knows.
+// If the list names no version that the connector knows, the connector allows every version. So
+// refuse such a list.
 Status CheckTlsVersions(const std::string& versions) {
   const auto is_named = [&](const char* version) { return Contains(versions, version); };
   if (std::ranges::any_of(std::array{"TLSv1.0", "TLSv1.1", "TLSv1.2", "TLSv1.3"}, is_named))
@@ -131,8 +134,9 @@ void SetNumber(MYSQL* handle, mysql_option option, unsigned number) {
 }
 
 // Unless it verifies the certificate, the connector logs in without TLS when the server offers
-// none. So it first runs this as its authentication plugin, which sends nothing in that case.
-// Otherwise the empty reply starts TLS, and the server then asks for the account's real plugin.
+// none. To prevent that, we make this function its first authentication plugin. If the server
+// offers no TLS, the plugin fails before anything is sent. Otherwise its empty reply starts TLS,
+// and the server then asks for the account's real plugin.
 int StartTlsOrFail(MYSQL_PLUGIN_VIO* channel, MYSQL* handle) {
   if ((handle->server_capabilities & CLIENT_SSL) == 0 ||
       channel->write_packet(channel, nullptr, 0) != 0 || mysql_get_ssl_cipher(handle) == nullptr)
@@ -141,7 +145,8 @@ int StartTlsOrFail(MYSQL_PLUGIN_VIO* channel, MYSQL* handle) {
   return CR_OK;
 }
 
-// As in mysql/client_plugin.h, which Debian ships without a header that it includes.
+// This mirrors a struct of mysql/client_plugin.h. That header cannot be included, because Debian
+// omits a header that it needs.
 struct AuthenticationPlugin {
   static constexpr int kType = 2;
 
@@ -159,7 +164,8 @@ void RequireTlsBeforeLogin(MYSQL* handle) {
   // The connector keeps the first registration, and ignores later ones.
   mysql_client_register_plugin(handle, &plugin.header);
   mysql_options(handle, MYSQL_DEFAULT_AUTH, kRequireTlsPlugin);
-  // For a server that announces no plugins, the connector would pass over the default one.
+  // If the server announces no plugins, the connector would skip the default plugin. Forbid all
+  // others.
   mysql_options(handle, MARIADB_OPT_RESTRICTED_AUTH, kRequireTlsPlugin);
 }
 
@@ -200,7 +206,8 @@ void SetOtherOptions(MYSQL* handle, const ClientOptions& given) {
   SetText(handle, MYSQL_SERVER_PUBLIC_KEY, given.server_public_key_path);
 }
 
-// The connector's error for such a file does not say which one it is.
+// Checks the TLS files first, because the connector's error for an unreadable file does not name
+// it.
 Status CheckTlsFilesReadable(const ClientOptions& given) {
   for (const auto& [option, path] : {std::pair{"ssl-ca", given.ssl_ca},
                                      {"ssl-cert", given.ssl_cert},
@@ -243,7 +250,7 @@ Status LogIn(st_mysql* handle, const Login& login) {
                             login.tls ? "the URL, the account and its password"
                                       : "the option file, or -h, -P, -S, -u and -p"));
   }
-  // A new session would hold none of the old one's locks.
+  // Never reconnect: a new session would silently lack the old session's locks.
   SetFlag(handle, MYSQL_OPT_RECONNECT, false);
   return {};
 }

@@ -14,11 +14,11 @@ namespace coldbase::sql {
 // kPreferred uses TLS if the server offers it. kVerified also checks the server's name.
 enum class Tls : std::uint8_t { kOff, kPreferred, kRequired, kVerified };
 
-// How to reach a server, as the mariadb client is told. What is not set comes from the option
-// files: the client's groups, and [coldbase].
+// How to reach a server, in the terms of the mariadb client. Members that are not set come from the
+// client's groups and [coldbase] in the option files.
 struct Login {
   std::optional<std::string> defaults_file;        // In place of the usual option files.
-  std::optional<std::string> defaults_extra_file;  // Besides them.
+  std::optional<std::string> defaults_extra_file;  // In addition to the usual option files.
   std::optional<std::string> defaults_group_suffix;
   bool no_defaults = false;
   std::optional<std::string> host;
@@ -34,8 +34,8 @@ struct Login {
   std::map<std::string, std::string> tls_options;
 };
 
-// Connects a handle that mysql_init has made. Where TLS is required, a server that does not offer
-// it gets neither the account's name nor its password.
+// Connects a handle from mysql_init. If TLS is required and the server does not offer it, neither
+// the user name nor the password is sent.
 Status LogIn(st_mysql* handle, const Login& login);
 
 }  // namespace coldbase::sql

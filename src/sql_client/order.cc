@@ -63,7 +63,8 @@ std::string Order::OrderBy() const {
   return "ORDER BY " + Join(terms, ", ");
 }
 
-// Servers do not make an index range of a comparison of tuples, so it is spelled out.
+// The optimizer does not turn a comparison of tuples into an index range, so this expands it column
+// by column.
 std::string Order::Beyond(const Record& position, bool inclusive) const {
   std::size_t i = columns_.size() - 1;
   std::string condition = Compare(columns_[i], position[i], descending_[i], inclusive);

@@ -8,8 +8,8 @@
 
 namespace coldbase::sql {
 
-// An order of a table's rows, and conditions on positions in it that an index can serve. A position
-// is the exact text of the order's columns.
+// A sort order of a table's rows, with conditions for keyset pagination that an index can serve. A
+// position is the exact text (see values.h) of the order's columns.
 class Order {
  public:
   // The parts must name columns of the table.
@@ -17,7 +17,7 @@ class Order {
 
   const Columns& columns() const { return columns_; }
   Order Reversed() const;
-  // By its first column alone.
+  // Returns the order by the first column alone.
   Order Leading() const;
 
   // The position of a row that has these columns.
@@ -25,9 +25,10 @@ class Order {
 
   std::string OrderBy() const;
   std::string After(const Record& position) const;
-  // Everything that is not after it.
+  // The condition for the rows up to and including `position`.
   std::string Through(const Record& position) const;
-  // Needs at least one position, and none with a NULL.
+  // The condition for the rows at these positions. There must be at least one, and none may contain
+  // NULL.
   std::string OneOf(std::span<const Record> positions) const;
   // As "(`a`, `b`) = (1, 'x')", for a message.
   std::string Shown(const Record& position) const;

@@ -11,7 +11,8 @@ namespace coldbase::sql {
 
 std::string QuoteName(std::string_view name);
 
-// Any bytes. A Connection's SQL mode reads backslashes as escapes.
+// These quote arbitrary bytes. They use backslash escapes, which the SQL mode set by
+// Connection::Open allows.
 void AppendQuoted(std::string& out, std::string_view bytes);
 std::string QuoteText(std::string_view bytes);
 
@@ -26,7 +27,7 @@ struct TableName {
   static Result<TableName> Parse(std::string_view text);
 
   std::string Quoted() const;
-  // As Parse reads it.
+  // Returns the name in the form that Parse reads.
   std::string Shown() const;
 
   bool operator==(const TableName&) const = default;

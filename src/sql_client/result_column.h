@@ -9,7 +9,7 @@ struct st_mysql_field;  // NOLINT(readability-identifier-naming): the connector'
 
 namespace coldbase::sql {
 
-// What the server says of one column of a result.
+// The metadata of one column of a result.
 struct ResultColumn {
   enum class Type : std::uint8_t {
     kTiny,
@@ -30,7 +30,7 @@ struct ResultColumn {
 
   std::string label;
   Type type = Type::kText;
-  std::uint64_t length = 0;  // The most bytes that it is sent as, or its bits.
+  std::uint64_t length = 0;  // The maximum length in bytes as sent, or in bits for a BIT.
   unsigned decimals = 0;
   bool is_unsigned = false;
   std::string character_set;  // Empty if the connector does not know it.

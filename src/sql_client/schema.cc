@@ -11,7 +11,8 @@
 namespace coldbase::sql {
 namespace {
 
-// The catalog answers a table that it cannot open with no rows and a warning.
+// Queries information_schema about one table. If the server cannot open the table, it returns no
+// rows and only a warning, so the warnings must be checked.
 Result<std::vector<Record>> LookUp(Connection& server, std::string_view columns,
                                    std::string_view view, const TableName& name,
                                    std::string_view order = "") {
@@ -49,7 +50,7 @@ std::string Unescaped(std::string_view expression) {
   return plain;
 }
 
-// MariaDB's catalog holds SQL already.
+// Converts a default value from MySQL's information_schema to SQL. MariaDB's is SQL already.
 std::string MySqlDefault(const Column& column, const std::string& text, bool computed) {
   if (computed) return '(' + Unescaped(text) + ')';
   const bool bare = column.kind == Kind::kBit || (column.kind == Kind::kBytes && text.size() > 2);
@@ -177,7 +178,8 @@ Result<std::string> EngineOf(Connection& server, const TableName& name) {
 }
 
 Result<Table> Describe(Connection& server, const TableName& name) {
-  // The catalog leaves out the columns that the account may not read, and this fails on them.
+  // information_schema silently omits columns that the account may not read. SELECT * fails if
+  // there are any.
   CB_TRY(server.Run("SELECT * FROM " + name.Quoted() + " LIMIT 0"));
   CB_ASSIGN(const auto kinds, LookUp(server, "table_type, engine", "tables", name));
   if (const std::string type = kinds.empty() ? "" : kinds.front().Text(0); type != "BASE TABLE") {

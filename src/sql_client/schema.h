@@ -1,4 +1,4 @@
-// What a server says of its tables.
+// Reads the definitions of tables from a server's information_schema.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@
 
 namespace coldbase::sql {
 
-// Types that are read and written alike.
+// Groups of SQL types that are read and written in the same way.
 enum class Kind : std::uint8_t {
   kInteger,
   kDecimal,
@@ -39,9 +39,10 @@ struct Column {
   bool nullable = false;
   bool invisible = false;
   bool auto_increment = false;
-  // MySQL's Unicode 9 collations, which MariaDB 10.11 lacks. The nearest go by Unicode 14.
+  // Set for MySQL's Unicode 9 collations, which MariaDB 10.11 lacks. Its closest collations follow
+  // Unicode 14.
   bool foreign_collation = false;
-  bool compared_as_bytes = false;  // A caller may set this, to leave the collation out.
+  bool compared_as_bytes = false;  // A caller may set this to ignore the collation.
   Generated generated = Generated::kNo;
   std::string expression;   // Of a generated column.
   std::string default_sql;  // Empty if there is none.
@@ -71,7 +72,7 @@ struct Table {
   bool on_mariadb = true;
   std::string engine;
   Columns columns;
-  std::vector<Index> indexes;  // Only ordered ones, on columns. The primary key is first.
+  std::vector<Index> indexes;  // Only ordered indexes on plain columns. The primary key is first.
 
   const Column* Find(std::string_view column) const;
   // As Find, with an error that lists the columns.
@@ -97,7 +98,7 @@ struct Size {
 };
 Result<Size> SizeOf(Connection& server, const TableName& name);
 
-// Empty if the table has no such column.
+// Returns an empty string if the table has no AUTO_INCREMENT column.
 Result<std::string> NextAutoIncrement(Connection& server, const TableName& name);
 
 struct Partition {
@@ -121,7 +122,7 @@ struct ForeignKey {
   std::vector<std::string> child_columns;
   std::vector<std::string> parent_columns;
 };
-// Those in which the table is the child or the parent.
+// Returns the foreign keys in which the table is the child or the parent.
 Result<std::vector<ForeignKey>> ForeignKeysOf(Connection& server, const TableName& name);
 
 // `event` is a LIKE pattern, such as "DELETE" or "%".

@@ -50,7 +50,7 @@ std::string NameList(const Columns& columns) {
   return Join(columns, ",", [](const Column& column) { return QuoteName(column.name); });
 }
 
-// The server compares a SET with a number as signed.
+// A SET is cast to unsigned, because the server otherwise compares it with a number as signed.
 std::string Operand(const Column& column) {
   std::string name = QuoteName(column.name);
   if (column.compared_as_bytes) return fmt::format("CAST({} AS BINARY)", name);

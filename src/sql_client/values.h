@@ -1,5 +1,6 @@
-// Values as text that loses nothing, and back as literals. A server's usual text rounds FLOATs,
-// gives two instants one local time, and shows an invalid ENUM as an empty one.
+// "Exact text" is a lossless text form of values. This file selects it, and turns it back into
+// literals. A server's usual text is lossy: it rounds FLOATs, shows two instants as the same local
+// time, and shows an invalid ENUM as an empty one.
 #pragma once
 
 #include <string>
@@ -16,16 +17,16 @@ namespace coldbase::sql {
 //   ENUM, SET      the number, a colon, and the label's bytes in hexadecimal
 // and anything else as the server sends it.
 std::string ExactText(const Column& column, const std::string& operand);
-// That for each column, separated by commas.
+// Returns ExactText for each column, separated by commas.
 std::string SelectList(const Columns& columns);
-// As SplitNames reads it.
+// Returns the columns' names, in the form that SplitNames reads.
 std::string NameList(const Columns& columns);
 
-// The column, for comparing with a Literal.
+// Returns the SQL for comparing the column with a Literal.
 std::string Operand(const Column& column);
 
-// From exact text. Whatever `value` holds, the result is one literal. A TIMESTAMP's is exact only
-// in a time zone without clock changes.
+// These turn exact text into a literal. Whatever `value` holds, the result is a single literal. A
+// TIMESTAMP's literal is exact only in a time zone without clock changes.
 void AppendLiteral(std::string& out, const Column& column, Value value);
 std::string Literal(const Column& column, Value value);
 

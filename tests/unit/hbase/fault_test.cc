@@ -1,4 +1,4 @@
-// The client when servers are away, replies are lost, or replies are wrong.
+// The client when servers are unavailable, replies are lost, or replies are wrong.
 #include <gmock/gmock.h>
 
 #include <optional>
@@ -15,7 +15,7 @@ using testing::HasSubstr;
 constexpr ErrorCode kUnknown = ErrorCode::kUnknownOutcome;
 constexpr ErrorCode kUnreachable = ErrorCode::kUnreachable;
 
-// Makes an edit of a message's bytes from an edit of the message.
+// Turns a function that edits a parsed message into one that edits its bytes.
 template <typename Message>
 auto Editing(std::function<void(Message&)> edit) {
   return [edit](std::string& bytes, auto&... /*cell_block*/) {
@@ -28,7 +28,7 @@ auto Editing(std::function<void(Message&)> edit) {
 
 std::string WhyUnreachable(const std::string& uri) {
   const auto client = Must(Client::Create(uri));
-  // Nothing has left, so the outcome of a write is not in doubt.
+  // Nothing was sent, so the outcome of a write is not in doubt.
   const auto result = client->MutateIf({"a", "b"}, {"f", "a"}, Put("x", "y"), kSynced, Briefly());
   EXPECT_TRUE(FailsWith(result, kUnreachable));
   return result ? "" : result.error().message;
@@ -109,19 +109,19 @@ struct Faults : testing::Test {
       values.push_back(ValueOf(row));
     }
     EXPECT_THAT(values, testing::ElementsAre(Key(1), "absent", Key(2)));
-    EXPECT_TRUE(proxy.Played());
+    EXPECT_TRUE(proxy.InjectionDone());
   }
 
-  // The replies end in the middle of rows, and the trick strikes after the first.
-  void ExpectRightScans(Trick trick) {
-    trick.method = "Scan";
-    trick.skip = 1;
+  // The replies end in the middle of rows, and the injection strikes after the first.
+  void ExpectRightScans(Injection injection) {
+    injection.method = "Scan";
+    injection.skip = 1;
     for (const bool reversed : {false, true}) {
-      proxy.Play(trick);
+      proxy.Inject(injection);
       const Scan scan{.to = Key(40), .reversed = reversed, .reply_bytes = 1100};
       const Keys all = KeysBetween(0, 40);
       EXPECT_EQ(ScanAll(*client, table->name, scan), reversed ? Reversed(all) : all);
-      EXPECT_TRUE(proxy.Played());
+      EXPECT_TRUE(proxy.InjectionDone());
     }
   }
 
@@ -163,20 +163,21 @@ TEST_F(Faults, WritesAskForTheDurabilityThatTheCallerChose) {
   const auto of_batch = [&](pb::MultiRequest& request) {
     asked = request.regions(0).actions(0).mutation().durability();
   };
-  proxy.Play({.method = "Multi", .times = 2, .edit_request = Editing<pb::MultiRequest>(of_batch)});
+  proxy.Inject(
+      {.method = "Multi", .times = 2, .edit_request = Editing<pb::MultiRequest>(of_batch)});
   Must(client->Mutate(table->name, std::array{Put("sync", "")}, kSynced, Patiently()));
   EXPECT_EQ(asked, 4);
   Must(client->Mutate(table->name, std::array{Put("sync", "")}, Durability::kFlushed, Patiently()));
   EXPECT_EQ(asked, 3);
 
   const auto of_one = [&](pb::MutateRequest& request) { asked = request.mutation().durability(); };
-  proxy.Play({.method = "Mutate", .edit_request = Editing<pb::MutateRequest>(of_one)});
+  proxy.Inject({.method = "Mutate", .edit_request = Editing<pb::MutateRequest>(of_one)});
   Must(PutIfAbsent("sync"));
   EXPECT_EQ(asked, 4);
 }
 
 // Has the server turn down the second entry of a call, which is the barrier of a large write.
-Trick SpoilTheBarrier(std::atomic<int>& calls) {
+Injection SpoilTheBarrier(std::atomic<int>& calls) {
   const auto spoil = [&calls](pb::MultiRequest& request) {
     if (calls++ > 0) return;
     ASSERT_EQ(request.regions_size(), 2);
@@ -191,7 +192,7 @@ TEST_F(Faults, ASyncBarrierThatFailsIsSentAgain) {
   const std::string half(40'000, 'x');
   const std::string large = half + half;
   std::atomic<int> calls = 0;
-  proxy.Play(SpoilTheBarrier(calls));
+  proxy.Inject(SpoilTheBarrier(calls));
   Must(client->Mutate(table->name, std::array{Put("sync1", large)}, kSynced, Patiently()));
   EXPECT_EQ(calls.exchange(0), 2);
   const std::array two = {Put("sync2", half), Put("sync3", half)};
@@ -214,13 +215,13 @@ TEST_F(Faults, ALargeConditionalWriteWithoutAGoodReplyIsNeverRepeated) {
     reply.mutable_regions(0)->mutable_exception()->set_java_class("java.io.IOException");
   };
   const auto omit = [](pb::MultiReply& reply) { reply.mutable_regions(0)->clear_processed(); };
-  const std::vector<Trick> tricks = {{.hang_up = true},
-                                     {.edit_reply = Editing<pb::MultiReply>(fail)},
-                                     {.edit_reply = Editing<pb::MultiReply>(omit)}};
-  for (int number = 0; Trick trick : tricks) {
+  const std::vector<Injection> injections = {{.hang_up = true},
+                                             {.edit_reply = Editing<pb::MultiReply>(fail)},
+                                             {.edit_reply = Editing<pb::MultiReply>(omit)}};
+  for (int number = 0; Injection injection : injections) {
     const std::string row = "unknown-large" + Key(number++);
-    trick.method = "Multi";
-    proxy.Play(trick);
+    injection.method = "Multi";
+    proxy.Inject(injection);
     EXPECT_TRUE(
         FailsWith(client->MutateIf(table->name, {"f", "a"}, Put(row, large), kSynced, Patiently()),
                   kUnknown));
@@ -229,29 +230,29 @@ TEST_F(Faults, ALargeConditionalWriteWithoutAGoodReplyIsNeverRepeated) {
 
 TEST_F(Faults, PlainWritesAreRepeatedAndAreInDoubtOnlyIfTheyLeft) {
   const std::array put = {Put("write", "x")};
-  proxy.Play({.method = "Multi", .times = 3, .hang_up = true});
+  proxy.Inject({.method = "Multi", .times = 3, .hang_up = true});
   Must(client->Mutate(table->name, put, kSynced, Patiently()));
-  EXPECT_TRUE(proxy.Played());
+  EXPECT_TRUE(proxy.InjectionDone());
   EXPECT_EQ(table->Read("write"), "x");
 
-  proxy.Play({.method = "Multi", .times = 1000, .exception = "CallQueueTooBigException"});
+  proxy.Inject({.method = "Multi", .times = 1000, .exception = "CallQueueTooBigException"});
   EXPECT_TRUE(FailsWith(client->Mutate(table->name, put, kSynced, Briefly()), kUnreachable));
-  proxy.Play({.method = "Multi", .lose_reply = true});
+  proxy.Inject({.method = "Multi", .lose_reply = true});
   EXPECT_TRUE(FailsWith(client->Mutate(table->name, put, kSynced, Briefly()), kUnknown));
 }
 
 TEST_F(Faults, AConditionalWriteWithoutAGoodReplyIsNeverRepeated) {
-  const std::vector<Trick> tricks = {
+  const std::vector<Injection> injections = {
       {.hang_up = true},
       {.lose_reply = true},
       {.edit_reply = [](std::string& message, std::string&) { message.clear(); }},
       {.edit_frame = [](std::string& frame) { frame.pop_back(); }},
   };
   LosePatienceQuickly();
-  for (int number = 0; Trick trick : tricks) {
+  for (int number = 0; Injection injection : injections) {
     const std::string row = "unknown" + Key(number++);
-    trick.method = "Mutate";
-    proxy.Play(trick);
+    injection.method = "Mutate";
+    proxy.Inject(injection);
     // A repeat would find the row, and answer false.
     EXPECT_TRUE(FailsWith(PutIfAbsent(row), kUnknown)) << row;
     EXPECT_FALSE(Must(PutIfAbsent(row)));
@@ -261,31 +262,31 @@ TEST_F(Faults, AConditionalWriteWithoutAGoodReplyIsNeverRepeated) {
 TEST_F(Faults, AConditionalWriteIsRepeatedOnlyIfTheExceptionProvesItWasNotApplied) {
   for (const std::string exception : {"NotServingRegionException", "RegionTooBusyException",
                                       "CallQueueTooBigException", "ServerNotRunningYetException"}) {
-    proxy.Play({.method = "Mutate", .times = 2, .exception = exception});
+    proxy.Inject({.method = "Mutate", .times = 2, .exception = exception});
     EXPECT_TRUE(Must(PutIfAbsent("sure" + exception)));
-    EXPECT_TRUE(proxy.Played());
+    EXPECT_TRUE(proxy.InjectionDone());
   }
   for (const std::string exception : {"IOException", "RegionServerAbortedException",
                                       "DamagedWALException", "DoNotRetryIOException"}) {
-    proxy.Play({.method = "Mutate", .exception = exception});
+    proxy.Inject({.method = "Mutate", .exception = exception});
     const Result<bool> written = PutIfAbsent("unsure");
     ASSERT_TRUE(FailsWith(written, kUnknown));
     EXPECT_THAT(written.error().message, testing::EndsWith(" answered " + exception + ": staged"));
   }
-  proxy.Play({.method = "Mutate", .exception = "AccessDeniedException"});
+  proxy.Inject({.method = "Mutate", .exception = "AccessDeniedException"});
   EXPECT_TRUE(FailsWith(PutIfAbsent("unsure"), ErrorCode::kRefused));
 }
 
 TEST_F(Faults, ADamagedFileIsCorruptAndNotUnreachable) {
-  proxy.Play({.method = "Multi", .exception = "io.hfile.CorruptHFileException"});
+  proxy.Inject({.method = "Multi", .exception = "io.hfile.CorruptHFileException"});
   EXPECT_TRUE(FailsWith(client->Get(table->name, Key(1), {}, Patiently()), ErrorCode::kCorrupt));
 }
 
 TEST_F(Faults, ARepeatedSchemaChangeJoinsTheFirst) {
-  proxy.Play({.method = "CreateTable", .hang_up = true});
+  proxy.Inject({.method = "CreateTable", .hang_up = true});
   Must(client->admin().CreateTable({.name = {table->name.space, "once"}, .families = {{"f", {}}}},
                                    {}, Patiently()));
-  EXPECT_TRUE(proxy.Played());
+  EXPECT_TRUE(proxy.InjectionDone());
 }
 
 TEST_F(Faults, ScansOutliveLostReplies) {
@@ -306,9 +307,9 @@ TEST_F(Faults, AScanThatFailedCarriesOnWhereItWas) {
   Scanner scanner = client->OpenScanner(table->name, {.to = Key(40), .reply_bytes = 1100});
   Keys keys;
   ASSERT_TRUE(Advance(scanner, keys));
-  proxy.Play({.method = "Scan", .times = 1000, .hang_up = true});
+  proxy.Inject({.method = "Scan", .times = 1000, .hang_up = true});
   EXPECT_TRUE(FailsWith(scanner.Next(Briefly()), kUnreachable));
-  proxy.Play({.times = 0});
+  proxy.Inject({.times = 0});
   EXPECT_EQ(Drain(scanner, keys), KeysBetween(0, 40));
 }
 
@@ -340,9 +341,9 @@ TEST_F(Faults, AWrongBatchReplyNeverPassesForAbsence) {
       [](auto& outcomes) { outcomes.SwapElements(0, 2); },
   };
   for (const auto& edit : edits) {
-    proxy.Play({.method = "Multi", .edit_reply = Editing<pb::MultiReply>([&](auto& reply) {
-                                     edit(*reply.mutable_regions(0)->mutable_outcomes());
-                                   })});
+    proxy.Inject({.method = "Multi", .edit_reply = Editing<pb::MultiReply>([&](auto& reply) {
+                                       edit(*reply.mutable_regions(0)->mutable_outcomes());
+                                     })});
     ExpectRightGets();
   }
 }
@@ -354,10 +355,10 @@ TEST_F(Faults, AReplyCutShortAtAnyByteIsAskedForAgain) {
       cut = size < bytes.size();
       if (cut) bytes.resize(size);
     };
-    proxy.Play({.method = "Multi",
-                .edit_reply = [&](std::string&, std::string& cells) { shorten(cells); }});
+    proxy.Inject({.method = "Multi",
+                  .edit_reply = [&](std::string&, std::string& cells) { shorten(cells); }});
     ExpectRightGets();
-    proxy.Play({.method = "Multi", .edit_frame = shorten});
+    proxy.Inject({.method = "Multi", .edit_frame = shorten});
     ExpectRightGets();
   }
 }

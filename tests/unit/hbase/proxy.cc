@@ -63,8 +63,8 @@ struct Proxy::Link {
   std::unique_ptr<Socket> client;
   Socket server;
   std::atomic<bool> silent = false;
-  std::mutex mutex;  // Guards `tricks`, and writes to `client`.
-  std::map<std::uint32_t, Trick> tricks;
+  std::mutex mutex;  // Guards `injections`, and writes to `client`.
+  std::map<std::uint32_t, Injection> injections;
   std::jthread requests;
   std::jthread replies;
 };
@@ -83,14 +83,14 @@ Options Proxy::Route(Options options) {
   return options;
 }
 
-void Proxy::Play(Trick trick) {
+void Proxy::Inject(Injection injection) {
   const std::lock_guard lock(mutex_);
-  trick_ = std::move(trick);
+  injection_ = std::move(injection);
 }
 
-bool Proxy::Played() {
+bool Proxy::InjectionDone() {
   const std::lock_guard lock(mutex_);
-  return trick_.times == 0;
+  return injection_.times == 0;
 }
 
 void Proxy::SilenceConnections() {
@@ -132,15 +132,15 @@ void Proxy::CarryRequests(Link& link) {
   while (const auto bytes = ReadFrame(*link.client)) {
     if (link.silent) continue;
     Frame<pb::RequestHeader> frame(*bytes);
-    if (auto trick =
-            frame.header.has_priority() ? std::nullopt : TakeTrick(frame.header.method())) {
+    if (auto injection =
+            frame.header.has_priority() ? std::nullopt : TakeInjection(frame.header.method())) {
       const std::lock_guard lock(link.mutex);
-      if (!trick->exception.empty()) {
-        WriteFrame(*link.client, ExceptionFrame(frame.header.call_id(), trick->exception));
+      if (!injection->exception.empty()) {
+        WriteFrame(*link.client, ExceptionFrame(frame.header.call_id(), injection->exception));
         continue;
       }
-      if (trick->edit_request) trick->edit_request(frame.message);
-      link.tricks[frame.header.call_id()] = std::move(*trick);
+      if (injection->edit_request) injection->edit_request(frame.message);
+      link.injections[frame.header.call_id()] = std::move(*injection);
     }
     WriteFrame(link.server, frame.Encode());
   }
@@ -151,25 +151,26 @@ void Proxy::CarryReplies(Link& link) {
   while (auto bytes = ReadFrame(link.server)) {
     Frame<pb::ReplyHeader> frame(*bytes);
     const std::lock_guard lock(link.mutex);
-    const auto entry = link.tricks.extract(frame.header.call_id());
-    const Trick trick = entry ? entry.mapped() : Trick();
-    if (trick.hang_up) break;
-    if (trick.lose_reply || link.silent) continue;
-    if (trick.edit_reply) {
-      trick.edit_reply(frame.message, frame.cell_block);
+    const auto entry = link.injections.extract(frame.header.call_id());
+    const Injection injection = entry ? entry.mapped() : Injection();
+    if (injection.hang_up) break;
+    if (injection.lose_reply || link.silent) continue;
+    if (injection.edit_reply) {
+      injection.edit_reply(frame.message, frame.cell_block);
       bytes = frame.Encode();
     }
-    if (trick.edit_frame) trick.edit_frame(*bytes);
+    if (injection.edit_frame) injection.edit_frame(*bytes);
     WriteFrame(*link.client, *bytes);
   }
   link.Cut();
 }
 
-std::optional<Trick> Proxy::TakeTrick(std::string_view method) {
+std::optional<Injection> Proxy::TakeInjection(std::string_view method) {
   const std::lock_guard lock(mutex_);
-  if (trick_.times == 0 || trick_.method != method || trick_.skip-- > 0) return std::nullopt;
-  --trick_.times;
-  return trick_;
+  if (injection_.times == 0 || injection_.method != method || injection_.skip-- > 0)
+    return std::nullopt;
+  --injection_.times;
+  return injection_;
 }
 
 }  // namespace coldbase::hbase

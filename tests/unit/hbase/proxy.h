@@ -1,4 +1,4 @@
-// Stands between a client and the real cluster, and spoils chosen calls.
+// A proxy between a client and the real cluster, which injects faults into chosen calls.
 #pragma once
 
 #include <atomic>
@@ -17,8 +17,8 @@
 
 namespace coldbase::hbase {
 
-// What to do to a call. Look-ups in hbase:meta are left alone.
-struct Trick {
+// The fault to inject into calls of one method. Lookups in hbase:meta are never affected.
+struct Injection {
   std::string method;
   int skip = 0;  // How many such calls pass first.
   int times = 1;
@@ -27,7 +27,7 @@ struct Trick {
   // If set, the call gets this exception and never reaches the server.
   std::string exception;
 
-  // For the rest, the server has carried the call out.
+  // The remaining faults apply after the server has executed the call.
   std::function<void(std::string& message, std::string& cell_block)> edit_reply;
   std::function<void(std::string& frame)> edit_frame;  // Without its length.
   bool lose_reply = false;
@@ -45,10 +45,10 @@ class Proxy {
   // Sends a client's connections through here.
   Options Route(Options options = {});
 
-  // Replaces the trick before it.
-  void Play(Trick trick);
-  // Whether the trick has been played as often as it asked.
-  bool Played();
+  // Replaces the previous injection.
+  void Inject(Injection injection);
+  // Whether the fault has been injected `times` times.
+  bool InjectionDone();
   // The connections that exist now stay open and carry nothing more. New ones work.
   void SilenceConnections();
   std::size_t Connections();
@@ -65,10 +65,10 @@ class Proxy {
   void Accept(const Socket& listener, std::uint16_t server_port);
   void CarryRequests(Link& link);
   void CarryReplies(Link& link);
-  std::optional<Trick> TakeTrick(std::string_view method);
+  std::optional<Injection> TakeInjection(std::string_view method);
 
   std::mutex mutex_;
-  Trick trick_{.times = 0};
+  Injection injection_{.times = 0};
   std::map<Endpoint, Listener> listeners_;
   std::list<std::unique_ptr<Link>> links_;
 };

@@ -1,4 +1,4 @@
-#include "cli/sqoop_words.h"
+#include "cli/sqoop_arguments.h"
 
 #include <fmt/format.h>
 
@@ -18,8 +18,8 @@ using cells::Invalid;
 
 struct SqoopFlag {
   std::string_view name;
-  std::string_view value;  // Empty if it takes none.
-  std::string_view help;   // Empty if it can change nothing in HBase.
+  std::string_view value;  // Empty if the flag takes no value.
+  std::string_view help;   // Empty for a flag that is accepted and ignored.
   std::string_view letter;
 };
 
@@ -60,7 +60,7 @@ constexpr auto kSqoopFlags = std::to_array<SqoopFlag>({
     {"validate", "", "Read every row back, and compare it"},
     {"json", "", "Print JSON"},
     {"help", "", "Show this text"},
-    // For generated Java, for Hadoop, and for files in HDFS.
+    // These concern generated Java, Hadoop and files in HDFS, so they are ignored.
     {"append"},
     {"as-textfile"},
     {"autoreset-to-one-mapper"},
@@ -118,7 +118,8 @@ Status AppendOptionsFile(const std::string& path, std::vector<std::string>& word
   return word.empty() ? Status() : Invalid(path + " ends in a backslash; finish that line");
 }
 
-// Other users of the machine can read a process's arguments.
+// Copies the arguments, and wipes passwords from the originals, which other users of the machine
+// can read.
 std::vector<std::string> TakeArguments(std::span<char*> arguments) {
   std::vector<std::string> words(arguments.begin(), arguments.end());
   for (std::size_t i = 0; i < words.size(); ++i) {
@@ -143,7 +144,7 @@ Result<std::vector<std::string>> WithOptionsFiles(const std::vector<std::string>
   return words;
 }
 
-// Sqoop takes one dash or two before either name.
+// Sqoop accepts one dash or two before both the long name and the short name.
 const SqoopFlag* FindSqoopFlag(std::string_view word) {
   if (!word.starts_with('-')) return nullptr;
   word.remove_prefix(word.starts_with("--") ? 2 : 1);
@@ -153,7 +154,7 @@ const SqoopFlag* FindSqoopFlag(std::string_view word) {
   return found == kSqoopFlags.end() ? nullptr : found;
 }
 
-// Its name, and the value that is joined to it.
+// Splits a word into the flag's name and the value that is attached to it, if any.
 std::pair<std::string, std::optional<std::string>> SplitFlag(const std::string& word) {
   if (word.size() > 2 && (word.starts_with("-D") || (word.starts_with("-m") && IsDigit(word[2]))))
     return {word.substr(0, 2), word.substr(2)};
@@ -163,7 +164,7 @@ std::pair<std::string, std::optional<std::string>> SplitFlag(const std::string& 
 }
 
 Failure UnknownWord(const std::string& name, const std::string& previous) {
-  // It may be a password, or a part of one.
+  // Do not quote the word in the error: it may be a password, or part of one.
   if (!name.starts_with("--") && (!name.starts_with('-') || name.starts_with("-p") ||
                                   name.starts_with("-P") || Contains(previous, "password"))) {
     return Invalid(fmt::format(
@@ -178,14 +179,14 @@ Failure UnknownWord(const std::string& name, const std::string& previous) {
               fmt::format("{} is not supported by coldbase import; leave it out", name));
 }
 
-Status KeepSetting(const std::string& setting, SqoopWords& read) {
+Status KeepSetting(const std::string& setting, SqoopArguments& read) {
   const std::size_t equals = setting.find('=');
   if (equals == std::string::npos) return Invalid("-D takes NAME=VALUE");
   read.settings[std::string(Trim(setting.substr(0, equals)))] = Trim(setting.substr(equals + 1));
   return {};
 }
 
-Status KeepFlag(const SqoopFlag& flag, const std::string& value, SqoopWords& read) {
+Status KeepFlag(const SqoopFlag& flag, const std::string& value, SqoopArguments& read) {
   if (flag.name == "options-file")
     return Invalid("an options file cannot name another; give both on the command line");
   if (flag.help.empty()) return {};
@@ -196,11 +197,11 @@ Status KeepFlag(const SqoopFlag& flag, const std::string& value, SqoopWords& rea
 
 }  // namespace
 
-Result<SqoopWords> ReadSqoopWords(std::span<char*> arguments) {
+Result<SqoopArguments> ReadSqoopArguments(std::span<char*> arguments) {
   CB_ASSIGN(const std::vector<std::string> words, WithOptionsFiles(TakeArguments(arguments)));
   if (words.empty() || words.front() != "import")
     return Invalid("the first word must be import, in the options file or before it");
-  SqoopWords read;
+  SqoopArguments read;
   std::string previous = "import";
   for (std::size_t i = 1; i < words.size(); ++i) {
     auto [name, value] = SplitFlag(words[i]);
