@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 #include "cli/text.h"
-#include "tiering/site/disk_space.h"
+#include "tiering/servers/disk_space.h"
 
 namespace coldbase::cli {
 namespace {
@@ -29,7 +29,7 @@ Console::Console(bool prints_steps, bool planning)
 
 void Console::Begin(const std::string& table) { reports_.push_back({table}); }
 
-void Console::Did(const tiering::Step& step) {
+void Console::StepDone(const tiering::Step& step) {
   reports_.back().steps.push_back(step);
   work_.clear();
   ClearProgress();
@@ -43,7 +43,7 @@ void Console::Did(const tiering::Step& step) {
             << std::flush;
 }
 
-void Console::Say(std::string_view kind, const std::string& text) {
+void Console::PrintMessage(std::string_view kind, const std::string& text) {
   ClearProgress();
   const std::string& table = reports_.back().table;
   std::cerr << Printable(fmt::format("{}: {}{}", table.empty() ? "coldbase" : table, kind, text))
@@ -52,13 +52,13 @@ void Console::Say(std::string_view kind, const std::string& text) {
 
 void Console::Note(const std::string& text) {
   reports_.back().notes.push_back(text);
-  Say("", text);
+  PrintMessage("", text);
 }
 
 void Console::Failed(const Error& error) {
   const std::string message = tiering::ExplainOutOfSpace(error).message;
   reports_.back().errors.push_back(message);
-  Say("error: ", message);
+  PrintMessage("error: ", message);
 }
 
 bool Console::failed() const {
@@ -89,7 +89,7 @@ void Console::ClearProgress() {
   if (std::exchange(progress_showing_, false)) std::cerr << "\r\x1b[K" << std::flush;
 }
 
-void Console::Conclude() {
+void Console::PrintSummary() {
   ClearProgress();
   if (!prints_steps_) return;
   if (std::ranges::all_of(reports_, [](const Report& report) { return report.steps.empty(); })) {

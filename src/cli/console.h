@@ -1,3 +1,4 @@
+// The command's terminal: steps, notes, errors, progress and the password prompt.
 #pragma once
 
 #include <chrono>
@@ -6,18 +7,18 @@
 #include <string_view>
 #include <vector>
 
-#include "tiering/site/observer.h"
+#include "tiering/servers/observer.h"
 
 namespace coldbase::cli {
 
 inline constexpr const char* kNothingToDo = "Nothing to do.\n";
 inline constexpr const char* kOnlyPlanned = "Nothing was changed. Add --execute to do this.\n";
 
-// On the terminal, without echo. Empty if it cannot be read.
+// Reads a password from the terminal, without echo. Returns an empty string if that fails.
 std::string AskPassword();
 
-// Shows what a command does: steps on standard output, unless they are to be JSON at the end, and
-// notes, errors and progress on standard error.
+// Prints steps on standard output, and notes, errors and progress on standard error. It also keeps
+// them all as reports, for JSON output at the end.
 class Console final : public tiering::Observer {
  public:
   struct Report {
@@ -27,18 +28,19 @@ class Console final : public tiering::Observer {
     std::vector<std::string> errors;
   };
 
-  // With `planning`, steps are shown as not done.
+  // `prints_steps` is false for JSON output. With `planning`, which means a dry run, steps are
+  // shown as "would ..." and not as done.
   Console(bool prints_steps, bool planning);
 
   void Begin(const std::string& table) override;
-  void Did(const tiering::Step& step) override;
+  void StepDone(const tiering::Step& step) override;
   void Note(const std::string& text) override;
   void Failed(const Error& error) override;
   void Progress(std::string_view work, std::uint64_t rows, std::uint64_t total) override;
-  // Says if there was nothing to do, or that nothing was done.
-  void Conclude();
+  // Prints a last line if there was nothing to do, or if this was a dry run.
+  void PrintSummary();
 
-  // The first has no table, and holds what came before any.
+  // One report for each table. The first has no table, and holds whatever came before any Begin.
   const std::vector<Report>& reports() const { return reports_; }
   bool failed() const;
   void ClearProgress();
@@ -46,7 +48,7 @@ class Console final : public tiering::Observer {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void Say(std::string_view kind, const std::string& text);
+  void PrintMessage(std::string_view kind, const std::string& text);
 
   const bool prints_steps_;
   const bool planning_;

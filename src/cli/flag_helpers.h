@@ -1,4 +1,4 @@
-// What the flags of all commands are made with.
+// Helpers for declaring the flags of any command.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -21,19 +21,19 @@ T OrThrow(const std::string& flag, Result<T> parsed) {
   return std::move(*parsed);
 }
 
-// A flag whose one value, shown in the help as `value`, goes to `take`.
+// Adds a flag with one value, which is passed to `take`. The help shows the value as `value`.
 template <typename Take>
 CLI::Option* Add(CLI::App& app, const std::string& name, const std::string& value,
                  const std::string& help, const Take& take) {
   return app.add_option_function<std::string>(name, take, help)->type_name(value);
 }
 
-// As CLI::Range, which lets `nan` through.
+// Accepts a number from `least` to a million. CLI::Range alone would also accept `nan`.
 CLI::Validator NumberFrom(double least);
 
 CLI::App& AddSubcommand(CLI::App& parent, Flags& flags, Command command, const char* name,
                         const char* help);
-// The flags of the mariadb client. An empty group hides them from the help.
+// Adds the connection flags of the mariadb client. An empty `group` hides them from the help.
 void AddLogin(CLI::App& app, sql::Login& login, const char* server, const std::string& group);
 void AddExecute(CLI::App& app, Flags& flags);
 void AddTimeout(CLI::App& app, const std::function<void(std::chrono::milliseconds)>& take);

@@ -21,13 +21,15 @@ struct Password {
   bool ask = false;
 };
 
-// The parser never sees it, so that no message of its can repeat it. As for the mariadb client, it
-// must be joined to its flag. Returns the other arguments, last first.
+// Takes the password out of the arguments before the parser sees them, so that no error message can
+// quote it. As with the mariadb client, the password must be joined to its flag. Returns the other
+// arguments in reverse order, as CLI11 expects.
 std::vector<std::string> TakePassword(int argc, char** argv, Password& password) {
   std::vector<std::string> others;
   for (char* const argument : std::span(argv, argc).subspan(1)) {
     const std::string_view text = argument;
-    const bool condition = !others.empty() && others.back() == "--where";  // As `-price > 0`.
+    // The value of --where can start with -p too, as in `-price > 0`.
+    const bool condition = !others.empty() && others.back() == "--where";
     const std::size_t flag = text.starts_with("--password=") ? 11 : text.starts_with("-p") ? 2 : 0;
     if (text == "-p" || text == "--password") {
       password.ask = true;
@@ -52,7 +54,7 @@ class Parser {
     AddTieringCommands(app_, flags_);
     AddHBaseCommands(app_, flags_);
     AddStoreCommands(app_, flags_);
-    // Only for the list of commands: it has a grammar of its own.
+    // `import` has its own parser, which main calls. It is added here only to appear in the help.
     app_.add_subcommand("import", "Copy rows into HBase, with Sqoop's command line")
         ->preparse_callback([](std::size_t /*arguments*/) {
           throw CLI::ValidationError("import must be the first word");
@@ -65,7 +67,7 @@ class Parser {
     try {
       app_.parse(arguments);
     } catch (const CLI::ExtrasError&) {
-      // One of them may be a password under a mistyped flag.
+      // The unexpected values are not shown, because one may be a password after a mistyped flag.
       const auto flag = [](const std::string& extra) {
         return extra.starts_with("--") ? extra.substr(0, extra.find('=')) : "a value";
       };

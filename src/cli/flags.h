@@ -1,3 +1,4 @@
+// The parsed command line.
 #pragma once
 
 #include <chrono>
@@ -15,7 +16,7 @@
 #include "tiering/page.h"
 #include "tiering/plan/policy.h"
 #include "tiering/restore.h"
-#include "tiering/site/site.h"
+#include "tiering/servers/servers.h"
 
 namespace coldbase::cli {
 
@@ -60,14 +61,14 @@ struct HBaseFlags {
 
 // For the commands that work on a store itself.
 struct StoreFlags {
-  admin::CopyRequest copy;  // Its source is the one store of the other commands.
+  admin::CopyRequest copy;  // The other store commands keep their one store in `copy`'s source.
   admin::ReleaseRequest release;
   admin::UndropRequest undrop;
 };
 
 struct Flags {
   Command command = Command::kStatus;
-  tiering::SiteOptions site;
+  tiering::ServerOptions site;
   bool json = false;
   bool prometheus = false;
   bool accept = false;
@@ -86,8 +87,8 @@ struct Flags {
   StoreFlags store;
 };
 
-// The flags, or the exit status once help or a usage error has been printed. Wipes a password from
-// `argv`.
+// Returns the flags, or the exit status if help or a usage error has been printed. Overwrites a
+// password in `argv`, so that `ps` does not show it.
 std::variant<Flags, int> ParseFlags(int argc, char** argv);
 
 }  // namespace coldbase::cli

@@ -1,4 +1,4 @@
-// What JSON output is made with.
+// Helpers for writing JSON output.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -9,7 +9,8 @@ namespace coldbase::cli {
 
 using Json = nlohmann::ordered_json;
 
-// Control characters are escaped, including the ones that JSON does not ask to be.
+// Serializes the value. All control characters are escaped, even those that JSON allows as they
+// are.
 std::string Dump(const Json& json);
 
 template <typename T>

@@ -12,7 +12,7 @@ Json TimeOrNull(const std::optional<tiering::Time>& time) {
   return time ? Json(tiering::ShowTime(*time)) : Json();
 }
 
-// Other numbers stay text, which keeps every digit.
+// Only integers become JSON numbers. Decimals and floats stay text, which keeps every digit.
 Json ValueOf(const sql::Column& column, const sql::Value& value) {
   if (!value) return nullptr;
   if (column.kind != sql::Kind::kInteger && column.kind != sql::Kind::kBit) return *value;

@@ -16,7 +16,7 @@
 namespace coldbase::cli {
 namespace {
 
-// False if it has told of a failure itself.
+// Returns false if the command failed and has already reported why.
 Result<bool> Run(Flags& flags, Console& console) {
   if (!flags.hbase.uri.empty()) {
     CB_TRY(RunOnHBase(flags));
@@ -31,7 +31,7 @@ Result<bool> Run(Flags& flags, Console& console) {
 }
 
 int Main(int argc, char** argv) {
-  // A reader that goes away must not end a move in the middle.
+  // If the output is piped to a program that exits, SIGPIPE must not kill a move halfway.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   const std::span<char*> arguments = std::span(argv, argc).subspan(1);
   if (IsImport(arguments)) return RunImport(arguments);

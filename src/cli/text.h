@@ -1,4 +1,4 @@
-// What text output is made with.
+// Helpers for writing text output.
 #pragma once
 
 #include <cstdint>
@@ -8,14 +8,13 @@
 
 namespace coldbase::cli {
 
-// With control characters as escapes, so that no name or value can start a line or steer a
-// terminal.
+// Escapes control characters, so that no name or value can start a new line or control a terminal.
 std::string Printable(std::string_view text);
 std::string ShowDuration(std::int64_t seconds);
 std::string ShowBytes(double bytes);
 
 using Cells = std::vector<std::string>;
-// As columns, each cell printable.
+// Lays the rows out in aligned columns, and makes each cell Printable.
 std::string Aligned(std::vector<Cells> rows, std::string_view indent = "");
 
 }  // namespace coldbase::cli

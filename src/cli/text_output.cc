@@ -14,7 +14,7 @@ namespace {
 using tiering::PeriodStatus;
 using tiering::TableStatus;
 
-// Beyond this, neighbours in one state share a line.
+// If a table has more periods than this, adjacent periods in the same state share a line.
 constexpr std::size_t kMostPeriodLines = 40;
 constexpr std::size_t kBarWidth = 20;
 

@@ -8,8 +8,8 @@
 #include "base/interrupt.h"
 #include "cli/json_output.h"
 #include "cli/text_output.h"
+#include "tiering/archived_table/renames.h"
 #include "tiering/doctor.h"
-#include "tiering/history/renames.h"
 #include "tiering/history_check.h"
 #include "tiering/history_setup.h"
 #include "tiering/init.h"
@@ -23,7 +23,7 @@ namespace coldbase::cli {
 namespace {
 
 using tiering::Policy;
-using tiering::Site;
+using tiering::Servers;
 using tiering::TablePolicy;
 using Tables = std::vector<TablePolicy>;
 
@@ -42,7 +42,8 @@ Result<Tables> ChooseTables(const Flags& flags, const Policy& policy) {
   return tables;
 }
 
-// The policy lends only the design of the cold table.
+// Builds the policy for `coldbase archive`. The condition comes from the flags. The policy file
+// supplies only the time column and the design of the cold table, and flags override both.
 TablePolicy ForArchive(const Flags& flags, const TablePolicy& listed) {
   TablePolicy table{.name = listed.name,
                     .where = flags.selection.condition,
@@ -55,64 +56,66 @@ TablePolicy ForArchive(const Flags& flags, const TablePolicy& listed) {
   return table;
 }
 
-Status WorkOn(Site& site, const Flags& flags, const TablePolicy& table) {
+Status RunOnTable(Servers& servers, const Flags& flags, const TablePolicy& table) {
   switch (flags.command) {
     case Command::kArchive:
-      return Rotate(site, ForArchive(flags, table));
+      return Rotate(servers, ForArchive(flags, table));
     case Command::kRestore:
-      return Restore(site, table.name, flags.selection);
+      return Restore(servers, table.name, flags.selection);
     case Command::kRelease:
-      return Release(site, table.name, flags.selection);
+      return Release(servers, table.name, flags.selection);
     case Command::kTakeover:
-      return TakeOver(site, table.name);
+      return TakeOver(servers, table.name);
     case Command::kReinstate:
-      return Reinstate(site, table.name, *flags.from_table);
+      return Reinstate(servers, table.name, *flags.from_table);
     case Command::kRelink:
-      return Relink(site, table.name, flags.from_table);
+      return Relink(servers, table.name, flags.from_table);
     case Command::kVerify:
-      return Verify(site, table, flags.accept);
+      return Verify(servers, table, flags.accept);
     default:
-      return Rotate(site, table);
+      return Rotate(servers, table);
   }
 }
 
-// One table's failure does not keep the others from being served.
-bool WorkOnEach(Site& site, const Flags& flags, const Tables& tables, Console& console) {
+// If one table fails, the error is reported and the other tables are still processed.
+bool RunOnEachTable(Servers& servers, const Flags& flags, const Tables& tables, Console& console) {
   for (const TablePolicy& table : tables) {
     console.Begin(table.name.Shown());
     Status done = CheckInterrupt();
-    if (done) done = Guarded([&] { return WorkOn(site, flags, table); });
+    if (done) done = Guarded([&] { return RunOnTable(servers, flags, table); });
     if (!done) console.Failed(done.error());
     if (!done && !CheckInterrupt()) break;
   }
-  console.Conclude();
+  console.PrintSummary();
   if (flags.json) std::cout << AsJson(console, flags.site.execute);
   return !console.failed();
 }
 
-// Without names it covers every history on the server, whatever the policy lists.
-Result<bool> RunTakeover(Site& site, const Flags& flags, Tables tables, Console& console) {
+// If no table is named, a takeover covers every archived table on the server, whatever the policy
+// lists.
+Result<bool> RunTakeover(Servers& servers, const Flags& flags, Tables tables, Console& console) {
   if (flags.as_copy) {
-    CB_TRY(JoinAsNewServer(site));
-    return WorkOnEach(site, flags, {}, console);
+    CB_TRY(JoinAsNewServer(servers));
+    return RunOnEachTable(servers, flags, {}, console);
   }
-  CB_ASSIGN(const bool readable, TakeOverStore(site));
-  if (!readable) return WorkOnEach(site, flags, {}, console);
+  CB_ASSIGN(const bool readable, TakeOverStore(servers));
+  if (!readable) return RunOnEachTable(servers, flags, {}, console);
   if (flags.tables.empty()) {
     tables.clear();
-    CB_ASSIGN(const auto names, tiering::ListHistoriesOfBothSides(site));
+    CB_ASSIGN(const auto names, tiering::ListArchivedTablesOnBothServers(servers));
     for (const sql::TableName& name : names) tables.push_back({.name = name});
   }
-  return WorkOnEach(site, flags, tables, console);
+  return RunOnEachTable(servers, flags, tables, console);
 }
 
-Result<bool> ShowPage(Site& site, const Flags& flags, const TablePolicy& table, Console& console) {
+Result<bool> ShowPage(Servers& servers, const Flags& flags, const TablePolicy& table,
+                      Console& console) {
   tiering::PageRequest request = flags.page;
   request.table = table.name;
   request.time_column = flags.time_column.empty() ? table.time_column : flags.time_column;
   console.Begin(table.name.Shown());
-  CB_ASSIGN(const tiering::Page page, ReadPage(site, request));
-  CB_TRY(site.zone_status());
+  CB_ASSIGN(const tiering::Page page, ReadPage(servers, request));
+  CB_TRY(servers.zone_status());
   std::cout << (flags.json ? AsJson(page, console.reports().back().notes) : AsText(page));
   return true;
 }
@@ -124,7 +127,8 @@ Result<bool> ShowStatus(const Flags& flags, const Tables& tables) {
   if (examined) {
     found = *examined;
   } else {
-    // An alert cannot fire on a gauge that is absent.
+    // The server cannot be reached. Each table still gets its metrics, because an alert cannot fire
+    // on a gauge that is absent.
     for (const TablePolicy& table : tables)
       found.push_back({.name = table.name.Shown(), .error = examined.error()});
   }
@@ -138,11 +142,11 @@ bool ShowFindings(const Flags& flags, const std::vector<tiering::Finding>& findi
   return std::ranges::all_of(findings, &tiering::Finding::ok);
 }
 
-bool SetUpReplica(Site& site, const Flags& flags, Console& console) {
+bool SetUpReplica(Servers& servers, const Flags& flags, Console& console) {
   console.Begin("history replica");
-  const Status done = SetUpHistory(site, flags.replication_defaults_file);
+  const Status done = SetUpHistoryReplica(servers, flags.replication_defaults_file);
   if (!done) console.Failed(done.error());
-  console.Conclude();
+  console.PrintSummary();
   if (flags.json) std::cout << AsJson(console, flags.site.execute);
   return done.has_value();
 }
@@ -163,7 +167,7 @@ Status GatherColumnAnswers(Flags& flags, const Policy& policy) {
   return {};
 }
 
-Status NoteHistoryReplica(Flags& flags, const Policy& policy) {
+Status ApplyHistorySetting(Flags& flags, const Policy& policy) {
   if (policy.tables.empty() || !policy.tables.front().on_replica) return {};
   flags.site.cold_is_replica = true;
   if (flags.command != Command::kRestore && flags.command != Command::kRelease &&
@@ -184,22 +188,23 @@ Result<bool> RunTiering(Flags& flags, Console& console) {
   }
   if (!flags.site.cold && policy.cold_defaults_file)
     flags.site.cold = {.defaults_file = policy.cold_defaults_file};
-  CB_TRY(NoteHistoryReplica(flags, policy));
+  CB_TRY(ApplyHistorySetting(flags, policy));
   CB_TRY(GatherColumnAnswers(flags, policy));
   if (flags.command == Command::kDoctor) return ShowFindings(flags, Diagnose(flags.site, policy));
   CB_ASSIGN(Tables tables, ChooseTables(flags, policy));
   if (flags.command == Command::kStatus) return ShowStatus(flags, tables);
-  CB_ASSIGN(const auto site, Site::Open(flags.site, console));
-  if (flags.command == Command::kCheckHistory) return ShowFindings(flags, CheckHistory(*site));
-  if (flags.command == Command::kSetUpHistory) return SetUpReplica(*site, flags, console);
+  CB_ASSIGN(const auto servers, Servers::Open(flags.site, console));
+  if (flags.command == Command::kCheckHistory)
+    return ShowFindings(flags, CheckHistoryReplica(*servers));
+  if (flags.command == Command::kSetUpHistory) return SetUpReplica(*servers, flags, console);
   for (TablePolicy& table : tables) {
     if (table.names_periods) continue;
-    CB_ASSIGN(table.name, site->Resolve(table.name));
+    CB_ASSIGN(table.name, servers->Resolve(table.name));
   }
-  if (flags.command == Command::kTakeover) return RunTakeover(*site, flags, tables, console);
-  if (flags.command == Command::kPage) return ShowPage(*site, flags, tables.front(), console);
-  if (flags.command != Command::kInit) return WorkOnEach(*site, flags, tables, console);
-  CB_ASSIGN(const auto suggestions, SuggestPolicy(*site, flags.databases));
+  if (flags.command == Command::kTakeover) return RunTakeover(*servers, flags, tables, console);
+  if (flags.command == Command::kPage) return ShowPage(*servers, flags, tables.front(), console);
+  if (flags.command != Command::kInit) return RunOnEachTable(*servers, flags, tables, console);
+  CB_ASSIGN(const auto suggestions, SuggestPolicy(*servers, flags.databases));
   std::cout << (flags.json ? AsJson(suggestions) : WritePolicy(suggestions));
   return true;
 }

@@ -6,8 +6,9 @@
 
 namespace coldbase::cli {
 
-// Runs one of the commands that work on a hot server and its history, and prints the result. It
-// adds the policy's servers to `flags`. False if it has told of a failure itself.
+// Runs one of the commands that work on hot and cold tables, and prints the result. It adds the
+// policy's server settings to `flags`. Returns false if the command failed and has already reported
+// why.
 Result<bool> RunTiering(Flags& flags, Console& console);
 
 }  // namespace coldbase::cli

@@ -27,7 +27,8 @@ void AddTime(CLI::App& app, const std::string& name, std::optional<tiering::Time
 
 void AddConnection(CLI::App& app, Flags& flags, const std::string& group) {
   AddLogin(app, flags.site.hot, "The hot server", group);
-  Add(app, "--cold-defaults-file", "FILE", "The option file of the cold server, if it is another",
+  Add(app, "--cold-defaults-file", "FILE",
+      "The option file of the cold server, if it is a separate server",
       [&flags](const std::string& path) { flags.site.cold = {.defaults_file = path}; })
       ->group(group);
   app.add_flag("--json", flags.json, "Print JSON")->group(group.empty() ? "" : "Options");
@@ -49,25 +50,30 @@ void AddReplicas(CLI::App& app, Flags& flags) {
 
 void AddAllowTriggers(CLI::App& app, Flags& flags) {
   app.add_flag("--allow-triggers", flags.site.allow_triggers,
-               "Move rows though DELETE or INSERT triggers will fire")
+               "Move rows even though DELETE or INSERT triggers will fire")
       ->group(kSafety);
 }
 
-// The answers to what a run can ask after the hot table's columns have changed.
-void AddColumnAnswers(CLI::App& app, Flags& flags) {
-  app.add_option_function<std::vector<std::string>>(
-         "--cold-value",
-         [&flags](const std::vector<std::string>& pairs) {
-           for (const std::string& pair : pairs) {
-             const std::size_t equals = pair.find('=');
-             if (equals == std::string::npos)
-               throw CLI::ValidationError("--cold-value", "write COLUMN=VALUE");
-             flags.cold_values.push_back({pair.substr(0, equals), pair.substr(equals + 1)});
-           }
-         },
-         "What the rows that are cold already hold in a new column; repeat for more")
+// Adds a flag that takes COLUMN=VALUE and may be repeated.
+template <typename Pair>
+void AddColumnValues(CLI::App& app, const char* name, std::vector<Pair>& values, const char* help) {
+  const auto take = [name, &values](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      const std::size_t equals = text.find('=');
+      if (equals == std::string::npos) throw CLI::ValidationError(name, "write COLUMN=VALUE");
+      values.push_back({text.substr(0, equals), text.substr(equals + 1)});
+    }
+  };
+  app.add_option_function<std::vector<std::string>>(name, take, help)
       ->type_name("COLUMN=VALUE")
       ->allow_extra_args(false);
+}
+
+// Adds the flags that answer the questions which a run can ask after the hot table's columns have
+// changed.
+void AddColumnAnswers(CLI::App& app, Flags& flags) {
+  AddColumnValues(app, "--cold-value", flags.cold_values,
+                  "The value that existing cold rows get in a new column; repeat for more");
   app.add_option("--keep-cold-column", flags.site.kept_cold_columns,
                  "Keep the cold values of a column that seems to have been dropped and added again")
       ->type_name("COLUMN")
@@ -89,11 +95,11 @@ void AddSafety(CLI::App& app, Flags& flags) {
          limits.lock_wait.count() / 1e3, 0.1, [&limits](double seconds) {
            limits.lock_wait = std::chrono::milliseconds(std::lround(seconds * 1000));
          });
-  number("--lock-retries", "Further tries for a lock", limits.lock_retries, 0,
+  number("--lock-retries", "Retries after a lock wait times out", limits.lock_retries, 0,
          [&limits](double count) { limits.lock_retries = count; });
-  number("--max-lag", "Pause while a replica is more seconds behind", limits.max_lag_seconds, 0,
-         [&limits](double seconds) { limits.max_lag_seconds = seconds; });
-  number("--max-load", "Pause while Threads_running is higher", limits.max_running_threads, 1,
+  number("--max-lag", "Pause while a replica is more than N seconds behind", limits.max_lag_seconds,
+         0, [&limits](double seconds) { limits.max_lag_seconds = seconds; });
+  number("--max-load", "Pause while Threads_running is above N", limits.max_running_threads, 1,
          [&limits](double count) { limits.max_running_threads = count; });
   number("--max-pause", "Seconds to pause, or wait for another run, before giving up",
          limits.max_pause.count(), 0, [&limits](double seconds) {
@@ -107,7 +113,7 @@ CLI::App& AddTieringCommand(CLI::App& parent, Flags& flags, Command command, con
                             const char* help) {
   CLI::App& app = AddSubcommand(parent, flags, command, name, help);
   if (command != Command::kInit)
-    app.add_option("--config", flags.config, "The policy")->type_name("FILE");
+    app.add_option("--config", flags.config, "The policy file")->type_name("FILE");
   AddConnection(app, flags, kConnection);
   return app;
 }
@@ -134,7 +140,7 @@ void AddRotate(CLI::App& parent, Flags& flags) {
                                        "Add partitions, and move what has expired to cold storage");
   rotate.get_option("--config")->required();
   AddTables(rotate, flags, true);
-  AddTime(rotate, "--now", flags.site.now, "Act as at this time of the server's");
+  AddTime(rotate, "--now", flags.site.now, "Act as if the server's clock showed this time");
   AddTime(rotate, "--confirm-expiry", flags.site.confirmed_expiry,
           "Agree to remove the rows from before this day, however many there are");
   AddColumnAnswers(rotate, flags);
@@ -176,10 +182,11 @@ void AddArchive(CLI::App& parent, Flags& flags) {
 
 void AddRestore(CLI::App& parent, Flags& flags) {
   for (CLI::App* app :
-       {&AddTieringCommand(parent, flags, Command::kRestore, "restore",
-                           "Bring a partition, rows or a table back, and hold them hot"),
+       {&AddTieringCommand(
+            parent, flags, Command::kRestore, "restore",
+            "Move a partition, rows or a table back, and keep them hot until released"),
         &AddTieringCommand(parent, flags, Command::kRelease, "release",
-                           "Let what was restored move again")}) {
+                           "Allow restored rows to be moved to cold storage again")}) {
     AddTables(*app, flags, false);
     CLI::Option* where = AddWhere(*app, flags, "The rows that meet this condition");
     app->add_option("--partition", flags.selection.partition, "The rows that this partition had")
@@ -213,9 +220,10 @@ void AddRepairs(CLI::App& parent, Flags& flags) {
   AddSafety(reinstate, flags);
 
   CLI::App& relink = AddTieringCommand(parent, flags, Command::kRelink, "relink",
-                                       "Give a renamed table its history back");
+                                       "Reattach the cold rows of a table that was renamed");
   AddTables(relink, flags, false);
-  AddFromTable(relink, flags, "Its old name; without this, the histories stay as they are");
+  AddFromTable(relink, flags,
+               "Its old name; without this, the cold rows stay under their present name");
   AddSafety(relink, flags);
 }
 
@@ -224,27 +232,15 @@ void AddPage(CLI::App& parent, Flags& flags) {
   CLI::App& page = AddTieringCommand(parent, flags, Command::kPage, "page",
                                      "Show hot and cold rows a page at a time, newest first");
   AddTables(page, flags, false);
-  page.add_option_function<std::vector<std::string>>(
-          "--key",
-          [&request](const std::vector<std::string>& pairs) {
-            for (const std::string& pair : pairs) {
-              const std::size_t equals = pair.find('=');
-              if (equals == std::string::npos)
-                throw CLI::ValidationError("--key", "write COLUMN=VALUE");
-              request.key.emplace_back(pair.substr(0, equals), pair.substr(equals + 1));
-            }
-          },
-          "Only rows with this value; repeat for more columns")
-      ->type_name("COLUMN=VALUE")
-      ->allow_extra_args(false);
-  page.add_option("--limit", request.limit, "Rows to a page")
+  AddColumnValues(page, "--key", request.key, "Only rows with this value; repeat for more columns");
+  page.add_option("--limit", request.limit, "Rows per page")
       ->check(CLI::Range(std::size_t{1}, kMostPageRows))
       ->capture_default_str();
   AddTime(page, "--from", request.from, "Only rows at or after this time");
   AddTime(page, "--to", request.to, "Only rows before this time");
   page.add_option("--cursor", request.cursor, "The next or previous cursor of another page");
   page.add_option("--time-column", flags.time_column,
-                  "The column to order by, if the table does not show it")
+                  "The column to order by, if it cannot be inferred from the table")
       ->type_name("COLUMN");
 }
 
@@ -267,7 +263,7 @@ void AddReports(CLI::App& parent, Flags& flags) {
                         "Show hot and cold periods; exit 1 if anything needs attention");
   status.get_option("--config")->required();
   AddTables(status, flags, true);
-  AddTime(status, "--now", flags.site.now, "Judge as at this time of the server's");
+  AddTime(status, "--now", flags.site.now, "Report as if the server's clock showed this time");
   status.add_flag("--prometheus", flags.prometheus, "Print metrics in Prometheus's text format")
       ->excludes("--json");
   AddReplicas(status, flags);
@@ -296,7 +292,7 @@ void AddHistory(CLI::App& parent, Flags& flags) {
   AddTieringCommand(*history, flags, Command::kCheckHistory, "check",
                     "Exit 1 unless the cold server is keeping the hot one's history")
       .add_option("--max-lag", flags.site.limits.max_lag_seconds,
-                  "Seconds in which it must catch up")
+                  "Seconds within which the replica must catch up")
       ->check(CLI::Range(0, 1'000'000))
       ->type_name("N")
       ->capture_default_str();
@@ -305,7 +301,7 @@ void AddHistory(CLI::App& parent, Flags& flags) {
 }  // namespace
 
 void AddTieringCommands(CLI::App& app, Flags& flags) {
-  // These may also come before the command.
+  // The connection flags are also accepted before the name of the command.
   AddConnection(app, flags, "");
   AddRotate(app, flags);
   AddArchive(app, flags);

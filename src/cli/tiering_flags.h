@@ -6,7 +6,7 @@
 
 namespace coldbase::cli {
 
-// Adds the commands that work on a hot server and its history.
+// Adds the commands that work on hot and cold tables.
 void AddTieringCommands(CLI::App& app, Flags& flags);
 
 }  // namespace coldbase::cli

@@ -5,43 +5,46 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "tiering/archived_table/cold_schema.h"
 #include "tiering/audit.h"
-#include "tiering/history/cold_schema.h"
-#include "tiering/moves/clash.h"
+#include "tiering/moves/cold_removal.h"
+#include "tiering/moves/duplicate_keys.h"
 #include "tiering/moves/partitions.h"
 #include "tiering/moves/stage.h"
-#include "tiering/moves/withdraw.h"
 
 namespace coldbase::tiering {
 namespace {
 
-// The ledger shows where a lost gate stood.
-Status RebuildGate(History& history, const Ledger& ledger, Gate& gate) {
-  CB_ASSIGN(gate.last_batch, ledger.Total("MAX(entry)", kBatches));
+// Works out a lost watermark from the ledger and the cold rows.
+Status RebuildWatermark(ArchivedTable& archived, const Ledger& ledger, Watermark& watermark) {
+  CB_ASSIGN(watermark.last_batch, ledger.Total("MAX(entry)", kPublishedBatches));
   CB_ASSIGN(const bool marking,
             ledger.Total("COUNT(*)", "state = 'open' AND kind NOT IN ('partition', 'rows')"));
   CB_ASSIGN(const bool marked,
-            history.cold_server().HasRows(fmt::format("SELECT 1 FROM {} WHERE {} < 0",
-                                                      history.names().cold.Quoted(), kBatch)));
-  // Marked rows have been handed over only if the ledger has stopped counting them.
+            archived.cold_server().HasRows(fmt::format("SELECT 1 FROM {} WHERE {} < 0",
+                                                       archived.names().cold.Quoted(), kBatch)));
+  // Rows that are marked for removal must be hidden only if the removal committed. It did if the
+  // ledger no longer counts them.
   CB_ASSIGN(const std::int64_t expected, ledger.Total("SUM(cold_rows)"));
   CB_ASSIGN(const std::int64_t staying,
-            history.cold_server().Number(fmt::format("SELECT COUNT(*) FROM {} WHERE {} >= 0",
-                                                     history.names().cold.Quoted(), kBatch)));
-  const bool handed_over = marked && !marking && gate.last_batch > 0 && staying == expected;
-  gate.first_batch = handed_over ? 0 : Gate::kLowest;
+            archived.cold_server().Number(fmt::format("SELECT COUNT(*) FROM {} WHERE {} >= 0",
+                                                      archived.names().cold.Quoted(), kBatch)));
+  const bool removal_committed =
+      marked && !marking && watermark.last_batch > 0 && staying == expected;
+  watermark.first_batch = removal_committed ? 0 : Watermark::kLowest;
   return {};
 }
 
-// Rows without a key cannot be looked for, so the user has to say.
-Status AskAboutKeyless(History& history, const std::string& rows) {
-  const Names& names = history.names();
+// Without a key, cold rows cannot be looked up in the hot table. So the user must say whether they
+// are hot too.
+Status AskAboutKeyless(ArchivedTable& archived, const std::string& rows) {
+  const ArchiveNames& names = archived.names();
   CB_ASSIGN(const std::string last,
-            history.cold_server().Text(
+            archived.cold_server().Text(
                 fmt::format("SELECT MAX({}) FROM {} WHERE {}", kBatch, names.cold.Quoted(), rows)));
   if (last.empty()) return {};
-  if (!history.begun() || last.starts_with('-')) {
-    history.site().observer().Note(
+  if (!archived.has_watermark() || last.starts_with('-')) {
+    archived.servers().observer().Note(
         "without a key, rows that are both hot and cold cannot be found");
     return {};
   }
@@ -49,18 +52,19 @@ Status AskAboutKeyless(History& history, const std::string& rows) {
       "without a key, it cannot be told whether some cold rows are hot too; if they may be, "
       "run `coldbase takeover {} --execute`, which sets them aside; if not, run: UPDATE {} SET "
       "last_batch = {}; then accept again",
-      names.hot.Shown(), names.gate.Quoted(), last));
+      names.hot.Shown(), names.watermark.Quoted(), last));
 }
 
-// Letting them in would show them twice.
-Status CheckNotHot(History& history, const std::string& rows) {
-  const sql::Index* key = history.hot().key();
-  if (key == nullptr) return AskAboutKeyless(history, rows);
-  const sql::Order order(history.hot(), key->parts);
-  const Names& names = history.names();
+// Refuses if one of these hidden cold rows is hot too, because making it visible would show it
+// twice.
+Status CheckNotHot(ArchivedTable& archived, const std::string& rows) {
+  const sql::Index* key = archived.hot().key();
+  if (key == nullptr) return AskAboutKeyless(archived, rows);
+  const sql::Order order(archived.hot(), key->parts);
+  const ArchiveNames& names = archived.names();
   CB_ASSIGN(const auto shared,
-            FindSharedKey(order, history.cold_server(), names.cold.Quoted() + " WHERE " + rows,
-                          history.site().hot(), names.hot));
+            FindDuplicateKey(order, archived.cold_server(), names.cold.Quoted() + " WHERE " + rows,
+                             archived.servers().hot(), names.hot));
   if (!shared) return {};
   return Fail(ErrorCode::kDuplicateKey,
               fmt::format("the row with {} is hot too; run `coldbase takeover {} --execute`, which "
@@ -68,9 +72,10 @@ Status CheckNotHot(History& history, const std::string& rows) {
                           order.Shown(*shared), names.hot.Shown()));
 }
 
-// Finishes the entry with the rows that had been copied.
-void KeepWhatArrived(Entry lost, Audit& audit) {
-  const auto copied = std::ranges::find(audit.corrected, lost.number, &Entry::number);
+// Completes the entry of a move whose source is gone, with the rows that had reached the cold
+// table.
+void FinishWithCopiedRows(LedgerEntry lost, Audit& audit) {
+  const auto copied = std::ranges::find(audit.corrected, lost.number, &LedgerEntry::number);
   const std::int64_t arrived = copied == audit.corrected.end() ? 0 : copied->cold.rows;
   audit.details.push_back(fmt::format(
       "the move of {} was cut short, and its source is gone; {} had arrived, and any others are "
@@ -87,63 +92,70 @@ void KeepWhatArrived(Entry lost, Audit& audit) {
   audit.corrected.push_back(std::move(lost));
 }
 
-// Lets every cold row count. `lost` is the unfinished move whose source is gone, or null.
-Status AcceptRows(History& history, const Ledger& ledger, Gate gate, const Entry* lost) {
-  Site& site = history.site();
-  const sql::TableName& cold = history.names().cold;
-  CB_TRY(CheckNotHot(history, fmt::format("{} NOT BETWEEN 0 AND {}", kBatch, gate.last_batch)));
-  // The cache could hide damage, which no change to the ledger mends.
-  CB_TRY(CheckBlocks(history.cold_server(), cold));
-  CB_ASSIGN(Audit audit, Examine(history, ledger, "TRUE"));
-  if (lost != nullptr) KeepWhatArrived(*lost, audit);
-  for (const std::string& detail : audit.details) site.observer().Note(detail);
-  const bool gate_lost = gate.archive_id != history.gate().archive_id;
-  const bool shows_more = gate_lost || audit.last_batch > gate.last_batch;
+// Makes every cold row visible, and corrects the ledger to match. `lost` is the unfinished move
+// whose source is gone, or null.
+Status AcceptRows(ArchivedTable& archived, const Ledger& ledger, Watermark watermark,
+                  const LedgerEntry* lost) {
+  Servers& servers = archived.servers();
+  const sql::TableName& cold = archived.names().cold;
+  CB_TRY(
+      CheckNotHot(archived, fmt::format("{} NOT BETWEEN 0 AND {}", kBatch, watermark.last_batch)));
+  // A query may be answered from the cache although the stored blocks are damaged. Changing the
+  // ledger would not mend that, so the blocks are checked first.
+  CB_TRY(CheckBlocks(archived.cold_server(), cold));
+  CB_ASSIGN(Audit audit, AuditColdRows(archived, ledger, "TRUE"));
+  if (lost != nullptr) FinishWithCopiedRows(*lost, audit);
+  for (const std::string& detail : audit.details) servers.observer().Note(detail);
+  const bool watermark_lost = watermark.archive_id != archived.watermark().archive_id;
+  const bool shows_more = watermark_lost || audit.last_batch > watermark.last_batch;
   if (shows_more) {
-    audit.differences.push_back(fmt::format("every batch through {} counts", audit.last_batch));
-    site.observer().Note(fmt::format("{} is lost or out of date; every batch through {} will show",
-                                     history.names().gate.Shown(), audit.last_batch));
+    audit.differences.push_back(fmt::format("every batch through {} is visible", audit.last_batch));
+    servers.observer().Note(
+        fmt::format("{} is lost or out of date; every batch through {} will show",
+                    archived.names().watermark.Shown(), audit.last_batch));
   }
   if (audit.differences.empty() && !audit.corrected.empty())
     audit.differences.emplace_back("a cold column has a new name");
   if (audit.differences.empty()) {
-    site.observer().Did(Verified(cold, audit.rows));
+    servers.observer().StepDone(Verified(cold, audit.rows));
     return {};
   }
-  gate.last_batch = std::max(gate.last_batch, audit.last_batch);
-  return site.Do(Accepted(cold, audit.differences), [&]() -> Status {
-    if (shows_more) CB_TRY(RaiseAutoIncrementAbove(history, history.cold()));
-    CB_TRY(Unmark(history));
-    CB_TRY(history.Overwrite(audit.corrected, gate));
-    return lost != nullptr ? DropStage(history) : Status();
+  watermark.last_batch = std::max(watermark.last_batch, audit.last_batch);
+  return servers.RunStep(Accepted(cold, audit.differences), [&]() -> Status {
+    if (shows_more) CB_TRY(RaiseAutoIncrementAbove(archived, archived.cold()));
+    CB_TRY(ClearRemovalMarks(archived));
+    CB_TRY(archived.Overwrite(audit.corrected, watermark));
+    return lost != nullptr ? DropStage(archived) : Status();
   });
 }
 
 }  // namespace
 
-Status Accept(History& history) {
-  Site& site = history.site();
-  const Names& names = history.names();
-  CB_TRY(history.FindCold());
-  if (!history.has_cold()) return history.OpenCold();
-  Gate gate = history.gate();
-  gate.archive_id = *ArchiveIdOf(history.cold());
-  const bool gate_lost = gate.archive_id != history.gate().archive_id;
-  Ledger ledger(site.hot(), names, gate.archive_id);
-  if (gate_lost) CB_TRY(RebuildGate(history, ledger, gate));
+Status Accept(ArchivedTable& archived) {
+  Servers& servers = archived.servers();
+  const ArchiveNames& names = archived.names();
+  CB_TRY(archived.FindCold());
+  if (!archived.has_cold()) return archived.OpenCold();
+  Watermark watermark = archived.watermark();
+  watermark.archive_id = *ArchiveIdOf(archived.cold());
+  const bool watermark_lost = watermark.archive_id != archived.watermark().archive_id;
+  Ledger ledger(servers.hot(), names, watermark.archive_id);
+  if (watermark_lost) CB_TRY(RebuildWatermark(archived, ledger, watermark));
 
-  CB_ASSIGN(const bool staged, StageHasRows(history));
+  CB_ASSIGN(const bool staged, StageHasRows(archived));
   CB_ASSIGN(const auto unfinished, ledger.Unfinished());
-  // Without the gate, only the rows themselves show whether an open move had taken effect.
-  const auto in_doubt = [&](const Entry& entry) {
-    return NeedsStage(entry) || (gate_lost && entry.BringsRows() && entry.state == states::kOpen);
+  // If the watermark is lost, only the rows themselves can show whether an open move was published.
+  const auto in_doubt = [&](const LedgerEntry& entry) {
+    return ExpectsStagedRows(entry) ||
+           (watermark_lost && entry.IsBatch() && entry.state == states::kOpen);
   };
   const bool source_lost = !staged && unfinished.size() == 1 && in_doubt(unfinished[0]);
-  if ((!unfinished.empty() && !source_lost) || gate.first_batch == 0) {
-    if (!gate_lost) return Refuse("a move is unfinished; run it again first");
-    site.observer().Note("a move is unfinished; run it again next");
-    return site.Do({"accept", names.gate.Shown(), "rebuild " + names.gate.Shown()},
-                   [&] { return history.Overwrite({}, gate); });
+  if ((!unfinished.empty() && !source_lost) || watermark.hides_marked_rows()) {
+    if (!watermark_lost) return Refuse("a move is unfinished; run it again first");
+    servers.observer().Note("a move is unfinished; run it again next");
+    return servers.RunStep(
+        {"accept", names.watermark.Shown(), "rebuild " + names.watermark.Shown()},
+        [&] { return archived.Overwrite({}, watermark); });
   }
   if (staged) {
     return Refuse(
@@ -151,7 +163,7 @@ Status Accept(History& history) {
                     "those that are in {} too, and drop it",
                     names.stage.Shown(), names.hot.Shown(), names.cold.Shown()));
   }
-  return AcceptRows(history, ledger, gate, source_lost ? &unfinished.front() : nullptr);
+  return AcceptRows(archived, ledger, watermark, source_lost ? &unfinished.front() : nullptr);
 }
 
 }  // namespace coldbase::tiering

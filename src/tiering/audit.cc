@@ -6,44 +6,46 @@
 
 #include "base/text.h"
 #include "sql_client/values.h"
-#include "tiering/history/cold_schema.h"
-#include "tiering/history/survey.h"
+#include "tiering/archived_table/cold_schema.h"
+#include "tiering/archived_table/table_checksums.h"
 
 namespace coldbase::tiering {
 
-Result<Audit> Examine(History& history, const Ledger& ledger, const std::string& condition) {
-  CB_ASSIGN(std::vector<Entry> batches, ledger.Select(kBatches));
-  CB_ASSIGN(auto tallies, Survey(history, batches, condition, "verifying"));
-  std::map<std::int64_t, Tally> unknown = tallies;
-  for (const Entry& batch : batches) unknown.erase(batch.number);
-  for (const auto& [number, tally] : unknown) {
+Result<Audit> AuditColdRows(ArchivedTable& archived, const Ledger& ledger,
+                            const std::string& condition) {
+  CB_ASSIGN(std::vector<LedgerEntry> batches, ledger.Select(kPublishedBatches));
+  CB_ASSIGN(auto checksums, ChecksumBatches(archived, batches, condition, "verifying"));
+  std::map<std::int64_t, Checksum> unknown = checksums;
+  for (const LedgerEntry& batch : batches) unknown.erase(batch.number);
+  for (const auto& [number, checksum] : unknown) {
     batches.push_back(
         {.number = number, .kind = std::string(kinds::kRows), .state = std::string(states::kDone)});
   }
   Audit audit;
-  for (Entry& batch : batches) {
-    const Tally& found = tallies[batch.number];
+  for (LedgerEntry& batch : batches) {
+    const Checksum& found = checksums[batch.number];
     audit.rows += found.rows;
     audit.last_batch = std::max(audit.last_batch, batch.number);
-    const bool columns_gone = !DigestColumns(history.cold(), batch);
-    const std::string all_columns = sql::NameList(StoredColumns(history.cold(), history.cold()));
+    const bool columns_gone = !DigestColumns(archived.cold(), batch);
+    const std::string all_columns = sql::NameList(StoredColumns(archived.cold(), archived.cold()));
     if (found == batch.cold) {
-      // A column was only renamed. Its old name must not stand for a column that is added later.
+      // The checksum matches although a covered column is gone, so the column was only renamed. The
+      // entry gets the new name, because a column that is added later could take the old one.
       if (columns_gone && found.rows > 0) audit.corrected.emplace_back(batch).columns = all_columns;
       continue;
     }
     audit.differences.push_back(Difference(batch, found));
-    audit.details.push_back(Explain(history.cold(), batch, found));
+    audit.details.push_back(ExplainDifference(archived.cold(), batch, found));
     if (columns_gone) batch.columns = all_columns;
     batch.cold = found;
-    batch.reach = {};
+    batch.key_range = {};
     batch.oldest.reset();
     audit.corrected.push_back(std::move(batch));
   }
   return audit;
 }
 
-std::string Difference(const Entry& entry, const Tally& found) {
+std::string Difference(const LedgerEntry& entry, const Checksum& found) {
   std::string what = fmt::format("batch {}", entry.number);
   if (!entry.partition.empty()) what += fmt::format(" (partition {})", entry.partition);
   if (entry.kind == kinds::kTable) what = "the table";
@@ -51,14 +53,16 @@ std::string Difference(const Entry& entry, const Tally& found) {
   return fmt::format("{} has {}, not {}", what, Counted(found.rows, "row"), entry.cold.rows);
 }
 
-std::string Explain(const sql::Table& table, const Entry& entry, const Tally& found) {
+std::string ExplainDifference(const sql::Table& table, const LedgerEntry& entry,
+                              const Checksum& found) {
   std::string text = Difference(entry, found);
   if (!entry.subject.empty())
     text += fmt::format("; it was moved by the condition {}", entry.subject);
-  const sql::Column* key = table.Find(entry.reach.column);
+  const sql::Column* key = table.Find(entry.key_range.column);
   if (key != nullptr && key->kind != sql::Kind::kBytes && key->kind != sql::Kind::kText) {
     text += fmt::format("; its rows had {} from {} to {}", sql::QuoteName(key->name),
-                        sql::Literal(*key, entry.reach.low), sql::Literal(*key, entry.reach.high));
+                        sql::Literal(*key, entry.key_range.low),
+                        sql::Literal(*key, entry.key_range.high));
   }
   if (found.rows == 0) return text;
   if (entry.columns.empty())

@@ -5,28 +5,32 @@
 #include <string>
 #include <vector>
 
-#include "tiering/history/history.h"
+#include "tiering/archived_table/archived_table.h"
 
 namespace coldbase::tiering {
 
-// The entries whose rows count.
-inline constexpr const char* kBatches = "kind IN ('partition', 'rows') AND state <> 'open'";
+// An SQL condition for the ledger entries whose batches have been published.
+inline constexpr const char* kPublishedBatches =
+    "kind IN ('partition', 'rows') AND state <> 'open'";
 
 struct Audit {
-  std::vector<Entry> corrected;  // Those that differ, as they would have to be.
+  std::vector<LedgerEntry> corrected;  // The entries that differ, changed to match the rows.
   std::vector<std::string> differences;
-  std::vector<std::string> details;  // What Explain says of each batch that differs.
+  std::vector<std::string> details;  // ExplainDifference for each batch that differs.
   std::uint64_t rows = 0;
   std::int64_t last_batch = 0;
 };
 
-// Of the cold rows that meet `condition`.
-Result<Audit> Examine(History& history, const Ledger& ledger, const std::string& condition);
+// Compares the cold rows that meet `condition` with the ledger, batch by batch.
+Result<Audit> AuditColdRows(ArchivedTable& archived, const Ledger& ledger,
+                            const std::string& condition);
 
-std::string Difference(const Entry& entry, const Tally& found);
-// That, with where the batch's rows are and what the comparison cannot show. The user reads it
-// before a difference is accepted.
-std::string Explain(const sql::Table& table, const Entry& entry, const Tally& found);
+// Says in a few words how the rows that were found differ from the entry.
+std::string Difference(const LedgerEntry& entry, const Checksum& found);
+// Like Difference, and adds where the batch's rows are and what the comparison cannot show. The
+// user reads this before accepting a difference.
+std::string ExplainDifference(const sql::Table& table, const LedgerEntry& entry,
+                              const Checksum& found);
 
 // Runs CHECK TABLE, which unlike a query reads past the server's cache.
 Status CheckBlocks(sql::Connection& server, const sql::TableName& table);

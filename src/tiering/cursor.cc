@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "base/bytes.h"
-#include "tiering/site/hash_name.h"
+#include "tiering/servers/hash_name.h"
 
 namespace coldbase::tiering {
 namespace {

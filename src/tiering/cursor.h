@@ -1,3 +1,4 @@
+// The cursors of `coldbase page`.
 #pragma once
 
 #include <cstdint>
@@ -8,12 +9,14 @@
 
 namespace coldbase::tiering {
 
-// A place between two rows, by value, so that it holds wherever the rows are moved.
+// A position between two rows. It consists of column values, so it stays valid when rows move
+// between the hot and cold tables.
 struct Cursor {
-  bool newer = false;  // Whether the page lies before the position, or after.
+  bool newer = false;  // True for the page before the position, false for the page after.
   sql::Record position;
 
-  // `query` is any text that tells this walk from others. A cursor opens only with the same.
+  // `query` is any text that identifies the table, filter and order. Decode refuses a cursor that
+  // was encoded with a different text.
   std::string Encode(std::string_view query) const;
   static Result<Cursor> Decode(std::string_view text, std::string_view query, std::size_t values);
 };

@@ -6,10 +6,10 @@
 #include <set>
 
 #include "base/text.h"
+#include "tiering/dry_run.h"
 #include "tiering/health.h"
 #include "tiering/history_check.h"
-#include "tiering/rehearsal.h"
-#include "tiering/site/cluster_check.h"
+#include "tiering/servers/cluster_check.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -21,8 +21,8 @@ constexpr const char* kBackupWarning =
     "warning: mariadb-backup does not hold rows that are in HBase; back them up with `coldbase "
     "store copy`, as docs/sharing.md shows";
 
-// Empty for a privilege that must be global. The lines are never shown: they hold a password's
-// hash.
+// Returns the account's privileges on `database`, or its global privileges if `database` is empty.
+// The output of SHOW GRANTS must never be shown, because it contains the password's hash.
 Result<std::set<std::string>> Granted(sql::Connection& server, const std::string& database) {
   CB_ASSIGN(const auto lines, server.Query("SHOW GRANTS"));
   std::set<std::string> granted;
@@ -64,31 +64,31 @@ Status CheckPrivileges(sql::Connection& server, const std::string& database,
 
 class Doctor {
  public:
-  std::vector<Finding> Run(SiteOptions options, const Policy& policy) {
+  std::vector<Finding> Run(ServerOptions options, const Policy& policy) {
     options.execute = false;
     check_replicas_ = options.check_replicas;
-    const auto site = Site::Open(std::move(options), rehearsal_);
-    if (!site) {
-      Report("connection", Fail(site.error()), "");
+    const auto servers = Servers::Open(std::move(options), dry_run_);
+    if (!servers) {
+      Report("connection", Fail(servers.error()), "");
       return findings_;
     }
-    sql::Connection& hot = (*site)->hot();
+    sql::Connection& hot = (*servers)->hot();
     Report("connection", {},
            hot.Text("SELECT CONCAT(VERSION(), ', as ', CURRENT_USER())").value_or(""));
     std::set<std::string> databases;
     for (const TablePolicy& table : policy.tables) databases.insert(table.name.database);
     CheckGrants(hot, databases, "privileges");
-    Report("replication", (*site)->CheckReady({}),
+    Report("replication", (*servers)->CheckReadyToMove({}),
            "the server takes writes, and its replicas can follow");
-    if ((*site)->options().cold_is_replica) {
-      std::ranges::move(CheckHistory(**site), std::back_inserter(findings_));
-      if (const auto replica = (*site)->Cold()) findings_.push_back(ExamineCluster(**replica));
+    if ((*servers)->options().cold_is_replica) {
+      std::ranges::move(CheckHistoryReplica(**servers), std::back_inserter(findings_));
+      if (const auto replica = (*servers)->Cold()) findings_.push_back(ExamineCluster(**replica));
       Report("backup", {}, kBackupWarning);
     } else {
-      CheckCold(**site, databases);
+      CheckCold(**servers, databases);
     }
     for (const TablePolicy& table : policy.tables) {
-      const Result<int> steps = rehearsal_.Plan(**site, table);
+      const Result<int> steps = dry_run_.Plan(**servers, table);
       Report(table.name.Shown(), steps ? Status() : Fail(steps.error()),
              Counted(steps.value_or(0), "step") + " due");
     }
@@ -115,19 +115,19 @@ class Doctor {
     }
   }
 
-  void CheckCold(Site& site, const std::set<std::string>& databases) {
-    const Result<sql::Connection*> cold = site.Cold();
+  void CheckCold(Servers& servers, const std::set<std::string>& databases) {
+    const Result<sql::Connection*> cold = servers.Cold();
     Report("engine", cold ? Status() : Fail(cold.error()), "HBASE is loaded");
     if (!cold) return;
     sql::Connection& server = **cold;
-    if (site.two_servers()) CheckGrants(server, databases, "cold privileges");
+    if (servers.two_servers()) CheckGrants(server, databases, "cold privileges");
     const std::string store =
         server
             .Text(
                 "SELECT IF(@@hbase_uri = '', 'the embedded store, on the server''s own disk,', "
                 "CONCAT('namespace ', @@hbase_namespace, ' of ', @@hbase_uri))")
             .value_or("");
-    const Status ready = CheckStoreWritable(site, databases.empty() ? "" : *databases.begin());
+    const Status ready = CheckStoreWritable(servers, databases.empty() ? "" : *databases.begin());
     Report("HBase", ready, store + " took a row");
     if (ready) findings_.push_back(ExamineCluster(server));
     const bool embedded = server.Number("SELECT @@hbase_uri = ''").value_or(0) != 0;
@@ -135,13 +135,13 @@ class Doctor {
   }
 
   bool check_replicas_ = true;
-  Rehearsal rehearsal_;
+  DryRun dry_run_;
   std::vector<Finding> findings_;
 };
 
 }  // namespace
 
-std::vector<Finding> Diagnose(const SiteOptions& options, const Policy& policy) {
+std::vector<Finding> Diagnose(const ServerOptions& options, const Policy& policy) {
   return Doctor().Run(options, policy);
 }
 

@@ -1,10 +1,10 @@
-// What a policy asks for at this moment.
+// Working out which partitions, rows and tables a policy wants added, moved or deleted now.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "tiering/history/partitioning.h"
+#include "tiering/archived_table/partitioning.h"
 
 namespace coldbase::tiering {
 
@@ -13,30 +13,34 @@ Result<std::vector<Period>> MissingPeriods(const Scheme& scheme, const TablePoli
                                            Time now);
 
 struct DuePartitions {
-  static Result<DuePartitions> Of(History& history, const Partitions& partitions,
+  static Result<DuePartitions> Of(ArchivedTable& archived, const Partitions& partitions,
                                   const TablePolicy& policy);
 
   std::vector<Period> missing;
-  std::vector<Period> expired;  // Missing ones too, which a catch-all has rows for.
-  std::vector<Period> held;     // Expired, and kept by a restore.
+  // Past `keep_hot`. This includes missing periods, whose rows are in the catch-all partition.
+  std::vector<Period> expired;
+  std::vector<Period> held;  // Past `keep_hot`, but held hot by a restore.
 };
 
-// The policy's `where`, and its `keep_hot` if it has one.
-Result<std::string> DueRows(History& history, const TablePolicy& policy);
+// Returns an SQL condition for the rows to archive: the policy's `where`, limited by its `keep_hot`
+// if it has one.
+Result<std::string> DueRows(ArchivedTable& archived, const TablePolicy& policy);
 
 // Cold rows that are past `keep_cold`.
 struct DueExpiry {
-  static Result<DueExpiry> Of(History& history, const TablePolicy& policy,
+  static Result<DueExpiry> Of(ArchivedTable& archived, const TablePolicy& policy,
                               const std::string& time_column);
 
-  std::vector<Entry> batches;  // Those that may have some.
+  std::vector<LedgerEntry> batches;  // The batches that may have such rows.
   const sql::Column* column = nullptr;
+  // Rows that moved before the table had the time column. They never expire.
   std::uint64_t ageless_rows = 0;
   Time cutoff = 0;
-  Stamp stamp = 0;
+  TimeKey time_key = 0;
   std::string condition;
 };
 
+// One table of a policy that has a table for each period, such as `log_%Y%m`.
 struct PeriodTable {
   sql::TableName name;
   Time start = 0;
@@ -44,7 +48,7 @@ struct PeriodTable {
   bool past_hot = false;
   bool past_cold = false;
 };
-// The tables that the policy's name matches, oldest first. At least one.
-Result<std::vector<PeriodTable>> PeriodTablesOf(Site& site, const TablePolicy& policy);
+// Returns the tables that match the policy's name, oldest first. Fails if there is none.
+Result<std::vector<PeriodTable>> PeriodTablesOf(Servers& servers, const TablePolicy& policy);
 
 }  // namespace coldbase::tiering

@@ -6,8 +6,9 @@
 #include <optional>
 
 #include "base/text.h"
+#include "tiering/archived_table/cold_schema.h"
+#include "tiering/archived_table/layout.h"
 #include "tiering/audit.h"
-#include "tiering/history/cold_schema.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -21,15 +22,12 @@ std::string Remedy(const sql::TableName& table) {
       table.Shown());
 }
 
-// The engine keeps the count of a PACKED table. Nullopt for a CELLS table.
+// The engine keeps the row count of a PACKED table. Returns nullopt for a CELLS table, which only a
+// scan can count.
 Result<std::optional<std::int64_t>> CountWithoutScan(sql::Connection& server,
                                                      const sql::TableName& table) {
-  CB_ASSIGN(const bool cells,
-            server.HasRows(fmt::format(
-                "SELECT 1 FROM information_schema.tables WHERE table_schema = {} AND table_name = "
-                "{} AND LOWER(create_options) RLIKE 'layout.?=.?cells|mapping.?='",
-                sql::QuoteText(table.database), sql::QuoteText(table.table))));
-  if (cells) return std::nullopt;
+  CB_ASSIGN(const TableLayout layout, TableLayout::Read(server, table));
+  if (layout.cells || layout.mapped) return std::nullopt;
   CB_ASSIGN(const std::int64_t rows, server.Number("SELECT COUNT(*) FROM " + table.Quoted()));
   return rows;
 }
@@ -41,38 +39,40 @@ Failure RowsMissing(const sql::TableName& hot, const sql::TableName& table, std:
                           Counted(moved_rows, "row"), Remedy(hot)));
 }
 
-// The count does not show that the store can still deliver the rows, and CELLS tables have none.
-Status ProbeBatches(History& history) {
-  const Ledger ledger = history.ledger();
+// Reads one row from each of a few batches. A correct count does not prove that the store can still
+// deliver the rows, and a CELLS table has no count.
+Status ProbeBatches(ArchivedTable& archived) {
+  const Ledger ledger = archived.ledger();
   // Without a range of keys or an index on the batch, finding a row of it could take a scan.
   const std::string findable =
-      fmt::format("{} AND cold_rows > 0 AND {}", kBatches,
-                  HasBatchIndex(history.cold()) ? "TRUE" : "reach_column <> ''");
+      fmt::format("{} AND cold_rows > 0 AND {}", kPublishedBatches,
+                  HasBatchIndex(archived.cold()) ? "TRUE" : "reach_column <> ''");
   CB_ASSIGN(const std::int64_t last, ledger.Total("MAX(entry)", findable));
   for (std::int64_t probe = 0, done = -1; probe < kProbedBatches && done < last; ++probe) {
     const std::int64_t from = std::max(done + 1, last * probe / (kProbedBatches - 1));
     CB_ASSIGN(done, ledger.Total("MIN(entry)", fmt::format("{} AND entry >= {}", findable, from)));
     CB_ASSIGN(const auto batches, ledger.Select(fmt::format("{} AND entry = {}", findable, done)));
-    for (const Entry& batch : batches) {
-      CB_ASSIGN(const bool found, history.cold_server().HasRows(fmt::format(
-                                      "SELECT 1 FROM {} WHERE {}", history.names().cold.Quoted(),
-                                      history.RowsOf(batch))));
+    for (const LedgerEntry& batch : batches) {
+      CB_ASSIGN(const bool found, archived.cold_server().HasRows(fmt::format(
+                                      "SELECT 1 FROM {} WHERE {}", archived.names().cold.Quoted(),
+                                      archived.RowsOf(batch))));
       if (found) continue;
       return Fail(ErrorCode::kCorrupt,
                   fmt::format("cold rows are missing: {}; {}", Difference(batch, {}),
-                              Remedy(history.names().hot)));
+                              Remedy(archived.names().hot)));
     }
   }
   return {};
 }
 
-// Whether no move is under way or cut short. During one, the cold table has rows that the ledger
-// does not count, and rows on their way out have another batch number.
-Result<bool> IsAtRest(History& history) {
-  CB_ASSIGN(const bool at_work, RunLock::IsTaken(history.site().hot(), history.names().hot));
-  CB_ASSIGN(const auto unfinished, history.ledger().Unfinished());
-  CB_TRY(history.ReadGate());
-  return !at_work && unfinished.empty() && history.gate().first_batch != 0;
+// Whether no move is running or unfinished. During a move, the cold table has rows that the ledger
+// does not count, and rows that are marked for removal have another batch number.
+Result<bool> IsIdle(ArchivedTable& archived) {
+  CB_ASSIGN(const bool run_active,
+            RunLock::IsTaken(archived.servers().hot(), archived.names().hot));
+  CB_ASSIGN(const auto unfinished, archived.ledger().Unfinished());
+  CB_TRY(archived.ReadWatermark());
+  return !run_active && unfinished.empty() && !archived.watermark().hides_marked_rows();
 }
 
 }  // namespace
@@ -83,10 +83,10 @@ Status CheckNoStoreProblem(sql::Connection& server) {
   return Refuse("the engine may not write to its store: " + problem.front().Text(1));
 }
 
-Status CheckStoreWritable(Site& site, const std::string& database) {
-  CB_ASSIGN(sql::Connection* const server, site.Cold());
+Status CheckStoreWritable(Servers& servers, const std::string& database) {
+  CB_ASSIGN(sql::Connection* const server, servers.Cold());
   CB_TRY(CheckNoStoreProblem(*server));
-  // CheckColdReady would make a database that is missing.
+  // CheckColdReady would create a missing database, so it is given one that exists.
   CB_ASSIGN(const std::string existing,
             server->Text(fmt::format("SELECT schema_name FROM information_schema.schemata WHERE "
                                      "schema_name NOT LIKE '%\\_schema' "
@@ -95,9 +95,10 @@ Status CheckStoreWritable(Site& site, const std::string& database) {
   if (existing.empty()) return Refuse("the account can use no database; grant it one");
   CB_ASSIGN(const std::string uri, server->Text("SELECT @@hbase_uri"));
   // The probe's DDL would reach the binary log at every check. On a replica that is not read_only,
-  // that is a transaction which its primary lacks. An account without the privilege logs it still.
+  // that makes a transaction which its primary lacks. So logging is turned off if the account may
+  // do so.
   const Status unlogged = server->Run("SET sql_log_bin = 0");
-  Status ready = site.CheckColdReady(existing);
+  Status ready = servers.CheckColdReady(existing);
   if (ready && unlogged) ready = server->Run("SET sql_log_bin = 1");
   if (ready || uri.empty()) return ready;
   return Within(uri, ready.error());
@@ -110,39 +111,40 @@ Status CheckNoRowsMissing(const sql::TableName& hot, sql::Connection& server,
   return {};
 }
 
-Status CheckColdRows(History& history) {
-  const sql::TableName& cold = history.names().cold;
-  CB_ASSIGN(const std::int64_t expected, history.ledger().Total("SUM(cold_rows)"));
-  CB_ASSIGN(const bool was_at_rest, IsAtRest(history));
-  CB_ASSIGN(const auto rows, CountWithoutScan(history.cold_server(), cold));
-  Status probed = was_at_rest ? ProbeBatches(history) : Status();
-  CB_ASSIGN(const bool at_rest, IsAtRest(history));
-  CB_ASSIGN(const std::int64_t expected_now, history.ledger().Total("SUM(cold_rows)"));
+Status CheckColdRows(ArchivedTable& archived) {
+  const sql::TableName& cold = archived.names().cold;
+  CB_ASSIGN(const std::int64_t expected, archived.ledger().Total("SUM(cold_rows)"));
+  CB_ASSIGN(const bool was_idle, IsIdle(archived));
+  CB_ASSIGN(const auto rows, CountWithoutScan(archived.cold_server(), cold));
+  Status probed = was_idle ? ProbeBatches(archived) : Status();
+  CB_ASSIGN(const bool idle, IsIdle(archived));
+  CB_ASSIGN(const std::int64_t expected_now, archived.ledger().Total("SUM(cold_rows)"));
 
-  // A move copies rows before the ledger counts them, and deletes them only after it has stopped.
+  // A move copies rows before the ledger counts them, and deletes rows only after the ledger has
+  // stopped counting them. So even during a move, too few rows is an error.
   if (rows && *rows < std::min(expected, expected_now))
-    return RowsMissing(history.names().hot, cold, *rows, expected);
-  if (!was_at_rest || !at_rest || expected != expected_now) return {};
+    return RowsMissing(archived.names().hot, cold, *rows, expected);
+  if (!was_idle || !idle || expected != expected_now) return {};
   CB_TRY(Status(probed));
-  CB_ASSIGN(const std::int64_t last_batch, history.ledger().Total("MAX(entry)", "cold_rows > 0"));
-  if (last_batch > history.gate().last_batch) {
+  CB_ASSIGN(const std::int64_t last_batch, archived.ledger().Total("MAX(entry)", "cold_rows > 0"));
+  if (last_batch > archived.watermark().last_batch) {
     return Fail(ErrorCode::kCorrupt,
                 fmt::format("{} does not agree with the ledger, and hides cold rows; see `coldbase "
                             "verify {}`",
-                            history.names().gate.Shown(), history.names().hot.Shown()));
+                            archived.names().watermark.Shown(), archived.names().hot.Shown()));
   }
   if (!rows || *rows <= expected) return {};
   return Fail(
       ErrorCode::kCorrupt,
       fmt::format("{} has {}, and the ledger knows of {}; see `coldbase verify {}`", cold.Shown(),
-                  Counted(*rows, "row"), expected, history.names().hot.Shown()));
+                  Counted(*rows, "row"), expected, archived.names().hot.Shown()));
 }
 
-Status CheckViews(History& history) {
-  if (history.site().two_servers()) return {};
-  // This view reads the other two.
-  const sql::TableName& view = history.names().all;
-  const Status opened = history.site().hot().Run("SELECT * FROM " + view.Quoted() + " LIMIT 0");
+Status CheckViews(ArchivedTable& archived) {
+  if (archived.servers().two_servers()) return {};
+  // `t_all` reads the other two views, so one query tests all three.
+  const sql::TableName& view = archived.names().all;
+  const Status opened = archived.servers().hot().Run("SELECT * FROM " + view.Quoted() + " LIMIT 0");
   if (opened) return {};
   return Refuse(
       fmt::format("the view {0} is broken: {1}; run the rotation, and if that does "

@@ -1,13 +1,14 @@
+// `coldbase history check`.
 #pragma once
 
 #include <vector>
 
 #include "tiering/finding.h"
-#include "tiering/site/site.h"
+#include "tiering/servers/servers.h"
 
 namespace coldbase::tiering {
 
-// Checks that the site's cold server is keeping the hot one's history. Changes nothing.
-std::vector<Finding> CheckHistory(Site& site);
+// Checks that the cold server works as a history replica of the hot server. Changes nothing.
+std::vector<Finding> CheckHistoryReplica(Servers& servers);
 
 }  // namespace coldbase::tiering

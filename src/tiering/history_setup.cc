@@ -6,19 +6,20 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "sql_client/values.h"
-#include "tiering/history/plaintext.h"
+#include "tiering/archived_table/plaintext.h"
 #include "tiering/moves/copy.h"
 #include "tiering/replica/cascades.h"
-#include "tiering/replica/fitness.h"
-#include "tiering/replica/keeping_table.h"
-#include "tiering/site/locks.h"
+#include "tiering/replica/requirements.h"
+#include "tiering/replica/table_definition.h"
+#include "tiering/servers/locks.h"
 
 namespace coldbase::tiering {
 namespace {
 
-// Tables are filled in this database, and then take their names all at once. One more table is
-// renamed with them, which tells a later run that only replication is left to start.
-constexpr const char* kWorkshop = "coldbase_setup";
+// The copies are filled in this database, and then get their real names in one RENAME TABLE. The
+// same statement renames a marker table to `finished`, which tells a later run that the copy is
+// complete and only replication is left to start.
+constexpr const char* kSetupDatabase = "coldbase_setup";
 constexpr const char* kFinished = "finished";
 
 std::string ChangeMaster(const sql::Login& link) {
@@ -36,14 +37,14 @@ std::string ChangeMaster(const sql::Login& link) {
   return statement;
 }
 
-Result<sql::Login> LinkLogin(Site& site, const std::optional<std::string>& link_file) {
-  sql::Login link = site.hot().Reached();
+Result<sql::Login> LinkLogin(Servers& servers, const std::optional<std::string>& link_file) {
+  sql::Login link = servers.hot().Reached();
   if (link_file) {
     const auto tried = sql::Connection::Open({.defaults_file = link_file});
     if (!tried) return Within(*link_file, tried.error());
     link = (*tried)->Reached();
   }
-  // The server's refusal would repeat it.
+  // The length is checked here, because the server's own error would quote the password.
   constexpr std::size_t kMostPasswordBytes = 96;
   if (link.password.value_or("").size() > kMostPasswordBytes)
     return Refuse("a replica's password has at most 96 bytes; choose a shorter one");
@@ -58,40 +59,40 @@ Result<sql::Login> LinkLogin(Site& site, const std::optional<std::string>& link_
       "with a host, a port, a user and a password");
 }
 
-class Setup {
+class ReplicaSetup {
  public:
-  Setup(Site& site, sql::Connection& replica)
-      : site_(site), primary_(site.hot()), replica_(replica) {}
+  ReplicaSetup(Servers& servers, sql::Connection& replica)
+      : servers_(servers), primary_(servers.hot()), replica_(replica) {}
 
   Status Run(const std::optional<std::string>& link_file) {
     RunLock lock;
-    if (site_.execute()) CB_TRY(lock.Take(site_, replica_, {kWorkshop, kFinished}));
+    if (servers_.execute()) CB_TRY(lock.Take(servers_, replica_, {kSetupDatabase, kFinished}));
     CB_TRY(replica_.Run("SET sql_log_bin = 0"));
-    CB_ASSIGN(const bool copied, sql::Exists(replica_, {kWorkshop, kFinished}));
+    CB_ASSIGN(const bool copied, sql::Exists(replica_, {kSetupDatabase, kFinished}));
     CB_ASSIGN(const auto replication, ReplicationOf(replica_));
     if (replication && !copied) {
-      CB_TRY(CheckReplicating(site_, replica_));
+      CB_TRY(CheckReplicating(servers_, replica_));
       return {};
     }
-    CB_ASSIGN(const sql::Login link, LinkLogin(site_, link_file));
+    CB_ASSIGN(const sql::Login link, LinkLogin(servers_, link_file));
     if (!copied) CB_TRY(CopyTables());
     const std::string address = fmt::format("{}:{}", link.host.value_or(""), link.port);
-    return site_.Do({"start_replica", address, "replicate from " + address},
-                    [&] { return Start(link); });
+    return servers_.RunStep({"start_replica", address, "replicate from " + address},
+                            [&] { return StartReplication(link); });
   }
 
  private:
-  struct Planned {
+  struct PlannedTable {
     sql::TableName name;
     bool sequence = false;
     std::string definition;
 
-    bool operator==(const Planned&) const = default;
+    bool operator==(const PlannedTable&) const = default;
   };
 
-  Result<std::vector<Planned>> Plan() {
+  Result<std::vector<PlannedTable>> Plan() {
     CB_ASSIGN(const auto tables, FollowedTables(primary_, replica_));
-    std::vector<Planned> plan;
+    std::vector<PlannedTable> plan;
     for (const FollowedTable& table : tables) {
       plan.push_back({table.name, table.sequence});
       if (table.sequence) continue;
@@ -105,8 +106,8 @@ class Setup {
       CB_ASSIGN(const bool taken, sql::Exists(replica_, table.name));
       if (taken) return Refuse(fmt::format("the replica has a table {} already; rename it", name));
       CB_TRY(sql::Describe(primary_, table.name));
-      CB_TRY(CheckPlaintextAllowed(site_, table.name));
-      const auto definition = KeepingDefinition(primary_, table.name);
+      CB_TRY(CheckPlaintextAllowed(servers_, table.name));
+      const auto definition = ReplicaTableDefinition(primary_, table.name);
       if (!definition) return Within(name, definition.error());
       plan.back().definition = *definition;
     }
@@ -115,7 +116,7 @@ class Setup {
   }
 
   Status MakeDatabases() {
-    CB_TRY(replica_.Run(fmt::format("CREATE OR REPLACE DATABASE {}", kWorkshop)));
+    CB_TRY(replica_.Run(fmt::format("CREATE OR REPLACE DATABASE {}", kSetupDatabase)));
     CB_ASSIGN(const auto databases, UserDatabases(primary_));
     for (const std::string& database : databases) {
       const std::string name = sql::QuoteName(database);
@@ -129,7 +130,7 @@ class Setup {
   }
 
   // Returns the GTID position of the snapshot.
-  Result<std::string> TakeSnapshot(const std::vector<Planned>& plan) {
+  Result<std::string> TakeSnapshot(const std::vector<PlannedTable>& plan) {
     CB_TRY(primary_.Run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"));
     CB_TRY(primary_.Run("START TRANSACTION WITH CONSISTENT SNAPSHOT"));
 
@@ -138,8 +139,9 @@ class Setup {
                                                               sql::QuoteText(place.at(0).Text(1)),
                                                               place.at(1).Number(1))));
     if (!position.at(0)[0]) return Refuse("the primary cannot tell its GTID position; run again");
-    // A snapshot does not cover DDL. These locks keep it out from here on.
-    for (const Planned& table : plan) {
+    // A snapshot does not protect against DDL. These reads take metadata locks, which block DDL
+    // from here on. DDL that ran since the snapshot began is detected below.
+    for (const PlannedTable& table : plan) {
       if (!table.sequence)
         CB_TRY(primary_.Query("SELECT 1 FROM " + table.name.Quoted() + " LIMIT 0"));
     }
@@ -160,7 +162,7 @@ class Setup {
       CB_ASSIGN(const auto events,
                 primary_.Query(fmt::format("SHOW BINLOG EVENTS IN {} FROM {}",
                                            sql::QuoteText(log.Text(0)), std::exchange(offset, 0))));
-      // A transaction's event reads BEGIN GTID.
+      // The GTID event of a transaction reads "BEGIN GTID ...", and that of DDL reads "GTID ...".
       for (const sql::Record& event : events) {
         if (event.Text(2) == "Gtid" && event.Text(kInfo).starts_with("GTID ")) return Altered();
       }
@@ -172,24 +174,25 @@ class Setup {
     return Fail(ErrorCode::kTableChanged, "the primary's tables were altered meanwhile; run again");
   }
 
-  Result<std::int64_t> CopyTable(const Planned& table, const sql::TableName& copy) {
+  Result<std::int64_t> CopyTable(const PlannedTable& table, const sql::TableName& copy) {
     CB_ASSIGN(sql::Table source, sql::Describe(primary_, table.name));
-    CB_ASSIGN(const std::string definition, KeepingDefinition(primary_, table.name));
+    CB_ASSIGN(const std::string definition, ReplicaTableDefinition(primary_, table.name));
     if (definition != table.definition) return Altered();
     CB_TRY(replica_.Run(fmt::format("CREATE TABLE {} {}", copy.Quoted(), table.definition)));
     CB_ASSIGN(const sql::Table target, sql::Describe(replica_, copy));
     CB_ASSIGN(const sql::Size size, sql::SizeOf(primary_, table.name));
     std::erase_if(source.columns,
                   [](auto& one) { return one.generated == sql::Generated::kVirtual; });
-    Counter counter(source.columns);
+    Checksummer checksummer(source.columns);
     sql::Inserter inserter(replica_, target, source.columns);
     sql::Transaction transaction(replica_);
     CB_TRY(transaction.Begin());
     const auto add = [&](sql::Row row) -> Status {
-      counter.Add(row);
+      checksummer.Add(row);
       CB_ASSIGN(const bool sent, inserter.Add(row));
       if (sent)
-        site_.observer().Progress("copying " + table.name.Shown(), counter.tally().rows, size.rows);
+        servers_.observer().Progress("copying " + table.name.Shown(), checksummer.checksum().rows,
+                                     size.rows);
       return {};
     };
     CB_TRY(primary_.ForEach(
@@ -199,11 +202,11 @@ class Setup {
     CB_TRY(inserter.Flush());
     CB_TRY(transaction.Commit());
     CrashPoint("copied");
-    CB_TRY(CompareRows(site_, replica_, copy.Quoted(), counter, table.name.Shown()));
-    return counter.tally().rows;
+    CB_TRY(CompareRows(servers_, replica_, copy.Quoted(), checksummer, table.name.Shown()));
+    return checksummer.checksum().rows;
   }
 
-  // Its first replicated change brings its whole state.
+  // The sequence's state is not copied, because each replicated change carries the whole state.
   Status CopySequence(const sql::TableName& name) {
     return replica_.Run("CREATE SEQUENCE IF NOT EXISTS " + name.Quoted());
   }
@@ -211,56 +214,56 @@ class Setup {
   Status CopyTables() {
     CB_ASSIGN(const auto plan, Plan());
     std::string position;
-    if (site_.execute()) {
+    if (servers_.execute()) {
       CB_ASSIGN(position, TakeSnapshot(plan));
     }
-    std::string rename = fmt::format("RENAME TABLE {0}.mark TO {0}.{1}", kWorkshop, kFinished);
-    for (const Planned& table : plan) {
+    std::string rename = fmt::format("RENAME TABLE {0}.mark TO {0}.{1}", kSetupDatabase, kFinished);
+    for (const PlannedTable& table : plan) {
       const std::string name = table.name.Shown();
       if (table.sequence) {
-        CB_TRY(site_.Do({"create_table", name, "create sequence " + name},
-                        [&] { return CopySequence(table.name); }));
+        CB_TRY(servers_.RunStep({"create_table", name, "create sequence " + name},
+                                [&] { return CopySequence(table.name); }));
         continue;
       }
-      const sql::TableName copy{kWorkshop, fmt::format("copy_{}", &table - plan.data())};
-      CB_TRY(
-          site_.Move({"copy_table", name, "copy " + name}, [&] { return CopyTable(table, copy); }));
+      const sql::TableName copy{kSetupDatabase, fmt::format("copy_{}", &table - plan.data())};
+      CB_TRY(servers_.RunMoveStep({"copy_table", name, "copy " + name},
+                                  [&] { return CopyTable(table, copy); }));
       rename += fmt::format(", {} TO {}", copy.Quoted(), table.name.Quoted());
     }
-    if (!site_.execute()) return {};
+    if (!servers_.execute()) return {};
     CB_TRY(primary_.Run("COMMIT"));
     CB_TRY(replica_.Run("SET GLOBAL gtid_slave_pos = " + sql::QuoteText(position)));
-    CB_TRY(replica_.Run(fmt::format("CREATE TABLE {}.mark (n INT) ENGINE=InnoDB", kWorkshop)));
+    CB_TRY(replica_.Run(fmt::format("CREATE TABLE {}.mark (n INT) ENGINE=InnoDB", kSetupDatabase)));
     CB_TRY(replica_.Run(rename));
     CrashPoint("renamed");
     return {};
   }
 
-  Status Start(const sql::Login& link) {
+  Status StartReplication(const sql::Login& link) {
     CB_TRY(replica_.Run("STOP SLAVE"));
     CB_TRY(replica_.Run(ChangeMaster(link)));
     CB_TRY(replica_.Run("START SLAVE"));
     for (;;) {
-      CB_ASSIGN(const sql::Record status, CheckReplicating(site_, replica_));
+      CB_ASSIGN(const sql::Record status, CheckReplicating(servers_, replica_));
       if (status.Named("Slave_IO_Running") == "Yes") break;
       CB_TRY(Sleep(std::chrono::milliseconds(50)));
     }
-    return replica_.Run(fmt::format("DROP DATABASE {}", kWorkshop));
+    return replica_.Run(fmt::format("DROP DATABASE {}", kSetupDatabase));
   }
 
-  Site& site_;
+  Servers& servers_;
   sql::Connection& primary_;
   sql::Connection& replica_;
 };
 
 }  // namespace
 
-Status SetUpHistory(Site& site, const std::optional<std::string>& link_file) {
-  CB_ASSIGN(sql::Connection* const replica, FitReplica(site));
+Status SetUpHistoryReplica(Servers& servers, const std::optional<std::string>& link_file) {
+  CB_ASSIGN(sql::Connection* const replica, CheckReplicaRequirements(servers));
   CB_ASSIGN(const auto advised, AdvisedSettings(*replica));
   if (!advised.empty())
-    site.observer().Note("the replica would apply changes faster with: " + Join(advised, "; "));
-  return Setup(site, *replica).Run(link_file);
+    servers.observer().Note("the replica would apply changes faster with: " + Join(advised, "; "));
+  return ReplicaSetup(servers, *replica).Run(link_file);
 }
 
 }  // namespace coldbase::tiering

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "tiering/history/partitioning.h"
+#include "tiering/archived_table/partitioning.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -17,9 +17,9 @@ std::string Spell(Span span) {
   return fmt::format("{} {}{}", span.count, unit, span.count == 1 ? "" : "s");
 }
 
-Status Fill(Site& site, const sql::TableName& name, Suggestion& suggestion) {
-  CB_ASSIGN(const auto history, History::Open(site, name, false));
-  CB_ASSIGN(const Partitions partitions, Partitions::Of(*history));
+Status FillSuggestion(Servers& servers, const sql::TableName& name, Suggestion& suggestion) {
+  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, name, false));
+  CB_ASSIGN(const Partitions partitions, Partitions::Of(*archived));
   CB_ASSIGN(const Span length, partitions.scheme.length());
   suggestion.partitioning = fmt::format("{} ({}), {} to a partition", partitions.found.method,
                                         partitions.found.expression, Spell(length));
@@ -42,23 +42,23 @@ std::string Comment(std::string text) {
 
 }  // namespace
 
-Result<std::vector<Suggestion>> SuggestPolicy(Site& site,
+Result<std::vector<Suggestion>> SuggestPolicy(Servers& servers,
                                               const std::vector<std::string>& databases) {
-  for (const std::string& database : databases) CB_TRY(site.Use(database));
+  for (const std::string& database : databases) CB_TRY(servers.Use(database));
   const std::string where = databases.empty() ? ""
                                               : fmt::format("AND table_schema IN ({})",
                                                             Join(databases, ", ", sql::QuoteText));
-  CB_ASSIGN(const auto tables,
-            site.hot().Query(fmt::format("SELECT table_schema, table_name FROM "
-                                         "information_schema.tables WHERE create_options LIKE "
-                                         "'%partitioned%' AND engine = 'InnoDB' {} ORDER BY 1, 2",
-                                         where)));
+  CB_ASSIGN(const auto tables, servers.hot().Query(fmt::format(
+                                   "SELECT table_schema, table_name FROM "
+                                   "information_schema.tables WHERE create_options LIKE "
+                                   "'%partitioned%' AND engine = 'InnoDB' {} ORDER BY 1, 2",
+                                   where)));
   std::vector<Suggestion> suggestions;
   for (const sql::Record& table : tables) {
     const sql::TableName name{table.Text(0), table.Text(1)};
     Suggestion suggestion{.name = name.Shown()};
     if (Contains(name.table, "%")) suggestion.name = name.Quoted();
-    if (const Status filled = Fill(site, name, suggestion); !filled)
+    if (const Status filled = FillSuggestion(servers, name, suggestion); !filled)
       suggestion.obstacle = filled.error().message;
     suggestions.push_back(std::move(suggestion));
   }

@@ -1,9 +1,10 @@
+// `coldbase init`, which suggests a policy for the tables that a server has.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "tiering/site/site.h"
+#include "tiering/servers/servers.h"
 
 namespace coldbase::tiering {
 
@@ -12,11 +13,12 @@ struct Suggestion {
   std::string partitioning;
   std::string keep_hot;
   std::string ahead;
-  std::string obstacle;  // Why it cannot rotate. Then the spans are empty.
+  std::string obstacle;  // Why the table cannot be rotated. If set, the two spans are empty.
 };
 
-// For each partitioned InnoDB table in these databases, or in all.
-Result<std::vector<Suggestion>> SuggestPolicy(Site& site,
+// Returns a suggestion for each partitioned InnoDB table in these databases, or in all databases if
+// the list is empty.
+Result<std::vector<Suggestion>> SuggestPolicy(Servers& servers,
                                               const std::vector<std::string>& databases);
 
 std::string WritePolicy(const std::vector<Suggestion>& suggestions);

@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "sql_client/order.h"
 #include "sql_client/values.h"
+#include "tiering/archived_table/partitioning.h"
 #include "tiering/cursor.h"
 #include "tiering/health.h"
-#include "tiering/history/partitioning.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -24,11 +24,11 @@ bool IsTime(const sql::Column& column) {
   return column.kind == Kind::kDate || column.kind == Kind::kTimestamp;
 }
 
-Result<const sql::Column*> TimeColumn(History& history, const PageRequest& request) {
-  const sql::Table& hot = history.hot();
+Result<const sql::Column*> TimeColumn(ArchivedTable& archived, const PageRequest& request) {
+  const sql::Table& hot = archived.hot();
   if (!request.time_column.empty()) return hot.Require(request.time_column);
-  if (const sql::Column* known = hot.Find(history.gate().time_column)) return known;
-  if (const auto partitions = Partitions::Of(history))
+  if (const sql::Column* known = hot.Find(archived.watermark().time_column)) return known;
+  if (const auto partitions = Partitions::Of(archived))
     return hot.Find(partitions->scheme.scale().column());
   if (std::ranges::count_if(hot.columns, IsTime) == 1)
     return &*std::ranges::find_if(hot.columns, IsTime);
@@ -36,14 +36,15 @@ Result<const sql::Column*> TimeColumn(History& history, const PageRequest& reque
               "which column gives a row's time? name it with --time-column");
 }
 
-Result<std::string> KeyLiteral(History& history, const sql::Column& column,
+Result<std::string> KeyLiteral(ArchivedTable& archived, const sql::Column& column,
                                const std::string& value) {
   if (IsTime(column)) {
     const std::size_t dot = Contains(value, ":") ? value.rfind('.') : std::string::npos;
     CB_ASSIGN(const Time civil, ParseTime(value.substr(0, dot)));
     if (column.kind == Kind::kDate) return sql::QuoteText(value);
     const std::string fraction = dot == std::string::npos ? "" : value.substr(dot);
-    return sql::Literal(column, std::to_string(history.site().zone().ToInstant(civil)) + fraction);
+    return sql::Literal(column,
+                        std::to_string(archived.servers().zone().ToInstant(civil)) + fraction);
   }
   if (column.kind == Kind::kBytes && value.starts_with("0x")) {
     return fmt::format("UNHEX({})", sql::QuoteText(value.substr(2)));
@@ -54,8 +55,9 @@ Result<std::string> KeyLiteral(History& history, const sql::Column& column,
               fmt::format("{} takes a number, not \"{}\"", QuoteName(column.name), value));
 }
 
-// The fixed columns in any order, and then the order's, all in one direction.
-bool Serves(const Parts& parts, const Parts& fixed, const Parts& order) {
+// Whether an index with these parts returns the rows in `order` without a sort. It must start with
+// the `fixed` columns in any order, and go on with the columns of `order`, all in one direction.
+bool IndexServesOrder(const Parts& parts, const Parts& fixed, const Parts& order) {
   const auto has = [](const Parts& some, const sql::KeyPart& part) {
     return std::ranges::count(some, part.column, &sql::KeyPart::column) > 0;
   };
@@ -99,25 +101,26 @@ std::string Sortable(const sql::Column& column, sql::Value value) {
 
 class Pager {
  public:
-  Pager(History& history, const PageRequest& request)
-      : history_(history), site_(history.site()), request_(request) {}
+  Pager(ArchivedTable& archived, const PageRequest& request)
+      : archived_(archived), servers_(archived.servers()), request_(request) {}
 
   Result<Page> Read() {
     CB_TRY(Plan());
-    // Two servers must agree on the order of rows with one time, which their collations may not.
-    sql::Table table = history_.hot();
+    // Rows with equal times are ordered by key, and both servers must agree on that order. If the
+    // cold server lacks a column's collation, the column is compared as bytes on both.
+    sql::Table table = archived_.hot();
     for (sql::Column& column : table.columns) {
       column.compared_as_bytes = column.kind == Kind::kText && column.foreign_collation;
     }
     sql::Order order(table, order_);
     std::optional<Cursor> cursor;
     if (!request_.cursor.empty()) {
-      CB_ASSIGN(cursor, Cursor::Decode(request_.cursor, walk_, order_.size()));
+      CB_ASSIGN(cursor, Cursor::Decode(request_.cursor, query_id_, order_.size()));
       if (cursor->newer) order = order.Reversed();
       filter_ += " AND " + order.After(cursor->position);
     }
-    CB_ASSIGN(std::vector<sql::Record> rows, Gather(order));
-    CB_ASSIGN(rows, Merge(order, rows));
+    CB_ASSIGN(std::vector<sql::Record> rows, ReadCandidates(order));
+    CB_ASSIGN(rows, MergeCandidates(order, rows));
     const bool more = rows.size() > request_.limit;
     if (more) rows.pop_back();
     const bool newer = cursor && cursor->newer;
@@ -128,7 +131,7 @@ class Pager {
     const auto at = [&](const sql::Record& row, bool towards_newer) {
       return Cursor{towards_newer,
                     sql::Record(std::span<const sql::Value>(row.values()).first(order_.size()))}
-          .Encode(walk_);
+          .Encode(query_id_);
     };
     if (newer || more) page.next = at(rows.back(), false);
     if (newer ? more : cursor.has_value()) page.previous = at(rows.front(), true);
@@ -138,39 +141,40 @@ class Pager {
 
  private:
   Status Plan() {
-    const sql::Table& hot = history_.hot();
+    const sql::Table& hot = archived_.hot();
     if (hot.key() == nullptr) {
       return Fail(ErrorCode::kUnsupported,
                   "rows with one time have no order without a primary key; add one");
     }
     for (const auto& [name, value] : request_.key) {
       CB_ASSIGN(const sql::Column* column, hot.Require(name));
-      CB_ASSIGN(const std::string literal, KeyLiteral(history_, *column, value));
+      CB_ASSIGN(const std::string literal, KeyLiteral(archived_, *column, value));
       filter_ += fmt::format(" AND {} = {}", QuoteName(column->name), literal);
       fixed_.push_back({column->name});
     }
-    CB_ASSIGN(const sql::Column* time, TimeColumn(history_, request_));
+    CB_ASSIGN(const sql::Column* time, TimeColumn(archived_, request_));
     order_.push_back({time->name, 0, true});
     for (const sql::KeyPart& part : hot.key()->parts) {
       const bool fixed = std::ranges::count(fixed_, part.column, &sql::KeyPart::column) > 0;
       if (part.column != time->name && !fixed) order_.push_back({part.column, 0, true});
     }
     std::erase_if(fixed_, [&](const sql::KeyPart& part) { return part.column == time->name; });
-    walk_ = hot.name.Quoted() + filter_ + sql::SpellParts(order_);
+    query_id_ = hot.name.Quoted() + filter_ + sql::SpellParts(order_);
     for (const auto& [bound, comparison] :
          {std::pair(request_.from, ">="), std::pair(request_.to, "<")}) {
       if (!bound) continue;
-      CB_ASSIGN(const Stamp stamp, StampAt(history_, *time, *bound));
+      CB_ASSIGN(const TimeKey time_key, TimeKeyAt(archived_, *time, *bound));
       filter_ += fmt::format(" AND {} {} {}", QuoteName(time->name), comparison,
-                             StampLiteral(*time, stamp));
+                             TimeKeyLiteral(*time, time_key));
     }
     return {};
   }
 
-  // The FROM clause, with the index that has this order. Empty if there is none.
+  // Returns the table with a FORCE INDEX for an index that has this order, or an empty string if
+  // there is none.
   std::string ByIndex(const sql::Table& table, const Parts& order) const {
     for (const sql::Index& index : table.indexes) {
-      if (Serves(index.parts, fixed_, order)) {
+      if (IndexServesOrder(index.parts, fixed_, order)) {
         return fmt::format("{} FORCE INDEX ({})", table.name.Quoted(), QuoteName(index.name));
       }
     }
@@ -178,16 +182,16 @@ class Pager {
   }
 
   void NoteMissingIndex(const sql::Table& table) {
-    if (table.name == history_.names().stage) return;
+    if (table.name == archived_.names().stage) return;
     Parts wanted = fixed_;
     for (const sql::KeyPart& part : order_) wanted.push_back({part.column});
-    site_.observer().Note(fmt::format(
+    servers_.observer().Note(fmt::format(
         "an index is missing, so every page sorts; add it with: ALTER TABLE {} ADD INDEX {}",
         table.name.Quoted(), sql::SpellParts(wanted)));
   }
 
-  // What follows FROM. With an index that ends at the time, only the rows through the page's last
-  // time are sorted.
+  // Returns the SQL that follows FROM. If the best index is ordered by time alone, this first finds
+  // the last time on the page, so that only the rows up to that time need sorting.
   Result<std::string> Source(sql::Connection& server, const sql::Table& table,
                              const std::string& condition, const sql::Order& order) {
     const std::string where = " WHERE " + condition + filter_;
@@ -212,8 +216,9 @@ class Pager {
     return timed + where + through;
   }
 
-  Status ReadArm(sql::Connection& server, const sql::Table& table, const std::string& condition,
-                 const sql::Order& order, std::vector<sql::Record>& rows) {
+  Status ReadFromTable(sql::Connection& server, const sql::Table& table,
+                       const std::string& condition, const sql::Order& order,
+                       std::vector<sql::Record>& rows) {
     CB_ASSIGN(const std::string source, Source(server, table, condition, order));
     CB_ASSIGN(const auto found,
               server.Query(fmt::format(
@@ -223,53 +228,59 @@ class Pager {
     return {};
   }
 
-  // The hot table is opened first, which keeps a partition from leaving it, and the gate stays open
-  // until the cold rows are read, which keeps those from being deleted.
-  Result<std::vector<sql::Record>> Gather(const sql::Order& order) {
-    sql::Connection& hot = site_.hot();
-    const Names& names = history_.names();
+  // Reads up to a page of rows from each of the hot, staging and cold tables, in one hot
+  // transaction. Opening the hot table first takes a metadata lock, which keeps a partition from
+  // leaving it. Reading the watermark takes another, which blocks the snapshot barrier, so no
+  // visible cold row is deleted before it has been read.
+  Result<std::vector<sql::Record>> ReadCandidates(const sql::Order& order) {
+    sql::Connection& hot = servers_.hot();
+    const ArchiveNames& names = archived_.names();
     sql::Transaction transaction(hot);
     CB_TRY(transaction.BeginRepeatable());
     CB_TRY(hot.Run("SELECT 1 FROM " + names.hot.Quoted() + " LIMIT 0"));
-    CB_TRY(history_.ReadGate());
-    // Without a gate no row has moved, or else the cold table must be reported.
-    if (history_.begun() || site_.two_servers() || HasEngine(hot) == true)
-      CB_TRY(history_.OpenCold());
-    shown_ = ShownColumns(history_.hot(), history_.has_cold() ? history_.cold() : history_.hot());
+    CB_TRY(archived_.ReadWatermark());
+    // Without a watermark, normally no row has moved. The cold side is still opened if there is
+    // one, so that a cold table whose watermark was lost is reported and not silently left out.
+    if (archived_.has_watermark() || servers_.two_servers() || HasEngine(hot) == true)
+      CB_TRY(archived_.OpenCold());
+    shown_ =
+        ShownColumns(archived_.hot(), archived_.has_cold() ? archived_.cold() : archived_.hot());
 
     std::vector<sql::Record> rows;
-    CB_TRY(ReadArm(hot, history_.hot(), "TRUE", order, rows));
-    if (!history_.has_cold()) return rows;
-    // A page with a gap would look like any other.
-    CB_ASSIGN(const std::int64_t moved_rows, history_.ledger().Total("SUM(cold_rows)"));
-    CB_TRY(CheckNoRowsMissing(names.hot, history_.cold_server(), names.cold, moved_rows));
+    CB_TRY(ReadFromTable(hot, archived_.hot(), "TRUE", order, rows));
+    if (!archived_.has_cold()) return rows;
+    // The user could not tell that a page lacks rows, so missing cold rows are an error.
+    CB_ASSIGN(const std::int64_t moved_rows, archived_.ledger().Total("SUM(cold_rows)"));
+    CB_TRY(CheckNoRowsMissing(names.hot, archived_.cold_server(), names.cold, moved_rows));
     CB_TRY(CheckNoneTakenByOwner(moved_rows));
-    CB_ASSIGN(const auto moving, history_.ledger().Select(fmt::format(
+    CB_ASSIGN(const auto moving, archived_.ledger().Select(fmt::format(
                                      "entry > {} AND state = 'open' AND kind = 'partition'",
-                                     history_.gate().last_batch)));
+                                     archived_.watermark().last_batch)));
     if (!moving.empty()) {
       const Result<sql::Table> stage = sql::Describe(hot, names.stage);
-      if (stage) CB_TRY(ReadArm(hot, *stage, "TRUE", order, rows));
+      if (stage) CB_TRY(ReadFromTable(hot, *stage, "TRUE", order, rows));
       if (!stage && !stage.Is(ErrorCode::kNoSuchTable)) return Fail(stage.error());
     }
-    CB_TRY(ReadArm(history_.cold_server(), history_.cold(), history_.gate().Admits(), order, rows));
+    CB_TRY(ReadFromTable(archived_.cold_server(), archived_.cold(),
+                         archived_.watermark().VisibleRows(), order, rows));
     return rows;
   }
 
-  // On a copy of the hot server, the rows that the owner has archived since can make up the count
-  // for those that it has restored or expired. So there the rows that the gate admits are counted.
+  // This server may be a copy of the owner. The owner may since have removed some cold rows and
+  // archived others, so that the total count still looks right. So on a server that is behind, the
+  // rows that its own watermark makes visible are counted.
   Status CheckNoneTakenByOwner(std::int64_t moved_rows) {
-    const Names& names = history_.names();
-    const Gate& gate = history_.gate();
-    const Result<Ownership> ownership = Ownership::Load(site_, names, gate.archive_id);
+    const ArchiveNames& names = archived_.names();
+    const Watermark& watermark = archived_.watermark();
+    const Result<Ownership> ownership = Ownership::Load(servers_, names, watermark.archive_id);
     // An account that only reads pages may have no right to that record.
     if (ownership.Is(ErrorCode::kRefused)) return {};
     if (!ownership) return Fail(ownership.error());
-    CB_ASSIGN(const bool behind, ownership->IsBehind(gate));
+    CB_ASSIGN(const bool behind, ownership->IsBehind(watermark));
     if (!behind) return {};
-    CB_ASSIGN(const std::int64_t rows,
-              history_.cold_server().Number(fmt::format("SELECT COUNT(*) FROM {} WHERE {}",
-                                                        names.cold.Quoted(), gate.Admits())));
+    CB_ASSIGN(const std::int64_t rows, archived_.cold_server().Number(fmt::format(
+                                           "SELECT COUNT(*) FROM {} WHERE {}", names.cold.Quoted(),
+                                           watermark.VisibleRows())));
     if (rows >= moved_rows) return {};
     return Fail(ErrorCode::kCorrupt,
                 fmt::format("cold rows are missing: {} were restored or expired by a move that "
@@ -278,8 +289,8 @@ class Pager {
   }
 
   // The hot server sorts the few candidates, because it alone knows their collations.
-  Result<std::vector<sql::Record>> Merge(const sql::Order& order,
-                                         const std::vector<sql::Record>& rows) {
+  Result<std::vector<sql::Record>> MergeCandidates(const sql::Order& order,
+                                                   const std::vector<sql::Record>& rows) {
     if (rows.empty()) return rows;
     std::vector<std::string> selects;
     for (const sql::Record& row : rows) {
@@ -292,8 +303,8 @@ class Pager {
       select += std::to_string(selects.size() - 1);
     }
     CB_ASSIGN(const auto sorted,
-              site_.hot().Query(fmt::format("{} {} LIMIT {}", Join(selects, " UNION ALL "),
-                                            order.OrderBy(), request_.limit + 1)));
+              servers_.hot().Query(fmt::format("{} {} LIMIT {}", Join(selects, " UNION ALL "),
+                                               order.OrderBy(), request_.limit + 1)));
     std::vector<sql::Record> merged;
     merged.reserve(sorted.size());
     for (const sql::Record& place : sorted) merged.push_back(rows.at(place.Number(order_.size())));
@@ -306,8 +317,8 @@ class Pager {
     std::vector<std::string> times(values.size());
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (shown_[i].kind != Kind::kTimestamp || !values[i]) continue;
-      const Stamp instant = StampOf(shown_[i], values[i]).value_or(0);
-      times[i] = instant == 0 ? "0000-00-00" : ShowTime(site_.zone().ToCivil(instant));
+      const TimeKey instant = TimeKeyOf(shown_[i], values[i]).value_or(0);
+      times[i] = instant == 0 ? "0000-00-00" : ShowTime(servers_.zone().ToCivil(instant));
       if (!Contains(times[i], ":")) times[i] += " 00:00:00";
       times[i] += values[i]->substr(std::min(values[i]->find('.'), values[i]->size()));
       values[i] = times[i];
@@ -315,25 +326,26 @@ class Pager {
     return {values};
   }
 
-  History& history_;
-  Site& site_;
+  ArchivedTable& archived_;
+  Servers& servers_;
   const PageRequest& request_;
   Parts fixed_;
   Parts order_;
-  std::string filter_;  // Each term with " AND " before it.
-  std::string walk_;
+  std::string filter_;  // SQL terms, each preceded by " AND ".
+  std::string query_id_;
   sql::Columns shown_;
 };
 
 }  // namespace
 
-Result<Page> ReadPage(Site& site, const PageRequest& request) {
-  CB_ASSIGN(const auto history, History::Open(site, request.table, false));
-  // A move can rebuild a table just after the snapshot is taken.
+Result<Page> ReadPage(Servers& servers, const PageRequest& request) {
+  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, request.table, false));
+  // A move can rebuild a table just after the snapshot is taken, as the snapshot barrier does. The
+  // read then fails, and is retried with a new snapshot.
   for (int retry = 0;; ++retry) {
-    Result<Page> page = Pager(*history, request).Read();
+    Result<Page> page = Pager(*archived, request).Read();
     const bool overtaken = page.Is(ErrorCode::kTableChanged) || page.Is(ErrorCode::kLockTimeout);
-    if (!overtaken || retry == site.limits().lock_retries) return page;
+    if (!overtaken || retry == servers.limits().lock_retries) return page;
   }
 }
 

@@ -1,16 +1,17 @@
-// Saying which table a history belongs to, after RENAME TABLE.
+// `coldbase relink`, which says which table an archive belongs to after RENAME TABLE.
 #pragma once
 
 #include <optional>
 
 #include "sql_client/quote.h"
-#include "tiering/site/site.h"
+#include "tiering/servers/servers.h"
 
 namespace coldbase::tiering {
 
-// Gives the table `name` the history that is under the name `from`. If there is one under `name`
-// too, the two change places. Without `from`, it confirms that `name` has the right history, or
-// rightly has none.
-Status Relink(Site& site, const sql::TableName& name, const std::optional<sql::TableName>& from);
+// Gives the table `name` the archive that is under the name `from`. If there is an archive under
+// `name` too, the two change places. Without `from`, this confirms that `name` has the right
+// archive, or rightly has none.
+Status Relink(Servers& servers, const sql::TableName& name,
+              const std::optional<sql::TableName>& from);
 
 }  // namespace coldbase::tiering

@@ -1,21 +1,23 @@
+// `coldbase restore` and `coldbase release`. moves/protocol.h tells the steps of a restore.
 #pragma once
 
 #include <string>
 
 #include "sql_client/quote.h"
-#include "tiering/site/site.h"
+#include "tiering/servers/servers.h"
 
 namespace coldbase::tiering {
 
-// At most one of the two is set. With neither it is the whole table.
+// What to restore or release. At most one member is set, and neither means the whole table.
 struct Selection {
   std::string partition;
   std::string condition;
 };
 
-// Brings cold rows back, and keeps them from being moved again until they are released.
-Status Restore(Site& site, const sql::TableName& name, const Selection& selection);
+// Moves cold rows back to the hot table, and records a hold in the ledger, which keeps them from
+// being moved again until they are released.
+Status Restore(Servers& servers, const sql::TableName& name, const Selection& selection);
 // Ends the holds that were made with this selection, or all of the table's.
-Status Release(Site& site, const sql::TableName& name, const Selection& selection);
+Status Release(Servers& servers, const sql::TableName& name, const Selection& selection);
 
 }  // namespace coldbase::tiering

@@ -8,249 +8,259 @@
 #include "base/crash_point.h"
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "tiering/archived_table/cold_schema.h"
+#include "tiering/archived_table/plaintext.h"
+#include "tiering/archived_table/row_sample.h"
 #include "tiering/due.h"
 #include "tiering/expiry.h"
-#include "tiering/history/cold_schema.h"
-#include "tiering/history/plaintext.h"
-#include "tiering/history/row_sample.h"
 #include "tiering/moves/archive.h"
 #include "tiering/moves/partitions.h"
 #include "tiering/moves/recover.h"
 #include "tiering/moves/retire.h"
 #include "tiering/moves/row_filter.h"
 #include "tiering/moves/whole_table.h"
-#include "tiering/replica/shed.h"
-#include "tiering/site/cluster_check.h"
-#include "tiering/site/disk_space.h"
+#include "tiering/replica/purge.h"
+#include "tiering/servers/cluster_check.h"
+#include "tiering/servers/disk_space.h"
 
 namespace coldbase::tiering {
 namespace {
 
-// Each takes some milliseconds to make, with the table locked.
+// Creating a partition takes some milliseconds with the table locked, so they are added in groups.
 constexpr std::size_t kPartitionsPerLock = 12;
-constexpr std::array kOneTablesTroubles{ErrorCode::kLockTimeout, ErrorCode::kUnsupported,
-                                        ErrorCode::kConflict, ErrorCode::kAlreadyExists,
-                                        ErrorCode::kCorrupt};
+constexpr std::array kPerTableErrors{ErrorCode::kLockTimeout, ErrorCode::kUnsupported,
+                                     ErrorCode::kConflict, ErrorCode::kAlreadyExists,
+                                     ErrorCode::kCorrupt};
 
-// Inserts depend on these partitions, so this looks at nothing that only a move needs: not the cold
-// server, the gate, the ledger or the replicas.
-Status AddFuturePartitions(Site& site, const TablePolicy& policy) {
-  CB_TRY(site.Use(policy.name.database));
+// The application's inserts fail without these partitions. So this depends on nothing that only a
+// move needs: not the cold server, the watermark, the ledger or the replicas.
+Status AddFuturePartitions(Servers& servers, const TablePolicy& policy) {
+  CB_TRY(servers.Use(policy.name.database));
   RunLock lock;
-  if (site.execute()) CB_TRY(lock.Take(site, site.hot(), policy.name));
-  CB_ASSIGN(const sql::Table table, sql::Describe(site.hot(), policy.name));
-  // Only InnoDB tables are rotated. History::Open explains that.
+  if (servers.execute()) CB_TRY(lock.Take(servers, servers.hot(), policy.name));
+  CB_ASSIGN(const sql::Table table, sql::Describe(servers.hot(), policy.name));
+  // Only InnoDB tables are rotated. ArchivedTable::Open reports that error later.
   if (table.engine != "InnoDB") return {};
-  CB_TRY(site.CheckSoleWriter());
-  CB_ASSIGN(const Partitions partitions, Partitions::Of(site, table, policy.period));
-  CB_ASSIGN(const auto missing, MissingPeriods(partitions.scheme, policy, site.now()));
+  CB_TRY(servers.CheckSoleWriter());
+  CB_ASSIGN(const Partitions partitions, Partitions::Of(servers, table, policy.period));
+  CB_ASSIGN(const auto missing, MissingPeriods(partitions.scheme, policy, servers.now()));
 
   std::size_t group = kPartitionsPerLock;
   if (const auto& catch_all = partitions.scheme.catch_all(); catch_all && !missing.empty()) {
-    // Its rows are copied each time that it is split.
-    CB_ASSIGN(const bool has_rows, HasRows(site.hot(), table.name, catch_all->name));
+    // Each split copies the catch-all partition's rows, so if it has any, it is split only once.
+    CB_ASSIGN(const bool has_rows, HasRows(servers.hot(), table.name, catch_all->name));
     if (has_rows) group = missing.size();
   }
   for (std::size_t i = 0; i < missing.size(); ++i) {
     const std::string& name = missing[i].name;
     const auto periods = std::span(missing).subspan(i, std::min(group, missing.size() - i));
-    CB_TRY(site.Do({"add_partition", name, "add partition " + name}, [&] {
-      return i % group == 0 ? AddPartitions(site, table.name, partitions, periods) : Status();
+    CB_TRY(servers.RunStep({"add_partition", name, "add partition " + name}, [&] {
+      return i % group == 0 ? AddPartitions(servers, table.name, partitions, periods) : Status();
     }));
   }
   CrashPoint("added");
   return {};
 }
 
-Status PrepareToMove(History& history, const TablePolicy& policy, const std::string& time_column) {
-  CB_TRY(CheckPlaintextAllowed(history.site(), policy.name));
-  if (history.site().options().cold_is_replica) return PrepareToShed(history);
-  // Opening comes first, since it explains an outage better.
-  CB_TRY(history.OpenCold());
-  CB_TRY(CheckClusterIsSafe(history.cold_server()));
-  return Prepare(history, policy.cold, time_column);
+Status PrepareToMove(ArchivedTable& archived, const TablePolicy& policy,
+                     const std::string& time_column) {
+  CB_TRY(CheckPlaintextAllowed(archived.servers(), policy.name));
+  if (archived.servers().options().cold_is_replica) return PrepareToPurge(archived);
+  // If the cold side is down, OpenCold gives a clearer error than the cluster check, so it comes
+  // first.
+  CB_TRY(archived.OpenCold());
+  CB_TRY(CheckClusterIsSafe(archived.cold_server()));
+  return PrepareArchive(archived, policy.cold, time_column);
 }
 
-Status RetireExpired(History& history, const TablePolicy& policy) {
-  Site& site = history.site();
-  CB_ASSIGN(const Partitions partitions, Partitions::Of(history, policy.period));
-  CB_ASSIGN(DuePartitions due, DuePartitions::Of(history, partitions, policy));
-  if (site.execute()) {
+Status RetireExpired(ArchivedTable& archived, const TablePolicy& policy) {
+  Servers& servers = archived.servers();
+  CB_ASSIGN(const Partitions partitions, Partitions::Of(archived, policy.period));
+  CB_ASSIGN(DuePartitions due, DuePartitions::Of(archived, partitions, policy));
+  if (servers.execute()) {
     std::erase_if(due.expired, [&](const Period& period) { return !partitions.Find(period.name); });
     // A table cannot lose its last partition.
     if (due.expired.size() == partitions.found.partitions.size()) due.expired.pop_back();
   }
-  CB_TRY(CheckPartitionPurge(history, policy, partitions, due.expired));
-  if (!due.expired.empty()) CB_TRY(CheckClockBeforeMove(site, policy));
+  CB_TRY(CheckPartitionPurge(archived, policy, partitions, due.expired));
+  if (!due.expired.empty()) CB_TRY(CheckClockBeforeMove(servers, policy));
   for (const Period& period : due.held) {
-    site.observer().Note(fmt::format("partition {} stays hot until it is released", period.name));
+    servers.observer().Note(
+        fmt::format("partition {} stays hot until it is released", period.name));
   }
   for (const Period& period : due.expired) {
-    CB_TRY(site.Move(
+    CB_TRY(servers.RunMoveStep(
         {"retire_partition", period.name, "retire partition " + period.name, period.size.rows},
         [&] {
-          return site.options().cold_is_replica
-                     ? ShedPartition(history, period.name)
-                     : RetirePartition(history, partitions.scheme, period);
+          return servers.options().cold_is_replica
+                     ? PurgePartition(archived, period.name)
+                     : RetirePartition(archived, partitions.scheme, period);
         }));
   }
   return {};
 }
 
-Status RotatePartitions(History& history, const TablePolicy& policy) {
-  Site& site = history.site();
-  CB_ASSIGN(const Partitions partitions, Partitions::Of(history, policy.period));
-  CB_ASSIGN(const DuePartitions due, DuePartitions::Of(history, partitions, policy));
-  CB_ASSIGN(const bool staged, sql::Exists(site.hot(), history.names().stage));
+Status RotatePartitions(ArchivedTable& archived, const TablePolicy& policy) {
+  Servers& servers = archived.servers();
+  CB_ASSIGN(const Partitions partitions, Partitions::Of(archived, policy.period));
+  CB_ASSIGN(const DuePartitions due, DuePartitions::Of(archived, partitions, policy));
+  CB_ASSIGN(const bool staged, sql::Exists(servers.hot(), archived.names().stage));
   // The space for dropping a partition is reserved first. That reveals a full disk before the move
   // has begun, and before the server would wait for space for its binary log.
-  DiskReserve reserve = DiskReserve::ForTable(site, policy.name);
-  if (site.execute() && (staged || !due.expired.empty())) CB_TRY(reserve.Hold());
+  DiskReserve reserve = DiskReserve::ForTable(servers, policy.name);
+  if (servers.execute() && (staged || !due.expired.empty())) CB_TRY(reserve.Hold());
 
   const std::string& time_column = partitions.scheme.scale().column();
-  Status done = PrepareToMove(history, policy, time_column);
-  if (done) done = RetireExpired(history, policy);
+  Status done = PrepareToMove(archived, policy, time_column);
+  if (done) done = RetireExpired(archived, policy);
   // This also drops a reserve that a killed run has left. If it fails, the next run does that.
-  if (site.execute()) static_cast<void>(reserve.Release());
-  return done ? Expire(history, policy, time_column) : done;
+  if (servers.execute()) static_cast<void>(reserve.Release());
+  return done ? Expire(archived, policy, time_column) : done;
 }
 
-Status ArchiveFreeRows(History& history, const TablePolicy& policy, const std::string& condition,
-                       const RowFilter& filter) {
-  Site& site = history.site();
-  CB_ASSIGN(const std::uint64_t rows, CountHotRows(history, filter.Free()));
+Status ArchiveMovableRows(ArchivedTable& archived, const TablePolicy& policy,
+                          const std::string& condition, const RowFilter& filter) {
+  Servers& servers = archived.servers();
+  CB_ASSIGN(const std::uint64_t rows, CountHotRows(archived, filter.MovableRows()));
   if (rows == 0) return {};
-  CB_TRY(CheckClockBeforeMove(site, policy));
-  CB_TRY(CheckSpaceForBinaryLog(site, policy.name));
+  CB_TRY(CheckClockBeforeMove(servers, policy));
+  CB_TRY(CheckSpaceForBinaryLog(servers, policy.name));
   std::int64_t busy = 0;
   const auto archive = [&]() -> Result<std::int64_t> {
-    const auto move = site.options().cold_is_replica ? ShedRows : ArchiveRows;
-    CB_ASSIGN(const Archived done, move(history, {.condition = condition, .expected_rows = rows}));
+    const auto move = servers.options().cold_is_replica ? PurgeRows : ArchiveRows;
+    CB_ASSIGN(const ArchiveResult done,
+              move(archived, {.condition = condition, .expected_rows = rows}));
     busy = done.busy_rows;
     return done.rows;
   };
-  CB_TRY(site.Move({"archive_rows", policy.where, "archive the rows where " + policy.where, rows},
-                   archive));
+  CB_TRY(servers.RunMoveStep(
+      {"archive_rows", policy.where, "archive the rows where " + policy.where, rows}, archive));
   if (busy > 0) {
-    site.observer().Note(Counted(busy, "row") +
-                         " stayed hot, being in use; the next run takes them");
+    servers.observer().Note(Counted(busy, "row") +
+                            " stayed hot, being in use; the next run takes them");
   }
   return {};
 }
 
-Status RotateRows(History& history, const TablePolicy& policy) {
-  Site& site = history.site();
+Status RotateRows(ArchivedTable& archived, const TablePolicy& policy) {
+  Servers& servers = archived.servers();
   std::string time_column;
   if (!policy.time_column.empty()) {
-    CB_ASSIGN(const sql::Column* column, history.hot().Require(policy.time_column));
-    CB_TRY(StampAt(history, *column, site.now()));
+    CB_ASSIGN(const sql::Column* column, archived.hot().Require(policy.time_column));
+    CB_TRY(TimeKeyAt(archived, *column, servers.now()));
     time_column = column->name;
   }
-  CB_ASSIGN(const std::string condition, DueRows(history, policy));
-  CB_ASSIGN(const RowFilter filter, RowFilter::Of(history, condition));
-  CB_TRY(CheckArchivable(history, filter));
+  CB_ASSIGN(const std::string condition, DueRows(archived, policy));
+  CB_ASSIGN(const RowFilter filter, RowFilter::Of(archived, condition));
+  CB_TRY(CheckArchivable(archived, filter));
   for (const std::string& parent : filter.parents) {
-    site.observer().Note(
+    servers.observer().Note(
         fmt::format("its foreign key to {} will neither check nor reach cold rows", parent));
   }
-  CB_TRY(PrepareToMove(history, policy, time_column));
+  CB_TRY(PrepareToMove(archived, policy, time_column));
 
   if (!filter.held.empty()) {
-    CB_ASSIGN(const std::int64_t held, CountHotRows(history, filter.held));
+    CB_ASSIGN(const std::int64_t held, CountHotRows(archived, filter.held));
     if (held > 0)
-      site.observer().Note("a restore holds " + Counted(held, "row") + " hot until released");
+      servers.observer().Note("a restore holds " + Counted(held, "row") + " hot until released");
   }
   std::int64_t referenced = 0;
   if (!filter.referenced.empty()) {
-    CB_ASSIGN(referenced, CountHotRows(history, filter.wanted + " AND " + filter.referenced));
+    CB_ASSIGN(referenced, CountHotRows(archived, filter.wanted + " AND " + filter.referenced));
   }
-  CB_TRY(CheckRowPurge(history, policy, filter.Free()));
-  CB_TRY(ArchiveFreeRows(history, policy, condition, filter));
-  CB_TRY(Expire(history, policy, time_column));
+  CB_TRY(CheckRowPurge(archived, policy, filter.MovableRows()));
+  CB_TRY(ArchiveMovableRows(archived, policy, condition, filter));
+  CB_TRY(Expire(archived, policy, time_column));
   if (referenced == 0) return {};
   return Refuse(
       fmt::format("rows of {} refer to {}, which must stay hot; archive those first, and run again",
                   Join(filter.children, " and "), Counted(referenced, "row")));
 }
 
-Status RotateTable(Site& site, const TablePolicy& policy, const PeriodTable& period) {
-  CB_ASSIGN(const auto table, WholeTable::Open(site, period.name, true));
+Status RotateTable(Servers& servers, const TablePolicy& policy, const PeriodTable& period) {
+  CB_ASSIGN(const auto table, WholeTable::Open(servers, period.name, true));
   const std::string name = period.name.Shown();
   CB_ASSIGN(const auto holds, table->ledger().Holds());
   if (!holds.empty()) {
-    site.observer().Note(name + " stays hot until it is released");
+    servers.observer().Note(name + " stays hot until it is released");
     return {};
   }
   if (table->is_hot()) {
-    CB_TRY(CheckClockBeforeMove(site, policy));
-    CB_TRY(CheckPlaintextAllowed(site, period.name));
-    CB_ASSIGN(sql::Connection* const cold, site.Cold());
+    CB_TRY(CheckClockBeforeMove(servers, policy));
+    CB_TRY(CheckPlaintextAllowed(servers, period.name));
+    CB_ASSIGN(sql::Connection* const cold, servers.Cold());
     CB_TRY(CheckClusterIsSafe(*cold));
-    CB_ASSIGN(const sql::Size size, sql::SizeOf(site.hot(), period.name));
-    CB_TRY(site.Move({"move_table", name, "move " + name + " to HBASE", size.rows},
-                     [&] { return table->MoveOut(policy.cold.options); }));
+    CB_ASSIGN(const sql::Size size, sql::SizeOf(servers.hot(), period.name));
+    CB_TRY(servers.RunMoveStep({"move_table", name, "move " + name + " to HBASE", size.rows},
+                               [&] { return table->MoveOut(policy.cold.options); }));
   }
-  CB_ASSIGN(const auto move, table->Move());
+  CB_ASSIGN(const auto move, table->CompletedMove());
   if (!period.past_cold || !(move || table->is_hot())) return {};
-  return site.Move({"drop_table", name, "drop " + name}, [&] { return table->Expire(); });
+  return servers.RunMoveStep({"drop_table", name, "drop " + name}, [&] { return table->Expire(); });
 }
 
-// One table's trouble does not hold up the others, unless it is the store's or the server's.
-Status RotateTables(Site& site, const TablePolicy& policy) {
-  CB_ASSIGN(auto periods, PeriodTablesOf(site, policy));
-  CB_TRY(WithholdUnconfirmedDrops(site, policy, periods));
+// An error that concerns only one table is reported, and the other tables go on. An error of the
+// store or the server ends the run.
+Status RotateTables(Servers& servers, const TablePolicy& policy) {
+  CB_ASSIGN(auto periods, PeriodTablesOf(servers, policy));
+  CB_TRY(WithholdUnconfirmedDrops(servers, policy, periods));
   for (const PeriodTable& period : periods) {
     if (!period.past_hot) break;
-    Status done = RotateTable(site, policy, period);
+    Status done = RotateTable(servers, policy, period);
     if (done) continue;
     const auto is = [&](ErrorCode code) { return done.Is(code); };
-    if (std::ranges::none_of(kOneTablesTroubles, is)) return done;
-    site.observer().Failed(done.error());
+    if (std::ranges::none_of(kPerTableErrors, is)) return done;
+    servers.observer().Failed(done.error());
   }
   return {};
 }
 
-Status MoveAndExpire(Site& site, const TablePolicy& policy) {
+Status MoveAndExpire(Servers& servers, const TablePolicy& policy) {
   CB_TRY(CheckColdOptions(policy.cold.options));
-  if (policy.names_periods) return RotateTables(site, policy);
-  CB_ASSIGN(const auto history, History::Open(site, policy.name, true));
-  CB_TRY(policy.where.empty() ? RotatePartitions(*history, policy) : RotateRows(*history, policy));
-  // The rows that were sampled before the moves may have left with them.
-  return RowSample::Record(*history);
+  if (policy.names_periods) return RotateTables(servers, policy);
+  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, policy.name, true));
+  CB_TRY(policy.where.empty() ? RotatePartitions(*archived, policy)
+                              : RotateRows(*archived, policy));
+  // The rows that were sampled before the moves may no longer be hot, so a new sample is taken.
+  return RowSample::Record(*archived);
 }
 
-// If `outcome` shows a full disk, releases the space that was kept for that. True if there was any.
-bool ReleaseIfOutOfSpace(Site& site, DiskReserve& reserve, const Status& outcome) {
-  if (!site.execute() || !IsOutOfSpace(outcome) || !reserve.Release().value_or(false)) return false;
-  site.observer().Note("the disk is full, so the space that coldbase_reserve held is used");
+// If `outcome` shows a full disk, releases the space that was reserved for that case. Returns true
+// if space was released.
+bool ReleaseIfOutOfSpace(Servers& servers, DiskReserve& reserve, const Status& outcome) {
+  if (!servers.execute() || !IsOutOfSpace(outcome) || !reserve.Release().value_or(false))
+    return false;
+  servers.observer().Note("the disk is full, so the space that coldbase_reserve held is used");
   return true;
 }
 
 }  // namespace
 
-Status Rotate(Site& site, const TablePolicy& policy) {
-  // Deleting rows does not shrink a table's file, so no reserve is spent on it.
-  if (!policy.names_periods && !policy.where.empty()) return MoveAndExpire(site, policy);
+Status Rotate(Servers& servers, const TablePolicy& policy) {
+  // Archiving by condition only deletes rows, which does not shrink the table's file. It could not
+  // give the reserved space back, so it does not use the reserve.
+  if (!policy.names_periods && !policy.where.empty()) return MoveAndExpire(servers, policy);
 
-  DiskReserve reserve = DiskReserve::ForDatabase(site, policy.name.database);
-  Status added = policy.names_periods ? Status() : AddFuturePartitions(site, policy);
-  // The moves go on after a split that would take too long, and on a full disk, which they free.
+  DiskReserve reserve = DiskReserve::ForDatabase(servers, policy.name.database);
+  Status added = policy.names_periods ? Status() : AddFuturePartitions(servers, policy);
+  // Two failures to add partitions do not stop the moves: a split that would take too long, and a
+  // full disk, on which the moves are what frees space.
   if (!added.Is(ErrorCode::kInterrupted) && !IsOutOfSpace(added)) CB_TRY(Status(added));
   CB_TRY(CheckInterrupt());
-  bool released = ReleaseIfOutOfSpace(site, reserve, added);
+  bool released = ReleaseIfOutOfSpace(servers, reserve, added);
 
-  Status moved = MoveAndExpire(site, policy);
-  if (ReleaseIfOutOfSpace(site, reserve, moved)) {
+  Status moved = MoveAndExpire(servers, policy);
+  if (ReleaseIfOutOfSpace(servers, reserve, moved)) {
     released = true;
-    moved = MoveAndExpire(site, policy);
+    moved = MoveAndExpire(servers, policy);
   }
-  if (IsOutOfSpace(added)) added = AddFuturePartitions(site, policy);
+  if (IsOutOfSpace(added)) added = AddFuturePartitions(servers, policy);
 
   // Released space is taken back even after a failure, before other writers use it up.
-  if (released || (site.execute() && added && moved)) {
-    if (const Status held = reserve.Hold(); !held) site.observer().Note(held.error().message);
+  if (released || (servers.execute() && added && moved)) {
+    if (const Status held = reserve.Hold(); !held) servers.observer().Note(held.error().message);
   }
-  if (!added && !moved) site.observer().Failed(added.error());
+  if (!added && !moved) servers.observer().Failed(added.error());
   return moved ? added : moved;
 }
 

@@ -1,11 +1,13 @@
+// `coldbase rotate` and `coldbase archive`. moves/protocol.h tells the steps of each move.
 #pragma once
 
 #include "tiering/plan/policy.h"
-#include "tiering/site/site.h"
+#include "tiering/servers/servers.h"
 
 namespace coldbase::tiering {
 
-// Does for one [[table]] whatever is due. `coldbase archive` is this with only a condition.
-Status Rotate(Site& site, const TablePolicy& policy);
+// Does whatever is due for one [[table]] of a policy. `coldbase archive` calls this with a policy
+// that has only a condition.
+Status Rotate(Servers& servers, const TablePolicy& policy);
 
 }  // namespace coldbase::tiering

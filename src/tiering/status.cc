@@ -5,18 +5,18 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "tiering/dry_run.h"
 #include "tiering/due.h"
 #include "tiering/health.h"
 #include "tiering/moves/row_filter.h"
 #include "tiering/moves/whole_table.h"
-#include "tiering/rehearsal.h"
-#include "tiering/site/cluster_check.h"
-#include "tiering/site/disk_space.h"
+#include "tiering/servers/cluster_check.h"
+#include "tiering/servers/disk_space.h"
 
 namespace coldbase::tiering {
 namespace {
 
-std::string Some(const std::vector<Period>& periods) {
+std::string DescribePeriods(const std::vector<Period>& periods) {
   if (periods.size() <= 2) return Join(periods, " and ", &Period::name);
   return fmt::format("{} to {}", periods.front().name, periods.back().name);
 }
@@ -25,19 +25,21 @@ void AddProblem(const Status& check, TableStatus& status) {
   if (!check) status.problems.push_back(check.error().message);
 }
 
-PeriodStatus Dated(const Scheme& scheme, const Period& period, std::string state) {
+PeriodStatus DatedStatus(const Scheme& scheme, const Period& period, std::string state) {
   return {
       period.name,      std::move(state), scheme.ToCivil(period.start), scheme.ToCivil(period.end),
       period.size.rows, period.size.bytes};
 }
 
-Status AddHotPeriods(History& history, const Partitions& partitions, const TablePolicy& policy,
-                     TableStatus& status) {
+Status AddHotPeriods(ArchivedTable& archived, const Partitions& partitions,
+                     const TablePolicy& policy, TableStatus& status) {
   const Scheme& scheme = partitions.scheme;
-  CB_ASSIGN(const DuePartitions due, DuePartitions::Of(history, partitions, policy));
-  if (!due.missing.empty()) status.overdue.push_back(Some(due.missing) + " should have been added");
-  if (!due.expired.empty()) status.overdue.push_back(Some(due.expired) + " should have retired");
-  const Time now = scheme.FromCivil(history.site().now());
+  CB_ASSIGN(const DuePartitions due, DuePartitions::Of(archived, partitions, policy));
+  if (!due.missing.empty())
+    status.overdue.push_back(DescribePeriods(due.missing) + " should have been added");
+  if (!due.expired.empty())
+    status.overdue.push_back(DescribePeriods(due.expired) + " should have retired");
+  const Time now = scheme.FromCivil(archived.servers().now());
   Time covered = now;
   for (const Period& period : scheme.periods()) {
     const auto among = [&](const auto& some) {
@@ -47,7 +49,7 @@ Status AddHotPeriods(History& history, const Partitions& partitions, const Table
                         : among(due.held)    ? "held"
                         : period.start > now ? "future"
                                              : "hot";
-    status.periods.push_back(Dated(scheme, period, state));
+    status.periods.push_back(DatedStatus(scheme, period, state));
     if (!scheme.is_list() || period.start <= covered) covered = std::max(covered, period.end);
   }
   status.headroom_seconds = covered - now;
@@ -60,13 +62,14 @@ Status AddHotPeriods(History& history, const Partitions& partitions, const Table
   return {};
 }
 
-// One for each partition, and one for all rows that came by a condition.
-Result<std::vector<PeriodStatus>> ColdPeriods(History& history, const Scheme* scheme) {
+// Returns a period for each partition that has moved, and one for all rows that were archived by a
+// condition.
+Result<std::vector<PeriodStatus>> ColdPeriods(ArchivedTable& archived, const Scheme* scheme) {
   CB_ASSIGN(const auto entries,
-            history.ledger().Select("partition_name <> '' AND kind IN ('partition', 'rows') AND "
-                                    "(cold_rows > 0 OR state = 'open')"));
+            archived.ledger().Select("partition_name <> '' AND kind IN ('partition', 'rows') AND "
+                                     "(cold_rows > 0 OR state = 'open')"));
   std::vector<PeriodStatus> periods;
-  for (const Entry& entry : entries) {
+  for (const LedgerEntry& entry : entries) {
     const std::string state = entry.state == states::kOpen ? "moving" : "cold";
     if (periods.empty() || periods.back().name != entry.partition ||
         periods.back().state != state) {
@@ -75,20 +78,21 @@ Result<std::vector<PeriodStatus>> ColdPeriods(History& history, const Scheme* sc
       if (period && !scheme->is_list() && scheme->length()) {
         period->start = scheme->FromCivil(scheme->ToCivil(period->end), *scheme->length() * -1);
       }
-      periods.push_back(period ? Dated(*scheme, *period, state)
+      periods.push_back(period ? DatedStatus(*scheme, *period, state)
                                : PeriodStatus{entry.partition, state});
     }
     periods.back().rows += entry.cold.rows;
   }
-  CB_ASSIGN(const std::uint64_t loose,
-            history.ledger().Total("SUM(cold_rows)", "partition_name = ''"));
-  if (loose > 0) periods.push_back({.name = "archived rows", .state = "cold", .rows = loose});
+  CB_ASSIGN(const std::uint64_t unpartitioned,
+            archived.ledger().Total("SUM(cold_rows)", "partition_name = ''"));
+  if (unpartitioned > 0)
+    periods.push_back({.name = "archived rows", .state = "cold", .rows = unpartitioned});
   return periods;
 }
 
-Status AddLedger(History& history, const Scheme* scheme, TableStatus& status) {
-  const Ledger ledger = history.ledger();
-  CB_ASSIGN(const auto cold, ColdPeriods(history, scheme));
+Status AddLedger(ArchivedTable& archived, const Scheme* scheme, TableStatus& status) {
+  const Ledger ledger = archived.ledger();
+  CB_ASSIGN(const auto cold, ColdPeriods(archived, scheme));
   status.periods.insert(status.periods.begin(), cold.begin(), cold.end());
   const auto time = [](const PeriodStatus& period) {
     return period.end.value_or(period.state == "cold" ? INT64_MIN : INT64_MAX);
@@ -96,24 +100,25 @@ Status AddLedger(History& history, const Scheme* scheme, TableStatus& status) {
   std::ranges::stable_sort(status.periods, {}, time);
   CB_ASSIGN(status.cold_rows, ledger.Total("SUM(cold_rows)"));
   CB_ASSIGN(const auto holds, ledger.Holds());
-  for (const Entry& hold : holds) status.holds.push_back(hold.partition + hold.subject);
+  for (const LedgerEntry& hold : holds) status.holds.push_back(hold.partition + hold.subject);
 
   CB_ASSIGN(const auto unfinished, ledger.Unfinished());
-  CB_ASSIGN(const bool at_work, RunLock::IsTaken(history.site().hot(), history.names().hot));
-  if ((!unfinished.empty() || history.gate().first_batch == 0) && !at_work) {
+  CB_ASSIGN(const bool run_active,
+            RunLock::IsTaken(archived.servers().hot(), archived.names().hot));
+  if ((!unfinished.empty() || archived.watermark().hides_marked_rows()) && !run_active) {
     status.overdue.emplace_back("a move was cut short");
   }
   return {};
 }
 
-Status AddColdSide(History& history, TableStatus& status) {
-  if (!history.begun() || history.site().options().cold_is_replica) return {};
-  CB_TRY(history.OpenCold());
-  if (!history.has_cold()) return {};
-  CB_ASSIGN(const sql::Size size, sql::SizeOf(history.cold_server(), history.names().cold));
-  CB_ASSIGN(
-      const std::int64_t was,
-      history.ledger().Total("ROUND(SUM(hot_bytes * (cold_rows / moved_rows)))", "moved_rows > 0"));
+Status AddColdSide(ArchivedTable& archived, TableStatus& status) {
+  if (!archived.has_watermark() || archived.servers().options().cold_is_replica) return {};
+  CB_TRY(archived.OpenCold());
+  if (!archived.has_cold()) return {};
+  CB_ASSIGN(const sql::Size size, sql::SizeOf(archived.cold_server(), archived.names().cold));
+  CB_ASSIGN(const std::int64_t was,
+            archived.ledger().Total("ROUND(SUM(hot_bytes * (cold_rows / moved_rows)))",
+                                    "moved_rows > 0"));
   status.cold_bytes = size.bytes;
   status.saved_bytes = was - size.bytes;
   for (PeriodStatus& period : status.periods) {
@@ -121,140 +126,145 @@ Status AddColdSide(History& history, TableStatus& status) {
     period.bytes = static_cast<double>(size.bytes) * period.rows /
                    std::max<std::uint64_t>(status.cold_rows, 1);
   }
-  // Whatever stops the store from taking a row may make each read wait for its timeout too.
-  if (status.problems.empty()) AddProblem(CheckColdRows(history), status);
-  // A run replaces the views one at a time.
-  const Status views = CheckViews(history);
-  CB_ASSIGN(const bool at_work, RunLock::IsTaken(history.site().hot(), history.names().hot));
-  if (!at_work) AddProblem(views, status);
+  // If the store already has a problem, each read of cold rows could wait for a timeout too, so the
+  // check is skipped.
+  if (status.problems.empty()) AddProblem(CheckColdRows(archived), status);
+  // A run replaces the views one at a time, so a broken view is no problem while a run is active.
+  const Status views = CheckViews(archived);
+  CB_ASSIGN(const bool run_active,
+            RunLock::IsTaken(archived.servers().hot(), archived.names().hot));
+  if (!run_active) AddProblem(views, status);
   return {};
 }
 
 // For a policy with `where`.
-Status AddWaitingRows(History& history, const TablePolicy& policy, TableStatus& status) {
-  CB_ASSIGN(const std::string condition, DueRows(history, policy));
-  CB_ASSIGN(const RowFilter filter, RowFilter::Of(history, condition));
-  CB_ASSIGN(status.waiting_rows, CountHotRows(history, filter.Free()));
+Status AddWaitingRows(ArchivedTable& archived, const TablePolicy& policy, TableStatus& status) {
+  CB_ASSIGN(const std::string condition, DueRows(archived, policy));
+  CB_ASSIGN(const RowFilter filter, RowFilter::Of(archived, condition));
+  CB_ASSIGN(status.waiting_rows, CountHotRows(archived, filter.MovableRows()));
   status.periods.push_back(
       {.name = "other rows", .state = "hot", .rows = status.hot_rows, .bytes = status.hot_bytes});
-  CB_TRY(AddLedger(history, nullptr, status));
-  // Some rows are always waiting, so only a run that has not come for long is late.
+  CB_TRY(AddLedger(archived, nullptr, status));
+  // New rows meet the condition all the time, so waiting rows are normal. They are overdue only if
+  // nothing has been archived for two days.
   CB_ASSIGN(const bool recent,
-            history.ledger().Total(
+            archived.ledger().Total(
                 "COUNT(*) > 0", "kind = 'rows' AND begun_utc > UTC_TIMESTAMP() - INTERVAL 2 DAY"));
-  // With a history replica no run is recorded.
+  // A purge writes no ledger entry, so with a history replica the time of the last run is unknown.
   if (status.waiting_rows > 0 && !recent && !policy.on_replica)
     status.overdue.emplace_back("rows are waiting, and none has moved for two days");
   return {};
 }
 
-Status FillForHistory(Site& site, const TablePolicy& policy, TableStatus& status) {
-  CB_ASSIGN(const auto history, History::Open(site, policy.name, false));
-  CB_ASSIGN(const sql::Size size, sql::SizeOf(site.hot(), policy.name));
+Status FillForArchivedTable(Servers& servers, const TablePolicy& policy, TableStatus& status) {
+  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, policy.name, false));
+  CB_ASSIGN(const sql::Size size, sql::SizeOf(servers.hot(), policy.name));
   status.hot_rows = size.rows;
   status.hot_bytes = size.bytes;
   std::string time_column = policy.time_column;
   if (policy.where.empty()) {
-    CB_ASSIGN(const Partitions partitions, Partitions::Of(*history, policy.period));
+    CB_ASSIGN(const Partitions partitions, Partitions::Of(*archived, policy.period));
     time_column = partitions.scheme.scale().column();
-    CB_TRY(AddHotPeriods(*history, partitions, policy, status));
-    CB_TRY(AddLedger(*history, &partitions.scheme, status));
+    CB_TRY(AddHotPeriods(*archived, partitions, policy, status));
+    CB_TRY(AddLedger(*archived, &partitions.scheme, status));
   } else {
-    CB_TRY(AddWaitingRows(*history, policy, status));
+    CB_TRY(AddWaitingRows(*archived, policy, status));
   }
-  CB_ASSIGN(const DueExpiry expiry, DueExpiry::Of(*history, policy, time_column));
+  CB_ASSIGN(const DueExpiry expiry, DueExpiry::Of(*archived, policy, time_column));
   if (!expiry.batches.empty())
     status.overdue.push_back("cold rows from before " + ShowTime(expiry.cutoff) +
                              " should have been deleted");
-  return AddColdSide(*history, status);
+  return AddColdSide(*archived, status);
 }
 
-Status FillForTables(Site& site, const TablePolicy& policy, TableStatus& status) {
-  CB_ASSIGN(const auto periods, PeriodTablesOf(site, policy));
+Status FillForTables(Servers& servers, const TablePolicy& policy, TableStatus& status) {
+  CB_ASSIGN(const auto periods, PeriodTablesOf(servers, policy));
   for (const PeriodTable& period : periods) {
-    CB_ASSIGN(const auto table, WholeTable::Open(site, period.name, false));
-    CB_ASSIGN(const sql::Size size, sql::SizeOf(site.hot(), period.name));
+    CB_ASSIGN(const auto table, WholeTable::Open(servers, period.name, false));
+    CB_ASSIGN(const sql::Size size, sql::SizeOf(servers.hot(), period.name));
     CB_ASSIGN(const auto holds, table->ledger().Holds());
-    CB_ASSIGN(const auto move, table->Move());
+    CB_ASSIGN(const auto move, table->CompletedMove());
     const std::string& name = period.name.table;
-    const char* state = table->is_cold()            ? "cold"
-                        : !holds.empty()            ? "held"
-                        : period.past_hot           ? "due"
-                        : period.start > site.now() ? "future"
-                                                    : "hot";
+    const char* state = table->is_cold()               ? "cold"
+                        : !holds.empty()               ? "held"
+                        : period.past_hot              ? "due"
+                        : period.start > servers.now() ? "future"
+                                                       : "hot";
     status.periods.push_back({name, state, period.start, period.end, size.rows, size.bytes});
     (table->is_cold() ? status.cold_rows : status.hot_rows) += size.rows;
     (table->is_cold() ? status.cold_bytes : status.hot_bytes) += size.bytes;
     if (move) status.saved_bytes += move->hot_bytes - size.bytes;
     if (move && status.problems.empty())
-      AddProblem(CheckNoRowsMissing(period.name, site.hot(), period.name, move->cold.rows), status);
+      AddProblem(CheckNoRowsMissing(period.name, servers.hot(), period.name, move->cold.rows),
+                 status);
     if (!holds.empty()) status.holds.push_back(name);
     if (status.periods.back().state == "due") status.overdue.push_back(name + " should have moved");
     if (move && period.past_cold) status.overdue.push_back(name + " should have been dropped");
   }
-  status.headroom_seconds = std::max<Time>(periods.back().end - site.now(), 0);
+  status.headroom_seconds = std::max<Time>(periods.back().end - servers.now(), 0);
   return {};
 }
 
-// A history replica takes no writes of ours, so there a read has to show that the store answers.
-Status CheckStore(Site& site, const TablePolicy& policy) {
-  CB_ASSIGN(sql::Connection* const cold, site.Cold());
-  if (!site.options().cold_is_replica) {
-    CB_TRY(CheckStoreWritable(site, policy.name.database));
+// Checks that the store works, by writing a row. The command must not write to a history replica,
+// so there it reads a row instead.
+Status CheckStore(Servers& servers, const TablePolicy& policy) {
+  CB_ASSIGN(sql::Connection* const cold, servers.Cold());
+  if (!servers.options().cold_is_replica) {
+    CB_TRY(CheckStoreWritable(servers, policy.name.database));
     return CheckClusterIsSafe(*cold);
   }
   CB_TRY(CheckNoStoreProblem(*cold));
   const Result<bool> read = cold->HasRows("SELECT 1 FROM " + policy.name.Quoted());
-  // The plan of the next rotation reports a missing table, for that table alone.
+  // A missing table is no problem of the store. The dry run reports it for that table alone.
   if (read || read.Is(ErrorCode::kNoSuchTable)) return {};
   return Within("the history replica", read.error());
 }
 
 // Each rotation of partitions or whole tables ends by reserving the space that lets the next one
 // start on a full disk. If the reserve is gone, the disk was too full for that.
-Status AddMissingReserve(Site& site, const TablePolicy& policy, TableStatus& status) {
+Status AddMissingReserve(Servers& servers, const TablePolicy& policy, TableStatus& status) {
   const bool has_rotated = status.cold_rows > 0 || policy.on_replica;
   if (!policy.where.empty() || !has_rotated) return {};
-  const sql::TableName reserve = DiskReserve::ForDatabase(site, policy.name.database).name();
-  CB_ASSIGN(const bool held, sql::Exists(site.hot(), reserve));
-  CB_ASSIGN(const bool at_work, RunLock::IsTaken(site.hot(), policy.name));
-  if (held || at_work) return {};
+  const sql::TableName reserve = DiskReserve::ForDatabase(servers, policy.name.database).name();
+  CB_ASSIGN(const bool held, sql::Exists(servers.hot(), reserve));
+  CB_ASSIGN(const bool run_active, RunLock::IsTaken(servers.hot(), policy.name));
+  if (held || run_active) return {};
   status.overdue.push_back(reserve.Shown() +
                            " should hold disk space, without which no rotation can start on a full "
                            "disk; free 2 MB if need be, and run the rotation");
   return {};
 }
 
-Status CheckNextRotation(Site& site, Rehearsal& rehearsal, const TablePolicy& policy) {
-  const Result<int> planned = rehearsal.Plan(site, policy);
+Status CheckNextRotation(Servers& servers, DryRun& dry_run, const TablePolicy& policy) {
+  const Result<int> planned = dry_run.Plan(servers, policy);
   if (planned) return {};
-  // A plan that is made while a run changes the tables can fail for that alone.
-  CB_ASSIGN(const bool at_work, RunLock::IsTaken(site.hot(), policy.name));
-  return at_work ? Status() : Within("the next rotation cannot run", planned.error());
+  // A dry run can fail merely because a real run is changing the tables.
+  CB_ASSIGN(const bool run_active, RunLock::IsTaken(servers.hot(), policy.name));
+  return run_active ? Status() : Within("the next rotation cannot run", planned.error());
 }
 
 }  // namespace
 
-Result<std::vector<TableStatus>> StatusOf(SiteOptions options, std::vector<TablePolicy> tables) {
+Result<std::vector<TableStatus>> StatusOf(ServerOptions options, std::vector<TablePolicy> tables) {
   options.execute = false;
-  Rehearsal rehearsal;
-  CB_ASSIGN(const auto site, Site::Open(std::move(options), rehearsal));
+  DryRun dry_run;
+  CB_ASSIGN(const auto servers, Servers::Open(std::move(options), dry_run));
   std::optional<Status> store;
   std::vector<TableStatus> found;
   for (TablePolicy& policy : tables) {
     if (!policy.names_periods) {
-      CB_ASSIGN(policy.name, site->Resolve(policy.name));
+      CB_ASSIGN(policy.name, servers->Resolve(policy.name));
     }
     TableStatus& status = found.emplace_back(TableStatus{.name = policy.name.Shown()});
-    if (!store) store = CheckStore(*site, policy);
+    if (!store) store = CheckStore(*servers, policy);
     AddProblem(*store, status);
-    const Status filled = policy.names_periods ? FillForTables(*site, policy, status)
-                                               : FillForHistory(*site, policy, status);
+    const Status filled = policy.names_periods ? FillForTables(*servers, policy, status)
+                                               : FillForArchivedTable(*servers, policy, status);
     if (!filled) status.error = filled.error();
-    if (filled) AddProblem(AddMissingReserve(*site, policy, status), status);
-    if (filled && *store) AddProblem(CheckNextRotation(*site, rehearsal, policy), status);
+    if (filled) AddProblem(AddMissingReserve(*servers, policy, status), status);
+    if (filled && *store) AddProblem(CheckNextRotation(*servers, dry_run, policy), status);
   }
-  CB_TRY(site->zone_status());
+  CB_TRY(servers->zone_status());
   return found;
 }
 

@@ -1,3 +1,4 @@
+// `coldbase status`, which reports for monitoring what is hot, cold, overdue or broken.
 #pragma once
 
 #include <cstdint>
@@ -6,20 +7,20 @@
 #include <vector>
 
 #include "tiering/plan/policy.h"
-#include "tiering/site/site.h"
+#include "tiering/servers/servers.h"
 
 namespace coldbase::tiering {
 
 struct PeriodStatus {
   std::string name;
   std::string state;          // cold, moving, due, held, hot, future or catch-all.
-  std::optional<Time> start;  // Both civil.
+  std::optional<Time> start;  // `start` and `end` are civil times.
   std::optional<Time> end;
   std::uint64_t rows = 0;
-  std::uint64_t bytes = 0;  // Of a cold period, its share of the cold table's.
+  std::uint64_t bytes = 0;  // For a cold period, its share of the cold table's size.
 };
 
-// Hot figures are the server's estimates.
+// The figures for hot rows are the server's estimates.
 struct TableStatus {
   std::string name;
   std::vector<PeriodStatus> periods;  // In order of time.
@@ -29,12 +30,12 @@ struct TableStatus {
   std::uint64_t cold_bytes = 0;
   std::int64_t saved_bytes = 0;  // What the cold rows took when hot, less what they take now.
   std::optional<std::int64_t> headroom_seconds;  // Until a new row has no period of its own.
-  std::optional<std::uint64_t> waiting_rows;     // That meet the policy's `where`.
+  std::optional<std::uint64_t> waiting_rows;     // Hot rows that meet the policy's `where`.
   std::vector<std::string> holds;
-  std::vector<std::string> overdue;  // Reasons.
+  std::vector<std::string> overdue;  // A message for each thing that a run should have done by now.
   // What else is wrong: with the store, the cold rows, the views or the next rotation.
   std::vector<std::string> problems;
-  std::optional<Error> error;  // Then the rest is as far as it got.
+  std::optional<Error> error;  // If set, the other members may be incomplete.
 
   bool failing() const { return error || !problems.empty(); }
   bool ok() const { return overdue.empty() && !failing(); }
@@ -42,6 +43,6 @@ struct TableStatus {
 
 // Fails only if the hot server cannot be used at all. The only change that it makes is a temporary
 // table.
-Result<std::vector<TableStatus>> StatusOf(SiteOptions options, std::vector<TablePolicy> tables);
+Result<std::vector<TableStatus>> StatusOf(ServerOptions options, std::vector<TablePolicy> tables);
 
 }  // namespace coldbase::tiering

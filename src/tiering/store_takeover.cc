@@ -5,13 +5,15 @@
 namespace coldbase::tiering {
 namespace {
 
-// Has the engine open its store, which a server that has just started may not have tried yet.
+// Makes the engine open its store. A server that has just started may not have tried that yet, and
+// so would report no problem.
 Status ReadCatalog(sql::Connection& server) {
   CB_TRY(server.Query("SELECT COUNT(*) FROM information_schema.hbase_tables"));
   return {};
 }
 
-// What a takeover does about the engine's `problem`. In two cases it gives up data.
+// Describes what a takeover would do about the engine's `problem`. In two cases it gives up data,
+// which the text must make plain.
 std::string DescribeTakeover(std::string_view problem) {
   if (Contains(problem, "To start an empty store")) {
     return "start an EMPTY store, which has none of this server's HBASE tables or cold rows";
@@ -24,8 +26,8 @@ std::string DescribeTakeover(std::string_view problem) {
 
 }  // namespace
 
-Result<bool> TakeOverStore(Site& site) {
-  sql::Connection& server = site.hot();
+Result<bool> TakeOverStore(Servers& servers) {
+  sql::Connection& server = servers.hot();
   const std::string show = "SHOW GLOBAL STATUS LIKE 'Hbase_store_problem'";
   CB_ASSIGN(auto problem, server.Query(show));
   if (problem.empty()) return true;
@@ -36,18 +38,18 @@ Result<bool> TakeOverStore(Site& site) {
     CB_TRY(readable);
     return true;
   }
-  site.observer().Begin("store");
-  site.observer().Note(reason);
-  CB_TRY(site.Do({"take_over_store", "store", DescribeTakeover(reason)},
-                 [&] { return server.Run("SET GLOBAL hbase_takeover = MOVE"); }));
-  return site.execute() || readable.has_value();
+  servers.observer().Begin("store");
+  servers.observer().Note(reason);
+  CB_TRY(servers.RunStep({"take_over_store", "store", DescribeTakeover(reason)},
+                         [&] { return server.Run("SET GLOBAL hbase_takeover = MOVE"); }));
+  return servers.execute() || readable.has_value();
 }
 
-Status JoinAsNewServer(Site& site) {
-  site.observer().Begin("store");
-  CB_TRY(site.Do({"join_as_new_server", "store", "give this server an identity of its own"},
-                 [&] { return site.hot().Run("SET GLOBAL hbase_takeover = COPY"); }));
-  site.observer().Note("it takes effect when the server is restarted");
+Status JoinAsNewServer(Servers& servers) {
+  servers.observer().Begin("store");
+  CB_TRY(servers.RunStep({"join_as_new_server", "store", "give this server an identity of its own"},
+                         [&] { return servers.hot().Run("SET GLOBAL hbase_takeover = COPY"); }));
+  servers.observer().Note("it takes effect when the server is restarted");
   return {};
 }
 

@@ -4,29 +4,30 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
 
 #include "base/crash_point.h"
 #include "base/text.h"
+#include "base/thread_pool.h"
 #include "sql_client/order.h"
 #include "sql_client/values.h"
-#include "tiering/history/survey.h"
+#include "tiering/archived_table/table_checksums.h"
 
 namespace coldbase::tiering {
 namespace {
 
-// A chunk is one transaction, which a replica has to apply in one piece.
+// A chunk is one transaction, which a replica has to apply in one piece. Its size is limited so
+// that replicas do not fall far behind.
 constexpr std::uint64_t kChunkBytes = std::uint64_t{16} << 20;
 constexpr std::uint64_t kMostCopiedRows = 100'000;
 constexpr int kSampleRows = 100;
 
 class Copier {
  public:
-  Copier(Site& site, const Copy& copy, Counter& counter)
-      : site_(site),
+  Copier(Servers& servers, const Copy& copy, Checksummer& checksummer)
+      : servers_(servers),
         copy_(copy),
-        counter_(counter),
-        inserter_(copy.target_server, copy.target, counter.columns(), copy.constants),
+        checksummer_(checksummer),
+        inserter_(copy.target_server, copy.target, checksummer.columns(), copy.constants),
         from_(copy.source.name.Quoted()) {
     if (const sql::Index* key = copy.source.key()) {
       order_.emplace(copy.source, key->parts);
@@ -36,19 +37,22 @@ class Copier {
 
   Status Run() {
     CB_TRY(ChooseChunkRows());
-    if (order_ && !site_.two_servers()) return CountBeside([this] { return CopyInServer(); });
-    if (copy_.resume_after) return CountBeside([this] { return Stream(nullptr); });
-    return Stream(&counter_);
+    if (order_ && !servers_.two_servers())
+      return ChecksumSourceDuring([this] { return CopyInServer(); });
+    if (copy_.resume_after)
+      return ChecksumSourceDuring([this] { return CopyThroughClient(nullptr); });
+    return CopyThroughClient(&checksummer_);
   }
 
  private:
-  // From a sample, because the statistics of a table that has just been exchanged are another's.
+  // Sizes the chunks from a sample of rows. The table's statistics cannot be used, because just
+  // after EXCHANGE PARTITION they still describe the other table.
   Status ChooseChunkRows() {
     std::uint64_t rows = 1;
     std::uint64_t bytes = 1;
-    const std::string sample = fmt::format("SELECT {} FROM {} LIMIT {}",
-                                           sql::SelectList(counter_.columns()), from_, kSampleRows);
-    CB_TRY(site_.hot().ForEach(sample, [&](sql::Row row) {
+    const std::string sample = fmt::format(
+        "SELECT {} FROM {} LIMIT {}", sql::SelectList(checksummer_.columns()), from_, kSampleRows);
+    CB_TRY(servers_.hot().ForEach(sample, [&](sql::Row row) {
       ++rows;
       for (const sql::Value& value : row) bytes += value.value_or("").size();
       return Status();
@@ -57,37 +61,42 @@ class Copier {
     return {};
   }
 
-  Status CountBeside(const std::function<Status()>& work) {
+  // For a copy whose rows do not all pass through this process. While `work` copies, a second
+  // thread reads the whole source on the reader session to compute its checksum.
+  Status ChecksumSourceDuring(const std::function<Status()>& work) {
     std::atomic<bool> failed = false;
-    auto counted = std::async(std::launch::async, [&] {
-      return CountRows(site_.reader(), copy_.source.name.Quoted(), counter_,
-                       [&]() -> Status { return failed ? Fail(Error()) : Status(); });
+    ThreadPool pool(1);
+    Task<Status> checksum_task;
+    checksum_task.Start(&pool, [&] {
+      return ChecksumRows(servers_.reader(), copy_.source.name.Quoted(), checksummer_,
+                          [&]() -> Status { return failed ? Fail(Error()) : Status(); });
     });
     Status status = work();
     failed = !status;
-    const Status count = counted.get();
-    return status ? count : status;
+    const Status checksummed = checksum_task.Await();
+    return status ? checksummed : status;
   }
 
   Status EndChunk(std::uint64_t rows) {
     CrashPoint("chunk-copied");
     copied_ += rows;
-    site_.observer().Progress("copying " + copy_.label, copied_, copy_.expected_rows);
+    servers_.observer().Progress("copying " + copy_.label, copied_, copy_.expected_rows);
     if (copy_.between) CB_TRY(copy_.between());
-    return site_.Throttle();
+    return servers_.Throttle();
   }
 
+  // Copies with INSERT ... SELECT, which needs a key and both tables on one server.
   Status CopyInServer() {
-    // Looking for a chunk's end costs a scan, which a small table is spared.
+    // Finding the key at which a chunk ends costs a scan, so a small table is copied as one chunk.
     const bool small = copy_.expected_rows > 0 && copy_.expected_rows < chunk_rows_;
     for (std::optional<sql::Record> last = copy_.resume_after;;) {
       std::string range = last ? order_->After(*last) : "TRUE";
       std::vector<sql::Record> end;
       if (!small) {
-        CB_ASSIGN(end,
-                  site_.hot().Query(fmt::format("SELECT {} FROM {} WHERE {} {} LIMIT 1 OFFSET {}",
-                                                sql::SelectList(order_->columns()), from_, range,
-                                                order_->OrderBy(), chunk_rows_ - 1)));
+        CB_ASSIGN(
+            end, servers_.hot().Query(fmt::format("SELECT {} FROM {} WHERE {} {} LIMIT 1 OFFSET {}",
+                                                  sql::SelectList(order_->columns()), from_, range,
+                                                  order_->OrderBy(), chunk_rows_ - 1)));
       }
       if (!end.empty()) range += " AND " + order_->Through(end.front());
       CB_TRY(copy_.target_server.Run(inserter_.InsertSelect(from_ + " WHERE " + range)));
@@ -97,9 +106,10 @@ class Copier {
     }
   }
 
-  Status Stream(Counter* counter) {
+  // Reads the rows into this process and inserts them. `checksummer` may be null.
+  Status CopyThroughClient(Checksummer* checksummer) {
     std::string query =
-        fmt::format("SELECT {} FROM {}", sql::SelectList(counter_.columns()), from_);
+        fmt::format("SELECT {} FROM {}", sql::SelectList(checksummer_.columns()), from_);
     if (copy_.resume_after) query += " WHERE " + order_->After(*copy_.resume_after);
     if (order_) query += ' ' + order_->OrderBy();
 
@@ -110,19 +120,19 @@ class Copier {
       return EndChunk(std::exchange(rows, 0));
     };
     const auto write = [&](sql::Row row) -> Status {
-      if (counter != nullptr) counter->Add(row);
+      if (checksummer != nullptr) checksummer->Add(row);
       if (!transaction.open()) CB_TRY(transaction.Begin());
       CB_ASSIGN(const bool sent, inserter_.Add(row));
       return ++rows >= chunk_rows_ && sent ? commit() : Status();
     };
-    CB_TRY(site_.hot().ForEach(query, write));
+    CB_TRY(servers_.hot().ForEach(query, write));
     CB_TRY(inserter_.Flush());
     return transaction.open() ? commit() : Status();
   }
 
-  Site& site_;
+  Servers& servers_;
   const Copy& copy_;
-  Counter& counter_;
+  Checksummer& checksummer_;
   sql::Inserter inserter_;
   std::string from_;
   std::optional<sql::Order> order_;
@@ -133,24 +143,32 @@ class Copier {
 
 }  // namespace
 
-Status CopyRows(Site& site, const Copy& copy, Counter& counter) {
-  return Copier(site, copy, counter).Run();
+Status CopyRows(Servers& servers, const Copy& copy, Checksummer& checksummer) {
+  return Copier(servers, copy, checksummer).Run();
 }
 
-Status CompareRows(Site& site, sql::Connection& server, const std::string& source,
-                   const Counter& expected, const std::string& label) {
-  Counter found(expected.columns());
-  CB_TRY(CountRows(server, source, found, [&] {
-    site.observer().Progress("comparing " + label, found.tally().rows, expected.tally().rows);
+Status CompareRows(Servers& servers, sql::Connection& server, const std::string& source,
+                   const Checksummer& expected, const std::string& label) {
+  Checksummer found(expected.columns());
+  CB_TRY(ChecksumRows(server, source, found, [&] {
+    servers.observer().Progress("comparing " + label, found.checksum().rows,
+                                expected.checksum().rows);
     return Status();
   }));
-  if (found.tally() == expected.tally()) return {};
+  if (found.checksum() == expected.checksum()) return {};
   return Fail(
       ErrorCode::kCorrupt,
       fmt::format("the copy of {} differs: {} written and {} read back{}; nothing was "
                   "removed, so compare the two tables' definitions",
-                  label, Counted(expected.tally().rows, "row"), found.tally().rows,
-                  found.tally().rows == expected.tally().rows ? " with other contents" : ""));
+                  label, Counted(expected.checksum().rows, "row"), found.checksum().rows,
+                  found.checksum().rows == expected.checksum().rows ? " with other contents" : ""));
+}
+
+Status CompareBatch(ArchivedTable& archived, const LedgerEntry& entry, const Checksummer& expected,
+                    const std::string& label) {
+  return CompareRows(archived.servers(), archived.cold_server(),
+                     archived.names().cold.Quoted() + " WHERE " + archived.RowsOf(entry), expected,
+                     label);
 }
 
 }  // namespace coldbase::tiering

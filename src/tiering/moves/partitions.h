@@ -4,27 +4,30 @@
 #include <span>
 #include <string>
 
-#include "tiering/history/partitioning.h"
+#include "tiering/archived_table/partitioning.h"
 
 namespace coldbase::tiering {
 
-// The periods must all lie in one partition, or in none. Splitting copies that partition's rows,
-// and fails with kInterrupted if that takes longer than the cap.
-Status AddPartitions(Site& site, const sql::TableName& table, const Partitions& partitions,
+// Adds a partition for each period. The periods must either all lie within one existing partition,
+// which is then split, or lie in none. A split copies that partition's rows, and fails with
+// kInterrupted if it would block the table for longer than --lock-wait.
+Status AddPartitions(Servers& servers, const sql::TableName& table, const Partitions& partitions,
                      std::span<const Period> periods);
 
-// False if the partition has rows.
-Result<bool> DropEmptyPartition(History& history, const std::string& partition);
+// Drops the partition and returns true, or returns false if it has rows.
+Result<bool> DropEmptyPartition(ArchivedTable& archived, const std::string& partition);
 
-// Gives the partition's rows to the empty staging table, and drops it. False if the server cannot
-// exchange the two; then nothing has changed.
-Result<bool> FreezePartition(History& history, const std::string& partition);
+// Exchanges the partition with the empty staging table, and then drops the partition unless a new
+// row has arrived in it. Returns false, having moved nothing, if the server refuses to exchange the
+// two.
+Result<bool> DetachPartition(ArchivedTable& archived, const std::string& partition);
 
-// For a staged partition of a table with triggers, whose FreezePartition may have been cut short.
-Status RepeatPin(History& history);
+// On a table with triggers, DetachPartition raises AUTO_INCREMENT above the staged ids in a second
+// lock, after the exchange. This repeats that step, for when a kill may have come between the two.
+Status RepinAutoIncrement(ArchivedTable& archived);
 
-// A hot server that has gone back in time would hand out the ids of later rows again. This raises
-// its AUTO_INCREMENT above the ids in `table`, which is on the cold server.
-Status RaiseAutoIncrementAbove(History& history, const sql::Table& table);
+// A hot server that was restored from a backup would hand out ids that later cold rows already
+// have. This raises its AUTO_INCREMENT above the ids in `table`, which is on the cold server.
+Status RaiseAutoIncrementAbove(ArchivedTable& archived, const sql::Table& table);
 
 }  // namespace coldbase::tiering

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "tiering/history/partitioning.h"
+#include "tiering/archived_table/partitioning.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -19,12 +19,14 @@ std::string HasChild(const sql::ForeignKey& key) {
                      Join(matches, " AND "));
 }
 
-// A restored partition is held by its values, because rows are chosen one by one.
-Result<std::vector<std::string>> HeldPartitions(History& history, std::span<const Entry> holds) {
+// Returns an SQL condition for each restored partition. Archiving chooses single rows and not
+// partitions, so the hold is expressed as the partition's range of values.
+Result<std::vector<std::string>> HeldPartitions(ArchivedTable& archived,
+                                                std::span<const LedgerEntry> holds) {
   std::vector<std::string> held;
-  for (const Entry& hold : holds) {
+  for (const LedgerEntry& hold : holds) {
     if (hold.kind != kinds::kRestorePartition) continue;
-    CB_ASSIGN(const Partitions partitions, Partitions::Of(history));
+    CB_ASSIGN(const Partitions partitions, Partitions::Of(archived));
     const auto period = partitions.scheme.Read(hold.partition, hold.bound);
     if (!period) continue;
     const Scheme& scheme = partitions.scheme;
@@ -44,30 +46,30 @@ Result<std::vector<std::string>> HeldPartitions(History& history, std::span<cons
 
 }  // namespace
 
-std::string HeldRows(std::span<const Entry> holds) {
+std::string HeldRows(std::span<const LedgerEntry> holds) {
   std::vector<std::string> conditions;
-  for (const Entry& hold : holds) {
+  for (const LedgerEntry& hold : holds) {
     if (hold.kind == kinds::kRestoreRows) conditions.push_back(fmt::format("({}\n)", hold.subject));
     if (!hold.held_keys.empty()) conditions.push_back(hold.held_keys);
   }
   return conditions.empty() ? "" : '(' + Join(conditions, " OR ") + ')';
 }
 
-Result<RowFilter> RowFilter::Of(History& history, const std::string& condition) {
-  Site& site = history.site();
-  const sql::TableName& name = history.names().hot;
+Result<RowFilter> RowFilter::Of(ArchivedTable& archived, const std::string& condition) {
+  Servers& servers = archived.servers();
+  const sql::TableName& name = archived.names().hot;
   RowFilter filter{.wanted = "TRUE"};
   if (!condition.empty()) {
-    CB_ASSIGN(filter.wanted, CheckCondition(site.reader(), name.Quoted(), condition));
-    CB_ASSIGN(const auto holds, history.ledger().Holds());
-    CB_ASSIGN(std::vector<std::string> held, HeldPartitions(history, holds));
+    CB_ASSIGN(filter.wanted, CheckCondition(servers.reader(), name.Quoted(), condition));
+    CB_ASSIGN(const auto holds, archived.ledger().Holds());
+    CB_ASSIGN(std::vector<std::string> held, HeldPartitions(archived, holds));
     if (std::string rows = HeldRows(holds); !rows.empty()) held.push_back(std::move(rows));
     if (!held.empty()) {
       filter.held = fmt::format("{} AND ({})", filter.wanted, Join(held, " OR "));
       filter.wanted += fmt::format(" AND ({}) IS NOT TRUE", Join(held, " OR "));
     }
   }
-  CB_ASSIGN(const auto keys, sql::ForeignKeysOf(site.hot(), name));
+  CB_ASSIGN(const auto keys, sql::ForeignKeysOf(servers.hot(), name));
   std::vector<std::string> tests;
   for (const sql::ForeignKey& key : keys) {
     if (key.child == name) filter.parents.push_back(key.parent.Shown());
@@ -79,18 +81,19 @@ Result<RowFilter> RowFilter::Of(History& history, const std::string& condition) 
   return filter;
 }
 
-std::string RowFilter::Free() const {
+std::string RowFilter::MovableRows() const {
   return referenced.empty() ? wanted : wanted + " AND NOT " + referenced;
 }
 
-Result<std::int64_t> CountHotRows(History& history, const std::string& condition) {
-  return history.site().reader().Number(
-      fmt::format("SELECT COUNT(*) FROM {} WHERE {}", history.names().hot.Quoted(), condition));
+Result<std::int64_t> CountHotRows(ArchivedTable& archived, const std::string& condition) {
+  return archived.servers().reader().Number(
+      fmt::format("SELECT COUNT(*) FROM {} WHERE {}", archived.names().hot.Quoted(), condition));
 }
 
-Status CheckTriggers(History& history, std::string_view event) {
-  CB_ASSIGN(const auto triggers, sql::TriggersOf(history.site().hot(), history.names().hot, event));
-  if (triggers.empty() || history.site().options().allow_triggers) return {};
+Status CheckTriggers(ArchivedTable& archived, std::string_view event) {
+  CB_ASSIGN(const auto triggers,
+            sql::TriggersOf(archived.servers().hot(), archived.names().hot, event));
+  if (triggers.empty() || archived.servers().options().allow_triggers) return {};
   return Refuse(
       fmt::format("trigger {} would take each moved row for the application's {}; drop it, "
                   "or give --allow-triggers",

@@ -1,3 +1,4 @@
+// Deciding which hot rows may be archived.
 #pragma once
 
 #include <cstdint>
@@ -6,33 +7,36 @@
 #include <string_view>
 #include <vector>
 
-#include "tiering/history/history.h"
+#include "tiering/archived_table/archived_table.h"
 
 namespace coldbase::tiering {
 
-// Which of the hot rows that meet a condition may leave: those that no restore holds, and that no
-// foreign key refers to. Its SQL is for the site's reader.
+// A hot row that meets the condition may leave unless a restore holds it or a foreign key refers to
+// it. The members are SQL conditions. They contain the user's own, so run them on
+// Servers::reader(), which has the user's time zone.
 struct RowFilter {
   // An empty condition takes every row.
-  static Result<RowFilter> Of(History& history, const std::string& condition);
+  static Result<RowFilter> Of(ArchivedTable& archived, const std::string& condition);
 
-  // SQL for the rows that may leave.
-  std::string Free() const;
+  // Returns an SQL condition for the rows that may leave.
+  std::string MovableRows() const;
 
-  std::string wanted;      // The condition, without the rows that are held.
-  std::string held;        // The condition, and held. Empty if nothing is held.
-  std::string referenced;  // Empty if no foreign key leads here.
+  std::string wanted;      // Rows that meet the condition and are not held.
+  std::string held;        // Rows that meet it and are held. Empty if nothing is held.
+  std::string referenced;  // Rows that a foreign key refers to. Empty if no key leads here.
+  // For messages: the tables that refer to the hot table, and the tables that it refers to.
   std::vector<std::string> children;
   std::vector<std::string> parents;
 };
 
-// SQL for the hot rows that a restore holds by a condition. Empty if there are none.
-std::string HeldRows(std::span<const Entry> holds);
+// Returns an SQL condition for the hot rows that `restore --where` holds, or an empty string.
+std::string HeldRows(std::span<const LedgerEntry> holds);
 
-// `condition` is one of a RowFilter's.
-Result<std::int64_t> CountHotRows(History& history, const std::string& condition);
+// `condition` is one of a RowFilter's conditions.
+Result<std::int64_t> CountHotRows(ArchivedTable& archived, const std::string& condition);
 
-// Refuses a table with a trigger on `event`, unless triggers are allowed.
-Status CheckTriggers(History& history, std::string_view event);
+// Refuses a table with a trigger on `event`, unless --allow-triggers is given. The trigger would
+// fire for every moved row.
+Status CheckTriggers(ArchivedTable& archived, std::string_view event);
 
 }  // namespace coldbase::tiering

@@ -1,23 +1,26 @@
-// The staging table, which holds a partition's rows on their way out. None of this needs the cold
-// server.
+// The staging table, which holds a partition's rows from when they leave the hot table until their
+// cold copy is visible. None of these functions needs the cold server.
 #pragma once
 
-#include "tiering/history/history.h"
+#include "tiering/archived_table/archived_table.h"
 
 namespace coldbase::tiering {
 
-// Makes it empty, and has the views show its rows until the gate reaches the entry.
-Status MakeStage(History& history, const Entry& entry);
+// Creates the empty staging table, and has the views show its rows until the watermark reaches the
+// entry's batch.
+Status MakeStage(ArchivedTable& archived, const LedgerEntry& entry);
 
-// False if there is no staging table.
-Result<bool> StageHasRows(History& history);
+// Returns false if there is no staging table.
+Result<bool> StageHasRows(ArchivedTable& archived);
 // Whether the unfinished entry's rows are in the staging table.
-Result<bool> IsStaged(History& history, const Entry& entry);
-// Whether the staging table must have the entry's rows, and the error for when it does not.
-bool NeedsStage(const Entry& entry);
-Failure StageLost(const History& history, const Entry& entry);
+Result<bool> IsStaged(ArchivedTable& archived, const LedgerEntry& entry);
+// Whether the ledger says that the entry's rows were staged and are not published yet. If the
+// staging table is then empty, rows have been lost, and StageLost is the error to return.
+bool ExpectsStagedRows(const LedgerEntry& entry);
+Failure StageLost(const ArchivedTable& archived, const LedgerEntry& entry);
 
-// It must hold nothing that is needed.
-Status DropStage(History& history);
+// Takes the staging table out of the views and drops it. It must be empty, or its rows must be
+// visible in the cold table.
+Status DropStage(ArchivedTable& archived);
 
 }  // namespace coldbase::tiering

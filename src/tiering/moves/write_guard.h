@@ -1,3 +1,4 @@
+// Keeping a table unchanged while it is copied whole.
 #pragma once
 
 #include <memory>
@@ -5,31 +6,32 @@
 #include <thread>
 
 #include "sql_client/quote.h"
-#include "tiering/site/site.h"
+#include "tiering/servers/servers.h"
 
 namespace coldbase::tiering {
 
-// Keeps a table from changing, with a read lock on a session of its own. It lets go as soon as
-// somebody waits for that lock, so that nobody waits for long.
+// Holds a read lock on a table, on a session of its own. A background thread releases the lock as
+// soon as any session waits for a table lock, so that the application never waits for long.
 class WriteGuard {
  public:
-  static Result<std::unique_ptr<WriteGuard>> Take(Site& site, const sql::TableName& table);
+  static Result<std::unique_ptr<WriteGuard>> Take(Servers& servers, const sql::TableName& table);
   WriteGuard(std::unique_ptr<sql::Connection> session, const sql::TableName& table);
 
-  // Fails with kLockTimeout once it has let go.
+  // Fails with kLockTimeout if the lock has been released.
   Status Check();
-  // As Check, and from then on it lets go only when this session waits. The server serves DDL
-  // before writers that are waiting, so no write comes between.
+  // Like Check. From then on the lock is released only when the session `session_id` waits for it.
+  // The server grants a lock to waiting DDL before waiting writers, so no write gets in before that
+  // session's DDL.
   Status HandOverTo(unsigned long session_id);
 
  private:
-  void Watch(const std::stop_token& stop);
+  void WatchForWaiters(const std::stop_token& stop);
 
   std::unique_ptr<sql::Connection> session_;
   const std::string table_;
   std::mutex mutex_;
   bool holding_ = true;
-  unsigned long heir_ = 0;
+  unsigned long successor_id_ = 0;
   std::jthread watcher_;
 };
 

@@ -23,7 +23,8 @@ chrono::sys_days DayOf(Time civil) {
 
 Time StartOf(chrono::sys_days day) { return day.time_since_epoch().count() * kDay; }
 
-// The numbers of a date and time. A run of eight or more digits holds several.
+// Splits a date and time into its numbers. A run of eight or more digits, as in 20170201, is split
+// into fields too.
 std::optional<std::vector<std::string_view>> Numbers(std::string_view text) {
   std::vector<std::string_view> numbers;
   while (true) {
@@ -125,7 +126,7 @@ Result<Span> Span::Parse(std::string_view text) {
   const std::string_view whole = Trim(text);
   const std::string_view digits = whole.substr(0, whole.find_first_not_of("0123456789"));
   std::string unit = Lower(Trim(whole.substr(digits.size())));
-  if (unit.starts_with("\u00A0")) unit.erase(0, 2);  // As pasted from a web page.
+  if (unit.starts_with("\u00A0")) unit.erase(0, 2);  // A no-break space, as from a web page.
   if (unit.size() > 3 && unit.ends_with('s')) unit.pop_back();
   const auto count = ParseInteger(digits);
   for (const auto& [name, one] : kUnits) {

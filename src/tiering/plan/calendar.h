@@ -27,16 +27,16 @@ struct Fields {
 };
 
 Fields FieldsOf(Time civil);
-// Nullopt if there is no such time.
+// Returns nullopt if the fields are not a valid date and time.
 std::optional<Time> TimeOf(const Fields& fields);
 Time StartOfDay(Time civil);
 
 // Year first, as in "2017-02-01", "2017/2/1 08:30", "2017-02-01T08:30:00" or "20170201".
 Result<Time> ParseTime(std::string_view text);
-// As "2017-02-01 08:30:00", and without the time of day at midnight.
+// Formats as "2017-02-01 08:30:00". At midnight the time of day is left out.
 std::string ShowTime(Time civil);
 
-// As YEARWEEK() with that mode.
+// Returns what SQL's YEARWEEK() gives with that mode.
 int YearWeek(Time civil, int mode);
 
 enum class Unit : std::uint8_t { kHours, kDays, kMonths };
@@ -45,19 +45,19 @@ struct Span {
   std::int64_t count = 0;
   Unit unit = Unit::kDays;
 
-  // As "12 months", "1 Year" or "36h". At most 1,000 years.
+  // Parses text such as "12 months", "1 Year" or "36h". The limit is 1,000 years.
   static Result<Span> Parse(std::string_view text);
 
   Span operator*(std::int64_t factor) const { return {count * factor, unit}; }
-  // With months of average length.
+  // The length in seconds, taking a month to be of average length.
   Time RoughSeconds() const;
   bool operator==(const Span&) const = default;
 };
 
-// A day that the month does not have becomes its last.
+// If the resulting month is too short for the day, its last day is used.
 Time Add(Time civil, Span span);
 
-// A time zone. This one is UTC, or a fixed offset from it.
+// A time zone. This base class is a fixed offset from UTC, and a subclass may have clock changes.
 class Zone {
  public:
   explicit Zone(Time offset = 0) : offset_(offset) {}
@@ -66,10 +66,12 @@ class Zone {
   virtual ~Zone() = default;
 
   virtual Time ToCivil(Time instant) const { return instant + offset_; }
-  // The first of two; and for a time that the clock skips, the moment that it does.
+  // If the clock shows this time twice, returns the first instant. If the clock skips it, returns
+  // the instant of the skip.
   virtual Time ToInstant(Time civil) const { return civil - offset_; }
 
-  // Hours are elapsed time, and days and months are the calendar's.
+  // Adds a span to an instant. Hours are elapsed time, whereas days and months follow the wall
+  // clock.
   Time Shift(Time instant, Span span) const;
 
  private:

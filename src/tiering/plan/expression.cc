@@ -9,7 +9,7 @@ namespace {
 
 using Function = std::function<std::int64_t(Time)>;
 
-constexpr std::size_t kLongestText = 1000;  // Which also bounds the nesting.
+constexpr std::size_t kLongestText = 1000;  // This also bounds the depth of recursion.
 constexpr Time kYearZero = -719'528 * kDay;
 
 const std::map<std::string, Function>& CivilFunctions() {
@@ -39,7 +39,8 @@ Function Combine(char operation, Function left, Function right) {
   };
 }
 
-// Each rule gives null for what it does not understand.
+// A recursive-descent parser. Each rule returns a null function for text that it does not
+// understand.
 class Parser {
  public:
   explicit Parser(std::string_view text) : rest_(text) {}
@@ -122,7 +123,7 @@ class Parser {
   bool Column() {
     std::string name = Word();
     const std::string quote(name.empty() ? rest_.substr(0, 1) : "");
-    // A doubled quote is one.
+    // Within a quoted name, a doubled quote stands for one quote.
     for (bool first = true; (quote == "`" || quote == "\"") && rest_.starts_with(quote);
          first = false) {
       const std::size_t end = rest_.find(quote, 1);

@@ -1,3 +1,4 @@
+// Parsing and evaluating the expression of PARTITION BY.
 #pragma once
 
 #include <cstdint>
@@ -16,12 +17,13 @@ struct Expression {
   static std::optional<Expression> Parse(std::string_view text);
 
   std::string column;
-  // Of a time, or of the column's own number if it is under no function.
+  // Evaluates the expression. The argument is the column's time or, if no function is applied to
+  // the column, its integer value.
   std::function<std::int64_t(Time)> value;
-  bool reads_civil = false;    // YEAR() and the like.
-  bool reads_instant = false;  // UNIX_TIMESTAMP().
-  bool reads_number = false;   // The column as it is.
-  bool is_column = false;      // And nothing else.
+  bool reads_civil = false;    // It uses YEAR() or a similar function.
+  bool reads_instant = false;  // It uses UNIX_TIMESTAMP().
+  bool reads_number = false;   // It uses the column outside any function.
+  bool is_column = false;      // It is the bare column and nothing else.
 };
 
 }  // namespace coldbase::tiering

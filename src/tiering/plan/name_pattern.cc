@@ -69,7 +69,8 @@ void Explain(std::string_view rest, Time civil, const std::string& so_far, unsig
     return;
   }
   for (std::size_t group = 0; group < kGroups.size(); ++group) {
-    // Minutes and seconds follow the hour, which follows the day.
+    // Seconds are tried only after minutes, minutes only after an hour, and an hour only after a
+    // day.
     if ((used_groups >> group & 1) != 0 || (group > 2 && (used_groups >> (group - 1) & 1) == 0)) {
       continue;
     }
@@ -80,7 +81,8 @@ void Explain(std::string_view rest, Time civil, const std::string& so_far, unsig
               found);
     }
   }
-  // Digits that are no field stay together.
+  // Otherwise the text is literal. A run of digits is taken whole, so that no field is found in the
+  // middle of a number.
   const std::size_t length =
       std::clamp<std::size_t>(rest.find_first_not_of("0123456789"), 1, rest.size());
   const std::string plain = rest.front() == '%' ? "%%" : std::string(rest.substr(0, length));
@@ -118,7 +120,8 @@ bool NamePattern::TellsApart(Span period) const {
   const std::string codes = Codes();
   const auto has = [&](std::string_view any) { return codes.find_first_of(any) != codes.npos; };
   if (has("VW")) {
-    // With the calendar's year, the weeks around New Year would clash.
+    // A week number needs the year that the week belongs to. With the calendar year, two weeks
+    // around New Year could get one name.
     return has(has("V") ? "Gy" : "Xy") && period == Span{7, Unit::kDays};
   }
   const bool month = has("mBbLUc");

@@ -1,3 +1,4 @@
+// Names of tables and partitions that contain a date.
 #pragma once
 
 #include <optional>
@@ -16,17 +17,19 @@ class NamePattern {
  public:
   explicit NamePattern(std::string pattern) : pattern_(std::move(pattern)) {}
 
-  // Every pattern that gives `name` for this time, those that explain the most first. At most 64.
+  // Returns up to 64 patterns that give `name` for this time. Patterns that read more of the name
+  // as date fields come first.
   static std::vector<NamePattern> Explaining(std::string_view name, Time civil);
 
   std::string Spell(Time civil) const;
-  // Whether no two periods of this length get one name.
+  // Whether all periods of this length get different names.
   bool TellsApart(Span period) const;
 
-  // The length of a period. Nullopt unless the fields are %Y or %y, and then as many of %m, %d and
-  // %H as go with it, each once.
+  // Returns the length of the period that one name stands for. Returns nullopt unless the fields
+  // are a year (%Y or %y), optionally with %m, with %m and %d, or with %m, %d and %H, each once.
   std::optional<Span> Period() const;
-  // The start of the period with this name. Needs Period().
+  // Returns the start of the period with this name, or nullopt if the name does not match. Period()
+  // must have a value.
   std::optional<Time> Match(std::string_view name) const;
 
  private:

@@ -9,7 +9,8 @@
 namespace coldbase::tiering {
 namespace {
 
-// The last name may be an odd one, such as that of a repeated hour.
+// Patterns are derived from the last two names, because the very last may be irregular, such as
+// that of an hour which a clock change repeated.
 constexpr std::size_t kExamplesImitated = 2;
 
 const char* UsualPattern(Span period) {

@@ -1,3 +1,4 @@
+// Choosing the names of new partitions.
 #pragma once
 
 #include <cstdint>
@@ -10,23 +11,23 @@
 
 namespace coldbase::tiering {
 
-// Names new partitions as a table's latest ones are named: after the start or the end of their
-// period, or by counting.
+// Names new partitions in the style of a table's latest partitions: after the start or the end of
+// their period, or with a running number.
 class PartitionNamer {
  public:
   struct Example {
     std::string name;
-    Time start = 0;  // Both civil.
+    Time start = 0;  // `start` and `end` are civil times.
     Time end = 0;
   };
 
   // The examples are in order of time.
   PartitionNamer(std::span<const Example> examples, Span period);
 
-  // How many of the examples have the date in their name as it would be put there.
+  // The number of examples whose names the chosen pattern reproduces.
   int explained() const { return explained_; }
 
-  // Takes a name that is not in `taken`, which holds names in lower case, and adds it there.
+  // Returns a name that is not in `taken`, and adds it there. `taken` holds names in lower case.
   std::string Next(Time start, Time end, std::set<std::string>& taken);
 
  private:

@@ -15,7 +15,8 @@
 namespace coldbase::tiering {
 namespace {
 
-// The parser bounds nested values, but not dotted keys.
+// The TOML parser limits the nesting of values but not of dotted keys, so a line with very many
+// dots could overflow its stack.
 constexpr std::ptrdiff_t kMostDotsInLine = 200;
 
 Failure Wrong(const toml::node& node, std::string_view what) {
@@ -30,7 +31,7 @@ Result<std::string> Text(const toml::node& node, std::string_view key) {
   return std::string(Trim(node.as_string()->get()));
 }
 
-// A list of texts, or one text with commas.
+// Reads a list of key parts, given as an array of strings or as one string with commas.
 Result<std::vector<std::string>> Parts(const toml::node& node, std::string_view key) {
   if (!node.is_array()) {
     CB_ASSIGN(const std::string text, Text(node, key));
@@ -93,7 +94,7 @@ Status ReadName(const toml::node& node, TablePolicy& table) {
   const auto name = sql::TableName::Parse(text);
   if (!name) return Wrong(node, name.error().message);
   table.name = *name;
-  // In backticks a percent sign is just that.
+  // A name in backticks is literal, so a percent sign in it is not a date field.
   const auto has_field = [&](const char* field) { return Contains(name->table, field); };
   if (text.ends_with('`') || std::ranges::none_of(std::array{"%Y", "%y", "%m", "%d"}, has_field)) {
     return {};
@@ -141,7 +142,7 @@ Status ReadKey(const std::string& key, const toml::node& node, TablePolicy& tabl
   return {};
 }
 
-// Null if the keys go together.
+// Returns a message if the table's keys contradict each other, and otherwise null.
 const char* Contradiction(const TablePolicy& table) {
   const bool by_rows = !table.where.empty();
   if (table.name.table.empty()) return "this [[table]] needs a `name`";

@@ -1,4 +1,4 @@
-// The policy file. docs/policy.md describes it.
+// The policy file. docs/rotating.md describes it.
 #pragma once
 
 #include <map>
@@ -15,7 +15,7 @@ namespace coldbase::tiering {
 // How to build a cold table. A key part is written as "column", "column DESC" or "column(10)".
 struct ColdDesign {
   std::vector<std::string> key;
-  // Unset: those of the hot table.
+  // If unset, the cold table gets the hot table's indexes.
   std::optional<std::vector<std::vector<std::string>>> indexes;
   std::string options;
 };
@@ -31,7 +31,8 @@ struct TablePolicy {
   std::string time_column;
   ColdDesign cold;
   std::map<std::string, std::string> cold_values;  // By column, for columns that are new.
-  bool on_replica = false;  // Its history is on the cold server, a replica. So for all or none.
+  // The cold server is a history replica. Within a policy, this is the same for every table.
+  bool on_replica = false;
 };
 
 struct Policy {
@@ -42,11 +43,11 @@ struct Policy {
   static Result<Policy> Parse(std::string_view text, const std::string& path);
   static Result<Policy> Load(const std::string& path);
 
-  // The policy that names this table, or one with no more than its name.
+  // Returns the entry for this table. If there is none, returns an entry that has only the name.
   TablePolicy For(const sql::TableName& name) const;
 };
 
-// As a TOML string.
+// Quotes the text as a TOML string.
 std::string QuoteToml(std::string_view text);
 
 }  // namespace coldbase::tiering

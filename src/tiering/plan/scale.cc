@@ -14,7 +14,7 @@ constexpr Time kEarliest = -25'567 * kDay;  // 1900
 constexpr Time kLatest = 2'567'655 * kDay;  // 9000
 constexpr Time kYear1980 = 3'652 * kDay;
 constexpr Time kYear2200 = 84'006 * kDay;
-constexpr Time kZoneStep = 900;  // Every zone is a whole number of these from UTC.
+constexpr Time kZoneStep = 900;  // Every zone's offset from UTC is a multiple of 15 minutes.
 
 Failure Unsupported(std::string_view why) {
   return Fail(ErrorCode::kUnsupported,
@@ -54,19 +54,20 @@ Result<Scale> Scale::Of(const sql::Table& table, const sql::Partitioning& partit
     scale.dates_ = true;
     if (column->base_type == "date") scale.value_ = StartOfDay;
   } else if (expression->is_column) {
-    if (column->kind != sql::Kind::kInteger || !scale.ChooseForNumbers(partitioning)) {
+    if (column->kind != sql::Kind::kInteger || !scale.InferIntegerUnit(partitioning)) {
       return not_time();
     }
   } else if (column->kind != (scale.instants_ ? sql::Kind::kTimestamp : sql::Kind::kDate)) {
     return not_time();
   }
-  if (!scale.Rises()) return not_time();
+  if (!scale.IsMonotonic()) return not_time();
   return scale;
 }
 
-// An integer column does not say what it counts, so the one reading is taken under which its bounds
-// are round times.
-Status Scale::ChooseForNumbers(const sql::Partitioning& partitioning) {
+// An integer column does not say what it counts. It may be seconds, milliseconds or microseconds
+// since 1970, or digits such as YYYYMMDD. This takes the first reading under which every partition
+// bound is a round time.
+Status Scale::InferIntegerUnit(const sql::Partitioning& partitioning) {
   std::vector<std::int64_t> bounds;
   for (const sql::Partition& partition : partitioning.partitions) {
     for (const std::string& text : Split(partition.description, ',')) {
@@ -93,8 +94,9 @@ Status Scale::ChooseForNumbers(const sql::Partitioning& partitioning) {
   return Fail(ErrorCode::kUnsupported, "no reading fits");
 }
 
-// Five years hold every turn of hour, day, week, month and year, and a leap day.
-bool Scale::Rises() const {
+// Tests every hour of five years, which include every kind of rollover: of the hour, day, week,
+// month and year, and a leap day.
+bool Scale::IsMonotonic() const {
   constexpr Time kStart = 16'436 * kDay;
   constexpr Time kEnd = kStart + 5 * 366 * kDay;
   for (Time time = kStart; time < kEnd; time += kHour) {
@@ -111,7 +113,7 @@ std::optional<Time> Scale::FirstTime(std::int64_t value) const {
     const Time middle = low + (high - low) / 2;
     (ValueAt(middle) < value ? low : high) = middle;
   }
-  // The first seconds of 1970 are where zero dates go.
+  // A bound in the first day of 1970 is there to catch zero dates, and does not end a period.
   if (instants_ && high < kDay) return std::nullopt;
   return high;
 }

@@ -1,3 +1,4 @@
+// Converting between times and the values of a partitioning expression.
 #pragma once
 
 #include <cstdint>
@@ -11,27 +12,29 @@
 
 namespace coldbase::tiering {
 
-// How a table's partition bounds stand for times. The value never falls as time passes.
+// Maps a time to the value that the table's partitioning expression has then. The value never
+// decreases as time passes.
 class Scale {
  public:
   static Result<Scale> Of(const sql::Table& table, const sql::Partitioning& partitioning);
 
   const std::string& column() const { return column_; }
-  // Whether its times are instants. Otherwise they are civil.
+  // Whether the times that this class takes and returns are instants. Otherwise they are civil
+  // times.
   bool counts_instants() const { return instants_; }
 
   std::int64_t ValueAt(Time time) const { return value_(time); }
-  // The first time with at least this value. Nullopt outside the years 1900 to 9000, where a bound
-  // is there to catch odd values.
+  // Returns the first time whose value is at least `value`. Returns nullopt outside the years 1900
+  // to 9000, because such a bound is there to catch odd values and does not end a period.
   std::optional<Time> FirstTime(std::int64_t value) const;
 
-  // A value as a partition's definition has it.
+  // These parse and format a value as it is written in a partition's definition.
   std::optional<std::int64_t> Read(std::string_view text) const;
   std::string Spell(std::int64_t value) const;
 
  private:
-  Status ChooseForNumbers(const sql::Partitioning& partitioning);
-  bool Rises() const;
+  Status InferIntegerUnit(const sql::Partitioning& partitioning);
+  bool IsMonotonic() const;
 
   std::string column_;
   bool instants_ = false;

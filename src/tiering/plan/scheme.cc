@@ -23,7 +23,8 @@ std::optional<Span> Between(Time start, Time end) {
   const Time seconds = end - start;
   if (seconds <= 0 || seconds % kHour != 0 || seconds > kMostDays * kDay) return std::nullopt;
   if (seconds < kDay) return Span{seconds / kHour, Unit::kHours};
-  // Months that end a day early would drift.
+  // Periods that end on the last day of each month are not a fixed number of days. Repeating the
+  // last length would drift, so no length is inferred.
   const bool month_ends = FieldsOf(start + kDay).day == 1 && FieldsOf(end + kDay).day == 1;
   if (seconds % kDay != 0 || month_ends) return std::nullopt;
   return Span{seconds / kDay, Unit::kDays};
@@ -63,7 +64,7 @@ Result<Scheme> Scheme::Of(const sql::Table& table, const sql::Partitioning& part
   Scheme scheme(std::move(scale), partitioning.method.starts_with("LIST"), server_zone);
   for (const sql::Partition& partition : partitioning.partitions) {
     scheme.names_.push_back(partition.name);
-    if (auto period = scheme.Dated(partition.name, partition.description)) {
+    if (auto period = scheme.ParsePeriod(partition.name, partition.description)) {
       period->size = partition.size;
       scheme.periods_.push_back(std::move(*period));
     } else if (partition.description == "MAXVALUE" || partition.description == "DEFAULT" ||
@@ -83,7 +84,8 @@ Result<Scheme> Scheme::Of(const sql::Table& table, const sql::Partitioning& part
   return scheme;
 }
 
-std::optional<Period> Scheme::Dated(const std::string& name, const std::string& description) const {
+std::optional<Period> Scheme::ParsePeriod(const std::string& name,
+                                          const std::string& description) const {
   Period period{.name = name};
   for (const std::string& text : Split(description, ',')) {
     const auto value = scale_.Read(text);
@@ -95,7 +97,8 @@ std::optional<Period> Scheme::Dated(const std::string& name, const std::string& 
   const auto start = scale_.FirstTime(least);
   const auto end = list_ && most < INT64_MAX ? scale_.FirstTime(most + 1) : start;
   if (!start || !end) return std::nullopt;
-  // These bounds, in 2038 and 2106, are the end of TIMESTAMP in one server or another.
+  // These bounds, in 2038 and 2106, are the largest TIMESTAMP of one server or another. They mark a
+  // catch-all partition, and do not end a period.
   if (scale_.counts_instants() && (*end == INT32_MAX || *end == UINT32_MAX)) return std::nullopt;
   period.start = *start;
   period.end = *end;
@@ -105,10 +108,12 @@ std::optional<Period> Scheme::Dated(const std::string& name, const std::string& 
 std::optional<Period> Scheme::Read(const std::string& name, const std::string& bound) const {
   const std::string_view opening = list_ ? "IN (" : "LESS THAN (";
   if (!bound.starts_with(opening) || !bound.ends_with(')')) return std::nullopt;
-  return Dated(name, bound.substr(opening.size(), bound.size() - opening.size() - 1));
+  return ParsePeriod(name, bound.substr(opening.size(), bound.size() - opening.size() - 1));
 }
 
-// Bounds that are instants were most likely worked out in the server's zone, or else in UTC.
+// Finds the zone in which the bounds are round times. Bounds that are instants were most likely
+// computed in the server's zone, or else in UTC. The last resort is the fixed offset that puts the
+// last bound at midnight.
 void Scheme::ChooseZone(std::optional<Span> length) {
   const auto round_in = [&](const Zone* zone) {
     zone_ = zone;
@@ -132,7 +137,8 @@ void Scheme::ChooseZone(std::optional<Span> length) {
 
 std::optional<Span> Scheme::LengthOf(Time start, Time end) const {
   if (end - start < kDay - 2 * kHour) return Between(start, end);
-  // Another zone's clock change makes a period an hour off.
+  // If the bounds were computed in a zone with other clock changes, a period can be an hour longer
+  // or shorter than a round length.
   for (const Time slack : {Time{0}, kHour, -kHour}) {
     const auto length = Between(zone_->ToCivil(start) + slack, zone_->ToCivil(end));
     if (length && length->unit != Unit::kHours) return length;
@@ -145,7 +151,8 @@ Result<Span> Scheme::InferLength() const {
   if (periods_.size() > (list_ ? 0 : 1)) {
     length = LengthOf(periods_.back().start, periods_.back().end);
   } else if (!periods_.empty()) {
-    // A lone range is as long as its name says, or else one step of a coarse scale.
+    // A single RANGE partition has no lower bound. Its length is taken from its name or, if the
+    // expression is coarse as YEAR() is, from one step of the expression.
     const Period& lone = periods_.back();
     length = LengthByName(lone.name, zone_->ToCivil(lone.end));
     const Time start = scale_.FirstTime(scale_.ValueAt(lone.end - 1)).value_or(lone.end);

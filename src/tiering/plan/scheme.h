@@ -1,3 +1,4 @@
+// A table's partitions as a sequence of periods, from which later periods can be derived.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +13,7 @@
 
 namespace coldbase::tiering {
 
-// A partition that holds a period of time, which is in the scale's own kind of time.
+// A partition that holds a period of time. Its times are instants or civil, as the Scale's are.
 struct Period {
   std::string name;
   std::vector<std::int64_t> values;  // A list, or the one bound of a range.
@@ -21,7 +22,7 @@ struct Period {
   sql::Size size;
 };
 
-// A table's partitions as a calendar. It depends on no clock or time zone but the server's.
+// It reads no clock, and uses no time zone of the machine on which the command runs.
 class Scheme {
  public:
   // Without `length`, periods are as long as the latest ones. The zone must outlive the scheme.
@@ -30,14 +31,15 @@ class Scheme {
 
   const Scale& scale() const { return scale_; }
   bool is_list() const { return list_; }
-  // In order of time. Partitions for NULL, zero dates and the rest are not among them.
+  // The periods in order of time. The catch-all and the partitions for NULL and zero dates are not
+  // among them.
   const std::vector<Period>& periods() const { return periods_; }
-  // The MAXVALUE or DEFAULT partition, or one that reaches as far.
+  // The MAXVALUE or DEFAULT partition, or a partition whose bound is too far ahead to end a period.
   const std::optional<sql::Partition>& catch_all() const { return catch_all_; }
-  // Fails if the periods show no rhythm.
+  // The length of a period. It is an error if the length was not given and cannot be inferred.
   const Result<Span>& length() const { return length_; }
 
-  // Between the server's wall clock and the scale's time.
+  // These convert between the server's wall clock and the scale's kind of time.
   Time FromCivil(Time civil, Span shift = {}) const;
   Time ToCivil(Time time) const;
 
@@ -45,16 +47,16 @@ class Scheme {
   // catch-all is also split for the time since the last period.
   Result<std::vector<Period>> Missing(Time now, Time horizon) const;
 
-  // What follows VALUES in the partition's definition.
+  // Returns the text that follows VALUES in the partition's definition.
   std::string Bound(const Period& period) const;
   std::string Bound(const sql::Partition& partition) const;
-  // The reverse. Nullopt if it does not fit the table's partitioning.
+  // Parses the result of Bound. Returns nullopt if it does not fit the table's partitioning.
   std::optional<Period> Read(const std::string& name, const std::string& bound) const;
 
  private:
   Scheme(Scale scale, bool list, const Zone& server_zone);
 
-  std::optional<Period> Dated(const std::string& name, const std::string& description) const;
+  std::optional<Period> ParsePeriod(const std::string& name, const std::string& description) const;
   void ChooseZone(std::optional<Span> length);
   std::optional<Span> LengthOf(Time start, Time end) const;
   Result<Span> InferLength() const;
@@ -67,7 +69,7 @@ class Scheme {
   bool list_;
   const Zone* server_zone_;
   std::shared_ptr<const Zone> own_zone_;
-  const Zone* zone_;  // The one in which the periods are round.
+  const Zone* zone_;  // The zone in which the periods start at round times.
   std::vector<std::string> names_;
   std::vector<Period> periods_;
   std::optional<sql::Partition> catch_all_;

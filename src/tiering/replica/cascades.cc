@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "base/text.h"
-#include "tiering/replica/fitness.h"
+#include "tiering/replica/requirements.h"
 
 namespace coldbase::tiering {
 namespace {
 
-// Matches as the engine does: by LIKE, with letter case.
+// Whether hbase_history_overwrite lists the table. Like the engine, this matches by LIKE and is
+// case-sensitive.
 Result<bool> IsOverwritten(sql::Connection& replica, const sql::TableName& table) {
   CB_ASSIGN(const std::string patterns, replica.Text("SELECT @@hbase_history_overwrite"));
   for (const std::string& pattern : Split(patterns, ',')) {

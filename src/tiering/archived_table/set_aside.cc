@@ -1,0 +1,74 @@
+#include "tiering/archived_table/set_aside.h"
+
+#include <fmt/core.h>
+
+#include "base/crash_point.h"
+#include "sql_client/values.h"
+#include "tiering/archived_table/cold_schema.h"
+#include "tiering/archived_table/table_checksums.h"
+
+namespace coldbase::tiering {
+namespace {
+
+std::string FromClause(const ColdRows& rows) {
+  return fmt::format("{} WHERE {}", rows.table.name.Quoted(), rows.condition);
+}
+
+// A side table is PACKED whatever the cold table's layout is, because the store keeps only PACKED
+// tables after a DROP.
+Status CreateSideTable(const ColdRows& rows, const sql::TableName& name) {
+  return rows.server.Run(
+      fmt::format("CREATE OR REPLACE TABLE {} ({} BIGINT AUTO_INCREMENT PRIMARY KEY) ENGINE=HBASE "
+                  "LAYOUT=PACKED SELECT {} FROM {} WHERE FALSE",
+                  name.Quoted(), kRowNumber, sql::NameList(StoredColumns(rows.table, rows.table)),
+                  rows.table.name.Quoted()));
+}
+
+Status CopyToSideTable(const ColdRows& rows, const sql::TableName& target) {
+  const sql::Columns columns = StoredColumns(rows.table, rows.table);
+  CB_TRY(rows.server.Run(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2}", target.Quoted(),
+                                     sql::NameList(columns), FromClause(rows))));
+  Checksummer original(columns);
+  Checksummer copy(columns);
+  CB_TRY(ChecksumRows(rows.server, FromClause(rows), original));
+  CB_TRY(ChecksumRows(rows.server, target.Quoted(), copy));
+  if (copy.checksum() == original.checksum()) return {};
+  return Fail(
+      ErrorCode::kCorrupt,
+      fmt::format("the copy in {} differs from the cold rows, so none was deleted; run again",
+                  target.Shown()));
+}
+
+}  // namespace
+
+Status CopyForRetention(Servers& servers, const ColdRows& rows, const sql::TableName& copy) {
+  CB_ASSIGN(const std::int64_t seconds, rows.server.Number("SELECT @@hbase_drop_retention"));
+  if (seconds == 0) return {};
+  CB_ASSIGN(const bool any, rows.server.HasRows("SELECT 1 FROM " + FromClause(rows)));
+  if (!any) return {};
+  CB_TRY(CreateSideTable(rows, copy));
+  CB_TRY(CopyToSideTable(rows, copy));
+  CrashPoint("set-aside");
+  CB_TRY(RunDdl(servers, rows.server, copy, "DROP TABLE " + copy.Quoted()));
+  servers.observer().Note(
+      fmt::format("the rows that leave {} can be undropped as {} for {} seconds",
+                  rows.table.name.Shown(), copy.Shown(), seconds));
+  return {};
+}
+
+Status MoveToSideTable(const ColdRows& rows, const sql::TableName& target) {
+  const Result<bool> in_use = rows.server.HasRows("SELECT 1 FROM " + target.Quoted());
+  if (!in_use && !in_use.Is(ErrorCode::kNoSuchTable)) return Fail(in_use.error());
+  if (in_use.value_or(false)) {
+    return Fail(ErrorCode::kAlreadyExists,
+                target.Shown() + " still has rows from an earlier run; rename it");
+  }
+  CB_TRY(CreateSideTable(rows, target));
+  sql::Transaction transaction(rows.server);
+  CB_TRY(transaction.Begin());
+  CB_TRY(CopyToSideTable(rows, target));
+  CB_TRY(rows.server.Run("DELETE FROM " + FromClause(rows)));
+  return transaction.Commit();
+}
+
+}  // namespace coldbase::tiering

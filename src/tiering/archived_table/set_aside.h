@@ -1,0 +1,31 @@
+// Copying cold rows into a side table on the cold server before they are deleted, so that they can
+// be recovered. `coldbase reinstate` puts the rows of a side table back.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "sql_client/schema.h"
+#include "tiering/servers/servers.h"
+
+namespace coldbase::tiering {
+
+// The primary key of a side table. Its other columns are the stored columns of the cold table.
+inline constexpr std::string_view kRowNumber = "coldbase_row";
+
+struct ColdRows {
+  sql::Connection& server;
+  const sql::Table& table;
+  std::string condition;
+};
+
+// Copies the rows to the side table `copy`, and drops that table. The store keeps a dropped table
+// for hbase_drop_retention seconds, during which `coldbase undrop` can recover it. The caller
+// deletes the original rows.
+Status CopyForRetention(Servers& servers, const ColdRows& rows, const sql::TableName& copy);
+
+// Moves the rows into the side table `target` in one transaction. `target` must be missing or
+// empty.
+Status MoveToSideTable(const ColdRows& rows, const sql::TableName& target);
+
+}  // namespace coldbase::tiering
