@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "store/open.h"
+#include "table/open_database.h"
 
 namespace coldbase::admin {
 namespace {
@@ -25,14 +25,14 @@ Result<std::unique_ptr<Access>> Access::Open(const Address& address, Use use) {
   settings.read_only = use == Use::kRead;
   settings.command = true;
   settings.background = false;
+  settings.pool = &access->pool_;
   store::Location location{.hbase_namespace = address.space, .read_only = settings.read_only};
   if (address.in_hbase()) {
     location.hbase_uri = address.place;
   } else {
     location.embedded_file = address.place;
   }
-  CB_ASSIGN(auto store, store::Open(location));
-  CB_ASSIGN(access->database_, db::Database::Open(std::move(store), settings, {}));
+  CB_ASSIGN(access->database_, table::OpenDatabase(location, settings, {}));
   CB_TRY(access->database_->Sync());
   return access;
 }

@@ -26,9 +26,9 @@ class Access {
   static Result<std::unique_ptr<Access>> Open(const Address& address, Use use);
 
   db::Database& database() { return *database_; }
-  db::Storage& storage() { return database_->storage(); }
 
  private:
+  ThreadPool pool_{4};
   db::Settings settings_;
   std::unique_ptr<db::Database> database_;
 };

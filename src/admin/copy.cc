@@ -11,6 +11,8 @@
 #include "base/random.h"
 #include "cells/tables.h"
 #include "format/record.h"
+#include "table/cells/cell_store.h"
+#include "table/cells/stored_design.h"
 
 namespace coldbase::admin {
 namespace {
@@ -103,14 +105,15 @@ Status CheckFree(const db::Catalog& target, const db::Catalog& source, const std
 }
 
 // The table's definition, with the HBase table that it is to have in the target.
-Result<db::TableDefinition> Place(const db::Table& table, db::Storage& target) {
+Result<db::TableDefinition> DefinitionInTarget(const db::Table& table, const db::Database& target) {
   db::TableDefinition definition = *table.definition;
-  if (!definition.cells || !target.link) return definition;
-  cells::Design& design = *definition.cells;
-  if (design.external) return definition;
-  if (!design.named) design.space = target.link->space;
-  const Status free = cells::CheckCreatable(*target.link, design, definition.indexes.size() > 1);
+  const std::optional<cells::Link> link = table::LinkTo(target.store(), target.settings());
+  if (!definition.base || definition.base->external || !link) return definition;
+  CB_ASSIGN(cells::Design design, table::DecodeDesign(*definition.base));
+  if (!design.named) design.space = link->space;
+  const Status free = cells::CheckCreatable(*link, design, definition.indexes.size() > 1);
   if (!free) return Within(Shown(table.name), free.error());
+  definition.base = table::EncodeDesign(design);
   return definition;
 }
 
@@ -118,7 +121,7 @@ class Copier {
  public:
   Copier(Access& source, Access& target, const OnBytes& on_bytes)
       : target_(target),
-        staging_(source.storage(), target.storage(),
+        staging_(source.database(), target.database().runs(),
                  [this, &on_bytes](std::uint64_t bytes) -> Status {
                    CB_TRY(RenewReservations());
                    return on_bytes(bytes);
@@ -130,7 +133,7 @@ class Copier {
     groups_.assign(1, {});
     cell_tables_.clear();
     const auto stage = [&](const std::string& name) -> Status {
-      CB_TRY(CheckFree(*target_.storage().journal.Current(), *selection.state, name));
+      CB_TRY(CheckFree(*target_.database().Current(), *selection.state, name));
       CB_ASSIGN(db::Operations operations, StageTable(*selection.state, name));
       format::RecordWriter stored;
       stored.Put(operations);
@@ -157,7 +160,8 @@ class Copier {
         operations.emplace_back(db::ReserveRowIds{source.next_row_id, true});
         return operations;
       };
-      CB_TRY(target_.storage().journal.Submit({publish}, target_.storage().settings.NewDeadline()));
+      CB_TRY(target_.database().journal().Submit({publish},
+                                                 target_.database().settings().NewDeadline()));
     }
     return {};
   }
@@ -195,10 +199,11 @@ class Copier {
     CB_ASSIGN(const auto parts, PartsOf(source, name));
     db::Operations operations;
     for (const db::Table* part : parts) {
-      CB_ASSIGN(db::TableDefinition definition, Place(*part, target_.storage()));
+      CB_ASSIGN(db::TableDefinition definition, DefinitionInTarget(*part, target_.database()));
       CB_ASSIGN(db::WriteRows write, staging_.Stage(*part));
       write.table = RandomId();
-      if (definition.cells && target_.storage().link) cell_tables_.push_back(write.table);
+      if (definition.base && target_.database().base_tables().available())
+        cell_tables_.push_back(write.table);
       operations.emplace_back(
           db::CreateTable{write.table, part->name, std::move(definition), part->auto_increment});
       operations.emplace_back(std::move(write));
@@ -239,7 +244,7 @@ Status CheckTarget(const Address& to, const Selection& selection) {
   if (target.Is(ErrorCode::kMissing)) return {};
   if (!target) return Fail(target.error());
   for (const std::string& name : selection.names) {
-    CB_TRY(CheckFree(*(*target)->storage().journal.Current(), *selection.state, name));
+    CB_TRY(CheckFree(*(*target)->database().Current(), *selection.state, name));
   }
   return {};
 }

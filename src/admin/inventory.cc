@@ -58,11 +58,11 @@ Result<std::vector<const db::Table*>> PartsOf(const db::Catalog& catalog, const 
 Result<SqlTable> Summarize(const db::Catalog& catalog, const std::string& base) {
   CB_ASSIGN(const auto parts, PartsOf(catalog, base));
   const db::Description& description = *parts.front()->description;
-  const cells::Design* design = parts.front()->design();
+  const db::BaseTableDefinition* base_table = parts.front()->base();
   SqlTable table{.stored_name = base,
                  .kind = !description.link.empty() ? "LINK"
-                         : design == nullptr       ? "PACKED"
-                         : design->external        ? "EXTERNAL"
+                         : base_table == nullptr   ? "PACKED"
+                         : base_table->external    ? "EXTERNAL"
                                                    : "CELLS",
                  .partitions = description.par.empty() ? 0 : parts.size()};
   for (const db::Table* part : parts) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "cells/tables.h"
 #include "db/local/pending_ddl.h"
 
 namespace coldbase::admin {
@@ -94,18 +93,19 @@ Result<db::Operations> PlanRelease(const db::Catalog& catalog, const ReleaseRequ
   return operations;
 }
 
-Status DeletePendingTables(db::Storage& storage, db::ServerId server) {
+Status DeletePendingTables(db::Database& database, db::ServerId server) {
   std::vector<db::PendingDeletion> pending_deletions;
-  storage.journal.Current()->pending_deletions.ForEach(
+  database.journal().Current()->pending_deletions.ForEach(
       [&](const std::string& /*owner*/, const db::PendingDeletion& deletion) {
         if (deletion.server == server) pending_deletions.push_back(deletion);
       });
   for (const db::PendingDeletion& deletion : pending_deletions) {
-    if (storage.link) CB_TRY(cells::DeleteTables(*storage.link, deletion.table(), deletion.owner));
+    if (const auto cluster = database.base_tables().store())
+      CB_TRY((*cluster)->Delete(deletion.table(), deletion.owner));
     const auto forget = [&](const db::Catalog& /*catalog*/) -> Result<db::Operations> {
       return db::Operations{db::FinishDeletion{deletion.owner}};
     };
-    CB_TRY(storage.journal.Submit({forget}, storage.settings.NewDeadline()));
+    CB_TRY(database.journal().Submit({forget}, database.settings().NewDeadline()));
   }
   return {};
 }
@@ -115,7 +115,7 @@ Status DeletePendingTables(db::Storage& storage, db::ServerId server) {
 Result<std::vector<Holding>> Release(const Address& address, const ReleaseRequest& request,
                                      bool execute) {
   CB_ASSIGN(auto access, Access::Open(address, Use::kRead));
-  const db::Snapshot state = access->storage().journal.Current();
+  const db::Snapshot state = access->database().Current();
   std::vector<Holding> freed = TakeInventory(*state).holdings;
   std::erase_if(freed, [&](const Holding& holding) {
     return holding.server != request.server || holding.kind == kWorkTable;
@@ -123,11 +123,11 @@ Result<std::vector<Holding>> Release(const Address& address, const ReleaseReques
   CB_TRY(PlanRelease(*state, request));
   if (!execute || freed.empty()) return freed;
   CB_ASSIGN(access, Access::Open(address, Use::kWrite));
-  db::Storage& storage = access->storage();
-  CB_TRY(storage.journal.Submit(
+  db::Database& database = access->database();
+  CB_TRY(database.journal().Submit(
       {[&](const db::Catalog& catalog) { return PlanRelease(catalog, request); }},
-      storage.settings.NewDeadline()));
-  CB_TRY(DeletePendingTables(storage, request.server));
+      database.settings().NewDeadline()));
+  CB_TRY(DeletePendingTables(database, request.server));
   return freed;
 }
 

@@ -20,8 +20,8 @@ class RunWalk {
   using Visit =
       std::function<Status(format::Kind kind, std::uint64_t ordinal, std::string_view payload)>;
 
-  RunWalk(db::Storage& storage, const db::Run& run, Visit visit)
-      : storage_(storage), run_(run), visit_(std::move(visit)) {}
+  RunWalk(db::RunStore& runs, const db::Run& run, Visit visit)
+      : runs_(runs), run_(run), visit_(std::move(visit)) {}
 
   Status All() {
     const format::BlockPlace root{run_.root_ordinal, run_.root_bytes};
@@ -39,7 +39,7 @@ class RunWalk {
             {{run_.id, db::BlockSpace::kRun, places.front().ordinal}, places.front().bytes});
         bytes += places.front().bytes;
       }
-      CB_ASSIGN(const auto blocks, db::FetchBlocks(storage_.store, storage_.settings, extents));
+      CB_ASSIGN(const auto blocks, db::FetchBlocks(runs_.store(), runs_.settings(), extents));
       for (std::size_t i = 0; i < blocks.size(); ++i) {
         CB_ASSIGN(const auto children, Block(extents[i].address, blocks[i], height));
         CB_TRY(Level(children, height - 1));
@@ -51,12 +51,12 @@ class RunWalk {
   Result<std::vector<format::BlockPlace>> Block(const db::BlockAddress& address,
                                                 const std::optional<std::string>& sealed,
                                                 std::uint32_t height) {
-    if (!sealed) return storage_.reader.ExplainAbsence(address);
+    if (!sealed) return runs_.reader().ExplainAbsence(address);
     const format::Kind kind =
         height == 0 ? format::Kind::kDataBlock : format::Kind::kDirectoryBlock;
     const Result<std::string_view> payload = format::Unseal(kind, address.Key(), *sealed);
     if (!payload)
-      return Within(fmt::format("block {} in {}", Hex(address.Key()), storage_.store.Describe()),
+      return Within(fmt::format("block {} in {}", Hex(address.Key()), runs_.store().Describe()),
                     payload.error());
     CB_TRY(visit_(kind, address.number, *payload));
     std::vector<format::BlockPlace> children;
@@ -66,12 +66,12 @@ class RunWalk {
     return children;
   }
 
-  db::Storage& storage_;
+  db::RunStore& runs_;
   const db::Run& run_;
   Visit visit_;
 };
 
-Status ReadBack(db::Storage& target, const db::Run& run, const OnBytes& on_bytes) {
+Status ReadBack(db::RunStore& target, const db::Run& run, const OnBytes& on_bytes) {
   return RunWalk(target, run,
                  [&](format::Kind /*kind*/, std::uint64_t /*ordinal*/,
                      std::string_view /*payload*/) { return on_bytes(0); })
@@ -80,9 +80,9 @@ Status ReadBack(db::Storage& target, const db::Run& run, const OnBytes& on_bytes
 
 }  // namespace
 
-Result<db::Run> CopyRun(db::Storage& source, const db::Run& run, db::Storage& target,
+Result<db::Run> CopyRun(db::RunStore& source, const db::Run& run, db::RunStore& target,
                         const OnBytes& on_bytes) {
-  CB_ASSIGN(auto ids, target.reservations.Reserve(1));
+  CB_ASSIGN(auto ids, target.reservations().Reserve(1));
   db::Run copy = run;
   copy.id = ids.front().id;
   copy.lease = std::move(ids.front().lease);
@@ -91,17 +91,17 @@ Result<db::Run> CopyRun(db::Storage& source, const db::Run& run, db::Storage& ta
                           std::string_view payload) -> Status {
     const db::BlockAddress address{copy.id, db::BlockSpace::kRun, ordinal};
     unsent.Add(address, format::Seal(kind, address.Key(), payload));
-    if (unsent.Enough()) CB_TRY(unsent.Send(target.store, target.settings));
+    if (unsent.Enough()) CB_TRY(unsent.Send(target.store(), target.settings()));
     return on_bytes(payload.size());
   };
   CB_TRY(RunWalk(source, run, reseal).All());
-  CB_TRY(unsent.Send(target.store, target.settings));
+  CB_TRY(unsent.Send(target.store(), target.settings()));
   CB_TRY(ReadBack(target, copy, on_bytes));
   return copy;
 }
 
 Result<std::optional<db::Run>> WriteRun(db::IndexCursor& cursor, const format::Schema& schema,
-                                        std::optional<std::uint32_t> cleared, db::Storage& target,
+                                        std::optional<std::uint32_t> cleared, db::RunStore& target,
                                         const OnBytes& on_bytes) {
   CB_TRY(cursor.Seek(""));
   if (!cursor.Valid()) return std::nullopt;

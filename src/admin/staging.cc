@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "admin/access.h"
+#include "table/cells/stored_design.h"
 
 namespace coldbase::admin {
 namespace {
@@ -18,8 +19,7 @@ Result<db::WriteRows> Staging::Stage(const db::Table& table) {
       known != tables_.end() && known->second.first == LastChanges(table)) {
     return known->second.second;
   }
-  CB_ASSIGN(db::WriteRows write,
-            table.design() == nullptr ? StageLayers(table) : StageCells(table));
+  CB_ASSIGN(db::WriteRows write, table.base() == nullptr ? StageLayers(table) : StageCells(table));
   tables_[table.id] = {LastChanges(table), write};
   return write;
 }
@@ -30,7 +30,7 @@ Result<db::WriteRows> Staging::StageLayers(const db::Table& table) {
     std::vector<db::Run>& runs = write.indexes.emplace_back().runs;
     for (const db::Layer& layer : table.indexes[index]) {
       if (!layer.run) {
-        db::IndexCursor cursor(source_.reader, table.SchemaOf(index), {&layer, 1},
+        db::IndexCursor cursor(source_.runs().reader(), table.SchemaOf(index), {&layer, 1},
                                db::Tombstones::kShow);
         CB_ASSIGN(auto run,
                   WriteRun(cursor, *table.SchemaOf(index), std::nullopt, target_, on_bytes_));
@@ -38,7 +38,7 @@ Result<db::WriteRows> Staging::StageLayers(const db::Table& table) {
         continue;
       }
       if (!runs_.contains(layer.run->id)) {
-        CB_ASSIGN(db::Run copy, CopyRun(source_, *layer.run, target_, on_bytes_));
+        CB_ASSIGN(db::Run copy, CopyRun(source_.runs(), *layer.run, target_, on_bytes_));
         runs_.emplace(layer.run->id, std::move(copy));
       }
       runs.push_back(runs_[layer.run->id]);
@@ -49,11 +49,12 @@ Result<db::WriteRows> Staging::StageLayers(const db::Table& table) {
 
 // HBase has no snapshots, so what was read holds only if nothing was committed meanwhile.
 Result<db::WriteRows> Staging::StageCells(const db::Table& table) {
-  const cells::Design& design = table.definition->cells.value();
+  CB_ASSIGN(const cells::Design design, table::DecodeDesign(*table.base()));
   db::WriteRows write{.indexes = std::vector<db::IndexChanges>(table.indexes.size())};
   if (design.external) return write;
   for (std::uint32_t index = 0; index < table.indexes.size(); ++index) {
-    const auto cursor = source_.OpenIndex(table, index, {}, db::Caching::kBypass);
+    CB_ASSIGN(const auto cursor,
+              source_.base_tables().OpenIndex(table, index, {}, db::Caching::kBypass));
     // A commit's row says which of its cells have changed. In the copy all are new.
     const auto cleared =
         index == 0 ? std::optional(design.Find(cells::Role::kChanges)) : std::nullopt;
@@ -62,7 +63,7 @@ Result<db::WriteRows> Staging::StageCells(const db::Table& table) {
     if (index == 0) write.added_rows = static_cast<std::int64_t>(run->entries);
     write.indexes[index].runs.push_back(std::move(*run));
   }
-  CB_ASSIGN(const db::Snapshot after, source_.journal.Sync(source_.settings.NewDeadline()));
+  CB_ASSIGN(const db::Snapshot after, source_.journal().Sync(source_.settings().NewDeadline()));
   const db::Table* now = after->Find(table.id);
   if (!table.built || (now != nullptr && LastChanges(*now) == LastChanges(table))) return write;
   return Fail(ErrorCode::kSnapshotTooOld,

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "admin/run_copy.h"
+#include "db/database.h"
 
 namespace coldbase::admin {
 
@@ -13,7 +14,7 @@ namespace coldbase::admin {
 // copied, so that a second try with a newer snapshot copies only what has changed.
 class Staging {
  public:
-  Staging(db::Storage& source, db::Storage& target, OnBytes on_bytes)
+  Staging(db::Database& source, db::RunStore& target, OnBytes on_bytes)
       : source_(source), target_(target), on_bytes_(std::move(on_bytes)) {}
 
   // The commit that gives a new table these rows. kSnapshotTooOld if they can no longer be read as
@@ -24,8 +25,8 @@ class Staging {
   Result<db::WriteRows> StageLayers(const db::Table& table);
   Result<db::WriteRows> StageCells(const db::Table& table);
 
-  db::Storage& source_;
-  db::Storage& target_;
+  db::Database& source_;
+  db::RunStore& target_;
   OnBytes on_bytes_;
   std::map<db::RunId, db::Run> runs_;
   // By table: the entries that last defined, emptied and changed it, and its rows after them.

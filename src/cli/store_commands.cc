@@ -91,7 +91,7 @@ Result<std::string> CopyStore(const Flags& flags, Console& console) {
 
 Result<std::string> ListStore(const Flags& flags) {
   CB_ASSIGN(const auto access, admin::Access::Open(flags.store.copy.from, admin::Use::kRead));
-  const admin::Inventory found = admin::TakeInventory(*access->storage().journal.Current());
+  const admin::Inventory found = admin::TakeInventory(*access->database().Current());
   if (flags.json)
     return Dump(
         {{"ok", true}, {"tables", StoreJson(found.tables)}, {"held", StoreJson(found.holdings)}});

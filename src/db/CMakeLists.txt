@@ -1,1 +1,1 @@
-coldbase_library(db coldbase_cells)
+coldbase_library(db coldbase_format coldbase_store)

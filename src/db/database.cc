@@ -32,7 +32,8 @@ Status CheckUnprepared(const Catalog& catalog, const TableRef& table) {
 
 Result<std::unique_ptr<Database>> Database::Open(std::unique_ptr<store::Store> store,
                                                  const Settings& settings,
-                                                 const std::filesystem::path& local_file) {
+                                                 const std::filesystem::path& local_file,
+                                                 std::unique_ptr<BaseStore> base_store) {
   CB_ASSIGN(auto known, KnownStores::Open(local_file));
   CB_ASSIGN(auto prepared, PreparedFile::Open(Beside(local_file, ".prepared")));
   // A copy that becomes a new server leaves the prepared transactions to the original.
@@ -44,43 +45,47 @@ Result<std::unique_ptr<Database>> Database::Open(std::unique_ptr<store::Store> s
   }
   CB_ASSIGN(auto file, OpenIdentity(local_file, settings, *known, !prepared->empty()));
   return std::make_unique<Database>(std::move(store), settings, local_file, std::move(file),
-                                    std::move(known), std::move(prepared));
+                                    std::move(known), std::move(prepared), std::move(base_store));
 }
 
 Database::Database(std::unique_ptr<store::Store> store, const Settings& settings,
                    const std::filesystem::path& local_file, std::unique_ptr<LocalFile> file,
                    std::unique_ptr<KnownStores> known_stores,
-                   std::unique_ptr<PreparedFile> prepared_file)
+                   std::unique_ptr<PreparedFile> prepared_file,
+                   std::unique_ptr<BaseStore> base_store)
     : store_(std::move(store)),
+      settings_(settings),
       file_(std::move(file)),
       store_id_at_start_(file_->Get().store_id),
       ownership_(*store_, settings, *file_, std::move(known_stores)),
       locks_(settings.row_lock_bytes),
-      storage_(*store_, settings, file_->Get().server, MakeObserver()),
-      names_(*file_, storage_.journal),
-      auto_increment_(storage_.journal, settings),
-      row_ids_(storage_.journal, settings),
-      prepared_(std::move(prepared_file), storage_.journal, locks_),
-      compactor_(storage_),
-      garbage_collector_(storage_, ownership_, Beside(local_file, ".timers")),
-      applier_(storage_),
+      journal_(*store_, settings, file_->Get().server, MakeObserver()),
+      runs_(*store_, settings, journal_),
+      base_tables_(std::move(base_store), runs_.reader()),
+      names_(*file_, journal_),
+      auto_increment_(journal_, settings),
+      row_ids_(journal_, settings),
+      prepared_(std::move(prepared_file), journal_, locks_),
+      compactor_(journal_, runs_),
+      garbage_collector_(journal_, runs_, ownership_, Beside(local_file, ".timers")),
+      applier_(journal_, runs_, base_tables_),
       next_look_(Deadline::Clock::now()) {
   if (!settings.background) return;
   maintenance_thread_.emplace([this](const std::stop_token& /*stop*/) { return RunMaintenance(); });
   if (settings.read_only) return;
   heartbeat_thread_.emplace([this](const std::stop_token& /*stop*/) -> Result<bool> {
-    if (storage_.journal.Current()) CB_TRY(ownership_.Heartbeat());
+    if (journal_.Current()) CB_TRY(ownership_.Heartbeat());
     return false;
   });
   compaction_thread_.emplace([this](const std::stop_token& stop) -> Result<bool> {
-    if (!storage_.journal.Current() || only_reads()) return false;
+    if (!journal_.Current() || only_reads()) return false;
     return compactor_.CompactOne([&] { return stop.stop_requested(); });
   });
-  if (!storage_.link) return;
+  if (!base_tables_.available()) return;
   apply_thread_.emplace([this](const std::stop_token& stop) -> Result<bool> {
-    if (!storage_.journal.Current() || only_reads()) return false;
+    if (!journal_.Current() || only_reads()) return false;
     // It writes and deletes HBase tables, which no journal entry would stop.
-    CB_TRY(ownership_.CheckMayWrite(storage_.settings.NewDeadline().AtMost(kBriefTry)));
+    CB_TRY(ownership_.CheckMayWrite(settings_.NewDeadline().AtMost(kBriefTry)));
     CB_TRY(applier_.CatchUp([&] { return stop.stop_requested(); }));
     return false;
   });
@@ -94,18 +99,19 @@ Database::~Database() {
   apply_thread_.reset();
   maintenance_thread_.reset();
   heartbeat_thread_.reset();
-  if (only_reads() || !storage_.journal.Current()) return;
+  if (only_reads() || !journal_.Current()) return;
   // Failing costs no more than a crash does.
-  const Deadline deadline = storage_.settings.NewDeadline().AtMost(kBriefTry);
+  const Deadline deadline = settings_.NewDeadline().AtMost(kBriefTry);
   static_cast<void>(Guarded([&]() -> Status {
     garbage_collector_.SaveTimers();
     CB_TRY(auto_increment_.ReleaseUnused(deadline));
     CB_TRY(applier_.Record(deadline));
+    CB_TRY(logical_schemas_.StoreQueued(deadline));
     CB_TRY(ddl_locks_.Lift(deadline));
-    if (!storage_.journal.HasUncoveredWrites()) return {};
+    if (!journal_.HasUncoveredWrites()) return {};
     CB_TRY(Sync(deadline));
     CB_TRY(ownership_.CheckMayWrite(deadline));
-    return storage_.journal.Checkpoint();
+    return journal_.Checkpoint();
   }));
   static_cast<void>(Guarded([&] { return ownership_.Release(deadline); }));
 }
@@ -114,7 +120,7 @@ Journal::Observer Database::MakeObserver() {
   return {.open_store = [this](Deadline deadline) { return ownership_.OpenStore(deadline); },
           .check_loaded =
               [this](const Catalog& catalog) {
-                return ownership_.CheckLoaded(catalog, storage_.settings.NewDeadline());
+                return ownership_.CheckLoaded(catalog, settings_.NewDeadline());
               },
           .check_may_write = [this](Deadline deadline) -> Result<bool> {
             CB_TRY(ownership_.CheckMayWrite(deadline));
@@ -128,8 +134,7 @@ Journal::Observer Database::MakeObserver() {
 void Database::NoteChange(const JournalEntry* entry, const Catalog& catalog) {
   if (entry != nullptr && entry->server != server()) seen_others_ = true;
   // A paused machine's clock may stand still, so its lease can be gone with time left on it.
-  if (entry == nullptr ||
-      (entry->server == server() && entry->session != storage_.journal.session())) {
+  if (entry == nullptr || (entry->server == server() && entry->session != journal_.session())) {
     ownership_.Invalidate();
   }
   locks_.NoteForeignChange(entry, catalog);
@@ -139,7 +144,7 @@ void Database::NoteChange(const JournalEntry* entry, const Catalog& catalog) {
 // An older data directory knows nothing of the DDL and the commits that the original left half
 // done, and would finish them wrongly or never.
 Status Database::CheckNothingHeld() const {
-  const Snapshot state = storage_.journal.Current();
+  const Snapshot state = journal_.Current();
   bool holds = false;
   state->ddl_locks.ForEach([&](const std::string& /*name*/, const DdlLock& ddl_lock) {
     holds |= ddl_lock.server == server();
@@ -154,11 +159,11 @@ Status Database::CheckNothingHeld() const {
 }
 
 Status Database::TakeOver() {
-  const Deadline deadline = Deadline::After(std::chrono::milliseconds(
-      storage_.settings.timeout_ms + 2 * storage_.settings.identity_lease_ms));
+  const Deadline deadline = Deadline::After(
+      std::chrono::milliseconds(settings_.timeout_ms + 2 * settings_.identity_lease_ms));
   ownership_.set_taking_over(true);
   const Status opened = Guarded([&]() -> Status {
-    CB_TRY(storage_.journal.Sync(deadline));
+    CB_TRY(journal_.Sync(deadline));
     return {};
   });
   ownership_.set_taking_over(false);
@@ -171,7 +176,7 @@ Status Database::TakeOver() {
 }
 
 Status Database::ApplyPending(Deadline deadline) {
-  if (storage_.settings.read_only) return {};
+  if (settings_.read_only) return {};
   if (prepared_.overdue()) CB_TRY(prepared_.Apply(deadline));
   return names_.pending() ? names_.Apply(deadline) : Status();
 }
@@ -179,7 +184,7 @@ Status Database::ApplyPending(Deadline deadline) {
 Result<Snapshot> Database::Sync(Deadline deadline) {
   if (Status applied = ApplyPending(deadline); !applied && !IsWriteRefusal(applied))
     return Fail(applied.error());
-  CB_ASSIGN(Snapshot state, storage_.journal.Sync(deadline));
+  CB_ASSIGN(Snapshot state, journal_.Sync(deadline));
   // The store has been put back under this server, and others may have written to it since.
   if (const auto problem = ownership_.problem(); problem && problem->code == ErrorCode::kMissing)
     return Fail(*problem);
@@ -189,14 +194,14 @@ Result<Snapshot> Database::Sync(Deadline deadline) {
 
 Result<Snapshot> Database::SyncBestEffort(bool even_alone) {
   const bool queued = names_.pending();
-  if (Snapshot state = storage_.journal.Current(); state && !queued && !shared() && !even_alone)
+  if (Snapshot state = journal_.Current(); state && !queued && !shared() && !even_alone)
     return state;
   if (unavailable_) {
     const std::scoped_lock lock(unavailable_mutex_);
     return Fail(unavailable_error_);
   }
-  Result<Snapshot> state = Sync(storage_.settings.NewDeadline().AtMost(
-      shared() ? kSharedBestEffortTimeout : kBestEffortTimeout));
+  Result<Snapshot> state = Sync(
+      settings_.NewDeadline().AtMost(shared() ? kSharedBestEffortTimeout : kBestEffortTimeout));
   if (!state) {
     const std::scoped_lock lock(unavailable_mutex_);
     unavailable_error_ = state.error();
@@ -214,15 +219,15 @@ Failure Database::NoSuchTable(const std::string& name) const {
 Result<std::shared_ptr<const Table>> Database::OpenTable(const std::string& name) {
   // In this order: the queue is marked empty only after the state has it.
   const bool queued = names_.pending();
-  Snapshot state = storage_.journal.Current();
+  Snapshot state = journal_.Current();
   if (queued || !state || state->FindByName(name) == nullptr) {
     CB_ASSIGN(state, Sync());
   }
   // The store may be refusing the queue. Then the name must not lead to the table that had it.
   if (queued && names_.pending() && FindTable(name).get() != state->FindByName(name)) {
-    if (const Status applied = ApplyPending(storage_.settings.NewDeadline()); !applied)
+    if (const Status applied = ApplyPending(settings_.NewDeadline()); !applied)
       return Within("a rename or a drop of this table is waiting", applied.error());
-    state = storage_.journal.Current();
+    state = journal_.Current();
   }
   const Table* table = state->FindByName(name);
   if (table == nullptr) return NoSuchTable(name);
@@ -241,14 +246,14 @@ bool Database::Made(const std::string& name) const {
 
 Status Database::CreateTable(const std::string& name, const TableDefinition& definition,
                              std::uint64_t auto_increment, bool temporary) {
-  const Deadline deadline = storage_.settings.NewDeadline();
+  const Deadline deadline = settings_.NewDeadline();
   if (names_.pending()) CB_TRY(names_.Apply(deadline));
   const TableId id = RandomId();
   const auto create = [&](const Catalog& catalog) -> Result<Operations> {
     if (catalog.FindByName(name) != nullptr) return NameTaken(name);
     return Operations{db::CreateTable{id, name, definition, auto_increment, temporary}};
   };
-  const auto state = storage_.journal.Submit({create}, deadline);
+  const auto state = journal_.Submit({create}, deadline);
   CrashPoint("created");
   if (state) return {};
   // Taking it back, whether or not it landed, makes this a plain failure.
@@ -257,7 +262,7 @@ Status Database::CreateTable(const std::string& name, const TableDefinition& def
 }
 
 Status Database::TruncateTable(const TableRef& table) {
-  const Deadline deadline = storage_.settings.NewDeadline();
+  const Deadline deadline = settings_.NewDeadline();
   CB_TRY(Sync(deadline));
   const auto truncate = [&](const Catalog& catalog) -> Result<Operations> {
     CB_TRY(CheckUnprepared(catalog, table));
@@ -265,7 +270,7 @@ Status Database::TruncateTable(const TableRef& table) {
       return DdlLocked(ErrorCode::kLockTimeout, *ddl_lock);
     return Operations{db::TruncateTable{table.id}};
   };
-  CB_TRY(storage_.journal.Submit({truncate}, deadline));
+  CB_TRY(journal_.Submit({truncate}, deadline));
   return {};
 }
 
@@ -276,13 +281,13 @@ Status Database::ProposeDefinition(const TableRef& table, const TableDefinition&
     return Operations{db::ProposeDefinition{table.id, definition, version}};
   };
   CrashPoint("proposing");
-  CB_TRY(storage_.journal.SubmitHarmless({propose}, storage_.settings.NewDeadline()));
+  CB_TRY(journal_.SubmitHarmless({propose}, settings_.NewDeadline()));
   return {};
 }
 
 Result<std::shared_ptr<const Table>> Database::AdoptDefinition(const Table& table) {
   // A new mapping may read the columns of earlier commits quite differently.
-  const bool remaps = table.design() != nullptr && table.design()->mapped();
+  const bool remaps = table.base() != nullptr && table.base()->remappable;
   if (remaps) CB_TRY(applier_.Drain(table.id, nullptr));
   const auto adopt = [&](const Catalog& catalog) -> Result<Operations> {
     const Table* now = catalog.Find(table.id);
@@ -292,15 +297,14 @@ Result<std::shared_ptr<const Table>> Database::AdoptDefinition(const Table& tabl
     if (remaps && !now->indexes.front().empty()) return TableChanged();
     return Operations{db::AdoptDefinition{table.id}};
   };
-  CB_ASSIGN(const Snapshot state,
-            storage_.journal.SubmitHarmless({adopt}, storage_.settings.NewDeadline()));
+  CB_ASSIGN(const Snapshot state, journal_.SubmitHarmless({adopt}, settings_.NewDeadline()));
   const auto* adopted = state->tables.Find(table.id);
   if (adopted == nullptr) return TableChanged();
   return *adopted;
 }
 
 Status Database::AwaitPrepared(TableId table, const LockWait& wait) {
-  Snapshot state = storage_.journal.Current();
+  Snapshot state = journal_.Current();
   if (!state) return {};
   const Deadline deadline = Deadline::After(wait.timeout);
   for (const std::uint64_t id : state->PreparedOn(table)) {
@@ -316,7 +320,7 @@ Status Database::AwaitPrepared(TableId table, const LockWait& wait) {
 }
 
 Status Database::Prefetch(std::span<const TableId> tables, std::uint32_t index) {
-  const Snapshot state = storage_.journal.Current();
+  const Snapshot state = journal_.Current();
   std::vector<BlockReader::PrefetchRequest> roots;
   for (const TableId id : tables) {
     const Table* table = state->Find(id);
@@ -325,7 +329,7 @@ Status Database::Prefetch(std::span<const TableId> tables, std::uint32_t index) 
       if (layer.run) roots.push_back(BlockReader::PrefetchRequest::RootOf(*layer.run));
     }
   }
-  return storage_.reader.Prefetch(roots);
+  return runs_.reader().Prefetch(roots);
 }
 
 Status Database::DropTable(const std::string& name, OutagePolicy policy) {
@@ -343,15 +347,15 @@ Status Database::ChangeName(NameChange change, OutagePolicy policy) {
     // The crash was on the store last used, whichever the server is pointed at now. A server that
     // has never reached one has no tables.
     change.store_id = store_id_at_start_ != 0 ? store_id_at_start_ : file_->Get().store_id;
-    change.cautious |= storage_.settings.shared;
+    change.cautious |= settings_.shared;
     if (change.store_id != 0) CB_TRY(names_.Push(std::move(change), true));
     return {};
   }
-  if (policy == OutagePolicy::kQueueOnly && !storage_.journal.Current()) {
+  if (policy == OutagePolicy::kQueueOnly && !journal_.Current()) {
     return Fail(ErrorCode::kUnreachable, store_->Describe() + " has not answered yet");
   }
-  const Deadline deadline = storage_.settings.NewDeadline();
-  if (policy == OutagePolicy::kFail || !storage_.journal.Current()) CB_TRY(Sync(deadline));
+  const Deadline deadline = settings_.NewDeadline();
+  if (policy == OutagePolicy::kFail || !journal_.Current()) CB_TRY(Sync(deadline));
   if (policy != OutagePolicy::kQueueOnly) {
     // A copy must not queue what a later takeover would then apply. In a full store only a drop is
     // worth queueing, since it frees space.
@@ -380,7 +384,7 @@ Status Database::ChangeName(NameChange change, OutagePolicy policy) {
 }
 
 Status Database::CollectGarbage() {
-  const Deadline deadline = storage_.settings.NewDeadline().AtMost(kBriefTry);
+  const Deadline deadline = settings_.NewDeadline().AtMost(kBriefTry);
   CB_TRY(ownership_.CheckMayWrite(deadline));
   CB_TRY(ApplyPending(deadline));
   return garbage_collector_.Reclaim();
@@ -389,11 +393,11 @@ Status Database::CollectGarbage() {
 // At a quota the journal takes no entry, not even one that would free space. A server that has the
 // store to itself needs none to know which tables are gone for good.
 Status Database::FreeSpaceInFullStore() {
-  CB_ASSIGN(const bool alone, ownership_.IsSoleOwner(storage_.settings.NewDeadline()));
+  CB_ASSIGN(const bool alone, ownership_.IsSoleOwner(settings_.NewDeadline()));
   if (!alone || shared()) return {};
   std::vector<TableId> dropped;
   if (names_.pending()) {
-    CB_ASSIGN(dropped, names_.FinalDrops(storage_.settings.drop_retention_ms == 0));
+    CB_ASSIGN(dropped, names_.FinalDrops(settings_.drop_retention_ms == 0));
   }
   return garbage_collector_.DeleteWithoutEntry(dropped);
 }
@@ -401,24 +405,25 @@ Status Database::FreeSpaceInFullStore() {
 Result<bool> Database::RunMaintenance() {
   const Status saved = prepared_.Save();
   // Following the others keeps this server from being lapped, and settles a fence left in doubt.
-  if (names_.pending() || prepared_.overdue() || !storage_.journal.Current() || unavailable_ ||
+  if (names_.pending() || prepared_.overdue() || !journal_.Current() || unavailable_ ||
       (shared() && next_look_.Expired())) {
-    CB_TRY(Sync(storage_.settings.NewDeadline().AtMost(kBriefTry)));
+    CB_TRY(Sync(settings_.NewDeadline().AtMost(kBriefTry)));
     next_look_ = Deadline::After(kLookInterval);
   }
   if (only_reads()) return false;
-  const Status lifted = ddl_locks_.Lift(storage_.settings.NewDeadline().AtMost(kBriefTry));
+  const Status lifted = ddl_locks_.Lift(settings_.NewDeadline().AtMost(kBriefTry));
   // Reclaiming comes first: in a full store it is all that works, and the only way out.
   if (const Status collected = CollectGarbage(); !collected) {
     if (collected.Is(ErrorCode::kRefused)) CB_TRY(FreeSpaceInFullStore());
     return Fail(collected.error());
   }
-  CB_TRY(applier_.Record(storage_.settings.NewDeadline()));
+  CB_TRY(applier_.Record(settings_.NewDeadline()));
+  CB_TRY(logical_schemas_.StoreQueued(settings_.NewDeadline()));
   if (garbage_collector_.SweepIsDue()) {
     CB_TRY(garbage_collector_.DropAbandonedTables());
     CB_TRY(garbage_collector_.Sweep());
   }
-  if (storage_.journal.CheckpointIsDue()) CB_TRY(storage_.journal.Checkpoint());
+  if (journal_.CheckpointIsDue()) CB_TRY(journal_.Checkpoint());
   CB_ASSIGN(const bool flushed, compactor_.FlushOne());
   CB_TRY(saved);
   CB_TRY(lifted);

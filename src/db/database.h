@@ -9,17 +9,18 @@
 #include <string>
 
 #include "db/background_thread.h"
+#include "db/base_table/applier.h"
 #include "db/compaction/compactor.h"
 #include "db/ddl_locks.h"
 #include "db/gc/garbage_collector.h"
 #include "db/identity/ownership.h"
-#include "db/journal/storage.h"
+#include "db/journal/logical_schemas.h"
+#include "db/journal/run_store.h"
 #include "db/local/name_queue.h"
 #include "db/txn/auto_increment.h"
 #include "db/txn/lock_table.h"
 #include "db/txn/prepared_set.h"
 #include "db/txn/row_ids.h"
-#include "db/upkeep/applier.h"
 
 namespace coldbase::db {
 
@@ -44,13 +45,17 @@ class Database {
   // for a command.
   static Result<std::unique_ptr<Database>> Open(std::unique_ptr<store::Store> store,
                                                 const Settings& settings,
-                                                const std::filesystem::path& local_file);
+                                                const std::filesystem::path& local_file,
+                                                std::unique_ptr<BaseStore> base_store = nullptr);
   Database(std::unique_ptr<store::Store> store, const Settings& settings,
            const std::filesystem::path& local_file, std::unique_ptr<LocalFile> file,
-           std::unique_ptr<KnownStores> known_stores, std::unique_ptr<PreparedFile> prepared_file);
+           std::unique_ptr<KnownStores> known_stores, std::unique_ptr<PreparedFile> prepared_file,
+           std::unique_ptr<BaseStore> base_store);
   ~Database();
 
-  ServerId server() const { return storage_.journal.server(); }
+  ServerId server() const { return journal_.server(); }
+  // The newest state that this server has seen. Null until the store has answered. No network.
+  Snapshot Current() const { return journal_.Current(); }
 
   // Makes this server the owner of its store as that is now, whatever Ownership::problem says.
   Status TakeOver();
@@ -60,14 +65,14 @@ class Database {
   // As Journal::Sync, with every queued rename, drop and outcome applied. If those writes are
   // refused it succeeds all the same, and only the tables that they concern cannot be read.
   Result<Snapshot> Sync(Deadline deadline);
-  Result<Snapshot> Sync() { return Sync(storage_.settings.NewDeadline()); }
+  Result<Snapshot> Sync() { return Sync(settings_.NewDeadline()); }
 
   // For a question that must not wait for a store that is away. It gives the newest state if other
   // servers use the store or with `even_alone`, and otherwise the last known. After a failure it
   // fails at once, until the store has answered somebody else.
   Result<Snapshot> SyncBestEffort(bool even_alone = false);
   // Whether other servers may be using the store.
-  bool shared() const { return storage_.settings.shared || only_reads() || seen_others_; }
+  bool shared() const { return settings_.shared || only_reads() || seen_others_; }
 
   // kNoSuchTable if there is none. Uses the network only if it has to.
   Result<std::shared_ptr<const Table>> OpenTable(const std::string& name);
@@ -105,7 +110,12 @@ class Database {
   // One round of the background work other than merging runs. True if there is more to do.
   Result<bool> RunMaintenance();
 
-  Storage& storage() { return storage_; }
+  const Settings& settings() const { return settings_; }
+  const store::Store& store() const { return *store_; }
+  Journal& journal() { return journal_; }
+  RunStore& runs() { return runs_; }
+  BaseTables& base_tables() { return base_tables_; }
+  LogicalSchemas& logical_schemas() { return logical_schemas_; }
   Ownership& ownership() { return ownership_; }
   LockTable& locks() { return locks_; }
   AutoIncrement& auto_increment() { return auto_increment_; }
@@ -117,7 +127,7 @@ class Database {
   Applier& applier() { return applier_; }
 
  private:
-  bool only_reads() const { return storage_.settings.read_only || ownership_.only_reads(); }
+  bool only_reads() const { return settings_.read_only || ownership_.only_reads(); }
   Journal::Observer MakeObserver();
   Status CheckNothingHeld() const;
   Status CollectGarbage();
@@ -126,11 +136,15 @@ class Database {
   Failure NoSuchTable(const std::string& name) const;
 
   std::unique_ptr<store::Store> store_;
+  const Settings& settings_;
   std::unique_ptr<LocalFile> file_;
   const std::uint64_t store_id_at_start_;
   Ownership ownership_;
   LockTable locks_;
-  Storage storage_;
+  Journal journal_;
+  RunStore runs_;
+  BaseTables base_tables_;
+  LogicalSchemas logical_schemas_{journal_};
   NameQueue names_;
   AutoIncrement auto_increment_;
   RowIds row_ids_;

@@ -72,7 +72,6 @@ Result<Snapshot> DdlLocks::Await(Snapshot state, const std::string& name, Until 
 }
 
 Status DdlLocks::Take(const std::string& name, const std::string& version, const LockWait& wait) {
-  Storage& storage = database_.storage();
   // It asks the journal even for a fence that is there, so as to come after a LiftOne under way.
   const auto take = [&](const Catalog& catalog) -> Result<Operations> {
     if (const DdlLock* ddl_lock = catalog.DdlLockAgainst(database_.server(), name)) {
@@ -82,18 +81,19 @@ Status DdlLocks::Take(const std::string& name, const std::string& version, const
     CB_TRY(CheckVersion(catalog, name, version));
     return Operations{TakeDdlLock{name}};
   };
-  CB_TRY(database_.ApplyPending(storage.settings.NewDeadline()));
+  CB_TRY(database_.ApplyPending(database_.settings().NewDeadline()));
   while (true) {
-    const auto taken = storage.journal.SubmitHarmless({take}, storage.settings.NewDeadline());
+    const auto taken =
+        database_.journal().SubmitHarmless({take}, database_.settings().NewDeadline());
     if (taken) return {};
     if (!taken.Is(ErrorCode::kConflict)) return Fail(taken.error());
-    CB_TRY(Await(storage.journal.Current(), name, Until::kLifted, wait));
+    CB_TRY(Await(database_.journal().Current(), name, Until::kLifted, wait));
   }
 }
 
 Status DdlLocks::Describe(const std::string& name) {
   if (const std::scoped_lock lock(mutex_); !describer_) return {};
-  const Deadline deadline = database_.storage().settings.NewDeadline();
+  const Deadline deadline = database_.settings().NewDeadline();
   CB_TRY(database_.ApplyPending(deadline));
   CB_ASSIGN(const auto description, ReadDescription(describer_, name));
   if (!description) return {};
@@ -101,14 +101,14 @@ Status DdlLocks::Describe(const std::string& name) {
     if (!catalog.DdlLockedBy(database_.server(), name)) return Operations();
     return DescribeIfWhole(catalog, name, description);
   };
-  CB_TRY(database_.storage().journal.SubmitHarmless({describe}, deadline));
+  CB_TRY(database_.journal().SubmitHarmless({describe}, deadline));
   return {};
 }
 
 Status DdlLocks::Lift(Deadline deadline) {
   const auto idle_names = [&] {
     std::vector<std::string> names;
-    const Snapshot state = database_.storage().journal.Current();
+    const Snapshot state = database_.Current();
     const std::scoped_lock lock(mutex_);
     if (!state || !describer_) return names;
     state->ddl_locks.ForEach([&](const std::string& name, const DdlLock& ddl_lock) {
@@ -147,7 +147,7 @@ Status DdlLocks::LiftOne(const std::string& name, Deadline deadline) {
     operations.emplace_back(ReleaseDdlLock{name});
     return operations;
   };
-  CB_TRY(database_.storage().journal.SubmitHarmless({lift}, deadline));
+  CB_TRY(database_.journal().SubmitHarmless({lift}, deadline));
   return {};
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "base/deadline.h"
+#include "base/thread_pool.h"
 
 namespace coldbase::db {
 
@@ -33,8 +34,10 @@ struct Settings {
   bool command = false;
   // The store is in the data directory, so a copy of the server has a store of its own.
   bool private_store = false;
-  // Whether it has threads of its own, for upkeep and to read and write ahead.
+  // Whether it has threads of its own, for compaction, garbage collection and the lease.
   bool background = true;
+  // For reading ahead, and for encoding and sending blocks. If null, the caller does that work.
+  ThreadPool* pool = nullptr;
   // Gives the SQL server's @@server_id. May be null.
   std::uint32_t (*sql_server)() = nullptr;
 

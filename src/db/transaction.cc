@@ -9,12 +9,16 @@ namespace coldbase::db {
 
 Transaction::Transaction(Database& database)
     : database_(database),
-      context_{.storage = database.storage(), .locks = database.locks()},
+      context_{.settings = database.settings(),
+               .journal = database.journal(),
+               .runs = database.runs(),
+               .base_tables = database.base_tables(),
+               .locks = database.locks()},
       writes_(context_) {}
 
 Status Transaction::TakeSnapshot() {
   if (snapshot_error_) return Fail(*snapshot_error_);
-  return context_.snapshot ? Status() : TakeSnapshot(context_.storage.settings.NewDeadline());
+  return context_.snapshot ? Status() : TakeSnapshot(context_.settings.NewDeadline());
 }
 
 Status Transaction::TakeSnapshot(Deadline deadline) {
@@ -29,8 +33,8 @@ Result<Snapshot> Transaction::CatchUp(bool finish_commits, Deadline deadline) {
   if (!applied && !IsWriteRefusal(applied)) return Fail(applied.error());
   // In this order: a commit leaves the list only after the state has it.
   const auto overdue = applied ? std::vector<std::uint64_t>() : decided.OverdueCommits();
-  CB_ASSIGN(Snapshot state, just_synced_ ? Result<Snapshot>(context_.storage.journal.Current())
-                                         : database_.Sync(deadline));
+  CB_ASSIGN(Snapshot state,
+            just_synced_ ? Result<Snapshot>(context_.journal.Current()) : database_.Sync(deadline));
   for (const std::uint64_t id : overdue) {
     const auto* prepared = state->prepared.Find(id);
     if (prepared == nullptr) continue;
@@ -61,7 +65,7 @@ void Transaction::ReleaseSnapshot() {
 }
 
 Status Transaction::EnsureFresh() {
-  if (!fresh_) CB_TRY(CatchUp(false, context_.storage.settings.NewDeadline()));
+  if (!fresh_) CB_TRY(CatchUp(false, context_.settings.NewDeadline()));
   return {};
 }
 
@@ -78,14 +82,14 @@ Result<const Table*> Transaction::TableIn(View view, const Table& newest) {
 Result<std::unique_ptr<IndexCursor>> Transaction::Read(const TableRef& ref, std::uint32_t index,
                                                        View view, Caching caching) {
   CB_TRY(PrepareToRead(ref.id, view));
-  const Snapshot state = context_.storage.journal.Current();
+  const Snapshot state = context_.journal.Current();
   CB_ASSIGN(const Table* newest, state->Resolve(ref));
   CB_ASSIGN(TableWrites * own, writes_.Find(ref));
   if (own != nullptr) CB_TRY(own->Flush());
   Layers layers;
-  if (newest->design() != nullptr) {
+  if (newest->base() != nullptr) {
     if (own != nullptr) own->indexes()[index].AppendLayers(layers);
-    return context_.storage.OpenIndex(*newest, index, layers, caching);
+    return context_.base_tables.OpenIndex(*newest, index, layers, caching);
   }
   CB_ASSIGN(const Table* table, TableIn(view, *newest));
   // An older definition has the same index, perhaps elsewhere and with fewer columns.
@@ -93,7 +97,7 @@ Result<std::unique_ptr<IndexCursor>> Transaction::Read(const TableRef& ref, std:
   if (committed == nullptr) return TableChanged();
   layers = *committed;
   if (own != nullptr) own->indexes()[index].AppendLayers(layers);
-  auto cursor = std::make_unique<IndexCursor>(context_.storage.reader, newest->SchemaOf(index),
+  auto cursor = std::make_unique<IndexCursor>(context_.runs.reader(), newest->SchemaOf(index),
                                               layers, Tombstones::kSkip, caching);
   if (own != nullptr && view == View::kSnapshot && index != 0) {
     cursor->Hide(committed->size(), own->OvertakenEntries(index));
@@ -103,17 +107,17 @@ Result<std::unique_ptr<IndexCursor>> Transaction::Read(const TableRef& ref, std:
 
 Result<std::uint64_t> Transaction::Estimate(const TableRef& ref, std::uint32_t index,
                                             std::string_view low, std::string_view high) {
-  const Snapshot state = context_.storage.journal.Current();
+  const Snapshot state = context_.journal.Current();
   CB_ASSIGN(const Table* table, state->Resolve(ref));
   Layers layers = table->indexes[index];
   CB_ASSIGN(TableWrites * own, writes_.Find(ref));
   if (own != nullptr) own->indexes()[index].AppendLayers(layers);
-  return EstimateRange(context_.storage.reader, *table->SchemaOf(index), layers, low, high);
+  return EstimateRange(context_.runs.reader(), *table->SchemaOf(index), layers, low, high);
 }
 
 Result<std::uint64_t> Transaction::CountRows(const TableRef& ref, View view) {
   CB_TRY(PrepareToRead(ref.id, view));
-  const Snapshot state = context_.storage.journal.Current();
+  const Snapshot state = context_.journal.Current();
   CB_ASSIGN(const Table* newest, state->Resolve(ref));
   CB_ASSIGN(const Table* table, TableIn(view, *newest));
   return table->rows + AddedRows(ref.id);
@@ -121,7 +125,7 @@ Result<std::uint64_t> Transaction::CountRows(const TableRef& ref, View view) {
 
 Result<TableVersion> Transaction::VersionOf(const TableRef& ref) {
   CB_TRY(EnsureFresh());
-  const Snapshot state = context_.storage.journal.Current();
+  const Snapshot state = context_.journal.Current();
   CB_TRY(state->Resolve(ref));
   const TableWrites* own = writes_.Find(ref.id);
   return TableVersion{*state->tables.Find(ref.id), own == nullptr ? 0 : own->changes()};
@@ -196,10 +200,10 @@ void Transaction::RollBackTo(std::uint64_t mark) {
 }
 
 Result<std::size_t> Transaction::Seal() {
-  for (const TableId table : CellTables())
+  for (const TableId table : TablesWithBase())
     CB_TRY(database_.applier().CheckWritable(table, context_.wait.interrupted));
   CB_TRY(database_.compactor().MakeRoom());
-  return writes_.Seal(commit_to_runs_ ? 0 : context_.storage.settings.inline_bytes);
+  return writes_.Seal(commit_to_runs_ ? 0 : context_.settings.inline_bytes);
 }
 
 Status Transaction::Commit() {
@@ -211,8 +215,7 @@ Status Transaction::Commit() {
       return Operations(std::move_iterator(writes.begin()), std::move_iterator(writes.end()));
     };
     CrashPoint("committing");
-    CB_TRY(
-        context_.storage.journal.Submit({commit, bytes}, context_.storage.settings.NewDeadline()));
+    CB_TRY(context_.journal.Submit({commit, bytes}, context_.settings.NewDeadline()));
     CrashPoint("committed");
     return {};
   });
@@ -234,8 +237,7 @@ Result<std::uint64_t> Transaction::Prepare(std::string xid, bool external) {
       return Operations{PrepareWrites{id, std::move(writes)}};
     };
     CrashPoint("committing");
-    CB_TRY(
-        context_.storage.journal.Submit({prepare, bytes}, context_.storage.settings.NewDeadline()));
+    CB_TRY(context_.journal.Submit({prepare, bytes}, context_.settings.NewDeadline()));
     if (external) CB_TRY(prepared.Confirm(id));
     CrashPoint("prepared");
     prepared.Hold(id, std::exchange(context_.owner, std::move(next_owner)));

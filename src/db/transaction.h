@@ -85,7 +85,7 @@ class Transaction {
   const Duplicate& duplicate() const { return context_.duplicate; }
   bool HasChanges() const { return writes_.HasChanges(); }
   // The CELLS tables that it changes, which the Applier should be given after the commit.
-  std::vector<TableId> CellTables() const { return writes_.CellTables(); }
+  std::vector<TableId> TablesWithBase() const { return writes_.TablesWithBase(); }
   // What the transaction has done to the table's row count.
   std::int64_t AddedRows(TableId table);
 

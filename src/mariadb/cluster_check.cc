@@ -31,7 +31,7 @@ Result<store::ClusterSafety> RecentSafety(const store::Cluster& cluster) {
     if (!expiry.Expired()) return cached;
   }
   const auto servers =
-      hbase::ReadServerSettings(cluster.client, TheDatabase().storage().settings.NewDeadline());
+      hbase::ReadServerSettings(cluster.client, TheDatabase().settings().NewDeadline());
   // Access rules may keep the list of servers from us for good. An outage, by contrast, is an
   // error, or an unsafe cluster would pass whenever its master is down.
   if (!servers && !servers.Is(ErrorCode::kRefused)) return Fail(servers.error());
@@ -72,7 +72,7 @@ int FillClusterView(THD* thd, TABLE_LIST* view, Item* /*condition*/) {
 st_mysql_sys_var* AllowUnsafeClusterVariable() { return MYSQL_SYSVAR(allow_unsafe_cluster); }
 
 Result<ClusterCheck> CheckCluster() {
-  const store::Cluster* const cluster = TheDatabase().storage().store.cluster();
+  const store::Cluster* const cluster = TheDatabase().store().cluster();
   if (cluster == nullptr) return ClusterCheck{"safe", true, "the embedded store needs no cluster"};
   CB_ASSIGN(const store::ClusterSafety safety, RecentSafety(*cluster));
   if (safety.verdict == store::ClusterSafety::Verdict::kSafe) {

@@ -14,6 +14,7 @@ namespace coldbase::mariadb {
 // What exists once in the process, from the plugin's start to its end.
 struct Engine {
   handlerton* hton = nullptr;
+  std::unique_ptr<ThreadPool> pool;  // The database reads ahead and writes blocks on it.
   std::unique_ptr<db::Database> database;
   db::ScanSavings savings;
   bool embedded = false;

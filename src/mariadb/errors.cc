@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/log.h"
-#include "mariadb/engine.h"
 
 namespace coldbase::mariadb {
 namespace {
@@ -45,10 +44,10 @@ bool MustNotBeRetried(const Error& error) {
 
 }  // namespace
 
-int ToHandlerError(THD* thd, const Error& error) {
+int ToHandlerError(const Engine& engine, THD* thd, const Error& error) {
   // The server has its own words for these, which do not say who is in the way.
   if ((error.code == ErrorCode::kConflict || error.code == ErrorCode::kLockTimeout) &&
-      TheDatabase().shared())
+      engine.database->shared())
     Warn(thd, error.message);
   switch (error.code) {
     case ErrorCode::kDuplicateKey:

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "mariadb/engine.h"
 #include "mariadb/server.h"
 
 namespace coldbase::mariadb {
@@ -13,7 +14,7 @@ namespace coldbase::mariadb {
 inline constexpr int kOwnError = HA_ERR_INTERNAL_ERROR;
 
 // For a handler method to return. A conflict also marks the transaction for rollback.
-int ToHandlerError(THD* thd, const Error& error);
+int ToHandlerError(const Engine& engine, THD* thd, const Error& error);
 
 // Sends the error to the client. `subject` says what it is about, and may be empty.
 void Raise(const Error& error, std::string_view subject, myf flags = 0);

@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "mariadb/disk_space.h"
-#include "mariadb/engine.h"
 #include "mariadb/errors.h"
 #include "mariadb/parallel_apply.h"
 #include "mariadb/statement_end.h"
@@ -18,55 +17,56 @@ constexpr std::size_t kPartitionsWorthPrefetching = 4;
 
 }  // namespace
 
-Session& Session::Of(THD* thd) {
-  Session* session = Find(thd);
+Session& Session::Of(Engine& engine, THD* thd) {
+  Session* session = Find(engine, thd);
   if (session == nullptr) {
-    session = std::make_unique<Session>(thd).release();
-    thd_set_ha_data(thd, TheEngine().hton, session);
+    session = std::make_unique<Session>(engine, thd).release();
+    thd_set_ha_data(thd, engine.hton, session);
   }
   return *session;
 }
 
-Session* Session::Find(THD* thd) {
-  return static_cast<Session*>(thd_get_ha_data(thd, TheEngine().hton));
+Session* Session::Find(Engine& engine, THD* thd) {
+  return static_cast<Session*>(thd_get_ha_data(thd, engine.hton));
 }
 
-void Session::Close(THD* thd) {
-  const std::unique_ptr<Session> session(Find(thd));
-  thd_set_ha_data(thd, TheEngine().hton, nullptr);
+void Session::Close(Engine& engine, THD* thd) {
+  const std::unique_ptr<Session> session(Find(engine, thd));
+  thd_set_ha_data(thd, engine.hton, nullptr);
 }
 
-Session::Session(THD* thd) : thd_(thd), transaction_(TheDatabase()) {
+Session::Session(Engine& engine, THD* thd)
+    : engine_(engine), thd_(thd), transaction_(*engine.database) {
   transaction_.lock_wait().interrupted = [thd] { return thd->killed >= KILL_QUERY; };
   ReportWaits(thd, transaction_.lock_wait());
 }
 
 Session::~Session() {
   StopReportingWaits(thd_);
-  for (const std::string& base : held_) TheDatabase().ddl_locks().Release(base);
+  for (const std::string& base : held_) database().ddl_locks().Release(base);
 }
 
-db::Transaction& Session::TransactionIn(db::Database& database) {
-  if (&database == &TheDatabase()) return transaction_;
-  db::Transaction& linked = linked_.try_emplace(&database, database).first->second;
+db::Transaction& Session::TransactionIn(db::Database& target) {
+  if (&target == engine_.database.get()) return transaction_;
+  db::Transaction& linked = linked_.try_emplace(&target, target).first->second;
   linked.lock_wait() = LockWait();
   return linked;
 }
 
 void Session::Hold(const std::string& base) {
   if (!db::IsUsersName(base) || held_.contains(base)) return;
-  const auto release = [thd = thd_] {
-    if (Session* session = Find(thd)) session->ReleaseNames();
+  const auto release = [&engine = engine_, thd = thd_] {
+    if (Session* session = Find(engine, thd)) session->ReleaseNames();
   };
   if (held_.empty() && !AtStatementEnd(thd_, release)) throw std::bad_alloc();
   held_.insert(base);
-  TheDatabase().ddl_locks().Hold(base);
+  database().ddl_locks().Hold(base);
 }
 
 Status Session::LockName(const std::string& base, const std::string& version) {
   if (!db::IsUsersName(base) || ddl_locked_.contains(base)) return {};
   Hold(base);
-  CB_TRY(Try([&] { return TheDatabase().ddl_locks().Take(base, version, LockWait()); }));
+  CB_TRY(Try([&] { return database().ddl_locks().Take(base, version, LockWait()); }));
   ddl_locked_.insert(base);
   statement().whole_names = {};
   return {};
@@ -74,25 +74,24 @@ Status Session::LockName(const std::string& base, const std::string& version) {
 
 Status Session::DescribeFenced() {
   for (const std::string& base : ddl_locked_)
-    CB_TRY(Try([&] { return TheDatabase().ddl_locks().Describe(base); }));
+    CB_TRY(Try([&] { return database().ddl_locks().Describe(base); }));
   return {};
 }
 
 Status Session::CatchUp() {
-  if (!statement().synced) CB_TRY(TheDatabase().Sync());
+  if (!statement().synced) CB_TRY(database().Sync());
   statement().synced = true;
   return {};
 }
 
 void Session::ReleaseNames() {
-  db::DdlLocks& ddl_locks = TheDatabase().ddl_locks();
+  db::DdlLocks& ddl_locks = database().ddl_locks();
   for (const std::string& base : held_) ddl_locks.Release(base);
   held_.clear();
   ddl_locked_.clear();
   // What this leaves, the background work lifts.
-  const Status lifted =
-      Try([&] { return ddl_locks.Lift(TheDatabase().storage().settings.NewDeadline()); });
-  if (TheDatabase().shared() && !thd_->is_error() && (!lifted || TheDatabase().HasPendingDdl())) {
+  const Status lifted = Try([&] { return ddl_locks.Lift(database().settings().NewDeadline()); });
+  if (database().shared() && !thd_->is_error() && (!lifted || database().HasPendingDdl())) {
     Warn(thd_, "other servers will see the change only once the store answers");
   }
 }
@@ -108,8 +107,8 @@ Status Session::Join() {
     return Fail(ErrorCode::kUnsupported,
                 "SERIALIZABLE is not supported; use REPEATABLE READ with SELECT ... FOR UPDATE");
   }
-  trans_register_ha(thd_, false, TheEngine().hton, 0);
-  if (InTransaction()) trans_register_ha(thd_, true, TheEngine().hton, 0);
+  trans_register_ha(thd_, false, engine_.hton, 0);
+  if (InTransaction()) trans_register_ha(thd_, true, engine_.hton, 0);
   if (!statement_savepoint_) statement_savepoint_ = transaction_.SetSavepoint();
   transaction_.set_just_synced(statement().synced);
   transaction_.set_commit_to_runs(CommitsToBlocks(thd_));
@@ -127,7 +126,7 @@ const db::LockWait& Session::LockWait() {
 
 // The server holds up every commit meanwhile, for clients that may never read this engine.
 void Session::PinSnapshot() {
-  trans_register_ha(thd_, true, TheEngine().hton, 0);
+  trans_register_ha(thd_, true, engine_.hton, 0);
   if (thd_->tx_isolation <= ISO_READ_COMMITTED) return;
   // InnoDB's must not be the newer, or it could admit cold rows that this one lacks. The server's
   // own call then finds it taken.
@@ -135,7 +134,7 @@ void Session::PinSnapshot() {
   if (innodb != nullptr && innodb->start_consistent_snapshot != nullptr) {
     CallHook(innodb->start_consistent_snapshot, innodb, thd_);
   }
-  transaction_.PinSnapshot(TheDatabase().storage().settings.NewDeadline().AtMost(kSnapshotTimeout));
+  transaction_.PinSnapshot(database().settings().NewDeadline().AtMost(kSnapshotTimeout));
 }
 
 Status Session::PrefetchPartitions(std::uint32_t index) {
@@ -144,7 +143,7 @@ Status Session::PrefetchPartitions(std::uint32_t index) {
     return {};
   }
   prefetched_indexes_.push_back(index);
-  return TheDatabase().Prefetch(partitions_, index);
+  return database().Prefetch(partitions_, index);
 }
 
 template <typename Work>
@@ -162,7 +161,7 @@ Status Session::Prepare(bool all, std::string xid) {
   EndLinked();
   if (!transaction_.HasChanges()) return {};
   EndStatement();
-  prepared_cells_ = transaction_.CellTables();
+  prepared_cells_ = transaction_.TablesWithBase();
   return Store([&]() -> Status {
     CB_ASSIGN(prepared_,
               transaction_.Prepare(std::move(xid), thd_->transaction->xid_state.is_explicit_XA()));
@@ -171,20 +170,20 @@ Status Session::Prepare(bool all, std::string xid) {
 }
 
 void Session::DecideToCommit(bool all) {
-  if (prepared_ && (all || !InTransaction())) TheDatabase().prepared().Decide(*prepared_, true);
+  if (prepared_ && (all || !InTransaction())) database().prepared().Decide(*prepared_, true);
 }
 
 Status Session::FinishPrepared(bool commit) {
-  db::PreparedSet& prepared = TheDatabase().prepared();
+  db::PreparedSet& prepared = database().prepared();
   const std::uint64_t id = *std::exchange(prepared_, std::nullopt);
   prepared.Decide(id, commit);
   // After a crash, XA RECOVER must not list a transaction that is over. Finish copes with a
   // failure.
   if (thd_->transaction->xid_state.is_explicit_XA()) static_cast<void>(prepared.Save());
-  CB_TRY(prepared.Finish(id, TheDatabase().storage().settings.NewDeadline()));
+  CB_TRY(prepared.Finish(id, database().settings().NewDeadline()));
   // A success promises that the next transaction on any server sees the commit.
-  const bool hidden = commit && TheDatabase().shared() &&
-                      TheDatabase().storage().journal.Current()->prepared.Find(id) != nullptr;
+  const bool hidden =
+      commit && database().shared() && database().Current()->prepared.Find(id) != nullptr;
   if (!hidden) return {};
   constexpr const char* kLater = "other servers will see the commit only once the store answers";
   // These would take an error for a rollback.
@@ -204,7 +203,8 @@ Status Session::Commit(bool all) {
     transaction_.RollBack();
     return {};
   }
-  const std::vector<db::TableId> cells = prepared_ ? prepared_cells_ : transaction_.CellTables();
+  const std::vector<db::TableId> cells =
+      prepared_ ? prepared_cells_ : transaction_.TablesWithBase();
   CB_TRY(prepared_ ? FinishPrepared(true) : Store([this] { return transaction_.Commit(); }));
   if (!cells.empty()) ApplyToBaseTables(cells);
   return {};
@@ -214,9 +214,9 @@ void Session::ApplyToBaseTables(const std::vector<db::TableId>& tables) {
   const char* const state = std::exchange(thd_->proc_info, "Writing cells to HBase");
   for (const db::TableId table : tables) {
     const Status applied = Try([&]() -> Status {
-      if (TheDatabase().prepared().overdue())
+      if (database().prepared().overdue())
         return Fail(ErrorCode::kUnreachable, "the journal has not answered");
-      return TheDatabase().applier().Apply(table, transaction_.lock_wait().interrupted);
+      return database().applier().Apply(table, transaction_.lock_wait().interrupted);
     });
     if (!applied)
       Warn(thd_, "the commit is stored, and will reach its HBase table later: " +
@@ -248,11 +248,11 @@ void Session::EndStatement() {
   prefetched_indexes_.clear();
   if (thd_->tx_isolation > ISO_READ_COMMITTED) return;
   transaction_.ReleaseSnapshot();
-  for (auto& [database, linked] : linked_) linked.ReleaseSnapshot();
+  for (auto& [target, linked] : linked_) linked.ReleaseSnapshot();
 }
 
 void Session::EndLinked() {
-  for (auto& [database, linked] : linked_) linked.RollBack();
+  for (auto& [target, linked] : linked_) linked.RollBack();
 }
 
 void Session::Remember(const Error& error) {

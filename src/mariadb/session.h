@@ -10,6 +10,7 @@
 
 #include "base/guard.h"
 #include "db/transaction.h"
+#include "mariadb/engine.h"
 #include "mariadb/server.h"
 
 namespace coldbase::mariadb {
@@ -18,18 +19,21 @@ namespace coldbase::mariadb {
 class Session {
  public:
   // Made on first use.
-  static Session& Of(THD* thd);
-  static Session* Find(THD* thd);
-  static void Close(THD* thd);
+  static Session& Of(Engine& engine, THD* thd);
+  static Session* Find(Engine& engine, THD* thd);
+  static void Close(Engine& engine, THD* thd);
 
-  explicit Session(THD* thd);
+  explicit Session(Engine& engine, THD* thd);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
 
+  Engine& engine() const { return engine_; }
+  db::Database& database() const { return *engine_.database; }
+  THD* thd() const { return thd_; }
   db::Transaction& transaction() { return transaction_; }
   // The transaction for that database, which may be one that a link reads.
-  db::Transaction& TransactionIn(db::Database& database);
+  db::Transaction& TransactionIn(db::Database& target);
 
   // Enlists the engine in the statement and its transaction. Harmless to repeat.
   Status Join();
@@ -113,6 +117,7 @@ class Session {
   Status Store(Work work);
   Status FinishPrepared(bool commit);
 
+  Engine& engine_;
   THD* const thd_;
   db::Transaction transaction_;
   std::optional<std::uint64_t> statement_savepoint_;

@@ -85,9 +85,10 @@ cells::Options CellOptionsOf(const Field& field) {
   return options;
 }
 
-Layout LayoutOf(const TABLE& table) {
+table::LayoutKind LayoutOf(const TABLE& table) {
   const ha_table_option_struct* options = table.s->option_struct;
-  return options == nullptr ? Layout::kPacked : static_cast<Layout>(options->layout);
+  return options == nullptr ? table::LayoutKind::kPacked
+                            : static_cast<table::LayoutKind>(options->layout);
 }
 
 }  // namespace coldbase::mariadb

@@ -7,10 +7,9 @@
 
 #include "cells/options.h"
 #include "mariadb/server.h"
+#include "table/schema/table_spec.h"
 
 namespace coldbase::mariadb {
-
-enum class Layout : std::uint8_t { kPacked, kCells };
 
 struct UndropOption {
   std::string table;
@@ -25,7 +24,7 @@ st_mysql_sys_var* DefaultLayoutVariable();
 
 bool HasSnapshots(const TABLE_SHARE& share);
 std::optional<UndropOption> UndropOf(const TABLE_SHARE& share);
-Layout LayoutOf(const TABLE& table);
+table::LayoutKind LayoutOf(const TABLE& table);
 cells::Options CellOptionsOf(const TABLE& table);
 cells::Options CellOptionsOf(const Field& field);
 

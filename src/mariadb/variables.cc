@@ -50,7 +50,7 @@ void CopyToSettings() {
 void Update(THD* /*thd*/, st_mysql_sys_var* /*variable*/, void* target, const void* value) {
   *static_cast<ulonglong*>(target) = *static_cast<const ulonglong*>(value);
   CopyToSettings();
-  if (TheEngine().database) TheDatabase().storage().reader.cache().Shrink();
+  if (TheEngine().database) TheDatabase().runs().reader().cache().Shrink();
 }
 
 std::array<const char*, 4> choice_names{"AUTO", "SKIP", "APPLY", nullptr};
@@ -170,8 +170,9 @@ store::Location StoreLocation() {
           .read_only = read_only != 0};
 }
 
-const db::Settings& LoadSettings() {
+const db::Settings& LoadSettings(ThreadPool* pool) {
   CopyToSettings();
+  settings.pool = link_settings.pool = pool;
   settings.shared = shared != 0;
   settings.read_only = read_only != 0;
   // If the embedded store is a link to another disk, a copy of the data directory reaches it too.

@@ -19,7 +19,7 @@ st_mysql_sys_var** SystemVariables();
 
 // These hold what the variables say, once the server has read its options.
 store::Location StoreLocation();
-const db::Settings& LoadSettings();
+const db::Settings& LoadSettings(ThreadPool* pool);
 const db::Settings& LinkSettings();
 ReplicaChanges ReplicaChangesChoice();
 bool AllowsPlaintext();

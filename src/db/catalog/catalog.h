@@ -50,8 +50,8 @@ struct Table : TableState {
   // Of the index with this id, which is most likely at `position`. Null if there is none.
   const Layers* LayersOf(std::uint32_t index_id, std::size_t position) const;
 
-  // Null unless it is a CELLS table.
-  const cells::Design* design() const { return definition->cells ? &*definition->cells : nullptr; }
+  // Null unless the table has a base table.
+  const BaseTableDefinition* base() const { return definition->base ? &*definition->base : nullptr; }
   // What its HBase tables are marked with. TRUNCATE changes it.
   std::string Owner() const;
 

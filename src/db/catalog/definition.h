@@ -6,9 +6,9 @@
 #include <tuple>
 #include <vector>
 
-#include "cells/design.h"
 #include "format/key.h"
 #include "format/schema.h"
+#include "hbase/data.h"
 
 namespace coldbase::db {
 
@@ -40,15 +40,39 @@ struct IndexDefinition {
   }
 };
 
+// The HBase table that holds a table's rows in place of runs. See db/base_table/base_table.h.
+struct BaseTableDefinition {
+  std::string space;
+  std::string name;
+  bool external = false;  // The HBase table is somebody else's, so it is never created or deleted.
+  bool rows_expire = false;  // So every update must write the row's index entries again.
+  // A new definition may give the columns other meanings, so it cannot read earlier commits'
+  // layers.
+  bool remappable = false;
+  std::string layout;  // How rows are laid out in the HBase table. Only the BaseStore reads this.
+
+  hbase::TableName table() const { return {space, name}; }
+
+  static auto Fields(auto& self) {
+    return std::tie(self.space, self.name, self.external, self.rows_expire, self.remappable,
+                    self.layout);
+  }
+  bool operator==(const BaseTableDefinition&) const = default;
+};
+
 struct TableDefinition {
   // The first is the primary index, whose entries are the rows. Every other key includes its key.
   std::vector<IndexDefinition> indexes;
-  // The engine's own account of the table. Kept, never read, by this layer.
-  std::string engine_data;
-  // Set for LAYOUT=CELLS. The layers then hold only the commits that HBase may not have yet.
-  std::optional<cells::Design> cells;
+  // The table layer says here how SQL columns map onto the indexes. This layer never reads it.
+  std::string layout;
+  std::optional<BaseTableDefinition> base;
+  // The table layer keeps the names and types of the SQL columns here, and this layer never reads
+  // them. They can change while the rows stay as they are: see SetLogicalSchema.
+  std::string logical_schema;
 
-  static auto Fields(auto& self) { return std::tie(self.indexes, self.engine_data, self.cells); }
+  static auto Fields(auto& self) {
+    return std::tie(self.indexes, self.layout, self.base, self.logical_schema);
+  }
   bool operator==(const TableDefinition&) const = default;
 
   // Appends the primary key of the row that an entry of this index stands for.

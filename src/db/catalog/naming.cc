@@ -70,7 +70,7 @@ void CarryFence(Catalog& catalog, const std::string& from, const std::string& to
 
 bool JoinDrop(Catalog& catalog, const Table& table, std::uint64_t keep_ms,
               const JournalEntry& entry) {
-  if (keep_ms == 0 || table.design() != nullptr) return false;
+  if (keep_ms == 0 || table.base() != nullptr) return false;
   const std::string base = BaseName(table.name);
   const DdlLock* ddl_lock = catalog.ddl_locks.Find(base);
   const std::uint64_t id = ddl_lock != nullptr ? ddl_lock->taken_at : entry.number;

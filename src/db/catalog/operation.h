@@ -204,13 +204,21 @@ struct EndDrop {
   static auto Fields(auto& self) { return std::tie(self.name, self.id, self.restored_as); }
 };
 
+// Replaces TableDefinition::logical_schema. References to the table stay valid.
+struct SetLogicalSchema {
+  TableId table = 0;
+  std::string logical_schema;
+
+  static auto Fields(auto& self) { return std::tie(self.table, self.logical_schema); }
+};
+
 // The position in this list is stored: add at the end only.
 using Operation =
     std::variant<CreateTable, DropTable, RenameTable, TruncateTable, WriteRows, SetAutoIncrement,
                  ReserveRun, ForgetRun, SealMemTable, ReplaceLayers, AcknowledgeNames,
                  ReserveRowIds, PrepareWrites, FinishPrepared, ProposeDefinition, AdoptDefinition,
                  BuildBaseTable, RecordApplied, RaiseTimestampFloor, FinishDeletion, DescribeTable,
-                 TakeDdlLock, ReleaseDdlLock, EndDrop>;
+                 TakeDdlLock, ReleaseDdlLock, EndDrop, SetLogicalSchema>;
 using Operations = std::vector<Operation>;
 
 struct JournalEntry {

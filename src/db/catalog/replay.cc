@@ -30,7 +30,7 @@ class Replayer {
     table->auto_increment = table->auto_increment_floor = create.auto_increment;
     table->definition = std::make_shared<const TableDefinition>(create.definition);
     table->indexes.resize(create.definition.indexes.size());
-    table->built = table->design() != nullptr && table->design()->external;
+    table->built = table->base() != nullptr && table->base()->external;
     catalog_.tables.Set(table->id, table);
     return Name(*table, create.name);
   }
@@ -40,8 +40,8 @@ class Replayer {
     const bool kept = JoinDrop(catalog_, *table, drop.keep_ms, entry_);
     LeaveName(catalog_, *table, entry_);
     // Those who share an EXTERNAL table's HBase table are owed its commits.
-    if (kept || (table->design() != nullptr && table->design()->external &&
-                 !table->indexes.front().empty())) {
+    if (kept ||
+        (table->base() != nullptr && table->base()->external && !table->indexes.front().empty())) {
       table->description.reset();
       table->dropped = true;
       table->temporary_in = 0;
@@ -190,9 +190,17 @@ class Replayer {
     return {};
   }
 
+  Status operator()(const SetLogicalSchema& set) {
+    CB_ASSIGN(Table * table, Edit(set.table));
+    TableDefinition definition = *table->definition;
+    definition.logical_schema = set.logical_schema;
+    table->definition = std::make_shared<const TableDefinition>(std::move(definition));
+    return {};
+  }
+
   Status operator()(const BuildBaseTable& build) {
     CB_ASSIGN(Table * table, Edit(build.table));
-    if (table->design() == nullptr) return Misfit("its table has no cells");
+    if (table->base() == nullptr) return Misfit("its table has no cells");
     table->built = true;
     Stamp(*table);
     return {};
@@ -280,7 +288,7 @@ class Replayer {
   void Stamp(Table& table) {
     if (timestamps_.empty())
       catalog_.base_timestamp = std::max(catalog_.base_timestamp + 1, entry_.time_ms);
-    const std::string name = table.design()->table().ToString();
+    const std::string name = table.base()->table().ToString();
     const std::uint64_t floor = catalog_.TimestampFloor(name);
     const std::uint64_t timestamp =
         timestamps_.try_emplace(name, std::max(catalog_.base_timestamp, floor + 1)).first->second;
@@ -299,10 +307,10 @@ class Replayer {
 
   void Empty(Table& table) {
     for (Layers& layers : table.indexes) Retire(std::exchange(layers, {}));
-    const cells::Design* design = table.design();
-    if (design == nullptr || design->external) return;
+    const BaseTableDefinition* base = table.base();
+    if (base == nullptr || base->external) return;
     catalog_.pending_deletions.Set(table.Owner(),
-                                   {table.Owner(), design->space, design->name, entry_.server});
+                                   {table.Owner(), base->space, base->name, entry_.server});
     table.built = false;
   }
 

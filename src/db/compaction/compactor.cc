@@ -58,13 +58,13 @@ Choice PickFlush(const Catalog& catalog, std::uint64_t limit_bytes) {
 }  // namespace
 
 Result<bool> Compactor::FlushOne() {
-  const std::unique_lock lock(flush_mutex_, storage_.settings.NewDeadline().when());
+  const std::unique_lock lock(flush_mutex_, settings_.NewDeadline().when());
   if (!lock) {
     return Fail(ErrorCode::kUnreachable,
-                fmt::format("{} is too slow to take the memory tables", storage_.store.Describe()));
+                fmt::format("{} is too slow to take the memory tables", runs_.store().Describe()));
   }
-  Snapshot state = storage_.journal.Current();
-  const Choice choice = PickFlush(*state, storage_.settings.memtable_bytes);
+  Snapshot state = journal_.Current();
+  const Choice choice = PickFlush(*state, settings_.memtable_bytes);
   if (choice.table == nullptr) return false;
   const TableId id = choice.table->id;
   const std::uint64_t layer_id = choice.layers[0].id;
@@ -80,7 +80,7 @@ Result<bool> Compactor::FlushOne() {
 }
 
 Status Compactor::MakeRoom() {
-  while (storage_.journal.Current()->memory_bytes > storage_.settings.memtable_bytes) {
+  while (journal_.Current()->memory_bytes > settings_.memtable_bytes) {
     CB_TRY(FlushOne());
   }
   return {};
@@ -90,7 +90,7 @@ Result<bool> Compactor::CompactOne(const Interrupted& interrupted) {
   Choice choice;
   Table table;  // A copy, so that a long merge does not keep other tables' old runs alive.
   {
-    const Snapshot state = storage_.journal.Current();
+    const Snapshot state = journal_.Current();
     const std::scoped_lock lock(trouble_mutex_);
     std::erase_if(troubled_, [](const auto& item) { return item.second.Expired(); });
     std::size_t deepest = 0;
@@ -145,7 +145,7 @@ Result<Snapshot> Compactor::Seal(TableId id, std::uint32_t index) {
     }
     return Operations{SealMemTable{id, index}};
   };
-  return storage_.journal.SubmitHarmless({seal}, storage_.settings.NewDeadline());
+  return journal_.SubmitHarmless({seal}, settings_.NewDeadline());
 }
 
 Result<bool> Compactor::Replace(const Table& table, std::uint32_t index,
@@ -161,14 +161,14 @@ Result<bool> Compactor::Replace(const Table& table, std::uint32_t index,
   std::uint64_t seen = 0;
   const auto poll = [&](IndexCursor& /*cursor*/) -> Status {
     if (++seen % kEntriesPerPoll != 0) return {};
-    overtaken = !still_there(*storage_.journal.Current());
+    overtaken = !still_there(*journal_.Current());
     if (!overtaken && !(interrupted && interrupted())) return {};
     return Stopped();
   };
   // A deletion has done its work once nothing older lies beneath it.
   const bool oldest = !table.built && layers.data() == table.indexes[index].data();
-  auto merged = storage_.Merge(table.SchemaOf(index), layers,
-                               oldest ? Tombstones::kSkip : Tombstones::kShow, poll);
+  auto merged = runs_.Merge(table.SchemaOf(index), layers,
+                            oldest ? Tombstones::kSkip : Tombstones::kShow, poll);
   if (overtaken || merged.Is(ErrorCode::kSnapshotTooOld)) return false;
   if (!merged) return Fail(merged.error());
   replace.run = std::move(*merged);
@@ -177,10 +177,10 @@ Result<bool> Compactor::Replace(const Table& table, std::uint32_t index,
     overtaken = !still_there(catalog) || (replace.run && !catalog.IsReserved(replace.run->id));
     return overtaken ? Operations() : Operations{replace};
   };
-  CB_TRY(storage_.journal.SubmitHarmless({publish}, storage_.settings.NewDeadline()));
+  CB_TRY(journal_.SubmitHarmless({publish}, settings_.NewDeadline()));
   if (overtaken) return false;
   for (const Layer& layer : layers) {
-    if (layer.run) storage_.reader.cache().Forget(layer.run->id);
+    if (layer.run) runs_.reader().cache().Forget(layer.run->id);
   }
   return true;
 }

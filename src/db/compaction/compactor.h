@@ -8,7 +8,7 @@
 #include <span>
 #include <utility>
 
-#include "db/journal/storage.h"
+#include "db/journal/run_store.h"
 
 namespace coldbase::db {
 
@@ -20,7 +20,8 @@ class Compactor {
   using Interrupted = std::function<bool()>;
   static constexpr std::uint64_t kEntriesPerPoll = 4096;
 
-  explicit Compactor(Storage& storage) : storage_(storage) {}
+  Compactor(Journal& journal, RunStore& runs)
+      : journal_(journal), runs_(runs), settings_(runs.settings()) {}
 
   // Each does one piece of work, and says whether there was any.
   Result<bool> FlushOne();
@@ -41,7 +42,9 @@ class Compactor {
   Result<bool> Replace(const Table& table, std::uint32_t index, std::span<const Layer> layers,
                        const Interrupted& interrupted);
 
-  Storage& storage_;
+  Journal& journal_;
+  RunStore& runs_;
+  const Settings& settings_;
   std::timed_mutex flush_mutex_;
   std::mutex trouble_mutex_;
   // Indexes whose merge met a damaged block, so that they do not keep the others waiting.

@@ -21,10 +21,10 @@ Result<std::shared_ptr<const Drop>> FindDrop(const Catalog& catalog, const std::
       fmt::format("no such drop of {} is kept; `coldbase undrop` lists those that are", name));
 }
 
-Status RestoreDrop(Storage& storage, const Drop& drop, const std::string& name) {
+Status RestoreDrop(Journal& journal, const Drop& drop, const std::string& name, Deadline deadline) {
   const auto restore = [&](const Catalog& catalog) -> Result<Operations> {
     CB_ASSIGN(const auto kept, FindDrop(catalog, drop.name, drop.id));
-    if (const DdlLock* ddl_lock = catalog.DdlLockAgainst(storage.journal.server(), name)) {
+    if (const DdlLock* ddl_lock = catalog.DdlLockAgainst(journal.server(), name)) {
       return DdlLocked(ErrorCode::kLockTimeout, *ddl_lock);
     }
     if (catalog.Describe(name)) return NameTaken(name);
@@ -41,7 +41,7 @@ Status RestoreDrop(Storage& storage, const Drop& drop, const std::string& name) 
     operations.emplace_back(DescribeTable{name, kept->description});
     return operations;
   };
-  CB_TRY(storage.journal.Submit({restore}, storage.settings.NewDeadline()));
+  CB_TRY(journal.Submit({restore}, deadline));
   return {};
 }
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "db/journal/storage.h"
+#include "db/journal/journal.h"
 
 namespace coldbase::db {
 
@@ -14,6 +14,6 @@ Result<std::shared_ptr<const Drop>> FindDrop(const Catalog& catalog, const std::
                                              std::uint64_t id);
 
 // Makes it the SQL table `name`. Partitions that were not dropped with it are made anew, empty.
-Status RestoreDrop(Storage& storage, const Drop& drop, const std::string& name);
+Status RestoreDrop(Journal& journal, const Drop& drop, const std::string& name, Deadline deadline);
 
 }  // namespace coldbase::db

@@ -40,18 +40,17 @@ Result<std::vector<BlockAddress>> ListOwners(store::Store& store, const Settings
 }  // namespace
 
 Operations GarbageCollector::Plan(const Catalog& catalog) {
-  const Journal& journal = storage_.journal;
-  const std::uint64_t lease_ms = storage_.settings.reservation_lease_ms;
+  const std::uint64_t lease_ms = settings_.reservation_lease_ms;
   Operations operations;
   catalog.pending_runs.ForEach([&](RunId id, const PendingRun& run) {
     if (run.prepared) return;
     const std::uint64_t age_ms = timers_.AgeMs(TimerKind::kInCatalog, TimerKey(run));
     bool unneeded = false;
     if (run.obsolete) {
-      unneeded = age_ms >= storage_.settings.reclaim_delay_ms && run.readers.expired();
-    } else if (run.server != journal.server()) {
+      unneeded = age_ms >= settings_.reclaim_delay_ms && run.readers.expired();
+    } else if (run.server != journal_.server()) {
       unneeded = age_ms >= lease_ms;
-    } else if (storage_.reservations.InUse(id)) {
+    } else if (runs_.reservations().InUse(id)) {
       if (age_ms > lease_ms / 4) operations.emplace_back(ReserveRun{id});
     } else {
       unneeded = true;
@@ -59,9 +58,8 @@ Operations GarbageCollector::Plan(const Catalog& catalog) {
     if (unneeded && operations.size() < kRunsPerEntry) operations.emplace_back(ForgetRun{id});
   });
   catalog.drops.ForEach([&](const std::string& /*key*/, const auto& drop) {
-    const std::uint64_t keep_ms = drop->server == journal.server()
-                                      ? storage_.settings.drop_retention_ms.load()
-                                      : drop->keep_ms;
+    const std::uint64_t keep_ms =
+        drop->server == journal_.server() ? settings_.drop_retention_ms.load() : drop->keep_ms;
     // Its statement may still be adding partitions.
     const DdlLock* ddl_lock = catalog.ddl_locks.Find(drop->name);
     if (timers_.AgeMs(TimerKind::kInCatalog, TimerKey(*drop)) >= keep_ms &&
@@ -81,13 +79,13 @@ void GarbageCollector::SaveTimers() {
 // Garbage of the state that this server knows may be in use in an older copy of the store. Reading
 // notices that the last entry is gone, and the lease that others have written past it.
 Status GarbageCollector::ConfirmStore() {
-  const Deadline deadline = storage_.settings.NewDeadline();
-  CB_TRY(storage_.journal.Sync(deadline));
+  const Deadline deadline = settings_.NewDeadline();
+  CB_TRY(journal_.Sync(deadline));
   return ownership_.Confirm(deadline);
 }
 
 Status GarbageCollector::Reclaim() {
-  const bool idle = Plan(*storage_.journal.Current()).empty() && being_forgotten_.empty();
+  const bool idle = Plan(*journal_.Current()).empty() && being_forgotten_.empty();
   if (next_save_.Expired()) SaveTimers();
   if (idle) return {};
   CB_TRY(ConfirmStore());
@@ -98,8 +96,7 @@ Status GarbageCollector::Reclaim() {
     }
     return planned;
   };
-  CB_ASSIGN(const Snapshot state,
-            storage_.journal.Submit({forget}, storage_.settings.NewDeadline()));
+  CB_ASSIGN(const Snapshot state, journal_.Submit({forget}, settings_.NewDeadline()));
   return DeleteForgotten(*state);
 }
 
@@ -110,8 +107,7 @@ Status GarbageCollector::DeleteForgotten(const Catalog& catalog) {
   while (!being_forgotten_.empty()) {
     const RunId run = *being_forgotten_.begin();
     if (!std::ranges::binary_search(needed, run)) {
-      if (deleted_early_.erase(run) == 0)
-        CB_TRY(DeleteBlocksOf(storage_.store, storage_.settings, run));
+      if (deleted_early_.erase(run) == 0) CB_TRY(DeleteBlocksOf(runs_.store(), settings_, run));
       ++reclaimed_runs_;
     }
     being_forgotten_.erase(run);
@@ -120,7 +116,7 @@ Status GarbageCollector::DeleteForgotten(const Catalog& catalog) {
 }
 
 Status GarbageCollector::DeleteWithoutEntry(std::span<const TableId> dropped) {
-  CB_ASSIGN(const Snapshot state, storage_.journal.Sync(storage_.settings.NewDeadline()));
+  CB_ASSIGN(const Snapshot state, journal_.Sync(settings_.NewDeadline()));
   std::vector<TableId> tables(dropped.begin(), dropped.end());
   std::vector<RunId> runs;
   for (const Operation& operation : Plan(*state)) {
@@ -137,7 +133,7 @@ Status GarbageCollector::DeleteWithoutEntry(std::span<const TableId> dropped) {
   for (const TableId id : tables) {
     const Table* table = state->Find(id);
     // The commits of a CELLS table may still have to reach HBase.
-    if (table == nullptr || table->design() != nullptr) continue;
+    if (table == nullptr || table->base() != nullptr) continue;
     for (const Layers& layers : table->indexes) {
       for (const Layer& layer : layers) {
         if (layer.run) runs.push_back(layer.run->id);
@@ -148,46 +144,45 @@ Status GarbageCollector::DeleteWithoutEntry(std::span<const TableId> dropped) {
   if (runs.empty()) return {};
   CB_TRY(timers_.Save());
   for (const RunId run : runs) {
-    CB_TRY(DeleteBlocksOf(storage_.store, storage_.settings, run));
+    CB_TRY(DeleteBlocksOf(runs_.store(), settings_, run));
     deleted_early_.insert(run);
   }
   Log(LogLevel::kInfo, fmt::format("{} is full, and {} runs that no table needs have been deleted",
-                                   storage_.store.Describe(), runs.size()));
+                                   runs_.store().Describe(), runs.size()));
   return {};
 }
 
 Status GarbageCollector::DropAbandonedTables() {
-  Journal& journal = storage_.journal;
   const auto drop = [&](const Catalog& catalog) -> Result<Operations> {
     Operations operations;
     catalog.tables.ForEach([&](TableId id, const auto& table) {
-      if (table->creator == journal.server() && table->temporary_in != 0 &&
-          table->temporary_in != journal.session()) {
+      if (table->creator == journal_.server() && table->temporary_in != 0 &&
+          table->temporary_in != journal_.session()) {
         operations.emplace_back(DropTable{id});
       }
     });
     return operations;
   };
-  CB_ASSIGN(const Operations due, drop(*journal.Current()));
-  if (!due.empty()) CB_TRY(journal.Submit({drop}, storage_.settings.NewDeadline()));
+  CB_ASSIGN(const Operations due, drop(*journal_.Current()));
+  if (!due.empty()) CB_TRY(journal_.Submit({drop}, settings_.NewDeadline()));
   return {};
 }
 
 bool GarbageCollector::SweepIsDue() const {
-  return next_sweep_.Expired() || storage_.settings.orphan_retention_ms < retention_of_last_sweep_;
+  return next_sweep_.Expired() || settings_.orphan_retention_ms < retention_of_last_sweep_;
 }
 
 Status GarbageCollector::Sweep() {
-  const std::uint64_t retention_ms = storage_.settings.orphan_retention_ms;
+  const std::uint64_t retention_ms = settings_.orphan_retention_ms;
   // The order matters. Whatever was listed had been reserved before, so a state read afterwards
   // either names it or has given it up for good.
-  CB_ASSIGN(const auto owners, ListOwners(storage_.store, storage_.settings));
+  CB_ASSIGN(const auto owners, ListOwners(runs_.store(), settings_));
   std::vector<RunId> needed;
   {
-    CB_ASSIGN(const Snapshot state, storage_.journal.Sync(storage_.settings.NewDeadline()));
+    CB_ASSIGN(const Snapshot state, journal_.Sync(settings_.NewDeadline()));
     needed = state->NeededRuns();
   }
-  CB_ASSIGN(const Root root, ReadRoot(storage_.store, storage_.settings.NewDeadline()));
+  CB_ASSIGN(const Root root, ReadRoot(runs_.store(), settings_.NewDeadline()));
   std::vector<RunId> expired;
   std::size_t kept_runs = 0;
   for (const BlockAddress& block : owners) {
@@ -207,7 +202,7 @@ Status GarbageCollector::Sweep() {
     Log(LogLevel::kInfo,
         fmt::format("{} has {} runs that its journal does not name; they are kept for "
                     "hbase_orphan_retention",
-                    storage_.store.Describe(), kept_runs));
+                    runs_.store().Describe(), kept_runs));
   }
   for (std::size_t done = 0; done < expired.size(); done += kRunsPerEntry) {
     CB_TRY(ForgetOrphans(
@@ -233,8 +228,8 @@ Status GarbageCollector::ForgetOrphans(std::span<const RunId> orphans) {
     }
     return operations;
   };
-  CB_TRY(storage_.journal.SubmitHarmless({forget}, storage_.settings.NewDeadline()));
-  for (const RunId run : forgotten) CB_TRY(DeleteBlocksOf(storage_.store, storage_.settings, run));
+  CB_TRY(journal_.SubmitHarmless({forget}, settings_.NewDeadline()));
+  for (const RunId run : forgotten) CB_TRY(DeleteBlocksOf(runs_.store(), settings_, run));
   return {};
 }
 

@@ -20,15 +20,20 @@
 
 #include "db/gc/retention_timers.h"
 #include "db/identity/ownership.h"
-#include "db/journal/storage.h"
+#include "db/journal/run_store.h"
 
 namespace coldbase::db {
 
 // For one thread at a time.
 class GarbageCollector {
  public:
-  GarbageCollector(Storage& storage, Ownership& ownership, std::filesystem::path timers_file)
-      : storage_(storage), ownership_(ownership), timers_(std::move(timers_file)) {}
+  GarbageCollector(Journal& journal, RunStore& runs, Ownership& ownership,
+                   std::filesystem::path timers_file)
+      : journal_(journal),
+        runs_(runs),
+        settings_(runs.settings()),
+        ownership_(ownership),
+        timers_(std::move(timers_file)) {}
 
   // Renews the reservations that are in use here. Gives up idle ones, and the dropped tables and
   // retired runs that have had their time, and deletes their blocks. No network if there is nothing
@@ -58,7 +63,9 @@ class GarbageCollector {
   Status DeleteForgotten(const Catalog& catalog);
   Status ForgetOrphans(std::span<const RunId> orphans);
 
-  Storage& storage_;
+  Journal& journal_;
+  RunStore& runs_;
+  const Settings& settings_;
   Ownership& ownership_;
   RetentionTimers timers_;
   std::set<RunId> being_forgotten_;  // An entry may have forgotten them, and they may have blocks.

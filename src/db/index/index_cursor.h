@@ -25,7 +25,7 @@ class IndexCursor {
               Caching caching = Caching::kUse);
 
   // Puts an HBase table under the layers.
-  void Underlay(std::unique_ptr<BaseCursor> base) {
+  void SetBase(std::unique_ptr<BaseCursor> base) {
     base_ = base.get();
     layers_.push_back(std::move(base));
   }

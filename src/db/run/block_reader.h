@@ -19,17 +19,15 @@ class BlockReader {
   // Says whether the run's blocks were given up on purpose.
   using WasReclaimed = std::function<Result<bool>(RunId)>;
 
-  BlockReader(store::Store& store, const Settings& settings, ThreadPool* pool,
-              WasReclaimed was_reclaimed)
+  BlockReader(store::Store& store, const Settings& settings, WasReclaimed was_reclaimed)
       : store_(store),
         settings_(settings),
-        pool_(pool),
         was_reclaimed_(std::move(was_reclaimed)),
         cache_(settings.cache_bytes) {}
 
   BlockCache& cache() { return cache_; }
   // For reading ahead. May be null.
-  ThreadPool* pool() const { return pool_; }
+  ThreadPool* pool() const { return settings_.pool; }
 
   // Goes to the store, past the cache. Only the first block has to be there and intact: the rest
   // are read ahead, and the answer stops short at one that is not.
@@ -55,7 +53,6 @@ class BlockReader {
  private:
   store::Store& store_;
   const Settings& settings_;
-  ThreadPool* const pool_;
   WasReclaimed was_reclaimed_;
   BlockCache cache_;
 };

@@ -36,11 +36,10 @@ Status UnsentBlocks::Send(store::Store& store, const Settings& settings) {
   return {};
 }
 
-RunWriter::RunWriter(store::Store& store, const Settings& settings, ThreadPool* pool,
-                     format::Schema schema, ReservedId id)
+RunWriter::RunWriter(store::Store& store, const Settings& settings, format::Schema schema,
+                     ReservedId id)
     : store_(store),
       settings_(settings),
-      pool_(pool),
       schema_(std::move(schema)),
       builder_(schema_),
       full_(schema_) {
@@ -66,7 +65,7 @@ Status RunWriter::Add(std::string_view key, format::Row row, bool deleted) {
   if (!builder_.Full()) return {};
   CB_TRY(encoding_.Await());
   std::swap(builder_, full_);
-  encoding_.Start(pool_, [this]() -> Status {
+  encoding_.Start(settings_.pool, [this]() -> Status {
     CloseDataBlock();
     return unsent_.Enough() ? SendInBackground() : Status();
   });
@@ -75,7 +74,7 @@ Status RunWriter::Add(std::string_view key, format::Row row, bool deleted) {
 
 Status RunWriter::SendInBackground() {
   CB_TRY(sending_.Await());
-  sending_.Start(pool_, [this, blocks = std::exchange(unsent_, {})]() mutable {
+  sending_.Start(settings_.pool, [this, blocks = std::exchange(unsent_, {})]() mutable {
     return blocks.Send(store_, settings_);
   });
   return {};

@@ -34,8 +34,7 @@ class UnsentBlocks {
 // After it the writer is of no further use, and what Finish returned earlier stays valid.
 class RunWriter {
  public:
-  RunWriter(store::Store& store, const Settings& settings, ThreadPool* pool, format::Schema schema,
-            ReservedId id);
+  RunWriter(store::Store& store, const Settings& settings, format::Schema schema, ReservedId id);
   RunWriter(const RunWriter&) = delete;
   RunWriter& operator=(const RunWriter&) = delete;
 
@@ -65,7 +64,6 @@ class RunWriter {
 
   store::Store& store_;
   const Settings& settings_;
-  ThreadPool* const pool_;  // May be null.
   const format::Schema schema_;
   format::DataBlockBuilder builder_;
   Run run_;

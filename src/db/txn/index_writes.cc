@@ -30,10 +30,10 @@ Result<bool> IndexWrites::Stream(std::string_view key, format::Row row) {
   if (segments_.empty()) return false;
   Segment& segment = segments_.back();
   const bool may = rising_ && segment.began == savepoints_.now && !segment.failure &&
-                   storage_.settings.write_buffer_bytes >= 2 * kStreamingBytes;
+                   settings_.write_buffer_bytes >= 2 * kStreamingBytes;
   // Later statements wait for a full buffer, or each would leave a small run.
   if (may && buffer_ && buffer_->ascending() && segments_.size() == 1 &&
-      row_bytes_ > kCommitsBeforeStreaming * storage_.settings.inline_bytes) {
+      row_bytes_ > kCommitsBeforeStreaming * settings_.inline_bytes) {
     // The row may be in other indexes already, so the statement must not be kept.
     if (const Status spilled = Spill(); !spilled) return Abandon(segment, spilled.error());
   }
@@ -111,7 +111,7 @@ void IndexWrites::ClearBuffer() {
   for (Segment& segment : segments_) segment.buffer_start = 0;
 }
 
-Status IndexWrites::Spill(Outbox* outbox) {
+Status IndexWrites::Spill(RunBatch* batch) {
   CB_TRY(Flush());
   if (!buffer_) return {};
   rising_ = buffer_->ascending();
@@ -119,7 +119,7 @@ Status IndexWrites::Spill(Outbox* outbox) {
   std::vector<std::optional<Run>> written;
   for (std::size_t i = 0; i < segments_.size(); ++i) {
     auto run = WriteOut(
-        segments_[i], i + 1 < segments_.size() ? segments_[i + 1].buffer_start : buffered_, outbox);
+        segments_[i], i + 1 < segments_.size() ? segments_[i + 1].buffer_start : buffered_, batch);
     if (!run) {
       for (Segment& segment : segments_) segment.writer.reset();
       return Fail(run.error());
@@ -135,17 +135,17 @@ Status IndexWrites::Spill(Outbox* outbox) {
     if (i + 1 < segments_.size()) segments_[i].writer.reset();
   }
   ClearBuffer();
-  if (outbox != nullptr) return {};
+  if (batch != nullptr) return {};
   for (Segment& segment : segments_) CB_TRY(MergeSmallRuns(segment));
   return {};
 }
 
 Result<std::optional<Run>> IndexWrites::WriteOut(Segment& segment, std::size_t buffer_end,
-                                                 Outbox* outbox) {
-  const auto entries = buffer_->Sorted(segment.buffer_start, buffer_end, storage_.pool.get());
+                                                 RunBatch* batch) {
+  const auto entries = buffer_->Sorted(segment.buffer_start, buffer_end, settings_.pool);
   if (entries.empty()) return std::nullopt;
   if (!segment.writer || entries.front()->key() <= segment.writer->last_key()) {
-    CB_ASSIGN(segment.writer, storage_.NewRun(*schema_, outbox));
+    CB_ASSIGN(segment.writer, runs_.NewRun(*schema_, batch));
   }
   std::vector<format::Value> row(schema_->columns.size());
   std::string_view previous;
@@ -162,7 +162,7 @@ Result<std::optional<Run>> IndexWrites::WriteOut(Segment& segment, std::size_t b
     CB_TRY(format::ReadRow(entry->row(), *schema_, row));
     CB_TRY(segment.writer->Add(entry->key(), row, format::IsTombstone(entry->row())));
   }
-  CB_ASSIGN(Run run, segment.writer->Finish(outbox == nullptr ? nullptr : &outbox->blocks));
+  CB_ASSIGN(Run run, segment.writer->Finish(batch == nullptr ? nullptr : &batch->blocks));
   return run;
 }
 
@@ -179,7 +179,7 @@ Status IndexWrites::MergeSmallRuns(Segment& segment) {
       if (segment.unchecked && cursor.Shadows()) segment.repeated_key = cursor.key();
       return {};
     };
-    CB_ASSIGN(auto merged, storage_.Merge(schema_, layers, Tombstones::kShow, note_repeats));
+    CB_ASSIGN(auto merged, runs_.Merge(schema_, layers, Tombstones::kShow, note_repeats));
     if (!merged) return Fail(ErrorCode::kInternal, "runs merged to nothing");
     *first = {std::make_shared<const Run>(std::move(*merged)), runs.back().merges + 1};
     runs.erase(first + 1, runs.end());

@@ -11,7 +11,7 @@
 
 #include "db/catalog/operation.h"
 #include "db/index/layer.h"
-#include "db/journal/storage.h"
+#include "db/journal/run_store.h"
 
 namespace coldbase::db {
 
@@ -30,9 +30,12 @@ struct Savepoints {
 // One transaction's changes to one index: a buffer in memory, above unpublished runs in the store.
 class IndexWrites {
  public:
-  IndexWrites(Storage& storage, const Savepoints& savepoints,
+  IndexWrites(RunStore& runs, const Savepoints& savepoints,
               std::shared_ptr<const format::Schema> schema)
-      : storage_(storage), savepoints_(savepoints), schema_(std::move(schema)) {}
+      : runs_(runs),
+        settings_(runs.settings()),
+        savepoints_(savepoints),
+        schema_(std::move(schema)) {}
 
   // `added_rows` is what the entry does to the table's row count.
   void Add(std::string_view key, std::string_view row, int added_rows);
@@ -42,9 +45,9 @@ class IndexWrites {
   // Makes what was streamed readable. If either fails, so does every Flush until a rollback.
   Status Flush();
   void RollBackTo(std::uint64_t mark);
-  // Moves the buffer into runs. A failure loses nothing, unless there is an outbox: that is for a
+  // Moves the buffer into runs. A failure loses nothing, unless there is an batch: that is for a
   // commit, which reads no more and gives up as a whole.
-  Status Spill(Outbox* outbox = nullptr);
+  Status Spill(RunBatch* batch = nullptr);
 
   bool empty() const { return segments_.empty(); }
   bool has_runs() const;
@@ -91,10 +94,11 @@ class IndexWrites {
   // Unless a mark lies between them.
   void JoinToPrevious(std::size_t index);
   void ClearBuffer();
-  Result<std::optional<Run>> WriteOut(Segment& segment, std::size_t buffer_end, Outbox* outbox);
+  Result<std::optional<Run>> WriteOut(Segment& segment, std::size_t buffer_end, RunBatch* batch);
   Status MergeSmallRuns(Segment& segment);
 
-  Storage& storage_;
+  RunStore& runs_;
+  const Settings& settings_;
   const Savepoints& savepoints_;
   std::shared_ptr<const format::Schema> schema_;
   std::vector<Segment> segments_;

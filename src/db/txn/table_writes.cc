@@ -1,7 +1,5 @@
 #include "db/txn/table_writes.h"
 
-#include "cells/changes.h"
-
 #include <algorithm>
 
 #include "format/key.h"
@@ -20,10 +18,10 @@ TableWrites::TableWrites(WriteContext& context, const TableRef& ref, const Table
       emptied_at_(table.emptied_at),
       temporary_(table.temporary_in != 0),
       definition_(table.definition),
-      unique_(context.storage) {
+      unique_(context.runs.reader(), context.base_tables) {
   indexes_.reserve(table.indexes.size());
   for (std::size_t index = 0; index < table.indexes.size(); ++index) {
-    indexes_.emplace_back(context.storage, context.savepoints, table.SchemaOf(index));
+    indexes_.emplace_back(context.runs, context.savepoints, table.SchemaOf(index));
   }
 }
 
@@ -53,7 +51,7 @@ Status TableWrites::Insert(IndexEntries row, bool may_defer) {
   for (std::uint32_t index = 0; index < indexes_.size(); ++index) {
     const format::Row entry = index == 0 ? noted : row[index];
     EncodeKey(index, entry);
-    if (may_defer && !in_cells()) {
+    if (may_defer && !has_base_table()) {
       CB_ASSIGN(const bool streamed, indexes_[index].Stream(key_, entry));
       if (streamed) continue;
     }
@@ -86,7 +84,7 @@ Status TableWrites::Update(IndexEntries old_row, IndexEntries new_row) {
   CB_ASSIGN(const format::Row noted,
             WithChanges(same_key(0) ? old_row[0] : format::Row(), new_row[0]));
   // Index entries must expire with their row.
-  const bool rewrite = overtaken || (definition_->cells && definition_->cells->lifetime_s != 0);
+  const bool rewrite = overtaken || (definition_->base && definition_->base->rows_expire);
   for (std::uint32_t index = 0; index < indexes_.size(); ++index) {
     if (index > 0 && !rewrite && unchanged(index)) continue;
     if (!same_key(index)) Put(index, old_row[index], true, 0);
@@ -109,11 +107,13 @@ Status TableWrites::Delete(IndexEntries row) {
 }
 
 Result<format::Row> TableWrites::WithChanges(format::Row old_row, format::Row row) {
-  if (!definition_->cells || (old_row.empty() && !erased_)) return row;
-  const cells::Design& design = *definition_->cells;
-  const std::uint32_t slot = design.Find(cells::Role::kChanges);
-  const Snapshot state = context_.storage.journal.Current();
+  if (!definition_->base || (old_row.empty() && !erased_)) return row;
+  const Snapshot state = context_.journal.Current();
   CB_ASSIGN(const Table* table, Resolve(*state));
+  if (!base_) {
+    CB_ASSIGN(base_, context_.base_tables.Open(*table));
+  }
+  const std::uint32_t slot = base_->changes_column();
   noted_.resize(row.size());
   note_.clear();
   // Only the transaction's last version of the row is applied, so it speaks for the earlier ones.
@@ -121,7 +121,7 @@ Result<format::Row> TableWrites::WithChanges(format::Row old_row, format::Row ro
   if (!old_row.empty() && indexes_.front().MayContain(key_)) {
     Layers own;
     indexes_.front().AppendLayers(own);
-    IndexCursor earlier(context_.storage.reader, table->SchemaOf(0), own);
+    IndexCursor earlier(context_.runs.reader(), table->SchemaOf(0), own);
     CB_TRY(earlier.Find(key_));
     if (earlier.Valid()) {
       CB_TRY(earlier.Read({&slot, 1}, noted_));
@@ -130,22 +130,22 @@ Result<format::Row> TableWrites::WithChanges(format::Row old_row, format::Row ro
     }
   }
   // So does the last commit's, until the table is built.
-  CB_TRY(cells::AddChanges(note_, design, old_row, row, !table->built));
+  CB_TRY(base_->AddChanges(note_, old_row, row, !table->built));
   std::ranges::copy(row, noted_.begin());
   noted_[slot] = format::Value::Bytes(note_);
   return noted_;
 }
 
 Result<bool> TableWrites::NoteIfOvertaken(format::Row row) {
-  if (!context_.snapshot || definition_->cells || indexes_.size() == 1) return false;
-  const Snapshot state = context_.storage.journal.Current();
+  if (!context_.snapshot || definition_->base || indexes_.size() == 1) return false;
+  const Snapshot state = context_.journal.Current();
   CB_ASSIGN(const Table* newest, Resolve(*state));
   const Table* seen = context_.snapshot->Find(ref_.id);
   if (seen == newest || seen == nullptr || seen->emptied_at != emptied_at_) return false;
 
   EncodeKey(0, row);
   const auto encoded_in = [&](const Table& table) -> Result<std::string> {
-    IndexCursor cursor(context_.storage.reader, newest->SchemaOf(0), table.indexes.front());
+    IndexCursor cursor(context_.runs.reader(), newest->SchemaOf(0), table.indexes.front());
     CB_TRY(cursor.Find(key_));
     std::string encoded;
     if (!cursor.Valid()) return encoded;
@@ -159,7 +159,7 @@ Result<bool> TableWrites::NoteIfOvertaken(format::Row row) {
   if (then == now) return false;
   if (!overtaken_) overtaken_ = std::make_shared<std::map<std::string, Overtaken>>();
   if (overtaken_->size() * (key_.size() + kBytesPerOvertakenRow) >
-      context_.storage.settings.write_buffer_bytes) {
+      context_.settings.write_buffer_bytes) {
     return Fail(ErrorCode::kConflict,
                 "too many of the rows have changed since the snapshot; retry the transaction");
   }
@@ -206,7 +206,7 @@ void TableWrites::PutUnderKey(std::uint32_t index, format::Row entry, bool delet
 }
 
 Status TableWrites::CheckAbsent(std::uint32_t index, std::string_view unique_key, bool may_defer) {
-  const Snapshot newest = context_.storage.journal.Current();
+  const Snapshot newest = context_.journal.Current();
   CB_TRY(Resolve(*newest));
   CB_ASSIGN(const auto holder, unique_.Find(*newest->tables.Find(ref_.id), index, indexes_[index],
                                             unique_key, may_defer));
@@ -232,7 +232,7 @@ Status TableWrites::CheckDeferred() {
     IndexWrites& own = indexes_[index];
     if (!own.unchecked()) continue;
     CB_TRY(own.Spill());
-    const Snapshot newest = context_.storage.journal.Current();
+    const Snapshot newest = context_.journal.Current();
     CB_ASSIGN(const Table* table, Resolve(*newest));
     CB_ASSIGN(const auto holder, unique_.FindAmongUnchecked(*table, index, own));
     if (holder) return Reject(index, *holder);

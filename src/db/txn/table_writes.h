@@ -26,7 +26,10 @@ struct Duplicate {
 
 // What the tables of one transaction share.
 struct WriteContext {
-  Storage& storage;
+  const Settings& settings;
+  Journal& journal;
+  RunStore& runs;
+  BaseTables& base_tables;
   LockTable& locks;
   std::unique_ptr<LockTable::Owner> owner = std::make_unique<LockTable::Owner>();
   Snapshot snapshot;  // Null until one is taken.
@@ -68,7 +71,7 @@ class TableWrites {
   IndexCursor::Filter OvertakenEntries(std::uint32_t index) const;
 
   bool temporary() const { return temporary_; }
-  bool in_cells() const { return definition_->cells.has_value(); }
+  bool has_base_table() const { return definition_->base.has_value(); }
   std::span<IndexWrites> indexes() { return indexes_; }
   std::size_t memory_bytes() const;
   std::uint64_t changes() const { return changes_; }
@@ -101,6 +104,7 @@ class TableWrites {
   std::uint64_t auto_increment_ = 0;
   std::uint64_t changes_ = 0;  // Rows inserted, updated or deleted.
   UniqueCheck unique_;
+  std::shared_ptr<const BaseTable> base_;  // Null until it is first needed.
   bool erased_ = false;  // A row has been deleted, so HBase may have cells under a new row's key.
   std::vector<format::Value> noted_;
   std::string note_;

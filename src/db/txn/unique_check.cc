@@ -35,24 +35,28 @@ Result<UniqueCheck::Holder> UniqueCheck::Find(const std::shared_ptr<const Table>
       return nullptr;
     }
     // Ever more rarely, since it is wasted on keys that do not rise.
-    if (asks_hbase && lookups_ > 1 && std::popcount(lookups_) <= 2 &&
-        !table->design()->row_per_cell()) {
-      CB_TRY(Survey(table, index, unique_key));
+    if (asks_hbase && lookups_ > 1 && std::popcount(lookups_) <= 2) {
+      CB_TRY(FindGap(table, index, unique_key));
       asks_hbase = !in_gap();
     }
   }
   if (may_repeat) own.AppendLayers(layers);
-  Holder cursor =
-      asks_hbase ? storage_.OpenIndex(*table, index, layers)
-                 : std::make_unique<IndexCursor>(storage_.reader, table->SchemaOf(index), layers);
+  Holder cursor;
+  if (asks_hbase) {
+    CB_ASSIGN(cursor, base_tables_.OpenIndex(*table, index, layers));
+  } else {
+    cursor = std::make_unique<IndexCursor>(reader_, table->SchemaOf(index), layers);
+  }
   cursor->SetColumns({});
   CB_TRY(index == 0 ? cursor->Find(unique_key) : cursor->SeekWithin(unique_key, unique_key));
   return cursor->Valid() ? std::move(cursor) : nullptr;
 }
 
-Status UniqueCheck::Survey(const std::shared_ptr<const Table>& table, std::uint32_t index,
-                           std::string_view key) {
-  const Holder committed = storage_.OpenIndex(*table, index, {});
+Status UniqueCheck::FindGap(const std::shared_ptr<const Table>& table, std::uint32_t index,
+                            std::string_view key) {
+  CB_ASSIGN(const auto base, base_tables_.Open(*table));
+  if (!base->seeks_cheaply()) return {};
+  CB_ASSIGN(const Holder committed, base_tables_.OpenIndex(*table, index, {}));
   committed->SetColumns({});
   CB_TRY(committed->Seek(key));
   gaps_.resize(table->indexes.size());
@@ -63,10 +67,10 @@ Status UniqueCheck::Survey(const std::shared_ptr<const Table>& table, std::uint3
 Result<UniqueCheck::Holder> UniqueCheck::FindAmongUnchecked(const Table& table, std::uint32_t index,
                                                             IndexWrites& own) {
   const IndexWrites::Unchecked split = own.SplitUnchecked();
-  const Holder existing = storage_.OpenIndex(table, index, split.earlier);
+  CB_ASSIGN(const Holder existing, base_tables_.OpenIndex(table, index, split.earlier));
   existing->SetColumns({});
-  auto inserted = std::make_unique<IndexCursor>(
-      storage_.reader, table.SchemaOf(index), split.inserted, Tombstones::kShow, Caching::kBypass);
+  auto inserted = std::make_unique<IndexCursor>(reader_, table.SchemaOf(index), split.inserted,
+                                                Tombstones::kShow, Caching::kBypass);
   CB_TRY(inserted->Seek(split.repeated_key.value_or("")));
   if (split.repeated_key && inserted->Valid()) return inserted;
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "db/journal/storage.h"
+#include "db/base_table/base_tables.h"
 #include "db/txn/index_writes.h"
 
 namespace coldbase::db {
@@ -18,7 +18,8 @@ class UniqueCheck {
  public:
   using Holder = std::unique_ptr<IndexCursor>;
 
-  explicit UniqueCheck(Storage& storage) : storage_(storage) {}
+  UniqueCheck(BlockReader& reader, const BaseTables& base_tables)
+      : reader_(reader), base_tables_(base_tables) {}
 
   // With `may_defer`, a long load stops looking, and marks `own` as unchecked.
   Result<Holder> Find(const std::shared_ptr<const Table>& table, std::uint32_t index,
@@ -43,10 +44,11 @@ class UniqueCheck {
     }
   };
 
-  Status Survey(const std::shared_ptr<const Table>& table, std::uint32_t index,
-                std::string_view key);
+  Status FindGap(const std::shared_ptr<const Table>& table, std::uint32_t index,
+                 std::string_view key);
 
-  Storage& storage_;
+  BlockReader& reader_;
+  const BaseTables& base_tables_;
   std::uint64_t lookups_ = 0;  // Made by the current load.
   std::vector<Gap> gaps_;      // By index.
 };

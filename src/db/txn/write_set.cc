@@ -2,27 +2,23 @@
 
 #include <algorithm>
 
-#include "db/txn/double_mapping.h"
-#include "db/txn/future_cells.h"
-
 namespace coldbase::db {
 namespace {
 
-// Sees to it that HBase will show every change to a CELLS table, or else refuses the commit.
-Status KeepCellsVisible(Storage& storage, std::map<TableId, TableWrites>& tables) {
-  const Snapshot state = storage.journal.Current();
-  std::vector<CellChanges> all;
+// Lets the base tables check, or refuse, the changes that are about to be committed to them.
+Status PrepareBaseTables(WriteContext& context, std::map<TableId, TableWrites>& tables) {
+  const Snapshot state = context.journal.Current();
+  std::vector<BaseChanges> changes;
   for (auto& [id, writes] : tables) {
-    if (!writes.in_cells()) continue;
+    if (!writes.has_base_table()) continue;
     const auto table = writes.Resolve(*state);
-    if (!table) continue;  // Decide reports that.
+    if (!table) continue;  // The table has changed, which Decide reports.
     CB_TRY(writes.Flush());
-    writes.indexes().front().AppendLayers(all.emplace_back(CellChanges{*table}).layers);
+    writes.indexes().front().AppendLayers(changes.emplace_back(BaseChanges{*table}).layers);
   }
-  CB_TRY(RefuseDoublyMappedChanges(storage, all));
-  for (const CellChanges& changes : all)
-    CB_TRY(OvertakeFutureCells(storage, *changes.table, changes.layers));
-  return {};
+  if (changes.empty()) return {};
+  CB_ASSIGN(BaseStore * cluster, context.base_tables.store());
+  return cluster->PrepareCommit(context.journal, context.runs.reader(), changes);
 }
 
 }  // namespace
@@ -42,17 +38,17 @@ bool WriteSet::HasChanges() const {
   return !std::ranges::all_of(tables_, [](const auto& item) { return item.second.empty(); });
 }
 
-std::vector<TableId> WriteSet::CellTables() const {
+std::vector<TableId> WriteSet::TablesWithBase() const {
   std::vector<TableId> ids;
   for (const auto& [id, writes] : tables_) {
-    if (writes.in_cells() && !writes.empty()) ids.push_back(id);
+    if (writes.has_base_table() && !writes.empty()) ids.push_back(id);
   }
   return ids;
 }
 
 Result<TableWrites*> WriteSet::Open(const TableRef& ref) {
   if (auto writes = Find(ref); !writes || *writes != nullptr) return writes;
-  const Snapshot newest = context_.storage.journal.Current();
+  const Snapshot newest = context_.journal.Current();
   CB_ASSIGN(const Table* table, newest->Resolve(ref));
   return &tables_.try_emplace(ref.id, context_, ref, *table).first->second;
 }
@@ -70,10 +66,10 @@ std::vector<IndexWrites*> WriteSet::Largest(std::size_t limit, Measure measure) 
   return buffers;
 }
 
-Status WriteSet::Spill(const std::vector<IndexWrites*>& buffers, Outbox* outbox) {
+Status WriteSet::Spill(const std::vector<IndexWrites*>& buffers, RunBatch* batch) {
   Status status;
   for (IndexWrites* index : buffers) {
-    if (status) status = index->Spill(outbox);
+    if (status) status = index->Spill(batch);
   }
   CountMemory();
   return status;
@@ -101,8 +97,7 @@ Result<std::size_t> WriteSet::Seal(std::size_t inline_bytes) {
   context_.savepoints.live.clear();
   for (auto& [id, writes] : tables_) CB_TRY(writes.CheckDeferred());
 
-  Storage& storage = context_.storage;
-  CB_TRY(KeepCellsVisible(storage, tables_));
+  CB_TRY(PrepareBaseTables(context_, tables_));
   auto buffers = Largest(inline_bytes, &IndexWrites::buffered_row_bytes);
   // The tail of a load belongs with the rest of it.
   for (auto& [id, writes] : tables_) {
@@ -110,9 +105,9 @@ Result<std::size_t> WriteSet::Seal(std::size_t inline_bytes) {
       if (index.has_runs()) buffers.push_back(&index);
     }
   }
-  Outbox outbox{.expected_runs = buffers.size()};
-  CB_TRY(Spill(buffers, &outbox));
-  CB_TRY(outbox.blocks.Send(storage.store, storage.settings));
+  RunBatch batch{.expected_runs = buffers.size()};
+  CB_TRY(Spill(buffers, &batch));
+  CB_TRY(batch.blocks.Send(context_.runs.store(), context_.settings));
 
   std::size_t bytes = 0;
   for (auto& [id, writes] : tables_) {
@@ -135,7 +130,7 @@ Result<std::vector<WriteRows>> WriteSet::Decide(const Catalog& catalog) const {
     if (!current && table.temporary()) continue;
     if (!current) return Fail(current.error());
     if (const DdlLock* ddl_lock =
-            catalog.DdlLockAgainst(context_.storage.journal.server(), (*current)->name)) {
+            catalog.DdlLockAgainst(context_.journal.server(), (*current)->name)) {
       return DdlLocked(ErrorCode::kConflict, *ddl_lock);
     }
     for (const IndexChanges& changes : write.indexes) {

@@ -18,12 +18,12 @@ class WriteSet {
   // As Find, or kTableChanged if they were made under another definition.
   Result<TableWrites*> Find(const TableRef& ref);
   bool HasChanges() const;
-  std::vector<TableId> CellTables() const;
+  std::vector<TableId> TablesWithBase() const;
 
   // Makes room, and then lets `change` loose on the table's TableWrites.
   template <typename Change>
   Status Apply(const TableRef& table, Change change) {
-    const std::size_t limit = context_.storage.settings.write_buffer_bytes;
+    const std::size_t limit = context_.settings.write_buffer_bytes;
     if (memory_bytes_ > limit)
       CB_TRY(Spill(Largest(limit / 2, &IndexWrites::memory_bytes), nullptr));
     CB_ASSIGN(TableWrites * writes, Open(table));
@@ -48,7 +48,7 @@ class WriteSet {
   Result<TableWrites*> Open(const TableRef& ref);
   // The buffers to spill so that what `measure` gives for the rest is at most `limit`.
   std::vector<IndexWrites*> Largest(std::size_t limit, Measure measure);
-  Status Spill(const std::vector<IndexWrites*>& buffers, Outbox* outbox);
+  Status Spill(const std::vector<IndexWrites*>& buffers, RunBatch* batch);
   void CountMemory();
 
   WriteContext& context_;

@@ -4,8 +4,7 @@
 #include "base/random.h"
 #include "db/ddl/drops.h"
 #include "mariadb/cluster_check.h"
-#include "mariadb/ddl/cell_ddl.h"
-#include "mariadb/ddl/placement.h"
+#include "mariadb/ddl/base_tables.h"
 #include "mariadb/ddl/shadow_guard.h"
 #include "mariadb/disk_space.h"
 #include "mariadb/engine.h"
@@ -14,13 +13,47 @@
 #include "mariadb/sharing/discovery.h"
 #include "mariadb/sharing/links.h"
 #include "mariadb/sharing/replica.h"
+#include "mariadb/table/describe_table.h"
+#include "mariadb/table/new_table.h"
 #include "mariadb/table/refusals.h"
-#include "mariadb/table/table_layout.h"
 #include "mariadb/table/table_name.h"
 #include "mariadb/table_options.h"
 
 namespace coldbase::mariadb {
 namespace {
+
+constexpr std::size_t kLongestDefaultName = 200;
+constexpr std::string_view kRebuiltPartitionMark = "#TMP#";
+
+// The stored name that the table will have in the end.
+std::string FinalName(const THD& thd, const TableName& name) {
+  std::string stored = name.stored;
+  if (stored.ends_with(kRebuiltPartitionMark))
+    stored.resize(stored.size() - kRebuiltPartitionMark.size());
+  const TABLE_LIST* altered = thd.lex->query_tables;
+  const enum_sql_command command = thd.lex->sql_command;
+  if (!name.work_table || command == SQLCOM_CREATE_TABLE || altered == nullptr ||
+      altered->table == nullptr)
+    return stored;
+  const std::size_t partition = std::min(stored.find(db::kPartitionMark), stored.size());
+  return TableName(altered->table->s->normalized_path.str, TheDatabase().server()).stored +
+         stored.substr(partition);
+}
+
+// "shop/orders#P#p1" gives "shop.orders.p1".
+std::string DefaultName(std::string_view stored) {
+  std::string name;
+  while (!stored.empty() && name.size() < kLongestDefaultName) {
+    const std::size_t mark = stored.starts_with("#P#")    ? 3
+                             : stored.starts_with("#SP#") ? 4
+                             : stored.starts_with('/')    ? 1
+                                                          : 0;
+    const bool plain = std::isalnum(static_cast<unsigned char>(stored.front())) != 0;
+    name += mark != 0 ? '.' : plain ? stored.front() : '_';
+    stored.remove_prefix(std::max<std::size_t>(mark, 1));
+  }
+  return name;
+}
 
 // Fences the SQL table that the new one is to be, or be part of.
 Status FenceFor(Session& session, LEX& statement, const TableName& name, const TABLE_SHARE& share) {
@@ -46,11 +79,11 @@ Result<std::shared_ptr<const db::Description>> CreateLink(THD* thd, const TableN
                 "CONNECTION is not supported here; it makes a link, with a plain CREATE TABLE");
   }
   CB_TRY(NeedFilePrivilege(thd, "CONNECTION"));
-  Session& session = Session::Of(thd);
+  Session& session = Session::Of(TheEngine(), thd);
   CB_ASSIGN(auto description, TheLinks().Describe(connection, session.LockWait()));
   CB_ASSIGN(const LinkTarget target, TheLinks().Find(connection));
   CB_ASSIGN(const auto linked, target.database->OpenTable(target.name));
-  if (given != nullptr && !TableLayout::Fits(*given, *linked->definition)) {
+  if (given != nullptr && !DefinitionFits(*given, *linked->definition)) {
     return Fail(ErrorCode::kInvalidArgument,
                 "these are not the columns and keys of " + connection + "; leave them out");
   }
@@ -72,7 +105,8 @@ Result<std::shared_ptr<const db::Description>> Undrop(THD* thd, const TableName&
             db::FindDrop(*state,
                          StoredName(option.table.substr(0, slash), option.table.substr(slash + 1)),
                          option.id));
-  CB_TRY(db::RestoreDrop(TheDatabase().storage(), *drop, name.base));
+  CB_TRY(db::RestoreDrop(TheDatabase().journal(), *drop, name.base,
+                         TheDatabase().settings().NewDeadline()));
   return drop->description;
 }
 
@@ -80,15 +114,9 @@ void Note(THD* thd, const char* text) {
   push_warning(thd, Sql_condition::WARN_LEVEL_NOTE, ER_UNKNOWN_ERROR, text);
 }
 
-void NoteCaveats(THD* thd, const TableLayout& layout) {
-  if (layout.mapped() && !layout.mapped_key) {
-    Note(thd, "without a PRIMARY KEY on the row key, every query scans the HBase table");
-  } else if (layout.mapped() && !layout.mapped_key->exact()) {
-    Note(thd,
-         "row keys are bytes, so keys that differ in case or trailing spaces are no duplicates; "
-         "use COLLATE utf8mb4_nopad_bin");
-  }
-  if (TheEngine().embedded && Session::Of(thd).FirstNote()) {
+void NoteCaveats(THD* thd, const table::CreatePlan& plan) {
+  if (!plan.caveat.empty()) Note(thd, std::string(plan.caveat).c_str());
+  if (TheEngine().embedded && Session::Of(TheEngine(), thd).FirstNote()) {
     Note(thd,
          "hbase_uri is empty, so this table's rows stay on this server's disk, in the "
          "embedded store (coldbase.sqlite)");
@@ -124,7 +152,7 @@ Status WriteFrm(const TableName& name, const TABLE& table, const HA_CREATE_INFO&
 Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREATE_INFO& info) {
   CB_TRY(CheckMayWrite(thd));
   const TableName name(path, TheDatabase().server());
-  Session& session = Session::Of(thd);
+  Session& session = Session::Of(TheEngine(), thd);
   if (name.partition) CB_TRY(CheckShadowFilesWritten(thd));
   if (name.work_table && !info.tmp_table()) CB_TRY(ReserveDiskSpaceFor(table));
   if (!name.partition && !name.work_table) CB_TRY(DisplaceOrphan(session, name));
@@ -136,21 +164,28 @@ Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREA
   }
   CB_TRY(RefuseUnsupported(table, info));
   CB_TRY(session.Try([&] { return CheckClusterForAlter(thd); }));
-  CB_ASSIGN(TableLayout layout, TableLayout::For(table));
+  CB_ASSIGN(const auto layout, LayoutOfNewTable(table));
   if (!info.tmp_table()) CB_TRY(FenceFor(session, *thd->lex, name, *table.s));
   if (name.partition) CB_TRY(DisplaceOrphan(session, name));
   CB_TRY(WriteFrm(name, table, info));
-  const cells::Design* design = layout.design();
-  bool waits = false;
-  if (design != nullptr) {
-    CB_ASSIGN(waits, session.Try([&] { return PlaceCellTable(thd, name, table, layout); }));
-  }
+  CB_ASSIGN(const table::CreatePlan plan, session.Try([&]() -> Result<table::CreatePlan> {
+    const std::string final_name = FinalName(*thd, name);
+    if (layout->definition().base && !TheEngine().embedded) CB_TRY(TheDatabase().Sync());
+    const auto replaced = final_name == name.stored ? nullptr : TheDatabase().FindTable(final_name);
+    return PlanNewTable(
+        thd, TheDatabase(), table, *layout,
+        {.default_name = DefaultName(final_name),
+         .replaced = replaced.get(),
+         .partition = name.partition,
+         .derived = final_name != name.stored || name.work_table || thd->lex->create_info.like()});
+  }));
   CB_TRY(session.Try([&] {
-    return TheDatabase().CreateTable(name.stored, layout.definition, info.auto_increment_value,
+    return TheDatabase().CreateTable(name.stored, plan.definition, info.auto_increment_value,
                                      info.tmp_table());
   }));
-  if (design != nullptr && !waits) CB_TRY(BuildBaseTable(thd, name, design->table()));
-  NoteCaveats(thd, layout);
+  if (plan.definition.base && !plan.waits_for_base_table)
+    CB_TRY(BuildBaseTable(thd, name, plan.definition.base->table()));
+  NoteCaveats(thd, plan);
   return {};
 }
 
@@ -171,15 +206,15 @@ Status CreateWithoutColumns(THD* thd, TABLE_SHARE& share, const HA_CREATE_INFO& 
   return Materialize(thd, share, *description);
 }
 
-Status TruncateTable(THD* thd, const db::TableRef& table, const cells::Design* design) {
+Status TruncateTable(THD* thd, const db::TableRef& table, const db::TableDefinition& definition) {
   if (SkipsChanges(thd)) return {};
-  if (design != nullptr && design->external) {
+  if (definition.base && definition.base->external) {
     return Fail(ErrorCode::kUnsupported,
                 "TRUNCATE of an EXTERNAL table is not supported; use DELETE, which removes the "
                 "mapped cells");
   }
   CB_TRY(TheDatabase().TruncateTable(table));
-  if (design != nullptr) ReconcileBaseTable(thd, design->table());
+  if (definition.base) ReconcileBaseTable(thd, definition.base->table());
   return {};
 }
 

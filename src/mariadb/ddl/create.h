@@ -10,7 +10,6 @@ namespace coldbase::mariadb {
 Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREATE_INFO& info);
 // For CREATE TABLE without columns: a link, or a table that comes back. Fills in the share.
 Status CreateWithoutColumns(THD* thd, TABLE_SHARE& share, const HA_CREATE_INFO& info);
-// `design` is null unless it is a CELLS table.
-Status TruncateTable(THD* thd, const db::TableRef& table, const cells::Design* design);
+Status TruncateTable(THD* thd, const db::TableRef& table, const db::TableDefinition& definition);
 
 }  // namespace coldbase::mariadb

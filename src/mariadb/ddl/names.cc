@@ -8,7 +8,7 @@
 #include "base/durable_file.h"
 #include "base/guard.h"
 #include "base/text.h"
-#include "mariadb/ddl/cell_ddl.h"
+#include "mariadb/ddl/base_tables.h"
 #include "mariadb/ddl/partition_recovery.h"
 #include "mariadb/engine.h"
 #include "mariadb/session.h"
@@ -42,7 +42,7 @@ bool MayFail(THD* thd, const TableName& name) {
 
 // A step that must not fail runs even when the statement has already seen the store away.
 Status Insist(THD* thd, const db::NameChange& change, bool hurry) {
-  Session& session = Session::Of(thd);
+  Session& session = Session::Of(TheEngine(), thd);
   if (hurry || session.StoreIsUnavailable())
     return TheDatabase().ChangeName(change, OutagePolicy::kQueueOnly);
   Status status = TheDatabase().ChangeName(change, OutagePolicy::kQueue);
@@ -59,7 +59,7 @@ Status Insist(THD* thd, const db::NameChange& change, bool hurry) {
 template <typename Step>
 Status OncePerTable(THD* thd, const db::NameChange& change, Step step) {
   if (!change.whole) return step();
-  Session::Statement& statement = Session::Of(thd).statement();
+  Session::Statement& statement = Session::Of(TheEngine(), thd).statement();
   std::pair names(change.from, change.to);
   if (statement.whole_names != names) {
     statement.whole_status = step();
@@ -74,7 +74,8 @@ Status AwaitTurn(THD* thd, const db::NameChange& change) {
   if (!change.to.empty()) return {};
   const std::vector<std::string> plain{""};
   for (const std::string& part : entry.description ? entry.description->parts : plain) {
-    CB_TRY(TheDatabase().AwaitPrepared(change.from + part, Session::Of(thd).LockWait()));
+    CB_TRY(
+        TheDatabase().AwaitPrepared(change.from + part, Session::Of(TheEngine(), thd).LockWait()));
   }
   return {};
 }
@@ -101,13 +102,13 @@ Status FenceAllNames(THD* thd) {
   for (const std::string& base : names) {
     const auto description = state->Describe(base);
     CB_TRY(RefreshFiles(*state, base));
-    CB_TRY(Session::Of(thd).LockName(base, description ? description->version : ""));
+    CB_TRY(Session::Of(TheEngine(), thd).LockName(base, description ? description->version : ""));
   }
   return {};
 }
 
 Status ChangeOrFail(THD* thd, const db::NameChange& change) {
-  return Session::Of(thd).Try([&]() -> Status {
+  return Session::Of(TheEngine(), thd).Try([&]() -> Status {
     CB_TRY(AwaitTurn(thd, change));
     return TheDatabase().ChangeName(change, OutagePolicy::kFail);
   });
@@ -139,7 +140,7 @@ Status WithFilesAhead(Session::Statement& statement, const db::NameChange& chang
 }
 
 Status RenameInStatement(THD* thd, const TableName& from, const db::NameChange& change) {
-  Session& session = Session::Of(thd);
+  Session& session = Session::Of(TheEngine(), thd);
   if (change.whole && !session.statement().renamed)
     CB_TRY(session.Try([&] { return FenceAllNames(thd); }));
   // Any rename but a statement's first may be the server taking an earlier one back.
@@ -165,17 +166,17 @@ std::uint64_t RetentionFor(const THD* thd, const TableName& name) {
         statement.sql_command == SQLCOM_ALTER_TABLE && statement.alter_info.partition_flags != 0;
     if (reshapes && (statement.alter_info.partition_flags & ALTER_PARTITION_DROP) == 0) return 0;
   }
-  return TheDatabase().storage().settings.drop_retention_ms;
+  return TheDatabase().settings().drop_retention_ms;
 }
 
 // The server has deleted the table's list of partitions by now and goes on after an error. So an
 // outage only puts the drop off, and after a refusal the list is put back.
 Status DropPartitioned(THD* thd, const TableName& name, db::NameChange change) {
-  Session& session = Session::Of(thd);
+  Session& session = Session::Of(TheEngine(), thd);
   Status status = OncePerTable(thd, change, [&]() -> Status {
     Status dropped = session.Try([&] { return AwaitTurn(thd, change); });
     if (dropped || dropped.Is(ErrorCode::kUnreachable)) dropped = Insist(thd, change, false);
-    const db::Snapshot state = TheDatabase().storage().journal.Current();
+    const db::Snapshot state = TheDatabase().Current();
     if (const auto kept = dropped || !state ? nullptr : state->Describe(name.base);
         kept && !kept->par.empty()) {
       CB_TRY(ReplacePlainFile(PathOf(name.base) + ".par", kept->par));
@@ -209,14 +210,14 @@ bool HasOwnFrm(const TableName& name) {
 
 // The HBase tables of the CELLS tables that the change drops.
 std::vector<hbase::TableName> CellTablesOf(const db::NameChange& change) {
-  const db::Snapshot state = TheDatabase().storage().journal.Current();
+  const db::Snapshot state = TheDatabase().Current();
   const auto description = state && change.whole ? state->Describe(change.from) : nullptr;
   const std::vector<std::string> plain{""};
   std::vector<hbase::TableName> tables;
   for (const std::string& part : description ? description->parts : plain) {
     const auto stored = TheDatabase().FindTable(change.from + part);
-    if (!stored || stored->design() == nullptr) break;
-    tables.push_back(stored->design()->table());
+    if (!stored || stored->base() == nullptr) break;
+    tables.push_back(stored->base()->table());
   }
   return tables;
 }
@@ -235,7 +236,7 @@ Result<bool> RenameTable(THD* thd, const char* from_path, const char* to_path) {
     return true;
   }
   CB_TRY(CheckMayWrite(thd));
-  Session& session = Session::Of(thd);
+  Session& session = Session::Of(TheEngine(), thd);
   session.Hold(from.base);
   session.Hold(to.base);
   // An instant ALTER that also renames a partitioned table.
@@ -267,7 +268,7 @@ Result<bool> DropTable(THD* thd, const char* path) {
     if (name.partition) std::filesystem::remove(PathOf(name.base) + ".frm");
     return Fail(may.error());
   }
-  Session::Of(thd).Hold(name.base);
+  Session::Of(TheEngine(), thd).Hold(name.base);
   if (asked_for || (!name.work_table && thd->lex->sql_command == SQLCOM_CREATE_TABLE)) {
     change.from = name.base;
     change.whole = true;
@@ -276,7 +277,8 @@ Result<bool> DropTable(THD* thd, const char* path) {
   const bool replaced = name.work_table ? Contains(name.stored, "#sql-backup")
                                         : thd->lex->sql_command == SQLCOM_ALTER_TABLE &&
                                               thd->lex->alter_info.partition_flags == 0;
-  if (replaced && !thd->is_error()) static_cast<void>(Session::Of(thd).DescribeFenced());
+  if (replaced && !thd->is_error())
+    static_cast<void>(Session::Of(TheEngine(), thd).DescribeFenced());
   const std::vector<hbase::TableName> cell_tables = CellTablesOf(change);
   // A failed ALTER drops its copy while the server's DDL log still calls that the table to keep, so
   // it must not linger there.

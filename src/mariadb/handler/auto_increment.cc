@@ -1,7 +1,6 @@
 // AUTO_INCREMENT, among several servers too.
 #include <algorithm>
 
-#include "mariadb/engine.h"
 #include "mariadb/handler/handler.h"
 
 namespace coldbase::mariadb {
@@ -31,50 +30,51 @@ void Handler::get_auto_increment(ulonglong offset, ulonglong step, ulonglong wan
   *first = ULONGLONG_MAX;
   *reserved = std::max<ulonglong>(wanted, 1);
   const int error = Run([&](Session& session) -> Status {
-    CB_TRY(CheckWritable());
+    CB_TRY(binding_.CheckWritable(ha_thd()));
     // Another server may have stored a value that this one has reserved.
-    if (database_->shared()) CB_TRY(session.CatchUp());
+    if (database().shared()) CB_TRY(session.CatchUp());
     CB_ASSIGN(*first,
-              database_->auto_increment().Take(
-                  opened_->ref, SequenceOf(*table->next_number_field, offset, step), *reserved));
+              database().auto_increment().Take(
+                  location().ref, SequenceOf(*table->next_number_field, offset, step), *reserved));
     return {};
   });
   if (error != 0) print_error(error, 0);
 }
 
-bool Handler::need_info_for_auto_inc() { return TheDatabase().shared(); }
+bool Handler::need_info_for_auto_inc() { return engine_.database->shared(); }
 
-// The server takes the greatest of its partitions' answers. The described one reserves for all.
+// The server takes the greatest of its partitions' answers. The first partition reserves for all.
 Result<std::uint64_t> Handler::OfferAutoIncrement(const db::Table& stored) {
   const Field* field = table->next_number_field;
-  const bool picks = partition_ && field != nullptr && stored.description && database_->shared() &&
-                     table->next_number_field->val_int() == 0;
-  if (!picks || !CheckWritable()) return database_->auto_increment().Peek(stored);
-  CB_TRY(Session::Of(ha_thd()).CatchUp());
-  const db::Snapshot state = database_->storage().journal.Current();
+  const db::Snapshot known = database().Current();
+  const db::Table* first = binding_.is_partition() ? binding_.FirstPartition(*known) : nullptr;
+  if (first == nullptr || first->id != stored.id || field == nullptr || !database().shared() ||
+      table->next_number_field->val_int() != 0 || !binding_.CheckWritable(ha_thd())) {
+    return database().auto_increment().Peek(stored);
+  }
+  CB_TRY(Session::Of(engine_, ha_thd()).CatchUp());
+  const db::Snapshot state = database().Current();
   std::uint64_t least = 0;
-  for (const std::string& part : stored.description->parts) {
-    if (const db::Table* partition = state->FindByName(base_ + part);
-        partition != nullptr && partition->id != stored.id) {
-      least = std::max(least, database_->auto_increment().Peek(*partition));
-    }
+  for (const db::Table* partition : binding_.Partitions(*state)) {
+    if (partition->id != stored.id)
+      least = std::max(least, database().auto_increment().Peek(*partition));
   }
   const system_variables& variables = ha_thd()->variables;
   const ulonglong rows = std::max<ulonglong>(ha_thd()->lex->many_values.elements, 1);
-  return database_->auto_increment().Offer(
-      opened_->ref, least,
+  return database().auto_increment().Offer(
+      location().ref, least,
       SequenceOf(*field, variables.auto_increment_offset, variables.auto_increment_increment),
       rows);
 }
 
 Status Handler::ClaimAutoIncrement(const uchar* record) {
   if (table->next_number_field == nullptr || table->file->insert_id_for_cur_row == 0 ||
-      !database_->shared())
+      !database().shared())
     return {};
-  const db::Snapshot state = database_->storage().journal.Current();
-  const db::TableId* described = state->described.Find(base_);
-  if (described == nullptr || state->DdlLockedBy(database_->server(), base_)) return {};
-  return database_->auto_increment().Claim({*described, state->Find(*described)->defined_at},
+  const db::Snapshot state = database().Current();
+  const db::Table* first = binding_.FirstPartition(*state);
+  if (first == nullptr) return {};
+  return database().auto_increment().Claim({first->id, first->defined_at},
                                            NextAutoIncrement(record) - 1);
 }
 

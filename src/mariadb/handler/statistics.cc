@@ -1,38 +1,19 @@
 // What the optimizer and SHOW TABLE STATUS ask.
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <cstring>
 
-#include "db/index/statistics.h"
 #include "mariadb/handler/handler.h"
 
 namespace coldbase::mariadb {
-namespace {
-
-// Nothing counts a CELLS table's keys, and others may have filled it. These guesses favour an
-// index, since a scan that was not needed costs far more than a range that was too wide.
-constexpr ha_rows kLeastCellRows = 10'000;
-constexpr ha_rows kCellRowsPerValue = 10;
-
-ha_rows GuessRange(ha_rows rows, const key_range* low, const key_range* high) {
-  if (low == nullptr || high == nullptr) return rows / 10;
-  const bool equal =
-      low->length == high->length && std::memcmp(low->key, high->key, low->length) == 0;
-  const int parts = std::popcount(low->keypart_map | high->keypart_map);
-  return equal || parts > 1 ? std::max<ha_rows>(kCellRowsPerValue * 4 / (parts + 1), 2) : rows / 50;
-}
-
-}  // namespace
 
 int Handler::info(uint what) {
   if ((what & HA_STATUS_ERRKEY) != 0) {
-    if (const Session* session = Session::Find(ha_thd())) errkey = session->duplicate_key();
+    if (const Session* session = FindSession()) errkey = session->duplicate_key();
   }
   if ((what & (HA_STATUS_VARIABLE | HA_STATUS_CONST | HA_STATUS_TIME | HA_STATUS_AUTO)) == 0)
     return 0;
   Status status = Guarded([&]() -> Status {
-    CB_ASSIGN(const auto stored, Stored());
+    CB_ASSIGN(const auto stored, location().Resolve());
     if ((what & HA_STATUS_VARIABLE) != 0) UpdateSizes(*stored, (what & HA_STATUS_TIME) != 0);
     const std::uint64_t known = rows_at_key_statistics_;
     if (stored->rows > known + known / 8 || stored->rows < known - known / 8 ||
@@ -50,34 +31,23 @@ int Handler::info(uint what) {
 }
 
 void Handler::UpdateSizes(const db::Table& stored, bool for_display) {
-  Session* session = Session::Find(ha_thd());
+  Session* session = FindSession();
   const std::int64_t own = session == nullptr ? 0 : TransactionOf(*session).AddedRows(stored.id);
-  // The optimizer would take zero for certain, and an older snapshot may still have rows.
-  stats.records =
-      std::max<std::int64_t>(static_cast<std::int64_t>(stored.rows) + own, for_display ? 0 : 1);
-  if (stored.design() != nullptr && !for_display)
-    stats.records = std::max(stats.records, kLeastCellRows);
+  const std::int64_t least =
+      for_display ? 0 : static_cast<std::int64_t>(layout().MinEstimatedRows());
+  stats.records = std::max(static_cast<std::int64_t>(stored.rows) + own, least);
   stats.deleted = 0;
-  stats.data_file_length = db::StoredBytes(stored.indexes.front());
-  stats.index_file_length = 0;
-  for (std::size_t index = 1; index < stored.indexes.size(); ++index) {
-    stats.index_file_length += db::StoredBytes(stored.indexes[index]);
-  }
+  const table::TableSize size = table::SizeOf(stored);
+  stats.data_file_length = size.data_bytes;
+  stats.index_file_length = size.index_bytes;
   stats.mean_rec_length = stored.rows == 0 ? 0 : stats.data_file_length / stored.rows;
 }
 
 void Handler::UpdateKeyStatistics(const db::Table& stored) {
   rows_at_key_statistics_ = stored.rows;
   for (uint key = 0; key < table_share->keys; ++key) {
-    const std::uint32_t index = opened_->layout->index_of_key[key];
     const KEY& info = table->key_info[key];
-    std::vector<double> per_key;
-    if (stored.design() == nullptr)
-      per_key = db::EntriesPerKey(*stored.SchemaOf(index), stored.indexes[index]);
-    for (uint parts = 1; stored.design() != nullptr && parts <= info.ext_key_parts; ++parts) {
-      const bool unique = (info.flags & HA_NOSAME) != 0 && parts >= info.user_defined_key_parts;
-      per_key.push_back(unique ? 1 : static_cast<double>(kCellRowsPerValue) / parts);
-    }
+    const std::vector<double> per_key = layout().EstimateRowsPerKey(stored, IndexOf(key));
     for (std::size_t part = 0; part < std::min<std::size_t>(info.ext_key_parts, per_key.size());
          ++part) {
       info.rec_per_key[part] = std::max(std::lround(per_key[part]), 1L);
@@ -93,15 +63,13 @@ void Handler::update_create_info(HA_CREATE_INFO* create_info) {
 
 ha_rows Handler::records_in_range(uint key, const key_range* low, const key_range* high,
                                   page_range* /*pages*/) {
-  if (opened_->layout->design() != nullptr)
-    return std::max<ha_rows>(GuessRange(stats.records, low, high), 1);
   // After a failure the read fails too, and that one is reported.
   ha_rows rows = stats.records;
   Run([&](Session& session) -> Status {
-    const std::uint32_t index = opened_->layout->index_of_key[key];
+    const std::uint32_t index = IndexOf(key);
     CB_TRY(session.PrefetchPartitions(index));
-    CB_ASSIGN(rows, TransactionOf(session).Estimate(opened_->ref, index, BoundOf(key, low),
-                                                    BoundOf(key, high)));
+    CB_ASSIGN(rows, layout().EstimateRowsInRange(location(), TransactionOf(session), open_->host(),
+                                                 index, RangeOf(key, low, high), stats.records));
     return {};
   });
   return std::max<ha_rows>(rows, 1);  // Zero would be taken for certain.

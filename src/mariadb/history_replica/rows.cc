@@ -6,8 +6,8 @@
 #include <span>
 
 #include "base/text.h"
-#include "mariadb/cells/cell_codec.h"
 #include "mariadb/history_replica/acceptance.h"
+#include "mariadb/table/table_host.h"
 #include "mariadb/variables.h"
 
 namespace coldbase::mariadb {
@@ -42,12 +42,12 @@ Status CheckCommitIsLogged(const THD* thd, const TABLE_SHARE& table) {
               "leaves out. Give it log_slave_updates=ON, and no binlog_do_db or binlog_ignore_db");
 }
 
-bool SameRow(const TABLE& table, const TableLayout& layout, const uchar* logged,
+bool SameRow(const TABLE& table, const table::RowMapping& mapping, const uchar* logged,
              const uchar* kept) {
   return std::ranges::all_of(std::span(table.field, table.s->fields), [&](Field* field) {
     if (!bitmap_is_set(table.read_set, field->field_index) || field->vcol_info != nullptr)
       return true;
-    const FieldCodec& codec = layout.fields[field->field_index];
+    const table::FieldCodec& codec = mapping.fields[field->field_index];
     const format::Value theirs = codec.Read(logged);
     const format::Value ours = codec.Read(kept);
     // Two servers may compress one value differently.

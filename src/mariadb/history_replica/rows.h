@@ -5,7 +5,7 @@
 
 #include "base/result.h"
 #include "mariadb/server.h"
-#include "mariadb/table/table_layout.h"
+#include "table/layout/layout.h"
 
 namespace coldbase::mariadb {
 
@@ -20,7 +20,8 @@ Failure KeyUsedAgain(TABLE& table, uint key);
 Status CheckCommitIsLogged(const THD* thd, const TABLE_SHARE& table);
 
 // Whether the row that an event is about to change is the one that the primary changed.
-bool SameRow(const TABLE& table, const TableLayout& layout, const uchar* logged, const uchar* kept);
+bool SameRow(const TABLE& table, const table::RowMapping& mapping, const uchar* logged,
+             const uchar* kept);
 // For a row that is not.
 Status CheckMayOverwrite(const THD* thd, const TABLE_SHARE& table);
 // Whether hbase_history_overwrite lists the table.

@@ -105,7 +105,7 @@ Status MakeBackupLinks() {
 
   // SQLite keeps its log beside the real file, which an operator may have linked to another disk.
   const fs::path file = fs::canonical(InDataDirectory(kStoreFile));
-  auto pinned = store::PinStoreFile(file, TheDatabase().storage().settings.NewDeadline());
+  auto pinned = store::PinStoreFile(file, TheDatabase().settings().NewDeadline());
   if (!pinned) return Within(file.string(), pinned.error());
   pinned_store = std::move(*pinned);
   fs::create_symlink(file, InDataDirectory(kStoreInBackup));

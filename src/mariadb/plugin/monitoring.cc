@@ -19,19 +19,18 @@ struct Figure {
 
 auto Figures() {
   db::Database& database = TheDatabase();
-  db::Storage& storage = database.storage();
-  const db::Snapshot state = storage.journal.Current();
+  const db::Snapshot state = database.Current();
   const Traffic& traffic = TheTraffic();
   return std::to_array<Figure>({
       {"blocks_skipped", TheEngine().savings.blocks_skipped},
       {"bytes_read", traffic.bytes_read},
       {"bytes_written", traffic.bytes_written},
-      {"cache_bytes", storage.reader.cache().bytes()},
-      {"cache_hits", storage.reader.cache().hits()},
-      {"cache_misses", storage.reader.cache().misses()},
+      {"cache_bytes", database.runs().reader().cache().bytes()},
+      {"cache_hits", database.runs().reader().cache().hits()},
+      {"cache_misses", database.runs().reader().cache().misses()},
       {"flushes", database.compactor().flushes()},
       {"journal_position", state ? state->number : 0},
-      {"journal_writes", storage.journal.entries_written()},
+      {"journal_writes", database.journal().entries_written()},
       {"memory_table_bytes", state ? state->memory_bytes : 0},
       {"merges", database.compactor().compactions()},
       {"reclaimed_runs", database.garbage_collector().reclaimed_runs()},
@@ -84,10 +83,10 @@ int ShowProblem(THD* /*thd*/, st_mysql_show_var* variable, void* buffer,
 
 std::string StatusText() {
   db::Database& database = TheDatabase();
-  const db::Snapshot state = database.storage().journal.Current();
-  std::string text = fmt::format("store: {}\nserver id: {:016x}\nopened: {}\n",
-                                 database.storage().store.Describe(), database.server(),
-                                 state ? "yes" : "no; the error log says why");
+  const db::Snapshot state = database.Current();
+  std::string text =
+      fmt::format("store: {}\nserver id: {:016x}\nopened: {}\n", database.store().Describe(),
+                  database.server(), state ? "yes" : "no; the error log says why");
   if (const auto problem = database.ownership().problem()) {
     text += fmt::format("problem: {}\n", problem->message);
   }

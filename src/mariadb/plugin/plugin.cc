@@ -27,6 +27,7 @@
 #include "mariadb/statement_hook.h"
 #include "mariadb/table_options.h"
 #include "mariadb/variables.h"
+#include "table/open_database.h"
 
 namespace coldbase::mariadb {
 namespace {
@@ -41,7 +42,7 @@ void WriteToErrorLog(LogLevel level, std::string_view message) {
 handler* NewHandler(handlerton* hton, TABLE_SHARE* share, MEM_ROOT* memory) {
   ReadSourceWithLocks(current_thd);
   if (handler* stand_in = NewStandInHandler(hton, share, memory)) return stand_in;
-  return new (memory) Handler(hton, share);
+  return new (memory) Handler(TheEngine(), share);
 }
 
 int DiscoverStructure(handlerton* /*hton*/, THD* thd, TABLE_SHARE* share, HA_CREATE_INFO* info) {
@@ -78,9 +79,8 @@ int EndRecovery(handlerton* /*hton*/) {
 }
 
 void WarnOfEmbeddedTables(const store::Location& location) {
-  auto store = store::Open({.embedded_file = location.embedded_file, .read_only = true});
-  if (!store) return;
-  const auto embedded = db::Database::Open(std::move(*store), LinkSettings(), {});
+  const auto embedded = table::OpenDatabase(
+      {.embedded_file = location.embedded_file, .read_only = true}, LinkSettings(), {});
   const Result<db::Snapshot> state = embedded ? (*embedded)->Sync() : Fail(embedded.error());
   if (!state || (*state)->names.size() == 0) return;
   TheEngine().embedded_remedy = fmt::format(
@@ -95,11 +95,13 @@ Status OpenDatabase() {
   CB_TRY(RememberHistoryReplica());
   if (IsHistoryReplica()) CB_TRY(KeepHistory());
   const store::Location location = StoreLocation();
-  CB_ASSIGN(auto store, store::Open(location));
+  // Most tasks wait for the store, so the pool has more threads than the machine has cores.
+  TheEngine().pool =
+      std::make_unique<ThreadPool>(std::max(16U, 2 * std::thread::hardware_concurrency()));
   TheEngine().embedded = location.hbase_uri.empty();
   CB_ASSIGN(TheEngine().database,
-            db::Database::Open(std::move(store), LoadSettings(),
-                               std::filesystem::path(mysql_real_data_home) / "coldbase.state"));
+            table::OpenDatabase(location, LoadSettings(TheEngine().pool.get()),
+                                std::filesystem::path(mysql_real_data_home) / "coldbase.state"));
   if (TheEngine().embedded) {
     // With that flag the server never calls the engine's backup hooks, so it cannot refuse.
     TheEngine().embedded_remedy =
@@ -149,6 +151,7 @@ int InitializeView(void* argument) {
 int Finalize(void* /*argument*/) {
   TheLinks().CloseAll();
   TheEngine().database.reset();
+  TheEngine().pool.reset();
   SetLogSink(nullptr);
   return 0;
 }

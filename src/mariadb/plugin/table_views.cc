@@ -9,6 +9,7 @@
 #include "mariadb/errors.h"
 #include "mariadb/session.h"
 #include "mariadb/table/table_name.h"
+#include "table/cells/cell_store.h"
 
 namespace coldbase::mariadb {
 namespace {
@@ -46,7 +47,8 @@ int FillFrom(THD* thd, const std::function<Status(const db::Catalog&)>& add) {
   if (check_global_access(thd, PROCESS_ACL)) return 1;
   if (!TheEngine().database) return 0;
   const Status status = Guarded([&]() -> Status {
-    CB_ASSIGN(const db::Snapshot state, Session::Of(thd).Try([] { return TheDatabase().Sync(); }));
+    CB_ASSIGN(const db::Snapshot state,
+              Session::Of(TheEngine(), thd).Try([] { return TheDatabase().Sync(); }));
     return add(*state);
   });
   if (!status) Raise(status.error(), "");
@@ -65,7 +67,7 @@ int Fill(THD* thd, const std::function<Status(const db::Table&)>& add) {
 
 Status AddDropped(TABLE& view, const db::Drop& drop, const db::Table& table) {
   const std::uint64_t keep_ms = drop.server == TheDatabase().server()
-                                    ? TheDatabase().storage().settings.drop_retention_ms.load()
+                                    ? TheDatabase().settings().drop_retention_ms.load()
                                     : drop.keep_ms;
   std::uint64_t bytes = 0;
   for (const db::Layers& layers : table.indexes) bytes += db::StoredBytes(layers);
@@ -105,10 +107,12 @@ Status AddSizes(TABLE& view, const db::Table& table) {
 using RegionsByTable = std::map<hbase::TableName, std::vector<hbase::Region>>;
 
 Status AddRegions(TABLE& view, const db::Table& table, RegionsByTable& known) {
-  const std::optional<cells::Link>& link = TheDatabase().storage().link;
+  const std::optional<cells::Link> link =
+      table::LinkTo(TheDatabase().store(), TheDatabase().settings());
   if (!link) return {};
   const std::vector<hbase::TableName> names =
-      table.built ? cells::TablesOf(*table.design(), table.indexes.size() > 1)
+      table.built ? cells::TablesOf({.space = table.base()->space, .name = table.base()->name},
+                                    table.indexes.size() > 1)
                   : std::vector<hbase::TableName>{{link->space, "blocks"}};
   for (const hbase::TableName& name : names) {
     const auto [regions, first_use] = known.try_emplace(name);

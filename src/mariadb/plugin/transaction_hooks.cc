@@ -20,7 +20,7 @@ constexpr int kXaFailed = -7;
 
 template <typename Work>
 int Run(THD* thd, Work work) {
-  const Status status = Guarded([&] { return work(Session::Of(thd)); });
+  const Status status = Guarded([&] { return work(Session::Of(TheEngine(), thd)); });
   if (status) return 0;
   Raise(status.error(), "");
   return kOwnError;
@@ -70,7 +70,7 @@ int Prepare(THD* thd, bool all) {
 
 // It may run on another client's thread, and under the lock that every commit needs.
 void CommitOrdered(THD* thd, bool all) {
-  if (Session* session = Session::Find(thd)) session->DecideToCommit(all);
+  if (Session* session = Session::Find(TheEngine(), thd)) session->DecideToCommit(all);
 }
 
 // The server calls again for as long as the list comes back full.
@@ -90,12 +90,12 @@ int Recover(XID* list, uint room) {
 }
 
 std::vector<db::TableId> TablesOfPrepared(std::uint64_t id) {
-  const db::Snapshot state = TheDatabase().storage().journal.Current();
+  const db::Snapshot state = TheDatabase().Current();
   std::vector<db::TableId> tables;
   if (const auto* prepared = state ? state->prepared.Find(id) : nullptr) {
     for (const db::WriteRows& write : (*prepared)->writes) {
       const db::Table* table = state->Find(write.table);
-      if (table != nullptr && table->design() != nullptr) tables.push_back(write.table);
+      if (table != nullptr && table->base() != nullptr) tables.push_back(write.table);
     }
   }
   return tables;
@@ -112,11 +112,11 @@ int FinishByXid(XID* xid) {
     static_cast<void>(prepared.Save());  // Finish copes with a failure.
     // The server's start does not wait for the store.
     std::optional<Deadline> deadline;
-    if (!TheEngine().recovering) deadline = TheDatabase().storage().settings.NewDeadline();
+    if (!TheEngine().recovering) deadline = TheDatabase().settings().NewDeadline();
     const std::vector<db::TableId> tables = TablesOfPrepared(record->id);
     CB_TRY(prepared.Finish(record->id, deadline));
     if (kCommit && deadline && current_thd != nullptr)
-      Session::Of(current_thd).ApplyToBaseTables(tables);
+      Session::Of(TheEngine(), current_thd).ApplyToBaseTables(tables);
     return true;
   });
   if (found) return *found ? 0 : kXaUnknown;
@@ -125,7 +125,7 @@ int FinishByXid(XID* xid) {
 }
 
 bool HoldsNothing(THD* thd) {
-  Session* session = Session::Find(thd);
+  Session* session = Session::Find(TheEngine(), thd);
   return session == nullptr ||
          !(session->transaction().HasLocks() || session->transaction().HasChanges());
 }
@@ -153,7 +153,7 @@ int ReleaseSavepoint(THD* thd, void* savepoint) {
 }
 
 int CloseConnection(THD* thd) {
-  Session::Close(thd);
+  Session::Close(TheEngine(), thd);
   return 0;
 }
 

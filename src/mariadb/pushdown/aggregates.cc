@@ -27,10 +27,8 @@ bool FeedsAggregates(const JOIN_TAB& step) {
 }
 
 // Whether MIN and MAX go by the order of the stored integers, in which equals are identical.
-bool OrdersAsStored(const Field& field, const FieldCodec& codec) {
-  const enum_field_types type = field.real_type();
-  return AddendOf(field, codec) || type == MYSQL_TYPE_NEWDATE || type == MYSQL_TYPE_DATETIME2 ||
-         type == MYSQL_TYPE_TIME2;
+bool OrdersAsStored(const table::Column& column) {
+  return AddendOf(column) || (column.is_temporal() && column.type != table::SqlType::kTimestamp);
 }
 
 bool IsNonNullLiteral(Item& item) {
@@ -63,7 +61,8 @@ bool Aggregates::Add(const ScannedIndex& index, Item_sum& function) {
   if (!IsExactly<Item_sum_count, Item_sum_sum, Item_sum_min, Item_sum_max>(function)) return false;
   const std::span arguments(function.arguments(), function.argument_count());
   Field* const field = arguments.size() == 1 ? index.FieldOf(arguments[0]) : nullptr;
-  const FieldCodec* codec = field == nullptr ? nullptr : &index.layout.fields[field->field_index];
+  const table::Column* described =
+      field == nullptr ? nullptr : &index.mapping.spec->column(field->field_index);
   switch (function.sum_func()) {
     case Item_sum::COUNT_FUNC:
       if (field == nullptr && !IsNonNullLiteral(*arguments[0])) return false;
@@ -74,11 +73,11 @@ bool Aggregates::Add(const ScannedIndex& index, Item_sum& function) {
       // A sum of floating-point numbers depends on their order.
       if (field == nullptr || function.result_type() != DECIMAL_RESULT) return false;
       sums_.push_back({&function, field, aggregate_spec_.totals.size()});
-      aggregate_spec_.totals.push_back({index.ColumnOf(*field), AddendOf(*field, *codec)});
+      aggregate_spec_.totals.push_back({index.ColumnOf(*field), AddendOf(*described)});
       return aggregate_spec_.totals.back().addend != nullptr;
     case Item_sum::MIN_FUNC:
     case Item_sum::MAX_FUNC:
-      if (field != nullptr && OrdersAsStored(*field, *codec)) {
+      if (field != nullptr && OrdersAsStored(*described)) {
         const std::uint32_t column = index.ColumnOf(*field);
         if (std::ranges::count(aggregate_spec_.extremes, column) == 0)
           aggregate_spec_.extremes.push_back(column);

@@ -4,14 +4,15 @@
 #include <cstdint>
 #include <functional>
 
-#include "mariadb/codec/field_codec.h"
+#include "mariadb/server.h"
+#include "table/schema/logical_schema.h"
 
 namespace coldbase::mariadb {
 
 using Addend = std::function<__int128(std::uint64_t stored)>;
 
 // Null for other types, and for a DECIMAL of more than 8 bytes.
-Addend AddendOf(const Field& field, const FieldCodec& codec);
+Addend AddendOf(const table::Column& column);
 
 void ToDecimal(__int128 number, unsigned scale, my_decimal& decimal);
 

@@ -68,7 +68,7 @@ class WarningWatch final : public Internal_error_handler {
 // only at one of its constants, so a range that has none of them has one answer.
 class Comparison final : public db::ValueTest {
  public:
-  Comparison(Item_func& function, Item& subject, Field& field, const FieldCodec& codec)
+  Comparison(Item_func& function, Item& subject, Field& field, const table::FieldCodec& codec)
       : function_(function),
         subject_(subject),
         field_(field),
@@ -146,7 +146,7 @@ class Comparison final : public db::ValueTest {
   Item_func& function_;
   Item& subject_;
   Field& field_;
-  const FieldCodec& codec_;
+  const table::FieldCodec& codec_;
   const Scale scale_;
   std::vector<double> constants_;
   std::vector<uchar> saved_;
@@ -175,7 +175,7 @@ std::optional<db::Condition> TranslateComparison(const ScannedIndex& index, Item
       return std::nullopt;
   }
   auto test = std::make_unique<Comparison>(function, **subject, *field,
-                                           index.layout.fields[field->field_index]);
+                                           index.mapping.fields[field->field_index]);
   if (!test->PlaceConstants()) return std::nullopt;
   return db::Condition::Test(index.ColumnOf(*field), std::move(test));
 }
@@ -201,7 +201,7 @@ Field* ScannedIndex::FieldOf(Item* item) const {
   if (column == nullptr || item->used_tables() != table.map) return nullptr;
   Field* const field = column->field;
   if (field->table != &table || table.field[field->field_index] != field) return nullptr;
-  return ColumnOf(*field) == kNoColumn || !field->stored_in_db() ? nullptr : field;
+  return ColumnOf(*field) == table::kNoColumn || !field->stored_in_db() ? nullptr : field;
 }
 
 db::Condition TranslateWhere(const ScannedIndex& index, Item* where, std::vector<Item*>& rest) {

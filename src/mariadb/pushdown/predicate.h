@@ -6,14 +6,15 @@
 #include <vector>
 
 #include "db/scan/condition.h"
-#include "mariadb/table/table_layout.h"
+#include "mariadb/server.h"
+#include "table/layout/row_mapping.h"
 
 namespace coldbase::mariadb {
 
 // One index of an open table, as the server's expressions refer to it.
 struct ScannedIndex {
   TABLE& table;
-  const TableLayout& layout;
+  const table::RowMapping& mapping;
   std::span<const std::uint32_t> column_of_field;
 
   // Null unless the expression is just a field that the index has.

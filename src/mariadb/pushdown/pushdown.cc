@@ -1,6 +1,5 @@
 #include "mariadb/pushdown/pushdown.h"
 
-#include "mariadb/engine.h"
 #include "mariadb/killed.h"
 #include "mariadb/variables.h"
 
@@ -28,7 +27,8 @@ bool WalksPlainly(const JOIN_TAB& step, const SQL_SELECT* select) {
 
 }  // namespace
 
-std::unique_ptr<Pushdown> Pushdown::For(const ScannedIndex& index, bool merged) {
+std::unique_ptr<Pushdown> Pushdown::For(const ScannedIndex& index, bool merged,
+                                        db::ScanSavings& savings) {
   THD& thd = *index.table.in_use;
   JOIN_TAB* const step = index.table.reginfo.join_tab;
   if (step == nullptr || step->join == nullptr || step->table != &index.table ||
@@ -47,15 +47,16 @@ std::unique_ptr<Pushdown> Pushdown::For(const ScannedIndex& index, bool merged) 
   std::optional<Aggregates> aggregates;
   if (!merged) aggregates = Aggregates::For(index, *step, rest);
   if (condition.wants_all() && !aggregates) return nullptr;
-  return std::make_unique<Pushdown>(thd, std::move(condition), std::move(aggregates));
+  return std::make_unique<Pushdown>(thd, std::move(condition), std::move(aggregates), savings);
 }
 
-Pushdown::Pushdown(THD& thd, db::Condition condition, std::optional<Aggregates> aggregates)
+Pushdown::Pushdown(THD& thd, db::Condition condition, std::optional<Aggregates> aggregates,
+                   db::ScanSavings& savings)
     : aggregates_(std::move(aggregates)),
       scan_(
           std::move(condition),
           aggregates_ ? std::optional(aggregates_->aggregate_spec()) : std::nullopt,
-          [&thd] { return IsKilled(thd); }, TheEngine().savings) {}
+          [&thd] { return IsKilled(thd); }, savings) {}
 
 void Pushdown::Announce(bool scanned) const {
   if (!aggregates_) return;

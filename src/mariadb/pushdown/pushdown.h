@@ -13,9 +13,11 @@ class Pushdown {
  public:
   // Null if that is nothing. `merged` says that the server reads ahead in several partitions. The
   // result must not outlive the statement.
-  static std::unique_ptr<Pushdown> For(const ScannedIndex& index, bool merged);
+  static std::unique_ptr<Pushdown> For(const ScannedIndex& index, bool merged,
+                                       db::ScanSavings& savings);
 
-  Pushdown(THD& thd, db::Condition condition, std::optional<Aggregates> aggregates);
+  Pushdown(THD& thd, db::Condition condition, std::optional<Aggregates> aggregates,
+           db::ScanSavings& savings);
 
   db::Scan& scan() { return scan_; }
   // Must follow the delivery of every row. `scanned` if scan() led to it.

@@ -14,12 +14,12 @@ namespace {
 Result<db::Snapshot> StateFor(Session& session, Need need) {
   db::Database& database = TheDatabase();
   if (session.statement().synced || (need == Need::kToOpen && session.transaction().fresh())) {
-    if (!database.HasPendingDdl()) return database.storage().journal.Current();
+    if (!database.HasPendingDdl()) return database.Current();
   }
   if (need != Need::kToOpen) return database.SyncBestEffort(need == Need::kToFind);
   return session.Try([&]() -> Result<db::Snapshot> {
     const bool owes = database.HasPendingDdl();
-    db::Snapshot state = database.storage().journal.Current();
+    db::Snapshot state = database.Current();
     if (state && !owes && !database.shared()) return state;
     CB_ASSIGN(state, database.Sync());
     session.statement().synced = true;
@@ -47,7 +47,7 @@ CatalogEntry LookUpCached(const db::Catalog& catalog, const std::string& base) {
 
 Result<CatalogEntry> LookUpBlocking(THD* thd, const std::string& base, Need need) {
   if (TheEngine().recovering || !IsDiscoverable(base)) return CatalogEntry{.as_of = UINT64_MAX};
-  Session& session = Session::Of(thd);
+  Session& session = Session::Of(TheEngine(), thd);
   CB_ASSIGN(db::Snapshot state, StateFor(session, need));
   const bool changes = is_update_query(thd->lex->sql_command) && !SkipsChanges(thd);
   CB_ASSIGN(state, TheDatabase().ddl_locks().Await(
@@ -59,8 +59,8 @@ Result<CatalogEntry> LookUpBlocking(THD* thd, const std::string& base, Need need
 
 CatalogEntry LookUpBestEffort(THD* thd, const std::string& base) {
   if (TheEngine().recovering || !IsDiscoverable(base)) return {};
-  const db::Snapshot state = StateFor(Session::Of(thd), Need::kBestEffort)
-                                 .value_or(TheDatabase().storage().journal.Current());
+  const db::Snapshot state =
+      StateFor(Session::Of(TheEngine(), thd), Need::kBestEffort).value_or(TheDatabase().Current());
   return state ? LookUpCached(*state, base) : CatalogEntry();
 }
 

@@ -19,14 +19,13 @@ namespace {
 
 Result<CatalogEntry> FollowLink(THD* thd, CatalogEntry entry, const std::string& link) {
   if (link.empty()) return entry;
-  Session& session = Session::Of(thd);
+  Session& session = Session::Of(TheEngine(), thd);
   CB_ASSIGN(const LinkTarget target, TheLinks().Find(link));
   entry.as_of = 0;
-  if (const db::Snapshot before = target.database->storage().journal.Current())
-    entry.as_of = before->number;
+  if (const db::Snapshot before = target.database->Current()) entry.as_of = before->number;
   CB_ASSIGN(entry.description,
             session.Try([&] { return TheLinks().Describe(link, session.LockWait()); }));
-  const db::Snapshot state = target.database->storage().journal.Current();
+  const db::Snapshot state = target.database->Current();
   const auto newest = state->Describe(target.name);
   if (newest && newest->version == entry.description->version) entry.as_of = state->number;
   return entry;

@@ -53,8 +53,7 @@ Result<bool> Evict(THD* thd, const std::string& base) {
   if (thd->mdl_context.try_acquire_lock(&request) || request.ticket == nullptr) return false;
   const Status evicted = Guarded([&]() -> Status {
     const bool queued = TheDatabase().HasPendingDdl();
-    if (queued || !LookUpCached(*TheDatabase().storage().journal.Current(), base).tombstoned)
-      return {};
+    if (queued || !LookUpCached(*TheDatabase().Current(), base).tombstoned) return {};
     CB_TRY(ForgetFiles(thd, base));
     // They would fire on the next table of that name.
     if (std::filesystem::exists(PathOf(base) + ".TRG") &&

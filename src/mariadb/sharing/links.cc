@@ -5,6 +5,7 @@
 #include "mariadb/sharing/frm.h"
 #include "mariadb/table/table_name.h"
 #include "mariadb/variables.h"
+#include "table/open_database.h"
 
 namespace coldbase::mariadb {
 
@@ -25,8 +26,7 @@ Result<LinkTarget> Links::Find(const std::string& connection) {
   const std::scoped_lock lock(mutex_);
   std::unique_ptr<db::Database>& database = databases_[location.hbase_namespace];
   if (!database) {
-    CB_ASSIGN(auto store, store::Open(location));
-    CB_ASSIGN(database, db::Database::Open(std::move(store), LinkSettings(), {}));
+    CB_ASSIGN(database, table::OpenDatabase(location, LinkSettings(), {}));
   }
   return LinkTarget{database.get(), StoredName(connection.substr(first + 1, second - first - 1),
                                                connection.substr(second + 1))};

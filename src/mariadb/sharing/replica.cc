@@ -17,7 +17,7 @@ constexpr std::string_view kStandInVersion = "coldbase standin";
 static_assert(kStandInVersion.size() == MY_UUID_SIZE);
 
 bool Skips() {
-  const db::Settings& settings = TheDatabase().storage().settings;
+  const db::Settings& settings = TheDatabase().settings();
   const ReplicaChanges choice = ReplicaChangesChoice();
   return choice == ReplicaChanges::kAuto ? settings.shared || settings.read_only
                                          : choice == ReplicaChanges::kSkip;
@@ -61,7 +61,7 @@ class StandInHandler final : public handler {
 
 uint32 ReplicationFlags() {
   return (Skips() ? HTON_IGNORE_UPDATES : 0) |
-         (TheDatabase().storage().settings.shared ? HTON_TABLE_MAY_NOT_EXIST_ON_SLAVE : 0);
+         (TheDatabase().settings().shared ? HTON_TABLE_MAY_NOT_EXIST_ON_SLAVE : 0);
 }
 
 bool SkipsChanges(const THD* thd) { return thd != nullptr && thd->slave_thread && Skips(); }
@@ -74,9 +74,10 @@ Status CheckOrigin(THD* thd) {
     const db::ServerId* writer = state ? state->sql_servers.Find(origin) : nullptr;
     return writer != nullptr && *writer != TheDatabase().server();
   };
-  bool shared = shares(TheDatabase().storage().journal.Current());
+  bool shared = shares(TheDatabase().Current());
   if (!shared && Skips()) {
-    CB_ASSIGN(const db::Snapshot state, Session::Of(thd).Try([] { return TheDatabase().Sync(); }));
+    CB_ASSIGN(const db::Snapshot state,
+              Session::Of(TheEngine(), thd).Try([] { return TheDatabase().Sync(); }));
     shared = shares(state);
   }
   if (shared == Skips()) return {};
@@ -92,7 +93,7 @@ Status CheckOrigin(THD* thd) {
 }
 
 Status CheckMayWrite(const THD* thd) {
-  if (TheDatabase().storage().settings.read_only) {
+  if (TheDatabase().settings().read_only) {
     return Fail(ErrorCode::kReadOnly,
                 "this server has hbase_read_only=ON; make the change on another");
   }

@@ -92,7 +92,7 @@ Status PrepareRename(THD* thd, const TABLE_LIST& first) {
     CB_TRY(LockAndForget(thd, table->db, table->table_name));
     if (HasFile(NameOf(*table))) here.insert(NameOf(*table));
   }
-  auto& answers = Session::Of(thd).statement().existence;
+  auto& answers = Session::Of(TheEngine(), thd).statement().existence;
   for (const TABLE_LIST* from = &first; from != nullptr; from = from->next_local->next_local) {
     const bool is_here = here.erase(NameOf(*from)) != 0;
     if (is_here) here.insert(NameOf(*from->next_local));
@@ -135,7 +135,7 @@ void PrepareReplicatedDdl(THD* thd) {
 }
 
 bool SeemsToExist(THD* thd, const std::string& base) {
-  auto& answers = Session::Of(thd).statement().existence;
+  auto& answers = Session::Of(TheEngine(), thd).statement().existence;
   const auto next = std::ranges::find(answers, base, &std::pair<std::string, bool>::first);
   if (next == answers.end()) return CopiesSharedTable(*thd->lex);
   const bool exists = next->second;

@@ -5,7 +5,6 @@
 #include "db/catalog/image.h"
 #include "db/catalog/replay.h"
 #include "db/harness.h"
-#include "format/record.h"
 #include "format/row.h"
 
 namespace coldbase::db {
@@ -27,7 +26,7 @@ class CellReplay : public testing::Test {
     Append(1, {CreateTable{id,
                            std::to_string(id),
                            {.indexes = {{schema_}},
-                            .cells = cells::Design{
+                            .base = BaseTableDefinition{
                                 .space = "default", .name = hbase_name, .external = external}}}});
   }
 
@@ -100,27 +99,6 @@ TEST_F(CellReplay, ADroppedExternalTableStaysUntilItIsApplied) {
   Append(30, {RecordApplied{1, 10}});
   EXPECT_EQ(catalog_.Find(1), nullptr);
   EXPECT_EQ(catalog_.pending_deletions.Find(owner), nullptr);
-}
-
-TEST(CellDesign, HasPinnedBytes) {
-  const cells::Design design{"s",
-                             "t",
-                             true,
-                             false,
-                             cells::Shape::kVersions,
-                             {{cells::Role::kChanges, "c", "f", "q", true, false, 4}},
-                             5,
-                             "_",
-                             true,
-                             6,
-                             {{"A", "B"}},
-                             7,
-                             "x",
-                             {"m"}};
-  format::RecordWriter writer;
-  writer.Put(design);
-  EXPECT_EQ(Hex(writer.bytes()),
-            "0e0173017401000301070a01630166017101000405015f010601020141014207017801016d");
 }
 
 }  // namespace

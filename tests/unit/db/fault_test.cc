@@ -196,7 +196,7 @@ TEST_F(TwoServers, ALoadThatWasTakenForDeadCannotCommit) {
 TEST_F(TwoServers, ACheckpointSurvivesASweepBeforeItIsPublished) {
   server_.Load(Numbered(0, 3));
   server_.faults.before_swap = [&] { Must(other_.database().garbage_collector().Sweep()); };
-  Must(server_.database().storage().journal.Checkpoint());
+  Must(server_.database().journal().Checkpoint());
   other_.Restart();
   EXPECT_EQ(Must(other_.Read()), Numbered(0, 3));
 }
@@ -250,7 +250,7 @@ TEST_F(Reclaiming, ADropFreesSpaceInAStoreThatTakesNoMoreBlocks) {
   const std::vector<std::string> dropped = RunBlocks();
   server_.Create("kept");
   server_.Load(Numbered(0, 1), "kept");
-  Must(server_.database().storage().journal.Checkpoint());
+  Must(server_.database().journal().Checkpoint());
   Must(server_.database().DropTable("t", OutagePolicy::kFail));
   server_.settings.memtable_bytes = 0;
   server_.faults.puts_fail = true;
@@ -260,7 +260,7 @@ TEST_F(Reclaiming, ADropFreesSpaceInAStoreThatTakesNoMoreBlocks) {
 
 TEST_F(Reclaiming, ASweepLeavesOnlyTheCheckpointInUse) {
   server_.faults.next_swap = SwapFault::kDelayed;
-  EXPECT_FALSE(server_.database().storage().journal.Checkpoint());
+  EXPECT_FALSE(server_.database().journal().Checkpoint());
   server_.LapRing();
   Must(server_.database().garbage_collector().Sweep());
   EXPECT_EQ(BlockKeys(store_, BlockSpace::kCheckpoint).size(),
@@ -329,7 +329,7 @@ TEST_F(Damage, ABlockOfARunIsMissingOrCorrupt) {
 TEST_F(Damage, ABlockOfTheCheckpointIsMissingOrCorrupt) {
   for (std::uint64_t id = 0; id < 2; ++id) {
     server_.Load(Numbered(id, id + 1));
-    Must(server_.database().storage().journal.Checkpoint());
+    Must(server_.database().journal().Checkpoint());
   }
   const std::vector<std::string> keys = BlockKeys(store_, BlockSpace::kCheckpoint);
   ASSERT_FALSE(keys.empty());

@@ -76,7 +76,7 @@ void Server::Compact() { Must(database_->compactor().CompactAll(Client(*this).ta
 
 void Server::LapRing() {
   for (std::uint64_t entry = 0; entry <= settings.ring_slots; ++entry) {
-    Must(database_->storage().reservations.Reserve(1));
+    Must(database_->runs().reservations().Reserve(1));
   }
 }
 

@@ -214,7 +214,7 @@ TEST_F(FullStore, ADropFreesItsBlocksAndOtherTablesAreRead) {
 }
 
 TEST_F(FullStore, ASnapshotOfTheServerDeletesNothingHoweverOftenItRestarts) {
-  const std::uint64_t store_id = server_.database().storage().journal.store_id();
+  const std::uint64_t store_id = server_.database().journal().store_id();
   server_.Kill();
   // On another machine, the lock is not the one that the original held.
   Must(Must(KnownStores::Open(server_.directory() / "local"))

@@ -169,7 +169,7 @@ class Model {
     if (choice < 4) Must(database.RunMaintenance());
     if (choice >= 3 && choice < 9) Must(database.compactor().CompactOne(nullptr));
     if (choice == 9) Must(database.garbage_collector().Sweep());
-    if (choice == 10) Must(database.storage().journal.Checkpoint());
+    if (choice == 10) Must(database.journal().Checkpoint());
     if (choice == 11) server_.Compact();
   }
 

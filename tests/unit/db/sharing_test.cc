@@ -95,7 +95,8 @@ TEST_F(Shared, AKeptDropOutlivesUpkeepAndTheRing) {
     server->Upkeep();
     server->Restart();
   }
-  Must(RestoreDrop(other_.database().storage(), *Must(FindDrop(*Seen(), "t", 0)), "back"));
+  Must(RestoreDrop(other_.database().journal(), *Must(FindDrop(*Seen(), "t", 0)), "back",
+                   other_.database().settings().NewDeadline()));
   EXPECT_EQ(Must(maker_.Read("back#P#a")), Numbered(0, 1));
   EXPECT_EQ(Must(maker_.Read("back#P#b")), Numbered(1, 2));
   EXPECT_FALSE(FindDrop(*Seen(), "t", 0));

@@ -54,6 +54,8 @@ class Streaming : public OneServer, public testing::WithParamInterface<bool> {
     server_.Stop();
     server_.settings.write_buffer_bytes = 64 << 20;
     server_.settings.background = GetParam();
+    static ThreadPool pool(2);
+    if (GetParam()) server_.settings.pool = &pool;
     server_.Start();
   }
 };

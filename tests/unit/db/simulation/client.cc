@@ -76,7 +76,7 @@ Result<TableRef> Client::Open(const std::string& name) {
 }
 
 Result<Snapshot> Client::Sync() {
-  const Snapshot known = database_.storage().journal.Current();
+  const Snapshot known = database_.Current();
   const Referee::Floor floor = referee_.FloorOf(database_.server());
   CB_ASSIGN(Snapshot state, database_.Sync());
   referee_.CheckCatalog(floor, *state);
@@ -91,7 +91,7 @@ Status Client::Read(bool thorough) {
   CB_TRY(transaction.TakeSnapshot());
   const std::uint64_t ceiling = referee_.last_entry();
   std::map<TableId, Items> seen;
-  for (const TableRef& table : TablesOf(*database_.storage().journal.Current())) {
+  for (const TableRef& table : TablesOf(*database_.Current())) {
     server_.Rest(dice_.AnyScale(2 * kLease));
     Result<Items> items = ReadTable(transaction, table, thorough);
     if (items) {
@@ -217,7 +217,7 @@ Status Client::Truncate() {
 Status Client::Alter() {
   const std::string name = AnyName();
   CB_TRY(Open(name));
-  const auto description = database_.storage().journal.Current()->Describe(name);
+  const auto description = database_.Current()->Describe(name);
   DdlLocks& ddl_locks = database_.ddl_locks();
   ddl_locks.Hold(name);
   const Status taken =
@@ -236,7 +236,9 @@ Status Client::Undrop() {
   if (drops.empty()) return {};
   const std::shared_ptr<const Drop> drop = dice_.From(drops);
   const std::string name = dice_.OneOf({"b", "c"});
-  return Announce("undrop " + name, [&] { return RestoreDrop(database_.storage(), *drop, name); });
+  return Announce("undrop " + name, [&] {
+    return RestoreDrop(database_.journal(), *drop, name, database_.settings().NewDeadline());
+  });
 }
 
 Status Client::Announce(const std::string& statement, const std::function<Status()>& run) {
@@ -255,10 +257,10 @@ Status Client::Rename(const std::string& from, const std::string& to) {
   const OutagePolicy policy =
       dice_.OneOf({OutagePolicy::kFail, OutagePolicy::kQueue, OutagePolicy::kQueueOnly});
   if (to.empty()) CB_TRY(database_.AwaitPrepared(from, {.timeout = kTimeout}));
-  const Snapshot known = database_.storage().journal.Current();
+  const Snapshot known = database_.Current();
   referee_.Asked(database_.server(), statement);
   Status status = database_.ChangeName(
-      {.from = from, .to = to, .keep_ms = database_.storage().settings.drop_retention_ms}, policy);
+      {.from = from, .to = to, .keep_ms = database_.settings().drop_retention_ms}, policy);
   if (server_.machine().killed) return status;
   if (status) {
     referee_.Queued(database_.server(), known ? known->number : 0, from, to);

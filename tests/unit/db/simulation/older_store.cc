@@ -55,7 +55,7 @@ void OlderStore::Accept(Server& server,
   server.Start();
   Database& database = server.database();
   Must(database.TakeOver());
-  const Snapshot accepted = database.storage().journal.Current();
+  const Snapshot accepted = database.Current();
   referee.CheckCatalog({.entry = last_entry_}, *accepted);
   stage_.Note("older store accepted");
 

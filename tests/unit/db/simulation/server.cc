@@ -94,8 +94,7 @@ void Server::TakeOver() {
 
 void Server::Heartbeat() {
   while (up()) {
-    const Status renewed =
-        database_->storage().journal.Current() ? database_->ownership().Heartbeat() : Status();
+    const Status renewed = database_->Current() ? database_->ownership().Heartbeat() : Status();
     if (!renewed) referee_.Excuse(renewed.error());
     Rest(kIdentityLease / 2);
   }
@@ -158,7 +157,7 @@ void Server::RunMaintenance() {
 void Server::Merge() {
   while (up()) {
     Result<bool> more = false;
-    if (database_->storage().journal.Current()) more = database_->compactor().CompactOne(nullptr);
+    if (database_->Current()) more = database_->compactor().CompactOne(nullptr);
     if (!more) referee_.Excuse(more.error());
     if (!more.value_or(false)) Rest(kLease / 2);
   }

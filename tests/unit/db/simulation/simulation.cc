@@ -127,7 +127,7 @@ class Simulation {
     OnEachServer([](Server& server) {
       // After a power cut this takes as long as the lease, which is longer than a statement waits.
       Database& database = server.database();
-      Must(database.storage().journal.Sync(Deadline::After(kTimeout)));
+      Must(database.journal().Sync(Deadline::After(kTimeout)));
       Must(database.ownership().CheckMayWrite(Deadline::After(4 * kIdentityLease)));
       Must(Client(server).Read(true));
     });
@@ -157,7 +157,7 @@ class Simulation {
     stage_.scheduler.MoveTo(server.machine());
     Database& database = server.database();
     // A part that lost its race for the root is garbage only once the root has moved on.
-    Must(database.storage().reservations.Reserve(1));
+    Must(database.runs().reservations().Reserve(1));
     for (int round = 0; round < 6; ++round) {
       stage_.scheduler.Sleep(4 * kLongestFault);
       while (Must(database.RunMaintenance())) {

@@ -36,9 +36,9 @@ Result<std::optional<Item>> Writer::Find(const TableRef& table, std::uint64_t id
 
 Result<std::uint64_t> Writer::TakeId(const TableRef& table) {
   Database& database = server_.database();
-  const Snapshot before = database.storage().journal.Current();
+  const Snapshot before = database.Current();
   CB_ASSIGN(const std::uint64_t id, database.auto_increment().Take(table, {}, 1));
-  const Snapshot after = database.storage().journal.Current();
+  const Snapshot after = database.Current();
   CB_ASSIGN(const Table* then, before->Resolve(table));
   CB_ASSIGN(const Table* now, after->Resolve(table));
   // A truncation starts the values again.

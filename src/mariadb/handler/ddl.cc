@@ -1,0 +1,47 @@
+// The handler's part in DDL, which the server also asks of handlers that are not open.
+#include "mariadb/ddl/create.h"
+#include "mariadb/ddl/names.h"
+#include "mariadb/handler/handler.h"
+
+namespace coldbase::mariadb {
+namespace {
+
+// The server would report these failures with no more than a number. The client sees the first
+// error that is raised, so the engine raises its own at once.
+int RaiseNow(const Status& status) {
+  if (status) return 0;
+  Raise(status.error(), "");
+  return HA_ERR_GENERIC;
+}
+
+}  // namespace
+
+int Handler::create(const char* path, TABLE* form, HA_CREATE_INFO* info) {
+  return RaiseNow(Guarded([&] { return CreateTable(ha_thd(), path, *form, *info); }));
+}
+
+int Handler::rename_table(const char* from, const char* to) {
+  const Result<bool> renamed = Guarded([&] { return RenameTable(ha_thd(), from, to); });
+  if (!renamed) return RaiseNow(Fail(renamed.error()));
+  return *renamed ? 0 : HA_ERR_NO_SUCH_TABLE;
+}
+
+int Handler::delete_table(const char* path) {
+  const Result<bool> dropped = Guarded([&] { return DropTable(ha_thd(), path); });
+  if (!dropped) return RaiseNow(Fail(dropped.error()));
+  return *dropped ? 0 : HA_ERR_NO_SUCH_TABLE;
+}
+
+int Handler::truncate() {
+  return Run([&](Session& /*session*/) {
+    return TruncateTable(ha_thd(), location().ref, layout().definition());
+  });
+}
+
+int Handler::discover_check_version() {
+  const Result<bool> outdated =
+      Guarded([&]() -> Result<bool> { return binding_.IsOutdated(ha_thd(), *table_share); });
+  return outdated.value_or(false) ? HA_ERR_TABLE_DEF_CHANGED : 0;
+}
+
+}  // namespace coldbase::mariadb

@@ -1,0 +1,20 @@
+#include "table/cells/stored_design.h"
+
+#include "table/encoded_record.h"
+
+namespace coldbase::table {
+
+db::BaseTableDefinition EncodeDesign(const cells::Design& design) {
+  return {.space = design.space,
+          .name = design.name,
+          .external = design.external,
+          .rows_expire = design.lifetime_s != 0,
+          .remappable = design.mapped(),
+          .layout = EncodeRecord(design)};
+}
+
+Result<cells::Design> DecodeDesign(const db::BaseTableDefinition& base) {
+  return DecodeRecord<cells::Design>(base.layout);
+}
+
+}  // namespace coldbase::table

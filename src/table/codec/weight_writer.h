@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "base/bytes.h"
+
+namespace coldbase::table {
+
+// Writes the weights of one collation level so that the bytes compare as the weights would if they
+// were followed by endless padding. No result is a prefix of another, so levels can be joined.
+//
+// Trailing pad weights are dropped. The pad weight becomes three neighbouring symbols: a pad that
+// leads to a lower weight, the end, and a pad that leads to a higher weight.
+class WeightWriter {
+ public:
+  // Below every weight, so that a string sorts before all that it begins.
+  static constexpr std::int32_t kNoPad = -1;
+  static constexpr std::int32_t kMaxWeight = 0xFFFFFF;
+
+  WeightWriter(std::string& out, std::int32_t pad) : out_(&out), pad_(pad) {}
+
+  void Add(std::int32_t weight) {
+    if (weight == pad_) {
+      ++pending_pads_;
+      return;
+    }
+    const std::int32_t shift = weight < pad_ ? kBelow : kAbove;
+    for (; pending_pads_ > 0; --pending_pads_) Put(pad_ + shift);
+    Put(weight + shift);
+  }
+
+  void Finish() { Put(pad_ + kEnd); }
+
+  // Another spelling of what was written, in the same order, in which a weight above a space's is
+  // itself if it is ASCII.
+  static std::string Readable(std::string_view symbols) {
+    std::string text;
+    while (!symbols.empty()) {
+      const auto first = static_cast<std::uint8_t>(symbols.front());
+      const std::size_t size = first < kTwoBytes ? 1 : first < 0xFE ? 2 : first - 0xFE + 3;
+      if (first <= ' ') text.push_back(' ' - kAbove);
+      if (first > ' ' && size == 1) {
+        text.push_back(static_cast<char>(first - kAbove));
+      } else {
+        text.append(symbols.substr(0, size));
+      }
+      symbols.remove_prefix(size);
+    }
+    return text;
+  }
+
+ private:
+  // Symbols start at 1, since a zero byte costs more in a key.
+  static constexpr std::int32_t kBelow = 1;
+  static constexpr std::int32_t kEnd = 2;
+  static constexpr std::int32_t kAbove = 3;
+
+  // The first symbols that take two, three and four bytes. ASCII takes one, and the primary UCA
+  // weights of alphabets two.
+  static constexpr std::int32_t kTwoBytes = 0x84;
+  static constexpr std::int32_t kThreeBytes = kTwoBytes + ((0xFE - kTwoBytes) << 8);
+  static constexpr std::int32_t kFourBytes = kThreeBytes + 0x10000;
+
+  void Put(std::int32_t symbol) {
+    if (symbol < kTwoBytes) {
+      out_->push_back(static_cast<char>(symbol));
+    } else if (symbol < kThreeBytes) {
+      AppendFixed(*out_, (kTwoBytes << 8) + (symbol - kTwoBytes), 2);
+    } else if (symbol < kFourBytes) {
+      AppendFixed(*out_, 0xFE0000 + (symbol - kThreeBytes), 3);
+    } else {
+      AppendFixed(*out_, 0xFF000000 + (symbol - kFourBytes), 4);
+    }
+  }
+
+  std::string* out_;
+  std::int32_t pad_;
+  std::size_t pending_pads_ = 0;
+};
+
+}  // namespace coldbase::table

@@ -1,0 +1,176 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "db/scan/scan.h"
+#include "db/transaction.h"
+#include "table/layout/layout.h"
+#include "table/layout/row_prefetcher.h"
+
+namespace coldbase::table {
+
+// Where a walk starts, relative to the keys that begin with a search key.
+enum class Start : std::uint8_t { kFirstOf, kLastOf, kAtOrAfter, kAfter, kAtOrBefore, kBefore };
+
+// How a statement reads a table.
+struct ReadMode {
+  db::View view = db::View::kSnapshot;
+  std::optional<db::LockMode> lock;  // Taken on each row, which is then read in its newest version.
+  bool whole_rows = false;           // Read every field, since the statement may change the row.
+  bool skip_locked = false;
+  bool keeps_unmatched_locks = true;  // Rows and keys that turn out not to be wanted stay locked.
+};
+
+// Walks one index of a table, and delivers rows into the server's records. Each reading call says
+// whether there was a row, and leaves the record alone if not.
+class RowReader {
+ public:
+  // All three must outlive it.
+  RowReader(const Layout& layout, Host& host, const db::TableRef& ref)
+      : layout_(layout),
+        mapping_(layout.mapping()),
+        host_(host),
+        ref_(ref),
+        wanted_fields_(mapping_.fields.size(), true),
+        entry_decoder_(layout.NewDecoder(host)),
+        row_decoder_(layout.NewDecoder(host)) {}
+
+  std::uint32_t index() const { return index_; }
+  // Later reads put at least these fields into the record. At first all are wanted.
+  void SetWantedFields(const std::vector<bool>& wanted) {
+    wanted_fields_ = wanted;
+    columns_planned_ = false;
+  }
+
+  // No network. The transaction must last until Close or the next Open.
+  void Open(db::Transaction& transaction, const ReadMode& mode, std::uint32_t index);
+  // A new statement goes on with the same walk, in its own view.
+  void Resume(db::Transaction& transaction, const ReadMode& mode);
+  // Lets go of blocks and runs. Delivered blobs stay valid until ReleaseBlobs.
+  void Close();
+  void ReleaseBlobs();
+
+  // For a key that is not wanted, the next that may be, or an empty one if there is none.
+  using SkipFilter = std::function<std::optional<std::string>(std::string_view key)>;
+  // The walk that the next Seek starts wants nothing outside `low <= key < high`, where an empty
+  // `high` is no bound. It may then leave out any such row. Only a CELLS table gains by it.
+  void SetBounds(std::string low, std::string high, SkipFilter filter = nullptr) {
+    next_bounds_ = {std::move(low), std::move(high), std::move(filter)};
+  }
+
+  // The walk that the next Seek starts may leave rows out, as `scan` says, and ends before `end`
+  // unless that is empty. The scan must last until Close, or the next call. It may be null.
+  void PushDown(db::Scan* scan, std::string end) {
+    EndScan();
+    pushdown_ = scan;
+    scan_end_ = std::move(end);
+  }
+  bool has_pushdown() const { return pushdown_ != nullptr; }
+  // Whether that scan chose the row that was read last, which may then stand for several.
+  bool scanning() const { return scan_ != nullptr; }
+  // Whether Next would start a walk.
+  bool unpositioned() const { return state_ == State::kUnpositioned; }
+
+  // `parts` is how many key parts `key` has.
+  Result<bool> Seek(Start start, std::string_view key, std::size_t parts, Byte* record);
+  // From the start, or the end, if there was no Seek.
+  Result<bool> Next(Byte* record) { return Move(true, record); }
+  Result<bool> Prev(Byte* record) { return Move(false, record); }
+  Result<bool> NextWithin(std::string_view prefix, Byte* record);
+
+  // The statement does not want the row last delivered.
+  void RejectRow();
+  // A scan of the primary index then delivers a locked row's committed version without waiting. If
+  // that is not rejected, the next read waits, and delivers the row again.
+  void AllowSemiConsistentReads(bool allow) {
+    semi_consistent_allowed_ = allow && !mode_.keeps_unmatched_locks;
+  }
+  bool read_semi_consistently() const { return read_semi_consistently_; }
+
+  // The hidden key of the row last delivered.
+  std::uint64_t row_id() const { return row_id_; }
+  // The newest timestamp among its cells, if it is locked and was read from HBase.
+  std::int64_t written_at() const { return written_at_; }
+  // A change that this handler made is no reason to read anything again.
+  void NoteOwnChange() {
+    ++version_.own_changes;
+    newly_locked_ = false;
+  }
+
+ private:
+  enum class State : std::uint8_t { kUnpositioned, kOnRow, kPastEnd, kBeforeStart, kMissed };
+
+  struct Bounds {
+    std::string low;
+    std::string high;
+    SkipFilter filter;
+  };
+
+  Result<bool> Move(bool forward, Byte* record);
+  Status ReopenCursors();
+  // Whether a locking read has to look again.
+  Result<bool> CursorsAreOutdated();
+  Status PositionCursor();
+  Status PositionScan();
+  void EndScan();
+  Result<bool> ContinueScan(Byte* record);
+  void SetSearchAfterCurrent(bool forward, std::string_view prefix);
+  Result<bool> ReadCurrentRow(Byte* record);
+  bool IndexIsHashed() const;
+  Result<bool> LockSearchKey(std::size_t parts);
+  Status LockCurrent();
+  Result<bool> LockAndReadAgain(Byte* record);
+  Status SkipOutOfBounds();
+  // False if the entry no longer stands for a row, as it may in a CELLS table.
+  Result<bool> CopyToRecord(Byte* record);
+  Result<bool> FetchRow();
+
+  void PlanColumns();
+
+  const Layout& layout_;
+  const RowMapping& mapping_;
+  Host& host_;
+  const db::TableRef& ref_;
+  db::Transaction* transaction_ = nullptr;
+  ReadMode mode_;
+  std::uint32_t index_ = 0;
+
+  std::unique_ptr<db::IndexCursor> cursor_;
+  std::unique_ptr<db::IndexCursor> rows_;  // The primary index, when walking another.
+  db::TableVersion version_;
+  bool stale_ = true;  // The cursors are absent, or of an earlier statement.
+  State state_ = State::kUnpositioned;
+
+  // The last search, kept so that it can be repeated on newer cursors.
+  Start start_ = Start::kAtOrAfter;
+  std::string key_;
+  std::string prefix_;  // If not empty, the walk stays within it.
+  bool whole_primary_key_ = false;
+  std::optional<Bounds> bounds_;
+  std::optional<Bounds> next_bounds_;
+  db::Scan* pushdown_ = nullptr;
+  std::string scan_end_;
+  db::Scan* scan_ = nullptr;  // Set while it moves the cursor.
+
+  std::vector<bool> wanted_fields_;
+  bool columns_planned_ = false;
+  bool needs_row_ = false;  // The walked index lacks some of the wanted fields.
+  const std::unique_ptr<RowDecoder> entry_decoder_;
+  const std::unique_ptr<RowDecoder> row_decoder_;
+  // Columns of the entry and of the row that hold the same field.
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> shared_columns_;
+  RowPrefetcher prefetcher_;
+  std::string primary_key_;
+  bool newly_locked_ = false;  // The current row was not locked before this read.
+  bool semi_consistent_allowed_ = false;
+  bool read_semi_consistently_ = false;
+  std::uint64_t row_id_ = 0;
+  std::int64_t written_at_ = 0;
+};
+
+}  // namespace coldbase::table
