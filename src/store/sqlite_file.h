@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "base/deadline.h"
-#include "base/durable_file.h"
 #include "base/result.h"
 #include "store/sqlite_connection.h"
 
@@ -27,6 +26,5 @@ Result<std::unique_ptr<SqliteConnection>> FindStoreFile(const std::filesystem::p
 Result<std::unique_ptr<SqliteConnection>> PinStoreFile(const std::filesystem::path& file,
                                                        Deadline deadline);
 
-using coldbase::SyncDirectory;
 
 }  // namespace coldbase::store

@@ -184,9 +184,9 @@ Status BeginRestore() {
   if (has_store) SetAsideOldStore();
   for (const char* name : {kPreparedFile, kLeaseFile, "coldbase.position"})
     fs::remove(InDataDirectory(name));
-  CB_TRY(store::SyncDirectory(mysql_real_data_home));
+  CB_TRY(SyncDirectory(mysql_real_data_home));
   fs::rename(NameInBackup(kStateFile), InDataDirectory(kRestoringState));
-  return store::SyncDirectory(mysql_real_data_home);
+  return SyncDirectory(mysql_real_data_home);
 }
 
 void MoveIntoPlace(const fs::path& restored, std::string_view name) {
@@ -201,11 +201,11 @@ void MoveIntoPlace(const fs::path& restored, std::string_view name) {
 Status FinishRestore() {
   MoveIntoPlace(InDataDirectory(kStoreInBackup), kStoreFile);
   for (const std::string& name : FilesNamedForBackup()) MoveIntoPlace(NameInBackup(name), name);
-  CB_TRY(store::SyncDirectory(InDataDirectory(kStoreInBackup).parent_path()));
-  CB_TRY(store::SyncDirectory(mysql_real_data_home));
+  CB_TRY(SyncDirectory(InDataDirectory(kStoreInBackup).parent_path()));
+  CB_TRY(SyncDirectory(mysql_real_data_home));
   MoveIntoPlace(InDataDirectory(kRestoringState), kStateFile);
   Log(LogLevel::kInfo, "restored the engine's files from a backup made by mariadb-backup");
-  return store::SyncDirectory(mysql_real_data_home);
+  return SyncDirectory(mysql_real_data_home);
 }
 
 }  // namespace
