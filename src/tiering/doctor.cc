@@ -19,7 +19,7 @@ constexpr std::string_view kDatabasePrivileges =
     "CREATE VIEW, SHOW VIEW, TRIGGER, REFERENCES";
 constexpr const char* kBackupWarning =
     "warning: mariadb-backup does not hold rows that are in HBase; back them up with `coldbase "
-    "store copy`, as docs/sharing.md shows";
+    "store copy`, as docs/backup.md shows";
 
 // Returns the account's privileges on `database`, or its global privileges if `database` is empty.
 // The output of SHOW GRANTS must never be shown, because it contains the password's hash.
