@@ -26,5 +26,4 @@ Result<std::unique_ptr<SqliteConnection>> FindStoreFile(const std::filesystem::p
 Result<std::unique_ptr<SqliteConnection>> PinStoreFile(const std::filesystem::path& file,
                                                        Deadline deadline);
 
-
 }  // namespace coldbase::store

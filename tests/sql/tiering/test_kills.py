@@ -33,7 +33,7 @@ def steps(**points_by_file):
 # A step is FILE/POINT. After " then " comes the point at which the next run is killed in its turn.
 DROP_STAGE = "fenced stage-hidden stage-dropped"
 ROTATE = steps(
-    history="gate-made",
+    archived_table="gate-made",
     rotate="added",
     partitions="pinned exchanged",
     copy="chunk-copied",
@@ -41,14 +41,15 @@ ROTATE = steps(
     stage=f"stage-made stage-shown {DROP_STAGE}",
 )
 ROTATE_TWICE = [
-    "stage/stage-shown then stage/stage-hidden then history/discarding",
+    "stage/stage-shown then stage/stage-hidden then archived_table/discarding",
     "partitions/exchanged then retire/copied then retire/admitted then stage/stage-dropped",
 ]
-ARCHIVE = steps(history="gate-made", archive="begun copied compared deleted admitted")
-ARCHIVE_TWICE = ["archive/copied:2 then history/discarding then archive/deleted"]
-WITHDRAW = steps(withdraw="begun relabelled received handed fenced deleted")
+ARCHIVE = steps(archived_table="gate-made", archive="begun copied compared deleted admitted")
+ARCHIVE_TWICE = ["archive/copied:2 then archived_table/discarding then archive/deleted"]
+WITHDRAW = steps(cold_removal="begun relabelled received handed fenced deleted")
 WITHDRAW_TWICE = [
-    "withdraw/received then withdraw/discarding then withdraw/handed then withdraw/deleted"
+    "cold_removal/received then cold_removal/discarding "
+    "then cold_removal/handed then cold_removal/deleted"
 ]
 UNSTAGE = steps(restore="received handed", stage=DROP_STAGE)
 SWAP = steps(whole_table="stage-made copied compared swapped stage-dropped", copy="chunk-copied")
@@ -97,9 +98,9 @@ def test_the_steps_are_all_the_crash_points():
         f"{path.stem}/{point}"
         for path in (SCRIPTS.parent / "src" / "tiering").rglob("*.cc")
         # Those of a history replica are tried in tests/sql/history.
-        if path.stem not in ("shed", "history_setup")
+        if path.stem not in ("purge", "history_setup")
         # These are tried in test_takeover.py, test_expiry.py and test_relink.py.
-        and path.stem not in ("takeover", "set_aside", "reinstate", "relink")
+        and path.stem not in ("takeover", "set_aside", "merge_rows", "relink")
         for point in re.findall(r'CrashPoint\("(.*?)"\)', path.read_text())
     }
     used = {
@@ -178,7 +179,7 @@ WITH_COLD_TABLE = [move for move in MOVES if not move.startswith("table")]
 @pytest.mark.store("hbase")
 @pytest.mark.parametrize("move", WITH_COLD_TABLE if SOAK > 1 else ["rotate list", "restore rows"])
 def test_the_command_is_killed_at_each_step_with_cold_cells(server, tmp_path, move):
-    few = {"rotate list": ["retire/copied"], "restore rows": ["withdraw/relabelled"]}
+    few = {"rotate list": ["retire/copied"], "restore rows": ["cold_removal/relabelled"]}
     with playing_in_cells(move, server, tmp_path) as scene:
         kill_at_each(scene, MOVES[move][2] if SOAK > 1 else few[move])
 
