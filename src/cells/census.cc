@@ -66,7 +66,8 @@ Result<std::uint64_t> CheckAllCellsOwned(const Link& link, const Design& design,
       }
     }
   }
-  // Cells that expire between two scans are no change by another client.
+  // If rows expire, a hash would change between two scans although nobody wrote. So the digest is
+  // then the newest timestamp.
   return design.lifetime_s == 0 ? sum : static_cast<std::uint64_t>(newest);
 }
 

@@ -1,5 +1,5 @@
 // An ALTER that copies a CELLS table copies only what SQL sees, and then deletes the HBase table.
-// This finds out whether that would lose anything.
+// This check finds out whether that would lose any cells.
 #pragma once
 
 #include <cstdint>

@@ -1,6 +1,6 @@
-// Which of a row's cells a commit has to write, as the value of its kChanges column: a bit for each
-// slot, and then single members of JSON columns. It is empty for a row of which HBase has nothing,
-// so that a load writes no markers.
+// The value of a row's kChanges column says which of its cells a commit has to write. It has one
+// bit for each slot, followed by the changed members of JSON columns. It is empty for a row that is
+// new to HBase, so that a load writes no delete markers.
 #pragma once
 
 #include <set>
@@ -17,12 +17,12 @@ inline bool HasChanged(std::string_view changes, std::size_t slot) {
   return slot / 8 < changes.size() && (changes[slot / 8] >> slot % 8 & 1) != 0;
 }
 
-// The qualifiers that have changed in a kObject that has not changed as a whole.
+// Returns the changed qualifiers of a kObject slot that has not changed as a whole.
 std::set<std::string> ChangedMembers(std::string_view changes, const Design& design,
                                      std::size_t slot);
 
-// Adds where two rows differ; `before` is empty if it is not known. With `rewrite`, it adds all
-// cells.
+// Adds the differences between two rows to `changes`. `before` is empty if the old row is not
+// known. With `rewrite`, every cell counts as changed.
 Status AddChanges(std::string& changes, const Design& design, format::Row before, format::Row after,
                   bool rewrite);
 

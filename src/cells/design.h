@@ -1,4 +1,5 @@
-// How a table lies in HBase. It is stored: see docs/format.md before changing it.
+// The design of a CELLS table says how its rows are laid out in HBase. It is stored, so read
+// docs/format.md before changing it.
 #pragma once
 
 #include <cstdint>
@@ -16,13 +17,14 @@
 
 namespace coldbase::cells {
 
-// An empty cell that keeps a row in being. No mapping can spell it.
+// HBase has no row without cells, so this empty cell keeps a row in existence when its columns are
+// NULL. No mapping can name it, because '#' starts a format there.
 inline constexpr std::string_view kMarkerQualifier = "#row";
-// An index entry's one cell.
+// The family and the qualifier of the only cell of a secondary index's entry.
 inline constexpr std::string_view kIndexFamily = "i";
 inline constexpr std::string_view kIndexQualifier = "e";
 
-// What an SQL row is.
+// What one SQL row corresponds to in HBase.
 enum class Shape : std::uint8_t {
   kNative,    // An HBase row, whose key is that of the primary index.
   kRows,      // An HBase row, by a mapping.
@@ -30,29 +32,31 @@ enum class Shape : std::uint8_t {
   kVersions,  // One version of such a cell.
 };
 
-// What a column of the primary index is. The values of SQL columns are the bytes that HBase has.
+// What a column of the primary index holds. The value of an SQL column is the bytes that HBase has.
 enum class Role : std::uint8_t {
   kSortValue,  // A part of a native key.
   kCell,
   kObject,     // The cells with a prefix, as JSON.
-  kKeyPart,    // Of a mapped row key.
-  kTimestamp,  // In decimal digits.
+  kKeyPart,    // A part of a mapped row key.
+  kTimestamp,  // HBase's timestamp, in decimal digits.
   kQualifier,
-  kValue,    // Of the cell that the row is.
+  kValue,    // The value of the cell, where each SQL row is one cell.
   kRowKey,   // The key parts, joined.
   kVersion,  // The timestamp, as an integer.
+  // The cell with kMarkerQualifier.
   kMarker,
   kChanges,  // See changes.h.
 };
 
+// One column of the primary index, and its place in HBase.
 struct Slot {
   Role role = Role::kSortValue;
   std::string column;  // The SQL column's name, if it is one.
   std::string family;
   std::string qualifier;  // For kObject and kValue, the prefix.
   bool binary = false;
-  bool binary_names = false;  // Of a kObject.
-  std::uint32_t width = 0;    // Of a key part, if it is fixed.
+  bool binary_names = false;  // Whether a kObject's qualifiers are binary.
+  std::uint32_t width = 0;    // The size of a key part, or zero if it varies.
 
   static auto Fields(auto& self) {
     return std::tie(self.role, self.column, self.family, self.qualifier, self.binary,
@@ -73,7 +77,7 @@ struct Setting {
 struct Design {
   std::string space;
   std::string name;
-  bool named = false;  // By the user.
+  bool named = false;  // The user chose the name, with HBASE_TABLE.
   bool external = false;
   Shape shape = Shape::kNative;
   std::vector<Slot> slots;   // One for each column of the primary index.
@@ -93,6 +97,8 @@ struct Design {
   }
   bool operator==(const Design&) const = default;
 
+  // A mapped table has a MAPPING that names its row key and cells. In a native table, Coldbase
+  // encodes the row keys and names each cell after its column.
   bool mapped() const { return shape != Shape::kNative; }
   bool row_per_cell() const { return shape == Shape::kCells || shape == Shape::kVersions; }
   bool IsInKey(Role role) const {
@@ -104,14 +110,15 @@ struct Design {
   }
   hbase::TableName table() const { return {space, name}; }
 
-  // The first slot with this role, or the number of slots.
+  // Returns the first slot with this role, or the number of slots if there is none.
   std::uint32_t Find(Role role) const {
     std::uint32_t slot = 0;
     while (slot < slots.size() && slots[slot].role != role) ++slot;
     return slot;
   }
 
-  // What HBase's qualifiers have in front of the kQualifier column's values. Needs row_per_cell().
+  // The prefix that HBase's qualifiers have and the kQualifier column's values lack. Requires
+  // row_per_cell().
   std::string_view HiddenPrefix() const {
     if (!hide_prefix) return {};
     return slots[Find(Role::kValue)].qualifier;

@@ -22,7 +22,8 @@ void AppendReal(std::string& out, Real number) {
   const char* end = std::to_chars(buffer.begin(), buffer.end(), number,
                                   plain ? std::chars_format::fixed : std::chars_format::scientific)
                         .ptr;
-  // Java writes two digits at least, and they show among the very smallest numbers.
+  // Java writes at least two significant digits. The second is not zero for the very smallest
+  // numbers, such as 4.9E-324.
   if (!plain && std::find(buffer.cbegin(), end, '.') == end)
     end = std::to_chars(buffer.begin(), buffer.end(), number, std::chars_format::scientific, 1).ptr;
   const std::string_view text(buffer.data(), end);

@@ -12,7 +12,7 @@ namespace {
 
 using Nature = SqlColumn::Nature;
 
-constexpr std::string_view kUsualFamily = "cf";
+constexpr std::string_view kDefaultFamily = "cf";
 
 struct MappingEntry {
   std::string text;
@@ -54,7 +54,7 @@ Result<MappingEntry> ReadEntry(const std::string& text) {
   return entry;
 }
 
-// Nullopt for the table's default.
+// Returns whether the format is binary, or nullopt if the table's default applies.
 Result<std::optional<bool>> ReadFormat(const MappingEntry& entry, std::size_t place) {
   if (entry.formats.empty() || entry.formats[place] == "-") return std::nullopt;
   const std::string word = Lower(entry.formats[place]);
@@ -63,27 +63,27 @@ Result<std::optional<bool>> ReadFormat(const MappingEntry& entry, std::size_t pl
   return BadEntry(entry, "has an unknown format; use #s, #b or #-");
 }
 
-Status FitObject(MappingEntry& entry, const SqlColumn& column, bool usually_binary) {
+Status BindObjectColumn(MappingEntry& entry, const SqlColumn& column, bool binary_by_default) {
   if (column.nature != Nature::kText)
     return BadEntry(entry, fmt::format("is many cells, so column `{}` must be JSON", column.name));
   if (!entry.formats.empty() && entry.formats.size() != 2)
     return BadEntry(entry, "takes two formats, for names and values, as in #s:b");
   CB_ASSIGN(const auto names, ReadFormat(entry, 0));
   CB_ASSIGN(const auto values, ReadFormat(entry, 1));
-  // As in Hive, where the default does not reach strings.
+  // As in Hive, the table's default format does not apply to strings.
   entry.slot.binary_names = names.value_or(false);
-  entry.slot.binary = values.value_or(usually_binary && !entry.formats.empty());
+  entry.slot.binary = values.value_or(binary_by_default && !entry.formats.empty());
   return {};
 }
 
-Status Fit(MappingEntry& entry, const SqlColumn& column, bool usually_binary) {
+Status BindColumn(MappingEntry& entry, const SqlColumn& column, bool binary_by_default) {
   Slot& slot = entry.slot;
   slot.column = column.name;
   if (!column.options.empty()) {
     return Invalid(fmt::format("column `{}` cannot have {}: MAPPING decides that", column.name,
                                column.options.begin()->first));
   }
-  if (slot.role == Role::kObject) return FitObject(entry, column, usually_binary);
+  if (slot.role == Role::kObject) return BindObjectColumn(entry, column, binary_by_default);
   if (entry.formats.size() > 1) return BadEntry(entry, "takes one format, as in #b");
   CB_ASSIGN(const auto binary, ReadFormat(entry, 0));
   if (slot.role == Role::kTimestamp) {
@@ -98,8 +98,8 @@ Status Fit(MappingEntry& entry, const SqlColumn& column, bool usually_binary) {
   }
   const bool names_cell = slot.role == Role::kKeyPart || slot.role == Role::kQualifier;
   slot.binary = column.nature == Nature::kBytes
-                    ? names_cell || binary.value_or(usually_binary)
-                    : column.nature == Nature::kNumber && binary.value_or(usually_binary);
+                    ? names_cell || binary.value_or(binary_by_default)
+                    : column.nature == Nature::kNumber && binary.value_or(binary_by_default);
   if (slot.role == Role::kKeyPart && slot.binary) slot.width = column.binary_width;
   return {};
 }
@@ -126,8 +126,8 @@ Result<Shape> ChooseShape(std::vector<MappingEntry>& entries) {
   return count(Role::kTimestamp) == 0 ? Shape::kCells : Shape::kVersions;
 }
 
-// Two columns for one cell could be given two values.
-Status CheckApart(const std::vector<MappingEntry>& entries) {
+// Refuses two columns that map the same cell, since a row could give them different values.
+Status CheckNoSharedCells(const std::vector<MappingEntry>& entries) {
   std::set<std::tuple<Role, std::string_view, std::string_view>> places;
   for (const MappingEntry& entry : entries) {
     const Slot& slot = entry.slot;
@@ -171,27 +171,27 @@ Result<std::vector<Slot>> MapColumns(const Options& options, std::span<const Sql
         "MAPPING has {} entries, the key included, for {}; give one for each stored column",
         entries.size(), Counted(columns.size(), "column")));
   }
-  CB_TRY(CheckApart(entries));
+  CB_TRY(CheckNoSharedCells(entries));
   CB_ASSIGN(const bool binary, IsBinary(options, false));
   std::vector<Slot> slots;
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    CB_TRY(Fit(entries[i], columns[i], binary));
+    CB_TRY(BindColumn(entries[i], columns[i], binary));
     slots.push_back(entries[i].slot);
   }
   CB_TRY(CheckSeparator(options, slots, design));
   return slots;
 }
 
-Result<Slot> NameCell(const Options& options, const SqlColumn& column) {
+Result<Slot> CellFromColumnName(const Options& options, const SqlColumn& column) {
   const Options& with_family = column.options.contains("FAMILY") ? column.options : options;
   Slot slot{.role = Role::kCell, .column = column.name, .qualifier = column.name};
-  slot.family = with_family.contains("FAMILY") ? with_family.at("FAMILY") : kUsualFamily;
+  slot.family = with_family.contains("FAMILY") ? with_family.at("FAMILY") : kDefaultFamily;
   CB_TRY(CheckFamilyName(slot.family));
   if (column.name == kMarkerQualifier)
     return Invalid("the name `#row` is taken in a CELLS table; rename the column");
-  CB_ASSIGN(const bool usually_binary, IsBinary(options, false));
+  CB_ASSIGN(const bool binary_by_default, IsBinary(options, false));
   CB_ASSIGN(const bool binary,
-            IsBinary(column.options, usually_binary && column.nature == Nature::kNumber));
+            IsBinary(column.options, binary_by_default && column.nature == Nature::kNumber));
   if (binary && column.nature == Nature::kOther) {
     return Invalid(fmt::format(
         "the type of column `{}` has no binary form; leave its STORAGE_TYPE out", column.name));
@@ -207,7 +207,7 @@ Result<std::vector<Slot>> PlaceColumns(const Options& options, std::span<const S
   if (options.contains("MAPPING")) return MapColumns(options, columns, design);
   std::vector<Slot> slots;
   for (const SqlColumn& column : columns) {
-    CB_ASSIGN(slots.emplace_back(), NameCell(options, column));
+    CB_ASSIGN(slots.emplace_back(), CellFromColumnName(options, column));
   }
   return slots;
 }

@@ -1,4 +1,4 @@
-// Which cell each SQL column is: by its name, or by a mapping in Hive's syntax.
+// Assigns each SQL column to a cell, either by the column's name or by a mapping in Hive's syntax.
 #pragma once
 
 #include <cstdint>
@@ -17,12 +17,12 @@ struct SqlColumn {
 
   std::string name;
   Nature nature = Nature::kOther;
-  std::uint32_t binary_width = 0;  // Of a number.
+  std::uint32_t binary_width = 0;  // The size of a number's binary form.
   bool holds_milliseconds = false;
   Options options;  // Its own FAMILY and STORAGE_TYPE.
 };
 
-// A slot for each column. Sets the design's shape.
+// Returns a slot for each column, and sets the design's shape.
 Result<std::vector<Slot>> PlaceColumns(const Options& options, std::span<const SqlColumn> columns,
                                        Design& design);
 

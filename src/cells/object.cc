@@ -15,7 +15,8 @@ namespace {
 
 using Json = nlohmann::json;
 
-// Takes an object of plain values, and stops at anything else. Numbers keep their digits.
+// Parses a JSON object whose values are scalars, and fails on anything else. Numbers keep their
+// digits.
 class FlatObject final : public Json::json_sax_t {
  public:
   bool start_object(std::size_t /*size*/) override { return !std::exchange(inside_, true); }
@@ -28,11 +29,13 @@ class FlatObject final : public Json::json_sax_t {
     members.erase(name_);
     return inside_;
   }
-  bool string(std::string& text) override { return Take(std::move(text)); }
-  bool boolean(bool value) override { return Take(fmt::to_string(value)); }
-  bool number_integer(std::int64_t number) override { return Take(std::to_string(number)); }
-  bool number_unsigned(std::uint64_t number) override { return Take(std::to_string(number)); }
-  bool number_float(double /*number*/, const std::string& digits) override { return Take(digits); }
+  bool string(std::string& text) override { return AddMember(std::move(text)); }
+  bool boolean(bool value) override { return AddMember(fmt::to_string(value)); }
+  bool number_integer(std::int64_t number) override { return AddMember(std::to_string(number)); }
+  bool number_unsigned(std::uint64_t number) override { return AddMember(std::to_string(number)); }
+  bool number_float(double /*number*/, const std::string& digits) override {
+    return AddMember(digits);
+  }
   bool binary(Json::binary_t& /*bytes*/) override { return false; }
   bool start_array(std::size_t /*size*/) override { return false; }
   bool end_array() override { return false; }
@@ -44,7 +47,7 @@ class FlatObject final : public Json::json_sax_t {
   Members members;
 
  private:
-  bool Take(std::string value) {
+  bool AddMember(std::string value) {
     members[name_] = std::move(value);
     return inside_;
   }

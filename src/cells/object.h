@@ -1,4 +1,4 @@
-// Many cells of a family as one JSON object.
+// Converts between many cells of a family and the one JSON object that a kObject column shows.
 #pragma once
 
 #include <map>
@@ -14,7 +14,7 @@ namespace coldbase::cells {
 // Values by qualifier.
 using Members = std::map<std::string, std::string, std::less<>>;
 
-// Whether the cell is one of those of `slot`, a kObject.
+// Whether the cell belongs to `slot`, which must be a kObject.
 bool IsMember(const Design& design, const Slot& slot, std::string_view family,
               std::string_view qualifier);
 Members MembersAmong(const Design& design, const Slot& slot, std::span<const hbase::Cell> cells);

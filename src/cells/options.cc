@@ -18,10 +18,10 @@ using Words = std::initializer_list<std::string_view>;
 constexpr std::int64_t kForever = INT32_MAX;
 constexpr std::int64_t kMostRegions = 10'000;
 
-Result<std::string_view> Word(const Options& options, const char* name, std::string_view usual,
-                              Words words) {
+Result<std::string_view> ReadWord(const Options& options, const char* name,
+                                  std::string_view fallback, Words words) {
   const auto given = options.find(name);
-  if (given == options.end()) return usual;
+  if (given == options.end()) return fallback;
   for (const std::string_view word : words) {
     if (SameIgnoringCase(word, Trim(given->second))) return word;
   }
@@ -29,16 +29,16 @@ Result<std::string_view> Word(const Options& options, const char* name, std::str
       fmt::format("{}='{}' is not known; use one of {}", name, given->second, Join(words, ", ")));
 }
 
-Result<bool> Flag(const Options& options, const char* name, bool usual) {
-  CB_ASSIGN(const auto word, Word(options, name, usual ? "YES" : "NO",
-                                  {"YES", "NO", "true", "false", "ON", "OFF", "1", "0"}));
+Result<bool> ReadFlag(const Options& options, const char* name, bool fallback) {
+  CB_ASSIGN(const auto word, ReadWord(options, name, fallback ? "YES" : "NO",
+                                      {"YES", "NO", "true", "false", "ON", "OFF", "1", "0"}));
   return word == "YES" || word == "true" || word == "ON" || word == "1";
 }
 
-Result<std::int64_t> Number(const Options& options, const char* name, std::int64_t usual,
-                            std::int64_t least, std::int64_t most) {
+Result<std::int64_t> ReadNumber(const Options& options, const char* name, std::int64_t fallback,
+                                std::int64_t least, std::int64_t most) {
   const auto given = options.find(name);
-  if (given == options.end()) return usual;
+  if (given == options.end()) return fallback;
   const std::optional<std::int64_t> number = ParseInteger(Trim(given->second));
   if (number && *number >= least && *number <= most) return *number;
   return Invalid(fmt::format("{}='{}' is out of range; use a whole number from {} to {}", name,
@@ -76,11 +76,11 @@ Status CheckCombination(const Options& options, bool external) {
 }
 
 Status ReadLifetime(const Options& options, Design& design) {
-  CB_ASSIGN(const std::int64_t versions, Number(options, "VERSIONS", 1, 1, INT32_MAX));
-  CB_ASSIGN(const std::int64_t kept, Number(options, "MIN_VERSIONS", 0, 0, INT32_MAX));
+  CB_ASSIGN(const std::int64_t versions, ReadNumber(options, "VERSIONS", 1, 1, INT32_MAX));
+  CB_ASSIGN(const std::int64_t kept, ReadNumber(options, "MIN_VERSIONS", 0, 0, INT32_MAX));
   std::int64_t seconds = kForever;
-  if (!Word(options, "TTL", "", {"FOREVER"})) {
-    CB_ASSIGN(seconds, Number(options, "TTL", kForever, 1, kForever));
+  if (!ReadWord(options, "TTL", "", {"FOREVER"})) {
+    CB_ASSIGN(seconds, ReadNumber(options, "TTL", kForever, 1, kForever));
   }
   if (kept > versions) return Invalid("MIN_VERSIONS is above VERSIONS; raise VERSIONS");
   if (kept > 0 && seconds == kForever) return Invalid("MIN_VERSIONS needs a TTL");
@@ -92,13 +92,13 @@ Status ReadLifetime(const Options& options, Design& design) {
 }
 
 Status ReadStorage(const Options& options, std::vector<Setting>& settings) {
-  CB_ASSIGN(const auto compression,
-            Word(options, "COMPRESSION", "NONE", {"NONE", "SNAPPY", "ZSTD", "GZ", "GZIP", "LZ4"}));
-  CB_ASSIGN(const auto bloom, Word(options, "BLOOMFILTER", "ROW", {"NONE", "ROW", "ROWCOL"}));
-  CB_ASSIGN(const auto encoding, Word(options, "DATA_BLOCK_ENCODING", "NONE",
-                                      {"NONE", "PREFIX", "DIFF", "FAST_DIFF", "ROW_INDEX_V1"}));
-  CB_ASSIGN(const bool cached, Flag(options, "BLOCKCACHE", true));
-  CB_ASSIGN(const bool in_memory, Flag(options, "IN_MEMORY", false));
+  CB_ASSIGN(const auto compression, ReadWord(options, "COMPRESSION", "NONE",
+                                             {"NONE", "SNAPPY", "ZSTD", "GZ", "GZIP", "LZ4"}));
+  CB_ASSIGN(const auto bloom, ReadWord(options, "BLOOMFILTER", "ROW", {"NONE", "ROW", "ROWCOL"}));
+  CB_ASSIGN(const auto encoding, ReadWord(options, "DATA_BLOCK_ENCODING", "NONE",
+                                          {"NONE", "PREFIX", "DIFF", "FAST_DIFF", "ROW_INDEX_V1"}));
+  CB_ASSIGN(const bool cached, ReadFlag(options, "BLOCKCACHE", true));
+  CB_ASSIGN(const bool in_memory, ReadFlag(options, "IN_MEMORY", false));
   settings.push_back({"COMPRESSION", std::string(compression == "GZIP" ? "GZ" : compression)});
   settings.push_back({"BLOOMFILTER", std::string(bloom)});
   settings.push_back({"DATA_BLOCK_ENCODING", std::string(encoding)});
@@ -114,13 +114,14 @@ Status ReadRegions(const Options& options, Design& design) {
       return Invalid("give only one of SPLITS, SPLITS_FILE, NUMREGIONS and SALT_BUCKETS");
     design.split_source = fmt::format("{}={}", name, options.at(name));
   }
-  CB_ASSIGN(design.salt_buckets, Number(options, "SALT_BUCKETS", 0, 2, 256));
+  CB_ASSIGN(design.salt_buckets, ReadNumber(options, "SALT_BUCKETS", 0, 2, 256));
   for (std::uint32_t bucket = 1; bucket < design.salt_buckets; ++bucket)
     design.splits.emplace_back(1, static_cast<char>(bucket));
 
-  CB_ASSIGN(const std::int64_t regions, Number(options, "NUMREGIONS", 0, 2, kMostRegions));
-  CB_ASSIGN(const auto algorithm, Word(options, "SPLITALGO", "",
-                                       {"HexStringSplit", "DecimalStringSplit", "UniformSplit"}));
+  CB_ASSIGN(const std::int64_t regions, ReadNumber(options, "NUMREGIONS", 0, 2, kMostRegions));
+  CB_ASSIGN(
+      const auto algorithm,
+      ReadWord(options, "SPLITALGO", "", {"HexStringSplit", "DecimalStringSplit", "UniformSplit"}));
   if (regions == 0) return {};
   design.split_source.append(" ").append(algorithm);
   design.splits = EvenSplits(algorithm == "HexStringSplit" ? Alphabet::kHexadecimal
@@ -134,9 +135,9 @@ Status ReadRegions(const Options& options, Design& design) {
 
 Result<Design> ReadOptions(const Options& options) {
   Design design;
-  CB_ASSIGN(design.external, Flag(options, "EXTERNAL", false));
+  CB_ASSIGN(design.external, ReadFlag(options, "EXTERNAL", false));
   CB_TRY(CheckCombination(options, design.external));
-  CB_ASSIGN(design.hide_prefix, Flag(options, "HIDE_PREFIX", false));
+  CB_ASSIGN(design.hide_prefix, ReadFlag(options, "HIDE_PREFIX", false));
   if (options.contains("KEY_SEPARATOR"))
     design.separator = hbase::ReadShownBytes(options.at("KEY_SEPARATOR"));
   design.named = options.contains("HBASE_TABLE");
@@ -153,9 +154,9 @@ Result<Design> ReadOptions(const Options& options) {
   return design;
 }
 
-Result<bool> IsBinary(const Options& options, bool usual) {
-  CB_ASSIGN(const auto word,
-            Word(options, "STORAGE_TYPE", usual ? "BINARY" : "STRING", {"STRING", "BINARY"}));
+Result<bool> IsBinary(const Options& options, bool fallback) {
+  CB_ASSIGN(const auto word, ReadWord(options, "STORAGE_TYPE", fallback ? "BINARY" : "STRING",
+                                      {"STRING", "BINARY"}));
   return word == "BINARY";
 }
 

@@ -1,4 +1,4 @@
-// A CELLS table's options, from their text to its design.
+// Parses a CELLS table's options into its design.
 #pragma once
 
 #include <array>
@@ -17,18 +17,19 @@ inline constexpr auto kOptionNames = std::to_array<const char*>(
      "COMPRESSION", "BLOCKCACHE",   "IN_MEMORY",  "BLOOMFILTER",   "DATA_BLOCK_ENCODING",
      "SPLITS",      "SPLITS_FILE",  "NUMREGIONS", "SPLITALGO",     "SALT_BUCKETS"});
 
-// Those that were given, by those names.
+// The options that the user gave, keyed by the names above.
 using Options = std::map<std::string, std::string>;
 
 inline Failure Invalid(std::string message) {
   return Fail(ErrorCode::kInvalidArgument, std::move(message));
 }
 
-// All but the slots, the splits of SPLITS and SPLITS_FILE, and a name that was not given.
+// Fills in all of the design except the slots, the splits of SPLITS and SPLITS_FILE, and a name
+// that the user did not give.
 Result<Design> ReadOptions(const Options& options);
 
-// The STORAGE_TYPE among the options, or else `usual`.
-Result<bool> IsBinary(const Options& options, bool usual);
+// Returns whether STORAGE_TYPE is BINARY, or `fallback` if that option is absent.
+Result<bool> IsBinary(const Options& options, bool fallback);
 
 Status CheckFamilyName(std::string_view family);
 

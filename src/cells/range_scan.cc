@@ -16,7 +16,7 @@ constexpr std::size_t kLeastReplyBytes = std::size_t{64} << 10;
 }  // namespace
 
 void ShortenBounds(hbase::Scan& scan) {
-  // With a byte to spare at each end.
+  // Leave room for a salt byte in front and a zero byte behind.
   constexpr std::size_t kLongestBound = hbase::kMaxRowKeyBytes - 2;
   scan.from.resize(std::min(scan.from.size(), kLongestBound));
   if (scan.to.size() > kLongestBound) scan.to = PrefixEnd(scan.to.substr(0, kLongestBound));
@@ -64,7 +64,8 @@ Result<std::vector<hbase::Row>> RangeScan::Merge() {
     const int order = left.key.substr(1).compare(right.key.substr(1));
     return reversed_ ? order > 0 : order < 0;
   };
-  // No bucket can bring a row that comes before this one.
+  // The horizon is the earliest of the last rows that the unfinished buckets have fetched. No
+  // bucket can still deliver a row before it, so all rows up to it can be returned.
   std::optional<hbase::Row> horizon;
   for (Bucket& bucket : buckets_) {
     if (bucket.rows.empty() && !bucket.scanner->finished()) {

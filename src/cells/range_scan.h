@@ -14,15 +14,16 @@ namespace coldbase::cells {
 // Widens the range as far as needed for HBase to accept the length of its bounds.
 void ShortenBounds(hbase::Scan& scan);
 
-// Reads a range in pages that grow, so that a short read is cheap and a long one keeps the server
-// busy. With salt, the bounds are of what follows the salt, and so is the order.
+// Reads a range of rows in pages that grow, so that a short read is cheap and a long one needs few
+// round trips. A salted table is scanned in all its buckets at once, and the rows are merged. The
+// bounds and the order then apply to the part of the key after the salt.
 class RangeScan {
  public:
-  // The link must outlive it.
+  // The link must outlive the scan.
   RangeScan(const Link& link, const hbase::TableName& table, const hbase::Scan& scan,
             std::uint32_t salt_buckets);
 
-  // Empty only at the end.
+  // Returns the next page, which is empty only at the end of the range.
   Result<std::vector<hbase::Row>> Next();
   // True if Next is known to give nothing more.
   bool finished() const;

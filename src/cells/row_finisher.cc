@@ -23,7 +23,8 @@ Status CheckKeyBytes(std::size_t bytes) {
                              bytes, hbase::kMaxRowKeyBytes));
 }
 
-// With one byte in front. Exact where it matters, and otherwise too high.
+// Returns the size of the row key, with one byte for a salt or an index id. For a key that is far
+// below the limit, it returns a cheap upper bound.
 std::size_t KeyBytes(const format::Schema& schema, format::Row row) {
   constexpr std::size_t kShort = 256;
   std::size_t bound = 1;
@@ -70,18 +71,18 @@ Status RowFinisher::Finish(std::span<format::Value> row) {
   format::Value* marker = nullptr;
   for (std::size_t slot = 0; slot < row.size(); ++slot) {
     if (design_.slots[slot].role == Role::kMarker) marker = &row[slot];
-    CB_ASSIGN(const std::size_t made, Measure(slot, row));
+    CB_ASSIGN(const std::size_t made, CheckSlot(slot, row));
     cells += made;
   }
   if (marker != nullptr) *marker = {.null = design_.mapped() && cells > 0};
   return {};
 }
 
-Result<std::size_t> RowFinisher::Measure(std::size_t place, std::span<format::Value> row) {
+Result<std::size_t> RowFinisher::CheckSlot(std::size_t place, std::span<format::Value> row) {
   const Slot& slot = design_.slots[place];
   format::Value& value = row[place];
   if (slot.role == Role::kCell) {
-    // A NULL may need a marker.
+    // Even a NULL is counted, because it may need a delete marker.
     CB_TRY(CountCell(slot, slot.qualifier.size() + value.bytes.size()));
     return value.null ? 0 : 1;
   }
@@ -101,7 +102,7 @@ Result<std::size_t> RowFinisher::Measure(std::size_t place, std::span<format::Va
   CB_ASSIGN(const Members members, ReadObject(design_, slot, value.null ? "{}" : value.bytes));
   for (const auto& [qualifier, bytes] : members)
     CB_TRY(CountCell(slot, qualifier.size() + bytes.size()));
-  // As it will be read back.
+  // Normalize the JSON, so that it reads the same from the layers as it will from HBase.
   CB_ASSIGN(texts_[place], WriteObject(design_, slot, members));
   value = format::Value::Bytes(texts_[place]);
   return members.size();

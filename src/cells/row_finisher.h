@@ -10,21 +10,23 @@
 
 namespace coldbase::cells {
 
-// Makes a row of SQL values ready to commit. A commit cannot be taken back, so whatever HBase would
-// refuse afterwards is refused here. The design and the schema must outlive it.
+// Fills in the derived slots of a row, and checks the row against HBase's limits. HBase gets a row
+// only after its commit, which cannot be taken back, so whatever HBase would refuse must be refused
+// here. The design and the schema must outlive this object.
 class RowFinisher {
  public:
   RowFinisher(const Design& design, const format::Schema& schema)
       : design_(design), schema_(schema), texts_(design.slots.size()) {}
 
-  // Fills the slots that follow from the others. They borrow from this object, until the next call.
+  // Fills in the slots that are derived from the others. Their values borrow from this object until
+  // the next call.
   Status Finish(std::span<format::Value> row);
-  // Only those that the key is made of.
+  // Like Finish, but only for the slots that make up the key.
   Status FinishKey(std::span<format::Value> row);
 
  private:
-  // Gives how many cells the slot makes.
-  Result<std::size_t> Measure(std::size_t place, std::span<format::Value> row);
+  // Checks the sizes of the slot's cells, and returns how many cells it makes.
+  Result<std::size_t> CheckSlot(std::size_t place, std::span<format::Value> row);
   Status CountCell(const Slot& slot, std::size_t bytes);
 
   const Design& design_;
@@ -34,7 +36,7 @@ class RowFinisher {
   std::size_t row_bytes_ = 0;
 };
 
-// The same limits, for an entry of a secondary index.
+// Checks an entry of a secondary index against the same limits.
 Status CheckIndexEntry(const format::Schema& schema, format::Row entry);
 
 }  // namespace coldbase::cells

@@ -27,7 +27,7 @@ std::string Quoted(std::string_view bytes) {
 
 void AppendSalted(std::string& out, const Design& design, std::string_view key) {
   if (design.salt_buckets != 0) {
-    // FNV-1a, which takes three lines in any language.
+    // The hash is FNV-1a, which other HBase clients can reproduce in a few lines.
     std::uint32_t hash = 0x811C9DC5;
     for (const char byte : key) hash = (hash ^ static_cast<std::uint8_t>(byte)) * 0x01000193;
     out.push_back(static_cast<char>(hash % design.salt_buckets));

@@ -1,4 +1,4 @@
-// Between the keys of the primary index and HBase's row keys.
+// Converts between the keys of the primary index and HBase's row keys.
 #pragma once
 
 #include <span>
@@ -11,7 +11,7 @@
 
 namespace coldbase::cells {
 
-// For a message: as the shell shows it, and cut short if it is long.
+// Quotes bytes for a message, as HBase's shell shows them. Long ones are cut short.
 std::string Quoted(std::string_view bytes);
 
 // Appends a native table's row key for a key of its primary index.
@@ -19,11 +19,12 @@ void AppendSalted(std::string& out, const Design& design, std::string_view key);
 
 // Sets `row_key` from the row's kKeyPart slots. Refuses parts that could not be told apart again.
 Status JoinKey(const Design& design, format::Row row, std::string& row_key);
-// The reverse. The parts borrow from `row_key`.
+// The reverse of JoinKey. The parts borrow from `row_key`.
 Status SplitKey(const Design& design, std::string_view row_key, std::span<format::Value> row);
 
-// What the front of any bytes stands for, if they are read as an escaped part of a key. Takes that
-// part off `key`. Keys from `key` on have at least this value there, and keys before it at most.
+// Removes the first escaped key part from `key`, and returns it unescaped. `key` may be a range
+// bound that is not a valid key. Even so, every key from `key` on has at least the returned value
+// in that part, and every key before it has at most that value.
 std::string TakeEscapedPart(std::string_view& key);
 
 }  // namespace coldbase::cells

@@ -19,7 +19,7 @@ bool IsOneCell(const Slot& slot) { return slot.role == Role::kCell || slot.role 
 
 }  // namespace
 
-std::int64_t Found::written_at() const {
+std::int64_t EntryCells::written_at() const {
   return std::ranges::max(cells, {}, &hbase::Cell::timestamp).timestamp;
 }
 
@@ -28,24 +28,24 @@ RowParser::RowParser(const Design& design, const format::Schema& schema)
       schema_(schema),
       wanted_(design.slots.size(), true),
       texts_(design.slots.size()) {
-  Select();
+  BuildSelection();
 }
 
 void RowParser::SetColumns(std::span<const std::uint32_t> slots) {
-  // Any one cell may be all that a mapped row has.
+  // A mapped row exists if any one of its cells does, so all of them must be fetched.
   if (design_.mapped()) return;
   for (std::size_t slot = 0; slot < wanted_.size(); ++slot)
     wanted_[slot] = design_.slots[slot].role != Role::kCell;
   for (const std::uint32_t slot : slots) wanted_[slot] = true;
   wanted_[design_.anchor] = true;
-  Select();
+  BuildSelection();
 }
 
-bool RowParser::Fetches(std::span<const std::uint32_t> slots) const {
+bool RowParser::FetchesAll(std::span<const std::uint32_t> slots) const {
   return std::ranges::all_of(slots, [this](std::uint32_t slot) { return wanted_[slot]; });
 }
 
-void RowParser::Select() {
+void RowParser::BuildSelection() {
   struct Family {
     std::vector<std::string> qualifiers;
     bool has_unwanted = false;
@@ -85,19 +85,19 @@ bool IsMapped(const Design& design, const hbase::Cell& cell) {
   });
 }
 
-void RowParser::Expand(const hbase::Row& row, std::vector<Found>& entries) const {
+void RowParser::AppendEntries(const hbase::Row& row, std::vector<EntryCells>& entries) const {
   const auto is_mapped = [this](const hbase::Cell& cell) { return IsMapped(design_, cell); };
   if (!design_.row_per_cell()) {
     if (std::ranges::none_of(row.cells, is_mapped)) return;
-    Found& found = entries.emplace_back(Found{row.key, row.cells});
+    EntryCells& entry = entries.emplace_back(EntryCells{row.key, row.cells});
     if (design_.mapped())
-      format::AppendKeyPart(found.mapped_key, schema_, 0, Value::Bytes(row.key));
+      format::AppendKeyPart(entry.mapped_key, schema_, 0, Value::Bytes(row.key));
     return;
   }
   const std::size_t hidden = design_.HiddenPrefix().size();
   for (const hbase::Cell& cell : row.cells) {
     if (!is_mapped(cell)) continue;
-    std::string& key = entries.emplace_back(Found{row.key, {&cell, 1}}).mapped_key;
+    std::string& key = entries.emplace_back(EntryCells{row.key, {&cell, 1}}).mapped_key;
     format::AppendKeyPart(key, schema_, 0, Value::Bytes(row.key));
     format::AppendKeyPart(key, schema_, 1, Value::Bytes(cell.qualifier.substr(hidden)));
     if (design_.shape == Shape::kVersions)
@@ -105,13 +105,13 @@ void RowParser::Expand(const hbase::Row& row, std::vector<Found>& entries) const
   }
 }
 
-// Both lists are in HBase's order, and most often the same.
-void RowParser::ReadCells(const Found& found, std::span<Value> row) const {
-  auto cell = found.cells.begin();
+// Merges the row's cells with the wanted slots. Both lists are in HBase's order, and usually match.
+void RowParser::ReadCells(const EntryCells& entry, std::span<Value> row) const {
+  auto cell = entry.cells.begin();
   for (const std::uint32_t place : fetched_) {
     const Slot& slot = design_.slots[place];
     row[place] = Value::Null();
-    for (; cell != found.cells.end(); ++cell) {
+    for (; cell != entry.cells.end(); ++cell) {
       int order = cell->family.compare(slot.family);
       if (order == 0) order = cell->qualifier.compare(slot.qualifier);
       if (order == 0) row[place] = Value::Bytes(cell++->value);
@@ -120,39 +120,40 @@ void RowParser::ReadCells(const Found& found, std::span<Value> row) const {
   }
 }
 
-Status RowParser::Read(const Found& found, std::span<const std::uint32_t> slots,
+Status RowParser::Read(const EntryCells& entry, std::span<const std::uint32_t> slots,
                        std::span<Value> row) {
-  ReadCells(found, row);
+  ReadCells(entry, row);
   if (design_.mapped()) {
-    CB_TRY(SplitKey(design_, found.row_key, row));
-    for (const std::uint32_t place : slots) CB_TRY(ReadMapped(found, place, row));
+    CB_TRY(SplitKey(design_, entry.row_key, row));
+    for (const std::uint32_t place : slots) CB_TRY(ReadMapped(entry, place, row));
     return {};
   }
-  // A statement that wants other columns would not see this row at all.
+  // Every query fetches the anchor cell, and some fetch nothing else. A row without it would show
+  // in some queries and not in others, so report it.
   if (row[design_.anchor].null) {
     const Slot& slot = design_.slots[design_.anchor];
     return Invalid(fmt::format(
         "row {} lacks the cell {}:{}; put it, or delete the row, with the client that wrote it",
-        Quoted(found.row_key), slot.family, slot.qualifier));
+        Quoted(entry.row_key), slot.family, slot.qualifier));
   }
   const auto sorts = [this](std::uint32_t place) {
     return design_.slots[place].role == Role::kSortValue;
   };
   if (std::ranges::none_of(slots, sorts)) return {};
-  if (format::ReadKey(found.row_key.substr(design_.salt_buckets != 0 ? 1 : 0), schema_, row,
+  if (format::ReadKey(entry.row_key.substr(design_.salt_buckets != 0 ? 1 : 0), schema_, row,
                       key_scratch_))
     return {};
   return Invalid(fmt::format(
       "the row key {} is not one of this table's; delete the row with the client that wrote it",
-      Quoted(found.row_key)));
+      Quoted(entry.row_key)));
 }
 
-Status RowParser::ReadMapped(const Found& found, std::uint32_t place, std::span<Value> row) {
+Status RowParser::ReadMapped(const EntryCells& entry, std::uint32_t place, std::span<Value> row) {
   const Slot& slot = design_.slots[place];
-  const hbase::Cell& first = found.cells.front();
+  const hbase::Cell& first = entry.cells.front();
   switch (slot.role) {
     case Role::kRowKey:
-      row[place] = Value::Bytes(found.row_key);
+      row[place] = Value::Bytes(entry.row_key);
       break;
     case Role::kVersion:
       row[place] = Value::Integer(first.timestamp);
@@ -165,7 +166,7 @@ Status RowParser::ReadMapped(const Found& found, std::uint32_t place, std::span<
       break;
     case Role::kTimestamp: {
       std::int64_t newest = 0;
-      for (const hbase::Cell& cell : found.cells) {
+      for (const hbase::Cell& cell : entry.cells) {
         if (cell.timestamp > newest && IsMapped(design_, cell)) newest = cell.timestamp;
       }
       row[place] = Value::Bytes(texts_[place] = std::to_string(newest));
@@ -173,8 +174,8 @@ Status RowParser::ReadMapped(const Found& found, std::uint32_t place, std::span<
     }
     case Role::kObject: {
       Result<std::string> json =
-          WriteObject(design_, slot, MembersAmong(design_, slot, found.cells));
-      if (!json) return Within("row " + Quoted(found.row_key), json.error());
+          WriteObject(design_, slot, MembersAmong(design_, slot, entry.cells));
+      if (!json) return Within("row " + Quoted(entry.row_key), json.error());
       row[place] = Value::Bytes(texts_[place] = std::move(*json));
       break;
     }

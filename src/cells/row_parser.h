@@ -12,8 +12,8 @@
 
 namespace coldbase::cells {
 
-// The cells that make one entry of an index. It owns none of their bytes.
-struct Found {
+// The cells that make up one entry of an index. It does not own their bytes.
+struct EntryCells {
   std::string_view row_key;
   std::span<const hbase::Cell> cells;
   std::string mapped_key;  // The entry's key, if that is not a part of the row key.
@@ -30,27 +30,28 @@ class RowParser {
  public:
   RowParser(const Design& design, const format::Schema& schema);
 
-  // From now on only these slots are needed. At first all are.
+  // Says that only these slots are needed from now on. At first all are.
   void SetColumns(std::span<const std::uint32_t> slots);
-  bool Fetches(std::span<const std::uint32_t> slots) const;
-  // What to ask HBase for.
+  bool FetchesAll(std::span<const std::uint32_t> slots) const;
+  // The families and qualifiers to ask HBase for.
   const hbase::Selection& selection() const { return selection_; }
 
   // Appends the entries that a row holds, in key order.
-  void Expand(const hbase::Row& row, std::vector<Found>& entries) const;
+  void AppendEntries(const hbase::Row& row, std::vector<EntryCells>& entries) const;
   // Sets at least these slots of `row`. They borrow from the cells and from this object.
-  Status Read(const Found& found, std::span<const std::uint32_t> slots,
+  Status Read(const EntryCells& entry, std::span<const std::uint32_t> slots,
               std::span<format::Value> row);
 
  private:
-  void Select();
-  void ReadCells(const Found& found, std::span<format::Value> row) const;
-  Status ReadMapped(const Found& found, std::uint32_t place, std::span<format::Value> row);
+  void BuildSelection();
+  void ReadCells(const EntryCells& entry, std::span<format::Value> row) const;
+  Status ReadMapped(const EntryCells& entry, std::uint32_t place, std::span<format::Value> row);
 
   const Design& design_;
   const format::Schema& schema_;
   std::vector<bool> wanted_;
-  std::vector<std::uint32_t> fetched_;  // The slots that are one cell, in HBase's order.
+  // The wanted slots that are one cell each, in HBase's order.
+  std::vector<std::uint32_t> fetched_;
   hbase::Selection selection_;
   std::vector<std::string> texts_;  // By slot.
   std::string key_scratch_;

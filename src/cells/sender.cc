@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kPageBytes = std::size_t{32} << 10;
 
-// HBase spends more on each cell of a larger one.
+// In a larger batch, HBase spends more time on each cell.
 constexpr std::size_t kBatchBytes = std::size_t{512} << 10;
 constexpr std::size_t kBytesPerCell = 32;
 

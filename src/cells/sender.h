@@ -11,24 +11,25 @@
 
 namespace coldbase::cells {
 
-// Writes mutations to one table in batches, while the next are made. Until a Flush they land in any
-// order, and after a failure any of them may have landed.
+// Writes mutations to one table in batches, in the background, while the caller makes the next
+// ones. Between two calls of Flush they may land in any order. After a failure, any of them may
+// have landed.
 class Sender {
  public:
-  // Runs on any thread, once a batch has landed.
+  // Called on any thread, once a batch has landed.
   using Receipt = std::function<Status(std::span<const hbase::Mutation>)>;
-  // Enough to keep a server busy between the syncs of its log.
+  // Enough batches in flight to keep a RegionServer busy between the syncs of its log.
   static constexpr std::size_t kBatchesAtOnce = 4;
 
-  // The link must outlive it.
+  // The link must outlive the sender.
   Sender(const Link& link, hbase::TableName table, std::size_t at_once = kBatchesAtOnce,
          Receipt receipt = nullptr)
       : link_(link), table_(std::move(table)), at_once_(at_once), receipt_(std::move(receipt)) {}
 
-  // A copy for the next mutation to point to.
+  // Copies bytes into the current batch, so that the next mutation can point to them.
   std::string_view Keep(std::string_view bytes);
   Status Add(hbase::Mutation mutation);
-  // Returns once all have landed.
+  // Returns once all mutations have landed.
   Status Flush();
 
  private:
@@ -39,7 +40,7 @@ class Sender {
   };
 
   Status Send(const Batch& batch) const;
-  // Until no more than this many are under way.
+  // Waits until at most `left` batches are in flight.
   Status AwaitSent(std::size_t left);
 
   const Link& link_;
@@ -47,7 +48,8 @@ class Sender {
   const std::size_t at_once_;
   const Receipt receipt_;
   Batch batch_;
-  std::deque<Task<Status>> sending_;  // Last, so that they end first.
+  // Declared last, so that the tasks end before the members that they use are destroyed.
+  std::deque<Task<Status>> sending_;
 };
 
 }  // namespace coldbase::cells

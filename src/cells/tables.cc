@@ -13,13 +13,13 @@ namespace {
 
 using hbase::TableSchema;
 
-constexpr const char* kOwnerMark = "coldbase.owner";
+constexpr const char* kOwnerAttributeName = "coldbase.owner";
 constexpr std::chrono::milliseconds kCompactionPoll(100);
 
 std::vector<TableSchema> SchemasOf(const Design& design, bool indexed, const std::string& owner) {
   hbase::Attributes settings;
   for (const Setting& setting : design.settings) settings[setting.name] = setting.value;
-  TableSchema rows{design.table(), {{kOwnerMark, owner}}};
+  TableSchema rows{design.table(), {{kOwnerAttributeName, owner}}};
   if (!design.mapped()) rows.attributes[kLayoutMark] = "1";
   for (const std::string& family : design.Families()) rows.families[family] = settings;
   if (!indexed) return {rows};
@@ -30,7 +30,8 @@ std::vector<TableSchema> SchemasOf(const Design& design, bool indexed, const std
           {IndexTableOf(design.table()), rows.attributes, {{std::string(kIndexFamily), settings}}}};
 }
 
-Result<std::optional<TableSchema>> Look(const Link& link, const hbase::TableName& table) {
+Result<std::optional<TableSchema>> DescribeIfExists(const Link& link,
+                                                    const hbase::TableName& table) {
   Result<TableSchema> schema = link.client.admin().DescribeTable(table, link.new_deadline());
   if (schema.Is(ErrorCode::kMissing)) return std::nullopt;
   if (!schema) return Fail(schema.error());
@@ -38,11 +39,11 @@ Result<std::optional<TableSchema>> Look(const Link& link, const hbase::TableName
 }
 
 bool Owns(const std::string& owner, const TableSchema& schema) {
-  const auto mark = schema.attributes.find(kOwnerMark);
+  const auto mark = schema.attributes.find(kOwnerAttributeName);
   return mark != schema.attributes.end() && mark->second == owner;
 }
 
-Failure Taken(const hbase::TableName& table) {
+Failure NameTakenError(const hbase::TableName& table) {
   return Fail(
       ErrorCode::kAlreadyExists,
       fmt::format(
@@ -50,8 +51,9 @@ Failure Taken(const hbase::TableName& table) {
           table.ToString()));
 }
 
-// HBase's own advice is to turn its checks off.
-Status WithRemedy(Status changed) {
+// When a compression codec is missing, HBase's message advises turning its checks off. This adds
+// better advice.
+Status ExplainMissingCodec(Status changed) {
   if (changed || !Contains(changed.error().message, "ompression")) return changed;
   return Within("the cluster lacks the codec, so choose another COMPRESSION", changed.error());
 }
@@ -77,7 +79,7 @@ Status CheckCreatable(const Link& link, const Design& design, bool indexed) {
   }
   if (!listed) return Fail(listed.error());
   for (const hbase::TableName& table : TablesOf(design, indexed)) {
-    if (std::ranges::binary_search(*listed, table)) return Taken(table);
+    if (std::ranges::binary_search(*listed, table)) return NameTakenError(table);
   }
   return {};
 }
@@ -85,7 +87,7 @@ Status CheckCreatable(const Link& link, const Design& design, bool indexed) {
 Status CheckMappable(const Link& link, const Design& design) {
   CB_TRY(RefuseSystemTable(design));
   const std::string name = design.table().ToString();
-  CB_ASSIGN(const auto schema, Look(link, design.table()));
+  CB_ASSIGN(const auto schema, DescribeIfExists(link, design.table()));
   if (!schema)
     return Invalid(fmt::format(
         "HBase has no table {}; correct HBASE_TABLE, or leave EXTERNAL out to create it", name));
@@ -110,17 +112,17 @@ Status CreateTables(const Link& link, const Design& design, bool indexed,
   hbase::Admin admin = link.client.admin();
   for (const TableSchema& schema : SchemasOf(design, indexed, owner)) {
     const bool of_rows = schema.name == design.table();
-    const Status created = WithRemedy(admin.CreateTable(
+    const Status created = ExplainMissingCodec(admin.CreateTable(
         schema, of_rows ? design.splits : std::vector<std::string>(), link.new_deadline()));
     CrashPoint("cells-created");
     if (created) continue;
     if (!created.Is(ErrorCode::kAlreadyExists))
       return Within("cannot create HBase table " + schema.name.ToString(), created.error());
-    CB_ASSIGN(const auto found, Look(link, schema.name));
+    CB_ASSIGN(const auto found, DescribeIfExists(link, schema.name));
     if (!found)
       return Fail(ErrorCode::kUnreachable,
                   "HBase is still creating or deleting table " + schema.name.ToString());
-    if (!Owns(owner, *found)) return Taken(schema.name);
+    if (!Owns(owner, *found)) return NameTakenError(schema.name);
   }
   return {};
 }
@@ -128,7 +130,7 @@ Status CreateTables(const Link& link, const Design& design, bool indexed,
 Status DeleteTables(const Link& link, const hbase::TableName& table, const std::string& owner) {
   hbase::Admin admin = link.client.admin();
   for (const hbase::TableName& name : {table, IndexTableOf(table)}) {
-    CB_ASSIGN(const auto found, Look(link, name));
+    CB_ASSIGN(const auto found, DescribeIfExists(link, name));
     if (!found || !Owns(owner, *found)) continue;
     CB_ASSIGN(const bool enabled, admin.IsEnabled(name, link.new_deadline()));
     if (enabled) CB_TRY(admin.DisableTable(name, link.new_deadline()));
@@ -146,19 +148,19 @@ Status UpdateFamilies(const Link& link, const Design& before, const Design& desi
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     const hbase::TableName& name = wanted[i].name;
     CB_ASSIGN(const TableSchema found, admin.DescribeTable(name, link.new_deadline()));
-    if (!Owns(owner, found)) return Taken(name);
+    if (!Owns(owner, found)) return NameTakenError(name);
     for (const auto& [family, settings] : wanted[i].families) {
       if (!found.families.contains(family)) {
-        CB_TRY(WithRemedy(admin.AddFamily(name, family, settings, link.new_deadline())));
+        CB_TRY(ExplainMissingCodec(admin.AddFamily(name, family, settings, link.new_deadline())));
         continue;
       }
-      // What somebody has set by other means stays.
+      // Keep the settings that somebody has changed with other tools.
       hbase::Attributes changed = found.families.at(family);
       for (const auto& [setting, value] : settings) {
         if (earlier[i].families.begin()->second.at(setting) != value) changed[setting] = value;
       }
       if (changed != found.families.at(family))
-        CB_TRY(WithRemedy(admin.ModifyFamily(name, family, changed, link.new_deadline())));
+        CB_TRY(ExplainMissingCodec(admin.ModifyFamily(name, family, changed, link.new_deadline())));
     }
   }
   return {};

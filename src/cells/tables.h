@@ -1,4 +1,5 @@
-// The HBase tables behind a CELLS table. Every change here is harmless to repeat.
+// Creates, checks, alters and deletes the HBase tables behind a CELLS table. Every change here is
+// harmless to repeat.
 #pragma once
 
 #include <string>
@@ -9,23 +10,25 @@
 
 namespace coldbase::cells {
 
-// On tables whose keys and indexes are Coldbase's. Its value is their version.
+// An attribute of the HBase tables whose row keys are in Coldbase's own encoding. Its value is the
+// version of that encoding.
 inline constexpr const char* kLayoutMark = "coldbase.layout";
 
-// The rows' table, and then the index table if there is one.
+// Returns the table of the rows, and then the index table if there is one.
 std::vector<hbase::TableName> TablesOf(const Design& design, bool indexed);
 
-// That the namespace is there, and that neither name is taken.
+// Checks that the namespace exists, and that neither table's name is taken.
 Status CheckCreatable(const Link& link, const Design& design, bool indexed);
-// That the table is there with the mapped families, and is not one that only Coldbase may change.
+// Checks that the table exists with the mapped families, and is not one that only Coldbase may
+// change.
 Status CheckMappable(const Link& link, const Design& design);
 
-// Tables carry the mark of their `owner`. One with another mark, or none, is never changed: it is
-// kAlreadyExists here, and counts as gone for DeleteTables.
+// Each table is created with an attribute that names its `owner`. A table with another owner, or
+// with none, is never changed: CreateTables fails with kAlreadyExists, and DeleteTables skips it.
 Status CreateTables(const Link& link, const Design& design, bool indexed, const std::string& owner);
 Status DeleteTables(const Link& link, const hbase::TableName& table, const std::string& owner);
-// Adds the families that are missing, and gives the others the settings in which the designs
-// differ.
+// Adds the missing families. In the existing families, changes only the settings in which the two
+// designs differ.
 Status UpdateFamilies(const Link& link, const Design& before, const Design& design, bool indexed,
                       const std::string& owner);
 

@@ -18,13 +18,15 @@ namespace {
 using hbase::Cell;
 using hbase::Mutation;
 
-// Of layers whose rows surely fit into one call.
+// Commits whose layers total at most this many bytes are sure to fit into one call to HBase.
 constexpr std::uint64_t kSharedCallBytes = std::uint64_t{64} << 10;
 
 std::string QualifierOf(const Design& design, format::Row row) {
   return std::string(design.HiddenPrefix()).append(row[design.Find(Role::kQualifier)].bytes);
 }
 
+// Whether an existing cell or delete marker would keep `row` from reading back as written at
+// `timestamp`. The cell must not be older than `timestamp`.
 bool Hides(const Design& design, format::Row row, std::int64_t timestamp, const Cell& cell) {
   if (cell.kind == Cell::Kind::kDeleteFamily) return true;
   if (cell.kind == Cell::Kind::kDeleteFamilyVersion) return cell.timestamp == timestamp;
@@ -44,22 +46,27 @@ bool Hides(const Design& design, format::Row row, std::int64_t timestamp, const 
 
 }  // namespace
 
-struct Writer::Times {
+struct Writer::WritePlan {
   std::int64_t put = 0;
   std::int64_t erase = 0;
+  // HBase has nothing of the row, so no delete markers are needed.
   bool fresh = false;
+  // Every cell must be written, whether or not it changed.
   bool rewrite = false;
 };
 
 Status Writer::Begin(std::int64_t timestamp, std::uint64_t bytes) {
-  stamp_ = timestamp;
-  // Several calls land in any order, and a reader could meet a row's change before the row.
+  timestamp_ = timestamp;
+  // Separate calls may land in any order, so a reader could see an update before the insert of its
+  // row. Commits therefore go without a Flush between them only while they fit into one call.
   shared_bytes_ += bytes;
-  // In a mapped table, what a commit writes may depend on what is there, or share a timestamp.
-  const auto orders = [](const Slot& slot) {
+  // A commit with a JSON column may read what the previous commit wrote, and one with a :timestamp
+  // column may have the same timestamp. Such commits are always flushed one by one.
+  const auto needs_ordering = [](const Slot& slot) {
     return slot.role == Role::kObject || slot.role == Role::kTimestamp;
   };
-  if (shared_bytes_ <= kSharedCallBytes && std::ranges::none_of(design_.slots, orders)) return {};
+  if (shared_bytes_ <= kSharedCallBytes && std::ranges::none_of(design_.slots, needs_ordering))
+    return {};
   shared_bytes_ = bytes;
   return Flush();
 }
@@ -82,47 +89,49 @@ Status Writer::WriteRow(std::string_view key, format::Row row, bool deleted) {
 Status Writer::WriteCell(format::Row row, bool deleted, Mutation& mutation) {
   const std::uint32_t value = design_.Find(Role::kValue);
   Cell cell{design_.slots[value].family, rows_.Keep(QualifierOf(design_, row)),
-            rows_.Keep(row[value].bytes), stamp_};
+            rows_.Keep(row[value].bytes), timestamp_};
   if (design_.shape == Shape::kVersions) {
     cell.timestamp = static_cast<std::int64_t>(row[design_.Find(Role::kVersion)].integer);
     if (deleted) cell.kind = Cell::Kind::kDeleteVersion;
   } else if (deleted) {
-    cell.timestamp = stamp_ - 1;
+    cell.timestamp = timestamp_ - 1;
     cell.kind = Cell::Kind::kDeleteColumn;
   }
   mutation.cells.push_back(cell);
   return {};
 }
 
-// Markers travel in the put, so that no reader sees one half of the change.
+// The delete markers of NULL columns travel in the same put, so that no reader sees half of the
+// change.
 Status Writer::PutColumns(format::Row row, Mutation& mutation) {
   const std::string_view changes = row[design_.Find(Role::kChanges)].bytes;
-  Times times{.put = stamp_,
-              .erase = stamp_ - 1,
-              .fresh = changes.empty(),
-              .rewrite = design_.lifetime_s != 0};
+  WritePlan plan{.put = timestamp_,
+                 .erase = timestamp_ - 1,
+                 .fresh = changes.empty(),
+                 .rewrite = design_.lifetime_s != 0};
   const std::optional<std::int64_t> own = OwnTimestamp(design_, row);
-  if (own && (times.fresh || HasChanged(changes, design_.Find(Role::kTimestamp)))) {
-    times.put = times.erase = *own;
-    times.rewrite = true;
+  if (own && (plan.fresh || HasChanged(changes, design_.Find(Role::kTimestamp)))) {
+    plan.put = plan.erase = *own;
+    plan.rewrite = true;
   }
   mutation.cells.reserve(row.size());
   for (std::size_t place = 0; place < row.size(); ++place) {
     const Slot& slot = design_.slots[place];
-    const bool whole = times.fresh || times.rewrite || HasChanged(changes, place);
+    const bool whole = plan.fresh || plan.rewrite || HasChanged(changes, place);
     if (slot.role == Role::kObject) {
       CB_TRY(
           PutObject(slot, row[place].bytes,
                     whole ? std::nullopt : std::optional(ChangedMembers(changes, design_, place)),
-                    times, mutation));
+                    plan, mutation));
     } else if (slot.family.empty() || !whole) {
       continue;
     } else if (!row[place].null) {
       mutation.cells.push_back(
-          {slot.family, slot.qualifier, rows_.Keep(row[place].bytes), times.put});
-    } else if (!times.fresh && slot.role != Role::kMarker) {  // Another mapping may need that one.
+          {slot.family, slot.qualifier, rows_.Keep(row[place].bytes), plan.put});
+    } else if (!plan.fresh && slot.role != Role::kMarker) {
+      // The #row cell is never deleted here, since another mapping of the table may rely on it.
       mutation.cells.push_back(
-          {slot.family, slot.qualifier, {}, times.erase, Cell::Kind::kDeleteColumn});
+          {slot.family, slot.qualifier, {}, plan.erase, Cell::Kind::kDeleteColumn});
     }
   }
   return {};
@@ -132,25 +141,25 @@ Status Writer::PutColumns(format::Row row, Mutation& mutation) {
 Status Writer::DeleteColumns(Mutation& mutation) {
   for (const Slot& slot : design_.slots) {
     if (slot.role == Role::kObject && !slot.qualifier.empty()) {
-      CB_TRY(PutObject(slot, "{}", std::nullopt, {.erase = stamp_ - 1}, mutation));
+      CB_TRY(PutObject(slot, "{}", std::nullopt, {.erase = timestamp_ - 1}, mutation));
     } else if (!slot.family.empty()) {
       const auto kind =
           slot.role == Role::kObject ? Cell::Kind::kDeleteFamily : Cell::Kind::kDeleteColumn;
-      mutation.cells.push_back({slot.family, slot.qualifier, {}, stamp_ - 1, kind});
+      mutation.cells.push_back({slot.family, slot.qualifier, {}, timestamp_ - 1, kind});
     }
   }
   return {};
 }
 
 Status Writer::PutObject(const Slot& slot, std::string_view json,
-                         std::optional<std::set<std::string>> qualifiers, const Times& times,
+                         std::optional<std::set<std::string>> qualifiers, const WritePlan& plan,
                          Mutation& mutation) {
   CB_ASSIGN(const Members wanted, ReadObject(design_, slot, json));
   if (!qualifiers) {
     qualifiers.emplace();
     for (const auto& [qualifier, value] : wanted) qualifiers->insert(qualifier);
     hbase::Row stored;
-    if (!times.fresh) {
+    if (!plan.fresh) {
       CB_ASSIGN(stored, link_.client.Get(design_.table(), mutation.row, {{slot.family}},
                                          link_.new_deadline()));
     }
@@ -161,8 +170,8 @@ Status Writer::PutObject(const Slot& slot, std::string_view json,
     const auto member = wanted.find(qualifier);
     mutation.cells.push_back(
         member != wanted.end()
-            ? Cell{slot.family, rows_.Keep(qualifier), rows_.Keep(member->second), times.put}
-            : Cell{slot.family, rows_.Keep(qualifier), {}, times.erase, Cell::Kind::kDeleteColumn});
+            ? Cell{slot.family, rows_.Keep(qualifier), rows_.Keep(member->second), plan.put}
+            : Cell{slot.family, rows_.Keep(qualifier), {}, plan.erase, Cell::Kind::kDeleteColumn});
   }
   return {};
 }
@@ -174,11 +183,11 @@ Status Writer::WriteEntry(std::uint32_t index_id, const format::Schema& schema,
   Mutation mutation{.row = entries_.Keep(scratch_)};
   if (deleted) {
     mutation.kind = Mutation::Kind::kDeleteRow;
-    mutation.delete_up_to = stamp_ - 1;
+    mutation.delete_up_to = timestamp_ - 1;
   } else {
     scratch_.clear();
     format::AppendRow(scratch_, schema, entry, false);
-    mutation.cells.push_back({kIndexFamily, kIndexQualifier, entries_.Keep(scratch_), stamp_});
+    mutation.cells.push_back({kIndexFamily, kIndexQualifier, entries_.Keep(scratch_), timestamp_});
   }
   return entries_.Add(std::move(mutation));
 }
@@ -195,7 +204,7 @@ std::optional<std::int64_t> OwnTimestamp(const Design& design, format::Row row) 
   const std::uint32_t place = design.Find(Role::kTimestamp);
   if (place == row.size() || row[place].null) return std::nullopt;
   const std::optional<std::int64_t> timestamp = ParseInteger(row[place].bytes);
-  // A NOT NULL column that is left out gets zero.
+  // A NOT NULL column that an INSERT leaves out gets zero, which therefore means no timestamp.
   return timestamp == 0 && !design.row_per_cell() ? std::nullopt : timestamp;
 }
 

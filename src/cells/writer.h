@@ -12,9 +12,9 @@
 
 namespace coldbase::cells {
 
-// Turns committed entries into HBase's mutations. Puts get the commit's timestamp and markers one
-// less, so writing a commit again, or late, changes nothing. The link and the design must outlive
-// it.
+// Turns committed entries into HBase mutations. Puts get the commit's timestamp, and delete markers
+// get one less, so writing a commit twice or late changes nothing. The link and the design must
+// outlive the writer.
 class Writer {
  public:
   Writer(const Link& link, const Design& design)
@@ -23,9 +23,9 @@ class Writer {
         rows_(link, design.table()),
         entries_(link, IndexTableOf(design.table())) {}
 
-  // For the commit with this timestamp, which is later than the last, and about this size.
+  // Starts a commit of about `bytes` bytes. Its timestamp must be later than the previous commit's.
   Status Begin(std::int64_t timestamp, std::uint64_t bytes);
-  // `key` is the entry's in its index. A deletion has only the key's columns.
+  // `key` is the entry's key in its index. A tombstone has only the columns of the key.
   Status WriteRow(std::string_view key, format::Row row, bool deleted);
   Status WriteEntry(std::uint32_t index_id, const format::Schema& schema, std::string_view key,
                     format::Row entry, bool deleted);
@@ -35,25 +35,26 @@ class Writer {
   Status WriteCell(format::Row row, bool deleted, hbase::Mutation& mutation);
   Status PutColumns(format::Row row, hbase::Mutation& mutation);
   Status DeleteColumns(hbase::Mutation& mutation);
-  struct Times;
-  // Makes these cells of the slot, or else all of them, those of `json`.
+  struct WritePlan;
+  // Puts or deletes the given qualifiers of the slot so that they match `json`. Without
+  // `qualifiers`, it does so for all of the slot's cells.
   Status PutObject(const Slot& slot, std::string_view json,
-                   std::optional<std::set<std::string>> qualifiers, const Times& times,
+                   std::optional<std::set<std::string>> qualifiers, const WritePlan& plan,
                    hbase::Mutation& mutation);
 
   const Link& link_;
   const Design& design_;
   Sender rows_;
   Sender entries_;
-  std::int64_t stamp_ = 0;
-  std::uint64_t shared_bytes_ = 0;  // Of the commits that may travel together.
-  bool written_ = false;            // Since the last Flush.
+  std::int64_t timestamp_ = 0;
+  std::uint64_t shared_bytes_ = 0;  // The size of the commits that may share one call to HBase.
+  bool written_ = false;            // Something was written since the last Flush.
   std::string scratch_;
 };
 
-// The timestamp that a row asks for, if any.
+// Returns the timestamp that the row's :timestamp column asks for, if any.
 std::optional<std::int64_t> OwnTimestamp(const Design& design, format::Row row);
-// Refuses a row whose own timestamp HBase would hide behind a marker or a newer cell.
+// Refuses a row with its own timestamp if a delete marker or a newer cell in HBase would hide it.
 Status CheckNotHidden(const Link& link, const Design& design, format::Row row);
 
 }  // namespace coldbase::cells

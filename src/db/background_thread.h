@@ -10,15 +10,16 @@
 
 namespace coldbase::db {
 
-// A thread that repeats a step until it is destroyed: at once while the step says that it did some
-// work, and otherwise after a pause. Errors are logged, once for as long as they stay the same.
+// A thread that repeats a step until it is destroyed. If the step returns true, it did some work
+// and is repeated at once. Otherwise the thread pauses first. An error is logged unless it is the
+// same as the previous one.
 class BackgroundThread {
  public:
   using Step = std::function<Result<bool>(const std::stop_token&)>;
 
   explicit BackgroundThread(Step step);
 
-  // Destroying it waits for the step to return; this only asks.
+  // Asks the thread to stop, without waiting. The destructor waits for the step to return.
   void RequestStop() { thread_.request_stop(); }
 
  private:

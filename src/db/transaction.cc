@@ -22,7 +22,8 @@ Status Transaction::TakeSnapshot() {
 }
 
 Status Transaction::TakeSnapshot(Deadline deadline) {
-  // Other engines already show their part of a commit that has been decided.
+  // Other storage engines already show their part of a decided commit, so the snapshot must include
+  // this engine's part.
   CB_ASSIGN(context_.snapshot, CatchUp(true, deadline));
   return {};
 }
@@ -31,7 +32,8 @@ Result<Snapshot> Transaction::CatchUp(bool finish_commits, Deadline deadline) {
   PreparedSet& decided = database_.prepared();
   const Status applied = finish_commits || decided.overdue() ? decided.Apply(deadline) : Status();
   if (!applied && !IsWriteRefusal(applied)) return Fail(applied.error());
-  // In this order: a commit leaves the list only after the state has it.
+  // Read the list before the state. A commit leaves the list only after the state has it, so in
+  // this order every commit is in at least one of them.
   const auto overdue = applied ? std::vector<std::uint64_t>() : decided.OverdueCommits();
   CB_ASSIGN(Snapshot state,
             just_synced_ ? Result<Snapshot>(context_.journal.Current()) : database_.Sync(deadline));
@@ -73,7 +75,8 @@ Result<const Table*> Transaction::TableIn(View view, const Table& newest) {
   if (view == View::kNewest) return &newest;
   const Table* table = context_.snapshot->Find(newest.id);
   if (table == nullptr || table->emptied_at != newest.emptied_at) return TableChanged();
-  // It may be the copy that an ALTER was filling, and has taken the original's name since.
+  // The table may be the copy that an ALTER was filling when the snapshot was taken, and have taken
+  // the original's name since. The snapshot would then show only some of its rows.
   const bool changed = table->updated_ms != newest.updated_ms || table->rows != newest.rows;
   if (changed && table->name != newest.name) return TableChanged();
   return table;
@@ -92,7 +95,8 @@ Result<std::unique_ptr<IndexCursor>> Transaction::Read(const TableRef& ref, std:
     return context_.base_tables.OpenIndex(*newest, index, layers, caching);
   }
   CB_ASSIGN(const Table* table, TableIn(view, *newest));
-  // An older definition has the same index, perhaps elsewhere and with fewer columns.
+  // If the snapshot has an older definition, the index may have another position and fewer columns
+  // there, so it is found by its id.
   const Layers* committed = table->LayersOf(newest->definition->indexes[index].id, index);
   if (committed == nullptr) return TableChanged();
   layers = *committed;
@@ -100,7 +104,7 @@ Result<std::unique_ptr<IndexCursor>> Transaction::Read(const TableRef& ref, std:
   auto cursor = std::make_unique<IndexCursor>(context_.runs.reader(), newest->SchemaOf(index),
                                               layers, Tombstones::kSkip, caching);
   if (own != nullptr && view == View::kSnapshot && index != 0) {
-    cursor->Hide(committed->size(), own->OvertakenEntries(index));
+    cursor->Hide(committed->size(), own->OutdatedEntryFilter(index));
   }
   return cursor;
 }
@@ -144,14 +148,15 @@ void Transaction::Unlock(const TableRef& table, std::uint32_t index, std::string
 }
 
 template <typename Change>
-Status Transaction::Apply(const TableRef& table, std::uint64_t next_auto_increment, Change change) {
-  // The commit is checked against the journal in any case. Reading it first only spares a server
-  // that shares its store from needless conflicts.
+Status Transaction::ApplyChange(const TableRef& table, std::uint64_t next_auto_increment,
+                                Change change) {
+  // The commit is validated against the journal in any case. Reading the journal first only avoids
+  // needless conflicts, which can arise only if the store is shared.
   if (database_.shared()) CB_TRY(EnsureFresh());
   return writes_.Apply(table, [&](TableWrites& writes) {
     Status status = change(writes);
     if (status.Is(ErrorCode::kDuplicateKey) && !fresh_) {
-      // Another server may have deleted the row that is in the way.
+      // Another server may have deleted the conflicting row, so catch up and try again.
       status = EnsureFresh();
       if (status) status = change(writes);
     }
@@ -164,23 +169,23 @@ Status Transaction::Apply(const TableRef& table, std::uint64_t next_auto_increme
 
 Status Transaction::Insert(const TableRef& table, IndexEntries row,
                            std::uint64_t next_auto_increment, bool may_defer) {
-  return Apply(table, next_auto_increment,
-               [&](TableWrites& writes) { return writes.Insert(row, may_defer); });
+  return ApplyChange(table, next_auto_increment,
+                     [&](TableWrites& writes) { return writes.Insert(row, may_defer); });
 }
 
 Status Transaction::Update(const TableRef& table, IndexEntries old_row, IndexEntries new_row,
                            std::uint64_t next_auto_increment) {
-  return Apply(table, next_auto_increment,
-               [&](TableWrites& writes) { return writes.Update(old_row, new_row); });
+  return ApplyChange(table, next_auto_increment,
+                     [&](TableWrites& writes) { return writes.Update(old_row, new_row); });
 }
 
 Status Transaction::Delete(const TableRef& table, IndexEntries row) {
-  return Apply(table, 0, [&](TableWrites& writes) { return writes.Delete(row); });
+  return ApplyChange(table, 0, [&](TableWrites& writes) { return writes.Delete(row); });
 }
 
 Status Transaction::CheckDeferred(const TableRef& table) {
   if (writes_.Find(table.id) == nullptr) return {};
-  return Apply(table, 0, [](TableWrites& writes) { return writes.CheckDeferred(); });
+  return ApplyChange(table, 0, [](TableWrites& writes) { return writes.CheckDeferred(); });
 }
 
 std::int64_t Transaction::AddedRows(TableId table) {
@@ -193,13 +198,13 @@ std::uint64_t Transaction::SetSavepoint() {
   return ++context_.savepoints.now;
 }
 
-void Transaction::RollBackTo(std::uint64_t mark) {
+void Transaction::RollBackTo(std::uint64_t savepoint) {
   std::set<std::uint64_t>& live = context_.savepoints.live;
-  live.erase(live.upper_bound(mark), live.end());
-  writes_.RollBackTo(mark);
+  live.erase(live.upper_bound(savepoint), live.end());
+  writes_.RollBackTo(savepoint);
 }
 
-Result<std::size_t> Transaction::Seal() {
+Result<std::size_t> Transaction::StageWrites() {
   for (const TableId table : TablesWithBase())
     CB_TRY(database_.applier().CheckWritable(table, context_.wait.interrupted));
   CB_TRY(database_.compactor().MakeRoom());
@@ -209,9 +214,9 @@ Result<std::size_t> Transaction::Seal() {
 Status Transaction::Commit() {
   Status status = Guarded([this]() -> Status {
     if (!HasChanges()) return {};
-    CB_ASSIGN(const std::size_t bytes, Seal());
+    CB_ASSIGN(const std::size_t bytes, StageWrites());
     const auto commit = [&](const Catalog& catalog) -> Result<Operations> {
-      CB_ASSIGN(std::vector<WriteRows> writes, writes_.Decide(catalog));
+      CB_ASSIGN(std::vector<WriteRows> writes, writes_.Validate(catalog));
       return Operations(std::move_iterator(writes.begin()), std::move_iterator(writes.end()));
     };
     CrashPoint("committing");
@@ -227,13 +232,14 @@ Result<std::uint64_t> Transaction::Prepare(std::string xid, bool external) {
   PreparedSet& prepared = database_.prepared();
   std::uint64_t id = 0;
   const Status status = Guarded([&]() -> Status {
-    CB_ASSIGN(const std::size_t bytes, Seal());
+    CB_ASSIGN(const std::size_t bytes, StageWrites());
     auto next_owner = std::make_unique<LockTable::Owner>();
     id = prepared.Begin(std::move(xid), external);
     const auto prepare = [&](const Catalog& catalog) -> Result<Operations> {
-      // Here the first of a batch saves for all, and the others need not wake for it.
+      // In a group commit, the first proposal syncs the file for all, so the other threads need not
+      // wake up to do it.
       CB_TRY(prepared.SaveBegun(id));
-      CB_ASSIGN(std::vector<WriteRows> writes, writes_.Decide(catalog));
+      CB_ASSIGN(std::vector<WriteRows> writes, writes_.Validate(catalog));
       return Operations{PrepareWrites{id, std::move(writes)}};
     };
     CrashPoint("committing");
@@ -245,8 +251,9 @@ Result<std::uint64_t> Transaction::Prepare(std::string xid, bool external) {
   });
   RollBack();
   if (status) return id;
-  // Taking it back, whether or not it landed, makes this a plain failure. Should that not be saved,
-  // recovery finds the transaction undecided and rolls it back as well.
+  // The prepare may or may not have landed. Rolling it back in either case turns an unknown outcome
+  // into a plain failure. If the rollback cannot be saved, recovery finds the transaction undecided
+  // and rolls it back as well.
   prepared.Decide(id, false);
   static_cast<void>(Guarded([&] { return prepared.Finish(id, std::nullopt); }));
   return Fail(WithoutDoubt(status.error()));

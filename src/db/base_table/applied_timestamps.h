@@ -9,8 +9,8 @@
 
 namespace coldbase::db {
 
-// For each CELLS table, the last commit that this server has written to HBase, until the journal
-// says so too. Thread-safe.
+// For each table with a base table, the timestamp of the last commit that this server has applied.
+// It is kept until the journal records it. Thread-safe.
 class AppliedTimestamps {
  public:
   using Timestamps = std::map<TableId, std::uint64_t>;
@@ -29,7 +29,7 @@ class AppliedTimestamps {
     const std::scoped_lock lock(mutex_);
     timestamps_[table] = std::max(timestamps_[table], timestamp);
   }
-  // Those that have not risen since.
+  // Removes the timestamps that the journal has recorded, except those that have risen since.
   void Forget(const Timestamps& recorded) {
     const std::scoped_lock lock(mutex_);
     for (const auto& [table, timestamp] : recorded) {

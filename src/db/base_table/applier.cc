@@ -13,8 +13,8 @@
 namespace coldbase::db {
 namespace {
 
-constexpr std::chrono::milliseconds kTurnPoll(50);
-// How long a commit is left to whoever made it.
+constexpr std::chrono::milliseconds kLockPoll(50);
+// How long the background thread leaves a commit for its committer to apply.
 constexpr std::uint64_t kGraceMs = 500;
 
 bool HasNameOf(const Table& table, const hbase::TableName& name) {
@@ -22,18 +22,20 @@ bool HasNameOf(const Table& table, const hbase::TableName& name) {
   return base != nullptr && base->name == name.name && base->space == name.space;
 }
 
-// Whether the HBase table is still another's, as it is for the copy that an ALTER fills.
-bool Waits(const Catalog& catalog, const Table& table) {
-  bool waits = false;
+// Whether another table has a prior claim to the HBase name, as the original has while an ALTER
+// fills its copy.
+bool IsNameTaken(const Catalog& catalog, const Table& table) {
+  bool taken = false;
   catalog.tables.ForEach([&](TableId /*id*/, const auto& other) {
     const bool first = other->built || std::tie(other->created_ms, other->id) <
                                            std::tie(table.created_ms, table.id);
-    waits |= first && HasNameOf(*other, table.base()->table()) && !other->base()->external;
+    taken |= first && HasNameOf(*other, table.base()->table()) && !other->base()->external;
   });
-  return waits;
+  return taken;
 }
 
-// A missing block fails a write with the same code as a missing base table, so this asks HBase.
+// A missing block fails a write with the same code as a missing base table, so this asks HBase
+// which of them it was.
 bool IsGone(const BaseTables& base_tables, const Table& table) {
   const auto base = base_tables.Open(table);
   return base && (*base)->IsMissing();
@@ -41,24 +43,24 @@ bool IsGone(const BaseTables& base_tables, const Table& table) {
 
 }  // namespace
 
-// The right to change one HBase table.
-class Applier::Turn {
+// Lets one thread of this server at a time change the HBase table of a given name.
+class Applier::NameLock {
  public:
-  Turn(Applier& applier, hbase::TableName name) : applier_(applier), name_(std::move(name)) {}
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() {
+  NameLock(Applier& applier, hbase::TableName name) : applier_(applier), name_(std::move(name)) {}
+  NameLock(const NameLock&) = delete;
+  NameLock& operator=(const NameLock&) = delete;
+  ~NameLock() {
     if (!held_) return;
     const std::scoped_lock lock(applier_.mutex_);
-    applier_.busy_.erase(name_);
-    applier_.turn_ended_.notify_all();
+    applier_.locked_names_.erase(name_);
+    applier_.name_unlocked_.notify_all();
   }
 
-  Status Take(const Interrupted& interrupted) {
+  Status Acquire(const Interrupted& interrupted) {
     std::unique_lock lock(applier_.mutex_);
-    while (!applier_.busy_.insert(name_).second) {
+    while (!applier_.locked_names_.insert(name_).second) {
       if (interrupted && interrupted()) return Stopped();
-      applier_.turn_ended_.wait_for(lock, kTurnPoll);
+      applier_.name_unlocked_.wait_for(lock, kLockPoll);
     }
     held_ = true;
     return {};
@@ -70,28 +72,29 @@ class Applier::Turn {
   bool held_ = false;
 };
 
-std::shared_ptr<const Table> Applier::Find(TableId id) const {
+std::shared_ptr<const Table> Applier::FindTableWithBase(TableId id) const {
   const Snapshot state = journal_.Current();
   const auto* table = state->tables.Find(id);
   return table == nullptr || (*table)->base() == nullptr ? nullptr : *table;
 }
 
 Status Applier::Apply(TableId id, const Interrupted& interrupted) {
-  const std::shared_ptr<const Table> table = Find(id);
+  const std::shared_ptr<const Table> table = FindTableWithBase(id);
   if (!table) return {};
   const std::uint64_t newest =
       table->indexes.front().empty() ? 0 : table->indexes.front().back().timestamp;
-  Turn turn(*this, table->base()->table());
-  CB_TRY(turn.Take(interrupted));
-  // Commits that wait together are applied together.
+  NameLock name_lock(*this, table->base()->table());
+  CB_TRY(name_lock.Acquire(interrupted));
+  // The previous holder of the lock may have applied this commit along with its own.
   if (table->built && base_tables_.applied().Of(id) >= newest) return {};
-  return ApplyInTurn(id, interrupted);
+  return ApplyLocked(id, interrupted);
 }
 
 Status Applier::Reconcile(const hbase::TableName& name, const Interrupted& interrupted) {
-  Turn turn(*this, name);
-  CB_TRY(turn.Take(interrupted));
-  // An idle server's state may be old, and have commits of a table that has been emptied since.
+  NameLock name_lock(*this, name);
+  CB_TRY(name_lock.Acquire(interrupted));
+  // An idle server's state may be old. It could hold commits of a table that has been emptied
+  // since, and those must not be written.
   CB_TRY(journal_.Sync(settings_.NewDeadline()));
   CB_TRY(DeletePendingTables(name));
   std::vector<TableId> ids;
@@ -100,7 +103,7 @@ Status Applier::Reconcile(const hbase::TableName& name, const Interrupted& inter
   });
   Status status;
   for (const TableId id : ids) {
-    if (Status applied = ApplyInTurn(id, interrupted); !applied) status = std::move(applied);
+    if (Status applied = ApplyLocked(id, interrupted); !applied) status = std::move(applied);
     if (status.Is(ErrorCode::kUnreachable) || status.Is(ErrorCode::kInterrupted)) break;
   }
   return status;
@@ -122,16 +125,17 @@ Status Applier::CheckWritable(TableId id, const Interrupted& interrupted) {
              : Within("an earlier commit has yet to reach HBase", WithoutDoubt(applied.error()));
 }
 
-Status Applier::ApplyInTurn(TableId id, const Interrupted& interrupted) {
-  std::shared_ptr<const Table> table = Find(id);
+Status Applier::ApplyLocked(TableId id, const Interrupted& interrupted) {
+  std::shared_ptr<const Table> table = FindTableWithBase(id);
   Status status;
   if (table && !table->built) {
-    status = Build(*table);
-    table = Find(id);
+    status = BuildBase(*table);
+    table = FindTableWithBase(id);
   }
   if (status && table && table->built)
     status = WriteCommits(journal_, runs_, base_tables_, *table, interrupted);
-  // Both ends have been dropped. Kept, the commits would land in some later table of that name.
+  // Both the table and its base table have been dropped. If the commits were kept, they would land
+  // in some later HBase table of that name.
   if (table && table->dropped && status.Is(ErrorCode::kMissing) && IsGone(base_tables_, *table)) {
     Log(LogLevel::kWarning, fmt::format("gave up the last commits of the dropped table {}: {}",
                                         table->name, status.error().message));
@@ -147,8 +151,9 @@ Status Applier::ApplyInTurn(TableId id, const Interrupted& interrupted) {
   return status;
 }
 
-// Looking at the owner and deleting are two steps. So only one server, the one that dropped the
-// table, may take them: another could come so late that it deletes the next table of that name.
+// Checking the owner's mark and deleting the table are two separate requests. So only the server
+// that dropped the table may make them. A second server could pause between the two, and then
+// delete the next table of that name.
 Status Applier::DeletePendingTables(const hbase::TableName& name) {
   std::vector<PendingDeletion> pending_deletions;
   journal_.Current()->pending_deletions.ForEach(
@@ -161,18 +166,18 @@ Status Applier::DeletePendingTables(const hbase::TableName& name) {
                   fmt::format("another server has yet to delete HBase table {}; start that server",
                               name.ToString()));
     }
-    CB_ASSIGN(BaseStore * cluster, base_tables_.store());
-    CB_TRY(cluster->Delete(name, deletion.owner));
-    const auto forget = [&](const Catalog& /*catalog*/) -> Result<Operations> {
+    CB_ASSIGN(BaseStore * base_store, base_tables_.store());
+    CB_TRY(base_store->Delete(name, deletion.owner));
+    const auto finish = [&](const Catalog& /*catalog*/) -> Result<Operations> {
       return Operations{FinishDeletion{deletion.owner}};
     };
-    CB_TRY(journal_.SubmitHarmless({forget}, settings_.NewDeadline()));
+    CB_TRY(journal_.SubmitHarmless({finish}, settings_.NewDeadline()));
   }
   return {};
 }
 
-Status Applier::Build(const Table& table) {
-  if (Waits(*journal_.Current(), table)) return {};
+Status Applier::BuildBase(const Table& table) {
+  if (IsNameTaken(*journal_.Current(), table)) return {};
   CB_TRY(DeletePendingTables(table.base()->table()));
   CB_ASSIGN(const auto base, base_tables_.Open(table));
   CB_TRY(base->Create(table.Owner()));
@@ -183,11 +188,13 @@ Status Applier::Build(const Table& table) {
   };
   CB_ASSIGN(const Snapshot state, journal_.SubmitHarmless({build}, settings_.NewDeadline()));
   const Table* now = state->Find(table.id);
+  // If the table was dropped or emptied meanwhile, its pending deletion may have been finished
+  // before the HBase table existed. Then nothing else would delete that table.
   const bool needless = (now == nullptr || now->emptied_at != table.emptied_at) &&
                         state->pending_deletions.Find(table.Owner()) == nullptr;
   if (!needless) return {};
-  CB_ASSIGN(BaseStore * cluster, base_tables_.store());
-  return cluster->Delete(table.base()->table(), table.Owner());
+  CB_ASSIGN(BaseStore * base_store, base_tables_.store());
+  return base_store->Delete(table.base()->table(), table.Owner());
 }
 
 Status Applier::Record(Deadline deadline) {
@@ -206,7 +213,7 @@ Status Applier::Record(Deadline deadline) {
   return {};
 }
 
-std::set<hbase::TableName> Applier::Overdue() {
+std::set<hbase::TableName> Applier::FindOverdueNames() {
   const Snapshot state = journal_.Current();
   const std::uint64_t grace_ms = settings_.shared ? settings_.timeout_ms.load() : kGraceMs;
   std::set<hbase::TableName> names;
@@ -217,24 +224,25 @@ std::set<hbase::TableName> Applier::Overdue() {
   state->tables.ForEach([&](TableId /*id*/, const auto& table) {
     if (table->base() == nullptr) return;
     const Layers layers = base_tables_.UnappliedLayers(*table, 0);
-    if (table->built ? layers.empty() : Waits(*state, *table)) return;
+    if (table->built ? layers.empty() : IsNameTaken(*state, *table)) return;
     const std::uint64_t since_ms =
         table->built ? std::min(layers.front().timestamp, table->updated_ms) : table->created_ms;
     if (since_ms + grace_ms < WallClockMs()) names.insert(table->base()->table());
   });
   const std::scoped_lock lock(mutex_);
   std::erase_if(failing_, [&](TableId id) { return state->Find(id) == nullptr; });
-  std::erase_if(names, [this](const hbase::TableName& name) { return busy_.contains(name); });
+  std::erase_if(names,
+                [this](const hbase::TableName& name) { return locked_names_.contains(name); });
   return names;
 }
 
 Status Applier::CatchUp(const Interrupted& interrupted) {
   Status status;
-  for (const hbase::TableName& name : Overdue()) {
+  for (const hbase::TableName& name : FindOverdueNames()) {
     if (interrupted()) break;
-    if (const Status settled = Reconcile(name, interrupted); !settled) {
+    if (const Status reconciled = Reconcile(name, interrupted); !reconciled) {
       status = Within(fmt::format("HBase table {} is behind the journal", name.ToString()),
-                      settled.error());
+                      reconciled.error());
     }
   }
   return status;

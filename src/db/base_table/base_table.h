@@ -2,7 +2,7 @@
 //
 // Normally the oldest layer of an index is a run. A table may instead have a base table: an HBase
 // table of its own, which other programs can read and write. Its layers then hold only the commits
-// that the base table may not have yet. This layer decides when to create, write and delete a base
+// that the base table may not have yet. This folder decides when to create, write and delete a base
 // table (see applier.h). How rows look in it is left to the implementation of these interfaces.
 #pragma once
 

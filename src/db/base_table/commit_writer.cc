@@ -19,7 +19,7 @@ constexpr std::uint64_t kRowsPerPoll = 1024;
 // One commit's layers, by index.
 using CommitLayers = std::vector<Layers>;
 
-// By timestamp.
+// Returns the commits by their timestamps.
 std::map<std::uint64_t, CommitLayers> UnappliedCommits(const BaseTables& base_tables,
                                                        const Table& table) {
   std::map<std::uint64_t, CommitLayers> commits;
@@ -33,7 +33,8 @@ std::map<std::uint64_t, CommitLayers> UnappliedCommits(const BaseTables& base_ta
   return commits;
 }
 
-// Each `bool` says whether to go on: false once the table is seen to be dropped or emptied.
+// Writes commits to one base table. Each method that returns a bool returns whether to go on, which
+// is false once the table is seen to be dropped or emptied.
 class CommitWriter {
  public:
   CommitWriter(Journal& journal, RunStore& runs, std::unique_ptr<BaseWriter> writer,
@@ -68,17 +69,17 @@ class CommitWriter {
       CB_TRY(writer_->Write(index, cursor.key(), row_, cursor.deleted()));
       CB_TRY(cursor.Next());
       if (++written_ % kRowsPerPoll != 0) continue;
-      CB_ASSIGN(const bool go_on, Poll());
+      CB_ASSIGN(const bool go_on, ShouldContinue());
       if (!go_on) return false;
     }
     return true;
   }
 
-  Result<bool> Poll() {
+  Result<bool> ShouldContinue() {
     if (interrupted_ && interrupted_()) return Stopped();
-    if (next_look_.Expired()) {  // Another server may have dropped it.
+    if (next_sync_.Expired()) {  // Another server may have dropped the table.
       CB_TRY(journal_.Sync(settings_.NewDeadline()));
-      next_look_ = Deadline::After(kJournalPoll);
+      next_sync_ = Deadline::After(kJournalPoll);
     }
     const Snapshot state = journal_.Current();
     const Table* now = state->Find(table_.id);
@@ -93,7 +94,7 @@ class CommitWriter {
   const std::unique_ptr<BaseWriter> writer_;
   std::vector<format::Value> row_;
   std::uint64_t written_ = 0;
-  Deadline next_look_ = Deadline::After(kJournalPoll);
+  Deadline next_sync_ = Deadline::After(kJournalPoll);
 };
 
 }  // namespace

@@ -9,9 +9,9 @@
 
 namespace coldbase::db {
 
-// Writes a built CELLS table's unapplied commits to HBase, oldest first, and then counts them as
-// applied. If the table is dropped or emptied meanwhile, it may stop early, which is no failure.
-// `interrupted` may be null. One call at a time for each HBase table.
+// Writes the unapplied commits of a built table to its base table, oldest first, and then notes
+// them in AppliedTimestamps. If the table is dropped or emptied meanwhile, it may stop early
+// without an error. `interrupted` may be null. Only one call at a time may write to a base table.
 Status WriteCommits(Journal& journal, RunStore& runs, BaseTables& base_tables, const Table& table,
                     const std::function<bool()>& interrupted);
 

@@ -11,15 +11,15 @@ namespace coldbase::db {
 namespace {
 
 constexpr std::uint64_t kFlushBytes = std::uint64_t{16} << 20;
-constexpr std::chrono::minutes kTroublePause(10);
+constexpr std::chrono::minutes kRetryPause(10);
 
-struct Choice {
+struct Candidate {
   const Table* table = nullptr;
   std::uint32_t index = 0;
   std::span<const Layer> layers;
 };
 
-void ForEachIndex(const Catalog& catalog, const std::function<void(const Choice&)>& visit) {
+void ForEachIndex(const Catalog& catalog, const std::function<void(const Candidate&)>& visit) {
   catalog.tables.ForEach([&](TableId /*id*/, const auto& table) {
     for (std::uint32_t index = 0; index < table->indexes.size(); ++index) {
       visit({table.get(), index, table->indexes[index]});
@@ -27,21 +27,21 @@ void ForEachIndex(const Catalog& catalog, const std::function<void(const Choice&
   });
 }
 
-// A closed memory table, one that deletes most of what the runs hold, or else the largest if it or
-// the total is too large.
-Choice PickFlush(const Catalog& catalog, std::uint64_t limit_bytes) {
-  Choice urgent;
-  Choice largest;
-  ForEachIndex(catalog, [&](const Choice& whole) {
+// Prefers a memtable that is sealed, or whose tombstones cover most of what the runs hold.
+// Otherwise picks the largest memtable, if it or the total is too large.
+Candidate PickFlush(const Catalog& catalog, std::uint64_t limit_bytes) {
+  Candidate urgent;
+  Candidate largest;
+  ForEachIndex(catalog, [&](const Candidate& whole) {
     std::uint64_t run_entries = 0;
     for (const Layer& layer : whole.layers) {
       if (layer.run) {
         run_entries += layer.run->entries;
         continue;
       }
-      const Choice choice{whole.table, whole.index, {&layer, 1}};
+      const Candidate choice{whole.table, whole.index, {&layer, 1}};
       const bool frees_space = run_entries > 2 * whole.table->rows + 1024;
-      // A stamped one is about to be applied.
+      // A layer with a timestamp is about to be applied to its base table, which frees it anyway.
       if ((!layer.open || frees_space) && layer.timestamp == 0 && urgent.table == nullptr)
         urgent = choice;
       if (largest.table == nullptr || layer.memory_bytes > largest.layers[0].memory_bytes) {
@@ -52,7 +52,7 @@ Choice PickFlush(const Catalog& catalog, std::uint64_t limit_bytes) {
   if (urgent.table != nullptr || largest.table == nullptr) return urgent;
   const bool due =
       catalog.memory_bytes > limit_bytes / 2 || largest.layers[0].memory_bytes > kFlushBytes;
-  return due ? largest : Choice();
+  return due ? largest : Candidate();
 }
 
 }  // namespace
@@ -64,17 +64,17 @@ Result<bool> Compactor::FlushOne() {
                 fmt::format("{} is too slow to take the memory tables", runs_.store().Describe()));
   }
   Snapshot state = journal_.Current();
-  const Choice choice = PickFlush(*state, settings_.memtable_bytes);
+  const Candidate choice = PickFlush(*state, settings_.memtable_bytes);
   if (choice.table == nullptr) return false;
   const TableId id = choice.table->id;
   const std::uint64_t layer_id = choice.layers[0].id;
   if (choice.layers[0].open) {
-    CB_ASSIGN(state, Seal(id, choice.index));
+    CB_ASSIGN(state, SealOpenMemTable(id, choice.index));
   }
   const Table* table = state->Find(id);
   if (table == nullptr || choice.index >= table->indexes.size()) return true;
   const auto layers = FindLayers(table->indexes[choice.index], {&layer_id, 1});
-  if (!layers.empty()) CB_TRY(Replace(*table, choice.index, layers, nullptr));
+  if (!layers.empty()) CB_TRY(MergeAndReplace(*table, choice.index, layers, nullptr));
   ++flushes_;
   return true;
 }
@@ -87,16 +87,16 @@ Status Compactor::MakeRoom() {
 }
 
 Result<bool> Compactor::CompactOne(const Interrupted& interrupted) {
-  Choice choice;
-  Table table;  // A copy, so that a long merge does not keep other tables' old runs alive.
+  Candidate choice;
+  Table table;  // A copy, so that a long compaction does not pin other tables' obsolete runs.
   {
     const Snapshot state = journal_.Current();
-    const std::scoped_lock lock(trouble_mutex_);
-    std::erase_if(troubled_, [](const auto& item) { return item.second.Expired(); });
+    const std::scoped_lock lock(retry_mutex_);
+    std::erase_if(retry_after_, [](const auto& item) { return item.second.Expired(); });
     std::size_t deepest = 0;
-    ForEachIndex(*state, [&](const Choice& whole) {
+    ForEachIndex(*state, [&](const Candidate& whole) {
       if (whole.table->built || whole.layers.size() <= deepest ||
-          troubled_.contains({whole.table->id, whole.index}) ||
+          retry_after_.contains({whole.table->id, whole.index}) ||
           PickCompaction(whole.layers, whole.table->rows).empty()) {
         return;
       }
@@ -106,22 +106,22 @@ Result<bool> Compactor::CompactOne(const Interrupted& interrupted) {
     if (choice.table == nullptr) return false;
     table = *choice.table;
   }
-  const auto replaced = Replace(
+  const auto replaced = MergeAndReplace(
       table, choice.index, PickCompaction(table.indexes[choice.index], table.rows), interrupted);
   if (replaced) {
     ++compactions_;
     return true;
   }
   if (!replaced.Is(ErrorCode::kUnreachable)) {
-    const std::scoped_lock lock(trouble_mutex_);
-    troubled_.insert_or_assign({table.id, choice.index}, Deadline::After(kTroublePause));
+    const std::scoped_lock lock(retry_mutex_);
+    retry_after_.insert_or_assign({table.id, choice.index}, Deadline::After(kRetryPause));
   }
   return Within(fmt::format("cannot merge the runs of {}", table.name), replaced.error());
 }
 
 Status Compactor::CompactAll(const TableRef& ref, const Interrupted& interrupted) {
   for (std::uint32_t index = 0;;) {
-    CB_ASSIGN(const Snapshot state, Seal(ref.id, index));
+    CB_ASSIGN(const Snapshot state, SealOpenMemTable(ref.id, index));
     CB_ASSIGN(const Table* table, state->Resolve(ref));
     if (index == table->indexes.size()) return {};
     std::span<const Layer> layers = table->indexes[index];
@@ -129,14 +129,14 @@ Status Compactor::CompactAll(const TableRef& ref, const Interrupted& interrupted
     bool done =
         layers.empty() || (layers.size() == 1 && layers[0].run && layers[0].run->tombstones == 0);
     if (!done) {
-      CB_ASSIGN(done, Replace(*table, index, layers, interrupted));
+      CB_ASSIGN(done, MergeAndReplace(*table, index, layers, interrupted));
       ++compactions_;
     }
     if (done) ++index;
   }
 }
 
-Result<Snapshot> Compactor::Seal(TableId id, std::uint32_t index) {
+Result<Snapshot> Compactor::SealOpenMemTable(TableId id, std::uint32_t index) {
   const auto seal = [&](const Catalog& catalog) -> Result<Operations> {
     const Table* table = catalog.Find(id);
     if (table == nullptr || index >= table->indexes.size() || table->indexes[index].empty() ||
@@ -148,8 +148,9 @@ Result<Snapshot> Compactor::Seal(TableId id, std::uint32_t index) {
   return journal_.SubmitHarmless({seal}, settings_.NewDeadline());
 }
 
-Result<bool> Compactor::Replace(const Table& table, std::uint32_t index,
-                                std::span<const Layer> layers, const Interrupted& interrupted) {
+Result<bool> Compactor::MergeAndReplace(const Table& table, std::uint32_t index,
+                                        std::span<const Layer> layers,
+                                        const Interrupted& interrupted) {
   ReplaceLayers replace{table.id, index};
   for (const Layer& layer : layers) replace.layers.push_back(layer.id);
   const auto still_there = [&](const Catalog& catalog) {
@@ -157,30 +158,30 @@ Result<bool> Compactor::Replace(const Table& table, std::uint32_t index,
     return now != nullptr && now->defined_at == table.defined_at &&
            !FindLayers(now->indexes[index], replace.layers).empty();
   };
-  bool overtaken = false;
+  bool superseded = false;
   std::uint64_t seen = 0;
   const auto poll = [&](IndexCursor& /*cursor*/) -> Status {
     if (++seen % kEntriesPerPoll != 0) return {};
-    overtaken = !still_there(*journal_.Current());
-    if (!overtaken && !(interrupted && interrupted())) return {};
+    superseded = !still_there(*journal_.Current());
+    if (!superseded && !(interrupted && interrupted())) return {};
     return Stopped();
   };
-  // A deletion has done its work once nothing older lies beneath it.
+  // A tombstone can be dropped once no older layer and no base table lies below it.
   const bool oldest = !table.built && layers.data() == table.indexes[index].data();
   auto merged = runs_.Merge(table.SchemaOf(index), layers,
                             oldest ? Tombstones::kSkip : Tombstones::kShow, poll);
-  if (overtaken || merged.Is(ErrorCode::kSnapshotTooOld)) return false;
+  if (superseded || merged.Is(ErrorCode::kSnapshotTooOld)) return false;
   if (!merged) return Fail(merged.error());
   replace.run = std::move(*merged);
 
   const auto publish = [&](const Catalog& catalog) -> Result<Operations> {
-    overtaken = !still_there(catalog) || (replace.run && !catalog.IsReserved(replace.run->id));
-    return overtaken ? Operations() : Operations{replace};
+    superseded = !still_there(catalog) || (replace.run && !catalog.IsReserved(replace.run->id));
+    return superseded ? Operations() : Operations{replace};
   };
   CB_TRY(journal_.SubmitHarmless({publish}, settings_.NewDeadline()));
-  if (overtaken) return false;
+  if (superseded) return false;
   for (const Layer& layer : layers) {
-    if (layer.run) runs_.reader().cache().Forget(layer.run->id);
+    if (layer.run) runs_.reader().cache().EvictRun(layer.run->id);
   }
   return true;
 }

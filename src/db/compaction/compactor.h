@@ -12,43 +12,61 @@
 
 namespace coldbase::db {
 
-// Turns memory tables into runs, and runs into fewer runs. What a table shows never changes by it,
-// and work that another server has done first is thrown away. Thread-safe.
+// Flushes memtables to runs, and compacts runs into fewer runs. Neither changes what a table shows.
+// Thread-safe.
+//
+// Both follow one protocol. Servers do not coordinate it, so two may start on the same layers.
+//
+// 1. A flush first appends a SealMemTable entry, so that later commits start a new memtable. Every
+//    server builds its memtables by replaying the journal, so all of them now agree on what the
+//    sealed layer holds. After a crash the layer is rebuilt, still sealed, and is flushed first.
+// 2. An entry reserves the id of the new run. This precedes the first block, so that garbage
+//    collection never takes the blocks for orphans.
+// 3. The layers are merged into the new run. Tombstones are dropped only if nothing lies below
+//    these layers, neither an older layer nor a base table. A crash leaves a pending run that no
+//    table names, and garbage collection deletes it.
+// 4. A ReplaceLayers entry swaps the run for the layers, provided that they are still in the index
+//    and the id is still reserved. If not, the run is abandoned to garbage collection. The entry is
+//    atomic, so a crash leaves either the old layers or the new run.
+// 5. The replaced runs are now obsolete. Their blocks stay for older snapshots, until garbage
+//    collection deletes them (gc/garbage_collector.h).
 class Compactor {
  public:
-  // Polled during long work; true stops it.
+  // Polled during long work, which stops when it returns true.
   using Interrupted = std::function<bool()>;
   static constexpr std::uint64_t kEntriesPerPoll = 4096;
 
   Compactor(Journal& journal, RunStore& runs)
       : journal_(journal), runs_(runs), settings_(runs.settings()) {}
 
-  // Each does one piece of work, and says whether there was any.
+  // Each does at most one flush or compaction, and returns whether there was one to do.
   Result<bool> FlushOne();
   Result<bool> CompactOne(const Interrupted& interrupted);
 
-  // Flushes until the memory tables are within their limit.
+  // Flushes until the memtables are within their limit. This is how commits are throttled.
   Status MakeRoom();
-  // Leaves each index of the table as one run, apart from commits made meanwhile.
+  // Compacts each index of the table to one run. Commits that are made meanwhile stay above it.
   Status CompactAll(const TableRef& ref, const Interrupted& interrupted);
 
   std::uint64_t flushes() const { return flushes_; }
   std::uint64_t compactions() const { return compactions_; }
 
  private:
-  // Ends the growth of the index's memory table, and gives the state after that.
-  Result<Snapshot> Seal(TableId id, std::uint32_t index);
-  // False if the layers were replaced by somebody else first.
-  Result<bool> Replace(const Table& table, std::uint32_t index, std::span<const Layer> layers,
-                       const Interrupted& interrupted);
+  // Seals the index's open memtable, if it has one, and returns the resulting state.
+  Result<Snapshot> SealOpenMemTable(TableId id, std::uint32_t index);
+  // Merges the layers into a run and publishes it. Returns false if another thread or server
+  // replaced the layers first.
+  Result<bool> MergeAndReplace(const Table& table, std::uint32_t index,
+                               std::span<const Layer> layers, const Interrupted& interrupted);
 
   Journal& journal_;
   RunStore& runs_;
   const Settings& settings_;
   std::timed_mutex flush_mutex_;
-  std::mutex trouble_mutex_;
-  // Indexes whose merge met a damaged block, so that they do not keep the others waiting.
-  std::map<std::pair<TableId, std::uint32_t>, Deadline> troubled_;
+  std::mutex retry_mutex_;
+  // Indexes whose compaction failed, for example on a damaged block. Each is skipped until its
+  // deadline, so that it does not starve the others.
+  std::map<std::pair<TableId, std::uint32_t>, Deadline> retry_after_;
   std::atomic<std::uint64_t> flushes_ = 0;
   std::atomic<std::uint64_t> compactions_ = 0;
 };

@@ -11,20 +11,22 @@
 
 namespace coldbase::db {
 
-// Measures how long garbage has been garbage, in this server's running time since it first saw it.
-// No wall clock is read, so a wrong one, here or on another server, ends no retention early. The
-// timers stand still while the server is down. For one thread at a time.
+// Measures how long each piece of garbage has been retained, in this server's running time since it
+// first saw the garbage. No wall clock is read, so a wrong clock on any server cannot end a
+// retention early. The timers stand still while the server is down. For one thread at a time.
 class RetentionTimers {
  public:
-  // Timers in a file that is missing or damaged start again. An empty path keeps no file.
+  // Loads the timers from the file. If it is missing or damaged, they start from zero. With an
+  // empty path, no file is kept.
   explicit RetentionTimers(std::filesystem::path path);
 
-  // Garbage of each kind is looked at in rounds of its own.
+  // The collector visits the garbage of each kind in a separate pass, called a round.
   enum class Kind : std::uint8_t { kInCatalog, kOrphan };
 
-  // Zero for a key that is new.
+  // Returns the timer's age. A new key starts a timer at zero.
   std::uint64_t AgeMs(Kind kind, std::uint64_t key);
-  // Forgets the timers of that kind that nobody has asked for since the last call.
+  // Removes the timers of that kind that were not asked for since the last call, because their
+  // garbage is gone.
   void EndRound(Kind kind);
 
   // Makes the timer older than any retention.

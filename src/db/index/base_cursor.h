@@ -10,23 +10,25 @@
 
 namespace coldbase::db {
 
-// What lies under all layers of a CELLS table's index: an HBase table. It has no deletions and is
-// no snapshot. Every entry costs, so it has to be told what is wanted.
+// A cursor on the base table that lies below all layers of an index (base_table/base_table.h). It
+// has no tombstones and no snapshot. Every entry comes over the network, so the caller should say
+// which keys and columns it needs.
 class BaseCursor : public Cursor {
  public:
-  // For the next seek: it ends outside `low <= key < high`. An empty `high` is no bound.
+  // Limits the scan that the next seek starts to `low <= key < high`. An empty `high` is no bound.
   virtual void SetBounds(std::string_view low, std::string_view high) = 0;
-  // To the entry with this whole key, and no further.
+  // Moves to the entry with exactly this key, without starting a scan.
   virtual Status Find(std::string_view key) = 0;
-  // The columns that Read will be asked for. Asking for another works, slowly.
+  // Declares the columns that Read will be asked for. Reading another column works, but is slow.
   virtual void SetColumns(std::span<const std::uint32_t> columns) = 0;
 
-  // Fetches together the entries that Find is about to be asked for.
+  // Fetches, in one batch, the entries that Find is about to be asked for.
   virtual Status PrefetchRows(std::span<const std::string> keys) = 0;
-  // Visits up to `count` entries of a secondary index that are next, and already here.
+  // Visits up to `count` of the next entries of a secondary index, as far as they have already been
+  // fetched. The cursor does not move.
   virtual Status PeekAhead(std::size_t count, const std::function<void(format::Row)>& visit) = 0;
 
-  // The newest timestamp among the entry's cells.
+  // Returns the timestamp of the newest write to the entry.
   virtual std::int64_t written_at() const = 0;
 };
 

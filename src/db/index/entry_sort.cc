@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t kEntriesWorthAThread = 20'000;
 
-// The start of a key as numbers, so that most comparisons touch no other memory.
+// Holds the start of a key as integers, so that most comparisons need not follow the pointer.
 struct SortItem {
   std::array<std::uint64_t, 3> head{};
   const MemTable::Entry* entry = nullptr;
@@ -34,7 +34,7 @@ struct SortItem {
   }
 };
 
-// A merge sort, since the entries of an index often come in short ordered stretches.
+// Uses a merge sort, since the entries of an index often arrive in short sorted sequences.
 std::vector<SortItem> SortedItems(std::span<const MemTable::Entry* const> entries) {
   std::vector<SortItem> items(entries.begin(), entries.end());
   std::stable_sort(items.begin(), items.end());

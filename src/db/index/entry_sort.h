@@ -6,7 +6,8 @@
 
 namespace coldbase::db {
 
-// By key, and the newest first within a key. With a pool, many entries are sorted on two threads.
+// Sorts by key, and the newest first within a key. With a pool, a large input is sorted on two
+// threads.
 void SortEntries(std::vector<const MemTable::Entry*>& entries, ThreadPool* pool);
 
 }  // namespace coldbase::db

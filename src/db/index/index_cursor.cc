@@ -28,23 +28,23 @@ void IndexCursor::SkipBlocks(const SkipPredicate& unwanted, std::atomic<std::uin
   for (const auto& layer : std::views::reverse(layers_)) {
     auto* const cursor = dynamic_cast<RunCursor*>(layer.get());
     if (cursor == nullptr) return;
-    SkipPredicate harmless;
+    SkipPredicate safe_to_skip;
     if (unwanted) {
-      harmless = [unwanted, older](const format::ZoneMap& zone_map) {
+      safe_to_skip = [unwanted, older](const format::ZoneMap& zone_map) {
         const auto apart = [&](const Run* run) {
           return run->last_key < zone_map.first_key || zone_map.last_key < run->first_key;
         };
         return std::ranges::all_of(older, apart) && unwanted(zone_map);
       };
     }
-    cursor->SkipBlocks(std::move(harmless), count);
+    cursor->SkipBlocks(std::move(safe_to_skip), count);
     older.push_back(&cursor->run());
   }
 }
 
 IndexCursor::Batch IndexCursor::BatchAhead(std::string_view end, std::size_t most) {
   auto* const run = dynamic_cast<RunCursor*>(current_);
-  if (run == nullptr || hidden_ || heading_ != Heading::kForward) return {};
+  if (run == nullptr || hidden_ || direction_ != Direction::kForward) return {};
   for (Cursor* layer : active_) {
     if (layer != current_ && (end.empty() || layer->key() < end)) end = layer->key();
   }
@@ -54,12 +54,12 @@ IndexCursor::Batch IndexCursor::BatchAhead(std::string_view end, std::size_t mos
 Status IndexCursor::PeekAhead(std::size_t count, std::span<const std::uint32_t> columns,
                               const std::function<void(format::Row)>& visit) {
   auto* const run = dynamic_cast<RunCursor*>(current_);
-  if (run == nullptr || heading_ == Heading::kNone) return {};
-  const std::size_t home = run->row();
+  if (run == nullptr || direction_ == Direction::kNone) return {};
+  const std::size_t start_row = run->row();
   std::vector<format::Value> entry(schema_->columns.size());
   Status status;
   for (std::size_t step = 1; status && step <= count; ++step) {
-    const std::size_t row = heading_ == Heading::kForward ? home + step : home - step;
+    const std::size_t row = direction_ == Direction::kForward ? start_row + step : start_row - step;
     if (row >= run->block().rows()) break;
     run->MoveTo(row);
     if (!run->key().starts_with(prefix_)) break;
@@ -70,7 +70,7 @@ Status IndexCursor::PeekAhead(std::size_t count, std::span<const std::uint32_t> 
       return {};
     });
   }
-  run->MoveTo(home);
+  run->MoveTo(start_row);
   return status;
 }
 
@@ -87,7 +87,8 @@ std::vector<BlockReader::PrefetchRequest> IndexCursor::PrefetchRequestsFor(
 }
 
 Status IndexCursor::Prefetch(std::span<const std::string> keys) {
-  // Each round goes one level down. Few runs have more, and a small cache never has them all.
+  // Each round goes one level down the runs. The rounds are limited because a small cache may never
+  // hold all the blocks at once. Few runs have more levels than this.
   constexpr int kLevels = 4;
   for (int level = 0; level < kLevels; ++level) {
     const std::vector<BlockReader::PrefetchRequest> requests = PrefetchRequestsFor(keys);
@@ -101,23 +102,23 @@ Status IndexCursor::Seek(std::string_view key) { return SeekWithin({}, key); }
 
 Status IndexCursor::SeekBefore(std::string_view key) {
   prefix_.clear();
-  return Position(key, Heading::kBackward);
+  return Position(key, Direction::kBackward);
 }
 
 Status IndexCursor::SeekWithin(std::string_view prefix, std::string_view key) {
   prefix_ = prefix;
-  return Position(key, Heading::kForward);
+  return Position(key, Direction::kForward);
 }
 
 Status IndexCursor::SeekLastWithin(std::string_view prefix) {
   prefix_ = prefix;
-  return Position(PrefixEnd(prefix), Heading::kBackward);
+  return Position(PrefixEnd(prefix), Direction::kBackward);
 }
 
 Status IndexCursor::Find(std::string_view key) {
   prefix_.clear();
   current_ = nullptr;
-  heading_ = Heading::kNone;
+  direction_ = Direction::kNone;
   for (const auto& layer : layers_) {
     if (!layer->MayContain(key)) continue;
     CB_TRY(layer.get() == base_ ? base_->Find(key) : layer->Seek(key));
@@ -128,9 +129,9 @@ Status IndexCursor::Find(std::string_view key) {
   return {};
 }
 
-Status IndexCursor::Position(std::string_view key, Heading heading) {
+Status IndexCursor::Position(std::string_view key, Direction direction) {
   current_ = nullptr;
-  heading_ = heading;
+  direction_ = direction;
   active_.clear();
   if (base_ != nullptr) {
     const std::string end = PrefixEnd(prefix_);
@@ -139,78 +140,78 @@ Status IndexCursor::Position(std::string_view key, Heading heading) {
   }
   for (const auto& layer : layers_) {
     if (!prefix_.empty() && !layer->MayContain(prefix_)) continue;
-    CB_TRY(heading == Heading::kForward ? layer->Seek(key) : layer->SeekBefore(key));
+    CB_TRY(direction == Direction::kForward ? layer->Seek(key) : layer->SeekBefore(key));
     if (layer->Valid()) active_.push_back(layer.get());
   }
   return FindNextVisible();
 }
 
 Status IndexCursor::Next() {
-  if (heading_ == Heading::kForward) return Advance();
-  return Position(std::string(key()) + '\0', Heading::kForward);
+  if (direction_ == Direction::kForward) return Advance();
+  return Position(std::string(key()) + '\0', Direction::kForward);
 }
 
 Status IndexCursor::Prev() {
-  if (heading_ == Heading::kBackward) return Advance();
-  return Position(std::string(key()), Heading::kBackward);
+  if (direction_ == Direction::kBackward) return Advance();
+  return Position(std::string(key()), Direction::kBackward);
 }
 
 Status IndexCursor::Advance() {
   // A scan of one layer is the common case, and needs none of the merging.
   if (active_.size() == 1 && prefix_.empty() && !hidden_) {
     Cursor* const layer = std::exchange(current_, nullptr);
-    CB_TRY(heading_ == Heading::kForward ? layer->Next() : layer->Prev());
+    CB_TRY(direction_ == Direction::kForward ? layer->Next() : layer->Prev());
     if (!layer->Valid()) return {};
     current_ = layer;
     if (!layer->deleted() || tombstones_ == Tombstones::kShow) return {};
   }
-  CB_TRY(Step());
+  CB_TRY(StepPastCurrentKey());
   return FindNextVisible();
 }
 
 // Moves every layer past the current key.
-Status IndexCursor::Step() {
-  Cursor* const leader = std::exchange(current_, nullptr);
+Status IndexCursor::StepPastCurrentKey() {
+  Cursor* const winner = std::exchange(current_, nullptr);
   const auto move = [this](Cursor* layer) {
-    return heading_ == Heading::kForward ? layer->Next() : layer->Prev();
+    return direction_ == Direction::kForward ? layer->Next() : layer->Prev();
   };
   bool any_ended = false;
   for (Cursor* layer : active_) {
-    if (layer == leader || layer->key() != leader->key()) continue;
+    if (layer == winner || layer->key() != winner->key()) continue;
     CB_TRY(move(layer));
     any_ended |= !layer->Valid();
   }
-  CB_TRY(move(leader));
-  if (any_ended || !leader->Valid()) {
+  CB_TRY(move(winner));
+  if (any_ended || !winner->Valid()) {
     std::erase_if(active_, [](const Cursor* layer) { return !layer->Valid(); });
   }
   return {};
 }
 
-// Picks the layer whose key comes next. A lone layer's keys are never computed.
+// Picks the layer whose key comes next. With only one layer, no keys are compared or even built.
 Status IndexCursor::FindNextVisible() {
   while (!active_.empty()) {
     Cursor* best = active_.front();
     for (std::size_t i = 1; i < active_.size(); ++i) {
       const int order = active_[i]->key().compare(best->key());
-      if (heading_ == Heading::kForward ? order < 0 : order > 0) best = active_[i];
+      if (direction_ == Direction::kForward ? order < 0 : order > 0) best = active_[i];
     }
     if (!prefix_.empty() && !best->key().starts_with(prefix_)) break;
     current_ = best;
     bool skip = tombstones_ == Tombstones::kSkip && best->deleted();
     if (hidden_ && !skip) {
-      CB_ASSIGN(skip, Hidden(*best));
+      CB_ASSIGN(skip, IsHidden(*best));
     }
     if (!skip) break;
-    CB_TRY(Step());
+    CB_TRY(StepPastCurrentKey());
   }
   return {};
 }
 
-Result<bool> IndexCursor::Hidden(Cursor& layer) {
+Result<bool> IndexCursor::IsHidden(Cursor& layer) {
   const auto oldest = std::span(layers_).last(filtered_layers_);
-  const auto is_it = [&](const auto& candidate) { return candidate.get() == &layer; };
-  return std::ranges::any_of(oldest, is_it) ? hidden_(layer) : false;
+  const auto is_layer = [&](const auto& candidate) { return candidate.get() == &layer; };
+  return std::ranges::any_of(oldest, is_layer) ? hidden_(layer) : false;
 }
 
 Status IndexCursor::ReadAll(std::vector<format::Value>& row) {
@@ -222,7 +223,7 @@ Status IndexCursor::ReadAll(std::vector<format::Value>& row) {
   return Read(all_columns_, row);
 }
 
-bool IndexCursor::Shadows() const {
+bool IndexCursor::HasOlderVersion() const {
   return std::ranges::any_of(active_, [this](Cursor* layer) {
     return layer != current_ && layer->key() == current_->key();
   });

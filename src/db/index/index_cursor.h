@@ -16,22 +16,23 @@ namespace coldbase::db {
 
 enum class Tombstones : std::uint8_t { kSkip, kShow };
 
-// Walks a stack of layers as one index: each key once, from the newest layer that has it. It keeps
-// its layers alive. The contract is otherwise that of Cursor.
+// A merging iterator over a stack of layers. It shows each key once, from the newest layer that has
+// it, and keeps its layers alive. The contract is otherwise that of Cursor.
 class IndexCursor {
  public:
   IndexCursor(BlockReader& reader, std::shared_ptr<const format::Schema> schema,
               std::span<const Layer> layers, Tombstones tombstones = Tombstones::kSkip,
               Caching caching = Caching::kUse);
 
-  // Puts an HBase table under the layers.
+  // Puts a base table below the layers.
   void SetBase(std::unique_ptr<BaseCursor> base) {
     base_ = base.get();
     layers_.push_back(std::move(base));
   }
-  // Null if there is none.
+  // Returns null if there is no base table.
   BaseCursor* base() const { return base_; }
-  // As BaseCursor's. Outside the bounds, any entry may be left out from now on.
+  // These two are hints for the base table: see BaseCursor. From now on, any entry outside the
+  // bounds may be left out.
   void SetColumns(std::span<const std::uint32_t> columns) {
     if (base_ != nullptr) base_->SetColumns(columns);
   }
@@ -39,53 +40,58 @@ class IndexCursor {
     low_ = low;
     high_ = high;
   }
-  // Zero for an entry that is still in a layer.
+  // See BaseCursor::written_at. Returns zero for an entry that comes from a layer.
   std::int64_t written_at() const {
     return base_ != nullptr && current_ == base_ ? base_->written_at() : 0;
   }
 
-  // Passes over those entries of the oldest `layers` layers for which `hidden`, if set, says so.
-  // Find does not.
+  // Skips the entries of the oldest `layers` layers for which `hidden` returns true. The filter may
+  // be null. Find ignores it.
   using Filter = std::function<Result<bool>(Cursor&)>;
   void Hide(std::size_t layers, Filter hidden) {
     filtered_layers_ = layers;
     hidden_ = std::move(hidden);
   }
 
-  // As RunCursor's, but only where that uncovers no older version of an entry.
+  // Like RunCursor::SkipBlocks, but a block is skipped only if no older layer overlaps it.
+  // Otherwise skipping it could uncover an older version of an entry.
   void SkipBlocks(const SkipPredicate& unwanted, std::atomic<std::uint64_t>* count);
   struct Batch {
     RunCursor* run = nullptr;
     std::size_t rows = 0;
   };
-  // Going forward: the entries from the current one on that lie in one block, before `end` and
-  // before any other layer's next key. The caller may move the run's cursor among them.
+  // During a forward scan, returns up to `most` entries from the current one on that need no
+  // merging. They lie in one block, below `end` and below every other layer's next key. The caller
+  // may move the run's cursor among them.
   Batch BatchAhead(std::string_view end, std::size_t most);
 
-  // Visits up to `count` entries that may be next: those of the current block, within the prefix.
+  // Visits up to `count` entries that are likely to come next: those of the current block that are
+  // within the prefix. The cursor does not move.
   Status PeekAhead(std::size_t count, std::span<const std::uint32_t> columns,
                    const std::function<void(format::Row)>& visit);
-  // Whether Find would not use the network, and a way to make it so with few requests.
+  // HasCached returns whether Find would need no block from the store. Prefetch fetches the blocks
+  // for many keys, with one request for each level of the runs.
   bool HasCached(const std::string& key) const { return PrefetchRequestsFor({&key, 1}).empty(); }
   Status Prefetch(std::span<const std::string> keys);
 
   Status Seek(std::string_view key);
   Status SeekBefore(std::string_view key);
-  // As Seek and SeekBefore, but within the keys that begin with `prefix`: the cursor turns invalid
-  // where they end, and layers that cannot hold one are not read.
+  // Like Seek and SeekBefore, but limited to the keys that begin with `prefix`. The cursor becomes
+  // invalid where those keys end, and layers that cannot hold such a key are not read.
   Status SeekWithin(std::string_view prefix, std::string_view key);
   Status SeekLastWithin(std::string_view prefix);
-  // To the entry with exactly this whole key, reading no layer below the one that has it.
+  // Moves to the entry with exactly this key. Layers below the one that has it are not read.
   Status Find(std::string_view key);
 
   // These go on across the whole index, unless the cursor was positioned within a prefix.
   Status Next();
   Status Prev();
 
+  // Whether the cursor is limited to a prefix.
   bool bound() const { return !prefix_.empty(); }
   // Lets the next move leave the prefix.
   void Unbind() {
-    if (!prefix_.empty()) heading_ = Heading::kNone;
+    if (!prefix_.empty()) direction_ = Direction::kNone;
     prefix_.clear();
   }
 
@@ -97,29 +103,29 @@ class IndexCursor {
   }
   // Reads every column into `row`, which it sizes.
   Status ReadAll(std::vector<format::Value>& row);
-  // Whether an older layer has the current key too. Not after Find.
-  bool Shadows() const;
+  // Whether an older layer also has the current key. Must not be called after Find.
+  bool HasOlderVersion() const;
 
  private:
-  enum class Heading : std::uint8_t { kForward, kBackward, kNone };
+  enum class Direction : std::uint8_t { kForward, kBackward, kNone };
 
-  Status Position(std::string_view key, Heading heading);
+  Status Position(std::string_view key, Direction direction);
   std::vector<BlockReader::PrefetchRequest> PrefetchRequestsFor(
       std::span<const std::string> keys) const;
   Status Advance();
-  Status Step();
+  Status StepPastCurrentKey();
   Status FindNextVisible();
-  Result<bool> Hidden(Cursor& layer);
+  Result<bool> IsHidden(Cursor& layer);
 
   BlockReader& reader_;
   std::shared_ptr<const format::Schema> schema_;
   std::vector<std::unique_ptr<Cursor>> layers_;  // The newest first.
-  std::vector<Cursor*> active_;                  // Those with entries still ahead, in that order.
+  std::vector<Cursor*> active_;  // The layers that are not exhausted, the newest first.
   Cursor* current_ = nullptr;
   BaseCursor* base_ = nullptr;
   std::string low_;
   std::string high_;
-  Heading heading_ = Heading::kNone;
+  Direction direction_ = Direction::kNone;
   Tombstones tombstones_;
   Filter hidden_;
   std::size_t filtered_layers_ = 0;

@@ -15,19 +15,20 @@
 
 namespace coldbase::db {
 
-// A fixed set of an index's entries: a run, or the start of a memory table.
+// A fixed set of an index's entries: a run, or the first `memtable_entries` entries of a memtable.
 struct Layer {
   std::uint64_t id = 0;  // The same on every server. Zero for a transaction's own layers.
   std::shared_ptr<const Run> run;
   std::shared_ptr<MemTable> memtable;
   std::size_t memtable_entries = 0;
   std::size_t memory_bytes = 0;
-  bool open = false;  // Later commits add to this memory table.
-  // The timestamp of its commit's cells, once a CELLS table is built. Otherwise zero.
+  bool open = false;  // The memtable is not sealed, so later commits add to it.
+  // If the table has a built base table, the timestamp under which this layer's commit is written
+  // there. Otherwise zero.
   std::uint64_t timestamp = 0;
 
   std::uint64_t entries() const { return run ? run->entries : memtable_entries; }
-  // False only if no key begins with `prefix`.
+  // Returns false only if no key begins with `prefix`.
   bool MayContain(std::string_view prefix) const {
     return run ? RangeMayContain(run->first_key, run->last_key, prefix)
                : memtable->MayContain(prefix);
@@ -41,10 +42,11 @@ using Layers = std::vector<Layer>;
 using RowVisitor = std::function<void(format::Row row, std::string_view encoded)>;
 Status ForEachRow(std::string_view rows, const format::Schema& schema, const RowVisitor& visit);
 
-// Adds such rows to a layer's memory table, and makes the layer show them.
+// Adds rows of that form to a layer's memtable, and extends the layer to include them.
 Status AddRows(std::string_view rows, const format::Schema& schema, Layer& layer);
 
-// The layers with these ids, if they are adjacent, in this order and not open. Otherwise empty.
+// Returns the layers with these ids if they are adjacent, in this order and not open. Otherwise
+// returns an empty span.
 std::span<const Layer> FindLayers(const Layers& layers, std::span<const std::uint64_t> ids);
 
 }  // namespace coldbase::db

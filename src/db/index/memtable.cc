@@ -134,9 +134,10 @@ std::uint64_t MemTable::Estimate(std::size_t visible, std::string_view low,
   return std::max(counted, sampled * visible / kSamples);
 }
 
-class MemTable::Walker final : public Cursor {
+class MemTable::TreeCursor final : public Cursor {
  public:
-  Walker(std::shared_ptr<const MemTable> table, std::size_t visible, const format::Schema& schema)
+  TreeCursor(std::shared_ptr<const MemTable> table, std::size_t visible,
+             const format::Schema& schema)
       : table_(std::move(table)), tree_(table_->tree_), visible_(visible), schema_(schema) {}
 
   Status Seek(std::string_view key) override {
@@ -154,7 +155,7 @@ class MemTable::Walker final : public Cursor {
   Status Next() override {
     const auto lock = table_->LockTree(visible_);
     auto next = std::next(at_);
-    // A busy key has many versions, so they are jumped and not walked.
+    // A frequently updated key has many versions, so seek past them instead of stepping.
     if (next != tree_.end() && (*next)->key() == key()) {
       next = tree_.upper_bound(Position{key(), 0});
     }
@@ -181,7 +182,7 @@ class MemTable::Walker final : public Cursor {
     return (*at)->ordinal < visible_ && (*at)->undone == 0;
   }
 
-  // The first version of the same key.
+  // Returns the newest version of the key at `at`, which comes first in the tree.
   Tree::const_iterator Newest(Tree::const_iterator at) const {
     if (at == tree_.begin() || (*std::prev(at))->key() != (*at)->key()) return at;
     return tree_.lower_bound(Position{(*at)->key(), SIZE_MAX});
@@ -216,7 +217,7 @@ class MemTable::Walker final : public Cursor {
 
 std::unique_ptr<Cursor> MemTable::NewCursor(std::shared_ptr<const MemTable> table,
                                             std::size_t visible, const format::Schema& schema) {
-  return std::make_unique<Walker>(std::move(table), visible, schema);
+  return std::make_unique<TreeCursor>(std::move(table), visible, schema);
 }
 
 }  // namespace coldbase::db

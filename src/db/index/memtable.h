@@ -16,8 +16,9 @@
 
 namespace coldbase::db {
 
-// Changes to one index that are not in a run yet. It only grows, and a reader names how many of its
-// entries it sees, so that number is a snapshot. One thread may add while others read.
+// Changes to one index that are not in a run yet. A memtable is append-only, and each reader says
+// how many of its entries it sees, so that count serves as a snapshot. One thread may add while
+// others read.
 class MemTable {
  public:
   struct Entry {
@@ -31,37 +32,39 @@ class MemTable {
     std::string_view row() const { return {bytes + key_size, row_size}; }
   };
 
-  // Copies both. `row` is as format::AppendRow makes it. Sorting waits until somebody seeks, which
-  // a load never does.
-  // Returns MemoryBytes().
+  // Copies the key and the row, and returns MemoryBytes(). `row` is in the form that
+  // format::AppendRow makes. Sorting is put off until a reader seeks, which a bulk load never does.
   std::size_t Add(std::string_view key, std::string_view row);
-  // As Add, while no other thread knows the table.
+  // Like Add, but takes no lock. No other thread may have access to the memtable.
   std::size_t AddUnshared(std::string_view key, std::string_view row);
-  // Hides the entries from `first` on, for good.
+  // Permanently hides the entries from ordinal `first` on.
   void Undo(std::size_t first);
 
   std::size_t size() const;
   // Whether each key was greater than all before it. Only for the thread that adds.
   bool ascending() const { return ascending_; }
-  // Counts the search tree whether or not it has been built.
+  // Includes the size of the search tree, whether or not the tree has been built.
   std::size_t MemoryBytes() const;
   // Whether any key that was added, undone ones too, may begin with `prefix`.
   bool MayContain(std::string_view prefix) const;
 
-  // The live entries from `first` to before `end`: by key, and the newest first within a key.
+  // Returns the entries with ordinals in [first, end) that are not undone, sorted by key and with
+  // the newest first within a key.
   std::vector<const Entry*> Sorted(std::size_t first, std::size_t end,
                                    ThreadPool* pool = nullptr) const;
-  // Appends each key's newest row among the first `visible` entries, behind its length.
+  // Appends each key's newest row among the first `visible` entries, prefixed by its length.
   void AppendNewestRows(std::string& out, std::size_t visible) const;
-  // About how many of the first `visible` entries lie from `low` to before `high` (empty: the end).
+  // Estimates how many of the first `visible` entries lie in [low, high). An empty `high` is no
+  // bound.
   std::uint64_t Estimate(std::size_t visible, std::string_view low, std::string_view high) const;
 
-  // Gives the newest entry for each key among the first `visible`. The schema must outlive it.
+  // Returns a cursor that shows the newest entry for each key among the first `visible` entries.
+  // The schema must outlive the cursor.
   static std::unique_ptr<Cursor> NewCursor(std::shared_ptr<const MemTable> table,
                                            std::size_t visible, const format::Schema& schema);
 
  private:
-  class Walker;
+  class TreeCursor;
 
   struct Position {
     std::string_view key;
@@ -78,7 +81,8 @@ class MemTable {
   };
   using Tree = std::pmr::set<const Entry*, Order>;
 
-  // Returns once the first `visible` entries are in the tree.
+  // Inserts the first `visible` entries into the tree if they are not there, and returns a read
+  // lock.
   std::shared_lock<std::shared_mutex> LockTree(std::size_t visible) const;
   char* Allocate(std::size_t bytes);
   std::size_t CountBytes() const;

@@ -8,10 +8,10 @@
 namespace coldbase::db {
 namespace {
 
-// A memory table is judged by this many of its newest entries.
+// Statistics for a memtable come from this many of its newest entries.
 constexpr std::size_t kSampleEntries = 2048;
 
-// Returns how many entries `distinct` stands for.
+// Counts the distinct key prefixes of the sample into `distinct`, and returns its distinct keys.
 std::uint64_t SampleDistinct(const format::Schema& schema, const Layer& layer,
                              std::vector<std::uint64_t>& distinct) {
   const std::size_t sample = std::min(layer.memtable_entries, kSampleEntries);
@@ -52,7 +52,7 @@ Result<std::uint64_t> EstimateRange(BlockReader& reader, const format::Schema& s
 std::vector<double> EntriesPerKey(const format::Schema& schema, std::span<const Layer> layers) {
   std::vector<double> per_key(schema.key.size(), 1);
   if (layers.empty()) return per_key;
-  // The largest layer speaks for all.
+  // The largest layer is taken as representative of the index.
   const Layer& largest = *std::ranges::max_element(layers, {}, &Layer::entries);
   std::vector<std::uint64_t> distinct(schema.key.size());
   std::uint64_t entries = largest.entries();

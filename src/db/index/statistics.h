@@ -11,16 +11,17 @@
 
 namespace coldbase::db {
 
-// Entries from `low` to before `high` (empty: the end). Exact for one run without deletions, and
-// otherwise rather too high. Reads the blocks at both ends.
+// Estimates the entries in [low, high), where an empty `high` is no bound. The result is exact for
+// one run without tombstones, and otherwise tends to be too high. Reads the blocks at both ends.
 Result<std::uint64_t> EstimateRange(BlockReader& reader, const format::Schema& schema,
                                     std::span<const Layer> layers, std::string_view low,
                                     std::string_view high);
 
-// [i]: how many entries share one value of the first i + 1 key parts, on average. No network.
+// Element i is the average number of entries that share a value of the first i + 1 key parts. Does
+// not use the network.
 std::vector<double> EntriesPerKey(const format::Schema& schema, std::span<const Layer> layers);
 
-// The runs' bytes in the store, and the memory tables' bytes in memory.
+// Returns the runs' bytes in the store plus the memtables' bytes in memory.
 std::uint64_t StoredBytes(std::span<const Layer> layers);
 
 }  // namespace coldbase::db

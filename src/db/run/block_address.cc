@@ -69,7 +69,8 @@ Status PutChunks(store::Store& store, const Settings& settings,
     const std::size_t count =
         RequestLength(0, chunks.size(), [&](std::size_t i) { return chunks[i].bytes.size(); });
     auto put = store.PutBlocks(chunks.first(count), settings.NewDeadline());
-    // Blocks mean nothing until something names them, so their fate is no news to the caller.
+    // Blocks have no effect until an entry or the root names them. So an unknown outcome is
+    // reported as a plain failure.
     if (!put) return Fail(WithoutDoubt(put.error()));
     chunks = chunks.subspan(count);
   }

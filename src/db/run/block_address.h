@@ -1,4 +1,5 @@
-// Where blocks are in the store, and how long ones are cut into chunks.
+// How blocks are keyed in the store. A block that is longer than kChunkBytes is stored as several
+// chunks.
 #pragma once
 
 #include <cstddef>
@@ -20,13 +21,14 @@ inline constexpr std::size_t kChunkBytes = std::size_t{1} << 20;
 enum class BlockSpace : std::uint8_t { kRun = 'R', kCheckpoint = 'C' };
 
 struct BlockAddress {
-  std::uint64_t owner = 0;  // A run or a checkpoint part. Random, which spreads the writes.
+  // The id of a run or a checkpoint part. It is random, which spreads writes over regions.
+  std::uint64_t owner = 0;
   BlockSpace space = BlockSpace::kRun;
   std::uint64_t number = 0;
 
-  // What the keys of the block's chunks begin with.
+  // Returns the common prefix of the keys of the block's chunks.
   std::string Key() const;
-  // Nullopt for a key that this version did not make.
+  // Returns nullopt for a key that this version of the format does not make.
   static std::optional<BlockAddress> FromChunkKey(std::string_view key);
 
   bool operator==(const BlockAddress&) const = default;
@@ -37,16 +39,16 @@ struct BlockExtent {
   std::uint64_t bytes = 0;
 };
 
-// What the keys of all of an owner's blocks begin with.
+// Returns the common prefix of the keys of all of an owner's blocks.
 std::string OwnerPrefix(std::uint64_t owner);
 
 void AppendChunks(std::vector<store::Block>& chunks, const BlockAddress& address,
                   std::string_view sealed);
 
-// Each of these may take many requests, and gives each its own deadline.
+// Each of the next three functions may make many requests, and gives each its own deadline.
 Status PutChunks(store::Store& store, const Settings& settings,
                  std::span<const store::Block> chunks);
-// Nullopt for a block that lacks any of its chunks.
+// The result has nullopt for a block that lacks any of its chunks.
 Result<std::vector<std::optional<std::string>>> FetchBlocks(store::Store& store,
                                                             const Settings& settings,
                                                             std::span<const BlockExtent> blocks);

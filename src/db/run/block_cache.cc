@@ -24,7 +24,7 @@ Node BlockCache::Find(const BlockAddress& address) {
     return {};
   }
   ++hits_;
-  by_age_.splice(by_age_.begin(), by_age_, found->second);
+  lru_.splice(lru_.begin(), lru_, found->second);
   return found->second->node;
 }
 
@@ -34,18 +34,18 @@ Node BlockCache::Peek(const BlockAddress& address) {
   return found == by_address_.end() ? Node() : found->second->node;
 }
 
-void BlockCache::Keep(const BlockAddress& address, const Node& node) {
+void BlockCache::Insert(const BlockAddress& address, const Node& node) {
   std::list<Item> evicted;  // Freed after the lock is released.
   std::list<Item> item{{address, node, MemoryBytes(node)}};
   const std::scoped_lock lock(mutex_);
   const auto [place, added] = by_address_.try_emplace(address, item.begin());
   if (!added) {
     bytes_ -= place->second->bytes;
-    evicted.splice(evicted.end(), by_age_, place->second);
+    evicted.splice(evicted.end(), lru_, place->second);
     place->second = item.begin();
   }
   bytes_ += item.front().bytes;
-  by_age_.splice(by_age_.begin(), item);
+  lru_.splice(lru_.begin(), item);
   EvictInto(evicted);
 }
 
@@ -57,19 +57,19 @@ void BlockCache::Shrink() {
 
 void BlockCache::EvictInto(std::list<Item>& evicted) {
   while (bytes_ > limit_bytes_) {
-    bytes_ -= by_age_.back().bytes;
-    by_address_.erase(by_age_.back().address);
-    evicted.splice(evicted.end(), by_age_, std::prev(by_age_.end()));
+    bytes_ -= lru_.back().bytes;
+    by_address_.erase(lru_.back().address);
+    evicted.splice(evicted.end(), lru_, std::prev(lru_.end()));
   }
 }
 
-void BlockCache::Forget(std::uint64_t run) {
+void BlockCache::EvictRun(std::uint64_t run) {
   std::list<Item> evicted;
   const std::scoped_lock lock(mutex_);
   std::erase_if(by_address_, [&](const auto& entry) {
     if (entry.first.owner != run) return false;
     bytes_ -= entry.second->bytes;
-    evicted.splice(evicted.end(), by_age_, entry.second);
+    evicted.splice(evicted.end(), lru_, entry.second);
     return true;
   });
 }

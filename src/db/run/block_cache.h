@@ -17,7 +17,7 @@ namespace coldbase::db {
 
 using Directory = std::vector<format::DirectoryEntry>;
 
-// A parsed block of a run. Exactly one member is set, or none for "not there".
+// A parsed block of a run. One member is set, or neither if the block was not found.
 struct Node {
   std::shared_ptr<const format::DataBlock> data;
   std::shared_ptr<const Directory> directory;
@@ -25,21 +25,22 @@ struct Node {
   explicit operator bool() const { return data || directory; }
 };
 
-// The most recently used blocks, up to a byte limit. Blocks never change, so nothing is ever
+// An LRU cache of parsed blocks, with a limit in bytes. Blocks never change, so nothing is ever
 // invalidated. Thread-safe.
 class BlockCache {
  public:
   explicit BlockCache(const std::atomic<std::uint64_t>& limit_bytes) : limit_bytes_(limit_bytes) {}
 
   Node Find(const BlockAddress& address);
-  // As Find, but it is neither counted nor taken for a use.
+  // Like Find, but changes neither the counters nor the LRU order.
   Node Peek(const BlockAddress& address);
-  // Adds the block, or takes note that it has grown.
-  void Keep(const BlockAddress& address, const Node& node);
-  // Follows a limit that has been lowered.
+  // Inserts the block. If it is already cached, updates its size, which grows as columns are
+  // decoded.
+  void Insert(const BlockAddress& address, const Node& node);
+  // Evicts blocks after the limit has been lowered.
   void Shrink();
-  // Frees the blocks of a run that few will read again.
-  void Forget(std::uint64_t run);
+  // Evicts all blocks of a run, which is worthwhile once the run has been replaced.
+  void EvictRun(std::uint64_t run);
 
   std::uint64_t bytes() const { return bytes_; }
   std::uint64_t hits() const { return hits_; }
@@ -61,7 +62,7 @@ class BlockCache {
 
   const std::atomic<std::uint64_t>& limit_bytes_;
   std::mutex mutex_;
-  std::list<Item> by_age_;  // The newest first.
+  std::list<Item> lru_;  // The newest first.
   std::unordered_map<BlockAddress, std::list<Item>::iterator, Hash> by_address_;
   std::atomic<std::uint64_t> bytes_ = 0;
   std::atomic<std::uint64_t> hits_ = 0;

@@ -65,7 +65,7 @@ Status BlockReader::Prefetch(std::span<const PrefetchRequest> requests) {
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     if (!blocks[i]) continue;
     const auto node = Parse(extents[i].address, std::move(*blocks[i]), directories[i]);
-    if (node) cache_.Keep(extents[i].address, *node);
+    if (node) cache_.Insert(extents[i].address, *node);
   }
   return {};
 }

@@ -16,7 +16,7 @@ namespace coldbase::db {
 // Fetches, checks and parses the blocks of runs. Thread-safe.
 class BlockReader {
  public:
-  // Says whether the run's blocks were given up on purpose.
+  // Returns whether garbage collection deleted the run, as opposed to the store losing it.
   using WasReclaimed = std::function<Result<bool>(RunId)>;
 
   BlockReader(store::Store& store, const Settings& settings, WasReclaimed was_reclaimed)
@@ -29,8 +29,8 @@ class BlockReader {
   // For reading ahead. May be null.
   ThreadPool* pool() const { return settings_.pool; }
 
-  // Goes to the store, past the cache. Only the first block has to be there and intact: the rest
-  // are read ahead, and the answer stops short at one that is not.
+  // Reads blocks from the store, bypassing the cache. Only the first block must be present and
+  // intact. The others are read-ahead, and the result ends before the first bad one.
   Result<std::vector<Node>> Fetch(RunId run, std::span<const format::BlockPlace> places,
                                   bool directories);
 
@@ -43,11 +43,11 @@ class BlockReader {
       return {run.id, {run.root_ordinal, run.root_bytes}, run.height > 0};
     }
   };
-  // Brings blocks into the cache in one request, up to a few megabytes. What is wrong with a block
-  // is left for its reader to find.
+  // Brings up to a few megabytes of blocks into the cache in one request. A missing or damaged
+  // block is skipped, and the cursor that needs it reports the error.
   Status Prefetch(std::span<const PrefetchRequest> requests);
 
-  // kSnapshotTooOld if the block was given up on purpose, and else kMissing.
+  // Returns kSnapshotTooOld if garbage collection deleted the block, and otherwise kMissing.
   Failure ExplainAbsence(const BlockAddress& address);
 
  private:

@@ -9,22 +9,22 @@
 
 namespace coldbase::db {
 
-// Walks one layer of an index in key order, deletions included. For one thread at a time. Moving
-// may use the network; after a failure it must be positioned afresh.
+// Iterates over one layer of an index in key order, including tombstones. For one thread at a time.
+// Moving may use the network. After a failure, the cursor must be positioned again.
 class Cursor {
  public:
   virtual ~Cursor() = default;
 
-  // To the first entry at or after `key`.
+  // Moves to the first entry at or after `key`.
   virtual Status Seek(std::string_view key) = 0;
-  // To the last entry before `key`, or to the last of all if `key` is empty.
+  // Moves to the last entry before `key`, or to the last entry of all if `key` is empty.
   virtual Status SeekBefore(std::string_view key) = 0;
-  // False only if no key begins with `prefix`. Does not use the network.
+  // Returns false only if no key begins with `prefix`. Does not use the network.
   virtual bool MayContain(std::string_view prefix) const = 0;
 
   virtual bool Valid() const = 0;
 
-  // The rest need Valid(). What they lend lasts until the cursor moves.
+  // The remaining methods require Valid(). The views that they return last until the cursor moves.
   virtual Status Next() = 0;
   virtual Status Prev() = 0;
   virtual std::string_view key() = 0;

@@ -8,7 +8,7 @@ namespace coldbase::db {
 Node ReadAhead::Take(std::uint64_t ordinal) {
   if (std::ranges::find(requested_, ordinal, &format::BlockPlace::ordinal) != requested_.end()) {
     Result<std::vector<Node>> nodes = request_.Await();
-    if (nodes) Hold(requested_, std::move(*nodes));
+    if (nodes) StoreArrived(requested_, std::move(*nodes));
     requested_.clear();
   }
   for (auto& [held, node] : arrived_) {
@@ -21,7 +21,7 @@ Result<Node> ReadAhead::Fetch(const Places& places) {
   if (busy()) static_cast<void>(request_.Await());
   requested_.clear();
   CB_ASSIGN(std::vector<Node> nodes, reader_.Fetch(run_, places, false));
-  Hold(places, std::move(nodes));
+  StoreArrived(places, std::move(nodes));
   return Take(places.front().ordinal);
 }
 
@@ -35,7 +35,7 @@ void ReadAhead::Request(Places places) {
   requested_ = std::move(places);
 }
 
-void ReadAhead::Hold(const Places& places, std::vector<Node> nodes) {
+void ReadAhead::StoreArrived(const Places& places, std::vector<Node> nodes) {
   arrived_.clear();
   for (std::size_t i = 0; i < nodes.size(); ++i)
     arrived_.emplace_back(places[i].ordinal, std::move(nodes[i]));

@@ -9,27 +9,29 @@
 
 namespace coldbase::db {
 
-// The data blocks that a walk of one run is about to need: those that have arrived, and one request
-// that is under way.
+// The data blocks that a scan of one run is about to need. It holds the blocks that have arrived,
+// and at most one request in flight.
 class ReadAhead {
  public:
   using Places = std::vector<format::BlockPlace>;
 
-  // The reader must outlive it.
+  // The reader must outlive this object.
   ReadAhead(BlockReader& reader, RunId run) : reader_(reader), run_(run) {}
 
-  // Waits if the block is on its way. Empty if it was not asked for, or did not come.
+  // Removes and returns a block, waiting for it if it is in flight. Returns an empty node if the
+  // block was not requested or did not arrive.
   Node Take(std::uint64_t ordinal);
-  // Returns the first, and keeps the rest in place of what had arrived.
+  // Fetches the blocks now and returns the first. The others replace the blocks that were held.
   Result<Node> Fetch(const Places& places);
 
   bool busy() const { return request_.started(); }
   bool Holds(std::uint64_t ordinal) const;
-  // Unless busy. A failure is left for Fetch to meet again.
+  // Starts fetching in the background. Requires !busy(). A failure is ignored, since Fetch will
+  // meet it again.
   void Request(Places places);
 
  private:
-  void Hold(const Places& places, std::vector<Node> nodes);
+  void StoreArrived(const Places& places, std::vector<Node> nodes);
 
   BlockReader& reader_;
   const RunId run_;

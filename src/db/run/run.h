@@ -33,7 +33,7 @@ struct Run {
   }
 };
 
-// The right to write blocks under `id`, for as long as a copy of `lease` lives.
+// Permits writing blocks under `id` for as long as a copy of `lease` exists.
 struct ReservedId {
   RunId id = 0;
   std::shared_ptr<const void> lease;

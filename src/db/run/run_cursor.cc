@@ -27,7 +27,7 @@ RunCursor::RunCursor(BlockReader& reader, const format::Schema& schema,
       schema_(schema),
       run_(std::move(run)),
       caching_(caching),
-      ahead_(reader, run_->id) {}
+      read_ahead_(reader, run_->id) {}
 
 Status RunCursor::Seek(std::string_view key) {
   valid_ = false;
@@ -65,9 +65,9 @@ Status RunCursor::Next() { return ++row_ < block_rows_ ? Status() : EnterNeighbo
 
 Status RunCursor::Prev() { return row_-- > 0 ? Status() : EnterNeighbour(-1); }
 
-bool RunCursor::StepAside(int direction) {
+bool RunCursor::AdvancePath(int direction) {
   while (!path_.empty()) {
-    Step& step = path_.back();
+    PathStep& step = path_.back();
     step.index += direction;
     if (step.index < step.directory->size()) return true;
     path_.pop_back();
@@ -77,7 +77,7 @@ bool RunCursor::StepAside(int direction) {
 
 Status RunCursor::EnterNeighbour(int direction) {
   valid_ = false;
-  if (!StepAside(direction)) return {};
+  if (!AdvancePath(direction)) return {};
   const auto choose = [&](const Directory& entries) {
     return direction > 0 ? 0 : entries.size() - 1;
   };
@@ -89,17 +89,17 @@ Status RunCursor::EnterNeighbour(int direction) {
 }
 
 template <typename Choose>
-Result<bool> RunCursor::Descend(Choose choose, int direction, bool passing) {
+Result<bool> RunCursor::Descend(Choose choose, int direction, bool skip_unwanted) {
   format::BlockPlace place{run_->root_ordinal, run_->root_bytes};
   std::uint64_t entries = run_->entries;
   while (true) {
     if (!path_.empty()) {
-      const Step& step = path_.back();
+      const PathStep& step = path_.back();
       if (step.index >= step.directory->size()) return Inconsistent();
       const format::DirectoryEntry& entry = (*step.directory)[step.index];
-      if (passing && unwanted_ && unwanted_(entry.zone_map)) {
-        ++*passed_;
-        if (!StepAside(1)) return false;
+      if (skip_unwanted && unwanted_ && unwanted_(entry.zone_map)) {
+        ++*skipped_count_;
+        if (!AdvancePath(1)) return false;
         continue;
       }
       place = entry.place;
@@ -108,18 +108,19 @@ Result<bool> RunCursor::Descend(Choose choose, int direction, bool passing) {
     if (path_.size() == run_->height) break;
     Node node = path_.empty() ? root_ : Node();
     if (!node) {
-      CB_ASSIGN(node, Load(place, true, 0));
+      CB_ASSIGN(node, LoadBlock(place, true, 0));
       if (!node.directory) return Inconsistent();
       if (path_.empty()) root_ = node;
     }
     path_.push_back({node.directory, choose(*node.directory)});
   }
-  if (!block_ || block_ordinal_ != place.ordinal) CB_TRY(Enter(place, entries, direction));
+  if (!block_ || block_ordinal_ != place.ordinal) CB_TRY(EnterBlock(place, entries, direction));
   return true;
 }
 
-Status RunCursor::Enter(const format::BlockPlace& place, std::uint64_t entries, int direction) {
-  CB_ASSIGN(Node node, Load(place, false, direction));
+Status RunCursor::EnterBlock(const format::BlockPlace& place, std::uint64_t entries,
+                             int direction) {
+  CB_ASSIGN(Node node, LoadBlock(place, false, direction));
   if (!node.data || node.data->rows() != entries) return Inconsistent();
   block_ = std::move(node.data);
   block_ordinal_ = place.ordinal;
@@ -136,7 +137,7 @@ Status RunCursor::Enter(const format::BlockPlace& place, std::uint64_t entries, 
   return {};
 }
 
-Result<Node> RunCursor::Load(const format::BlockPlace& place, bool directory, int direction) {
+Result<Node> RunCursor::LoadBlock(const format::BlockPlace& place, bool directory, int direction) {
   const BlockAddress address{run_->id, BlockSpace::kRun, place.ordinal};
   if (caching_ == Caching::kUse) {
     if (Node node = reader_.cache().Find(address)) return node;
@@ -144,30 +145,31 @@ Result<Node> RunCursor::Load(const format::BlockPlace& place, bool directory, in
   Node node;
   if (direction != 0) {
     CB_ASSIGN(node, LoadNeighbour(place, direction));
-  } else if (node = ahead_.Take(place.ordinal); !node) {
+  } else if (node = read_ahead_.Take(place.ordinal); !node) {
     CB_ASSIGN(std::vector<Node> nodes, reader_.Fetch(run_->id, {&place, 1}, directory));
     node = std::move(nodes.front());
   }
-  if (caching_ == Caching::kUse) reader_.cache().Keep(address, node);
+  if (caching_ == Caching::kUse) reader_.cache().Insert(address, node);
   return node;
 }
 
 Result<Node> RunCursor::LoadNeighbour(const format::BlockPlace& place, int direction) {
-  Node node = ahead_.Take(place.ordinal);
+  Node node = read_ahead_.Take(place.ordinal);
   if (!node) {
     ReadAhead::Places places{place};
     PlanReadAhead(places, direction);
-    CB_ASSIGN(node, ahead_.Fetch(places));
+    CB_ASSIGN(node, read_ahead_.Fetch(places));
   }
-  if (!ahead_.busy() && ++neighbours_loaded_ > 1) {
+  if (!read_ahead_.busy() && ++neighbours_loaded_ > 1) {
     ReadAhead::Places places;
     PlanReadAhead(places, direction);
-    if (!places.empty()) ahead_.Request(std::move(places));
+    if (!places.empty()) read_ahead_.Request(std::move(places));
   }
   return node;
 }
 
-// The window doubles while a walk goes on, so a short range pays for little that it does not use.
+// The read-ahead window doubles as a scan goes on, so a short range fetches little that it does not
+// use.
 void RunCursor::PlanReadAhead(ReadAhead::Places& places, int direction) {
   read_ahead_blocks_ = std::min(read_ahead_blocks_ * 2, kReadAheadBlocks);
   const Directory& siblings = *path_.back().directory;
@@ -176,7 +178,7 @@ void RunCursor::PlanReadAhead(ReadAhead::Places& places, int direction) {
   for (std::size_t index = path_.back().index + direction;
        index < siblings.size() && places.size() < read_ahead_blocks_; index += direction) {
     const format::BlockPlace& place = siblings[index].place;
-    if ((!replaces_held && ahead_.Holds(place.ordinal)) ||
+    if ((!replaces_held && read_ahead_.Holds(place.ordinal)) ||
         (unwanted_ && unwanted_(siblings[index].zone_map)) ||
         (caching_ == Caching::kUse &&
          reader_.cache().Peek({run_->id, BlockSpace::kRun, place.ordinal})))
@@ -211,7 +213,7 @@ Status RunCursor::DecodeColumn(std::uint32_t column) {
   if (decoded->kind() != schema_.columns[column].kind) return Inconsistent();
   columns_[column] = decoded;
   if (caching_ == Caching::kUse && block_->MemoryBytes() != bytes_before) {
-    reader_.cache().Keep(address(), {.data = block_});
+    reader_.cache().Insert(address(), {.data = block_});
   }
   return {};
 }
@@ -270,7 +272,7 @@ Result<std::uint64_t> RunCursor::Rank(std::string_view key) {
   CB_TRY(Seek(key));
   if (!valid_) return run_->entries;
   std::uint64_t rank = row_;
-  for (const Step& step : path_) {
+  for (const PathStep& step : path_) {
     for (std::size_t i = 0; i < step.index; ++i) rank += (*step.directory)[i].zone_map.entries;
   }
   return rank;

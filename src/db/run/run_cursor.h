@@ -16,12 +16,15 @@
 
 namespace coldbase::db {
 
-// A merge or a check reads each block once: it should neither trust nor disturb the cache.
+// A compaction or a check reads each block once, so it should neither rely on the cache nor evict
+// from it.
 enum class Caching : std::uint8_t { kUse, kBypass };
 
-// Says that no entry under a directory entry is wanted.
+// Returns true if no entry in the blocks that the zone map describes is wanted.
 using SkipPredicate = std::function<bool(const format::ZoneMap&)>;
 
+// A cursor on one run. It descends the run's tree of directory blocks to a data block, and reads
+// ahead while it moves from one block to the next.
 class RunCursor final : public Cursor {
  public:
   // The reader and the schema must outlive the cursor.
@@ -40,56 +43,61 @@ class RunCursor final : public Cursor {
   bool deleted() const override { return block_->deleted(row_); }
   Status Read(std::span<const std::uint32_t> columns, std::span<format::Value> row) override;
 
-  // How many entries sort before `key`. Moves the cursor.
+  // Returns how many entries sort before `key`. Moves the cursor.
   Result<std::uint64_t> Rank(std::string_view key);
 
-  // Adds the first block on the way to `key` that is not in the cache, if there is one.
+  // Adds a request for the first uncached block on the path from the root to `key`, if there is
+  // one.
   void AddPrefetchRequest(std::string_view key,
                           std::vector<BlockReader::PrefetchRequest>& requests) const;
 
   const Run& run() const { return *run_; }
-  // Seek and Next then pass over such blocks unread, and add them to `count`. Null ends that.
+  // Makes Seek and Next skip the unwanted blocks without reading them, and add them to `count`. A
+  // null predicate turns skipping off.
   void SkipBlocks(SkipPredicate unwanted, std::atomic<std::uint64_t>* count) {
     unwanted_ = std::move(unwanted);
-    passed_ = count;
+    skipped_count_ = count;
   }
 
-  // The rest are about the block of the current entry.
+  // The remaining methods concern the block of the current entry.
   const format::DataBlock& block() const { return *block_; }
   BlockAddress address() const { return {run_->id, BlockSpace::kRun, block_ordinal_}; }
-  // Null in a run of one block.
+  // Returns null in a run of one block, which has no directory.
   const format::ZoneMap* zone_map() const {
     return path_.empty() ? nullptr : &(*path_.back().directory)[path_.back().index].zone_map;
   }
   std::size_t row() const { return row_; }
   void MoveTo(std::size_t row) { row_ = row; }
-  // How many entries from the current one on, `most` at most, are before `end`. Empty is no end.
+  // Counts the entries from the current one on whose keys are below `end`, up to `most`. An empty
+  // `end` is no bound.
   std::size_t CountBefore(std::string_view end, std::size_t most);
-  // False if some of the first `count` were added after the block was written.
+  // Returns false if any of the first `count` columns was added after the block was written.
   bool HasColumns(std::size_t count) const { return count <= block_->columns(); }
-  // The block must have it.
+  // Decodes the column if need be. The block must have that column.
   Result<const format::DecodedColumn*> Column(std::uint32_t column);
 
  private:
-  struct Step {
+  struct PathStep {
     std::shared_ptr<const Directory> directory;
     std::size_t index = 0;
   };
 
-  // Enters the data block that `choose` leads to, below the directories now in path_. With
-  // `passing`, that is the first wanted one from there on, and false means that there is none.
+  // Descends from the end of `path_` to a data block, letting `choose` pick an entry of each
+  // directory. With `skip_unwanted`, it enters the first wanted block from there on, and returns
+  // false if there is none. `direction` is 1 or -1 when stepping to a neighbour, and 0 for a seek.
   template <typename Choose>
-  Result<bool> Descend(Choose choose, int direction, bool passing);
-  // Moves to the neighbouring directory entry, at whatever level that is. False at the run's end.
-  bool StepAside(int direction);
-  Status Enter(const format::BlockPlace& place, std::uint64_t entries, int direction);
+  Result<bool> Descend(Choose choose, int direction, bool skip_unwanted);
+  // Moves to the neighbouring directory entry, going up as many levels as needed. Returns false at
+  // the end of the run.
+  bool AdvancePath(int direction);
+  Status EnterBlock(const format::BlockPlace& place, std::uint64_t entries, int direction);
   Status EnterNeighbour(int direction);
-  Result<Node> Load(const format::BlockPlace& place, bool directory, int direction);
+  Result<Node> LoadBlock(const format::BlockPlace& place, bool directory, int direction);
   Result<Node> LoadNeighbour(const format::BlockPlace& place, int direction);
-  // Adds the next wanted blocks of the lowest directory that are not at hand.
+  // Adds the next wanted blocks of the lowest directory that are neither held nor cached.
   void PlanReadAhead(ReadAhead::Places& places, int direction);
   Status DecodeColumn(std::uint32_t column);
-  // The first row from `low` to before `high` whose key is not below `key`, or else `high`.
+  // Returns the first row in [low, high) whose key is not below `key`, or `high` if there is none.
   std::size_t LowerBound(std::string_view key, std::size_t low, std::size_t high);
   std::string_view KeyAt(std::size_t row);
 
@@ -99,10 +107,10 @@ class RunCursor final : public Cursor {
   const Caching caching_;
 
   SkipPredicate unwanted_;
-  std::atomic<std::uint64_t>* passed_ = nullptr;
+  std::atomic<std::uint64_t>* skipped_count_ = nullptr;
 
   Node root_;
-  std::vector<Step> path_;
+  std::vector<PathStep> path_;
   std::shared_ptr<const format::DataBlock> block_;
   std::uint64_t block_ordinal_ = 0;
   std::size_t block_rows_ = 0;
@@ -111,9 +119,9 @@ class RunCursor final : public Cursor {
   bool valid_ = false;
 
   std::string key_;
-  std::size_t key_row_ = SIZE_MAX;  // Whose key key_ is.
+  std::size_t key_row_ = SIZE_MAX;  // The row whose key is cached in `key_`.
 
-  ReadAhead ahead_;
+  ReadAhead read_ahead_;
   std::size_t read_ahead_blocks_ = 1;
   std::size_t neighbours_loaded_ = 0;
 };

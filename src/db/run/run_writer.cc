@@ -83,7 +83,7 @@ Status RunWriter::SendInBackground() {
 void RunWriter::CloseDataBlock() {
   format::DirectoryEntry entry;
   const std::string payload = full_.Finish(entry.zone_map);
-  entry.place = Queue(format::Kind::kDataBlock, payload);
+  entry.place = QueueBlock(format::Kind::kDataBlock, payload);
   for (std::size_t depth = 0;; ++depth) {
     if (depth == levels_.size()) levels_.emplace_back();
     Level& level = levels_[depth];
@@ -99,12 +99,12 @@ void RunWriter::CloseDataBlock() {
 
 format::DirectoryEntry RunWriter::WriteDirectory(const Directory& entries) {
   format::DirectoryEntry parent;
-  parent.place = Queue(format::Kind::kDirectoryBlock, format::EncodeDirectory(entries));
+  parent.place = QueueBlock(format::Kind::kDirectoryBlock, format::EncodeDirectory(entries));
   for (const format::DirectoryEntry& entry : entries) parent.zone_map.Extend(entry.zone_map);
   return parent;
 }
 
-format::BlockPlace RunWriter::Queue(format::Kind kind, std::string_view payload) {
+format::BlockPlace RunWriter::QueueBlock(format::Kind kind, std::string_view payload) {
   const BlockAddress address{run_.id, BlockSpace::kRun, next_ordinal_++};
   const std::string sealed = format::Seal(kind, address.Key(), payload);
   unsent_.Add(address, sealed);
@@ -116,7 +116,7 @@ Result<Run> RunWriter::Finish(UnsentBlocks* later) {
   CB_TRY(encoding_.Await());
   std::swap(builder_, full_);
   if (full_.rows() > 0) CloseDataBlock();
-  // A finished writer may be kept for long, so its buffers go.
+  // A finished writer may be kept for a long time, so free its buffers.
   builder_ = format::DataBlockBuilder(schema_);
   full_ = format::DataBlockBuilder(schema_);
   CB_TRY(sending_.Await());

@@ -30,8 +30,9 @@ class UnsentBlocks {
 };
 
 // Streams entries into a run, in memory that does not grow with the run. While one block fills,
-// other threads encode the one before and send earlier ones, so a failure may be reported late.
-// After it the writer is of no further use, and what Finish returned earlier stays valid.
+// other threads encode the previous block and send earlier ones, so a failure may be reported by a
+// later call. After a failure the writer is unusable, but a run that Finish returned earlier stays
+// valid.
 class RunWriter {
  public:
   RunWriter(store::Store& store, const Settings& settings, format::Schema schema, ReservedId id);
@@ -45,9 +46,9 @@ class RunWriter {
   const std::string& first_key() const { return run_.first_key; }
   const std::string& last_key() const { return run_.last_key; }
 
-  // Stores what is pending and describes all that was added, which must be something. More may be
-  // added afterwards: the next Finish then gives a longer run with the same id. With `later`, the
-  // last blocks may be left there for the caller to send.
+  // Stores the pending blocks, and returns a run of all entries added so far. There must be at
+  // least one. More entries may be added afterwards, and the next Finish then returns a longer run
+  // with the same id. With `later`, the last blocks may be left there for the caller to send.
   Result<Run> Finish(UnsentBlocks* later = nullptr);
 
  private:
@@ -60,7 +61,7 @@ class RunWriter {
   void CloseDataBlock();
   Status SendInBackground();
   format::DirectoryEntry WriteDirectory(const Directory& entries);
-  format::BlockPlace Queue(format::Kind kind, std::string_view payload);
+  format::BlockPlace QueueBlock(format::Kind kind, std::string_view payload);
 
   store::Store& store_;
   const Settings& settings_;
@@ -68,7 +69,7 @@ class RunWriter {
   format::DataBlockBuilder builder_;
   Run run_;
 
-  // These are `encoding_`'s until it is awaited.
+  // The `encoding_` task owns these members until it has been awaited.
   format::DataBlockBuilder full_;
   std::uint64_t next_ordinal_ = 0;
   std::uint64_t stored_bytes_ = 0;
@@ -76,7 +77,8 @@ class RunWriter {
   UnsentBlocks unsent_;
   Task<Status> sending_;
 
-  Task<Status> encoding_;  // Last, so that it ends before the rest is destroyed.
+  // Declared last, so that the task ends before the members that it uses are destroyed.
+  Task<Status> encoding_;
 };
 
 }  // namespace coldbase::db

@@ -15,14 +15,14 @@ std::uint32_t AggregateSpec::width() const {
   return width;
 }
 
-Status Aggregator::Gather(RunCursor& run, std::span<const std::uint32_t> rows) {
+Status Aggregator::AggregateRows(RunCursor& run, std::span<const std::uint32_t> rows) {
   partials_.clear();
   if (rows.empty()) return {};
   group_of_.assign(rows.size(), 0);
   groups_.assign(1, {});
   for (const std::uint32_t index : aggregate_spec_.alike) {
     CB_ASSIGN(const format::DecodedColumn* column, run.Column(index));
-    Split(*column, rows);
+    SplitGroups(*column, rows);
   }
 
   const std::size_t totals = aggregate_spec_.totals.size();
@@ -34,18 +34,20 @@ Status Aggregator::Gather(RunCursor& run, std::span<const std::uint32_t> rows) {
           {.row = rows[i], .first_total = static_cast<std::uint32_t>(group * totals)});
     partials_[group].rows += next - i;
   }
-  // The last are for the rows that stand for none.
+  // One extra set of totals stays zero. It is for the rows that only show a minimum or maximum.
   column_totals_.assign((partials_.size() + 1) * totals, {});
   for (std::size_t total = 0; total < totals; ++total) {
     CB_ASSIGN(const format::DecodedColumn* column,
               run.Column(aggregate_spec_.totals[total].column));
-    Total(*column, rows, total);
+    SumColumn(*column, rows, total);
   }
   return aggregate_spec_.extremes.empty() ? Status() : AddExtremes(run, rows);
 }
 
-// Groups are numbered in the order of their first rows.
-void Aggregator::Split(const format::DecodedColumn& column, std::span<const std::uint32_t> rows) {
+// Splits every group by the values of one more column. The new groups are numbered in the order of
+// their first rows.
+void Aggregator::SplitGroups(const format::DecodedColumn& column,
+                             std::span<const std::uint32_t> rows) {
   slots_.assign(std::bit_ceil(2 * rows.size()), 0);
   const int shift = 64 - std::countr_zero(slots_.size());
   groups_.clear();
@@ -70,8 +72,8 @@ void Aggregator::Split(const format::DecodedColumn& column, std::span<const std:
   }
 }
 
-void Aggregator::Total(const format::DecodedColumn& column, std::span<const std::uint32_t> rows,
-                       std::size_t total) {
+void Aggregator::SumColumn(const format::DecodedColumn& column, std::span<const std::uint32_t> rows,
+                           std::size_t total) {
   const auto& addend = aggregate_spec_.totals[total].addend;
   const std::size_t totals = aggregate_spec_.totals.size();
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -85,15 +87,15 @@ void Aggregator::Total(const format::DecodedColumn& column, std::span<const std:
 Status Aggregator::AddExtremes(RunCursor& run, std::span<const std::uint32_t> rows) {
   // For each group and column, the rows of the least and of the greatest value.
   const std::size_t stride = 2 * aggregate_spec_.extremes.size();
-  std::vector<std::uint32_t> holders;
+  std::vector<std::uint32_t> extreme_rows;
   for (const PartialAggregate& partial : partials_)
-    holders.insert(holders.end(), stride, partial.row);
+    extreme_rows.insert(extreme_rows.end(), stride, partial.row);
   for (std::size_t place = 0; place < stride; place += 2) {
     CB_ASSIGN(const format::DecodedColumn* column, run.Column(aggregate_spec_.extremes[place / 2]));
     for (std::size_t i = 0; i < rows.size(); ++i) {
       if (column->null(rows[i])) continue;
-      std::uint32_t& least = holders[group_of_[i] * stride + place];
-      std::uint32_t& greatest = holders[group_of_[i] * stride + place + 1];
+      std::uint32_t& least = extreme_rows[group_of_[i] * stride + place];
+      std::uint32_t& greatest = extreme_rows[group_of_[i] * stride + place + 1];
       const std::uint64_t value = column->number(rows[i]);
       if (column->null(least) || value < column->number(least)) least = rows[i];
       if (column->null(greatest) || value > column->number(greatest)) greatest = rows[i];
@@ -104,7 +106,7 @@ Status Aggregator::AddExtremes(RunCursor& run, std::span<const std::uint32_t> ro
   std::vector<PartialAggregate> all;
   for (std::size_t group = 0; group < partials_.size(); ++group) {
     all.push_back(partials_[group]);
-    for (const std::uint32_t row : std::span(holders).subspan(group * stride, stride)) {
+    for (const std::uint32_t row : std::span(extreme_rows).subspan(group * stride, stride)) {
       if (row != partials_[group].row) all.push_back({.row = row, .first_total = no_total});
     }
   }

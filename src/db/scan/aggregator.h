@@ -10,48 +10,53 @@
 
 namespace coldbase::db {
 
-// What a reader needs to know of rows that it does not see one by one.
+// Describes the aggregates that a scan may compute in place of returning every row. Rows that are
+// equal in the grouping columns become one partial aggregate: the reader gets the first of them,
+// with the count and the sums of all.
 struct AggregateSpec {
   struct Total {
     std::uint32_t column = 0;
-    // What a stored integer adds to the sum. Null if values are only counted.
+    // Converts a stored integer to the amount that it adds to the sum. Null if values are only
+    // counted.
     std::function<__int128(std::uint64_t)> addend;
   };
 
-  std::vector<std::uint32_t> alike;  // The rows of a bundle have the same bytes in these columns.
+  std::vector<std::uint32_t> alike;  // The grouping columns, which are compared by their bytes.
   std::vector<Total> totals;
-  std::vector<std::uint32_t> extremes;  // Integer columns whose least and greatest must be seen.
+  // Integer columns whose minimum and maximum the reader needs.
+  std::vector<std::uint32_t> extremes;
 
   // One more than the highest column.
   std::uint32_t width() const;
 };
 
-// Of the values of one column that are not null.
+// The sum and the count of one column's non-null values.
 struct ColumnTotal {
   __int128 sum = 0;
   std::uint32_t values = 0;
 };
 
-// A row that stands for `rows` rows, itself the first of them.
+// A group of `rows` rows, represented by its first row.
 struct PartialAggregate {
   std::uint32_t row = 0;
-  std::uint32_t rows = 0;  // Zero for a row that is shown only for an extreme value.
+  // Zero for an extra row that is shown only because it has a minimum or maximum.
+  std::uint32_t rows = 0;
   std::uint32_t first_total = 0;
 };
 
-// Bundles rows of one block. It keeps its memory between calls.
+// Computes partial aggregates over rows of one block. It reuses its memory between calls.
 class Aggregator {
  public:
   explicit Aggregator(AggregateSpec aggregate_spec) : aggregate_spec_(std::move(aggregate_spec)) {}
 
   const AggregateSpec& aggregate_spec() const { return aggregate_spec_; }
 
-  // `rows` ascend, and are in the cursor's block. Bundles come in the order of their first rows,
-  // each followed by its extremes.
-  Status Gather(RunCursor& run, std::span<const std::uint32_t> rows);
+  // `rows` must ascend, and be in the cursor's block. The partial aggregates come in the order of
+  // their first rows. Each is followed by the rows that hold its minimums and maximums.
+  Status AggregateRows(RunCursor& run, std::span<const std::uint32_t> rows);
 
   std::span<const PartialAggregate> partials() const { return partials_; }
-  // One for each of the totals.
+  // Returns one element for each of AggregateSpec::totals.
   std::span<const ColumnTotal> ColumnTotalsOf(const PartialAggregate& partial) const {
     return std::span(column_totals_).subspan(partial.first_total, aggregate_spec_.totals.size());
   }
@@ -64,15 +69,16 @@ class Aggregator {
     bool operator==(const Group&) const = default;
   };
 
-  void Split(const format::DecodedColumn& column, std::span<const std::uint32_t> rows);
-  void Total(const format::DecodedColumn& column, std::span<const std::uint32_t> rows,
-             std::size_t total);
+  void SplitGroups(const format::DecodedColumn& column, std::span<const std::uint32_t> rows);
+  void SumColumn(const format::DecodedColumn& column, std::span<const std::uint32_t> rows,
+                 std::size_t total);
   Status AddExtremes(RunCursor& run, std::span<const std::uint32_t> rows);
 
   AggregateSpec aggregate_spec_;
-  std::vector<std::uint32_t> group_of_;  // By place among the rows.
+  std::vector<std::uint32_t> group_of_;  // The group of each row, by its position in `rows`.
   std::vector<Group> groups_;
-  std::vector<std::uint32_t> slots_;  // A hash table of groups, counted from one.
+  // A hash table of indexes into `groups_`, plus one. Zero is an empty slot.
+  std::vector<std::uint32_t> slots_;
   std::vector<PartialAggregate> partials_;
   std::vector<ColumnTotal> column_totals_;
 };

@@ -33,54 +33,54 @@ Condition Condition::AnyOf(std::vector<Condition> parts) {
   return condition;
 }
 
-std::optional<bool> Condition::Judge(const format::ZoneMap& zone_map) {
-  if (test_) return JudgeColumn(zone_map);
+std::optional<bool> Condition::EvaluateZoneMap(const format::ZoneMap& zone_map) {
+  if (test_) return EvaluateColumnRange(zone_map);
   std::optional<bool> verdict = !any_;
   for (Condition& part : parts_) {
-    const std::optional<bool> own = part.Judge(zone_map);
+    const std::optional<bool> own = part.EvaluateZoneMap(zone_map);
     if (own == any_) return own;
     if (!own) verdict.reset();
   }
   return verdict;
 }
 
-std::optional<bool> Condition::JudgeColumn(const format::ZoneMap& zone_map) {
+std::optional<bool> Condition::EvaluateColumnRange(const format::ZoneMap& zone_map) {
   if (column_ >= zone_map.ranges.size()) return std::nullopt;
   const format::ColumnRange& range = zone_map.ranges[column_];
-  // A column of bytes has no extent, and the widest extent may stand for one that is not known.
+  // A column of bytes has no range, and the widest range may stand for an unknown one.
   if (range.min > range.max || range.max - range.min == UINT64_MAX) return std::nullopt;
   const std::optional<bool> verdict = test_->AcceptsAll(range.min, range.max);
   if (range.has_null && verdict != test_->Accepts(format::Value::Null())) return std::nullopt;
   return verdict;
 }
 
-Status Condition::Narrow(RunCursor& run, std::vector<std::uint32_t>& rows) {
+Status Condition::FilterRows(RunCursor& run, std::vector<std::uint32_t>& rows) {
   if (rows.empty()) return {};
-  if (test_) return NarrowByColumn(run, rows);
-  if (any_) return NarrowToAny(run, rows);
-  for (Condition& part : parts_) CB_TRY(part.Narrow(run, rows));
+  if (test_) return FilterByColumn(run, rows);
+  if (any_) return FilterByAnyPart(run, rows);
+  for (Condition& part : parts_) CB_TRY(part.FilterRows(run, rows));
   return {};
 }
 
-Status Condition::NarrowToAny(RunCursor& run, std::vector<std::uint32_t>& rows) {
-  std::vector<std::uint32_t> refused = rows;
+Status Condition::FilterByAnyPart(RunCursor& run, std::vector<std::uint32_t>& rows) {
+  std::vector<std::uint32_t> rejected = rows;
   const auto without = [](const auto& all, const auto& some) {
     std::vector<std::uint32_t> rest;
     std::ranges::set_difference(all, some, std::back_inserter(rest));
     return rest;
   };
   for (Condition& part : parts_) {
-    std::vector<std::uint32_t> accepted = refused;
-    CB_TRY(part.Narrow(run, accepted));
-    refused = without(refused, accepted);
+    std::vector<std::uint32_t> accepted = rejected;
+    CB_TRY(part.FilterRows(run, accepted));
+    rejected = without(rejected, accepted);
   }
-  rows = without(rows, refused);
+  rows = without(rows, rejected);
   return {};
 }
 
-Status Condition::NarrowByColumn(RunCursor& run, std::vector<std::uint32_t>& rows) {
+Status Condition::FilterByColumn(RunCursor& run, std::vector<std::uint32_t>& rows) {
   if (const format::ZoneMap* zone_map = run.zone_map()) {
-    if (const std::optional<bool> verdict = JudgeColumn(*zone_map)) {
+    if (const std::optional<bool> verdict = EvaluateColumnRange(*zone_map)) {
       if (!*verdict) rows.clear();
       return {};
     }
@@ -95,7 +95,7 @@ Status Condition::NarrowByColumn(RunCursor& run, std::vector<std::uint32_t>& row
   const auto accepts = [&](std::uint32_t row) {
     if (column->null(row)) return accepts_null;
     const std::uint64_t number = column->number(row);
-    Remembered& known = answers_[format::Scatter(number) >> (64 - kAnswerBits)];
+    CachedAnswer& known = answers_[format::Scatter(number) >> (64 - kAnswerBits)];
     if (known.number != number || known.answer == Answer::kUnknown) [[unlikely]]
       known = {number, test_->Accepts(column->At(row)) ? Answer::kYes : Answer::kNo};
     return known.answer == Answer::kYes;

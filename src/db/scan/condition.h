@@ -9,22 +9,24 @@
 
 namespace coldbase::db {
 
-// A question about one column's value. The same value must always get the same answer.
+// A predicate on one column's value. Results are cached, so the same value must always get the same
+// result.
 class ValueTest {
  public:
   virtual ~ValueTest() = default;
 
   virtual bool Accepts(const format::Value& value) = 0;
-  // The answer for all integers between two stored ones, if it is known to be the same.
+  // Returns the result for all stored integers from `min` to `max`, if it is known to be the same
+  // for all of them.
   virtual std::optional<bool> AcceptsAll(std::uint64_t min, std::uint64_t max) = 0;
 };
 
-// Which rows a scan wants: tests of columns, joined by AND and OR. It remembers answers, so it is
-// for one thread.
+// A scan's filter: predicates on columns, joined by AND and OR. It caches results, so it is for one
+// thread at a time.
 class Condition {
  public:
   static Condition Test(std::uint32_t column, std::unique_ptr<ValueTest> test);
-  // With no parts, it wants every row.
+  // With no parts, the condition accepts every row.
   static Condition AllOf(std::vector<Condition> parts);
   static Condition AnyOf(std::vector<Condition> parts);
 
@@ -32,21 +34,22 @@ class Condition {
   // One more than the highest column that it reads.
   std::uint32_t width() const { return width_; }
 
-  // The answer for every row under a directory entry, if it is known to be the same.
-  std::optional<bool> Judge(const format::ZoneMap& zone_map);
-  // Keeps those of `rows` that it wants. They ascend, and are in the cursor's block.
-  Status Narrow(RunCursor& run, std::vector<std::uint32_t>& rows);
+  // Returns the result for all rows that the zone map describes, if it is known to be the same for
+  // all of them.
+  std::optional<bool> EvaluateZoneMap(const format::ZoneMap& zone_map);
+  // Removes the rows that fail the condition. `rows` must ascend, and be in the cursor's block.
+  Status FilterRows(RunCursor& run, std::vector<std::uint32_t>& rows);
 
  private:
   enum class Answer : std::uint8_t { kUnknown, kNo, kYes };
-  struct Remembered {
+  struct CachedAnswer {
     std::uint64_t number = 0;
     Answer answer = Answer::kUnknown;
   };
 
-  std::optional<bool> JudgeColumn(const format::ZoneMap& zone_map);
-  Status NarrowByColumn(RunCursor& run, std::vector<std::uint32_t>& rows);
-  Status NarrowToAny(RunCursor& run, std::vector<std::uint32_t>& rows);
+  std::optional<bool> EvaluateColumnRange(const format::ZoneMap& zone_map);
+  Status FilterByColumn(RunCursor& run, std::vector<std::uint32_t>& rows);
+  Status FilterByAnyPart(RunCursor& run, std::vector<std::uint32_t>& rows);
 
   std::vector<Condition> parts_;
   bool any_ = false;
@@ -54,8 +57,9 @@ class Condition {
 
   std::unique_ptr<ValueTest> test_;
   std::uint32_t column_ = 0;
-  std::vector<Remembered> answers_;  // By a hash of the integer, or of the string's number.
-  BlockAddress strings_of_;          // The block whose strings those numbers stand for.
+  // Cached results, by a hash of the integer or of the string's number in its block.
+  std::vector<CachedAnswer> answers_;
+  BlockAddress strings_of_;  // The block whose strings those numbers stand for.
 };
 
 }  // namespace coldbase::db

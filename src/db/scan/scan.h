@@ -14,29 +14,30 @@
 
 namespace coldbase::db {
 
-// What scans have spared their readers.
+// Counts the work that filters and partial aggregates have saved.
 struct ScanSavings {
   std::atomic<std::uint64_t> blocks_skipped = 0;  // A directory counts as one.
   std::atomic<std::uint64_t> rows_filtered = 0;
   std::atomic<std::uint64_t> rows_aggregated = 0;
 };
 
-// Moves a cursor forward over the entries that its reader needs to see. It works on stretches of a
-// block between which no other layer has a key. Any other entry is shown as it comes, wanted or
-// not.
+// Moves a cursor forward, skipping the entries that fail a condition and optionally aggregating the
+// rest. It works on batches. A batch is a sequence of entries in one block with no other layer's
+// key among them. Entries outside batches are shown unfiltered, so the reader must still check
+// every row.
 class Scan {
  public:
   Scan(Condition condition, std::optional<AggregateSpec> aggregate_spec,
        std::function<bool()> interrupted, ScanSavings& savings);
 
-  // Comes before the cursor is positioned. No entry from `end` on is wanted, unless it is empty.
-  // The scan must outlive the cursor's use of it, which IndexCursor::SkipBlocks ends.
+  // Call this before positioning the cursor. Entries from `end` on are not wanted, and an empty
+  // `end` is no bound. The cursor refers to the scan until IndexCursor::SkipBlocks is called again.
   void Attach(IndexCursor& cursor, std::string end);
-  // Comes after that, and moves on to the first entry to show.
+  // Call this after positioning the cursor. It moves on to the first entry to show.
   Status Start() { return FindNextMatch(); }
   Status Next();
 
-  // Null if the cursor's entry stands only for itself.
+  // Returns the current entry's partial aggregate, or null if the entry stands only for itself.
   const PartialAggregate* partial() const {
     return aggregator_ && run_ != nullptr ? &aggregator_->partials()[shown_] : nullptr;
   }
@@ -46,9 +47,9 @@ class Scan {
 
  private:
   Status FindNextMatch();
-  Status Choose(std::size_t rows);
-  // False if the stretch has no more to show.
-  bool Show(std::size_t place);
+  Status ProcessBatch(std::size_t rows);
+  // Moves to the batch's result at this position. Returns false if there is none.
+  bool MoveToResult(std::size_t place);
   Status LeaveBatch();
 
   Condition condition_;
@@ -60,9 +61,9 @@ class Scan {
   IndexCursor* cursor_ = nullptr;
   std::string end_;
   std::size_t most_rows_ = 0;
-  std::size_t pause_ = 0;  // Entries to show before looking for a stretch again.
+  std::size_t unbatched_entries_ = 0;  // Entries to show before looking for a batch again.
 
-  RunCursor* run_ = nullptr;  // Set within a stretch.
+  RunCursor* run_ = nullptr;  // Null outside a batch.
   std::size_t last_row_ = 0;
   std::vector<std::uint32_t> rows_;
   std::size_t shown_ = 0;

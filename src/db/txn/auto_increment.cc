@@ -5,8 +5,8 @@
 namespace coldbase::db {
 namespace {
 
-constexpr std::uint64_t kMostSpare = std::uint64_t{1} << 16;
-constexpr std::size_t kStretchesKept = 16;
+constexpr std::uint64_t kMaxSpare = std::uint64_t{1} << 16;
+constexpr std::size_t kIntervalsKept = 16;
 
 std::uint64_t SaturatingAdd(std::uint64_t left, std::uint64_t right) {
   return left > UINT64_MAX - right ? UINT64_MAX : left + right;
@@ -41,7 +41,8 @@ AutoIncrement::Range& AutoIncrement::RangeOf(TableId table, std::uint64_t emptie
 AutoIncrement::Range& AutoIncrement::RangeOf(const Table& table) {
   Range& range = RangeOf(table.id, table.emptied_at);
   if (range.emptied_at == table.emptied_at && range.next < table.auto_increment_floor) {
-    // Another server is at work, and would overtake a long range too.
+    // The floor has passed this server's range, so another server is inserting too. It would pass a
+    // long range just as soon, so start again with short ones.
     if (range.end != 0) range.spare = 0;
     range.next = table.auto_increment_floor;
   }
@@ -67,6 +68,8 @@ Result<std::uint64_t> AutoIncrement::Take(const TableRef& ref, const Sequence& s
   }
 }
 
+// Extends this server's range so that it has room for `count` more values. If another server has
+// reserved values in the meantime, the range continues above them.
 Status AutoIncrement::Reserve(const TableRef& ref, const Sequence& sequence, std::uint64_t count) {
   Range granted;
   std::uint64_t from = 0;
@@ -79,7 +82,7 @@ Status AutoIncrement::Reserve(const TableRef& ref, const Sequence& sequence, std
     granted.end = from = found;
     const std::uint64_t first = Align(sequence, granted.next);
     if (first > sequence.most) return Operations();
-    // A crash wastes the spare values, so a small column gets few.
+    // A crash wastes the spare values, so a column with few values left gets few spare ones.
     const std::uint64_t need = EndOf(sequence, first, count);
     granted.end = std::max(found, need + std::min(granted.spare, (sequence.most - first) / 256));
     return Operations{SetAutoIncrement{ref.id, granted.end}};
@@ -95,10 +98,10 @@ Status AutoIncrement::Reserve(const TableRef& ref, const Sequence& sequence, std
   if (!range.owned.empty() && range.owned.back().second == from) {
     range.owned.back().second = granted.end;
   } else {
-    if (range.owned.size() == kStretchesKept) range.owned.erase(range.owned.begin());
+    if (range.owned.size() == kIntervalsKept) range.owned.erase(range.owned.begin());
     range.owned.emplace_back(from, granted.end);
   }
-  range.spare = std::min(4 * range.spare + 8, kMostSpare);
+  range.spare = std::min(4 * range.spare + 8, kMaxSpare);
   return {};
 }
 
@@ -125,8 +128,8 @@ Status AutoIncrement::Claim(const TableRef& ref, std::uint64_t value) {
     {
       const std::scoped_lock lock(mutex_);
       Range& range = RangeOf(*table);
-      const auto holds = [&](const auto& stretch) {
-        return value >= stretch.first && value < stretch.second;
+      const auto holds = [&](const auto& interval) {
+        return value >= interval.first && value < interval.second;
       };
       if (std::ranges::any_of(range.owned, holds)) {
         range.next = std::max(range.next, value + 1);

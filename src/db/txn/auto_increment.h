@@ -25,32 +25,37 @@ class AutoIncrement {
   AutoIncrement(Journal& journal, const Settings& settings)
       : journal_(journal), settings_(settings) {}
 
-  // The first of `count` consecutive values of the sequence. When that has run out, one above
-  // `most`; when it runs out on the way, only the values up to `most` count.
+  // Allocates `count` consecutive values of the sequence, and returns the first. If the sequence is
+  // exhausted, the result is above `most`. If it runs out partway, only the values up to `most` are
+  // allocated.
   Result<std::uint64_t> Take(const TableRef& ref, const Sequence& sequence, std::uint64_t count);
-  // For a caller that picks values by itself: the least that it may pick, with room for `count`.
+  // For a caller that picks values itself. Returns the lowest value that the caller may pick, after
+  // making sure that `count` values from there on are reserved.
   Result<std::uint64_t> Offer(const TableRef& ref, std::uint64_t least, const Sequence& sequence,
                               std::uint64_t count);
-  // Makes a value that was picked so this server's. kConflict if it may be another's.
+  // Takes a value that the caller has picked. Fails with kConflict if another server may have
+  // reserved the value.
   Status Claim(const TableRef& ref, std::uint64_t value);
-  // Somebody stored `next - 1` by hand.
+  // Notes that a row was given the explicit value `next - 1`, so that later values are higher.
   void Raise(TableId table, std::uint64_t emptied_at, std::uint64_t next);
   // Durably makes every later value at least `next`.
   Status Advance(const Table& table, std::uint64_t next);
-  // The least value that Take may give.
+  // Returns the lowest value that Take may return next.
   std::uint64_t Peek(const Table& table);
 
-  // For a clean stop: hands back what was reserved and not used, so that a restart leaves no gap.
+  // For a clean stop. Gives back the unused part of each reservation, so that a restart leaves no
+  // gap.
   Status ReleaseUnused(Deadline deadline);
 
  private:
   struct Range {
+    // Identifies the truncation of the table after which this range was made.
     std::uint64_t emptied_at = 0;
     std::uint64_t next = 1;
-    std::uint64_t end = 0;  // Of this server's reservation.
-    // The last few stretches of values that were reserved here, as [first, end).
+    std::uint64_t end = 0;  // The end of this server's reservation.
+    // The last few intervals that this server reserved, each as [first, end).
     std::vector<std::pair<std::uint64_t, std::uint64_t>> owned;
-    std::uint64_t spare = 0;  // How far beyond the need the next reservation reaches.
+    std::uint64_t spare = 0;  // How many extra values the next reservation takes.
   };
 
   Range& RangeOf(TableId table, std::uint64_t emptied_at);

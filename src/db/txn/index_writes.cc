@@ -9,10 +9,11 @@ namespace {
 
 // Bounds both the memory of a merge and how many runs a commit publishes.
 constexpr std::size_t kMergeWidth = 12;
-// A transaction's first load starts to stream after this many times what a commit can carry.
+// A transaction's first load starts to stream once it has this many times the bytes that a journal
+// entry can carry.
 constexpr std::size_t kCommitsBeforeStreaming = 2;
-constexpr std::size_t kEntriesAhead = 8;
-// About what a writer holds: two blocks, and two requests.
+constexpr std::size_t kPrefetchDistance = 8;
+// About the memory that a RunWriter holds: two blocks and two requests.
 constexpr std::size_t kStreamingBytes = std::size_t{8} << 20;
 
 }  // namespace
@@ -29,15 +30,16 @@ void IndexWrites::Add(std::string_view key, std::string_view row, int added_rows
 Result<bool> IndexWrites::Stream(std::string_view key, format::Row row) {
   if (segments_.empty()) return false;
   Segment& segment = segments_.back();
-  const bool may = rising_ && segment.began == savepoints_.now && !segment.failure &&
-                   settings_.write_buffer_bytes >= 2 * kStreamingBytes;
-  // Later statements wait for a full buffer, or each would leave a small run.
-  if (may && buffer_ && buffer_->ascending() && segments_.size() == 1 &&
+  const bool may_stream = ascending_ && segment.began == savepoints_.now && !segment.failure &&
+                          settings_.write_buffer_bytes >= 2 * kStreamingBytes;
+  // Only the first segment spills early in order to stream. Later statements wait until the buffer
+  // is full, or each of them would leave a small run.
+  if (may_stream && buffer_ && buffer_->ascending() && segments_.size() == 1 &&
       row_bytes_ > kCommitsBeforeStreaming * settings_.inline_bytes) {
-    // The row may be in other indexes already, so the statement must not be kept.
-    if (const Status spilled = Spill(); !spilled) return Abandon(segment, spilled.error());
+    // The row may be in other indexes already, so a failure must force the statement to roll back.
+    if (const Status spilled = Spill(); !spilled) return FailSegment(segment, spilled.error());
   }
-  if (!may || buffer_ || !segment.writer || key <= segment.writer->last_key()) {
+  if (!may_stream || buffer_ || !segment.writer || key <= segment.writer->last_key()) {
     CB_TRY(Flush());
     return false;
   }
@@ -45,7 +47,7 @@ Result<bool> IndexWrites::Stream(std::string_view key, format::Row row) {
   memory_bytes_ = kStreamingBytes;
   ++segment.added_rows;
   const Status added = Guarded([&] { return segment.writer->Add(key, row, false); });
-  if (!added) return Abandon(segment, added.error());
+  if (!added) return FailSegment(segment, added.error());
   return true;
 }
 
@@ -54,19 +56,19 @@ Status IndexWrites::Flush() {
   Segment& segment = segments_.back();
   if (segment.failure) return Fail(*segment.failure);
   if (!segment.streaming) return {};
-  rising_ = false;
+  ascending_ = false;
   const Status finished = Guarded([&]() -> Status {
     CB_ASSIGN(Run run, segment.writer->Finish());
     segment.runs.back().run = std::make_shared<const Run>(std::move(run));
     return {};
   });
-  if (!finished) return Abandon(segment, finished.error());
+  if (!finished) return FailSegment(segment, finished.error());
   segment.streaming = false;
   memory_bytes_ = 0;
   return {};
 }
 
-Failure IndexWrites::Abandon(Segment& segment, const Error& error) {
+Failure IndexWrites::FailSegment(Segment& segment, const Error& error) {
   segment.writer.reset();
   segment.streaming = false;
   segment.failure = error;
@@ -74,7 +76,8 @@ Failure IndexWrites::Abandon(Segment& segment, const Error& error) {
 }
 
 void IndexWrites::OpenSegment(bool unchecked) {
-  // Only the last two are tried, so that thousands of savepoints do not make each write slow.
+  // Only the last two segments are considered for joining, so that thousands of savepoints do not
+  // make each write slow.
   if (segments_.size() > 1) JoinToPrevious(segments_.size() - 1);
   segments_.push_back(
       {.began = savepoints_.now, .buffer_start = buffered_, .unchecked = unchecked});
@@ -83,7 +86,7 @@ void IndexWrites::OpenSegment(bool unchecked) {
 void IndexWrites::JoinToPrevious(std::size_t index) {
   Segment& earlier = segments_[index - 1];
   Segment& later = segments_[index];
-  if (savepoints_.Separate(earlier.began, later.began) || earlier.unchecked != later.unchecked)
+  if (savepoints_.AnyBetween(earlier.began, later.began) || earlier.unchecked != later.unchecked)
     return;
   earlier.runs.insert(earlier.runs.end(), later.runs.begin(), later.runs.end());
   earlier.added_rows += later.added_rows;
@@ -92,9 +95,9 @@ void IndexWrites::JoinToPrevious(std::size_t index) {
   segments_.erase(segments_.begin() + static_cast<std::ptrdiff_t>(index));
 }
 
-void IndexWrites::RollBackTo(std::uint64_t mark) {
+void IndexWrites::RollBackTo(std::uint64_t savepoint) {
   std::size_t keep = buffered_;
-  while (!segments_.empty() && segments_.back().began >= mark) {
+  while (!segments_.empty() && segments_.back().began >= savepoint) {
     keep = segments_.back().buffer_start;
     segments_.pop_back();
   }
@@ -114,11 +117,13 @@ void IndexWrites::ClearBuffer() {
 Status IndexWrites::Spill(RunBatch* batch) {
   CB_TRY(Flush());
   if (!buffer_) return {};
-  rising_ = buffer_->ascending();
+  ascending_ = buffer_->ascending();
   for (std::size_t i = segments_.size(); i > 1; --i) JoinToPrevious(i - 1);
+  // The segments adopt their new runs only after all are written, so that a failure leaves the
+  // buffer and the old runs as they were.
   std::vector<std::optional<Run>> written;
   for (std::size_t i = 0; i < segments_.size(); ++i) {
-    auto run = WriteOut(
+    auto run = WriteSegment(
         segments_[i], i + 1 < segments_.size() ? segments_[i + 1].buffer_start : buffered_, batch);
     if (!run) {
       for (Segment& segment : segments_) segment.writer.reset();
@@ -140,8 +145,8 @@ Status IndexWrites::Spill(RunBatch* batch) {
   return {};
 }
 
-Result<std::optional<Run>> IndexWrites::WriteOut(Segment& segment, std::size_t buffer_end,
-                                                 RunBatch* batch) {
+Result<std::optional<Run>> IndexWrites::WriteSegment(Segment& segment, std::size_t buffer_end,
+                                                     RunBatch* batch) {
   const auto entries = buffer_->Sorted(segment.buffer_start, buffer_end, settings_.pool);
   if (entries.empty()) return std::nullopt;
   if (!segment.writer || entries.front()->key() <= segment.writer->last_key()) {
@@ -150,9 +155,9 @@ Result<std::optional<Run>> IndexWrites::WriteOut(Segment& segment, std::size_t b
   std::vector<format::Value> row(schema_->columns.size());
   std::string_view previous;
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    // In key order the entries lie all over memory.
-    __builtin_prefetch(entries[std::min(i + 2 * kEntriesAhead, entries.size() - 1)]);
-    __builtin_prefetch(entries[std::min(i + kEntriesAhead, entries.size() - 1)]->bytes);
+    // In key order the entries are scattered over memory, so prefetch them.
+    __builtin_prefetch(entries[std::min(i + 2 * kPrefetchDistance, entries.size() - 1)]);
+    __builtin_prefetch(entries[std::min(i + kPrefetchDistance, entries.size() - 1)]->bytes);
     const MemTable::Entry* entry = entries[i];
     if (entry->key() == previous) {
       if (segment.unchecked) segment.repeated_key = previous;
@@ -166,6 +171,8 @@ Result<std::optional<Run>> IndexWrites::WriteOut(Segment& segment, std::size_t b
   return run;
 }
 
+// Merges the newest kMergeWidth runs whenever they have been through equally many merges, so an
+// entry is rewritten a logarithmic number of times.
 Status IndexWrites::MergeSmallRuns(Segment& segment) {
   std::vector<SpilledRun>& runs = segment.runs;
   while (runs.size() >= kMergeWidth) {
@@ -176,7 +183,7 @@ Status IndexWrites::MergeSmallRuns(Segment& segment) {
       layers.push_back({.run = spilled->run});
     }
     const auto note_repeats = [&](IndexCursor& cursor) -> Status {
-      if (segment.unchecked && cursor.Shadows()) segment.repeated_key = cursor.key();
+      if (segment.unchecked && cursor.HasOlderVersion()) segment.repeated_key = cursor.key();
       return {};
     };
     CB_ASSIGN(auto merged, runs_.Merge(schema_, layers, Tombstones::kShow, note_repeats));

@@ -19,7 +19,8 @@ std::string LockName(std::uint32_t index, std::string_view key) {
   return name.append(key);
 }
 
-// False if the keys are not all known.
+// Visits the lock name of each key that `write` changes. Returns false if some keys are unknown, as
+// they are when the write has runs.
 bool ForEachLockName(const WriteRows& write, const TableDefinition& table,
                      const std::function<void(const std::string&)>& visit) {
   if (write.indexes.size() != table.indexes.size()) return false;
@@ -27,7 +28,7 @@ bool ForEachLockName(const WriteRows& write, const TableDefinition& table,
     const IndexDefinition& definition = table.indexes[index];
     const auto name_of = [&](format::Row row, std::string_view /*encoded*/) {
       std::string name = LockName(index, "");
-      // The engine locks the first part of a hashed key, whose index is not unique here.
+      // A hashed unique key has a non-unique index here, and its writers lock the first key part.
       const bool unique = index != 0 && definition.unique_parts != 0;
       if (!unique)
         format::AppendKey(name, definition.schema, row,
@@ -41,12 +42,12 @@ bool ForEachLockName(const WriteRows& write, const TableDefinition& table,
   return true;
 }
 
-bool Clash(LockMode left, LockMode right) {
+bool ModesConflict(LockMode left, LockMode right) {
   return left == LockMode::kExclusive || right == LockMode::kExclusive;
 }
 
 template <typename Claims, typename Owner>
-auto* ClaimOf(Claims& claims, const Owner& owner) {
+auto* FindClaim(Claims& claims, const Owner& owner) {
   const auto found =
       std::ranges::find_if(claims, [&](const auto& claim) { return claim.owner == &owner; });
   return found == claims.end() ? nullptr : &*found;
@@ -68,42 +69,42 @@ Result<bool> LockTable::Lock(Owner& owner, TableId table_id, std::uint32_t index
   if ((wait.whole_tables || owner.bytes_ >= bytes_per_owner_) && held.whole < mode) {
     CB_TRY(Acquire(lock, owner, {&table, &table.whole, mode}, wait));
     held.whole = mode;
-    DropKeys(owner, table, held.keys, mode);
+    ReleaseKeys(owner, table, held.keys, mode);
   }
   std::string name = LockName(index, key);
   if (held.whole >= mode && !table.keys.contains(name)) {
-    held.alone = held.whole == LockMode::kExclusive && table.keys.empty();
+    held.holds_every_key = held.whole == LockMode::kExclusive && table.keys.empty();
     return false;
   }
 
   held.keys.reserve(held.keys.size() < held.keys.capacity() ? 0 : 2 * held.keys.size() + 4);
   Keys::value_type& entry = *table.keys.try_emplace(std::move(name)).first;
-  const bool fresh = ClaimOf(entry.second.granted, owner) == nullptr;
+  const bool newly_locked = FindClaim(entry.second.granted, owner) == nullptr;
   if (Status acquired = Acquire(lock, owner, {&table, &entry.second, mode}, wait); !acquired) {
     if (entry.second.granted.empty() && entry.second.waiting.empty()) {
       table.keys.erase(table.keys.find(entry.first));
     }
     return Fail(acquired.error());
   }
-  if (fresh) {
+  if (newly_locked) {
     held.keys.push_back(&entry);
     owner.bytes_ += kBytesPerLock + entry.first.size();
   }
-  return fresh;
+  return newly_locked;
 }
 
 Status LockTable::Acquire(std::unique_lock<std::mutex>& lock, Owner& owner, const Request& request,
                           const LockWait& wait) {
   Claims& claims = *request.claims;
-  if (const Claim* mine = ClaimOf(claims.granted, owner);
+  if (const Claim* mine = FindClaim(claims.granted, owner);
       mine != nullptr && mine->mode >= request.mode) {
     return {};
   }
-  if (!Blockers(owner, request).empty()) {
+  if (!FindBlockers(owner, request).empty()) {
     claims.waiting.push_back({&owner, request.mode});
     owner.request_ = request;
-    owner.gives_way_ = false;
-    const Status granted = Await(lock, owner, wait);
+    owner.deadlock_victim_ = false;
+    const Status granted = WaitForGrant(lock, owner, wait);
     owner.request_.reset();
     std::erase_if(claims.waiting, [&](const Claim& claim) { return claim.owner == &owner; });
     if (!granted) {
@@ -111,7 +112,7 @@ Status LockTable::Acquire(std::unique_lock<std::mutex>& lock, Owner& owner, cons
       return granted;
     }
   }
-  if (Claim* mine = ClaimOf(claims.granted, owner)) {
+  if (Claim* mine = FindClaim(claims.granted, owner)) {
     mine->mode = request.mode;
   } else {
     claims.granted.push_back({&owner, request.mode});
@@ -119,16 +120,17 @@ Status LockTable::Acquire(std::unique_lock<std::mutex>& lock, Owner& owner, cons
   return {};
 }
 
-Status LockTable::Await(std::unique_lock<std::mutex>& lock, Owner& owner, const LockWait& wait) {
+Status LockTable::WaitForGrant(std::unique_lock<std::mutex>& lock, Owner& owner,
+                               const LockWait& wait) {
   const Deadline deadline = Deadline::After(wait.timeout);
-  while (owner.request_ && !Blockers(owner, *owner.request_).empty()) {
+  while (owner.request_ && !FindBlockers(owner, *owner.request_).empty()) {
     if (deadline.Expired()) return Fail(ErrorCode::kLockTimeout, "lock wait timeout");
-    if (owner.gives_way_ || Deadlocked(owner))
+    if (owner.deadlock_victim_ || IsDeadlocked(owner))
       return Fail(ErrorCode::kConflict, "deadlock; retry the transaction");
     for (Owner* blocker :
-         wait.waits_for ? Blockers(owner, *owner.request_) : std::vector<Owner*>()) {
+         wait.waits_for ? FindBlockers(owner, *owner.request_) : std::vector<Owner*>()) {
       if (!wait.waits_for(blocker->client_)) continue;
-      blocker->gives_way_ = true;
+      blocker->deadlock_victim_ = true;
       blocker->woken_.notify_one();
     }
     owner.woken_.wait_until(lock, deadline.AtMost(kInterruptPoll).when());
@@ -137,17 +139,19 @@ Status LockTable::Await(std::unique_lock<std::mutex>& lock, Owner& owner, const 
   return {};
 }
 
-std::vector<LockTable::Owner*> LockTable::Blockers(const Owner& owner, const Request& request) {
+std::vector<LockTable::Owner*> LockTable::FindBlockers(const Owner& owner, const Request& request) {
   std::vector<Owner*> blockers;
   const auto consider = [&](const Claim& claim) {
-    if (claim.owner != &owner && Clash(claim.mode, request.mode)) blockers.push_back(claim.owner);
+    if (claim.owner != &owner && ModesConflict(claim.mode, request.mode))
+      blockers.push_back(claim.owner);
   };
   std::ranges::for_each(request.claims->granted, consider);
   if (request.claims != &request.table->whole)
     std::ranges::for_each(request.table->whole.granted, consider);
-  // Those who came first go first, unless they are themselves waiting for this owner.
-  if (ClaimOf(request.claims->granted, owner) != nullptr ||
-      ClaimOf(request.table->whole.granted, owner) != nullptr) {
+  // Requests are granted in order of arrival. But if this owner already holds the key or the table,
+  // the earlier waiters may be waiting for it, so it goes ahead of them.
+  if (FindClaim(request.claims->granted, owner) != nullptr ||
+      FindClaim(request.table->whole.granted, owner) != nullptr) {
     return blockers;
   }
   for (const Claim& claim : request.claims->waiting) {
@@ -157,14 +161,14 @@ std::vector<LockTable::Owner*> LockTable::Blockers(const Owner& owner, const Req
   return blockers;
 }
 
-bool LockTable::Deadlocked(const Owner& owner) {
+bool LockTable::IsDeadlocked(const Owner& owner) {
   std::vector<const Owner*> pending{&owner};
   std::set<const Owner*> seen;
   while (!pending.empty()) {
     const Owner* waiter = pending.back();
     pending.pop_back();
     if (!waiter->request_) continue;
-    for (const Owner* blocker : Blockers(*waiter, *waiter->request_)) {
+    for (const Owner* blocker : FindBlockers(*waiter, *waiter->request_)) {
       if (blocker == &owner) return true;
       if (seen.insert(blocker).second) pending.push_back(blocker);
     }
@@ -173,11 +177,11 @@ bool LockTable::Deadlocked(const Owner& owner) {
 }
 
 // Releases the owner's keys that are held no more strongly than `strongest`.
-void LockTable::DropKeys(Owner& owner, TableLocks& table, std::vector<Keys::value_type*>& keys,
-                         LockMode strongest) {
+void LockTable::ReleaseKeys(Owner& owner, TableLocks& table, std::vector<Keys::value_type*>& keys,
+                            LockMode strongest) {
   std::erase_if(keys, [&](Keys::value_type* entry) {
     Claims& claims = entry->second;
-    if (ClaimOf(claims.granted, owner)->mode > strongest) return false;
+    if (FindClaim(claims.granted, owner)->mode > strongest) return false;
     owner.bytes_ -= kBytesPerLock + entry->first.size();
     std::erase_if(claims.granted, [&](const Claim& claim) { return claim.owner == &owner; });
     for (const Claim& waiter : claims.waiting) waiter.owner->woken_.notify_one();
@@ -195,7 +199,7 @@ void LockTable::Unlock(Owner& owner, TableId table, std::uint32_t index, std::st
   if (last.front()->first != LockName(index, key)) return;
   held->second.keys.pop_back();
   const std::scoped_lock lock(mutex_);
-  DropKeys(owner, tables_[table], last, LockMode::kExclusive);
+  ReleaseKeys(owner, tables_[table], last, LockMode::kExclusive);
 }
 
 void LockTable::WakeWaiters(const TableLocks& table) {
@@ -209,7 +213,7 @@ void LockTable::ReleaseAll(Owner& owner) {
   const std::scoped_lock lock(mutex_);
   for (auto& [table_id, held] : owner.held_) {
     TableLocks& table = tables_[table_id];
-    DropKeys(owner, table, held.keys, LockMode::kExclusive);
+    ReleaseKeys(owner, table, held.keys, LockMode::kExclusive);
     std::erase_if(table.whole.granted, [&](const Claim& claim) { return claim.owner == &owner; });
     std::erase(table.users, &owner);
     if (held.whole) WakeWaiters(table);
@@ -228,8 +232,9 @@ void LockTable::NoteForeignChange(const JournalEntry* entry, const Catalog& cata
     return;
   }
   for (const Operation& operation : entry->operations) {
-    if (const auto* write = std::get_if<WriteRows>(&operation)) Spoil(*write, catalog, nullptr);
-    // Those who have locked a row and not yet changed it would not notice otherwise.
+    if (const auto* write = std::get_if<WriteRows>(&operation))
+      InvalidateHolders(*write, catalog, nullptr);
+    // An owner that has locked a row without changing it would not otherwise notice the truncation.
     const auto* truncate = std::get_if<TruncateTable>(&operation);
     if (const auto emptied = truncate != nullptr ? tables_.find(truncate->table) : tables_.end();
         emptied != tables_.end()) {
@@ -238,31 +243,32 @@ void LockTable::NoteForeignChange(const JournalEntry* entry, const Catalog& cata
   }
 }
 
-void LockTable::Seize(Owner& owner, const WriteRows& write, const Catalog& catalog) {
+void LockTable::PreemptKeys(Owner& owner, const WriteRows& write, const Catalog& catalog) {
   const std::scoped_lock lock(mutex_);
   owner.held_.try_emplace(write.table);
   tables_[write.table].users.push_back(&owner);
-  Spoil(write, catalog, &owner);
+  InvalidateHolders(write, catalog, &owner);
 }
 
-void LockTable::Spoil(const WriteRows& write, const Catalog& catalog, Owner* taker) {
+void LockTable::InvalidateHolders(const WriteRows& write, const Catalog& catalog, Owner* taker) {
   const auto found = tables_.find(write.table);
   const Table* table = catalog.Find(write.table);
   if (found == tables_.end() || table == nullptr) return;
   TableLocks& locks = found->second;
   for (const Claim& claim : locks.whole.granted) claim.owner->stale_ = true;
-  const auto spoil_key = [&](const std::string& name) {
+  const auto invalidate_key = [&](const std::string& name) {
     const auto key = taker != nullptr ? locks.keys.try_emplace(name).first : locks.keys.find(name);
     if (key == locks.keys.end()) return;
     std::vector<Claim>& granted = key->second.granted;
     for (const Claim& claim : granted) claim.owner->stale_ = true;
-    if (taker == nullptr || ClaimOf(granted, *taker) != nullptr) return;
+    if (taker == nullptr || FindClaim(granted, *taker) != nullptr) return;
     granted.push_back({taker, LockMode::kExclusive});
     taker->held_[write.table].keys.push_back(&*key);
     taker->bytes_ += kBytesPerLock + name.size();
   };
-  // Which keys a run has is not worth reading: it stands for all of them.
-  if (ForEachLockName(write, *table->definition, spoil_key)) return;
+  // Reading a run to learn its keys would cost too much, so a write with runs counts as changing
+  // every key of the table.
+  if (ForEachLockName(write, *table->definition, invalidate_key)) return;
   for (Owner* user : locks.users) user->stale_ = true;
   if (taker == nullptr) return;
   locks.whole.granted.push_back({taker, LockMode::kExclusive});

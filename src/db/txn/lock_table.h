@@ -26,34 +26,39 @@ struct LockWait {
   std::chrono::milliseconds timeout{50'000};
   std::function<bool()> interrupted;  // Polled while waiting, if set.
   bool whole_tables = false;          // Take a table lock from the first key on.
-  // If set, it is told the `client` of each owner in the way, and must not use the lock table.
-  // True makes that owner's own wait, if it is in one, end with kConflict.
+  // If set, it is called with the `client` of each blocking owner, and must not use the lock table.
+  // If it returns true and that owner is waiting too, the owner's wait ends with kConflict.
   std::function<bool(void*)> waits_for;
   void* client = nullptr;
 };
 
-// Locks on unique keys, between the transactions of this server. Other servers do not wait for
-// them: when one changes a locked key, the holder turns stale and cannot commit. Thread-safe.
+// Locks on unique keys, among the transactions of this server. Other servers do not wait for these
+// locks. When another server changes a locked key, the holder becomes stale and cannot commit.
+// Thread-safe.
 //
-// An owner that has too many locks takes a table lock, which stands for every key that nobody else
-// holds. It does not wait for the others' keys, so two large loads do not deadlock.
+// An owner that has too many locks escalates to a table lock, which covers every key that no other
+// owner holds. A table lock does not wait for other owners' key locks, so two large loads do not
+// deadlock.
 class LockTable {
  public:
   class Owner;
 
   explicit LockTable(std::size_t bytes_per_owner) : bytes_per_owner_(bytes_per_owner) {}
 
-  // `key` is the unique part of a key of that index. kConflict for a deadlock, kLockTimeout or
-  // kInterrupted otherwise. True if the owner had no lock on the key before.
+  // Locks `key`, which is the unique part of a key of that index. Returns true if the owner had no
+  // lock on the key before. Fails with kConflict on a deadlock, or with kLockTimeout or
+  // kInterrupted.
   Result<bool> Lock(Owner& owner, TableId table, std::uint32_t index, std::string_view key,
                     LockMode mode, const LockWait& wait);
-  // Only for the key that the owner locked last; for any other it does nothing.
+  // Releases the key if it is the one that the owner locked last, and otherwise does nothing.
   void Unlock(Owner& owner, TableId table, std::uint32_t index, std::string_view key);
-  // Takes the keys that `write` changes, at once. Whoever holds one turns stale.
-  void Seize(Owner& owner, const WriteRows& write, const Catalog& catalog);
+  // Gives the owner the keys that `write` changes, without waiting. Their holders become stale.
+  void PreemptKeys(Owner& owner, const WriteRows& write, const Catalog& catalog);
   void ReleaseAll(Owner& owner);
 
-  // As Journal::Observer::changed_elsewhere.
+  // Makes stale the holders of the keys that another server's entry changes. A null entry means
+  // that entries were missed, so every owner becomes stale. See
+  // Journal::Observer::changed_elsewhere.
   void NoteForeignChange(const JournalEntry* entry, const Catalog& catalog);
 
  private:
@@ -69,24 +74,24 @@ class LockTable {
   struct TableLocks {
     Claims whole;
     Keys keys;
-    std::vector<Owner*> users;  // Whoever holds or awaits anything here.
+    std::vector<Owner*> users;  // The owners that hold or await a lock in this table.
   };
   struct Request {
     TableLocks* table = nullptr;
-    Claims* claims = nullptr;  // A key's, or the table's own.
+    Claims* claims = nullptr;  // The claims on one key, or on the whole table.
     LockMode mode = LockMode::kShared;
   };
 
   Status Acquire(std::unique_lock<std::mutex>& lock, Owner& owner, const Request& request,
                  const LockWait& wait);
-  Status Await(std::unique_lock<std::mutex>& lock, Owner& owner, const LockWait& wait);
-  static std::vector<Owner*> Blockers(const Owner& owner, const Request& request);
-  static bool Deadlocked(const Owner& owner);
-  static void DropKeys(Owner& owner, TableLocks& table, std::vector<Keys::value_type*>& keys,
-                       LockMode strongest);
+  Status WaitForGrant(std::unique_lock<std::mutex>& lock, Owner& owner, const LockWait& wait);
+  static std::vector<Owner*> FindBlockers(const Owner& owner, const Request& request);
+  static bool IsDeadlocked(const Owner& owner);
+  static void ReleaseKeys(Owner& owner, TableLocks& table, std::vector<Keys::value_type*>& keys,
+                          LockMode strongest);
   static void WakeWaiters(const TableLocks& table);
-  // Makes stale whoever holds a key that `write` changes. A `taker` gets those keys.
-  void Spoil(const WriteRows& write, const Catalog& catalog, Owner* taker);
+  // Makes stale every holder of a key that `write` changes. If `taker` is set, it gets those keys.
+  void InvalidateHolders(const WriteRows& write, const Catalog& catalog, Owner* taker);
 
   const std::size_t bytes_per_owner_;
   std::mutex mutex_;
@@ -99,10 +104,10 @@ class LockTable::Owner {
   // Whether another server has changed something that this owner holds.
   bool stale() const { return stale_; }
   bool empty() const { return held_.empty(); }
-  // Whether the owner has every key of the table, so that nobody here can change it.
+  // Whether the owner holds every key of the table, so that no other owner can change it.
   bool HasAllOf(TableId table) const {
     const auto found = held_.find(table);
-    return found != held_.end() && found->second.alone;
+    return found != held_.end() && found->second.holds_every_key;
   }
 
  private:
@@ -111,13 +116,15 @@ class LockTable::Owner {
   struct Held {
     std::vector<Keys::value_type*> keys;
     std::optional<LockMode> whole;
-    bool alone = false;
+    // It has the exclusive table lock, and no key lock exists.
+    bool holds_every_key = false;
   };
 
   std::map<TableId, Held> held_;
   std::size_t bytes_ = 0;
   void* client_ = nullptr;
-  bool gives_way_ = false;
+  // Another waiter has chosen this owner as its deadlock victim.
+  bool deadlock_victim_ = false;
   std::optional<Request> request_;
   std::condition_variable woken_;
   std::atomic<bool> stale_ = false;

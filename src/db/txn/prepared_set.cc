@@ -38,7 +38,7 @@ Status PreparedSet::Finish(std::uint64_t id, std::optional<Deadline> deadline) {
   const std::optional<PreparedRecord> record = file_->Find(id);
   if (!record || !record->decided) return {};
   if (deadline && journal_.Current() && record->store_id == journal_.store_id()) {
-    const Status appended = Guarded([&] { return Append({*record}, *deadline); });
+    const Status appended = Guarded([&] { return AppendOutcomes({*record}, *deadline); });
     if (appended) return {};
     Log(LogLevel::kWarning,
         "a prepared transaction will be finished later: " + appended.error().message);
@@ -62,7 +62,7 @@ Status PreparedSet::Apply(Deadline deadline) {
       if (records.empty()) overdue_ = false;
     }
     if (records.empty()) return {};
-    if (Status appended = Append(records, deadline); !appended) {
+    if (Status appended = AppendOutcomes(records, deadline); !appended) {
       overdue_ = true;
       return appended;
     }
@@ -79,9 +79,9 @@ std::vector<std::uint64_t> PreparedSet::OverdueCommits() const {
   return ids;
 }
 
-// It writes even for a transaction that the journal lacks: a prepare that is still on its way then
-// either lands first or never.
-Status PreparedSet::Append(const std::vector<PreparedRecord>& records, Deadline deadline) {
+// The outcome is written even if the journal lacks the transaction. Its prepare may still be in
+// flight, and this entry ensures that the prepare either lands first or never lands.
+Status PreparedSet::AppendOutcomes(const std::vector<PreparedRecord>& records, Deadline deadline) {
   const auto finish = [&](const Catalog& /*catalog*/) -> Result<Operations> {
     Operations operations;
     for (const PreparedRecord& record : records) {
@@ -103,14 +103,14 @@ Status PreparedSet::Append(const std::vector<PreparedRecord>& records, Deadline 
 void PreparedSet::Mirror(const Catalog& catalog) {
   const std::scoped_lock lock(mutex_);
   for (auto at = held_.begin(); at != held_.end();) {
-    const bool over = at->second.mirrored && catalog.prepared.Find(at->first) == nullptr;
-    if (over) locks_.ReleaseAll(*at->second.owner);
-    at = over ? held_.erase(at) : std::next(at);
+    const bool finished = at->second.mirrored && catalog.prepared.Find(at->first) == nullptr;
+    if (finished) locks_.ReleaseAll(*at->second.owner);
+    at = finished ? held_.erase(at) : std::next(at);
   }
   catalog.prepared.ForEach([&](std::uint64_t id, const auto& prepared) {
     if (held_.contains(id)) return;
     Held& held = held_[id] = {std::make_unique<LockTable::Owner>(), true};
-    for (const WriteRows& write : prepared->writes) locks_.Seize(*held.owner, write, catalog);
+    for (const WriteRows& write : prepared->writes) locks_.PreemptKeys(*held.owner, write, catalog);
   });
 }
 

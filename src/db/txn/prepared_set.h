@@ -15,42 +15,44 @@
 
 namespace coldbase::db {
 
-// Transactions between the two phases of their commit: their locks, and their outcomes until the
-// journal has them. Thread-safe.
+// Holds transactions between the two phases of their commit. It keeps their locks, and keeps their
+// outcomes until the journal has them. db/transaction.h describes the protocol. Thread-safe.
 class PreparedSet {
  public:
   PreparedSet(std::unique_ptr<PreparedFile> file, Journal& journal, LockTable& locks);
   ~PreparedSet();
 
-  // Notes a transaction that is about to be prepared, and gives its id. SaveBegun must follow.
-  // A tentative one is rolled back by a restart, until it is confirmed.
+  // Registers a transaction that is about to be prepared, and returns its id. SaveBegun must
+  // follow. A restart rolls back a tentative transaction that has not been confirmed.
   std::uint64_t Begin(std::string xid, bool tentative);
   Status SaveBegun(std::uint64_t id) { return file_->SaveThrough(id); }
   Status Confirm(std::uint64_t id) {
     file_->Confirm(id);
     return Save();
   }
-  // It is prepared, and keeps these locks until its outcome is in the journal.
+  // Takes over the locks of a prepared transaction, until its outcome is in the journal.
   void Hold(std::uint64_t id, std::unique_ptr<LockTable::Owner> owner);
 
-  // Fixes the outcome, in memory only.
+  // Sets the outcome, in memory only.
   void Decide(std::uint64_t id, bool commit) { file_->Decide(id, commit); }
-  // Makes a fixed outcome durable: in the journal if that answers by the deadline, and else on this
-  // disk, from where it is applied before anything more is read.
+  // Makes a decided outcome durable. It goes to the journal if the store answers by the deadline.
+  // Otherwise it goes to the local file, and is appended before anything more is read.
   Status Finish(std::uint64_t id, std::optional<Deadline> deadline);
-  // Syncs what is otherwise left to a later write: outcomes, and that a transaction is over.
+  // Syncs the local file now. Otherwise outcomes and removals wait for its next write.
   Status Save() { return file_->Save(); }
 
-  // Whether an outcome is durable here and not in the journal yet.
+  // Whether some outcome is in the local file and not yet in the journal.
   bool overdue() const { return overdue_; }
-  // Appends every fixed outcome.
+  // Appends every decided outcome to the journal.
   Status Apply(Deadline deadline);
-  // The transactions that have committed as far as the SQL server knows, and are overdue.
+  // Returns the transactions that the SQL server regards as committed, and the journal does not
+  // yet.
   std::vector<std::uint64_t> OverdueCommits() const;
 
   std::vector<PreparedRecord> Undecided() const { return file_->Records(false); }
 
-  // Locks the keys of transactions that another server, or an earlier run of this one, prepared.
+  // Locks the keys of transactions that were prepared by another server, or by this server before a
+  // restart. Releases those locks once the catalog no longer lists the transaction.
   void Mirror(const Catalog& catalog);
 
  private:
@@ -59,7 +61,7 @@ class PreparedSet {
     bool mirrored = false;
   };
 
-  Status Append(const std::vector<PreparedRecord>& records, Deadline deadline);
+  Status AppendOutcomes(const std::vector<PreparedRecord>& records, Deadline deadline);
   std::vector<PreparedRecord> Decided() const { return file_->Records(true); }
 
   std::unique_ptr<PreparedFile> file_;

@@ -8,8 +8,8 @@
 
 namespace coldbase::db {
 
-// Keys for the rows of tables that declare none. They rise, and come from ranges reserved in the
-// journal, so no two rows in a store ever get the same. Thread-safe.
+// Hidden keys for the rows of tables that declare no primary key. The ids ascend, and come from
+// ranges reserved in the journal, so no two rows in a store ever get the same id. Thread-safe.
 class RowIds {
  public:
   RowIds(Journal& journal, const Settings& settings) : journal_(journal), settings_(settings) {}

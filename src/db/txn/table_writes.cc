@@ -8,7 +8,7 @@
 namespace coldbase::db {
 namespace {
 
-constexpr std::size_t kBytesPerOvertakenRow = 112;
+constexpr std::size_t kBytesPerOutdatedRow = 112;
 
 }  // namespace
 
@@ -45,11 +45,11 @@ Status TableWrites::Insert(IndexEntries row, bool may_defer) {
     CB_ASSIGN(const bool unique, LockUnique(index, row[index], key_));
     if (unique && !indexes_[index].unchecked()) CB_TRY(CheckAbsent(index, key_, may_defer));
   }
-  CB_TRY(NoteIfOvertaken(row[0]));
-  CB_ASSIGN(const format::Row noted, WithChanges({}, row[0]));
+  CB_TRY(NoteIfSnapshotOutdated(row[0]));
+  CB_ASSIGN(const format::Row annotated, AddChangeList({}, row[0]));
   ++changes_;
   for (std::uint32_t index = 0; index < indexes_.size(); ++index) {
-    const format::Row entry = index == 0 ? noted : row[index];
+    const format::Row entry = index == 0 ? annotated : row[index];
     EncodeKey(index, entry);
     if (may_defer && !has_base_table()) {
       CB_ASSIGN(const bool streamed, indexes_[index].Stream(key_, entry));
@@ -76,19 +76,20 @@ Status TableWrites::Update(IndexEntries old_row, IndexEntries new_row) {
       return old_row[index][part.column] == new_row[index][part.column];
     });
   };
-  CB_ASSIGN(const bool overtaken, NoteIfOvertaken(old_row[0]));
+  CB_ASSIGN(const bool outdated, NoteIfSnapshotOutdated(old_row[0]));
   if (!same_key(0)) {
-    CB_TRY(NoteIfOvertaken(new_row[0]));
-    erased_ = true;
+    CB_TRY(NoteIfSnapshotOutdated(new_row[0]));
+    deleted_any_ = true;
   }
-  CB_ASSIGN(const format::Row noted,
-            WithChanges(same_key(0) ? old_row[0] : format::Row(), new_row[0]));
-  // Index entries must expire with their row.
-  const bool rewrite = overtaken || (definition_->base && definition_->base->rows_expire);
+  CB_ASSIGN(const format::Row annotated,
+            AddChangeList(same_key(0) ? old_row[0] : format::Row(), new_row[0]));
+  // Unchanged index entries are written again in two cases: the snapshot's entries for this row
+  // will be hidden, or rows expire and the entries must expire with their row.
+  const bool rewrite = outdated || (definition_->base && definition_->base->rows_expire);
   for (std::uint32_t index = 0; index < indexes_.size(); ++index) {
     if (index > 0 && !rewrite && unchanged(index)) continue;
     if (!same_key(index)) Put(index, old_row[index], true, 0);
-    Put(index, index == 0 ? noted : new_row[index], false, 0);
+    Put(index, index == 0 ? annotated : new_row[index], false, 0);
   }
   ++changes_;
   return {};
@@ -99,24 +100,25 @@ Status TableWrites::Delete(IndexEntries row) {
   for (std::uint32_t index = 0; index < indexes_.size(); ++index) {
     CB_TRY(LockUnique(index, row[index], key_));
   }
-  CB_TRY(NoteIfOvertaken(row[0]));
+  CB_TRY(NoteIfSnapshotOutdated(row[0]));
   for (std::uint32_t index = 0; index < indexes_.size(); ++index) Put(index, row[index], true, -1);
-  erased_ = true;
+  deleted_any_ = true;
   ++changes_;
   return {};
 }
 
-Result<format::Row> TableWrites::WithChanges(format::Row old_row, format::Row row) {
-  if (!definition_->base || (old_row.empty() && !erased_)) return row;
+Result<format::Row> TableWrites::AddChangeList(format::Row old_row, format::Row row) {
+  if (!definition_->base || (old_row.empty() && !deleted_any_)) return row;
   const Snapshot state = context_.journal.Current();
   CB_ASSIGN(const Table* table, Resolve(*state));
   if (!base_) {
     CB_ASSIGN(base_, context_.base_tables.Open(*table));
   }
   const std::uint32_t slot = base_->changes_column();
-  noted_.resize(row.size());
-  note_.clear();
-  // Only the transaction's last version of the row is applied, so it speaks for the earlier ones.
+  annotated_row_.resize(row.size());
+  change_list_.clear();
+  // Only the transaction's last version of the row is applied to the base table, so its list of
+  // changes must include those of the earlier versions.
   EncodeKey(0, row);
   if (!old_row.empty() && indexes_.front().MayContain(key_)) {
     Layers own;
@@ -124,24 +126,27 @@ Result<format::Row> TableWrites::WithChanges(format::Row old_row, format::Row ro
     IndexCursor earlier(context_.runs.reader(), table->SchemaOf(0), own);
     CB_TRY(earlier.Find(key_));
     if (earlier.Valid()) {
-      CB_TRY(earlier.Read({&slot, 1}, noted_));
-      note_ = noted_[slot].bytes;
-      if (note_.empty()) return row;
+      CB_TRY(earlier.Read({&slot, 1}, annotated_row_));
+      change_list_ = annotated_row_[slot].bytes;
+      if (change_list_.empty()) return row;
     }
   }
-  // So does the last commit's, until the table is built.
-  CB_TRY(base_->AddChanges(note_, old_row, row, !table->built));
-  std::ranges::copy(row, noted_.begin());
-  noted_[slot] = format::Value::Bytes(note_);
-  return noted_;
+  // Until the base table is built, only the last commit's version is applied as well, so every
+  // column counts as changed.
+  CB_TRY(base_->AddChanges(change_list_, old_row, row, !table->built));
+  std::ranges::copy(row, annotated_row_.begin());
+  annotated_row_[slot] = format::Value::Bytes(change_list_);
+  return annotated_row_;
 }
 
-Result<bool> TableWrites::NoteIfOvertaken(format::Row row) {
+Result<bool> TableWrites::NoteIfSnapshotOutdated(format::Row row) {
   if (!context_.snapshot || definition_->base || indexes_.size() == 1) return false;
   const Snapshot state = context_.journal.Current();
   CB_ASSIGN(const Table* newest, Resolve(*state));
-  const Table* seen = context_.snapshot->Find(ref_.id);
-  if (seen == newest || seen == nullptr || seen->emptied_at != emptied_at_) return false;
+  const Table* snapshot_table = context_.snapshot->Find(ref_.id);
+  if (snapshot_table == newest || snapshot_table == nullptr ||
+      snapshot_table->emptied_at != emptied_at_)
+    return false;
 
   EncodeKey(0, row);
   const auto encoded_in = [&](const Table& table) -> Result<std::string> {
@@ -154,26 +159,26 @@ Result<bool> TableWrites::NoteIfOvertaken(format::Row row) {
     format::AppendRow(encoded, Definition(0).schema, values, false);
     return encoded;
   };
-  CB_ASSIGN(const std::string then, encoded_in(*seen));
-  CB_ASSIGN(const std::string now, encoded_in(*newest));
-  if (then == now) return false;
-  if (!overtaken_) overtaken_ = std::make_shared<std::map<std::string, Overtaken>>();
-  if (overtaken_->size() * (key_.size() + kBytesPerOvertakenRow) >
+  CB_ASSIGN(const std::string in_snapshot, encoded_in(*snapshot_table));
+  CB_ASSIGN(const std::string in_newest, encoded_in(*newest));
+  if (in_snapshot == in_newest) return false;
+  if (!outdated_rows_) outdated_rows_ = std::make_shared<std::map<std::string, OutdatedRow>>();
+  if (outdated_rows_->size() * (key_.size() + kBytesPerOutdatedRow) >
       context_.settings.write_buffer_bytes) {
     return Fail(ErrorCode::kConflict,
                 "too many of the rows have changed since the snapshot; retry the transaction");
   }
-  overtaken_->try_emplace(key_, Overtaken{context_.savepoints.now, changes_});
+  outdated_rows_->try_emplace(key_, OutdatedRow{context_.savepoints.now, changes_});
   return true;
 }
 
-IndexCursor::Filter TableWrites::OvertakenEntries(std::uint32_t index) const {
-  if (!overtaken_) return nullptr;
-  return [rows = overtaken_, definition = definition_, changes = changes_,
+IndexCursor::Filter TableWrites::OutdatedEntryFilter(std::uint32_t index) const {
+  if (!outdated_rows_) return nullptr;
+  return [rows = outdated_rows_, definition = definition_, changes = changes_,
           index](Cursor& cursor) -> Result<bool> {
-    const IndexDefinition& walked = definition->indexes[index];
-    std::vector<format::Value> entry(walked.schema.columns.size());
-    CB_TRY(cursor.Read(walked.primary_columns, entry));
+    const IndexDefinition& secondary = definition->indexes[index];
+    std::vector<format::Value> entry(secondary.schema.columns.size());
+    CB_TRY(cursor.Read(secondary.primary_columns, entry));
     std::string key;
     definition->AppendPrimaryKey(key, index, entry);
     const auto found = rows->find(key);
@@ -181,10 +186,11 @@ IndexCursor::Filter TableWrites::OvertakenEntries(std::uint32_t index) const {
   };
 }
 
-void TableWrites::RollBackTo(std::uint64_t mark) {
-  for (IndexWrites& index : indexes_) index.RollBackTo(mark);
-  if (overtaken_)
-    std::erase_if(*overtaken_, [&](const auto& row) { return row.second.mark >= mark; });
+void TableWrites::RollBackTo(std::uint64_t savepoint) {
+  for (IndexWrites& index : indexes_) index.RollBackTo(savepoint);
+  if (outdated_rows_)
+    std::erase_if(*outdated_rows_,
+                  [&](const auto& row) { return row.second.savepoint >= savepoint; });
   ++changes_;
 }
 
@@ -208,18 +214,18 @@ void TableWrites::PutUnderKey(std::uint32_t index, format::Row entry, bool delet
 Status TableWrites::CheckAbsent(std::uint32_t index, std::string_view unique_key, bool may_defer) {
   const Snapshot newest = context_.journal.Current();
   CB_TRY(Resolve(*newest));
-  CB_ASSIGN(const auto holder, unique_.Find(*newest->tables.Find(ref_.id), index, indexes_[index],
-                                            unique_key, may_defer));
-  return holder ? Reject(index, *holder) : Status();
+  CB_ASSIGN(const auto existing, unique_.Find(*newest->tables.Find(ref_.id), index, indexes_[index],
+                                              unique_key, may_defer));
+  return existing ? ReportDuplicate(index, *existing) : Status();
 }
 
-Failure TableWrites::Reject(std::uint32_t index, IndexCursor& holder) {
+Failure TableWrites::ReportDuplicate(std::uint32_t index, IndexCursor& existing) {
   context_.duplicate = {.table = ref_.id, .index = index};
   if (index == 0) {
-    context_.duplicate.primary_key = holder.key();
+    context_.duplicate.primary_key = existing.key();
   } else {
     std::vector<format::Value> entry;
-    CB_TRY(holder.ReadAll(entry));
+    CB_TRY(existing.ReadAll(entry));
     definition_->AppendPrimaryKey(context_.duplicate.primary_key, index, entry);
   }
   return Fail(ErrorCode::kDuplicateKey, "duplicate key");
@@ -234,8 +240,8 @@ Status TableWrites::CheckDeferred() {
     CB_TRY(own.Spill());
     const Snapshot newest = context_.journal.Current();
     CB_ASSIGN(const Table* table, Resolve(*newest));
-    CB_ASSIGN(const auto holder, unique_.FindAmongUnchecked(*table, index, own));
-    if (holder) return Reject(index, *holder);
+    CB_ASSIGN(const auto existing, unique_.FindAmongUnchecked(*table, index, own));
+    if (existing) return ReportDuplicate(index, *existing);
     own.EndUnchecked();
   }
   return {};

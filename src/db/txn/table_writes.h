@@ -14,10 +14,10 @@
 
 namespace coldbase::db {
 
-// A row as its indexes hold it: one entry for each, the primary's first.
+// A row as its indexes hold it: one entry for each index, with the primary index first.
 using IndexEntries = std::span<const format::Row>;
 
-// The row that is in a new one's way.
+// The existing row that has the same unique key as a new row.
 struct Duplicate {
   TableId table = 0;
   std::uint32_t index = 0;
@@ -38,37 +38,38 @@ struct WriteContext {
   Duplicate duplicate;  // Set along with kDuplicateKey.
 };
 
-// One transaction's changes to one table. It takes the locks and keeps unique keys unique. A change
-// that returns an error has changed nothing, unless it was a load's and the store failed.
+// One transaction's changes to one table. It takes the locks and enforces unique keys. A change
+// that returns an error has changed nothing, except when the store fails during a bulk load.
 class TableWrites {
  public:
   TableWrites(WriteContext& context, const TableRef& ref, const Table& table);
 
-  // With `may_defer`, a long load stops looking for duplicates row by row, and CheckDeferred must
-  // come before any other kind of change.
+  // With `may_defer`, a long load stops checking for duplicates row by row. CheckDeferred must then
+  // be called before any other kind of change.
   Status Insert(IndexEntries row, bool may_defer);
-  // The old row must be the newest, and locked.
+  // The old row must be locked, and be the newest version.
   Status Update(IndexEntries old_row, IndexEntries new_row);
   Status Delete(IndexEntries row);
-  // False if it was as high already.
+  // Returns false if the counter was already that high.
   bool RaiseAutoIncrement(std::uint64_t next) {
     return next > std::exchange(auto_increment_, std::max(auto_increment_, next));
   }
   const TableRef& ref() const { return ref_; }
   std::uint64_t emptied_at() const { return emptied_at_; }
 
-  // One ordered pass for the duplicates that were not looked for. After kDuplicateKey they are
-  // still there, until a rollback.
+  // Does the deferred checks for duplicates, in one ordered pass. After kDuplicateKey the
+  // duplicates remain until a rollback.
   Status CheckDeferred();
 
-  // As IndexWrites::Flush.
+  // Calls IndexWrites::Flush on every index.
   Status Flush();
 
-  void RollBackTo(std::uint64_t mark);
+  void RollBackTo(std::uint64_t savepoint);
 
-  // Changes apply to the newest version of a row. Where the snapshot has another, its entries in
-  // this secondary index must not show beside the changed row's. Empty if there are none.
-  IndexCursor::Filter OvertakenEntries(std::uint32_t index) const;
+  // A change applies to the newest version of a row. If the snapshot has an older version, that
+  // version's entry in a secondary index would show beside the changed row's entry. Returns a
+  // filter that hides such entries, or null if there are none.
+  IndexCursor::Filter OutdatedEntryFilter(std::uint32_t index) const;
 
   bool temporary() const { return temporary_; }
   bool has_base_table() const { return definition_->base.has_value(); }
@@ -76,20 +77,21 @@ class TableWrites {
   std::size_t memory_bytes() const;
   std::uint64_t changes() const { return changes_; }
   bool empty() const { return indexes_.front().empty(); }
-  // kTableChanged unless the changes can still be applied.
+  // Returns the table, or kTableChanged if it has been redefined, emptied or dropped.
   Result<const Table*> Resolve(const Catalog& catalog) const;
   WriteRows Changes() const;
 
  private:
   const IndexDefinition& Definition(std::size_t index) const { return definition_->indexes[index]; }
-  // Locks the entry's unique key, and leaves it in `key`. False if it has none.
+  // Locks the entry's unique key, and leaves it in `key`. Returns false if the entry has none.
   Result<bool> LockUnique(std::uint32_t index, format::Row entry, std::string& key);
   Status CheckAbsent(std::uint32_t index, std::string_view unique_key, bool may_defer);
-  // The row of a CELLS table, saying which cells to write. `old_row` is empty for a new key.
-  Result<format::Row> WithChanges(format::Row old_row, format::Row row);
-  // Whether the snapshot's version of the row is not the newest.
-  Result<bool> NoteIfOvertaken(format::Row row);
-  Failure Reject(std::uint32_t index, IndexCursor& holder);
+  // For a table with a base table, returns the row with its BaseTable::changes_column filled in.
+  // `old_row` is empty if the key is new.
+  Result<format::Row> AddChangeList(format::Row old_row, format::Row row);
+  // Returns whether the row has changed since the snapshot, and if so records its key.
+  Result<bool> NoteIfSnapshotOutdated(format::Row row);
+  Failure ReportDuplicate(std::uint32_t index, IndexCursor& existing);
   // Sets key_.
   void EncodeKey(std::uint32_t index, format::Row entry);
   void PutUnderKey(std::uint32_t index, format::Row entry, bool deleted, int added_rows);
@@ -105,14 +107,16 @@ class TableWrites {
   std::uint64_t changes_ = 0;  // Rows inserted, updated or deleted.
   UniqueCheck unique_;
   std::shared_ptr<const BaseTable> base_;  // Null until it is first needed.
-  bool erased_ = false;  // A row has been deleted, so HBase may have cells under a new row's key.
-  std::vector<format::Value> noted_;
-  std::string note_;
-  struct Overtaken {
-    std::uint64_t mark = 0;
+  // A row has been deleted, so the base table may still have data under a new row's key.
+  bool deleted_any_ = false;
+  std::vector<format::Value> annotated_row_;
+  std::string change_list_;
+  // When this transaction first changed a row whose version in the snapshot is outdated.
+  struct OutdatedRow {
+    std::uint64_t savepoint = 0;
     std::uint64_t change = 0;
   };
-  std::shared_ptr<std::map<std::string, Overtaken>> overtaken_;  // By primary key.
+  std::shared_ptr<std::map<std::string, OutdatedRow>> outdated_rows_;  // By primary key.
   std::string key_;
   std::string other_key_;
   std::string encoded_;

@@ -5,18 +5,19 @@
 namespace coldbase::db {
 namespace {
 
-// Keys in random order cost a block each once they outgrow the cache, and a request each in a CELLS
-// table. Past this many lookups, a load sorts first and compares afterwards.
+// Keys in random order cost a block fetch each once the index outgrows the cache, and a request
+// each if there is a base table. After this many lookups, a load sorts its keys and checks them at
+// its end.
 constexpr std::uint64_t kLookupsBeforeDeferring = 10'000;
 constexpr std::uint64_t kRequestsBeforeDeferring = 500;
 
 }  // namespace
 
-Result<UniqueCheck::Holder> UniqueCheck::Find(const std::shared_ptr<const Table>& table,
-                                              std::uint32_t index, IndexWrites& own,
-                                              std::string_view unique_key, bool may_defer) {
+Result<UniqueCheck::CursorPtr> UniqueCheck::Find(const std::shared_ptr<const Table>& table,
+                                                 std::uint32_t index, IndexWrites& own,
+                                                 std::string_view unique_key, bool may_defer) {
   const auto in_gap = [&] {
-    return index < gaps_.size() && gaps_[index].Holds(*table, unique_key);
+    return index < gaps_.size() && gaps_[index].Covers(*table, unique_key);
   };
   Layers layers;
   if (!table->built) {
@@ -24,25 +25,25 @@ Result<UniqueCheck::Holder> UniqueCheck::Find(const std::shared_ptr<const Table>
       if (layer.MayContain(unique_key)) layers.push_back(layer);
     }
   }
-  bool asks_hbase = table->built && !in_gap();
-  const bool may_repeat = own.MayContain(unique_key);
-  if (!asks_hbase && layers.empty() && !may_repeat) return nullptr;
-  if (may_repeat) CB_TRY(own.Flush());
-  if (may_defer && (asks_hbase || !table->built)) {
-    if (++lookups_ > (asks_hbase ? kRequestsBeforeDeferring : kLookupsBeforeDeferring)) {
+  bool needs_base_table = table->built && !in_gap();
+  const bool may_be_own = own.MayContain(unique_key);
+  if (!needs_base_table && layers.empty() && !may_be_own) return nullptr;
+  if (may_be_own) CB_TRY(own.Flush());
+  if (may_defer && (needs_base_table || !table->built)) {
+    if (++lookups_ > (needs_base_table ? kRequestsBeforeDeferring : kLookupsBeforeDeferring)) {
       CB_TRY(own.Flush());
       own.BeginUnchecked();
       return nullptr;
     }
-    // Ever more rarely, since it is wasted on keys that do not rise.
-    if (asks_hbase && lookups_ > 1 && std::popcount(lookups_) <= 2) {
+    // Look for a gap less and less often, since the search is wasted unless keys ascend.
+    if (needs_base_table && lookups_ > 1 && std::popcount(lookups_) <= 2) {
       CB_TRY(FindGap(table, index, unique_key));
-      asks_hbase = !in_gap();
+      needs_base_table = !in_gap();
     }
   }
-  if (may_repeat) own.AppendLayers(layers);
-  Holder cursor;
-  if (asks_hbase) {
+  if (may_be_own) own.AppendLayers(layers);
+  CursorPtr cursor;
+  if (needs_base_table) {
     CB_ASSIGN(cursor, base_tables_.OpenIndex(*table, index, layers));
   } else {
     cursor = std::make_unique<IndexCursor>(reader_, table->SchemaOf(index), layers);
@@ -56,7 +57,7 @@ Status UniqueCheck::FindGap(const std::shared_ptr<const Table>& table, std::uint
                             std::string_view key) {
   CB_ASSIGN(const auto base, base_tables_.Open(*table));
   if (!base->seeks_cheaply()) return {};
-  CB_ASSIGN(const Holder committed, base_tables_.OpenIndex(*table, index, {}));
+  CB_ASSIGN(const CursorPtr committed, base_tables_.OpenIndex(*table, index, {}));
   committed->SetColumns({});
   CB_TRY(committed->Seek(key));
   gaps_.resize(table->indexes.size());
@@ -64,10 +65,11 @@ Status UniqueCheck::FindGap(const std::shared_ptr<const Table>& table, std::uint
   return {};
 }
 
-Result<UniqueCheck::Holder> UniqueCheck::FindAmongUnchecked(const Table& table, std::uint32_t index,
-                                                            IndexWrites& own) {
+Result<UniqueCheck::CursorPtr> UniqueCheck::FindAmongUnchecked(const Table& table,
+                                                               std::uint32_t index,
+                                                               IndexWrites& own) {
   const IndexWrites::Unchecked split = own.SplitUnchecked();
-  CB_ASSIGN(const Holder existing, base_tables_.OpenIndex(table, index, split.earlier));
+  CB_ASSIGN(const CursorPtr existing, base_tables_.OpenIndex(table, index, split.earlier));
   existing->SetColumns({});
   auto inserted = std::make_unique<IndexCursor>(reader_, table.SchemaOf(index), split.inserted,
                                                 Tombstones::kShow, Caching::kBypass);
@@ -85,9 +87,9 @@ Result<UniqueCheck::Holder> UniqueCheck::FindAmongUnchecked(const Table& table, 
     CB_TRY(inserted->Read(key_columns, entry));
     key.clear();
     if (definition.AppendUniqueKey(key, entry)) {
-      if (key == previous || inserted->Shadows()) return inserted;
-      // A search within the key passes over runs that cannot have it. In HBase, one open search
-      // answers for all keys up to the one that it finds.
+      if (key == previous || inserted->HasOlderVersion()) return inserted;
+      // A seek within the key's prefix skips the runs that cannot hold the key. In a base table
+      // each seek is a request, so one unbounded seek serves all keys up to the one that it finds.
       if (!table.built) {
         CB_TRY(existing->SeekWithin(key, key));
       } else if (previous.empty() || (existing->Valid() && existing->key() < key)) {

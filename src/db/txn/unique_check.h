@@ -11,34 +11,35 @@
 
 namespace coldbase::db {
 
-// Looks for the entries that new ones would repeat, in one table. Each call gives a cursor on such
-// an entry, or null. The keys are locked by now, so the newest state has all that this server
-// committed.
+// Finds the entries of one table that new entries would duplicate. Each call returns a cursor on
+// such an entry, or null. The caller has locked the keys, so the newest state includes every commit
+// of this server that touched them.
 class UniqueCheck {
  public:
-  using Holder = std::unique_ptr<IndexCursor>;
+  using CursorPtr = std::unique_ptr<IndexCursor>;
 
   UniqueCheck(BlockReader& reader, const BaseTables& base_tables)
       : reader_(reader), base_tables_(base_tables) {}
 
-  // With `may_defer`, a long load stops looking, and marks `own` as unchecked.
-  Result<Holder> Find(const std::shared_ptr<const Table>& table, std::uint32_t index,
-                      IndexWrites& own, std::string_view unique_key, bool may_defer);
-  // One ordered pass over the unchecked entries. The cursor is on one of those.
-  Result<Holder> FindAmongUnchecked(const Table& table, std::uint32_t index, IndexWrites& own);
+  // With `may_defer`, a long load stops doing lookups, and calls BeginUnchecked on `own`.
+  Result<CursorPtr> Find(const std::shared_ptr<const Table>& table, std::uint32_t index,
+                         IndexWrites& own, std::string_view unique_key, bool may_defer);
+  // Checks the unchecked entries in one ordered pass. The returned cursor is on the new entry.
+  Result<CursorPtr> FindAmongUnchecked(const Table& table, std::uint32_t index, IndexWrites& own);
   void EndLoad() {
     lookups_ = 0;
     gaps_.clear();
   }
 
  private:
-  // Keys that one version of a CELLS table is known to lack, which spares rising keys a Get each.
+  // A range of keys that one version of a table is known to lack. It saves a request to the base
+  // table for each of a series of ascending keys.
   struct Gap {
     std::shared_ptr<const Table> table;
     std::string from;
     std::string to;  // Empty for no bound.
 
-    bool Holds(const Table& now, std::string_view key) const {
+    bool Covers(const Table& now, std::string_view key) const {
       return table.get() == &now && key >= from &&
              (to.empty() || (key < to && !to.starts_with(key)));
     }
@@ -49,7 +50,7 @@ class UniqueCheck {
 
   BlockReader& reader_;
   const BaseTables& base_tables_;
-  std::uint64_t lookups_ = 0;  // Made by the current load.
+  std::uint64_t lookups_ = 0;  // How many the current load has made.
   std::vector<Gap> gaps_;      // By index.
 };
 

@@ -12,13 +12,13 @@ Status PrepareBaseTables(WriteContext& context, std::map<TableId, TableWrites>& 
   for (auto& [id, writes] : tables) {
     if (!writes.has_base_table()) continue;
     const auto table = writes.Resolve(*state);
-    if (!table) continue;  // The table has changed, which Decide reports.
+    if (!table) continue;  // The table has changed, which Validate reports.
     CB_TRY(writes.Flush());
     writes.indexes().front().AppendLayers(changes.emplace_back(BaseChanges{*table}).layers);
   }
   if (changes.empty()) return {};
-  CB_ASSIGN(BaseStore * cluster, context.base_tables.store());
-  return cluster->PrepareCommit(context.journal, context.runs.reader(), changes);
+  CB_ASSIGN(BaseStore * base_store, context.base_tables.store());
+  return base_store->PrepareCommit(context.journal, context.runs.reader(), changes);
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ Result<TableWrites*> WriteSet::Open(const TableRef& ref) {
   return &tables_.try_emplace(ref.id, context_, ref, *table).first->second;
 }
 
-std::vector<IndexWrites*> WriteSet::Largest(std::size_t limit, Measure measure) {
+std::vector<IndexWrites*> WriteSet::PickBuffersToSpill(std::size_t limit, Measure measure) {
   std::vector<IndexWrites*> buffers;
   for (auto& [id, writes] : tables_) {
     for (IndexWrites& index : writes.indexes()) buffers.push_back(&index);
@@ -71,19 +71,19 @@ Status WriteSet::Spill(const std::vector<IndexWrites*>& buffers, RunBatch* batch
   for (IndexWrites* index : buffers) {
     if (status) status = index->Spill(batch);
   }
-  CountMemory();
+  RecountMemory();
   return status;
 }
 
-void WriteSet::CountMemory() {
+void WriteSet::RecountMemory() {
   memory_bytes_ = 0;
   for (const auto& [id, writes] : tables_) memory_bytes_ += writes.memory_bytes();
 }
 
-void WriteSet::RollBackTo(std::uint64_t mark) {
-  for (auto& [id, writes] : tables_) writes.RollBackTo(mark);
+void WriteSet::RollBackTo(std::uint64_t savepoint) {
+  for (auto& [id, writes] : tables_) writes.RollBackTo(savepoint);
   std::erase_if(tables_, [](const auto& item) { return item.second.empty(); });
-  CountMemory();
+  RecountMemory();
 }
 
 void WriteSet::Clear() {
@@ -98,8 +98,9 @@ Result<std::size_t> WriteSet::Seal(std::size_t inline_bytes) {
   for (auto& [id, writes] : tables_) CB_TRY(writes.CheckDeferred());
 
   CB_TRY(PrepareBaseTables(context_, tables_));
-  auto buffers = Largest(inline_bytes, &IndexWrites::buffered_row_bytes);
-  // The tail of a load belongs with the rest of it.
+  auto buffers = PickBuffersToSpill(inline_bytes, &IndexWrites::buffered_row_bytes);
+  // If an index already has runs, its remaining entries are spilled too, so that a load ends up
+  // wholly in runs.
   for (auto& [id, writes] : tables_) {
     for (IndexWrites& index : writes.indexes()) {
       if (index.has_runs()) buffers.push_back(&index);
@@ -117,7 +118,7 @@ Result<std::size_t> WriteSet::Seal(std::size_t inline_bytes) {
   return bytes;
 }
 
-Result<std::vector<WriteRows>> WriteSet::Decide(const Catalog& catalog) const {
+Result<std::vector<WriteRows>> WriteSet::Validate(const Catalog& catalog) const {
   if (context_.owner->stale()) {
     return Fail(ErrorCode::kConflict,
                 "another server changed the same rows; retry the transaction");

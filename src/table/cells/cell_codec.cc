@@ -45,7 +45,8 @@ bool CellCodec::Write(const format::Value& cell, Host& host, Byte* record,
   std::optional<format::Value> value = format_->FromCell(cell.bytes, scratch);
   if (!value) return false;
   if (compressed_ && !value->bytes.empty()) {
-    // This header says that the rest was not worth compressing.
+    // A COMPRESSED column's value starts with a header byte. Zero says that the rest is not
+    // compressed.
     value->bytes = scratch = '\0' + std::string(value->bytes);
   } else if (stored_.borrows() && value->bytes.data() != scratch.data()) {
     value->bytes = scratch.assign(value->bytes);

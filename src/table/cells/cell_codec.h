@@ -9,16 +9,17 @@
 
 namespace coldbase::table {
 
-// One SQL column of a CELLS table, between the server's record buffer and its cell. Like a
-// FieldCodec it serves every thread, each of which passes its own Host.
+// Converts one SQL column of a CELLS table between the server's record buffer and its cell. Like a
+// FieldCodec, it serves every thread. Each thread passes its own Host.
 class CellCodec {
  public:
   static Result<CellCodec> For(const TableSpec& spec, std::uint32_t field, const cells::Slot& slot,
                                bool mapped);
 
-  // The value borrows from the record, its blob or `scratch`. Nullopt if no cell can hold it.
+  // The value borrows from the record, its blob or `scratch`. Returns nullopt if no cell can hold
+  // the value.
   std::optional<format::Value> Read(Host& host, const Byte* record, std::string& scratch) const;
-  // A blob in the record borrows from `scratch`. False if the column cannot hold the cell.
+  // A blob in the record borrows from `scratch`. Returns false if the column cannot hold the cell.
   bool Write(const format::Value& cell, Host& host, Byte* record, std::string& scratch) const;
 
  private:

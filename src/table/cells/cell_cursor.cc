@@ -27,23 +27,24 @@ CellCursor::CellCursor(const cells::Link& link, std::shared_ptr<const cells::Des
       design_(std::move(design)),
       schema_(std::move(schema)),
       index_id_(index_id),
-      front_bytes_(index_id || design_->salt_buckets != 0 ? 1 : 0) {
+      key_prefix_bytes_(index_id || design_->salt_buckets != 0 ? 1 : 0) {
   if (!index_id) parser_.emplace(*design_, *schema_);
 }
 
 void CellCursor::SetColumns(std::span<const std::uint32_t> columns) {
-  // What has been fetched must stay readable.
-  if (parser_ && !Valid() && !scan_ && anticipated_.empty()) parser_->SetColumns(columns);
+  // Rows that were already fetched must stay readable, so change the columns only if there are
+  // none.
+  if (parser_ && !Valid() && !scan_ && prefetched_.empty()) parser_->SetColumns(columns);
 }
 
 Status CellCursor::Seek(std::string_view key) {
   key = std::max<std::string_view>(key, low_);
-  // A short step forward is often within what is here.
-  if (Valid() && !reversed_ && !interrupted_ && to_ == high_ && key >= this->key()) {
+  // A short seek forward often lands in the current page, and then needs no request.
+  if (Valid() && !reversed_ && !needs_restart_ && to_ == high_ && key >= this->key()) {
     const auto found = std::ranges::lower_bound(
-        page_, key, {}, [this](const cells::Found& entry) { return KeyOf(entry); });
+        page_, key, {}, [this](const cells::EntryCells& entry) { return KeyOf(entry); });
     if (found != page_.end() || !scan_ || scan_->finished()) {
-      place_ = found - page_.begin();
+      position_ = found - page_.begin();
       return {};
     }
   }
@@ -59,8 +60,8 @@ void CellCursor::Clear() {
   scan_.reset();
   page_.clear();
   rows_.clear();
-  place_ = 0;
-  interrupted_ = false;
+  position_ = 0;
+  needs_restart_ = false;
 }
 
 Status CellCursor::Start(std::string from, std::string to, bool reversed) {
@@ -72,16 +73,16 @@ Status CellCursor::Start(std::string from, std::string to, bool reversed) {
   hbase::Scan scan = PlanScan();
   if (design_->mapped() && IsOneRow(scan)) {
     CB_ASSIGN(auto rows, Get({&scan.from, 1}, scan.columns));
-    Load(std::move(rows));
+    LoadPage(std::move(rows));
     return {};
   }
   cells::ShortenBounds(scan);
   scan_.emplace(link_, index_id_ ? cells::IndexTableOf(design_->table()) : design_->table(), scan,
                 index_id_ ? 0 : design_->salt_buckets);
-  return Fill();
+  return FillPage();
 }
 
-// It may take in more than the range.
+// The HBase scan may cover more than the range, so LoadPage filters its rows.
 hbase::Scan CellCursor::PlanScan() const {
   hbase::Scan scan{.from = from_, .to = to_, .reversed = reversed_};
   if (index_id_) {
@@ -115,33 +116,33 @@ Result<std::vector<hbase::Row>> CellCursor::Get(std::span<const std::string> row
   return link_.client.Get(design_->table(), views, selection, link_.new_deadline(), {versions});
 }
 
-void CellCursor::Load(std::vector<hbase::Row> rows) {
+void CellCursor::LoadPage(std::vector<hbase::Row> rows) {
   rows_ = std::move(rows);
   page_.clear();
-  place_ = 0;
+  position_ = 0;
   std::uint64_t bytes = 0;
   for (const hbase::Row& row : rows_) {
     for (const hbase::Cell& cell : row.cells)
       bytes += row.key.size() + cell.qualifier.size() + cell.value.size();
     const std::size_t start = page_.size();
     if (parser_) {
-      parser_->Expand(row, page_);
+      parser_->AppendEntries(row, page_);
     } else {
       page_.push_back({row.key, row.cells});
     }
     if (reversed_) std::reverse(page_.begin() + static_cast<std::ptrdiff_t>(start), page_.end());
   }
   TheTraffic().bytes_read += bytes;
-  std::erase_if(page_, [this](const cells::Found& found) {
+  std::erase_if(page_, [this](const cells::EntryCells& found) {
     return KeyOf(found) < from_ || (!to_.empty() && KeyOf(found) >= to_);
   });
 }
 
-Status CellCursor::Fill() {
+Status CellCursor::FillPage() {
   while (!Valid() && scan_) {
     CB_ASSIGN(std::vector<hbase::Row> rows, scan_->Next());
     if (rows.empty()) scan_.reset();
-    Load(std::move(rows));
+    LoadPage(std::move(rows));
   }
   return {};
 }
@@ -150,12 +151,12 @@ Status CellCursor::Next() { return Step(false); }
 Status CellCursor::Prev() { return Step(true); }
 
 Status CellCursor::Step(bool reversed) {
-  if (interrupted_ || reversed != reversed_) {
+  if (needs_restart_ || reversed != reversed_) {
     const std::string here(key());
     return reversed ? Start(low_, here, true) : Start(here + '\0', high_, false);
   }
-  ++place_;
-  return Fill();
+  ++position_;
+  return FillPage();
 }
 
 std::string CellCursor::RowKeyOf(std::string_view key) const {
@@ -169,11 +170,11 @@ Status CellCursor::Find(std::string_view key) {
   if (key.empty()) return {};
   if (index_id_ || design_->mapped()) {
     Status started = Start(std::string(key), std::string(key) + '\0', false);
-    interrupted_ = true;
+    needs_restart_ = true;
     return started;
   }
   std::vector<hbase::Row> rows;
-  if (const auto known = anticipated_.find(key); known != anticipated_.end()) {
+  if (const auto known = prefetched_.find(key); known != prefetched_.end()) {
     rows.push_back(known->second);
   } else {
     const std::string row_key = RowKeyOf(key);
@@ -181,32 +182,33 @@ Status CellCursor::Find(std::string_view key) {
   }
   from_.clear();
   to_.clear();
-  Load(std::move(rows));
-  interrupted_ = true;
+  LoadPage(std::move(rows));
+  needs_restart_ = true;
   return {};
 }
 
 Status CellCursor::PrefetchRows(std::span<const std::string> keys) {
-  anticipated_.clear();
+  prefetched_.clear();
   std::vector<std::string> row_keys;
   row_keys.reserve(keys.size());
   for (const std::string& key : keys) row_keys.push_back(RowKeyOf(key));
   CB_ASSIGN(std::vector<hbase::Row> rows, Get(row_keys, parser_->selection()));
   for (std::size_t i = 0; i < keys.size(); ++i)
-    anticipated_.try_emplace(keys[i], std::move(rows[i]));
+    prefetched_.try_emplace(keys[i], std::move(rows[i]));
   return {};
 }
 
 Status CellCursor::PeekAhead(std::size_t count, const std::function<void(format::Row)>& visit) {
   std::vector<format::Value> entry(schema_->columns.size());
-  for (std::size_t place = place_ + 1; place < page_.size() && place <= place_ + count; ++place) {
+  for (std::size_t place = position_ + 1; place < page_.size() && place <= position_ + count;
+       ++place) {
     CB_TRY(ReadEntry(page_[place], entry));
     visit(entry);
   }
   return {};
 }
 
-Status CellCursor::ReadEntry(const cells::Found& found, std::span<format::Value> row) const {
+Status CellCursor::ReadEntry(const cells::EntryCells& found, std::span<format::Value> row) const {
   const std::string_view encoded = found.cells.front().value;
   if (!format::IsTombstone(encoded) && format::ReadRow(encoded, *schema_, row)) return {};
   return Fail(
@@ -217,16 +219,16 @@ Status CellCursor::ReadEntry(const cells::Found& found, std::span<format::Value>
 }
 
 Status CellCursor::Read(std::span<const std::uint32_t> columns, std::span<format::Value> row) {
-  if (!parser_) return ReadEntry(page_[place_], row);
-  if (!parser_->Fetches(columns)) [[unlikely]]
-    CB_TRY(Widen());
-  return parser_->Read(page_[place_], columns, row);
+  if (!parser_) return ReadEntry(page_[position_], row);
+  if (!parser_->FetchesAll(columns)) [[unlikely]]
+    CB_TRY(RefetchAllColumns());
+  return parser_->Read(page_[position_], columns, row);
 }
 
-Status CellCursor::Widen() {
+Status CellCursor::RefetchAllColumns() {
   const std::string here(key());
   parser_.emplace(*design_, *schema_);
-  anticipated_.clear();
+  prefetched_.clear();
   CB_TRY(Find(here));
   return Valid() ? Status()
                  : Fail(ErrorCode::kConflict,

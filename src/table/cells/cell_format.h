@@ -12,9 +12,10 @@
 
 namespace coldbase::table {
 
-// One SQL type, between the values of its FieldCodec and the bytes of a cell. See docs/cells.md.
-// Neither is NULL. A result borrows from the argument or from `scratch`, which starts empty, and is
-// nullopt if the other side cannot hold it exactly. Thread-safe.
+// Converts one SQL type between the values of its FieldCodec and the bytes of a cell. See
+// docs/cells.md. The argument is never NULL. A result borrows from the argument or from `scratch`,
+// which must start empty. It is nullopt if the other form cannot hold the value exactly.
+// Thread-safe.
 class CellFormat {
  public:
   virtual ~CellFormat() = default;
@@ -34,7 +35,7 @@ std::unique_ptr<CellFormat> NewStringCell(const Column& column,
                                           std::shared_ptr<const Charset> charset,
                                           const cells::Slot& slot, bool mapped);
 
-// How many bytes the column's binary form takes. Zero if it has none.
+// Returns the size of the column's binary form, or zero if it has none.
 std::uint32_t BinaryWidth(const Column& column);
 
 }  // namespace coldbase::table

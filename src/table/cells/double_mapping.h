@@ -1,5 +1,6 @@
-// Several SQL tables may map one HBase table. Neither sees the other's uncommitted changes, and a
-// commit gives them all one timestamp, so HBase would keep either of two changes to a cell.
+// Several SQL tables may map one HBase table. None of them sees another's uncommitted changes, and
+// a commit gives all of them one timestamp. So if two changed the same cell, HBase could keep
+// either value.
 #pragma once
 
 #include <span>

@@ -19,7 +19,8 @@ namespace {
 
 // Up to this many rows are looked up one by one, and more by one scan from the first to the last.
 constexpr std::size_t kMostSingleLookups = 8;
-// A marker for one exact version hides a commit only if that gets the very same timestamp.
+// A marker for one exact version hides a commit only if the commit gets the very same timestamp. So
+// such a marker is ignored if it is further ahead than a commit can take.
 constexpr std::int64_t kLongestCommitMs = 60'000;
 constexpr std::uint64_t kFurthestAheadMs = 300'000;
 
@@ -43,7 +44,7 @@ class FutureCellSearch {
     for (const std::unique_ptr<hbase::Scanner>& scanner : scanners_) {
       while (!scanner->finished()) {
         CB_ASSIGN(const std::vector<hbase::Row> rows, scanner->Next(link_.new_deadline()));
-        for (const hbase::Row& row : rows) CB_TRY(Examine(row));
+        for (const hbase::Row& row : rows) CB_TRY(ExamineRow(row));
       }
     }
     return newest_ms_;
@@ -91,9 +92,9 @@ class FutureCellSearch {
     scanners_.back()->ReadAhead(link_.new_deadline());
   }
 
-  Status Examine(const hbase::Row& row) {
+  Status ExamineRow(const hbase::Row& row) {
     using Kind = hbase::Cell::Kind;
-    // A raw scan has each marker before the cells that it hides.
+    // A raw scan returns each delete marker before the cells that it hides.
     std::vector<const hbase::Cell*> version_markers;
     for (const hbase::Cell& cell : row.cells) {
       const bool whole_family =
@@ -117,7 +118,8 @@ class FutureCellSearch {
     return {};
   }
 
-  // Whether the transaction changes the SQL row that has this cell, or any in this HBase row.
+  // Whether the transaction changes the SQL row that has this cell. With a null cell, whether it
+  // changes any SQL row in this HBase row.
   Result<bool> IsChanged(std::string_view row_key, const hbase::Cell* cell) {
     std::string key;
     if (!design_.mapped()) {

@@ -10,13 +10,14 @@
 
 namespace coldbase::table {
 
-// Gives later commits to the HBase table timestamps above this one. Fails with kRefused if it is
-// over five minutes ahead, since those commits would in turn hide other clients' writes that long.
+// Makes later commits to the HBase table get timestamps above `timestamp`. Fails with kRefused if
+// it is over five minutes ahead, since those commits would in turn hide other clients' writes for
+// that long.
 Status OvertakeTimestamp(db::Journal& journal, const hbase::TableName& table,
                          std::int64_t timestamp, Deadline deadline);
 
-// Does the same for every cell and delete marker that would hide `changes`. Call it just before
-// the commit.
+// Calls OvertakeTimestamp for the newest cell or delete marker that would hide `changes`. Call it
+// just before the commit.
 Status OvertakeFutureCells(const cells::Link& link, db::Journal& journal, db::BlockReader& reader,
                            const CellChanges& changes);
 

@@ -18,8 +18,8 @@ bool IsUtf8Already(std::string_view charset) {
   return charset.starts_with("utf8") || charset == "ascii" || charset == "binary";
 }
 
-// In these, each printable ASCII character equals no other, but for letter case, and joins with
-// none.
+// Whether, in this collation, a printable ASCII character equals only itself and its other case,
+// and is part of no contraction.
 bool OnlyFoldsCase(std::string_view collation) {
   const std::string_view rules = collation.substr(collation.find('_') + 1);
   return collation == "latin1_swedish_ci" ||
@@ -29,11 +29,11 @@ bool OnlyFoldsCase(std::string_view collation) {
          collation == "ascii_general_ci" || collation == "latin1_general_ci";
 }
 
-std::string_view Before(std::string_view text, bool (*stops)(char)) {
+std::string_view PrefixBefore(std::string_view text, bool (*stops)(char)) {
   return {text.begin(), std::ranges::find_if(text, stops)};
 }
 
-std::string_view CommonStart(std::string_view left, std::string_view right) {
+std::string_view CommonPrefix(std::string_view left, std::string_view right) {
   return {left.begin(), std::ranges::mismatch(left, right).in1};
 }
 
@@ -69,7 +69,7 @@ Result<MappedKey> MappedKey::For(const TableSpec& spec, const cells::Design& des
                                  const std::vector<cells::Slot>& slots,
                                  const std::vector<CellCodec>& codecs) {
   const std::vector<std::uint32_t> fields = KeyFields(design, slots);
-  Failure misfit = Fail(
+  Failure unsupported = Fail(
       ErrorCode::kUnsupported,
       fmt::format(
           "a table with MAPPING supports one index only: PRIMARY KEY ({}), whole and ascending",
@@ -77,7 +77,7 @@ Result<MappedKey> MappedKey::For(const TableSpec& spec, const cells::Design& des
                [&](std::uint32_t field) { return "`" + slots[field].column + "`"; })));
   const std::vector<Key>& keys = spec.schema.keys;
   if (keys.size() != 1 || !keys.front().primary || keys.front().parts.size() != fields.size())
-    return misfit;
+    return unsupported;
 
   MappedKey key;
   key.separator_ = design.separator;
@@ -86,7 +86,8 @@ Result<MappedKey> MappedKey::For(const TableSpec& spec, const cells::Design& des
   for (std::uint32_t i = 0; i < fields.size(); ++i) {
     const KeyPart& declared = keys.front().parts[i];
     CB_ASSIGN(const KeyPartCodec sort, KeyPartCodec::For(spec, declared, false));
-    if (declared.field != fields[i] || !sort.covers_field() || declared.descending) return misfit;
+    if (declared.field != fields[i] || !sort.covers_field() || declared.descending)
+      return unsupported;
     const Column& column = spec.column(declared.field);
     const FieldSpec& field = spec.fields[declared.field];
     const cells::Slot& slot = slots[declared.field];
@@ -148,7 +149,8 @@ std::optional<std::string> MappedKey::EntryKey(Host& host, const format::Schema&
     const std::optional<std::string> text = CellOfPart(host, image, i, false);
     if (!text) return std::nullopt;
     if (i + 1 < row_key_parts_) {
-      // It would find the row of other values.
+      // If the value contains the separator, the joined key would be that of a row with other
+      // values.
       if (parts_[i].slot.width == 0 && (*text + separator_).find(separator_) != text->size())
         return std::nullopt;
       row_key += *text + separator_;
@@ -187,8 +189,8 @@ bool MappedKey::IsFixed(KeyImage low, KeyImage high, std::size_t i) const {
          SortKey({low.bytes, i + 1}) == SortKey({high.bytes, i + 1});
 }
 
-MappedKey::Bounds MappedKey::Around(Host& host, const format::Schema& schema, KeyImage low,
-                                    KeyImage high) const {
+MappedKey::Bounds MappedKey::CoverRange(Host& host, const format::Schema& schema, KeyImage low,
+                                        KeyImage high) const {
   const auto fixed_text = [&](std::size_t i) {
     return i < parts_.size() && parts_[i].exact() && IsFixed(low, high, i)
                ? CellOfPart(host, low.bytes, i, false)
@@ -203,7 +205,7 @@ MappedKey::Bounds MappedKey::Around(Host& host, const format::Schema& schema, Ke
   for (std::size_t i = 0; i < row_key_parts_; ++i) {
     const std::optional<std::string> text = fixed_text(i);
     if (!text) {
-      Bounds bounds = AroundPart(host, stem, low, high, i);
+      Bounds bounds = CoverPartRange(host, stem, low, high, i);
       bounds.from = entry_key(0, bounds.from);
       if (!bounds.to.empty()) bounds.to = entry_key(0, bounds.to);
       return bounds;
@@ -215,8 +217,8 @@ MappedKey::Bounds MappedKey::Around(Host& host, const format::Schema& schema, Ke
   return {key, PrefixEnd(key)};
 }
 
-MappedKey::Bounds MappedKey::AroundPart(Host& host, const std::string& stem, KeyImage low,
-                                        KeyImage high, std::size_t i) const {
+MappedKey::Bounds MappedKey::CoverPartRange(Host& host, const std::string& stem, KeyImage low,
+                                            KeyImage high, std::size_t i) const {
   const Order order = parts_[i].order;
   Bounds bounds{stem, PrefixEnd(stem)};
   if (order <= Order::kEquality) return bounds;
@@ -230,7 +232,7 @@ MappedKey::Bounds MappedKey::AroundPart(Host& host, const std::string& stem, Key
     const auto unprintable = [](char letter) { return letter <= ' ' || letter > '~'; };
     RowKeyFilter& filter = bounds.filter.emplace();
     filter.stem = stem;
-    filter.text = Before(CommonStart(*least, *most), unprintable);
+    filter.text = PrefixBefore(CommonPrefix(*least, *most), unprintable);
     filter.folds = order == Order::kIgnoresCase;
     filter.whole = IsFixed(low, high, i) &&
                    least->find_first_not_of(' ', filter.text.size()) == std::string::npos;
@@ -242,17 +244,19 @@ MappedKey::Bounds MappedKey::AroundPart(Host& host, const std::string& stem, Key
     if (!least || (negative(*least) && (!most || !negative(*most)))) return bounds;
     if (!most && !negative(*least)) most = "\x7F";
   }
-  // Padding lifts a shorter value above one that goes on with a control character.
+  // SQL pads with spaces, so a shorter value sorts above one that continues with a control
+  // character. Its bytes sort below, so cut the lower bound at the first space or control
+  // character.
   if (order == Order::kPadded && least)
-    least =
-        std::string(Before(*least, [](char letter) { return static_cast<Byte>(letter) <= ' '; }));
+    least = std::string(
+        PrefixBefore(*least, [](char letter) { return static_cast<Byte>(letter) <= ' '; }));
   if (least) bounds.from = stem + *least;
   if (!most) return bounds;
   if (order == Order::kPadded) most->erase(most->find_last_not_of(' ') + 1);
   std::string last = stem + *most;
   // A shorter value is followed by the separator, which may sort above the rest of `most`.
   if (order >= Order::kBytewise && !separator.empty()) {
-    for (std::size_t size = CommonStart(least.value_or(""), *most).size(); size < most->size();
+    for (std::size_t size = CommonPrefix(least.value_or(""), *most).size(); size < most->size();
          ++size) {
       const std::string shorter = std::string(stem).append(*most, 0, size).append(separator);
       if (last.starts_with(shorter) || (shorter > last && !shorter.starts_with(last)))

@@ -13,18 +13,19 @@
 
 namespace coldbase::table {
 
-// The PRIMARY KEY of a mapped table. Its rows lie in the order of their row keys, which need not be
-// SQL's, so a range is found by reading a wider one and testing each row. It serves every thread.
+// The PRIMARY KEY of a mapped table. The rows are in the order of their row keys, which need not be
+// SQL's order. So a range is found by reading a wider range and testing each row. Thread-safe.
 class MappedKey {
  public:
-  // Row keys, or their entries' keys, that take in a range.
+  // A range of row keys, or of their entries' keys, that covers an SQL range.
   struct Bounds {
     std::string from;
     std::string to;  // Empty for no bound.
     std::optional<RowKeyFilter> filter;
   };
 
-  // `slots` and `codecs` are by field. Refuses any other key than the mapping's.
+  // `slots` and `codecs` are indexed by field. Fails unless the table's only key is the one that
+  // the mapping implies.
   static Result<MappedKey> For(const TableSpec& spec, const cells::Design& design,
                                const std::vector<cells::Slot>& slots,
                                const std::vector<CellCodec>& codecs);
@@ -33,28 +34,29 @@ class MappedKey {
   std::size_t PartsIn(std::size_t image_bytes) const;
   // Whether row keys sort as SQL's values do.
   bool ordered() const { return ordered_; }
-  // Whether only one row key can equal a whole key.
+  // Whether each value of the whole key has only one spelling as a row key.
   bool exact() const;
 
-  // The primary index's key for a whole key, spelled as given. Nullopt if no row key can be that.
+  // Returns the primary index's key for a whole SQL key, spelled exactly as given. Returns nullopt
+  // if no row key can have that spelling.
   std::optional<std::string> EntryKey(Host& host, const format::Schema& schema,
                                       const Byte* image) const;
-  // Of the primary index, around the keys from `low` to `high`, both included.
-  Bounds Around(Host& host, const format::Schema& schema, KeyImage low, KeyImage high) const;
+  // Returns bounds in the primary index that cover the keys from `low` to `high`, both included.
+  Bounds CoverRange(Host& host, const format::Schema& schema, KeyImage low, KeyImage high) const;
 
-  // These compare bytewise as SQL compares the keys.
+  // The results compare bytewise as SQL compares the keys.
   std::string SortKey(KeyImage image) const;
   std::string SortKey(const Byte* record, std::size_t parts) const;
 
  private:
   // How the order of a part's bytes follows that of its values.
   enum class Order : std::uint8_t {
-    kNone,      // Nor are equal values always the same bytes.
+    kNone,      // The orders are unrelated, and equal values may have different bytes.
     kEquality,  // Equal values are the same bytes.
-    kFixed,     // All of one length, and in order.
-    kFromZero,  // Likewise, but negative numbers come last.
+    kFixed,     // All values have one length, and the orders agree.
+    kFromZero,  // Like kFixed, but negative numbers come last.
     kBytewise,  // A string that compares as its bytes do.
-    kPadded,    // Likewise, after padding with spaces.
+    kPadded,    // Like kBytewise, after padding with spaces.
     kIgnoresCase,
   };
 
@@ -73,13 +75,16 @@ class MappedKey {
 
   static Order OrderOf(const Column& column, const Charset::Traits& charset,
                        const cells::Slot& slot);
-  // Part `i` as its cell. A string is taken as far as it reads the same in UTF-8.
+  // Converts part `i` of the key image to the bytes of its cell. A string that serves `as_bound` is
+  // not converted, so only the start of it that reads the same in UTF-8 can be relied on.
   std::optional<std::string> CellOfPart(Host& host, const Byte* image, std::size_t i,
                                         bool as_bound) const;
+  // Whether `low` and `high` are equal in all parts up to and including part `i`.
   bool IsFixed(KeyImage low, KeyImage high, std::size_t i) const;
-  // Row keys that begin with `stem`, and go on with part `i` in range.
-  Bounds AroundPart(Host& host, const std::string& stem, KeyImage low, KeyImage high,
-                    std::size_t i) const;
+  // Returns bounds for the row keys that begin with `stem` and continue with a part `i` that is in
+  // range.
+  Bounds CoverPartRange(Host& host, const std::string& stem, KeyImage low, KeyImage high,
+                        std::size_t i) const;
 
   std::vector<Part> parts_;
   std::size_t row_key_parts_ = 0;

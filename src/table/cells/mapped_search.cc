@@ -8,7 +8,8 @@ Result<bool> MappedSearch::FindEqual(KeyImage key, Byte* record) {
   finished_ = true;
   one_row_ = key.parts == key_.parts();
   if (one_row_) {
-    // After a semi-consistent read, the server would start this search again, and so for ever.
+    // After a semi-consistent read, the server would restart this search and get the same read
+    // again, without end.
     reader_.AllowSemiConsistentReads(false);
     if (const std::optional<std::string> spelled = key_.EntryKey(host_, schema_, key.bytes)) {
       CB_ASSIGN(const bool found,
@@ -34,7 +35,7 @@ Result<bool> MappedSearch::FindInRange(const KeyRange& range, Byte* record) {
 Result<bool> MappedSearch::StartSearch(KeyImage low, KeyImage high, Byte* record) {
   low_ = {low.parts, key_.SortKey(low), low_.included};
   high_ = {high.parts, key_.SortKey(high), high_.included};
-  const MappedKey::Bounds bounds = key_.Around(host_, schema_, low, high);
+  const MappedKey::Bounds bounds = key_.CoverRange(host_, schema_, low, high);
   reader_.SetBounds(
       bounds.from, bounds.to, [this, bounds](std::string_view key) -> std::optional<std::string> {
         if (!bounds.to.empty() && key >= bounds.to) return "";

@@ -7,8 +7,8 @@
 
 namespace coldbase::table {
 
-// Finds the rows in a range of a mapped table's PRIMARY KEY, in no order. Each call says whether
-// there was one. All that it is made with must outlive it.
+// Finds the rows in a range of a mapped table's PRIMARY KEY, in no particular order. Each call
+// returns whether there was a row. The constructor's arguments must outlive the search.
 class MappedSearch final : public UnorderedSearch {
  public:
   // `schema` is that of the primary index.
@@ -27,7 +27,7 @@ class MappedSearch final : public UnorderedSearch {
   };
 
   Result<bool> StartSearch(KeyImage low, KeyImage high, Byte* record);
-  // Goes on from what the reader has just found until a row is in range.
+  // Advances the reader, starting with the row that it has just found, until a row is in range.
   Result<bool> SkipToRange(Result<bool> found, Byte* record);
 
   Host& host_;

@@ -58,10 +58,10 @@ class IntegerCell final : public CellFormat {
   }
 
  private:
-  // Both give a negative number in two's complement.
+  // FromBinary and FromDigits return a negative number in two's complement.
   std::optional<std::uint64_t> FromBinary(std::string_view cell) const {
     if (cell.size() != binary_width_) return std::nullopt;
-    // Java's Bytes.toBytes(true).
+    // Java's Bytes.toBytes(true) gives this byte.
     if (spells_boolean_ && cell == "\xFF" && zero_ == 0 && greatest_ == 1) return 1;
     const std::uint64_t sign = zero_ == 0 ? 0 : std::uint64_t{1} << (8 * binary_width_ - 1);
     return (ByteReader(cell).Fixed(binary_width_) ^ sign) - sign;
@@ -77,7 +77,7 @@ class IntegerCell final : public CellFormat {
   const bool spells_boolean_;
   const std::size_t padded_digits_;
   std::uint64_t greatest_ = 0;
-  std::uint64_t zero_ = 0;  // As it is stored.
+  std::uint64_t zero_ = 0;  // The stored integer that stands for zero.
 };
 
 class YearCell final : public CellFormat {

@@ -4,15 +4,14 @@
 
 namespace coldbase::table {
 
-RowKeyFilter::Fit RowKeyFilter::Judge(std::size_t place, std::uint8_t byte) const {
+RowKeyFilter::Match RowKeyFilter::MatchByte(std::size_t place, std::uint8_t byte) const {
   const auto letter = static_cast<char>(byte);
-  if (folds && (byte < ' ' || byte > '~')) return Fit::kWhateverFollows;
+  if (folds && (byte < ' ' || byte > '~')) return Match::kAnySuffix;
   if (place == text.size())
-    return !whole || byte == ' ' || separator.starts_with(letter) ? Fit::kWhateverFollows
-                                                                  : Fit::kNo;
+    return !whole || byte == ' ' || separator.starts_with(letter) ? Match::kAnySuffix : Match::kNo;
   const bool same =
       folds ? SameIgnoringCase({&letter, 1}, {&text[place], 1}) : letter == text[place];
-  return same ? Fit::kSoFar : Fit::kNo;
+  return same ? Match::kSoFar : Match::kNo;
 }
 
 std::optional<std::string> RowKeyFilter::Skip(std::string_view row_key) const {
@@ -22,13 +21,15 @@ std::optional<std::string> RowKeyFilter::Skip(std::string_view row_key) const {
   for (;; ++place) {
     if (place == rest.size())
       return place == text.size() ? std::nullopt : std::optional(std::string(row_key) + '\0');
-    const Fit fit = Judge(place, rest[place]);
-    if (fit == Fit::kWhateverFollows) return std::nullopt;
-    if (fit == Fit::kNo) break;
+    const Match match = MatchByte(place, rest[place]);
+    if (match == Match::kAnySuffix) return std::nullopt;
+    if (match == Match::kNo) break;
   }
+  // Like an odometer, raise the first byte that does not match. If no higher byte matches there, go
+  // back one position.
   do {
     for (unsigned byte = static_cast<std::uint8_t>(rest[place]) + 1; byte <= UINT8_MAX; ++byte) {
-      if (Judge(place, byte) != Fit::kNo)
+      if (MatchByte(place, byte) != Match::kNo)
         return std::string(row_key.substr(0, stem.size() + place)) + static_cast<char>(byte);
     }
   } while (place-- > 0);

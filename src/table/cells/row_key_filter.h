@@ -7,10 +7,11 @@
 
 namespace coldbase::table {
 
-// The row keys that may begin with some text, where a collation lets it be spelled in several ways.
+// Matches the row keys that may begin with a given text, under a collation that lets the text be
+// spelled in several ways. A scan uses it to seek past the keys that cannot match.
 struct RowKeyFilter {
-  std::string stem;  // What all of them begin with.
-  std::string text;  // What follows. Printable ASCII, if `folds`.
+  std::string stem;  // The exact bytes that every matching key begins with.
+  std::string text;  // The text that follows the stem. It is printable ASCII if `folds` is set.
   // Letters may be in either case, and any character that is not printable ASCII may equal
   // anything.
   bool folds = false;
@@ -18,12 +19,13 @@ struct RowKeyFilter {
   bool whole = false;
   std::string separator;
 
-  // Nullopt if the key passes. Otherwise the least key after it that may, or empty if none does.
+  // Returns nullopt if the key may match. Otherwise returns the lowest later key that may match, or
+  // an empty string if there is none.
   std::optional<std::string> Skip(std::string_view row_key) const;
 
  private:
-  enum class Fit : std::uint8_t { kNo, kSoFar, kWhateverFollows };
-  Fit Judge(std::size_t place, std::uint8_t byte) const;
+  enum class Match : std::uint8_t { kNo, kSoFar, kAnySuffix };
+  Match MatchByte(std::size_t place, std::uint8_t byte) const;
 };
 
 }  // namespace coldbase::table

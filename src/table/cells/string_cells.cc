@@ -14,7 +14,8 @@
 namespace coldbase::table {
 namespace {
 
-// No UTF-8 has this byte. What follows it is the column's own form.
+// This byte never occurs in UTF-8. It starts a cell whose value has no exact text form, and the
+// rest of the cell is the value as the column stores it.
 constexpr char kVerbatim = '\xFF';
 
 bool IsAscii(std::string_view text) {
@@ -61,7 +62,8 @@ class TextCell final : public CellFormat {
                                          std::string& scratch) const override {
     const std::string_view text = value.bytes;
     if ((has_ascii_ && IsAscii(text)) || (utf8_ && Fits(text))) return text;
-    // FromCell would take ASCII as it is, and sjis has two backslashes.
+    // FromCell takes an ASCII cell as it is, so other text must not convert to pure ASCII. That can
+    // happen in sjis, which has two backslashes.
     if (!utf8_ && ToUtf8Exactly(text, scratch) && !(has_ascii_ && IsAscii(scratch))) return scratch;
     if (mapped_) return std::nullopt;
     return scratch.assign(1, kVerbatim).append(text);

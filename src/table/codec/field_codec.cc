@@ -52,8 +52,8 @@ FieldCodec::FieldCodec(const TableSpec& spec, std::size_t field)
   column_.nullable = true;
   null_offset_ = place.null_offset;
   null_bit_ = place.null_bit;
-  // InnoDB leaves the column's default under a NULL, and old_mode=COMPAT_5_1_CHECKSUM reads those
-  // bytes. So this codec leaves the same.
+  // InnoDB leaves the column's default value in the bytes of a NULL field, and
+  // old_mode=COMPAT_5_1_CHECKSUM reads those bytes. So this codec does the same.
   null_image_ = spec.default_record.substr(offset_, column.record_bytes);
   if (encoding_ == Encoding::kCounted)
     null_image_.resize(width_ + LoadLittle(BytesOf(null_image_), width_));

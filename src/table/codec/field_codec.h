@@ -1,4 +1,4 @@
-// One SQL column, between the server's record buffer and the format's values. See docs/types.md.
+// Converts one SQL column between the server's record buffer and format::Value. See docs/types.md.
 #pragma once
 
 #include <cstddef>
@@ -15,16 +15,17 @@
 
 namespace coldbase::table {
 
-// Lossless in both directions. It holds offsets and no pointers, so it serves every
-// thread, and every record of the table.
+// The conversion is lossless in both directions. A codec holds offsets and no pointers, so it
+// serves every thread and every record of the table.
 class FieldCodec {
  public:
   FieldCodec(const TableSpec& spec, std::size_t field);
 
   const format::Column& column() const { return column_; }
 
-  // Stable, and different whenever stored values would be read differently. It does not depend on
-  // the column's name, place, nullability or collation, nor on a VARCHAR's or BLOB's maximum size.
+  // A stable hash that changes whenever stored values would be read differently. It does not depend
+  // on the column's name, position, nullability or collation, nor on a VARCHAR's or BLOB's maximum
+  // size.
   std::uint64_t fingerprint() const { return fingerprint_; }
 
   // True if Write leaves a pointer to `value.bytes` in the record.
@@ -36,8 +37,8 @@ class FieldCodec {
     return Decode(record + offset_);
   }
 
-  // Sets the field and its null bit. False if the column cannot hold the value; the field's own
-  // bytes are then unspecified.
+  // Sets the field and its null bit. Returns false if the column cannot hold the value, and the
+  // field's bytes are then unspecified.
   bool Write(const format::Value& value, Byte* record) const {
     if (value.null) {
       record[null_offset_] |= null_bit_;

@@ -100,7 +100,7 @@ format::Value KeyPartCodec::SortValue(format::Value value, std::string& scratch)
     if (readable_) scratch = WeightWriter::Readable(scratch);
     return format::Value::Bytes(scratch);
   }
-  // Negative zero is stored just below zero, and is the same key.
+  // Negative zero is stored as the integer just below zero's. The two are equal as keys.
   if (method_ == Method::kFloat && value.integer == field_.sign_bit_ - 1) ++value.integer;
   return value;
 }

@@ -1,4 +1,5 @@
-// One part of an SQL key, as a value that sorts the way InnoDB sorts the part. See docs/types.md.
+// Converts one part of an SQL key to a sort value, which sorts the way InnoDB sorts the part. See
+// docs/types.md.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +16,7 @@
 
 namespace coldbase::table {
 
-// In a key buffer, a string of varying length comes behind its length in this many bytes.
+// In a key buffer, a string of varying length is prefixed by its length in this many bytes.
 inline constexpr std::size_t kKeyLengthBytes = 2;
 
 // Sort values compare as unsigned integers or bytewise, and are equal exactly when InnoDB finds the
@@ -32,7 +33,7 @@ class KeyPartCodec {
   // False for a prefix part.
   bool covers_field() const { return prefix_characters_ == 0; }
 
-  // What the part takes in the server's key buffers, with its null byte and its length.
+  // The part's size in the server's key buffers, including its null byte and its length.
   std::size_t image_bytes() const {
     const bool counted =
         field_.encoding_ == Encoding::kCounted || field_.encoding_ == Encoding::kBlob;
@@ -41,7 +42,7 @@ class KeyPartCodec {
   // The column that holds the sort value.
   const format::Column& column() const { return field_.column(); }
 
-  // Stable, and different whenever sort values would be computed differently.
+  // A stable hash that changes whenever sort values would be computed differently.
   std::uint64_t fingerprint() const { return fingerprint_; }
 
   // The value borrows from the record, its blob or `scratch`, which is overwritten.

@@ -10,7 +10,7 @@
 
 namespace coldbase::table {
 
-// What fills the end of a CHAR or BINARY value: a space of 1, 2 or 4 bytes, or a zero byte.
+// The padding at the end of a CHAR or BINARY value: a space of 1, 2 or 4 bytes, or a zero byte.
 class Padding {
  public:
   Padding() = default;
@@ -27,7 +27,7 @@ class Padding {
     return text;
   }
 
-  // False unless `size` is a whole number of pad characters.
+  // Returns false unless `size` is a whole number of pad characters.
   bool Fill(Byte* to, std::size_t size) const {
     if (width_ == 1) {
       std::memset(to, static_cast<Byte>(pattern_), size);

@@ -33,7 +33,7 @@ void AppendDigits(std::string& out, std::uint64_t number, std::size_t digits) {
     *digit++ = static_cast<char>('0' + number % 10);
 }
 
-// After one failure, `ok` stays false.
+// Parses the text of a date or a time from left to right. After one failure, `ok` stays false.
 struct TemporalReader {
   std::string_view rest;
   bool ok = true;

@@ -1,5 +1,5 @@
-// DATE, TIME, DATETIME and TIMESTAMP values, as stored integers and as text. No session's time zone
-// or SQL mode has a say: a TIMESTAMP is always in UTC.
+// DATE, TIME, DATETIME and TIMESTAMP values, as stored integers and as text. The session's time
+// zone and SQL mode have no effect: a TIMESTAMP is always in UTC.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@ namespace coldbase::table {
 
 // The parts of a date and a time. SQL allows a month or a day of zero.
 struct CivilTime {
-  bool negative = false;  // Only a TIME can be.
+  bool negative = false;  // Only a TIME can be negative.
   std::uint32_t year = 0;
   std::uint32_t month = 0;
   std::uint32_t day = 0;

@@ -15,7 +15,8 @@ namespace coldbase::table {
 // leads to a lower weight, the end, and a pad that leads to a higher weight.
 class WeightWriter {
  public:
-  // Below every weight, so that a string sorts before all that it begins.
+  // The pad of a NO PAD collation. It is below every weight, so a string sorts before all longer
+  // strings that begin with it.
   static constexpr std::int32_t kNoPad = -1;
   static constexpr std::int32_t kMaxWeight = 0xFFFFFF;
 
@@ -33,8 +34,8 @@ class WeightWriter {
 
   void Finish() { Put(pad_ + kEnd); }
 
-  // Another spelling of what was written, in the same order, in which a weight above a space's is
-  // itself if it is ASCII.
+  // Re-encodes a writer's output so that an ASCII weight above the space is the character itself.
+  // The order stays the same, and row keys become legible in HBase's shell.
   static std::string Readable(std::string_view symbols) {
     std::string text;
     while (!symbols.empty()) {
@@ -52,7 +53,7 @@ class WeightWriter {
   }
 
  private:
-  // Symbols start at 1, since a zero byte costs more in a key.
+  // Symbols start at 1, because a zero byte has to be escaped in a key.
   static constexpr std::int32_t kBelow = 1;
   static constexpr std::int32_t kEnd = 2;
   static constexpr std::int32_t kAbove = 3;

@@ -9,28 +9,29 @@
 
 namespace coldbase::table {
 
-// Fetches together the rows that a walk of a secondary index is about to name. The batches grow, so
-// that a LIMIT costs little and a long range few round trips.
+// Prefetches, in batches, the rows that a scan of a secondary index is about to look up. The
+// batches grow, so that a LIMIT fetches little and a long range needs few round trips.
 class RowPrefetcher {
  public:
-  struct Walk {
+  struct IndexScan {
     const db::TableDefinition& table;
     std::uint32_t index = 0;
     db::IndexCursor& entries;
     db::IndexCursor& rows;
   };
 
-  void BeginWalk() { *this = {}; }
-  void NoteNewPlace() { covered_ = 0; }
-  // Comes before each row is looked up, with its key.
-  Status Advance(const Walk& walk, const std::string& primary_key);
+  void BeginScan() { *this = {}; }
+  // Call this when the index cursor jumps, which makes the rest of the last batch useless.
+  void NoteSeek() { covered_ = 0; }
+  // Call this before each row is looked up, with the row's primary key.
+  Status Advance(const IndexScan& scan, const std::string& primary_key);
 
  private:
-  Status FetchCells(const Walk& walk, const std::string& primary_key);
-  Status FetchBlocks(const Walk& walk, const std::string& primary_key);
+  Status PrefetchFromBase(const IndexScan& scan, const std::string& primary_key);
+  Status PrefetchBlocks(const IndexScan& scan, const std::string& primary_key);
 
-  std::size_t rows_ = 0;     // Of this walk.
-  std::size_t covered_ = 0;  // By the last batch, and still to come.
+  std::size_t rows_ = 0;     // How many rows this scan has looked up.
+  std::size_t covered_ = 0;  // How many more rows can be looked up before the next batch.
 };
 
 }  // namespace coldbase::table

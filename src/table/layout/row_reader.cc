@@ -60,7 +60,8 @@ Status RowReader::ReopenCursors() {
     if (index_ != 0) {
       CB_ASSIGN(rows_, transaction_->Read(ref_, 0, mode_.view));
     }
-    // Without locks, nothing else makes sure that the index and the rows are of one moment.
+    // Without locks, a commit between the two calls of Read would leave the secondary and the
+    // primary index at different versions. Open both again if that happened.
     if (!newest || mode_.lock || index_ == 0 || cursor_->base() != nullptr) break;
     CB_ASSIGN(const db::TableVersion now, transaction_->VersionOf(ref_));
     if (now == version_) break;
@@ -84,13 +85,14 @@ Result<bool> RowReader::Seek(Start start, std::string_view key, std::size_t part
   prefix_ = within ? key : std::string_view();
   whole_primary_key_ = within && index_ == 0 && parts == index.schema.key.size();
   bounds_ = std::exchange(next_bounds_, std::nullopt);
-  // Going back out of a prefix starts a new scan, and going back within bounds does not.
+  // With a base table, stepping back out of a prefix would start a new HBase scan. Stepping back
+  // within bounds does not, so use the bounds.
   if (bounds_ && start == Start::kLastOf && !whole_primary_key_) {
     bounds_->low = std::max(bounds_->low, key_);
     start_ = Start::kAtOrBefore;
     prefix_.clear();
   }
-  prefetcher_.BeginWalk();
+  prefetcher_.BeginScan();
   state_ = State::kMissed;
   read_semi_consistently_ = newly_locked_ = false;
   bool key_is_new = false;
@@ -116,8 +118,9 @@ bool RowReader::IndexIsHashed() const {
   return key != kNoKey && mapping_.spec->schema.keys[key].hashed;
 }
 
-// Locking a unique key itself waits for an insert that is not committed yet, and keeps out the
-// next. For a hashed key, which the server checks by searching, that is all that keeps it unique.
+// Locking the unique search key itself waits for an uncommitted insert of that key, and blocks
+// later ones. The server checks a hashed key for duplicates by searching, so only this lock keeps
+// such a key unique.
 Result<bool> RowReader::LockSearchKey(std::size_t parts) {
   const std::uint32_t unique_parts = mapping_.definition.indexes[index_].unique_parts;
   if (!IndexIsHashed() && (unique_parts == 0 || parts != unique_parts)) return false;
@@ -125,7 +128,7 @@ Result<bool> RowReader::LockSearchKey(std::size_t parts) {
 }
 
 Status RowReader::PositionCursor() {
-  prefetcher_.NoteNewPlace();
+  prefetcher_.NoteSeek();
   if (cursor_->base() != nullptr)
     cursor_->SetBounds(bounds_ ? bounds_->low : std::string_view(),
                        bounds_ ? bounds_->high : std::string_view());
@@ -175,7 +178,7 @@ void RowReader::SetSearchAfterCurrent(bool forward, std::string_view prefix) {
 Result<bool> RowReader::Move(bool forward, Byte* record) {
   if (state_ != State::kOnRow) [[unlikely]] {
     if (state_ == (forward ? State::kPastEnd : State::kBeforeStart)) return false;
-    // After a search that found nothing, the walk goes on from where the key would be.
+    // After a search that found nothing, the scan goes on from where the key would be.
     if (state_ != State::kMissed) key_.clear();
     const std::string key = key_;
     const Start start = forward ? Start::kAtOrAfter : Start::kAtOrBefore;
@@ -231,8 +234,8 @@ Result<bool> RowReader::ReadCurrentRow(Byte* record) {
       if (prefix_.empty()) state_ = Forward(start_) ? State::kPastEnd : State::kBeforeStart;
       return false;
     }
-    CB_ASSIGN(const bool delivered, CopyToRecord(record));
-    if (delivered) break;
+    CB_ASSIGN(const bool copied, CopyToRecord(record));
+    if (copied) break;
     if (host_.IsKilled()) return Stopped();
     CB_TRY(Forward(start_) ? cursor_->Next() : cursor_->Prev());
   }
@@ -244,7 +247,7 @@ Status RowReader::SkipOutOfBounds() {
   while (cursor_->Valid()) {
     if (host_.IsKilled()) return Stopped();
     const std::string_view key = cursor_->key();
-    // The layers know nothing of the bounds.
+    // Only the base table obeys the bounds, so entries from the layers are checked here.
     const bool beyond =
         Forward(start_) ? !bounds_->high.empty() && key >= bounds_->high : key < bounds_->low;
     const std::optional<std::string> next = beyond            ? ""
@@ -256,7 +259,9 @@ Status RowReader::SkipOutOfBounds() {
   return {};
 }
 
-// Ends on a row that is locked and read in its newest version, or on nothing.
+// Leaves the cursor invalid, or on a row that is locked and read in its newest version. Waiting for
+// a lock may outdate the cursors, and the search is then repeated. A semi-consistent read may stop
+// on a row without locking it.
 Status RowReader::LockCurrent() {
   const bool semi_consistent = semi_consistent_allowed_ && index_ == 0 && !whole_primary_key_ &&
                                !std::exchange(read_semi_consistently_, false);
@@ -335,7 +340,8 @@ Result<bool> RowReader::CopyToRecord(Byte* record) {
     std::memcpy(record, mapping_.spec->default_record.data(), mapping_.spec->null_bytes);
   CB_TRY(entry_decoder_->Write(record));
   if (needs_row_) CB_TRY(row_decoder_->Write(record));
-  // A change finds its row by the key's cells, which another client may have got wrong.
+  // An update or a delete rebuilds the row key from the key columns' cells. Another HBase client
+  // may have written cells that disagree with the row key, so check them.
   if (mode_.whole_rows && mode_.lock && written_at_ != 0)
     CB_TRY(layout_.CheckRowKey(record, primary_key_));
   return true;

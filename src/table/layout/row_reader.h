@@ -14,7 +14,7 @@
 
 namespace coldbase::table {
 
-// Where a walk starts, relative to the keys that begin with a search key.
+// Where a scan starts, relative to the keys that begin with a search key.
 enum class Start : std::uint8_t { kFirstOf, kLastOf, kAtOrAfter, kAfter, kAtOrBefore, kBefore };
 
 // How a statement reads a table.
@@ -26,11 +26,11 @@ struct ReadMode {
   bool keeps_unmatched_locks = true;  // Rows and keys that turn out not to be wanted stay locked.
 };
 
-// Walks one index of a table, and delivers rows into the server's records. Each reading call says
-// whether there was a row, and leaves the record alone if not.
+// Scans one index of a table, and copies rows into the server's records. Each reading call returns
+// whether there was a row, and leaves the record alone if there was none.
 class RowReader {
  public:
-  // All three must outlive it.
+  // All three arguments must outlive the reader.
   RowReader(const Layout& layout, Host& host, const db::TableRef& ref)
       : layout_(layout),
         mapping_(layout.mapping()),
@@ -47,56 +47,60 @@ class RowReader {
     columns_planned_ = false;
   }
 
-  // No network. The transaction must last until Close or the next Open.
+  // Does not use the network. The transaction must last until Close or the next Open.
   void Open(db::Transaction& transaction, const ReadMode& mode, std::uint32_t index);
-  // A new statement goes on with the same walk, in its own view.
+  // Lets a new statement continue the same scan, in its own view.
   void Resume(db::Transaction& transaction, const ReadMode& mode);
-  // Lets go of blocks and runs. Delivered blobs stay valid until ReleaseBlobs.
+  // Releases blocks and runs. Blobs that were copied to records stay valid until ReleaseBlobs.
   void Close();
   void ReleaseBlobs();
 
-  // For a key that is not wanted, the next that may be, or an empty one if there is none.
+  // Returns nullopt if the key is wanted. Otherwise returns the next key that may be wanted, or an
+  // empty string if there is none.
   using SkipFilter = std::function<std::optional<std::string>(std::string_view key)>;
-  // The walk that the next Seek starts wants nothing outside `low <= key < high`, where an empty
-  // `high` is no bound. It may then leave out any such row. Only a CELLS table gains by it.
+  // Says that the scan that the next Seek starts needs nothing outside `low <= key < high`, where
+  // an empty `high` is no bound. The reader may then leave out any such row. This saves work only
+  // for a table with a base table.
   void SetBounds(std::string low, std::string high, SkipFilter filter = nullptr) {
     next_bounds_ = {std::move(low), std::move(high), std::move(filter)};
   }
 
-  // The walk that the next Seek starts may leave rows out, as `scan` says, and ends before `end`
-  // unless that is empty. The scan must last until Close, or the next call. It may be null.
+  // Lets `scan` filter and aggregate the rows that the next Seek goes over. Rows from `end` on are
+  // not needed, unless `end` is empty. `scan` may be null, and must last until Close or the next
+  // call.
   void PushDown(db::Scan* scan, std::string end) {
     EndScan();
     pushdown_ = scan;
     scan_end_ = std::move(end);
   }
   bool has_pushdown() const { return pushdown_ != nullptr; }
-  // Whether that scan chose the row that was read last, which may then stand for several.
+  // Whether the pushed-down scan chose the last row read, which may then be a partial aggregate.
   bool scanning() const { return scan_ != nullptr; }
-  // Whether Next would start a walk.
+  // Whether Next would start at the beginning of the index.
   bool unpositioned() const { return state_ == State::kUnpositioned; }
 
   // `parts` is how many key parts `key` has.
   Result<bool> Seek(Start start, std::string_view key, std::size_t parts, Byte* record);
-  // From the start, or the end, if there was no Seek.
+  // Without an earlier Seek, these start at the first and the last row.
   Result<bool> Next(Byte* record) { return Move(true, record); }
   Result<bool> Prev(Byte* record) { return Move(false, record); }
   Result<bool> NextWithin(std::string_view prefix, Byte* record);
 
-  // The statement does not want the row last delivered.
+  // Says that the statement does not want the last row read, so that its lock may be released.
   void RejectRow();
-  // A scan of the primary index then delivers a locked row's committed version without waiting. If
-  // that is not rejected, the next read waits, and delivers the row again.
+  // In a semi-consistent read, as in InnoDB, a scan of the primary index returns the committed
+  // version of a row that another transaction has locked, without waiting. Unless the row is
+  // rejected, the next read waits for the lock and returns the row again.
   void AllowSemiConsistentReads(bool allow) {
     semi_consistent_allowed_ = allow && !mode_.keeps_unmatched_locks;
   }
   bool read_semi_consistently() const { return read_semi_consistently_; }
 
-  // The hidden key of the row last delivered.
+  // The hidden key of the last row read.
   std::uint64_t row_id() const { return row_id_; }
-  // The newest timestamp among its cells, if it is locked and was read from HBase.
+  // The newest timestamp among that row's cells, if the row is locked and was read from HBase.
   std::int64_t written_at() const { return written_at_; }
-  // A change that this handler made is no reason to read anything again.
+  // Notes a change made through this reader's own table handle, which does not outdate the cursors.
   void NoteOwnChange() {
     ++version_.own_changes;
     newly_locked_ = false;
@@ -113,7 +117,8 @@ class RowReader {
 
   Result<bool> Move(bool forward, Byte* record);
   Status ReopenCursors();
-  // Whether a locking read has to look again.
+  // Whether the cursors must be reopened: they are of an earlier statement, or this is a locking
+  // read and the table has changed.
   Result<bool> CursorsAreOutdated();
   Status PositionCursor();
   Status PositionScan();
@@ -126,7 +131,8 @@ class RowReader {
   Status LockCurrent();
   Result<bool> LockAndReadAgain(Byte* record);
   Status SkipOutOfBounds();
-  // False if the entry no longer stands for a row, as it may in a CELLS table.
+  // Returns false if the index entry does not match a row. That can happen with a base table, which
+  // has no snapshot.
   Result<bool> CopyToRecord(Byte* record);
   Result<bool> FetchRow();
 
@@ -141,7 +147,8 @@ class RowReader {
   std::uint32_t index_ = 0;
 
   std::unique_ptr<db::IndexCursor> cursor_;
-  std::unique_ptr<db::IndexCursor> rows_;  // The primary index, when walking another.
+  // A cursor on the primary index, if `index_` is a secondary one.
+  std::unique_ptr<db::IndexCursor> rows_;
   db::TableVersion version_;
   bool stale_ = true;  // The cursors are absent, or of an earlier statement.
   State state_ = State::kUnpositioned;
@@ -149,17 +156,18 @@ class RowReader {
   // The last search, kept so that it can be repeated on newer cursors.
   Start start_ = Start::kAtOrAfter;
   std::string key_;
-  std::string prefix_;  // If not empty, the walk stays within it.
+  std::string prefix_;  // If not empty, the scan stays within this prefix.
   bool whole_primary_key_ = false;
   std::optional<Bounds> bounds_;
   std::optional<Bounds> next_bounds_;
   db::Scan* pushdown_ = nullptr;
   std::string scan_end_;
-  db::Scan* scan_ = nullptr;  // Set while it moves the cursor.
+  // Equal to `pushdown_` while that moves the cursor, and otherwise null.
+  db::Scan* scan_ = nullptr;
 
   std::vector<bool> wanted_fields_;
   bool columns_planned_ = false;
-  bool needs_row_ = false;  // The walked index lacks some of the wanted fields.
+  bool needs_row_ = false;  // The scanned index lacks some of the wanted fields.
   const std::unique_ptr<RowDecoder> entry_decoder_;
   const std::unique_ptr<RowDecoder> row_decoder_;
   // Columns of the entry and of the row that hold the same field.
