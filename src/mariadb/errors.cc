@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/log.h"
+#include "mariadb/workarounds/parallel_replication.h"
 
 namespace coldbase::mariadb {
 namespace {
@@ -34,18 +35,15 @@ uint SqlError(ErrorCode code) {
   }
 }
 
-// A parallel replication thread that retries does not look whether it is meant to stop.
 bool MustNotBeRetried(const Error& error) {
-  const THD* thd = current_thd;
   return (error.code == ErrorCode::kUnreachable || error.code == ErrorCode::kUnknownOutcome) &&
-         thd != nullptr && thd->slave_thread && thd->rgi_slave != nullptr &&
-         thd->rgi_slave->rli->abort_slave;
+         ReplicationIsStopping(current_thd);
 }
 
 }  // namespace
 
 int ToHandlerError(const Engine& engine, THD* thd, const Error& error) {
-  // The server has its own words for these, which do not say who is in the way.
+  // The server's own messages for these errors do not say which other server holds the lock.
   if ((error.code == ErrorCode::kConflict || error.code == ErrorCode::kLockTimeout) &&
       engine.database->shared())
     Warn(thd, error.message);
@@ -81,7 +79,7 @@ void Raise(const Error& error, std::string_view subject, myf flags) {
 }
 
 void Warn(THD* thd, std::string_view text) {
-  // Strict mode would make an error of it, for a statement that has taken effect.
+  // Strict mode would turn the warning into an error, although the statement has taken effect.
   const Abort_on_warning_instant_set lenient(thd, false);
   push_warning(thd, Sql_condition::WARN_LEVEL_WARN, ER_GET_ERRMSG,
                fmt::format("HBASE: {}", text).c_str());

@@ -1,4 +1,4 @@
-// Coldbase's errors as MariaDB's.
+// Converts Coldbase's errors to MariaDB's, and sends them to the client.
 #pragma once
 
 #include <string>
@@ -10,10 +10,11 @@
 
 namespace coldbase::mariadb {
 
-// The handler error for which the engine, not the server, has the words.
+// When a handler method returns this code, Handler::print_error sends the engine's own message.
 inline constexpr int kOwnError = HA_ERR_INTERNAL_ERROR;
 
-// For a handler method to return. A conflict also marks the transaction for rollback.
+// Returns the code that a handler method should return. A write conflict also marks the transaction
+// for rollback, as a deadlock does in InnoDB.
 int ToHandlerError(const Engine& engine, THD* thd, const Error& error);
 
 // Sends the error to the client. `subject` says what it is about, and may be empty.
@@ -21,7 +22,7 @@ void Raise(const Error& error, std::string_view subject, myf flags = 0);
 
 void Warn(THD* thd, std::string_view text);
 
-// "table `database`.`name`"
+// Returns "table `database`.`name`", as a subject for Raise.
 std::string Subject(const TABLE_SHARE& share);
 
 }  // namespace coldbase::mariadb

@@ -30,7 +30,7 @@ Result<bool> RunInNewSession(const std::string& statement) {
 
 }  // namespace
 
-// The server makes a new session only for a thread that has none.
+// mysql_real_connect_local makes a new session only for a thread that has none.
 Result<bool> RunLocally(const std::string& statement) {
   return InNewServerThread([&] { return RunInNewSession(statement); });
 }

@@ -7,8 +7,8 @@
 
 namespace coldbase::mariadb {
 
-// In a session of its own, which has all privileges, and commits and logs nothing for the calling
-// thread. True if the statement gave a row.
+// Runs the statement in a new session with all privileges, so it neither commits the caller's
+// transaction nor enters the caller's binary log. Returns whether the statement gave a row.
 Result<bool> RunLocally(const std::string& statement);
 
 }  // namespace coldbase::mariadb

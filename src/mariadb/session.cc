@@ -5,9 +5,9 @@
 
 #include "mariadb/disk_space.h"
 #include "mariadb/errors.h"
-#include "mariadb/parallel_apply.h"
-#include "mariadb/statement_end.h"
 #include "mariadb/variables.h"
+#include "mariadb/workarounds/parallel_replication.h"
+#include "mariadb/workarounds/statement_end.h"
 
 namespace coldbase::mariadb {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <utility>
 
-#include "mariadb/statement_end.h"
+#include "mariadb/workarounds/statement_end.h"
 
 namespace coldbase::mariadb {
 namespace {

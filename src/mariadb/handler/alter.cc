@@ -5,16 +5,11 @@
 #include "mariadb/table/read_mode.h"
 #include "mariadb/table/refusals.h"
 #include "mariadb/table_options.h"
+#include "mariadb/workarounds/handler_calls.h"
 #include "table/instant_alter.h"
 
 namespace coldbase::mariadb {
 namespace {
-
-// After a crash in an instant ALTER that also moves the table to another database, MariaDB's
-// recovery would finish the ALTER on whatever table has the old name in the new database.
-bool ChangesDatabase(const TABLE& table, const TABLE& altered) {
-  return std::string_view(table.s->db.str) != altered.s->db.str;
-}
 
 bool SetsAutoIncrement(const HA_CREATE_INFO& info) {
   return (info.used_fields & HA_CREATE_USED_AUTO) != 0;

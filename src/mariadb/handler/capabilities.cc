@@ -7,8 +7,9 @@ namespace coldbase::mariadb {
 handler::Table_flags Handler::table_flags() const {
   const Table_flags in_order =
       HA_CAN_SQL_HANDLER | HA_PRIMARY_KEY_IN_READ_INDEX | HA_TABLE_SCAN_ON_INDEX;
-  // Without gap locks, replaying statements on a replica could give other rows. A backup need
-  // block only commits, and not the writes before them, which it does not see.
+  // Changes can be logged only as rows: the engine has no gap locks, so a replica that ran the
+  // statement again could change other rows. HA_CAN_ONLINE_BACKUPS tells a backup that it need
+  // block only commits, because it does not see the writes that come before them.
   return HA_BINLOG_ROW_CAPABLE | HA_REC_NOT_IN_SEQ | HA_NULL_IN_KEY | HA_CAN_INDEX_BLOBS |
          HA_CAN_GEOMETRY | HA_CAN_VIRTUAL_COLUMNS | HA_PARTIAL_COLUMN_READ |
          HA_PRIMARY_KEY_REQUIRED_FOR_POSITION | HA_REQUIRES_KEY_COLUMNS_FOR_DELETE |

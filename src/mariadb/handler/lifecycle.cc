@@ -1,6 +1,7 @@
 // Opening, cloning and closing a handler.
 #include "mariadb/handler/handler.h"
 #include "mariadb/table/describe_table.h"
+#include "mariadb/workarounds/handler_calls.h"
 #include "table/instant_alter.h"
 #include "table/open_layout.h"
 
@@ -12,15 +13,6 @@ struct Share final : Handler_share {
   std::shared_ptr<const table::Layout> layout;
   std::shared_ptr<const db::TableDefinition> checked_against;
 };
-
-// The server decides from the engine's flags that keys are ordered, before it has read the options
-// that say otherwise. This takes that decision back.
-void ForgetKeyOrder(TABLE& table) {
-  for (Field* field : std::span(table.field, table.s->fields)) {
-    field->part_of_sortkey.clear_all();
-    field->part_of_key.clear_all();
-  }
-}
 
 }  // namespace
 
@@ -79,10 +71,8 @@ int Handler::close() {
   return 0;
 }
 
-// When a statement has opened only some partitions, ha_partition::open passes their clones the
-// paths of other partitions. So the clone gets the path by which this handler was opened.
 handler* Handler::clone(const char* /*path*/, MEM_ROOT* memory) {
-  auto* copy = static_cast<Handler*>(handler::clone(path_.c_str(), memory));
+  auto* copy = static_cast<Handler*>(CloneByOwnPath(*this, path_, memory));
   if (copy != nullptr) {
     copy->mode_ = mode_;
     // The server may use a clone to check a unique key, and that check must not skip locked rows.

@@ -1,13 +1,13 @@
 // ANALYZE, OPTIMIZE and CHECK TABLE.
 #include "mariadb/handler/handler.h"
-#include "mariadb/killed.h"
 #include "mariadb/sharing/replica.h"
+#include "mariadb/workarounds/handler_calls.h"
 #include "table/table_check.h"
 
 namespace coldbase::mariadb {
 namespace {
 
-// Shows in SHOW PROCESSLIST while it lives.
+// Shows the statement's state and progress in SHOW PROCESSLIST, for as long as this object lives.
 class ProgressReport {
  public:
   ProgressReport(THD* thd, const char* state, std::uint64_t total)
@@ -51,7 +51,8 @@ int Handler::AdminResult(int error) {
   return damaged ? HA_ADMIN_CORRUPT : HA_ADMIN_FAILED;
 }
 
-// The statistics are a by-product of writing, so there is only news to fetch.
+// Every run records its statistics as it is written, so ANALYZE TABLE only has to catch up with the
+// journal.
 int Handler::analyze(THD* /*thd*/, HA_CHECK_OPT* /*options*/) {
   return AdminResult(Run([&](Session& /*session*/) -> Status {
     CB_TRY(database().Sync());

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "mariadb/handler/handler.h"
-#include "mariadb/killed.h"
+#include "mariadb/workarounds/handler_calls.h"
 
 namespace coldbase::mariadb {
 namespace {
@@ -52,8 +52,6 @@ int Handler::Read(table::RowReader& reader, int none, Work&& work) {
   });
   if (!found) [[unlikely]]
     return ToHandlerError(engine_, ha_thd(), found.error());
-  // The server forgets a kill when a statement succeeds in spite of it, and a stored program then
-  // runs on. A lookup such as that for MIN() has no check of its own, so the engine must make one.
   if (IsKilled(*table->in_use)) [[unlikely]]
     return HA_ERR_ABORTED_BY_USER;
   open_->NoteRowRead(reader);
@@ -125,7 +123,8 @@ int Handler::rnd_next(uchar* record) {
       PushDown();
     return reader.Next(record);
   });
-  // When it copies single partitions, the server does not announce their replacement.
+  // The server announces that a whole table is about to be replaced by its copy, but not a single
+  // partition. There the end of the scan is the last chance to refuse.
   if (error == HA_ERR_END_OF_FILE && copy_checksum_ &&
       ha_thd()->lex->alter_info.partition_flags != 0) {
     if (const int lossy = CheckAfterCopy(); lossy != 0) return lossy;
@@ -148,12 +147,9 @@ int Handler::index_first(uchar* record) {
 
 int Handler::index_last(uchar* record) {
   table::RowReader& reader = open_->reader();
-  return Read(reader, HA_ERR_END_OF_FILE, [&]() -> Result<bool> {
-    CB_ASSIGN(const bool found, reader.Seek(Start::kAtOrBefore, "", 0, record));
-    if (found || layout().capabilities().immutable_blocks) return found;
-    // The search may have been confined to a range. The server would take no row for an empty
-    // table, and skip its other ranges.
-    return reader.Seek(Start::kAtOrBefore, "", 0, record);
+  return Read(reader, HA_ERR_END_OF_FILE, [&] {
+    return FindLastRowOfTable(!layout().capabilities().immutable_blocks,
+                              [&] { return reader.Seek(Start::kAtOrBefore, "", 0, record); });
   });
 }
 
@@ -244,7 +240,7 @@ int Handler::rnd_pos(uchar* record, uchar* position) {
               [&] { return open_->ReadAtPosition(position, record); });
 }
 
-// The server answers a failure with a bare NULL.
+// If this fails, CHECKSUM TABLE shows NULL and gives no reason, so the engine raises the error.
 int Handler::calculate_checksum() {
   const int error = handler::calculate_checksum();
   if (error == kOwnError) print_error(error, 0);

@@ -63,7 +63,7 @@ void Handler::update_create_info(HA_CREATE_INFO* create_info) {
 
 ha_rows Handler::records_in_range(uint key, const key_range* low, const key_range* high,
                                   page_range* /*pages*/) {
-  // After a failure the read fails too, and that one is reported.
+  // This call cannot report an error. If the store fails now, the read that follows fails too.
   ha_rows rows = stats.records;
   Run([&](Session& session) -> Status {
     const std::uint32_t index = IndexOf(key);
@@ -72,10 +72,10 @@ ha_rows Handler::records_in_range(uint key, const key_range* low, const key_rang
                                                  index, RangeOf(key, low, high), stats.records));
     return {};
   });
-  return std::max<ha_rows>(rows, 1);  // Zero would be taken for certain.
+  return std::max<ha_rows>(rows, 1);  // The optimizer would take zero for certain.
 }
 
-// Sorting sizes its buffer by this, and an older snapshot may have any number of rows.
+// A sort sizes its buffer by this. It is generous because an older snapshot may have more rows.
 ha_rows Handler::estimate_rows_upper_bound() { return 2 * stats.records + 1024; }
 
 }  // namespace coldbase::mariadb

@@ -3,12 +3,13 @@
 
 #include "mariadb/handler/handler.h"
 #include "mariadb/history_replica/rows.h"
-#include "mariadb/killed.h"
+#include "mariadb/workarounds/handler_calls.h"
 
 namespace coldbase::mariadb {
 namespace {
 
-// An insert locks every partition, so only one of several rows is worth reading ahead for.
+// An insert opens every partition, although a single row goes to only one of them. So their unique
+// indexes are prefetched only once the statement has shown that it has several rows.
 Status PrefetchUniqueIndexes(THD* thd, Session& session, const db::TableDefinition& definition) {
   constexpr ulong kRows = 4;
   if (thd->get_stmt_da()->current_row_for_warning() != kRows) return {};
@@ -34,14 +35,15 @@ int Handler::write_row(const uchar* record) {
     CB_TRY(NoteDuplicate(session,
                          open_->Insert(session.transaction(), record, NextAutoIncrement(record),
                                        bulk_ && !handles_duplicates_)));
-    // INSERT ... VALUES does not look for a kill, and the server forgets one after a success.
     return IsKilled(*table->in_use) ? Stopped() : Status();
   });
 }
 
-// Replication finds a row so, from the values that it had on the primary.
+// Replication calls this to find a row by the values that it had on the primary. A history replica
+// may keep another row under the same key, which the event must not overwrite unnoticed.
 int Handler::rnd_pos_by_record(uchar* record) {
-  if (!KeepsRows(ha_thd()) || layout().definition().base) return handler::rnd_pos_by_record(record);
+  if (!IsHistoryApplier(ha_thd()) || layout().definition().base)
+    return handler::rnd_pos_by_record(record);
   store_record(table, record[1]);
   const int error = handler::rnd_pos_by_record(record);
   differs_from_event_ =
@@ -79,14 +81,17 @@ int Handler::delete_row(const uchar* record) {
 Status Handler::NoteDuplicate(Session& session, Status status) {
   if (!status.Is(ErrorCode::kDuplicateKey)) return status;
   const std::uint32_t key = open_->DuplicateKey(session.transaction());
-  if (KeepsRows(ha_thd()) && ha_thd()->lex->is_stmt_row_injection())
-    return KeyUsedAgain(*table, key);
+  if (IsHistoryApplier(ha_thd()) && ha_thd()->lex->is_stmt_row_injection())
+    return ReusedKeyError(*table, key);
   // The server takes any number but UINT_MAX for that of a key that it knows.
   session.set_duplicate_key(key == table::kNoKey ? UINT_MAX : key);
   return status;
 }
 
 int Handler::extra(ha_extra_function hint) {
+  if (AbandonsAlterCopy(ha_thd(), hint)) {
+    if (Session* session = FindSession()) session->UndoStatement();
+  }
   switch (hint) {
     case HA_EXTRA_IGNORE_DUP_KEY:
     case HA_EXTRA_BEGIN_ALTER_IGNORE_COPY:
@@ -97,21 +102,15 @@ int Handler::extra(ha_extra_function hint) {
       break;
     case HA_EXTRA_PREPARE_FOR_RENAME:
       return CheckAfterCopy();
-    case HA_EXTRA_ABORT_COPY:
-      // ALTER TABLE commits even a failed copy before it drops it.
-      if (Session* session = FindSession();
-          session != nullptr && ha_thd()->lex->sql_command == SQLCOM_ALTER_TABLE) {
-        session->UndoStatement();
-      }
-      break;
     default:
       break;
   }
   return 0;
 }
 
-// A trigger could see the duplicates that a load has not looked for yet, and a stored function
-// cannot have its part of a statement taken back.
+// A bulk insert may put off looking for duplicates until it ends. That is not safe with triggers,
+// which could see the duplicates, nor in a stored function, whose part of a statement cannot be
+// rolled back by itself.
 void Handler::start_bulk_insert(ha_rows /*rows*/, uint /*flags*/) {
   bulk_ = table->triggers == nullptr && ha_thd()->in_sub_stmt == 0;
 }

@@ -16,7 +16,7 @@ std::string GtidOf(const THD* thd) {
 
 bool IsAccepted(const THD* thd) { return AcceptedGtid() == GtidOf(thd); }
 
-Failure AskOperator(const THD* thd, std::string_view reason) {
+Failure StopForOperator(const THD* thd, std::string_view reason) {
   return Fail(ErrorCode::kRefused,
               fmt::format("the history replica stops, because {}. Copy what you want to keep, and "
                           "then run: SET GLOBAL hbase_history_accept = '{}'; START SLAVE",

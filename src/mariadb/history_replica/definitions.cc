@@ -10,13 +10,14 @@
 namespace coldbase::mariadb {
 namespace {
 
-constexpr uint kOptionsThatMatter =
+constexpr uint kRelevantOptions =
     HA_CREATE_USED_CHARSET | HA_CREATE_USED_DEFAULT_CHARSET | HA_CREATE_USED_COMMENT;
-constexpr alter_table_operations kChangesOfNoMatter =
+constexpr alter_table_operations kIrrelevantChanges =
     ALTER_OPTIONS | ALTER_RECREATE | ALTER_ORDER | ALTER_KEYS_ONOFF | ALTER_ADD_INDEX |
     ALTER_ADD_FOREIGN_KEY | ALTER_DROP_FOREIGN_KEY;
 
-// The primary has enforced its unique keys, and a kept row must not block a value's next use.
+// Unique keys become plain keys. The primary has already enforced them, and may use a value again
+// that a kept row still has.
 void AdaptKeys(Alter_info& alter, bool has_primary_key) {
   for (const Key& key : alter.key_list) has_primary_key |= key.type == Key::PRIMARY;
   List_iterator<Key> keys(alter.key_list);
@@ -33,7 +34,8 @@ void AdaptKeys(Alter_info& alter, bool has_primary_key) {
   alter.flags &= ~(ALTER_ADD_FOREIGN_KEY | ALTER_DROP_FOREIGN_KEY);
 }
 
-// Another engine's options go. The engine is left to refuse a table that is meant to be encrypted.
+// Removes the other engine's options. ENCRYPTED stays, so that the engine refuses the table instead
+// of storing it in the clear.
 void AdaptOptions(LEX& lex, bool accepted) {
   engine_option_value* encrypted = nullptr;
   for (auto* option = lex.create_info.option_list; option != nullptr; option = option->next) {
@@ -58,7 +60,8 @@ bool IsWholeNumber(enum_field_types type) {
          type == MYSQL_TYPE_LONG || type == MYSQL_TYPE_LONGLONG;
 }
 
-// A member that is gone would be read as a number, if it looks like one.
+// Whether an ENUM or a SET keeps all its members. If a removed member looks like a number, the copy
+// would take it for a position in the list, and store another member with no error.
 bool KeepsMembers(const Field& before, Create_field& after) {
   const TYPELIB& members = MembersOf(before);
   for (uint i = 0; i < members.count; ++i) {
@@ -148,9 +151,9 @@ bool AdaptAlter(THD* thd, const TABLE_SHARE& table, bool accepted) {
     lex.stmt_var_list.empty();
     thd->variables.sql_mode |= MODE_STRICT_ALL_TABLES;
   }
-  return (alter.flags & ~kChangesOfNoMatter) != 0 || !alter.key_list.is_empty() ||
+  return (alter.flags & ~kIrrelevantChanges) != 0 || !alter.key_list.is_empty() ||
          !alter.drop_list.is_empty() || lex.create_info.option_list != nullptr ||
-         (lex.create_info.used_fields & kOptionsThatMatter) != 0;
+         (lex.create_info.used_fields & kRelevantOptions) != 0;
 }
 
 Status CheckLosesNothing(THD* thd, const TABLE_SHARE& table) {

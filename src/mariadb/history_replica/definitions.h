@@ -1,5 +1,6 @@
-// The primary's CREATE TABLE and ALTER TABLE, made fit for a table that keeps every row: one in
-// this engine, without partitions or foreign keys, whose only unique key is the primary key.
+// Rewrites the primary's CREATE TABLE and ALTER TABLE for a table that keeps every row. Such a
+// table is ENGINE=HBASE, has no partitions or foreign keys, and has no unique key but the primary
+// key.
 #pragma once
 
 #include "base/result.h"
@@ -7,13 +8,13 @@
 
 namespace coldbase::mariadb {
 
-// These change the statement that the thread has parsed. `accepted` allows what is otherwise left
-// to the operator.
+// These two change the statement that the thread has parsed. `accepted` says that the operator has
+// accepted the statement, so it may drop ENCRYPTED=YES or truncate kept values.
 void AdaptCreate(THD* thd, bool accepted);
-// False if it leaves nothing to do.
+// Returns false if nothing is left of the statement.
 bool AdaptAlter(THD* thd, const TABLE_SHARE& table, bool accepted);
 
-// kRefused, with the reason, if the ALTER would lose kept values in a way that strict mode allows.
+// Fails, with the reason, if the ALTER would lose kept values in a way that strict mode allows.
 Status CheckLosesNothing(THD* thd, const TABLE_SHARE& table);
 
 // Whether the statement adds a foreign key that changes the values of the table's rows. Call it

@@ -12,7 +12,7 @@
 namespace coldbase::mariadb {
 namespace {
 
-// Leaves room for the suffix.
+// A name has at most 64 characters, and this leaves room for a suffix such as _kept_1.
 constexpr std::size_t kMostKeptNameCharacters = 38;
 
 }  // namespace

@@ -1,4 +1,5 @@
-// What a history replica's own tables are, and changes to them that the primary did not make.
+// Reads the definitions of a history replica's tables, and renames a kept table when the primary
+// uses its name again.
 #pragma once
 
 #include <compare>
@@ -14,7 +15,7 @@ struct LocalName {
   static LocalName Of(const TABLE_LIST& table) { return {table.db.str, table.table_name.str}; }
 
   std::string Quoted() const;
-  // The bytes of its definition's file. Empty if there is no such table.
+  // Returns the table's .frm file, or an empty string if there is no such table.
   Result<std::string> Definition() const;
 
   std::string database;
@@ -25,7 +26,8 @@ struct LocalName {
 
 std::string Backticked(std::string_view name);
 
-// Does nothing unless there is such a table.
+// Calls `look` with the table's definition, under a metadata lock. Does nothing if there is no
+// table.
 Status WithDefinition(THD* thd, const LocalName& name,
                       const std::function<Status(const TABLE_SHARE&)>& look);
 

@@ -24,18 +24,19 @@ bool IsListed(std::string_view database, std::string_view table,
 
 }  // namespace
 
-bool KeepsRows(const THD* thd) { return thd->slave_thread && IsHistoryReplica(); }
+bool IsHistoryApplier(const THD* thd) { return thd->slave_thread && IsHistoryReplica(); }
 
 bool KeepsDeletedRow(const THD* thd, const TABLE_SHARE& table) {
-  if (!KeepsRows(thd)) return false;
-  // So `coldbase archive` marks its deletes. Other replicas take no notice, unless told to.
+  if (!IsHistoryApplier(thd)) return false;
+  // `coldbase archive` marks its deletes with skip_replication. An ordinary replica applies them,
+  // unless it is set to filter marked events.
   if ((thd->variables.option_bits & OPTION_SKIP_REPLICATION) != 0) return true;
   static const std::vector<std::string> kFollowed = Split(FollowedDeletes(), ',');
   return !IsListed(table.db.str, table.table_name.str, kFollowed);
 }
 
 Status CheckCommitIsLogged(const THD* thd, const TABLE_SHARE& table) {
-  if (!KeepsRows(thd) || !mysql_bin_log.is_open()) return {};
+  if (!IsHistoryApplier(thd) || !mysql_bin_log.is_open()) return {};
   if (opt_log_slave_updates && binlog_filter->db_ok(table.db.str)) return {};
   return Fail(ErrorCode::kRefused,
               "the history replica stops, because a crash would undo commits that its binary log "
@@ -63,17 +64,17 @@ bool IsOverwritten(std::string_view database, std::string_view table) {
 
 Status CheckMayOverwrite(const THD* thd, const TABLE_SHARE& table) {
   if (IsAccepted(thd) || IsOverwritten(table.db.str, table.table_name.str)) return {};
-  return AskOperator(thd,
-                     "the primary has changed a row that differs from the one kept under its key");
+  return StopForOperator(
+      thd, "the primary has changed a row that differs from the one kept under its key");
 }
 
 Status CheckCopiedWhole(const THD* thd) {
   const bool cut = thd->lex->sql_command == SQLCOM_ALTER_TABLE && thd->cuted_fields > 0;
-  if (!cut || !KeepsRows(thd) || IsAccepted(thd)) return {};
-  return AskOperator(thd, "it would cut a kept value short");
+  if (!cut || !IsHistoryApplier(thd) || IsAccepted(thd)) return {};
+  return StopForOperator(thd, "it would cut a kept value short");
 }
 
-Failure KeyUsedAgain(TABLE& table, uint key) {
+Failure ReusedKeyError(TABLE& table, uint key) {
   constexpr std::size_t kShownBytes = 100;
   StringBuffer<kShownBytes> value(system_charset_info);
   if (key < table.s->keys) key_unpack(&value, &table, &table.key_info[key]);

@@ -7,35 +7,38 @@
 #include "base/guard.h"
 #include "mariadb/errors.h"
 #include "mariadb/history_replica/acceptance.h"
-#include "mariadb/history_replica/attempt.h"
 #include "mariadb/history_replica/definitions.h"
 #include "mariadb/history_replica/rows.h"
 #include "mariadb/local_session.h"
-#include "mariadb/statement_hook.h"
 #include "mariadb/table/table_name.h"
+#include "mariadb/workarounds/repeated_ddl.h"
+#include "mariadb/workarounds/statement_hook.h"
 
 namespace coldbase::mariadb {
 namespace {
 
-enum class Verdict : std::uint8_t { kRun, kSkip };
+enum class Action : std::uint8_t { kRun, kSkip };
 
-// It would act on kept rows as well.
-Result<Verdict> ChangeRowsByStatement(const THD* thd) {
-  if (IsAccepted(thd)) return Verdict::kRun;
-  return AskOperator(
+// The primary logged a change of rows as SQL text. Here its WHERE clause could also match kept
+// rows, which the primary no longer has, so the operator must decide.
+Result<Action> CheckStatementFormat(const THD* thd) {
+  if (IsAccepted(thd)) return Action::kRun;
+  return StopForOperator(
       thd, "this change was not logged with binlog_format=ROW, and could reach kept rows");
 }
 
-// The primary had no table under a name that it has given out, so one here is a kept one.
-Status MakeRoom(THD* thd, const LocalName& name) {
+// The primary is giving this name to a table, so the name was free there. A table of that name here
+// is therefore a kept table that the primary dropped earlier, and is renamed out of the way.
+Status FreeName(THD* thd, const LocalName& name) {
   CB_ASSIGN(const std::string definition, name.Definition());
   return definition.empty() ? Status() : SetAside(thd, name);
 }
 
-// With IF EXISTS the primary logs a rename that it has not made, and then the name's table is live.
-Status MakeRoomForRename(THD* thd, const LocalName& name, bool if_exists) {
+// With IF EXISTS, the primary also logs a rename that it did not make. The table that has the
+// target name here may then still be live on the primary, and must not be renamed.
+Status FreeRenameTarget(THD* thd, const LocalName& name, bool if_exists) {
   CB_ASSIGN(const std::string definition, name.Definition());
-  if (definition.empty() || !if_exists) return MakeRoom(thd, name);
+  if (definition.empty() || !if_exists) return FreeName(thd, name);
   return Fail(
       ErrorCode::kRefused,
       fmt::format("the history replica stops, because it cannot tell whether the primary has "
@@ -47,42 +50,56 @@ Status MakeRoomForRename(THD* thd, const LocalName& name, bool if_exists) {
 // The binary log lacks the changes that a foreign key cascades, so the old values would stay here.
 Status CheckAddsNoCascade(THD* thd, const LocalName& name) {
   if (!AddsCascade(thd) || IsAccepted(thd) || IsOverwritten(name.database, name.table)) return {};
-  return AskOperator(thd, fmt::format("it would miss the changes that a new foreign key cascades "
-                                      "to {}, which hbase_history_overwrite does not list",
-                                      name.Quoted()));
+  return StopForOperator(thd,
+                         fmt::format("it would miss the changes that a new foreign key cascades "
+                                     "to {}, which hbase_history_overwrite does not list",
+                                     name.Quoted()));
 }
 
-// For a statement that must not run twice. `prepare` comes before it.
-Result<Verdict> RunOnce(THD* thd, const std::vector<LocalName>& tables,
-                        const std::function<Result<Verdict>()>& prepare) {
-  CB_ASSIGN(const bool applied, WasApplied(thd, tables));
-  if (applied) return Verdict::kSkip;
-  CB_ASSIGN(const Verdict verdict, prepare());
-  if (verdict == Verdict::kRun) CB_TRY(NoteAttempt(thd, tables));
-  return verdict;
+Result<std::vector<std::string>> ReadDefinitions(const std::vector<LocalName>& tables) {
+  std::vector<std::string> definitions;
+  for (const LocalName& table : tables) {
+    CB_ASSIGN(std::string definition, table.Definition());
+    definitions.push_back(std::move(definition));
+  }
+  return definitions;
 }
 
-Result<Verdict> FollowCreate(THD* thd) {
+// Skips a statement that already ran before a crash. Otherwise calls `prepare`, which may itself
+// rename tables, and then records the tables as the statement will find them.
+Result<Action> RunOnce(THD* thd, const std::vector<LocalName>& tables,
+                       const std::function<Result<Action>()>& prepare) {
+  CB_ASSIGN(const auto found, ReadDefinitions(tables));
+  CB_ASSIGN(const bool applied, WasApplied(thd, found));
+  if (applied) return Action::kSkip;
+  CB_ASSIGN(const Action action, prepare());
+  if (action == Action::kSkip) return action;
+  CB_ASSIGN(const auto prepared, ReadDefinitions(tables));
+  CB_TRY(RecordAttempt(thd, prepared));
+  return action;
+}
+
+Result<Action> FollowCreate(THD* thd) {
   LEX& lex = *thd->lex;
   if (!lex.first_select_lex()->item_list.is_empty() || lex.first_select_lex()->tvc != nullptr)
-    CB_TRY(ChangeRowsByStatement(thd));
+    CB_TRY(CheckStatementFormat(thd));
   const LocalName name = LocalName::Of(*lex.query_tables);
-  return RunOnce(thd, {name}, [&]() -> Result<Verdict> {
+  return RunOnce(thd, {name}, [&]() -> Result<Action> {
     CB_TRY(CheckAddsNoCascade(thd, name));
-    CB_TRY(MakeRoom(thd, name));
+    CB_TRY(FreeName(thd, name));
     if (!lex.create_info.sequence) AdaptCreate(thd, IsAccepted(thd));
-    return Verdict::kRun;
+    return Action::kRun;
   });
 }
 
-Result<Verdict> FollowRename(THD* thd) {
-  std::vector<LocalName> names;  // A source and a target in turn.
+Result<Action> FollowRename(THD* thd) {
+  std::vector<LocalName> names;  // Sources and targets alternate.
   for (const TABLE_LIST* one = thd->lex->query_tables; one != nullptr; one = one->next_local)
     names.push_back(LocalName::Of(*one));
   const bool if_exists = thd->lex->if_exists();
-  // It may name a view, which is not here.
+  // The statement may rename a view, and a history replica has no views.
   thd->lex->create_info.add(DDL_options_st::OPT_IF_EXISTS);
-  return RunOnce(thd, names, [&]() -> Result<Verdict> {
+  return RunOnce(thd, names, [&]() -> Result<Action> {
     std::map<LocalName, bool> taken;
     for (const LocalName& name : names) {
       CB_ASSIGN(const std::string definition, name.Definition());
@@ -91,73 +108,75 @@ Result<Verdict> FollowRename(THD* thd) {
     for (std::size_t i = 0; i + 1 < names.size(); i += 2) {
       if (!std::exchange(taken[names[i]], false)) continue;
       if (std::exchange(taken[names[i + 1]], true))
-        CB_TRY(MakeRoomForRename(thd, names[i + 1], if_exists));
+        CB_TRY(FreeRenameTarget(thd, names[i + 1], if_exists));
     }
-    return Verdict::kRun;
+    return Action::kRun;
   });
 }
 
-// Rows that enter a table this way are in no event.
-Result<Verdict> TakeInPartition(const LocalName& table, const LocalName& other) {
+// EXCHANGE PARTITION and CONVERT TABLE move rows into a table without logging any row event.
+Result<Action> CheckPartitionImport(const LocalName& table, const LocalName& other) {
   CB_ASSIGN(const std::string definition, other.Definition());
-  if (definition.empty()) return Verdict::kSkip;
+  if (definition.empty()) return Action::kSkip;
   CB_ASSIGN(const bool has_rows, RunLocally("SELECT 1 FROM " + other.Quoted() + " LIMIT 1"));
-  if (!has_rows) return Verdict::kSkip;
+  if (!has_rows) return Action::kSkip;
   return Fail(ErrorCode::kRefused,
               fmt::format("the history replica stops, because the primary has made the rows of {0} "
                           "a partition of {1}. Move them from {0} into {1} here, and START SLAVE",
                           other.Quoted(), table.Quoted()));
 }
 
-Result<Verdict> FollowAlter(THD* thd) {
+Result<Action> FollowAlter(THD* thd) {
   LEX& lex = *thd->lex;
   const LocalName table = LocalName::Of(*lex.query_tables);
   const LocalName other =
       lex.name.str == nullptr ? table : LocalName{lex.first_select_lex()->db.str, lex.name.str};
   const ulong partitions = lex.alter_info.partition_flags;
   if ((partitions & (ALTER_PARTITION_EXCHANGE | ALTER_PARTITION_CONVERT_IN)) != 0)
-    return TakeInPartition(table, other);
+    return CheckPartitionImport(table, other);
   if ((partitions & ALTER_PARTITION_CONVERT_OUT) != 0) {
-    CB_TRY(MakeRoom(thd, other));
+    CB_TRY(FreeName(thd, other));
     CB_TRY(RunLocally(fmt::format("CREATE TABLE {} LIKE {}", other.Quoted(), table.Quoted())));
-    return Verdict::kSkip;
+    return Action::kSkip;
   }
-  if ((partitions & ~(ALTER_PARTITION_INFO | ALTER_PARTITION_REMOVE)) != 0) return Verdict::kSkip;
+  if ((partitions & ~(ALTER_PARTITION_INFO | ALTER_PARTITION_REMOVE)) != 0) return Action::kSkip;
   // With binlog_alter_two_phase, the event that commits the statement runs it.
   if ((thd->rgi_slave->gtid_ev_flags_extra & Gtid_log_event::FL_START_ALTER_E1) != 0)
-    return Verdict::kSkip;
-  return RunOnce(thd, {table, other}, [&]() -> Result<Verdict> {
+    return Action::kSkip;
+  return RunOnce(thd, {table, other}, [&]() -> Result<Action> {
     CB_TRY(CheckAddsNoCascade(thd, other));
     bool matters = true;
     CB_TRY(WithDefinition(thd, table, [&](const TABLE_SHARE& share) -> Status {
       const Status harmless = CheckLosesNothing(thd, share);
-      if (!harmless && !IsAccepted(thd)) return AskOperator(thd, harmless.error().message);
+      if (!harmless && !IsAccepted(thd)) return StopForOperator(thd, harmless.error().message);
       matters = AdaptAlter(thd, share, IsAccepted(thd));
       return {};
     }));
-    if (other != table) CB_TRY(MakeRoomForRename(thd, other, lex.if_exists()));
-    return matters ? Verdict::kRun : Verdict::kSkip;
+    if (other != table) CB_TRY(FreeRenameTarget(thd, other, lex.if_exists()));
+    return matters ? Action::kRun : Action::kSkip;
   });
 }
 
-// A kept database takes the defaults of its successor, which new tables depend on.
-Result<Verdict> FollowCreateDatabase(THD* thd) {
+// If the primary creates a database again that is kept here, the kept database takes the new
+// defaults, because the tables that the primary creates next depend on them.
+Result<Action> FollowCreateDatabase(THD* thd) {
   LEX& lex = *thd->lex;
-  if (lex.create_info.if_not_exists()) return Verdict::kRun;
+  if (lex.create_info.if_not_exists()) return Action::kRun;
   lex.create_info.set(DDL_options(DDL_options_st::OPT_NONE));  // Never OR REPLACE.
   const std::string name = lower_case_table_names != 0 ? LowerName(lex.name.str) : lex.name.str;
-  if (check_db_dir_existence(name.c_str())) return Verdict::kRun;
+  if (check_db_dir_existence(name.c_str())) return Action::kRun;
   CB_TRY(RunLocally(fmt::format("ALTER DATABASE {} COLLATE {}", Backticked(lex.name.str),
                                 thd->variables.collation_server->coll_name.str)));
   lex.sql_command = SQLCOM_ALTER_DB;
-  return Verdict::kRun;
+  return Action::kRun;
 }
 
-// The server's own tables, those that a filter leaves out, and those of `coldbase rotate`.
+// A history replica ignores statements on the server's own tables, on tables that a replication
+// filter leaves out, and the statements of `coldbase rotate`, which are marked skip_replication.
 bool IsNotFollowed(THD* thd) {
   if ((thd->variables.option_bits & OPTION_SKIP_REPLICATION) != 0) return true;
   TABLE_LIST* const tables = thd->lex->query_tables;
-  // Which tables this one changes is not known yet.
+  // Which tables a multi-table UPDATE changes is known only once they are open.
   if (tables == nullptr || thd->lex->sql_command == SQLCOM_UPDATE_MULTI) return false;
   Rpl_filter& filter = *thd->rgi_slave->rli->mi->rpl_filter;
   return std::string_view(tables->db.str) == "mysql" || std::string_view(tables->db.str) == "sys" ||
@@ -184,11 +203,11 @@ bool CrossesFilter(THD* thd) {
   return false;
 }
 
-Result<Verdict> JudgeChange(THD* thd) {
+Result<Action> FilterChange(THD* thd) {
   switch (thd->lex->sql_command) {
     case SQLCOM_CREATE_TABLE:
     case SQLCOM_CREATE_SEQUENCE:
-      return thd->lex->tmp_table() ? Verdict::kRun : FollowCreate(thd);
+      return thd->lex->tmp_table() ? Action::kRun : FollowCreate(thd);
     case SQLCOM_ALTER_TABLE:
     case SQLCOM_CREATE_INDEX:
     case SQLCOM_DROP_INDEX:
@@ -198,11 +217,11 @@ Result<Verdict> JudgeChange(THD* thd) {
     case SQLCOM_CREATE_DB:
       return FollowCreateDatabase(thd);
     case SQLCOM_DROP_TABLE:
-      return thd->lex->tmp_table() ? Verdict::kRun : Verdict::kSkip;
+      return thd->lex->tmp_table() ? Action::kRun : Action::kSkip;
     case SQLCOM_ALTER_DB:
     case SQLCOM_ALTER_SEQUENCE:
     case SQLCOM_DROP_SEQUENCE:
-      return Verdict::kRun;
+      return Action::kRun;
     case SQLCOM_INSERT:
     case SQLCOM_INSERT_SELECT:
     case SQLCOM_REPLACE:
@@ -212,15 +231,15 @@ Result<Verdict> JudgeChange(THD* thd) {
     case SQLCOM_UPDATE_MULTI:
     case SQLCOM_DELETE:
     case SQLCOM_DELETE_MULTI:
-    case SQLCOM_SELECT:  // Of a function that changes rows.
+    case SQLCOM_SELECT:  // The primary logs a call of a function that changes rows this way.
     case SQLCOM_DO:
-      return ChangeRowsByStatement(thd);
+      return CheckStatementFormat(thd);
     default:
-      return Verdict::kSkip;
+      return Action::kSkip;
   }
 }
 
-Result<Verdict> Judge(THD* thd) {
+Result<Action> FilterStatement(THD* thd) {
   switch (thd->lex->sql_command) {
     case SQLCOM_BEGIN:
     case SQLCOM_COMMIT:
@@ -233,27 +252,28 @@ Result<Verdict> Judge(THD* thd) {
     case SQLCOM_XA_PREPARE:
     case SQLCOM_XA_COMMIT:
     case SQLCOM_XA_ROLLBACK:
-      return Verdict::kRun;
+      return Action::kRun;
     default:
       if (CrossesFilter(thd)) {
-        if (IsAccepted(thd)) return Verdict::kSkip;
-        return AskOperator(thd,
-                           "it cannot follow rows to or from a table that a filter leaves out, "
-                           "and will skip the statement");
+        if (IsAccepted(thd)) return Action::kSkip;
+        return StopForOperator(thd,
+                               "it cannot follow rows to or from a table that a filter leaves out, "
+                               "and will skip the statement");
       }
-      if (IsNotFollowed(thd)) return Verdict::kSkip;
+      if (IsNotFollowed(thd)) return Action::kSkip;
       if (thd->wait_for_prior_commit() != 0) return Stopped();
-      return JudgeChange(thd);
+      return FilterChange(thd);
   }
 }
 
 void Examine(THD* thd) {
-  const Result<Verdict> verdict = Guarded([&] { return Judge(thd); });
+  const Result<Action> action = Guarded([&] { return FilterStatement(thd); });
   if (thd->is_error()) return;
-  if (!verdict) {
-    Raise(verdict.error(), "");
-  } else if (*verdict == Verdict::kSkip) {
-    // As for a statement that a filter leaves out, even if it failed halfway on the primary.
+  if (!action) {
+    Raise(action.error(), "");
+  } else if (*action == Action::kSkip) {
+    // This is how the server skips a statement that a filter leaves out. The expected error is
+    // cleared too, in case the statement failed halfway on the primary.
     thd->slave_expected_error = 0;
     my_error(ER_SLAVE_IGNORED_TABLE, MYF(0));
   }
@@ -261,7 +281,7 @@ void Examine(THD* thd) {
 
 }  // namespace
 
-Status KeepHistory() {
+Status StartHistoryFilter() {
   HookReplicatedStatements(Examine);
   return TestStatementHook();
 }

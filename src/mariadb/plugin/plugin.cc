@@ -14,7 +14,6 @@
 #include "mariadb/handler/handler.h"
 #include "mariadb/history_replica/statements.h"
 #include "mariadb/plugin/backup.h"
-#include "mariadb/plugin/coordinator_log.h"
 #include "mariadb/plugin/monitoring.h"
 #include "mariadb/plugin/table_views.h"
 #include "mariadb/plugin/transaction_hooks.h"
@@ -24,9 +23,11 @@
 #include "mariadb/sharing/links.h"
 #include "mariadb/sharing/replica.h"
 #include "mariadb/sharing/replica_ddl.h"
-#include "mariadb/statement_hook.h"
 #include "mariadb/table_options.h"
 #include "mariadb/variables.h"
+#include "mariadb/workarounds/backup_links.h"
+#include "mariadb/workarounds/statement_hook.h"
+#include "mariadb/workarounds/tc_log.h"
 #include "table/open_database.h"
 
 namespace coldbase::mariadb {
@@ -93,7 +94,7 @@ void WarnOfEmbeddedTables(const store::Location& location) {
 Status OpenDatabase() {
   CB_TRY(RestoreBackupFiles());
   CB_TRY(RememberHistoryReplica());
-  if (IsHistoryReplica()) CB_TRY(KeepHistory());
+  if (IsHistoryReplica()) CB_TRY(StartHistoryFilter());
   const store::Location location = StoreLocation();
   // Most tasks wait for the store, so the pool has more threads than the machine has cores.
   TheEngine().pool =
@@ -144,7 +145,7 @@ int Initialize(void* argument) {
 
 // The server starts this plugin after every engine, and before its own recovery.
 int InitializeView(void* argument) {
-  CommitWhatTheCoordinatorLogged();
+  if (TheEngine().recovering) CommitTransactionsInTcLog();
   return InitializeTablesView(argument);
 }
 

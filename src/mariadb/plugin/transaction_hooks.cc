@@ -8,8 +8,8 @@
 #include "base/log.h"
 #include "mariadb/engine.h"
 #include "mariadb/errors.h"
-#include "mariadb/plugin/coordinator_log.h"
 #include "mariadb/session.h"
+#include "mariadb/workarounds/tc_log.h"
 
 namespace coldbase::mariadb {
 namespace {
@@ -68,15 +68,17 @@ int Prepare(THD* thd, bool all) {
              [&](Session& session) { return session.Prepare(all, EncodeXid(*thd->get_xid())); });
 }
 
-// It may run on another client's thread, and under the lock that every commit needs.
+// The server may call this on another client's thread, and holds the lock that every commit needs.
+// So it only records the decision in memory.
 void CommitOrdered(THD* thd, bool all) {
   if (Session* session = Session::Find(TheEngine(), thd)) session->DecideToCommit(all);
 }
 
-// The server calls again for as long as the list comes back full.
+// Lists the prepared transactions. The server calls again for as long as the list comes back full.
 int Recover(XID* list, uint room) {
   static std::set<std::uint64_t> listed;
-  CommitWhatTheCoordinatorLogged();  // In case the HBASE_TABLES plugin is turned off.
+  // The HBASE_TABLES plugin makes this call earlier, but an operator can turn that plugin off.
+  if (TheEngine().recovering) CommitTransactionsInTcLog();
   uint count = 0;
   const Status status = Guarded([&] {
     for (const db::PreparedRecord& record : TheDatabase().prepared().Undecided()) {
@@ -89,6 +91,7 @@ int Recover(XID* list, uint room) {
   return static_cast<int>(count);
 }
 
+// Returns the tables with a base table that a prepared transaction has changed.
 std::vector<db::TableId> TablesOfPrepared(std::uint64_t id) {
   const db::Snapshot state = TheDatabase().Current();
   std::vector<db::TableId> tables;
@@ -109,8 +112,9 @@ int FinishByXid(XID* xid) {
     const auto record = std::ranges::find(records, EncodeXid(*xid), &db::PreparedRecord::xid);
     if (record == records.end()) return false;
     prepared.Decide(record->id, kCommit);
-    static_cast<void>(prepared.Save());  // Finish copes with a failure.
-    // The server's start does not wait for the store.
+    static_cast<void>(prepared.Save());  // If this fails, Finish still stores the decision.
+    // While the server starts, Finish gets no deadline, so that it leaves the write to the
+    // background.
     std::optional<Deadline> deadline;
     if (!TheEngine().recovering) deadline = TheDatabase().settings().NewDeadline();
     const std::vector<db::TableId> tables = TablesOfPrepared(record->id);

@@ -8,25 +8,8 @@
 namespace coldbase::mariadb {
 namespace {
 
-// As set_postjoin_aggr_write_func and setup_end_select_func decide it.
-bool FeedsAggregates(const JOIN_TAB& step) {
-  const JOIN& join = *step.join;
-  // Of a semi-join's rows, the server keeps only one.
-  if (join.table_count != join.const_tables + 1 || step.emb_sj_nest != nullptr ||
-      step.filesort != nullptr || join.procedure != nullptr ||
-      join.rollup.state != ROLLUP::STATE_NONE || join.select_lex->have_window_funcs() ||
-      join.sum_funcs == nullptr || join.sum_funcs[0] == nullptr) {
-    return false;
-  }
-  if (step.next_select == end_send_group) return true;
-  if (step.next_select != sub_select_postjoin_aggr) return false;
-  const JOIN_TAB& next = *std::next(&step);
-  return join.sort_and_group_aggr_tab == &next ||
-         (next.table->group != nullptr && next.tmp_table_param->sum_func_count > 0 &&
-          !next.tmp_table_param->precomputed_group_by);
-}
-
-// Whether MIN and MAX go by the order of the stored integers, in which equals are identical.
+// Whether MIN and MAX can go by the order of the stored integers. That needs values which compare
+// equal to be identical, or the server could pick another of them.
 bool OrdersAsStored(const table::Column& column) {
   return AddendOf(column) || (column.is_temporal() && column.type != table::SqlType::kTimestamp);
 }
@@ -37,27 +20,20 @@ bool IsNonNullLiteral(Item& item) {
 
 }  // namespace
 
-std::optional<Aggregates> Aggregates::For(const ScannedIndex& index, JOIN_TAB& step,
+std::optional<Aggregates> Aggregates::For(const ScannedIndex& index, const ScanPlan& plan,
                                           std::span<Item* const> rest) {
-  if (!FeedsAggregates(step)) return std::nullopt;
+  if (plan.aggregates.empty()) return std::nullopt;
   Aggregates aggregates;
-  for (Item_sum** function = step.join->sum_funcs; *function != nullptr; ++function) {
-    if (!aggregates.Add(index, **function)) return std::nullopt;
+  for (Item_sum* function : plan.aggregates) {
+    if (!aggregates.AddFunction(index, *function)) return std::nullopt;
   }
-  for (Item* part : rest) {
-    if (!aggregates.KeepApartBy(index, *part)) return std::nullopt;
-  }
-  // These include all that the query groups by.
-  for (Item& item : step.join->all_fields) {
-    if (!item.with_sum_func() && item.type() != Item::SUM_FUNC_ITEM &&
-        !aggregates.KeepApartBy(index, item)) {
-      return std::nullopt;
-    }
-  }
+  const auto group_by = [&](Item* item) { return aggregates.GroupByColumnsOf(index, *item); };
+  if (!std::ranges::all_of(rest, group_by) || !std::ranges::all_of(plan.plain_outputs, group_by))
+    return std::nullopt;
   return aggregates;
 }
 
-bool Aggregates::Add(const ScannedIndex& index, Item_sum& function) {
+bool Aggregates::AddFunction(const ScannedIndex& index, Item_sum& function) {
   if (!IsExactly<Item_sum_count, Item_sum_sum, Item_sum_min, Item_sum_max>(function)) return false;
   const std::span arguments(function.arguments(), function.argument_count());
   Field* const field = arguments.size() == 1 ? index.FieldOf(arguments[0]) : nullptr;
@@ -85,15 +61,17 @@ bool Aggregates::Add(const ScannedIndex& index, Item_sum& function) {
       }
       [[fallthrough]];
     case Item_sum::COUNT_DISTINCT_FUNC:
-      // These need to see each value, but only once.
-      return std::ranges::all_of(arguments, [&](Item* item) { return KeepApartBy(index, *item); });
+      // These functions must see every distinct value, and seeing one twice changes nothing.
+      return std::ranges::all_of(arguments,
+                                 [&](Item* item) { return GroupByColumnsOf(index, *item); });
     default:
       return false;
   }
 }
 
-// False unless the expression depends on nothing but columns of the index.
-bool Aggregates::KeepApartBy(const ScannedIndex& index, Item& expression) {
+// Makes the rows of a partial aggregate agree in every column that the expression reads, so that
+// one row gives its value for all. Returns false if it depends on anything else.
+bool Aggregates::GroupByColumnsOf(const ScannedIndex& index, Item& expression) {
   std::vector<Item_field*> columns;
   if (!IsAllowed(expression, columns)) return false;
   for (Item_field* item : columns) {
@@ -110,12 +88,11 @@ bool Aggregates::KeepApartBy(const ScannedIndex& index, Item& expression) {
 void Aggregates::AnnounceRow() const {
   for (const Target& count : counts_) {
     const bool counts = count.field == nullptr || !count.field->is_null();
-    static_cast<Item_sum_count*>(count.function)->direct_add(counts ? 1 : 0);
+    SetNextCount(*count.function, counts ? 1 : 0);
   }
   for (const Target& sum : sums_) {
     my_decimal value;
-    static_cast<Item_sum_sum*>(sum.function)
-        ->direct_add(sum.field->is_null() ? nullptr : sum.field->val_decimal(&value));
+    SetNextSum(*sum.function, sum.field->is_null() ? nullptr : sum.field->val_decimal(&value));
   }
 }
 
@@ -123,15 +100,14 @@ void Aggregates::AnnouncePartial(const db::PartialAggregate& partial,
                                  std::span<const db::ColumnTotal> column_totals) const {
   if (partial.rows == 1) return AnnounceRow();
   for (const Target& count : counts_) {
-    static_cast<Item_sum_count*>(count.function)
-        ->direct_add(count.field == nullptr ? partial.rows : column_totals[count.total].values);
+    SetNextCount(*count.function,
+                 count.field == nullptr ? partial.rows : column_totals[count.total].values);
   }
   for (const Target& sum : sums_) {
     const db::ColumnTotal& column_total = column_totals[sum.total];
     my_decimal value;
     if (column_total.values > 0) ToDecimal(column_total.sum, sum.field->decimals(), value);
-    static_cast<Item_sum_sum*>(sum.function)
-        ->direct_add(column_total.values > 0 ? &value : nullptr);
+    SetNextSum(*sum.function, column_total.values > 0 ? &value : nullptr);
   }
 }
 

@@ -7,22 +7,25 @@
 
 #include "db/scan/aggregator.h"
 #include "mariadb/pushdown/predicate.h"
+#include "mariadb/workarounds/query_plan.h"
 
 namespace coldbase::mariadb {
 
-// Lets one row stand for many in a query's aggregates. The server still checks, groups and sorts
-// the rows that it gets, and is told beforehand what each adds to its counts and sums.
+// Lets one row stand for many in a query's aggregate functions. The scan groups the rows that agree
+// in everything else that the query uses, and returns one row of each group. The server still
+// checks, groups and sorts those rows. Before each, it is told what the whole group adds to its
+// counts and sums.
 class Aggregates {
  public:
-  // Nothing unless every row that the table delivers goes straight to aggregates that can be told.
+  // Returns nullopt unless every row feeds aggregate functions that can take a partial result.
   // `rest` is the part of the WHERE clause that only the server checks.
-  static std::optional<Aggregates> For(const ScannedIndex& index, JOIN_TAB& step,
+  static std::optional<Aggregates> For(const ScannedIndex& index, const ScanPlan& plan,
                                        std::span<Item* const> rest);
 
   const db::AggregateSpec& aggregate_spec() const { return aggregate_spec_; }
 
-  // One of these must follow the delivery of every row, because the server keeps what it was last
-  // told.
+  // One of these must be called for every row that is returned, because the server otherwise adds
+  // the previous partial result again.
   void AnnounceRow() const;
   void AnnouncePartial(const db::PartialAggregate& partial,
                        std::span<const db::ColumnTotal> column_totals) const;
@@ -34,8 +37,8 @@ class Aggregates {
     std::size_t total = 0;
   };
 
-  bool Add(const ScannedIndex& index, Item_sum& function);
-  bool KeepApartBy(const ScannedIndex& index, Item& expression);
+  bool AddFunction(const ScannedIndex& index, Item_sum& function);
+  bool GroupByColumnsOf(const ScannedIndex& index, Item& expression);
 
   db::AggregateSpec aggregate_spec_;
   std::vector<Target> counts_;

@@ -38,8 +38,9 @@ Scale ScaleOf(const Field& field) {
   }
 }
 
-// Notices warnings. A literal's are kept from the client, since the server gives them again when it
-// compares a row. Any other constant may be cached, and warn only this once.
+// Notices whether evaluating a constant gives a warning. A literal's warning is kept from the
+// client, since the server gives it again when it compares a row. Any other constant may be cached
+// and so warn only this once, and its warning is let through.
 class WarningWatch final : public Internal_error_handler {
  public:
   WarningWatch(THD* thd, const Item& constant)
@@ -75,14 +76,15 @@ class Comparison final : public db::ValueTest {
         codec_(codec),
         scale_(ScaleOf(field)) {}
 
-  // False if a constant is malformed, when only the server knows how often to warn of it.
-  bool PlaceConstants() {
+  // Puts the constants on the column's scale, for AcceptsAll. Returns false if one is malformed,
+  // because only the server knows how often to warn of that.
+  bool LocateConstants() {
     if (scale_ == Scale::kNone) return true;
     THD* const thd = field_.table->in_use;
     for (Item* argument : std::span(function_.arguments(), function_.argument_count())) {
       if (argument == &subject_) continue;
       const WarningWatch watch(thd, *argument);
-      constants_.push_back(PlaceOf(*argument));
+      constants_.push_back(PointOf(*argument));
       if (watch.heard()) return false;
     }
     std::ranges::sort(constants_);
@@ -91,13 +93,13 @@ class Comparison final : public db::ValueTest {
 
   bool Accepts(const format::Value& value) override {
     // A value that does not fit is left for the row's reader to report.
-    return With(value, [this] { return function_.val_bool(); }).value_or(true);
+    return WithValue(value, [this] { return function_.val_bool(); }).value_or(true);
   }
 
   std::optional<bool> AcceptsAll(std::uint64_t min, std::uint64_t max) override {
     if (scale_ == Scale::kNone) return std::nullopt;
-    const auto low = PlaceNear(min, -1);
-    const auto high = PlaceNear(max, 1);
+    const auto low = PointBeyond(min, -1);
+    const auto high = PointBeyond(max, 1);
     if (!low || !high) return std::nullopt;
     const auto next = std::ranges::lower_bound(constants_, *low);
     if (next != constants_.end() && *next <= *high) return std::nullopt;
@@ -105,9 +107,11 @@ class Comparison final : public db::ValueTest {
   }
 
  private:
-  // The record is as before afterwards, since the server may still need its last row.
+  // Asks `question` while the field has this value. The record is then restored, since the server
+  // may still need the row that was in it.
   template <typename Question>
-  auto With(const format::Value& value, Question question) -> std::optional<decltype(question())> {
+  auto WithValue(const format::Value& value, Question question)
+      -> std::optional<decltype(question())> {
     saved_.assign(field_.ptr, field_.ptr + field_.pack_length());
     const uchar nulls = field_.null_ptr == nullptr ? 0 : *field_.null_ptr;
     std::optional<decltype(question())> answer;
@@ -117,7 +121,7 @@ class Comparison final : public db::ValueTest {
     return answer;
   }
 
-  double PlaceOf(Item& item) const {
+  double PointOf(Item& item) const {
     if (scale_ == Scale::kNumber) {
       // Some constants' val_real takes no notice of this flag.
       const bool is_unsigned = item.unsigned_flag && item.cmp_type() == INT_RESULT;
@@ -129,7 +133,7 @@ class Comparison final : public db::ValueTest {
   }
 
   // Far enough to one side of a stored value to cover any rounding in the server's comparison.
-  std::optional<double> PlaceNear(std::uint64_t stored, int side) {
+  std::optional<double> PointBeyond(std::uint64_t stored, int side) {
     if (scale_ == Scale::kTimestamp) {
       const std::size_t fraction_bits = std::size_t{8} * (codec_.column().width - 4);
       const std::uint64_t seconds = stored >> fraction_bits;
@@ -137,10 +141,11 @@ class Comparison final : public db::ValueTest {
         return std::nullopt;
       stored += side * (kClockChangeSeconds << fraction_bits);
     }
-    const auto place = With(format::Value::Integer(stored), [this] { return PlaceOf(subject_); });
-    if (!place || scale_ != Scale::kNumber) return place;
+    const auto point =
+        WithValue(format::Value::Integer(stored), [this] { return PointOf(subject_); });
+    if (!point || scale_ != Scale::kNumber) return point;
     const double relative_error = field_.real_type() == MYSQL_TYPE_FLOAT ? 1e-6 : 1e-12;
-    return *place + side * (0.5 + std::abs(*place) * relative_error);
+    return *point + side * (0.5 + std::abs(*point) * relative_error);
   }
 
   Item_func& function_;
@@ -152,7 +157,8 @@ class Comparison final : public db::ValueTest {
   std::vector<uchar> saved_;
 };
 
-// Otherwise the server converts the column's values, which may warn and need not keep their order.
+// Whether the server converts the constant to the column's type. If it converts the column's values
+// instead, each row may give a warning, and the values need not keep their order.
 bool ComparesInKind(const Item_func& function, const Field& field, const Item& constant) {
   const bool text = field.cmp_type() == STRING_RESULT;
   if (function.functype() == Item_func::LIKE_FUNC) return text;
@@ -176,11 +182,11 @@ std::optional<db::Condition> TranslateComparison(const ScannedIndex& index, Item
   }
   auto test = std::make_unique<Comparison>(function, **subject, *field,
                                            index.mapping.fields[field->field_index]);
-  if (!test->PlaceConstants()) return std::nullopt;
+  if (!test->LocateConstants()) return std::nullopt;
   return db::Condition::Test(index.ColumnOf(*field), std::move(test));
 }
 
-// All of the expression, or nothing.
+// Returns nullopt unless every part of the expression can be translated.
 std::optional<db::Condition> TranslateWhole(const ScannedIndex& index, Item& item, int depth) {
   if (IsComparison(item)) return TranslateComparison(index, static_cast<Item_func&>(item));
   const bool all = IsExactly<Item_cond_and>(item);

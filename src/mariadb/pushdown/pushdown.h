@@ -8,10 +8,12 @@
 
 namespace coldbase::mariadb {
 
-// What one statement's forward walks of one index may leave out. See docs/architecture.md.
+// Lets a scan skip the rows that a statement does not want, and aggregate the others. It serves one
+// statement's forward walks of one index. docs/architecture.md has the design.
 class Pushdown {
  public:
-  // Null if that is nothing. `merged` says that the server reads ahead in several partitions. The
+  // Returns null if there is nothing to gain. `merged` says that the server reads ahead in several
+  // partitions, so that the row which it uses next is not the one that was returned last. The
   // result must not outlive the statement.
   static std::unique_ptr<Pushdown> For(const ScannedIndex& index, bool merged,
                                        db::ScanSavings& savings);
@@ -20,7 +22,8 @@ class Pushdown {
            db::ScanSavings& savings);
 
   db::Scan& scan() { return scan_; }
-  // Must follow the delivery of every row. `scanned` if scan() led to it.
+  // Call it after each row that is returned to the server. `scanned` says whether scan() chose the
+  // row.
   void Announce(bool scanned) const;
 
  private:

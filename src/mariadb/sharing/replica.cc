@@ -6,8 +6,8 @@
 #include "mariadb/errors.h"
 #include "mariadb/session.h"
 #include "mariadb/sharing/catalog_lookup.h"
-#include "mariadb/statement_hook.h"
 #include "mariadb/variables.h"
+#include "mariadb/workarounds/statement_hook.h"
 
 namespace coldbase::mariadb {
 namespace {

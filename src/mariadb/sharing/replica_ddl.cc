@@ -11,8 +11,8 @@
 #include "mariadb/sharing/catalog_lookup.h"
 #include "mariadb/sharing/eviction.h"
 #include "mariadb/sharing/replica.h"
-#include "mariadb/statement_end.h"
 #include "mariadb/table/table_name.h"
+#include "mariadb/workarounds/statement_end.h"
 
 namespace coldbase::mariadb {
 namespace {

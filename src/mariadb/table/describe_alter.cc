@@ -23,7 +23,8 @@ constexpr std::uint64_t kInstantOptions =
 
 bool OnlyInstantChanges(const TABLE& altered, const Alter_inplace_info& alter) {
   const alter_table_operations changes = alter.handler_flags;
-  // A table is told from its earlier self by its shape, which moving columns alone need not change.
+  // After a crash, the engine tells the old definition from the new by comparing types and keys.
+  // Swapping two columns of one type would leave those the same, so moving columns alone is a copy.
   const bool reorders_alone = (changes & kReordering) != 0 && (changes & kAdding) == 0;
   return (changes & ~kInstant) == 0 && !reorders_alone && !alter.error_if_not_empty &&
          (alter.create_info->used_fields & ~kInstantOptions) == 0 && !altered.versioned();

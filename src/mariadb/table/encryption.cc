@@ -25,7 +25,7 @@ std::string EncryptedOption(const TABLE& table) {
   return value;
 }
 
-// False too if the variable's engine is not loaded.
+// Returns false also if the variable does not exist, because its engine is not loaded.
 bool IsOn(THD* thd, const char* name) {
   // Despite its name, the last argument keeps an unknown variable from raising an error.
   sys_var* const variable = find_sys_var(thd, name, 0, true);
@@ -43,7 +43,8 @@ bool HasKeyPlugin(THD* thd) {
   return plugin_foreach(thd, any, MariaDB_ENCRYPTION_PLUGIN, nullptr);
 }
 
-// The variables do not settle this, because a table stays encrypted after they are turned off.
+// Says why the table that is being altered may be encrypted, or returns nothing. The server's
+// variables cannot tell, because a table stays encrypted after they are turned off.
 Result<std::string> EvidenceInOldTable(const TABLE& old, std::string_view engine) {
   const bool aria = engine == "Aria" && old.file->get_row_type() == ROW_TYPE_PAGE;
   if (!aria && engine != "InnoDB") return "";
@@ -58,7 +59,7 @@ Result<std::string> EvidenceInOldTable(const TABLE& old, std::string_view engine
   return encrypted ? "this table is encrypted" : "";
 }
 
-// Empty if there is none.
+// Says why the rows of this new table should be encrypted, or returns nothing.
 Result<std::string> EvidenceOfEncryption(THD* thd, const TABLE& table) {
   const std::string option = EncryptedOption(table);
   if (option == "yes") return "the table has ENCRYPTED=YES";

@@ -5,7 +5,7 @@
 namespace coldbase::mariadb {
 namespace {
 
-// As InnoDB decides it.
+// The lock that InnoDB would take on each row that this statement reads.
 std::optional<db::LockMode> RowLock(const THD& thd, thr_lock_type type) {
   if (type >= TL_FIRST_WRITE) return db::LockMode::kExclusive;
   if (type == TL_READ_WITH_SHARED_LOCKS || type == TL_READ_SKIP_LOCKED)
@@ -40,10 +40,12 @@ bool Alters(const THD& thd) {
 table::ReadMode ChooseReadMode(const THD& thd, const TABLE_SHARE& share, thr_lock_type type,
                                bool pinned, bool has_snapshots) {
   const std::optional<db::LockMode> lock = RowLock(thd, type);
-  // InnoDB, too, reads a pinned snapshot only for these.
+  // InnoDB reads the snapshot of START TRANSACTION WITH CONSISTENT SNAPSHOT only for these
+  // statements.
   const enum_sql_command command = thd.lex->sql_command;
   pinned = pinned && (command == SQLCOM_SELECT || command == SQLCOM_CHECKSUM);
-  // A temporary table may be younger than the snapshot, and nobody else changes it.
+  // A temporary table is read in its newest state, since it may be younger than the snapshot and
+  // nobody else can change it.
   const bool newest = lock || !has_snapshots || Alters(thd) || share.tmp_table != NO_TMP_TABLE ||
                       (!HasSnapshots(share) && !pinned);
   return {.view = newest ? db::View::kNewest : db::View::kSnapshot,

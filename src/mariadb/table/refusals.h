@@ -13,7 +13,7 @@ Status RefuseUnsupported(const TABLE& table, const HA_CREATE_INFO& info);
 // or converts it.
 Status RefuseOtherRowEnd(const THD& thd, const TABLE_SHARE& share);
 
-// It raises the server's own error too.
+// Fails unless the user has the FILE privilege, and then raises the server's own error too.
 Status NeedFilePrivilege(THD* thd, const char* what);
 
 }  // namespace coldbase::mariadb

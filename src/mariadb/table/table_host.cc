@@ -1,6 +1,6 @@
 #include "mariadb/table/table_host.h"
 
-#include "mariadb/killed.h"
+#include "mariadb/workarounds/handler_calls.h"
 
 namespace coldbase::mariadb {
 namespace {

@@ -1,4 +1,4 @@
-#include "mariadb/history_replica/attempt.h"
+#include "mariadb/workarounds/repeated_ddl.h"
 
 #include <fmt/core.h>
 
@@ -6,12 +6,12 @@
 
 #include "base/crash_point.h"
 #include "base/durable_file.h"
-#include "mariadb/statement_end.h"
+#include "mariadb/workarounds/statement_end.h"
 
 namespace coldbase::mariadb {
 namespace {
 
-// Each domain runs one DDL statement at a time.
+// A replication domain runs one DDL statement at a time, so one file for each domain is enough.
 std::filesystem::path AttemptFile(const THD* thd) {
   return std::filesystem::path(mysql_real_data_home) /
          fmt::format("coldbase.history-{}", thd->rgi_slave->current_gtid.domain_id);
@@ -23,18 +23,15 @@ std::string AttemptHeading(const THD* thd) {
                      std::string_view(thd->query(), thd->query_length()));
 }
 
-// Each definition has a version that no other has.
-Result<std::string> AttemptText(const THD* thd, std::span<const LocalName> tables) {
+std::string AttemptText(const THD* thd, std::span<const std::string> definitions) {
   std::string text = AttemptHeading(thd);
-  for (const LocalName& table : tables) {
-    CB_ASSIGN(const std::string definition, table.Definition());
+  for (const std::string& definition : definitions)
     text += fmt::format("{}\n{}", definition.size(), definition);
-  }
   return text;
 }
 
-// After a failure, what the operator then does to the tables must not pass for the statement's
-// work.
+// When the statement fails, the operator may change its tables by hand and start replication again.
+// That change must not be taken for the statement's own, so the record is removed.
 void EndAttempt(const THD* thd) {
   if (thd->is_error()) {
     std::error_code ignored;
@@ -46,17 +43,15 @@ void EndAttempt(const THD* thd) {
 
 }  // namespace
 
-Result<bool> WasApplied(THD* thd, std::span<const LocalName> tables) {
-  CB_ASSIGN(const auto noted, ReadWholeFile(AttemptFile(thd)));
-  if (!noted || !noted->starts_with(AttemptHeading(thd))) return false;
-  CB_ASSIGN(const std::string now, AttemptText(thd, tables));
-  return now != *noted;
+Result<bool> WasApplied(THD* thd, std::span<const std::string> definitions) {
+  CB_ASSIGN(const auto recorded, ReadWholeFile(AttemptFile(thd)));
+  return recorded && recorded->starts_with(AttemptHeading(thd)) &&
+         *recorded != AttemptText(thd, definitions);
 }
 
-Status NoteAttempt(THD* thd, std::span<const LocalName> tables) {
-  CB_ASSIGN(const std::string text, AttemptText(thd, tables));
+Status RecordAttempt(THD* thd, std::span<const std::string> definitions) {
   if (!AtStatementEnd(thd, [thd] { EndAttempt(thd); })) throw std::bad_alloc();
-  return ReplacePlainFile(AttemptFile(thd), text);
+  return ReplacePlainFile(AttemptFile(thd), AttemptText(thd, definitions));
 }
 
 }  // namespace coldbase::mariadb

@@ -1,4 +1,4 @@
-#include "mariadb/parallel_apply.h"
+#include "mariadb/workarounds/parallel_replication.h"
 
 #include <mutex>
 #include <set>
@@ -10,7 +10,8 @@ extern "C" int thd_rpl_deadlock_check(THD* thd, THD* other_thd);
 namespace coldbase::mariadb {
 namespace {
 
-// The locks of an XA transaction can outlive its thread.
+// The row locks of an XA transaction can outlive its thread, so a lock's holder is used as a THD
+// only while it is in this set.
 std::mutex appliers_mutex;
 std::set<void*> appliers;
 
@@ -30,6 +31,11 @@ void ReportWaits(THD* thd, db::LockWait& wait) {
 void StopReportingWaits(THD* thd) {
   const std::scoped_lock lock(appliers_mutex);
   appliers.erase(thd);
+}
+
+bool ReplicationIsStopping(const THD* thd) {
+  return thd != nullptr && thd->slave_thread && thd->rgi_slave != nullptr &&
+         thd->rgi_slave->rli->abort_slave;
 }
 
 }  // namespace coldbase::mariadb

@@ -1,4 +1,4 @@
-#include "mariadb/plugin/coordinator_log.h"
+#include "mariadb/workarounds/tc_log.h"
 
 #include <cstring>
 #include <filesystem>
@@ -7,7 +7,7 @@
 #include "base/durable_file.h"
 #include "base/guard.h"
 #include "base/log.h"
-#include "mariadb/engine.h"
+#include "mariadb/server.h"
 
 namespace coldbase::mariadb {
 namespace {
@@ -20,7 +20,7 @@ my_bool CommitIn(THD* /*thd*/, plugin_ref plugin, void* xid) {
   return 0;
 }
 
-// After one word of header, the file is words that are zero or a transaction's number.
+// The file starts with one word of header. Each further word is zero or a transaction's number.
 Status CommitLogged() {
   const auto file = ReadWholeFile(std::filesystem::path(mysql_real_data_home) / opt_tc_log_file);
   if (!file) return Fail(file.error());
@@ -39,9 +39,9 @@ Status CommitLogged() {
 
 }  // namespace
 
-void CommitWhatTheCoordinatorLogged() {
+void CommitTransactionsInTcLog() {
   static bool done = false;
-  if (!TheEngine().recovering || opt_bin_log || std::exchange(done, true)) return;
+  if (opt_bin_log || std::exchange(done, true)) return;
   if (const Status status = Guarded(CommitLogged); !status) {
     Log(LogLevel::kError, status.error().message);
   }

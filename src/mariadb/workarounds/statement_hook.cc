@@ -1,12 +1,9 @@
-// MariaDB has no plugin interface for this. But it tells its instrumentation what kind of statement
-// it has parsed, if the instrumentation has asked to follow that statement. So we stand before the
-// instrumentation, and ask whenever it does not.
-#include "mariadb/statement_hook.h"
+#include "mariadb/workarounds/statement_hook.h"
 
 #include <string>
 
 #include "mariadb/server_thread.h"
-#include "mariadb/statement_end.h"
+#include "mariadb/workarounds/statement_end.h"
 
 // The server exports these for plugins, but no header declares them.
 THD* create_thd();           // NOLINT(readability-identifier-naming)
@@ -18,10 +15,11 @@ namespace {
 PSI* instrumentation = nullptr;
 void (*examiner)(THD*) = nullptr;
 thread_local bool awaits_parser = false;
-thread_local bool examined = false;  // The statement that is running.
+thread_local bool examined = false;  // Whether the callback has seen the running statement.
 thread_local bool testing = false;
 
-// Stands for a statement that only we follow, and only until it is parsed.
+// The server calls the instrumentation only for a statement that has a locker. This placeholder is
+// returned when the real instrumentation gives none, and is dropped once the statement is parsed.
 PSI_statement_locker* OurLocker() {
   static char tag = 0;
   return reinterpret_cast<PSI_statement_locker*>(&tag);

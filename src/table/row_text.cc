@@ -1,0 +1,123 @@
+#include "table/row_text.h"
+
+#include <algorithm>
+
+#include "base/bytes.h"
+#include "base/utf8.h"
+#include "table/cells/cell_format.h"
+#include "table/cells/stored_design.h"
+#include "table/encoded_record.h"
+#include "table/stored_layout.h"
+
+namespace coldbase::table {
+namespace {
+
+std::string HexLiteral(std::string_view bytes) { return bytes.empty() ? "" : "0x" + Hex(bytes); }
+
+// The cell of a CELLS table is by default a value's text, so those formats serve here too.
+std::unique_ptr<CellFormat> TextFormatOf(const Column& column) {
+  if (auto number = NewNumberCell(column, {}, false)) return number;
+  if (auto time = NewTemporalCell(column, {}, UINT32_MAX)) return time;
+  return column.members.empty() ? nullptr : NewStringCell(column, nullptr, {}, false);
+}
+
+bool StoresUtf8(const Column& column, std::string_view bytes) {
+  if (!column.is_string() || column.compressed || column.charset == "binary") return false;
+  if (column.charset.starts_with("utf8")) return true;
+  // ASCII is itself in every character set, apart from the wide ones and 7-bit Swedish.
+  const bool has_ascii =
+      !column.charset.starts_with("utf") && column.charset != "ucs2" && column.charset != "swe7";
+  return has_ascii && std::ranges::all_of(bytes, [](Byte byte) { return byte < 0x80; });
+}
+
+class ColumnPrinter {
+ public:
+  // `slot` is null unless it is a CELLS table.
+  ColumnPrinter(const Column& column, std::uint32_t position, const cells::Slot* slot)
+      : column_(column),
+        position_(position),
+        in_cells_(slot != nullptr),
+        text_(TextFormatOf(column)) {
+    if (slot != nullptr && slot->binary) binary_cell_ = NewNumberCell(column, *slot, false);
+  }
+
+  std::optional<std::string> Print(format::Row row) const {
+    const format::Value& value = row[position_];
+    if (value.null) return std::nullopt;
+    if (!in_cells_) return PrintValue(value);
+    std::string scratch;
+    if (binary_cell_) {
+      const std::optional<format::Value> number = binary_cell_->FromCell(value.bytes, scratch);
+      return number ? PrintValue(*number) : HexLiteral(value.bytes);
+    }
+    return column_.charset != "binary" && DecodeUtf8(value.bytes) ? std::string(value.bytes)
+                                                                  : HexLiteral(value.bytes);
+  }
+
+ private:
+  std::string PrintValue(const format::Value& value) const {
+    std::string scratch;
+    std::optional<std::string_view> text;
+    if (text_) {
+      text = text_->ToCell(value, scratch);
+    } else if (StoresUtf8(column_, value.bytes)) {
+      text = value.bytes;
+    }
+    if (text && DecodeUtf8(*text)) return std::string(*text);
+    std::string bytes(value.bytes);
+    if (column_.encoding < Encoding::kFixed)
+      AppendFixed(bytes, value.integer, column_.record_bytes);
+    // The zero bytes that fill a BINARY are not stored.
+    if (column_.encoding == Encoding::kPadded && column_.charset == "binary")
+      bytes.resize(column_.record_bytes);
+    return HexLiteral(bytes);
+  }
+
+  const Column& column_;
+  std::uint32_t position_;
+  bool in_cells_;
+  std::unique_ptr<CellFormat> text_;         // Null for strings, and for types with no known text.
+  std::unique_ptr<CellFormat> binary_cell_;  // Set for a number whose cell is not text.
+};
+
+}  // namespace
+
+Result<LogicalSchema> LogicalSchemaOf(const db::TableDefinition& definition) {
+  if (!definition.logical_schema.empty())
+    return DecodeRecord<LogicalSchema>(definition.logical_schema);
+  return Fail(ErrorCode::kMissing,
+              "an earlier release stored the table without its column types; read it once on a "
+              "server, which adds them");
+}
+
+Status ReadRowsAsText(db::Database& database, const db::Table& stored,
+                      const std::function<bool(TextRow)>& visit) {
+  CB_ASSIGN(const LogicalSchema schema, LogicalSchemaOf(*stored.definition));
+  CB_ASSIGN(const auto layout, DecodeRecord<StoredLayout>(stored.definition->layout));
+  std::optional<cells::Design> design;
+  if (stored.base() != nullptr) {
+    CB_ASSIGN(design, DecodeDesign(*stored.base()));
+  }
+  std::vector<ColumnPrinter> printers;
+  for (std::size_t field = 0; field < schema.columns.size(); ++field) {
+    if (schema.columns[field].is_virtual) continue;
+    const std::uint32_t position = layout.positions.at(field);
+    printers.emplace_back(schema.columns[field], position,
+                          design ? &design->slots.at(position) : nullptr);
+  }
+
+  CB_ASSIGN(const auto cursor,
+            database.base_tables().OpenIndex(stored, 0, {}, db::Caching::kBypass));
+  std::vector<format::Value> row;
+  std::vector<std::optional<std::string>> texts(printers.size());
+  CB_TRY(cursor->Seek(""));
+  while (cursor->Valid()) {
+    CB_TRY(cursor->ReadAll(row));
+    for (std::size_t i = 0; i < printers.size(); ++i) texts[i] = printers[i].Print(row);
+    if (!visit(texts)) break;
+    CB_TRY(cursor->Next());
+  }
+  return {};
+}
+
+}  // namespace coldbase::table

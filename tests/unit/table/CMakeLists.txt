@@ -1,0 +1,1 @@
+coldbase_test(table coldbase_table)
