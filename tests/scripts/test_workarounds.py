@@ -1,0 +1,150 @@
+"""Notices when MariaDB changes something that src/mariadb/workarounds relies on.
+
+The SQL tests show that each remedy works. They would go on passing if the server fixed the bug, or
+changed an internal in a way that they happen to miss. So each workaround also pins the passages of
+the server's source that it was written for. When one no longer matches, read the server's new code,
+and then change or delete the workaround.
+"""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from harness.server_source import server_source
+
+ROOT = Path(__file__).parents[2]
+WORKAROUNDS = ROOT / "src" / "mariadb" / "workarounds"
+
+
+@dataclass(frozen=True)
+class Passage:
+    """In sql/FILE, the function that starts with `function` has `has`, and lacks `lacks`.
+
+    Both are regular expressions, for code with no comments and single spaces.
+    """
+
+    file: str
+    function: str
+    has: str
+    lacks: str | None = None
+
+    def __str__(self):
+        return f"{self.file}:{self.function}"
+
+
+PASSAGES = {
+    "handler_calls.h": [
+        Passage(
+            "ha_partition.cc",
+            "int ha_partition::open(",
+            r"if \(!bitmap_is_set\(&m_is_clone_of->m_opened_partitions, i\)\) \{"
+            r"(?:(?!name_buffer_ptr).)*continue;",
+        ),
+        Passage(
+            "table.cc",
+            "int TABLE_SHARE::init_from_binary_frm_image(",
+            r"part_of_sortkey\.set_bit\(key\).*parse_engine_table_options\(",
+        ),
+        Passage(
+            "opt_range.cc",
+            "int QUICK_SELECT_DESC::get_next(",
+            r"ha_index_last\(record\)\)+ DBUG_RETURN\(local_error\);",
+        ),
+        Passage("sql_parse.cc", "mysql_execute_command(", r"thd->reset_kill_query\(\);"),
+        Passage(
+            "sql_table.cc",
+            "copy_data_between_tables(",
+            r"extra\(HA_EXTRA_ABORT_COPY\).*mysql_trans_commit_alter_copy_data\(thd",
+        ),
+        Passage(
+            "ddl_log.cc",
+            "static int ddl_log_execute_action(",
+            r"ddl_log_entry->name= ddl_log_entry->from_name; execute_rename_table",
+        ),
+    ],
+    "parallel_replication.h": [
+        Passage("sql_class.cc", "thd_rpl_deadlock_check(MYSQL_THD thd, MYSQL_THD other", "kill"),
+        Passage("rpl_parallel.cc", "retry_event_group(", "goto do_retry;", lacks="abort_slave"),
+    ],
+    "query_plan.h": [
+        Passage(
+            "sql_select.cc",
+            "void set_postjoin_aggr_write_func(",
+            r"table->group && tmp_tbl->sum_func_count && !tmp_tbl->precomputed_group_by",
+        ),
+        Passage("sql_select.cc", "Next_select_func setup_end_select_func(", "end_send_group"),
+        Passage("item_sum.cc", "void Item_sum_count::direct_add(", "direct_count= add_count;"),
+        Passage("item_sum.cc", "void Item_sum_sum::direct_add(my_decimal", "direct_added= TRUE;"),
+    ],
+    "repeated_ddl.h": [
+        Passage("rpl_rli.cc", "bool Relay_log_info::stmt_done(", r"record_and_update_gtid\("),
+    ],
+    "statement_end.h": [
+        Passage("sql_class.cc", "void Query_arena::free_items(", r"free_list->delete_self\(\);"),
+        Passage("sql_class.cc", "void THD::cleanup_after_query(", r"free_items\(\);"),
+        Passage("item.h", "  void delete_self(", r"cleanup\(\); delete this;"),
+    ],
+    "statement_hook.h": [
+        Passage(
+            "log_event_server.cc",
+            "int Query_log_event::do_apply_event(rpl_group_info *rgi,",
+            r"MYSQL_START_STATEMENT\(&thd->m_statement_state,.*mysql_parse\(",
+        ),
+        Passage(
+            "sql_parse.cc",
+            "void mysql_parse(",
+            r"MYSQL_REFINE_STATEMENT\(.*if \(likely\(! ?thd->is_error\(\)\)\)"
+            r".*mysql_execute_command",
+        ),
+        Passage("sql_class.cc", "MYSQL_THD create_thd(", "new THD"),
+        Passage("sql_class.cc", "void destroy_thd(MYSQL_THD", "delete thd;"),
+    ],
+    "tc_log.h": [
+        Passage(
+            "log.cc",
+            "int TC_LOG_MMAP::recover(",
+            r"ha_recover\(&xids\)",
+            lacks="ha_recover_complete",
+        ),
+    ],
+}
+# The source of mariadb-backup is not downloaded. Its tests run the real program, and fail as soon
+# as it stops copying the links.
+NOT_PINNED = {"backup_links.h"}
+
+
+def body_of(passage):
+    """The function's code, up to the first brace that is indented like its first line."""
+    text = (server_source() / "sql" / passage.file).read_text(errors="replace")
+    indent = " " * (len(passage.function) - len(passage.function.lstrip()))
+    start = re.escape(passage.function)
+    found = re.search(rf"^{start}[^;{{]*\{{.*?^{indent}\}}", text, re.MULTILINE | re.DOTALL)
+    assert found, f"sql/{passage.file} no longer defines {passage.function}"
+    return " ".join(re.sub(r"/\*.*?\*/|//[^\n]*", " ", found[0], flags=re.DOTALL).split())
+
+
+@pytest.mark.parametrize("passage", [one for some in PASSAGES.values() for one in some], ids=str)
+def test_the_server_still_has_the_passage(passage):
+    body = body_of(passage)
+    assert re.search(passage.has, body)
+    assert passage.lacks is None or not re.search(passage.lacks, body)
+
+
+def test_every_workaround_pins_a_passage():
+    assert {path.name for path in WORKAROUNDS.glob("*.h")} == PASSAGES.keys() | NOT_PINNED
+
+
+@pytest.mark.parametrize("header", sorted(WORKAROUNDS.glob("*.h")), ids=lambda path: path.name)
+def test_every_workaround_gives_its_reason_and_its_test(header):
+    text = header.read_text()
+    entries = text.count("// Server:")
+    assert entries > 0
+    assert "// Versions:" in text
+    assert [text.count(f"// {label}:") for label in ("Source", "Remedy")] == [entries, entries]
+    tests = re.findall(r"^// Tested by: (.*)$", text, re.MULTILINE)
+    assert len(tests) == entries
+    named = [name for line in tests for name in re.findall(r"tests/[\w/]+\.py", line)]
+    assert len(named) >= entries
+    assert [name for name in named if not (ROOT / name).exists()] == []
