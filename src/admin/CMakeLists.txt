@@ -1,1 +1,1 @@
-coldbase_library(admin coldbase_table coldbase_sql_client)
+coldbase_library(admin coldbase_table coldbase_upgrade coldbase_sql_client)

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "table/open_database.h"
+#include "upgrade/store_upgrade.h"
 
 namespace coldbase::admin {
 namespace {
@@ -15,6 +16,16 @@ void AppendCodePoint(std::string& out, unsigned code) {
 
 }  // namespace
 
+store::Location LocationOf(const Address& address, Use use) {
+  store::Location location{.hbase_namespace = address.space, .read_only = use == Use::kRead};
+  if (address.in_hbase()) {
+    location.hbase_uri = address.place;
+  } else {
+    location.embedded_file = address.place;
+  }
+  return location;
+}
+
 Result<std::unique_ptr<Access>> Access::Open(const Address& address, Use use) {
   auto access = std::make_unique<Access>();
   db::Settings& settings = access->settings_;
@@ -26,13 +37,8 @@ Result<std::unique_ptr<Access>> Access::Open(const Address& address, Use use) {
   settings.command = true;
   settings.background = false;
   settings.pool = &access->pool_;
-  store::Location location{.hbase_namespace = address.space, .read_only = settings.read_only};
-  if (address.in_hbase()) {
-    location.hbase_uri = address.place;
-  } else {
-    location.embedded_file = address.place;
-  }
-  CB_ASSIGN(access->database_, table::OpenDatabase(location, settings, {}));
+  settings.older_format = &upgrade::Format1Support();
+  CB_ASSIGN(access->database_, table::OpenDatabase(LocationOf(address, use), settings, {}));
   CB_TRY(access->database_->Sync());
   return access;
 }

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "db/database.h"
+#include "store/open.h"
 
 namespace coldbase::admin {
 
@@ -20,9 +21,12 @@ struct Address {
 
 enum class Use : std::uint8_t { kRead, kWrite };
 
+store::Location LocationOf(const Address& address, Use use);
+
 class Access {
  public:
-  // Reads the journal. Only kWrite makes a store that is not there.
+  // Reads the journal. Only kWrite makes a store that is not there, and only kRead opens a store of
+  // an older format.
   static Result<std::unique_ptr<Access>> Open(const Address& address, Use use);
 
   db::Database& database() { return *database_; }

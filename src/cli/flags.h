@@ -47,6 +47,7 @@ enum class Command : std::uint8_t {
   kCopyStore,
   kListStore,
   kReleaseServer,
+  kUpgradeStore,
   kUndrop
 };
 

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <iostream>
+#include <iterator>
 
+#include "admin/store_upgrade.h"
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "cli/json.h"
@@ -107,6 +110,35 @@ Result<std::string> ReleaseServer(const Flags& flags) {
   return StoreText(freed) + (execute ? "Released.\n" : kOnlyPlanned);
 }
 
+Result<std::string> UpgradeStore(const Flags& flags) {
+  const bool execute = flags.site.execute;
+  CB_ASSIGN(const auto report, admin::UpgradeStore(flags.store.copy.from, execute));
+  const bool needed = report.from_format != report.to_format;
+  std::vector<std::string> servers;
+  std::ranges::transform(report.servers, std::back_inserter(servers), ShowServer);
+  const admin::Inventory& found = report.inventory;
+  if (flags.json) {
+    return Dump({{"ok", true},
+                 {"executed", execute},
+                 {"needed", needed},
+                 {"from_format", report.from_format},
+                 {"to_format", report.to_format},
+                 {"tables", StoreJson(found.tables)},
+                 {"servers", servers},
+                 {"held", StoreJson(found.holdings)}});
+  }
+  if (!needed) return fmt::format("The store is in format {} already.\n", report.to_format);
+  std::string text = fmt::format(
+      "{} the store, with {}, from format {} to format {}.\n"
+      "Servers of older releases cannot use the upgraded store, and there is no way back.\n",
+      execute ? "Upgraded" : "Would upgrade", Counted(found.tables.size(), "table"),
+      report.from_format, report.to_format);
+  if (!servers.empty())
+    text += fmt::format("Servers that have written to it: {}\n", fmt::join(servers, ", "));
+  if (!found.holdings.empty()) text += '\n' + StoreText(found.holdings);
+  return text + (execute ? "" : kOnlyPlanned);
+}
+
 Result<std::string> ListDrops(sql::Connection& connection, const Flags& flags) {
   CB_ASSIGN(const auto drops, admin::ListDropped(connection));
   if (flags.json) return Dump({{"ok", true}, {"dropped", Array(drops, DroppedJson)}});
@@ -143,6 +175,8 @@ Result<std::string> StoreOutput(const Flags& flags, Console& console) {
       return CopyStore(flags, console);
     case Command::kListStore:
       return ListStore(flags);
+    case Command::kUpgradeStore:
+      return UpgradeStore(flags);
     case Command::kReleaseServer:
       return ReleaseServer(flags);
     default:
@@ -154,7 +188,8 @@ Result<std::string> StoreOutput(const Flags& flags, Console& console) {
 
 bool IsStoreCommand(Command command) {
   return command == Command::kCopyStore || command == Command::kListStore ||
-         command == Command::kReleaseServer || command == Command::kUndrop;
+         command == Command::kReleaseServer || command == Command::kUpgradeStore ||
+         command == Command::kUndrop;
 }
 
 Status RunOnStore(const Flags& flags, Console& console) {

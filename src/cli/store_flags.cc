@@ -101,6 +101,9 @@ void AddStoreCommands(CLI::App& app, Flags& flags) {
   AddStoreCommand(store, flags, Command::kListStore, "list",
                   "Show its tables, and what servers hold");
   AddRelease(store, flags);
+  AddExecute(AddStoreCommand(store, flags, Command::kUpgradeStore, "upgrade",
+                             "Bring it to this release's format, which older releases cannot use"),
+             flags);
   AddUndrop(app, flags);
 }
 

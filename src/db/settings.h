@@ -10,6 +10,8 @@
 
 namespace coldbase::db {
 
+class OlderFormat;
+
 // The atomic members may change while a database is open.
 struct Settings {
   // For one request to the store, retries included.
@@ -40,6 +42,8 @@ struct Settings {
   ThreadPool* pool = nullptr;
   // Gives the SQL server's @@server_id. May be null.
   std::uint32_t (*sql_server)() = nullptr;
+  // Reads and upgrades stores of the previous format. If null, such a store is refused.
+  const OlderFormat* older_format = nullptr;
 
   // The rest is changed by tests only.
   std::uint64_t ring_slots = 4096;       // Of a new store.

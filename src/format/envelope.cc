@@ -16,19 +16,26 @@ std::uint64_t Checksum(std::string_view address, std::string_view covered) {
                               XXH3_64bits(address.data(), address.size()));
 }
 
+// Format 2 changed only the encoding of records.
+std::uint8_t VersionOf(Kind kind) {
+  const bool is_record = kind == Kind::kJournalEntry || kind == Kind::kRoot ||
+                         kind == Kind::kCheckpointBlock || kind == Kind::kLocalFile;
+  return is_record ? kFormatVersion : 1;
+}
+
 }  // namespace
 
 std::string Seal(Kind kind, std::string_view address, std::string_view payload) {
   std::string sealed;
   sealed.reserve(kHeaderBytes + payload.size() + kChecksumBytes);
   sealed.push_back(static_cast<char>(kind));
-  sealed.push_back(static_cast<char>(kFormatVersion));
+  sealed.push_back(static_cast<char>(VersionOf(kind)));
   sealed.append(payload);
   AppendFixed(sealed, Checksum(address, sealed), kChecksumBytes);
   return sealed;
 }
 
-Result<std::string_view> Unseal(Kind kind, std::string_view address, std::string_view sealed) {
+Result<Envelope> UnsealAnyVersion(Kind kind, std::string_view address, std::string_view sealed) {
   if (sealed.size() < kHeaderBytes + kChecksumBytes) {
     return Fail(ErrorCode::kCorrupt, "too short to hold a checksum");
   }
@@ -38,12 +45,21 @@ Result<std::string_view> Unseal(Kind kind, std::string_view address, std::string
     return Fail(ErrorCode::kCorrupt, "checksum mismatch");
   }
   const auto version = static_cast<std::uint8_t>(covered[1]);
-  if (version > kFormatVersion) return Unknown("format version", version);
   if (version == 0) return Malformed("format version");
   if (covered[0] != static_cast<char>(kind)) {
     return Fail(ErrorCode::kCorrupt, "intact, but not the kind of thing that belongs here");
   }
-  return covered.substr(kHeaderBytes);
+  return Envelope{version, covered.substr(kHeaderBytes)};
+}
+
+Result<std::string_view> Unseal(Kind kind, std::string_view address, std::string_view sealed) {
+  CB_ASSIGN(const Envelope envelope, UnsealAnyVersion(kind, address, sealed));
+  if (envelope.version > VersionOf(kind)) return Unknown("format version", envelope.version);
+  if (envelope.version < VersionOf(kind)) {
+    return Fail(ErrorCode::kUnsupported, "it is in format " + std::to_string(envelope.version) +
+                                             ", and must be upgraded before it is used");
+  }
+  return envelope.payload;
 }
 
 }  // namespace coldbase::format

@@ -1,4 +1,4 @@
-// The wrapper of everything stored: its kind, the format version and a checksum.
+// The wrapper of everything stored: its kind, the version of its encoding, and a checksum.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,8 @@
 
 namespace coldbase::format {
 
-inline constexpr std::uint8_t kFormatVersion = 1;
+// The format of the stores and local files that this release writes.
+inline constexpr std::uint8_t kFormatVersion = 2;
 
 enum class Kind : std::uint8_t {
   kDataBlock = 'D',
@@ -22,12 +23,21 @@ enum class Kind : std::uint8_t {
   kLease = 'S',
 };
 
-// `address` says where the thing belongs, such as its block key. It is checksummed and not stored,
-// so that good bytes in the wrong place are caught too.
+// Wraps the payload, with the version of the last format that changed this kind. `address` says
+// where the bytes belong, such as a block's key. It is checksummed and not stored, so that intact
+// bytes in the wrong place fail the check too.
 std::string Seal(Kind kind, std::string_view address, std::string_view payload);
 
-// The payload, borrowed from `sealed`. kCorrupt for any damage; kUnsupported only for an intact
-// envelope of a later version.
+// Returns the payload, borrowed from `sealed`. Any damage is kCorrupt. An intact envelope whose
+// version is not the one that Seal writes is kUnsupported.
 Result<std::string_view> Unseal(Kind kind, std::string_view address, std::string_view sealed);
+
+struct Envelope {
+  std::uint8_t version = 0;
+  std::string_view payload;
+};
+
+// As Unseal, but accepts every version. It is for code that reads older formats.
+Result<Envelope> UnsealAnyVersion(Kind kind, std::string_view address, std::string_view sealed);
 
 }  // namespace coldbase::format

@@ -9,6 +9,7 @@
 #include "mariadb/engine.h"
 #include "mariadb/table_options.h"
 #include "mariadb/takeover.h"
+#include "upgrade/store_upgrade.h"
 
 namespace coldbase::mariadb {
 namespace {
@@ -182,6 +183,7 @@ const db::Settings& LoadSettings(ThreadPool* pool) {
   settings.sql_server = [] {
     return static_cast<std::uint32_t>(global_system_variables.server_id);
   };
+  settings.older_format = link_settings.older_format = &upgrade::Format1Support();
   link_settings.read_only = true;
   link_settings.background = false;
   return settings;

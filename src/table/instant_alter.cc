@@ -1,6 +1,6 @@
 #include "table/instant_alter.h"
 
-#include "table/encoded_record.h"
+#include "format/record.h"
 
 namespace coldbase::table {
 
@@ -34,7 +34,7 @@ Status CommitInstantAlter(const TableLocation& table, const Layout& layout,
 
 void QueueLogicalSchema(db::Database& database, const db::Table& stored,
                         const LogicalSchema& schema) {
-  std::string encoded = EncodeRecord(schema);
+  std::string encoded = format::EncodeRecord(schema);
   if (encoded != stored.definition->logical_schema)
     database.logical_schemas().Queue(stored, std::move(encoded));
 }

@@ -1,7 +1,7 @@
 #include "table/open_layout.h"
 
+#include "format/record.h"
 #include "table/cells/cells_layout.h"
-#include "table/encoded_record.h"
 #include "table/packed/packed_layout.h"
 
 namespace coldbase::table {
@@ -13,7 +13,7 @@ Result<std::shared_ptr<const Layout>> NewLayout(std::shared_ptr<const TableSpec>
 
 Result<std::shared_ptr<const Layout>> OpenLayout(std::shared_ptr<const TableSpec> spec,
                                                  const db::TableDefinition& stored) {
-  auto layout = DecodeRecord<StoredLayout>(stored.layout);
+  auto layout = format::DecodeRecord<StoredLayout>(stored.layout);
   if (!layout || layout->positions.size() != spec->fields.size()) return DefinitionMismatch();
   // A partition may have options of its own, which the server does not pass when it opens the
   // partition. So the stored definition decides the layout, and not the spec.

@@ -4,9 +4,9 @@
 
 #include "base/bytes.h"
 #include "base/utf8.h"
+#include "format/record.h"
 #include "table/cells/cell_format.h"
 #include "table/cells/stored_design.h"
-#include "table/encoded_record.h"
 #include "table/stored_layout.h"
 
 namespace coldbase::table {
@@ -84,7 +84,7 @@ class ColumnPrinter {
 
 Result<LogicalSchema> LogicalSchemaOf(const db::TableDefinition& definition) {
   if (!definition.logical_schema.empty())
-    return DecodeRecord<LogicalSchema>(definition.logical_schema);
+    return format::DecodeRecord<LogicalSchema>(definition.logical_schema);
   return Fail(ErrorCode::kMissing,
               "an earlier release stored the table without its column types; read it once on a "
               "server, which adds them");
@@ -93,7 +93,7 @@ Result<LogicalSchema> LogicalSchemaOf(const db::TableDefinition& definition) {
 Status ReadRowsAsText(db::Database& database, const db::Table& stored,
                       const std::function<bool(TextRow)>& visit) {
   CB_ASSIGN(const LogicalSchema schema, LogicalSchemaOf(*stored.definition));
-  CB_ASSIGN(const auto layout, DecodeRecord<StoredLayout>(stored.definition->layout));
+  CB_ASSIGN(const auto layout, format::DecodeRecord<StoredLayout>(stored.definition->layout));
   std::optional<cells::Design> design;
   if (stored.base() != nullptr) {
     CB_ASSIGN(design, DecodeDesign(*stored.base()));

@@ -1,7 +1,7 @@
 file(GLOB targets CONFIGURE_DEPENDS *_targets.cc)
 add_library(fuzz_targets STATIC ${targets})
 target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(fuzz_targets PUBLIC coldbase_db coldbase_gateway PRIVATE
+target_link_libraries(fuzz_targets PUBLIC coldbase_cells coldbase_db coldbase_gateway PRIVATE
   coldbase_gateway_proto coldbase_gateway_thrift coldbase_hbase_proto)
 coldbase_unite(fuzz_targets)
 if(NOT COLDBASE_LIBFUZZER)

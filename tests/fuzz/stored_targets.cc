@@ -59,19 +59,12 @@ struct Entries {
   static auto Fields(auto& self) { return std::tie(self.list); }
 };
 
-template <typename T>
-std::string Encoded(const T& record) {
-  format::RecordWriter writer;
-  writer.Put(record);
-  return std::move(writer.bytes());
-}
-
 std::string JournalOf(const std::vector<db::Operations>& steps) {
   const db::TableDefinition table{.indexes = {{kNumbersAndText, 1, {0}}}};
   Entries entries{{{.number = 1, .server = 1, .operations = {db::CreateTable{1, "d/t", table}}}}};
   for (const db::Operations& step : steps)
     entries.list.push_back({.number = entries.list.size() + 1, .server = 1, .operations = step});
-  return Encoded(entries);
+  return format::EncodeRecord(entries);
 }
 
 bool ReadJournal(std::string_view bytes) {
@@ -84,7 +77,8 @@ bool ReadJournal(std::string_view bytes) {
     if (!Replay(entry, catalog)) return false;
   }
   const Result<db::Catalog> restored = FromImage(ToImage(catalog));
-  Require(!restored || Encoded(ToImage(*restored)) == Encoded(ToImage(catalog)),
+  Require(!restored ||
+              format::EncodeRecord(ToImage(*restored)) == format::EncodeRecord(ToImage(catalog)),
           "a checkpoint gives back its catalog");
   return restored.has_value();
 }

@@ -199,6 +199,15 @@ def failover(reader, db, _):
     assert ids(db, "orders_all") == [1, 2, 3]
 
 
+@walk("docs/upgrading.md")
+def upgrading(reader, _db, _):
+    backup = shutil.copy(ROOT / "tests/fixtures/namespace-1/backup.sqlite", reader.directory)
+    reader.places = {"URI": backup, "NAMESPACE": "coldbase"}
+    output = reader.sh("coldbase store upgrade")
+    assert "Would upgrade the store" in output
+    assert "Upgraded the store" in output
+
+
 @walk("docs/backup.md")
 def backup(reader, _, fixture):
     uri = fixture("hbase").uri

@@ -25,6 +25,7 @@ pytestmark = pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.
 def test_a_new_server_reads_the_namespace(fixture, hbase, new_server):
     namespace = fixture.name.replace("-", "_")
     hbase.java(str(HERE / "Namespace.java"), "load", namespace, str(fixture / "cells.txt"))
+    store.run("upgrade", "--store", hbase.uri, "--namespace", namespace, "--execute")
     server = new_server(f"--hbase-namespace={namespace}", "--hbase-shared", hbase_uri=hbase.uri)
     check_tables(server, fixture)
 

@@ -33,7 +33,7 @@ Result<std::unique_ptr<KnownStores>> KnownStores::Open(const std::filesystem::pa
   }
   known->contents_ = std::move(*contents);
 
-  // A power cut may have torn the position file. The lease file's older position then serves.
+  // A power cut may have torn the position file. The lease file's older position is then used.
   const auto position = format::UnsealRecord<JournalPosition>(
       format::Kind::kLocalFile, kPositionAddress, known->position_file_->Read());
   KnownStore* store = position ? known->RecordOf(position->store_id) : nullptr;
@@ -73,6 +73,15 @@ Status KnownStores::Change(std::uint64_t store_id, const std::function<void(Know
     edit(store);
     std::erase_if(contents_.stores, [&](const KnownStore& old) { return IdOf(old) == store_id; });
     contents_.stores.insert(contents_.stores.begin(), std::move(store));
+  });
+}
+
+Status KnownStores::AddIfMissing(std::uint64_t store_id, FileId directory) {
+  if (store_id == 0 || Find(store_id)) return {};
+  return Change(store_id, [&](KnownStore& store) {
+    store.position.has_tables = true;
+    store.description = "the store that it used before";
+    store.directory = directory;
   });
 }
 

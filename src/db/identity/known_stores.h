@@ -16,7 +16,7 @@
 
 namespace coldbase::db {
 
-// How far a store's journal had got when this server last looked.
+// The last entry of a store's journal that this server has seen.
 struct JournalPosition {
   std::uint64_t store_id = 0;
   std::uint64_t entry = 0;
@@ -28,7 +28,7 @@ struct JournalPosition {
 struct KnownStore {
   JournalPosition position;
   std::string description;  // For messages.
-  FileId directory;         // Of the position file in the data directory that used the store.
+  FileId directory;  // Identifies the data directory that used the store, by its position file.
   // The rest is this server's side of its lease.
   std::uint64_t lock_id = 0;          // Of the process that last wrote the lease.
   std::uint64_t epoch = 0;            // The store's lease has reached at least this.
@@ -51,7 +51,7 @@ class KnownStores {
   std::uint64_t lock_id() const { return lock_id_; }
 
   std::optional<KnownStore> Find(std::uint64_t store_id) const;
-  // The most recently used of those that had tables.
+  // The most recently used store that had tables.
   std::optional<KnownStore> FindWithTables() const;
   // Whether the store was last used from another data directory, of which this one is a copy.
   bool UsedElsewhere(std::uint64_t store_id) const;
@@ -59,7 +59,10 @@ class KnownStores {
   // Edits the store's record, or a new one, and syncs the file. After an error the change is kept
   // in memory only.
   Status Change(std::uint64_t store_id, const std::function<void(KnownStore&)>& edit);
-  // For a store that has a record. It costs no sync.
+  // Adds a record, unless there is one, for a store that this server is known to have used from
+  // `directory`. Nothing is known of its tables, so it is assumed to have some.
+  Status AddIfMissing(std::uint64_t store_id, FileId directory);
+  // Records the position, without a sync, if the store has a record.
   void Advance(const JournalPosition& position);
 
   // Whether the next start is to forget everything, and be a new server.
@@ -75,14 +78,14 @@ class KnownStores {
     static auto Fields(auto& self) { return std::tie(self.stores, self.identity_discarded); }
   };
 
-  // Null if there is none. Needs the mutex.
+  // Returns null if the store has no record. The caller holds `mutex_`.
   KnownStore* RecordOf(std::uint64_t store_id);
   Status Save(const std::function<void()>& edit);
 
   std::filesystem::path lease_path_;
   std::unique_ptr<LockedFile> position_file_;
   std::uint64_t lock_id_ = 0;
-  std::mutex save_mutex_;  // Comes before `mutex_`, which is never held during a sync.
+  std::mutex save_mutex_;  // Locked before `mutex_`, which is never held during a sync.
   mutable std::mutex mutex_;
   Contents contents_;
 };

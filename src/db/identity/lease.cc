@@ -36,7 +36,7 @@ bool Lease::IsOwnWrite(const Version& current) const {
          (current.tag == next_tag_ || (written_ && current.tag == written_->tag));
 }
 
-bool Lease::MustWatch(const Version& current) const {
+bool Lease::MustAwaitExpiry(const Version& current) const {
   return !IsOwnWrite(current) && !same_lock_ && !current.record.released;
 }
 
@@ -58,29 +58,40 @@ Result<Lease::State> Lease::Inspect(Deadline deadline) {
   return StateOf(current);
 }
 
+Result<Lease::State> Lease::AwaitLastHolder(Deadline deadline) {
+  CB_ASSIGN(const auto lock, Lock(deadline));
+  while (true) {
+    CB_ASSIGN(const Version current, row_.Read(deadline));
+    if (const State state = StateOf(current); state != State::kOwn || !MustAwaitExpiry(current))
+      return state;
+    CB_ASSIGN(const bool expired, row_.AwaitExpiry(current, deadline));
+    if (expired) return State::kOwn;
+  }
+}
+
 Result<bool> Lease::IsUncontested(Deadline deadline) {
   CB_ASSIGN(const auto lock, Lock(deadline));
   CB_ASSIGN(const Version current, row_.Read(deadline));
-  return StateOf(current) == State::kOwn && !MustWatch(current);
+  return StateOf(current) == State::kOwn && !MustAwaitExpiry(current);
 }
 
 Result<Lease::State> Lease::Hold(Deadline deadline, Deadline::Clock::duration margin) {
   if (HasTimeLeft(margin)) return State::kOwn;
-  // In a full store each try would begin with another watch. So the heartbeat, which renews early,
-  // makes the tries, and statements do not wait for them.
+  // A full store refuses the lease, and each new attempt would first wait for the old lease to
+  // expire again. So only the heartbeat, which passes a margin, tries; a statement fails at once.
   if (settings_.background && margin == Deadline::Clock::duration::zero()) {
     const std::scoped_lock errors_lock(errors_mutex_);
-    if (refusal_after_watch_) return Fail(*refusal_after_watch_);
+    if (refusal_after_wait_) return Fail(*refusal_after_wait_);
   }
   CB_ASSIGN(const auto lock, Lock(deadline));
   if (HasTimeLeft(margin)) return State::kOwn;
-  if (!HasTimeLeft({})) lapsed_ = true;
+  if (!HasTimeLeft({})) expired_ = true;
   Result<State> lease_state = Renew(false, deadline);
-  // A store that was away may come back as an older copy of itself.
+  // A store that was unavailable may come back restored from a backup, so ask it again next time.
   if (!lease_state) Invalidate();
   const std::scoped_lock errors_lock(errors_mutex_);
   last_outage_.reset();
-  if (lease_state) refusal_after_watch_.reset();
+  if (lease_state) refusal_after_wait_.reset();
   if (lease_state.Is(ErrorCode::kUnreachable)) last_outage_ = lease_state.error();
   return lease_state;
 }
@@ -102,16 +113,16 @@ Result<Lease::State> Lease::Renew(bool release, Deadline deadline) {
       Invalidate();
       return lease_state;
     }
-    const bool must_watch = MustWatch(current);
-    if (must_watch) {
+    const bool must_wait = MustAwaitExpiry(current);
+    if (must_wait) {
       CB_ASSIGN(const bool expired, row_.AwaitExpiry(current, deadline));
       if (!expired) continue;
     }
     const Result<bool> renewed = Write(current, release, deadline);
     {
       const std::scoped_lock errors_lock(errors_mutex_);
-      refusal_after_watch_.reset();
-      if (must_watch && renewed.Is(ErrorCode::kRefused)) refusal_after_watch_ = renewed.error();
+      refusal_after_wait_.reset();
+      if (must_wait && renewed.Is(ErrorCode::kRefused)) refusal_after_wait_ = renewed.error();
     }
     if (!renewed) return Fail(renewed.error());
     if (*renewed) return State::kOwn;
@@ -125,15 +136,16 @@ Result<bool> Lease::Write(const Version& current, bool release, Deadline deadlin
     next_token_ = RandomId();
   }
   const Status saved = known_.Change(store_id_, [&](KnownStore& store) {
-    // Until this process has written the row, a write of the one before it may still land.
+    // Until this process has written the row, a write of the previous process may still land. So
+    // the earlier tokens are kept until then.
     if (written_) store.tokens.clear();
     for (const std::uint64_t token : {current.record.token, next_token_}) {
       if (std::ranges::count(store.tokens, token) == 0) store.tokens.push_back(token);
     }
     store.epoch = current.record.epoch;
   });
-  // A disk that takes no write must not stop the server, or lock it out at its next start. The old
-  // token stays, and the new tag still shows that the holder is alive.
+  // If the local disk refused the new token, storing it would lock this server out at its next
+  // start. So the row keeps the old token, and its new tag still shows that the holder is alive.
   Version next{next_tag_, current.record};
   if (saved) next.record = {current.record.epoch + 1, next_token_};
   next.record.released = release;
@@ -143,7 +155,8 @@ Result<bool> Lease::Write(const Version& current, bool release, Deadline deadlin
   if (!replaced) return false;
   written_ = std::move(next);
   next_tag_.clear();
-  // Only now: a snapshot whose write was refused must not pass for the holder after a restart.
+  // The file lock is recorded only after the write has succeeded. Otherwise a snapshot whose write
+  // was refused would take itself for the last holder after a restart, and skip the wait.
   if (known_.Find(store_id_).value_or(KnownStore()).lock_id != known_.lock_id()) {
     static_cast<void>(
         known_.Change(store_id_, [&](KnownStore& store) { store.lock_id = known_.lock_id(); }));
@@ -152,12 +165,12 @@ Result<bool> Lease::Write(const Version& current, bool release, Deadline deadlin
   return true;
 }
 
-Status Lease::Seize(Deadline deadline, const std::function<Status(State)>& prepare) {
+Status Lease::AcquireByForce(Deadline deadline, const std::function<Status(State)>& prepare) {
   CB_ASSIGN(const auto lock, Lock(deadline));
   while (true) {
     CB_ASSIGN(Version current, row_.Read(deadline));
     if (!IsOwnWrite(current)) {
-      CB_ASSIGN(current, row_.AwaitVacancy(deadline));
+      CB_ASSIGN(current, row_.AwaitUnheld(deadline));
     }
     CB_TRY(prepare(StateOf(current)));
     CB_ASSIGN(const bool replaced, Write(current, false, deadline));

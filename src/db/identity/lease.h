@@ -1,18 +1,20 @@
-// The right to act as one server in one store, which only one process has at a time.
+// A lease gives one process at a time the right to write to a store under one server id. The id is
+// kept in the data directory, so a copy of the directory has the same id as the original.
 //
-// Every few seconds the holder draws a token, syncs it to its own disk, and then puts it in its row
-// of the store by a conditional write. So the store's token is always one that the holder's data
-// directory has, and a process that starts can tell three cases apart:
+// Every few seconds the holder renews the lease. It draws a random token, syncs the token to its
+// own disk, and then puts it in its row of the store by a conditional write. So the token in the
+// store is always one that the holder's data directory has, and a process that starts can tell
+// three cases apart:
 //
-//  - The store has a later token that it has never seen. Its directory is a snapshot or a backup,
-//    and the original has gone on since. It may only read.
-//  - The store has an earlier token. The store has been put back in time.
-//  - The store has its token. It is the same server after a restart, or else a snapshot that is
-//    only a moment old. Unless the last holder is known to have ended, it watches the row for the
-//    length of the lease. A holder that is alive renews meanwhile, which turns this into the first
-//    case.
+//  - The store has a later token that this directory has never seen. The directory is a snapshot or
+//    a backup, and the original has run since. The process may only read.
+//  - The store has an earlier token. The store has been restored to an older state.
+//  - The store has this directory's token. This is the same server after a restart, or else a
+//    snapshot that is only a moment old. Unless the last holder is known to have ended, the process
+//    watches the row for the length of the lease. A holder that is alive renews the lease
+//    meanwhile, which turns this case into the first.
 //
-// A holder that could not renew for the length of the lease writes nothing until it has.
+// A holder whose lease has expired writes nothing until it has renewed the lease.
 #pragma once
 
 #include <atomic>
@@ -38,18 +40,20 @@ class Lease {
   Result<State> Inspect(Deadline deadline);
   // Takes or renews the lease, unless it has more than `margin` of its time left.
   Result<State> Hold(Deadline deadline, Deadline::Clock::duration margin = {});
-  // Whether Hold has found the lease run out since the last call.
-  bool TakeLapse() { return lapsed_.exchange(false); }
+  // Whether Hold has found the lease expired since the last call.
+  bool TakeExpiredFlag() { return expired_.exchange(false); }
   // Makes the next Hold ask the store.
   void Invalidate() { valid_until_ = Deadline::Clock::time_point::min(); }
   // Lets the next process start without a wait.
   Status Release(Deadline deadline);
 
-  // Takes the lease whatever the row says, once no process renews it. `prepare` is told how things
-  // stood, and may refuse.
-  Status Seize(Deadline deadline, const std::function<Status(State)>& prepare);
+  // Takes the lease whatever token the row has, once no process renews it. `prepare` runs first
+  // with the state that was found, and may refuse.
+  Status AcquireByForce(Deadline deadline, const std::function<Status(State)>& prepare);
 
-  // Whether the last holder is this process, or is known to have ended, by the row as it is now.
+  // As Inspect, but returns kOwn only after any earlier holder must have stopped writing.
+  Result<State> AwaitLastHolder(Deadline deadline);
+  // Whether the row, as it is now, shows that the last holder is this process or has ended.
   Result<bool> IsUncontested(Deadline deadline);
 
  private:
@@ -60,9 +64,9 @@ class Lease {
   State StateOf(const Version& current) const;
   bool IsOwnWrite(const Version& current) const;
   // Whether the process that wrote `current` may still run, so that its lease must expire first.
-  bool MustWatch(const Version& current) const;
+  bool MustAwaitExpiry(const Version& current) const;
   Result<State> Renew(bool release, Deadline deadline);
-  // False if the row is no longer `current`.
+  // Returns false if the row is no longer `current`.
   Result<bool> Write(const Version& current, bool release, Deadline deadline);
 
   const store::Store& store_;
@@ -70,18 +74,21 @@ class Lease {
   KnownStores& known_;
   const std::uint64_t store_id_;
   std::atomic<Deadline::Clock::time_point> valid_until_ = Deadline::Clock::time_point::min();
-  std::atomic<bool> lapsed_ = false;
+  std::atomic<bool> expired_ = false;
   std::mutex errors_mutex_;
   std::optional<Error> last_outage_;  // For callers who time out behind a renewal.
-  std::optional<Error> refusal_after_watch_;
+  // Why the store refused the write that followed the last wait for an expiry, if it did.
+  std::optional<Error> refusal_after_wait_;
 
   std::timed_mutex mutex_;
   LeaseRow row_;
   std::optional<Version> written_;  // This process's last write that is known to have landed.
-  // The next write keeps its tag and token through failures, since any of the tries may land.
+  // A write that failed may still land, so the next attempt repeats the same tag and token.
   std::string next_tag_;
   std::uint64_t next_token_ = 0;
-  const bool same_lock_;  // The last process to write the lease held the file lock that this holds.
+  // The last process to write the lease held the file lock that this process holds, so it has
+  // ended.
+  const bool same_lock_;
 };
 
 }  // namespace coldbase::db

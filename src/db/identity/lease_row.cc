@@ -7,9 +7,38 @@
 
 #include "base/random.h"
 #include "db/journal/root.h"
-#include "format/record.h"
+#include "format/compression.h"
+#include "format/envelope.h"
 
 namespace coldbase::db {
+namespace {
+
+// The lease decides which process may upgrade a store, so every release must be able to read it.
+// Its bytes are therefore fixed, and do not follow format/record.h.
+constexpr std::uint64_t kLeaseMembers = 3;
+
+std::string SealLease(std::string_view tag, const LeaseRecord& record) {
+  std::string bytes;
+  for (const std::uint64_t number :
+       {kLeaseMembers, record.epoch, record.token, std::uint64_t{record.released}})
+    AppendVarint(bytes, number);
+  std::string payload;
+  format::AppendCompressed(payload, bytes);
+  return format::Seal(format::Kind::kLease, tag, payload);
+}
+
+Result<LeaseRecord> UnsealLease(const store::Slot& slot) {
+  CB_ASSIGN(const std::string_view payload,
+            format::Unseal(format::Kind::kLease, slot.tag, slot.body));
+  CB_ASSIGN(const std::string bytes, format::Decompress(payload));
+  ByteReader reader(bytes);
+  if (reader.Varint() != kLeaseMembers) reader.Reject();
+  const LeaseRecord record{reader.Varint(), reader.Varint(), reader.Varint() != 0};
+  if (!reader.Finished()) return Fail(ErrorCode::kCorrupt, "malformed lease");
+  return record;
+}
+
+}  // namespace
 
 LeaseRow::LeaseRow(store::Store& store, const Settings& settings, std::uint64_t store_id,
                    ServerId server)
@@ -28,16 +57,17 @@ Result<LeaseRow::Version> LeaseRow::Read(Deadline deadline) {
   }
   const std::optional<store::Slot>& slot = slots->front();
   if (!slot) return Version();
-  auto record = format::UnsealRecord<LeaseRecord>(format::Kind::kLease, slot->tag, slot->body);
-  // A damaged row says nothing of its holder. It matches no data directory, so a takeover mends it.
-  return Version{slot->tag, record.value_or(LeaseRecord{.epoch = UINT64_MAX / 2, .token = 1})};
+  // A damaged row says nothing about its holder, so it reads as a token that no data directory has.
+  // The server then only reads, until a takeover writes the row again.
+  return Version{slot->tag,
+                 UnsealLease(*slot).value_or(LeaseRecord{.epoch = UINT64_MAX / 2, .token = 1})};
 }
 
 std::string LeaseRow::NewTag() const { return SlotTag{store_id_, RandomId()}.Encode(name_); }
 
 Result<bool> LeaseRow::Replace(const Version& current, const Version& next, Deadline deadline) {
   expiry_.reset();
-  const std::string body = format::SealRecord(format::Kind::kLease, next.tag, next.record);
+  const std::string body = SealLease(next.tag, next.record);
   auto replaced = store_.SwapSlot(name_, current.tag, {next.tag, body}, deadline);
   if (!replaced) return Fail(WithoutDoubt(replaced.error()));
   return replaced;
@@ -50,21 +80,21 @@ Result<bool> LeaseRow::AwaitExpiry(const Version& current, Deadline deadline) {
   watched_tag_ = current.tag;
   const Deadline expiry = *expiry_;
   while (true) {
-    const bool last_look = expiry.Expired();
-    if (!last_look && deadline.Remaining() <= duration / 8) {
+    const bool last_read = expiry.Expired();
+    if (!last_read && deadline.Remaining() <= duration / 8) {
       return Fail(ErrorCode::kUnreachable,
                   fmt::format("this server did not stop cleanly, and makes sure that no copy of it "
                               "uses {}; retry in a few seconds",
                               store_.Describe()));
     }
-    if (!last_look) std::this_thread::sleep_for(duration / 16);
+    if (!last_read) std::this_thread::sleep_for(duration / 16);
     CB_ASSIGN(const Version now, Read(deadline));
     if (now.tag != current.tag) return false;
-    if (last_look) return true;
+    if (last_read) return true;
   }
 }
 
-Result<LeaseRow::Version> LeaseRow::AwaitVacancy(Deadline deadline) {
+Result<LeaseRow::Version> LeaseRow::AwaitUnheld(Deadline deadline) {
   CB_ASSIGN(Version current, Read(deadline));
   CB_ASSIGN(const bool expired, AwaitExpiry(current, deadline));
   if (expired) return current;

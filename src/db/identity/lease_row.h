@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <tuple>
 
 #include "base/result.h"
 #include "db/catalog/definition.h"
@@ -17,8 +16,6 @@ struct LeaseRecord {
   std::uint64_t epoch = 0;  // Rises with each new token.
   std::uint64_t token = 0;  // Random. The holder's data directory has it too.
   bool released = false;    // The holder has stopped cleanly.
-
-  static auto Fields(auto& self) { return std::tie(self.epoch, self.token, self.released); }
 };
 
 // For one thread at a time.
@@ -36,11 +33,13 @@ class LeaseRow {
   // As Store::SwapSlot, but a write without an answer is kUnreachable.
   Result<bool> Replace(const Version& current, const Version& next, Deadline deadline);
 
-  // Watches the row, which was `current` at the last Read. True once its holder must have stopped
-  // writing, and false as soon as the row changes. After the deadline a later call watches on.
+  // Watches the row, which was `current` at the last Read. Returns true once its holder must have
+  // stopped writing, and false as soon as the row changes. If the deadline comes first, the next
+  // call continues the same wait.
   Result<bool> AwaitExpiry(const Version& current, Deadline deadline);
-  // The row once its lease has been released or has expired. kRefused if it is being renewed.
-  Result<Version> AwaitVacancy(Deadline deadline);
+  // Returns the row once its lease has been released or has expired. kRefused if a process renews
+  // it.
+  Result<Version> AwaitUnheld(Deadline deadline);
 
  private:
   store::Store& store_;

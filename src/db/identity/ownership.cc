@@ -1,10 +1,10 @@
 #include "db/identity/ownership.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include "base/log.h"
 #include "base/random.h"
+#include "db/journal/older_format.h"
 
 namespace coldbase::db {
 namespace {
@@ -12,25 +12,10 @@ namespace {
 constexpr std::string_view kIfCopy =
     "If it replaces the original, after a move, a restore or a failover, run `coldbase takeover`. "
     "To keep both, see `coldbase takeover --copy`";
+constexpr std::string_view kOlderCopy = "it is an older copy than this server last saw";
 
 JournalPosition PositionOf(std::uint64_t store_id, const Catalog& catalog) {
   return {store_id, catalog.number, catalog.names.size() != 0};
-}
-
-// Format 1 had no lease file, and knew a copy by the inode of the data directory.
-void ImportLastStore(const std::filesystem::path& local_file, const LocalState& state,
-                     KnownStores& known) {
-  if (state.store_id == 0 || known.Find(state.store_id)) return;
-  struct stat directory{};
-  const bool copied = state.directory_inode != 0 &&
-                      stat(local_file.parent_path().c_str(), &directory) == 0 &&
-                      directory.st_ino != state.directory_inode;
-  // If the disk is full, the next start comes to the same result.
-  static_cast<void>(known.Change(state.store_id, [&](KnownStore& store) {
-    store.position.has_tables = true;
-    store.description = "the store that it used before";
-    if (copied) store.directory = {};
-  }));
 }
 
 }  // namespace
@@ -40,7 +25,8 @@ Result<std::unique_ptr<LocalFile>> OpenIdentity(const std::filesystem::path& loc
                                                 bool has_prepared) {
   CB_ASSIGN(auto file, LocalFile::Open(local_file));
   const LocalState state = file->Get();
-  ImportLastStore(local_file, state, known);
+  // The lease file may be missing. If the disk is too full to write it, the next start tries again.
+  static_cast<void>(known.AddIfMissing(state.store_id, known.directory()));
   const bool reading_copy = settings.read_only && !settings.private_store &&
                             known.UsedElsewhere(state.store_id) && !has_prepared &&
                             state.name_changes.empty();
@@ -58,7 +44,8 @@ Ownership::Ownership(store::Store& store, const Settings& settings, LocalFile& f
       file_(file),
       known_(std::move(known)),
       server_(file.Get().server) {
-  // Known before the store answers, so that no statement queues a change meanwhile.
+  // The local files already show whether this is a copy. Refusing now, before the store has
+  // answered, keeps statements from queueing DDL in the meantime.
   if (!settings.private_store && !settings.read_only && known_->UsedElsewhere(file.Get().store_id))
     static_cast<void>(RefuseCopy());
 }
@@ -66,8 +53,9 @@ Ownership::Ownership(store::Store& store, const Settings& settings, LocalFile& f
 Result<Root> Ownership::FindOrCreateRoot(Deadline deadline) {
   const std::optional<KnownStore> used = known_->FindWithTables();
   if (used && !taking_over_ && !settings_.read_only) {
-    // Preparing would make HBase tables in a mistyped namespace. A file must be prepared to be
-    // read.
+    // This server has tables somewhere, so a store without a journal is probably a mistyped
+    // setting. Prepare would create HBase tables there, so look first. An embedded store can be
+    // read only after Prepare.
     if (store_.cluster() == nullptr) CB_TRY(store_.Prepare(deadline));
     Result<Root> root = ReadRoot(store_, deadline);
     if (root.Is(ErrorCode::kMissing)) {
@@ -81,21 +69,85 @@ Result<Root> Ownership::FindOrCreateRoot(Deadline deadline) {
     if (root.Is(ErrorCode::kUnreachable)) return root;
   }
   CB_TRY(store_.Prepare(deadline));
-  if (settings_.read_only) return ReadRoot(store_, deadline);
+  CB_ASSIGN(const std::optional<Root> older, ReadOlderRoot(deadline));
+  if (settings_.read_only) return older ? *older : ReadRoot(store_, deadline);
+  if (older) {
+    CB_TRY(UpgradeStore(*older, deadline));
+    deadline = settings_.NewDeadline();
+  }
   const ServerId creator = settings_.command ? 0 : server_;
   const Root first{.store_id = RandomId(), .creator = creator, .ring_slots = settings_.ring_slots};
   CB_ASSIGN(Root root, ReadOrCreateRoot(store_, first, deadline));
   return creator == 0 ? root : ReplaceCreatorOf(store_, root, 0, creator, deadline);
 }
 
-// The creator's data directory is lost. Should it come back, or wake from a pause, it finds a token
-// in its lease that it does not know.
+// Returns nullopt if the store is new, or is not in an older format.
+Result<std::optional<Root>> Ownership::ReadOlderRoot(Deadline deadline) {
+  if (settings_.older_format == nullptr) return std::nullopt;
+  auto root = settings_.older_format->ReadRoot(store_, deadline);
+  if (root.Is(ErrorCode::kMissing)) return std::nullopt;
+  return root;
+}
+
+// An upgrade shuts out every server of the older release. So a server upgrades its store unasked
+// only if the store is its own and nobody else uses it. These checks write nothing.
+Status Ownership::UpgradeStore(const Root& root, Deadline deadline) {
+  const auto refuse = [&](ErrorCode code, std::string_view reason) {
+    return Refuse(code,
+                  fmt::format("{} is in the format of an older release, and {}. Run `coldbase "
+                              "store upgrade` on it; after that, servers of the older release "
+                              "can no longer use it",
+                              store_.Describe(), reason));
+  };
+  const auto refuse_copy = [&] {
+    return refuse(ErrorCode::kReadOnly,
+                  "this data directory is a copy or has been moved, so this server leaves the "
+                  "store as it is");
+  };
+  if (settings_.command) return refuse(ErrorCode::kRefused, "this command can only read that");
+  if (settings_.shared) return refuse(ErrorCode::kRefused, "hbase_shared is ON");
+  if (root.creator != 0 && root.creator != server_)
+    return refuse(ErrorCode::kRefused, "another server made it");
+
+  if (!settings_.private_store) {
+    if (known_->UsedElsewhere(root.store_id)) return refuse_copy();
+    // The lease is kept between calls, because the wait may outlast one deadline.
+    if (!lease_before_upgrade_) {
+      lease_before_upgrade_ =
+          std::make_unique<Lease>(store_, settings_, *known_, root.store_id, server_);
+    }
+    CB_ASSIGN(const Lease::State lease_state, lease_before_upgrade_->AwaitLastHolder(deadline));
+    if (lease_state == Lease::State::kSuperseded) return refuse_copy();
+    if (lease_state == Lease::State::kStoreIsBehind) return refuse(ErrorCode::kRefused, kOlderCopy);
+  }
+
+  // Opening is retried until it succeeds. Reading the whole journal each time would be costly, and
+  // the answer does not change.
+  if (upgrade_obstacle_.empty()) {
+    CB_ASSIGN(auto history, settings_.older_format->ReadHistory(store_, settings_));
+    if (!history) return {};
+    history->servers.erase(server_);
+    if (!history->servers.empty()) upgrade_obstacle_ = "another server has written to it";
+    if (history->last_entry < known_->Find(root.store_id).value_or(KnownStore()).position.entry)
+      upgrade_obstacle_ = kOlderCopy;
+  }
+  if (!upgrade_obstacle_.empty()) return refuse(ErrorCode::kRefused, upgrade_obstacle_);
+
+  CB_TRY(settings_.older_format->Upgrade(store_, settings_));
+  Log(LogLevel::kInfo, fmt::format("{} has been upgraded, and older releases can no longer use it",
+                                   store_.Describe()));
+  return {};
+}
+
+// A takeover by a server with a new id, after the creator's data directory was lost. The creator's
+// lease gets a token that nobody has. If the creator comes back or wakes from a pause, it then
+// finds itself superseded, and only reads.
 Result<Root> Ownership::ReplaceCreator(const Root& root, Deadline deadline) {
   LeaseRow row(store_, settings_, root.store_id, root.creator);
   for (bool replaced = settings_.private_store; !replaced;) {
-    CB_ASSIGN(const LeaseRow::Version current, row.AwaitVacancy(deadline));
-    const LeaseRecord vacant{current.record.epoch + 1, RandomId(), true};
-    CB_ASSIGN(replaced, row.Replace(current, {row.NewTag(), vacant}, deadline));
+    CB_ASSIGN(const LeaseRow::Version current, row.AwaitUnheld(deadline));
+    const LeaseRecord revoked{current.record.epoch + 1, RandomId(), true};
+    CB_ASSIGN(replaced, row.Replace(current, {row.NewTag(), revoked}, deadline));
   }
   return ReplaceCreatorOf(store_, root, root.creator, server_, deadline);
 }
@@ -132,7 +184,8 @@ Status Ownership::CheckLoaded(const Catalog& catalog, Deadline deadline) {
     lease = std::make_unique<Lease>(store_, settings_, *known_, store_id_, server_);
     CB_ASSIGN(lease_state, lease->Inspect(deadline));
   }
-  // Other servers may have written past the entry that this one had reached. The lease shows that.
+  // A store that was restored to an older state usually ends before the entry that this server had
+  // reached. If other servers have since written past that entry, only the lease shows the restore.
   const std::uint64_t reached = known_->Find(store_id_).value_or(KnownStore()).position.entry;
   const bool behind = catalog.number < reached || lease_state == Lease::State::kStoreIsBehind;
   if (behind && !taking_over_) {
@@ -155,11 +208,12 @@ Status Ownership::CheckLoaded(const Catalog& catalog, Deadline deadline) {
   if (last_used != store_id_ || behind) {
     CB_TRY(file_.Change([&](LocalState& state) {
       state.store_id = store_id_;
-      // They were made for tables that the older store may not have had.
+      // The queued DDL concerns tables that the restored store may not have.
       if (behind) state.DiscardNameChanges();
     }));
   }
-  // A full disk must not keep the tables from being read. The next renewal saves this too.
+  // A failure is ignored, so that a full disk does not keep the tables from being read. The next
+  // renewal of the lease saves this change too.
   static_cast<void>(known_->Change(store_id_, [&](KnownStore& store) {
     store.position = PositionOf(store_id_, catalog);
     store.description = store_.Describe();
@@ -168,8 +222,8 @@ Status Ownership::CheckLoaded(const Catalog& catalog, Deadline deadline) {
   lease_ = std::move(lease);
   copied_ = lease_ && known_->UsedElsewhere(store_id_);
   accepted_older_store_ = behind;
-  // A server that may not write still reads.
-  static_cast<void>(copied_ ? RefuseCopy() : Report(lease_state));
+  // A refusal here only records that the server may not write. The store still opens for reading.
+  static_cast<void>(copied_ ? RefuseCopy() : ApplyLeaseState(lease_state));
   return {};
 }
 
@@ -181,7 +235,7 @@ Status Ownership::HoldLease(Deadline deadline, Deadline::Clock::duration margin)
   if (!lease_) return {};
   if (copied_) return RefuseCopy();
   CB_ASSIGN(const Lease::State lease_state, lease_->Hold(deadline, margin));
-  return Report(lease_state);
+  return ApplyLeaseState(lease_state);
 }
 
 Status Ownership::Confirm(Deadline deadline) {
@@ -206,23 +260,25 @@ Result<bool> Ownership::IsSoleOwner(Deadline deadline) {
   return lease_ ? lease_->IsUncontested(deadline) : true;
 }
 
-Status Ownership::TakeOver(Deadline deadline, const std::function<Status()>& when_outdated) {
+Status Ownership::TakeOver(Deadline deadline, const std::function<Status()>& if_superseded) {
   if (!has_problem_) return {};
-  // The next start forgets the prepared transactions and the queued renames of this identity.
+  // After DiscardIdentity, the next start forgets this server's prepared transactions and queued
+  // DDL. An owner must not do that.
   if (known_->identity_discarded()) {
     return Fail(ErrorCode::kRefused,
                 "`coldbase takeover --copy` has been run here, so this cannot replace the original "
                 "any more; restart the server, and it writes as a new one");
   }
   const auto prepare = [&](Lease::State lease_state) -> Status {
-    // What a running server has in memory is from the later store, so it must restart first.
+    // If the store was restored while this server ran, the catalog in memory is newer than the
+    // store. The server must restart before it can take over.
     if (lease_state == Lease::State::kStoreIsBehind && !accepted_older_store_)
-      return Report(lease_state);
-    if (lease_state == Lease::State::kSuperseded) CB_TRY(when_outdated());
+      return ApplyLeaseState(lease_state);
+    if (lease_state == Lease::State::kSuperseded) CB_TRY(if_superseded());
     return known_->Change(store_id_,
                           [&](KnownStore& store) { store.directory = known_->directory(); });
   };
-  CB_TRY(lease_->Seize(deadline, prepare));
+  CB_TRY(lease_->AcquireByForce(deadline, prepare));
   accepted_older_store_ = false;
   copied_ = false;
   ClearProblem();
@@ -243,7 +299,7 @@ Status Ownership::DiscardIdentity() {
   return known_->DiscardIdentity();
 }
 
-Status Ownership::Report(Lease::State lease_state) {
+Status Ownership::ApplyLeaseState(Lease::State lease_state) {
   if (lease_state == Lease::State::kSuperseded) {
     return Refuse(ErrorCode::kReadOnly,
                   fmt::format("another copy of this server has used {} since, so this one only "

@@ -3,6 +3,9 @@
 // A server refuses to open a store that has gone back in time, one that another server made, and a
 // new one while it has tables elsewhere. It opens the store for reading only if its data directory
 // is a copy, or if another process has its lease. A takeover ends any of these states.
+//
+// A store in an older format is upgraded here if this server is its only user. Otherwise the server
+// refuses to open it until `coldbase store upgrade` has been run.
 #pragma once
 
 #include <atomic>
@@ -11,6 +14,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string_view>
 
 #include "db/catalog/catalog.h"
 #include "db/identity/known_stores.h"
@@ -20,59 +24,63 @@
 
 namespace coldbase::db {
 
-// Reads the server's identity from `local_file`, or makes a new one. That is also done for a copy
-// that has been told to be a new server, or that starts read-only and has no work left to finish.
+// Reads the server's id from `local_file`, or makes a new id if there is no file. A copied data
+// directory also gets a new id, if it was told to discard its identity, or if it starts read-only
+// and has no prepared transactions or queued DDL to finish.
 Result<std::unique_ptr<LocalFile>> OpenIdentity(const std::filesystem::path& local_file,
                                                 const Settings& settings, KnownStores& known,
                                                 bool has_prepared);
 
-// Thread-safe, but only the journal's current writer calls the first three methods.
+// Thread-safe, but only the leader of the journal's queue calls the first three methods.
 class Ownership {
  public:
   Ownership(store::Store& store, const Settings& settings, LocalFile& file,
             std::unique_ptr<KnownStores> known);
 
-  // Gives the store's root, after making the store if that is allowed.
+  // Returns the store's root, after creating or upgrading the store if that is needed and allowed.
   Result<Root> OpenStore(Deadline deadline);
-  // For the state that was then loaded, before anybody sees it.
+  // Checks the first catalog that is loaded from the store, before anybody sees it.
   Status CheckLoaded(const Catalog& catalog, Deadline deadline);
-  // For each later state.
+  // Records on the local disk how far the journal has got.
   void Remember(const Catalog& catalog);
 
   // Succeeds if the server may write and delete now. It asks the store only if the lease has run
   // out. Needs an open store, as do the methods below.
   Status CheckMayWrite(Deadline deadline) { return HoldLease(deadline, {}); }
-  // Whether the lease had run out at some time since the last call.
-  bool TakeLapse() { return lease_ && lease_->TakeLapse(); }
-  // As CheckMayWrite, by a conditional write. That also shows that the store is still the one last
-  // seen.
+  // Whether the lease has been found expired since the last call.
+  bool TakeLapse() { return lease_ && lease_->TakeExpiredFlag(); }
+  // As CheckMayWrite, but always renews the lease. That conditional write also proves that the
+  // store has not been restored to an older state since the last renewal.
   Status Confirm(Deadline deadline);
   // Renews the lease if that is due.
   Status Heartbeat();
-  // For a sign that another process may have this server's identity.
+  // Makes the next check ask the store. It is called on a sign that another process has this id.
   void Invalidate();
   Status Release(Deadline deadline);
-  // For a store that takes no write, so that no lease can be held: whether this is its only server.
+  // Whether this is the store's only server. It writes nothing, so it works on a full store, where
+  // no lease can be held.
   Result<bool> IsSoleOwner(Deadline deadline);
 
-  // What a takeover would have to overcome. No network.
+  // Why this server may not open or change its store, if it may not. No network.
   std::optional<Error> problem() const;
   // Whether this server is a copy of the store's owner, and so may only read.
   bool only_reads() const { return only_reads_; }
 
   // While this is set, opening accepts the store as it is.
   void set_taking_over(bool on) { taking_over_ = on; }
-  // Makes this data directory the owner. If the store has gone on without it, `when_outdated` runs
+  // Makes this data directory the owner. If the store has gone on without it, `if_superseded` runs
   // first, and may refuse.
-  Status TakeOver(Deadline deadline, const std::function<Status()>& when_outdated);
-  // Makes it a new server from its next start.
+  Status TakeOver(Deadline deadline, const std::function<Status()>& if_superseded);
+  // Makes this copy a new server, with an id of its own, from its next start.
   Status DiscardIdentity();
 
  private:
   Result<Root> FindOrCreateRoot(Deadline deadline);
+  Result<std::optional<Root>> ReadOlderRoot(Deadline deadline);
+  Status UpgradeStore(const Root& root, Deadline deadline);
   Result<Root> ReplaceCreator(const Root& root, Deadline deadline);
   Status HoldLease(Deadline deadline, Deadline::Clock::duration margin);
-  Status Report(Lease::State lease_state);
+  Status ApplyLeaseState(Lease::State lease_state);
   Failure Refuse(ErrorCode code, std::string message);
   Failure RefuseCopy();
   void ClearProblem();
@@ -87,6 +95,10 @@ class Ownership {
   // directory can reach, nor for a command or a server that never writes.
   std::uint64_t store_id_ = 0;
   std::unique_ptr<Lease> lease_;
+
+  // These are used only while the store is in an older format.
+  std::unique_ptr<Lease> lease_before_upgrade_;
+  std::string_view upgrade_obstacle_;
 
   std::atomic<bool> accepted_older_store_ = false;
   std::atomic<bool> copied_ = false;

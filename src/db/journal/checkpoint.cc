@@ -35,7 +35,7 @@ Status ApplyPart(const CheckpointPart& part, std::string_view sealed, Catalog& c
   return {};
 }
 
-// Nullopt if a part is not there.
+// Returns nullopt if a part is missing.
 Result<std::optional<Catalog>> LoadParts(store::Store& store, const Settings& settings,
                                          const Root& root) {
   std::vector<BlockExtent> extents;
@@ -56,8 +56,7 @@ Result<std::optional<Catalog>> LoadParts(store::Store& store, const Settings& se
   return catalog;
 }
 
-// The entries since the checkpoint, if adding them to it is cheaper than a new image. Batches may
-// grow as large as the image, so rewriting the image costs no more than the changes did.
+// Returns the entries since the checkpoint, or nullopt if it is time for a new image.
 Result<std::optional<std::vector<JournalEntry>>> ReadBatch(const Settings& settings,
                                                            const Ring& ring, const Root& root,
                                                            std::uint64_t last) {
@@ -92,6 +91,32 @@ Result<CheckpointPart> WritePart(store::Store& store, const Settings& settings, 
   return part;
 }
 
+// Steps 2 to 4 of checkpoint.h. Returns false if the stored root is no longer `root`.
+Result<bool> PublishPart(store::Store& store, const Settings& settings, const Root& root,
+                         const PartContents& contents, std::uint64_t covered) {
+  Root next = root;
+  ++next.generation;
+  next.covered = covered;
+  if (std::holds_alternative<CatalogImage>(contents.contents)) next.parts.clear();
+  CB_ASSIGN(const CheckpointPart part, WritePart(store, settings, root, contents));
+  next.parts.push_back(part);
+
+  CrashPoint("checkpoint-written");
+  auto advanced = AdvanceRoot(store, next, settings.NewDeadline());
+  // The store is correct whether or not the write landed, so an unknown outcome is a plain failure.
+  if (!advanced) return Fail(WithoutDoubt(advanced.error()));
+  // A failed deletion is ignored, because the sweep for orphans finds the blocks later.
+  if (!*advanced) {
+    static_cast<void>(DeleteBlocksOf(store, settings, part.id));
+    return false;
+  }
+  CrashPoint("checkpoint-published");
+  for (const CheckpointPart& old : root.parts) {
+    if (!next.Names(old.id) && !DeleteBlocksOf(store, settings, old.id)) break;
+  }
+  return true;
+}
+
 }  // namespace
 
 Result<Catalog> LoadCheckpoint(store::Store& store, const Settings& settings) {
@@ -99,7 +124,7 @@ Result<Catalog> LoadCheckpoint(store::Store& store, const Settings& settings) {
   while (true) {
     CB_ASSIGN(std::optional<Catalog> catalog, LoadParts(store, settings, root));
     if (catalog) return std::move(*catalog);
-    // A newer checkpoint may have replaced it meanwhile.
+    // A newer checkpoint may have replaced the missing part. If the root is unchanged, it is lost.
     const std::uint64_t generation = root.generation;
     CB_ASSIGN(root, ReadRoot(store, settings.NewDeadline()));
     if (root.generation == generation) {
@@ -119,33 +144,16 @@ Result<std::uint64_t> WriteCheckpoint(store::Store& store, const Settings& setti
   }
   if (root.covered >= catalog.number) return root.covered;
 
-  Root next = root;
-  ++next.generation;
-  next.covered = catalog.number;
   CB_ASSIGN(auto entries, ReadBatch(settings, ring, root, catalog.number));
-  PartContents contents;
-  if (entries) {
-    contents.contents = std::move(*entries);
-  } else {
-    contents.contents = ToImage(catalog);
-    next.parts.clear();
-  }
-  CB_ASSIGN(const CheckpointPart part, WritePart(store, settings, root, contents));
-  next.parts.push_back(part);
+  const PartContents contents =
+      entries ? PartContents{std::move(*entries)} : PartContents{ToImage(catalog)};
+  CB_ASSIGN(const bool published, PublishPart(store, settings, root, contents, catalog.number));
+  return published ? catalog.number : root.covered;
+}
 
-  CrashPoint("checkpoint-written");
-  auto advanced = AdvanceRoot(store, next, settings.NewDeadline());
-  // Either root is a good one, so the caller has nothing to be in doubt about.
-  if (!advanced) return Fail(WithoutDoubt(advanced.error()));
-  // What a failure leaves of these, the sweep finds.
-  if (!*advanced) {
-    static_cast<void>(DeleteBlocksOf(store, settings, part.id));
-    return root.covered;
-  }
-  for (const CheckpointPart& old : root.parts) {
-    if (!next.Names(old.id) && !DeleteBlocksOf(store, settings, old.id)) break;
-  }
-  return next.covered;
+Result<bool> ReplaceCheckpoint(store::Store& store, const Settings& settings, const Root& root,
+                               const Catalog& catalog) {
+  return PublishPart(store, settings, root, {ToImage(catalog)}, catalog.number);
 }
 
 }  // namespace coldbase::db

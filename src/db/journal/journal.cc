@@ -9,14 +9,15 @@
 #include "base/wall_clock.h"
 #include "db/catalog/replay.h"
 #include "db/journal/checkpoint.h"
+#include "db/journal/older_format.h"
 
 namespace coldbase::db {
 namespace {
 
-constexpr std::size_t kSharedEntryBytes = std::size_t{1} << 20;
+constexpr std::size_t kGroupBytes = std::size_t{1} << 20;
 constexpr std::uint64_t kCheckpointAfterBytes = std::uint64_t{4} << 20;
 constexpr std::chrono::seconds kCheckpointWhenIdleFor(1);
-constexpr std::chrono::milliseconds kLongestGathering(3);
+constexpr std::chrono::milliseconds kLongestGroupWait(3);
 
 }  // namespace
 
@@ -35,12 +36,12 @@ Snapshot Journal::Current() const {
 Result<Snapshot> Journal::Sync(Deadline deadline) {
   const Snapshot seen = Current();
   if (!seen || in_doubt_) return Enqueue(nullptr, deadline);
-  CB_ASSIGN(const Ring::Horizon horizon, ring_->Look(seen->number, deadline));
-  if (!horizon.lapped) {
-    // What is new is most often this server's own entry, about to be applied.
+  CB_ASSIGN(const auto last, ring_->FindLast(seen->number, deadline));
+  if (last) {
+    // A new entry is most often this server's own, which the leader is about to apply.
     std::unique_lock lock(mutex_);
-    const auto reached = [&] { return current_->number >= horizon.last; };
-    changed_.wait_until(lock, deadline.when(), [&] { return reached() || !busy_; });
+    const auto reached = [&] { return current_->number >= *last; };
+    changed_.wait_until(lock, deadline.when(), [&] { return reached() || !has_leader_; });
     if (reached()) return current_;
   }
   return Enqueue(nullptr, deadline);
@@ -60,92 +61,94 @@ Result<Snapshot> Journal::Enqueue(const Proposal* proposal, Deadline deadline) {
   Request request{.proposal = proposal, .deadline = deadline};
   std::unique_lock lock(mutex_);
   queue_.push_back(&request);
-  if (BatchIsComplete()) WakeFirst();
-  const auto my_turn = [&] { return request.taken || (!busy_ && queue_.front() == &request); };
-  if (!request.woken->wait_until(lock, deadline.when(), my_turn)) {
+  if (GroupIsComplete()) WakeNextLeader();
+  const auto taken_or_first = [&] {
+    return request.taken || (!has_leader_ && queue_.front() == &request);
+  };
+  if (!request.woken->wait_until(lock, deadline.when(), taken_or_first)) {
     std::erase(queue_, &request);
-    WakeFirst();
-    return Stalled();
+    WakeNextLeader();
+    return QueueTimeoutError();
   }
-  if (!request.taken) TakeTurn(request, lock);
+  if (!request.taken) LeadGroup(request, lock);
   request.woken->wait(lock, [&] { return request.done; });
   if (request.error) return Fail(*request.error);
   return current_;
 }
 
-void Journal::TakeTurn(Request& first, std::unique_lock<std::mutex>& lock) {
-  // Clients that have just been answered tend to be back soon. Starting without them would split
-  // the clients into two groups that take turns, and double the writes.
-  const auto gathering = std::min<Deadline::Clock::duration>(last_batch_time_, kLongestGathering);
-  first.woken->wait_for(lock, gathering, [&] { return BatchIsComplete(); });
+void Journal::LeadGroup(Request& leader, std::unique_lock<std::mutex>& lock) {
+  // Clients whose commits have just been answered tend to commit again soon. Starting without them
+  // would split the clients into two groups that alternate, which doubles the number of writes.
+  const auto group_wait = std::min<Deadline::Clock::duration>(last_group_time_, kLongestGroupWait);
+  leader.woken->wait_for(lock, group_wait, [&] { return GroupIsComplete(); });
 
-  std::vector<std::shared_ptr<std::condition_variable>> sleepers;
-  sleepers.reserve(queue_.size());
-  const std::vector<Request*> batch = TakeBatch();
-  for (const Request* member : batch) sleepers.push_back(member->woken);
-  busy_ = true;
+  std::vector<std::shared_ptr<std::condition_variable>> followers;
+  followers.reserve(queue_.size());
+  const std::vector<Request*> group = TakeGroup();
+  for (const Request* member : group) followers.push_back(member->woken);
+  has_leader_ = true;
   lock.unlock();
   const auto started = Deadline::Clock::now();
-  const Status served = Guarded([&] { return Serve(batch); });
+  const Status processed = Guarded([&] { return ProcessGroup(group); });
   lock.lock();
-  busy_ = false;
-  if (first.shareable()) {
-    last_batch_time_ = Deadline::Clock::now() - started;
-    committers_ = batch.size() + std::ranges::count_if(queue_, &Request::shareable);
+  has_leader_ = false;
+  if (leader.shareable()) {
+    last_group_time_ = Deadline::Clock::now() - started;
+    expected_group_size_ = group.size() + std::ranges::count_if(queue_, &Request::shareable);
   }
   last_outage_.reset();
-  if (served.Is(ErrorCode::kUnreachable) || served.Is(ErrorCode::kUnknownOutcome)) {
-    last_outage_ = served.error();
+  if (processed.Is(ErrorCode::kUnreachable) || processed.Is(ErrorCode::kUnknownOutcome)) {
+    last_outage_ = processed.error();
   }
-  for (Request* member : batch) {
-    if (!served && !member->error) member->error = served.error();
+  for (Request* member : group) {
+    if (!processed && !member->error) member->error = processed.error();
     member->done = true;
   }
-  WakeFirst();
+  WakeNextLeader();
   changed_.notify_all();
-  // Woken under the lock, each would go back to sleep on it.
+  // A follower that was woken while the mutex is held would only block on it again.
   lock.unlock();
-  for (const auto& sleeper : sleepers) sleeper->notify_one();
+  for (const auto& follower : followers) follower->notify_one();
   lock.lock();
 }
 
-bool Journal::BatchIsComplete() const {
-  return queue_.size() >= committers_ || !std::ranges::all_of(queue_, &Request::shareable);
+bool Journal::GroupIsComplete() const {
+  return queue_.size() >= expected_group_size_ || !std::ranges::all_of(queue_, &Request::shareable);
 }
 
-std::vector<Journal::Request*> Journal::TakeBatch() {
-  std::vector<Request*> batch;
-  batch.reserve(queue_.size());
+std::vector<Journal::Request*> Journal::TakeGroup() {
+  std::vector<Request*> group;
+  group.reserve(queue_.size());
   std::size_t bytes = 0;
   do {
-    batch.push_back(queue_.front());
+    group.push_back(queue_.front());
     queue_.pop_front();
-    batch.back()->taken = true;
-    if (!batch.back()->shareable()) break;
-    bytes += batch.back()->proposal->shareable_bytes.value_or(0);
-  } while (!queue_.empty() && queue_.front()->shareable() && bytes < kSharedEntryBytes);
-  return batch;
+    group.back()->taken = true;
+    if (!group.back()->shareable()) break;
+    bytes += group.back()->proposal->shareable_bytes.value_or(0);
+  } while (!queue_.empty() && queue_.front()->shareable() && bytes < kGroupBytes);
+  return group;
 }
 
-void Journal::WakeFirst() {
-  if (!busy_ && !queue_.empty()) queue_.front()->woken->notify_one();
+void Journal::WakeNextLeader() {
+  if (!has_leader_ && !queue_.empty()) queue_.front()->woken->notify_one();
 }
 
-Failure Journal::Stalled() const {
+Failure Journal::QueueTimeoutError() const {
   if (last_outage_) return Fail(ErrorCode::kUnreachable, last_outage_->message);
   return Fail(ErrorCode::kUnreachable,
               fmt::format("{} did not answer an earlier request in time", store_.Describe()));
 }
 
-Status Journal::Serve(std::span<Request* const> batch) {
-  const Deadline deadline = batch.front()->deadline;
+Status Journal::ProcessGroup(std::span<Request* const> group) {
+  const Deadline deadline = group.front()->deadline;
   if (!Current()) CB_TRY(Open(deadline));
   CB_TRY(ResolveInDoubtWrite(deadline));
-  if (batch.front()->proposal == nullptr) return CatchUp(deadline);
+  if (group.front()->proposal == nullptr) return CatchUp(deadline);
   while (true) {
     const Snapshot state = Current();
     Operations operations;
-    for (Request* request : batch) {
+    for (Request* request : group) {
       request->error.reset();
       Result<Operations> decided = request->proposal->decide(*state);
       if (decided) {
@@ -159,7 +162,8 @@ Status Journal::Serve(std::span<Request* const> batch) {
       CB_ASSIGN(const bool written, Append(std::move(operations), deadline));
       if (written) return {};
     }
-    // A refusal, too, holds only if the state was the newest.
+    // Either the append lost a race, or there was nothing to write. In the second case no write has
+    // proved that `state` was the newest, so the decisions stand only if catching up finds nothing.
     CB_TRY(CatchUp(deadline));
     if (!writes && Current() == state) return {};
     if (deadline.Expired()) {
@@ -176,28 +180,21 @@ Status Journal::Open(Deadline deadline) {
   return Reload();
 }
 
-// Nothing is published until the end is reached, so a reader never steps back in time.
+// Rebuilds the catalog from the checkpoint and the entries after it. The checkpoint may be older
+// than Current(), so nothing is published until the end of the journal has been reached.
 Status Journal::Reload() {
+  CB_ASSIGN(reads_older_format_, ReloadOlderFormat());
+  if (reads_older_format_) return {};
   while (true) {
     CB_ASSIGN(Catalog catalog, LoadCheckpoint(store_, settings_));
     const std::uint64_t start = catalog.number;
     covered_ = start;
-    CB_ASSIGN(const Ring::Horizon horizon, ring_->Survey(catalog.number, settings_.NewDeadline()));
-    if (!horizon.lapped) {
-      CB_ASSIGN(const bool complete, ReplayThrough(horizon.last, catalog, false));
-      if (complete) {
-        if (const Snapshot known = Current(); !known) {
-          CB_TRY(observer_.check_loaded(catalog));
-        } else if (catalog.number < known->number) {
-          return Fail(ErrorCode::kMissing,
-                      fmt::format("{} has gone back in time; restore it, then restart this server",
-                                  store_.Describe()));
-        }
-        Publish(catalog);
-        observer_.changed_elsewhere(nullptr, catalog);
-        return {};
-      }
+    CB_ASSIGN(const auto last, ring_->FindLastCheckingAllSlots(start, settings_.NewDeadline()));
+    if (last) {
+      CB_ASSIGN(const bool complete, ReplayThrough(*last, catalog, false));
+      if (complete) return InstallReloaded(catalog);
     }
+    // Entries were overwritten before they could be read, so there must be a newer checkpoint.
     CB_ASSIGN(const Root root, ReadRoot(store_, settings_.NewDeadline()));
     if (root.covered <= start) {
       return Fail(ErrorCode::kCorrupt,
@@ -207,15 +204,38 @@ Status Journal::Reload() {
   }
 }
 
+// A process that only reads may use a store that has not been upgraded. Returns false if the store
+// is in the current format.
+Result<bool> Journal::ReloadOlderFormat() {
+  if (!settings_.read_only || settings_.older_format == nullptr) return false;
+  CB_ASSIGN(const auto catalog, settings_.older_format->LoadCatalog(store_, settings_));
+  if (catalog) CB_TRY(InstallReloaded(*catalog));
+  return catalog.has_value();
+}
+
+Status Journal::InstallReloaded(const Catalog& catalog) {
+  if (const Snapshot known = Current(); !known) {
+    CB_TRY(observer_.check_loaded(catalog));
+  } else if (catalog.number < known->number) {
+    return Fail(ErrorCode::kMissing,
+                fmt::format("{} has gone back in time; restore it, then restart this server",
+                            store_.Describe()));
+  }
+  Publish(catalog);
+  observer_.changed_elsewhere(nullptr, catalog);
+  return {};
+}
+
 Status Journal::CatchUp(Deadline deadline) {
   Catalog catalog = *Current();
-  CB_ASSIGN(const Ring::Horizon horizon, ring_->Look(catalog.number, deadline));
-  if (horizon.lapped) return Reload();
-  CB_ASSIGN(const bool complete, ReplayThrough(horizon.last, catalog, true));
+  CB_ASSIGN(const auto last, ring_->FindLast(catalog.number, deadline));
+  // Entries of an older format cannot be replayed on this catalog, so every change costs a reload.
+  if (!last || (reads_older_format_ && *last > catalog.number)) return Reload();
+  CB_ASSIGN(const bool complete, ReplayThrough(*last, catalog, true));
   return complete ? Status() : Reload();
 }
 
-// False if the entries have been lapped.
+// Returns false if an entry was overwritten before it could be read.
 Result<bool> Journal::ReplayThrough(std::uint64_t last, Catalog& catalog, bool publish) {
   while (catalog.number < last) {
     CB_ASSIGN(const Ring::Batch batch,
@@ -232,13 +252,14 @@ Result<bool> Journal::ReplayThrough(std::uint64_t last, Catalog& catalog, bool p
   return true;
 }
 
-// False if another server took the number.
+// Returns false if another server wrote an entry with this number first.
 Result<bool> Journal::Append(Operations operations, Deadline deadline) {
-  CB_ASSIGN(const bool out_of_touch, observer_.check_may_write(deadline));
-  // A write's condition does not show that the entry before it is still there.
-  must_look_ |= out_of_touch;
-  if (must_look_) CB_TRY(ring_->Look(Current()->number, deadline));
-  must_look_ = false;
+  CB_ASSIGN(const bool lease_expired, observer_.check_may_write(deadline));
+  // While the lease was expired, the store may have been restored to an older state. The write's
+  // condition looks only at its own slot, so check that the previous entry is still there.
+  must_check_last_entry_ |= lease_expired;
+  if (must_check_last_entry_) CB_TRY(ring_->FindLast(Current()->number, deadline));
+  must_check_last_entry_ = false;
   const std::uint64_t number = Current()->number + 1;
   while (number > covered_ + ring_->slots()) CB_TRY(Checkpoint());
 
@@ -254,10 +275,11 @@ Result<bool> Journal::Append(Operations operations, Deadline deadline) {
     return Fail(ErrorCode::kInvalidArgument,
                 "the change names too much for one journal entry; split it into smaller ones");
   }
-  // From here on even an exception must not pass for a rollback.
+  // Once the write has been sent it may land, so even an exception must be reported as an unknown
+  // outcome and not as a rollback.
   const auto outcome =
       Guarded([&] { return ring_->Write(sealed, false, deadline); }, ErrorCode::kUnknownOutcome);
-  if (outcome == Ring::Outcome::kLost) return false;
+  if (outcome == Ring::Outcome::kLostRace) return false;
   if (!outcome && !outcome.Is(ErrorCode::kUnknownOutcome)) return Fail(outcome.error());
   Status status = outcome ? Fail(ErrorCode::kUnknownOutcome, "the journal has moved on too far")
                           : Fail(outcome.error());
@@ -266,7 +288,7 @@ Result<bool> Journal::Append(Operations operations, Deadline deadline) {
     last_written_at_ = Deadline::Clock::now();
     last_written_ = number;
     uncovered_bytes_ += sealed.slot.body.size();
-    status = Guarded([&] { return Adopt(entry); });
+    status = Guarded([&] { return ApplyOwnEntry(entry); });
     if (status) return true;
   }
   in_doubt_entry_ = std::move(sealed);
@@ -277,7 +299,8 @@ Result<bool> Journal::Append(Operations operations, Deadline deadline) {
 Status Journal::ResolveInDoubtWrite(Deadline deadline) {
   if (!in_doubt_entry_) return {};
   auto outcome = ring_->Write(*in_doubt_entry_, true, deadline);
-  // The doubt is an earlier caller's. This one has written nothing.
+  // The in-doubt write belongs to an earlier caller. This caller wrote nothing, so report a plain
+  // failure that is safe to retry.
   if (!outcome) return Fail(WithoutDoubt(outcome.error()));
   CB_TRY(CatchUp(deadline));
   in_doubt_entry_.reset();
@@ -285,7 +308,7 @@ Status Journal::ResolveInDoubtWrite(Deadline deadline) {
   return {};
 }
 
-Status Journal::Adopt(const JournalEntry& entry) {
+Status Journal::ApplyOwnEntry(const JournalEntry& entry) {
   Catalog catalog = *Current();
   CB_TRY(Replay(entry, catalog));
   Publish(catalog);

@@ -1,3 +1,31 @@
+// The journal is the one ordered log of a store. Every commit, DDL step, compaction and reservation
+// is an operation in a journal entry, and every server replays all entries into its catalog.
+//
+// An append goes through these steps:
+//
+//  1. The caller joins a queue. The first caller in the queue becomes the leader, and only the
+//  leader
+//     changes this server's catalog.
+//  2. Group commit: the leader takes the row changes that wait behind it into its group. It first
+//     waits up to 3 ms for as many as there were last time. Any other request is a group of its
+//     own.
+//  3. The leader asks each proposal for its operations, given the catalog after entry n. Every
+//  check
+//     is made here, so replaying an entry decides nothing.
+//  4. It makes sure that this server holds its lease, and that a checkpoint covers the entry that
+//     n + 1 will overwrite. It then writes entry n + 1 by a conditional write. That is the commit
+//     point for the whole group.
+//  5. If the write succeeded, the leader applies the entry, publishes the new catalog and wakes its
+//     group. If another server wrote n + 1 first, the leader replays the new entries and goes back
+//     to step 3.
+//  6. If the write got no answer, the leader repeats it until the deadline. After that the entry is
+//  in
+//     doubt, and the group is told kUnknownOutcome. The next leader repeats the same write until it
+//     has an answer, before it serves any read or write. So no later result can contradict the
+//     entry's fate.
+//
+// A reader asks the store for the number of the last entry, which is one request. It joins the
+// queue only if there are entries that this server has yet to replay.
 #pragma once
 
 #include <atomic>
@@ -22,10 +50,12 @@ namespace coldbase::db {
 
 // Something to append to the journal.
 struct Proposal {
-  // Gives the operations, or refuses, in view of the state just before the entry. It may run more
-  // than once and on another thread, and must not use the journal. No operations: no entry.
+  // Returns the operations, or an error, given the state just before the entry. It may run more
+  // than once and on another thread, and must not use the journal. If it returns no operations,
+  // nothing is appended.
   std::function<Result<Operations>(const Catalog&)> decide;
-  // Set for row changes, whose locks keep them apart: those that wait together share an entry.
+  // The size of the change, if it may join a group commit. The proposals of a group do not see each
+  // other, so this is only for changes that row locks already keep apart.
   std::optional<std::size_t> shareable_bytes;
 };
 
@@ -34,17 +64,18 @@ struct Proposal {
 class Journal {
  public:
   struct Observer {
-    // These two run once, before anything is read or written. After an error the next use tries
-    // both again. The first finds or makes the store, and the second may refuse what it holds.
+    // These two run once, before the journal serves anything. `open_store` finds or makes the
+    // store, and `check_loaded` may refuse what it holds. After an error the next use runs both
+    // again.
     std::function<Result<Root>(Deadline)> open_store;
     std::function<Status(const Catalog&)> check_loaded;
-    // Runs before each try at an entry, and may refuse it. True if the server has been out of touch
-    // with the store since the last call.
+    // Runs before each attempt to write an entry, and may refuse it. Returns true if the server's
+    // lease has expired at some time since the last call.
     std::function<Result<bool>(Deadline)> check_may_write;
     // This state is about to become Current().
     std::function<void(const Catalog&)> advancing;
-    // An entry for which no caller here was told "written" is now part of Current().
-    // Null: any number of them, unseen.
+    // Current() now includes an entry that another server wrote, or that was in doubt here. The
+    // entry is null after a reload from the checkpoint, which may skip any number of entries.
     std::function<void(const JournalEntry*, const Catalog&)> changed_elsewhere;
   };
 
@@ -59,15 +90,15 @@ class Journal {
   Snapshot Current() const;
   // A state that has every entry acknowledged, on any server, before the call.
   Result<Snapshot> Sync(Deadline deadline);
-  // Returns a state that has the entry. After kUnknownOutcome the entry may or may not be there,
-  // and is settled before anything else is served. After any other error it is not.
+  // Appends the proposal, and returns a state that includes it. After kUnknownOutcome the entry may
+  // or may not have been written. After any other error it has not.
   Result<Snapshot> Submit(const Proposal& proposal, Deadline deadline);
   // For an entry that does no harm if it lands after all: an unknown outcome is a plain failure.
   Result<Snapshot> SubmitHarmless(const Proposal& proposal, Deadline deadline);
 
   bool CheckpointIsDue() const;
-  // Whether the checkpoint lacks an entry that this server wrote. Only a checkpoint shows where the
-  // journal's first lap ended, should its last slots be lost.
+  // Whether the checkpoint lacks an entry that this server wrote. If the store loses its newest
+  // slots, the journal just looks shorter. Only a checkpoint that covers them makes the loss show.
   bool HasUncoveredWrites() const { return last_written_ > covered_; }
   // Needs Current().
   Status Checkpoint();
@@ -76,34 +107,35 @@ class Journal {
 
  private:
   struct Request {
-    const Proposal* proposal = nullptr;  // Null: only catch up.
+    const Proposal* proposal = nullptr;  // Null for a request that only catches up.
     Deadline deadline;
     std::optional<Error> error;
-    bool taken = false;
+    bool taken = false;  // A leader has taken it into a group.
     bool done = false;
-    // It outlives the request, which may be gone as soon as it is done.
+    // The leader notifies this after unlocking, when the request may already have been destroyed.
     std::shared_ptr<std::condition_variable> woken = std::make_shared<std::condition_variable>();
 
     bool shareable() const { return proposal != nullptr && proposal->shareable_bytes; }
   };
 
-  // One thread at a time has the turn to change the state, and serves a batch of requests.
   Result<Snapshot> Enqueue(const Proposal* proposal, Deadline deadline);
-  void TakeTurn(Request& first, std::unique_lock<std::mutex>& lock);
-  bool BatchIsComplete() const;
-  std::vector<Request*> TakeBatch();
-  void WakeFirst();
-  Status Serve(std::span<Request* const> batch);
-  Failure Stalled() const;
+  void LeadGroup(Request& leader, std::unique_lock<std::mutex>& lock);
+  bool GroupIsComplete() const;
+  std::vector<Request*> TakeGroup();
+  void WakeNextLeader();
+  Status ProcessGroup(std::span<Request* const> group);
+  Failure QueueTimeoutError() const;
 
-  // These need the turn.
+  // Only the leader calls these.
   Status Open(Deadline deadline);
   Status ResolveInDoubtWrite(Deadline deadline);
   Status CatchUp(Deadline deadline);
   Status Reload();
+  Result<bool> ReloadOlderFormat();
+  Status InstallReloaded(const Catalog& catalog);
   Result<bool> ReplayThrough(std::uint64_t last, Catalog& catalog, bool publish);
   Result<bool> Append(Operations operations, Deadline deadline);
-  Status Adopt(const JournalEntry& entry);
+  Status ApplyOwnEntry(const JournalEntry& entry);
   void Publish(const Catalog& catalog);
 
   store::Store& store_;
@@ -116,15 +148,16 @@ class Journal {
   std::condition_variable changed_;
   Snapshot current_;
   std::deque<Request*> queue_;
-  bool busy_ = false;
-  // The commits that the last batch served or kept waiting, and the time that it took.
-  std::size_t committers_ = 0;
-  Deadline::Clock::duration last_batch_time_{};
+  bool has_leader_ = false;
+  // How many commits were in the last group or queued behind it, and how long that group took.
+  std::size_t expected_group_size_ = 0;
+  Deadline::Clock::duration last_group_time_{};
   std::optional<Error> last_outage_;
 
   std::unique_ptr<const Ring> ring_;  // Fixed once current_ is set.
   std::optional<Ring::Sealed> in_doubt_entry_;
-  bool must_look_ = false;  // The store may have been put back in time.
+  bool must_check_last_entry_ = false;  // The store may have been restored to an older state.
+  bool reads_older_format_ = false;
   std::atomic<bool> in_doubt_ = false;
 
   std::mutex checkpoint_mutex_;

@@ -20,7 +20,7 @@ Result<std::vector<ReservedId>> Reservations::Reserve(std::size_t count) {
     }
   }
   const auto reserve = [&](const Catalog& /*catalog*/) -> Result<Operations> { return operations; };
-  // A reservation that nobody uses is given up later.
+  // If the entry lands after this call has failed, garbage collection releases the unused ids.
   CB_TRY(journal_.SubmitHarmless({reserve, 0}, settings_.NewDeadline()));
   return reserved;
 }

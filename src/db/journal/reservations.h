@@ -11,13 +11,14 @@
 
 namespace coldbase::db {
 
-// Hands out run ids, and knows which of them are still being written here. Thread-safe.
+// Hands out run ids, and knows which of those runs this process is still writing. Thread-safe.
 class Reservations {
  public:
   Reservations(Journal& journal, const Settings& settings)
       : journal_(journal), settings_(settings) {}
 
-  // Appends an entry, so that no server reclaims the blocks that are about to be written.
+  // Records new ids in the journal. No server's garbage collection then takes the blocks that are
+  // about to be written for orphans.
   Result<std::vector<ReservedId>> Reserve(std::size_t count);
   bool InUse(RunId run);
 

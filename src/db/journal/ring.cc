@@ -12,7 +12,6 @@ namespace coldbase::db {
 namespace {
 
 constexpr std::uint64_t kTagsPerRequest = 1024;
-constexpr std::uint64_t kEntriesPerRequest = 64;
 constexpr std::chrono::milliseconds kPauseBeforeRepeat(20);
 
 }  // namespace
@@ -30,7 +29,7 @@ std::string Ring::Describe(std::uint64_t number) const {
   return fmt::format("journal entry {} in {}", number, store_.Describe());
 }
 
-Failure Ring::Lost(std::uint64_t number) const {
+Failure Ring::MissingEntry(std::uint64_t number) const {
   return Fail(ErrorCode::kMissing, Describe(number) +
                                        " is missing: the store has lost writes or was replaced; "
                                        "restore it, then restart this server");
@@ -38,20 +37,20 @@ Failure Ring::Lost(std::uint64_t number) const {
 
 Result<Ring::Content> Ring::Classify(std::uint64_t number, const std::string& tag) const {
   if (tag.empty()) {
-    if (number > slots_) return Lost(number - slots_);
+    if (number > slots_) return MissingEntry(number - slots_);
     return Content::kNotYet;
   }
   const auto held = SlotTag::Decode(SlotName(number), tag);
   if (!held) return Within(Describe(number), held.error());
-  if (held->store_id != store_id_) return Lost(number);
+  if (held->store_id != store_id_) return MissingEntry(number);
   if (held->number > number) return Content::kLater;
   if (held->number == number) return Content::kEntry;
-  if (held->number + slots_ != number) return Lost(number - slots_);
+  if (held->number + slots_ != number) return MissingEntry(number - slots_);
   return Content::kNotYet;
 }
 
-Result<std::vector<Ring::Content>> Ring::Inspect(std::uint64_t first, std::uint64_t count,
-                                                 Deadline deadline) const {
+Result<std::vector<Ring::Content>> Ring::ClassifySlots(std::uint64_t first, std::uint64_t count,
+                                                       Deadline deadline) const {
   CB_ASSIGN(const auto tags, store_.ReadTags(SlotNames(first, count), deadline));
   std::vector<Content> contents;
   for (const std::string& tag : tags) {
@@ -61,54 +60,65 @@ Result<std::vector<Ring::Content>> Ring::Inspect(std::uint64_t first, std::uint6
   return contents;
 }
 
-Result<Ring::Horizon> Ring::Look(std::uint64_t known, Deadline deadline) const {
+Result<std::optional<std::uint64_t>> Ring::FindLast(std::uint64_t known, Deadline deadline) const {
   // The known entry is read too, to notice a store that has gone back in time.
   std::uint64_t number = std::max<std::uint64_t>(known, 1);
   for (std::uint64_t count = 2;; count = std::min({count * 8, slots_, kTagsPerRequest})) {
-    CB_ASSIGN(const auto contents, Inspect(number, count, deadline));
+    CB_ASSIGN(const auto contents, ClassifySlots(number, count, deadline));
     for (const Content content : contents) {
-      if (content == Content::kLater && number > known) return Horizon{.lapped = true};
+      if (content == Content::kLater && number > known) return std::nullopt;
       if (content == Content::kNotYet) {
-        if (number <= known) return Lost(number);
-        return Horizon{.last = number - 1};
+        if (number <= known) return MissingEntry(number);
+        return number - 1;
       }
       ++number;
     }
   }
 }
 
-Result<Ring::Horizon> Ring::Survey(std::uint64_t known, Deadline deadline) const {
+Result<std::optional<std::uint64_t>> Ring::FindLastCheckingAllSlots(std::uint64_t known,
+                                                                    Deadline deadline) const {
   std::uint64_t highest = known;
   for (std::uint64_t done = 0; done < slots_; done += kTagsPerRequest) {
     const std::uint64_t first = known + 1 + done;
     CB_ASSIGN(const auto contents,
-              Inspect(first, std::min(slots_ - done, kTagsPerRequest), deadline));
+              ClassifySlots(first, std::min(slots_ - done, kTagsPerRequest), deadline));
     for (std::size_t i = 0; i < contents.size(); ++i) {
-      if (contents[i] == Content::kLater) return Horizon{.lapped = true};
+      if (contents[i] == Content::kLater) return std::nullopt;
       if (contents[i] == Content::kEntry) highest = first + i;
     }
   }
-  // A gap is either an entry written since, or a loss that Read will report.
-  return Look(highest, deadline);
+  // An empty slot before `highest` has either been written since its tag was read, or been lost.
+  // Read reports the loss.
+  return FindLast(highest, deadline);
+}
+
+Result<std::vector<store::Slot>> Ring::ReadSlots(std::uint64_t first, std::uint64_t last,
+                                                 Deadline deadline) const {
+  const auto names = SlotNames(first, std::min(last - first + 1, kEntriesPerRead));
+  CB_ASSIGN(auto stored, store_.ReadSlots(names, deadline));
+  std::vector<store::Slot> slots;
+  for (std::optional<store::Slot>& slot : stored) {
+    const std::uint64_t number = first + slots.size();
+    if (!slot) return MissingEntry(number);
+    CB_ASSIGN(const Content content, Classify(number, slot->tag));
+    if (content == Content::kLater) return std::vector<store::Slot>();
+    if (content == Content::kNotYet) return MissingEntry(number);
+    slots.push_back(std::move(*slot));
+  }
+  return slots;
 }
 
 Result<Ring::Batch> Ring::Read(std::uint64_t first, std::uint64_t last, Deadline deadline) const {
-  const auto names = SlotNames(first, std::min(last - first + 1, kEntriesPerRequest));
-  CB_ASSIGN(const auto slots, store_.ReadSlots(names, deadline));
+  CB_ASSIGN(const auto slots, ReadSlots(first, last, deadline));
   Batch batch;
-  for (std::size_t i = 0; i < slots.size(); ++i) {
-    const std::uint64_t number = first + i;
-    const std::optional<store::Slot>& slot = slots[i];
-    if (!slot) return Lost(number);
-    CB_ASSIGN(const Content content, Classify(number, slot->tag));
-    if (content == Content::kLater) return Batch();
-    if (content == Content::kNotYet) return Lost(number);
-    // The tag is the body's address, which ties the two together.
+  for (const store::Slot& slot : slots) {
+    // The tag is the address of the body, so a body under another tag fails its checksum.
     auto entry =
-        format::UnsealRecord<JournalEntry>(format::Kind::kJournalEntry, slot->tag, slot->body);
-    if (!entry) return Within(Describe(number), entry.error());
+        format::UnsealRecord<JournalEntry>(format::Kind::kJournalEntry, slot.tag, slot.body);
+    if (!entry) return Within(Describe(first + batch.entries.size()), entry.error());
     batch.entries.push_back(std::move(*entry));
-    batch.bytes += slot->body.size();
+    batch.bytes += slot.body.size();
   }
   return batch;
 }
@@ -125,14 +135,15 @@ Result<Ring::Outcome> Ring::Write(const Sealed& entry, bool sent_before, Deadlin
   const std::string expected =
       entry.number > slots_ ? SlotTag{store_id_, entry.number - slots_}.Encode(name) : "";
   Result<bool> swapped = store_.SwapSlot(name, expected, entry.slot, deadline);
-  // The same write again is harmless, and once it has an answer the first can no longer land.
+  // A write that got no answer may still land. Repeating it is harmless, and once a repeat has been
+  // answered the slot has changed, so the condition of the earlier write can no longer hold.
   while (swapped.Is(ErrorCode::kUnknownOutcome) && !deadline.Expired()) {
     sent_before = true;
     std::this_thread::sleep_for(std::min(kPauseBeforeRepeat, deadline.Remaining()));
     swapped = store_.SwapSlot(name, expected, entry.slot, deadline);
   }
   if (swapped && *swapped) return Outcome::kWritten;
-  if (swapped && !sent_before) return Outcome::kLost;
+  if (swapped && !sent_before) return Outcome::kLostRace;
   Result<Outcome> outcome = swapped ? ReadOutcome(entry, deadline) : Fail(swapped.error());
   if (!outcome && sent_before) outcome.error().code = ErrorCode::kUnknownOutcome;
   return outcome;
@@ -141,14 +152,14 @@ Result<Ring::Outcome> Ring::Write(const Sealed& entry, bool sent_before, Deadlin
 Result<Ring::Outcome> Ring::ReadOutcome(const Sealed& entry, Deadline deadline) const {
   CB_ASSIGN(const auto slots, store_.ReadSlots(std::array{SlotName(entry.number)}, deadline));
   const std::optional<store::Slot>& slot = slots.front();
-  if (!slot) return Lost(entry.number);
+  if (!slot) return MissingEntry(entry.number);
   CB_ASSIGN(const Content content, Classify(entry.number, slot->tag));
-  if (content == Content::kLater) return Outcome::kLapped;
-  if (content == Content::kNotYet) return Lost(entry.number);
+  if (content == Content::kLater) return Outcome::kOverwritten;
+  if (content == Content::kNotYet) return MissingEntry(entry.number);
   if (*slot == entry.slot) return Outcome::kWritten;
-  // Only an intact rival proves a lost race.
+  // A damaged body may be that of the caller's own entry. Only an intact one proves a lost race.
   CB_TRY(format::Unseal(format::Kind::kJournalEntry, slot->tag, slot->body));
-  return Outcome::kLost;
+  return Outcome::kLostRace;
 }
 
 }  // namespace coldbase::db

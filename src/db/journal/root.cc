@@ -9,11 +9,6 @@
 #include "format/record.h"
 
 namespace coldbase::db {
-namespace {
-
-constexpr std::string_view kRootName = "root";
-
-}  // namespace
 
 std::string SlotName(std::uint64_t slot) { return fmt::format("slot{:06}", slot); }
 
@@ -37,24 +32,36 @@ Result<SlotTag> SlotTag::Decode(std::string_view slot_name, std::string_view sea
   return tag;
 }
 
+std::string DescribeRoot(const store::Store& store) {
+  return fmt::format("the journal's root row in {}", store.Describe());
+}
+
+Result<store::Slot> ReadRootSlot(store::Store& store, Deadline deadline) {
+  CB_ASSIGN(auto slots, store.ReadSlots(std::array{std::string(kRootSlotName)}, deadline));
+  std::optional<store::Slot>& slot = slots.front();
+  if (slot) return std::move(*slot);
+  return Fail(ErrorCode::kMissing, DescribeRoot(store) + " is missing; restore the store");
+}
+
+Status CheckRoot(const store::Store& store, const Root& root, std::string_view tag) {
+  if (root.ring_slots >= 2 && tag == SlotTag{root.store_id, root.generation}.Encode(kRootSlotName))
+    return {};
+  return Fail(ErrorCode::kCorrupt, DescribeRoot(store) + " is damaged; restore the store");
+}
+
 Result<Root> ReadRoot(store::Store& store, Deadline deadline) {
-  CB_ASSIGN(const auto slots, store.ReadSlots(std::array{std::string(kRootName)}, deadline));
-  const std::optional<store::Slot>& slot = slots.front();
-  const std::string what = fmt::format("the journal's root row in {}", store.Describe());
-  if (!slot) return Fail(ErrorCode::kMissing, what + " is missing; restore the store");
-  auto root = format::UnsealRecord<Root>(format::Kind::kRoot, kRootName, slot->body);
-  if (!root) return Within(what, root.error());
-  if (root->ring_slots < 2 ||
-      slot->tag != SlotTag{root->store_id, root->generation}.Encode(kRootName)) {
-    return Fail(ErrorCode::kCorrupt, what + " is damaged; restore the store");
-  }
+  CB_ASSIGN(const store::Slot slot, ReadRootSlot(store, deadline));
+  auto root = format::UnsealRecord<Root>(format::Kind::kRoot, kRootSlotName, slot.body);
+  if (!root) return Within(DescribeRoot(store), root.error());
+  CB_TRY(CheckRoot(store, *root, slot.tag));
   return root;
 }
 
 Result<Root> ReadOrCreateRoot(store::Store& store, const Root& first, Deadline deadline) {
   auto root = ReadRoot(store, deadline);
   if (!root.Is(ErrorCode::kMissing)) return root;
-  // A new journal would name none of the blocks, and they would all be reclaimed.
+  // A store that has blocks or entries has lost its root, and is not new. A new journal would name
+  // none of its blocks, so garbage collection would delete them all.
   CB_ASSIGN(const auto blocks, store.ListBlocks("", 1, deadline));
   CB_ASSIGN(const auto tags, store.ReadTags(std::array{SlotName(0), SlotName(1)}, deadline));
   if (blocks.empty() && tags[0].empty() && tags[1].empty()) {
@@ -78,10 +85,10 @@ Result<Root> ReplaceCreatorOf(store::Store& store, Root root, ServerId former, S
 
 Result<bool> AdvanceRoot(store::Store& store, const Root& next, Deadline deadline) {
   const std::string expected =
-      next.generation == 0 ? "" : SlotTag{next.store_id, next.generation - 1}.Encode(kRootName);
-  return store.SwapSlot(kRootName, expected,
-                        {SlotTag{next.store_id, next.generation}.Encode(kRootName),
-                         format::SealRecord(format::Kind::kRoot, kRootName, next)},
+      next.generation == 0 ? "" : SlotTag{next.store_id, next.generation - 1}.Encode(kRootSlotName);
+  return store.SwapSlot(kRootSlotName, expected,
+                        {SlotTag{next.store_id, next.generation}.Encode(kRootSlotName),
+                         format::SealRecord(format::Kind::kRoot, kRootSlotName, next)},
                         deadline);
 }
 

@@ -44,16 +44,13 @@ struct LocalState {
   ServerId server = 0;
   std::uint64_t store_id = 0;  // Of the store last used, or zero.
   std::vector<NameChange> name_changes;
-  std::uint64_t directory_inode = 0;  // Only a file that format 1 made has it.
 
   // Gives up the renames and drops that are owed to the store last used.
   void DiscardNameChanges() {
     std::erase_if(name_changes, [&](const auto& change) { return change.store_id == store_id; });
   }
 
-  static auto Fields(auto& self) {
-    return std::tie(self.server, self.store_id, self.name_changes, self.directory_inode);
-  }
+  static auto Fields(auto& self) { return std::tie(self.server, self.store_id, self.name_changes); }
 };
 
 // Thread-safe.

@@ -21,7 +21,8 @@ struct PreparedRecord {
   std::string xid;  // The SQL server's name for the transaction.
   bool decided = false;
   bool commit = false;
-  // Its prepare may not have landed, and no log of the server's will tell. A restart rolls it back.
+  // The prepare may not have reached the journal, and no log of the SQL server records whether it
+  // did. So a restart rolls the transaction back.
   bool tentative = false;
 
   static auto Fields(auto& self) {
@@ -37,7 +38,7 @@ class PreparedFile {
   static Result<std::unique_ptr<PreparedFile>> Open(std::filesystem::path path);
 
   bool empty() const;
-  // Those that have an outcome, or those that have none.
+  // The transactions that have an outcome, or else the transactions that have none yet.
   std::vector<PreparedRecord> Records(bool decided) const;
   std::optional<PreparedRecord> Find(std::uint64_t id) const;
   // These change memory only. The first decision stands.
@@ -49,7 +50,7 @@ class PreparedFile {
   // Syncs the changes made before the call, if there are any. Callers that wait together share one
   // write.
   Status Save();
-  // The same, unless the disk has this record already.
+  // As Save, but does nothing if the disk already has the record with this id.
   Status SaveThrough(std::uint64_t id);
 
  private:

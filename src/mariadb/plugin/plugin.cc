@@ -29,6 +29,7 @@
 #include "mariadb/workarounds/statement_hook.h"
 #include "mariadb/workarounds/tc_log.h"
 #include "table/open_database.h"
+#include "upgrade/local_files.h"
 
 namespace coldbase::mariadb {
 namespace {
@@ -100,9 +101,10 @@ Status OpenDatabase() {
   TheEngine().pool =
       std::make_unique<ThreadPool>(std::max(16U, 2 * std::thread::hardware_concurrency()));
   TheEngine().embedded = location.hbase_uri.empty();
+  const auto state_file = std::filesystem::path(mysql_real_data_home) / "coldbase.state";
+  CB_TRY(upgrade::UpgradeLocalFiles(state_file));
   CB_ASSIGN(TheEngine().database,
-            table::OpenDatabase(location, LoadSettings(TheEngine().pool.get()),
-                                std::filesystem::path(mysql_real_data_home) / "coldbase.state"));
+            table::OpenDatabase(location, LoadSettings(TheEngine().pool.get()), state_file));
   if (TheEngine().embedded) {
     // With that flag the server never calls the engine's backup hooks, so it cannot refuse.
     TheEngine().embedded_remedy =

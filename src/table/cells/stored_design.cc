@@ -1,6 +1,6 @@
 #include "table/cells/stored_design.h"
 
-#include "table/encoded_record.h"
+#include "format/record.h"
 
 namespace coldbase::table {
 
@@ -10,11 +10,11 @@ db::BaseTableDefinition EncodeDesign(const cells::Design& design) {
           .external = design.external,
           .rows_expire = design.lifetime_s != 0,
           .remappable = design.mapped(),
-          .layout = EncodeRecord(design)};
+          .layout = format::EncodeRecord(design)};
 }
 
 Result<cells::Design> DecodeDesign(const db::BaseTableDefinition& base) {
-  return DecodeRecord<cells::Design>(base.layout);
+  return format::DecodeRecord<cells::Design>(base.layout);
 }
 
 }  // namespace coldbase::table

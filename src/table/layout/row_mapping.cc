@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "table/encoded_record.h"
+#include "format/record.h"
 
 namespace coldbase::table {
 namespace {
@@ -27,8 +27,8 @@ Failure DefinitionMismatch() {
 
 Status AdoptStoredDefinition(RowMapping& mapping, const db::TableDefinition& stored) {
   // The records are compared as values, since another version may have added optional fields.
-  CB_ASSIGN(const auto ours, DecodeRecord<StoredLayout>(mapping.definition.layout));
-  CB_ASSIGN(const auto theirs, DecodeRecord<StoredLayout>(stored.layout));
+  CB_ASSIGN(const auto ours, format::DecodeRecord<StoredLayout>(mapping.definition.layout));
+  CB_ASSIGN(const auto theirs, format::DecodeRecord<StoredLayout>(stored.layout));
   if (ours != theirs ||
       WithoutHistory(mapping.definition.indexes) != WithoutHistory(stored.indexes)) {
     return DefinitionMismatch();
@@ -104,8 +104,8 @@ Result<RowMapping> RowMappingBuilder::Finish() {
   for (std::uint32_t key = 0; key < spec_.schema.keys.size(); ++key) {
     if (!spec_.schema.keys[key].primary) CB_TRY(AddSecondaryIndex(key));
   }
-  mapping_.definition.layout = EncodeRecord(stored_);
-  mapping_.definition.logical_schema = EncodeRecord(spec_.schema);
+  mapping_.definition.layout = format::EncodeRecord(stored_);
+  mapping_.definition.logical_schema = format::EncodeRecord(spec_.schema);
   return std::move(mapping_);
 }
 

@@ -1,6 +1,5 @@
 // The names of tables, and the records that the catalog is stored as.
 #include "db/harness.h"
-#include "format/record.h"
 
 namespace coldbase::db {
 namespace {
@@ -95,76 +94,6 @@ TEST_F(Names, ACreationInDoubtIsTakenBack) {
     server_.faults.down = false;
     EXPECT_TRUE(FailsWith(server_.Read("new"), ErrorCode::kNoSuchTable));
   }
-}
-
-struct Older {
-  std::uint32_t number = 0;
-
-  static auto Fields(auto& self) { return std::tie(self.number); }
-  bool operator==(const Older&) const = default;
-};
-
-struct Newer {
-  std::uint64_t number = 0;
-  std::int64_t change = 5;
-  std::vector<std::string> texts;
-  std::optional<bool> flag;
-  std::variant<std::string, Older> choice;
-
-  static auto Fields(auto& self) {
-    return std::tie(self.number, self.change, self.texts, self.flag, self.choice);
-  }
-  bool operator==(const Newer&) const = default;
-};
-
-struct Wider {
-  std::uint64_t number = 0;
-
-  static auto Fields(auto& self) { return std::tie(self.number); }
-};
-
-template <typename To, typename From>
-Result<To> Reread(const From& record) {
-  constexpr format::Kind kKind = format::Kind::kRoot;
-  return format::UnsealRecord<To>(kKind, "here", format::SealRecord(kKind, "here", record));
-}
-
-bool Parses(std::string_view bytes) {
-  format::RecordReader reader(bytes);
-  Newer record;
-  reader.Get(record);
-  return reader.Finished();
-}
-
-TEST(Record, HasTheseExactBytes) {
-  const Newer record{300, -2, {"ab", ""}, true, Older{7}};
-  format::RecordWriter writer;
-  writer.Put(record);
-  EXPECT_EQ(Hex(writer.bytes()), "05ac020302026162000101010107");
-  EXPECT_EQ(Must(Reread<Newer>(record)), record);
-
-  std::string bytes = writer.bytes();
-  for (std::size_t size = 0; size < bytes.size(); ++size) {
-    EXPECT_FALSE(Parses(bytes.substr(0, size))) << size;
-  }
-  bytes[bytes.size() - 3] = 2;
-  EXPECT_FALSE(Parses(bytes)) << "an alternative that does not exist";
-}
-
-TEST(Record, KeepsExtremeNumbers) {
-  for (const std::int64_t change : {INT64_MIN, INT64_MAX}) {
-    const Newer record{UINT64_MAX, change};
-    EXPECT_EQ(Must(Reread<Newer>(record)), record);
-  }
-}
-
-TEST(Record, OlderBytesLeaveNewerMembersAtTheirDefaults) {
-  EXPECT_EQ(Must(Reread<Newer>(Older{9})), Newer{.number = 9});
-}
-
-TEST(Record, NewerBytesAreNeverHalfUnderstood) {
-  EXPECT_TRUE(FailsWith(Reread<Older>(Newer{.number = 9}), ErrorCode::kUnsupported));
-  EXPECT_TRUE(FailsWith(Reread<Older>(Wider{UINT64_MAX}), ErrorCode::kUnsupported));
 }
 
 }  // namespace

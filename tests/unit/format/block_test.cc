@@ -145,7 +145,7 @@ TEST_F(Example, GoodBytesInTheWrongPlaceAreCaught) {
   EXPECT_TRUE(FailsWith(Unseal(Kind::kDirectoryBlock, "here", sealed_), ErrorCode::kCorrupt));
 }
 
-TEST(Envelope, OnlyALaterVersionIsUnsupported) {
+TEST(Envelope, OnlyAnotherVersionIsUnsupported) {
   const auto unseal = [](char version) -> Status {
     std::string sealed = {'R', version};
     AppendFixed(sealed, XXH3_64bits_withSeed(sealed.data(), 2, XXH3_64bits("a", 1)), 8);
@@ -153,8 +153,9 @@ TEST(Envelope, OnlyALaterVersionIsUnsupported) {
     return {};
   };
   EXPECT_TRUE(FailsWith(unseal(0), ErrorCode::kCorrupt));
-  EXPECT_TRUE(unseal(1).has_value());
-  EXPECT_TRUE(FailsWith(unseal(2), ErrorCode::kUnsupported));
+  EXPECT_TRUE(FailsWith(unseal(1), ErrorCode::kUnsupported));
+  EXPECT_TRUE(unseal(2).has_value());
+  EXPECT_TRUE(FailsWith(unseal(3), ErrorCode::kUnsupported));
 }
 
 // Enough rows of each shape to bring in zstd and the nesting of codecs.

@@ -1,0 +1,22 @@
+#include "admin/store_upgrade.h"
+
+#include "format/envelope.h"
+#include "upgrade/store_upgrade.h"
+
+namespace coldbase::admin {
+
+Result<UpgradeReport> UpgradeStore(const Address& address, bool execute) {
+  // Opening for reading first keeps a mistyped address from becoming a new store.
+  CB_ASSIGN(const auto access, Access::Open(address, Use::kRead));
+  const db::Settings& settings = access->database().settings();
+  const db::OlderFormat& format1 = upgrade::Format1Support();
+  CB_ASSIGN(const auto store, store::Open(LocationOf(address, execute ? Use::kWrite : Use::kRead)));
+  CB_TRY(store->Prepare(settings.NewDeadline()));
+  CB_ASSIGN(auto history, format1.ReadHistory(*store, settings));
+  if (!history) return UpgradeReport{format::kFormatVersion, format::kFormatVersion};
+  if (execute) CB_TRY(format1.Upgrade(*store, settings));
+  return UpgradeReport{1, format::kFormatVersion, std::move(history->servers),
+                       TakeInventory(*access->database().Current())};
+}
+
+}  // namespace coldbase::admin

@@ -1,0 +1,1 @@
+coldbase_library(upgrade coldbase_db)

@@ -1,0 +1,1 @@
+coldbase_test(upgrade coldbase_table coldbase_upgrade)
