@@ -31,7 +31,7 @@ Result<std::unique_ptr<Access>> Access::Open(const Address& address, Use use) {
   db::Settings& settings = access->settings_;
   settings.timeout_ms = address.timeout.count();
   settings.cache_bytes = 8 << 20;
-  // How long replaced blocks stay is for the servers to say.
+  // Only the servers know how long their readers need replaced blocks, so a command deletes none.
   settings.reclaim_delay_ms = UINT64_MAX;
   settings.read_only = use == Use::kRead;
   settings.command = true;

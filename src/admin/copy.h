@@ -1,4 +1,4 @@
-// Tables from one store to another, as they were at one instant.
+// Copies tables from one store to another, as they were at one instant.
 #pragma once
 
 #include <string>

@@ -47,7 +47,8 @@ Result<db::WriteRows> Staging::StageLayers(const db::Table& table) {
   return write;
 }
 
-// HBase has no snapshots, so what was read holds only if nothing was committed meanwhile.
+// A CELLS table is read from HBase, which has no snapshots. So the copy is consistent only if
+// nothing was committed to the table while it was read.
 Result<db::WriteRows> Staging::StageCells(const db::Table& table) {
   CB_ASSIGN(const cells::Design design, table::DecodeDesign(*table.base()));
   db::WriteRows write{.indexes = std::vector<db::IndexChanges>(table.indexes.size())};
@@ -55,7 +56,8 @@ Result<db::WriteRows> Staging::StageCells(const db::Table& table) {
   for (std::uint32_t index = 0; index < table.indexes.size(); ++index) {
     CB_ASSIGN(const auto cursor,
               source_.base_tables().OpenIndex(table, index, {}, db::Caching::kBypass));
-    // A commit's row says which of its cells have changed. In the copy all are new.
+    // One column of a committed row says which of its cells have changed. Every row of the copy is
+    // new, which an empty value in that column means.
     const auto cleared =
         index == 0 ? std::optional(design.Find(cells::Role::kChanges)) : std::nullopt;
     CB_ASSIGN(auto run, WriteRun(*cursor, *table.SchemaOf(index), cleared, target_, on_bytes_));

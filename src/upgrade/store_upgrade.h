@@ -6,12 +6,12 @@
 //  2. Append the barrier: an empty journal entry in format 2. An older server must replay every
 //     entry before it can append its own or start a statement, and it cannot read this one. So
 //     from now on the format-1 state is final, even if an older server is running or paused. Such a
-//     server deletes only what an entry that it has seen gave up, and that stays garbage.
+//     server may still delete blocks, but only blocks that were garbage before the barrier.
 //  3. Read and convert the final state, and write it as a format-2 checkpoint that covers the
 //     barrier.
 //  4. Publish the checkpoint by a conditional write of the root, in format 2. If an older server
 //     has published a checkpoint meanwhile, go back to step 3.
-//  5. Delete the format-1 checkpoint. What a failure leaves of it, the sweep for orphans finds.
+//  5. Delete the format-1 checkpoint. If that fails, the sweep for orphans deletes it later.
 //
 // A ring that is full has no slot for the barrier, and needs none: an older server could append
 // only after it had moved the root, and step 4 succeeds only if none has.

@@ -9,8 +9,7 @@
 //     than the image or too many; in that case it is a new image that replaces all parts. So the
 //     cost of checkpoints follows the amount of change, and not the size of the catalog.
 //  3. Publish the part by a conditional write of the root, which fails if the root has changed
-//  since
-//     step 1. This takes no journal entry, so a full ring can always be freed.
+//     since step 1. This takes no journal entry, so a full ring can always be freed.
 //  4. Delete the parts that the new root does not list, or the new part if step 3 lost the race.
 //
 // A crash leaves the old checkpoint or the new one, and perhaps parts that no root lists. The sweep

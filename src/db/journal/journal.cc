@@ -183,8 +183,8 @@ Status Journal::Open(Deadline deadline) {
 // Rebuilds the catalog from the checkpoint and the entries after it. The checkpoint may be older
 // than Current(), so nothing is published until the end of the journal has been reached.
 Status Journal::Reload() {
-  CB_ASSIGN(reads_older_format_, ReloadOlderFormat());
-  if (reads_older_format_) return {};
+  CB_ASSIGN(const bool is_older_format, ReloadOlderFormat());
+  if (is_older_format) return {};
   while (true) {
     CB_ASSIGN(Catalog catalog, LoadCheckpoint(store_, settings_));
     const std::uint64_t start = catalog.number;
@@ -192,7 +192,7 @@ Status Journal::Reload() {
     CB_ASSIGN(const auto last, ring_->FindLastCheckingAllSlots(start, settings_.NewDeadline()));
     if (last) {
       CB_ASSIGN(const bool complete, ReplayThrough(*last, catalog, false));
-      if (complete) return InstallReloaded(catalog);
+      if (complete) return InstallReloaded(catalog, false);
     }
     // Entries were overwritten before they could be read, so there must be a newer checkpoint.
     CB_ASSIGN(const Root root, ReadRoot(store_, settings_.NewDeadline()));
@@ -209,11 +209,11 @@ Status Journal::Reload() {
 Result<bool> Journal::ReloadOlderFormat() {
   if (!settings_.read_only || settings_.older_format == nullptr) return false;
   CB_ASSIGN(const auto catalog, settings_.older_format->LoadCatalog(store_, settings_));
-  if (catalog) CB_TRY(InstallReloaded(*catalog));
+  if (catalog) CB_TRY(InstallReloaded(*catalog, true));
   return catalog.has_value();
 }
 
-Status Journal::InstallReloaded(const Catalog& catalog) {
+Status Journal::InstallReloaded(const Catalog& catalog, bool from_older_format) {
   if (const Snapshot known = Current(); !known) {
     CB_TRY(observer_.check_loaded(catalog));
   } else if (catalog.number < known->number) {
@@ -221,6 +221,7 @@ Status Journal::InstallReloaded(const Catalog& catalog) {
                 fmt::format("{} has gone back in time; restore it, then restart this server",
                             store_.Describe()));
   }
+  reads_older_format_ = from_older_format;
   Publish(catalog);
   observer_.changed_elsewhere(nullptr, catalog);
   return {};

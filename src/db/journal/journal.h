@@ -4,24 +4,21 @@
 // An append goes through these steps:
 //
 //  1. The caller joins a queue. The first caller in the queue becomes the leader, and only the
-//  leader
-//     changes this server's catalog.
+//     leader changes this server's catalog.
 //  2. Group commit: the leader takes the row changes that wait behind it into its group. It first
 //     waits up to 3 ms for as many as there were last time. Any other request is a group of its
 //     own.
 //  3. The leader asks each proposal for its operations, given the catalog after entry n. Every
-//  check
-//     is made here, so replaying an entry decides nothing.
-//  4. It makes sure that this server holds its lease, and that a checkpoint covers the entry that
-//     n + 1 will overwrite. It then writes entry n + 1 by a conditional write. That is the commit
-//     point for the whole group.
+//     check is made here, so replaying an entry decides nothing.
+//  4. It makes sure that this server holds its lease, and that a checkpoint covers the entry in the
+//     next slot. It then writes entry n + 1 there by a conditional write. That is the commit point
+//     for the whole group.
 //  5. If the write succeeded, the leader applies the entry, publishes the new catalog and wakes its
 //     group. If another server wrote n + 1 first, the leader replays the new entries and goes back
 //     to step 3.
 //  6. If the write got no answer, the leader repeats it until the deadline. After that the entry is
-//  in
-//     doubt, and the group is told kUnknownOutcome. The next leader repeats the same write until it
-//     has an answer, before it serves any read or write. So no later result can contradict the
+//     in doubt, and the group is told kUnknownOutcome. The next leader repeats the same write until
+//     it has an answer, before it serves any read or write. So no later result can contradict the
 //     entry's fate.
 //
 // A reader asks the store for the number of the last entry, which is one request. It joins the
@@ -83,7 +80,7 @@ class Journal {
 
   ServerId server() const { return server_; }
   SessionId session() const { return session_; }
-  // Needs Current().
+  // The store must be open, so that Current() is not null.
   std::uint64_t store_id() const { return ring_->store_id(); }
 
   // The newest state that this server has seen; null before the first success. No network.
@@ -100,7 +97,7 @@ class Journal {
   // Whether the checkpoint lacks an entry that this server wrote. If the store loses its newest
   // slots, the journal just looks shorter. Only a checkpoint that covers them makes the loss show.
   bool HasUncoveredWrites() const { return last_written_ > covered_; }
-  // Needs Current().
+  // The store must be open, so that Current() is not null.
   Status Checkpoint();
 
   std::uint64_t entries_written() const { return entries_written_; }
@@ -132,7 +129,7 @@ class Journal {
   Status CatchUp(Deadline deadline);
   Status Reload();
   Result<bool> ReloadOlderFormat();
-  Status InstallReloaded(const Catalog& catalog);
+  Status InstallReloaded(const Catalog& catalog, bool from_older_format);
   Result<bool> ReplayThrough(std::uint64_t last, Catalog& catalog, bool publish);
   Result<bool> Append(Operations operations, Deadline deadline);
   Status ApplyOwnEntry(const JournalEntry& entry);
@@ -157,7 +154,7 @@ class Journal {
   std::unique_ptr<const Ring> ring_;  // Fixed once current_ is set.
   std::optional<Ring::Sealed> in_doubt_entry_;
   bool must_check_last_entry_ = false;  // The store may have been restored to an older state.
-  bool reads_older_format_ = false;
+  bool reads_older_format_ = false;     // Current() was converted from an older format.
   std::atomic<bool> in_doubt_ = false;
 
   std::mutex checkpoint_mutex_;

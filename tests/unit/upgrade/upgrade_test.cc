@@ -148,6 +148,18 @@ TEST_F(Upgrade, AReaderFollowsTheStoreBeforeAndAfterItsUpgrade) {
   EXPECT_EQ(Must(reader->Sync())->Find(OlderServer::kTable)->rows, 0);
 }
 
+TEST_F(Upgrade, AReaderRecoversIfItsFirstLoadAfterTheUpgradeFails) {
+  settings_.read_only = true;
+  const auto reader = StartServer();
+  ExpectAllRows(*reader);
+  InsertRows(1);
+  Must(RunUpgrade());
+  auto blocks = std::exchange(store_.blocks, {});
+  EXPECT_FALSE(reader->Sync());
+  store_.blocks = std::move(blocks);
+  ExpectAllRows(*reader);
+}
+
 TEST_F(Upgrade, ACommitThatWinsTheRaceWithTheBarrierIsKept) {
   faults_.before_swap = [&] { InsertRows(3); };
   Must(RunUpgrade());
