@@ -52,7 +52,10 @@ struct TableSpec {
   }
   // The most characters that a value of the column takes.
   std::uint64_t MaxCharacters(std::size_t field) const {
-    return column(field).length / fields[field].charset->traits().max_bytes;
+    // A TEXT column limits only its bytes, so it holds the most characters when all are short.
+    const Charset::Traits& charset = fields[field].charset->traits();
+    const bool limits_bytes = column(field).encoding == Encoding::kBlob;
+    return column(field).length / (limits_bytes ? charset.min_bytes : charset.max_bytes);
   }
 };
 

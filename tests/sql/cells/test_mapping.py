@@ -254,6 +254,14 @@ def test_without_a_primary_key(db, family):
     assert family.scan() == {b"a": {"v": b"11"}}
 
 
+def test_without_a_primary_key_a_sort_finds_the_longest_row_key(db, family):
+    longest = "😀" * 63 + "abc"
+    family.put({longest: {"v": 1}, "z": {"v": 2}})
+    db.run(family.definition("k TINYTEXT CHARSET utf8mb4, v INT", ":key,f:v"))
+    db.run("UPDATE t SET v = 3 - v ORDER BY v")
+    assert family.scan() == {longest.encode(): {"v": b"2"}, b"z": {"v": b"1"}}
+
+
 def test_spellings_that_others_wrote_are_rows_of_their_own(db, family):
     family.put({"ANN": {"v": 1}, "ann": {"v": 2}, "ánn": {"v": 3}, "Bob": {"v": 4}})
     db.run(family.definition("k VARCHAR(9) PRIMARY KEY, v INT", ":key,f:v"))
