@@ -14,6 +14,7 @@
 namespace coldbase {
 namespace {
 
+// The file holds one byte of length, and then the contents.
 class PosixLockedFile final : public LockedFile {
  public:
   explicit PosixLockedFile(const std::filesystem::path& path)

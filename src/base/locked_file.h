@@ -32,9 +32,9 @@ class LockedFile {
   virtual ~LockedFile() = default;
 
   virtual FileId id() const = 0;
-  // Identifies the lock: this file, on this device, since this boot. The lock is exclusive, so a
-  // process that sees the same value as an earlier process knows that the earlier process has
-  // ended. Returns zero if the boot id is unavailable.
+  // Returns a hash of the boot id, the device and the inode, or zero if the boot id is unavailable.
+  // Two processes with the same value have locked the same file on the same running machine. The
+  // lock is exclusive, so the later process knows that the earlier process has ended.
   virtual std::uint64_t lock_id() const = 0;
 
   // Returns what the last Write stored. A power cut may have torn or undone that write.

@@ -14,7 +14,7 @@ enum class ErrorCode : std::uint8_t {
   kUnknownOutcome,   // A write was sent and not answered. It may have landed, or land later.
   kMissing,          // The store answered, and the thing is not there.
   kCorrupt,          // The thing is there, and its bytes are wrong.
-  kNoSuchTable,      // Unlike kMissing, this is no sign of damage.
+  kNoSuchTable,      // No table has that name. Unlike kMissing, this does not suggest damage.
   kAlreadyExists,    // The name is taken.
   kInvalidArgument,  // The request or a setting is wrong.
   kUnsupported,      // A feature or format version that this build lacks.
@@ -74,7 +74,8 @@ inline Failure Within(std::string_view context, const Error& error) {
     }                                                        \
   } while (false)
 
-// As CB_TRY, and otherwise moves the value into `target`, which may be a declaration.
+// Returns from the calling function if `expression` failed, and otherwise moves its value into
+// `target`, which may be a declaration.
 #define CB_ASSIGN(target, expression) CB_ASSIGN_AS(CB_JOIN(cb_value, __LINE__), target, expression)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot stand in parentheses.

@@ -1,4 +1,4 @@
-// Small helpers for text. Letter case is that of ASCII.
+// Small helpers for text. Those that change or ignore letter case handle only ASCII letters.
 #pragma once
 
 #include <cstdint>
@@ -25,12 +25,12 @@ std::optional<std::int64_t> ParseInteger(std::string_view text);
 // Formats a count with its noun, as in "1 row" or "1,234 rows".
 std::string Counted(std::uint64_t count, std::string_view noun);
 
-template <typename Items, typename Spell = std::identity>
-std::string Join(const Items& items, std::string_view separator, Spell spell = {}) {
+template <typename Items, typename ToText = std::identity>
+std::string Join(const Items& items, std::string_view separator, ToText to_text = {}) {
   std::string joined;
   std::string_view gap;
   for (const auto& item : items) {
-    joined.append(gap).append(std::invoke(spell, item));
+    joined.append(gap).append(std::invoke(to_text, item));
     gap = separator;
   }
   return joined;

@@ -11,9 +11,9 @@
 namespace coldbase {
 namespace {
 
-constexpr std::size_t kMostBytes = std::size_t{1} << 20;
+constexpr std::size_t kMaxTextFileBytes = std::size_t{1} << 20;
 
-Failure Unreadable(const std::string& path, const std::string& cause) {
+Failure UnreadableError(const std::string& path, const std::string& cause) {
   return Fail(ErrorCode::kInvalidArgument, "cannot read " + path + ": " + cause);
 }
 
@@ -28,7 +28,7 @@ Result<std::string> FromUtf16(const std::string& path, std::string& bytes) {
     iconv(converter, &in, &in_left, &out, &out_left);
     iconv_close(converter);
   }
-  if (in_left != 0) return Unreadable(path, "it is not valid UTF-16; save it as UTF-8");
+  if (in_left != 0) return UnreadableError(path, "it is not valid UTF-16; save it as UTF-8");
   text.resize(text.size() - out_left);
   return text;
 }
@@ -38,12 +38,13 @@ Result<std::string> FromUtf16(const std::string& path, std::string& bytes) {
 Result<std::string> ReadTextFile(const std::string& path) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"),
                                                              std::fclose);
-  std::string bytes(kMostBytes + 1, '\0');
+  std::string bytes(kMaxTextFileBytes + 1, '\0');
   if (file) bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file.get()));
   if (!file || std::ferror(file.get()) != 0) {
-    return Unreadable(path, std::generic_category().message(errno));
+    return UnreadableError(path, std::generic_category().message(errno));
   }
-  if (bytes.size() > kMostBytes) return Unreadable(path, "it is larger than the limit of 1 MiB");
+  if (bytes.size() > kMaxTextFileBytes)
+    return UnreadableError(path, "it is larger than the limit of 1 MiB");
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
     CB_ASSIGN(bytes, FromUtf16(path, bytes));
   }

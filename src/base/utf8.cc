@@ -25,7 +25,8 @@ bool IsPlainCharacter(char32_t code) {
 }  // namespace
 
 std::optional<std::u32string> DecodeUtf8(std::string_view bytes) {
-  constexpr std::array<char32_t, 5> kLeastOfLength{0, 0, 0x80, 0x800, 0x10000};
+  // The lowest code point for each length in bytes. A lower code point is an overlong encoding.
+  constexpr std::array<char32_t, 5> kMinCodeForLength{0, 0, 0x80, 0x800, 0x10000};
   std::u32string codes;
   while (!bytes.empty()) {
     const auto lead = static_cast<std::uint8_t>(bytes.front());
@@ -38,7 +39,7 @@ std::optional<std::u32string> DecodeUtf8(std::string_view bytes) {
       code = code << 6 | (byte & 0x3F);
     }
     const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-    if (code < kLeastOfLength[length] || code > 0x10FFFF || surrogate) return std::nullopt;
+    if (code < kMinCodeForLength[length] || code > 0x10FFFF || surrogate) return std::nullopt;
     codes += code;
     bytes.remove_prefix(length);
   }

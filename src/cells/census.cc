@@ -11,8 +11,8 @@
 namespace coldbase::cells {
 namespace {
 
-Failure WouldLose(const Design& design, std::string_view what, std::string_view row,
-                  const hbase::Cell& cell, std::string_view remedy) {
+Failure WouldLoseCellsError(const Design& design, std::string_view what, std::string_view row,
+                            const hbase::Cell& cell, std::string_view remedy) {
   return Fail(ErrorCode::kUnsupported,
               fmt::format("copying HBase table {} is not supported, since that would lose {}, such "
                           "as {}:{} in row {}; {}, or leave this table as it is and fill a new one "
@@ -25,13 +25,13 @@ Status CheckRowOwned(const Design& design, const hbase::Row& row) {
   const hbase::Cell* previous = nullptr;
   for (const hbase::Cell& cell : row.cells) {
     if (!IsMapped(design, cell) && cell.qualifier != kMarkerQualifier) {
-      return WouldLose(design, "cells that belong to no column", row.key, cell,
-                       "delete those cells first");
+      return WouldLoseCellsError(design, "cells that belong to no column", row.key, cell,
+                                 "delete those cells first");
     }
     if (design.shape != Shape::kVersions && previous != nullptr &&
         previous->family == cell.family && previous->qualifier == cell.qualifier) {
-      return WouldLose(design, "older versions of cells", row.key, cell,
-                       "give them up first with ALTER TABLE ... VERSIONS=1");
+      return WouldLoseCellsError(design, "older versions of cells", row.key, cell,
+                                 "give them up first with ALTER TABLE ... VERSIONS=1");
     }
     previous = &cell;
   }

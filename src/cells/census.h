@@ -11,8 +11,9 @@
 namespace coldbase::cells {
 
 // Reads the key of every cell in the table. Fails with kUnsupported, and a remedy, if a cell
-// belongs to no column or is an older version that SQL does not show. Otherwise it returns a
-// digest, which changes when somebody writes to the table. `poll` may stop the scan.
+// belongs to no column or is an older version that SQL does not show. Otherwise it returns a digest
+// of the cells' keys and timestamps, so that two scans can be compared. If rows expire, the digest
+// is only the newest timestamp. `poll` may stop the scan.
 Result<std::uint64_t> CheckAllCellsOwned(const Link& link, const Design& design,
                                          const std::function<Status()>& poll);
 

@@ -16,7 +16,7 @@ namespace {
 using Words = std::initializer_list<std::string_view>;
 
 constexpr std::int64_t kForever = INT32_MAX;
-constexpr std::int64_t kMostRegions = 10'000;
+constexpr std::int64_t kMaxRegions = 10'000;
 
 Result<std::string_view> ReadWord(const Options& options, const char* name,
                                   std::string_view fallback, Words words) {
@@ -36,13 +36,13 @@ Result<bool> ReadFlag(const Options& options, const char* name, bool fallback) {
 }
 
 Result<std::int64_t> ReadNumber(const Options& options, const char* name, std::int64_t fallback,
-                                std::int64_t least, std::int64_t most) {
+                                std::int64_t min, std::int64_t max) {
   const auto given = options.find(name);
   if (given == options.end()) return fallback;
   const std::optional<std::int64_t> number = ParseInteger(Trim(given->second));
-  if (number && *number >= least && *number <= most) return *number;
+  if (number && *number >= min && *number <= max) return *number;
   return Invalid(fmt::format("{}='{}' is out of range; use a whole number from {} to {}", name,
-                             given->second, least, most));
+                             given->second, min, max));
 }
 
 Status RefuseAny(const Options& options, Words names, std::string_view why) {
@@ -77,16 +77,17 @@ Status CheckCombination(const Options& options, bool external) {
 
 Status ReadLifetime(const Options& options, Design& design) {
   CB_ASSIGN(const std::int64_t versions, ReadNumber(options, "VERSIONS", 1, 1, INT32_MAX));
-  CB_ASSIGN(const std::int64_t kept, ReadNumber(options, "MIN_VERSIONS", 0, 0, INT32_MAX));
+  CB_ASSIGN(const std::int64_t min_versions, ReadNumber(options, "MIN_VERSIONS", 0, 0, INT32_MAX));
   std::int64_t seconds = kForever;
   if (!ReadWord(options, "TTL", "", {"FOREVER"})) {
     CB_ASSIGN(seconds, ReadNumber(options, "TTL", kForever, 1, kForever));
   }
-  if (kept > versions) return Invalid("MIN_VERSIONS is above VERSIONS; raise VERSIONS");
-  if (kept > 0 && seconds == kForever) return Invalid("MIN_VERSIONS needs a TTL");
-  design.lifetime_s = kept == 0 && seconds != kForever ? seconds : 0;
+  if (min_versions > versions) return Invalid("MIN_VERSIONS is above VERSIONS; raise VERSIONS");
+  if (min_versions > 0 && seconds == kForever) return Invalid("MIN_VERSIONS needs a TTL");
+  // With MIN_VERSIONS, HBase keeps the newest version past its TTL, so rows do not expire.
+  design.lifetime_s = min_versions == 0 && seconds != kForever ? seconds : 0;
   design.settings = {{"VERSIONS", std::to_string(versions)},
-                     {"MIN_VERSIONS", std::to_string(kept)},
+                     {"MIN_VERSIONS", std::to_string(min_versions)},
                      {"TTL", std::to_string(seconds)}};
   return {};
 }
@@ -118,7 +119,7 @@ Status ReadRegions(const Options& options, Design& design) {
   for (std::uint32_t bucket = 1; bucket < design.salt_buckets; ++bucket)
     design.splits.emplace_back(1, static_cast<char>(bucket));
 
-  CB_ASSIGN(const std::int64_t regions, ReadNumber(options, "NUMREGIONS", 0, 2, kMostRegions));
+  CB_ASSIGN(const std::int64_t regions, ReadNumber(options, "NUMREGIONS", 0, 2, kMaxRegions));
   CB_ASSIGN(
       const auto algorithm,
       ReadWord(options, "SPLITALGO", "", {"HexStringSplit", "DecimalStringSplit", "UniformSplit"}));

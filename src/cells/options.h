@@ -24,8 +24,8 @@ inline Failure Invalid(std::string message) {
   return Fail(ErrorCode::kInvalidArgument, std::move(message));
 }
 
-// Fills in all of the design except the slots, the splits of SPLITS and SPLITS_FILE, and a name
-// that the user did not give.
+// Returns the design that the options describe. The caller must still fill in the slots, the split
+// keys of SPLITS or SPLITS_FILE, and the table's name if HBASE_TABLE is absent.
 Result<Design> ReadOptions(const Options& options);
 
 // Returns whether STORAGE_TYPE is BINARY, or `fallback` if that option is absent.

@@ -10,16 +10,16 @@ namespace {
 
 constexpr std::size_t kFirstPageRows = 48;
 constexpr std::size_t kPageGrowth = 8;
-constexpr std::size_t kMostPageRows = std::size_t{1} << 20;
-constexpr std::size_t kLeastReplyBytes = std::size_t{64} << 10;
+constexpr std::size_t kMaxPageRows = std::size_t{1} << 20;
+constexpr std::size_t kMinReplyBytes = std::size_t{64} << 10;
 
 }  // namespace
 
 void ShortenBounds(hbase::Scan& scan) {
   // Leave room for a salt byte in front and a zero byte behind.
-  constexpr std::size_t kLongestBound = hbase::kMaxRowKeyBytes - 2;
-  scan.from.resize(std::min(scan.from.size(), kLongestBound));
-  if (scan.to.size() > kLongestBound) scan.to = PrefixEnd(scan.to.substr(0, kLongestBound));
+  constexpr std::size_t kMaxBoundBytes = hbase::kMaxRowKeyBytes - 2;
+  scan.from.resize(std::min(scan.from.size(), kMaxBoundBytes));
+  if (scan.to.size() > kMaxBoundBytes) scan.to = PrefixEnd(scan.to.substr(0, kMaxBoundBytes));
 }
 
 RangeScan::RangeScan(const Link& link, const hbase::TableName& table, const hbase::Scan& scan,
@@ -31,7 +31,7 @@ RangeScan::RangeScan(const Link& link, const hbase::TableName& table, const hbas
       const std::string salt(1, static_cast<char>(i));
       part.from = salt + scan.from;
       part.to = scan.to.empty() ? PrefixEnd(salt) : salt + scan.to;
-      part.reply_bytes = std::max(2 * scan.reply_bytes / salt_buckets, kLeastReplyBytes);
+      part.reply_bytes = std::max(2 * scan.reply_bytes / salt_buckets, kMinReplyBytes);
     }
     buckets_[i].scanner = link.client.NewScanner(table, std::move(part));
     buckets_[i].page_rows = kFirstPageRows;
@@ -53,7 +53,7 @@ Result<std::vector<hbase::Row>> RangeScan::Next() {
 Result<std::vector<hbase::Row>> RangeScan::Fetch(Bucket& bucket) {
   CB_ASSIGN(std::vector<hbase::Row> rows, bucket.scanner->Next(link_.new_deadline()));
   const bool first = bucket.page_rows == kFirstPageRows;
-  bucket.page_rows = std::min(bucket.page_rows * kPageGrowth, kMostPageRows);
+  bucket.page_rows = std::min(bucket.page_rows * kPageGrowth, kMaxPageRows);
   bucket.scanner->set_page_rows(bucket.page_rows);
   if (!first) bucket.scanner->ReadAhead(link_.new_deadline());
   return rows;

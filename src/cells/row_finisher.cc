@@ -13,8 +13,8 @@ namespace coldbase::cells {
 namespace {
 
 // HBase's default, hbase.server.keyvalue.maxsize.
-constexpr std::size_t kLargestCell = std::size_t{10} << 20;
-constexpr std::size_t kLargestRow = std::size_t{100} << 20;
+constexpr std::size_t kMaxCellBytes = std::size_t{10} << 20;
+constexpr std::size_t kMaxRowBytes = std::size_t{100} << 20;
 constexpr std::size_t kCellOverhead = 32;
 
 Status CheckKeyBytes(std::size_t bytes) {
@@ -28,6 +28,7 @@ Status CheckKeyBytes(std::size_t bytes) {
 std::size_t KeyBytes(const format::Schema& schema, format::Row row) {
   constexpr std::size_t kShort = 256;
   std::size_t bound = 1;
+  // Escaping can double a string, and 9 bytes cover a NULL flag and an integer.
   for (const format::KeyPart& part : schema.key) bound += 9 + 2 * row[part.column].bytes.size();
   if (bound <= kShort) return bound;
   std::string key;
@@ -74,16 +75,18 @@ Status RowFinisher::Finish(std::span<format::Value> row) {
     CB_ASSIGN(const std::size_t made, CheckSlot(slot, row));
     cells += made;
   }
+  // A mapped row needs the marker cell only if it has no other cell. A native row whose design has
+  // a marker always gets that cell.
   if (marker != nullptr) *marker = {.null = design_.mapped() && cells > 0};
   return {};
 }
 
-Result<std::size_t> RowFinisher::CheckSlot(std::size_t place, std::span<format::Value> row) {
-  const Slot& slot = design_.slots[place];
-  format::Value& value = row[place];
+Result<std::size_t> RowFinisher::CheckSlot(std::size_t index, std::span<format::Value> row) {
+  const Slot& slot = design_.slots[index];
+  format::Value& value = row[index];
   if (slot.role == Role::kCell) {
     // Even a NULL is counted, because it may need a delete marker.
-    CB_TRY(CountCell(slot, slot.qualifier.size() + value.bytes.size()));
+    CB_TRY(AddCellSize(slot, slot.qualifier.size() + value.bytes.size()));
     return value.null ? 0 : 1;
   }
   if (slot.role == Role::kValue) {
@@ -95,23 +98,23 @@ Result<std::size_t> RowFinisher::CheckSlot(std::size_t place, std::span<format::
       return Invalid(fmt::format("the qualifier {} does not begin with the mapped prefix '{}'",
                                  Quoted(qualifier), slot.qualifier));
     }
-    CB_TRY(CountCell(slot, slot.qualifier.size() + qualifier.size() + value.bytes.size()));
+    CB_TRY(AddCellSize(slot, slot.qualifier.size() + qualifier.size() + value.bytes.size()));
     return 1;
   }
   if (slot.role != Role::kObject) return 0;
   CB_ASSIGN(const Members members, ReadObject(design_, slot, value.null ? "{}" : value.bytes));
   for (const auto& [qualifier, bytes] : members)
-    CB_TRY(CountCell(slot, qualifier.size() + bytes.size()));
+    CB_TRY(AddCellSize(slot, qualifier.size() + bytes.size()));
   // Normalize the JSON, so that it reads the same from the layers as it will from HBase.
-  CB_ASSIGN(texts_[place], WriteObject(design_, slot, members));
-  value = format::Value::Bytes(texts_[place]);
+  CB_ASSIGN(texts_[index], WriteObject(design_, slot, members));
+  value = format::Value::Bytes(texts_[index]);
   return members.size();
 }
 
-Status RowFinisher::CountCell(const Slot& slot, std::size_t bytes) {
+Status RowFinisher::AddCellSize(const Slot& slot, std::size_t bytes) {
   bytes += kCellOverhead + key_bytes_ + slot.family.size();
   row_bytes_ += bytes;
-  if (bytes <= kLargestCell && row_bytes_ <= kLargestRow) return {};
+  if (bytes <= kMaxCellBytes && row_bytes_ <= kMaxRowBytes) return {};
   return Invalid(
       fmt::format("column `{}` is too large for HBase, where a cell takes at most 10 MiB and a row "
                   "100 MiB; use LAYOUT=PACKED",
@@ -122,7 +125,7 @@ Status CheckIndexEntry(const format::Schema& schema, format::Row entry) {
   const std::size_t key_bytes = KeyBytes(schema, entry);
   std::size_t bytes = 2 * kCellOverhead + key_bytes;
   for (const format::Value& value : entry) bytes += 11 + value.bytes.size();
-  if (bytes > kLargestCell)
+  if (bytes > kMaxCellBytes)
     return Invalid("an index entry is larger than HBase's 10 MiB; use LAYOUT=PACKED");
   return CheckKeyBytes(key_bytes);
 }

@@ -10,9 +10,10 @@
 
 namespace coldbase::cells {
 
-// Fills in the derived slots of a row, and checks the row against HBase's limits. HBase gets a row
-// only after its commit, which cannot be taken back, so whatever HBase would refuse must be refused
-// here. The design and the schema must outlive this object.
+// Completes a row before it is written. It fills in the slots that are derived from SQL columns,
+// such as the row key and the marker cell, and checks the row against HBase's limits. HBase
+// receives a row only after the commit, which cannot be undone, so anything that HBase would refuse
+// must be refused here. The design and the schema must outlive this object.
 class RowFinisher {
  public:
   RowFinisher(const Design& design, const format::Schema& schema)
@@ -26,8 +27,8 @@ class RowFinisher {
 
  private:
   // Checks the sizes of the slot's cells, and returns how many cells it makes.
-  Result<std::size_t> CheckSlot(std::size_t place, std::span<format::Value> row);
-  Status CountCell(const Slot& slot, std::size_t bytes);
+  Result<std::size_t> CheckSlot(std::size_t index, std::span<format::Value> row);
+  Status AddCellSize(const Slot& slot, std::size_t bytes);
 
   const Design& design_;
   const format::Schema& schema_;

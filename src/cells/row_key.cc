@@ -10,7 +10,7 @@
 namespace coldbase::cells {
 namespace {
 
-constexpr std::size_t kLongestShown = 60;
+constexpr std::size_t kMaxShownBytes = 60;
 
 std::size_t LastKeyPart(const Design& design) {
   std::size_t slot = design.slots.size() - 1;
@@ -21,11 +21,11 @@ std::size_t LastKeyPart(const Design& design) {
 }  // namespace
 
 std::string Quoted(std::string_view bytes) {
-  return fmt::format("'{}{}'", hbase::ShowBytes(bytes.substr(0, kLongestShown)),
-                     bytes.size() > kLongestShown ? "..." : "");
+  return fmt::format("'{}{}'", hbase::ShowBytes(bytes.substr(0, kMaxShownBytes)),
+                     bytes.size() > kMaxShownBytes ? "..." : "");
 }
 
-void AppendSalted(std::string& out, const Design& design, std::string_view key) {
+void AppendNativeRowKey(std::string& out, const Design& design, std::string_view key) {
   if (design.salt_buckets != 0) {
     // The hash is FNV-1a, which other HBase clients can reproduce in a few lines.
     std::uint32_t hash = 0x811C9DC5;
@@ -76,6 +76,7 @@ Status SplitKey(const Design& design, std::string_view row_key, std::span<format
   return {};
 }
 
+// In an escaped part, 01 01 stands for the byte 00, 01 02 stands for 01, and 00 ends the part.
 std::string TakeEscapedPart(std::string_view& key) {
   std::string value;
   while (!key.empty()) {

@@ -49,22 +49,22 @@ void RowParser::BuildSelection() {
   struct Family {
     std::vector<std::string> qualifiers;
     bool has_unwanted = false;
-    bool open_ended = false;
+    bool open_ended = false;  // A slot maps a prefix, so the qualifiers cannot be listed.
   };
   std::map<std::string, Family> families;
   fetched_.clear();
-  for (std::uint32_t place = 0; place < wanted_.size(); ++place) {
-    const Slot& slot = design_.slots[place];
+  for (std::uint32_t index = 0; index < wanted_.size(); ++index) {
+    const Slot& slot = design_.slots[index];
     if (slot.family.empty()) continue;
     Family& family = families[slot.family];
     family.open_ended |= !IsOneCell(slot);
-    family.has_unwanted |= !wanted_[place];
-    if (!IsOneCell(slot) || !wanted_[place]) continue;
+    family.has_unwanted |= !wanted_[index];
+    if (!IsOneCell(slot) || !wanted_[index]) continue;
     family.qualifiers.push_back(slot.qualifier);
-    fetched_.push_back(place);
+    fetched_.push_back(index);
   }
-  std::ranges::sort(fetched_, {}, [this](std::uint32_t place) {
-    return std::tie(design_.slots[place].family, design_.slots[place].qualifier);
+  std::ranges::sort(fetched_, {}, [this](std::uint32_t index) {
+    return std::tie(design_.slots[index].family, design_.slots[index].qualifier);
   });
   selection_.clear();
   for (auto& [name, family] : families) {
@@ -108,13 +108,13 @@ void RowParser::AppendEntries(const hbase::Row& row, std::vector<EntryCells>& en
 // Merges the row's cells with the wanted slots. Both lists are in HBase's order, and usually match.
 void RowParser::ReadCells(const EntryCells& entry, std::span<Value> row) const {
   auto cell = entry.cells.begin();
-  for (const std::uint32_t place : fetched_) {
-    const Slot& slot = design_.slots[place];
-    row[place] = Value::Null();
+  for (const std::uint32_t index : fetched_) {
+    const Slot& slot = design_.slots[index];
+    row[index] = Value::Null();
     for (; cell != entry.cells.end(); ++cell) {
       int order = cell->family.compare(slot.family);
       if (order == 0) order = cell->qualifier.compare(slot.qualifier);
-      if (order == 0) row[place] = Value::Bytes(cell++->value);
+      if (order == 0) row[index] = Value::Bytes(cell++->value);
       if (order >= 0) break;
     }
   }
@@ -125,7 +125,7 @@ Status RowParser::Read(const EntryCells& entry, std::span<const std::uint32_t> s
   ReadCells(entry, row);
   if (design_.mapped()) {
     CB_TRY(SplitKey(design_, entry.row_key, row));
-    for (const std::uint32_t place : slots) CB_TRY(ReadMapped(entry, place, row));
+    for (const std::uint32_t index : slots) CB_TRY(ReadMapped(entry, index, row));
     return {};
   }
   // Every query fetches the anchor cell, and some fetch nothing else. A row without it would show
@@ -136,10 +136,10 @@ Status RowParser::Read(const EntryCells& entry, std::span<const std::uint32_t> s
         "row {} lacks the cell {}:{}; put it, or delete the row, with the client that wrote it",
         Quoted(entry.row_key), slot.family, slot.qualifier));
   }
-  const auto sorts = [this](std::uint32_t place) {
-    return design_.slots[place].role == Role::kSortValue;
+  const auto is_in_row_key = [this](std::uint32_t index) {
+    return design_.slots[index].role == Role::kSortValue;
   };
-  if (std::ranges::none_of(slots, sorts)) return {};
+  if (std::ranges::none_of(slots, is_in_row_key)) return {};
   if (format::ReadKey(entry.row_key.substr(design_.salt_buckets != 0 ? 1 : 0), schema_, row,
                       key_scratch_))
     return {};
@@ -148,35 +148,35 @@ Status RowParser::Read(const EntryCells& entry, std::span<const std::uint32_t> s
       Quoted(entry.row_key)));
 }
 
-Status RowParser::ReadMapped(const EntryCells& entry, std::uint32_t place, std::span<Value> row) {
-  const Slot& slot = design_.slots[place];
+Status RowParser::ReadMapped(const EntryCells& entry, std::uint32_t index, std::span<Value> row) {
+  const Slot& slot = design_.slots[index];
   const hbase::Cell& first = entry.cells.front();
   switch (slot.role) {
     case Role::kRowKey:
-      row[place] = Value::Bytes(entry.row_key);
+      row[index] = Value::Bytes(entry.row_key);
       break;
     case Role::kVersion:
-      row[place] = Value::Integer(first.timestamp);
+      row[index] = Value::Integer(first.timestamp);
       break;
     case Role::kValue:
-      row[place] = Value::Bytes(first.value);
+      row[index] = Value::Bytes(first.value);
       break;
     case Role::kQualifier:
-      row[place] = Value::Bytes(first.qualifier.substr(design_.HiddenPrefix().size()));
+      row[index] = Value::Bytes(first.qualifier.substr(design_.HiddenPrefix().size()));
       break;
     case Role::kTimestamp: {
       std::int64_t newest = 0;
       for (const hbase::Cell& cell : entry.cells) {
         if (cell.timestamp > newest && IsMapped(design_, cell)) newest = cell.timestamp;
       }
-      row[place] = Value::Bytes(texts_[place] = std::to_string(newest));
+      row[index] = Value::Bytes(texts_[index] = std::to_string(newest));
       break;
     }
     case Role::kObject: {
       Result<std::string> json =
           WriteObject(design_, slot, MembersAmong(design_, slot, entry.cells));
       if (!json) return Within("row " + Quoted(entry.row_key), json.error());
-      row[place] = Value::Bytes(texts_[place] = std::move(*json));
+      row[index] = Value::Bytes(texts_[index] = std::move(*json));
       break;
     }
     default:

@@ -16,8 +16,11 @@ namespace coldbase::cells {
 struct EntryCells {
   std::string_view row_key;
   std::span<const hbase::Cell> cells;
-  std::string mapped_key;  // The entry's key, if that is not a part of the row key.
+  // In a mapped table, the entry's key in the primary index. It is empty in a native table, whose
+  // row key already contains that key.
+  std::string mapped_key;
 
+  // Returns the newest timestamp among the cells.
   std::int64_t written_at() const;
 };
 
@@ -30,7 +33,8 @@ class RowParser {
  public:
   RowParser(const Design& design, const format::Schema& schema);
 
-  // Says that only these slots are needed from now on. At first all are.
+  // Limits what is fetched from now on to these slots, where the design allows it. Until the first
+  // call, every slot is fetched.
   void SetColumns(std::span<const std::uint32_t> slots);
   bool FetchesAll(std::span<const std::uint32_t> slots) const;
   // The families and qualifiers to ask HBase for.
@@ -38,14 +42,15 @@ class RowParser {
 
   // Appends the entries that a row holds, in key order.
   void AppendEntries(const hbase::Row& row, std::vector<EntryCells>& entries) const;
-  // Sets at least these slots of `row`. They borrow from the cells and from this object.
+  // Fills in `slots` of `row`, and possibly other slots. The values point into the entry's cells
+  // and into this object.
   Status Read(const EntryCells& entry, std::span<const std::uint32_t> slots,
               std::span<format::Value> row);
 
  private:
   void BuildSelection();
   void ReadCells(const EntryCells& entry, std::span<format::Value> row) const;
-  Status ReadMapped(const EntryCells& entry, std::uint32_t place, std::span<format::Value> row);
+  Status ReadMapped(const EntryCells& entry, std::uint32_t index, std::span<format::Value> row);
 
   const Design& design_;
   const format::Schema& schema_;

@@ -10,13 +10,13 @@ namespace {
 
 constexpr std::size_t kPageBytes = std::size_t{32} << 10;
 
-// In a larger batch, HBase spends more time on each cell.
+// Batches are kept this small because HBase spends more time on each cell of a larger batch.
 constexpr std::size_t kBatchBytes = std::size_t{512} << 10;
 constexpr std::size_t kBytesPerCell = 32;
 
 }  // namespace
 
-std::string_view Sender::Keep(std::string_view bytes) {
+std::string_view Sender::CopyToBatch(std::string_view bytes) {
   std::deque<std::string>& pages = batch_.pages;
   if (pages.empty() || pages.back().capacity() - pages.back().size() < bytes.size()) {
     pages.emplace_back().reserve(std::max(bytes.size(), kPageBytes));
@@ -32,7 +32,7 @@ Status Sender::Add(hbase::Mutation mutation) {
   }
   batch_.mutations.push_back(std::move(mutation));
   if (batch_.bytes < kBatchBytes) return {};
-  CB_TRY(AwaitSent(at_once_ - 1));
+  CB_TRY(AwaitSent(max_in_flight_ - 1));
   sending_.emplace_back().Start(link_.pool,
                                 [this, batch = std::exchange(batch_, {})] { return Send(batch); });
   return {};
@@ -56,7 +56,7 @@ Status Sender::Send(const Batch& batch) const {
   CrashPoint("cells-applying");
   TheTraffic().bytes_written += batch.bytes;
   CB_TRY(link_.client.Mutate(table_, batch.mutations, link_.durability, link_.new_deadline()));
-  return receipt_ ? receipt_(batch.mutations) : Status();
+  return on_written_ ? on_written_(batch.mutations) : Status();
 }
 
 }  // namespace coldbase::cells

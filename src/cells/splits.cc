@@ -12,9 +12,9 @@
 namespace coldbase::cells {
 namespace {
 
-constexpr std::size_t kMostSplits = 9'999;
+constexpr std::size_t kMaxSplits = 9'999;
 // A split becomes part of a region's name, which is a row key itself.
-constexpr std::size_t kLongestSplit = 1024;
+constexpr std::size_t kMaxSplitBytes = 1024;
 
 }  // namespace
 
@@ -26,7 +26,7 @@ std::vector<std::string> EvenSplits(Alphabet alphabet, std::uint32_t regions) {
     } else if (alphabet == Alphabet::kDecimal) {
       splits.push_back(fmt::format("{:08}", 100'000'000 / regions * region));
     } else {
-      // 2^64 / regions.
+      // This computes 2^64 / regions without overflowing.
       const std::uint64_t step = (UINT64_MAX - regions + 1) / regions + 1;
       AppendFixed(splits.emplace_back(), step * region, 8);
     }
@@ -44,11 +44,11 @@ Result<std::vector<std::string>> ReadSplits(
     if (key == item) {
       CB_ASSIGN(key, key_of(item));
     }
-    if (key.size() > kLongestSplit)
-      return Invalid(fmt::format("a split takes at most {} bytes", kLongestSplit));
+    if (key.size() > kMaxSplitBytes)
+      return Invalid(fmt::format("a split takes at most {} bytes", kMaxSplitBytes));
     if (!key.empty()) splits.insert(std::move(key));
-    if (splits.size() > kMostSplits)
-      return Invalid(fmt::format("give at most {} splits", kMostSplits));
+    if (splits.size() > kMaxSplits)
+      return Invalid(fmt::format("give at most {} splits", kMaxSplits));
   }
   if (splits.empty()) return Invalid("the list of splits is empty; leave the option out");
   return std::vector<std::string>(splits.begin(), splits.end());

@@ -20,7 +20,7 @@ std::vector<TableSchema> SchemasOf(const Design& design, bool indexed, const std
   hbase::Attributes settings;
   for (const Setting& setting : design.settings) settings[setting.name] = setting.value;
   TableSchema rows{design.table(), {{kOwnerAttributeName, owner}}};
-  if (!design.mapped()) rows.attributes[kLayoutMark] = "1";
+  if (!design.mapped()) rows.attributes[kLayoutAttribute] = "1";
   for (const std::string& family : design.Families()) rows.families[family] = settings;
   if (!indexed) return {rows};
   settings["VERSIONS"] = "1";
@@ -51,8 +51,9 @@ Failure NameTakenError(const hbase::TableName& table) {
           table.ToString()));
 }
 
-// When a compression codec is missing, HBase's message advises turning its checks off. This adds
-// better advice.
+// When a compression codec is missing, HBase's message advises turning its checks off. This
+// function adds better advice. The search leaves out the word's first letter, so that it matches
+// either case.
 Status ExplainMissingCodec(Status changed) {
   if (changed || !Contains(changed.error().message, "ompression")) return changed;
   return Within("the cluster lacks the codec, so choose another COMPRESSION", changed.error());
@@ -92,7 +93,7 @@ Status CheckMappable(const Link& link, const Design& design) {
     return Invalid(fmt::format(
         "HBase has no table {}; correct HBASE_TABLE, or leave EXTERNAL out to create it", name));
   if (schema->attributes.contains(std::string(store::kOwnerAttribute)) ||
-      schema->attributes.contains(kLayoutMark)) {
+      schema->attributes.contains(kLayoutAttribute)) {
     return Fail(
         ErrorCode::kRefused,
         fmt::format("HBase table {} is Coldbase's own, and cannot be mapped; use its SQL table",
@@ -154,7 +155,9 @@ Status UpdateFamilies(const Link& link, const Design& before, const Design& desi
         CB_TRY(ExplainMissingCodec(admin.AddFamily(name, family, settings, link.new_deadline())));
         continue;
       }
-      // Keep the settings that somebody has changed with other tools.
+      // Start from the family's current settings, and change only those that differ between the two
+      // designs. That keeps any setting that somebody has changed with other tools. All families of
+      // a design have the same settings, so the first earlier family stands for every family.
       hbase::Attributes changed = found.families.at(family);
       for (const auto& [setting, value] : settings) {
         if (earlier[i].families.begin()->second.at(setting) != value) changed[setting] = value;
@@ -177,7 +180,7 @@ Status Compact(const Link& link, const hbase::TableName& table,
     CB_TRY(admin.CompactRegion(region, link.new_deadline()));
   }
   for (const hbase::Region& region : regions) {
-    // A region that no longer answers has split or moved, which ends its compaction.
+    // An error is taken to mean that the region has split or moved, which ends its compaction.
     while (admin.IsCompacting(region, link.new_deadline()).value_or(false)) {
       CB_TRY(poll());
       std::this_thread::sleep_for(kCompactionPoll);

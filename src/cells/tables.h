@@ -12,7 +12,7 @@ namespace coldbase::cells {
 
 // An attribute of the HBase tables whose row keys are in Coldbase's own encoding. Its value is the
 // version of that encoding.
-inline constexpr const char* kLayoutMark = "coldbase.layout";
+inline constexpr const char* kLayoutAttribute = "coldbase.layout";
 
 // Returns the table of the rows, and then the index table if there is one.
 std::vector<hbase::TableName> TablesOf(const Design& design, bool indexed);

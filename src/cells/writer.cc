@@ -34,12 +34,12 @@ bool Hides(const Design& design, format::Row row, std::int64_t timestamp, const 
   if (design.row_per_cell())
     return cell.kind != Cell::Kind::kPut && cell.qualifier == QualifierOf(design, row);
   if (cell.kind == Cell::Kind::kPut && cell.timestamp == timestamp) return false;
-  for (std::size_t place = 0; place < row.size(); ++place) {
-    const Slot& slot = design.slots[place];
+  for (std::size_t index = 0; index < row.size(); ++index) {
+    const Slot& slot = design.slots[index];
     const bool mapped = slot.role == Role::kObject
                             ? IsMember(design, slot, cell.family, cell.qualifier)
                             : slot.family == cell.family && slot.qualifier == cell.qualifier;
-    if (mapped && (cell.kind == Cell::Kind::kPut || !row[place].null)) return true;
+    if (mapped && (cell.kind == Cell::Kind::kPut || !row[index].null)) return true;
   }
   return false;
 }
@@ -47,36 +47,37 @@ bool Hides(const Design& design, format::Row row, std::int64_t timestamp, const 
 }  // namespace
 
 struct Writer::WritePlan {
-  std::int64_t put = 0;
-  std::int64_t erase = 0;
+  std::int64_t put_timestamp = 0;
+  std::int64_t delete_timestamp = 0;
   // HBase has nothing of the row, so no delete markers are needed.
-  bool fresh = false;
+  bool new_row = false;
   // Every cell must be written, whether or not it changed.
   bool rewrite = false;
 };
 
 Status Writer::Begin(std::int64_t timestamp, std::uint64_t bytes) {
   timestamp_ = timestamp;
-  // Separate calls may land in any order, so a reader could see an update before the insert of its
-  // row. Commits therefore go without a Flush between them only while they fit into one call.
-  shared_bytes_ += bytes;
+  // Separate calls to HBase may land in any order, so a reader could see an update before the
+  // insert of its row. Several commits may therefore be buffered together only while they fit into
+  // one call. Beyond that, the earlier commits are flushed first.
+  buffered_bytes_ += bytes;
   // A commit with a JSON column may read what the previous commit wrote, and one with a :timestamp
   // column may have the same timestamp. Such commits are always flushed one by one.
   const auto needs_ordering = [](const Slot& slot) {
     return slot.role == Role::kObject || slot.role == Role::kTimestamp;
   };
-  if (shared_bytes_ <= kSharedCallBytes && std::ranges::none_of(design_.slots, needs_ordering))
+  if (buffered_bytes_ <= kSharedCallBytes && std::ranges::none_of(design_.slots, needs_ordering))
     return {};
-  shared_bytes_ = bytes;
+  buffered_bytes_ = bytes;
   return Flush();
 }
 
 Status Writer::WriteRow(std::string_view key, format::Row row, bool deleted) {
   written_ = true;
   scratch_.clear();
-  if (!design_.mapped()) AppendSalted(scratch_, design_, key);
-  Mutation mutation{
-      .row = rows_.Keep(design_.mapped() ? row[design_.Find(Role::kRowKey)].bytes : scratch_)};
+  if (!design_.mapped()) AppendNativeRowKey(scratch_, design_, key);
+  Mutation mutation{.row = rows_.CopyToBatch(
+                        design_.mapped() ? row[design_.Find(Role::kRowKey)].bytes : scratch_)};
   CB_TRY(design_.row_per_cell() ? WriteCell(row, deleted, mutation)
          : deleted              ? DeleteColumns(mutation)
                                 : PutColumns(row, mutation));
@@ -88,8 +89,8 @@ Status Writer::WriteRow(std::string_view key, format::Row row, bool deleted) {
 
 Status Writer::WriteCell(format::Row row, bool deleted, Mutation& mutation) {
   const std::uint32_t value = design_.Find(Role::kValue);
-  Cell cell{design_.slots[value].family, rows_.Keep(QualifierOf(design_, row)),
-            rows_.Keep(row[value].bytes), timestamp_};
+  Cell cell{design_.slots[value].family, rows_.CopyToBatch(QualifierOf(design_, row)),
+            rows_.CopyToBatch(row[value].bytes), timestamp_};
   if (design_.shape == Shape::kVersions) {
     cell.timestamp = static_cast<std::int64_t>(row[design_.Find(Role::kVersion)].integer);
     if (deleted) cell.kind = Cell::Kind::kDeleteVersion;
@@ -105,33 +106,33 @@ Status Writer::WriteCell(format::Row row, bool deleted, Mutation& mutation) {
 // change.
 Status Writer::PutColumns(format::Row row, Mutation& mutation) {
   const std::string_view changes = row[design_.Find(Role::kChanges)].bytes;
-  WritePlan plan{.put = timestamp_,
-                 .erase = timestamp_ - 1,
-                 .fresh = changes.empty(),
+  WritePlan plan{.put_timestamp = timestamp_,
+                 .delete_timestamp = timestamp_ - 1,
+                 .new_row = changes.empty(),
                  .rewrite = design_.lifetime_s != 0};
-  const std::optional<std::int64_t> own = OwnTimestamp(design_, row);
-  if (own && (plan.fresh || HasChanged(changes, design_.Find(Role::kTimestamp)))) {
-    plan.put = plan.erase = *own;
+  const std::optional<std::int64_t> explicit_timestamp = ExplicitTimestamp(design_, row);
+  if (explicit_timestamp && (plan.new_row || HasChanged(changes, design_.Find(Role::kTimestamp)))) {
+    plan.put_timestamp = plan.delete_timestamp = *explicit_timestamp;
     plan.rewrite = true;
   }
   mutation.cells.reserve(row.size());
-  for (std::size_t place = 0; place < row.size(); ++place) {
-    const Slot& slot = design_.slots[place];
-    const bool whole = plan.fresh || plan.rewrite || HasChanged(changes, place);
+  for (std::size_t index = 0; index < row.size(); ++index) {
+    const Slot& slot = design_.slots[index];
+    const bool write_whole_slot = plan.new_row || plan.rewrite || HasChanged(changes, index);
     if (slot.role == Role::kObject) {
-      CB_TRY(
-          PutObject(slot, row[place].bytes,
-                    whole ? std::nullopt : std::optional(ChangedMembers(changes, design_, place)),
-                    plan, mutation));
-    } else if (slot.family.empty() || !whole) {
+      CB_TRY(PutObject(
+          slot, row[index].bytes,
+          write_whole_slot ? std::nullopt : std::optional(ChangedMembers(changes, design_, index)),
+          plan, mutation));
+    } else if (slot.family.empty() || !write_whole_slot) {
       continue;
-    } else if (!row[place].null) {
+    } else if (!row[index].null) {
       mutation.cells.push_back(
-          {slot.family, slot.qualifier, rows_.Keep(row[place].bytes), plan.put});
-    } else if (!plan.fresh && slot.role != Role::kMarker) {
+          {slot.family, slot.qualifier, rows_.CopyToBatch(row[index].bytes), plan.put_timestamp});
+    } else if (!plan.new_row && slot.role != Role::kMarker) {
       // The #row cell is never deleted here, since another mapping of the table may rely on it.
       mutation.cells.push_back(
-          {slot.family, slot.qualifier, {}, plan.erase, Cell::Kind::kDeleteColumn});
+          {slot.family, slot.qualifier, {}, plan.delete_timestamp, Cell::Kind::kDeleteColumn});
     }
   }
   return {};
@@ -141,7 +142,7 @@ Status Writer::PutColumns(format::Row row, Mutation& mutation) {
 Status Writer::DeleteColumns(Mutation& mutation) {
   for (const Slot& slot : design_.slots) {
     if (slot.role == Role::kObject && !slot.qualifier.empty()) {
-      CB_TRY(PutObject(slot, "{}", std::nullopt, {.erase = timestamp_ - 1}, mutation));
+      CB_TRY(PutObject(slot, "{}", std::nullopt, {.delete_timestamp = timestamp_ - 1}, mutation));
     } else if (!slot.family.empty()) {
       const auto kind =
           slot.role == Role::kObject ? Cell::Kind::kDeleteFamily : Cell::Kind::kDeleteColumn;
@@ -159,7 +160,7 @@ Status Writer::PutObject(const Slot& slot, std::string_view json,
     qualifiers.emplace();
     for (const auto& [qualifier, value] : wanted) qualifiers->insert(qualifier);
     hbase::Row stored;
-    if (!plan.fresh) {
+    if (!plan.new_row) {
       CB_ASSIGN(stored, link_.client.Get(design_.table(), mutation.row, {{slot.family}},
                                          link_.new_deadline()));
     }
@@ -168,10 +169,14 @@ Status Writer::PutObject(const Slot& slot, std::string_view json,
   }
   for (const std::string& qualifier : *qualifiers) {
     const auto member = wanted.find(qualifier);
-    mutation.cells.push_back(
-        member != wanted.end()
-            ? Cell{slot.family, rows_.Keep(qualifier), rows_.Keep(member->second), plan.put}
-            : Cell{slot.family, rows_.Keep(qualifier), {}, plan.erase, Cell::Kind::kDeleteColumn});
+    mutation.cells.push_back(member != wanted.end()
+                                 ? Cell{slot.family, rows_.CopyToBatch(qualifier),
+                                        rows_.CopyToBatch(member->second), plan.put_timestamp}
+                                 : Cell{slot.family,
+                                        rows_.CopyToBatch(qualifier),
+                                        {},
+                                        plan.delete_timestamp,
+                                        Cell::Kind::kDeleteColumn});
   }
   return {};
 }
@@ -180,14 +185,15 @@ Status Writer::WriteEntry(std::uint32_t index_id, const format::Schema& schema,
                           std::string_view key, format::Row entry, bool deleted) {
   written_ = true;
   scratch_.assign(1, static_cast<char>(index_id)).append(key);
-  Mutation mutation{.row = entries_.Keep(scratch_)};
+  Mutation mutation{.row = entries_.CopyToBatch(scratch_)};
   if (deleted) {
     mutation.kind = Mutation::Kind::kDeleteRow;
     mutation.delete_up_to = timestamp_ - 1;
   } else {
     scratch_.clear();
     format::AppendRow(scratch_, schema, entry, false);
-    mutation.cells.push_back({kIndexFamily, kIndexQualifier, entries_.Keep(scratch_), timestamp_});
+    mutation.cells.push_back(
+        {kIndexFamily, kIndexQualifier, entries_.CopyToBatch(scratch_), timestamp_});
   }
   return entries_.Add(std::move(mutation));
 }
@@ -199,17 +205,17 @@ Status Writer::Flush() {
   return entries_.Flush();
 }
 
-std::optional<std::int64_t> OwnTimestamp(const Design& design, format::Row row) {
+std::optional<std::int64_t> ExplicitTimestamp(const Design& design, format::Row row) {
   if (!design.mapped()) return std::nullopt;
-  const std::uint32_t place = design.Find(Role::kTimestamp);
-  if (place == row.size() || row[place].null) return std::nullopt;
-  const std::optional<std::int64_t> timestamp = ParseInteger(row[place].bytes);
+  const std::uint32_t index = design.Find(Role::kTimestamp);
+  if (index == row.size() || row[index].null) return std::nullopt;
+  const std::optional<std::int64_t> timestamp = ParseInteger(row[index].bytes);
   // A NOT NULL column that an INSERT leaves out gets zero, which therefore means no timestamp.
   return timestamp == 0 && !design.row_per_cell() ? std::nullopt : timestamp;
 }
 
 Status CheckNotHidden(const Link& link, const Design& design, format::Row row) {
-  const std::optional<std::int64_t> timestamp = OwnTimestamp(design, row);
+  const std::optional<std::int64_t> timestamp = ExplicitTimestamp(design, row);
   if (!timestamp) return {};
   const std::string row_key(row[design.Find(Role::kRowKey)].bytes);
   hbase::Scan scan{.from = row_key,

@@ -36,8 +36,9 @@ class Writer {
   Status PutColumns(format::Row row, hbase::Mutation& mutation);
   Status DeleteColumns(hbase::Mutation& mutation);
   struct WritePlan;
-  // Puts or deletes the given qualifiers of the slot so that they match `json`. Without
-  // `qualifiers`, it does so for all of the slot's cells.
+  // Makes the cells of a JSON column match `json`, by adding puts and delete markers to `mutation`.
+  // Only the cells in `qualifiers` are touched. If that is nullopt, all of the slot's cells are,
+  // which may need a read from HBase.
   Status PutObject(const Slot& slot, std::string_view json,
                    std::optional<std::set<std::string>> qualifiers, const WritePlan& plan,
                    hbase::Mutation& mutation);
@@ -47,13 +48,13 @@ class Writer {
   Sender rows_;
   Sender entries_;
   std::int64_t timestamp_ = 0;
-  std::uint64_t shared_bytes_ = 0;  // The size of the commits that may share one call to HBase.
-  bool written_ = false;            // Something was written since the last Flush.
+  std::uint64_t buffered_bytes_ = 0;  // The size of the commits that may share one call to HBase.
+  bool written_ = false;              // Something was written since the last Flush.
   std::string scratch_;
 };
 
 // Returns the timestamp that the row's :timestamp column asks for, if any.
-std::optional<std::int64_t> OwnTimestamp(const Design& design, format::Row row);
+std::optional<std::int64_t> ExplicitTimestamp(const Design& design, format::Row row);
 // Refuses a row with its own timestamp if a delete marker or a newer cell in HBase would hide it.
 Status CheckNotHidden(const Link& link, const Design& design, format::Row row);
 

@@ -34,9 +34,10 @@ struct LiveServer {
   std::optional<Endpoint> web;  // Unset if its web UI is off.
 };
 
-// Manages namespaces, tables and regions. A change returns when HBase has finished it, or returns
-// kUnknownOutcome if it may still be running. An absent object is kMissing, and a name that is
-// taken is kAlreadyExists. Thread-safe. An Admin must not outlive its client.
+// Manages namespaces, tables and regions. A call that changes something returns when HBase has
+// finished the change, or fails with kUnknownOutcome if the change may still be running. A call
+// fails with kMissing if its object does not exist, and with kAlreadyExists if the name is taken.
+// Thread-safe. An Admin must not outlive its client.
 class Admin {
  public:
   explicit Admin(Cluster& cluster) : cluster_(cluster) {}

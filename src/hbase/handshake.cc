@@ -10,7 +10,9 @@
 namespace coldbase::hbase {
 namespace {
 
-// A reply in the login is a status and a length, and then a token or the class of an exception.
+// Each reply during the login starts with a status and a length. If the login proceeds, a SASL
+// token of that length follows. If it is refused, the name of a Java exception's class follows, and
+// then the length and the text of its message.
 constexpr std::uint32_t kLoginProceeds = 0;
 constexpr std::uint32_t kLoginRefused = 1;
 // A server without Kerberos sends this in place of a length, to invite the client to continue
@@ -76,7 +78,7 @@ void Handshake::AwaitTicket() {
     sasl_ = std::make_unique<Sasl>(*ticket, credentials_.security.protection);
     Open();
   } else {
-    End(Faulted(LocalFault(ticket.error())));
+    Complete(Faulted(LocalFault(ticket.error())));
   }
 }
 
@@ -84,11 +86,11 @@ void Handshake::Open() {
   Result<std::shared_ptr<asio::ssl::context>> tls;
   if (credentials_.security.tls) tls = credentials_.tls.Current();
   if (!tls) {
-    End(Faulted(LocalFault(tls.error())));
+    Complete(Faulted(LocalFault(tls.error())));
     return;
   }
   channel_ = std::make_shared<Channel>(context_, server_.host, *tls);
-  channel_->Open(address_, Then(&Handshake::SendPreamble));
+  channel_->Open(address_, ContinueWith(&Handshake::SendPreamble));
 }
 
 void Handshake::SendPreamble() {
@@ -119,16 +121,16 @@ void Handshake::CheckStatus() {
     FailLogin(
         "it does not use Kerberos; turn that on there, or take server_principal out of the URI");
   } else if (status > kLoginRefused || length > Sasl::kMaxTokenBytes) {
-    End(Faulted(NotAFrame(server_, buffer_)));
+    Complete(Faulted(NotAFrame(server_, buffer_)));
   } else {
     Receive(length,
-            status == kLoginProceeds ? &Handshake::AnswerChallenge : &Handshake::ReadTextLength);
+            status == kLoginProceeds ? &Handshake::AnswerChallenge : &Handshake::ReadRefusalLength);
   }
 }
 
 void Handshake::AnswerChallenge() { SendToken({}, buffer_); }
 
-void Handshake::ReadTextLength() {
+void Handshake::ReadRefusalLength() {
   refusal_class_ = buffer_;
   Receive(kFrameLengthBytes, &Handshake::ReadRefusal);
 }
@@ -144,7 +146,7 @@ void Handshake::ReportRefusal() {
     fault.error.message +=
         fmt::format("; check that it is {}, and that the clocks agree", sasl_->ticket().service());
   }
-  EndLogin(std::move(fault));
+  DiscardTicketAndFail(std::move(fault));
 }
 
 void Handshake::SendConnectionHeader() {
@@ -152,42 +154,42 @@ void Handshake::SendConnectionHeader() {
   Send(connection_header_, &Handshake::FinishHandshake);
 }
 
-void Handshake::FinishHandshake() { End(std::exchange(channel_, nullptr)); }
+void Handshake::FinishHandshake() { Complete(std::exchange(channel_, nullptr)); }
 
 void Handshake::Send(std::string bytes, Step next) {
   buffer_ = std::move(bytes);
-  channel_->Write({buffer_}, Then(next));
+  channel_->Write({buffer_}, ContinueWith(next));
 }
 
 void Handshake::Receive(std::size_t bytes, Step next) {
   buffer_.resize(bytes);
-  channel_->Read(buffer_, Then(next));
+  channel_->Read(buffer_, ContinueWith(next));
 }
 
-Channel::Done Handshake::Then(Step next) {
+Channel::Done Handshake::ContinueWith(Step next) {
   return [self = shared_from_this(), next](const Status& status) {
     if (!self->done_) return;
     if (status) {
       (*self.*next)();
     } else {
-      self->End(Faulted(ChannelFault(self->server_, status.error())));
+      self->Complete(Faulted(ChannelFault(self->server_, status.error())));
     }
   };
 }
 
 void Handshake::FailLogin(std::string_view cause) {
-  EndLogin({{ErrorCode::kRefused,
-             fmt::format("cannot log in to HBase at {}: {}", server_.ToString(), cause)}});
+  DiscardTicketAndFail({{ErrorCode::kRefused, fmt::format("cannot log in to HBase at {}: {}",
+                                                          server_.ToString(), cause)}});
 }
 
-void Handshake::EndLogin(Fault fault) {
+void Handshake::DiscardTicketAndFail(Fault fault) {
   credentials_.tickets.Discard(sasl_->ticket());
   // A cached ticket may predate a change of the server's key, so retry with a new ticket.
   if (!ticket_is_new_ && fault.remedy == Remedy::kGiveUp) fault.remedy = Remedy::kWait;
-  End(Faulted(std::move(fault)));
+  Complete(Faulted(std::move(fault)));
 }
 
-void Handshake::End(Attempt<std::shared_ptr<Channel>> outcome) {
+void Handshake::Complete(Attempt<std::shared_ptr<Channel>> outcome) {
   const Done done = std::move(done_);
   Cancel();
   done(std::move(outcome));

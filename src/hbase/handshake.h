@@ -25,7 +25,7 @@ class Handshake : public std::enable_shared_from_this<Handshake> {
   Handshake(asio::io_context& context, Credentials& credentials, Endpoint server, Service service,
             std::string_view user);
 
-  // Calls `done` once, unless it is cancelled first.
+  // Calls `done` exactly once, unless Cancel is called first.
   void Start(Endpoint address, Done done);
   void Cancel();
   // Returns the cause to report if the handshake times out.
@@ -41,7 +41,7 @@ class Handshake : public std::enable_shared_from_this<Handshake> {
   void ReadStatus();
   void CheckStatus();
   void AnswerChallenge();
-  void ReadTextLength();
+  void ReadRefusalLength();
   void ReadRefusal();
   void ReportRefusal();
   void SendConnectionHeader();
@@ -49,10 +49,11 @@ class Handshake : public std::enable_shared_from_this<Handshake> {
 
   void Send(std::string bytes, Step next);
   void Receive(std::size_t bytes, Step next);
-  Channel::Done Then(Step next);
+  // Returns a callback that runs `next` if the I/O succeeded, and otherwise fails the handshake.
+  Channel::Done ContinueWith(Step next);
   void FailLogin(std::string_view cause);
-  void EndLogin(Fault fault);
-  void End(Attempt<std::shared_ptr<Channel>> outcome);
+  void DiscardTicketAndFail(Fault fault);
+  void Complete(Attempt<std::shared_ptr<Channel>> outcome);
 
   asio::io_context& context_;
   Credentials& credentials_;

@@ -15,7 +15,7 @@ using std::chrono::milliseconds;
 // The cap is low, so that a waiting statement resumes soon after HBase recovers.
 constexpr milliseconds kMaxPause{1000};
 // An attempt with less time than this would time out even on a healthy server.
-constexpr milliseconds kShortestAttempt{10};
+constexpr milliseconds kMinAttempt{10};
 
 }  // namespace
 
@@ -25,7 +25,7 @@ Status Retry::BackOff(const Fault& fault) {
   // more informative.
   if (!cause_ || !fault.timed_out || !deadline_.Expired()) cause_ = fault.error;
   const milliseconds remaining = deadline_.Remaining();
-  if (remaining < 2 * kShortestAttempt) return Fail(*cause_);
+  if (remaining < 2 * kMinAttempt) return Fail(*cause_);
   ++TheTraffic().retries;
   if (fault.timed_out) rpc_timeout_ *= 2;
   if (fault.remedy == Remedy::kResend) return {};

@@ -22,9 +22,9 @@ class Sasl {
   // No token of the exchange is larger.
   static constexpr std::size_t kMaxTokenBytes = 1 << 20;
 
-  // Negotiates the weakest protection that the server offers and that is at least `least`.
-  Sasl(std::shared_ptr<const Ticket> ticket, Protection least)
-      : ticket_(std::move(ticket)), protection_(least) {}
+  // Negotiates the weakest protection that the server offers and that is at least `min_protection`.
+  Sasl(std::shared_ptr<const Ticket> ticket, Protection min_protection)
+      : ticket_(std::move(ticket)), protection_(min_protection) {}
   Sasl(const Sasl&) = delete;
   Sasl& operator=(const Sasl&) = delete;
   ~Sasl();

@@ -64,25 +64,25 @@ class Parameters {
 
   bool Has(std::string_view name) const { return values_.contains(name); }
 
-  std::string Text(std::string_view name, std::string_view usual = {}) const {
-    return Has(name) ? values_.at(name) : std::string(usual);
+  std::string Text(std::string_view name, std::string_view fallback = {}) const {
+    return Has(name) ? values_.at(name) : std::string(fallback);
   }
 
   // MariaDB changes its working directory, so a relative path would be misleading and is refused.
-  Result<std::string> Path(std::string_view name, std::string_view usual = {}) const {
-    if (!Has(name) || values_.at(name).starts_with('/')) return Text(name, usual);
+  Result<std::string> ReadPath(std::string_view name, std::string_view fallback = {}) const {
+    if (!Has(name) || values_.at(name).starts_with('/')) return Text(name, fallback);
     return BadQuery(fmt::format("{} takes the path of a file, starting with /", name));
   }
 
-  Result<bool> Switch(std::string_view name, bool usual) const {
-    const std::string value = Text(name, usual ? "on" : "off");
+  Result<bool> ReadFlag(std::string_view name, bool fallback) const {
+    const std::string value = Text(name, fallback ? "on" : "off");
     if (value == "on" || value == "off") return value == "on";
     return BadQuery(fmt::format("{} takes on or off", name));
   }
 
   // Fails if any of `names` is given while its prerequisite, which `what` describes, is not `met`.
-  Status Need(std::initializer_list<std::string_view> names, bool met,
-              std::string_view what) const {
+  Status CheckPrerequisite(std::initializer_list<std::string_view> names, bool met,
+                           std::string_view what) const {
     for (const std::string_view name : names) {
       if (Has(name) && !met) return BadQuery(fmt::format("{} needs {}", name, what));
     }
@@ -95,10 +95,13 @@ class Parameters {
 
 Status ReadKerberos(const Parameters& given, Security& security) {
   const bool for_hbase = given.Has("server_principal");
-  CB_TRY(given.Need({"master_principal", "protection"}, for_hbase, "server_principal"));
-  CB_TRY(given.Need({"keytab", "ticket_cache"}, for_hbase || given.Has("zookeeper_principal"),
-                    "server_principal, such as hbase/_HOST@REALM"));
-  CB_TRY(given.Need({"principal"}, given.Has("keytab"), "keytab; a ticket cache names its own"));
+  CB_TRY(
+      given.CheckPrerequisite({"master_principal", "protection"}, for_hbase, "server_principal"));
+  CB_TRY(given.CheckPrerequisite({"keytab", "ticket_cache"},
+                                 for_hbase || given.Has("zookeeper_principal"),
+                                 "server_principal, such as hbase/_HOST@REALM"));
+  CB_TRY(given.CheckPrerequisite({"principal"}, given.Has("keytab"),
+                                 "keytab; a ticket cache names its own"));
   if (given.Has("keytab") && given.Has("ticket_cache")) {
     return BadQuery("keytab and ticket_cache are both given; keep one");
   }
@@ -108,7 +111,7 @@ Status ReadKerberos(const Parameters& given, Security& security) {
   security.server_principal = given.Text("server_principal");
   security.master_principal = given.Text("master_principal", security.server_principal);
   security.zookeeper_principal = given.Text("zookeeper_principal");
-  CB_ASSIGN(security.identity.keytab, given.Path("keytab"));
+  CB_ASSIGN(security.identity.keytab, given.ReadPath("keytab"));
   security.identity.principal = given.Text("principal");
   security.identity.ticket_cache = given.Text("ticket_cache");
   security.protection = *protection;
@@ -116,15 +119,15 @@ Status ReadKerberos(const Parameters& given, Security& security) {
 }
 
 Status ReadTls(const Parameters& given, Security& security) {
-  CB_ASSIGN(security.tls, given.Switch("tls", given.Has("tls_ca") || given.Has("tls_cert")));
-  CB_ASSIGN(security.zookeeper_tls, given.Switch("zookeeper_tls", false));
-  CB_TRY(given.Need({"tls_key"}, given.Has("tls_cert"), "tls_cert"));
-  CB_TRY(given.Need({"tls_ca", "tls_cert"}, security.tls || security.zookeeper_tls,
-                    "tls=on or zookeeper_tls=on"));
+  CB_ASSIGN(security.tls, given.ReadFlag("tls", given.Has("tls_ca") || given.Has("tls_cert")));
+  CB_ASSIGN(security.zookeeper_tls, given.ReadFlag("zookeeper_tls", false));
+  CB_TRY(given.CheckPrerequisite({"tls_key"}, given.Has("tls_cert"), "tls_cert"));
+  CB_TRY(given.CheckPrerequisite({"tls_ca", "tls_cert"}, security.tls || security.zookeeper_tls,
+                                 "tls=on or zookeeper_tls=on"));
   TlsFiles& files = security.tls_files;
-  CB_ASSIGN(files.authorities, given.Path("tls_ca"));
-  CB_ASSIGN(files.certificate, given.Path("tls_cert"));
-  CB_ASSIGN(files.key, given.Path("tls_key", files.certificate));
+  CB_ASSIGN(files.authorities, given.ReadPath("tls_ca"));
+  CB_ASSIGN(files.certificate, given.ReadPath("tls_cert"));
+  CB_ASSIGN(files.key, given.ReadPath("tls_key", files.certificate));
   return {};
 }
 

@@ -1,4 +1,5 @@
-// How a client and a cluster prove who they are. Paths and principals only: nothing here is secret.
+// The settings for Kerberos and TLS. They hold only paths and principals, so nothing here is
+// secret.
 #pragma once
 
 #include <cstdint>
@@ -13,19 +14,20 @@ namespace coldbase::hbase {
 // SASL's quality of protection, from the weakest to the strongest. The values are SASL's bits.
 enum class Protection : std::uint8_t { kAuthentication = 1, kIntegrity = 2, kPrivacy = 4 };
 
-// As in HBase's hbase.rpc.protection.
+// These convert to and from the values of HBase's setting hbase.rpc.protection.
 std::string_view NameOf(Protection protection);
 std::optional<Protection> ParseProtection(std::string_view name);
 
-// With neither a keytab nor a cache, the user's default ticket cache is read.
+// Where the client's Kerberos credentials come from. If neither `keytab` nor `ticket_cache` is set,
+// the user's default ticket cache is used.
 struct Identity {
   std::string keytab;
-  std::string principal;  // Empty for the keytab's first.
+  std::string principal;  // If empty, the keytab's first principal is used.
   std::string ticket_cache;
 };
 
 struct TlsFiles {
-  std::string authorities;  // Empty for the system's.
+  std::string authorities;  // If empty, the system's certificate authorities are trusted.
   std::string certificate;  // Empty if the client presents no certificate.
   std::string key;
 };
@@ -36,7 +38,7 @@ struct Security {
   std::string master_principal;
   std::string zookeeper_principal;
   Identity identity;
-  Protection protection = Protection::kPrivacy;  // The least that is accepted.
+  Protection protection = Protection::kPrivacy;  // The weakest level that is accepted.
 
   bool tls = false;
   bool zookeeper_tls = false;

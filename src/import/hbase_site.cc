@@ -14,17 +14,17 @@
 namespace coldbase::imports {
 namespace {
 
-constexpr int kMostReferences = 20;
+constexpr int kMaxReferences = 20;
 
 // Returns a property's value, with each ${name} expanded.
 Result<std::string> ValueOf(const Properties& properties, const std::string& name,
-                            const char* usual) {
-  std::string value = properties.contains(name) ? properties.at(name) : usual;
+                            const char* fallback) {
+  std::string value = properties.contains(name) ? properties.at(name) : fallback;
   for (int references = 0; Contains(value, "${"); ++references) {
     const std::size_t start = value.find("${");
     const std::size_t end = value.find('}', start);
     const auto other = properties.find(value.substr(start + 2, end - start - 2));
-    if (end == std::string::npos || other == properties.end() || references == kMostReferences) {
+    if (end == std::string::npos || other == properties.end() || references == kMaxReferences) {
       return cells::Invalid(fmt::format(
           "{} refers to a variable that hbase-site.xml does not settle; give --hbase-uri", name));
     }

@@ -22,8 +22,9 @@ constexpr std::string_view kOverlapRemedy =
 // The connection id of each writing transaction, by the transaction's id.
 using Writers = std::map<std::string, std::string>;
 
-// Returns nullopt if InnoDB's list is older than this session's first request for it. A list that
-// is new enough shows that request as the statement of this session's transaction.
+// Returns the transactions that are writing, or nullopt if InnoDB's list may be stale. InnoDB
+// serves information_schema.innodb_trx from a cache. The cache is known to be fresh enough if it
+// shows this very query as the statement of this session's transaction.
 Result<std::optional<Writers>> ListWriters(sql::Connection& server) {
   const auto transactions = server.Query(
       "SELECT trx_id, trx_mysql_thread_id, trx_id <> 0 AND trx_lock_structs + trx_rows_modified > "
@@ -38,15 +39,15 @@ Result<std::optional<Writers>> ListWriters(sql::Connection& server) {
   }
   if (!transactions) return Fail(transactions.error());
   Writers writers;
-  bool current = false;
+  bool fresh = false;
   for (const sql::Record& transaction : *transactions) {
     if (transaction.Number(2) != 0) writers[transaction.Text(0)] = transaction.Text(1);
-    current |= transaction.Number(3) != 0;
+    fresh |= transaction.Number(3) != 0;
   }
-  return current ? std::optional(std::move(writers)) : std::nullopt;
+  return fresh ? std::optional(std::move(writers)) : std::nullopt;
 }
 
-Failure StillOpen(const std::optional<Writers>& awaited, std::chrono::seconds timeout) {
+Failure StillOpenError(const std::optional<Writers>& awaited, std::chrono::seconds timeout) {
   const std::string cause =
       awaited
           ? fmt::format("the transaction of connection {} is still open; end it, raise --timeout",
@@ -73,7 +74,7 @@ Status AwaitOpenWriters(sql::Connection& server, std::chrono::seconds timeout) {
       std::erase_if(*awaited, [&](const auto& writer) { return !open->contains(writer.first); });
       if (awaited->empty()) return server.Run("COMMIT");
     }
-    if (deadline.Expired()) return StillOpen(awaited, timeout);
+    if (deadline.Expired()) return StillOpenError(awaited, timeout);
     CB_TRY(Sleep(kWriterPoll));
   }
 }

@@ -87,7 +87,7 @@ Result<hbase::Mutation> RowMaker::Put(sql::Row row, cells::Sender& sender) {
         "the row {} has a character that Unicode lacks; select that column as HEX() in --query",
         Describe(row)));
   }
-  hbase::Mutation put{.row = sender.Keep(key_)};
+  hbase::Mutation put{.row = sender.CopyToBatch(key_)};
   put.cells.reserve(plan_.cells.size() + 1);
   bool has_value = false;
   for (const std::size_t index : plan_.cells) {
@@ -108,7 +108,7 @@ Result<hbase::Mutation> RowMaker::Put(sql::Row row, cells::Sender& sender) {
           "takes more, say so with -D {}",
           column.label, cells::Quoted(key_), bytes, job_.largest_cell, kLargestCellProperty));
     }
-    put.cells.push_back({job_.family, column.label, sender.Keep(*text)});
+    put.cells.push_back({job_.family, column.label, sender.CopyToBatch(*text)});
     has_value = true;
   }
   if (!has_value) put.cells.push_back({job_.family, cells::kMarkerQualifier});

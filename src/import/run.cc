@@ -39,7 +39,7 @@ class Copier {
   Result<std::uint64_t> CopyAll(std::vector<Slice>& slices,
                                 const std::function<void(std::uint64_t)>& progress) {
     const std::size_t batches_per_slice =
-        std::max<std::size_t>(cells::Sender::kBatchesAtOnce / slices.size(), 1);
+        std::max<std::size_t>(cells::Sender::kMaxInFlight / slices.size(), 1);
     std::vector<std::packaged_task<void()>> tasks;
     std::vector<std::future<void>> copies;
     for (Slice& slice : slices) {
@@ -202,7 +202,7 @@ Result<Outcome> Run(const Job& job, const Listener& listener) {
   CB_ASSIGN(const auto client, hbase::Client::Create(job.hbase_uri));
   // Each reader needs a thread for at least one batch in flight to HBase.
   ThreadPool senders(
-      std::max<std::size_t>(cells::Sender::kBatchesAtOnce, std::min(job.readers, kMaxReaders)));
+      std::max<std::size_t>(cells::Sender::kMaxInFlight, std::min(job.readers, kMaxReaders)));
   // Writes are synced, because the user may drop the source table next.
   const cells::Link link{{*client, job.hbase_table.space, hbase::Durability::kSynced},
                          [&job] { return Deadline::After(job.timeout); },

@@ -33,7 +33,7 @@ constexpr std::string_view kMySqlSettings =
     "max_execution_time = 0, information_schema_stats_expiry = 0, "
     "range_optimizer_max_mem_size = 0";
 
-ErrorCode CodeFor(unsigned number) {
+ErrorCode ErrorCodeFor(unsigned number) {
   switch (number) {
     case ER_LOCK_WAIT_TIMEOUT:
     case ER_LOCK_DEADLOCK:
@@ -61,7 +61,7 @@ ErrorCode CodeFor(unsigned number) {
   }
 }
 
-std::map<std::string, std::string> FurtherTlsOptions(MYSQL* handle) {
+std::map<std::string, std::string> ReadOtherTlsOptions(MYSQL* handle) {
   constexpr auto kNames = std::to_array<std::pair<mysql_option, const char*>>({
       {MYSQL_OPT_SSL_CAPATH, "ssl-capath"},
       {MYSQL_OPT_SSL_CERT, "ssl-cert"},
@@ -138,10 +138,10 @@ Status Connection::Configure() {
   }
   // Keep the modes that change parsing, so that a condition that the user gave means what it does
   // in the user's own session.
-  CB_ASSIGN(const std::string usual, Text("SELECT @@sql_mode LIMIT 1"));
+  CB_ASSIGN(const std::string default_mode, Text("SELECT @@sql_mode LIMIT 1"));
   std::string mode = "NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION,ALLOW_INVALID_DATES";
   for (const char* flag : {"ANSI_QUOTES", "PIPES_AS_CONCAT"}) {
-    if (Contains(usual, flag)) mode.append(",").append(flag);
+    if (Contains(default_mode, flag)) mode.append(",").append(flag);
   }
   CB_TRY(Run(fmt::format(
       "SET SESSION sql_mode = '{0}', wait_timeout = {1}, net_write_timeout = {1}, {2}, {3}", mode,
@@ -149,7 +149,7 @@ Status Connection::Configure() {
   return Run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
 }
 
-Login Connection::Reached() const {
+Login Connection::EffectiveLogin() const {
   MYSQL* const handle = handle_.get();
   const auto text = [](const char* value) {
     return value == nullptr ? std::nullopt : std::optional<std::string>(value);
@@ -164,7 +164,7 @@ Login Connection::Reached() const {
       .password = text(handle->passwd),
       .tls = mysql_get_ssl_cipher(handle) == nullptr ? Tls::kOff : tls,
       .authority_file = text(handle->options.ssl_ca),
-      .tls_options = FurtherTlsOptions(handle)};
+      .tls_options = ReadOtherTlsOptions(handle)};
 }
 
 bool Connection::is_mariadb() const { return mariadb_connection(handle_.get()) != 0; }
@@ -175,14 +175,14 @@ unsigned Connection::error_number() const { return mysql_errno(handle_.get()); }
 unsigned Connection::warning_count() const { return mysql_warning_count(handle_.get()); }
 
 Failure Connection::LastError() const {
-  const ErrorCode code = CodeFor(error_number());
+  const ErrorCode code = ErrorCodeFor(error_number());
   return Fail(code, fmt::format("{} (error {}){}", mysql_error(handle_.get()), error_number(),
                                 code == ErrorCode::kUnknownOutcome
                                     ? "; no row is lost, so run again when the server is back"
                                     : ""));
 }
 
-void Connection::Kill() {
+void Connection::KillQuery() {
   // KILL needs a second session. If that fails, the statement simply runs to completion.
   Connection other(login_);
   if (!other.handle_ || !LogIn(other.handle_.get(), login_)) return;
@@ -191,7 +191,7 @@ void Connection::Kill() {
 
 void Connection::Abort() {
   shutdown(mysql_get_socket(handle_.get()), SHUT_RDWR);
-  Kill();
+  KillQuery();
 }
 
 Status Connection::AwaitAnswer() {
@@ -206,7 +206,7 @@ Status Connection::AwaitAnswer() {
 Status Connection::Send(const std::string& sql) {
   if (mysql_send_query(handle_.get(), sql.data(), sql.size()) != 0) return LastError();
   const Status awaited = AwaitAnswer();
-  if (!awaited) Kill();
+  if (!awaited) KillQuery();
   if (mysql_read_query_result(handle_.get()) == 0) return {};
   return awaited ? LastError() : Fail(awaited.error());
 }
@@ -228,7 +228,7 @@ Status Connection::ForEach(const std::string& sql, const std::function<Status(Ro
       values[i] = row[i] == nullptr ? Value() : std::string_view(row[i], lengths[i]);
     }
     if (Status visited = visit(values); !visited) {
-      Kill();
+      KillQuery();
       return visited;
     }
   }
@@ -289,7 +289,7 @@ Status Transaction::Begin() {
   return connection_.Run("START TRANSACTION");
 }
 
-Status Transaction::BeginRepeatable() {
+Status Transaction::BeginRepeatableRead() {
   CB_TRY(connection_.Run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"));
   return Begin();
 }

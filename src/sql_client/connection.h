@@ -28,7 +28,8 @@ class Record {
   // These return an empty string or zero for NULL.
   std::string Text(std::size_t column) const { return values_[column].value_or(""); }
   std::int64_t Number(std::size_t column) const;
-  // Returns the value of the column with this name, or null if there is no such column.
+  // Returns the value of the column with this name. The result is nullopt if the value is NULL or
+  // there is no such column.
   Value Named(std::string_view name) const;
 
   bool operator==(const Record& other) const { return values_ == other.values_; }
@@ -69,14 +70,15 @@ class Connection {
   const Login& login() const { return login_; }
   // Returns the login that was actually used, including what the option files added. It has no host
   // if the session uses a Unix socket.
-  Login Reached() const;
+  Login EffectiveLogin() const;
   bool is_mariadb() const;
   // The server's version as a number, such as 101118 for 10.11.18.
   unsigned long version() const;
   unsigned long id() const;
 
   Status Run(const std::string& sql);
-  // Streams the rows. An error from `visit` ends the statement.
+  // Calls `visit` for each row as it arrives. If `visit` fails, the statement is killed and that
+  // error is returned.
   Status ForEach(const std::string& sql, const std::function<Status(Row)>& visit);
   Result<std::vector<Record>> Query(const std::string& sql);
   // Runs the statement, and returns only the metadata of its result.
@@ -103,7 +105,7 @@ class Connection {
   Status Configure();
   Status Send(const std::string& sql);
   Status AwaitAnswer();
-  void Kill();
+  void KillQuery();
   Failure LastError() const;
 
   const Login login_;
@@ -122,7 +124,7 @@ class Transaction {
 
   Status Begin();
   // Begins a transaction in REPEATABLE READ.
-  Status BeginRepeatable();
+  Status BeginRepeatableRead();
   // Fails if the transaction has been rolled back.
   Status Commit();
   void RollBack();

@@ -12,7 +12,8 @@
 namespace coldbase::sql {
 namespace {
 
-// Takes a string, a number, a word or one other character.
+// Removes the next token from `text` and returns it. A token is a string, a number, a word or one
+// punctuation character.
 std::string_view NextToken(std::string_view& text) {
   std::size_t end = 1;
   if (text.front() == '"') {
@@ -42,7 +43,7 @@ bool PrintsAsDouble(std::string_view number) {
   return number == (Contains(shortest, ".") ? shortest : shortest + ".0");
 }
 
-std::string Parsed(std::string_view text) {
+std::string CastAsJson(std::string_view text) {
   return "CAST(_utf8mb4" + QuoteText(text) + " AS JSON)";
 }
 
@@ -61,13 +62,15 @@ std::string MySqlJsonLiteral(std::string_view text) {
       built += ',';
     } else if (IsNumber(token)) {
       const bool point = Contains(token, ".") && !Contains(token, "e");
+      // MySQL parses integers and strings exactly, so only other numbers need the long form.
       needs_building = needs_building || !ParseInteger(token);
       built.append(token).append(point && PrintsAsDouble(token) ? "e0" : "");
     } else {
-      built += rest.starts_with(':') ? "JSON_UNQUOTE(" + Parsed(token) + ')' : Parsed(token);
+      built +=
+          rest.starts_with(':') ? "JSON_UNQUOTE(" + CastAsJson(token) + ')' : CastAsJson(token);
     }
   }
-  return needs_building ? "CAST(" + built + " AS JSON)" : Parsed(text);
+  return needs_building ? "CAST(" + built + " AS JSON)" : CastAsJson(text);
 }
 
 }  // namespace coldbase::sql

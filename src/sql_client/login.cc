@@ -29,8 +29,9 @@ constexpr unsigned kConnectSeconds = 10;
 constexpr bool kClientVerifiesByDefault = MARIADB_PACKAGE_VERSION_ID >= 30400;
 constexpr const char* kRequireTlsPlugin = "coldbase_require_tls";
 
-// The result of each search is cached, because a file may be a pipe or may make us prompt for the
-// password.
+// Reads the option files that the login selects. The result is cached, because a file may be a
+// pipe, which can be read only once, and because the user should be asked for the password only
+// once.
 Result<ClientOptions> OptionsFromFiles(const Login& login) {
   if (login.no_defaults) return ClientOptions();
   static std::mutex mutex;
@@ -52,7 +53,7 @@ Result<ClientOptions> OptionsFromFiles(const Login& login) {
 }
 
 // The option files, overridden by what the login sets.
-Result<ClientOptions> OptionsOf(const Login& login) {
+Result<ClientOptions> MergeOptions(const Login& login) {
   CB_ASSIGN(ClientOptions merged, OptionsFromFiles(login));
   if (login.host) merged.host = login.host;
   if (login.user) merged.user = login.user;
@@ -81,7 +82,7 @@ bool NamesFingerprint(const ClientOptions& given) {
   return HasText(given.ssl_fp) || HasText(given.ssl_fplist);
 }
 
-Result<Tls> TlsOfMySqlClient(const ClientOptions& given, SslMode mode) {
+Result<Tls> TlsFromSslMode(const ClientOptions& given, SslMode mode) {
   if (mode >= SslMode::kVerifyCa && !NamesAuthority(given)) {
     return Fail(ErrorCode::kInvalidArgument,
                 "an ssl-mode that verifies needs an authority; set ssl-ca or ssl-capath");
@@ -93,8 +94,8 @@ Result<Tls> TlsOfMySqlClient(const ClientOptions& given, SslMode mode) {
   return mode == SslMode::kPreferred ? Tls::kPreferred : Tls::kRequired;
 }
 
-Result<Tls> TlsOfOptions(const ClientOptions& given) {
-  if (given.ssl_mode) return TlsOfMySqlClient(given, *given.ssl_mode);
+Result<Tls> TlsFromOptions(const ClientOptions& given) {
+  if (given.ssl_mode) return TlsFromSslMode(given, *given.ssl_mode);
   if (!given.ssl) {
     return given.ssl_verify_server_cert == true && !kClientVerifiesByDefault ? Tls::kVerified
                                                                              : Tls::kOff;
@@ -199,15 +200,16 @@ void SetOtherOptions(MYSQL* handle, const ClientOptions& given) {
   if (given.compress) mysql_options(handle, MYSQL_OPT_COMPRESS, nullptr);
   SetFlag(handle, MYSQL_SECURE_AUTH, given.secure_auth);
   SetText(handle, MYSQL_INIT_COMMAND, given.init_command);
-  // This is the character set of the account's name. The session's is set after the login.
+  // This character set applies only to the account's name. LogIn sets the session's character set
+  // afterwards.
   SetText(handle, MYSQL_SET_CHARSET_NAME, given.default_character_set);
   if (HasText(given.default_auth)) SetText(handle, MYSQL_DEFAULT_AUTH, given.default_auth);
   if (HasText(given.plugin_dir)) SetText(handle, MYSQL_PLUGIN_DIR, given.plugin_dir);
   SetText(handle, MYSQL_SERVER_PUBLIC_KEY, given.server_public_key_path);
 }
 
-// Checks the TLS files first, because the connector's error for an unreadable file does not name
-// it.
+// The connector's error for an unreadable TLS file does not name the file. After a TLS failure,
+// this check finds the file and names it.
 Status CheckTlsFilesReadable(const ClientOptions& given) {
   for (const auto& [option, path] : {std::pair{"ssl-ca", given.ssl_ca},
                                      {"ssl-cert", given.ssl_cert},
@@ -224,8 +226,8 @@ Status CheckTlsFilesReadable(const ClientOptions& given) {
 }  // namespace
 
 Status LogIn(st_mysql* handle, const Login& login) {
-  CB_ASSIGN(const ClientOptions given, OptionsOf(login));
-  CB_ASSIGN(const Tls tls, login.tls ? Result<Tls>(*login.tls) : TlsOfOptions(given));
+  CB_ASSIGN(const ClientOptions given, MergeOptions(login));
+  CB_ASSIGN(const Tls tls, login.tls ? Result<Tls>(*login.tls) : TlsFromOptions(given));
   SetOtherOptions(handle, given);
   CB_TRY(SetTlsOptions(handle, given, tls));
   const bool connected =

@@ -30,7 +30,8 @@ struct Login {
   std::optional<Tls> tls;
   std::optional<std::string> authority_file;  // The certificates to trust, in PEM.
   std::optional<std::string> tls_versions;    // As "TLSv1.2,TLSv1.3".
-  // Set only by Connection::Reached: the further TLS options in use, by the client's names.
+  // The other TLS options in use, keyed by their names in the mariadb client, such as ssl-cert.
+  // Only Connection::EffectiveLogin sets this member.
   std::map<std::string, std::string> tls_options;
 };
 

@@ -128,12 +128,12 @@ Status MarkDefaultPartition(Connection& server, const TableName& name,
 
 }  // namespace
 
-std::string SpellParts(const std::vector<KeyPart>& parts) {
-  const auto spell = [](const KeyPart& part) {
+std::string FormatKeyParts(const std::vector<KeyPart>& parts) {
+  const auto format_part = [](const KeyPart& part) {
     return QuoteName(part.column) + (part.prefix == 0 ? "" : fmt::format("({})", part.prefix)) +
            (part.descending ? " DESC" : "");
   };
-  return '(' + Join(parts, ", ", spell) + ')';
+  return '(' + Join(parts, ", ", format_part) + ')';
 }
 
 const Column* Table::Find(std::string_view column) const {

@@ -59,7 +59,7 @@ struct KeyPart {
 };
 
 // As "(`a`, `b`(10) DESC)".
-std::string SpellParts(const std::vector<KeyPart>& parts);
+std::string FormatKeyParts(const std::vector<KeyPart>& parts);
 
 struct Index {
   std::string name;

@@ -117,11 +117,11 @@ Status AcceptRows(ArchivedTable& archived, const Ledger& ledger, Watermark water
   if (audit.differences.empty() && !audit.corrected.empty())
     audit.differences.emplace_back("a cold column has a new name");
   if (audit.differences.empty()) {
-    servers.observer().StepDone(Verified(cold, audit.rows));
+    servers.observer().StepDone(VerifiedStep(cold, audit.rows));
     return {};
   }
   watermark.last_batch = std::max(watermark.last_batch, audit.last_batch);
-  return servers.RunStep(Accepted(cold, audit.differences), [&]() -> Status {
+  return servers.RunStep(AcceptedStep(cold, audit.differences), [&]() -> Status {
     if (shows_more) CB_TRY(RaiseAutoIncrementAbove(archived, archived.cold()));
     CB_TRY(ClearRemovalMarks(archived));
     CB_TRY(archived.Overwrite(audit.corrected, watermark));

@@ -90,11 +90,11 @@ Status CheckBlocks(sql::Connection& server, const sql::TableName& table) {
                           Join(lines, "; ", [](const sql::Record& line) { return line.Text(3); })));
 }
 
-Step Verified(const sql::TableName& table, std::uint64_t rows) {
+Step VerifiedStep(const sql::TableName& table, std::uint64_t rows) {
   return {"verify", table.Shown(), "verify " + table.Shown(), rows};
 }
 
-Step Accepted(const sql::TableName& table, const std::vector<std::string>& differences) {
+Step AcceptedStep(const sql::TableName& table, const std::vector<std::string>& differences) {
   return {"accept", table.Shown(),
           fmt::format("record in the ledger that {}", Join(differences, "; "))};
 }

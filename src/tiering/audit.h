@@ -35,7 +35,7 @@ std::string ExplainDifference(const sql::Table& table, const LedgerEntry& entry,
 // Runs CHECK TABLE, which unlike a query reads past the server's cache.
 Status CheckBlocks(sql::Connection& server, const sql::TableName& table);
 
-Step Verified(const sql::TableName& table, std::uint64_t rows);
-Step Accepted(const sql::TableName& table, const std::vector<std::string>& differences);
+Step VerifiedStep(const sql::TableName& table, std::uint64_t rows);
+Step AcceptedStep(const sql::TableName& table, const std::vector<std::string>& differences);
 
 }  // namespace coldbase::tiering

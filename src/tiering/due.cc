@@ -66,7 +66,7 @@ Result<DuePartitions> DuePartitions::Of(ArchivedTable& archived, const Partition
   return due;
 }
 
-Result<std::string> DueRows(ArchivedTable& archived, const TablePolicy& policy) {
+Result<std::string> DueRowsCondition(ArchivedTable& archived, const TablePolicy& policy) {
   if (!policy.keep_hot) return policy.where;
   CB_ASSIGN(const std::string where, CheckCondition(archived.servers().reader(),
                                                     archived.names().hot.Quoted(), policy.where));

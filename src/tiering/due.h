@@ -24,7 +24,7 @@ struct DuePartitions {
 
 // Returns an SQL condition for the rows to archive: the policy's `where`, limited by its `keep_hot`
 // if it has one.
-Result<std::string> DueRows(ArchivedTable& archived, const TablePolicy& policy);
+Result<std::string> DueRowsCondition(ArchivedTable& archived, const TablePolicy& policy);
 
 // Cold rows that are past `keep_cold`.
 struct DueExpiry {

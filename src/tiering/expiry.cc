@@ -15,10 +15,10 @@ namespace {
 
 // Without confirmation, one run may reach past the previous one by half of the age limit, clamped
 // to this range. The upper end allows for a monthly schedule.
-constexpr Time kLeastStep = 2 * kDay;
-constexpr Time kMostStep = 35 * kDay;
+constexpr Time kMinStep = 2 * kDay;
+constexpr Time kMaxStep = 35 * kDay;
 // A row can come to meet a policy's `where` at any age, so a few overdue rows are normal.
-constexpr std::int64_t kMostOverduePercent = 10;
+constexpr std::int64_t kMaxOverduePercent = 10;
 
 // Decides whether removing the rows that are older than `age` needs confirmation. `key` is the
 // policy key that gave the age.
@@ -28,7 +28,7 @@ class RemovalGuard {
       : servers_(servers),
         key_(key),
         cutoff_(Add(servers.now(), age * -1)),
-        step_(std::clamp(age.RoughSeconds() / 2, kLeastStep, kMostStep)) {}
+        step_(std::clamp(age.RoughSeconds() / 2, kMinStep, kMaxStep)) {}
 
   bool confirmed() const {
     const std::optional<Time>& date = servers_.options().confirmed_expiry;
@@ -157,7 +157,7 @@ Status WithholdUnconfirmedDrops(Servers& servers, const TablePolicy& policy,
   if (removal.confirmed()) return {};
   for (const PeriodTable& period : tables) {
     if (!period.past_cold || period.end > removal.overdue_before()) break;
-    CB_ASSIGN(const auto table, WholeTable::Open(servers, period.name, false));
+    CB_ASSIGN(const auto table, WholeTable::Open(servers, period.name, /*to_change=*/false));
     CB_ASSIGN(const auto holds, table->ledger().Holds());
     CB_ASSIGN(const auto move, table->CompletedMove());
     // A held table is never dropped, nor is an HBASE table that `rotate` did not move.
@@ -194,7 +194,7 @@ Status CheckRowPurge(ArchivedTable& archived, const TablePolicy& policy, const s
                                                TimeKeyLiteral(*column, before))));
   if (overdue == 0) return {};
   CB_ASSIGN(const std::int64_t all, CountHotRows(archived, "TRUE"));
-  const bool few = overdue * 100 <= all * kMostOverduePercent;
+  const bool few = overdue * 100 <= all * kMaxOverduePercent;
   return few && !removal.clock_is_ahead() ? Status() : removal.Refusal(kPurge);
 }
 

@@ -22,15 +22,16 @@ Result<std::string> DescribeLag(Servers& servers, sql::Connection& replica) {
   CB_ASSIGN(const std::string position, servers.hot().Text("SELECT @@gtid_binlog_pos"));
   // Seconds_Behind_Master stands still while a transaction waits for HBase, so this waits for the
   // primary's GTID position instead.
-  const std::int64_t most = servers.limits().max_lag_seconds;
-  CB_ASSIGN(const std::int64_t late, replica.Number(fmt::format("SELECT MASTER_GTID_WAIT({}, {})",
-                                                                sql::QuoteText(position), most)));
+  const std::int64_t max_lag = servers.limits().max_lag_seconds;
+  CB_ASSIGN(const std::int64_t late,
+            replica.Number(
+                fmt::format("SELECT MASTER_GTID_WAIT({}, {})", sql::QuoteText(position), max_lag)));
   if (late == 0) return "it has reached the primary's GTID position " + position;
   CB_TRY(CheckReplicating(servers, replica));
   return Refuse(
       fmt::format("it has not caught up within {} s, the --max-lag; see whether HBase "
                   "answers, and the replica's error log",
-                  most));
+                  max_lag));
 }
 
 Result<std::string> DescribeTables(Servers& servers, sql::Connection& replica) {

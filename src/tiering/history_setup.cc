@@ -38,15 +38,15 @@ std::string ChangeMaster(const sql::Login& link) {
 }
 
 Result<sql::Login> LinkLogin(Servers& servers, const std::optional<std::string>& link_file) {
-  sql::Login link = servers.hot().Reached();
+  sql::Login link = servers.hot().EffectiveLogin();
   if (link_file) {
     const auto tried = sql::Connection::Open({.defaults_file = link_file});
     if (!tried) return Within(*link_file, tried.error());
-    link = (*tried)->Reached();
+    link = (*tried)->EffectiveLogin();
   }
   // The length is checked here, because the server's own error would quote the password.
-  constexpr std::size_t kMostPasswordBytes = 96;
-  if (link.password.value_or("").size() > kMostPasswordBytes)
+  constexpr std::size_t kMaxPasswordBytes = 96;
+  if (link.password.value_or("").size() > kMaxPasswordBytes)
     return Refuse("a replica's password has at most 96 bytes; choose a shorter one");
   for (const char* name : {"ssl-fp", "ssl-fplist", "tls-version"}) {
     if (!link.tls_options.contains(name)) continue;

@@ -10,7 +10,7 @@
 namespace coldbase::tiering {
 namespace {
 
-std::string Spell(Span span) {
+std::string FormatSpan(Span span) {
   const char* unit = span.unit == Unit::kHours  ? "hour"
                      : span.unit == Unit::kDays ? "day"
                                                 : "month";
@@ -18,23 +18,25 @@ std::string Spell(Span span) {
 }
 
 Status FillSuggestion(Servers& servers, const sql::TableName& name, Suggestion& suggestion) {
-  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, name, false));
+  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, name, /*to_change=*/false));
   CB_ASSIGN(const Partitions partitions, Partitions::Of(*archived));
   CB_ASSIGN(const Span length, partitions.scheme.length());
   suggestion.partitioning = fmt::format("{} ({}), {} to a partition", partitions.found.method,
-                                        partitions.found.expression, Spell(length));
+                                        partitions.found.expression, FormatSpan(length));
+  // The suggested keep_hot is two partitions, but at least 12 months, 90 days or 7 days for
+  // partitions that are measured in months, days or hours.
   const bool months = length.unit == Unit::kMonths;
-  const Span least =
+  const Span minimum =
       months ? Span{12, Unit::kMonths} : Span{length.unit == Unit::kDays ? 90 : 7, Unit::kDays};
   suggestion.keep_hot =
-      Spell(least.RoughSeconds() > (length * 2).RoughSeconds() ? least : length * 2);
-  suggestion.ahead =
-      Spell(length.RoughSeconds() <= kDay ? Span{length.unit == Unit::kDays ? 7 : 2, Unit::kDays}
-                                          : length * 3);
+      FormatSpan(minimum.RoughSeconds() > (length * 2).RoughSeconds() ? minimum : length * 2);
+  suggestion.ahead = FormatSpan(length.RoughSeconds() <= kDay
+                                    ? Span{length.unit == Unit::kDays ? 7 : 2, Unit::kDays}
+                                    : length * 3);
   return {};
 }
 
-std::string Comment(std::string text) {
+std::string TomlComment(std::string text) {
   std::ranges::replace_if(
       text, [](unsigned char letter) { return letter < ' ' || letter == 0x7F; }, ' ');
   return "# " + text + '\n';
@@ -57,6 +59,7 @@ Result<std::vector<Suggestion>> SuggestPolicy(Servers& servers,
   for (const sql::Record& table : tables) {
     const sql::TableName name{table.Text(0), table.Text(1)};
     Suggestion suggestion{.name = name.Shown()};
+    // In a policy, a field such as %Y makes an unquoted name a pattern.
     if (Contains(name.table, "%")) suggestion.name = name.Quoted();
     if (const Status filled = FillSuggestion(servers, name, suggestion); !filled)
       suggestion.obstacle = filled.error().message;
@@ -67,17 +70,17 @@ Result<std::vector<Suggestion>> SuggestPolicy(Servers& servers,
 
 std::string WritePolicy(const std::vector<Suggestion>& suggestions) {
   std::string text =
-      Comment("Choose each keep_hot, then see the plan with: coldbase rotate --config FILE");
-  if (suggestions.empty()) text += Comment("No partitioned InnoDB table was found.");
-  for (const Suggestion& one : suggestions) {
+      TomlComment("Choose each keep_hot, then see the plan with: coldbase rotate --config FILE");
+  if (suggestions.empty()) text += TomlComment("No partitioned InnoDB table was found.");
+  for (const Suggestion& suggestion : suggestions) {
     text += '\n';
-    if (!one.obstacle.empty()) {
-      text += Comment(one.name + ": " + one.obstacle);
+    if (!suggestion.obstacle.empty()) {
+      text += TomlComment(suggestion.name + ": " + suggestion.obstacle);
       continue;
     }
-    text += Comment(one.partitioning);
+    text += TomlComment(suggestion.partitioning);
     text += fmt::format("[[table]]\nname     = {}\nkeep_hot = \"{}\"\nahead    = \"{}\"\n",
-                        QuoteToml(one.name), one.keep_hot, one.ahead);
+                        QuoteToml(suggestion.name), suggestion.keep_hot, suggestion.ahead);
   }
   return text;
 }

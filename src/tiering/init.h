@@ -13,7 +13,7 @@ struct Suggestion {
   std::string partitioning;
   std::string keep_hot;
   std::string ahead;
-  std::string obstacle;  // Why the table cannot be rotated. If set, the two spans are empty.
+  std::string obstacle;  // Why the table cannot be rotated. If set, only `name` is valid.
 };
 
 // Returns a suggestion for each partitioned InnoDB table in these databases, or in all databases if

@@ -159,7 +159,7 @@ class Pager {
       if (part.column != time->name && !fixed) order_.push_back({part.column, 0, true});
     }
     std::erase_if(fixed_, [&](const sql::KeyPart& part) { return part.column == time->name; });
-    query_id_ = hot.name.Quoted() + filter_ + sql::SpellParts(order_);
+    query_id_ = hot.name.Quoted() + filter_ + sql::FormatKeyParts(order_);
     for (const auto& [bound, comparison] :
          {std::pair(request_.from, ">="), std::pair(request_.to, "<")}) {
       if (!bound) continue;
@@ -187,7 +187,7 @@ class Pager {
     for (const sql::KeyPart& part : order_) wanted.push_back({part.column});
     servers_.observer().Note(fmt::format(
         "an index is missing, so every page sorts; add it with: ALTER TABLE {} ADD INDEX {}",
-        table.name.Quoted(), sql::SpellParts(wanted)));
+        table.name.Quoted(), sql::FormatKeyParts(wanted)));
   }
 
   // Returns the SQL that follows FROM. If the best index is ordered by time alone, this first finds
@@ -236,7 +236,7 @@ class Pager {
     sql::Connection& hot = servers_.hot();
     const ArchiveNames& names = archived_.names();
     sql::Transaction transaction(hot);
-    CB_TRY(transaction.BeginRepeatable());
+    CB_TRY(transaction.BeginRepeatableRead());
     CB_TRY(hot.Run("SELECT 1 FROM " + names.hot.Quoted() + " LIMIT 0"));
     CB_TRY(archived_.ReadWatermark());
     // Without a watermark, normally no row has moved. The cold side is still opened if there is
@@ -339,7 +339,7 @@ class Pager {
 }  // namespace
 
 Result<Page> ReadPage(Servers& servers, const PageRequest& request) {
-  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, request.table, false));
+  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, request.table, /*to_change=*/false));
   // A move can rebuild a table just after the snapshot is taken, as the snapshot barrier does. The
   // read then fails, and is retried with a new snapshot.
   for (int retry = 0;; ++retry) {

@@ -163,7 +163,7 @@ Status MoveArchive(Servers& servers, const ArchiveNames& from, const ArchiveName
   for (const Relocation& move : moves) {
     CB_ASSIGN(const bool exists, sql::Exists(servers.hot(), move.to.hot));
     if (!exists) continue;
-    CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, move.to.hot, true));
+    CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, move.to.hot, /*to_change=*/true));
     CB_TRY(archived->OpenCold());
     if (archived->has_cold()) CB_TRY(PrepareArchive(*archived, {}, ""));
   }
@@ -178,7 +178,7 @@ Status Relink(Servers& servers, const sql::TableName& name,
     CB_ASSIGN(const sql::TableName old_name, servers.Resolve(*from));
     if (old_name != name) return MoveArchive(servers, ArchiveNames(old_name), ArchiveNames(name));
   }
-  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, name, true));
+  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, name, /*to_change=*/true));
   archived->IgnoreRenames();
   CB_TRY(archived->OpenCold());
   const std::string text = archived->has_watermark()

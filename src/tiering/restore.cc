@@ -22,7 +22,7 @@
 namespace coldbase::tiering {
 namespace {
 
-constexpr std::uint64_t kMostHeldKeys = 10'000;
+constexpr std::uint64_t kMaxHeldKeys = 10'000;
 
 bool Selects(const Selection& selection, const LedgerEntry& hold) {
   return SameIgnoringCase(hold.partition, selection.partition) &&
@@ -74,7 +74,7 @@ Result<std::int64_t> Unstage(ArchivedTable& archived, LedgerEntry move, LedgerEn
   sql::Connection& hot = archived.servers().hot();
   CB_ASSIGN(const sql::Table stage, sql::Describe(hot, archived.names().stage));
   sql::Transaction transaction(hot);
-  CB_TRY(transaction.BeginRepeatable());
+  CB_TRY(transaction.BeginRepeatableRead());
   CB_ASSIGN(hold.moved_rows, CopyToHotTable(archived, archived.servers().reader(), stage, "TRUE"));
   CB_TRY(hot.Run("DELETE FROM " + stage.name.Quoted()));
   CB_TRY(archived.OpenEntry(hold));
@@ -152,7 +152,7 @@ Result<ColdMatches> FindRows(ArchivedTable& archived, const std::string& conditi
 // even if it is later updated and no longer meets the restore's condition.
 Result<std::string> KeysToHold(ArchivedTable& archived, const ColdMatches& found) {
   const sql::Index* key = archived.hot().key();
-  if (key == nullptr || found.rows > kMostHeldKeys) {
+  if (key == nullptr || found.rows > kMaxHeldKeys) {
     archived.servers().observer().Note("these rows are held only while they meet the condition");
     return "";
   }
@@ -212,7 +212,7 @@ Status RestoreCold(ArchivedTable& archived, const Selection& selection) {
 }
 
 Status RestoreTable(Servers& servers, const sql::TableName& name) {
-  CB_ASSIGN(const auto table, WholeTable::Open(servers, name, true));
+  CB_ASSIGN(const auto table, WholeTable::Open(servers, name, /*to_change=*/true));
   CB_ASSIGN(const auto holds, table->ledger().Holds());
   if (table->is_cold()) {
     return servers.RunMoveStep(
@@ -232,7 +232,7 @@ Status RestoreTable(Servers& servers, const sql::TableName& name) {
 Status Restore(Servers& servers, const sql::TableName& name, const Selection& selection) {
   if (selection.partition.empty() && selection.condition.empty())
     return RestoreTable(servers, name);
-  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, name, true));
+  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, name, /*to_change=*/true));
   CB_TRY(CheckTriggers(*archived, "INSERT"));
   CB_TRY(CheckSpaceForBinaryLog(servers, name));
   CB_ASSIGN(const bool staged, RestoreStaged(*archived, selection));

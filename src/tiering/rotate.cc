@@ -32,8 +32,9 @@ constexpr std::array kPerTableErrors{ErrorCode::kLockTimeout, ErrorCode::kUnsupp
                                      ErrorCode::kConflict, ErrorCode::kAlreadyExists,
                                      ErrorCode::kCorrupt};
 
-// The application's inserts fail without these partitions. So this depends on nothing that only a
-// move needs: not the cold server, the watermark, the ledger or the replicas.
+// Adds the partitions for the coming periods. The application's inserts fail without them, so this
+// step must work even when a move cannot. It therefore does not use the cold server, the watermark,
+// the ledger or the replicas.
 Status AddFuturePartitions(Servers& servers, const TablePolicy& policy) {
   CB_TRY(servers.Use(policy.name.database));
   RunLock lock;
@@ -55,6 +56,7 @@ Status AddFuturePartitions(Servers& servers, const TablePolicy& policy) {
     const std::string& name = missing[i].name;
     const auto periods = std::span(missing).subspan(i, std::min(group, missing.size() - i));
     CB_TRY(servers.RunStep({"add_partition", name, "add partition " + name}, [&] {
+      // Each partition is reported as a step, but the first step of a group adds the whole group.
       return i % group == 0 ? AddPartitions(servers, table.name, partitions, periods) : Status();
     }));
   }
@@ -113,7 +115,8 @@ Status RotatePartitions(ArchivedTable& archived, const TablePolicy& policy) {
   const std::string& time_column = partitions.scheme.scale().column();
   Status done = PrepareToMove(archived, policy, time_column);
   if (done) done = RetireExpired(archived, policy);
-  // This also drops a reserve that a killed run has left. If it fails, the next run does that.
+  // Release also drops a reserve that a killed run left behind. A failure is ignored, because the
+  // next run releases the reserve again.
   if (servers.execute()) static_cast<void>(reserve.Release());
   return done ? Expire(archived, policy, time_column) : done;
 }
@@ -150,7 +153,7 @@ Status RotateRows(ArchivedTable& archived, const TablePolicy& policy) {
     CB_TRY(TimeKeyAt(archived, *column, servers.now()));
     time_column = column->name;
   }
-  CB_ASSIGN(const std::string condition, DueRows(archived, policy));
+  CB_ASSIGN(const std::string condition, DueRowsCondition(archived, policy));
   CB_ASSIGN(const RowFilter filter, RowFilter::Of(archived, condition));
   CB_TRY(CheckArchivable(archived, filter));
   for (const std::string& parent : filter.parents) {
@@ -177,8 +180,8 @@ Status RotateRows(ArchivedTable& archived, const TablePolicy& policy) {
                   Join(filter.children, " and "), Counted(referenced, "row")));
 }
 
-Status RotateTable(Servers& servers, const TablePolicy& policy, const PeriodTable& period) {
-  CB_ASSIGN(const auto table, WholeTable::Open(servers, period.name, true));
+Status RotatePeriodTable(Servers& servers, const TablePolicy& policy, const PeriodTable& period) {
+  CB_ASSIGN(const auto table, WholeTable::Open(servers, period.name, /*to_change=*/true));
   const std::string name = period.name.Shown();
   CB_ASSIGN(const auto holds, table->ledger().Holds());
   if (!holds.empty()) {
@@ -201,12 +204,12 @@ Status RotateTable(Servers& servers, const TablePolicy& policy, const PeriodTabl
 
 // An error that concerns only one table is reported, and the other tables go on. An error of the
 // store or the server ends the run.
-Status RotateTables(Servers& servers, const TablePolicy& policy) {
+Status RotatePeriodTables(Servers& servers, const TablePolicy& policy) {
   CB_ASSIGN(auto periods, PeriodTablesOf(servers, policy));
   CB_TRY(WithholdUnconfirmedDrops(servers, policy, periods));
   for (const PeriodTable& period : periods) {
     if (!period.past_hot) break;
-    Status done = RotateTable(servers, policy, period);
+    Status done = RotatePeriodTable(servers, policy, period);
     if (done) continue;
     const auto is = [&](ErrorCode code) { return done.Is(code); };
     if (std::ranges::none_of(kPerTableErrors, is)) return done;
@@ -217,8 +220,8 @@ Status RotateTables(Servers& servers, const TablePolicy& policy) {
 
 Status MoveAndExpire(Servers& servers, const TablePolicy& policy) {
   CB_TRY(CheckColdOptions(policy.cold.options));
-  if (policy.names_periods) return RotateTables(servers, policy);
-  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, policy.name, true));
+  if (policy.names_periods) return RotatePeriodTables(servers, policy);
+  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, policy.name, /*to_change=*/true));
   CB_TRY(policy.where.empty() ? RotatePartitions(*archived, policy)
                               : RotateRows(*archived, policy));
   // The rows that were sampled before the moves may no longer be hot, so a new sample is taken.
@@ -243,8 +246,9 @@ Status Rotate(Servers& servers, const TablePolicy& policy) {
 
   DiskReserve reserve = DiskReserve::ForDatabase(servers, policy.name.database);
   Status added = policy.names_periods ? Status() : AddFuturePartitions(servers, policy);
-  // Two failures to add partitions do not stop the moves: a split that would take too long, and a
-  // full disk, on which the moves are what frees space.
+  // A failure to add partitions ends the run, except in two cases. If the split would have taken
+  // too long (kInterrupted), the moves can still go ahead. If the disk is full, the moves are what
+  // frees space.
   if (!added.Is(ErrorCode::kInterrupted) && !IsOutOfSpace(added)) CB_TRY(Status(added));
   CB_TRY(CheckInterrupt());
   bool released = ReleaseIfOutOfSpace(servers, reserve, added);
@@ -256,10 +260,12 @@ Status Rotate(Servers& servers, const TablePolicy& policy) {
   }
   if (IsOutOfSpace(added)) added = AddFuturePartitions(servers, policy);
 
-  // Released space is taken back even after a failure, before other writers use it up.
+  // If the reserve was released, it is held again even after a failure, so that other writers do
+  // not use up that space. A run that succeeds also makes sure that the next run has a reserve.
   if (released || (servers.execute() && added && moved)) {
     if (const Status held = reserve.Hold(); !held) servers.observer().Note(held.error().message);
   }
+  // Only one error can be returned, so if both parts failed, the first is reported here.
   if (!added && !moved) servers.observer().Failed(added.error());
   return moved ? added : moved;
 }

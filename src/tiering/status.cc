@@ -139,7 +139,7 @@ Status AddColdSide(ArchivedTable& archived, TableStatus& status) {
 
 // For a policy with `where`.
 Status AddWaitingRows(ArchivedTable& archived, const TablePolicy& policy, TableStatus& status) {
-  CB_ASSIGN(const std::string condition, DueRows(archived, policy));
+  CB_ASSIGN(const std::string condition, DueRowsCondition(archived, policy));
   CB_ASSIGN(const RowFilter filter, RowFilter::Of(archived, condition));
   CB_ASSIGN(status.waiting_rows, CountHotRows(archived, filter.MovableRows()));
   status.periods.push_back(
@@ -157,7 +157,7 @@ Status AddWaitingRows(ArchivedTable& archived, const TablePolicy& policy, TableS
 }
 
 Status FillForArchivedTable(Servers& servers, const TablePolicy& policy, TableStatus& status) {
-  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, policy.name, false));
+  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, policy.name, /*to_change=*/false));
   CB_ASSIGN(const sql::Size size, sql::SizeOf(servers.hot(), policy.name));
   status.hot_rows = size.rows;
   status.hot_bytes = size.bytes;
@@ -180,7 +180,7 @@ Status FillForArchivedTable(Servers& servers, const TablePolicy& policy, TableSt
 Status FillForTables(Servers& servers, const TablePolicy& policy, TableStatus& status) {
   CB_ASSIGN(const auto periods, PeriodTablesOf(servers, policy));
   for (const PeriodTable& period : periods) {
-    CB_ASSIGN(const auto table, WholeTable::Open(servers, period.name, false));
+    CB_ASSIGN(const auto table, WholeTable::Open(servers, period.name, /*to_change=*/false));
     CB_ASSIGN(const sql::Size size, sql::SizeOf(servers.hot(), period.name));
     CB_ASSIGN(const auto holds, table->ledger().Holds());
     CB_ASSIGN(const auto move, table->CompletedMove());

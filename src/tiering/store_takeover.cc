@@ -12,8 +12,9 @@ Status ReadCatalog(sql::Connection& server) {
   return {};
 }
 
-// Describes what a takeover would do about the engine's `problem`. In two cases it gives up data,
-// which the text must make plain.
+// Describes what a takeover would do, given the engine's message in Hbase_store_problem. For two
+// problems a takeover gives up data, which the description must make plain. Those problems are
+// recognized by the wording of the engine's messages.
 std::string DescribeTakeover(std::string_view problem) {
   if (Contains(problem, "To start an empty store")) {
     return "start an EMPTY store, which has none of this server's HBASE tables or cold rows";
@@ -30,6 +31,7 @@ Result<bool> TakeOverStore(Servers& servers) {
   sql::Connection& server = servers.hot();
   const std::string show = "SHOW GLOBAL STATUS LIKE 'Hbase_store_problem'";
   CB_ASSIGN(auto problem, server.Query(show));
+  // A server without the engine has no such status variable.
   if (problem.empty()) return true;
   const Status readable = ReadCatalog(server);
   CB_ASSIGN(problem, server.Query(show));

@@ -116,11 +116,11 @@ Status CheckNoRowsGone(ArchivedTable& archived, std::int64_t returned) {
   if (rows >= expected) return {};
   // Rows that were restored and then moved again are missing from their first batch, and are among
   // those that came back. The ledger has no keys, so it cannot tell how many those are.
-  const std::int64_t most = expected - rows;
+  const std::int64_t max_lost = expected - rows;
   const std::string amount =
-      returned == 0
-          ? Counted(most, "row")
-          : fmt::format("between {} and {} rows", std::max<std::int64_t>(most - returned, 0), most);
+      returned == 0 ? Counted(max_lost, "row")
+                    : fmt::format("between {} and {} rows",
+                                  std::max<std::int64_t>(max_lost - returned, 0), max_lost);
   return Fail(
       ErrorCode::kMissing,
       fmt::format(
@@ -237,7 +237,7 @@ Status TakeOverWithNewWatermark(ArchivedTable& archived, const Watermark& waterm
 Status TakeOver(Servers& servers, const sql::TableName& name) {
   CB_ASSIGN(const bool exists, sql::Exists(servers.hot(), name));
   if (!exists) return TakeOverWithoutTable(servers, ArchiveNames(name));
-  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, name, true));
+  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, name, /*to_change=*/true));
   CB_TRY(archived->FindColdOfAnyOwner());
   // OpenCold fails if a cold table should exist, and otherwise there is nothing to take over.
   if (!archived->has_cold()) return archived->OpenCold();
@@ -266,7 +266,7 @@ Status TakeOver(Servers& servers, const sql::TableName& name) {
 }
 
 Status Reinstate(Servers& servers, const sql::TableName& name, const sql::TableName& source) {
-  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, name, true));
+  CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, name, /*to_change=*/true));
   CB_TRY(archived->OpenCold());
   if (!archived->has_cold()) return Refuse("no rows have been moved from this table");
   CB_ASSIGN(const bool exists, sql::Exists(archived->cold_server(), source));

@@ -14,25 +14,26 @@
 namespace coldbase::tiering {
 namespace {
 
-constexpr std::size_t kMostNamed = 10;
+constexpr std::size_t kMaxListedDifferences = 10;
 
-std::string RestoreOrAccept(const sql::TableName& table) {
+std::string RestoreOrAcceptAdvice(const sql::TableName& table) {
   return fmt::format(
       "restore the cold rows from a backup or, if the change was meant, record it with `coldbase "
       "verify {} --accept --execute`",
       table.Shown());
 }
 
-Failure Differs(std::vector<std::string> differences, std::string_view remedy) {
-  if (const std::size_t count = differences.size(); count > kMostNamed) {
-    differences.resize(kMostNamed);
-    differences.push_back(fmt::format("{} more batches differ", count - kMostNamed));
+Failure MismatchError(std::vector<std::string> differences, std::string_view remedy) {
+  if (const std::size_t count = differences.size(); count > kMaxListedDifferences) {
+    differences.resize(kMaxListedDifferences);
+    differences.push_back(fmt::format("{} more batches differ", count - kMaxListedDifferences));
   }
   return Fail(ErrorCode::kCorrupt, fmt::format("{}; {}", Join(differences, "; "), remedy));
 }
 
-// Whether the cold table has had moves that the hot side does not know. If the ledger lacks the
-// watermark's own last batch, the ledger is damaged, which is not a server going back in time.
+// Whether the hot server has lost moves that the cold table has, as it does when it is restored
+// from an older backup. Such a restore takes the watermark and the ledger back together. So if the
+// ledger lacks the watermark's last batch, the ledger is damaged instead, and the result is false.
 Result<bool> HasGoneBackInTime(ArchivedTable& archived, const Audit& audit) {
   const Watermark& watermark = archived.watermark();
   if (audit.last_batch > watermark.last_batch) return true;
@@ -72,14 +73,15 @@ Status VerifyArchivedTable(ArchivedTable& archived) {
   CB_ASSIGN(const auto unfinished, archived.ledger().Unfinished());
   // The rows that an unfinished move has copied are left out, because the ledger does not count
   // them yet. Any other row above the watermark is reported as a difference.
-  std::string counted = fmt::format("{} + 0 >= {}", kBatch, archived.watermark().first_batch);
+  std::string condition = fmt::format("{} + 0 >= {}", kBatch, archived.watermark().first_batch);
   for (const LedgerEntry& entry : unfinished) {
     CB_ASSIGN(const bool staged, IsStaged(archived, entry));
     if (ExpectsStagedRows(entry) && !staged) return StageLost(archived, entry);
     observer.Note("a move is unfinished; running it again finishes it");
-    if (entry.state == states::kOpen) counted += fmt::format(" AND {} <> {}", kBatch, entry.number);
+    if (entry.state == states::kOpen)
+      condition += fmt::format(" AND {} <> {}", kBatch, entry.number);
   }
-  CB_ASSIGN(Audit audit, AuditColdRows(archived, archived.ledger(), counted));
+  CB_ASSIGN(Audit audit, AuditColdRows(archived, archived.ledger(), condition));
   if (audit.last_batch > archived.watermark().last_batch) {
     audit.differences.push_back(fmt::format("{} hides the batches after {}",
                                             archived.names().watermark.Shown(),
@@ -88,12 +90,13 @@ Status VerifyArchivedTable(ArchivedTable& archived) {
   if (!audit.differences.empty()) {
     CB_ASSIGN(const bool behind, HasGoneBackInTime(archived, audit));
     if (!behind)
-      return Differs(std::move(audit.differences), RestoreOrAccept(archived.names().hot));
-    return Differs(
+      return MismatchError(std::move(audit.differences),
+                           RestoreOrAcceptAdvice(archived.names().hot));
+    return MismatchError(
         std::move(audit.differences),
         "the hot server has gone back in time, or is a copy; " + TakeoverAdvice(archived.names()));
   }
-  observer.StepDone(Verified(archived.names().cold, audit.rows));
+  observer.StepDone(VerifiedStep(archived.names().cold, audit.rows));
   return {};
 }
 
@@ -109,21 +112,23 @@ Status VerifyTable(Servers& servers, const sql::TableName& name, WholeTable& tab
   Checksummer checksummer(DigestColumns(found, *move).value_or(StoredColumns(found, found)));
   CB_TRY(ChecksumRows(servers.hot(), name.Quoted(), checksummer));
   if (checksummer.checksum() == move->cold) {
-    servers.observer().StepDone(Verified(name, move->cold.rows));
+    servers.observer().StepDone(VerifiedStep(name, move->cold.rows));
     return {};
   }
   const std::vector differences{Difference(*move, checksummer.checksum())};
-  if (!accept) return Within(name.Shown(), Differs(differences, RestoreOrAccept(name)).value());
+  if (!accept)
+    return Within(name.Shown(), MismatchError(differences, RestoreOrAcceptAdvice(name)).value());
   servers.observer().Note(name.Shown() + ": " +
                           ExplainDifference(found, *move, checksummer.checksum()));
   move->Record(checksummer);
-  return servers.RunStep(Accepted(name, differences), [&] { return table.ledger().Save(*move); });
+  return servers.RunStep(AcceptedStep(name, differences),
+                         [&] { return table.ledger().Save(*move); });
 }
 
 Status VerifyTables(Servers& servers, const TablePolicy& policy, bool accept) {
   CB_ASSIGN(const auto periods, PeriodTablesOf(servers, policy));
   for (const PeriodTable& period : periods) {
-    CB_ASSIGN(const auto table, WholeTable::Open(servers, period.name, false));
+    CB_ASSIGN(const auto table, WholeTable::Open(servers, period.name, /*to_change=*/false));
     if (!table->is_cold()) continue;
     const Status verified = VerifyTable(servers, period.name, *table, accept);
     if (verified.Is(ErrorCode::kMissing)) {
@@ -144,7 +149,7 @@ Status Verify(Servers& servers, const TablePolicy& policy, bool accept) {
   RunLock lock;
   CB_TRY(lock.Take(servers, servers.hot(), policy.name));
   if (!servers.two_servers()) {
-    CB_ASSIGN(const auto table, WholeTable::Open(servers, policy.name, false));
+    CB_ASSIGN(const auto table, WholeTable::Open(servers, policy.name, /*to_change=*/false));
     if (table->is_cold()) return VerifyTable(servers, policy.name, *table, accept);
   }
   CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, policy.name, accept));

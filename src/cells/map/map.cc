@@ -52,7 +52,7 @@ Status CheckMappable(const hbase::TableSchema& schema) {
   if (schema.attributes.contains(std::string(store::kOwnerAttribute))) {
     return Unmappable(schema.name, "it is part of a Coldbase store; query the store's SQL tables");
   }
-  if (schema.attributes.contains(kLayoutMark)) {
+  if (schema.attributes.contains(kLayoutAttribute)) {
     return Unmappable(schema.name,
                       "it belongs to an SQL table with LAYOUT=CELLS; query that table");
   }

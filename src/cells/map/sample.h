@@ -14,8 +14,8 @@ struct SampleStats {
   bool whole_table = false;
 };
 
-// Visits `wanted` distinct rows, or every row if the table has fewer. The rows come in equal shares
-// from the starts of regions that are spread over the whole table.
+// Visits `wanted` distinct rows, or every row if the table has fewer. The table's regions are
+// grouped into key ranges, and an equal share of the rows is read from the start of each range.
 Result<SampleStats> SampleRows(const hbase::TimedClient& cluster, const hbase::TableName& table,
                                std::size_t wanted,
                                const std::function<void(const hbase::Row&)>& visit);

@@ -24,7 +24,7 @@ constexpr std::size_t kMaxIndexedCharacters = kMaxIndexedBytes / 4;
 constexpr std::size_t kMaxRowKeyBytes = 32767;
 
 template <typename Columns>
-bool HasRoom(const MappedTable& table, std::string_view family, const Columns& added) {
+bool FitsTableLimits(const MappedTable& table, std::string_view family, const Columns& added) {
   std::size_t bytes = 0;
   for (const MappedColumn& column : table.columns) bytes += column.entry.size() + 1;
   for (const auto& [qualifier, types] : added)
@@ -99,7 +99,8 @@ void SchemaInference::AddKey(ColumnNames& names, MappedTable& table) const {
 
 void SchemaInference::AddFamily(const std::string& name, const Family& family, ColumnNames& names,
                                 MappedTable& table) {
-  const bool separate_columns = !family.too_many_columns && HasRoom(table, name, family.columns);
+  const bool separate_columns =
+      !family.too_many_columns && FitsTableLimits(table, name, family.columns);
   bool values_are_text = family.other_values_are_text;
   for (const auto& [qualifier, types] : family.columns) {
     if (separate_columns) {
@@ -111,6 +112,8 @@ void SchemaInference::AddFamily(const std::string& name, const Family& family, C
       values_are_text = values_are_text && types.all_text();
     }
   }
+  // A JSON column takes the family's cells that have no column of their own. A family in which no
+  // cell was sampled gets a JSON column too.
   if (separate_columns && !family.has_others && !family.columns.empty()) return;
 
   std::string entry = name + ':';

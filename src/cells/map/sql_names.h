@@ -16,7 +16,7 @@ inline constexpr std::size_t kMaxNameCharacters = 64;
 // Returns the first `characters` characters of the UTF-8 `name`, without surrounding spaces.
 std::string TruncateName(std::string_view name, std::size_t characters = kMaxNameCharacters);
 
-// Reads `table` or `database.table`. A part with a dot goes in backticks.
+// Parses `table` or `database.table`. A name that itself contains a dot must be in backticks.
 Result<sql::TableName> ParseSqlName(std::string_view text);
 
 // Allocates unique names to the columns of one table.

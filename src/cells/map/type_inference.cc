@@ -15,11 +15,12 @@ namespace coldbase::cells {
 namespace {
 
 constexpr std::size_t kMaxDecimalDigits = 65;
-constexpr std::size_t kUsualDecimalDigits = 38;
+constexpr std::size_t kDefaultDecimalDigits = 38;
 constexpr std::size_t kSpareDecimalDigits = 8;
 constexpr std::size_t kMaxDecimalScale = 30;
 constexpr std::size_t kMaxSecondDigits = 6;
-// A quarter of what TEXT and BLOB hold, since cells that were not sampled may be longer.
+// If a sampled cell is longer than this, the column becomes LONGTEXT or LONGBLOB. The limit is a
+// quarter of what TEXT and BLOB hold, because cells that were not sampled may be longer.
 constexpr std::size_t kMaxShortBytes = 16384;
 
 bool AllDigits(std::string_view text) {
@@ -122,10 +123,13 @@ std::string TypeInference::InferTextType() const {
   }
   const std::size_t digits = whole_digits_.max + scale;
   const bool decimal = decimal_ && digits <= kMaxDecimalDigits && scale <= kMaxDecimalScale;
+  // Text such as 1.25 fits both types. If every cell has the same number of decimals, the source
+  // was probably a DECIMAL, and otherwise a DOUBLE.
   if (double_ && !(decimal && fraction_digits_.Fixed())) return "DOUBLE";
   if (decimal) {
-    const bool usual = digits + kSpareDecimalDigits <= kUsualDecimalDigits;
-    return fmt::format("DECIMAL({},{})", usual ? kUsualDecimalDigits : kMaxDecimalDigits, scale);
+    const bool fits_default = digits + kSpareDecimalDigits <= kDefaultDecimalDigits;
+    return fmt::format("DECIMAL({},{})", fits_default ? kDefaultDecimalDigits : kMaxDecimalDigits,
+                       scale);
   }
   return bytes_.max > kMaxShortBytes ? "LONGTEXT" : "TEXT";
 }

@@ -49,9 +49,9 @@ class BaseTable {
   // Whether a seek costs about as much as reading one row.
   virtual bool seeks_cheaply() const = 0;
 
-  // An update must leave alone the columns that it does not change, because another program may
-  // have changed those. So each row of the primary index lists its changes in this column. The
-  // column is empty for a row of which the base table has nothing.
+  // Returns the hidden column of the primary index in which each row lists the columns that were
+  // changed. An update must write only those columns, because another program may have changed the
+  // others. The list is empty for a row that is new to the base table.
   virtual std::uint32_t changes_column() const = 0;
   // Adds the differences between two rows to such a list. `before` is empty if it is not known.
   // With `all_columns`, every column counts as changed.

@@ -27,6 +27,7 @@ void IndexCursor::SkipBlocks(const SkipPredicate& unwanted, std::atomic<std::uin
   std::vector<const Run*> older;
   for (const auto& layer : std::views::reverse(layers_)) {
     auto* const cursor = dynamic_cast<RunCursor*>(layer.get());
+    // The key range of a memtable or a base table is not tracked here, so no newer run may skip.
     if (cursor == nullptr) return;
     SkipPredicate safe_to_skip;
     if (unwanted) {
@@ -42,13 +43,13 @@ void IndexCursor::SkipBlocks(const SkipPredicate& unwanted, std::atomic<std::uin
   }
 }
 
-IndexCursor::Batch IndexCursor::BatchAhead(std::string_view end, std::size_t most) {
+IndexCursor::Batch IndexCursor::BatchAhead(std::string_view end, std::size_t max_rows) {
   auto* const run = dynamic_cast<RunCursor*>(current_);
   if (run == nullptr || hidden_ || direction_ != Direction::kForward) return {};
   for (Cursor* layer : active_) {
     if (layer != current_ && (end.empty() || layer->key() < end)) end = layer->key();
   }
-  return {run, run->CountBefore(end, most)};
+  return {run, run->CountBefore(end, max_rows)};
 }
 
 Status IndexCursor::PeekAhead(std::size_t count, std::span<const std::uint32_t> columns,
@@ -60,6 +61,7 @@ Status IndexCursor::PeekAhead(std::size_t count, std::span<const std::uint32_t> 
   Status status;
   for (std::size_t step = 1; status && step <= count; ++step) {
     const std::size_t row = direction_ == Direction::kForward ? start_row + step : start_row - step;
+    // Going backward, `row` wraps around below zero, so this one test finds both ends of the block.
     if (row >= run->block().rows()) break;
     run->MoveTo(row);
     if (!run->key().starts_with(prefix_)) break;
@@ -102,17 +104,17 @@ Status IndexCursor::Seek(std::string_view key) { return SeekWithin({}, key); }
 
 Status IndexCursor::SeekBefore(std::string_view key) {
   prefix_.clear();
-  return Position(key, Direction::kBackward);
+  return SeekAllLayers(key, Direction::kBackward);
 }
 
 Status IndexCursor::SeekWithin(std::string_view prefix, std::string_view key) {
   prefix_ = prefix;
-  return Position(key, Direction::kForward);
+  return SeekAllLayers(key, Direction::kForward);
 }
 
 Status IndexCursor::SeekLastWithin(std::string_view prefix) {
   prefix_ = prefix;
-  return Position(PrefixEnd(prefix), Direction::kBackward);
+  return SeekAllLayers(PrefixEnd(prefix), Direction::kBackward);
 }
 
 Status IndexCursor::Find(std::string_view key) {
@@ -129,7 +131,7 @@ Status IndexCursor::Find(std::string_view key) {
   return {};
 }
 
-Status IndexCursor::Position(std::string_view key, Direction direction) {
+Status IndexCursor::SeekAllLayers(std::string_view key, Direction direction) {
   current_ = nullptr;
   direction_ = direction;
   active_.clear();
@@ -148,12 +150,12 @@ Status IndexCursor::Position(std::string_view key, Direction direction) {
 
 Status IndexCursor::Next() {
   if (direction_ == Direction::kForward) return Advance();
-  return Position(std::string(key()) + '\0', Direction::kForward);
+  return SeekAllLayers(std::string(key()) + '\0', Direction::kForward);
 }
 
 Status IndexCursor::Prev() {
   if (direction_ == Direction::kBackward) return Advance();
-  return Position(std::string(key()), Direction::kBackward);
+  return SeekAllLayers(std::string(key()), Direction::kBackward);
 }
 
 Status IndexCursor::Advance() {

@@ -31,8 +31,8 @@ class IndexCursor {
   }
   // Returns null if there is no base table.
   BaseCursor* base() const { return base_; }
-  // These two are hints for the base table: see BaseCursor. From now on, any entry outside the
-  // bounds may be left out.
+  // SetColumns and SetBounds are hints that let the base table fetch less: see BaseCursor. After
+  // SetBounds, the cursor may leave out any entry that is outside the bounds.
   void SetColumns(std::span<const std::uint32_t> columns) {
     if (base_ != nullptr) base_->SetColumns(columns);
   }
@@ -60,10 +60,10 @@ class IndexCursor {
     RunCursor* run = nullptr;
     std::size_t rows = 0;
   };
-  // During a forward scan, returns up to `most` entries from the current one on that need no
-  // merging. They lie in one block, below `end` and below every other layer's next key. The caller
-  // may move the run's cursor among them.
-  Batch BatchAhead(std::string_view end, std::size_t most);
+  // During a forward scan, returns up to `max_rows` entries that need no merging, starting with the
+  // current entry. They lie in one block of one run, below `end` and below every other layer's next
+  // key. The caller may move the run's cursor among those entries.
+  Batch BatchAhead(std::string_view end, std::size_t max_rows);
 
   // Visits up to `count` entries that are likely to come next: those of the current block that are
   // within the prefix. The cursor does not move.
@@ -88,7 +88,7 @@ class IndexCursor {
   Status Prev();
 
   // Whether the cursor is limited to a prefix.
-  bool bound() const { return !prefix_.empty(); }
+  bool within_prefix() const { return !prefix_.empty(); }
   // Lets the next move leave the prefix.
   void Unbind() {
     if (!prefix_.empty()) direction_ = Direction::kNone;
@@ -109,7 +109,7 @@ class IndexCursor {
  private:
   enum class Direction : std::uint8_t { kForward, kBackward, kNone };
 
-  Status Position(std::string_view key, Direction direction);
+  Status SeekAllLayers(std::string_view key, Direction direction);
   std::vector<BlockReader::PrefetchRequest> PrefetchRequestsFor(
       std::span<const std::string> keys) const;
   Status Advance();

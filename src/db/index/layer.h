@@ -23,8 +23,8 @@ struct Layer {
   std::size_t memtable_entries = 0;
   std::size_t memory_bytes = 0;
   bool open = false;  // The memtable is not sealed, so later commits add to it.
-  // If the table has a built base table, the timestamp under which this layer's commit is written
-  // there. Otherwise zero.
+  // If the table's rows are written to a base table that exists, this is the HBase timestamp of the
+  // layer's commit. Otherwise it is zero.
   std::uint64_t timestamp = 0;
 
   std::uint64_t entries() const { return run ? run->entries : memtable_entries; }
@@ -35,14 +35,15 @@ struct Layer {
   }
 };
 
-// The oldest first. Where two hold the same key, the newer one wins.
+// A stack of layers, with the oldest first. If two layers hold the same key, the newer layer wins.
 using Layers = std::vector<Layer>;
 
 // Visits each of the rows that MemTable::AppendNewestRows appended, decoded and as stored.
 using RowVisitor = std::function<void(format::Row row, std::string_view encoded)>;
 Status ForEachRow(std::string_view rows, const format::Schema& schema, const RowVisitor& visit);
 
-// Adds rows of that form to a layer's memtable, and extends the layer to include them.
+// Adds `rows`, as MemTable::AppendNewestRows encodes them, to the layer's memtable, and extends the
+// layer to include them.
 Status AddRows(std::string_view rows, const format::Schema& schema, Layer& layer);
 
 // Returns the layers with these ids if they are adjacent, in this order and not open. Otherwise

@@ -14,15 +14,17 @@ namespace {
 
 constexpr std::size_t kTreeNodeBytes = 40;
 constexpr std::size_t kFirstPageBytes = 512;
-constexpr std::size_t kLargestPageBytes = std::size_t{256} << 10;
+constexpr std::size_t kMaxPageBytes = std::size_t{256} << 10;
 
 }  // namespace
 
 char* MemTable::Allocate(std::size_t bytes) {
+  // Pages grow with the memtable. A large entry gets a page of its own, so that the rest of the
+  // current page is not wasted.
   if (bytes > page_rest_bytes_) {
-    const std::size_t usual = std::clamp(page_bytes_ / 4, kFirstPageBytes, kLargestPageBytes);
-    const bool own_page = bytes > usual / 4;
-    const std::size_t size = own_page ? bytes : usual;
+    const std::size_t next_page_bytes = std::clamp(page_bytes_ / 4, kFirstPageBytes, kMaxPageBytes);
+    const bool own_page = bytes > next_page_bytes / 4;
+    const std::size_t size = own_page ? bytes : next_page_bytes;
     // NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would clear the page first.
     char* page = pages_.emplace_back(std::make_unique_for_overwrite<char[]>(size)).get();
     page_bytes_ += size;
@@ -121,6 +123,7 @@ std::uint64_t MemTable::Estimate(std::size_t visible, std::string_view low,
   constexpr std::size_t kSamples = 256;
   const auto below_high = [&](const Entry& entry) { return high.empty() || entry.key() < high; };
   const auto lock = LockTree(visible);
+  // A short range is counted in the tree. A longer range is estimated from a sample of all entries.
   std::uint64_t counted = 0;
   for (auto at = tree_.lower_bound(Position{low, SIZE_MAX}); counted < kCountedExactly; ++at) {
     if (at == tree_.end() || !below_high(**at)) return counted;

@@ -16,9 +16,10 @@
 
 namespace coldbase::db {
 
-// Changes to one index that are not in a run yet. A memtable is append-only, and each reader says
-// how many of its entries it sees, so that count serves as a snapshot. One thread may add while
-// others read.
+// Changes to one index that are not in a run yet. A memtable is append-only, and numbers its
+// entries with ordinals, like LevelDB's sequence numbers. Each reader passes `visible`, the number
+// of entries that it sees, so that count serves as a snapshot. One thread may add while others
+// read.
 class MemTable {
  public:
   struct Entry {
@@ -41,11 +42,12 @@ class MemTable {
   void Undo(std::size_t first);
 
   std::size_t size() const;
-  // Whether each key was greater than all before it. Only for the thread that adds.
+  // Whether each key was greater than all the keys before it. Only the thread that adds may call
+  // this.
   bool ascending() const { return ascending_; }
   // Includes the size of the search tree, whether or not the tree has been built.
   std::size_t MemoryBytes() const;
-  // Whether any key that was added, undone ones too, may begin with `prefix`.
+  // Returns false only if no key begins with `prefix`. Undone entries count too.
   bool MayContain(std::string_view prefix) const;
 
   // Returns the entries with ordinals in [first, end) that are not undone, sorted by key and with

@@ -19,9 +19,9 @@ std::string ChunkKey(const BlockAddress& address, std::uint64_t chunk) {
   return key;
 }
 
-// How many of the chunks, from `first` on, go into one request.
+// Returns how many of the chunks in [first, end) fit into one request.
 template <typename BytesOf>
-std::size_t RequestLength(std::size_t first, std::size_t end, BytesOf bytes_of) {
+std::size_t CountChunksForRequest(std::size_t first, std::size_t end, BytesOf bytes_of) {
   std::size_t count = 0;
   for (std::size_t bytes = 0;
        first + count < end && count < kChunksPerRequest && bytes < kBytesPerRequest; ++count) {
@@ -66,8 +66,8 @@ void AppendChunks(std::vector<store::Block>& chunks, const BlockAddress& address
 Status PutChunks(store::Store& store, const Settings& settings,
                  std::span<const store::Block> chunks) {
   while (!chunks.empty()) {
-    const std::size_t count =
-        RequestLength(0, chunks.size(), [&](std::size_t i) { return chunks[i].bytes.size(); });
+    const std::size_t count = CountChunksForRequest(
+        0, chunks.size(), [&](std::size_t i) { return chunks[i].bytes.size(); });
     auto put = store.PutBlocks(chunks.first(count), settings.NewDeadline());
     // Blocks have no effect until an entry or the root names them. So an unknown outcome is
     // reported as a plain failure.
@@ -93,7 +93,7 @@ Result<std::vector<std::optional<std::string>>> FetchBlocks(store::Store& store,
     return std::min(blocks[block_of_key[key]].bytes, kChunkBytes);
   };
   for (std::size_t first = 0, count = 0; first < keys.size(); first += count) {
-    count = RequestLength(first, keys.size(), bytes_of);
+    count = CountChunksForRequest(first, keys.size(), bytes_of);
     const auto batch = std::span(keys).subspan(first, count);
     CB_ASSIGN(auto chunks, store.GetBlocks(batch, settings.NewDeadline()));
     for (std::size_t i = 0; i < chunks.size(); ++i) {

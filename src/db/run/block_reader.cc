@@ -10,7 +10,7 @@
 namespace coldbase::db {
 namespace {
 
-Result<Node> Parse(const BlockAddress& address, std::string bytes, bool directory) {
+Result<Node> ParseBlock(const BlockAddress& address, std::string bytes, bool directory) {
   auto sealed = std::make_shared<const std::string>(std::move(bytes));
   const format::Kind kind = directory ? format::Kind::kDirectoryBlock : format::Kind::kDataBlock;
   CB_ASSIGN(const std::string_view payload, format::Unseal(kind, address.Key(), *sealed));
@@ -37,12 +37,13 @@ Result<std::vector<Node>> BlockReader::Fetch(RunId run, std::span<const format::
   for (std::optional<std::string>& block : blocks) {
     const BlockAddress& address = extents[nodes.size()].address;
     Result<Node> node = Node();
-    if (block) node = Parse(address, std::move(*block), directories);
+    if (block) node = ParseBlock(address, std::move(*block), directories);
     if (node && *node) {
       nodes.push_back(std::move(*node));
       continue;
     }
     if (!nodes.empty()) break;
+    // The first block is absent if `node` is empty, and damaged if `node` is an error.
     if (node) return ExplainAbsence(address);
     return Within(fmt::format("block {} in {}", Hex(address.Key()), store_.Describe()),
                   node.error());
@@ -64,7 +65,7 @@ Status BlockReader::Prefetch(std::span<const PrefetchRequest> requests) {
   CB_ASSIGN(auto blocks, FetchBlocks(store_, settings_, extents));
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     if (!blocks[i]) continue;
-    const auto node = Parse(extents[i].address, std::move(*blocks[i]), directories[i]);
+    const auto node = ParseBlock(extents[i].address, std::move(*blocks[i]), directories[i]);
     if (node) cache_.Insert(extents[i].address, *node);
   }
   return {};

@@ -10,11 +10,11 @@ namespace {
 constexpr std::size_t kReadAheadBlocks = 32;
 constexpr std::uint64_t kReadAheadBytes = std::uint64_t{1} << 20;
 
-Failure Inconsistent() {
+Failure InconsistentRunError() {
   return Fail(ErrorCode::kCorrupt, "a block does not agree with its run's directory");
 }
 
-std::size_t FirstReaching(const Directory& entries, std::string_view key) {
+std::size_t FindFirstEndingAtOrAfter(const Directory& entries, std::string_view key) {
   const auto ends_before = [&](const auto& entry) { return entry.zone_map.last_key < key; };
   return std::ranges::partition_point(entries, ends_before) - entries.begin();
 }
@@ -33,11 +33,13 @@ Status RunCursor::Seek(std::string_view key) {
   valid_ = false;
   if (key > run_->last_key) return {};
   path_.clear();
-  const auto choose = [&](const Directory& entries) { return FirstReaching(entries, key); };
+  const auto choose = [&](const Directory& entries) {
+    return FindFirstEndingAtOrAfter(entries, key);
+  };
   CB_ASSIGN(const bool entered, Descend(choose, 0, true));
   if (!entered) return {};
   row_ = key.empty() ? 0 : LowerBound(key, 0, block_rows_);
-  if (row_ == block_rows_) return Inconsistent();
+  if (row_ == block_rows_) return InconsistentRunError();
   valid_ = true;
   return {};
 }
@@ -55,7 +57,7 @@ Status RunCursor::SeekBefore(std::string_view key) {
       },
       0, false));
   const std::size_t after = key.empty() ? block_rows_ : LowerBound(key, 0, block_rows_);
-  if (after == 0) return Inconsistent();
+  if (after == 0) return InconsistentRunError();
   row_ = after - 1;
   valid_ = true;
   return {};
@@ -69,6 +71,7 @@ bool RunCursor::AdvancePath(int direction) {
   while (!path_.empty()) {
     PathStep& step = path_.back();
     step.index += direction;
+    // The index is unsigned, so stepping below zero also fails this test.
     if (step.index < step.directory->size()) return true;
     path_.pop_back();
   }
@@ -95,7 +98,7 @@ Result<bool> RunCursor::Descend(Choose choose, int direction, bool skip_unwanted
   while (true) {
     if (!path_.empty()) {
       const PathStep& step = path_.back();
-      if (step.index >= step.directory->size()) return Inconsistent();
+      if (step.index >= step.directory->size()) return InconsistentRunError();
       const format::DirectoryEntry& entry = (*step.directory)[step.index];
       if (skip_unwanted && unwanted_ && unwanted_(entry.zone_map)) {
         ++*skipped_count_;
@@ -109,7 +112,7 @@ Result<bool> RunCursor::Descend(Choose choose, int direction, bool skip_unwanted
     Node node = path_.empty() ? root_ : Node();
     if (!node) {
       CB_ASSIGN(node, LoadBlock(place, true, 0));
-      if (!node.directory) return Inconsistent();
+      if (!node.directory) return InconsistentRunError();
       if (path_.empty()) root_ = node;
     }
     path_.push_back({node.directory, choose(*node.directory)});
@@ -121,14 +124,15 @@ Result<bool> RunCursor::Descend(Choose choose, int direction, bool skip_unwanted
 Status RunCursor::EnterBlock(const format::BlockPlace& place, std::uint64_t entries,
                              int direction) {
   CB_ASSIGN(Node node, LoadBlock(place, false, direction));
-  if (!node.data || node.data->rows() != entries) return Inconsistent();
+  if (!node.data || node.data->rows() != entries) return InconsistentRunError();
   block_ = std::move(node.data);
   block_ordinal_ = place.ordinal;
   block_rows_ = block_->rows();
   key_row_ = SIZE_MAX;
   columns_.assign(schema_.columns.size(), nullptr);
   for (const format::KeyPart& part : schema_.key) {
-    Status decoded = part.column < block_->columns() ? DecodeColumn(part.column) : Inconsistent();
+    Status decoded =
+        part.column < block_->columns() ? DecodeColumn(part.column) : InconsistentRunError();
     if (!decoded) {
       block_.reset();
       return decoded;
@@ -160,6 +164,7 @@ Result<Node> RunCursor::LoadNeighbour(const format::BlockPlace& place, int direc
     PlanReadAhead(places, direction);
     CB_ASSIGN(node, read_ahead_.Fetch(places));
   }
+  // Background requests start only with the second neighbour, so a short scan makes none.
   if (!read_ahead_.busy() && ++neighbours_loaded_ > 1) {
     ReadAhead::Places places;
     PlanReadAhead(places, direction);
@@ -173,6 +178,8 @@ Result<Node> RunCursor::LoadNeighbour(const format::BlockPlace& place, int direc
 void RunCursor::PlanReadAhead(ReadAhead::Places& places, int direction) {
   read_ahead_blocks_ = std::min(read_ahead_blocks_ * 2, kReadAheadBlocks);
   const Directory& siblings = *path_.back().directory;
+  // If `places` is not empty, it is for ReadAhead::Fetch, which discards the blocks that are held.
+  // So those blocks must be requested again.
   const bool replaces_held = !places.empty();
   std::uint64_t bytes = 0;
   for (std::size_t index = path_.back().index + direction;
@@ -197,7 +204,7 @@ void RunCursor::AddPrefetchRequest(std::string_view key,
     const Node node = reader_.cache().Peek({run_->id, BlockSpace::kRun, request.place.ordinal});
     if (!node) break;
     if (below == 0 || !node.directory) return;
-    const std::size_t index = FirstReaching(*node.directory, key);
+    const std::size_t index = FindFirstEndingAtOrAfter(*node.directory, key);
     if (index == node.directory->size()) return;
     request = {run_->id, (*node.directory)[index].place, below > 1};
   }
@@ -210,8 +217,9 @@ void RunCursor::AddPrefetchRequest(std::string_view key,
 Status RunCursor::DecodeColumn(std::uint32_t column) {
   const std::size_t bytes_before = block_->MemoryBytes();
   CB_ASSIGN(const format::DecodedColumn* decoded, block_->Decode(column));
-  if (decoded->kind() != schema_.columns[column].kind) return Inconsistent();
+  if (decoded->kind() != schema_.columns[column].kind) return InconsistentRunError();
   columns_[column] = decoded;
+  // Decoding has made the block larger. Inserting it again updates the size that the cache counts.
   if (caching_ == Caching::kUse && block_->MemoryBytes() != bytes_before) {
     reader_.cache().Insert(address(), {.data = block_});
   }
@@ -249,8 +257,8 @@ std::string_view RunCursor::KeyAt(std::size_t row) {
 
 std::string_view RunCursor::key() { return KeyAt(row_); }
 
-std::size_t RunCursor::CountBefore(std::string_view end, std::size_t most) {
-  const std::size_t high = std::min(row_ + most, block_rows_);
+std::size_t RunCursor::CountBefore(std::string_view end, std::size_t max_rows) {
+  const std::size_t high = std::min(row_ + max_rows, block_rows_);
   if (end.empty() || KeyAt(high - 1) < end) return high - row_;
   return LowerBound(end, row_, high) - row_;
 }

@@ -68,9 +68,9 @@ class RunCursor final : public Cursor {
   }
   std::size_t row() const { return row_; }
   void MoveTo(std::size_t row) { row_ = row; }
-  // Counts the entries from the current one on whose keys are below `end`, up to `most`. An empty
-  // `end` is no bound.
-  std::size_t CountBefore(std::string_view end, std::size_t most);
+  // Counts the entries whose keys are below `end`, starting with the current entry, and stops at
+  // `max_rows`. An empty `end` is no bound.
+  std::size_t CountBefore(std::string_view end, std::size_t max_rows);
   // Returns false if any of the first `count` columns was added after the block was written.
   bool HasColumns(std::size_t count) const { return count <= block_->columns(); }
   // Decodes the column if need be. The block must have that column.
@@ -94,7 +94,8 @@ class RunCursor final : public Cursor {
   Status EnterNeighbour(int direction);
   Result<Node> LoadBlock(const format::BlockPlace& place, bool directory, int direction);
   Result<Node> LoadNeighbour(const format::BlockPlace& place, int direction);
-  // Adds the next wanted blocks of the lowest directory that are neither held nor cached.
+  // Appends to `places` the blocks that follow the current block in its directory, leaving out
+  // those that are unwanted, cached or already read ahead.
   void PlanReadAhead(ReadAhead::Places& places, int direction);
   Status DecodeColumn(std::uint32_t column);
   // Returns the first row in [low, high) whose key is not below `key`, or `high` if there is none.

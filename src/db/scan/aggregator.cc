@@ -9,7 +9,7 @@ namespace coldbase::db {
 
 std::uint32_t AggregateSpec::width() const {
   std::uint32_t width = 0;
-  for (const std::uint32_t column : alike) width = std::max(width, column + 1);
+  for (const std::uint32_t column : group_by) width = std::max(width, column + 1);
   for (const Total& total : totals) width = std::max(width, total.column + 1);
   for (const std::uint32_t column : extremes) width = std::max(width, column + 1);
   return width;
@@ -20,7 +20,7 @@ Status Aggregator::AggregateRows(RunCursor& run, std::span<const std::uint32_t> 
   if (rows.empty()) return {};
   group_of_.assign(rows.size(), 0);
   groups_.assign(1, {});
-  for (const std::uint32_t index : aggregate_spec_.alike) {
+  for (const std::uint32_t index : aggregate_spec_.group_by) {
     CB_ASSIGN(const format::DecodedColumn* column, run.Column(index));
     SplitGroups(*column, rows);
   }
@@ -90,12 +90,13 @@ Status Aggregator::AddExtremes(RunCursor& run, std::span<const std::uint32_t> ro
   std::vector<std::uint32_t> extreme_rows;
   for (const PartialAggregate& partial : partials_)
     extreme_rows.insert(extreme_rows.end(), stride, partial.row);
-  for (std::size_t place = 0; place < stride; place += 2) {
-    CB_ASSIGN(const format::DecodedColumn* column, run.Column(aggregate_spec_.extremes[place / 2]));
+  for (std::size_t offset = 0; offset < stride; offset += 2) {
+    CB_ASSIGN(const format::DecodedColumn* column,
+              run.Column(aggregate_spec_.extremes[offset / 2]));
     for (std::size_t i = 0; i < rows.size(); ++i) {
       if (column->null(rows[i])) continue;
-      std::uint32_t& least = extreme_rows[group_of_[i] * stride + place];
-      std::uint32_t& greatest = extreme_rows[group_of_[i] * stride + place + 1];
+      std::uint32_t& least = extreme_rows[group_of_[i] * stride + offset];
+      std::uint32_t& greatest = extreme_rows[group_of_[i] * stride + offset + 1];
       const std::uint64_t value = column->number(rows[i]);
       if (column->null(least) || value < column->number(least)) least = rows[i];
       if (column->null(greatest) || value > column->number(greatest)) greatest = rows[i];

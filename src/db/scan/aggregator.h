@@ -21,7 +21,7 @@ struct AggregateSpec {
     std::function<__int128(std::uint64_t)> addend;
   };
 
-  std::vector<std::uint32_t> alike;  // The grouping columns, which are compared by their bytes.
+  std::vector<std::uint32_t> group_by;  // The grouping columns, which are compared by their bytes.
   std::vector<Total> totals;
   // Integer columns whose minimum and maximum the reader needs.
   std::vector<std::uint32_t> extremes;
@@ -41,7 +41,7 @@ struct PartialAggregate {
   std::uint32_t row = 0;
   // Zero for an extra row that is shown only because it has a minimum or maximum.
   std::uint32_t rows = 0;
-  std::uint32_t first_total = 0;
+  std::uint32_t first_total = 0;  // Where its totals start. See Aggregator::ColumnTotalsOf.
 };
 
 // Computes partial aggregates over rows of one block. It reuses its memory between calls.
@@ -63,8 +63,10 @@ class Aggregator {
 
  private:
   struct Group {
-    std::uint64_t number = 0;
-    std::uint32_t origin = 0;  // Twice the group that it was split from, plus one for NULL.
+    std::uint64_t number = 0;  // DecodedColumn::number of the latest grouping column.
+    // The number of the group that this group was split from, times two, plus one if the value is
+    // NULL.
+    std::uint32_t origin = 0;
 
     bool operator==(const Group&) const = default;
   };

@@ -37,9 +37,10 @@ std::optional<bool> Condition::EvaluateZoneMap(const format::ZoneMap& zone_map) 
   if (test_) return EvaluateColumnRange(zone_map);
   std::optional<bool> verdict = !any_;
   for (Condition& part : parts_) {
-    const std::optional<bool> own = part.EvaluateZoneMap(zone_map);
-    if (own == any_) return own;
-    if (!own) verdict.reset();
+    const std::optional<bool> part_verdict = part.EvaluateZoneMap(zone_map);
+    // One true part decides an OR, and one false part decides an AND.
+    if (part_verdict == any_) return part_verdict;
+    if (!part_verdict) verdict.reset();
   }
   return verdict;
 }
@@ -47,7 +48,8 @@ std::optional<bool> Condition::EvaluateZoneMap(const format::ZoneMap& zone_map) 
 std::optional<bool> Condition::EvaluateColumnRange(const format::ZoneMap& zone_map) {
   if (column_ >= zone_map.ranges.size()) return std::nullopt;
   const format::ColumnRange& range = zone_map.ranges[column_];
-  // A column of bytes has no range, and the widest range may stand for an unknown one.
+  // The zone map cannot decide in two cases: a column of bytes has an empty range, and a range that
+  // spans all integers may only mean that the real range is unknown.
   if (range.min > range.max || range.max - range.min == UINT64_MAX) return std::nullopt;
   const std::optional<bool> verdict = test_->AcceptsAll(range.min, range.max);
   if (range.has_null && verdict != test_->Accepts(format::Value::Null())) return std::nullopt;
@@ -87,9 +89,9 @@ Status Condition::FilterByColumn(RunCursor& run, std::vector<std::uint32_t>& row
   }
   CB_ASSIGN(const format::DecodedColumn* column, run.Column(column_));
   if (answers_.empty() ||
-      (column->kind() == format::ColumnKind::kBytes && strings_of_ != run.address())) {
+      (column->kind() == format::ColumnKind::kBytes && cached_block_ != run.address())) {
     answers_.assign(std::size_t{1} << kAnswerBits, {});
-    strings_of_ = run.address();
+    cached_block_ = run.address();
   }
   const bool accepts_null = column->has_nulls() && test_->Accepts(format::Value::Null());
   const auto accepts = [&](std::uint32_t row) {

@@ -30,7 +30,7 @@ class Condition {
   static Condition AllOf(std::vector<Condition> parts);
   static Condition AnyOf(std::vector<Condition> parts);
 
-  bool wants_all() const { return !test_ && !any_ && parts_.empty(); }
+  bool accepts_all() const { return !test_ && !any_ && parts_.empty(); }
   // One more than the highest column that it reads.
   std::uint32_t width() const { return width_; }
 
@@ -59,7 +59,7 @@ class Condition {
   std::uint32_t column_ = 0;
   // Cached results, by a hash of the integer or of the string's number in its block.
   std::vector<CachedAnswer> answers_;
-  BlockAddress strings_of_;  // The block whose strings those numbers stand for.
+  BlockAddress cached_block_;  // The block whose strings those numbers stand for.
 };
 
 }  // namespace coldbase::db

@@ -30,7 +30,7 @@ void Scan::Attach(IndexCursor& cursor, std::string end) {
   cursor_ = &cursor;
   end_ = std::move(end);
   run_ = nullptr;
-  most_rows_ = kFirstBatchRows;
+  max_batch_rows_ = kFirstBatchRows;
   unbatched_entries_ = 0;
   cursor.SkipBlocks(
       [this](const format::ZoneMap& zone_map) {
@@ -41,7 +41,7 @@ void Scan::Attach(IndexCursor& cursor, std::string end) {
 }
 
 Status Scan::Next() {
-  if (run_ != nullptr && MoveToResult(shown_ + 1)) return {};
+  if (run_ != nullptr && MoveToResult(position_ + 1)) return {};
   CB_TRY(run_ == nullptr ? cursor_->Next() : LeaveBatch());
   if (unbatched_entries_ == 0) return FindNextMatch();
   --unbatched_entries_;
@@ -50,13 +50,13 @@ Status Scan::Next() {
 
 Status Scan::FindNextMatch() {
   while (cursor_->Valid()) {
-    const auto [run, rows] = cursor_->BatchAhead(end_, most_rows_);
+    const auto [run, rows] = cursor_->BatchAhead(end_, max_batch_rows_);
     if (rows < kMinBatchRows || !run->HasColumns(width_)) {
       unbatched_entries_ = kUnbatchedEntries;
       return {};
     }
     run_ = run;
-    most_rows_ = std::min(4 * most_rows_, format::kMaxValues);
+    max_batch_rows_ = std::min(4 * max_batch_rows_, format::kMaxValues);
     CB_TRY(ProcessBatch(rows));
     if (MoveToResult(0)) return {};
     if (interrupted_()) return Stopped();
@@ -79,10 +79,10 @@ Status Scan::ProcessBatch(std::size_t rows) {
   return aggregator_->AggregateRows(*run_, rows_);
 }
 
-bool Scan::MoveToResult(std::size_t place) {
-  if (place == (aggregator_ ? aggregator_->partials().size() : rows_.size())) return false;
-  shown_ = place;
-  run_->MoveTo(aggregator_ ? aggregator_->partials()[place].row : rows_[place]);
+bool Scan::MoveToResult(std::size_t position) {
+  if (position == (aggregator_ ? aggregator_->partials().size() : rows_.size())) return false;
+  position_ = position;
+  run_->MoveTo(aggregator_ ? aggregator_->partials()[position].row : rows_[position]);
   return true;
 }
 

@@ -16,7 +16,8 @@ namespace coldbase::db {
 
 // Counts the work that filters and partial aggregates have saved.
 struct ScanSavings {
-  std::atomic<std::uint64_t> blocks_skipped = 0;  // A directory counts as one.
+  // A skipped directory block counts as one block, however many blocks lie under it.
+  std::atomic<std::uint64_t> blocks_skipped = 0;
   std::atomic<std::uint64_t> rows_filtered = 0;
   std::atomic<std::uint64_t> rows_aggregated = 0;
 };
@@ -39,7 +40,7 @@ class Scan {
 
   // Returns the current entry's partial aggregate, or null if the entry stands only for itself.
   const PartialAggregate* partial() const {
-    return aggregator_ && run_ != nullptr ? &aggregator_->partials()[shown_] : nullptr;
+    return aggregator_ && run_ != nullptr ? &aggregator_->partials()[position_] : nullptr;
   }
   std::span<const ColumnTotal> column_totals() const {
     return aggregator_.value().ColumnTotalsOf(*partial());
@@ -49,24 +50,24 @@ class Scan {
   Status FindNextMatch();
   Status ProcessBatch(std::size_t rows);
   // Moves to the batch's result at this position. Returns false if there is none.
-  bool MoveToResult(std::size_t place);
+  bool MoveToResult(std::size_t position);
   Status LeaveBatch();
 
   Condition condition_;
   std::optional<Aggregator> aggregator_;
   std::function<bool()> interrupted_;
   ScanSavings& savings_;
-  std::uint32_t width_;
+  std::uint32_t width_;  // One more than the highest column that the scan reads.
 
   IndexCursor* cursor_ = nullptr;
   std::string end_;
-  std::size_t most_rows_ = 0;
+  std::size_t max_batch_rows_ = 0;
   std::size_t unbatched_entries_ = 0;  // Entries to show before looking for a batch again.
 
   RunCursor* run_ = nullptr;  // Null outside a batch.
   std::size_t last_row_ = 0;
   std::vector<std::uint32_t> rows_;
-  std::size_t shown_ = 0;
+  std::size_t position_ = 0;
 };
 
 }  // namespace coldbase::db

@@ -28,7 +28,8 @@ bool ForEachLockName(const WriteRows& write, const TableDefinition& table,
     const IndexDefinition& definition = table.indexes[index];
     const auto name_of = [&](format::Row row, std::string_view /*encoded*/) {
       std::string name = LockName(index, "");
-      // A hashed unique key has a non-unique index here, and its writers lock the first key part.
+      // A unique key that is enforced through a hash is stored as a non-unique index, and its
+      // writers lock the first key part. The primary index is locked by its whole key.
       const bool unique = index != 0 && definition.unique_parts != 0;
       if (!unique)
         format::AppendKey(name, definition.schema, row,
@@ -57,23 +58,26 @@ auto* FindClaim(Claims& claims, const Owner& owner) {
 
 Result<bool> LockTable::Lock(Owner& owner, TableId table_id, std::uint32_t index,
                              std::string_view key, LockMode mode, const LockWait& wait) {
-  if (owner.HasAllOf(table_id)) return false;
+  if (owner.HoldsEveryKey(table_id)) return false;
   std::unique_lock lock(mutex_);
   owner.client_ = wait.client;
   TableLocks& table = tables_[table_id];
+  // Memory is reserved before anything changes, here and for `held.keys` below, so that a failed
+  // allocation cannot leave a lock half recorded.
   table.users.reserve(table.users.size() + 1);
   const auto [place, first_use] = owner.held_.try_emplace(table_id);
   if (first_use) table.users.push_back(&owner);
   Owner::Held& held = place->second;
 
-  if ((wait.whole_tables || owner.bytes_ >= bytes_per_owner_) && held.whole < mode) {
-    CB_TRY(Acquire(lock, owner, {&table, &table.whole, mode}, wait));
-    held.whole = mode;
+  if ((wait.whole_tables || owner.bytes_ >= bytes_per_owner_) && held.table_lock < mode) {
+    CB_TRY(Acquire(lock, owner, {&table, &table.table_lock, mode}, wait));
+    held.table_lock = mode;
     ReleaseKeys(owner, table, held.keys, mode);
   }
   std::string name = LockName(index, key);
-  if (held.whole >= mode && !table.keys.contains(name)) {
-    held.holds_every_key = held.whole == LockMode::kExclusive && table.keys.empty();
+  // The table lock covers this key, unless some owner holds or awaits the key itself.
+  if (held.table_lock >= mode && !table.keys.contains(name)) {
+    held.holds_every_key = held.table_lock == LockMode::kExclusive && table.keys.empty();
     return false;
   }
 
@@ -95,27 +99,27 @@ Result<bool> LockTable::Lock(Owner& owner, TableId table_id, std::uint32_t index
 
 Status LockTable::Acquire(std::unique_lock<std::mutex>& lock, Owner& owner, const Request& request,
                           const LockWait& wait) {
-  Claims& claims = *request.claims;
-  if (const Claim* mine = FindClaim(claims.granted, owner);
+  LockQueue& queue = *request.queue;
+  if (const Claim* mine = FindClaim(queue.granted, owner);
       mine != nullptr && mine->mode >= request.mode) {
     return {};
   }
   if (!FindBlockers(owner, request).empty()) {
-    claims.waiting.push_back({&owner, request.mode});
+    queue.waiting.push_back({&owner, request.mode});
     owner.request_ = request;
     owner.deadlock_victim_ = false;
     const Status granted = WaitForGrant(lock, owner, wait);
     owner.request_.reset();
-    std::erase_if(claims.waiting, [&](const Claim& claim) { return claim.owner == &owner; });
+    std::erase_if(queue.waiting, [&](const Claim& claim) { return claim.owner == &owner; });
     if (!granted) {
       WakeWaiters(*request.table);
       return granted;
     }
   }
-  if (Claim* mine = FindClaim(claims.granted, owner)) {
+  if (Claim* mine = FindClaim(queue.granted, owner)) {
     mine->mode = request.mode;
   } else {
-    claims.granted.push_back({&owner, request.mode});
+    queue.granted.push_back({&owner, request.mode});
   }
   return {};
 }
@@ -145,16 +149,16 @@ std::vector<LockTable::Owner*> LockTable::FindBlockers(const Owner& owner, const
     if (claim.owner != &owner && ModesConflict(claim.mode, request.mode))
       blockers.push_back(claim.owner);
   };
-  std::ranges::for_each(request.claims->granted, consider);
-  if (request.claims != &request.table->whole)
-    std::ranges::for_each(request.table->whole.granted, consider);
+  std::ranges::for_each(request.queue->granted, consider);
+  if (request.queue != &request.table->table_lock)
+    std::ranges::for_each(request.table->table_lock.granted, consider);
   // Requests are granted in order of arrival. But if this owner already holds the key or the table,
   // the earlier waiters may be waiting for it, so it goes ahead of them.
-  if (FindClaim(request.claims->granted, owner) != nullptr ||
-      FindClaim(request.table->whole.granted, owner) != nullptr) {
+  if (FindClaim(request.queue->granted, owner) != nullptr ||
+      FindClaim(request.table->table_lock.granted, owner) != nullptr) {
     return blockers;
   }
-  for (const Claim& claim : request.claims->waiting) {
+  for (const Claim& claim : request.queue->waiting) {
     if (claim.owner == &owner) break;
     consider(claim);
   }
@@ -180,12 +184,12 @@ bool LockTable::IsDeadlocked(const Owner& owner) {
 void LockTable::ReleaseKeys(Owner& owner, TableLocks& table, std::vector<Keys::value_type*>& keys,
                             LockMode strongest) {
   std::erase_if(keys, [&](Keys::value_type* entry) {
-    Claims& claims = entry->second;
-    if (FindClaim(claims.granted, owner)->mode > strongest) return false;
+    LockQueue& queue = entry->second;
+    if (FindClaim(queue.granted, owner)->mode > strongest) return false;
     owner.bytes_ -= kBytesPerLock + entry->first.size();
-    std::erase_if(claims.granted, [&](const Claim& claim) { return claim.owner == &owner; });
-    for (const Claim& waiter : claims.waiting) waiter.owner->woken_.notify_one();
-    if (claims.granted.empty() && claims.waiting.empty()) {
+    std::erase_if(queue.granted, [&](const Claim& claim) { return claim.owner == &owner; });
+    for (const Claim& waiter : queue.waiting) waiter.owner->woken_.notify_one();
+    if (queue.granted.empty() && queue.waiting.empty()) {
       table.keys.erase(table.keys.find(entry->first));
     }
     return true;
@@ -214,9 +218,10 @@ void LockTable::ReleaseAll(Owner& owner) {
   for (auto& [table_id, held] : owner.held_) {
     TableLocks& table = tables_[table_id];
     ReleaseKeys(owner, table, held.keys, LockMode::kExclusive);
-    std::erase_if(table.whole.granted, [&](const Claim& claim) { return claim.owner == &owner; });
+    std::erase_if(table.table_lock.granted,
+                  [&](const Claim& claim) { return claim.owner == &owner; });
     std::erase(table.users, &owner);
-    if (held.whole) WakeWaiters(table);
+    if (held.table_lock) WakeWaiters(table);
     if (table.users.empty()) tables_.erase(table_id);
   }
   owner.held_.clear();
@@ -255,7 +260,7 @@ void LockTable::InvalidateHolders(const WriteRows& write, const Catalog& catalog
   const Table* table = catalog.Find(write.table);
   if (found == tables_.end() || table == nullptr) return;
   TableLocks& locks = found->second;
-  for (const Claim& claim : locks.whole.granted) claim.owner->stale_ = true;
+  for (const Claim& claim : locks.table_lock.granted) claim.owner->stale_ = true;
   const auto invalidate_key = [&](const std::string& name) {
     const auto key = taker != nullptr ? locks.keys.try_emplace(name).first : locks.keys.find(name);
     if (key == locks.keys.end()) return;
@@ -271,8 +276,8 @@ void LockTable::InvalidateHolders(const WriteRows& write, const Catalog& catalog
   if (ForEachLockName(write, *table->definition, invalidate_key)) return;
   for (Owner* user : locks.users) user->stale_ = true;
   if (taker == nullptr) return;
-  locks.whole.granted.push_back({taker, LockMode::kExclusive});
-  taker->held_[write.table].whole = LockMode::kExclusive;
+  locks.table_lock.granted.push_back({taker, LockMode::kExclusive});
+  taker->held_[write.table].table_lock = LockMode::kExclusive;
 }
 
 }  // namespace coldbase::db

@@ -26,10 +26,12 @@ struct LockWait {
   std::chrono::milliseconds timeout{50'000};
   std::function<bool()> interrupted;  // Polled while waiting, if set.
   bool whole_tables = false;          // Take a table lock from the first key on.
-  // If set, it is called with the `client` of each blocking owner, and must not use the lock table.
-  // If it returns true and that owner is waiting too, the owner's wait ends with kConflict.
+  // Reports a wait to the SQL server, whose parallel replication has waits of its own that the lock
+  // table cannot see. If set, the function is called with the `client` of each blocking owner, and
+  // must not use the lock table. If it returns true and that owner is waiting too, that owner's
+  // wait ends with kConflict.
   std::function<bool(void*)> waits_for;
-  void* client = nullptr;
+  void* client = nullptr;  // Identifies this owner to the `waits_for` of other owners.
 };
 
 // Locks on unique keys, among the transactions of this server. Other servers do not wait for these
@@ -52,12 +54,13 @@ class LockTable {
                     LockMode mode, const LockWait& wait);
   // Releases the key if it is the one that the owner locked last, and otherwise does nothing.
   void Unlock(Owner& owner, TableId table, std::uint32_t index, std::string_view key);
-  // Gives the owner the keys that `write` changes, without waiting. Their holders become stale.
+  // Gives the owner the keys that `write` changes, without waiting. This is for a prepared
+  // transaction, which can no longer fail, so any other holders of those keys become stale.
   void PreemptKeys(Owner& owner, const WriteRows& write, const Catalog& catalog);
   void ReleaseAll(Owner& owner);
 
-  // Makes stale the holders of the keys that another server's entry changes. A null entry means
-  // that entries were missed, so every owner becomes stale. See
+  // Marks as stale every owner that holds a key which another server's entry changes. A null entry
+  // means that entries were missed, so every owner becomes stale. See
   // Journal::Observer::changed_elsewhere.
   void NoteForeignChange(const JournalEntry* entry, const Catalog& catalog);
 
@@ -66,19 +69,19 @@ class LockTable {
     Owner* owner = nullptr;
     LockMode mode = LockMode::kShared;
   };
-  struct Claims {
+  struct LockQueue {
     std::vector<Claim> granted;
     std::vector<Claim> waiting;  // In order of arrival.
   };
-  using Keys = std::unordered_map<std::string, Claims>;
+  using Keys = std::unordered_map<std::string, LockQueue>;
   struct TableLocks {
-    Claims whole;
+    LockQueue table_lock;
     Keys keys;
     std::vector<Owner*> users;  // The owners that hold or await a lock in this table.
   };
   struct Request {
     TableLocks* table = nullptr;
-    Claims* claims = nullptr;  // The claims on one key, or on the whole table.
+    LockQueue* queue = nullptr;  // The claims on one key, or on the whole table.
     LockMode mode = LockMode::kShared;
   };
 
@@ -105,7 +108,7 @@ class LockTable::Owner {
   bool stale() const { return stale_; }
   bool empty() const { return held_.empty(); }
   // Whether the owner holds every key of the table, so that no other owner can change it.
-  bool HasAllOf(TableId table) const {
+  bool HoldsEveryKey(TableId table) const {
     const auto found = held_.find(table);
     return found != held_.end() && found->second.holds_every_key;
   }
@@ -115,8 +118,9 @@ class LockTable::Owner {
 
   struct Held {
     std::vector<Keys::value_type*> keys;
-    std::optional<LockMode> whole;
-    // It has the exclusive table lock, and no key lock exists.
+    std::optional<LockMode> table_lock;
+    // The owner has the exclusive table lock and the table has no key locks, so Lock can return
+    // without taking the mutex.
     bool holds_every_key = false;
   };
 

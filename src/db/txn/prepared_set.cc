@@ -79,8 +79,9 @@ std::vector<std::uint64_t> PreparedSet::OverdueCommits() const {
   return ids;
 }
 
-// The outcome is written even if the journal lacks the transaction. Its prepare may still be in
-// flight, and this entry ensures that the prepare either lands first or never lands.
+// An outcome is appended even if the journal does not have its transaction, because the prepare
+// entry may still be in flight. Once the outcome has a slot, that prepare has either landed before
+// it or can never land.
 Status PreparedSet::AppendOutcomes(const std::vector<PreparedRecord>& records, Deadline deadline) {
   const auto finish = [&](const Catalog& /*catalog*/) -> Result<Operations> {
     Operations operations;

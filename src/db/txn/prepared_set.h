@@ -23,7 +23,8 @@ class PreparedSet {
   ~PreparedSet();
 
   // Registers a transaction that is about to be prepared, and returns its id. SaveBegun must
-  // follow. A restart rolls back a tentative transaction that has not been confirmed.
+  // follow, to make the record durable. An XA transaction is `tentative`, which means that a
+  // restart rolls it back unless Confirm has been called.
   std::uint64_t Begin(std::string xid, bool tentative);
   Status SaveBegun(std::uint64_t id) { return file_->SaveThrough(id); }
   Status Confirm(std::uint64_t id) {
@@ -35,8 +36,9 @@ class PreparedSet {
 
   // Sets the outcome, in memory only.
   void Decide(std::uint64_t id, bool commit) { file_->Decide(id, commit); }
-  // Makes a decided outcome durable. It goes to the journal if the store answers by the deadline.
-  // Otherwise it goes to the local file, and is appended before anything more is read.
+  // Makes a decided outcome durable. If a deadline is given and the store answers in time, the
+  // outcome goes to the journal. Otherwise it goes to the local file and becomes overdue, which
+  // means that it must be appended to the journal before this server reads anything more.
   Status Finish(std::uint64_t id, std::optional<Deadline> deadline);
   // Syncs the local file now. Otherwise outcomes and removals wait for its next write.
   Status Save() { return file_->Save(); }
@@ -58,7 +60,7 @@ class PreparedSet {
  private:
   struct Held {
     std::unique_ptr<LockTable::Owner> owner;
-    bool mirrored = false;
+    bool mirrored = false;  // Mirror took these locks, and will release them.
   };
 
   Status AppendOutcomes(const std::vector<PreparedRecord>& records, Deadline deadline);

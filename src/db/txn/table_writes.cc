@@ -108,6 +108,8 @@ Status TableWrites::Delete(IndexEntries row) {
 }
 
 Result<format::Row> TableWrites::AddChangeList(format::Row old_row, format::Row row) {
+  // An empty list means that the base table has nothing of the row. That holds for an insert,
+  // unless this transaction has deleted a row, which may have had the same key.
   if (!definition_->base || (old_row.empty() && !deleted_any_)) return row;
   const Snapshot state = context_.journal.Current();
   CB_ASSIGN(const Table* table, Resolve(*state));
@@ -128,11 +130,12 @@ Result<format::Row> TableWrites::AddChangeList(format::Row old_row, format::Row 
     if (earlier.Valid()) {
       CB_TRY(earlier.Read({&slot, 1}, annotated_row_));
       change_list_ = annotated_row_[slot].bytes;
+      // The earlier version was new to the base table, so this version is new to it too.
       if (change_list_.empty()) return row;
     }
   }
-  // Until the base table is built, only the last commit's version is applied as well, so every
-  // column counts as changed.
+  // While the base table is not built, commits pile up in the layers, and only the row's last
+  // version will be written to it. So every column counts as changed.
   CB_TRY(base_->AddChanges(change_list_, old_row, row, !table->built));
   std::ranges::copy(row, annotated_row_.begin());
   annotated_row_[slot] = format::Value::Bytes(change_list_);
@@ -182,6 +185,8 @@ IndexCursor::Filter TableWrites::OutdatedEntryFilter(std::uint32_t index) const 
     std::string key;
     definition->AppendPrimaryKey(key, index, entry);
     const auto found = rows->find(key);
+    // The filter hides only rows that were changed before it was made, because its cursor does not
+    // see later changes.
     return found != rows->end() && found->second.change < changes;
   };
 }

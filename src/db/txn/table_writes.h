@@ -50,7 +50,8 @@ class TableWrites {
   // The old row must be locked, and be the newest version.
   Status Update(IndexEntries old_row, IndexEntries new_row);
   Status Delete(IndexEntries row);
-  // Returns false if the counter was already that high.
+  // Makes the commit raise the table's AUTO_INCREMENT counter to `next`. Returns false if this
+  // transaction has already asked for that value or a higher one.
   bool RaiseAutoIncrement(std::uint64_t next) {
     return next > std::exchange(auto_increment_, std::max(auto_increment_, next));
   }
@@ -66,9 +67,10 @@ class TableWrites {
 
   void RollBackTo(std::uint64_t savepoint);
 
-  // A change applies to the newest version of a row. If the snapshot has an older version, that
-  // version's entry in a secondary index would show beside the changed row's entry. Returns a
-  // filter that hides such entries, or null if there are none.
+  // Returns a filter that hides outdated entries of a secondary index, or null if there are none. A
+  // transaction reads from its snapshot, but changes the newest version of a row. If the snapshot
+  // has an older version, the change does not delete that version's index entry, so without the
+  // filter the transaction would see the row twice.
   IndexCursor::Filter OutdatedEntryFilter(std::uint32_t index) const;
 
   bool temporary() const { return temporary_; }
@@ -83,7 +85,8 @@ class TableWrites {
 
  private:
   const IndexDefinition& Definition(std::size_t index) const { return definition_->indexes[index]; }
-  // Locks the entry's unique key, and leaves it in `key`. Returns false if the entry has none.
+  // Locks the entry's unique key, and stores that key in `key`. Returns false if the entry has no
+  // unique key.
   Result<bool> LockUnique(std::uint32_t index, format::Row entry, std::string& key);
   Status CheckAbsent(std::uint32_t index, std::string_view unique_key, bool may_defer);
   // For a table with a base table, returns the row with its BaseTable::changes_column filled in.
@@ -92,7 +95,7 @@ class TableWrites {
   // Returns whether the row has changed since the snapshot, and if so records its key.
   Result<bool> NoteIfSnapshotOutdated(format::Row row);
   Failure ReportDuplicate(std::uint32_t index, IndexCursor& existing);
-  // Sets key_.
+  // Encodes the entry's key into `key_`, where PutUnderKey expects it.
   void EncodeKey(std::uint32_t index, format::Row entry);
   void PutUnderKey(std::uint32_t index, format::Row entry, bool deleted, int added_rows);
   void Put(std::uint32_t index, format::Row entry, bool deleted, int added_rows);
@@ -111,7 +114,8 @@ class TableWrites {
   bool deleted_any_ = false;
   std::vector<format::Value> annotated_row_;
   std::string change_list_;
-  // When this transaction first changed a row whose version in the snapshot is outdated.
+  // For a row whose version in the snapshot is outdated, the savepoint and the value of `changes_`
+  // at this transaction's first change to the row.
   struct OutdatedRow {
     std::uint64_t savepoint = 0;
     std::uint64_t change = 0;

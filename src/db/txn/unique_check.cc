@@ -35,7 +35,8 @@ Result<UniqueCheck::CursorPtr> UniqueCheck::Find(const std::shared_ptr<const Tab
       own.BeginUnchecked();
       return nullptr;
     }
-    // Look for a gap less and less often, since the search is wasted unless keys ascend.
+    // Searching for a gap is wasted unless the keys ascend, so it is done ever more rarely: only
+    // when the count of lookups has at most two bits set.
     if (needs_base_table && lookups_ > 1 && std::popcount(lookups_) <= 2) {
       CB_TRY(FindGap(table, index, unique_key));
       needs_base_table = !in_gap();

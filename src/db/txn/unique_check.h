@@ -11,9 +11,9 @@
 
 namespace coldbase::db {
 
-// Finds the entries of one table that new entries would duplicate. Each call returns a cursor on
-// such an entry, or null. The caller has locked the keys, so the newest state includes every commit
-// of this server that touched them.
+// Checks one table's new entries for duplicate keys. Each search returns a cursor on a conflicting
+// entry, or null if there is none. The caller has locked the keys, so the newest state includes
+// every commit of this server that touched them.
 class UniqueCheck {
  public:
   using CursorPtr = std::unique_ptr<IndexCursor>;
@@ -21,7 +21,9 @@ class UniqueCheck {
   UniqueCheck(BlockReader& reader, const BaseTables& base_tables)
       : reader_(reader), base_tables_(base_tables) {}
 
-  // With `may_defer`, a long load stops doing lookups, and calls BeginUnchecked on `own`.
+  // Looks for `unique_key` among the committed entries and in `own`, which holds the transaction's
+  // changes to the index. With `may_defer`, a long load stops doing lookups: Find calls
+  // BeginUnchecked on `own` and returns null, and FindAmongUnchecked must be called later.
   Result<CursorPtr> Find(const std::shared_ptr<const Table>& table, std::uint32_t index,
                          IndexWrites& own, std::string_view unique_key, bool may_defer);
   // Checks the unchecked entries in one ordered pass. The returned cursor is on the new entry.
@@ -39,6 +41,8 @@ class UniqueCheck {
     std::string from;
     std::string to;  // Empty for no bound.
 
+    // In a secondary index `to` is a unique key followed by a primary key, so a `key` that is a
+    // prefix of `to` exists, and is not in the gap.
     bool Covers(const Table& now, std::string_view key) const {
       return table.get() == &now && key >= from &&
              (to.empty() || (key < to && !to.starts_with(key)));

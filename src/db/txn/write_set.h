@@ -39,7 +39,8 @@ class WriteSet {
   void RollBackTo(std::uint64_t savepoint);
   void Clear();
 
-  // Writes as runs whatever will not travel in the journal entry, and returns how many bytes will.
+  // Prepares the changes for the commit. About `inline_bytes` of rows may stay in memory to travel
+  // in the journal entry, and the rest are written as runs. Returns the size of the rows that stay.
   // Only Validate and Clear may follow.
   Result<std::size_t> Seal(std::size_t inline_bytes);
   // Returns the operations to append, or an error if the changes conflict with this state.
@@ -49,7 +50,8 @@ class WriteSet {
   using Measure = std::size_t (IndexWrites::*)() const;
 
   Result<TableWrites*> Open(const TableRef& ref);
-  // Returns the largest buffers, so many that `measure` sums to at most `limit` over the rest.
+  // Picks buffers to spill, the largest first, until the remaining buffers total at most `limit` by
+  // `measure`.
   std::vector<IndexWrites*> PickBuffersToSpill(std::size_t limit, Measure measure);
   Status Spill(const std::vector<IndexWrites*>& buffers, RunBatch* batch);
   void RecountMemory();

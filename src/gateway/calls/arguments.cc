@@ -51,14 +51,14 @@ ColumnName::ColumnName(std::string_view text) : family(text.substr(0, text.find(
   if (family.size() < text.size()) qualifier = text.substr(family.size() + 1);
 }
 
-hbase::TableName TableNamed(std::string_view name) {
+hbase::TableName CheckedTableName(std::string_view name) {
   hbase::TableName table = OrRaise(hbase::ParseTableName(name), Raise::kUndeclared);
   if (table == hbase::TableName{"hbase", "meta"})
     Throw(Raise::kIoError, "the gateway does not serve hbase:meta; use getTableRegions");
   return table;
 }
 
-std::string_view RowNamed(std::string_view row, Raise kind) {
+std::string_view CheckedRowKey(std::string_view row, Raise kind) {
   OrRaise(hbase::CheckRowKey(row), kind);
   return row;
 }

@@ -35,8 +35,8 @@ struct ColumnName {
 };
 
 // These validate an argument, and throw a Thrift exception if it is invalid.
-hbase::TableName TableNamed(std::string_view name);
-std::string_view RowNamed(std::string_view row, Raise kind = Raise::kUndeclared);
+hbase::TableName CheckedTableName(std::string_view name);
+std::string_view CheckedRowKey(std::string_view row, Raise kind = Raise::kUndeclared);
 std::int64_t CheckedTime(std::int64_t timestamp, Raise kind = Raise::kUndeclared);
 void RefuseAttributes(const thrift::Attributes& attributes);
 

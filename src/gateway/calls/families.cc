@@ -15,7 +15,7 @@ namespace coldbase::gateway {
 namespace {
 
 constexpr std::int32_t kForever = std::numeric_limits<std::int32_t>::max();
-constexpr std::size_t kLongestFamily = 127;
+constexpr std::size_t kMaxFamilyBytes = 127;
 constexpr auto kCompressions = std::to_array<std::string_view>(
     {"NONE", "GZ", "SNAPPY", "LZ4", "ZSTD", "LZO", "BZIP2", "LZMA", "BROTLI"});
 constexpr auto kBloomFilters = std::to_array<std::string_view>({"NONE", "ROW", "ROWCOL"});
@@ -25,7 +25,7 @@ bool IsFamilyName(std::string_view name) {
   const auto fits = [](unsigned char byte) {
     return byte >= ' ' && byte != 0x7F && byte != '/' && byte != '\\';
   };
-  return !name.empty() && name.size() <= kLongestFamily && !name.starts_with('.') &&
+  return !name.empty() && name.size() <= kMaxFamilyBytes && !name.starts_with('.') &&
          name != "recovered.edits" && std::ranges::all_of(name, fits);
 }
 
@@ -33,22 +33,22 @@ bool IsFamilyName(std::string_view name) {
 
 thrift::ColumnDescriptor ToDescriptor(const std::string& family,
                                       const hbase::Attributes& attributes) {
-  const auto setting = [&](const char* name, const char* usual) -> std::string {
+  const auto setting = [&](const char* name, const char* fallback) -> std::string {
     const auto found = attributes.find(name);
-    return found == attributes.end() ? usual : found->second;
+    return found == attributes.end() ? fallback : found->second;
   };
-  const auto word = [&](const char* name, const char* usual) {
-    std::string text = setting(name, usual);
+  const auto upper_setting = [&](const char* name, const char* fallback) {
+    std::string text = setting(name, fallback);
     std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
     return text;
   };
   thrift::ColumnDescriptor descriptor;
   descriptor.name = family + ":";
   descriptor.maxVersions = ParseInteger(setting("VERSIONS", "")).value_or(1);
-  descriptor.compression = word("COMPRESSION", "NONE");
-  descriptor.inMemory = word("IN_MEMORY", "FALSE") == "TRUE";
-  descriptor.bloomFilterType = word("BLOOMFILTER", "ROW");
-  descriptor.blockCacheEnabled = word("BLOCKCACHE", "TRUE") == "TRUE";
+  descriptor.compression = upper_setting("COMPRESSION", "NONE");
+  descriptor.inMemory = upper_setting("IN_MEMORY", "FALSE") == "TRUE";
+  descriptor.bloomFilterType = upper_setting("BLOOMFILTER", "ROW");
+  descriptor.blockCacheEnabled = upper_setting("BLOCKCACHE", "TRUE") == "TRUE";
   descriptor.timeToLive = ParseInteger(setting("TTL", "")).value_or(kForever);
   return descriptor;
 }
@@ -61,7 +61,7 @@ Status AddFamily(hbase::TableSchema& schema, const thrift::ColumnDescriptor& des
   };
   if (!IsFamilyName(name)) {
     return refuse(fmt::format("name it with 1 to {} printable bytes, no slash, and no dot first",
-                              kLongestFamily));
+                              kMaxFamilyBytes));
   }
   if (schema.families.contains(name)) return refuse("give it only once");
   if (descriptor.maxVersions < 1) return refuse("keep at least one version");

@@ -12,8 +12,8 @@ namespace coldbase::gateway {
 thrift::ColumnDescriptor ToDescriptor(const std::string& family,
                                       const hbase::Attributes& attributes);
 
-// Refuses a family that HBase's Java client would refuse, because the master relies on the client's
-// checks.
+// Adds the family to `schema`. HBase's master relies on its Java client to validate a family, so
+// this function makes the same checks.
 Status AddFamily(hbase::TableSchema& schema, const thrift::ColumnDescriptor& descriptor);
 
 }  // namespace coldbase::gateway

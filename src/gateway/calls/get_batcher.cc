@@ -28,21 +28,22 @@ struct GetBatcher::Batch {
   std::vector<std::string_view> keys;
   std::condition_variable may_send;
   std::vector<hbase::Row> rows;  // Empty if the call has failed.
-  std::promise<void> ending;
-  std::shared_future<void> ended = ending.get_future().share();
+  std::promise<void> done_promise;
+  std::shared_future<void> done = done_promise.get_future().share();
 };
 
-Result<hbase::Row> GetBatcher::Get(const Kind& kind, std::string_view key, Deadline deadline) {
+Result<hbase::Row> GetBatcher::Get(const BatchKey& batch_key, std::string_view key,
+                                   Deadline deadline) {
   std::unique_lock lock(mutex_);
   if (Deadline::Clock::now() < paused_until_) {
     lock.unlock();
-    return GetAlone(kind, key, deadline);
+    return GetAlone(batch_key, key, deadline);
   }
-  const auto queue = queues_.try_emplace(kind).first;
+  const auto queue = queues_.try_emplace(batch_key).first;
   if (queue->second.calls == 0) {
     ++queue->second.calls;
     lock.unlock();
-    Result<hbase::Row> row = Guarded([&] { return GetAlone(kind, key, deadline); });
+    Result<hbase::Row> row = Guarded([&] { return GetAlone(batch_key, key, deadline); });
     lock.lock();
     EndCall(queue);
     return row;
@@ -56,12 +57,12 @@ Result<hbase::Row> GetBatcher::Get(const Kind& kind, std::string_view key, Deadl
   if (index == 0) {
     SendBatch(queue, *batch, deadline, lock);
     lock.unlock();
-    batch->ending.set_value();
+    batch->done_promise.set_value();
   } else {
     lock.unlock();
-    batch->ended.wait();
+    batch->done.wait();
   }
-  if (batch->rows.empty()) return GetAlone(kind, key, deadline);
+  if (batch->rows.empty()) return GetAlone(batch_key, key, deadline);
   return std::move(batch->rows[index]);
 }
 
@@ -72,11 +73,11 @@ void GetBatcher::SendBatch(Queues::iterator queue, Batch& batch, Deadline deadli
   if (queue->second.open_batch.get() == &batch) queue->second.open_batch = nullptr;
   lock.unlock();
 
-  const Kind& kind = queue->first;
+  const BatchKey& batch_key = queue->first;
   const auto start = Deadline::Clock::now();
   auto rows = Guarded([&] {
-    return client_.Get(kind.table, batch.keys, kind.columns, deadline.AtMost(kBatchTimeout),
-                       kind.versions);
+    return client_.Get(batch_key.table, batch.keys, batch_key.columns,
+                       deadline.AtMost(kBatchTimeout), batch_key.versions);
   });
   const auto end = Deadline::Clock::now();
   if (rows) batch.rows = std::move(*rows);
@@ -95,9 +96,10 @@ void GetBatcher::EndCall(Queues::iterator queue) {
   }
 }
 
-Result<hbase::Row> GetBatcher::GetAlone(const Kind& kind, std::string_view key, Deadline deadline) {
-  CB_ASSIGN(std::vector<hbase::Row> rows,
-            client_.Get(kind.table, {&key, 1}, kind.columns, deadline, kind.versions));
+Result<hbase::Row> GetBatcher::GetAlone(const BatchKey& batch_key, std::string_view key,
+                                        Deadline deadline) {
+  CB_ASSIGN(std::vector<hbase::Row> rows, client_.Get(batch_key.table, {&key, 1}, batch_key.columns,
+                                                      deadline, batch_key.versions));
   return std::move(rows.front());
 }
 

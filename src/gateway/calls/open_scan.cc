@@ -22,16 +22,16 @@ std::size_t ReplyBytes(std::string_view key, std::span<const hbase::Cell> cells)
 }
 
 // Returns the smallest key above `key`. An empty key means no bound, and stays empty.
-std::string After(const std::string& key) { return key.empty() ? key : key + '\0'; }
+std::string KeySuccessor(const std::string& key) { return key.empty() ? key : key + '\0'; }
 
 // Thrift's scan begins at its start row and leaves out its stop row, unless they are the same.
 hbase::Scan ToScan(const thrift::TScan& given) {
   hbase::Scan scan{.from = given.startRow, .to = given.stopRow, .reversed = given.reversed};
   if (given.startRow == given.stopRow) {
-    scan.to = After(given.stopRow);
+    scan.to = KeySuccessor(given.stopRow);
   } else if (given.reversed) {
-    scan.from = After(given.stopRow);
-    scan.to = After(given.startRow);
+    scan.from = KeySuccessor(given.stopRow);
+    scan.to = KeySuccessor(given.startRow);
   }
   scan.columns = SelectionOf(given.columns);
   if (given.__isset.timestamp) scan.versions.to = CheckedTime(given.timestamp);
@@ -46,7 +46,7 @@ hbase::Scan ToScan(const thrift::TScan& given) {
 OpenScan::OpenScan(hbase::Client& client, TableGuard& guard, const std::string& table,
                    const thrift::TScan& scan)
     : guard_(guard),
-      table_(TableNamed(table)),
+      table_(CheckedTableName(table)),
       scanner_(client.NewScanner(table_, ToScan(scan))),
       cells_per_result_(scan.batchSize > 0 ? scan.batchSize : SIZE_MAX),
       sorted_(scan.sortColumns),
@@ -62,15 +62,16 @@ std::vector<thrift::TRowResult> OpenScan::Next(std::size_t count, std::chrono::m
   if (!lock) Throw(Raise::kIoError, "another call is reading this scanner; wait for it");
   while (ready_.size() < count && ready_bytes_ < kMaxReplyBytes) {
     if (row_ < page_.size()) {
-      TakeResult();
+      ConvertNextResult();
       continue;
     }
     if (scanner_->finished()) break;
     // Check access before each page, since the table may have been created after the scanner was
     // opened.
-    OrRaise(guard_.CheckVisible(table_));
-    SizePage(count - ready_.size());
+    OrRaise(guard_.CheckRead(table_));
+    AdjustPageSize(count - ready_.size());
     page_ = OrRaise(scanner_->NextReply(Deadline::After(timeout)));
+    // A filter may yield many empty pages. Stop reading them if the client has closed its socket.
     const bool abandoned = page_.empty() && !scanner_->finished() && caller.PeerClosed();
     if (abandoned || caller.disconnected()) OrRaise<void>(Stopped());
   }
@@ -88,7 +89,7 @@ std::vector<thrift::TRowResult> OpenScan::Next(std::size_t count, std::chrono::m
   return results;
 }
 
-void OpenScan::TakeResult() {
+void OpenScan::ConvertNextResult() {
   const hbase::Row& row = page_[row_];
   const auto cells =
       std::span(row.cells).subspan(cell_, std::min(cells_per_result_, row.cells.size() - cell_));
@@ -102,7 +103,7 @@ void OpenScan::TakeResult() {
 }
 
 // Grows the pages as the scan proceeds, even if the client takes few rows at a time.
-void OpenScan::SizePage(std::size_t wanted) {
+void OpenScan::AdjustPageSize(std::size_t wanted) {
   if (!filtered_)
     scanner_->set_page_rows(std::max(wanted, std::min(rows_returned_, kMaxReadAheadRows)));
 }

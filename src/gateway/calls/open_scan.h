@@ -27,8 +27,8 @@ class OpenScan {
                                        const Caller& caller);
 
  private:
-  void TakeResult();
-  void SizePage(std::size_t wanted);
+  void ConvertNextResult();
+  void AdjustPageSize(std::size_t wanted);
 
   TableGuard& guard_;
   const hbase::TableName table_;

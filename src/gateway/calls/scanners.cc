@@ -34,7 +34,7 @@ void Scanners::Close(std::int32_t id) {
   entries_.erase(Find(id));
 }
 
-void Scanners::Disown(std::uint64_t connection) {
+void Scanners::DetachConnection(std::uint64_t connection) {
   const std::scoped_lock lock(mutex_);
   for (auto& [id, entry] : entries_) {
     if (entry.connection == connection) entry.connection = 0;

@@ -27,7 +27,7 @@ class Scanners {
 
   // Called when a connection closes. For eviction, the scanners of all closed connections count as
   // those of one connection.
-  void Disown(std::uint64_t connection);
+  void DetachConnection(std::uint64_t connection);
   void CloseIdle();
 
  private:

@@ -22,7 +22,7 @@ std::string Service::Respond(const Caller& caller, Dialect dialect, std::string_
   return Dispatch(*processor_, dialect, request);
 }
 
-void Service::OnConnectionClosed(const Caller& caller) { scanners_->Disown(caller.id()); }
+void Service::OnConnectionClosed(const Caller& caller) { scanners_->DetachConnection(caller.id()); }
 
 void Service::CloseIdleScanners() { scanners_->CloseIdle(); }
 

@@ -19,7 +19,7 @@ Status TableGuard::CheckWritable() const {
   return Fail(ErrorCode::kReadOnly, "this gateway was started with --read-only");
 }
 
-Status TableGuard::CheckTable(const hbase::TableName& table) {
+Status TableGuard::CheckSchemaChange(const hbase::TableName& table) {
   CB_TRY(CheckWritable());
   Status verdict = CheckOwner(table, Deadline::After(options_.timeout));
   // Drop the cached approval: the change may delete the table, and Coldbase may then create a table
@@ -29,12 +29,12 @@ Status TableGuard::CheckTable(const hbase::TableName& table) {
   return verdict;
 }
 
-Status TableGuard::CheckRows(const hbase::TableName& table) {
+Status TableGuard::CheckRowChange(const hbase::TableName& table) {
   CB_TRY(CheckWritable());
   return CheckOwnerCached(table, kApprovalLifetimeWithoutMaster);
 }
 
-Status TableGuard::CheckVisible(const hbase::TableName& table) {
+Status TableGuard::CheckRead(const hbase::TableName& table) {
   return IsExposed(table) ? Status() : CheckOwnerCached(table, Deadline::Clock::duration::max());
 }
 

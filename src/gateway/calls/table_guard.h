@@ -13,21 +13,22 @@ namespace coldbase::gateway {
 // Denies clients access to the tables that Coldbase created, since SQL privileges protect those.
 // Also refuses every change if the gateway is read-only. Thread-safe.
 //
-// Only the master can tell who created a table. A table that does not exist is kMissing. A table
-// that is Coldbase's, or that the gateway may not describe, is kRefused.
+// Only the master can tell who created a table. A check fails with kMissing if the table does not
+// exist. It fails with kRefused if Coldbase created the table, or if the gateway may not describe
+// it.
 class TableGuard {
  public:
   TableGuard(hbase::Client& client, const Options& options) : client_(client), options_(options) {}
 
   Status CheckWritable() const;
   // Checks a change to the table as a whole. This always asks the master.
-  Status CheckTable(const hbase::TableName& table);
+  Status CheckSchemaChange(const hbase::TableName& table);
   // Checks a change to the table's rows. An approval is cached for a second. While the master is
   // unavailable, the approval is extended for as long as calls keep coming.
-  Status CheckRows(const hbase::TableName& table);
-  // Checks a read. This is like CheckRows, but exposed tables always pass, and while the master is
-  // unavailable a cached approval of any age is accepted.
-  Status CheckVisible(const hbase::TableName& table);
+  Status CheckRowChange(const hbase::TableName& table);
+  // Checks a read. This is like CheckRowChange, but exposed tables always pass, and while the
+  // master is unavailable a cached approval of any age is accepted.
+  Status CheckRead(const hbase::TableName& table);
 
  private:
   bool IsExposed(const hbase::TableName& table) const;

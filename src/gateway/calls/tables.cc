@@ -35,8 +35,8 @@ std::map<std::string, thrift::ColumnDescriptor> Tables::Families(const std::stri
 }
 
 std::vector<thrift::TRegionInfo> Tables::Regions(const std::string& name) {
-  const hbase::TableName table = TableNamed(name);
-  const Status visible = guard_.CheckVisible(table);
+  const hbase::TableName table = CheckedTableName(name);
+  const Status visible = guard_.CheckRead(table);
   const auto found = visible ? admin_.ListRegions(table, ReadDeadline()) : Fail(visible.error());
   if (found.Is(ErrorCode::kMissing)) return {};
   std::vector<thrift::TRegionInfo> regions;
@@ -56,7 +56,7 @@ std::vector<thrift::TRegionInfo> Tables::Regions(const std::string& name) {
 void Tables::Create(const std::string& name,
                     const std::vector<thrift::ColumnDescriptor>& families) {
   OrRaise(guard_.CheckWritable());
-  hbase::TableSchema schema{TableNamed(name)};
+  hbase::TableSchema schema{CheckedTableName(name)};
   const Result<bool> state = admin_.IsEnabled(schema.name, ReadDeadline());
   Status created = Fail(ErrorCode::kAlreadyExists, "table name already in use");
   if (!state) {
@@ -107,7 +107,7 @@ void Tables::Compact(const std::string& table_or_region, bool major) {
 std::vector<hbase::TableName> Tables::ListVisible() {
   std::vector<hbase::TableName> tables;
   for (hbase::TableName& table : OrRaise(admin_.ListAllTables(ReadDeadline()))) {
-    const Status visible = guard_.CheckVisible(table);
+    const Status visible = guard_.CheckRead(table);
     if (visible.Is(ErrorCode::kRefused) || visible.Is(ErrorCode::kMissing)) continue;
     OrRaise(visible);
     tables.push_back(std::move(table));
@@ -116,14 +116,14 @@ std::vector<hbase::TableName> Tables::ListVisible() {
 }
 
 hbase::TableName Tables::Visible(std::string_view name) {
-  hbase::TableName table = TableNamed(name);
-  OrRaise(guard_.CheckVisible(table));
+  hbase::TableName table = CheckedTableName(name);
+  OrRaise(guard_.CheckRead(table));
   return table;
 }
 
 hbase::TableName Tables::Changeable(std::string_view name) {
-  hbase::TableName table = TableNamed(name);
-  OrRaise(guard_.CheckTable(table));
+  hbase::TableName table = CheckedTableName(name);
+  OrRaise(guard_.CheckSchemaChange(table));
   return table;
 }
 

@@ -24,7 +24,7 @@ Cell PutCell(std::string_view column, std::string_view value, std::int64_t times
   return {name.family, *name.qualifier, value, timestamp};
 }
 
-Cell Marker(std::string_view column, std::int64_t timestamp) {
+Cell DeleteMarker(std::string_view column, std::int64_t timestamp) {
   const ColumnName name(column);
   return {name.family, name.qualifier.value_or(""), "", timestamp,
           name.qualifier ? Cell::Kind::kDeleteColumn : Cell::Kind::kDeleteFamily};
@@ -38,10 +38,10 @@ class Changes {
       : timestamp_(CheckedTime(timestamp, kind)), kind_(kind) {}
 
   void Add(std::string_view row, const std::vector<thrift::Mutation>& mutations) {
-    RowNamed(row, kind_);
+    CheckedRowKey(row, kind_);
     for (const thrift::Mutation& change : mutations) {
       if (change.isDelete) {
-        markers_[row].push_back(Marker(change.column, timestamp_));
+        markers_[row].push_back(DeleteMarker(change.column, timestamp_));
       } else {
         values_[row].push_back(PutCell(change.column, change.value, timestamp_, kind_));
       }
@@ -55,12 +55,13 @@ class Changes {
   using CellsByRow = std::map<std::string_view, std::vector<Cell>>;
 
   static std::vector<Mutation> Take(CellsByRow& rows, Mutation::Kind kind) {
-    const auto place = [](const Cell& c) { return std::tuple(c.family, c.qualifier, c.kind); };
+    const auto column_of = [](const Cell& c) { return std::tuple(c.family, c.qualifier, c.kind); };
     std::vector<Mutation> mutations;
     for (auto& [row, cells] : rows) {
+      // std::unique keeps the first of equal cells, so reverse them to keep the latest.
       std::ranges::reverse(cells);
-      std::ranges::stable_sort(cells, {}, place);
-      cells.erase(std::ranges::unique(cells, {}, place).begin(), cells.end());
+      std::ranges::stable_sort(cells, {}, column_of);
+      cells.erase(std::ranges::unique(cells, {}, column_of).begin(), cells.end());
       mutations.push_back({kind, row, std::move(cells)});
     }
     return mutations;
@@ -78,7 +79,7 @@ void Writes::MutateRow(const std::string& table, const std::string& row,
                        const std::vector<thrift::Mutation>& mutations, std::int64_t timestamp) {
   Changes changes(timestamp, Raise::kIllegalArgument);
   changes.Add(row, mutations);
-  const hbase::TableName name = Writable(table);
+  const hbase::TableName name = CheckWritableTable(table);
   Apply(name, changes.TakeDeletes());
   Apply(name, changes.TakePuts());
 }
@@ -87,17 +88,17 @@ void Writes::MutateRows(const std::string& table, const std::vector<thrift::Batc
                         std::int64_t timestamp) {
   Changes changes(timestamp, Raise::kUndeclared);
   for (const thrift::BatchMutation& batch : batches) changes.Add(batch.row, batch.mutations);
-  const hbase::TableName name = Writable(table);
+  const hbase::TableName name = CheckWritableTable(table);
   Apply(name, changes.TakePuts());
   Apply(name, changes.TakeDeletes());
 }
 
 void Writes::Delete(const std::string& table, const std::string& row, const std::string* column,
                     std::int64_t timestamp) {
-  Mutation mutation{Mutation::Kind::kDeleteRow, RowNamed(row), {}, CheckedTime(timestamp)};
+  Mutation mutation{Mutation::Kind::kDeleteRow, CheckedRowKey(row), {}, CheckedTime(timestamp)};
   if (column != nullptr)
-    mutation = {Mutation::Kind::kDeleteColumns, row, {Marker(*column, timestamp)}};
-  Apply(Writable(table), {&mutation, 1});
+    mutation = {Mutation::Kind::kDeleteColumns, row, {DeleteMarker(*column, timestamp)}};
+  Apply(CheckWritableTable(table), {&mutation, 1});
 }
 
 std::int64_t Writes::Increment(const std::string& table, const std::string& row,
@@ -105,20 +106,20 @@ std::int64_t Writes::Increment(const std::string& table, const std::string& row,
   const ColumnName name(column);
   std::string addend;
   AppendFixed(addend, amount, sizeof amount);
-  const Mutation put{.row = RowNamed(row),
+  const Mutation put{.row = CheckedRowKey(row),
                      .cells = {{name.family, name.qualifier.value_or(""), addend}}};
-  const hbase::Row sum = OrRaise(
-      client_.Combine(Writable(table), hbase::Combination::kAdd, put, kDurability, NewDeadline()));
+  const hbase::Row sum = OrRaise(client_.Combine(
+      CheckWritableTable(table), hbase::Combination::kAdd, put, kDurability, NewDeadline()));
   return static_cast<std::int64_t>(ByteReader(sum.cells.front().value).Fixed(sizeof amount));
 }
 
 void Writes::IncrementEach(const std::vector<thrift::TIncrement>& increments,
                            const Caller& caller) {
-  // Validate all the arguments before applying any increment. Only an IOError can tell the client
-  // that some increments were applied.
+  // Invalid arguments do not raise an IOError, which is the only exception that can tell the client
+  // that some increments were applied. So validate them all before applying any increment.
   for (const thrift::TIncrement& each : increments) {
-    TableNamed(each.table);
-    RowNamed(each.row);
+    CheckedTableName(each.table);
+    CheckedRowKey(each.row);
   }
   for (std::size_t done = 0; done < increments.size() && !caller.disconnected(); ++done) {
     const thrift::TIncrement& each = increments[done];
@@ -136,13 +137,14 @@ void Writes::IncrementEach(const std::vector<thrift::TIncrement>& increments,
 std::vector<thrift::TCell> Writes::Append(const thrift::TAppend& append) {
   if (append.columns.size() != append.values.size())
     Throw(Raise::kUndeclared, "give as many values as columns");
-  Mutation put{.row = RowNamed(append.row)};
+  Mutation put{.row = CheckedRowKey(append.row)};
   for (std::size_t i = 0; i < append.columns.size(); ++i) {
     put.cells.push_back(
         PutCell(append.columns[i], append.values[i], hbase::kServerTime, Raise::kUndeclared));
   }
-  return ToCells(OrRaise(client_.Combine(Writable(append.table), hbase::Combination::kAppend, put,
-                                         kDurability, NewDeadline())));
+  return ToCells(
+      OrRaise(client_.Combine(CheckWritableTable(append.table), hbase::Combination::kAppend, put,
+                              kDurability, NewDeadline())));
 }
 
 bool Writes::CheckAndPut(const std::string& table, const std::string& row,
@@ -151,15 +153,16 @@ bool Writes::CheckAndPut(const std::string& table, const std::string& row,
   if (put.isDelete) Throw(Raise::kIllegalArgument, "checkAndPut cannot delete; clear isDelete");
   const Cell expected = PutCell(column, value, hbase::kServerTime, Raise::kUndeclared);
   const Mutation mutation{
-      .row = RowNamed(row, Raise::kIllegalArgument),
+      .row = CheckedRowKey(row, Raise::kIllegalArgument),
       .cells = {PutCell(put.column, put.value, hbase::kServerTime, Raise::kUndeclared)}};
-  return OrRaise(client_.MutateIf(Writable(table), {expected.family, expected.qualifier, value},
-                                  mutation, kDurability, NewDeadline()));
+  return OrRaise(client_.MutateIf(CheckWritableTable(table),
+                                  {expected.family, expected.qualifier, value}, mutation,
+                                  kDurability, NewDeadline()));
 }
 
-hbase::TableName Writes::Writable(const std::string& table) {
-  hbase::TableName name = TableNamed(table);
-  OrRaise(guard_.CheckRows(name));
+hbase::TableName Writes::CheckWritableTable(const std::string& table) {
+  hbase::TableName name = CheckedTableName(table);
+  OrRaise(guard_.CheckRowChange(name));
   return name;
 }
 

@@ -27,7 +27,7 @@ class Writes {
   void Delete(const std::string& table, const std::string& row, const std::string* column,
               std::int64_t timestamp);
 
-  // Returns the sum.
+  // Adds `amount` to the counter in the cell, and returns the new value.
   std::int64_t Increment(const std::string& table, const std::string& row,
                          const std::string& column, std::int64_t amount);
   // Applies the increments in order, and stops at the first failure.
@@ -37,7 +37,7 @@ class Writes {
                    const std::string& value, const thrift::Mutation& put);
 
  private:
-  hbase::TableName Writable(const std::string& table);
+  hbase::TableName CheckWritableTable(const std::string& table);
   void Apply(const hbase::TableName& table, std::span<const hbase::Mutation> mutations);
   Deadline NewDeadline() const { return Deadline::After(options_.timeout); }
 

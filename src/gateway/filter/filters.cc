@@ -19,8 +19,8 @@ constexpr std::array<std::string_view, 6> kSigns = {"<", "<=", "=", "!=", ">=", 
 constexpr std::uint32_t kNoSign = kSigns.size();
 constexpr std::int32_t kJavaIgnoreCase = 2;
 constexpr std::int32_t kJavaDotAll = 32;
-constexpr std::int64_t kLargestInt = std::numeric_limits<std::int32_t>::max();
-constexpr std::int64_t kLargestLong = std::numeric_limits<std::int64_t>::max();
+constexpr std::int64_t kMaxInt = std::numeric_limits<std::int32_t>::max();
+constexpr std::int64_t kMaxLong = std::numeric_limits<std::int64_t>::max();
 
 std::string JavaClass(std::string_view name) {
   return fmt::format("org.apache.hadoop.hbase.filter.{}", name);
@@ -109,8 +109,8 @@ std::string OfNumber(std::int64_t number) {
 
 std::string OfNothing(Arguments& /*arguments*/) { return {}; }
 std::string OfText(Arguments& arguments) { return Wrapped(arguments.Text()); }
-std::string OfInt(Arguments& arguments) { return OfNumber(arguments.Number(kLargestInt)); }
-std::string OfLong(Arguments& arguments) { return OfNumber(arguments.Number(kLargestLong)); }
+std::string OfInt(Arguments& arguments) { return OfNumber(arguments.Number(kMaxInt)); }
+std::string OfLong(Arguments& arguments) { return OfNumber(arguments.Number(kMaxLong)); }
 
 std::string OfOptionalFlag(Arguments& arguments) {
   return OfNumber(arguments.more() && arguments.Flag() ? 1 : 0);
@@ -124,14 +124,14 @@ std::string OfTexts(Arguments& arguments) {
 
 std::string OfTwoInts(Arguments& arguments) {
   pb::Numbers numbers;
-  numbers.set_first(arguments.Number(kLargestInt));
-  numbers.set_second(arguments.Number(kLargestInt));
+  numbers.set_first(arguments.Number(kMaxInt));
+  numbers.set_second(arguments.Number(kMaxInt));
   return numbers.SerializeAsString();
 }
 
 std::string OfTimestamps(Arguments& arguments) {
   pb::Timestamps timestamps;
-  while (arguments.more()) timestamps.add_timestamps(arguments.Number(kLargestLong));
+  while (arguments.more()) timestamps.add_timestamps(arguments.Number(kMaxLong));
   return timestamps.SerializeAsString();
 }
 

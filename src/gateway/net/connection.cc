@@ -144,7 +144,7 @@ void Connection::Linger() {
   std::string().swap(input_);
   buffered_bytes_ = 0;
   deadline_ = Deadline::After(kLingerTimeout).when();
-  stream_.EndWriting();
+  stream_.ShutDownWrites();
   Discard();
 }
 

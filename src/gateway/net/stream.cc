@@ -11,7 +11,7 @@
 namespace coldbase::gateway {
 namespace {
 
-Stream::Transfer AfterSystemCall(ssize_t result, Stream::Outcome if_blocked) {
+Stream::Transfer ClassifySocketResult(ssize_t result, Stream::Outcome if_blocked) {
   if (result > 0) return {Stream::Outcome::kTransferred, static_cast<std::size_t>(result)};
   return {result < 0 && (errno == EAGAIN || errno == EINTR) ? if_blocked : Stream::Outcome::kEnded};
 }
@@ -57,27 +57,27 @@ Stream::Stream(int socket, const TlsContext& tls) : socket_(socket) {
 
 Stream::Transfer Stream::Read(std::span<char> bytes) {
   if (!session_)
-    return AfterSystemCall(::recv(socket_, bytes.data(), bytes.size(), 0), Outcome::kWantRead);
+    return ClassifySocketResult(::recv(socket_, bytes.data(), bytes.size(), 0), Outcome::kWantRead);
   ERR_clear_error();
-  return AfterTls(SSL_read(session_.get(), bytes.data(), static_cast<int>(bytes.size())));
+  return ClassifyTlsResult(SSL_read(session_.get(), bytes.data(), static_cast<int>(bytes.size())));
 }
 
 Stream::Transfer Stream::Write(std::string_view bytes) {
   if (!session_) {
-    return AfterSystemCall(::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL),
-                           Outcome::kWantWrite);
+    return ClassifySocketResult(::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL),
+                                Outcome::kWantWrite);
   }
   ERR_clear_error();
-  return AfterTls(SSL_write(session_.get(), bytes.data(), static_cast<int>(bytes.size())));
+  return ClassifyTlsResult(SSL_write(session_.get(), bytes.data(), static_cast<int>(bytes.size())));
 }
 
-void Stream::EndWriting() {
+void Stream::ShutDownWrites() {
   if (session_ && SSL_is_init_finished(session_.get()) == 1) SSL_shutdown(session_.get());
   session_.reset();
   ::shutdown(socket_, SHUT_WR);
 }
 
-Stream::Transfer Stream::AfterTls(int result) const {
+Stream::Transfer Stream::ClassifyTlsResult(int result) const {
   if (result > 0) return {Outcome::kTransferred, static_cast<std::size_t>(result)};
   const int error = SSL_get_error(session_.get(), result);
   if (error == SSL_ERROR_WANT_READ) return {Outcome::kWantRead};

@@ -36,12 +36,12 @@ class Stream {
   Transfer Read(std::span<char> bytes);
   Transfer Write(std::string_view bytes);
   // Tells the client that nothing more will come.
-  void EndWriting();
+  void ShutDownWrites();
   // Whether OpenSSL has buffered input, which polling the socket would not report.
   bool HasBufferedInput() const { return session_ && SSL_has_pending(session_.get()) == 1; }
 
  private:
-  Transfer AfterTls(int result) const;
+  Transfer ClassifyTlsResult(int result) const;
 
   const int socket_;
   std::unique_ptr<SSL, decltype(&SSL_free)> session_{nullptr, SSL_free};

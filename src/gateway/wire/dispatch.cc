@@ -18,10 +18,11 @@ namespace protocol = apache::thrift::protocol;
 using apache::thrift::TApplicationException;
 using apache::thrift::transport::TMemoryBuffer;
 
-// Thrift allocates whatever size it reads, and reads a list as the type that it expects instead of
-// the type that was sent. So limit strings and containers to the size of the request.
-std::shared_ptr<protocol::TProtocol> ProtocolOn(std::shared_ptr<TMemoryBuffer> buffer,
-                                                Dialect dialect) {
+// Thrift allocates memory for whatever size it reads. The framer's checks do not prevent that,
+// because Thrift reads a list's elements as the type that it expects, not the type that was sent.
+// So strings and containers are limited here to the size of the request.
+std::shared_ptr<protocol::TProtocol> NewProtocol(std::shared_ptr<TMemoryBuffer> buffer,
+                                                 Dialect dialect) {
   const auto bytes = static_cast<std::int32_t>(std::max(buffer->available_read(), 1U));
   const auto elements = std::min(bytes, std::int32_t{kMaxRequestElements});
   if (dialect.compact) {
@@ -31,36 +32,36 @@ std::shared_ptr<protocol::TProtocol> ProtocolOn(std::shared_ptr<TMemoryBuffer> b
       buffer, bytes, elements, /*strict_read=*/false, /*strict_write=*/true);
 }
 
-std::shared_ptr<protocol::TProtocol> ReaderOf(std::string_view request, Dialect dialect) {
+std::shared_ptr<protocol::TProtocol> NewRequestReader(std::string_view request, Dialect dialect) {
   if (dialect.framed) request.remove_prefix(kFrameHeadBytes);
   // The cast is safe, because this buffer is only read.
   auto* const bytes = reinterpret_cast<std::uint8_t*>(const_cast<char*>(request.data()));
-  return ProtocolOn(std::make_shared<TMemoryBuffer>(bytes, request.size()), dialect);
+  return NewProtocol(std::make_shared<TMemoryBuffer>(bytes, request.size()), dialect);
 }
 
-std::string ReplyIn(TMemoryBuffer& buffer, Dialect dialect) {
+std::string EncodeReply(TMemoryBuffer& buffer, Dialect dialect) {
   std::string reply;
   if (dialect.framed) AppendFixed(reply, buffer.available_read(), kFrameHeadBytes);
   buffer.appendBufferToString(reply);
   return reply;
 }
 
-std::string FailedReply(Dialect dialect, std::string_view request,
-                        const TApplicationException& exception) {
+std::string EncodeExceptionReply(Dialect dialect, std::string_view request,
+                                 const TApplicationException& exception) {
   std::string name;
   std::int32_t sequence = 0;
   try {
     auto type = protocol::T_CALL;
-    ReaderOf(request, dialect)->readMessageBegin(name, type, sequence);
+    NewRequestReader(request, dialect)->readMessageBegin(name, type, sequence);
   } catch (const apache::thrift::TException&) {
     name.clear();
   }
   const auto buffer = std::make_shared<TMemoryBuffer>();
-  const auto writer = ProtocolOn(buffer, dialect);
+  const auto writer = NewProtocol(buffer, dialect);
   writer->writeMessageBegin(name, protocol::T_EXCEPTION, sequence);
   exception.write(writer.get());
   writer->writeMessageEnd();
-  return ReplyIn(*buffer, dialect);
+  return EncodeReply(*buffer, dialect);
 }
 
 }  // namespace
@@ -69,11 +70,13 @@ std::string Dispatch(apache::thrift::TProcessor& processor, Dialect dialect,
                      std::string_view request) {
   try {
     const auto buffer = std::make_shared<TMemoryBuffer>();
-    if (processor.process(ReaderOf(request, dialect), ProtocolOn(buffer, dialect), nullptr))
-      return ReplyIn(*buffer, dialect);
+    if (processor.process(NewRequestReader(request, dialect), NewProtocol(buffer, dialect),
+                          nullptr))
+      return EncodeReply(*buffer, dialect);
     return RefuseRequest(dialect, request, "the request is not a call");
   } catch (const Undeclared& fault) {
-    return FailedReply(dialect, request, {TApplicationException::INTERNAL_ERROR, fault.message});
+    return EncodeExceptionReply(dialect, request,
+                                {TApplicationException::INTERNAL_ERROR, fault.message});
   } catch (const apache::thrift::TException& exception) {
     return RefuseRequest(dialect, request,
                          std::string("the request is malformed: ") + exception.what());
@@ -81,7 +84,7 @@ std::string Dispatch(apache::thrift::TProcessor& processor, Dialect dialect,
 }
 
 std::string RefuseRequest(Dialect dialect, std::string_view bytes, const std::string& message) {
-  return FailedReply(dialect, bytes, {TApplicationException::PROTOCOL_ERROR, message});
+  return EncodeExceptionReply(dialect, bytes, {TApplicationException::PROTOCOL_ERROR, message});
 }
 
 }  // namespace coldbase::gateway

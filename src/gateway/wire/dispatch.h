@@ -24,7 +24,7 @@ struct Undeclared {
 std::string Dispatch(apache::thrift::TProcessor& processor, Dialect dialect,
                      std::string_view request);
 
-// A TApplicationException in reply to the request that begins with `bytes`.
+// Returns an encoded TApplicationException that answers the request which begins with `bytes`.
 std::string RefuseRequest(Dialect dialect, std::string_view bytes, const std::string& message);
 
 }  // namespace coldbase::gateway

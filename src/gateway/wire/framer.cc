@@ -12,7 +12,7 @@ namespace {
 
 constexpr char kBinaryMark = '\x80';
 constexpr char kCompactMark = '\x82';
-constexpr std::size_t kLongestName = 255;
+constexpr std::size_t kMaxCallNameBytes = 255;
 
 Failure NotThrift(std::string_view cause) {
   return Fail(ErrorCode::kInvalidArgument, fmt::format("the request is malformed: {}", cause));
@@ -46,7 +46,7 @@ class Framer::Tokens {
   std::uint64_t at() const { return at_; }
   bool ran_out() const { return at_ > bytes_.size(); }
 
-  void PassHeader() {
+  void SkipHeader() {
     if (compact_) {
       at_ += 2;
       Varint();
@@ -144,18 +144,21 @@ class Framer::Tokens {
 
 Result<std::size_t> Framer::Measure(std::string_view bytes) {
   if (bytes.size() <= kFrameHeadBytes) return 0;
-  if (!dialect_) CB_TRY(Detect(bytes));
-  if (!dialect_->framed) return Walk(bytes);
+  if (!dialect_) CB_TRY(DetectDialect(bytes));
+  if (!dialect_->framed) return SkipMessage(bytes);
 
   const std::size_t size = ByteReader(bytes).Fixed(kFrameHeadBytes);
   if (size > max_bytes_) return TooLarge();
   if (bytes.size() < kFrameHeadBytes + size) return 0;
-  CB_ASSIGN(const std::size_t walked, Walk(bytes.substr(kFrameHeadBytes, size)));
+  CB_ASSIGN(const std::size_t walked, SkipMessage(bytes.substr(kFrameHeadBytes, size)));
   if (walked == 0 || walked != size) return NotThrift("its frame has another size");
   return kFrameHeadBytes + size;
 }
 
-Status Framer::Detect(std::string_view bytes) {
+Status Framer::DetectDialect(std::string_view bytes) {
+  // A message starts with its protocol's mark, which is the fifth byte if a frame's size precedes
+  // it. The oldest clients send no mark, and start with the 4-byte length of the call's name. The
+  // byte 16 (hex) starts a TLS handshake.
   const char first = bytes.front();
   const char fifth = bytes[kFrameHeadBytes];
   if (first == '\x16') {
@@ -165,7 +168,7 @@ Status Framer::Detect(std::string_view bytes) {
     dialect_ = {.compact = first == kCompactMark};
   } else if (fifth == kBinaryMark || fifth == kCompactMark || fifth == '\0') {
     dialect_ = {.framed = true, .compact = fifth == kCompactMark};
-  } else if (ByteReader(bytes).Fixed(kFrameHeadBytes) <= kLongestName) {
+  } else if (ByteReader(bytes).Fixed(kFrameHeadBytes) <= kMaxCallNameBytes) {
     dialect_ = Dialect();
   } else {
     return Fail(ErrorCode::kUnsupported,
@@ -174,14 +177,14 @@ Status Framer::Detect(std::string_view bytes) {
   return {};
 }
 
-Result<std::size_t> Framer::Walk(std::string_view message) {
+Result<std::size_t> Framer::SkipMessage(std::string_view message) {
   do {
     Tokens tokens(message, at_, dialect_->compact);
     if (at_ == 0) {
-      tokens.PassHeader();
+      tokens.SkipHeader();
       levels_.assign(1, Level());
     } else {
-      CB_TRY(Step(tokens));
+      CB_TRY(SkipElement(tokens));
     }
     if (tokens.at() > max_bytes_) return TooLarge();
     if (tokens.ran_out()) return 0;
@@ -191,7 +194,7 @@ Result<std::size_t> Framer::Walk(std::string_view message) {
   return std::exchange(at_, 0);
 }
 
-Status Framer::Step(Tokens& tokens) {
+Status Framer::SkipElement(Tokens& tokens) {
   Level& level = levels_.back();
   const Shape shape = level.is_struct ? tokens.Field() : level.shapes[level.left % 2];
   if (tokens.ran_out()) return {};

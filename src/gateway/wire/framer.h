@@ -13,7 +13,8 @@ namespace coldbase::gateway {
 
 inline constexpr std::size_t kFrameHeadBytes = 4;
 inline constexpr std::size_t kMaxRequestNesting = 16;
-// The limit on the elements of all the lists and maps of one request.
+// The limit on the elements of all the lists and maps of one request. A map's keys and values count
+// separately.
 inline constexpr std::size_t kMaxRequestElements = 1'000'000;
 
 // Which of Thrift's transports and protocols a client speaks.
@@ -48,10 +49,12 @@ class Framer {
     std::uint64_t left = 0;
   };
 
-  Status Detect(std::string_view bytes);
-  Result<std::size_t> Walk(std::string_view message);
+  Status DetectDialect(std::string_view bytes);
+  // Skips over a message without its frame, resuming at `at_`. Returns its size, or zero if it is
+  // incomplete.
+  Result<std::size_t> SkipMessage(std::string_view message);
   // Skips one field or element, unless the input ends within it.
-  Status Step(Tokens& tokens);
+  Status SkipElement(Tokens& tokens);
   Failure TooLarge() const;
 
   const std::size_t max_bytes_;

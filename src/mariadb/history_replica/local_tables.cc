@@ -13,7 +13,7 @@ namespace coldbase::mariadb {
 namespace {
 
 // A name has at most 64 characters, and this leaves room for a suffix such as _kept_1.
-constexpr std::size_t kMostKeptNameCharacters = 38;
+constexpr std::size_t kMaxKeptNameCharacters = 38;
 
 }  // namespace
 
@@ -54,7 +54,7 @@ Status WithDefinition(THD* thd, const LocalName& name,
 Status SetAside(THD* thd, const LocalName& name) {
   const char* const text = name.table.c_str();
   const std::string stem = name.table.substr(
-      0, system_charset_info->charpos(text, text + name.table.size(), kMostKeptNameCharacters));
+      0, system_charset_info->charpos(text, text + name.table.size(), kMaxKeptNameCharacters));
   for (int number = 1; thd->killed == NOT_KILLED; ++number) {
     const LocalName aside{name.database, fmt::format("{}_kept_{}", stem, number)};
     CB_ASSIGN(const std::string taken, aside.Definition());

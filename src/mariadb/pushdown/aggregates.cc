@@ -79,8 +79,8 @@ bool Aggregates::GroupByColumnsOf(const ScannedIndex& index, Item& expression) {
     const Field* const field = index.FieldOf(item);
     if (field == nullptr) return false;
     const std::uint32_t column = index.ColumnOf(*field);
-    if (std::ranges::count(aggregate_spec_.alike, column) == 0)
-      aggregate_spec_.alike.push_back(column);
+    if (std::ranges::count(aggregate_spec_.group_by, column) == 0)
+      aggregate_spec_.group_by.push_back(column);
   }
   return true;
 }

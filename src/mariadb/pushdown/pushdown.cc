@@ -16,7 +16,7 @@ std::unique_ptr<Pushdown> Pushdown::For(const ScannedIndex& index, bool merged,
   db::Condition condition = TranslateWhere(index, plan->where, rest);
   std::optional<Aggregates> aggregates;
   if (!merged) aggregates = Aggregates::For(index, *plan, rest);
-  if (condition.wants_all() && !aggregates) return nullptr;
+  if (condition.accepts_all() && !aggregates) return nullptr;
   return std::make_unique<Pushdown>(thd, std::move(condition), std::move(aggregates), savings);
 }
 

@@ -14,14 +14,14 @@ namespace {
 
 constexpr std::string_view kMagic = "\xFE\x23\x05\x74";
 
-my_bool CommitIn(THD* /*thd*/, plugin_ref plugin, void* xid) {
+my_bool CommitInEngine(THD* /*thd*/, plugin_ref plugin, void* xid) {
   handlerton* hton = plugin_hton(plugin);
   if (hton->recover != nullptr) CallHook(hton->commit_by_xid, hton, static_cast<XID*>(xid));
   return 0;
 }
 
 // The file starts with one word of header. Each further word is zero or a transaction's number.
-Status CommitLogged() {
+Status CommitLoggedTransactions() {
   const auto file = ReadWholeFile(std::filesystem::path(mysql_real_data_home) / opt_tc_log_file);
   if (!file) return Fail(file.error());
   const std::string log = file->value_or("");
@@ -32,7 +32,7 @@ Status CommitLogged() {
     if (number == 0) continue;
     XID xid;
     xid.set(number);
-    plugin_foreach(nullptr, CommitIn, MYSQL_STORAGE_ENGINE_PLUGIN, &xid);
+    plugin_foreach(nullptr, CommitInEngine, MYSQL_STORAGE_ENGINE_PLUGIN, &xid);
   }
   return {};
 }
@@ -42,7 +42,7 @@ Status CommitLogged() {
 void CommitTransactionsInTcLog() {
   static bool done = false;
   if (opt_bin_log || std::exchange(done, true)) return;
-  if (const Status status = Guarded(CommitLogged); !status) {
+  if (const Status status = Guarded(CommitLoggedTransactions); !status) {
     Log(LogLevel::kError, status.error().message);
   }
 }

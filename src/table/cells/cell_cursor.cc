@@ -161,7 +161,7 @@ Status CellCursor::Step(bool reversed) {
 
 std::string CellCursor::RowKeyOf(std::string_view key) const {
   std::string row_key;
-  cells::AppendSalted(row_key, *design_, key);
+  cells::AppendNativeRowKey(row_key, *design_, key);
   return row_key;
 }
 
@@ -200,9 +200,9 @@ Status CellCursor::PrefetchRows(std::span<const std::string> keys) {
 
 Status CellCursor::PeekAhead(std::size_t count, const std::function<void(format::Row)>& visit) {
   std::vector<format::Value> entry(schema_->columns.size());
-  for (std::size_t place = position_ + 1; place < page_.size() && place <= position_ + count;
-       ++place) {
-    CB_TRY(ReadEntry(page_[place], entry));
+  for (std::size_t ahead = position_ + 1; ahead < page_.size() && ahead <= position_ + count;
+       ++ahead) {
+    CB_TRY(ReadEntry(page_[ahead], entry));
     visit(entry);
   }
   return {};

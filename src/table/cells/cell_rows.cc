@@ -33,7 +33,8 @@ class CellEncoder final : public RowEncoder {
     if (encoded) encoded = finisher_.FinishKey(row);
     std::string key;
     if (encoded) format::AppendKey(key, mapping().definition.indexes.front().schema, row);
-    // Encode relies on the columns that it does not set being empty, and not NULL.
+    // Encode shares this buffer, and expects the columns that it does not set to be empty instead
+    // of NULL. So reset the buffer, even after a failure.
     std::ranges::fill(row, format::Value());
     CB_TRY(encoded);
     return key;
@@ -106,7 +107,7 @@ class CellDecoder final : public RowDecoder {
     if (cells_.design.mapped()) {
       row_key = cells::TakeEscapedPart(entry_key);
     } else {
-      cells::AppendSalted(row_key, cells_.design, entry_key);
+      cells::AppendNativeRowKey(row_key, cells_.design, entry_key);
     }
     const format::Value& cell = values()[target.column];
     return cells::Invalid(fmt::format("row {} has {} for column `{}`, {}", cells::Quoted(row_key),

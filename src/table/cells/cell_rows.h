@@ -1,5 +1,5 @@
-// Between the server's records and the entries of a CELLS table, whose values are the bytes of
-// cells.
+// Converts between the server's records and the index entries of a CELLS table, whose values are
+// the bytes of HBase cells.
 #pragma once
 
 #include <memory>

@@ -17,7 +17,8 @@ Result<bool> MovesCells(const RowMapping& mapping, const CellSchema& cells, form
     return before[part.column] != after[part.column];
   };
   if (std::ranges::none_of(mapping.indexes.front().parts, differs)) {
-    return cells::OwnTimestamp(cells.design, before) != cells::OwnTimestamp(cells.design, after);
+    return cells::ExplicitTimestamp(cells.design, before) !=
+           cells::ExplicitTimestamp(cells.design, after);
   }
   if (cells.mapped_key) return true;
   // Without a declared key, the server does not know that its scan may meet the moved row again.
@@ -30,8 +31,8 @@ Result<bool> MovesCells(const RowMapping& mapping, const CellSchema& cells, form
 Status OvertakeOldRow(const cells::Design& design, db::Database& database,
                       const RowChange& change) {
   if (design.shape == cells::Shape::kVersions) return {};
-  const std::int64_t newest =
-      std::max(change.written_at, cells::OwnTimestamp(design, change.before.front()).value_or(0));
+  const std::int64_t newest = std::max(
+      change.written_at, cells::ExplicitTimestamp(design, change.before.front()).value_or(0));
   return OvertakeTimestamp(database.journal(), design.table(), newest,
                            database.settings().NewDeadline());
 }
@@ -52,7 +53,7 @@ Status CheckRowWillShow(const cells::Design& design, const TableLocation& table,
 Status WriteCellRow(const RowMapping& mapping, const CellSchema& cells, const TableLocation& table,
                     db::Transaction& transaction, const RowChange& change) {
   bool may_be_hidden =
-      !change.after.empty() && cells::OwnTimestamp(cells.design, change.after.front());
+      !change.after.empty() && cells::ExplicitTimestamp(cells.design, change.after.front());
   if (!change.before.empty() && !change.after.empty()) {
     CB_ASSIGN(const bool moves,
               MovesCells(mapping, cells, change.before.front(), change.after.front()));

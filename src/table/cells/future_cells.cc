@@ -18,10 +18,10 @@ namespace coldbase::table {
 namespace {
 
 // Up to this many rows are looked up one by one, and more by one scan from the first to the last.
-constexpr std::size_t kMostSingleLookups = 8;
+constexpr std::size_t kMaxSingleLookups = 8;
 // A marker for one exact version hides a commit only if the commit gets the very same timestamp. So
 // such a marker is ignored if it is further ahead than a commit can take.
-constexpr std::int64_t kLongestCommitMs = 60'000;
+constexpr std::int64_t kMaxCommitMs = 60'000;
 constexpr std::uint64_t kFurthestAheadMs = 300'000;
 
 // Finds the highest timestamp that would hide a transaction's changes if it committed now.
@@ -55,14 +55,14 @@ class FutureCellSearch {
     std::string_view key = changes_.key();
     if (design_.mapped()) return cells::TakeEscapedPart(key);
     std::string row_key;
-    cells::AppendSalted(row_key, design_, key);
+    cells::AppendNativeRowKey(row_key, design_, key);
     return row_key;
   }
 
   Status OpenScanners() {
     std::vector<std::string> row_keys;
     CB_TRY(changes_.Seek(""));
-    for (std::size_t seen = 0; changes_.Valid() && seen < kMostSingleLookups; ++seen) {
+    for (std::size_t seen = 0; changes_.Valid() && seen < kMaxSingleLookups; ++seen) {
       std::string row_key = CurrentRowKey();
       if (row_keys.empty() || row_keys.back() != row_key) row_keys.push_back(std::move(row_key));
       CB_TRY(changes_.Next());
@@ -102,7 +102,7 @@ class FutureCellSearch {
       if (!whole_family && !cells::IsMapped(design_, cell)) continue;
       if (cell.kind == Kind::kDeleteVersion || cell.kind == Kind::kDeleteFamilyVersion) {
         version_markers.push_back(&cell);
-        if (cell.timestamp > from_ms_ + kLongestCommitMs) continue;
+        if (cell.timestamp > from_ms_ + kMaxCommitMs) continue;
       }
       const auto deletes_it = [&](const hbase::Cell* marker) {
         return marker->timestamp == cell.timestamp && marker->family == cell.family &&

@@ -222,43 +222,43 @@ MappedKey::Bounds MappedKey::CoverPartRange(Host& host, const std::string& stem,
   const Order order = parts_[i].order;
   Bounds bounds{stem, PrefixEnd(stem)};
   if (order <= Order::kEquality) return bounds;
-  std::optional<std::string> least =
+  std::optional<std::string> min =
       i < low.parts ? CellOfPart(host, low.bytes, i, true) : std::nullopt;
-  std::optional<std::string> most =
+  std::optional<std::string> max =
       i < high.parts ? CellOfPart(host, high.bytes, i, true) : std::nullopt;
   const std::string separator = i + 1 < row_key_parts_ ? separator_ : "";
 
-  if (order > Order::kBytewise && least && most) {
+  if (order > Order::kBytewise && min && max) {
     const auto unprintable = [](char letter) { return letter <= ' ' || letter > '~'; };
     RowKeyFilter& filter = bounds.filter.emplace();
     filter.stem = stem;
-    filter.text = PrefixBefore(CommonPrefix(*least, *most), unprintable);
+    filter.text = PrefixBefore(CommonPrefix(*min, *max), unprintable);
     filter.folds = order == Order::kIgnoresCase;
     filter.whole = IsFixed(low, high, i) &&
-                   least->find_first_not_of(' ', filter.text.size()) == std::string::npos;
+                   min->find_first_not_of(' ', filter.text.size()) == std::string::npos;
     filter.separator = separator;
   }
   if (order == Order::kIgnoresCase) return bounds;
   if (order == Order::kFromZero) {
     const auto negative = [](const std::string& number) { return (number.front() & 0x80) != 0; };
-    if (!least || (negative(*least) && (!most || !negative(*most)))) return bounds;
-    if (!most && !negative(*least)) most = "\x7F";
+    if (!min || (negative(*min) && (!max || !negative(*max)))) return bounds;
+    if (!max && !negative(*min)) max = "\x7F";
   }
   // SQL pads with spaces, so a shorter value sorts above one that continues with a control
   // character. Its bytes sort below, so cut the lower bound at the first space or control
   // character.
-  if (order == Order::kPadded && least)
-    least = std::string(
-        PrefixBefore(*least, [](char letter) { return static_cast<Byte>(letter) <= ' '; }));
-  if (least) bounds.from = stem + *least;
-  if (!most) return bounds;
-  if (order == Order::kPadded) most->erase(most->find_last_not_of(' ') + 1);
-  std::string last = stem + *most;
-  // A shorter value is followed by the separator, which may sort above the rest of `most`.
+  if (order == Order::kPadded && min)
+    min = std::string(
+        PrefixBefore(*min, [](char letter) { return static_cast<Byte>(letter) <= ' '; }));
+  if (min) bounds.from = stem + *min;
+  if (!max) return bounds;
+  if (order == Order::kPadded) max->erase(max->find_last_not_of(' ') + 1);
+  std::string last = stem + *max;
+  // A shorter value is followed by the separator, which may sort above the rest of `max`.
   if (order >= Order::kBytewise && !separator.empty()) {
-    for (std::size_t size = CommonPrefix(least.value_or(""), *most).size(); size < most->size();
+    for (std::size_t size = CommonPrefix(min.value_or(""), *max).size(); size < max->size();
          ++size) {
-      const std::string shorter = std::string(stem).append(*most, 0, size).append(separator);
+      const std::string shorter = std::string(stem).append(*max, 0, size).append(separator);
       if (last.starts_with(shorter) || (shorter > last && !shorter.starts_with(last)))
         last = shorter;
     }

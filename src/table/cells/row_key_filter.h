@@ -25,7 +25,7 @@ struct RowKeyFilter {
 
  private:
   enum class Match : std::uint8_t { kNo, kSoFar, kAnySuffix };
-  Match MatchByte(std::size_t place, std::uint8_t byte) const;
+  Match MatchByte(std::size_t offset, std::uint8_t byte) const;
 };
 
 }  // namespace coldbase::table

@@ -51,9 +51,9 @@ class TextCell final : public CellFormat {
  public:
   TextCell(const Column& column, std::shared_ptr<const Charset> charset, bool mapped)
       : charset_(std::move(charset)),
-        most_characters_(column.encoding == Encoding::kBlob
-                             ? SIZE_MAX
-                             : column.length / charset_->traits().max_bytes),
+        max_characters_(column.encoding == Encoding::kBlob
+                            ? SIZE_MAX
+                            : column.length / charset_->traits().max_bytes),
         has_ascii_(charset_->traits().has_ascii),
         utf8_(column.charset.starts_with("utf8")),
         mapped_(mapped) {}
@@ -71,7 +71,7 @@ class TextCell final : public CellFormat {
 
   std::optional<format::Value> FromCell(std::string_view cell,
                                         std::string& scratch) const override {
-    if (has_ascii_ && cell.size() <= most_characters_ && IsAscii(cell))
+    if (has_ascii_ && cell.size() <= max_characters_ && IsAscii(cell))
       return format::Value::Bytes(cell);
     if (!mapped_ && cell.starts_with(kVerbatim)) return format::Value::Bytes(cell.substr(1));
     if (!utf8_) {
@@ -83,7 +83,7 @@ class TextCell final : public CellFormat {
   }
 
  private:
-  bool Fits(std::string_view text) const { return charset_->Fits(text, most_characters_); }
+  bool Fits(std::string_view text) const { return charset_->Fits(text, max_characters_); }
 
   // Returns false unless converting back gives the same bytes.
   bool ToUtf8Exactly(std::string_view text, std::string& out) const {
@@ -92,7 +92,7 @@ class TextCell final : public CellFormat {
   }
 
   const std::shared_ptr<const Charset> charset_;
-  const std::size_t most_characters_;
+  const std::size_t max_characters_;
   const bool has_ascii_;
   const bool utf8_;
   const bool mapped_;

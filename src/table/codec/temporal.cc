@@ -44,15 +44,15 @@ struct TemporalReader {
     return true;
   }
 
-  std::uint32_t Number(char before, std::size_t least_digits, std::size_t most_digits,
+  std::uint32_t Number(char before, std::size_t min_digits, std::size_t max_digits,
                        std::uint32_t greatest) {
     ok = ok && (before == '\0' || Skip(before));
     std::uint32_t number = 0;
     std::size_t digits = 0;
-    for (; digits < most_digits && digits < rest.size() && IsDigit(rest[digits]); ++digits)
+    for (; digits < max_digits && digits < rest.size() && IsDigit(rest[digits]); ++digits)
       number = 10 * number + (rest[digits] - '0');
     rest.remove_prefix(digits);
-    ok = ok && digits >= least_digits && number <= greatest;
+    ok = ok && digits >= min_digits && number <= greatest;
     return number;
   }
 

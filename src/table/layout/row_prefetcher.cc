@@ -43,7 +43,7 @@ Status RowPrefetcher::PrefetchBlocks(const IndexScan& scan, const std::string& p
   covered_ = kRowsPerProbe;
   if (scan.rows.HasCached(primary_key)) return {};
   std::vector<std::string> keys{primary_key};
-  const std::size_t count = std::max(rows_, scan.entries.bound() ? kMinRowsWithinKey : 0);
+  const std::size_t count = std::max(rows_, scan.entries.within_prefix() ? kMinRowsWithinKey : 0);
   CB_TRY(scan.entries.PeekAhead(std::min(count, kMaxPrefetchedRows),
                                 scan.table.indexes[scan.index].primary_columns,
                                 KeyCollector(scan, keys)));

@@ -18,7 +18,7 @@
 namespace coldbase::tiering {
 namespace {
 
-constexpr std::size_t kMostRanges = 200;
+constexpr std::size_t kMaxRanges = 200;
 
 std::string AcceptAdvice(const ArchiveNames& names) {
   return fmt::format(
@@ -208,11 +208,11 @@ Status ArchivedTable::AddIndexes(const ColdDesign& design) {
     return Refuse(
         fmt::format("{0} has another key than cold_key; correct the policy, or run: ALTER "
                     "TABLE {1} DROP PRIMARY KEY, ADD PRIMARY KEY {2}",
-                    names_.cold.Shown(), names_.cold.Quoted(), sql::SpellParts(keys.primary)));
+                    names_.cold.Shown(), names_.cold.Quoted(), sql::FormatKeyParts(keys.primary)));
   }
   for (const sql::Index& index : keys.indexes) {
     if (has(index.parts) || index.name == kBatch) continue;
-    const std::string parts = sql::SpellParts(index.parts);
+    const std::string parts = sql::FormatKeyParts(index.parts);
     CB_TRY(AlterColdTable(
         {"add_index", parts, fmt::format("index {} by {}", names_.cold.Shown(), parts)},
         fmt::format("ALTER TABLE {} ADD {}KEY {}", names_.cold.Quoted(),
@@ -329,7 +329,7 @@ KeyRange ArchivedTable::MakeKeyRange(const sql::Column& column, std::string low,
 }
 
 std::string ArchivedTable::KeyRangesOf(std::span<const LedgerEntry> entries) const {
-  if (entries.empty() || entries.size() > kMostRanges) return "TRUE";
+  if (entries.empty() || entries.size() > kMaxRanges) return "TRUE";
   std::vector<std::string> ranges;
   for (const LedgerEntry& entry : entries) {
     const sql::Column* column = cold_->Find(entry.key_range.column);

@@ -174,11 +174,11 @@ std::string CreateColdTable(const sql::TableName& name, const sql::Table& hot, c
   }
   lines.push_back(fmt::format("{} BIGINT NOT NULL DEFAULT 0 INVISIBLE COMMENT '{}{}'", kBatch,
                               kIdComment, archive_id));
-  if (!keys.primary.empty()) lines.push_back("PRIMARY KEY " + sql::SpellParts(keys.primary));
+  if (!keys.primary.empty()) lines.push_back("PRIMARY KEY " + sql::FormatKeyParts(keys.primary));
   for (const sql::Index& index : keys.indexes) {
     lines.push_back(fmt::format("{}KEY {} {}", index.unique ? "UNIQUE " : "",
                                 index.name.empty() ? "" : QuoteName(index.name),
-                                sql::SpellParts(index.parts)));
+                                sql::FormatKeyParts(index.parts)));
   }
   return fmt::format("CREATE TABLE {} (\n  {}\n) {}\n ENGINE=HBASE SNAPSHOTS=NO", name.Quoted(),
                      Join(lines, ",\n  "), options);
@@ -249,7 +249,7 @@ Status CheckKeysFit(const sql::Table& hot, const sql::Table& cold, const ColdKey
     if (index.name != "PRIMARY") continue;
     changes.push_back(wanted.primary.empty()
                           ? fmt::format("ADD INDEX ({})", kBatch)
-                          : "ADD PRIMARY KEY " + sql::SpellParts(wanted.primary));
+                          : "ADD PRIMARY KEY " + sql::FormatKeyParts(wanted.primary));
   }
   if (changes.empty()) return {};
   return Fail(ErrorCode::kRefused,

@@ -9,7 +9,7 @@
 namespace coldbase::tiering {
 namespace {
 
-constexpr std::size_t kMostCharacters = 64;
+constexpr std::size_t kMaxCharacters = 64;
 
 bool IsContinuationByte(char byte) { return (byte & 0xC0) == 0x80; }
 
@@ -20,9 +20,9 @@ std::size_t Characters(std::string_view text) {
 // Appends the suffix. A name that would become too long is cut, and gets a hash of the full name to
 // keep it distinct.
 sql::TableName WithSuffix(sql::TableName name, std::string suffix) {
-  if (Characters(name.table) + suffix.size() > kMostCharacters) {
+  if (Characters(name.table) + suffix.size() > kMaxCharacters) {
     suffix = fmt::format("_{:08x}{}", static_cast<std::uint32_t>(HashName(name.table)), suffix);
-    while (Characters(name.table) + suffix.size() > kMostCharacters) {
+    while (Characters(name.table) + suffix.size() > kMaxCharacters) {
       while (IsContinuationByte(name.table.back())) name.table.pop_back();
       name.table.pop_back();
     }

@@ -20,7 +20,7 @@ constexpr std::string_view kOwnersDefinition = R"((
   table_ids MEDIUMTEXT NOT NULL
 ) ENGINE=HBASE LAYOUT=PACKED CHARACTER SET utf8mb4 COMMENT 'coldbase owners 1')";
 
-std::string SpellIds(const TableIds& ids) {
+std::string FormatIds(const TableIds& ids) {
   return Join(ids, ",", [](std::int64_t id) { return std::to_string(id); });
 }
 
@@ -130,7 +130,7 @@ Status Ownership::Write(Record record) {
       "_binary{}, {}, {}, {}, {})",
       names_.owners.Quoted(), archive_id_, QuoteText(server.data_id), QuoteText(server.host),
       QuoteText(server.port), QuoteText(server.directory), record.last_batch, record.last_entry,
-      QuoteText(record.takeover), QuoteText(SpellIds(record.table_ids)))));
+      QuoteText(record.takeover), QuoteText(FormatIds(record.table_ids)))));
   record_ = std::move(record);
   return {};
 }

@@ -11,7 +11,7 @@ namespace coldbase::tiering {
 namespace {
 
 constexpr std::string_view kWatermarkSuffix = "_cold_gate";
-constexpr std::size_t kLongestName = 64;
+constexpr std::size_t kMaxNameLength = 64;
 
 // Returns the hot table that a watermark table belongs to. A long name was cut to make room for the
 // suffix, and then only the ledger has the full name.
@@ -19,7 +19,7 @@ Result<sql::TableName> TableOfWatermark(sql::Connection& hot, const sql::TableNa
   const ArchiveNames guess(
       {watermark.database,
        watermark.table.substr(0, watermark.table.size() - kWatermarkSuffix.size())});
-  if (watermark.table.size() < kLongestName) return guess.hot;
+  if (watermark.table.size() < kMaxNameLength) return guess.hot;
   const auto recorded = hot.Texts("SELECT DISTINCT table_name FROM " + guess.ledger.Quoted());
   if (recorded.Is(ErrorCode::kNoSuchTable)) return guess.hot;
   if (!recorded) return Fail(recorded.error());

@@ -22,7 +22,7 @@ constexpr std::string_view kSampleKind = "sample";
 constexpr int kSampledRows = 50;
 constexpr int kSearchedRows = 1000;
 // If this many rows have all gone back to a column's default, ordinary updates are no likely cause.
-constexpr std::size_t kLeastResetRows = 10;
+constexpr std::size_t kMinResetRows = 10;
 
 // The sample is stored in the ledger but is not a move. To keep it out of queries about moves, it
 // is stored under the negated archive id. docs/format.md describes the entry.
@@ -225,7 +225,7 @@ Result<std::vector<std::string>> RowSample::ReplacedColumns(ArchivedTable& archi
     // goes last by default, and two columns that swap names keep their positions.
     const bool moved = then[place] != own;
     const bool added_again =
-        all_default && (moved || (unchanged == 0 && rows.size() >= kLeastResetRows));
+        all_default && (moved || (unchanged == 0 && rows.size() >= kMinResetRows));
     const bool swapped = moved && count_like(then[place]) == rows.size();
     const bool has_new_expression = now[place].generated != sql::Generated::kNo &&
                                     std::ranges::any_of(rows, [&](const StillHotRow& row) {

@@ -16,9 +16,9 @@ namespace coldbase::tiering {
 namespace {
 
 constexpr std::size_t kFirstChunkRows = 256;
-constexpr std::size_t kMostChunkRows = 8192;
-constexpr std::size_t kMostChunkBytes = std::size_t{8} << 20;
-constexpr int kMostPasses = 3;
+constexpr std::size_t kMaxChunkRows = 8192;
+constexpr std::size_t kMaxChunkBytes = std::size_t{8} << 20;
+constexpr int kMaxPasses = 3;
 
 std::size_t BytesOf(sql::Row row) {
   std::size_t bytes = 0;
@@ -67,7 +67,7 @@ class Archiver {
     CB_ASSIGN(table_size_, sql::SizeOf(servers_.hot(), archived_.names().hot));
     CB_ASSIGN(ledger_session_, servers_.Connect());
     CB_TRY(ledger_session_->Run("USE " + sql::QuoteName(archived_.names().hot.database)));
-    for (int pass = 1; pass <= kMostPasses; ++pass) {
+    for (int pass = 1; pass <= kMaxPasses; ++pass) {
       const std::int64_t before = result_.rows;
       result_.busy_rows = 0;
       CB_TRY(RunPass());
@@ -117,7 +117,7 @@ class Archiver {
                     by_key_, filter_.MovableRows(), last ? order_->After(*last) : "TRUE",
                     order_->OrderBy(), chunk_rows_);
     CB_TRY(servers_.reader().ForEach(query, [&](sql::Row row) {
-      if (bytes >= kMostChunkBytes) return Status();
+      if (bytes >= kMaxChunkBytes) return Status();
       bytes += BytesOf(row);
       candidates.keys.push_back(order_->PositionOf(row, columns_));
       candidates.digests.insert(hasher_.Hash(row).digest);
@@ -307,8 +307,8 @@ class Archiver {
       if (entry.number != 0) CB_TRY(archived_.DiscardBatch(entry));
     }
     CB_TRY(moved);
-    if (!grow_if_done_by.Expired() && chunk.bytes < kMostChunkBytes / 2)
-      chunk_rows_ = std::min(2 * chunk_rows_, kMostChunkRows);
+    if (!grow_if_done_by.Expired() && chunk.bytes < kMaxChunkBytes / 2)
+      chunk_rows_ = std::min(2 * chunk_rows_, kMaxChunkRows);
 
     // A7. Advance the ownership record.
     idle_limit.Lift();

@@ -71,7 +71,7 @@ Status CommitRemoval(ArchivedTable& archived, const ColdRemoval& removal, const 
                      std::vector<LedgerEntry> changed) {
   if (removal.entry.moved_rows > 0) changed.push_back(removal.entry);
   sql::Transaction transaction(archived.servers().hot());
-  CB_TRY(transaction.BeginRepeatable());
+  CB_TRY(transaction.BeginRepeatableRead());
   if (removal.receive) {
     CB_ASSIGN(const std::int64_t received, removal.receive(rows));
     CB_TRY(CheckCount(removal, received));

@@ -18,7 +18,7 @@ namespace {
 // A chunk is one transaction, which a replica has to apply in one piece. Its size is limited so
 // that replicas do not fall far behind.
 constexpr std::uint64_t kChunkBytes = std::uint64_t{16} << 20;
-constexpr std::uint64_t kMostCopiedRows = 100'000;
+constexpr std::uint64_t kMaxCopiedRows = 100'000;
 constexpr int kSampleRows = 100;
 
 class Copier {
@@ -57,7 +57,7 @@ class Copier {
       for (const sql::Value& value : row) bytes += value.value_or("").size();
       return Status();
     }));
-    chunk_rows_ = std::clamp<std::uint64_t>(kChunkBytes * rows / bytes, 1, kMostCopiedRows);
+    chunk_rows_ = std::clamp<std::uint64_t>(kChunkBytes * rows / bytes, 1, kMaxCopiedRows);
     return {};
   }
 

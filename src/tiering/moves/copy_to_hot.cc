@@ -13,11 +13,12 @@
 namespace coldbase::tiering {
 namespace {
 
-constexpr std::size_t kMostKeys = 4096;
+// Inserted rows are read back by key, at most this many in one query.
+constexpr std::size_t kMaxReadBackKeys = 4096;
 
-// Returns the columns to insert. They are the hot table's definitions, because those decide how a
-// literal must be written. Refuses if the hot table has lost a column that holds values in
-// `source`.
+// Returns the columns to insert, as the hot table defines them, because the hot table's types
+// decide how each literal must be written. Refuses if `source` stores a column that the hot table
+// no longer has.
 Result<sql::Columns> ColumnsToRestore(const sql::Table& hot, const sql::Table& source) {
   sql::Columns columns;
   for (const sql::Column& column : source.columns) {
@@ -56,7 +57,7 @@ Result<std::int64_t> CopyToHotTable(ArchivedTable& archived, sql::Connection& se
   Checksummer written(columns);
   Checksummer found(columns);
   if (!order) CB_TRY(ChecksumRows(hot, table, written));
-  const std::int64_t before = written.checksum().rows;
+  const std::int64_t rows_before = written.checksum().rows;
 
   sql::Inserter inserter(hot, archived.hot(), columns);
   std::vector<sql::Record> keys;
@@ -64,21 +65,21 @@ Result<std::int64_t> CopyToHotTable(ArchivedTable& archived, sql::Connection& se
     CB_TRY(inserter.Flush());
     if (!keys.empty()) CB_TRY(ChecksumRows(hot, table + " WHERE " + order->OneOf(keys), found));
     keys.clear();
-    archived.servers().observer().Progress("restoring", written.checksum().rows - before, 0);
+    archived.servers().observer().Progress("restoring", written.checksum().rows - rows_before, 0);
     return CheckInterrupt();
   };
   const auto write = [&](sql::Row row) -> Status {
     written.Add(row);
     if (order) keys.push_back(order->PositionOf(row, columns));
     CB_ASSIGN(const bool sent, inserter.Add(row));
-    return sent || keys.size() == kMostKeys ? read_back() : Status();
+    return sent || keys.size() == kMaxReadBackKeys ? read_back() : Status();
   };
   CB_TRY(server.ForEach(fmt::format("SELECT {} FROM {} WHERE {}", sql::SelectList(columns),
                                     source.name.Quoted(), condition),
                         write));
   CB_TRY(read_back());
   if (!order) CB_TRY(ChecksumRows(hot, table, found));
-  if (found.checksum() == written.checksum()) return written.checksum().rows - before;
+  if (found.checksum() == written.checksum()) return written.checksum().rows - rows_before;
   return Fail(ErrorCode::kCorrupt,
               "the rows changed on their way into the hot table, so they stay where they were; "
               "look at its column types and triggers");

@@ -15,7 +15,7 @@ namespace {
 namespace chrono = std::chrono;
 
 constexpr Time kAverageMonth = chrono::seconds(chrono::months(1)).count();
-constexpr Time kLongestSpan = 12'000 * kAverageMonth;
+constexpr Time kMaxSpan = 12'000 * kAverageMonth;
 
 chrono::sys_days DayOf(Time civil) {
   return chrono::floor<chrono::days>(chrono::sys_seconds(chrono::seconds(civil)));
@@ -63,9 +63,7 @@ Fields FieldsOf(Time civil) {
 }
 
 std::optional<Time> TimeOf(const Fields& fields) {
-  const auto within = [](int value, int least, int most) {
-    return value >= least && value <= most;
-  };
+  const auto within = [](int value, int min, int max) { return value >= min && value <= max; };
   const auto date = chrono::year(fields.year) / fields.month / fields.day;
   if (!within(fields.year, 0, 9999) || !within(fields.month, 1, 12) || !within(fields.day, 1, 31) ||
       !date.ok() || !within(fields.hour, 0, 23) || !within(fields.minute, 0, 59) ||
@@ -131,7 +129,7 @@ Result<Span> Span::Parse(std::string_view text) {
   const auto count = ParseInteger(digits);
   for (const auto& [name, one] : kUnits) {
     if (!count || name != unit) continue;
-    if (*count <= kLongestSpan / one.RoughSeconds()) return one * *count;
+    if (*count <= kMaxSpan / one.RoughSeconds()) return one * *count;
     return Fail(ErrorCode::kInvalidArgument,
                 fmt::format("\"{}\" is longer than the limit of 1000 years", text));
   }

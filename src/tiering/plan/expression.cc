@@ -9,7 +9,8 @@ namespace {
 
 using Function = std::function<std::int64_t(Time)>;
 
-constexpr std::size_t kLongestText = 1000;  // This also bounds the depth of recursion.
+constexpr std::size_t kMaxExpressionBytes = 1000;  // This also bounds the depth of recursion.
+// TO_DAYS and TO_SECONDS count from the start of the year 0.
 constexpr Time kYearZero = -719'528 * kDay;
 
 const std::map<std::string, Function>& CivilFunctions() {
@@ -28,6 +29,8 @@ const std::map<std::string, Function>& CivilFunctions() {
   return kFunctions;
 }
 
+// Returns the function `left operation right`, where '/' stands for DIV. Returns null if either
+// operand is null.
 Function Combine(char operation, Function left, Function right) {
   if (!left || !right) return nullptr;
   return [operation, left = std::move(left), right = std::move(right)](Time time) -> std::int64_t {
@@ -45,83 +48,89 @@ class Parser {
  public:
   explicit Parser(std::string_view text) : rest_(text) {}
 
-  std::optional<Expression> Whole() {
-    found_.value = Sum();
-    if (!found_.value || !Trim(rest_).empty() || found_.column.empty()) return std::nullopt;
-    found_.is_column = found_.reads_number && terms_ == 1;
-    return found_;
+  std::optional<Expression> ParseAll() {
+    expression_.value = ParseSum();
+    if (!expression_.value || !Trim(rest_).empty() || expression_.column.empty())
+      return std::nullopt;
+    expression_.is_column = expression_.reads_number && terms_ == 1;
+    return expression_;
   }
 
  private:
-  bool Take(std::string_view token) {
+  bool Consume(std::string_view token) {
     rest_ = Trim(rest_);
     if (!SameIgnoringCase(rest_.substr(0, token.size()), token)) return false;
     rest_.remove_prefix(token.size());
     return true;
   }
 
-  std::string Word() {
+  std::string ReadWord() {
     rest_ = Trim(rest_);
     std::string word(rest_.substr(0, rest_.find_first_of(" ()+-*/,`\"")));
     rest_.remove_prefix(word.size());
     return word;
   }
 
-  Function Sum() {
-    Function sum = Product();
+  Function ParseSum() {
+    Function sum = ParseProduct();
     while (sum) {
-      const char operation = Take("+") ? '+' : Take("-") ? '-' : '\0';
+      const char operation = Consume("+") ? '+' : Consume("-") ? '-' : '\0';
       if (operation == '\0') break;
-      sum = Combine(operation, sum, Product());
+      sum = Combine(operation, sum, ParseProduct());
     }
     return sum;
   }
 
-  Function Product() {
-    Function product = Term();
+  Function ParseProduct() {
+    Function product = ParseTerm();
     while (product) {
-      const char operation = Take("*") ? '*' : Take("div ") ? '/' : '\0';
+      const char operation = Consume("*") ? '*' : Consume("div ") ? '/' : '\0';
       if (operation == '\0') break;
-      product = Combine(operation, product, Term());
+      product = Combine(operation, product, ParseTerm());
     }
     return product;
   }
 
-  Function Closed(Function inner) { return Take(")") ? std::move(inner) : nullptr; }
-
-  Function Term() {
-    if (Take("(") || Take("floor(")) return Closed(Sum());
-    ++terms_;
-    const std::string_view before = rest_;
-    const std::string word = Lower(Word());
-    if (const auto number = ParseInteger(word)) return [number](Time) { return *number; };
-    if (Take("(")) return Closed(Call(word));
-    rest_ = before;
-    found_.reads_number = true;
-    return Column() ? Function(std::identity()) : nullptr;
+  Function ConsumeClosingParenthesis(Function inner) {
+    return Consume(")") ? std::move(inner) : nullptr;
   }
 
-  Function Call(std::string name) {
+  Function ParseTerm() {
+    // Every value here is an integer, so FLOOR changes nothing and is read as a plain parenthesis.
+    if (Consume("(") || Consume("floor(")) return ConsumeClosingParenthesis(ParseSum());
+    ++terms_;
+    const std::string_view before = rest_;
+    const std::string word = Lower(ReadWord());
+    if (const auto number = ParseInteger(word)) return [number](Time) { return *number; };
+    if (Consume("(")) return ConsumeClosingParenthesis(ParseCall(word));
+    rest_ = before;
+    expression_.reads_number = true;
+    return ParseColumn() ? Function(std::identity()) : nullptr;
+  }
+
+  Function ParseCall(std::string name) {
     if (name == "extract") {
-      name = Lower(Word());
-      if (!Take("from")) return nullptr;
+      name = Lower(ReadWord());
+      if (!Consume("from")) return nullptr;
     }
-    if (!Column()) return nullptr;
+    if (!ParseColumn()) return nullptr;
     if (name == "unix_timestamp") {
-      found_.reads_instant = true;
+      expression_.reads_instant = true;
       return std::identity();
     }
-    found_.reads_civil = true;
+    expression_.reads_civil = true;
     if (name == "yearweek") {
-      const int mode = Take(",") ? ParseInteger(Word()).value_or(-1) : 0;
+      const int mode = Consume(",") ? ParseInteger(ReadWord()).value_or(-1) : 0;
       return mode < 0 ? Function() : [mode](Time time) { return YearWeek(time, mode); };
     }
     const auto known = CivilFunctions().find(name);
     return known == CivilFunctions().end() ? nullptr : known->second;
   }
 
-  bool Column() {
-    std::string name = Word();
+  // Reads a column's name. Returns false if there is no name, or if the expression has already used
+  // another column.
+  bool ParseColumn() {
+    std::string name = ReadWord();
     const std::string quote(name.empty() ? rest_.substr(0, 1) : "");
     // Within a quoted name, a doubled quote stands for one quote.
     for (bool first = true; (quote == "`" || quote == "\"") && rest_.starts_with(quote);
@@ -131,20 +140,20 @@ class Parser {
       name.append(first ? "" : quote).append(rest_.substr(1, end - 1));
       rest_.remove_prefix(end + 1);
     }
-    if (found_.column.empty()) found_.column = name;
-    return !name.empty() && SameIgnoringCase(found_.column, name);
+    if (expression_.column.empty()) expression_.column = name;
+    return !name.empty() && SameIgnoringCase(expression_.column, name);
   }
 
   std::string_view rest_;
-  Expression found_;
+  Expression expression_;
   int terms_ = 0;
 };
 
 }  // namespace
 
 std::optional<Expression> Expression::Parse(std::string_view text) {
-  if (text.size() > kLongestText) return std::nullopt;
-  return Parser(text).Whole();
+  if (text.size() > kMaxExpressionBytes) return std::nullopt;
+  return Parser(text).ParseAll();
 }
 
 }  // namespace coldbase::tiering

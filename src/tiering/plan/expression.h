@@ -17,8 +17,9 @@ struct Expression {
   static std::optional<Expression> Parse(std::string_view text);
 
   std::string column;
-  // Evaluates the expression. The argument is the column's time or, if no function is applied to
-  // the column, its integer value.
+  // Evaluates the expression. If a function is applied to the column, the argument is the column's
+  // time, as a civil time or an instant according to the flags below. Otherwise the argument is the
+  // column's integer value.
   std::function<std::int64_t(Time)> value;
   bool reads_civil = false;    // It uses YEAR() or a similar function.
   bool reads_instant = false;  // It uses UNIX_TIMESTAMP().

@@ -10,7 +10,7 @@
 namespace coldbase::tiering {
 namespace {
 
-constexpr std::size_t kMostPatterns = 64;
+constexpr std::size_t kMaxPatterns = 64;
 constexpr int kIsoWeeks = 3;
 constexpr int kSundayWeeks = 2;
 // A name has at most one field of each group.
@@ -63,7 +63,7 @@ std::string Field(char code, Time civil) {
 
 void Explain(std::string_view rest, Time civil, const std::string& so_far, unsigned used_groups,
              std::vector<NamePattern>& found) {
-  if (found.size() >= kMostPatterns) return;
+  if (found.size() >= kMaxPatterns) return;
   if (rest.empty()) {
     found.emplace_back(so_far);
     return;
@@ -97,7 +97,7 @@ std::vector<NamePattern> NamePattern::Explaining(std::string_view name, Time civ
   return found;
 }
 
-std::string NamePattern::Spell(Time civil) const {
+std::string NamePattern::Format(Time civil) const {
   std::string name;
   for (std::size_t at = 0; at < pattern_.size(); ++at) {
     const bool field = pattern_[at] == '%' && at + 1 < pattern_.size();
@@ -159,7 +159,7 @@ std::optional<Time> NamePattern::Match(std::string_view name) const {
     if (code == 'H') fields.hour = number;
   }
   const std::optional<Time> start = TimeOf(fields);
-  return start && fields.year >= 1970 && Spell(*start) == name ? start : std::nullopt;
+  return start && fields.year >= 1970 && Format(*start) == name ? start : std::nullopt;
 }
 
 }  // namespace coldbase::tiering

@@ -21,7 +21,7 @@ class NamePattern {
   // as date fields come first.
   static std::vector<NamePattern> Explaining(std::string_view name, Time civil);
 
-  std::string Spell(Time civil) const;
+  std::string Format(Time civil) const;
   // Whether all periods of this length get different names.
   bool TellsApart(Span period) const;
 

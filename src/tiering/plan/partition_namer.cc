@@ -29,7 +29,7 @@ PartitionNamer::PartitionNamer(std::span<const Example> examples, Span period)
       for (const NamePattern& pattern :
            NamePattern::Explaining(model.name, At(moment, model.start, model.end))) {
         const int explained = std::ranges::count_if(examples, [&](const Example& example) {
-          return pattern.Spell(At(moment, example.start, example.end)) == example.name;
+          return pattern.Format(At(moment, example.start, example.end)) == example.name;
         });
         if (explained <= explained_ || !pattern.TellsApart(period)) continue;
         explained_ = explained;
@@ -50,7 +50,7 @@ Time PartitionNamer::At(Moment moment, Time start, Time end) {
 }
 
 std::string PartitionNamer::Next(Time start, Time end, std::set<std::string>& taken) {
-  const std::string dated = pattern_.Spell(At(moment_, start, end));
+  const std::string dated = pattern_.Format(At(moment_, start, end));
   for (int attempt = 1;; ++attempt) {
     std::string name = attempt == 1 ? dated : fmt::format("{}_{}", dated, attempt);
     if (counter_) name = fmt::format("{}{:0{}}", counter_prefix_, ++*counter_, counter_width_);

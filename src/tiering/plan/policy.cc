@@ -17,7 +17,7 @@ namespace {
 
 // The TOML parser limits the nesting of values but not of dotted keys, so a line with very many
 // dots could overflow its stack.
-constexpr std::ptrdiff_t kMostDotsInLine = 200;
+constexpr std::ptrdiff_t kMaxDotsInLine = 200;
 
 Failure Wrong(const toml::node& node, std::string_view what) {
   return Fail(ErrorCode::kInvalidArgument,
@@ -220,10 +220,10 @@ Result<toml::table> ParseToml(std::string_view text) {
   std::size_t number = 0;
   for (const std::string& line : Split(text, '\n')) {
     ++number;
-    if (line.starts_with('#') || std::ranges::count(line, '.') <= kMostDotsInLine) continue;
+    if (line.starts_with('#') || std::ranges::count(line, '.') <= kMaxDotsInLine) continue;
     return Fail(
         ErrorCode::kInvalidArgument,
-        fmt::format("line {}: over the limit of {} dots in a line", number, kMostDotsInLine));
+        fmt::format("line {}: over the limit of {} dots in a line", number, kMaxDotsInLine));
   }
   try {
     return toml::parse(text);

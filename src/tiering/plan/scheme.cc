@@ -9,19 +9,19 @@
 namespace coldbase::tiering {
 namespace {
 
-constexpr std::size_t kMostPartitions = 8192;  // The server's limit.
-constexpr std::size_t kMostListValues = 1000;
+constexpr std::size_t kMaxPartitions = 8192;  // The server's limit.
+constexpr std::size_t kMaxListValues = 1000;
 constexpr std::size_t kPeriodsRead = 8;
-constexpr std::int64_t kMostMonths = 120;
-constexpr std::int64_t kMostDays = 366;
+constexpr std::int64_t kMaxMonths = 120;
+constexpr std::int64_t kMaxDays = 366;
 
 std::optional<Span> Between(Time start, Time end) {
   const Fields first = FieldsOf(start);
   const Fields last = FieldsOf(end);
   const Span months{(last.year - first.year) * 12 + last.month - first.month, Unit::kMonths};
-  if (months.count > 0 && months.count <= kMostMonths && Add(start, months) == end) return months;
+  if (months.count > 0 && months.count <= kMaxMonths && Add(start, months) == end) return months;
   const Time seconds = end - start;
-  if (seconds <= 0 || seconds % kHour != 0 || seconds > kMostDays * kDay) return std::nullopt;
+  if (seconds <= 0 || seconds % kHour != 0 || seconds > kMaxDays * kDay) return std::nullopt;
   if (seconds < kDay) return Span{seconds / kHour, Unit::kHours};
   // Periods that end on the last day of each month are not a fixed number of days. Repeating the
   // last length would drift, so no length is inferred.
@@ -93,9 +93,9 @@ std::optional<Period> Scheme::ParsePeriod(const std::string& name,
     period.values.push_back(*value);
   }
   if (period.values.empty()) return std::nullopt;
-  const auto [least, most] = std::ranges::minmax(period.values);
-  const auto start = scale_.FirstTime(least);
-  const auto end = list_ && most < INT64_MAX ? scale_.FirstTime(most + 1) : start;
+  const auto [min, max] = std::ranges::minmax(period.values);
+  const auto start = scale_.FirstTime(min);
+  const auto end = list_ && max < INT64_MAX ? scale_.FirstTime(max + 1) : start;
   if (!start || !end) return std::nullopt;
   // These bounds, in 2038 and 2106, are the largest TIMESTAMP of one server or another. They mark a
   // catch-all partition, and do not end a period.
@@ -202,7 +202,7 @@ Result<std::vector<std::int64_t>> Scheme::ValuesOf(Time start, Time end) const {
   if (!list_) return std::vector{scale_.ValueAt(end)};
   std::vector<std::int64_t> values;
   for (Time time = start; time < end; time = scale_.FirstTime(values.back() + 1).value_or(end)) {
-    if (values.size() == kMostListValues) {
+    if (values.size() == kMaxListValues) {
       return Fail(ErrorCode::kUnsupported,
                   "a period would need a list of over 1000 values; partition it by RANGE");
     }
@@ -233,7 +233,7 @@ Result<std::vector<Period>> Scheme::Missing(Time now, Time horizon) const {
     if (period.values.empty()) continue;
     period.name = namer.Next(zone_->ToCivil(period.start), zone_->ToCivil(period.end), taken);
     missing.push_back(std::move(period));
-    if (names_.size() + missing.size() > kMostPartitions) {
+    if (names_.size() + missing.size() > kMaxPartitions) {
       return Fail(ErrorCode::kUnsupported,
                   "it would need more than the server's 8192 partitions; shorten `ahead`, or catch "
                   "up in steps with --now");

@@ -13,7 +13,7 @@ namespace coldbase::tiering {
 namespace {
 
 constexpr std::chrono::milliseconds kFirstBackoff(250);
-constexpr std::chrono::milliseconds kLongestBackoff(30'000);
+constexpr std::chrono::milliseconds kMaxBackoff(30'000);
 constexpr std::chrono::milliseconds kLockPollInterval(2);
 constexpr int kPollsPerWatch = 8;
 
@@ -64,7 +64,7 @@ Status WithBackoff(Servers& servers, sql::Connection& server, const sql::TableNa
     }
     servers.observer().Note("backing off: " + blockers);
     CB_TRY(Sleep(backoff));
-    backoff = std::min(2 * backoff, kLongestBackoff);
+    backoff = std::min(2 * backoff, kMaxBackoff);
   }
 }
 
