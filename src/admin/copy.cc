@@ -25,15 +25,8 @@ constexpr std::chrono::seconds kRenewalInterval(30);
 Result<std::set<std::string>> Choose(const db::Catalog& catalog,
                                      const std::vector<std::string>& patterns) {
   std::set<std::string> all;
-  catalog.names.ForEach([&](const std::string& name, db::TableId /*id*/) {
-    if (db::IsUsersName(db::BaseName(name))) all.insert(db::BaseName(name));
-  });
-  catalog.ddl_locks.ForEach([&](const std::string& name, const db::DdlLock& ddl_lock) {
-    if (ddl_lock.before || ddl_lock.switching) {
-      all.insert(name);
-    } else {
-      all.erase(name);
-    }
+  catalog.sql_tables.ForEach([&](const std::string& name, const auto& table) {
+    if (!table->hidden) all.insert(name);
   });
   if (patterns.empty()) return all;
   std::set<std::string> chosen;
@@ -77,7 +70,7 @@ Result<Selection> Select(db::Database& source, const CopyRequest& request) {
     CB_ASSIGN(std::set<std::string> names, Choose(*state, request.tables));
     const db::Snapshot chosen_in = state;
     for (const std::string& name : names) {
-      CB_ASSIGN(state, source.ddl_locks().Await(state, name, db::DdlLocks::Until::kNotSwitching,
+      CB_ASSIGN(state, source.ddl().AwaitAccess(state, name, db::DdlManager::Access::kRead,
                                                 {.timeout = request.from.timeout}));
     }
     if (state != chosen_in) continue;
@@ -91,12 +84,8 @@ Result<Selection> Select(db::Database& source, const CopyRequest& request) {
   }
 }
 
-Status CheckFree(const db::Catalog& target, const db::Catalog& source, const std::string& name) {
-  CB_ASSIGN(const auto parts, PartsOf(source, name));
-  const bool taken = target.Describe(name) || target.ddl_locks.Find(name) != nullptr ||
-                     std::ranges::any_of(parts, [&](const db::Table* part) {
-                       return target.FindByName(part->name) != nullptr;
-                     });
+Status CheckFree(const db::Catalog& target, const std::string& name) {
+  const bool taken = target.FindSqlTable(name) != nullptr || target.ddl_locks.Find(name) != nullptr;
   if (!taken) return {};
   return Fail(ErrorCode::kAlreadyExists,
               fmt::format("the target already has a table {}; drop or rename it, or choose the "
@@ -133,7 +122,7 @@ class Copier {
     groups_.assign(1, {});
     cell_tables_.clear();
     const auto stage = [&](const std::string& name) -> Status {
-      CB_TRY(CheckFree(*target_.database().Current(), *selection.state, name));
+      CB_TRY(CheckFree(*target_.database().Current(), name));
       CB_ASSIGN(db::Operations operations, StageTable(*selection.state, name));
       format::RecordWriter stored;
       stored.Put(operations);
@@ -154,7 +143,7 @@ class Copier {
     CrashPoint("copy-staged");
     for (const Group& group : groups_) {
       const auto publish = [&](const db::Catalog& catalog) -> Result<db::Operations> {
-        for (const std::string& name : group.names) CB_TRY(CheckFree(catalog, source, name));
+        for (const std::string& name : group.names) CB_TRY(CheckFree(catalog, name));
         db::Operations operations = group.operations;
         CB_TRY(CheckAllReserved(catalog, operations));
         operations.emplace_back(db::ReserveRowIds{source.next_row_id, true});
@@ -198,17 +187,19 @@ class Copier {
   Result<db::Operations> StageTable(const db::Catalog& source, const std::string& name) {
     CB_ASSIGN(const auto parts, PartsOf(source, name));
     db::Operations operations;
+    db::SqlTable copy{.id = RandomId(), .name = name, .definition = source.FindDefinition(name)};
     for (const db::Table* part : parts) {
       CB_ASSIGN(db::TableDefinition definition, DefinitionInTarget(*part, target_.database()));
       CB_ASSIGN(db::WriteRows write, staging_.Stage(*part));
       write.table = RandomId();
+      copy.partitions.push_back({part->partition, write.table});
       if (definition.base && target_.database().base_tables().available())
         cell_tables_.push_back(write.table);
       operations.emplace_back(
           db::CreateTable{write.table, part->name, std::move(definition), part->auto_increment});
       operations.emplace_back(std::move(write));
     }
-    operations.emplace_back(db::DescribeTable{name, source.Describe(name)});
+    operations.emplace_back(db::ReplaceSqlTables{.added = {std::move(copy)}});
     return operations;
   }
 
@@ -244,7 +235,7 @@ Status CheckTarget(const Address& to, const Selection& selection) {
   if (target.Is(ErrorCode::kMissing)) return {};
   if (!target) return Fail(target.error());
   for (const std::string& name : selection.names) {
-    CB_TRY(CheckFree(*(*target)->database().Current(), *selection.state, name));
+    CB_TRY(CheckFree(*(*target)->database().Current(), name));
   }
   return {};
 }

@@ -14,7 +14,7 @@ std::vector<Holding> HoldingsIn(const db::Catalog& catalog) {
   std::vector<Holding> holdings;
   catalog.ddl_locks.ForEach([&](const std::string& name, const db::DdlLock& ddl_lock) {
     holdings.push_back(
-        {ddl_lock.server, "ddl", Shown(name) + (ddl_lock.switching ? ", half switched" : "")});
+        {ddl_lock.server, "ddl", Shown(name) + (ddl_lock.blocks_reads ? ", half switched" : "")});
   });
   catalog.prepared.ForEach([&](std::uint64_t /*id*/, const auto& prepared) {
     std::string tables;
@@ -28,9 +28,12 @@ std::vector<Holding> HoldingsIn(const db::Catalog& catalog) {
       [&](const std::string& /*owner*/, const db::PendingDeletion& deletion) {
         holdings.push_back({deletion.server, "hbase table", deletion.table().ToString()});
       });
-  catalog.names.ForEach([&](const std::string& name, db::TableId id) {
-    if (!db::IsUsersName(db::BaseName(name)))
-      holdings.push_back({catalog.Find(id)->shaped_by, kWorkTable, Shown(name)});
+  catalog.tables.ForEach([&](db::TableId /*id*/, const auto& table) {
+    if (table->staged()) holdings.push_back({table->creator, kWorkTable, Shown(table->name)});
+  });
+  catalog.sql_tables.ForEach([&](const std::string& name, const auto& table) {
+    const db::ServerId creator = catalog.Find(table->partitions.front().table)->creator;
+    if (table->hidden) holdings.push_back({creator, kWorkTable, Shown(name)});
   });
   std::ranges::sort(holdings, {}, [](const Holding& holding) {
     return std::tie(holding.server, holding.kind, holding.what);
@@ -41,30 +44,27 @@ std::vector<Holding> HoldingsIn(const db::Catalog& catalog) {
 }  // namespace
 
 Result<std::vector<const db::Table*>> PartsOf(const db::Catalog& catalog, const std::string& base) {
-  const auto description = catalog.Describe(base);
-  std::vector<const db::Table*> parts;
-  if (description) {
-    for (const std::string& part : description->parts)
-      parts.push_back(catalog.FindByName(base + part));
+  if (!catalog.FindDefinition(base)) {
+    return Fail(ErrorCode::kMissing,
+                fmt::format("the store lacks the definition of {}; run ALTER TABLE ... FORCE on it",
+                            Shown(base)));
   }
-  if (!parts.empty() && std::ranges::count(parts, nullptr) == 0) return parts;
-  return Fail(
-      ErrorCode::kMissing,
-      fmt::format(
-          "the store lacks the definition of {}, or a partition; run ALTER TABLE ... FORCE on it",
-          Shown(base)));
+  std::vector<const db::Table*> parts;
+  for (const db::Partition& partition : catalog.FindSqlTable(base)->partitions)
+    parts.push_back(catalog.Find(partition.table));
+  return parts;
 }
 
 Result<SqlTable> Summarize(const db::Catalog& catalog, const std::string& base) {
   CB_ASSIGN(const auto parts, PartsOf(catalog, base));
-  const db::Description& description = *parts.front()->description;
+  const db::SqlTable& sql_table = *catalog.FindSqlTable(base);
   const db::BaseTableDefinition* base_table = parts.front()->base();
   SqlTable table{.stored_name = base,
-                 .kind = !description.link.empty() ? "LINK"
-                         : base_table == nullptr   ? "PACKED"
-                         : base_table->external    ? "EXTERNAL"
-                                                   : "CELLS",
-                 .partitions = description.par.empty() ? 0 : parts.size()};
+                 .kind = !sql_table.definition->link.empty() ? "LINK"
+                         : base_table == nullptr             ? "PACKED"
+                         : base_table->external              ? "EXTERNAL"
+                                                             : "CELLS",
+                 .partitions = sql_table.partitioned() ? parts.size() : 0};
   for (const db::Table* part : parts) {
     table.rows += part->rows;
     for (const db::Layers& layers : part->indexes) table.bytes += db::StoredBytes(layers);
@@ -74,9 +74,8 @@ Result<SqlTable> Summarize(const db::Catalog& catalog, const std::string& base) 
 
 Inventory TakeInventory(const db::Catalog& catalog) {
   Inventory inventory{.holdings = HoldingsIn(catalog)};
-  catalog.described.ForEach([&](const std::string& base, db::TableId /*id*/) {
-    inventory.tables.push_back(
-        Summarize(catalog, base).value_or(SqlTable{.stored_name = base, .kind = "INCOMPLETE"}));
+  catalog.sql_tables.ForEach([&](const std::string& name, const auto& table) {
+    if (table->definition) inventory.tables.push_back(Summarize(catalog, name).value());
   });
   std::ranges::sort(inventory.tables, {}, &SqlTable::stored_name);
   return inventory;

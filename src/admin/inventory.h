@@ -11,7 +11,7 @@ namespace coldbase::admin {
 
 struct SqlTable {
   std::string stored_name;
-  std::string kind;  // PACKED, CELLS, EXTERNAL, LINK, or INCOMPLETE while DDL is under way.
+  std::string kind;  // PACKED, CELLS, EXTERNAL or LINK.
   std::size_t partitions = 0;
   std::uint64_t rows = 0;
   std::uint64_t bytes = 0;
@@ -31,7 +31,7 @@ struct Inventory {
   std::vector<Holding> holdings;
 };
 
-// The stored tables of a described SQL table, in the order of its parts.
+// The stored tables of a SQL table, in the order of its partitions. Fails if it has no definition.
 Result<std::vector<const db::Table*>> PartsOf(const db::Catalog& catalog, const std::string& base);
 Result<SqlTable> Summarize(const db::Catalog& catalog, const std::string& base);
 Inventory TakeInventory(const db::Catalog& catalog);

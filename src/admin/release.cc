@@ -3,73 +3,52 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
+#include <map>
 
-#include "db/local/pending_ddl.h"
+#include "db/ddl/outcome.h"
+#include "db/ddl/publication.h"
 
 namespace coldbase::admin {
 namespace {
 
-using Tables = std::vector<const db::Table*>;
+using DdlLocks = std::vector<db::DdlLock>;
 
-Tables TablesUnder(const db::Catalog& catalog, const std::string& base) {
-  Tables tables;
-  catalog.names.ForEach([&](const std::string& name, db::TableId id) {
-    if (db::BaseName(name) == base) tables.push_back(catalog.Find(id));
+// Whether an instant ALTER has changed the stored tables under the lock, so that the SQL definition
+// in the catalog no longer fits them.
+bool IsRedefined(const db::Catalog& catalog, const db::SqlTable& table, const db::DdlLock& lock) {
+  return std::ranges::any_of(table.partitions, [&](const db::Partition& partition) {
+    return catalog.Find(partition.table)->defined_at > lock.taken_at;
   });
-  return tables;
 }
 
-// The parts as they were when the fence was taken, under whatever names. Empty if one has gone.
-Tables PartsBefore(const db::Catalog& catalog, const db::DdlLock& ddl_lock) {
-  if (!ddl_lock.before) return {};
-  std::string aside = ddl_lock.name;
-  catalog.names.ForEach([&](const std::string& name, db::TableId id) {
-    const auto& carried = catalog.Find(id)->description;
-    if (carried && *carried == *ddl_lock.before && !db::IsUsersName(db::BaseName(name)))
-      aside = db::BaseName(name);
-  });
-  Tables parts;
-  for (const std::string& part : ddl_lock.before->parts) {
-    const db::Table* table = catalog.FindByName(aside + part);
-    // One that has not moved yet, rather than another that has taken its name.
-    if (table == nullptr || aside == ddl_lock.name) {
-      table = catalog.FindByName(ddl_lock.name + part);
-      if (table == nullptr || table->shaped_at > ddl_lock.taken_at) return {};
-    }
-    if (table->defined_at > ddl_lock.taken_at) return {};
-    parts.push_back(table);
-  }
-  return parts;
+Failure NeedsItsServer(const std::string& name) {
+  return Fail(ErrorCode::kRefused,
+              fmt::format("only that server can finish its change to {}; start it from its data "
+                          "directory, or add --abandon and restore the table from a backup",
+                          Shown(name)));
 }
 
-// Leaves a table whose DDL was cut short whole: its new self if that is described, or else its old.
-Status PlanRepair(const db::Catalog& catalog, const db::DdlLock& ddl_lock, bool abandon,
-                  db::Operations& operations) {
-  const auto now = catalog.Describe(ddl_lock.name);
-  if (now && (!ddl_lock.before || now->version != ddl_lock.before->version) &&
-      PartsOf(catalog, ddl_lock.name))
-    return {};
-  const Tables old = PartsBefore(catalog, ddl_lock);
-  const Tables present = TablesUnder(catalog, ddl_lock.name);
-  const bool holds_rows = std::ranges::any_of(
-      present, [](const db::Table* table) { return table->rows > 0 || table->built; });
-  if (old.empty() && holds_rows && !abandon) {
-    return Fail(ErrorCode::kRefused,
-                fmt::format("only that server can finish its change to {}; start it from its data "
-                            "directory, or add --abandon and restore the table from a backup",
-                            Shown(ddl_lock.name)));
+// Ends one statement, given its DDL locks. The catalog still has the tables as they were before the
+// statement, so usually nothing is lost. Otherwise it takes `abandon`, and the rows are set aside.
+Result<db::Operations> PlanStatementEnd(const db::Catalog& catalog, const DdlLocks& locks,
+                                        bool abandon) {
+  db::Operations operations = db::PlanAbandonment(catalog, locks.front().ddl);
+  bool had_table = false;
+  for (const db::DdlLock& lock : locks) {
+    const db::SqlTable* table = catalog.FindSqlTable(lock.name);
+    had_table |= table != nullptr;
+    if (table == nullptr || !IsRedefined(catalog, *table, lock)) continue;
+    if (!abandon) return NeedsItsServer(lock.name);
+    operations.emplace_back(db::ReplaceSqlTables{
+        .removed = {lock.name}, .added = {db::SetAside(lock.name, table->partitions)}});
   }
-  for (const db::Table* table : present) {
-    if (std::ranges::count(old, table) == 0)
-      operations.emplace_back(
-          db::RenameTable{table->id, db::Displacement(ddl_lock.name, ddl_lock.taken_at).name +
-                                         table->name.substr(ddl_lock.name.size())});
-  }
-  for (std::size_t i = 0; i < old.size(); ++i) {
-    const std::string name = ddl_lock.name + ddl_lock.before->parts[i];
-    if (old[i]->name != name) operations.emplace_back(db::RenameTable{old[i]->id, name});
-  }
-  return {};
+  // After a move into the engine, the staged tables may have the only copy of the rows.
+  const bool stages_rows =
+      std::ranges::any_of(db::FindStagedTables(catalog, locks.front().ddl),
+                          [](const db::Table* table) { return table->rows > 0 || table->built; });
+  if (stages_rows && !had_table && !abandon) return NeedsItsServer(locks.front().name);
+  return operations;
 }
 
 Result<db::Operations> PlanRelease(const db::Catalog& catalog, const ReleaseRequest& request) {
@@ -83,13 +62,14 @@ Result<db::Operations> PlanRelease(const db::Catalog& catalog, const ReleaseRequ
         ErrorCode::kInvalidArgument,
         "that server has prepared transactions; add --prepared commit or --prepared rollback");
   }
-  Status planned;
-  catalog.ddl_locks.ForEach([&](const std::string& name, const db::DdlLock& ddl_lock) {
-    if (ddl_lock.server != request.server || !planned) return;
-    planned = PlanRepair(catalog, ddl_lock, request.abandon, operations);
-    operations.emplace_back(db::ReleaseDdlLock{name});
+  std::map<db::DdlId, DdlLocks> statements;
+  catalog.ddl_locks.ForEach([&](const std::string& /*name*/, const db::DdlLock& lock) {
+    if (lock.server == request.server) statements[lock.ddl].push_back(lock);
   });
-  if (!planned) return Fail(planned.error());
+  for (const auto& [ddl, locks] : statements) {
+    CB_ASSIGN(db::Operations end, PlanStatementEnd(catalog, locks, request.abandon));
+    std::ranges::move(end, std::back_inserter(operations));
+  }
   return operations;
 }
 

@@ -1,4 +1,5 @@
-// Freeing what a server that is gone holds of a store.
+// Ends the unfinished work of a server that is gone for good: its DDL statements, its prepared
+// transactions and its pending deletions.
 #pragma once
 
 #include <optional>
@@ -10,11 +11,11 @@ namespace coldbase::admin {
 
 struct ReleaseRequest {
   db::ServerId server = 0;
-  std::optional<bool> commit;  // What becomes of its prepared transactions. Needed if it has any.
-  bool abandon = false;        // Give up a table that neither of its definitions fits any more.
+  std::optional<bool> commit;  // For its prepared transactions. Required if it has any.
+  bool abandon = false;        // Go on even if that leaves a table's rows without a definition.
 };
 
-// What it frees, or would. Work tables stay, since they may hold rows.
+// Returns what it frees, or would free. Work tables are set aside, since they may hold rows.
 Result<std::vector<Holding>> Release(const Address& address, const ReleaseRequest& request,
                                      bool execute);
 

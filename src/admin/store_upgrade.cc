@@ -1,9 +1,28 @@
 #include "admin/store_upgrade.h"
 
+#include <fmt/core.h>
+
 #include "format/envelope.h"
 #include "upgrade/store_upgrade.h"
 
 namespace coldbase::admin {
+namespace {
+
+// After the upgrade, the older release could no longer finish the statement, and nor can this one.
+Status CheckNoDdlIsHalfDone(const db::Catalog& catalog) {
+  Status status;
+  catalog.ddl_locks.ForEach([&](const std::string& name, const db::DdlLock& lock) {
+    status =
+        Fail(ErrorCode::kRefused,
+             fmt::format("server {:016x} is in the middle of DDL on {}. Let it finish with the "
+                         "previous release, or end the statement with that release's "
+                         "`coldbase store release`, and then upgrade",
+                         lock.server, Shown(name)));
+  });
+  return status;
+}
+
+}  // namespace
 
 Result<UpgradeReport> UpgradeStore(const Address& address, bool execute) {
   // Opening for reading first keeps a mistyped address from becoming a new store.
@@ -14,6 +33,7 @@ Result<UpgradeReport> UpgradeStore(const Address& address, bool execute) {
   CB_TRY(store->Prepare(settings.NewDeadline()));
   CB_ASSIGN(auto history, format1.ReadHistory(*store, settings));
   if (!history) return UpgradeReport{format::kFormatVersion, format::kFormatVersion};
+  CB_TRY(CheckNoDdlIsHalfDone(*access->database().Current()));
   if (execute) CB_TRY(format1.Upgrade(*store, settings));
   return UpgradeReport{1, format::kFormatVersion, std::move(history->servers),
                        TakeInventory(*access->database().Current())};

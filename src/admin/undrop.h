@@ -30,7 +30,7 @@ struct UndropRequest {
   std::optional<sql::TableName> as;
 };
 
-// The drop that comes back, or would. Its database is made if it is gone.
+// Returns the drop that is restored, or would be. The table's database is created if it is gone.
 Result<Dropped> Undrop(sql::Connection& connection, const sql::TableName& table,
                        const UndropRequest& request, bool execute);
 

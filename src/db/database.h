@@ -11,12 +11,11 @@
 #include "db/background_thread.h"
 #include "db/base_table/applier.h"
 #include "db/compaction/compactor.h"
-#include "db/ddl_locks.h"
+#include "db/ddl_manager.h"
 #include "db/gc/garbage_collector.h"
 #include "db/identity/ownership.h"
 #include "db/journal/logical_schemas.h"
 #include "db/journal/run_store.h"
-#include "db/local/name_queue.h"
 #include "db/txn/auto_increment.h"
 #include "db/txn/lock_table.h"
 #include "db/txn/prepared_set.h"
@@ -24,15 +23,8 @@
 
 namespace coldbase::db {
 
-// How a rename or a drop treats a store that does not answer.
-enum class OutagePolicy : std::uint8_t {
-  kFail,       // It fails, and nothing has changed.
-  kQueue,      // It is tried, and otherwise queued. Needs a store that has answered before.
-  kQueueOnly,  // As kQueue, for a caller who has just seen the store fail.
-  kUnchecked,  // It is only queued: the table may well be gone or renamed already.
-};
-
-// Whether a write failed because the store is full, or because this server is a copy. Reads go on.
+// Whether a write failed because the store is full, or because this server is a copy of another.
+// The store can still be read then.
 inline bool IsWriteRefusal(const Status& status) {
   return status.Is(ErrorCode::kRefused) || status.Is(ErrorCode::kReadOnly);
 }
@@ -57,32 +49,33 @@ class Database {
   // The newest state that this server has seen. Null until the store has answered. No network.
   Snapshot Current() const { return journal_.Current(); }
 
-  // Makes this server the owner of its store as that is now, whatever Ownership::problem says.
+  // Makes this server the owner of its store in the store's present state, whatever
+  // Ownership::problem says.
   Status TakeOver();
 
-  // Appends the renames, drops and outcomes that are queued. No network if there are none.
+  // Writes the pending DDL and the pending outcomes of prepared transactions to the journal. No
+  // network if there are none.
   Status ApplyPending(Deadline deadline);
-  // As Journal::Sync, with every queued rename, drop and outcome applied. If those writes are
-  // refused it succeeds all the same, and only the tables that they concern cannot be read.
+  // As Journal::Sync, after ApplyPending. If the store refuses those writes, this succeeds all the
+  // same, and only the tables that they concern cannot be read.
   Result<Snapshot> Sync(Deadline deadline);
   Result<Snapshot> Sync() { return Sync(settings_.NewDeadline()); }
 
-  // For a question that must not wait for a store that is away. It gives the newest state if other
-  // servers use the store or with `even_alone`, and otherwise the last known. After a failure it
-  // fails at once, until the store has answered somebody else.
+  // For a lookup that must not wait for an unavailable store. It reads the newest state if other
+  // servers use the store, or with `even_alone`, and otherwise returns the last known state. After
+  // a failure it fails at once, until some other call has had an answer from the store.
   Result<Snapshot> SyncBestEffort(bool even_alone = false);
   // Whether other servers may be using the store.
   bool shared() const { return settings_.shared || only_reads() || seen_others_; }
 
-  // kNoSuchTable if there is none. Uses the network only if it has to.
-  Result<std::shared_ptr<const Table>> OpenTable(const std::string& name);
-  // Null if none is known to have this name, or to get it from the queue. No network.
-  std::shared_ptr<const Table> FindTable(const std::string& name) const;
-  // Whether this server is known to have made a table that has this name. No network.
-  bool Made(const std::string& name) const;
+  // The stored table that this server means by the name, which during DDL may be a work table's.
+  // Fails with kNoSuchTable if there is none. Uses the network only if it has to.
+  Result<std::shared_ptr<const Table>> OpenTable(const std::string& name,
+                                                 const std::string& partition = {});
+  // The SQL table that is known to have the name, once the pending DDL is published. No network.
+  std::optional<SqlTable> FindSqlTable(const std::string& name) const;
+  Failure NoSuchTable(const std::string& name) const;
 
-  Status CreateTable(const std::string& name, const TableDefinition& definition,
-                     std::uint64_t auto_increment, bool temporary = false);
   Status TruncateTable(const TableRef& table);
   // See the operations of these names. Adopting returns the table as it is afterwards.
   Status ProposeDefinition(const TableRef& table, const TableDefinition& definition,
@@ -91,23 +84,14 @@ class Database {
   // Waits for the transactions that are now prepared on the table. They hold no metadata lock once
   // their client has left, and DDL would lose their rows.
   Status AwaitPrepared(TableId table, const LockWait& wait);
-  Status AwaitPrepared(const std::string& name, const LockWait& wait) {
-    return AwaitPrepared(names_.Lookup(name).table, wait);
-  }
   // Reads ahead, in one request, what reading this index of each table starts with.
   Status Prefetch(std::span<const TableId> tables, std::uint32_t index);
-  // kNoSuchTable if there is no such table.
-  Status DropTable(const std::string& name, OutagePolicy policy);
-  Status RenameTable(const std::string& from, const std::string& to, OutagePolicy policy,
-                     bool displaces = false);
-  // Either of them, in full. The token, store and table are filled in here.
-  Status ChangeName(NameChange change, OutagePolicy policy);
 
-  bool HasPendingDdl() const { return names_.pending() && !only_reads(); }
-  // Why the queued renames and drops are still waiting, if the last try at them failed.
-  std::optional<Error> PendingDdlError() const { return names_.held_up(); }
+  bool HasPendingDdl() const { return intent_log_.pending() && !only_reads(); }
+  // Why the pending DDL is still waiting, if the last try to publish it failed.
+  std::optional<Error> PendingDdlError() const { return intent_log_.publish_error(); }
 
-  // One round of the background work other than merging runs. True if there is more to do.
+  // One round of the background work other than compaction. True if there is more to do.
   Result<bool> RunMaintenance();
 
   const Settings& settings() const { return settings_; }
@@ -121,7 +105,7 @@ class Database {
   AutoIncrement& auto_increment() { return auto_increment_; }
   RowIds& row_ids() { return row_ids_; }
   PreparedSet& prepared() { return prepared_; }
-  DdlLocks& ddl_locks() { return ddl_locks_; }
+  DdlManager& ddl() { return ddl_; }
   Compactor& compactor() { return compactor_; }
   GarbageCollector& garbage_collector() { return garbage_collector_; }
   Applier& applier() { return applier_; }
@@ -129,36 +113,34 @@ class Database {
  private:
   bool only_reads() const { return settings_.read_only || ownership_.only_reads(); }
   Journal::Observer MakeObserver();
-  Status CheckNothingHeld() const;
+  Status CheckNoUnfinishedWork() const;
   Status CollectGarbage();
   Status FreeSpaceInFullStore();
-  void NoteChange(const JournalEntry* entry, const Catalog& catalog);
-  Failure NoSuchTable(const std::string& name) const;
+  void NoteForeignChange(const JournalEntry* entry, const Catalog& catalog);
 
   std::unique_ptr<store::Store> store_;
   const Settings& settings_;
   std::unique_ptr<LocalFile> file_;
-  const std::uint64_t store_id_at_start_;
   Ownership ownership_;
   LockTable locks_;
   Journal journal_;
   RunStore runs_;
   BaseTables base_tables_;
   LogicalSchemas logical_schemas_{journal_};
-  NameQueue names_;
+  IntentLog intent_log_;
   AutoIncrement auto_increment_;
   RowIds row_ids_;
   PreparedSet prepared_;
   Compactor compactor_;
   GarbageCollector garbage_collector_;
   Applier applier_;
-  DdlLocks ddl_locks_{*this};
+  DdlManager ddl_{*this, *file_, intent_log_};
   std::atomic<bool> seen_others_ = false;
-  std::atomic<bool> unavailable_ =
-      false;  // The last Glance failed, and nothing has succeeded since.
+  // The last SyncBestEffort failed, and no Sync has succeeded since.
+  std::atomic<bool> unavailable_ = false;
   std::mutex unavailable_mutex_;
   Error unavailable_error_;
-  Deadline next_look_;
+  Deadline next_poll_;
   std::optional<BackgroundThread> heartbeat_thread_;
   std::optional<BackgroundThread> maintenance_thread_;
   std::optional<BackgroundThread> compaction_thread_;

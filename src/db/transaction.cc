@@ -78,7 +78,7 @@ Result<const Table*> Transaction::TableIn(View view, const Table& newest) {
   // The table may be the copy that an ALTER was filling when the snapshot was taken, and have taken
   // the original's name since. The snapshot would then show only some of its rows.
   const bool changed = table->updated_ms != newest.updated_ms || table->rows != newest.rows;
-  if (changed && table->name != newest.name) return TableChanged();
+  if (changed && (table->staged() || table->name != newest.name)) return TableChanged();
   return table;
 }
 

@@ -7,7 +7,6 @@
 #include "mariadb/errors.h"
 #include "mariadb/variables.h"
 #include "mariadb/workarounds/parallel_replication.h"
-#include "mariadb/workarounds/statement_end.h"
 
 namespace coldbase::mariadb {
 namespace {
@@ -43,7 +42,7 @@ Session::Session(Engine& engine, THD* thd)
 
 Session::~Session() {
   StopReportingWaits(thd_);
-  for (const std::string& base : held_) database().ddl_locks().Release(base);
+  if (ddl_) static_cast<void>(database().ddl().End(*ddl_));
 }
 
 db::Transaction& Session::TransactionIn(db::Database& target) {
@@ -53,47 +52,10 @@ db::Transaction& Session::TransactionIn(db::Database& target) {
   return linked;
 }
 
-void Session::Hold(const std::string& base) {
-  if (!db::IsUsersName(base) || held_.contains(base)) return;
-  const auto release = [&engine = engine_, thd = thd_] {
-    if (Session* session = Find(engine, thd)) session->ReleaseNames();
-  };
-  if (held_.empty() && !AtStatementEnd(thd_, release)) throw std::bad_alloc();
-  held_.insert(base);
-  database().ddl_locks().Hold(base);
-}
-
-Status Session::LockName(const std::string& base, const std::string& version) {
-  if (!db::IsUsersName(base) || ddl_locked_.contains(base)) return {};
-  Hold(base);
-  CB_TRY(Try([&] { return database().ddl_locks().Take(base, version, LockWait()); }));
-  ddl_locked_.insert(base);
-  statement().whole_names = {};
-  return {};
-}
-
-Status Session::DescribeFenced() {
-  for (const std::string& base : ddl_locked_)
-    CB_TRY(Try([&] { return database().ddl_locks().Describe(base); }));
-  return {};
-}
-
 Status Session::CatchUp() {
   if (!statement().synced) CB_TRY(database().Sync());
   statement().synced = true;
   return {};
-}
-
-void Session::ReleaseNames() {
-  db::DdlLocks& ddl_locks = database().ddl_locks();
-  for (const std::string& base : held_) ddl_locks.Release(base);
-  held_.clear();
-  ddl_locked_.clear();
-  // What this leaves, the background work lifts.
-  const Status lifted = Try([&] { return ddl_locks.Lift(database().settings().NewDeadline()); });
-  if (database().shared() && !thd_->is_error() && (!lifted || database().HasPendingDdl())) {
-    Warn(thd_, "other servers will see the change only once the store answers");
-  }
 }
 
 bool Session::InTransaction() const {
@@ -149,7 +111,7 @@ Status Session::PrefetchPartitions(std::uint32_t index) {
 template <typename Work>
 Status Session::Store(Work work) {
   const char* const state = std::exchange(thd_->proc_info, "Storing changes in HBase");
-  Status status = Try(CheckRoomForRows);
+  Status status = Try([this] { return CheckRoomForRows(engine_); });
   if (status) status = Try(work);
   thd_->proc_info = state;
   transaction_.RollBack();

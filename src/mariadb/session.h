@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -84,13 +84,12 @@ class Session {
     query_id_t query = -1;
     bool synced = false;           // It has read the journal to its end.
     std::optional<Error> refusal;  // Met where the server takes no error, and raised later.
-    bool renamed = false;
-    bool rename_failed = false;
-    // The last rename or drop of a whole table, and how it went.
-    std::pair<std::string, std::string> whole_names;
-    Status whole_status;
-    // From which name to which the last rename copied a partitioned table's files.
-    std::pair<std::string, std::string> files_ahead;
+    // The server calls the engine for each partition of a table. These are the names in the last
+    // rename of a whole table, and the name and the result of the last drop of one.
+    std::pair<std::string, std::string> last_rename;
+    std::pair<std::string, Status> last_drop;
+    std::optional<std::pair<db::PartitionPath, db::PartitionPath>> failed_rename;
+    std::shared_ptr<std::string> partition_list;  // A copy of the newest .par file.
     // What a replicated RENAME is to be told of names, in the order in which it asks.
     std::vector<std::pair<std::string, bool>> existence;
   };
@@ -99,12 +98,8 @@ class Session {
     return statement_;
   }
 
-  // As in db::Fences. The names are held until the statement is over, and their fences lifted then.
-  void Hold(const std::string& base);
-  Status LockName(const std::string& base, const std::string& version);
-  void ReleaseNames();
-  // Describes the fenced tables from their files now, and keeps the fences.
-  Status DescribeFenced();
+  // The statement's DDL transaction, or null. mariadb/ddl/statement.h begins and ends it.
+  std::shared_ptr<db::DdlTransaction>& ddl() { return ddl_; }
   // Reads the journal to its end, once for each statement.
   Status CatchUp();
 
@@ -130,8 +125,7 @@ class Session {
   query_id_t outage_query_ = -1;
   query_id_t noted_query_ = -1;
   Statement statement_;
-  std::set<std::string> held_;
-  std::set<std::string> ddl_locked_;
+  std::shared_ptr<db::DdlTransaction> ddl_;
   std::map<db::Database*, db::Transaction> linked_;
 };
 

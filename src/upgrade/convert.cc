@@ -1,8 +1,13 @@
 #include "upgrade/convert.h"
 
+#include <algorithm>
+#include <map>
 #include <memory>
+#include <set>
 #include <utility>
 
+#include "base/bytes.h"
+#include "base/text.h"
 #include "db/catalog/image.h"
 #include "db/local/local_state.h"
 #include "format/record.h"
@@ -24,11 +29,18 @@ db::Run ConvertRun(const format1::Run& run) {
           .distinct = run.distinct};
 }
 
-std::shared_ptr<const db::Description> ConvertDescription(
-    const std::optional<format1::Description>& old) {
-  if (!old) return nullptr;
-  return std::make_shared<const db::Description>(
-      db::Description{old->version, old->frm, old->par, old->parts, old->link});
+// Format 1 named a stored table by its SQL table, then "#P#", then its partition.
+std::string PartitionOf(const std::string& stored_name) {
+  const std::size_t mark = stored_name.find("#P#");
+  return mark == std::string::npos ? "" : stored_name.substr(mark + 3);
+}
+
+// The bytes are as the MariaDB adapter packs them: see docs/format.md.
+std::shared_ptr<const db::SqlDefinition> ConvertDescription(const format1::Description& old) {
+  db::SqlDefinition definition{.version = old.version, .link = old.link};
+  AppendSized(definition.bytes, old.frm);
+  AppendSized(definition.bytes, old.par);
+  return std::make_shared<const db::SqlDefinition>(std::move(definition));
 }
 
 // The table layer's two records, the column layout and the design of a CELLS table, have the same
@@ -57,7 +69,8 @@ Result<db::TableDefinition> ConvertDefinition(const format1::TableDefinition& ol
 
 db::TableState ConvertTableState(const format1::TableState& old) {
   return {.id = old.id,
-          .name = old.name,
+          .name = format1::BaseName(old.name),
+          .partition = PartitionOf(old.name),
           .creator = old.creator,
           .defined_at = old.defined_at,
           .emptied_at = old.emptied_at,
@@ -68,9 +81,8 @@ db::TableState ConvertTableState(const format1::TableState& old) {
           .temporary_in = old.temporary_in,
           .built = old.built,
           .dropped = old.dropped,
-          .description = ConvertDescription(old.description),
-          .shaped_at = old.shaped_at,
-          .shaped_by = old.shaped_by,
+          .altered_at = old.shaped_at,
+          .altered_by = old.shaped_by,
           .auto_increment_floor = old.auto_increment_floor,
           .proposed_version = old.proposed_version,
           .written_at = old.written_at};
@@ -109,21 +121,94 @@ db::PrepareWrites ConvertPrepared(const format1::PrepareWrites& old) {
   return prepared;
 }
 
+// Returns null unless the table's description is known to fit its stored tables. In the middle of
+// DDL, the description could be that of the table before the statement.
+const format1::Description* FindTrustedDescription(const format1::State& state,
+                                                   const std::string& name, std::uint64_t carrier) {
+  const std::optional<format1::Description>& description =
+      state.tables.at(carrier).state.description;
+  if (!description || description->parts.empty()) return nullptr;
+  const auto lock = state.ddl_locks.find(name);
+  const bool outdated = lock != state.ddl_locks.end() && lock->second.switching &&
+                        lock->second.before && lock->second.before->version == description->version;
+  const bool whole = std::ranges::all_of(description->parts, [&](const std::string& part) {
+    return state.names.contains(name + part);
+  });
+  return whole && !outdated ? &*description : nullptr;
+}
+
+// Each stored table that has a name becomes a partition of exactly one SQL table. One that no
+// description lists belongs to a table without a definition, for which the servers' files stand.
+std::map<std::string, db::SqlTable> GroupSqlTables(const format1::State& state) {
+  std::map<std::string, db::SqlTable> tables;
+  std::set<std::uint64_t> described;
+  for (const auto& [name, carrier] : state.described) {
+    const format1::Description* description = FindTrustedDescription(state, name, carrier);
+    if (description == nullptr) continue;
+    db::SqlTable& table = tables[name];
+    table.definition = ConvertDescription(*description);
+    for (const std::string& part : description->parts) {
+      table.partitions.push_back({PartitionOf(part), state.names.at(name + part)});
+      described.insert(table.partitions.back().table);
+    }
+  }
+  for (const auto& [stored_name, id] : state.names) {
+    if (described.contains(id)) continue;
+    std::string name = format1::BaseName(stored_name);
+    const auto owner = tables.find(name);
+    const bool displaced = format1::IsUsersName(name) && Contains(stored_name, "#displaced-");
+    if (displaced || (owner != tables.end() && owner->second.definition)) name += "#displaced";
+    tables[name].partitions.push_back({PartitionOf(stored_name), id});
+  }
+  for (auto& [name, table] : tables) {
+    table.id = table.partitions.front().table;
+    table.name = name;
+    table.hidden = !format1::IsUsersName(name);
+  }
+  return tables;
+}
+
+db::Drop ConvertDrop(const format1::State& state, const format1::Drop& old) {
+  db::Drop drop{old.name,           old.id,    old.server, old.dropped_ms, old.keep_ms,
+                {.name = old.name}, old.tables};
+  if (!old.description) return drop;
+  drop.sql_table.definition = ConvertDescription(*old.description);
+  std::map<std::string, std::uint64_t> kept;
+  for (const std::uint64_t id : old.tables) {
+    if (const auto table = state.tables.find(id); table != state.tables.end())
+      kept[table->second.state.name] = id;
+  }
+  for (const std::string& part : old.description->parts)
+    drop.sql_table.partitions.push_back({PartitionOf(part), kept[old.name + part]});
+  return drop;
+}
+
+// The DDL locks get no intent, so a lock's server releases it as soon as it runs again.
 void ConvertDdlState(const format1::State& state, db::CatalogImage& image) {
+  const std::map<std::string, db::SqlTable> sql_tables = GroupSqlTables(state);
+  std::map<db::TableId, const db::SqlTable*> owners;
+  for (const auto& [name, table] : sql_tables) {
+    image.sql_tables.push_back(table);
+    for (const db::Partition& partition : table.partitions) owners[partition.table] = &table;
+  }
+  for (db::TableImage& table : image.tables) {
+    const auto owner = owners.find(table.state.id);
+    if (owner == owners.end()) continue;
+    table.state.sql_table = owner->second->id;
+    table.state.name = owner->second->name;
+  }
   for (const auto& [name, since] : state.name_tombstones) {
-    image.name_tombstones.push_back({name, since});
+    if (!sql_tables.contains(name)) image.name_tombstones.push_back({name, since});
   }
   for (const auto& [name, lock] : state.ddl_locks) {
-    image.ddl_locks.push_back({name, lock.server, lock.taken_at, lock.since_ms, lock.switching,
-                               ConvertDescription(lock.before)});
+    image.ddl_locks.push_back({.name = name,
+                               .server = lock.server,
+                               .ddl = lock.taken_at,
+                               .taken_at = lock.taken_at,
+                               .since_ms = lock.since_ms,
+                               .blocks_reads = lock.switching});
   }
-  for (const auto& [key, drop] : state.drops) {
-    image.drops.push_back({drop.name, drop.id, drop.server, drop.dropped_ms, drop.keep_ms,
-                           ConvertDescription(drop.description), drop.tables});
-  }
-  for (const auto& [server, token] : state.acknowledged_names) {
-    image.acknowledged_names.push_back({server, token});
-  }
+  for (const auto& [key, drop] : state.drops) image.drops.push_back(ConvertDrop(state, drop));
 }
 
 }  // namespace
@@ -160,19 +245,7 @@ Result<db::Catalog> ConvertCatalog(format1::State state) {
 }
 
 std::string ConvertStateFile(const format1::StateFile& file) {
-  db::LocalState state{.server = file.server, .store_id = file.store_id};
-  for (const format1::NameChange& old : file.name_changes) {
-    state.name_changes.push_back({.token = old.token,
-                                  .store_id = old.store_id,
-                                  .from = old.from,
-                                  .to = old.to,
-                                  .table = old.table,
-                                  .displaces = old.displaces,
-                                  .whole = old.whole,
-                                  .keep_ms = old.keep_ms,
-                                  .cautious = old.cautious,
-                                  .undoes_create = old.undoes_create});
-  }
+  const db::LocalState state{.server = file.server, .store_id = file.store_id};
   return format::SealRecord(format::Kind::kLocalFile, "", state);
 }
 

@@ -16,7 +16,8 @@ namespace coldbase::upgrade {
 Result<db::Catalog> ConvertCatalog(format1::State state);
 
 // Returns the sealed contents of coldbase.state. The store may be upgraded earlier or later than
-// this file, and may be unreachable now.
+// this file, and may be unreachable now. Queued renames and drops are left out: see
+// CheckDdlIsFinished in local_files.h.
 std::string ConvertStateFile(const format1::StateFile& file);
 
 }  // namespace coldbase::upgrade

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "base/crash_point.h"
 #include "base/durable_file.h"
 #include "base/locked_file.h"
@@ -65,6 +67,18 @@ bool IsCopiedDirectory(const std::filesystem::path& state_file, const format1::S
 }
 
 }  // namespace
+
+Status CheckDdlIsFinished(const std::filesystem::path& state_file, bool server_recovers_ddl) {
+  const auto state = ReadLocalRecord<format1::StateFile>(state_file, "");
+  if (!state || state->store_id == 0) return {};
+  const bool queued =
+      std::ranges::count(state->name_changes, state->store_id, &format1::NameChange::store_id) > 0;
+  if (!queued && !server_recovers_ddl) return {};
+  return Fail(ErrorCode::kRefused,
+              "the previous release of Coldbase stopped in the middle of DDL, which only that "
+              "release can finish. Nothing has been changed. Start the server once with the "
+              "previous release, read an HBASE table, stop it cleanly, and then upgrade");
+}
 
 Status UpgradeLocalFiles(const std::filesystem::path& state_file) {
   CB_TRY(UpgradeIdentityFiles(state_file));

@@ -110,12 +110,14 @@ Target JournalTarget() {
 
   return {"journal",
           ReadJournal,
-          {JournalOf({{write}, {db::SealMemTable{1, 0}}, {db::RenameTable{1, "d/u"}}}),
+          {JournalOf({{write},
+                      {db::SealMemTable{1, 0}},
+                      {db::ReplaceSqlTables{.added = {{2, "d/u", {{"", 1}}}}}}}),
            JournalOf({{db::PrepareWrites{5, {write}}}, {db::FinishPrepared{5, true}}}),
            JournalOf({{db::ReserveRun{9}}, {load}, {db::TruncateTable{1}}, {db::ForgetRun{9}}}),
            JournalOf({{db::TakeDdlLock{"d/t"}, db::SetAutoIncrement{1, 5}, db::ReserveRowIds{9}},
                       {db::ReleaseDdlLock{"d/t"}},
-                      {db::DropTable{1, 1000}}})}};
+                      {db::DropTable{1}}})}};
 }
 
 }  // namespace coldbase::fuzz

@@ -20,12 +20,14 @@ SOAK = int(os.environ.get("COLDBASE_SOAK", "1"))
 UNKNOWN_TABLE = 1051
 
 COPYING = ["created", "blocks-written", "committing", "committed"]
-NAMING = ["naming", "name-queued", "name-applied"]
+STEP = ["naming", "name-queued"]
+ENDING = ["describing", "ddl-decided", "name-applied"]
+NAMING = STEP + ENDING
 POINTS = {
     ("InnoDB", "HBASE"): COPYING + NAMING,
     ("HBASE", "InnoDB"): NAMING,
     # The old table steps aside, the new one takes its name, and the old one is dropped.
-    ("HBASE", "HBASE"): COPYING + [f"{point}:{step}" for step in (1, 2, 3) for point in NAMING],
+    ("HBASE", "HBASE"): COPYING + [f"{at}:{step}" for step in (1, 2, 3) for at in STEP] + ENDING,
 }
 STEPS = [(*engines, point) for engines, points in POINTS.items() for point in points]
 

@@ -81,10 +81,10 @@ def test_undoing_a_create_spares_partitions_that_it_did_not_make(new_server, hba
 @pytest.mark.parametrize(
     ("point", "rename"),
     [
-        ("name-applied", "RENAME TABLE t TO w"),
+        ("name-queued", "RENAME TABLE t TO w"),
         ("name-queued", "ALTER TABLE t RENAME w"),
         ("naming", SWAP),
-        ("name-applied:3", SWAP),
+        ("name-queued:3", SWAP),
     ],
 )
 def test_a_killed_rename_is_undone(server, db, point, rename):
@@ -146,16 +146,15 @@ def test_a_killed_alter_into_another_database_spares_a_namesake_there(server, db
             assert (counts(after), counts(there)) == (before, {name: 40})
             return
         assert counts(there) == {name: 40, "u": before[name]}
-        # MariaDB may not get to drop the original, or only some of its partitions.
         rest = {table: rows for table, rows in before.items() if table != name}
-        assert visible_counts(after) in (rest, before)
+        assert counts(after) == rest
 
 
 @on_embedded
 @pytest.mark.usefixtures("tables")
 def test_a_killed_rename_that_disables_keys_keeps_the_triggers(server, db):
     db.run("CREATE TRIGGER doubling BEFORE INSERT ON t FOR EACH ROW SET NEW.id = 2 * NEW.id")
-    with recovered(server, db, "name-applied", "ALTER TABLE t RENAME u, DISABLE KEYS") as after:
+    with recovered(server, db, "name-queued", "ALTER TABLE t RENAME u, DISABLE KEYS") as after:
         assert counts(after) == {"t": 30, "v": 5}
         after.run("INSERT INTO t VALUES (50)")
         assert after.value("SELECT MAX(id) FROM t") == 100

@@ -22,6 +22,13 @@ Failure HeldByPrepared() {
               "a prepared XA transaction has changed the table; finish it first");
 }
 
+Failure DdlUnfinished(const std::string& name) {
+  return Fail(ErrorCode::kLockTimeout,
+              fmt::format("an earlier DDL statement on {} has not been finished; retry, or if the "
+                          "error log says that its recovery failed, mend the cause and restart",
+                          name));
+}
+
 Failure DdlLocked(ErrorCode code, const DdlLock& ddl_lock) {
   return Fail(code, fmt::format("server {:016x} is creating or altering {}; retry, or if that "
                                 "server is gone for good see `coldbase store release`",
@@ -43,30 +50,46 @@ const Table* Catalog::Find(TableId id) const {
   return table == nullptr ? nullptr : table->get();
 }
 
-const Table* Catalog::FindByName(const std::string& name) const {
-  const TableId* id = names.Find(name);
-  return id == nullptr ? nullptr : Find(*id);
+const SqlTable* Catalog::FindSqlTable(const std::string& name) const {
+  const auto* table = sql_tables.Find(name);
+  return table == nullptr ? nullptr : table->get();
 }
 
-std::shared_ptr<const Description> Catalog::Describe(const std::string& base) const {
-  const TableId* id = described.Find(base);
-  return id == nullptr ? nullptr : Find(*id)->description;
+const SqlTable* Catalog::FindSqlTable(SqlTableId id) const {
+  const std::string* name = sql_table_names.Find(id);
+  return name == nullptr ? nullptr : FindSqlTable(*name);
+}
+
+const Table* Catalog::FindByName(const std::string& name, const std::string& partition) const {
+  const SqlTable* table = FindSqlTable(name);
+  return table == nullptr ? nullptr : Find(table->FindPartition(partition));
+}
+
+std::shared_ptr<const SqlDefinition> Catalog::FindDefinition(const std::string& name) const {
+  const SqlTable* table = FindSqlTable(name);
+  return table == nullptr ? nullptr : table->definition;
+}
+
+void Catalog::AddSqlTable(SqlTable table) {
+  const auto added = std::make_shared<const SqlTable>(std::move(table));
+  sql_table_names.Set(added->id, added->name);
+  sql_tables.Set(added->name, added);
 }
 
 const DdlLock* Catalog::DdlLockAgainst(ServerId server, const std::string& name) const {
-  const DdlLock* ddl_lock = ddl_locks.size() == 0 ? nullptr : ddl_locks.Find(BaseName(name));
+  const DdlLock* ddl_lock = ddl_locks.size() == 0 ? nullptr : ddl_locks.Find(name);
   return ddl_lock != nullptr && ddl_lock->server != server ? ddl_lock : nullptr;
 }
 
 bool Catalog::DdlLockedBy(ServerId server, const std::string& name) const {
-  const DdlLock* ddl_lock = ddl_locks.size() == 0 ? nullptr : ddl_locks.Find(BaseName(name));
+  const DdlLock* ddl_lock = ddl_locks.size() == 0 ? nullptr : ddl_locks.Find(name);
   return ddl_lock != nullptr && ddl_lock->server == server;
 }
 
 Result<const Table*> Catalog::Resolve(const TableRef& ref) const {
   const Table* table = Find(ref.id);
   if (table == nullptr || table->defined_at != ref.defined_at) return TableChanged();
-  if (table->shaped_at > ref.seen_at && table->shaped_by != ref.seen_by) return TableChanged();
+  if (table->altered_at > ref.seen_at && table->altered_by != ref.seen_by) return TableChanged();
   return table;
 }
 
@@ -85,8 +108,8 @@ std::uint64_t Catalog::TimestampFloor(const std::string& hbase_table) const {
 }
 
 bool Catalog::IsReserved(RunId run) const {
-  const PendingRun* loose = pending_runs.Find(run);
-  return loose != nullptr && !loose->obsolete;
+  const PendingRun* pending = pending_runs.Find(run);
+  return pending != nullptr && !pending->obsolete;
 }
 
 std::vector<RunId> Catalog::NeededRuns() const {

@@ -1,6 +1,7 @@
 #include "db/catalog/image.h"
 
-#include "db/catalog/naming.h"
+#include <algorithm>
+
 #include "db/index/layer.h"
 
 namespace coldbase::db {
@@ -47,9 +48,8 @@ CatalogImage ToImage(const Catalog& catalog) {
   });
   catalog.pending_runs.ForEach(
       [&](RunId /*id*/, const PendingRun& run) { image.pending_runs.push_back(run); });
-  catalog.acknowledged_names.ForEach([&](ServerId server, std::uint64_t token) {
-    image.acknowledged_names.push_back({server, token});
-  });
+  catalog.sql_tables.ForEach(
+      [&](const std::string& /*name*/, const auto& table) { image.sql_tables.push_back(*table); });
   catalog.prepared.ForEach(
       [&](std::uint64_t /*id*/, const auto& prepared) { image.prepared.push_back(*prepared); });
   catalog.pending_deletions.ForEach(
@@ -95,7 +95,6 @@ Result<Catalog> FromImage(CatalogImage image) {
         catalog.memory_bytes += layers.back().memory_bytes;
       }
     }
-    if (!table->dropped) EnterName(catalog, *table);
     catalog.tables.Set(table->id, table);
   }
   for (const auto& [name, since] : image.name_tombstones) catalog.name_tombstones.Set(name, since);
@@ -110,8 +109,13 @@ Result<Catalog> FromImage(CatalogImage image) {
   for (const auto& [name, timestamp] : image.timestamp_floors)
     catalog.timestamp_floors.Set(name, timestamp);
   for (const PendingRun& run : image.pending_runs) catalog.pending_runs.Set(run.id, run);
-  for (const auto& [server, token] : image.acknowledged_names) {
-    catalog.acknowledged_names.Set(server, token);
+  for (SqlTable& table : image.sql_tables) {
+    const auto is_stored = [&](const Partition& partition) {
+      return catalog.Find(partition.table) != nullptr;
+    };
+    if (table.partitions.empty() || !std::ranges::all_of(table.partitions, is_stored))
+      return Fail(ErrorCode::kCorrupt, "a partition of " + table.name + " is not in the catalog");
+    catalog.AddSqlTable(std::move(table));
   }
   for (const PrepareWrites& prepared : image.prepared) {
     catalog.prepared.Set(prepared.id, std::make_shared<const PrepareWrites>(prepared));

@@ -15,7 +15,7 @@ namespace coldbase::db {
 struct LayerImage {
   std::uint64_t id = 0;
   std::optional<Run> run;
-  std::string rows;  // Of a memory table, as in IndexChanges.
+  std::string rows;  // Of a memtable, as in IndexChanges.
   bool open = false;
   std::uint64_t timestamp = 0;
 
@@ -35,14 +35,7 @@ struct TableImage {
   }
 };
 
-struct AcknowledgementImage {
-  ServerId server = 0;
-  std::uint64_t token = 0;
-
-  static auto Fields(auto& self) { return std::tie(self.server, self.token); }
-};
-
-struct VacancyImage {
+struct NameTombstoneImage {
   std::string name;
   std::uint64_t since = 0;
 
@@ -61,13 +54,13 @@ struct CatalogImage {
   std::uint64_t next_layer_id = 0;
   std::vector<TableImage> tables;
   std::vector<PendingRun> pending_runs;
-  std::vector<AcknowledgementImage> acknowledged_names;
+  std::vector<SqlTable> sql_tables;
   std::uint64_t next_row_id = 0;
   std::vector<PrepareWrites> prepared;
   std::uint64_t base_timestamp = 0;
   std::vector<PendingDeletion> pending_deletions;
   std::vector<RaiseTimestampFloor> timestamp_floors;
-  std::vector<VacancyImage> name_tombstones;
+  std::vector<NameTombstoneImage> name_tombstones;
   std::vector<DdlLock> ddl_locks;
   std::vector<Drop> drops;
   std::vector<SqlServerImage> sql_servers;
@@ -75,7 +68,7 @@ struct CatalogImage {
 
   static auto Fields(auto& self) {
     return std::tie(self.number, self.next_layer_id, self.tables, self.pending_runs,
-                    self.acknowledged_names, self.next_row_id, self.prepared, self.base_timestamp,
+                    self.sql_tables, self.next_row_id, self.prepared, self.base_timestamp,
                     self.pending_deletions, self.timestamp_floors, self.name_tombstones,
                     self.ddl_locks, self.drops, self.sql_servers, self.row_id_floor);
   }

@@ -8,35 +8,43 @@
 #include <variant>
 #include <vector>
 
-#include "db/catalog/description.h"
+#include "db/catalog/sql_table.h"
 #include "db/run/run.h"
 
 namespace coldbase::db {
 
+// Makes a stored table, which is "staged" until a ReplaceSqlTables makes it a partition.
 struct CreateTable {
   TableId table = 0;
   std::string name;
   TableDefinition definition;
   std::uint64_t auto_increment = 0;
-  bool temporary = false;  // It ends with the writer's session.
+  bool temporary = false;  // The table is dropped once the writer's session is over.
+  std::string partition;
+  DdlId staged_by = 0;  // Zero if the same entry makes the table a partition.
 
   static auto Fields(auto& self) {
-    return std::tie(self.table, self.name, self.definition, self.auto_increment, self.temporary);
+    return std::tie(self.table, self.name, self.definition, self.auto_increment, self.temporary,
+                    self.partition, self.staged_by);
   }
 };
 
+// Drops a staged table for good, or a SQL table of which this is the only partition.
 struct DropTable {
   TableId table = 0;
-  std::uint64_t keep_ms = 0;  // Unless zero, a described PACKED table joins a Drop for this long.
 
-  static auto Fields(auto& self) { return std::tie(self.table, self.keep_ms); }
+  static auto Fields(auto& self) { return std::tie(self.table); }
 };
 
-struct RenameTable {
-  TableId table = 0;
-  std::string name;
+// Creates, alters, renames and drops SQL tables, all at once. Each partition of an added table is
+// staged, or is a partition of a removed table. The removed tables' other partitions are dropped.
+struct ReplaceSqlTables {
+  std::vector<std::string> removed;
+  // A table that has no definition here keeps that of the removed table with the same id.
+  std::vector<SqlTable> added;
+  std::uint64_t keep_ms = 0;  // For how long the dropped partitions can be restored. See Drop.
 
-  static auto Fields(auto& self) { return std::tie(self.table, self.name); }
+  static auto Fields(auto& self) { return std::tie(self.removed, self.added, self.keep_ms); }
 };
 
 struct TruncateTable {
@@ -65,7 +73,8 @@ struct WriteRows {
   }
 };
 
-// The first phase of a commit. Nothing shows yet, and nothing may stand in its way from now on.
+// The first phase of a two-phase commit. The rows do not show yet, but no later entry may make the
+// commit impossible.
 struct PrepareWrites {
   std::uint64_t id = 0;
   std::vector<WriteRows> writes;
@@ -82,13 +91,13 @@ struct FinishPrepared {
   static auto Fields(auto& self) { return std::tie(self.id, self.commit); }
 };
 
-// A definition that the table's rows fit as they are: columns appended, indexes left out. It has no
-// effect until it is adopted, which waits until the SQL server is seen to have made the same
-// change.
+// The first half of an instant ALTER: a definition that the table's rows fit as they are, such as
+// one with appended columns or without an index. The proposal has no effect until it is adopted,
+// which happens once the SQL server is seen to have installed the matching SQL definition.
 struct ProposeDefinition {
   TableId table = 0;
   TableDefinition definition;
-  std::string version;  // Of the description that goes with it.
+  std::string version;  // Of the SqlDefinition that goes with the proposal.
 
   static auto Fields(auto& self) { return std::tie(self.table, self.definition, self.version); }
 };
@@ -121,14 +130,14 @@ struct ReserveRun {
   static auto Fields(auto& self) { return std::tie(self.run); }
 };
 
-// Gives up a reserved or a retired run. Its blocks may be deleted from then on.
+// Gives up a pending or an obsolete run. Its blocks may be deleted from then on.
 struct ForgetRun {
   RunId run = 0;
 
   static auto Fields(auto& self) { return std::tie(self.run); }
 };
 
-// Later commits start a new memory table.
+// Later commits start a new memtable.
 struct SealMemTable {
   TableId table = 0;
   std::uint32_t index = 0;
@@ -146,14 +155,7 @@ struct ReplaceLayers {
   static auto Fields(auto& self) { return std::tie(self.table, self.index, self.layers, self.run); }
 };
 
-// The writing server's renames and drops have been applied up to this one.
-struct AcknowledgeNames {
-  std::uint64_t token = 0;
-
-  static auto Fields(auto& self) { return std::tie(self.token); }
-};
-
-// A CELLS table's HBase tables have been made. What it holds by now counts as one commit.
+// The table's base table has been made in HBase. The table's layers so far count as one commit.
 struct BuildBaseTable {
   TableId table = 0;
   static auto Fields(auto& self) { return std::tie(self.table); }
@@ -179,16 +181,11 @@ struct FinishDeletion {
   static auto Fields(auto& self) { return std::tie(self.owner); }
 };
 
-// The stored tables that the description lists under this name are now that SQL table.
-struct DescribeTable {
-  std::string name;
-  std::shared_ptr<const Description> description;
-  static auto Fields(auto& self) { return std::tie(self.name, self.description); }
-};
-
 struct TakeDdlLock {
   std::string name;
-  static auto Fields(auto& self) { return std::tie(self.name); }
+  DdlId ddl = 0;
+  bool blocks_reads = false;
+  static auto Fields(auto& self) { return std::tie(self.name, self.ddl, self.blocks_reads); }
 };
 
 struct ReleaseDdlLock {
@@ -196,12 +193,13 @@ struct ReleaseDdlLock {
   static auto Fields(auto& self) { return std::tie(self.name); }
 };
 
-// Ends a Drop. Its tables come back as parts of `restored_as`, or go for good if that is empty.
+// Ends a Drop. Its stored tables go for good, unless `restore` is set. They are then staged, and
+// the same entry makes them partitions.
 struct EndDrop {
   std::string name;
   std::uint64_t id = 0;
-  std::string restored_as;
-  static auto Fields(auto& self) { return std::tie(self.name, self.id, self.restored_as); }
+  bool restore = false;
+  static auto Fields(auto& self) { return std::tie(self.name, self.id, self.restore); }
 };
 
 // Replaces TableDefinition::logical_schema. References to the table stay valid.
@@ -214,11 +212,11 @@ struct SetLogicalSchema {
 
 // The position in this list is stored: add at the end only.
 using Operation =
-    std::variant<CreateTable, DropTable, RenameTable, TruncateTable, WriteRows, SetAutoIncrement,
-                 ReserveRun, ForgetRun, SealMemTable, ReplaceLayers, AcknowledgeNames,
+    std::variant<CreateTable, DropTable, ReplaceSqlTables, TruncateTable, WriteRows,
+                 SetAutoIncrement, ReserveRun, ForgetRun, SealMemTable, ReplaceLayers,
                  ReserveRowIds, PrepareWrites, FinishPrepared, ProposeDefinition, AdoptDefinition,
-                 BuildBaseTable, RecordApplied, RaiseTimestampFloor, FinishDeletion, DescribeTable,
-                 TakeDdlLock, ReleaseDdlLock, EndDrop, SetLogicalSchema>;
+                 BuildBaseTable, RecordApplied, RaiseTimestampFloor, FinishDeletion, TakeDdlLock,
+                 ReleaseDdlLock, EndDrop, SetLogicalSchema>;
 using Operations = std::vector<Operation>;
 
 struct JournalEntry {

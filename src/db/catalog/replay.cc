@@ -6,8 +6,8 @@
 #include <map>
 #include <span>
 #include <utility>
+#include <vector>
 
-#include "db/catalog/naming.h"
 #include "db/index/layer.h"
 
 namespace coldbase::db {
@@ -15,6 +15,20 @@ namespace {
 
 Failure Misfit(std::string_view what) { return Fail(ErrorCode::kCorrupt, std::string(what)); }
 
+constexpr std::size_t kNameTombstonesKept = 8192;
+
+// Trimming sorts the tombstones, so it waits until there are twice as many as are kept.
+void ForgetOldNameTombstones(Catalog& catalog) {
+  if (catalog.name_tombstones.size() < 2 * kNameTombstonesKept) return;
+  std::vector<std::pair<std::uint64_t, std::string>> all;
+  catalog.name_tombstones.ForEach(
+      [&](const std::string& name, std::uint64_t since) { all.emplace_back(since, name); });
+  std::ranges::sort(all);
+  all.resize(all.size() - kNameTombstonesKept);
+  for (const auto& [since, name] : all) catalog.name_tombstones.Erase(name);
+}
+
+// Applies the operations of one entry, one call for each.
 class Replayer {
  public:
   Replayer(const JournalEntry& entry, Catalog& catalog) : entry_(entry), catalog_(catalog) {}
@@ -23,6 +37,9 @@ class Replayer {
     if (catalog_.Find(create.table) != nullptr) return Misfit("its new table exists");
     auto table = std::make_shared<Table>();
     table->id = create.table;
+    table->name = create.name;
+    table->partition = create.partition;
+    table->staged_by = create.staged_by;
     table->creator = entry_.server;
     table->defined_at = table->emptied_at = entry_.number;
     if (create.temporary) table->temporary_in = entry_.session;
@@ -32,32 +49,35 @@ class Replayer {
     table->indexes.resize(create.definition.indexes.size());
     table->built = table->base() != nullptr && table->base()->external;
     catalog_.tables.Set(table->id, table);
-    return Name(*table, create.name);
+    return {};
   }
 
   Status operator()(const DropTable& drop) {
     CB_ASSIGN(Table * table, Edit(drop.table));
-    const bool kept = JoinDrop(catalog_, *table, drop.keep_ms, entry_);
-    LeaveName(catalog_, *table, entry_);
-    // Those who share an EXTERNAL table's HBase table are owed its commits.
-    if (kept ||
-        (table->base() != nullptr && table->base()->external && !table->indexes.front().empty())) {
-      table->description.reset();
-      table->dropped = true;
-      table->temporary_in = 0;
-      table->defined_at = entry_.number;
+    if (table->dropped) return Misfit("its table has been dropped");
+    if (table->staged()) {
+      DropStoredTable(*table, false);
       return {};
     }
-    Empty(*table);
-    catalog_.tables.Erase(drop.table);
-    return {};
+    if (catalog_.FindSqlTable(table->sql_table)->partitions.size() != 1)
+      return Misfit("its table is one of several partitions");
+    return (*this)(ReplaceSqlTables{.removed = {table->name}});
   }
 
-  Status operator()(const RenameTable& rename) {
-    CB_ASSIGN(Table * table, Edit(rename.table));
-    CarryFence(catalog_, table->name, rename.name, entry_);
-    LeaveName(catalog_, *table, entry_);
-    return Name(*table, rename.name);
+  Status operator()(const ReplaceSqlTables& replace) {
+    std::map<SqlTableId, SqlTable> removed;
+    for (const std::string& name : replace.removed) {
+      CB_ASSIGN(SqlTable table, RemoveSqlTable(name));
+      removed[table.id] = std::move(table);
+    }
+    for (SqlTable table : replace.added) {
+      const auto old = removed.find(table.id);
+      if (!table.definition && old != removed.end()) table.definition = old->second.definition;
+      CB_TRY(AddSqlTable(std::move(table)));
+    }
+    for (const auto& [id, table] : removed) CB_TRY(DropUnusedPartitions(table, replace.keep_ms));
+    ForgetOldNameTombstones(catalog_);
+    return {};
   }
 
   Status operator()(const TruncateTable& truncate) {
@@ -75,7 +95,8 @@ class Replayer {
     if (write.indexes.size() != table->indexes.size()) return Misfit("its indexes differ");
     table->rows += write.added_rows;
     table->written_at = entry_.number;
-    // Others add rows to a CELLS table, and SQL may delete them.
+    // Other programs add rows to a base table, and SQL may delete those, so the count can go
+    // negative.
     if (table->built && static_cast<std::int64_t>(table->rows) < 0) table->rows = 0;
     table->auto_increment = std::max(table->auto_increment, write.auto_increment);
     table->auto_increment_floor = std::max(table->auto_increment_floor, write.auto_increment);
@@ -84,7 +105,7 @@ class Replayer {
       CB_TRY(Write(write.indexes[index], table->definition->indexes[index].schema,
                    table->indexes[index]));
     }
-    if (table->built) Stamp(*table);
+    if (table->built) AssignTimestamps(*table);
     return {};
   }
 
@@ -97,7 +118,7 @@ class Replayer {
   }
 
   Status operator()(const ReserveRun& reserve) {
-    catalog_.pending_runs.Set(reserve.run, Loose(reserve.run));
+    catalog_.pending_runs.Set(reserve.run, NewPendingRun(reserve.run));
     return {};
   }
 
@@ -117,18 +138,13 @@ class Replayer {
     const std::span<const Layer> replaced = FindLayers(*layers, replace.layers);
     if (replaced.empty()) return Misfit("the layers that it replaces are not there");
     const std::uint64_t timestamp = replaced.back().timestamp;
-    Retire(replaced);
+    MarkObsolete(replaced);
     const auto first = layers->begin() + (replaced.data() - layers->data());
     const auto place = layers->erase(first, first + std::ssize(replaced));
     if (!replace.run) return {};
     CB_ASSIGN(Layer layer, Publish(*replace.run));
     layer.timestamp = timestamp;
     layers->insert(place, std::move(layer));
-    return {};
-  }
-
-  Status operator()(const AcknowledgeNames& acknowledge) {
-    catalog_.acknowledged_names.Set(entry_.server, acknowledge.token);
     return {};
   }
 
@@ -155,7 +171,7 @@ class Replayer {
     const auto* found = catalog_.prepared.Find(finish.id);
     if (found == nullptr) return {};
     for (const WriteRows& write : (*found)->writes) {
-      // Only a temporary table can have gone since.
+      // Only a temporary or a staged table can have been dropped since the prepare.
       if (finish.commit && catalog_.Find(write.table) != nullptr) {
         CB_TRY((*this)(write));
       } else {
@@ -170,7 +186,12 @@ class Replayer {
     CB_ASSIGN(Table * table, Edit(propose.table));
     table->proposed = std::make_shared<const TableDefinition>(propose.definition);
     table->proposed_version = propose.version;
-    BeginSwitch(catalog_, table->name, entry_);
+    // The proposal may be adopted before the SQL definition that goes with it is published.
+    if (catalog_.DdlLockedBy(entry_.server, table->name)) {
+      DdlLock lock = *catalog_.ddl_locks.Find(table->name);
+      lock.blocks_reads = true;
+      catalog_.ddl_locks.Set(table->name, std::move(lock));
+    }
     return {};
   }
 
@@ -183,7 +204,7 @@ class Replayer {
       if (layers == nullptr) return Misfit("its index is not there");
       kept.push_back(std::exchange(table->indexes[layers - table->indexes.data()], {}));
     }
-    for (const Layers& dropped : table->indexes) Retire(dropped);
+    for (const Layers& dropped : table->indexes) MarkObsolete(dropped);
     table->indexes = std::move(kept);
     table->definition = std::exchange(table->proposed, nullptr);
     table->defined_at = entry_.number;
@@ -200,9 +221,9 @@ class Replayer {
 
   Status operator()(const BuildBaseTable& build) {
     CB_ASSIGN(Table * table, Edit(build.table));
-    if (table->base() == nullptr) return Misfit("its table has no cells");
+    if (table->base() == nullptr) return Misfit("its table has no base table");
     table->built = true;
-    Stamp(*table);
+    AssignTimestamps(*table);
     return {};
   }
 
@@ -210,7 +231,7 @@ class Replayer {
     CB_ASSIGN(Table * table, Edit(apply.table));
     for (Layers& layers : table->indexes) {
       const auto later = std::ranges::upper_bound(layers, apply.timestamp, {}, &Layer::timestamp);
-      Retire({layers.begin(), later});
+      MarkObsolete({layers.begin(), later});
       layers.erase(layers.begin(), later);
     }
     if (table->dropped && table->indexes.front().empty()) catalog_.tables.Erase(apply.table);
@@ -223,39 +244,23 @@ class Replayer {
     return {};
   }
 
-  Status operator()(const FinishDeletion& forget) {
-    catalog_.pending_deletions.Erase(forget.owner);
-    return {};
-  }
-
-  Status operator()(const DescribeTable& describe) {
-    if (!describe.description || describe.description->parts.empty())
-      return Misfit("its description is empty");
-    const std::shared_ptr<const Description> before = catalog_.Describe(describe.name);
-    const bool reshapes = !before || before->version != describe.description->version;
-    if (before) {
-      CB_ASSIGN(Table * carrier, Edit(*catalog_.described.Find(describe.name)));
-      carrier->description.reset();
-    }
-    for (const std::string& part : describe.description->parts) {
-      const TableId* id = catalog_.names.Find(describe.name + part);
-      if (id == nullptr) return Misfit("a part of its table is not there");
-      CB_ASSIGN(Table * table, Edit(*id));
-      table->description =
-          &part == describe.description->parts.data() ? describe.description : nullptr;
-      if (reshapes) Reshape(*table);
-      if (table->description) EnterName(catalog_, *table);
-    }
+  Status operator()(const FinishDeletion& finish) {
+    catalog_.pending_deletions.Erase(finish.owner);
     return {};
   }
 
   Status operator()(const TakeDdlLock& take) {
-    PutFence(catalog_, take.name, entry_);
+    catalog_.ddl_locks.Set(take.name, {.name = take.name,
+                                       .server = entry_.server,
+                                       .ddl = take.ddl,
+                                       .taken_at = entry_.number,
+                                       .since_ms = entry_.time_ms,
+                                       .blocks_reads = take.blocks_reads});
     return {};
   }
 
-  Status operator()(const ReleaseDdlLock& lift) {
-    catalog_.ddl_locks.Erase(lift.name);
+  Status operator()(const ReleaseDdlLock& release) {
+    catalog_.ddl_locks.Erase(release.name);
     return {};
   }
 
@@ -264,14 +269,13 @@ class Replayer {
     if (found == nullptr) return Misfit("its drop is not there");
     for (const TableId id : (*found)->tables) {
       CB_ASSIGN(Table * table, Edit(id));
-      if (end.restored_as.empty()) {
+      if (end.restore) {
+        table->dropped = false;
+        // A snapshot from before the drop must not take the restored table for the one that it saw.
+        table->defined_at = table->emptied_at = entry_.number;
+      } else {
         Empty(*table);
         catalog_.tables.Erase(id);
-      } else {
-        table->dropped = false;
-        // Older snapshots have it under another name, or with the rows of before its drop.
-        table->defined_at = table->emptied_at = entry_.number;
-        CB_TRY(Name(*table, end.restored_as + table->name.substr(end.name.size())));
       }
     }
     catalog_.drops.Erase(Drop::Key(end.name, end.id));
@@ -279,13 +283,74 @@ class Replayer {
   }
 
  private:
-  void Reshape(Table& table) const {
-    table.shaped_at = entry_.number;
-    table.shaped_by = entry_.server;
+  // Leaves the table's partitions staged.
+  Result<SqlTable> RemoveSqlTable(const std::string& name) {
+    const SqlTable* found = catalog_.FindSqlTable(name);
+    if (found == nullptr) return Misfit("its SQL table is not there");
+    SqlTable table = *found;
+    catalog_.sql_tables.Erase(name);
+    catalog_.sql_table_names.Erase(table.id);
+    if (table.definition) catalog_.name_tombstones.Set(name, entry_.number);
+    for (const Partition& partition : table.partitions) {
+      CB_ASSIGN(Table * stored, Edit(partition.table));
+      stored->sql_table = 0;
+    }
+    return table;
+  }
+
+  Status AddSqlTable(SqlTable table) {
+    if (table.id == 0 || table.partitions.empty()) return Misfit("its SQL table is empty");
+    if (catalog_.FindSqlTable(table.name) != nullptr || catalog_.FindSqlTable(table.id) != nullptr)
+      return Misfit("its SQL table's name or id is taken");
+    for (const Partition& partition : table.partitions) {
+      CB_ASSIGN(Table * stored, Edit(partition.table));
+      if (!stored->staged()) return Misfit("its partition belongs to another table");
+      stored->name = table.name;
+      stored->partition = partition.name;
+      stored->sql_table = table.id;
+      stored->staged_by = 0;
+      stored->altered_at = entry_.number;
+      stored->altered_by = entry_.server;
+    }
+    catalog_.name_tombstones.Erase(table.name);
+    catalog_.AddSqlTable(std::move(table));
+    return {};
+  }
+
+  // Drops those partitions of a removed SQL table that no added table has taken. They can only be
+  // restored if the store has their definition, and their rows are in runs.
+  Status DropUnusedPartitions(const SqlTable& removed, std::uint64_t keep_ms) {
+    const bool restorable = keep_ms != 0 && removed.definition && removed.definition->link.empty();
+    Drop drop{removed.name, entry_.number, entry_.server, entry_.time_ms, keep_ms, removed};
+    for (const Partition& partition : removed.partitions) {
+      if (!catalog_.Find(partition.table)->staged()) continue;
+      CB_ASSIGN(Table * stored, Edit(partition.table));
+      const bool kept = restorable && stored->base() == nullptr;
+      if (kept) drop.tables.push_back(stored->id);
+      DropStoredTable(*stored, kept);
+    }
+    if (drop.tables.empty()) return {};
+    const std::string key = Drop::Key(drop.name, drop.id);
+    catalog_.drops.Set(key, std::make_shared<const Drop>(std::move(drop)));
+    return {};
+  }
+
+  // Other programs read an external base table, so the table's last commits must still reach it.
+  void DropStoredTable(Table& table, bool kept) {
+    const bool has_commits_to_apply =
+        table.base() != nullptr && table.base()->external && !table.indexes.front().empty();
+    if (kept || has_commits_to_apply) {
+      table.dropped = true;
+      table.temporary_in = 0;
+      table.defined_at = entry_.number;
+      return;
+    }
+    Empty(table);
+    catalog_.tables.Erase(TableId{table.id});
   }
 
   // Gives the layers that have no timestamp this entry's.
-  void Stamp(Table& table) {
+  void AssignTimestamps(Table& table) {
     if (timestamps_.empty())
       catalog_.base_timestamp = std::max(catalog_.base_timestamp + 1, entry_.time_ms);
     const std::string name = table.base()->table().ToString();
@@ -306,7 +371,7 @@ class Replayer {
   }
 
   void Empty(Table& table) {
-    for (Layers& layers : table.indexes) Retire(std::exchange(layers, {}));
+    for (Layers& layers : table.indexes) MarkObsolete(std::exchange(layers, {}));
     const BaseTableDefinition* base = table.base();
     if (base == nullptr || base->external) return;
     catalog_.pending_deletions.Set(table.Owner(),
@@ -317,9 +382,9 @@ class Replayer {
   void MarkRuns(const WriteRows& write, bool PendingRun::* flag) {
     for (const IndexChanges& changes : write.indexes) {
       for (const Run& run : changes.runs) {
-        PendingRun loose = Loose(run.id);
-        loose.*flag = true;
-        catalog_.pending_runs.Set(run.id, loose);
+        PendingRun pending = NewPendingRun(run.id);
+        pending.*flag = true;
+        catalog_.pending_runs.Set(run.id, pending);
       }
     }
   }
@@ -339,17 +404,9 @@ class Replayer {
     return &table->indexes[index];
   }
 
-  Status Name(Table& table, const std::string& name) {
-    if (catalog_.names.Find(name) != nullptr) return Misfit("its table name is taken");
-    table.name = name;
-    Reshape(table);
-    EnterName(catalog_, table);
-    return {};
-  }
-
   Status Write(const IndexChanges& changes, const format::Schema& schema, Layers& layers) {
     for (const Run& run : changes.runs) {
-      // What is committed later must not go under this run.
+      // A later commit must not be added to a memtable that lies under this run.
       if (!layers.empty()) layers.back().open = false;
       CB_ASSIGN(layers.emplace_back(), Publish(run));
     }
@@ -372,18 +429,18 @@ class Replayer {
                  .run = std::make_shared<const Run>(std::move(run))};
   }
 
-  void Retire(std::span<const Layer> layers) {
+  void MarkObsolete(std::span<const Layer> layers) {
     for (const Layer& layer : layers) {
       catalog_.memory_bytes -= layer.memory_bytes;
       if (!layer.run) continue;
-      PendingRun loose = Loose(layer.run->id);
-      loose.obsolete = true;
-      loose.readers = layer.run;
-      catalog_.pending_runs.Set(loose.id, loose);
+      PendingRun pending = NewPendingRun(layer.run->id);
+      pending.obsolete = true;
+      pending.readers = layer.run;
+      catalog_.pending_runs.Set(pending.id, pending);
     }
   }
 
-  PendingRun Loose(RunId id) const {
+  PendingRun NewPendingRun(RunId id) const {
     return {
         .id = id, .server = entry_.server, .session = entry_.session, .since_ms = entry_.time_ms};
   }

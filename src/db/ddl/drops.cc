@@ -24,21 +24,23 @@ Result<std::shared_ptr<const Drop>> FindDrop(const Catalog& catalog, const std::
 Status RestoreDrop(Journal& journal, const Drop& drop, const std::string& name, Deadline deadline) {
   const auto restore = [&](const Catalog& catalog) -> Result<Operations> {
     CB_ASSIGN(const auto kept, FindDrop(catalog, drop.name, drop.id));
-    if (const DdlLock* ddl_lock = catalog.DdlLockAgainst(journal.server(), name)) {
-      return DdlLocked(ErrorCode::kLockTimeout, *ddl_lock);
+    if (const DdlLock* lock = catalog.ddl_locks.Find(name)) {
+      return lock->server == journal.server() ? DdlUnfinished(name)
+                                              : DdlLocked(ErrorCode::kLockTimeout, *lock);
     }
-    if (catalog.Describe(name)) return NameTaken(name);
-    std::set<std::string> kept_parts;
-    for (const TableId id : kept->tables)
-      kept_parts.insert(catalog.Find(id)->name.substr(drop.name.size()));
+    if (catalog.FindSqlTable(name) != nullptr) return NameTaken(name);
+    SqlTable table = kept->sql_table;
+    table.id = RandomId();
+    table.name = name;
+    const std::set<TableId> restored(kept->tables.begin(), kept->tables.end());
     const TableDefinition& definition = *catalog.Find(kept->tables.front())->definition;
-    Operations operations{EndDrop{drop.name, drop.id, name}};
-    for (const std::string& part : kept->description->parts) {
-      if (catalog.FindByName(name + part) != nullptr) return NameTaken(name + part);
-      if (!kept_parts.contains(part))
-        operations.emplace_back(CreateTable{RandomId(), name + part, definition});
+    Operations operations{EndDrop{drop.name, drop.id, true}};
+    for (Partition& partition : table.partitions) {
+      if (restored.contains(partition.table)) continue;
+      partition.table = RandomId();
+      operations.emplace_back(CreateTable{partition.table, name, definition});
     }
-    operations.emplace_back(DescribeTable{name, kept->description});
+    operations.emplace_back(ReplaceSqlTables{.added = {std::move(table)}});
     return operations;
   };
   CB_TRY(journal.Submit({restore}, deadline));

@@ -1,4 +1,4 @@
-// Bringing back dropped tables.
+// Restoring dropped tables.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@ namespace coldbase::db {
 Result<std::shared_ptr<const Drop>> FindDrop(const Catalog& catalog, const std::string& name,
                                              std::uint64_t id);
 
-// Makes it the SQL table `name`. Partitions that were not dropped with it are made anew, empty.
+// Restores the drop as a new SQL table. The partitions that the drop does not have are made empty.
 Status RestoreDrop(Journal& journal, const Drop& drop, const std::string& name, Deadline deadline);
 
 }  // namespace coldbase::db

@@ -60,10 +60,7 @@ Operations GarbageCollector::Plan(const Catalog& catalog) {
   catalog.drops.ForEach([&](const std::string& /*key*/, const auto& drop) {
     const std::uint64_t keep_ms =
         drop->server == journal_.server() ? settings_.drop_retention_ms.load() : drop->keep_ms;
-    // Its statement may still be adding partitions.
-    const DdlLock* ddl_lock = catalog.ddl_locks.Find(drop->name);
-    if (timers_.AgeMs(TimerKind::kInCatalog, TimerKey(*drop)) >= keep_ms &&
-        (ddl_lock == nullptr || ddl_lock->taken_at != drop->id)) {
+    if (timers_.AgeMs(TimerKind::kInCatalog, TimerKey(*drop)) >= keep_ms) {
       operations.emplace_back(EndDrop{drop->name, drop->id});
     }
   });

@@ -15,7 +15,7 @@ constexpr std::string_view kIfCopy =
 constexpr std::string_view kOlderCopy = "it is an older copy than this server last saw";
 
 JournalPosition PositionOf(std::uint64_t store_id, const Catalog& catalog) {
-  return {store_id, catalog.number, catalog.names.size() != 0};
+  return {store_id, catalog.number, catalog.sql_tables.size() != 0};
 }
 
 }  // namespace
@@ -27,9 +27,9 @@ Result<std::unique_ptr<LocalFile>> OpenIdentity(const std::filesystem::path& loc
   const LocalState state = file->Get();
   // The lease file may be missing. If the disk is too full to write it, the next start tries again.
   static_cast<void>(known.AddIfMissing(state.store_id, known.directory()));
-  const bool reading_copy = settings.read_only && !settings.private_store &&
-                            known.UsedElsewhere(state.store_id) && !has_prepared &&
-                            state.name_changes.empty();
+  const bool reading_copy =
+      settings.read_only && !settings.private_store && known.UsedElsewhere(state.store_id) &&
+      !has_prepared && std::ranges::count(state.ddl_intents, DdlKind::kDrop, &DdlIntent::kind) == 0;
   if (!reading_copy && !known.identity_discarded()) return file;
   Log(LogLevel::kWarning, "the data directory is a copy, so this is a new server");
   CB_TRY(file->Change([](LocalState& renewed) { renewed = {.server = RandomId()}; }));
@@ -209,7 +209,7 @@ Status Ownership::CheckLoaded(const Catalog& catalog, Deadline deadline) {
     CB_TRY(file_.Change([&](LocalState& state) {
       state.store_id = store_id_;
       // The queued DDL concerns tables that the restored store may not have.
-      if (behind) state.DiscardNameChanges();
+      if (behind) state.DiscardDdlIntents();
     }));
   }
   // A failure is ignored, so that a full disk does not keep the tables from being read. The next
@@ -227,7 +227,7 @@ Status Ownership::CheckLoaded(const Catalog& catalog, Deadline deadline) {
   return {};
 }
 
-void Ownership::Remember(const Catalog& catalog) {
+void Ownership::RecordPosition(const Catalog& catalog) {
   known_->Advance(PositionOf(store_id_, catalog));
 }
 

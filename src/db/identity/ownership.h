@@ -42,13 +42,13 @@ class Ownership {
   // Checks the first catalog that is loaded from the store, before anybody sees it.
   Status CheckLoaded(const Catalog& catalog, Deadline deadline);
   // Records on the local disk how far the journal has got.
-  void Remember(const Catalog& catalog);
+  void RecordPosition(const Catalog& catalog);
 
   // Succeeds if the server may write and delete now. It asks the store only if the lease has run
   // out. Needs an open store, as do the methods below.
   Status CheckMayWrite(Deadline deadline) { return HoldLease(deadline, {}); }
   // Whether the lease has been found expired since the last call.
-  bool TakeLapse() { return lease_ && lease_->TakeExpiredFlag(); }
+  bool TakeLeaseExpiredFlag() { return lease_ && lease_->TakeExpiredFlag(); }
   // As CheckMayWrite, but always renews the lease. That conditional write also proves that the
   // store has not been restored to an older state since the last renewal.
   Status Confirm(Deadline deadline);

@@ -33,14 +33,14 @@ LocalState LocalFile::Get() const {
   return state_;
 }
 
-Status LocalFile::Change(const std::function<void(LocalState&)>& edit, bool insist) {
+Status LocalFile::Change(const std::function<void(LocalState&)>& edit, Durability durability) {
   const std::scoped_lock lock(mutex_);
   LocalState next = state_;
   edit(next);
   Status saved;
-  if (!path_.empty())
+  if (!path_.empty() && durability != Durability::kLater)
     saved = ReplaceFile(path_, format::SealRecord(format::Kind::kLocalFile, "", next));
-  if (saved || insist) state_ = std::move(next);
+  if (saved || durability == Durability::kBestEffort) state_ = std::move(next);
   return saved;
 }
 

@@ -1,18 +1,16 @@
-// The steps that a CELLS table's DDL takes in HBase, beside those in the journal.
+// The steps that the DDL of a CELLS table takes in HBase, beside those in the journal.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-
 #include "base/result.h"
-#include "db/catalog/catalog.h"
 #include "mariadb/session.h"
 #include "mariadb/table/table_name.h"
 
 namespace coldbase::mariadb {
 
-// Makes a new table's HBase tables, or else drops the table again.
-Status BuildBaseTable(THD* thd, const TableName& name, const hbase::TableName& table);
-// After a drop or a truncation. The journal has that by now, so a failure is only a warning.
-void ReconcileBaseTable(THD* thd, const hbase::TableName& name);
+// Makes the HBase tables of a stored table that has just been created.
+Status BuildBaseTable(Session& session, const TableName& name);
+// Brings an HBase table in line with the journal, after a drop or a truncation. The statement has
+// taken effect by then, so a failure is only a warning.
+void ReconcileBaseTable(Session& session, const hbase::TableName& name);
+
 }  // namespace coldbase::mariadb

@@ -1,15 +1,10 @@
 #include "mariadb/ddl/create.h"
 
-#include "base/log.h"
-#include "base/random.h"
 #include "db/ddl/drops.h"
 #include "mariadb/cluster_check.h"
 #include "mariadb/ddl/base_tables.h"
-#include "mariadb/ddl/shadow_guard.h"
+#include "mariadb/ddl/statement.h"
 #include "mariadb/disk_space.h"
-#include "mariadb/engine.h"
-#include "mariadb/session.h"
-#include "mariadb/sharing/catalog_lookup.h"
 #include "mariadb/sharing/discovery.h"
 #include "mariadb/sharing/links.h"
 #include "mariadb/sharing/replica.h"
@@ -18,179 +13,172 @@
 #include "mariadb/table/refusals.h"
 #include "mariadb/table/table_name.h"
 #include "mariadb/table_options.h"
+#include "mariadb/workarounds/shadow_guard.h"
 
 namespace coldbase::mariadb {
 namespace {
 
+using Definition = std::shared_ptr<const db::SqlDefinition>;
+
 constexpr std::size_t kLongestDefaultName = 200;
+// The server adds this to the name of a partition's copy, until the original has been dropped.
 constexpr std::string_view kRebuiltPartitionMark = "#TMP#";
 
-// The stored name that the table will have in the end.
-std::string FinalName(const THD& thd, const TableName& name) {
-  std::string stored = name.stored;
-  if (stored.ends_with(kRebuiltPartitionMark))
-    stored.resize(stored.size() - kRebuiltPartitionMark.size());
-  const TABLE_LIST* altered = thd.lex->query_tables;
-  const enum_sql_command command = thd.lex->sql_command;
-  if (!name.work_table || command == SQLCOM_CREATE_TABLE || altered == nullptr ||
-      altered->table == nullptr)
-    return stored;
-  const std::size_t partition = std::min(stored.find(db::kPartitionMark), stored.size());
-  return TableName(altered->table->s->normalized_path.str, TheDatabase().server()).stored +
-         stored.substr(partition);
+// The path of the stored table that the new one is to replace, or else the new table's own path.
+db::PartitionPath ReplacedPath(const Session& session, const TableName& name) {
+  db::PartitionPath path = name.path();
+  if (path.partition.ends_with(kRebuiltPartitionMark))
+    path.partition.resize(path.partition.size() - kRebuiltPartitionMark.size());
+  const LEX& lex = *session.thd()->lex;
+  if (name.work_table && lex.sql_command != SQLCOM_CREATE_TABLE && lex.query_tables != nullptr &&
+      lex.query_tables->table != nullptr) {
+    path.table =
+        TableName(lex.query_tables->table->s->normalized_path.str, session.database().server())
+            .table;
+  }
+  return path;
 }
 
-// "shop/orders#P#p1" gives "shop.orders.p1".
-std::string DefaultName(std::string_view stored) {
+// The name of a CELLS table's HBase table. Partition p1 of "shop/orders" gets "shop.orders.p1".
+std::string DefaultBaseTableName(const db::PartitionPath& path) {
+  const std::string full = path.partition.empty() ? path.table : path.table + '/' + path.partition;
   std::string name;
-  while (!stored.empty() && name.size() < kLongestDefaultName) {
-    const std::size_t mark = stored.starts_with("#P#")    ? 3
-                             : stored.starts_with("#SP#") ? 4
-                             : stored.starts_with('/')    ? 1
-                                                          : 0;
-    const bool plain = std::isalnum(static_cast<unsigned char>(stored.front())) != 0;
-    name += mark != 0 ? '.' : plain ? stored.front() : '_';
-    stored.remove_prefix(std::max<std::size_t>(mark, 1));
+  for (std::string_view rest = full; !rest.empty() && name.size() < kLongestDefaultName;) {
+    const std::size_t mark = rest.starts_with(kSubpartitionMark) ? kSubpartitionMark.size()
+                             : rest.starts_with('/')             ? 1
+                                                                 : 0;
+    const bool plain = std::isalnum(static_cast<unsigned char>(rest.front())) != 0;
+    name += mark != 0 ? '.' : plain ? rest.front() : '_';
+    rest.remove_prefix(std::max<std::size_t>(mark, 1));
   }
   return name;
 }
 
-// Fences the SQL table that the new one is to be, or be part of.
-Status FenceFor(Session& session, LEX& statement, const TableName& name, const TABLE_SHARE& share) {
-  if (!name.work_table) {
-    const bool adds_partition = name.partition && statement.sql_command != SQLCOM_CREATE_TABLE;
-    return session.LockName(name.base, adds_partition ? VersionOf(share) : "");
-  }
-  const TABLE_LIST* altered = statement.query_tables;
-  if (altered == nullptr) return {};
-  const bool renames = statement.sql_command == SQLCOM_ALTER_TABLE &&
-                       (statement.alter_info.flags & ALTER_RENAME) != 0;
-  const char* const database = renames ? statement.first_select_lex()->db.str : altered->db.str;
-  return session.LockName(
-      StoredName(database, renames ? statement.name.str : altered->table_name.str), "");
-}
-
-// A link is an empty table whose description names another.
-Result<std::shared_ptr<const db::Description>> CreateLink(THD* thd, const TableName& name,
-                                                          const std::string& connection,
-                                                          const TABLE* given) {
-  if (name.work_table || name.partition) {
+// A link is an empty table whose definition names a table of another namespace.
+Result<Definition> CreateLink(Session& session, const TableName& name,
+                              const std::string& connection, const TABLE* given) {
+  if (name.work_table || name.is_partition()) {
     return Fail(ErrorCode::kUnsupported,
                 "CONNECTION is not supported here; it makes a link, with a plain CREATE TABLE");
   }
-  CB_TRY(NeedFilePrivilege(thd, "CONNECTION"));
-  Session& session = Session::Of(TheEngine(), thd);
-  CB_ASSIGN(auto description, TheLinks().Describe(connection, session.LockWait()));
-  CB_ASSIGN(const LinkTarget target, TheLinks().Find(connection));
+  CB_TRY(NeedFilePrivilege(session.thd(), "CONNECTION"));
+  Links& links = *session.engine().links;
+  CB_ASSIGN(Definition definition, links.ReadDefinition(connection, session.LockWait()));
+  CB_ASSIGN(const LinkTarget target, links.Find(connection));
   CB_ASSIGN(const auto linked, target.database->OpenTable(target.name));
   if (given != nullptr && !DefinitionFits(*given, *linked->definition)) {
     return Fail(ErrorCode::kInvalidArgument,
                 "these are not the columns and keys of " + connection + "; leave them out");
   }
-  CB_TRY(session.LockName(name.base, ""));
-  CB_TRY(TheDatabase().CreateTable(name.stored, {.indexes = linked->definition->indexes}, 0));
-  return description;
+  CB_ASSIGN(db::DdlTransaction* const ddl, JoinDdl(session, name));
+  CB_TRY(session.Try(
+      [&] { return ddl->Create(name.path(), "", {.indexes = linked->definition->indexes}, 0); }));
+  return definition;
 }
 
-Result<std::shared_ptr<const db::Description>> Undrop(THD* thd, const TableName& name,
-                                                      const UndropOption& option) {
-  CB_TRY(NeedFilePrivilege(thd, "UNDROP"));
+// The definition is in the store already, so one journal entry does it all, with no DDL lock.
+Result<Definition> Undrop(Session& session, const TableName& name, const UndropOption& option) {
+  CB_TRY(NeedFilePrivilege(session.thd(), "UNDROP"));
   const std::size_t slash = option.table.find('/');
   if (slash == std::string::npos || option.table.size() >= FN_REFLEN)
     return Fail(ErrorCode::kInvalidArgument, "write UNDROP='database/table'");
   if (name.work_table)
     return Fail(ErrorCode::kUnsupported, "UNDROP into a temporary table is not supported");
-  CB_ASSIGN(const db::Snapshot state, TheDatabase().Sync());
+  db::Database& database = session.database();
+  CB_TRY(database.ddl().EndTransactionOn(name.table));
+  CB_ASSIGN(const db::Snapshot state, database.Sync());
   CB_ASSIGN(const auto drop,
             db::FindDrop(*state,
                          StoredName(option.table.substr(0, slash), option.table.substr(slash + 1)),
                          option.id));
-  CB_TRY(db::RestoreDrop(TheDatabase().journal(), *drop, name.base,
-                         TheDatabase().settings().NewDeadline()));
-  return drop->description;
+  CB_TRY(db::RestoreDrop(database.journal(), *drop, name.table, database.settings().NewDeadline()));
+  return drop->sql_table.definition;
 }
 
-void Note(THD* thd, const char* text) {
-  push_warning(thd, Sql_condition::WARN_LEVEL_NOTE, ER_UNKNOWN_ERROR, text);
-}
-
-void NoteCaveats(THD* thd, const table::CreatePlan& plan) {
-  if (!plan.caveat.empty()) Note(thd, std::string(plan.caveat).c_str());
-  if (TheEngine().embedded && Session::Of(TheEngine(), thd).FirstNote()) {
-    Note(thd,
-         "hbase_uri is empty, so this table's rows stay on this server's disk, in the "
-         "embedded store (coldbase.sqlite)");
+void NoteCaveats(Session& session, const table::CreatePlan& plan) {
+  const auto note = [&](const std::string& text) {
+    push_warning(session.thd(), Sql_condition::WARN_LEVEL_NOTE, ER_UNKNOWN_ERROR, text.c_str());
+  };
+  if (!plan.caveat.empty()) note(std::string(plan.caveat));
+  if (session.engine().embedded && session.FirstNote()) {
+    note(
+        "hbase_uri is empty, so this table's rows stay on this server's disk, in the "
+        "embedded store (coldbase.sqlite)");
   }
 }
 
-// An orphan is a stored table that belongs to no SQL table, as after a crash that cut a DROP short.
-// No statement can reach it, so it gives up its name. It is kept, because it may hold rows.
-Status DisplaceOrphan(Session& session, const TableName& name) {
-  if (!TheDatabase().Made(name.stored)) return {};
-  return session.Try([&]() -> Status {
-    CB_ASSIGN(const db::Snapshot state, TheDatabase().Sync());
-    // A table that has only lost its .frm file is still described in the store.
-    if (!name.partition && (state->Describe(name.base) || !TheDatabase().Made(name.stored)))
-      return {};
-    const db::Displacement aside(name.stored, RandomId());
-    CB_TRY(TheDatabase().RenameTable(name.stored, aside.name, db::OutagePolicy::kFail));
-    Log(LogLevel::kWarning, aside.warning);
-    return {};
-  });
-}
-
-// The server leaves this file to an engine that can discover tables. Crash recovery takes it as
-// proof that the stored table of that name is the statement's own, so the fence must come first.
+// The server leaves the .frm file of an unpartitioned table to an engine that can discover tables.
 Status WriteFrm(const TableName& name, const TABLE& table, const HA_CREATE_INFO& info) {
-  if (name.partition || info.tmp_table() || table.s->frm_image == nullptr) return {};
+  if (name.is_partition() || info.tmp_table() || table.s->frm_image == nullptr) return {};
   if (!table.s->write_frm_image()) return {};
   return Fail(ErrorCode::kRefused, "the .frm file could not be written");
 }
 
+Result<table::CreatePlan> PlanStoredTable(Session& session, const TableName& name,
+                                          const TABLE& table, const table::Layout& layout) {
+  db::Database& database = session.database();
+  if (layout.definition().base && !session.engine().embedded) CB_TRY(database.Sync());
+  const db::PartitionPath path = ReplacedPath(session, name);
+  const bool replaces = path != name.path();
+  const db::Snapshot state = database.Current();
+  return PlanNewTable(
+      session.thd(), database, table, layout,
+      {.default_name = DefaultBaseTableName(path),
+       .replaced = replaces && state ? state->FindByName(path.table, path.partition) : nullptr,
+       .partition = name.is_partition(),
+       .derived = replaces || name.work_table || session.thd()->lex->create_info.like()});
+}
+
+// A temporary table belongs to one session, so it needs no transaction, and `ddl` is null.
+Status CreateStoredTable(Session& session, db::DdlTransaction* ddl, const TableName& name,
+                         const table::CreatePlan& plan, std::uint64_t auto_increment) {
+  db::DdlManager& manager = session.database().ddl();
+  CB_TRY(session.Try([&] {
+    return ddl == nullptr
+               ? manager.CreateBareTable(name.table, plan.definition, auto_increment, true)
+               : ddl->Create(name.path(), ReplacedPath(session, name).partition, plan.definition,
+                             auto_increment);
+  }));
+  if (!plan.definition.base || plan.waits_for_base_table) return {};
+  Status built = BuildBaseTable(session, name);
+  if (built) return {};
+  // The server does not drop a table whose creation has failed.
+  static_cast<void>(ddl == nullptr ? manager.DropTable(name.table, db::OutagePolicy::kQueueOnly)
+                                   : ddl->Drop(name.path()));
+  return built;
+}
+
 }  // namespace
 
-Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREATE_INFO& info) {
-  CB_TRY(CheckMayWrite(thd));
-  const TableName name(path, TheDatabase().server());
-  Session& session = Session::Of(TheEngine(), thd);
-  if (name.partition) CB_TRY(CheckShadowFilesWritten(thd));
+Status CreateTable(Session& session, const char* path, const TABLE& table,
+                   const HA_CREATE_INFO& info) {
+  THD* const thd = session.thd();
+  CB_TRY(CheckMayWrite(session.engine(), thd));
+  const TableName name(path, session.database().server());
+  if (name.is_partition()) CB_TRY(CheckShadowFilesWritten(thd));
   if (name.work_table && !info.tmp_table()) CB_TRY(ReserveDiskSpaceFor(table));
-  if (!name.partition && !name.work_table) CB_TRY(DisplaceOrphan(session, name));
   if (const LEX_CSTRING& link = table.s->connect_string; link.length > 0) {
-    CB_TRY(CreateLink(thd, name, {link.str, link.length}, &table));
-    Status written = WriteFrm(name, table, info);
-    if (!written) static_cast<void>(TheDatabase().DropTable(name.stored, db::OutagePolicy::kQueue));
-    return written;
+    CB_TRY(CreateLink(session, name, {link.str, link.length}, &table));
+    return WriteFrm(name, table, info);
   }
   CB_TRY(RefuseUnsupported(table, info));
   CB_TRY(session.Try([&] { return CheckClusterForAlter(thd); }));
   CB_ASSIGN(const auto layout, LayoutOfNewTable(table));
-  if (!info.tmp_table()) CB_TRY(FenceFor(session, *thd->lex, name, *table.s));
-  if (name.partition) CB_TRY(DisplaceOrphan(session, name));
+  db::DdlTransaction* ddl = nullptr;
+  if (!info.tmp_table()) {
+    CB_ASSIGN(ddl, JoinDdl(session, name));
+  }
   CB_TRY(WriteFrm(name, table, info));
-  CB_ASSIGN(const table::CreatePlan plan, session.Try([&]() -> Result<table::CreatePlan> {
-    const std::string final_name = FinalName(*thd, name);
-    if (layout->definition().base && !TheEngine().embedded) CB_TRY(TheDatabase().Sync());
-    const auto replaced = final_name == name.stored ? nullptr : TheDatabase().FindTable(final_name);
-    return PlanNewTable(
-        thd, TheDatabase(), table, *layout,
-        {.default_name = DefaultName(final_name),
-         .replaced = replaced.get(),
-         .partition = name.partition,
-         .derived = final_name != name.stored || name.work_table || thd->lex->create_info.like()});
-  }));
-  CB_TRY(session.Try([&] {
-    return TheDatabase().CreateTable(name.stored, plan.definition, info.auto_increment_value,
-                                     info.tmp_table());
-  }));
-  if (plan.definition.base && !plan.waits_for_base_table)
-    CB_TRY(BuildBaseTable(thd, name, plan.definition.base->table()));
-  NoteCaveats(thd, plan);
+  CB_ASSIGN(const table::CreatePlan plan,
+            session.Try([&] { return PlanStoredTable(session, name, table, *layout); }));
+  CB_TRY(CreateStoredTable(session, ddl, name, plan, info.auto_increment_value));
+  NoteCaveats(session, plan);
   return {};
 }
 
-Status CreateWithoutColumns(THD* thd, TABLE_SHARE& share, const HA_CREATE_INFO& info) {
-  const TableName name(share.normalized_path.str, TheDatabase().server());
+Status CreateWithoutColumns(Session& session, TABLE_SHARE& share, const HA_CREATE_INFO& info) {
+  THD* const thd = session.thd();
+  const TableName name(share.normalized_path.str, session.database().server());
   const std::string connection(info.connect_string.str, info.connect_string.length);
   const std::optional<UndropOption> undrop = UndropOf(share);
   if (connection.empty() == !undrop) {
@@ -200,21 +188,22 @@ Status CreateWithoutColumns(THD* thd, TABLE_SHARE& share, const HA_CREATE_INFO& 
   if (thd->work_part_info != nullptr) {
     return Fail(ErrorCode::kUnsupported, "PARTITION BY is not supported without columns");
   }
-  CB_TRY(CheckMayWrite(thd));
-  CB_ASSIGN(const auto description,
-            undrop ? Undrop(thd, name, *undrop) : CreateLink(thd, name, connection, nullptr));
-  return Materialize(thd, share, *description);
+  CB_TRY(CheckMayWrite(session.engine(), thd));
+  CB_ASSIGN(const Definition definition, undrop ? Undrop(session, name, *undrop)
+                                                : CreateLink(session, name, connection, nullptr));
+  return InstallDefinition(thd, share, *definition);
 }
 
-Status TruncateTable(THD* thd, const db::TableRef& table, const db::TableDefinition& definition) {
-  if (SkipsChanges(thd)) return {};
+Status TruncateTable(Session& session, const db::TableRef& table,
+                     const db::TableDefinition& definition) {
+  if (SkipsChanges(session.engine(), session.thd())) return {};
   if (definition.base && definition.base->external) {
     return Fail(ErrorCode::kUnsupported,
                 "TRUNCATE of an EXTERNAL table is not supported; use DELETE, which removes the "
                 "mapped cells");
   }
-  CB_TRY(TheDatabase().TruncateTable(table));
-  if (definition.base) ReconcileBaseTable(thd, definition.base->table());
+  CB_TRY(session.database().TruncateTable(table));
+  if (definition.base) ReconcileBaseTable(session, definition.base->table());
   return {};
 }
 

@@ -1,15 +1,18 @@
-// Making a table, which the server names by its path, and making it empty again.
+// Creating a table or a partition, which the server names by its path, and emptying one.
 #pragma once
 
 #include "base/result.h"
 #include "db/catalog/catalog.h"
-#include "mariadb/server.h"
+#include "mariadb/session.h"
 
 namespace coldbase::mariadb {
 
-Status CreateTable(THD* thd, const char* path, const TABLE& table, const HA_CREATE_INFO& info);
-// For CREATE TABLE without columns: a link, or a table that comes back. Fills in the share.
-Status CreateWithoutColumns(THD* thd, TABLE_SHARE& share, const HA_CREATE_INFO& info);
-Status TruncateTable(THD* thd, const db::TableRef& table, const db::TableDefinition& definition);
+Status CreateTable(Session& session, const char* path, const TABLE& table,
+                   const HA_CREATE_INFO& info);
+// For a CREATE TABLE without columns, which makes a link or restores a dropped table. It fills in
+// the share.
+Status CreateWithoutColumns(Session& session, TABLE_SHARE& share, const HA_CREATE_INFO& info);
+Status TruncateTable(Session& session, const db::TableRef& table,
+                     const db::TableDefinition& definition);
 
 }  // namespace coldbase::mariadb

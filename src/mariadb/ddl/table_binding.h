@@ -44,7 +44,7 @@ class TableBinding {
   table::TableLocation location_;
   bool link_ = false;
   bool partition_ = false;
-  std::string base_;  // The SQL table's stored name.
+  std::string name_;  // Of the SQL table, in the catalog.
 };
 
 }  // namespace coldbase::mariadb

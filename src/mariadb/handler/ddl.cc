@@ -1,6 +1,6 @@
 // The handler's part in DDL, which the server also asks of handlers that are not open.
 #include "mariadb/ddl/create.h"
-#include "mariadb/ddl/names.h"
+#include "mariadb/ddl/rename_and_drop.h"
 #include "mariadb/handler/handler.h"
 
 namespace coldbase::mariadb {
@@ -17,24 +17,25 @@ int RaiseNow(const Status& status) {
 }  // namespace
 
 int Handler::create(const char* path, TABLE* form, HA_CREATE_INFO* info) {
-  return RaiseNow(Guarded([&] { return CreateTable(ha_thd(), path, *form, *info); }));
+  return RaiseNow(
+      Guarded([&] { return CreateTable(Session::Of(engine_, ha_thd()), path, *form, *info); }));
 }
 
 int Handler::rename_table(const char* from, const char* to) {
-  const Result<bool> renamed = Guarded([&] { return RenameTable(ha_thd(), from, to); });
+  const Result<bool> renamed = Guarded([&] { return RenameTable(engine_, ha_thd(), from, to); });
   if (!renamed) return RaiseNow(Fail(renamed.error()));
   return *renamed ? 0 : HA_ERR_NO_SUCH_TABLE;
 }
 
 int Handler::delete_table(const char* path) {
-  const Result<bool> dropped = Guarded([&] { return DropTable(ha_thd(), path); });
+  const Result<bool> dropped = Guarded([&] { return DropTable(engine_, ha_thd(), path); });
   if (!dropped) return RaiseNow(Fail(dropped.error()));
   return *dropped ? 0 : HA_ERR_NO_SUCH_TABLE;
 }
 
 int Handler::truncate() {
-  return Run([&](Session& /*session*/) {
-    return TruncateTable(ha_thd(), location().ref, layout().definition());
+  return Run([&](Session& session) {
+    return TruncateTable(session, location().ref, layout().definition());
   });
 }
 

@@ -64,7 +64,7 @@ int Handler::analyze(THD* /*thd*/, HA_CHECK_OPT* /*options*/) {
 
 int Handler::optimize(THD* thd, HA_CHECK_OPT* /*options*/) {
   return AdminResult(Run([&](Session& /*session*/) -> Status {
-    if (SkipsChanges(thd)) return {};
+    if (SkipsChanges(engine_, thd)) return {};
     CB_TRY(binding_.CheckWritable(ha_thd()));
     // No reference to the table may last, or it would keep the old runs from being collected.
     std::uint64_t entries = 0;

@@ -26,8 +26,8 @@ int Handler::BeginStatement(THD* thd, thr_lock_type type) {
     ForgetPushdowns();
     session_ = &session;
     if (const auto& refusal = session.statement().refusal) return Fail(*refusal);
-    if (!SkipsChanges(thd)) CB_TRY(RefuseOtherRowEnd(*thd, *table_share));
-    CB_TRY(FilterRowEvents(thd, *table));
+    if (!SkipsChanges(engine_, thd)) CB_TRY(RefuseOtherRowEnd(*thd, *table_share));
+    CB_TRY(FilterRowEvents(session, *table));
     CB_TRY(CheckCommitIsLogged(thd, *table_share));
     // A replica that ran the statement again could find other rows here: newer ones, if it shares
     // the store.
@@ -55,7 +55,8 @@ int Handler::BeginStatement(THD* thd, thr_lock_type type) {
     if (binding_.is_partition()) session.ExpectPartition(location().ref.id);
     // Here, so that every partition has waited before the first is changed.
     const bool reshapes = Alters(*thd) || thd->lex->sql_command == SQLCOM_TRUNCATE;
-    return reshapes && !SkipsChanges(thd) ? binding_.PrepareToAlter(session, *table) : Status();
+    return reshapes && !SkipsChanges(engine_, thd) ? binding_.PrepareToAlter(session, *table)
+                                                   : Status();
   });
 }
 

@@ -102,12 +102,15 @@ std::string StatusText() {
     std::size_t obsolete = 0;
     std::size_t reserved = 0;
     state->prepared.ForEach([&](std::uint64_t /*id*/, const auto& /*writes*/) { ++prepared; });
+    std::size_t partitions = 0;
+    state->tables.ForEach(
+        [&](db::TableId /*id*/, const auto& table) { partitions += table->dropped ? 0 : 1; });
     state->pending_runs.ForEach([&](db::RunId /*id*/, const db::PendingRun& run) {
       ++(run.obsolete ? obsolete : reserved);
     });
     text += fmt::format(
         "tables: {}\nprepared transactions: {}\nruns being written: {}\nruns to reclaim: {}\n",
-        state->names.size(), prepared, reserved, obsolete);
+        partitions, prepared, reserved, obsolete);
   }
   for (const Figure& figure : Figures()) text += fmt::format("{}: {}\n", figure.name, figure.value);
   return text;

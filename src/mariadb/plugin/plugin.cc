@@ -1,31 +1,27 @@
 // The plugin's declaration, start and end.
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 #include "base/guard.h"
 #include "base/log.h"
 #include "mariadb/cluster_check.h"
-#include "mariadb/ddl/create.h"
-#include "mariadb/ddl/online_copy.h"
-#include "mariadb/ddl/partition_recovery.h"
-#include "mariadb/ddl/shadow_guard.h"
-#include "mariadb/disk_space.h"
 #include "mariadb/engine.h"
-#include "mariadb/errors.h"
 #include "mariadb/handler/handler.h"
 #include "mariadb/history_replica/statements.h"
 #include "mariadb/plugin/backup.h"
+#include "mariadb/plugin/ddl_hooks.h"
 #include "mariadb/plugin/monitoring.h"
 #include "mariadb/plugin/table_views.h"
 #include "mariadb/plugin/transaction_hooks.h"
-#include "mariadb/sharing/discovery.h"
-#include "mariadb/sharing/eviction.h"
-#include "mariadb/sharing/frm.h"
 #include "mariadb/sharing/links.h"
 #include "mariadb/sharing/replica.h"
 #include "mariadb/sharing/replica_ddl.h"
 #include "mariadb/table_options.h"
 #include "mariadb/variables.h"
 #include "mariadb/workarounds/backup_links.h"
+#include "mariadb/workarounds/ddl_log.h"
+#include "mariadb/workarounds/online_copy.h"
 #include "mariadb/workarounds/statement_hook.h"
 #include "mariadb/workarounds/tc_log.h"
 #include "table/open_database.h"
@@ -41,55 +37,35 @@ void WriteToErrorLog(LogLevel level, std::string_view message) {
   print("HBASE: %.*s", static_cast<int>(message.size()), message.data());
 }
 
-handler* NewHandler(handlerton* hton, TABLE_SHARE* share, MEM_ROOT* memory) {
+handler* NewHandler(handlerton* /*hton*/, TABLE_SHARE* share, MEM_ROOT* memory) {
   ReadSourceWithLocks(current_thd);
-  if (handler* stand_in = NewStandInHandler(hton, share, memory)) return stand_in;
+  if (handler* stand_in = NewStandInHandler(TheEngine(), share, memory)) return stand_in;
   return new (memory) Handler(TheEngine(), share);
-}
-
-int DiscoverStructure(handlerton* /*hton*/, THD* thd, TABLE_SHARE* share, HA_CREATE_INFO* info) {
-  const Status made = Guarded([&] { return CreateWithoutColumns(thd, *share, *info); });
-  if (!made && !thd->is_error()) Raise(made.error(), "");
-  return made ? 0 : HA_ERR_GENERIC;
-}
-
-// After a crash in an instant ALTER, the server asks whether to keep the new .frm file. It would
-// otherwise do so, although the store may lack the proposal for the table or for a partition.
-int KeepOldDefinition(handlerton* /*hton*/, const char* /*path*/, const LEX_CUSTRING* /*version*/,
-                      ulonglong /*create_id*/) {
-  return 1;
-}
-
-void DropDatabase(handlerton* /*hton*/, char* path) {
-  // If a file stays, the server says that it cannot remove the folder.
-  static_cast<void>(Guarded([&]() -> Status {
-    RemoveStrayDefinitionFiles(path);
-    return {};
-  }));
-}
-
-int EndRecovery(handlerton* /*hton*/) {
-  if (TheEngine().recovering) {
-    for (const auto step : {FinishPartitionedAlters, UndoPartitionedCreates}) {
-      if (const Status done = Guarded(step); !done) Log(LogLevel::kError, done.error().message);
-    }
-  }
-  TheEngine().recovering = false;
-  ReserveDiskSpace();
-  TheDatabase().ddl_locks().Start(DescribeFromFiles);
-  return 0;
 }
 
 void WarnOfEmbeddedTables(const store::Location& location) {
   const auto embedded = table::OpenDatabase(
       {.embedded_file = location.embedded_file, .read_only = true}, LinkSettings(), {});
   const Result<db::Snapshot> state = embedded ? (*embedded)->Sync() : Fail(embedded.error());
-  if (!state || (*state)->names.size() == 0) return;
+  if (!state || (*state)->sql_tables.size() == 0) return;
   TheEngine().embedded_remedy = fmt::format(
       "{} holds tables that are out of reach while hbase_uri is set. Move them with `coldbase "
       "store copy`, and then remove that file",
       location.embedded_file.string());
   Log(LogLevel::kWarning, TheEngine().embedded_remedy);
+}
+
+// If the engine only failed to start, the server would run its DDL recovery without the engine, and
+// then discard its DDL log. So the process ends here, as the crash left it.
+Status CheckUpgradeIsPossible(const std::filesystem::path& state_file) {
+  bool recovers = false;
+  if (mysqld_server_started == 0) {
+    CB_ASSIGN(recovers, DdlLogHasUnfinishedStatement());
+  }
+  Status finished = upgrade::CheckDdlIsFinished(state_file, recovers);
+  if (finished || !recovers) return finished;
+  Log(LogLevel::kError, finished.error().message);
+  std::_Exit(EXIT_FAILURE);
 }
 
 Status OpenDatabase() {
@@ -100,8 +76,10 @@ Status OpenDatabase() {
   // Most tasks wait for the store, so the pool has more threads than the machine has cores.
   TheEngine().pool =
       std::make_unique<ThreadPool>(std::max(16U, 2 * std::thread::hardware_concurrency()));
+  TheEngine().links = std::make_shared<Links>();
   TheEngine().embedded = location.hbase_uri.empty();
   const auto state_file = std::filesystem::path(mysql_real_data_home) / "coldbase.state";
+  CB_TRY(CheckUpgradeIsPossible(state_file));
   CB_TRY(upgrade::UpgradeLocalFiles(state_file));
   CB_ASSIGN(TheEngine().database,
             table::OpenDatabase(location, LoadSettings(TheEngine().pool.get()), state_file));
@@ -127,20 +105,15 @@ int Initialize(void* argument) {
   TheEngine().hton = &hton;
   TheEngine().recovering = mysqld_server_started == 0;
   hton.create = NewHandler;
-  hton.discover_table_structure = DiscoverStructure;
-  hton.flags = HTON_SUPPORTS_EXTENDED_KEYS | ReplicationFlags();
+  hton.flags = HTON_SUPPORTS_EXTENDED_KEYS | ReplicationFlags(TheEngine());
   if (!IsHistoryReplica() && (hton.flags & HTON_IGNORE_UPDATES) != 0)
-    HookReplicatedStatements(PrepareReplicatedDdl);
+    HookReplicatedStatements([](THD* thd) { PrepareReplicatedDdl(TheEngine(), thd); });
   hton.show_status = ShowStatus;
   hton.table_options = TableOptions();
   hton.field_options = FieldOptions();
-  hton.drop_database = DropDatabase;
-  hton.create_partitioning_metadata = NotePartitionFiles;
-  hton.check_version = KeepOldDefinition;
-  hton.signal_ddl_recovery_done = EndRecovery;
   Handler::DeclareCosts(hton);
   InstallTransactionHooks(hton);
-  InstallDiscovery(hton);
+  InstallDdlHooks(hton);
   InstallBackupHooks(hton);
   return 0;
 }
@@ -152,7 +125,7 @@ int InitializeView(void* argument) {
 }
 
 int Finalize(void* /*argument*/) {
-  TheLinks().CloseAll();
+  TheEngine().links.reset();
   TheEngine().database.reset();
   TheEngine().pool.reset();
   SetLogSink(nullptr);

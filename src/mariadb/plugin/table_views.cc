@@ -29,12 +29,14 @@ void StoreNamePart(Field& field, std::string_view& rest, std::string_view separa
   rest.remove_prefix(std::min(end + separator.size(), rest.size()));
 }
 
-void StartRecord(TABLE& view, std::string_view name) {
+void StartRecord(TABLE& view, const db::Table& table) {
   restore_record(&view, s->default_values);
+  std::string_view name = table.name;
   StoreNamePart(*view.field[0], name, "/");
-  StoreNamePart(*view.field[1], name, "#P#");
-  if (!name.empty()) StoreNamePart(*view.field[2], name, "#SP#");
-  if (!name.empty()) StoreNamePart(*view.field[3], name, "/");
+  StoreNamePart(*view.field[1], name, "/");
+  std::string_view partition = table.partition;
+  if (!partition.empty()) StoreNamePart(*view.field[2], partition, kSubpartitionMark);
+  if (!partition.empty()) StoreNamePart(*view.field[3], partition, "/");
 }
 
 Status EndRecord(TABLE& view) {
@@ -71,7 +73,7 @@ Status AddDropped(TABLE& view, const db::Drop& drop, const db::Table& table) {
                                     : drop.keep_ms;
   std::uint64_t bytes = 0;
   for (const db::Layers& layers : table.indexes) bytes += db::StoredBytes(layers);
-  StartRecord(view, table.name);
+  StartRecord(view, table);
   Field** field = view.field + kNameColumns;
   for (const std::uint64_t number : {drop.id, table.rows, bytes})
     (*field++)->store(static_cast<longlong>(number), true);
@@ -95,7 +97,7 @@ Status AddSizes(TABLE& view, const db::Table& table) {
     }
   }
   const std::uint64_t data_bytes = db::StoredBytes(table.indexes.front());
-  StartRecord(view, table.name);
+  StartRecord(view, table);
   Field** field = view.field + kNameColumns;
   for (const std::uint64_t number :
        {table.rows, runs, data_bytes, all_bytes - data_bytes, memory_bytes}) {
@@ -124,7 +126,7 @@ Status AddRegions(TABLE& view, const db::Table& table, RegionsByTable& known) {
     }
     const std::string content = !table.built ? "blocks" : name == names.front() ? "rows" : "index";
     for (const hbase::Region& region : regions->second) {
-      StartRecord(view, table.name);
+      StartRecord(view, table);
       Field** field = view.field + kNameColumns;
       for (const std::string& text : {name.ToString(), content, hbase::ShowBytes(region.name),
                                       hbase::ShowBytes(region.start_key),

@@ -3,24 +3,23 @@
 #include <algorithm>
 #include <array>
 
-#include "mariadb/engine.h"
-#include "mariadb/session.h"
 #include "mariadb/sharing/replica.h"
 
 namespace coldbase::mariadb {
 namespace {
 
-// One look at the store serves a statement, and for tables that are open anyway a transaction.
+// A statement reads the journal at most once. To open a table, a transaction that has read the
+// journal needs no further read, and neither does a server that has the store to itself.
 Result<db::Snapshot> StateFor(Session& session, Need need) {
-  db::Database& database = TheDatabase();
+  db::Database& database = session.database();
   if (session.statement().synced || (need == Need::kToOpen && session.transaction().fresh())) {
     if (!database.HasPendingDdl()) return database.Current();
   }
   if (need != Need::kToOpen) return database.SyncBestEffort(need == Need::kToFind);
   return session.Try([&]() -> Result<db::Snapshot> {
-    const bool owes = database.HasPendingDdl();
+    const bool pending = database.HasPendingDdl();
     db::Snapshot state = database.Current();
-    if (state && !owes && !database.shared()) return state;
+    if (state && !pending && !database.shared()) return state;
     CB_ASSIGN(state, database.Sync());
     session.statement().synced = true;
     return state;
@@ -30,45 +29,46 @@ Result<db::Snapshot> StateFor(Session& session, Need need) {
 }  // namespace
 
 bool CatalogEntry::Outdates(const TABLE_SHARE& share) const {
-  if (!description) return tombstoned;
-  return description->version != VersionOf(share) ||
-         description->link !=
+  if (!definition) return tombstoned;
+  return definition->version != VersionOf(share) ||
+         definition->link !=
              std::string_view(share.connect_string.str, share.connect_string.length);
 }
 
-CatalogEntry LookUpCached(const db::Catalog& catalog, const std::string& base) {
-  if (catalog.DdlLockedBy(TheDatabase().server(), base)) return {.as_of = catalog.number};
-  const db::DdlLock* ddl_lock = catalog.ddl_locks.Find(base);
-  if (ddl_lock != nullptr && ddl_lock->switching)
-    return {.description = ddl_lock->before, .as_of = catalog.number, .ddl_locked = true};
-  return {catalog.Describe(base), catalog.name_tombstones.Find(base) != nullptr, catalog.number,
-          ddl_lock != nullptr};
+CatalogEntry LookUpCached(const db::Catalog& catalog, db::ServerId server,
+                          const std::string& name) {
+  if (catalog.DdlLockedBy(server, name)) return {.as_of = catalog.number};
+  return {.definition = catalog.FindDefinition(name),
+          .tombstoned = catalog.name_tombstones.Find(name) != nullptr,
+          .as_of = catalog.number,
+          .ddl_locked = catalog.ddl_locks.Find(name) != nullptr};
 }
 
-Result<CatalogEntry> LookUpBlocking(THD* thd, const std::string& base, Need need) {
-  if (TheEngine().recovering || !IsDiscoverable(base)) return CatalogEntry{.as_of = UINT64_MAX};
-  Session& session = Session::Of(TheEngine(), thd);
+Result<CatalogEntry> LookUpBlocking(Session& session, const std::string& name, Need need) {
+  if (session.engine().recovering || !IsDiscoverable(name))
+    return CatalogEntry{.as_of = UINT64_MAX};
   CB_ASSIGN(db::Snapshot state, StateFor(session, need));
-  const bool changes = is_update_query(thd->lex->sql_command) && !SkipsChanges(thd);
-  CB_ASSIGN(state, TheDatabase().ddl_locks().Await(
-                       state, base,
-                       changes ? db::DdlLocks::Until::kLifted : db::DdlLocks::Until::kNotSwitching,
-                       session.LockWait()));
-  return LookUpCached(*state, base);
+  using Access = db::DdlManager::Access;
+  const bool writes = is_update_query(session.thd()->lex->sql_command) &&
+                      !SkipsChanges(session.engine(), session.thd());
+  CB_ASSIGN(state, session.database().ddl().AwaitAccess(
+                       state, name, writes ? Access::kWrite : Access::kRead, session.LockWait()));
+  return LookUpCached(*state, session.database().server(), name);
 }
 
-CatalogEntry LookUpBestEffort(THD* thd, const std::string& base) {
-  if (TheEngine().recovering || !IsDiscoverable(base)) return {};
+CatalogEntry LookUpBestEffort(Session& session, const std::string& name) {
+  if (session.engine().recovering || !IsDiscoverable(name)) return {};
   const db::Snapshot state =
-      StateFor(Session::Of(TheEngine(), thd), Need::kBestEffort).value_or(TheDatabase().Current());
-  return state ? LookUpCached(*state, base) : CatalogEntry();
+      StateFor(session, Need::kBestEffort).value_or(session.database().Current());
+  return state ? LookUpCached(*state, session.database().server(), name) : CatalogEntry();
 }
 
-bool IsDiscoverable(const std::string& base) {
+// The server encodes a '#' that is part of a user's name, so a plain '#' marks a name of its own.
+bool IsDiscoverable(const std::string& name) {
   static constexpr std::array kServersOwn{"mysql/", "information_schema/", "performance_schema/"};
-  return db::IsUsersName(base) && std::ranges::none_of(kServersOwn, [&](const char* prefix) {
-           return base.starts_with(prefix);
-         });
+  return name.find('#') == std::string::npos &&
+         std::ranges::none_of(kServersOwn,
+                              [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
 std::string VersionOf(const TABLE_SHARE& share) {

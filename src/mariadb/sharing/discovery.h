@@ -1,21 +1,28 @@
-// Lets the server find the tables of the store that it has no files for.
+// Table discovery: the server's .frm and .par files are a cache of the catalog. These functions let
+// the server find the tables that it has no files for, and notice that its files are out of date.
 #pragma once
 
 #include <string>
 
 #include "base/result.h"
-#include "db/catalog/description.h"
-#include "mariadb/server.h"
+#include "db/catalog/sql_table.h"
+#include "mariadb/session.h"
 
 namespace coldbase::mariadb {
 
-void InstallDiscovery(handlerton& hton);
+// Writes the table's files and fills in the share. Returns false if the catalog has no such table.
+Result<bool> DiscoverTable(Session& session, TABLE_SHARE& share);
+// The server asks this when it has no .frm file for the name, and when it has one of this engine.
+bool DiscoverExistence(Session& session, const char* database, const char* table);
+Status DiscoverNames(Engine& engine, THD* thd, const char* database,
+                     handlerton::discovered_list& list);
 
-// The journal entry as of which the share is the definition of that SQL table, or of the table that
-// it links to. kTableChanged if it no longer is.
-Result<std::uint64_t> CheckCurrent(THD* thd, const TABLE_SHARE& share, const std::string& base);
+// Checks that the share has the newest definition of the SQL table, or of the table that it links
+// to. Returns the journal entry as of which that holds, and otherwise fails with kTableChanged.
+Result<std::uint64_t> CheckCurrent(Session& session, const TABLE_SHARE& share,
+                                   const std::string& name);
 
 // Writes the table's files, and fills in the share from them.
-Status Materialize(THD* thd, TABLE_SHARE& share, const db::Description& description);
+Status InstallDefinition(THD* thd, TABLE_SHARE& share, const db::SqlDefinition& definition);
 
 }  // namespace coldbase::mariadb

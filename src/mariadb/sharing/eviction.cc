@@ -1,27 +1,22 @@
 #include "mariadb/sharing/eviction.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cctype>
 #include <filesystem>
 
 #include "base/guard.h"
 #include "base/text.h"
-#include "mariadb/engine.h"
 #include "mariadb/sharing/catalog_lookup.h"
-#include "mariadb/sharing/frm.h"
 #include "mariadb/table/table_name.h"
+#include "mariadb/workarounds/definition_files.h"
 
 namespace coldbase::mariadb {
 namespace {
 
-constexpr std::size_t kSniffedBytes = 1024;
+constexpr std::size_t kScannedQueryBytes = 1024;
 
-// Every name vacated up to this entry has been dealt with.
-std::atomic<std::uint64_t> evicted_through = 0;
-
-// Whether the statement may make a name, or list some.
-bool LooksAtNames(std::string_view query) {
+// Whether the statement may create a name or list names, judged by its words alone.
+bool MayUseNames(std::string_view query) {
   const auto in_word = [](unsigned char byte) {
     return std::isalnum(byte) != 0 || byte == '_' || byte > 0x7F;
   };
@@ -40,11 +35,11 @@ bool LooksAtNames(std::string_view query) {
   return false;
 }
 
-// False if somebody is using the name.
-Result<bool> Evict(THD* thd, const std::string& base) {
-  const std::size_t slash = base.find('/');
-  const std::string database = Decoded(base.substr(0, slash));
-  const std::string table = Decoded(base.substr(slash + 1));
+// Returns false if a session is using the name, so that the eviction must be tried again later.
+Result<bool> Evict(const db::Database& store, THD* thd, const std::string& name) {
+  const std::size_t slash = name.find('/');
+  const std::string database = Decoded(name.substr(0, slash));
+  const std::string table = Decoded(name.substr(slash + 1));
   if (thd->mdl_context.is_lock_owner(MDL_key::TABLE, database.c_str(), table.c_str(), MDL_SHARED))
     return false;
   MDL_request request;
@@ -52,12 +47,13 @@ Result<bool> Evict(THD* thd, const std::string& base) {
                    MDL_EXPLICIT);
   if (thd->mdl_context.try_acquire_lock(&request) || request.ticket == nullptr) return false;
   const Status evicted = Guarded([&]() -> Status {
-    const bool queued = TheDatabase().HasPendingDdl();
-    if (queued || !LookUpCached(*TheDatabase().Current(), base).tombstoned) return {};
-    CB_TRY(ForgetFiles(thd, base));
-    // They would fire on the next table of that name.
-    if (std::filesystem::exists(PathOf(base) + ".TRG") &&
-        !std::filesystem::exists(PathOf(base) + ".frm")) {
+    // The name may have been given to a new table since the caller's snapshot.
+    if (store.HasPendingDdl() || !LookUpCached(*store.Current(), store.server(), name).tombstoned)
+      return {};
+    CB_TRY(ForgetFiles(thd, name));
+    // The dropped table's triggers would fire on the next table of that name.
+    if (std::filesystem::exists(PathOf(name) + ".TRG") &&
+        !std::filesystem::exists(PathOf(name) + ".frm")) {
       const LEX_CSTRING in{database.c_str(), database.size()};
       const LEX_CSTRING on{table.c_str(), table.size()};
       Table_triggers_list::drop_all_triggers(thd, &in, &on, 0);
@@ -69,48 +65,33 @@ Result<bool> Evict(THD* thd, const std::string& base) {
   return true;
 }
 
-Status EvictVacated(THD* thd) {
-  CB_ASSIGN(const db::Snapshot state, TheDatabase().SyncBestEffort());
-  const std::uint64_t done = evicted_through;
-  std::uint64_t through = state->number;
-  state->name_tombstones.ForEach([&](const std::string& base, std::uint64_t since) {
-    if (since <= done || !IsDiscoverable(base)) return;
-    if (state->ddl_locks.Find(base) != nullptr || !Evict(thd, base).value_or(true))
-      through = std::min(through, since - 1);
-  });
-  evicted_through = through;
-  return {};
-}
-
-void BeforeStatement(THD* thd, unsigned int /*event_class*/, const void* event) {
-  const auto& general = *static_cast<const mysql_event_general*>(event);
-  if (general.event_subclass != MYSQL_AUDIT_GENERAL_LOG || thd == nullptr || thd->slave_thread ||
-      !TheEngine().database || !TheDatabase().shared() || TheEngine().recovering) {
-    return;
-  }
-  const std::string_view query =
-      std::string_view(general.general_query, general.general_query_length)
-          .substr(0, kSniffedBytes);
-  if (!LooksAtNames(query)) return;
-  // At worst the statement finds a name taken that is free.
-  static_cast<void>(Guarded([&] { return EvictVacated(thd); }));
-}
-
 }  // namespace
 
-Status ForgetFiles(THD* thd, const std::string& base) {
-  CB_ASSIGN(const auto ours, DescribeFromFiles(base));
-  const std::size_t slash = base.find('/');
-  tdc_remove_table(thd, Decoded(base.substr(0, slash)).c_str(),
-                   Decoded(base.substr(slash + 1)).c_str());
-  if (ours) RemoveDefinitionFiles(PathOf(base));
+Status EvictDroppedTables(Engine& engine, THD* thd, std::string_view query) {
+  if (!engine.database || !engine.database->shared() || engine.recovering ||
+      !MayUseNames(query.substr(0, kScannedQueryBytes))) {
+    return {};
+  }
+  CB_ASSIGN(const db::Snapshot state, engine.database->SyncBestEffort());
+  const std::uint64_t done = engine.evicted_through;
+  std::uint64_t through = state->number;
+  state->name_tombstones.ForEach([&](const std::string& name, std::uint64_t since) {
+    if (since <= done || !IsDiscoverable(name)) return;
+    if (state->ddl_locks.Find(name) != nullptr ||
+        !Evict(*engine.database, thd, name).value_or(true))
+      through = std::min(through, since - 1);
+  });
+  engine.evicted_through = through;
   return {};
 }
 
-st_mysql_audit* EvictionDescriptor() {
-  static st_mysql_audit descriptor{
-      MYSQL_AUDIT_INTERFACE_VERSION, nullptr, BeforeStatement, {MYSQL_AUDIT_GENERAL_CLASSMASK}};
-  return &descriptor;
+Status ForgetFiles(THD* thd, const std::string& name) {
+  CB_ASSIGN(const auto files, ReadTableFiles(PathOf(name)));
+  const std::size_t slash = name.find('/');
+  tdc_remove_table(thd, Decoded(name.substr(0, slash)).c_str(),
+                   Decoded(name.substr(slash + 1)).c_str());
+  if (files && files->is_hbase()) RemoveDefinitionFiles(PathOf(name));
+  return {};
 }
 
 }  // namespace coldbase::mariadb

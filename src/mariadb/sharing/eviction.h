@@ -1,19 +1,22 @@
-// The server takes a name for used if it has a definition cached for it, or the .frm file of a
-// partitioned table, without asking the engine, and it lists every .frm file. Only an audit plugin
-// runs early enough to remove those of tables that another server has dropped.
+// Removes this server's files and cached definitions for the tables that another server has dropped
+// or renamed. workarounds/statement_audit.h says why discovery alone does not do that.
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "base/result.h"
+#include "mariadb/engine.h"
 #include "mariadb/server.h"
 
 namespace coldbase::mariadb {
 
-st_mysql_audit* EvictionDescriptor();
+// Call this before a client's statement is parsed. It does nothing unless the store is shared, and
+// the statement may create or list names.
+Status EvictDroppedTables(Engine& engine, THD* thd, std::string_view query);
 
-// Removes the cached definition of that name, and its files if they are an HBASE table's. Needs an
-// exclusive metadata lock.
-Status ForgetFiles(THD* thd, const std::string& base);
+// Removes the cached definition for the name, and the name's files if they are an HBASE table's.
+// The caller must have an exclusive metadata lock on the name.
+Status ForgetFiles(THD* thd, const std::string& name);
 
 }  // namespace coldbase::mariadb

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "mariadb/sharing/frm.h"
 #include "mariadb/table/table_name.h"
 #include "mariadb/variables.h"
+#include "mariadb/workarounds/definition_files.h"
 #include "table/open_database.h"
 
 namespace coldbase::mariadb {
@@ -32,36 +32,24 @@ Result<LinkTarget> Links::Find(const std::string& connection) {
                                                connection.substr(second + 1))};
 }
 
-Result<std::shared_ptr<const db::Description>> Links::Describe(const std::string& connection,
-                                                               const db::LockWait& wait) {
+Result<std::shared_ptr<const db::SqlDefinition>> Links::ReadDefinition(
+    const std::string& connection, const db::LockWait& wait) {
   CB_ASSIGN(const LinkTarget target, Find(connection));
   CB_ASSIGN(db::Snapshot state, target.database->Sync());
-  CB_ASSIGN(state, target.database->ddl_locks().Await(state, target.name,
-                                                      db::DdlLocks::Until::kNotSwitching, wait));
-  const std::shared_ptr<const db::Description> found = state->Describe(target.name);
-  if (!found) {
+  CB_ASSIGN(state, target.database->ddl().AwaitAccess(state, target.name,
+                                                      db::DdlManager::Access::kRead, wait));
+  const db::SqlTable* table = state->FindSqlTable(target.name);
+  if (table == nullptr || !table->definition) {
     return Fail(ErrorCode::kNoSuchTable,
                 fmt::format("there is no HBASE table {} to link to; check CONNECTION", connection));
   }
-  if (!found->par.empty() || !found->link.empty()) {
+  if (table->partitioned() || !table->definition->link.empty()) {
     return Fail(ErrorCode::kUnsupported,
                 fmt::format("a link to {} is not supported, since that is {}", connection,
-                            found->par.empty() ? "a link too; name its table" : "partitioned"));
+                            table->partitioned() ? "partitioned" : "a link too; name its table"));
   }
-  db::Description description = *found;
-  description.link = connection;
-  CB_ASSIGN(description.frm, WithConnection(found->frm, connection));
-  return std::make_shared<const db::Description>(std::move(description));
-}
-
-void Links::CloseAll() {
-  const std::scoped_lock lock(mutex_);
-  databases_.clear();
-}
-
-Links& TheLinks() {
-  static Links links;
-  return links;
+  CB_ASSIGN(db::SqlDefinition definition, MakeLinkDefinition(*table->definition, connection));
+  return std::make_shared<const db::SqlDefinition>(std::move(definition));
 }
 
 }  // namespace coldbase::mariadb

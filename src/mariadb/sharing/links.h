@@ -1,4 +1,4 @@
-// Tables that read a table of another namespace.
+// Links: tables that read a table of another namespace, which their CONNECTION option names.
 #pragma once
 
 #include <map>
@@ -21,17 +21,13 @@ class Links {
  public:
   // No network.
   Result<LinkTarget> Find(const std::string& connection);
-  // The target's newest description, as the link's own.
-  Result<std::shared_ptr<const db::Description>> Describe(const std::string& connection,
-                                                          const db::LockWait& wait);
-  // For the plugin's end. No LinkTarget may be in use.
-  void CloseAll();
+  // The newest definition of the linked table, made into a definition of the link.
+  Result<std::shared_ptr<const db::SqlDefinition>> ReadDefinition(const std::string& connection,
+                                                                  const db::LockWait& wait);
 
  private:
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<db::Database>> databases_;
 };
-
-Links& TheLinks();
 
 }  // namespace coldbase::mariadb

@@ -2,22 +2,21 @@
 
 #include <fmt/core.h>
 
-#include "mariadb/engine.h"
 #include "mariadb/errors.h"
-#include "mariadb/session.h"
 #include "mariadb/sharing/catalog_lookup.h"
 #include "mariadb/variables.h"
+#include "mariadb/workarounds/row_event_filter.h"
 #include "mariadb/workarounds/statement_hook.h"
 
 namespace coldbase::mariadb {
 namespace {
 
-// In place of the UUID that tells a table's definitions apart.
+// A stand-in has this in place of the UUID that tells a table's definitions apart.
 constexpr std::string_view kStandInVersion = "coldbase standin";
 static_assert(kStandInVersion.size() == MY_UUID_SIZE);
 
-bool Skips() {
-  const db::Settings& settings = TheDatabase().settings();
+bool Skips(const Engine& engine) {
+  const db::Settings& settings = engine.database->settings();
   const ReplicaChanges choice = ReplicaChangesChoice();
   return choice == ReplicaChanges::kAuto ? settings.shared || settings.read_only
                                          : choice == ReplicaChanges::kSkip;
@@ -25,7 +24,8 @@ bool Skips() {
 
 class StandInHandler final : public handler {
  public:
-  using handler::handler;
+  StandInHandler(Engine& engine, TABLE_SHARE* share)
+      : handler(engine.hton, share), engine_(engine) {}
 
   Table_flags table_flags() const override { return HA_BINLOG_ROW_CAPABLE; }
   ulong index_flags(uint /*key*/, uint /*part*/, bool /*all_parts*/) const override { return 0; }
@@ -40,12 +40,13 @@ class StandInHandler final : public handler {
     return discover_check_version();
   }
   int discover_check_version() override {
-    return SkipsChanges(current_thd) ? 0 : HA_ERR_TABLE_DEF_CHANGED;
+    return SkipsChanges(engine_, current_thd) ? 0 : HA_ERR_TABLE_DEF_CHANGED;
   }
   int close() override { return 0; }
   int external_lock(THD* thd, int type) override {
     if (type == F_UNLCK) return 0;
-    const Status filtered = Guarded([&] { return FilterRowEvents(thd, *table); });
+    const Status filtered =
+        Guarded([&] { return FilterRowEvents(Session::Of(engine_, thd), *table); });
     if (!filtered) Raise(filtered.error(), "");
     return filtered ? 0 : HA_ERR_GENERIC;
   }
@@ -55,32 +56,39 @@ class StandInHandler final : public handler {
   void position(const uchar* /*record*/) override {}
   int info(uint /*what*/) override { return 0; }
   int truncate() override { return 0; }
+
+ private:
+  Engine& engine_;
 };
 
 }  // namespace
 
-uint32 ReplicationFlags() {
-  return (Skips() ? HTON_IGNORE_UPDATES : 0) |
-         (TheDatabase().settings().shared ? HTON_TABLE_MAY_NOT_EXIST_ON_SLAVE : 0);
+uint32 ReplicationFlags(const Engine& engine) {
+  return (Skips(engine) ? HTON_IGNORE_UPDATES : 0) |
+         (engine.database->settings().shared ? HTON_TABLE_MAY_NOT_EXIST_ON_SLAVE : 0);
 }
 
-bool SkipsChanges(const THD* thd) { return thd != nullptr && thd->slave_thread && Skips(); }
+bool SkipsChanges(const Engine& engine, const THD* thd) {
+  return thd != nullptr && thd->slave_thread && Skips(engine);
+}
 
-// The primary's write to the journal comes before its event.
-Status CheckOrigin(THD* thd) {
+// A primary writes to the journal before it logs the event. So if the event's origin shares this
+// store, the journal names its server_id by the time that the event arrives.
+Status CheckOrigin(Session& session) {
   if (ReplicaChangesChoice() != ReplicaChanges::kAuto) return {};
-  const auto origin = static_cast<std::uint32_t>(thd->variables.server_id);
+  db::Database& database = session.database();
+  const auto origin = static_cast<std::uint32_t>(session.thd()->variables.server_id);
   const auto shares = [&](const db::Snapshot& state) {
     const db::ServerId* writer = state ? state->sql_servers.Find(origin) : nullptr;
-    return writer != nullptr && *writer != TheDatabase().server();
+    return writer != nullptr && *writer != database.server();
   };
-  bool shared = shares(TheDatabase().Current());
-  if (!shared && Skips()) {
-    CB_ASSIGN(const db::Snapshot state,
-              Session::Of(TheEngine(), thd).Try([] { return TheDatabase().Sync(); }));
+  const bool skips = Skips(session.engine());
+  bool shared = shares(database.Current());
+  if (!shared && skips) {
+    CB_ASSIGN(const db::Snapshot state, session.Try([&] { return database.Sync(); }));
     shared = shares(state);
   }
-  if (shared == Skips()) return {};
+  if (shared == skips) return {};
   return Fail(
       ErrorCode::kRefused,
       fmt::format(
@@ -92,19 +100,19 @@ Status CheckOrigin(THD* thd) {
           origin));
 }
 
-Status CheckMayWrite(const THD* thd) {
-  if (TheDatabase().settings().read_only) {
+Status CheckMayWrite(const Engine& engine, const THD* thd) {
+  if (engine.database->settings().read_only) {
     return Fail(ErrorCode::kReadOnly,
                 "this server has hbase_read_only=ON; make the change on another");
   }
-  if (auto problem = TheDatabase().ownership().problem()) return Fail(std::move(*problem));
+  if (auto problem = engine.database->ownership().problem()) return Fail(std::move(*problem));
   if (IsHistoryReplica() && IsUnexaminedStatement(thd)) {
     return Fail(ErrorCode::kRefused,
                 "the history replica stops, because the server did not show it this statement, "
                 "which could remove kept rows. Remove any plugin that replaces the performance "
                 "schema's hooks, and restart the server");
   }
-  if (!SkipsChanges(thd)) return {};
+  if (!SkipsChanges(engine, thd)) return {};
   return Fail(
       ErrorCode::kReadOnly,
       "a replica on its primary's store must not make this change a second time; skip the event");
@@ -112,15 +120,11 @@ Status CheckMayWrite(const THD* thd) {
 
 bool IsReplicating() { return any_slave_sql_running(false) != 0; }
 
-Status FilterRowEvents(THD* thd, const TABLE& table) {
-  if (!thd->slave_thread || thd->rgi_slave == nullptr) return {};
-  for (TABLE_LIST* listed = thd->rgi_slave->tables_to_lock; listed != nullptr;
-       listed = listed->next_global) {
-    if (listed->table != &table) continue;
-    CB_TRY(CheckOrigin(thd));
-    // The server maps no events to a table that has a parent, and so does not compare columns.
-    if (Skips()) listed->parent_l = listed;
-  }
+Status FilterRowEvents(Session& session, const TABLE& table) {
+  TABLE_LIST* const target = FindRowEventTarget(*session.thd(), table);
+  if (target == nullptr) return {};
+  CB_TRY(CheckOrigin(session));
+  if (Skips(session.engine())) SkipRowEventsOf(*target);
   return {};
 }
 
@@ -133,9 +137,9 @@ Status MakeStandIn(THD* thd, TABLE_SHARE& share) {
   return Fail(ErrorCode::kInternal, "no stand-in could be made for the dropped table");
 }
 
-handler* NewStandInHandler(handlerton* hton, TABLE_SHARE* share, MEM_ROOT* memory) {
+handler* NewStandInHandler(Engine& engine, TABLE_SHARE* share, MEM_ROOT* memory) {
   const bool stands_in = share != nullptr && VersionOf(*share) == kStandInVersion;
-  return stands_in ? new (memory) StandInHandler(hton, share) : nullptr;
+  return stands_in ? new (memory) StandInHandler(engine, share) : nullptr;
 }
 
 }  // namespace coldbase::mariadb

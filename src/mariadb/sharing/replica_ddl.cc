@@ -5,9 +5,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "mariadb/engine.h"
 #include "mariadb/errors.h"
-#include "mariadb/session.h"
 #include "mariadb/sharing/catalog_lookup.h"
 #include "mariadb/sharing/eviction.h"
 #include "mariadb/sharing/replica.h"
@@ -21,11 +19,11 @@ std::string NameOf(const TABLE_LIST& table) {
   return StoredName(table.db.str, table.table_name.str);
 }
 
-bool HasFile(const std::string& base) { return std::filesystem::exists(PathOf(base) + ".frm"); }
+bool HasFile(const std::string& name) { return std::filesystem::exists(PathOf(name) + ".frm"); }
 
 Status LockAndForget(THD* thd, const LEX_CSTRING& database, const LEX_CSTRING& table) {
-  const std::string base = StoredName(database.str, table.str);
-  if (!IsDiscoverable(base)) return {};
+  const std::string name = StoredName(database.str, table.str);
+  if (!IsDiscoverable(name)) return {};
   MDL_request request;
   MDL_REQUEST_INIT(&request, MDL_key::TABLE, database.str, table.str, MDL_EXCLUSIVE, MDL_EXPLICIT);
   if (thd->mdl_context.acquire_lock(&request,
@@ -38,10 +36,10 @@ Status LockAndForget(THD* thd, const LEX_CSTRING& database, const LEX_CSTRING& t
     unlock();
     throw std::bad_alloc();
   }
-  return ForgetFiles(thd, base);
+  return ForgetFiles(thd, name);
 }
 
-// Empty if it names none.
+// The engine that the statement names, in lower case. Empty if it names none.
 std::string EngineNamedBy(const LEX& lex) {
   const Storage_engine_name* engine =
       lex.m_sql_cmd == nullptr ? nullptr : lex.m_sql_cmd->option_storage_engine_name();
@@ -62,15 +60,17 @@ Status DropReplaced(THD* thd, const TABLE_LIST& table) {
   return {};
 }
 
-Status PrepareCreate(THD* thd, const TABLE_LIST& table) {
+Status PrepareCreate(Session& session, const TABLE_LIST& table) {
+  THD* const thd = session.thd();
   if (thd->lex->tmp_table()) return {};
   CB_TRY(LockAndForget(thd, table.db, table.table_name));
   if (EngineNamedBy(*thd->lex) != "hbase") return {};
-  CB_TRY(CheckOrigin(thd));
+  CB_TRY(CheckOrigin(session));
   return thd->lex->create_info.or_replace() ? DropReplaced(thd, table) : Status();
 }
 
-Status PrepareAlter(THD* thd, const TABLE_LIST& table) {
+Status PrepareAlter(Session& session, const TABLE_LIST& table) {
+  THD* const thd = session.thd();
   LEX& lex = *thd->lex;
   if ((lex.alter_info.flags & ALTER_RENAME) != 0)
     CB_TRY(LockAndForget(thd, lex.first_select_lex()->db, lex.name));
@@ -78,21 +78,22 @@ Status PrepareAlter(THD* thd, const TABLE_LIST& table) {
   if (engine.empty() || engine == "hbase" || thd->find_temporary_table(&table) != nullptr)
     return {};
   CB_TRY(LockAndForget(thd, table.db, table.table_name));
-  const CatalogEntry entry = LookUpBestEffort(thd, NameOf(table));
-  if (HasFile(NameOf(table)) || !(entry.description || entry.tombstoned)) return {};
+  const CatalogEntry entry = LookUpBestEffort(session, NameOf(table));
+  if (HasFile(NameOf(table)) || !(entry.definition || entry.tombstoned)) return {};
   return Fail(ErrorCode::kRefused,
               "the primary has moved a table out of HBASE without logging its rows. Set "
               "hbase_shared=ON there, copy the table to this replica, and skip the event");
 }
 
-// For a pair whose table is here the server asks about the target, and else about the source.
-Status PrepareRename(THD* thd, const TABLE_LIST& first) {
+// Works out the answers for each pair of the RENAME. If the pair's table is one of this replica's
+// own, the server asks whether the new name is free. Otherwise it asks whether the old name exists.
+Status PrepareRename(Session& session, const TABLE_LIST& first) {
   std::set<std::string> here;
   for (const TABLE_LIST* table = &first; table != nullptr; table = table->next_local) {
-    CB_TRY(LockAndForget(thd, table->db, table->table_name));
+    CB_TRY(LockAndForget(session.thd(), table->db, table->table_name));
     if (HasFile(NameOf(*table))) here.insert(NameOf(*table));
   }
-  auto& answers = Session::Of(TheEngine(), thd).statement().existence;
+  auto& answers = session.statement().existence;
   for (const TABLE_LIST* from = &first; from != nullptr; from = from->next_local->next_local) {
     const bool is_here = here.erase(NameOf(*from)) != 0;
     if (is_here) here.insert(NameOf(*from->next_local));
@@ -101,43 +102,43 @@ Status PrepareRename(THD* thd, const TABLE_LIST& first) {
   return {};
 }
 
-Status PrepareDdl(THD* thd) {
+Status PrepareDdl(Engine& engine, THD* thd) {
   const TABLE_LIST* table = thd->lex->query_tables;
   if (table == nullptr) return {};
   switch (thd->lex->sql_command) {
     case SQLCOM_CREATE_TABLE:
     case SQLCOM_CREATE_SEQUENCE:
     case SQLCOM_CREATE_VIEW:
-      return PrepareCreate(thd, *table);
+      return PrepareCreate(Session::Of(engine, thd), *table);
     case SQLCOM_ALTER_TABLE:
-      return PrepareAlter(thd, *table);
+      return PrepareAlter(Session::Of(engine, thd), *table);
     case SQLCOM_RENAME_TABLE:
-      return PrepareRename(thd, *table);
+      return PrepareRename(Session::Of(engine, thd), *table);
     default:
       return {};
   }
 }
 
-// The server skips the other copies by itself, but does not look behind the partitioning.
-bool CopiesSharedTable(const LEX& lex) {
+// The server skips a CREATE ... LIKE of an HBASE table by itself, unless that table is partitioned.
+bool CopiesSharedTable(const Engine& engine, const LEX& lex) {
   if (lex.sql_command != SQLCOM_CREATE_TABLE || !lex.create_info.like()) return false;
   const TABLE_LIST* source = lex.query_tables->next_global;
   return source != nullptr && source->table != nullptr &&
-         source->table->file->partition_ht() == TheEngine().hton;
+         source->table->file->partition_ht() == engine.hton;
 }
 
 }  // namespace
 
-void PrepareReplicatedDdl(THD* thd) {
-  if (!TheEngine().database) return;
-  const Status prepared = Guarded([&] { return PrepareDdl(thd); });
+void PrepareReplicatedDdl(Engine& engine, THD* thd) {
+  if (!engine.database) return;
+  const Status prepared = Guarded([&] { return PrepareDdl(engine, thd); });
   if (!prepared && !thd->is_error()) Raise(prepared.error(), "");
 }
 
-bool SeemsToExist(THD* thd, const std::string& base) {
-  auto& answers = Session::Of(TheEngine(), thd).statement().existence;
-  const auto next = std::ranges::find(answers, base, &std::pair<std::string, bool>::first);
-  if (next == answers.end()) return CopiesSharedTable(*thd->lex);
+bool ExistsForReplicatedDdl(Session& session, const std::string& name) {
+  auto& answers = session.statement().existence;
+  const auto next = std::ranges::find(answers, name, &std::pair<std::string, bool>::first);
+  if (next == answers.end()) return CopiesSharedTable(session.engine(), *session.thd()->lex);
   const bool exists = next->second;
   answers.erase(next);
   return exists;

@@ -5,22 +5,20 @@
 #include <algorithm>
 #include <array>
 
-#include "db/catalog/description.h"
 #include "mariadb/server.h"
 
 namespace coldbase::mariadb {
 
 TableName::TableName(std::string_view path, db::ServerId server) {
+  constexpr std::string_view kPartitionMark = "#P#";
   // The server encodes both '/' and '#' where they are part of a user's name.
   const std::size_t table_start = path.rfind('/') + 1;
-  const std::string_view table = path.substr(table_start);
   const std::size_t start = table_start < 2 ? 0 : path.rfind('/', table_start - 2) + 1;
-  stored = path.substr(start);
-  work_table = table.starts_with("#sql");
-  const std::size_t table_end = std::min(stored.find(db::kPartitionMark), stored.size());
-  partition = table_end < stored.size();
-  if (work_table) stored.insert(table_end, fmt::format("#{:016x}", server));
-  base = db::BaseName(stored);
+  const std::size_t table_end = std::min(path.find(kPartitionMark, table_start), path.size());
+  table = path.substr(start, table_end - start);
+  if (table_end < path.size()) partition = path.substr(table_end + kPartitionMark.size());
+  work_table = path.substr(table_start).starts_with("#sql");
+  if (work_table) table += fmt::format("#{:016x}", server);
 }
 
 std::string LowerName(std::string_view name) {

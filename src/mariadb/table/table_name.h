@@ -3,20 +3,26 @@
 #include <string>
 #include <string_view>
 
-#include "db/catalog/definition.h"
+#include "db/ddl/ddl_transaction.h"
 
 namespace coldbase::mariadb {
 
-// What the store calls the table that the server knows by a path, such as "./shop/order_line".
+// In a partition's name, this comes before the name of the subpartition.
+inline constexpr std::string_view kSubpartitionMark = "#SP#";
+
+// What the catalog calls the table or partition that the server knows by a path, such as
+// "./shop/order_line#P#p1". Both names are in the server's file name encoding.
 struct TableName {
   TableName(std::string_view path, db::ServerId server);
 
-  // "database/table", in the server's file name encoding. A work table's name is unique on one
-  // machine only, so the server's id is added to it.
-  std::string stored;
-  bool work_table = false;  // One of the server's own, named "#sql…".
-  bool partition = false;
-  std::string base;  // The SQL table that it is, or is a partition of.
+  bool is_partition() const { return !partition.empty(); }
+  db::PartitionPath path() const { return {table, partition}; }
+
+  // "database/table". A work table's name is unique on one machine only, so the server's id is
+  // added to it.
+  std::string table;
+  std::string partition;    // Empty if the path is that of a whole table.
+  bool work_table = false;  // A temporary table, or a table that exists only during an ALTER.
 };
 
 // As lower_case_table_names spells it.

@@ -25,7 +25,7 @@ def impatient(b):
 
 @pytest.mark.parametrize(
     ("point", "shape"),
-    [("committing", ""), ("name-applied", ""), ("describing", ""), ("describing", BY_HASH)],
+    [("committing", ""), ("name-queued", ""), ("describing", ""), ("describing", BY_HASH)],
 )
 def test_an_alter_ends_when_its_server_is_back(pair, a, b, point, shape):
     a.run(f"CREATE TABLE t (id INT KEY) ENGINE=HBASE{shape}")
@@ -71,8 +71,8 @@ def test_a_table_is_released(pair, a, b, join):
 @pytest.mark.parametrize(
     ("point", "change", "shape"),
     [
-        ("name-applied", "ADD x INT, FORCE", ""),
-        ("name-applied:2", "ADD x INT, FORCE", ""),
+        ("name-queued", "ADD x INT, FORCE", ""),
+        ("name-queued:2", "ADD x INT, FORCE", ""),
         ("describing", "ADD x INT, FORCE", BY_HASH),
         ("describing", "ADD x INT, FORCE, RENAME {}.u", ""),
         ("describing", "ADD x INT", ""),
@@ -107,7 +107,7 @@ def test_a_table_without_a_definition_is_only_given_up_on_request(pair, a, b, jo
 def test_a_rename_of_several_tables_is_whole(pair, a, b):
     a.run("CREATE TABLE x ENGINE=HBASE SELECT 1 AS id")
     a.run("CREATE TABLE y ENGINE=HBASE SELECT 2 AS id")
-    pair[0].crash_at("name-applied", lambda db: db.run("RENAME TABLE x TO old, y TO x"), a.database)
+    pair[0].crash_at("name-queued", lambda db: db.run("RENAME TABLE x TO old, y TO x"), a.database)
     assert b.error("SELECT * FROM x")[0] == TIMEOUT
     pair[0].start()
     b.run("SET hbase_lock_wait_timeout = 60")

@@ -15,6 +15,7 @@ from fixtures import crashes
 from harness import figures
 from harness import store_command as store
 from harness.waiting import until
+from sandbox.errors import ScriptError
 
 OLD_BUILD = os.environ.get("COLDBASE_OLD_BUILD_DIR", "")
 TOO_NEW = "unknown format version 2"
@@ -50,6 +51,12 @@ def test_the_owner_upgrades_its_namespace_after_a_crash(name, new_server, hbase)
     with old_build():
         server = new_server(hbase_uri=hbase.uri)
         crashes.run_until_killed(server, crashes.CRASHES[name])
+    if crashes.CRASHES[name].point.startswith("name-queued"):
+        with pytest.raises(ScriptError, match="previous release"):
+            server.start()
+        with old_build():
+            server.start()
+        server.connect().run(f"SELECT * FROM {crashes.DATABASE}.t")
     server.start()
     crashes.check_recovered(server, crashes.CRASHES[name])
 

@@ -21,7 +21,9 @@ from harness.waiting import until
 from sandbox.errors import ScriptError
 
 TESTS = Path(__file__).parents[2]
-FIXTURES = sorted((TESTS / "fixtures").glob("crashed-*"))
+# Only the release that began this statement can finish it.
+HALF_ALTERED = TESTS / "fixtures" / "crashed-1-alter"
+FIXTURES = sorted(set((TESTS / "fixtures").glob("crashed-*")) - {HALF_ALTERED})
 OLDEST = TESTS / "fixtures" / "crashed-1-instant-alter"
 STORE_POINTS = [
     "upgrade-checked",
@@ -100,7 +102,7 @@ def test_a_server_that_is_killed_in_the_upgrade_finishes_it(point, new_server):
 
 @pytest.mark.parametrize("point", STORE_POINTS)
 def test_a_command_that_is_killed_in_the_upgrade_can_be_run_again(point, tmp_path):
-    unpack(OLDEST, tmp_path)
+    shutil.copy(TESTS / "fixtures" / "namespace-1" / "backup.sqlite", tmp_path / "coldbase.sqlite")
     flags = ["--store", tmp_path / "coldbase.sqlite", "--json"]
     before = contents(tmp_path / "coldbase.sqlite")
     assert store.attempt("upgrade", *flags, "--execute", crash_at=point).status == -signal.SIGKILL
@@ -108,6 +110,17 @@ def test_a_command_that_is_killed_in_the_upgrade_can_be_run_again(point, tmp_pat
     store.run("upgrade", *flags, "--execute")
     assert not store.run("upgrade", *flags).json()["needed"]
     assert contents(tmp_path / "coldbase.sqlite") == before
+
+
+def test_an_upgrade_in_the_middle_of_ddl_is_refused_and_changes_nothing(new_server):
+    server = stopped_server_with(HALF_ALTERED, new_server)
+    files = [*server.datadir.glob("coldbase.*"), *server.datadir.glob(f"{crashes.DATABASE}/*")]
+    before = {file: file.read_bytes() for file in [*files, server.datadir / "ddl_recovery.log"]}
+    with pytest.raises(ScriptError, match="Start the server once with the previous release"):
+        server.start()
+    assert {file: file.read_bytes() for file in before} == before
+    flags = ["upgrade", "--store", server.datadir / "coldbase.sqlite", "--execute"]
+    assert "in the middle of DDL on fixture.t" in store.refusal(*flags)
 
 
 def test_commands_read_a_format_1_backup_without_changing_it(tmp_path):

@@ -15,11 +15,7 @@ class Names : public OneServer {
   Database& database() { return server_.database(); }
 
   // Done twice, this would exchange the tables back.
-  void Exchange(OutagePolicy policy) {
-    Must(database().RenameTable("t", "aside", policy));
-    Must(database().RenameTable("copy", "t", policy));
-    Must(database().RenameTable("aside", "copy", policy));
-  }
+  void Exchange() { Must(server_.Rename({{"t", "aside"}, {"copy", "t"}, {"aside", "copy"}})); }
 
   void ExpectExchanged() {
     EXPECT_EQ(Must(server_.Read("t")), Numbered(1, 2));
@@ -28,23 +24,25 @@ class Names : public OneServer {
 };
 
 TEST_F(Names, WrongOnesAreRefused) {
-  EXPECT_TRUE(FailsWith(database().CreateTable("t", ItemTable(), 0), ErrorCode::kAlreadyExists));
-  EXPECT_TRUE(FailsWith(database().RenameTable("copy", "t", OutagePolicy::kFail),
+  EXPECT_TRUE(FailsWith(database().ddl().CreateBareTable("t", ItemTable(), 0, false),
                         ErrorCode::kAlreadyExists));
+  EXPECT_TRUE(FailsWith(server_.Rename({{"copy", "t"}}), ErrorCode::kAlreadyExists));
   EXPECT_TRUE(
-      FailsWith(database().DropTable("none", OutagePolicy::kFail), ErrorCode::kNoSuchTable));
+      FailsWith(database().ddl().DropTable("none", OutagePolicy::kFail), ErrorCode::kNoSuchTable));
 }
 
 TEST_F(Names, AnImpatientDropFailsInAnOutageAndStaysUndone) {
   server_.faults.down = true;
-  EXPECT_TRUE(FailsWith(database().DropTable("t", OutagePolicy::kFail), ErrorCode::kUnreachable));
+  EXPECT_TRUE(
+      FailsWith(database().ddl().DropTable("t", OutagePolicy::kFail), ErrorCode::kUnreachable));
   server_.faults.down = false;
   EXPECT_EQ(Must(server_.Read()), Numbered(0, 1));
 }
 
 TEST_F(Names, ChangesQueuedInAnOutageOutliveAKill) {
+  Exchange();
   server_.faults.down = true;
-  Exchange(OutagePolicy::kQueue);
+  EXPECT_FALSE(database().Sync());
   EXPECT_TRUE(database().PendingDdlError());
   EXPECT_TRUE(FailsWith(database().OpenTable("t"), ErrorCode::kUnreachable));
   server_.Kill();
@@ -53,7 +51,7 @@ TEST_F(Names, ChangesQueuedInAnOutageOutliveAKill) {
 }
 
 TEST_F(Names, ChangesThatLandedUnacknowledgedAreNotRepeated) {
-  Exchange(OutagePolicy::kUnchecked);
+  Exchange();
   server_.faults.CutAtNextSwap(SwapFault::kReplyLost);
   EXPECT_TRUE(FailsWith(database().Sync(), ErrorCode::kUnreachable));
   server_.Kill();
@@ -63,25 +61,27 @@ TEST_F(Names, ChangesThatLandedUnacknowledgedAreNotRepeated) {
 }
 
 TEST_F(Names, AQueuedDropSparesALaterTableOfThatName) {
-  Must(database().DropTable("t", OutagePolicy::kQueueOnly));
+  Must(database().ddl().DropTable("t", OutagePolicy::kQueueOnly));
   Server other(store_, true);
-  Must(other.database().DropTable("t", OutagePolicy::kFail));
-  Must(other.database().RenameTable("copy", "t", OutagePolicy::kFail));
+  Must(other.database().ddl().DropTable("t", OutagePolicy::kFail));
+  Must(other.Rename({{"copy", "t"}}));
+  Must(other.database().Sync());
   EXPECT_EQ(Must(server_.Read()), Numbered(1, 2));
 }
 
 TEST_F(Names, RecoveryDoesNotDropAnotherServersTable) {
   Server(store_, true).Create("theirs");
-  Must(database().DropTable("theirs", OutagePolicy::kUnchecked));
-  Must(database().DropTable("copy", OutagePolicy::kUnchecked));
+  database().ddl().QueueDrop("theirs", "");
+  database().ddl().QueueDrop("copy", "");
   EXPECT_EQ(Must(server_.Read("theirs")), Items());
   EXPECT_TRUE(FailsWith(server_.Read("copy"), ErrorCode::kNoSuchTable));
 }
 
 TEST_F(Names, ATableInTheWayIsKept) {
   const TableId displaced = Client(server_).table().id;
-  Must(database().RenameTable("copy", "t", OutagePolicy::kUnchecked, true));
-  EXPECT_EQ(Must(server_.Read()), Numbered(1, 2));
+  const auto create = Must(database().ddl().Begin({.claims = {{"t", ""}}}, {}));
+  Must(database().ddl().End(*create));
+  EXPECT_TRUE(FailsWith(server_.Read(), ErrorCode::kNoSuchTable));
   const Snapshot state = Must(database().Sync());
   ASSERT_NE(state->Find(displaced), nullptr);
   EXPECT_EQ(Must(server_.Read(state->Find(displaced)->name)), Numbered(0, 1));
@@ -90,7 +90,8 @@ TEST_F(Names, ATableInTheWayIsKept) {
 TEST_F(Names, ACreationInDoubtIsTakenBack) {
   for (const SwapFault fault : {SwapFault::kReplyLost, SwapFault::kDelayed}) {
     server_.faults.CutAtNextSwap(fault);
-    EXPECT_TRUE(FailsWith(database().CreateTable("new", ItemTable(), 0), ErrorCode::kUnreachable));
+    EXPECT_TRUE(FailsWith(database().ddl().CreateBareTable("new", ItemTable(), 0, false),
+                          ErrorCode::kUnreachable));
     server_.faults.down = false;
     EXPECT_TRUE(FailsWith(server_.Read("new"), ErrorCode::kNoSuchTable));
   }

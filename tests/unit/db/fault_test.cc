@@ -107,9 +107,9 @@ TEST_F(TwoServers, JoiningTakesConsent) {
   Server stranger(store_);
   const auto slots = store_.slots;
   EXPECT_TRUE(FailsWith(stranger.Read(), ErrorCode::kRefused));
-  EXPECT_TRUE(
-      FailsWith(stranger.database().DropTable("t", OutagePolicy::kQueue), ErrorCode::kRefused));
-  Must(stranger.database().DropTable("t", OutagePolicy::kUnchecked));
+  EXPECT_TRUE(FailsWith(stranger.database().ddl().DropTable("t", OutagePolicy::kQueue),
+                        ErrorCode::kRefused));
+  stranger.database().ddl().QueueDrop("t", "");
   EXPECT_TRUE(FailsWith(stranger.database().RunMaintenance(), ErrorCode::kRefused));
   EXPECT_TRUE(store_.slots == slots);
 }
@@ -251,7 +251,7 @@ TEST_F(Reclaiming, ADropFreesSpaceInAStoreThatTakesNoMoreBlocks) {
   server_.Create("kept");
   server_.Load(Numbered(0, 1), "kept");
   Must(server_.database().journal().Checkpoint());
-  Must(server_.database().DropTable("t", OutagePolicy::kFail));
+  Must(server_.database().ddl().DropTable("t", OutagePolicy::kFail));
   server_.settings.memtable_bytes = 0;
   server_.faults.puts_fail = true;
   EXPECT_FALSE(server_.database().RunMaintenance());

@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include <set>
+
 namespace coldbase::db {
 
 std::vector<std::string> BlockKeys(store::Store& store, BlockSpace space) {
@@ -44,18 +46,34 @@ void Server::Restart() {
   Start();
 }
 
-void Server::Create(const std::string& name) { Must(database_->CreateTable(name, ItemTable(), 0)); }
+void Server::Create(const std::string& name) {
+  Must(database_->ddl().CreateBareTable(name, ItemTable(), 0, false));
+}
 
-void Server::Load(const Items& items, const std::string& name) {
-  Client client(*this, name);
+Status Server::Rename(const std::vector<std::pair<std::string, std::string>>& steps) {
+  std::set<std::string> names;
+  for (const auto& [from, to] : steps) names.insert({from, to});
+  DdlRequest request{.kind = DdlKind::kRename};
+  for (const std::string& name : names) request.claims.push_back({name});
+  CB_ASSIGN(const auto ddl, database_->ddl().Begin(std::move(request), {}));
+  Status renamed;
+  for (const auto& [from, to] : steps) {
+    if (renamed) renamed = ddl->RenameWholeTable(from, to);
+  }
+  CB_TRY(database_->ddl().End(*ddl));
+  return renamed;
+}
+
+void Server::Load(const Items& items, const std::string& name, const std::string& partition) {
+  Client client(*this, name, partition);
   Must(client.AddAll(items));
   Must(client.Commit());
 }
 
-Result<Items> Server::Read(const std::string& name) {
+Result<Items> Server::ReadPartition(const PartitionPath& path) {
   CB_TRY(database_->Sync());
-  CB_ASSIGN(const auto table, database_->OpenTable(name));
-  Client client(*this, name);
+  CB_ASSIGN(const auto table, database_->OpenTable(path.table, path.partition));
+  Client client(*this, path.table, path.partition);
   CB_ASSIGN(Items items, client.Rows());
   EXPECT_EQ(table->rows, items.size());
   for (const std::uint32_t index : {kByGroup, kByCode}) {
@@ -80,8 +98,9 @@ void Server::LapRing() {
   }
 }
 
-Client::Client(Server& server, const std::string& name) : Transaction(server.database()) {
-  const auto table = Must(server.database().OpenTable(name));
+Client::Client(Server& server, const std::string& name, const std::string& partition)
+    : Transaction(server.database()) {
+  const auto table = Must(server.database().OpenTable(name, partition));
   table_ = {table->id, table->defined_at};
   lock_wait().timeout = {};
 }

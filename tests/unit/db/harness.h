@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "db/database.h"
@@ -36,10 +37,13 @@ class Server {
   void Restart();
 
   void Create(const std::string& name = "t");
+  // Renames the tables in one statement, and leaves that statement pending.
+  Status Rename(const std::vector<std::pair<std::string, std::string>>& steps);
   // In one transaction.
-  void Load(const Items& items, const std::string& name = "t");
+  void Load(const Items& items, const std::string& name = "t", const std::string& partition = {});
   // Checks the other indexes and the row count against the answer.
-  Result<Items> Read(const std::string& name = "t");
+  Result<Items> ReadPartition(const PartitionPath& path);
+  Result<Items> Read(const std::string& name = "t") { return ReadPartition({name, ""}); }
   // Flushes, merges and reclaims until nothing is left to do.
   void Upkeep();
   void Compact();
@@ -57,7 +61,7 @@ class Server {
 // Never waits for a lock unless it is given a timeout.
 class Client : public Transaction {
  public:
-  explicit Client(Server& server, const std::string& name = "t");
+  explicit Client(Server& server, const std::string& name = "t", const std::string& partition = {});
 
   const TableRef& table() const { return table_; }
 

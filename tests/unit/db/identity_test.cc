@@ -39,7 +39,7 @@ TEST_F(Copies, ACopyReadsAndChangesNothing) {
   EXPECT_EQ(Must(copy_.Read()), Numbered(0, 100));
   EXPECT_TRUE(FailsWith(Truncate(copy_), ErrorCode::kReadOnly));
   EXPECT_TRUE(
-      FailsWith(copy_.database().DropTable("t", OutagePolicy::kFail), ErrorCode::kReadOnly));
+      FailsWith(copy_.database().ddl().DropTable("t", OutagePolicy::kFail), ErrorCode::kReadOnly));
   Must(copy_.database().RunMaintenance());
   copy_.Restart();
   Must(copy_.database().RunMaintenance());
@@ -71,12 +71,12 @@ TEST_F(Copies, APausedOriginalWritesNothingAfterATakeover) {
 
 TEST_F(Copies, AnOldCopyDoesNotRepeatTheDropsThatItHadQueued) {
   server_.Create("again");
-  Must(server_.database().DropTable("again", OutagePolicy::kUnchecked));
+  server_.database().ddl().QueueDrop("again", "");
   CopyTo(copy_);
   server_.Create("again");
   server_.Load(Numbered(0, 1), "again");
   server_.Create("other");
-  Must(server_.database().DropTable("other", OutagePolicy::kFail));
+  Must(server_.database().ddl().DropTable("other", OutagePolicy::kFail));
   server_.Stop();
   EXPECT_EQ(Must(copy_.Read()), Numbered(0, 100));
   Must(copy_.database().TakeOver());
@@ -201,9 +201,8 @@ class FullStore : public OneServer {
 
 TEST_F(FullStore, ADropFreesItsBlocksAndOtherTablesAreRead) {
   Fill();
-  EXPECT_TRUE(FailsWith(server_.database().RenameTable("kept", "k", OutagePolicy::kFail),
-                        ErrorCode::kRefused));
-  Must(server_.database().DropTable("t", OutagePolicy::kFail));
+  EXPECT_TRUE(FailsWith(server_.Rename({{"kept", "k"}}), ErrorCode::kRefused));
+  Must(server_.database().ddl().DropTable("t", OutagePolicy::kFail));
   EXPECT_TRUE(FailsWith(server_.Read(), ErrorCode::kRefused));
   server_.Restart();
   EXPECT_EQ(Must(server_.Read("kept")), Numbered(0, 1));
@@ -222,7 +221,7 @@ TEST_F(FullStore, ASnapshotOfTheServerDeletesNothingHoweverOftenItRestarts) {
   server_.faults.full = true;
   const std::vector<std::string> runs = RunBlocks();
   server_.Start();
-  Must(server_.database().DropTable("t", OutagePolicy::kFail));
+  Must(server_.database().ddl().DropTable("t", OutagePolicy::kFail));
   server_.Restart();
   EXPECT_FALSE(server_.database().RunMaintenance());
   EXPECT_EQ(RunBlocks(), runs);

@@ -37,7 +37,7 @@ class Model {
     }
     Reopen();
     writer_.reset();
-    Must(server_.database().DropTable("t", OutagePolicy::kFail));
+    Must(server_.database().ddl().DropTable("t", OutagePolicy::kFail));
     server_.Upkeep();
     EXPECT_EQ(BlockKeys(store_, BlockSpace::kRun).size(), 0U);
   }

@@ -1,104 +1,75 @@
-// Descriptions, fences and kept drops, as a second server meets them.
+// SQL tables, DDL locks and kept drops, as a second server meets them.
 #include "db/ddl/drops.h"
-#include "db/harness.h"
+#include "db/ddl_fixture.h"
 
 namespace coldbase::db {
 namespace {
 
-// The SQL table "t", with the partitions a and b, of a row each.
-class Shared : public testing::Test {
- protected:
-  Shared() {
-    ddl_locks().Start([this](const std::string& /*name*/) { return files_; });
-    BeginDdl("");
-    for (const std::string& part : files_->parts) maker_.Create("t" + part);
-    EndDdl();
-    maker_.Load(Numbered(0, 1), "t#P#a");
-    maker_.Load(Numbered(1, 2), "t#P#b");
-  }
+using Shared = PartitionedTable;
 
-  DdlLocks& ddl_locks() { return maker_.database().ddl_locks(); }
-  Snapshot Seen() { return Must(other_.database().Sync()); }
-
-  void BeginDdl(const std::string& version) {
-    ddl_locks().Hold("t");
-    Must(ddl_locks().Take("t", version, {}));
-  }
-  void EndDdl() {
-    ddl_locks().Release("t");
-    Must(ddl_locks().Lift(maker_.settings.NewDeadline()));
-  }
-
-  std::optional<Description> files_{
-      {.version = "1", .frm = "frm", .par = "par", .parts = {"#P#a", "#P#b"}}};
-  MemoryStore store_;
-  Server maker_{store_, true};
-  Server other_{store_, true};
-};
-
-TEST_F(Shared, AFenceStopsACommitThatWasUnderWay) {
-  Client late(other_, "t#P#a");
+TEST_F(Shared, ADdlLockStopsACommitThatWasUnderWay) {
+  Client late(other_, "t", "a");
   Must(late.AddAll(Numbered(5, 6)));
-  BeginDdl("1");
+  const auto ddl = Must(Begin(DdlKind::kAlter, {{"t", "1"}}));
   EXPECT_TRUE(FailsWith(late.Commit(), ErrorCode::kConflict));
-  EXPECT_EQ(Must(other_.Read("t#P#a")), Numbered(0, 1));
-  EndDdl();
-  other_.Load(Numbered(5, 6), "t#P#a");
+  EXPECT_EQ(Must(other_.ReadPartition({"t", "a"})), Numbered(0, 1));
+  End(*ddl);
+  other_.Load(Numbered(5, 6), "t", "a");
 }
 
-TEST_F(Shared, AFenceOutlivesItsServerAndTheRing) {
-  BeginDdl("1");
+TEST_F(Shared, ADdlLockOutlivesItsServerAndTheRing) {
+  Must(Begin(DdlKind::kAlter, {{"t", "1"}}));
   maker_.Kill();
   other_.LapRing();
   other_.Restart();
   EXPECT_TRUE(FailsWith(
-      other_.database().ddl_locks().Await(Seen(), "t", DdlLocks::Until::kLifted, {.timeout = {}}),
+      other_.database().ddl().AwaitAccess(Seen(), "t", DdlManager::Access::kWrite, {.timeout = {}}),
       ErrorCode::kLockTimeout));
-  files_->version = "2";
-  maker_.Start();
-  Must(maker_.database().Sync());
-  ddl_locks().Start([this](const std::string& /*name*/) { return files_; });
-  Must(ddl_locks().Lift(maker_.settings.NewDeadline()));
-  EXPECT_EQ(*Seen()->Describe("t"), *files_);
+  Define("t", "2", {"a", "b"});
+  Recover();
+  EXPECT_EQ(*Seen()->FindDefinition("t"), *files_["t"].definition);
   EXPECT_EQ(Seen()->ddl_locks.size(), 0U);
 }
 
 TEST_F(Shared, DdlOnAnOutdatedDefinitionIsRefused) {
-  EXPECT_FALSE(ddl_locks().Take("t", "0", {}));
-  EXPECT_TRUE(FailsWith(ddl_locks().Take("t", "", {}), ErrorCode::kAlreadyExists));
+  EXPECT_FALSE(Begin(DdlKind::kAlter, {{"t", "0"}}));
+  EXPECT_TRUE(FailsWith(Begin(DdlKind::kCreate, {{"t", ""}}), ErrorCode::kAlreadyExists));
   EXPECT_EQ(Seen()->ddl_locks.size(), 0U);
 }
 
-TEST_F(Shared, ADropQueuedInAnOutageSparesATableThatAnotherServerHasFenced) {
+TEST_F(Shared, ADropQueuedInAnOutageSparesATableThatAnotherServerHasLocked) {
   Seen();
-  Must(other_.database().ChangeName({.from = "t", .whole = true}, OutagePolicy::kQueueOnly));
-  BeginDdl("1");
-  EXPECT_TRUE(Seen()->Describe("t"));
-  EXPECT_EQ(Must(maker_.Read("t#P#b")), Numbered(1, 2));
+  Must(other_.database().ddl().DropTable("t", OutagePolicy::kQueueOnly));
+  Must(Begin(DdlKind::kAlter, {{"t", "1"}}));
+  EXPECT_TRUE(Seen()->FindDefinition("t"));
+  EXPECT_EQ(Must(maker_.ReadPartition({"t", "b"})), Numbered(1, 2));
 }
 
 TEST_F(Shared, OneEntryRenamesEveryPartition) {
-  const std::uint64_t before = Seen()->number;
-  Must(maker_.database().ChangeName({.from = "t", .to = "u", .whole = true}, OutagePolicy::kFail));
-  EXPECT_EQ(Seen()->number, before + 1);
+  const SqlTableId id = Seen()->FindSqlTable("t")->id;
+  Must(maker_.Rename({{"t", "u"}}));
+  const Snapshot before = Seen();
+  EXPECT_EQ(before->FindSqlTable(id)->name, "t");
+  Must(maker_.database().Sync());
+  EXPECT_EQ(Seen()->number, before->number + 1);
   EXPECT_NE(Seen()->name_tombstones.Find("t"), nullptr);
-  EXPECT_EQ(*Seen()->Describe("u"), *files_);
-  EXPECT_EQ(Must(other_.Read("u#P#b")), Numbered(1, 2));
+  EXPECT_EQ(Seen()->FindSqlTable(id)->name, "u");
+  EXPECT_EQ(*Seen()->FindDefinition("u"), *files_["t"].definition);
+  EXPECT_EQ(Must(other_.ReadPartition({"u", "b"})), Numbered(1, 2));
 }
 
 TEST_F(Shared, AKeptDropOutlivesUpkeepAndTheRing) {
   maker_.settings.drop_retention_ms = 86'400'000;
-  Must(maker_.database().ChangeName({.from = "t", .whole = true, .keep_ms = 86'400'000},
-                                    OutagePolicy::kFail));
+  Must(maker_.database().ddl().DropTable("t", OutagePolicy::kFail, 86'400'000));
   for (Server* server : {&maker_, &other_}) {
     server->LapRing();
     server->Upkeep();
     server->Restart();
   }
   Must(RestoreDrop(other_.database().journal(), *Must(FindDrop(*Seen(), "t", 0)), "back",
-                   other_.database().settings().NewDeadline()));
-  EXPECT_EQ(Must(maker_.Read("back#P#a")), Numbered(0, 1));
-  EXPECT_EQ(Must(maker_.Read("back#P#b")), Numbered(1, 2));
+                   other_.settings.NewDeadline()));
+  EXPECT_EQ(Must(maker_.ReadPartition({"back", "a"})), Numbered(0, 1));
+  EXPECT_EQ(Must(maker_.ReadPartition({"back", "b"})), Numbered(1, 2));
   EXPECT_FALSE(FindDrop(*Seen(), "t", 0));
 }
 

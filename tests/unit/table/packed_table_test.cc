@@ -28,7 +28,7 @@ class PackedTable : public testing::Test {
     db::TableDefinition definition =
         Must(NewLayout(std::make_shared<TableSpec>(spec)))->definition();
     if (!with_logical_schema) definition.logical_schema.clear();
-    Must(database_->CreateTable("t", definition, 0));
+    Must(database_->ddl().CreateBareTable("t", definition, 0, false));
     id_ = Must(database_->OpenTable("t"))->id;
     Open(spec);
   }

@@ -54,5 +54,31 @@ TEST(Convert, TheTableLayerReadsAConvertedDefinition) {
   EXPECT_EQ(definition.logical_schema, "");
 }
 
+// A server died while it was adding partition c to d/t, and had left a work table earlier.
+TEST(Convert, EveryStoredTableBecomesAPartitionOfOneSqlTable) {
+  format1::State state;
+  for (const char* name : {"d/t#P#b", "d/t#P#a", "d/t#P#c", "d/#sql-alter-1#P#a", "d/orphan"}) {
+    const std::uint64_t id = state.tables.size() + 1;
+    state.tables[id] = {.state = {.id = id, .name = name}};
+    state.names[name] = id;
+  }
+  state.tables[1].state.description = {"v1", "frm", "par", {"#P#b", "#P#a"}};
+  state.described["d/t"] = 1;
+
+  const db::Catalog catalog = Must(ConvertCatalog(state));
+  EXPECT_EQ(catalog.FindSqlTable("d/t")->partitions,
+            (std::vector<db::Partition>{{"b", 1}, {"a", 2}}));
+  EXPECT_EQ(catalog.FindDefinition("d/t")->bytes, "\3frm\3par");
+  EXPECT_TRUE(catalog.FindSqlTable(catalog.Find(3)->sql_table)->hidden);
+  EXPECT_TRUE(catalog.FindSqlTable(catalog.Find(4)->sql_table)->hidden);
+  EXPECT_EQ(catalog.FindByName("d/orphan")->id, 5U);
+
+  // Under a DDL lock the description may be out of date, so the server's files decide.
+  state.ddl_locks["d/t"] = {.switching = true, .before = state.tables[1].state.description};
+  const db::Catalog locked = Must(ConvertCatalog(state));
+  EXPECT_EQ(locked.FindDefinition("d/t"), nullptr);
+  EXPECT_EQ(locked.FindByName("d/t", "c")->id, 3U);
+}
+
 }  // namespace
 }  // namespace coldbase::upgrade

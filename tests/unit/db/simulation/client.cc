@@ -16,8 +16,9 @@ TableRef RefOf(const Table& table) { return {table.id, table.defined_at}; }
 
 std::vector<TableRef> TablesOf(const Catalog& catalog) {
   std::vector<TableRef> tables;
-  catalog.names.ForEach(
-      [&](const std::string& /*name*/, TableId id) { tables.push_back(RefOf(*catalog.Find(id))); });
+  catalog.sql_tables.ForEach([&](const std::string& /*name*/, const auto& table) {
+    tables.push_back(RefOf(*catalog.Find(table->partitions.front().table)));
+  });
   return tables;
 }
 
@@ -49,7 +50,7 @@ Status Client::Act() {
   if (choice < 86) return Undrop();
   if (choice < 89) return Optimize();
   if (choice < 92) return Truncate();
-  if (choice < 94) return Rename(AnyName(), "");
+  if (choice < 94) return DropTable(AnyName());
   const std::string from = AnyName();
   return Rename(from, from == "c" ? dice_.OneOf({"a", "b"}) : "c");
 }
@@ -197,7 +198,7 @@ Status Client::Create(const std::string& name) {
   const std::uint64_t landed = referee_.Asked(server, "create " + name);
   // One that goes unanswered is taken back by a drop.
   referee_.Asked(server, "drop " + name);
-  Status status = database_.CreateTable(name, ItemTable(), 0);
+  Status status = database_.ddl().CreateBareTable(name, ItemTable(), 0, false);
   if (status) referee_.Done(server, "create " + name, landed);
   if (status.Is(ErrorCode::kAlreadyExists)) referee_.Refused(server, "create " + name);
   if (!status.Is(ErrorCode::kUnreachable)) referee_.Refused(server, "drop " + name);
@@ -217,15 +218,15 @@ Status Client::Truncate() {
 Status Client::Alter() {
   const std::string name = AnyName();
   CB_TRY(Open(name));
-  const auto description = database_.Current()->Describe(name);
-  DdlLocks& ddl_locks = database_.ddl_locks();
-  ddl_locks.Hold(name);
-  const Status taken =
-      ddl_locks.Take(name, description ? description->version : "", {.timeout = kTimeout});
-  if (taken) server_.Rest(dice_.AnyScale(kLease));
-  ddl_locks.Release(name);
-  CB_TRY(taken);
-  return ddl_locks.Lift(Deadline::After(kTimeout));
+  const auto definition = database_.Current()->FindDefinition(name);
+  const NameClaim claim{name, definition ? std::optional(definition->version) : std::nullopt};
+  CB_ASSIGN(const auto ddl,
+            database_.ddl().Begin(
+                {.kind = DdlKind::kAlter, .claims = {claim}, .dictionary = server_.dictionary()},
+                {.timeout = kTimeout}));
+  server_.Rest(dice_.AnyScale(kLease));
+  CB_TRY(database_.ddl().End(*ddl));
+  return database_.ApplyPending(Deadline::After(kTimeout));
 }
 
 Status Client::Undrop() {
@@ -253,19 +254,35 @@ Status Client::Announce(const std::string& statement, const std::function<Status
 }
 
 Status Client::Rename(const std::string& from, const std::string& to) {
-  const std::string statement = to.empty() ? "drop " + from : fmt::format("rename {} {}", from, to);
+  const std::string statement = fmt::format("rename {} {}", from, to);
+  CB_ASSIGN(const auto ddl, database_.ddl().Begin({.kind = DdlKind::kRename,
+                                                   .claims = {{from}, {to}},
+                                                   .dictionary = server_.dictionary()},
+                                                  {.timeout = kTimeout}));
+  const std::uint64_t known = database_.Current()->number;
+  referee_.Asked(database_.server(), statement);
+  Status status = ddl->RenameWholeTable(from, to);
+  if (!status) referee_.Refused(database_.server(), statement);
+  CB_TRY(database_.ddl().End(*ddl));
+  if (status && !server_.machine().killed) referee_.Renamed(database_.server(), known, from, to);
+  // A statement that has seen an outage does not try the store again.
+  if (dice_.OneIn(2)) CB_TRY(database_.ApplyPending(Deadline::After(kTimeout)));
+  return status;
+}
+
+Status Client::DropTable(const std::string& name) {
   const OutagePolicy policy =
       dice_.OneOf({OutagePolicy::kFail, OutagePolicy::kQueue, OutagePolicy::kQueueOnly});
-  if (to.empty()) CB_TRY(database_.AwaitPrepared(from, {.timeout = kTimeout}));
+  if (const std::optional<SqlTable> table = database_.FindSqlTable(name))
+    CB_TRY(database_.AwaitPrepared(table->partitions.front().table, {.timeout = kTimeout}));
   const Snapshot known = database_.Current();
-  referee_.Asked(database_.server(), statement);
-  Status status = database_.ChangeName(
-      {.from = from, .to = to, .keep_ms = database_.settings().drop_retention_ms}, policy);
+  referee_.Asked(database_.server(), "drop " + name);
+  Status status = database_.ddl().DropTable(name, policy, database_.settings().drop_retention_ms);
   if (server_.machine().killed) return status;
   if (status) {
-    referee_.Queued(database_.server(), known ? known->number : 0, from, to);
+    referee_.Dropped(database_.server(), known ? known->number : 0, name);
   } else {
-    referee_.Refused(database_.server(), statement);
+    referee_.Refused(database_.server(), "drop " + name);
   }
   return status;
 }

@@ -46,6 +46,7 @@ class Client {
   Status Undrop();
   // Tells the referee of DDL that takes one entry.
   Status Announce(const std::string& statement, const std::function<Status()>& run);
+  Status DropTable(const std::string& name);
   Status Optimize();
 
   Server& server_;

@@ -37,9 +37,9 @@ void Clone::Run() {
     referee.CheckCatalog({.entry = landed}, **state);
     if (kind_ == Kind::kCopy) stage.Note("copy read");
     // Crash recovery queues drops without asking the store.
-    static_cast<void>(database.DropTable("a", OutagePolicy::kUnchecked));
-    expect_refusal(database.CreateTable("the clone's", ItemTable(), 0));
-    static_cast<void>(database.DropTable("b", OutagePolicy::kFail));
+    database.ddl().QueueDrop("a", "");
+    expect_refusal(database.ddl().CreateBareTable("the clone's", ItemTable(), 0, false));
+    static_cast<void>(database.ddl().DropTable("b", OutagePolicy::kFail));
     static_cast<void>(database.RunMaintenance());
     static_cast<void>(database.garbage_collector().Sweep());
     stage.scheduler.Sleep(stage.dice.UpTo(kLease));

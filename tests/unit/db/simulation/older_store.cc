@@ -39,7 +39,8 @@ void OlderStore::ExpectRefusal(Server& server) const {
   Database& database = server.database();
   const Referee& referee = server.referee();
   // The write comes first, since a read would give the store away.
-  referee.Require(!database.CreateTable("later", ItemTable(), 0), "an older store was written to");
+  referee.Require(!database.ddl().CreateBareTable("later", ItemTable(), 0, false),
+                  "an older store was written to");
   referee.Require(!database.Sync(), "an older store was read");
   static_cast<void>(database.RunMaintenance());
   server.machine().killed = true;

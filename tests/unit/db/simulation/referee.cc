@@ -39,7 +39,7 @@ void Referee::Require(bool holds, const char* otherwise) const {
 void Referee::Excuse(const Error& error) const {
   stage_.scheduler.Trace("error: " + error.message);
   if (error.message.find("is creating or altering") != std::string::npos) {
-    stage_.Note("kept out by a fence");
+    stage_.Note("kept out by a DDL lock");
   }
   switch (error.code) {
     case ErrorCode::kSnapshotTooOld:
@@ -80,9 +80,11 @@ void Referee::EntryLanded(const store::Slot& slot) {
           "an entry replaced one that no checkpoint covers");
   history_.push_back(history_.back());
   FollowRuns(entry);
-  FollowFences(entry);
+  NoteObstaclesToDrops(entry.number);
+  FollowDdlLocks(entry);
   Follow(entry);
   if (const Status replayed = Replay(entry, catalog_); !replayed) Excuse(replayed.error());
+  NoteObstaclesToDrops(entry.number);
   catalog_.drops.ForEach([&](const std::string& key, const auto& /*drop*/) {
     dropped_at_.try_emplace(key, stage_.scheduler.now());
   });
@@ -104,45 +106,55 @@ void Referee::FollowRuns(const JournalEntry& entry) {
   }
 }
 
-void Referee::FollowFences(const JournalEntry& entry) {
-  // A fence is a reason to refuse a rename or a drop that was queued.
+// A DDL lock and a prepared transaction are both reasons to refuse a drop that was queued.
+void Referee::NoteObstaclesToDrops(std::uint64_t entry) {
   catalog_.ddl_locks.ForEach([&](const std::string& name, const DdlLock& /*ddl_lock*/) {
-    name_changes_.emplace(name, entry.number);
+    name_changes_.emplace(name, entry);
   });
+  for (const auto& [id, table] : history_.back()) {
+    if (!catalog_.PreparedOn(id).empty()) name_changes_.emplace(table->name, entry);
+  }
+}
+
+void Referee::FollowDdlLocks(const JournalEntry& entry) {
+  std::set<std::string> released;
   for (const Operation& operation : entry.operations) {
     if (const auto* take = std::get_if<TakeDdlLock>(&operation)) {
-      Require(catalog_.ddl_locks.Find(take->name) == nullptr, "a fence was taken twice");
-      fenced_in_[take->name] = entry.session;
-      stage_.Note("fence taken");
-    } else if (const auto* lift = std::get_if<ReleaseDdlLock>(&operation)) {
-      Require(catalog_.DdlLockedBy(entry.server, lift->name),
-              "a server lifted a fence not its own");
-      const auto taken = fenced_in_.extract(lift->name);
-      if (taken && taken.mapped() != entry.session) stage_.Note("fence lifted after a restart");
+      Require(catalog_.ddl_locks.Find(take->name) == nullptr || released.contains(take->name),
+              "a DDL lock was taken twice");
+      locked_in_[take->name] = entry.session;
+      stage_.Note("DDL lock taken");
+    } else if (const auto* release = std::get_if<ReleaseDdlLock>(&operation)) {
+      Require(catalog_.DdlLockedBy(entry.server, release->name),
+              "a server released a DDL lock not its own");
+      released.insert(release->name);
+      const auto taken = locked_in_.extract(release->name);
+      if (taken && taken.mapped() != entry.session)
+        stage_.Note("DDL lock released after a restart");
     }
   }
 }
 
-void Referee::CheckUnfenced(ServerId server, TableId table) const {
+void Referee::CheckUnlocked(ServerId server, TableId table) const {
   const auto found = history_.back().find(table);
   if (found == history_.back().end()) return;
   const DdlLock* ddl_lock = catalog_.ddl_locks.Find(found->second->name);
   Require(ddl_lock == nullptr || ddl_lock->server == server,
-          "a table changed behind another's fence");
+          "a table changed behind another's DDL lock");
 }
 
 void Referee::Follow(const JournalEntry& entry) {
   std::map<Receipt, std::set<TableId>> committed;
   for (const Operation& operation : entry.operations) {
     if (const auto* write = std::get_if<WriteRows>(&operation)) {
-      CheckUnfenced(entry.server, write->table);
+      CheckUnlocked(entry.server, write->table);
       const Receipt receipt = ReceiptOf(*write);
       if (committed[receipt].empty()) Apply(receipt);
       committed[receipt].insert(write->table);
       if (!write->indexes.front().runs.empty()) stage_.Note("load committed");
     } else if (const auto* prepare = std::get_if<PrepareWrites>(&operation)) {
       for (const WriteRows& part : prepare->writes) {
-        CheckUnfenced(entry.server, part.table);
+        CheckUnlocked(entry.server, part.table);
         prepared_[prepare->id] = ReceiptOf(part);
       }
       Commit& commit = commits_.at(prepared_.at(prepare->id));
@@ -167,49 +179,60 @@ void Referee::Follow(const JournalEntry& entry) {
 }
 
 void Referee::FollowDdl(ServerId server, const Operation& operation) {
-  State& state = history_.back();
-  if (const auto* create = std::get_if<CreateTable>(&operation)) {
-    Landed(server, "create " + create->name);
-    state[create->table] = std::make_shared<TableModel>(TableModel{create->name});
-    name_changes_.emplace(create->name, history_.size() - 1);
-    stage_.Note("create");
-  } else if (const auto* rename = std::get_if<RenameTable>(&operation)) {
-    CheckUnfenced(server, rename->table);
-    TableModel& table = Edit(rename->table);
-    Landed(server, fmt::format("rename {} {}", table.name, rename->name));
-    name_changes_.emplace(std::exchange(table.name, rename->name), history_.size() - 1);
-    name_changes_.emplace(table.name, history_.size() - 1);
-    stage_.Note("rename");
+  if (const auto* replace = std::get_if<ReplaceSqlTables>(&operation)) {
+    FollowSqlTables(server, *replace);
   } else if (const auto* truncate = std::get_if<TruncateTable>(&operation)) {
     Landed(server, fmt::format("truncate {}", truncate->table));
-    CheckUnfenced(server, truncate->table);
+    CheckUnlocked(server, truncate->table);
     Edit(truncate->table).rows.clear();
     stage_.Note("truncate");
-  } else if (const auto* drop = std::get_if<DropTable>(&operation)) {
-    Landed(server, "drop " + Edit(drop->table).name);
-    name_changes_.emplace(state[drop->table]->name, history_.size() - 1);
-    CheckUnfenced(server, drop->table);
-    dropped_[drop->table] = *state.extract(drop->table).mapped();
-    stage_.Note("drop");
   } else if (const auto* end = std::get_if<EndDrop>(&operation)) {
-    FollowDrop(server, *end);
+    FollowDrop(*end);
   }
 }
 
-void Referee::FollowDrop(ServerId server, const EndDrop& end) {
+void Referee::FollowSqlTables(ServerId server, const ReplaceSqlTables& replace) {
+  State& state = history_.back();
+  std::set<TableId> removed;
+  for (const std::string& name : replace.removed) {
+    const TableId id = Named(history_.size() - 1, name);
+    Require(id != 0, "an entry removed a table that is not there");
+    CheckUnlocked(server, id);
+    removed.insert(id);
+  }
+  for (const SqlTable& added : replace.added) {
+    const TableId id = added.partitions.front().table;
+    if (removed.erase(id) != 0) {
+      if (state.at(id)->name == added.name) continue;
+      Landed(server, fmt::format("rename {} {}", state.at(id)->name, added.name));
+      name_changes_.emplace(std::exchange(Edit(id).name, added.name), history_.size() - 1);
+      stage_.Note("rename");
+    } else if (const auto dropped = dropped_.find(id); dropped != dropped_.end()) {
+      Landed(server, "undrop " + added.name);
+      state[id] = std::make_shared<TableModel>(TableModel{added.name, dropped->second.rows});
+      stage_.Note("kept drop brought back");
+    } else {
+      Landed(server, "create " + added.name);
+      state[id] = std::make_shared<TableModel>(TableModel{added.name});
+      stage_.Note("create");
+    }
+    name_changes_.emplace(added.name, history_.size() - 1);
+  }
+  for (const TableId id : removed) {
+    Landed(server, "drop " + state.at(id)->name);
+    name_changes_.emplace(state.at(id)->name, history_.size() - 1);
+    dropped_[id] = *state.extract(id).mapped();
+    stage_.Note("drop");
+  }
+}
+
+void Referee::FollowDrop(const EndDrop& end) {
   const auto* drop = catalog_.drops.Find(Drop::Key(end.name, end.id));
   Require(drop != nullptr, "a drop ended twice");
-  if (end.restored_as.empty()) {
-    const Time kept = stage_.scheduler.now() - dropped_at_.at(Drop::Key(end.name, end.id));
-    Require(kept >= retentions_.at((*drop)->server), "a dropped table was not kept for its time");
-    return stage_.Note("kept drop expired");
-  }
-  Landed(server, "undrop " + end.restored_as);
-  const TableId id = (*drop)->tables.front();
-  history_.back()[id] =
-      std::make_shared<TableModel>(TableModel{end.restored_as, dropped_.at(id).rows});
-  name_changes_.emplace(end.restored_as, history_.size() - 1);
-  stage_.Note("kept drop brought back");
+  if (end.restore) return;
+  const Time kept = stage_.scheduler.now() - dropped_at_.at(Drop::Key(end.name, end.id));
+  Require(kept >= retentions_.at((*drop)->server), "a dropped table was not kept for its time");
+  stage_.Note("kept drop expired");
 }
 
 void Referee::Landed(ServerId server, const std::string& statement) {
@@ -380,18 +403,29 @@ void Referee::Done(ServerId server, const std::string& statement, std::uint64_t 
           "acknowledged DDL is not in the store");
 }
 
-void Referee::Queued(ServerId server, std::uint64_t known, const std::string& from,
-                     const std::string& to) {
-  // It has been done, or another server's DDL has left nothing to do.
-  const Debt settled = [=, this](std::uint64_t entry) {
-    const auto touched = [&](const std::string& name) {
-      const auto next = name_changes_.upper_bound({name, known});
-      return next != name_changes_.end() && next->first == name && next->second <= entry;
-    };
-    return touched(from) || touched(to) || Named(known, from) == 0 || Named(known, to) != 0;
+void Referee::Dropped(ServerId server, std::uint64_t known, const std::string& name) {
+  // The drop has been done, or another server's DDL has got it refused.
+  const Debt paid = [=, this](std::uint64_t entry) {
+    const auto next = name_changes_.upper_bound({name, known});
+    return (next != name_changes_.end() && next->first == name && next->second <= entry) ||
+           Named(known, name) == 0;
   };
-  if (!settled(last_entry())) stage_.Note("rename or drop queued");
-  debts_[server].push_back(settled);
+  if (!paid(last_entry())) stage_.Note("rename or drop queued");
+  debts_[server].push_back(paid);
+}
+
+// A rename holds its DDL locks, so only a drop by its own server can keep it from taking effect.
+void Referee::Renamed(ServerId server, std::uint64_t known, const std::string& from,
+                      const std::string& to) {
+  const TableId id = Named(known, from);
+  const Debt paid = [=, this](std::uint64_t entry) {
+    for (std::uint64_t at = known; at <= entry; ++at) {
+      if (Named(at, to) == id || !history_[at].contains(id)) return true;
+    }
+    return false;
+  };
+  if (!paid(last_entry())) stage_.Note("rename or drop queued");
+  debts_[server].push_back(paid);
 }
 
 TableId Referee::Named(std::uint64_t entry, const std::string& name) const {
@@ -432,7 +466,8 @@ void Referee::CheckCatalog(const Floor& floor, const Catalog& seen) const {
   CheckFloor(floor, seen.number);
   const State& state = history_.at(seen.number);
   std::size_t names = 0;
-  seen.names.ForEach([&](const std::string& name, TableId id) {
+  seen.sql_tables.ForEach([&](const std::string& name, const auto& table) {
+    const TableId id = table->partitions.front().table;
     Require(state.contains(id) && state.at(id)->name == name, "a table has the wrong name");
     Require(state.at(id)->rows.size() == seen.Find(id)->rows, "a table has the wrong row count");
     ++names;
@@ -441,7 +476,7 @@ void Referee::CheckCatalog(const Floor& floor, const Catalog& seen) const {
 }
 
 void Referee::CheckOutcomes() {
-  Require(catalog_.ddl_locks.size() == 0, "a fence was never lifted");
+  Require(catalog_.ddl_locks.size() == 0, "a DDL lock was never released");
   Require(prepared_.empty(), "a prepared transaction was never finished");
   for (const auto& [receipt, commit] : commits_) {
     Require(commit.landed_at != 0 || !commit.decision.value_or(false),

@@ -78,8 +78,10 @@ class Referee {
   std::uint64_t Asked(ServerId server, const std::string& statement);
   void Refused(ServerId server, const std::string& statement);
   void Done(ServerId server, const std::string& statement, std::uint64_t landed_before);
-  // A rename or a drop was acknowledged by a server that knew the state after entry `known`.
-  void Queued(ServerId server, std::uint64_t known, const std::string& from, const std::string& to);
+  // A server that knew the state after entry `known` has acknowledged this statement.
+  void Dropped(ServerId server, std::uint64_t known, const std::string& name);
+  void Renamed(ServerId server, std::uint64_t known, const std::string& from,
+               const std::string& to);
 
   // From readers.
   Floor FloorOf(ServerId server);
@@ -117,13 +119,15 @@ class Referee {
 
   void Follow(const JournalEntry& entry);
   void FollowDdl(ServerId server, const Operation& operation);
-  void FollowDrop(ServerId server, const EndDrop& end);
-  void FollowFences(const JournalEntry& entry);
+  void FollowSqlTables(ServerId server, const ReplaceSqlTables& replace);
+  void FollowDrop(const EndDrop& end);
+  void FollowDdlLocks(const JournalEntry& entry);
+  void NoteObstaclesToDrops(std::uint64_t entry);
   void FollowRuns(const JournalEntry& entry);
   void Landed(ServerId server, const std::string& statement);
   Receipt ReceiptOf(const WriteRows& write) const;
   void CheckStored(const Run& run) const;
-  void CheckUnfenced(ServerId server, TableId table) const;
+  void CheckUnlocked(ServerId server, TableId table) const;
   void CheckFits(const Commit& commit) const;
   void Apply(Receipt receipt);
   TableModel& Edit(TableId table);
@@ -146,7 +150,7 @@ class Referee {
   std::map<std::string, Time> dropped_at_;  // By Drop::Key.
   std::map<ServerId, Time> retentions_;
   std::map<TableId, TableModel> dropped_;
-  std::map<std::string, SessionId> fenced_in_;
+  std::map<std::string, SessionId> locked_in_;
 };
 
 }  // namespace coldbase::db::simulation

@@ -40,13 +40,19 @@ void Server::Start() {
     database_ = Must(std::move(opened));
     referee_.SetRetention(database_->server(),
                           std::chrono::milliseconds(settings_.drop_retention_ms));
-    // Whatever table has the name is taken to have been altered.
-    database_->ddl_locks().Start([this](const std::string& /*name*/) {
-      return std::optional(
-          Description{.version = std::to_string(stage_.dice.Any()), .parts = {""}});
-    });
+    for (const DdlIntent& intent : database_->ddl().Interrupted())
+      Must(database_->ddl().Recover(intent, dictionary()));
     return;
   }
+}
+
+// Whatever table has the name is taken to have been altered.
+Dictionary Server::dictionary() {
+  return [&dice = stage_.dice](const std::string& /*name*/) {
+    const std::string version = std::to_string(dice.Any());
+    return std::optional(DictionaryEntry{
+        version, std::make_shared<const SqlDefinition>(SqlDefinition{version}), {""}});
+  };
 }
 
 void Server::Live() {

@@ -30,6 +30,7 @@ class Server {
   void Interrupt();
 
   // These two run on the machine, with none of its threads left.
+  Dictionary dictionary();
   void Start();
   void Stop() { database_.reset(); }
 

@@ -133,7 +133,7 @@ class Simulation {
     });
     StartFreshSnapshot(servers_.front());
     OnEachServer([](Server& server) {
-      Must(server.database().ddl_locks().Lift(Deadline::After(kTimeout)));
+      Must(server.database().ddl().EndLeftovers(Deadline::After(kTimeout)));
     });
     referee_.CheckOutcomes();
     OnEachServer([](Server& server) { Must(Client(server).TouchEverything()); });

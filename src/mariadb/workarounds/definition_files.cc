@@ -1,10 +1,11 @@
-#include "mariadb/sharing/frm.h"
+#include "mariadb/workarounds/definition_files.h"
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
+#include "base/bytes.h"
 #include "base/durable_file.h"
-#include "mariadb/table/table_name.h"
 
 namespace coldbase::mariadb {
 namespace {
@@ -22,7 +23,7 @@ constexpr std::size_t kHeaderBytes = 64;
 constexpr std::uint64_t kVersionTag = 0;
 constexpr std::uint64_t kPartitionEngineTag = 1;
 
-// Past the end it reads nothing, and says so in the end.
+// A read past the end returns nothing and clears `ok`, so the caller checks once, afterwards.
 struct FileReader {
   std::string_view Take(std::size_t count) {
     ok = ok && at <= bytes.size() && count <= bytes.size() - at;
@@ -76,8 +77,8 @@ std::optional<Frm> ParseFrm(std::string_view bytes) {
 }
 
 // A .par file has a word each of length, checksum and count, a byte for each partition padded to a
-// word, and then the length of the names and the names.
-Result<std::vector<std::string>> PartsIn(std::string_view par) {
+// word, and then the length of the names and the names. Returns no names for a damaged file.
+std::vector<std::string> ParsePartitionNames(std::string_view par) {
   FileReader in{par};
   const std::uint64_t count = in.NumberAt(8, 4);
   in.Take((count + 3) / 4 * 4);
@@ -85,12 +86,10 @@ Result<std::vector<std::string>> PartsIn(std::string_view par) {
   std::vector<std::string> parts;
   while (parts.size() < count && !names.empty()) {
     const std::string_view name = names.substr(0, names.find('\0'));
-    parts.push_back(std::string(db::kPartitionMark) + std::string(name));
+    parts.emplace_back(name);
     names.remove_prefix(std::min(name.size() + 1, names.size()));
   }
-  if (!in.ok || count == 0 || parts.size() != count) {
-    return Fail(ErrorCode::kCorrupt, "its .par file is missing or damaged; restore it");
-  }
+  if (!in.ok || parts.size() != count) return {};
   return parts;
 }
 
@@ -100,33 +99,71 @@ void AddToNumber(std::string& bytes, std::size_t offset, std::size_t width, std:
     bytes.at(offset + i) = static_cast<char>(number);
 }
 
-}  // namespace
-
-Result<std::optional<db::Description>> DescribeFromFiles(const std::string& name) {
-  CB_ASSIGN(const auto bytes, ReadWholeFile(PathOf(name) + ".frm"));
-  if (!bytes) return std::nullopt;
-  const std::optional<Frm> frm = ParseFrm(*bytes);
-  if (!frm) return std::nullopt;
-  const bool partitioned = frm->engine == "partition";
-  if ((partitioned ? frm->partition_engine : frm->engine) != "HBASE") return std::nullopt;
-  db::Description description{.version = std::string(frm->version),
-                              .frm = *bytes,
-                              .parts = {""},
-                              .link = std::string(frm->connection)};
-  if (!partitioned) return description;
-  CB_ASSIGN(const auto par, ReadWholeFile(PathOf(name) + ".par"));
-  description.par = par.value_or("");
-  auto parts = PartsIn(description.par);
-  if (!parts) return Within(name, parts.error());
-  description.parts = std::move(*parts);
-  return description;
+// docs/format.md has these bytes, and the upgrade from format 1 makes them too.
+std::string PackDefinition(const DefinitionFiles& files) {
+  std::string bytes;
+  AppendSized(bytes, files.frm);
+  AppendSized(bytes, files.par);
+  return bytes;
 }
 
-// The .frm file comes last. A crash that left it alone would leave a table that cannot be opened,
-// and is never discovered again.
-Status WriteDefinitionFiles(const std::string& path, const db::Description& description) {
-  if (!description.par.empty()) CB_TRY(ReplacePlainFile(path + ".par", description.par));
-  return ReplacePlainFile(path + ".frm", description.frm);
+Failure DamagedDefinition() {
+  return Fail(ErrorCode::kCorrupt, "the table's definition is damaged");
+}
+
+}  // namespace
+
+Result<DefinitionFiles> UnpackDefinition(const db::SqlDefinition& definition) {
+  ByteReader in(definition.bytes);
+  DefinitionFiles files;
+  files.frm = in.Sized();
+  files.par = in.Sized();
+  if (!in.Finished()) return DamagedDefinition();
+  return files;
+}
+
+Result<std::optional<TableFiles>> ReadTableFiles(const std::string& path,
+                                                 const std::string& spare_par) {
+  CB_ASSIGN(const auto bytes, ReadWholeFile(path + ".frm"));
+  if (!bytes) return std::nullopt;
+  const std::optional<Frm> frm = ParseFrm(*bytes);
+  if (!frm) return TableFiles();
+  const bool partitioned = frm->engine == "partition";
+  TableFiles files{.contents = {.frm = *bytes},
+                   .version = std::string(frm->version),
+                   .engine = std::string(partitioned ? frm->partition_engine : frm->engine),
+                   .connection = std::string(frm->connection),
+                   .partitioned = partitioned,
+                   .partitions = {""}};
+  if (!partitioned) return files;
+  CB_ASSIGN(const auto par, ReadWholeFile(path + ".par"));
+  files.contents.par = par.value_or(spare_par);
+  files.partitions = ParsePartitionNames(files.contents.par);
+  return files;
+}
+
+Result<std::optional<db::DictionaryEntry>> ReadDictionaryEntry(const std::string& path,
+                                                               const std::string& spare_par) {
+  CB_ASSIGN(const auto files, ReadTableFiles(path, spare_par));
+  if (!files) return std::nullopt;
+  db::DictionaryEntry entry{.version = files->version, .partitions = files->partitions};
+  if (files->is_hbase()) {
+    entry.definition = std::make_shared<const db::SqlDefinition>(
+        db::SqlDefinition{files->version, PackDefinition(files->contents), files->connection});
+  }
+  return entry;
+}
+
+Result<std::vector<std::string>> ReadPartitionNames(const std::string& path) {
+  CB_ASSIGN(const auto par, ReadWholeFile(path + ".par"));
+  return ParsePartitionNames(par.value_or(""));
+}
+
+// The .frm file is written last. Without its .par file the table could not be opened, and the
+// server does not discover a table that has a .frm file.
+Status WriteDefinitionFiles(const std::string& path, const DefinitionFiles& files) {
+  if (!files.par.empty()) CB_TRY(ReplacePlainFile(path + ".par", files.par));
+  return ReplacePlainFile(path + ".frm", files.frm);
 }
 
 void RemoveDefinitionFiles(const std::string& path) {
@@ -134,8 +171,8 @@ void RemoveDefinitionFiles(const std::string& path) {
   std::filesystem::remove(path + ".par");
 }
 
-void RemoveStrayDefinitionFiles(const std::string& database) {
-  for (const auto& entry : std::filesystem::directory_iterator(database)) {
+void RemoveStrayDefinitionFiles(const std::string& directory) {
+  for (const auto& entry : std::filesystem::directory_iterator(directory)) {
     std::filesystem::path file = entry.path();
     const bool draft = file.string().ends_with(".frm.new") || file.string().ends_with(".par.new");
     if (draft ||
@@ -145,17 +182,18 @@ void RemoveStrayDefinitionFiles(const std::string& database) {
   }
 }
 
-Result<std::string> WithConnection(std::string_view frm, std::string_view connection) {
-  const std::optional<Frm> parsed = ParseFrm(frm);
-  if (!parsed || !parsed->connection.empty())
-    return Fail(ErrorCode::kCorrupt, "the table's definition is damaged");
-  std::string changed(frm);
+Result<db::SqlDefinition> MakeLinkDefinition(const db::SqlDefinition& target,
+                                             const std::string& connection) {
+  CB_ASSIGN(const DefinitionFiles files, UnpackDefinition(target));
+  const std::optional<Frm> parsed = ParseFrm(files.frm);
+  if (!parsed || !parsed->connection.empty()) return DamagedDefinition();
+  std::string changed = files.frm;
   changed.insert(parsed->connection_at + 2, connection);
   AddToNumber(changed, parsed->connection_at, 2, connection.size());
   for (const std::size_t offset : {kFileBytesAt, kExtraBytesAt, parsed->tags_end}) {
     AddToNumber(changed, offset, 4, connection.size());
   }
-  return changed;
+  return db::SqlDefinition{target.version, PackDefinition({.frm = changed}), connection};
 }
 
 }  // namespace coldbase::mariadb

@@ -1,4 +1,4 @@
-#include "mariadb/ddl/online_copy.h"
+#include "mariadb/workarounds/online_copy.h"
 
 namespace coldbase::mariadb {
 
@@ -7,7 +7,8 @@ void ReadSourceWithLocks(THD* thd) {
       thd->lock != nullptr) {
     return;
   }
-  // The statement's own pointer may be to a table that it has closed again.
+  // The table in the statement's own list may have been closed again, so the open ones are
+  // searched.
   for (TABLE* table = thd->open_tables; table != nullptr; table = table->next) {
     if (table->pos_in_table_list == thd->lex->query_tables && table->reginfo.lock_type == TL_READ)
       table->reginfo.lock_type = TL_READ_NO_INSERT;
@@ -21,7 +22,7 @@ Status KeepWritersOut(THD* thd, const TABLE& table) {
     my_error(ER_ALTER_OPERATION_NOT_SUPPORTED_REASON, MYF(0), "LOCK=NONE", "HBASE", "LOCK=SHARED");
     return Fail(ErrorCode::kUnsupported, "LOCK=NONE is not supported for a copy");
   }
-  // With another duration it is a second lock, which stays as it is.
+  // A request with another duration makes a second lock, which the server does not weaken.
   MDL_request request;
   MDL_REQUEST_INIT_BY_KEY(&request, held->get_key(), MDL_SHARED_NO_WRITE, MDL_STATEMENT);
   return thd->mdl_context.acquire_lock(&request, 0) ? Stopped() : Status();

@@ -1,4 +1,4 @@
-#include "mariadb/ddl/shadow_guard.h"
+#include "mariadb/workarounds/shadow_guard.h"
 
 #include <memory>
 #include <utility>
@@ -54,10 +54,7 @@ void RequireShadowFiles(THD* thd, TABLE& table) {
   lock_blocker = std::make_unique<ExclusiveLockBlocker>(thd, table.mdl_ticket->get_key());
 }
 
-int NotePartitionFiles(const char* /*path*/, const char* /*old_path*/, chf_create_flags action) {
-  if (action == CHF_CREATE_FLAG) lock_blocker.reset();
-  return 0;
-}
+void NoteShadowFilesWritten() { lock_blocker.reset(); }
 
 Status CheckShadowFilesWritten(const THD* thd) {
   // The failed write has raised an error, which is the one that the client will get.
