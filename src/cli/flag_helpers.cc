@@ -57,7 +57,8 @@ void AddTimeout(CLI::App& app, const std::function<void(std::chrono::millisecond
 }
 
 void AddExecute(CLI::App& app, Flags& flags) {
-  app.add_flag("--execute", flags.site.execute, "Make the changes, in place of printing the plan");
+  app.add_flag("--execute", flags.servers.execute,
+               "Make the changes, in place of printing the plan");
 }
 
 }  // namespace coldbase::cli

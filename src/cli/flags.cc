@@ -87,7 +87,7 @@ class Parser {
       return kExitUsage;
     }
     if (password.ask) password.given = AskPassword();
-    flags_.site.hot.password = password.given;
+    flags_.servers.hot.password = password.given;
     return flags_;
   }
 

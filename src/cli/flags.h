@@ -10,6 +10,7 @@
 #include "admin/copy.h"
 #include "admin/namespaces.h"
 #include "admin/release.h"
+#include "admin/show.h"
 #include "admin/undrop.h"
 #include "cells/map/map.h"
 #include "gateway/options.h"
@@ -46,6 +47,7 @@ enum class Command : std::uint8_t {
   kGateway,
   kCopyStore,
   kListStore,
+  kShowTable,
   kReleaseServer,
   kUpgradeStore,
   kUndrop
@@ -63,13 +65,14 @@ struct HBaseFlags {
 // For the commands that work on a store itself.
 struct StoreFlags {
   admin::CopyRequest copy;  // The other store commands keep their one store in `copy`'s source.
+  admin::ShowRequest show;
   admin::ReleaseRequest release;
   admin::UndropRequest undrop;
 };
 
 struct Flags {
   Command command = Command::kStatus;
-  tiering::ServerOptions site;
+  tiering::ServerOptions servers;
   bool json = false;
   bool prometheus = false;
   bool accept = false;

@@ -20,8 +20,8 @@ Result<std::string> OutputOf(const hbase::TimedClient& cluster, const Flags& fla
       return ShowNamespace(space, flags.json);
     }
     case Command::kChangeNamespace: {
-      CB_ASSIGN(const auto steps, admin::ChangeNamespace(cluster, change, flags.site.execute));
-      return ShowNamespaceSteps(change.name, steps, flags.site.execute, flags.json);
+      CB_ASSIGN(const auto steps, admin::ChangeNamespace(cluster, change, flags.servers.execute));
+      return ShowNamespaceSteps(change.name, steps, flags.servers.execute, flags.json);
     }
     default: {
       CB_ASSIGN(const auto proposal, ProposeMapping(cluster, flags.hbase.map));

@@ -40,7 +40,7 @@ int Main(int argc, char** argv) {
   auto& flags = std::get<Flags>(parsed);
 
   const bool changes = flags.command != Command::kVerify || flags.accept;
-  Console console(!flags.json, changes && !flags.site.execute);
+  Console console(!flags.json, changes && !flags.servers.execute);
   const Result<bool> succeeded = Guarded([&] { return Run(flags, console); });
   if (!succeeded) console.Failed(succeeded.error());
   if (!succeeded && flags.json) std::cout << AsJson(succeeded.error());

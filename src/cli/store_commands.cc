@@ -70,7 +70,7 @@ std::string StoreText(const std::vector<Holding>& holdings) {
 }
 
 Result<std::string> CopyStore(const Flags& flags, Console& console) {
-  const bool execute = flags.site.execute;
+  const bool execute = flags.servers.execute;
   CB_ASSIGN(const auto report,
             admin::Copy(flags.store.copy, execute, [](std::uint64_t) { return CheckInterrupt(); }));
   if (!report.left_out.empty()) {
@@ -101,8 +101,37 @@ Result<std::string> ListStore(const Flags& flags) {
   return StoreText(found.tables) + (found.holdings.empty() ? "" : '\n' + StoreText(found.holdings));
 }
 
+Json ColumnJson(const table::Column& column) {
+  return {{"name", column.name},
+          {"type", column.type_name},
+          {"nullable", column.nullable},
+          {"collation", column.collation.empty() ? Json() : Json(column.collation)}};
+}
+
+Result<std::string> ShowStoredTable(const Flags& flags) {
+  CB_ASSIGN(const auto sample, admin::ShowTable(flags.store.copy.from, flags.store.show));
+  if (flags.json) {
+    const auto row_json = [](const auto& row) { return Array(row, OrNull<std::string>); };
+    return Dump({{"ok", true},
+                 {"columns", Array(sample.columns, ColumnJson)},
+                 {"rows", Array(sample.rows, row_json)}});
+  }
+  std::vector<Cells> columns{{"COLUMN", "TYPE", "NULL", "COLLATION"}};
+  std::vector<Cells> rows(1);
+  for (const table::Column& column : sample.columns) {
+    columns.push_back(
+        {column.name, column.type_name, column.nullable ? "YES" : "NO", column.collation});
+    rows.front().push_back(column.name);
+  }
+  for (const auto& row : sample.rows) {
+    Cells& cells = rows.emplace_back();
+    for (const auto& value : row) cells.push_back(value.value_or("NULL"));
+  }
+  return Aligned(std::move(columns)) + (sample.rows.empty() ? "" : '\n' + Aligned(std::move(rows)));
+}
+
 Result<std::string> ReleaseServer(const Flags& flags) {
-  const bool execute = flags.site.execute;
+  const bool execute = flags.servers.execute;
   CB_ASSIGN(const auto freed, admin::Release(flags.store.copy.from, flags.store.release, execute));
   if (flags.json)
     return Dump({{"ok", true}, {"executed", execute}, {"released", StoreJson(freed)}});
@@ -111,7 +140,7 @@ Result<std::string> ReleaseServer(const Flags& flags) {
 }
 
 Result<std::string> UpgradeStore(const Flags& flags) {
-  const bool execute = flags.site.execute;
+  const bool execute = flags.servers.execute;
   CB_ASSIGN(const auto report, admin::UpgradeStore(flags.store.copy.from, execute));
   const bool needed = report.from_format != report.to_format;
   std::vector<std::string> servers;
@@ -156,9 +185,9 @@ Result<std::string> ListDrops(sql::Connection& connection, const Flags& flags) {
 
 Result<std::string> UndropOrList(const Flags& flags) {
   const admin::UndropRequest& request = flags.store.undrop;
-  CB_ASSIGN(const auto connection, sql::Connection::Open(flags.site.hot));
+  CB_ASSIGN(const auto connection, sql::Connection::Open(flags.servers.hot));
   if (!request.table) return ListDrops(*connection, flags);
-  const bool execute = flags.site.execute;
+  const bool execute = flags.servers.execute;
   CB_ASSIGN(const Dropped drop, admin::Undrop(*connection, *request.table, request, execute));
   const std::string name = request.as.value_or(drop.name).Shown();
   if (flags.json)
@@ -177,6 +206,8 @@ Result<std::string> StoreOutput(const Flags& flags, Console& console) {
       return ListStore(flags);
     case Command::kUpgradeStore:
       return UpgradeStore(flags);
+    case Command::kShowTable:
+      return ShowStoredTable(flags);
     case Command::kReleaseServer:
       return ReleaseServer(flags);
     default:
@@ -188,8 +219,8 @@ Result<std::string> StoreOutput(const Flags& flags, Console& console) {
 
 bool IsStoreCommand(Command command) {
   return command == Command::kCopyStore || command == Command::kListStore ||
-         command == Command::kReleaseServer || command == Command::kUpgradeStore ||
-         command == Command::kUndrop;
+         command == Command::kShowTable || command == Command::kReleaseServer ||
+         command == Command::kUpgradeStore || command == Command::kUndrop;
 }
 
 Status RunOnStore(const Flags& flags, Console& console) {

@@ -51,6 +51,19 @@ void AddCopy(CLI::App& store, Flags& flags) {
   AddExecute(app, flags);
 }
 
+void AddShow(CLI::App& store, Flags& flags) {
+  CLI::App& app = AddStoreCommand(store, flags, Command::kShowTable, "show",
+                                  "Show a table's columns and first rows, with no server");
+  admin::ShowRequest& show = flags.store.show;
+  app.add_option("table", show.table, "The table, as `store list` names it")
+      ->type_name("DB.TABLE")
+      ->required();
+  app.add_option("--limit", show.limit, "How many rows to show")
+      ->type_name("N")
+      ->capture_default_str()
+      ->check(CLI::Range(std::size_t{0}, admin::ShowRequest::kMaxLimit).description(""));
+}
+
 void AddRelease(CLI::App& store, Flags& flags) {
   CLI::App& app = AddStoreCommand(store, flags, Command::kReleaseServer, "release",
                                   "Free what a server holds that will never start again");
@@ -87,7 +100,7 @@ void AddUndrop(CLI::App& parent, Flags& flags) {
   })->needs(table);
   AddExecute(app, flags);
   app.get_option("--execute")->needs(table);
-  AddLogin(app, flags.site.hot, "The server", kConnection);
+  AddLogin(app, flags.servers.hot, "The server", kConnection);
   app.add_flag("--json", flags.json, "Print JSON");
 }
 
@@ -100,6 +113,7 @@ void AddStoreCommands(CLI::App& app, Flags& flags) {
   AddCopy(store, flags);
   AddStoreCommand(store, flags, Command::kListStore, "list",
                   "Show its tables, and what servers hold");
+  AddShow(store, flags);
   AddRelease(store, flags);
   AddExecute(AddStoreCommand(store, flags, Command::kUpgradeStore, "upgrade",
                              "Bring it to this release's format, which older releases cannot use"),

@@ -49,7 +49,11 @@ std::string ShowBytes(double bytes) {
 std::string Printable(std::string_view text) {
   std::string printable;
   for (const unsigned char byte : text) {
-    if (byte >= ' ' && byte != 0x7F) {
+    // In UTF-8, the control characters U+0080 to U+009F are the byte C2 and then their own number.
+    if (byte >= 0x80 && byte < 0xA0 && printable.ends_with('\xC2')) {
+      printable.pop_back();
+      printable += fmt::format("\\u{:04x}", byte);
+    } else if (byte >= ' ' && byte != 0x7F) {
       printable += static_cast<char>(byte);
     } else {
       printable += byte == '\n' ? "\\n" : byte == '\t' ? "\\t" : fmt::format("\\x{:02x}", byte);

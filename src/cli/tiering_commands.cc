@@ -87,7 +87,7 @@ bool RunOnEachTable(Servers& servers, const Flags& flags, const Tables& tables, 
     if (!done && !CheckInterrupt()) break;
   }
   console.PrintSummary();
-  if (flags.json) std::cout << AsJson(console, flags.site.execute);
+  if (flags.json) std::cout << AsJson(console, flags.servers.execute);
   return !console.failed();
 }
 
@@ -121,7 +121,7 @@ Result<bool> ShowPage(Servers& servers, const Flags& flags, const TablePolicy& t
 }
 
 Result<bool> ShowStatus(const Flags& flags, const Tables& tables) {
-  const auto examined = StatusOf(flags.site, tables);
+  const auto examined = StatusOf(flags.servers, tables);
   if (!examined && !flags.prometheus) return Fail(examined.error());
   std::vector<tiering::TableStatus> found;
   if (examined) {
@@ -147,29 +147,29 @@ bool SetUpReplica(Servers& servers, const Flags& flags, Console& console) {
   const Status done = SetUpHistoryReplica(servers, flags.replication_defaults_file);
   if (!done) console.Failed(done.error());
   console.PrintSummary();
-  if (flags.json) std::cout << AsJson(console, flags.site.execute);
+  if (flags.json) std::cout << AsJson(console, flags.servers.execute);
   return done.has_value();
 }
 
 Status GatherColumnAnswers(Flags& flags, const Policy& policy) {
   for (const TablePolicy& table : policy.tables) {
     for (const auto& [column, text] : table.cold_values)
-      flags.site.cold_values.push_back({table.name, {column, text}});
+      flags.servers.cold_values.push_back({table.name, {column, text}});
   }
-  if (flags.cold_values.empty() && flags.site.kept_cold_columns.empty()) return {};
+  if (flags.cold_values.empty() && flags.servers.kept_cold_columns.empty()) return {};
   CB_ASSIGN(const Tables tables, ChooseTables(flags, policy));
   if (tables.size() != 1) {
     return Fail(ErrorCode::kInvalidArgument,
                 "--cold-value and --keep-cold-column are for one table; name it as DB.TABLE");
   }
   for (const tiering::ColdValue& value : flags.cold_values)
-    flags.site.cold_values.emplace_back(tables.front().name, value);
+    flags.servers.cold_values.emplace_back(tables.front().name, value);
   return {};
 }
 
 Status ApplyHistorySetting(Flags& flags, const Policy& policy) {
   if (policy.tables.empty() || !policy.tables.front().on_replica) return {};
-  flags.site.cold_is_replica = true;
+  flags.servers.cold_is_replica = true;
   if (flags.command != Command::kRestore && flags.command != Command::kRelease &&
       flags.command != Command::kVerify && flags.command != Command::kPage) {
     return {};
@@ -186,14 +186,15 @@ Result<bool> RunTiering(Flags& flags, Console& console) {
   if (!flags.config.empty()) {
     CB_ASSIGN(policy, Policy::Load(flags.config));
   }
-  if (!flags.site.cold && policy.cold_defaults_file)
-    flags.site.cold = {.defaults_file = policy.cold_defaults_file};
+  if (!flags.servers.cold && policy.cold_defaults_file)
+    flags.servers.cold = {.defaults_file = policy.cold_defaults_file};
   CB_TRY(ApplyHistorySetting(flags, policy));
   CB_TRY(GatherColumnAnswers(flags, policy));
-  if (flags.command == Command::kDoctor) return ShowFindings(flags, Diagnose(flags.site, policy));
+  if (flags.command == Command::kDoctor)
+    return ShowFindings(flags, Diagnose(flags.servers, policy));
   CB_ASSIGN(Tables tables, ChooseTables(flags, policy));
   if (flags.command == Command::kStatus) return ShowStatus(flags, tables);
-  CB_ASSIGN(const auto servers, Servers::Open(flags.site, console));
+  CB_ASSIGN(const auto servers, Servers::Open(flags.servers, console));
   if (flags.command == Command::kCheckHistory)
     return ShowFindings(flags, CheckHistoryReplica(*servers));
   if (flags.command == Command::kSetUpHistory) return SetUpReplica(*servers, flags, console);

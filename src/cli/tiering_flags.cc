@@ -26,30 +26,30 @@ void AddTime(CLI::App& app, const std::string& name, std::optional<tiering::Time
 }
 
 void AddConnection(CLI::App& app, Flags& flags, const std::string& group) {
-  AddLogin(app, flags.site.hot, "The hot server", group);
+  AddLogin(app, flags.servers.hot, "The hot server", group);
   Add(app, "--cold-defaults-file", "FILE",
       "The option file of the cold server, if it is a separate server",
-      [&flags](const std::string& path) { flags.site.cold = {.defaults_file = path}; })
+      [&flags](const std::string& path) { flags.servers.cold = {.defaults_file = path}; })
       ->group(group);
   app.add_flag("--json", flags.json, "Print JSON")->group(group.empty() ? "" : "Options");
 }
 
 void AddReplicas(CLI::App& app, Flags& flags) {
   CLI::Option* named =
-      app.add_option("--replica", flags.site.replicas,
+      app.add_option("--replica", flags.servers.replicas,
                      "A replica to check and wait for; connected ones are found anyway")
           ->type_name("HOST:PORT|FILE")
           ->allow_extra_args(false)
           ->group(kSafety);
   app.add_flag_callback(
-         "--no-check-replicas", [&flags] { flags.site.check_replicas = false; },
+         "--no-check-replicas", [&flags] { flags.servers.check_replicas = false; },
          "Neither check nor wait for replicas")
       ->group(kSafety)
       ->excludes(named);
 }
 
 void AddAllowTriggers(CLI::App& app, Flags& flags) {
-  app.add_flag("--allow-triggers", flags.site.allow_triggers,
+  app.add_flag("--allow-triggers", flags.servers.allow_triggers,
                "Move rows even though DELETE or INSERT triggers will fire")
       ->group(kSafety);
 }
@@ -74,14 +74,14 @@ void AddColumnValues(CLI::App& app, const char* name, std::vector<Pair>& values,
 void AddColumnAnswers(CLI::App& app, Flags& flags) {
   AddColumnValues(app, "--cold-value", flags.cold_values,
                   "The value that existing cold rows get in a new column; repeat for more");
-  app.add_option("--keep-cold-column", flags.site.kept_cold_columns,
+  app.add_option("--keep-cold-column", flags.servers.kept_cold_columns,
                  "Keep the cold values of a column that seems to have been dropped and added again")
       ->type_name("COLUMN")
       ->allow_extra_args(false);
 }
 
 void AddSafety(CLI::App& app, Flags& flags) {
-  tiering::Limits& limits = flags.site.limits;
+  tiering::Limits& limits = flags.servers.limits;
   const auto number = [&](const char* name, const char* help, double usual, double least,
                           auto take) {
     app.add_option_function<double>(name, take, help)
@@ -140,8 +140,8 @@ void AddRotate(CLI::App& parent, Flags& flags) {
                                        "Add partitions, and move what has expired to cold storage");
   rotate.get_option("--config")->required();
   AddTables(rotate, flags, true);
-  AddTime(rotate, "--now", flags.site.now, "Act as if the server's clock showed this time");
-  AddTime(rotate, "--confirm-expiry", flags.site.confirmed_expiry,
+  AddTime(rotate, "--now", flags.servers.now, "Act as if the server's clock showed this time");
+  AddTime(rotate, "--confirm-expiry", flags.servers.confirmed_expiry,
           "Agree to remove the rows from before this day, however many there are");
   AddColumnAnswers(rotate, flags);
   AddSafety(rotate, flags);
@@ -172,10 +172,10 @@ void AddArchive(CLI::App& parent, Flags& flags) {
   archive.add_option("--time-column", flags.time_column, "The column that gives a row's age")
       ->type_name("COLUMN");
   Add(archive, "--history", "replica", "Only remove the rows, once the history replica has them",
-      [&flags](const std::string& /*place*/) { flags.site.cold_is_replica = true; })
+      [&flags](const std::string& /*place*/) { flags.servers.cold_is_replica = true; })
       ->check(CLI::IsMember({"replica"}, CLI::ignore_case).description(""))
       ->excludes("--cold-key", "--cold-index", "--cold-options");
-  AddTime(archive, "--now", flags.site.now, "The value of NOW() in the condition");
+  AddTime(archive, "--now", flags.servers.now, "The value of NOW() in the condition");
   AddColumnAnswers(archive, flags);
   AddSafety(archive, flags);
 }
@@ -263,7 +263,7 @@ void AddReports(CLI::App& parent, Flags& flags) {
                         "Show hot and cold periods; exit 1 if anything needs attention");
   status.get_option("--config")->required();
   AddTables(status, flags, true);
-  AddTime(status, "--now", flags.site.now, "Report as if the server's clock showed this time");
+  AddTime(status, "--now", flags.servers.now, "Report as if the server's clock showed this time");
   status.add_flag("--prometheus", flags.prometheus, "Print metrics in Prometheus's text format")
       ->excludes("--json");
   AddReplicas(status, flags);
@@ -291,7 +291,7 @@ void AddHistory(CLI::App& parent, Flags& flags) {
   AddExecute(setup, flags);
   AddTieringCommand(*history, flags, Command::kCheckHistory, "check",
                     "Exit 1 unless the cold server is keeping the hot one's history")
-      .add_option("--max-lag", flags.site.limits.max_lag_seconds,
+      .add_option("--max-lag", flags.servers.limits.max_lag_seconds,
                   "Seconds within which the replica must catch up")
       ->check(CLI::Range(0, 1'000'000))
       ->type_name("N")

@@ -30,31 +30,43 @@ bool StoresUtf8(const Column& column, std::string_view bytes) {
   return has_ascii && std::ranges::all_of(bytes, [](Byte byte) { return byte < 0x80; });
 }
 
+// Returns null for text and for plugin types, whose cells are UTF-8 as they are.
+std::unique_ptr<CellFormat> CellFormatOf(const Column& column, const cells::Slot& slot,
+                                         bool mapped) {
+  if (column.is_plugin_type()) return nullptr;
+  if (auto number = NewNumberCell(column, slot, mapped)) return number;
+  if (auto time = NewTemporalCell(column, slot, UINT32_MAX)) return time;
+  const bool is_text = column.members.empty() && column.charset != "binary";
+  return is_text ? nullptr : NewStringCell(column, nullptr, slot, mapped);
+}
+
 class ColumnPrinter {
  public:
-  // `slot` is null unless it is a CELLS table.
-  ColumnPrinter(const Column& column, std::uint32_t position, const cells::Slot* slot)
-      : column_(column),
-        position_(position),
-        in_cells_(slot != nullptr),
-        text_(TextFormatOf(column)) {
-    if (slot != nullptr && slot->binary) binary_cell_ = NewNumberCell(column, *slot, false);
+  // `design` is null unless it is a CELLS table.
+  ColumnPrinter(const Column& column, std::uint32_t position, const cells::Design* design)
+      : column_(column), position_(position), design_(design), text_(TextFormatOf(column)) {
+    if (design != nullptr)
+      cell_ = CellFormatOf(column, design->slots.at(position), design->mapped());
   }
 
   std::optional<std::string> Print(format::Row row) const {
     const format::Value& value = row[position_];
     if (value.null) return std::nullopt;
-    if (!in_cells_) return PrintValue(value);
-    std::string scratch;
-    if (binary_cell_) {
-      const std::optional<format::Value> number = binary_cell_->FromCell(value.bytes, scratch);
-      return number ? PrintValue(*number) : HexLiteral(value.bytes);
-    }
-    return column_.charset != "binary" && DecodeUtf8(value.bytes) ? std::string(value.bytes)
-                                                                  : HexLiteral(value.bytes);
+    return design_ == nullptr ? PrintValue(value) : PrintCell(value.bytes);
   }
 
  private:
+  std::string PrintCell(std::string_view cell) const {
+    std::string scratch;
+    if (cell_) {
+      if (const auto value = cell_->FromCell(cell, scratch)) return PrintValue(*value);
+    } else if (!design_->mapped() && cell.starts_with(kVerbatim)) {
+      return HexLiteral(cell.substr(1));
+    }
+    // A cell that another program wrote may be no value of the column. It is shown as it is.
+    return DecodeUtf8(cell) ? std::string(cell) : HexLiteral(cell);
+  }
+
   std::string PrintValue(const format::Value& value) const {
     std::string scratch;
     std::optional<std::string_view> text;
@@ -75,9 +87,9 @@ class ColumnPrinter {
 
   const Column& column_;
   std::uint32_t position_;
-  bool in_cells_;
-  std::unique_ptr<CellFormat> text_;         // Null for strings, and for types with no known text.
-  std::unique_ptr<CellFormat> binary_cell_;  // Set for a number whose cell is not text.
+  const cells::Design* design_;
+  std::unique_ptr<CellFormat> text_;  // Null for strings, and for types with no known text.
+  std::unique_ptr<CellFormat> cell_;
 };
 
 }  // namespace
@@ -102,8 +114,7 @@ Status ReadRowsAsText(db::Database& database, const db::Table& stored,
   for (std::size_t field = 0; field < schema.columns.size(); ++field) {
     if (schema.columns[field].is_virtual) continue;
     const std::uint32_t position = layout.positions.at(field);
-    printers.emplace_back(schema.columns[field], position,
-                          design ? &design->slots.at(position) : nullptr);
+    printers.emplace_back(schema.columns[field], position, design ? &*design : nullptr);
   }
 
   CB_ASSIGN(const auto cursor,

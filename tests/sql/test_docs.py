@@ -229,6 +229,7 @@ def backup(reader, _, fixture):
     reader.sh("--to /backup/store.sqlite")
     assert "shop.orders_cold" in reader.sh("store list")
     assert "shop.orders_cold" in reader.sh("check.sqlite")
+    assert "coldbase_batch" in reader.sh("store show")
 
     # The server is restored to a time before order 3 was moved.
     reader.coldbase("archive shop.orders --where id=3 --execute")

@@ -12,6 +12,10 @@
 
 namespace coldbase::table {
 
+// This byte never occurs in UTF-8. It starts a cell whose value has no exact text form, and the
+// rest of the cell is the value as the column stores it.
+inline constexpr char kVerbatim = '\xFF';
+
 // Converts one SQL type between the values of its FieldCodec and the bytes of a cell. See
 // docs/cells.md. The argument is never NULL. A result borrows from the argument or from `scratch`,
 // which must start empty. It is nullopt if the other form cannot hold the value exactly.

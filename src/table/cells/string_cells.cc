@@ -14,10 +14,6 @@
 namespace coldbase::table {
 namespace {
 
-// This byte never occurs in UTF-8. It starts a cell whose value has no exact text form, and the
-// rest of the cell is the value as the column stores it.
-constexpr char kVerbatim = '\xFF';
-
 bool IsAscii(std::string_view text) {
   char all = 0;
   for (const char letter : text) all |= letter;
