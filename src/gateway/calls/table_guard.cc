@@ -25,17 +25,17 @@ Status TableGuard::CheckSchemaChange(const hbase::TableName& table) {
   // Drop the cached approval: the change may delete the table, and Coldbase may then create a table
   // with the same name.
   const std::scoped_lock lock(mutex_);
-  allowed_until_.erase(table);
+  approvals_.erase(table);
   return verdict;
 }
 
 Status TableGuard::CheckRowChange(const hbase::TableName& table) {
   CB_TRY(CheckWritable());
-  return CheckOwnerCached(table, kApprovalLifetimeWithoutMaster);
+  return CheckOwnerCached(table, Use::kWrite);
 }
 
 Status TableGuard::CheckRead(const hbase::TableName& table) {
-  return IsExposed(table) ? Status() : CheckOwnerCached(table, Deadline::Clock::duration::max());
+  return IsExposed(table) ? Status() : CheckOwnerCached(table, Use::kRead);
 }
 
 bool TableGuard::IsExposed(const hbase::TableName& table) const {
@@ -46,24 +46,28 @@ bool TableGuard::IsExposed(const hbase::TableName& table) const {
   });
 }
 
-Status TableGuard::CheckOwnerCached(const hbase::TableName& table,
-                                    Deadline::Clock::duration grace) {
+Status TableGuard::CheckOwnerCached(const hbase::TableName& table, Use use) {
   std::unique_lock lock(mutex_);
-  const auto known = allowed_until_.find(table);
-  const bool was_allowed =
-      known != allowed_until_.end() && Deadline::Clock::now() - known->second.when() < grace;
-  if (was_allowed && !known->second.Expired()) return {};
+  const auto known = approvals_.find(table);
+  const bool may_write =
+      known != approvals_.end() && known->second.covers_writes &&
+      Deadline::Clock::now() - known->second.expiry.when() < kApprovalLifetimeWithoutMaster;
+  const bool was_allowed = use == Use::kWrite ? may_write : known != approvals_.end();
+  if (was_allowed && !known->second.expiry.Expired()) return {};
   lock.unlock();
 
   Status verdict =
       CheckOwner(table, Deadline::After(was_allowed ? kApprovalLifetime : options_.timeout));
   lock.lock();
-  if (verdict || (was_allowed && verdict.Is(ErrorCode::kUnreachable))) {
-    allowed_until_.insert_or_assign(
-        table, Deadline::After(verdict ? kApprovalLifetime : kApprovalLifetimeWithoutMaster));
+  if (verdict) {
+    approvals_.insert_or_assign(table, Approval{Deadline::After(kApprovalLifetime), true});
+  } else if (!verdict.Is(ErrorCode::kUnreachable)) {
+    approvals_.erase(table);
+  } else if (was_allowed) {
+    approvals_.insert_or_assign(
+        table, Approval{Deadline::After(kApprovalLifetimeWithoutMaster), may_write});
     return {};
   }
-  if (!verdict.Is(ErrorCode::kUnreachable)) allowed_until_.erase(table);
   return verdict;
 }
 

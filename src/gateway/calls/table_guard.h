@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <mutex>
 
@@ -31,16 +32,22 @@ class TableGuard {
   Status CheckRead(const hbase::TableName& table);
 
  private:
+  enum class Use : std::uint8_t { kRead, kWrite };
+
+  struct Approval {
+    Deadline expiry;
+    // False if a read has revived the approval without the master, when it was too old for a write.
+    bool covers_writes;
+  };
+
   bool IsExposed(const hbase::TableName& table) const;
-  // `grace` is how long after its expiry a cached approval still counts if the master does not
-  // answer.
-  Status CheckOwnerCached(const hbase::TableName& table, Deadline::Clock::duration grace);
+  Status CheckOwnerCached(const hbase::TableName& table, Use use);
   Status CheckOwner(const hbase::TableName& table, Deadline deadline);
 
   hbase::Client& client_;
   const Options& options_;
   std::mutex mutex_;
-  std::map<hbase::TableName, Deadline> allowed_until_;
+  std::map<hbase::TableName, Approval> approvals_;
 };
 
 }  // namespace coldbase::gateway

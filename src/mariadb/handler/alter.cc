@@ -23,6 +23,12 @@ bool CopiesRowsAway(const THD& thd) {
   return Alters(thd) && (thd.lex->alter_info.partition_flags & kKeepTables) == 0;
 }
 
+table::Progress UntilKilled(Session& session) {
+  return [&session](std::uint64_t /*entries*/) {
+    return session.LockWait().interrupted() ? Stopped() : Status();
+  };
+}
+
 }  // namespace
 
 enum_alter_inplace_result Handler::check_if_supported_inplace_alter(TABLE* altered,
@@ -95,29 +101,18 @@ bool Handler::check_if_incompatible_data(HA_CREATE_INFO* /*info*/, uint changes)
 }
 
 int Handler::CheckBeforeCopy() {
-  if (copy_checksum_ || !layout().capabilities().copy_may_lose_data || binding_.is_link() ||
+  if (copy_check_ || !layout().capabilities().copy_may_lose_data || binding_.is_link() ||
       !CopiesRowsAway(*ha_thd()))
     return 0;
   return Run([&](Session& session) -> Status {
-    CB_ASSIGN(copy_checksum_, CheckCopyLosesNothing(session, std::nullopt));
+    CB_ASSIGN(copy_check_, layout().CheckCopyLosesNothing(location(), UntilKilled(session)));
     return {};
   });
 }
 
 int Handler::CheckAfterCopy() {
-  const std::optional<std::uint64_t> before = std::exchange(copy_checksum_, std::nullopt);
-  if (!before) return 0;
-  return Run([&](Session& session) -> Status {
-    CB_TRY(CheckCopyLosesNothing(session, before));
-    return {};
-  });
-}
-
-Result<std::uint64_t> Handler::CheckCopyLosesNothing(Session& session,
-                                                     std::optional<std::uint64_t> before) {
-  return layout().CheckCopyLosesNothing(location(), before, [&](std::uint64_t /*entries*/) {
-    return session.LockWait().interrupted() ? Stopped() : Status();
-  });
+  const std::optional<table::CopyCheck> check = std::exchange(copy_check_, std::nullopt);
+  return check ? Run([&](Session& session) { return (*check)(UntilKilled(session)); }) : 0;
 }
 
 }  // namespace coldbase::mariadb

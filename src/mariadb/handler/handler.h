@@ -186,8 +186,6 @@ class Handler final : public CostedHandler {
   // Before and after an ALTER copies the table, these refuse the copy if it would lose data.
   int CheckBeforeCopy();
   int CheckAfterCopy();
-  Result<std::uint64_t> CheckCopyLosesNothing(Session& session,
-                                              std::optional<std::uint64_t> before);
 
   Engine& engine_;
   TableBinding binding_;
@@ -208,7 +206,7 @@ class Handler final : public CostedHandler {
   const key_range* range_end_ = nullptr;  // Of the range that is being started.
   bool differs_from_event_ =
       false;  // The row that replication has found is not as the primary had it.
-  std::optional<std::uint64_t> copy_checksum_;  // Set while an ALTER copies the table.
+  std::optional<table::CopyCheck> copy_check_;  // Set while an ALTER copies the table.
   bool bulk_ = false;
   bool handles_duplicates_ =
       false;  // The statement goes on after a duplicate, so it must hear at once.

@@ -125,7 +125,7 @@ int Handler::rnd_next(uchar* record) {
   });
   // The server announces that a whole table is about to be replaced by its copy, but not a single
   // partition. There the end of the scan is the last chance to refuse.
-  if (error == HA_ERR_END_OF_FILE && copy_checksum_ &&
+  if (error == HA_ERR_END_OF_FILE && copy_check_ &&
       ha_thd()->lex->alter_info.partition_flags != 0) {
     if (const int lossy = CheckAfterCopy(); lossy != 0) return lossy;
   }

@@ -62,7 +62,7 @@ int Handler::BeginStatement(THD* thd, thr_lock_type type) {
 
 int Handler::reset() {
   ForgetPushdowns();
-  copy_checksum_.reset();
+  copy_check_.reset();
   bulk_ = false;
   differs_from_event_ = false;
   handles_duplicates_ = false;

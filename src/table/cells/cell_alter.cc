@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "cells/census.h"
+#include "base/wall_clock.h"
+#include "cells/copy_check.h"
 #include "cells/tables.h"
 #include "table/cells/cell_store.h"
 
@@ -88,22 +89,26 @@ Status UpdateHBaseTables(const TableLocation& table, const cells::Design& before
   return cells::UpdateFamilies(link, before, after, stored->indexes.size() > 1, stored->Owner());
 }
 
-Result<std::uint64_t> CheckCopyLosesNoCells(const TableLocation& table, const cells::Design& design,
-                                            std::optional<std::uint64_t> before,
-                                            const Progress& progress) {
-  CB_TRY(table.database->applier().Apply(table.ref.id, [&] { return !progress(0); }));
-  CB_ASSIGN(const auto stored, table.Resolve());
-  if (!stored->built) return 0;
-  CB_ASSIGN(const cells::Link link, LinkTo(*table.database));
-  CB_ASSIGN(const std::uint64_t checksum,
-            cells::CheckAllCellsOwned(link, design, [&] { return progress(0); }));
-  const bool expired = checksum == 0 && design.lifetime_s != 0;
-  if (!before || checksum == *before || expired) return checksum;
-  return Fail(
-      ErrorCode::kRefused,
-      fmt::format("another client has written to HBase table {} while it was copied, and "
-                  "the copy would lose that; stop the other writers, and run the ALTER again",
-                  design.table().ToString()));
+Result<CopyCheck> CheckCopyLosesNoCells(const TableLocation& table, const cells::Design& design,
+                                        const Progress& progress) {
+  const auto scan = [table, design,
+                     start_ms = WallClockMs()](const Progress& poll) -> Result<cells::CellDigest> {
+    CB_TRY(table.database->applier().Apply(table.ref.id, [&] { return !poll(0); }));
+    CB_ASSIGN(const auto stored, table.Resolve());
+    if (!stored->built) return cells::CellDigest(design, start_ms);
+    CB_ASSIGN(const cells::Link link, LinkTo(*table.database));
+    return cells::CheckAllCellsOwned(link, design, start_ms, [&] { return poll(0); });
+  };
+  CB_ASSIGN(const cells::CellDigest before, scan(progress));
+  return CopyCheck([scan, before, name = design.table()](const Progress& poll) -> Status {
+    CB_ASSIGN(const cells::CellDigest after, scan(poll));
+    if (after.Matches(before, WallClockMs())) return {};
+    return Fail(
+        ErrorCode::kRefused,
+        fmt::format("another client has written to HBase table {} while it was copied, and "
+                    "the copy would lose that; stop the other writers, and run the ALTER again",
+                    name.ToString()));
+  });
 }
 
 }  // namespace coldbase::table

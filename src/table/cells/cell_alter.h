@@ -20,8 +20,8 @@ Status CheckMappingKeepsColumns(const RowMapping& mapping, const AlterRequest& r
 Status UpdateHBaseTables(const TableLocation& table, const cells::Design& before,
                          const cells::Design& after, const Progress& progress);
 
-Result<std::uint64_t> CheckCopyLosesNoCells(const TableLocation& table, const cells::Design& design,
-                                            std::optional<std::uint64_t> before,
-                                            const Progress& progress);
+// Implements Layout::CheckCopyLosesNothing.
+Result<CopyCheck> CheckCopyLosesNoCells(const TableLocation& table, const cells::Design& design,
+                                        const Progress& progress);
 
 }  // namespace coldbase::table

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "cells/row_finisher.h"
 #include "cells/row_key.h"
+#include "cells/row_validator.h"
 #include "format/key.h"
 
 namespace coldbase::table {
@@ -72,7 +72,7 @@ class CellEncoder final : public RowEncoder {
 
   const CellSchema& cells_;
   Host& host_;
-  cells::RowFinisher finisher_;
+  cells::RowValidator finisher_;
   std::vector<EncodedField> fields_;
 };
 

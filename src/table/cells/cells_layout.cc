@@ -143,10 +143,9 @@ class CellsLayout final : public Layout {
     return UpdateHBaseTables(table, cells_.design, after, progress);
   }
 
-  Result<std::uint64_t> CheckCopyLosesNothing(const TableLocation& table,
-                                              std::optional<std::uint64_t> before,
-                                              const Progress& progress) const override {
-    return CheckCopyLosesNoCells(table, cells_.design, before, progress);
+  Result<CopyCheck> CheckCopyLosesNothing(const TableLocation& table,
+                                          const Progress& progress) const override {
+    return CheckCopyLosesNoCells(table, cells_.design, progress);
   }
 
   Status Compact(const TableLocation& table, const Progress& progress) const override {

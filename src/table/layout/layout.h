@@ -64,6 +64,9 @@ struct CreatePlan {
 // Long work reports how many entries it has done since the last call, and stops on an error.
 using Progress = std::function<Status(std::uint64_t entries)>;
 
+// Fails if another program has written to a table since an ALTER began to copy it.
+using CopyCheck = std::function<Status(const Progress&)>;
+
 // It never changes, so all the handlers of a table share one. The objects that it makes must not
 // outlive it.
 class Layout {
@@ -144,11 +147,10 @@ class Layout {
   // Readies whatever lies outside the journal for a definition that has just been proposed.
   virtual Status PrepareInstantAlter(const TableLocation& table, const db::TableDefinition& planned,
                                      const Progress& progress) const = 0;
-  // For an ALTER that is about to copy the table, and again once it has. The first call returns a
-  // checksum of the table, which the second takes as `before`.
-  virtual Result<std::uint64_t> CheckCopyLosesNothing(const TableLocation& table,
-                                                      std::optional<std::uint64_t> before,
-                                                      const Progress& progress) const = 0;
+  // For an ALTER that is about to copy the table. Fails if the table holds data that SQL does not
+  // show. The ALTER must call the returned check when the copy is complete.
+  virtual Result<CopyCheck> CheckCopyLosesNothing(const TableLocation& table,
+                                                  const Progress& progress) const = 0;
   // Rewrites the table without its old versions and tombstones, for OPTIMIZE TABLE.
   virtual Status Compact(const TableLocation& table, const Progress& progress) const = 0;
   // For how many seconds a row lives after it was written. Zero if rows do not expire.

@@ -134,10 +134,9 @@ class PackedLayout final : public Layout {
                              const Progress& /*progress*/) const override {
     return {};
   }
-  Result<std::uint64_t> CheckCopyLosesNothing(const TableLocation& /*table*/,
-                                              std::optional<std::uint64_t> /*before*/,
-                                              const Progress& /*progress*/) const override {
-    return 0;
+  Result<CopyCheck> CheckCopyLosesNothing(const TableLocation& /*table*/,
+                                          const Progress& /*progress*/) const override {
+    return CopyCheck([](const Progress& /*progress*/) { return Status(); });
   }
   Status Compact(const TableLocation& table, const Progress& progress) const override {
     return table.database->compactor().CompactAll(

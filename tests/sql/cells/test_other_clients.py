@@ -1,6 +1,7 @@
 """What other HBase clients write is not lost to an ALTER, and does not hide SQL's writes."""
 
 import time
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -61,8 +62,9 @@ def test_a_copy_of_a_partition_or_of_a_mapped_table_is_refused_too(db, shell):
         assert_refused(db, shell, table, [f"ALTER TABLE {name} {statement}"], "theirs")
 
 
-def test_a_copy_fails_if_another_client_writes_meanwhile(server, db, shell):
-    db.run(f"CREATE TABLE t (id INT PRIMARY KEY, n INT) {CELLS}")
+@pytest.mark.parametrize(("options", "behind_s"), [("", 0), ("TTL=1000", 0), ("TTL=1000", 600)])
+def test_a_copy_fails_if_another_client_writes_meanwhile(server, db, shell, options, behind_s):
+    db.run(f"CREATE TABLE t (id INT PRIMARY KEY, n INT) {CELLS} {options}")
     db.run("INSERT INTO t VALUES (1, 1)")
     table = hbase_table(db, "t")
     waits = "SELECT id FROM information_schema.processlist WHERE state LIKE '%metadata lock'"
@@ -71,10 +73,28 @@ def test_a_copy_fails_if_another_client_writes_meanwhile(server, db, shell):
         reader.rows("SELECT * FROM t")
         altering = pool.submit(db.error, "ALTER TABLE t ADD INDEX (n)")
         waiting.until(lambda: reader.rows(waits), "the rows are copied")
-        shell.put(table, {key(2): {"cf:id": 2, "cf:n": 2}})
+        when = int((time.time() - behind_s) * 1000)
+        shell.put(table, {key(2): {"cf:id": 2, "cf:n": 2}}, when)
         reader.run("COMMIT")
         assert "another client" in altering.result()[1]
     assert db.rows("SELECT * FROM t") == [(1, 1), (2, 2)]
+
+
+def test_cells_that_expire_during_a_copy_are_not_taken_for_a_write(server, db, shell):
+    db.run(f"CREATE TABLE t (id INT PRIMARY KEY, n INT) {CELLS} TTL=1000")
+    db.run("INSERT INTO t VALUES (1, 1)")
+    table = hbase_table(db, "t")
+    waits = "SELECT id FROM information_schema.processlist WHERE state LIKE '%metadata lock'"
+    shell.put(table, {key(2): {"cf:id": 2, "cf:n": 2}}, int((time.time() - 995) * 1000))
+    with ThreadPoolExecutor() as pool, server.connect(db.database) as reader:
+        reader.run("BEGIN")
+        reader.rows("SELECT * FROM t")
+        altering = pool.submit(db.run, "ALTER TABLE t ENGINE=InnoDB")
+        waiting.until(lambda: reader.rows(waits), "the rows are copied")
+        waiting.until(lambda: key(2) not in shell.scan(table), "the row has expired")
+        reader.run("COMMIT")
+        altering.result()
+    assert (1, 1) in db.rows("SELECT * FROM t")
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ from harness import store_command
 from harness.cell_tables import CELLS
 from harness.edge_values import LONG, SCALARS, lenient
 
+# MariaDB pads these with zeros, or gives their bytes.
+AS_NUMBERS = ("BIT", "YEAR", "INT(8) ZEROFILL")
 TYPES = SCALARS | LONG
 # Its value 0 has no label, so it has no text.
 TYPES.pop(next(name for name in TYPES if name.startswith("ENUM('z'")))
@@ -34,7 +36,7 @@ def check_column(db, number, column_type, values):
             assert (value is None) == (wanted is None), column_type
             assert value is None or as_number(column_type, value) == as_number(column_type, wanted)
         return
-    text = f"{column} + 0" if column_type.startswith("BIT") else column
+    text = f"{column} + 0" if column_type.startswith(AS_NUMBERS) else column
     rows = db.rows(f"SELECT CONVERT({text} USING utf8mb4), HEX({column}) FROM oracle ORDER BY id")
     may_be_bytes = any(word in column_type for word in ("BINARY", "BLOB", ") CHARSET"))
     for value, (wanted, digits) in zip(values, rows, strict=True):

@@ -1,4 +1,4 @@
-#include "cells/row_finisher.h"
+#include "cells/row_validator.h"
 
 #include <fmt/format.h>
 
@@ -38,7 +38,7 @@ std::size_t KeyBytes(const format::Schema& schema, format::Row row) {
 
 }  // namespace
 
-Status RowFinisher::FinishKey(std::span<format::Value> row) {
+Status RowValidator::FinishKey(std::span<format::Value> row) {
   if (!design_.mapped()) {
     key_bytes_ = KeyBytes(schema_, row);
     return CheckKeyBytes(key_bytes_);
@@ -65,7 +65,7 @@ Status RowFinisher::FinishKey(std::span<format::Value> row) {
   return CheckKeyBytes(key_bytes_);
 }
 
-Status RowFinisher::Finish(std::span<format::Value> row) {
+Status RowValidator::Finish(std::span<format::Value> row) {
   CB_TRY(FinishKey(row));
   row_bytes_ = 0;
   std::size_t cells = 0;
@@ -81,7 +81,7 @@ Status RowFinisher::Finish(std::span<format::Value> row) {
   return {};
 }
 
-Result<std::size_t> RowFinisher::CheckSlot(std::size_t index, std::span<format::Value> row) {
+Result<std::size_t> RowValidator::CheckSlot(std::size_t index, std::span<format::Value> row) {
   const Slot& slot = design_.slots[index];
   format::Value& value = row[index];
   if (slot.role == Role::kCell) {
@@ -111,7 +111,7 @@ Result<std::size_t> RowFinisher::CheckSlot(std::size_t index, std::span<format::
   return members.size();
 }
 
-Status RowFinisher::AddCellSize(const Slot& slot, std::size_t bytes) {
+Status RowValidator::AddCellSize(const Slot& slot, std::size_t bytes) {
   bytes += kCellOverhead + key_bytes_ + slot.family.size();
   row_bytes_ += bytes;
   if (bytes <= kMaxCellBytes && row_bytes_ <= kMaxRowBytes) return {};

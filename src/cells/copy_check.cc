@@ -1,4 +1,4 @@
-#include "cells/census.h"
+#include "cells/copy_check.h"
 
 #include <fmt/format.h>
 
@@ -48,27 +48,50 @@ std::uint64_t HashOf(std::string_view row_key, const hbase::Cell& cell) {
 
 }  // namespace
 
-Result<std::uint64_t> CheckAllCellsOwned(const Link& link, const Design& design,
-                                         const std::function<Status()>& poll) {
+CellDigest::CellDigest(const Design& design, std::uint64_t start_ms)
+    : ttl_ms_(static_cast<std::int64_t>(design.lifetime_s) * 1000),
+      start_ms_(static_cast<std::int64_t>(start_ms)) {}
+
+void CellDigest::Add(std::string_view row_key, const hbase::Cell& cell) {
+  // Timestamps are clamped, so that there are about this many buckets whatever the cells say.
+  constexpr std::int64_t kBuckets = 1000;
+  const std::int64_t time = std::clamp(cell.timestamp, start_ms_ - ttl_ms_, start_ms_);
+  Bucket& bucket = buckets_[time - time % std::max<std::int64_t>(1, ttl_ms_ / kBuckets)];
+  ++bucket.cells;
+  bucket.hash += HashOf(row_key, cell);
+}
+
+bool CellDigest::Matches(const CellDigest& earlier, std::uint64_t now_ms) const {
+  std::map<std::int64_t, Bucket> expected = earlier.buckets_;
+  // HBase expires cells by its own clock, so this allows the clocks to differ by half of the TTL.
+  const std::int64_t may_expire_before = static_cast<std::int64_t>(now_ms) - ttl_ms_ / 2;
+  while (ttl_ms_ != 0 && !expected.empty() && expected.begin()->first < may_expire_before) {
+    auto& [time, oldest] = *expected.begin();
+    const auto left = buckets_.find(time);
+    if (left != buckets_.end()) {
+      if (left->second.cells < oldest.cells) oldest = left->second;
+      break;
+    }
+    expected.erase(expected.begin());
+  }
+  return buckets_ == expected;
+}
+
+Result<CellDigest> CheckAllCellsOwned(const Link& link, const Design& design,
+                                      std::uint64_t start_ms, const std::function<Status()>& poll) {
   hbase::Scanner scanner = link.client.OpenScanner(
       design.table(),
       {.keys_only = true, .versions = {.count = hbase::Versions::kAll}, .cache_blocks = false});
-  std::uint64_t sum = 0;
-  std::int64_t newest = 0;
+  CellDigest digest(design, start_ms);
   while (!scanner.finished()) {
     CB_TRY(poll());
     CB_ASSIGN(const std::vector<hbase::Row> rows, scanner.Next(link.new_deadline()));
     for (const hbase::Row& row : rows) {
       CB_TRY(CheckRowOwned(design, row));
-      for (const hbase::Cell& cell : row.cells) {
-        sum += HashOf(row.key, cell);
-        newest = std::max(newest, cell.timestamp);
-      }
+      for (const hbase::Cell& cell : row.cells) digest.Add(row.key, cell);
     }
   }
-  // If rows expire, a hash would change between two scans although nobody wrote. So the digest is
-  // then the newest timestamp.
-  return design.lifetime_s == 0 ? sum : static_cast<std::uint64_t>(newest);
+  return digest;
 }
 
 }  // namespace coldbase::cells

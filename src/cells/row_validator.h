@@ -14,9 +14,9 @@ namespace coldbase::cells {
 // such as the row key and the marker cell, and checks the row against HBase's limits. HBase
 // receives a row only after the commit, which cannot be undone, so anything that HBase would refuse
 // must be refused here. The design and the schema must outlive this object.
-class RowFinisher {
+class RowValidator {
  public:
-  RowFinisher(const Design& design, const format::Schema& schema)
+  RowValidator(const Design& design, const format::Schema& schema)
       : design_(design), schema_(schema), texts_(design.slots.size()) {}
 
   // Fills in the slots that are derived from the others. Their values borrow from this object until
