@@ -1,7 +1,6 @@
 """What other HBase clients write is not lost to an ALTER, and does not hide SQL's writes."""
 
 import time
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest

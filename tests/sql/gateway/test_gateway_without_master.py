@@ -19,6 +19,6 @@ def test_a_read_does_not_revive_the_right_to_write(new_gateway, tmp_path):
         cluster.kill9("master")
         time.sleep(TOO_OLD_FOR_A_WRITE_S)
         assert table.row("a") == {b"f:q": b"1"}
-        with pytest.raises(Exception, match="(?i)master"):
+        with pytest.raises(Exception, match=r"(?i)master"):
             table.put("a", {"f:q": "2"})
         assert table.row("a") == {b"f:q": b"1"}
