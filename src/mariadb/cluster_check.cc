@@ -1,12 +1,8 @@
 #include "mariadb/cluster_check.h"
 
-#include <array>
 #include <chrono>
 #include <mutex>
 
-#include "base/guard.h"
-#include "mariadb/engine.h"
-#include "mariadb/errors.h"
 #include "store/cluster_safety.h"
 
 namespace coldbase::mariadb {
@@ -14,7 +10,6 @@ namespace {
 
 // One ALTER TABLE asks for each partition, and one run of the command for each table.
 constexpr std::chrono::seconds kKeepVerdictFor(10);
-constexpr uint kMessageCharacters = 1024;
 
 my_bool allow_unsafe_cluster = 0;
 MYSQL_SYSVAR_BOOL(allow_unsafe_cluster, allow_unsafe_cluster, PLUGIN_VAR_OPCMDARG,
@@ -22,7 +17,7 @@ MYSQL_SYSVAR_BOOL(allow_unsafe_cluster, allow_unsafe_cluster, PLUGIN_VAR_OPCMDAR
                   "lose them in a crash or a power cut",
                   nullptr, nullptr, 0);
 
-Result<store::ClusterSafety> RecentSafety(const store::Cluster& cluster) {
+Result<store::ClusterSafety> RecentSafety(const store::Cluster& cluster, Deadline deadline) {
   static std::mutex mutex;
   static store::ClusterSafety cached;
   static Deadline expiry{Deadline::Clock::time_point::min()};
@@ -30,8 +25,7 @@ Result<store::ClusterSafety> RecentSafety(const store::Cluster& cluster) {
     const std::scoped_lock lock(mutex);
     if (!expiry.Expired()) return cached;
   }
-  const auto servers =
-      hbase::ReadServerSettings(cluster.client, TheDatabase().settings().NewDeadline());
+  const auto servers = hbase::ReadServerSettings(cluster.client, deadline);
   // Access rules may keep the list of servers from us for good. An outage, by contrast, is an
   // error, or an unsafe cluster would pass whenever its master is down.
   if (!servers && !servers.Is(ErrorCode::kRefused)) return Fail(servers.error());
@@ -41,40 +35,26 @@ Result<store::ClusterSafety> RecentSafety(const store::Cluster& cluster) {
   return cached;
 }
 
-bool AltersOtherEngine(const THD& thd) {
+bool AltersOtherEngine(const Engine& engine, const THD& thd) {
   if (thd.lex->sql_command != SQLCOM_ALTER_TABLE) return false;
   // The statement's own pointer may be to a table that it has closed again.
   for (const TABLE* table = thd.open_tables; table != nullptr; table = table->next) {
     if (table->pos_in_table_list == thd.lex->query_tables) {
-      return table->file->partition_ht() != TheEngine().hton;
+      return table->file->partition_ht() != engine.hton;
     }
   }
   return false;
-}
-
-int FillClusterView(THD* thd, TABLE_LIST* view, Item* /*condition*/) {
-  if (!TheEngine().database) return 0;
-  const Result<ClusterCheck> check = Guarded(CheckCluster);
-  if (!check) {
-    Raise(check.error(), "");
-    return 1;
-  }
-  Field** field = view->table->field;
-  const std::string_view allowed = check->moves_allowed ? "YES" : "NO";
-  for (const std::string_view text : {check->verdict, allowed, std::string_view(check->message)}) {
-    (*field++)->store(text.data(), text.size(), system_charset_info);
-  }
-  return schema_table_store_record(thd, view->table) ? 1 : 0;
 }
 
 }  // namespace
 
 st_mysql_sys_var* AllowUnsafeClusterVariable() { return MYSQL_SYSVAR(allow_unsafe_cluster); }
 
-Result<ClusterCheck> CheckCluster() {
-  const store::Cluster* const cluster = TheDatabase().store().cluster();
+Result<ClusterCheck> CheckCluster(const Engine& engine) {
+  const store::Cluster* const cluster = engine.database->store().cluster();
   if (cluster == nullptr) return ClusterCheck{"safe", true, "the embedded store needs no cluster"};
-  CB_ASSIGN(const store::ClusterSafety safety, RecentSafety(*cluster));
+  CB_ASSIGN(const store::ClusterSafety safety,
+            RecentSafety(*cluster, engine.database->settings().NewDeadline()));
   if (safety.verdict == store::ClusterSafety::Verdict::kSafe) {
     return ClusterCheck{"safe", true, "HBase is set up to survive a crash or a power cut"};
   }
@@ -95,24 +75,11 @@ Result<ClusterCheck> CheckCluster() {
                           safety.detail};
 }
 
-Status CheckClusterForAlter(THD* thd) {
+Status CheckClusterForAlter(const Engine& engine, THD* thd) {
   // A primary has decided for its replicas, and a refusal here would only stop replication.
-  if (thd->slave_thread || allow_unsafe_cluster != 0 || !AltersOtherEngine(*thd)) return {};
-  CB_ASSIGN(const ClusterCheck check, CheckCluster());
+  if (thd->slave_thread || allow_unsafe_cluster != 0 || !AltersOtherEngine(engine, *thd)) return {};
+  CB_ASSIGN(const ClusterCheck check, CheckCluster(engine));
   return check.moves_allowed ? Status() : Fail(ErrorCode::kRefused, check.message);
-}
-
-int InitializeClusterView(void* schema_table) {
-  static auto columns = std::to_array<ST_FIELD_INFO>({
-      Show::Column("VERDICT", Show::Varchar(8), NOT_NULL),
-      Show::Column("MOVES_ALLOWED", Show::Varchar(3), NOT_NULL),
-      Show::Column("MESSAGE", Show::Varchar(kMessageCharacters), NOT_NULL),
-      Show::CEnd(),
-  });
-  auto& table = *static_cast<ST_SCHEMA_TABLE*>(schema_table);
-  table.fields_info = columns.data();
-  table.fill_table = FillClusterView;
-  return 0;
 }
 
 }  // namespace coldbase::mariadb

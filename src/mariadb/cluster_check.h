@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "mariadb/engine.h"
 #include "mariadb/server.h"
 
 namespace coldbase::mariadb {
@@ -20,14 +21,10 @@ struct ClusterCheck {
 st_mysql_sys_var* AllowUnsafeClusterVariable();
 
 // Uses the network, unless the cluster's settings were read in the last few seconds.
-Result<ClusterCheck> CheckCluster();
+Result<ClusterCheck> CheckCluster(const Engine& engine);
 
 // For a table that is being created. Refuses an ALTER TABLE from another engine, since that ends by
 // dropping the original.
-Status CheckClusterForAlter(THD* thd);
-
-// Fills in the ST_SCHEMA_TABLE of information_schema.HBASE_CLUSTER, where the command reads the
-// same verdict before it moves rows.
-int InitializeClusterView(void* schema_table);
+Status CheckClusterForAlter(const Engine& engine, THD* thd);
 
 }  // namespace coldbase::mariadb

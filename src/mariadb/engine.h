@@ -26,11 +26,4 @@ struct Engine {
   std::atomic<bool> recovering = false;  // The server is finishing DDL that a crash cut short.
 };
 
-inline Engine& TheEngine() {
-  static Engine engine;
-  return engine;
-}
-
-inline db::Database& TheDatabase() { return *TheEngine().database; }
-
 }  // namespace coldbase::mariadb

@@ -7,6 +7,7 @@
 #include "mariadb/errors.h"
 #include "mariadb/variables.h"
 #include "mariadb/workarounds/parallel_replication.h"
+#include "mariadb/workarounds/snapshot_order.h"
 
 namespace coldbase::mariadb {
 namespace {
@@ -90,12 +91,7 @@ const db::LockWait& Session::LockWait() {
 void Session::PinSnapshot() {
   trans_register_ha(thd_, true, engine_.hton, 0);
   if (thd_->tx_isolation <= ISO_READ_COMMITTED) return;
-  // InnoDB's must not be the newer, or it could admit cold rows that this one lacks. The server's
-  // own call then finds it taken.
-  handlerton* const innodb = ha_resolve_by_legacy_type(thd_, DB_TYPE_INNODB);
-  if (innodb != nullptr && innodb->start_consistent_snapshot != nullptr) {
-    CallHook(innodb->start_consistent_snapshot, innodb, thd_);
-  }
+  TakeInnodbSnapshot(thd_);
   transaction_.PinSnapshot(database().settings().NewDeadline().AtMost(kSnapshotTimeout));
 }
 

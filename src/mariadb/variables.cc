@@ -6,9 +6,7 @@
 #include "base/durable_file.h"
 #include "base/log.h"
 #include "mariadb/cluster_check.h"
-#include "mariadb/engine.h"
 #include "mariadb/table_options.h"
-#include "mariadb/takeover.h"
 #include "upgrade/store_upgrade.h"
 
 namespace coldbase::mariadb {
@@ -18,6 +16,7 @@ constexpr ulonglong kMebibyte = 1 << 20;
 
 db::Settings settings;
 db::Settings link_settings;
+void (*after_update)() = nullptr;
 
 char* uri = nullptr;
 char* store_namespace = nullptr;
@@ -51,7 +50,7 @@ void CopyToSettings() {
 void Update(THD* /*thd*/, st_mysql_sys_var* /*variable*/, void* target, const void* value) {
   *static_cast<ulonglong*>(target) = *static_cast<const ulonglong*>(value);
   CopyToSettings();
-  if (TheEngine().database) TheDatabase().runs().reader().cache().Shrink();
+  after_update();
 }
 
 std::array<const char*, 4> choice_names{"AUTO", "SKIP", "APPLY", nullptr};
@@ -133,7 +132,8 @@ MYSQL_THDVAR_BOOL(pushdown, PLUGIN_VAR_OPCMDARG,
 
 }  // namespace
 
-st_mysql_sys_var** SystemVariables() {
+st_mysql_sys_var** SystemVariables(st_mysql_sys_var* takeover, void (*on_update)()) {
+  after_update = on_update;
   static auto variables = std::to_array<st_mysql_sys_var*>({MYSQL_SYSVAR(uri),
                                                             MYSQL_SYSVAR(namespace),
                                                             MYSQL_SYSVAR(shared),
@@ -146,7 +146,7 @@ st_mysql_sys_var** SystemVariables() {
                                                             MYSQL_SYSVAR(history_accept),
                                                             MYSQL_SYSVAR(drop_retention),
                                                             MYSQL_SYSVAR(orphan_retention),
-                                                            TakeoverVariable(),
+                                                            takeover,
                                                             MYSQL_SYSVAR(sync),
                                                             MYSQL_SYSVAR(timeout),
                                                             MYSQL_SYSVAR(cache_size),

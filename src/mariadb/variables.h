@@ -14,8 +14,9 @@ namespace coldbase::mariadb {
 
 enum class ReplicaChanges : std::uint8_t { kAuto, kSkip, kApply };
 
-// It ends in a null entry.
-st_mysql_sys_var** SystemVariables();
+// The plugin's list of variables, which ends in a null entry. It includes `takeover`. `on_update`
+// runs after SET GLOBAL has changed one of the settings.
+st_mysql_sys_var** SystemVariables(st_mysql_sys_var* takeover, void (*on_update)());
 
 // These hold what the variables say, once the server has read its options.
 store::Location StoreLocation();

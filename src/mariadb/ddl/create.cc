@@ -162,7 +162,7 @@ Status CreateTable(Session& session, const char* path, const TABLE& table,
     return WriteFrm(name, table, info);
   }
   CB_TRY(RefuseUnsupported(table, info));
-  CB_TRY(session.Try([&] { return CheckClusterForAlter(thd); }));
+  CB_TRY(session.Try([&] { return CheckClusterForAlter(session.engine(), thd); }));
   CB_ASSIGN(const auto layout, LayoutOfNewTable(table));
   db::DdlTransaction* ddl = nullptr;
   if (!info.tmp_table()) {

@@ -6,8 +6,8 @@
 
 #include "base/guard.h"
 #include "base/log.h"
-#include "mariadb/engine.h"
 #include "mariadb/errors.h"
+#include "mariadb/plugin/the_engine.h"
 #include "mariadb/workarounds/backup_links.h"
 
 namespace coldbase::mariadb {

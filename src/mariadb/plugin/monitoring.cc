@@ -6,8 +6,8 @@
 
 #include "base/guard.h"
 #include "base/traffic.h"
-#include "mariadb/engine.h"
 #include "mariadb/errors.h"
+#include "mariadb/plugin/the_engine.h"
 
 namespace coldbase::mariadb {
 namespace {

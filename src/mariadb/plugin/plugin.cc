@@ -5,14 +5,15 @@
 
 #include "base/guard.h"
 #include "base/log.h"
-#include "mariadb/cluster_check.h"
-#include "mariadb/engine.h"
 #include "mariadb/handler/handler.h"
 #include "mariadb/history_replica/statements.h"
 #include "mariadb/plugin/backup.h"
+#include "mariadb/plugin/cluster_view.h"
 #include "mariadb/plugin/ddl_hooks.h"
 #include "mariadb/plugin/monitoring.h"
 #include "mariadb/plugin/table_views.h"
+#include "mariadb/plugin/takeover.h"
+#include "mariadb/plugin/the_engine.h"
 #include "mariadb/plugin/transaction_hooks.h"
 #include "mariadb/sharing/links.h"
 #include "mariadb/sharing/replica.h"
@@ -124,6 +125,10 @@ int InitializeView(void* argument) {
   return InitializeTablesView(argument);
 }
 
+void ShrinkCache() {
+  if (TheEngine().database) TheDatabase().runs().reader().cache().Shrink();
+}
+
 int Finalize(void* /*argument*/) {
   TheEngine().links.reset();
   TheEngine().database.reset();
@@ -152,7 +157,8 @@ maria_declare_plugin(hbase) {
   coldbase::mariadb::Finalize,
   0x0001,
   coldbase::mariadb::StatusVariables(),
-  coldbase::mariadb::SystemVariables(),
+  coldbase::mariadb::SystemVariables(coldbase::mariadb::TakeoverVariable(),
+                                     coldbase::mariadb::ShrinkCache),
   COLDBASE_VERSION,
   MariaDB_PLUGIN_MATURITY_EXPERIMENTAL
 }, {

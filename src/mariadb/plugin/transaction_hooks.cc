@@ -6,8 +6,8 @@
 
 #include "base/bytes.h"
 #include "base/log.h"
-#include "mariadb/engine.h"
 #include "mariadb/errors.h"
+#include "mariadb/plugin/the_engine.h"
 #include "mariadb/session.h"
 #include "mariadb/workarounds/tc_log.h"
 

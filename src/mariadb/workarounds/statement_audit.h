@@ -5,7 +5,7 @@
 //            No hook of an engine runs early enough to remove the files of a table that another
 //            server has dropped.
 // Versions:  10.11 and 11.8.
-// Source:    ha_table_exists in sql/handler.cc, and general_log_write in sql/log.cc.
+// Source:    ha_table_exists in sql/handler.cc, and LOGGER::general_log_write in sql/log.cc.
 // Remedy:    Come with an audit plugin, which is told of each statement before it is parsed.
 // Tested by: tests/sql/sharing/test_discovery.py
 #pragma once

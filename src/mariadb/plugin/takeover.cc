@@ -1,11 +1,11 @@
-#include "mariadb/takeover.h"
+#include "mariadb/plugin/takeover.h"
 
 #include <array>
 
 #include "base/guard.h"
 #include "base/text.h"
-#include "mariadb/engine.h"
 #include "mariadb/errors.h"
+#include "mariadb/plugin/the_engine.h"
 
 namespace coldbase::mariadb {
 namespace {
