@@ -21,6 +21,8 @@ from harness.tables import files, names
 from sandbox.errors import ScriptError
 
 SOAK = int(os.environ.get("COLDBASE_SOAK", "1"))
+NO_SUCH_TABLE = 1146
+DEADLOCK = 1213
 pytestmark = pytest.mark.store("embedded")
 
 RANGE = (
@@ -213,7 +215,7 @@ def test_a_kill_leaves_the_old_tables_or_the_new(server, name, point):
     assert try_point(server, CASES[name], point)
 
 
-@pytest.mark.skipif(SOAK == 1, reason="takes half an hour; set COLDBASE_SOAK=2")
+@pytest.mark.skipif(SOAK == 1, reason="takes a quarter of an hour; set COLDBASE_SOAK=2")
 @pytest.mark.parametrize("name", CASES)
 def test_a_kill_at_every_step(server, name):
     for point in SINGLE_POINTS:
@@ -258,3 +260,29 @@ def test_statements_that_are_killed_together_are_each_finished(server):
         assert contents(db) == before
         assert_no_remains(server, db)
         assert {row["TABLE_NAME"] for row in figures.stored_tables(db)} == {"in1"}
+
+
+def test_statements_that_queue_for_one_name_leave_nothing_behind(server, db):
+    """The server starts the next statement on a name before the engine has ended the last."""
+    statements = [
+        f"CREATE OR REPLACE TABLE t (id INT KEY) ENGINE=HBASE {HASH}",
+        "ALTER TABLE t ADD PARTITION PARTITIONS 1",
+        "ALTER TABLE t ENGINE=InnoDB",
+        "ALTER TABLE t ENGINE=HBASE",
+        "RENAME TABLE t TO u, u TO t",
+        "REPLACE INTO t VALUES (1), (2), (3)",
+        "DROP TABLE IF EXISTS t",
+    ]
+
+    def repeat(statement):
+        with server.connect(db.database) as session:
+            for _ in range(25):
+                try:
+                    session.run(statement)
+                except pymysql.Error as error:
+                    if error.args[0] not in (NO_SUCH_TABLE, DEADLOCK):
+                        raise
+
+    with ThreadPoolExecutor(len(statements)) as pool:
+        list(pool.map(repeat, statements))
+    assert_no_remains(server, db)

@@ -114,6 +114,19 @@ def test_a_rename_of_several_tables_is_whole(pair, a, b):
     assert (b.value("SELECT * FROM x"), b.value("SELECT * FROM y")) == (1, 2)
 
 
+def test_a_killed_rename_is_undone_for_a_table_that_the_server_never_opened(pair, a, b):
+    b.run(f"CREATE TABLE x (id INT KEY) ENGINE=HBASE{BY_HASH}")
+    b.run("INSERT INTO x VALUES (1), (2)")
+    a.run("CREATE TABLE y ENGINE=HBASE SELECT 7 AS id")
+    swap = "RENAME TABLE x TO old, y TO x"
+    pair[0].crash_at("name-queued:2", lambda db: db.run(swap), a.database)
+    pair[0].start()
+    b.run("SET hbase_lock_wait_timeout = 60")
+    assert (b.value("SELECT SUM(id) FROM x"), b.value("SELECT id FROM y")) == (3, 7)
+    with pair[0].connect(a.database) as back:
+        assert (names(back), back.value("SELECT SUM(id) FROM x")) == (["x", "y"], 3)
+
+
 @pytest.mark.parametrize(("outcome", "expected"), [("commit", 12), ("rollback", 11)])
 def test_a_prepared_transaction_is_released(pair, a, b, join, outcome, expected):
     a.run("CREATE TABLE t ENGINE=HBASE SELECT 1 AS n")
