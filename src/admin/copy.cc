@@ -88,8 +88,8 @@ Status CheckFree(const db::Catalog& target, const std::string& name) {
   const bool taken = target.FindSqlTable(name) != nullptr || target.ddl_locks.Find(name) != nullptr;
   if (!taken) return {};
   return Fail(ErrorCode::kAlreadyExists,
-              fmt::format("the target already has a table {}; drop or rename it, or choose the "
-                          "other tables with --table",
+              fmt::format("the target already has a table {}; for a backup, name a new file. "
+                          "Otherwise drop or rename that table, or choose the others with --table",
                           Shown(name)));
 }
 

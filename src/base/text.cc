@@ -47,10 +47,14 @@ std::optional<std::int64_t> ParseInteger(std::string_view text) {
   return value;
 }
 
-std::string Counted(std::uint64_t count, std::string_view noun) {
-  std::string text = std::to_string(count);
+std::string FormatNumber(std::uint64_t number) {
+  std::string text = std::to_string(number);
   for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
-  return text.append(" ").append(noun).append(count == 1 ? "" : "s");
+  return text;
+}
+
+std::string Counted(std::uint64_t count, std::string_view noun) {
+  return FormatNumber(count).append(" ").append(noun).append(count == 1 ? "" : "s");
 }
 
 }  // namespace coldbase

@@ -22,6 +22,9 @@ std::vector<std::string> Split(std::string_view text, char separator);
 // Returns nullopt unless all of `text` is a decimal integer that fits in 64 bits.
 std::optional<std::int64_t> ParseInteger(std::string_view text);
 
+// Returns the number with commas between its thousands, as "1,234".
+std::string FormatNumber(std::uint64_t number);
+
 // Formats a count with its noun, as in "1 row" or "1,234 rows".
 std::string Counted(std::uint64_t count, std::string_view noun);
 

@@ -137,7 +137,7 @@ CLI::Option* AddWhere(CLI::App& app, Flags& flags, const char* help) {
 
 void AddRotate(CLI::App& parent, Flags& flags) {
   CLI::App& rotate = AddTieringCommand(parent, flags, Command::kRotate, "rotate",
-                                       "Add partitions, and move what has expired to cold storage");
+                                       "Add partitions, and move old ones to cold storage");
   rotate.get_option("--config")->required();
   AddTables(rotate, flags, true);
   AddTime(rotate, "--now", flags.servers.now, "Act as if the server's clock showed this time");

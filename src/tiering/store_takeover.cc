@@ -1,5 +1,9 @@
 #include "tiering/store_takeover.h"
 
+#include <fmt/core.h>
+
+#include <set>
+
 #include "base/text.h"
 
 namespace coldbase::tiering {
@@ -25,6 +29,50 @@ std::string DescribeTakeover(std::string_view problem) {
   return "make this server the owner of the store as it is now";
 }
 
+Result<std::set<std::string>> QueryTableNames(sql::Connection& server, std::string_view from) {
+  CB_ASSIGN(const auto records,
+            server.Query(fmt::format("SELECT table_schema, table_name FROM {}", from)));
+  std::set<std::string> names;
+  for (const sql::Record& record : records)
+    names.insert(fmt::format("{}.{}", record.Text(0), record.Text(1)));
+  return names;
+}
+
+// The previous owner may have moved a table between InnoDB and HBase after this server's files were
+// copied. This server then has an outdated InnoDB table in place of the HBASE table, or no table at
+// all. Only the operator can say which rows are wanted, so both cases are reported.
+Status ReportEngineChanges(Servers& servers) {
+  sql::Connection& server = servers.hot();
+  CB_ASSIGN(const auto stored, QueryTableNames(server, "information_schema.hbase_tables"));
+  CB_ASSIGN(const auto local,
+            QueryTableNames(server, "information_schema.tables WHERE engine <> 'HBASE'"));
+  for (const std::string& name : stored) {
+    if (!local.contains(name)) continue;
+    const std::string text = fmt::format(
+        "{} is in another engine here, and hides the store's table of that name, which may have "
+        "newer rows; give the local table another name with RENAME TABLE, and compare the two",
+        name);
+    if (servers.execute()) {
+      servers.observer().Failed({ErrorCode::kAlreadyExists, text});
+    } else {
+      servers.observer().Note(text);
+    }
+  }
+  // The tables in which a move keeps expired or restored rows are dropped on purpose.
+  CB_ASSIGN(const auto dropped,
+            QueryTableNames(server,
+                            "information_schema.hbase_dropped WHERE table_name NOT REGEXP "
+                            "'_cold_removed_[0-9]+$'"));
+  for (const std::string& name : dropped) {
+    if (stored.contains(name) || local.contains(name)) continue;
+    servers.observer().Note(fmt::format(
+        "{} was dropped or moved to another engine, and this server does not have it. The store "
+        "keeps its rows only for hbase_drop_retention; if you need them, run `coldbase undrop` now",
+        name));
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<bool> TakeOverStore(Servers& servers) {
@@ -41,10 +89,13 @@ Result<bool> TakeOverStore(Servers& servers) {
     return true;
   }
   servers.observer().Begin("store");
-  servers.observer().Note(reason);
+  // The engine's message ends by advising a takeover, which the user is already running.
+  if (!servers.execute()) servers.observer().Note(reason);
   CB_TRY(servers.RunStep({"take_over_store", "store", DescribeTakeover(reason)},
                          [&] { return server.Run("SET GLOBAL hbase_takeover = MOVE"); }));
-  return servers.execute() || readable.has_value();
+  if (!servers.execute() && !readable) return false;
+  CB_TRY(ReportEngineChanges(servers));
+  return true;
 }
 
 Status JoinAsNewServer(Servers& servers) {

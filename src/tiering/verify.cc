@@ -26,7 +26,7 @@ std::string RestoreOrAcceptAdvice(const sql::TableName& table) {
 Failure MismatchError(std::vector<std::string> differences, std::string_view remedy) {
   if (const std::size_t count = differences.size(); count > kMaxListedDifferences) {
     differences.resize(kMaxListedDifferences);
-    differences.push_back(fmt::format("{} more batches differ", count - kMaxListedDifferences));
+    differences.push_back(fmt::format("and {} more", count - kMaxListedDifferences));
   }
   return Fail(ErrorCode::kCorrupt, fmt::format("{}; {}", Join(differences, "; "), remedy));
 }
@@ -57,7 +57,7 @@ Status NoteUnmatchedRows(ArchivedTable& archived) {
   archived.servers().observer().Note(
       fmt::format("a takeover left {0} in {1}, where no query sees them; `coldbase reinstate {2} "
                   "--from {1} --execute` "
-                  "puts rows back",
+                  "puts back those whose key is free, and the others must be compared by hand",
                   Counted(rows, "row"), names.unmatched.Shown(), names.hot.Shown()));
   return {};
 }
@@ -77,7 +77,7 @@ Status VerifyArchivedTable(ArchivedTable& archived) {
   for (const LedgerEntry& entry : unfinished) {
     CB_ASSIGN(const bool staged, IsStaged(archived, entry));
     if (ExpectsStagedRows(entry) && !staged) return StageLost(archived, entry);
-    observer.Note("a move is unfinished; running it again finishes it");
+    observer.Note("a move is unfinished; to finish it, repeat the command that began it");
     if (entry.state == states::kOpen)
       condition += fmt::format(" AND {} <> {}", kBatch, entry.number);
   }

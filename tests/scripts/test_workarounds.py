@@ -35,6 +35,54 @@ class Passage:
 
 
 PASSAGES = {
+    "ddl_log.h": [
+        Passage(
+            "ddl_log.cc", "int ddl_log_execute_recovery(", "entry_type == DDL_LOG_EXECUTE_CODE"
+        ),
+        Passage(
+            "sql_partition.cc",
+            "static bool write_log_drop_frm(",
+            r"error: release_part_info_log_entries\(drop_chain->list\);",
+        ),
+    ],
+    "definition_files.h": [
+        Passage("unireg.cc", "LEX_CUSTRING build_frm_image(", "EXTRA2_TABLEDEF_VERSION"),
+        Passage("unireg.cc", "LEX_CUSTRING build_frm_image(", "EXTRA2_DEFAULT_PART_ENGINE"),
+        Passage(
+            "ha_partition.cc",
+            "bool ha_partition::create_handler_file(",
+            r"int4store\(file_buffer \+ PAR_NUM_PARTS_OFFSET, tot_parts\)",
+        ),
+    ],
+    "online_copy.h": [
+        Passage("sql_table.cc", "bool mysql_alter_table(", r"upgrade_shared_lock.*SHARED_NO_WRITE"),
+    ],
+    "partitioned_alter.h": [
+        Passage(
+            "ddl_log.cc",
+            "bool ddl_log_alter_table(",
+            r"ha_resolve_storage_engine_name\(partition_underlying_hton\)",
+        ),
+        Passage("sql_alter.cc", "Alter_table_ctx::Alter_table_ctx(THD", '"%s-alter-%lx-%llx"'),
+        Passage("sql_table.cc", "bool mysql_alter_table(", '"%s-backup-%lx-%llx"'),
+        Passage("sql_class.cc", "MYSQL_THD create_background_thd(", "new THD"),
+    ],
+    "row_event_filter.h": [
+        Passage(
+            "log_event_server.cc",
+            "int Rows_log_event::do_apply_event(",
+            r"if \(ptr->parent_l\) continue;",
+        ),
+    ],
+    "shadow_guard.h": [
+        Passage("sql_table.cc", "bool mysql_write_frm(", r"int error= 0;.*int error= writefile\("),
+    ],
+    "snapshot_order.h": [
+        Passage("handler.cc", "int ha_start_consistent_snapshot(", "snapshot_handlerton"),
+    ],
+    "statement_audit.h": [
+        Passage("log.cc", "bool LOGGER::general_log_write(", "mysql_audit_general_log"),
+    ],
     "handler_calls.h": [
         Passage(
             "ha_partition.cc",

@@ -1,5 +1,6 @@
 """A copy of a server reads its original's tables, and changes them only after a takeover."""
 
+import re
 import shutil
 import subprocess
 
@@ -8,6 +9,7 @@ import pytest
 from drivers import small_disk
 from harness.copies import copy_of, take_over
 from harness.server import Server
+from sandbox.command import Coldbase
 
 pytestmark = pytest.mark.store("hbase")
 
@@ -59,6 +61,32 @@ def test_a_copy_changes_nothing(new_server, hbase_uri, sharing):
     db.run("ALTER TABLE plain ADD later INT DEFAULT 7")
     assert other.value("SELECT COUNT(body) FROM loaded") == 20000
     assert other.value("SELECT MIN(later) FROM plain") == 7
+
+
+@pytest.mark.parametrize("shape", ["plain", "parted"])
+def test_a_takeover_names_the_tables_that_changed_their_engine(new_server, hbase_uri, shape):
+    original = new_server(hbase_uri=hbase_uri)
+    db = fill(original, [shape])
+    for name, engine in [("came", "InnoDB"), ("stayed", "HBASE"), ("hot", "InnoDB")]:
+        db.run(f"CREATE TABLE {name} (id INT PRIMARY KEY, n INT) ENGINE={engine}{SHAPES[shape]}")
+    original.restart()
+    copy = copy_of(original, new_server)
+    with original.connect(db.database) as before:
+        before.run(f"ALTER TABLE {shape} ENGINE=InnoDB")
+        before.run("ALTER TABLE came ENGINE=HBASE")
+        before.run("INSERT INTO came VALUES (1, 7)")
+    original.stop()
+
+    coldbase = Coldbase(copy.directory / "client.cnf")
+    plan, done = coldbase.run("takeover"), coldbase.attempt("takeover", "--execute")
+    assert done.status == 1
+    for text in (plan.errors, done.errors):
+        named = re.findall(rf"{db.database}\.(\w+) (is in another engine|was dropped)", text)
+        assert named == [("came", "is in another engine"), (shape, "was dropped")]
+    coldbase.run("undrop", f"{db.database}.{shape}", "--execute")
+    with copy.connect(db.database) as after:
+        after.run("RENAME TABLE came TO stale")
+        assert (total(after, "came"), total(after, shape)) == (7, 5050)
 
 
 def test_a_copy_does_not_change_an_embedded_store_on_another_disk(new_server, tmp_path):
