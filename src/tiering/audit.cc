@@ -50,7 +50,8 @@ std::string Difference(const LedgerEntry& entry, const Checksum& found) {
   if (!entry.partition.empty()) what += fmt::format(" (partition {})", entry.partition);
   if (entry.kind == kinds::kTable) what = "the table";
   if (found.rows == entry.cold.rows) return what + " has other contents than were moved";
-  return fmt::format("{} has {}, not {}", what, Counted(found.rows, "row"), FormatNumber(entry.cold.rows));
+  return fmt::format("{} has {}, not {}", what, Counted(found.rows, "row"),
+                     FormatNumber(entry.cold.rows));
 }
 
 std::string ExplainDifference(const sql::Table& table, const LedgerEntry& entry,
