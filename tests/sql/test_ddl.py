@@ -78,6 +78,38 @@ def test_a_table_renamed_into_another_database_outlives_its_first(server, db, re
     assert ids(db, "u") == [1, 2]
 
 
+@pytest.mark.parametrize("engine", ["InnoDB", "HBASE"])
+def test_a_swap_is_taken_back_if_the_last_step_names_a_missing_database(db, engine):
+    for id_, table in enumerate(["t", "u"]):
+        db.run(f"CREATE TABLE {table} (id INT KEY) ENGINE={engine} SELECT {id_} AS id")
+    db.error("RENAME TABLE t TO spare, u TO t, spare TO u, u TO no_such_database.u")
+    assert (names(db), ids(db, "t"), ids(db, "u")) == (["t", "u"], [0], [1])
+
+
+@pytest.mark.parametrize("engine", ["InnoDB", "HBASE"])
+@pytest.mark.parametrize("partitioning", ["", "PARTITION BY HASH (id) PARTITIONS 2"])
+def test_a_copy_from_an_encoded_name_to_a_new_name_harms_no_table(db, engine, partitioning):
+    """MariaDB drops the original by a name that it has not encoded, and so leaves it in place."""
+    make(db, "other", 3)
+    for table in ["`a-b`", f"`{db.database}/other`"]:
+        db.run(f"CREATE TABLE {table} (id INT KEY) ENGINE={engine} {partitioning}")
+        db.run(f"INSERT INTO {table} VALUES (1), (2)")
+        db.run(f"ALTER TABLE {table} MODIFY id BIGINT, RENAME u")
+        assert (ids(db, "u"), ids(db, "other")) == ([1, 2], [3])
+        db.run(f"DROP TABLE IF EXISTS {table}, u")
+    assert names(db) == ["other"]
+
+
+def test_a_partition_cannot_be_converted_to_a_table_of_its_own_tables_name(db):
+    db.run(
+        "CREATE TABLE t (id INT KEY) ENGINE=HBASE PARTITION BY RANGE (id)"
+        " (PARTITION a VALUES LESS THAN (2), PARTITION b VALUES LESS THAN (3))"
+    )
+    db.run("INSERT INTO t VALUES (1), (2)")
+    assert "exists" in db.error("ALTER TABLE t CONVERT PARTITION a TO TABLE t")[1]
+    assert ids(db, "t") == [1, 2]
+
+
 def test_drop_database_spares_one_whose_name_begins_alike(db):
     longer = f"{db.database}_2"
     db.run(f"CREATE DATABASE {longer}")

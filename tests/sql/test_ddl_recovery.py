@@ -82,7 +82,7 @@ CASES = {
     "create": Case(f"CREATE TABLE u (id INT KEY) ENGINE=HBASE {HASH}"),
 }
 # These are reached once for each partition or step, and the rest once for each statement.
-REPEATED_POINTS = ["created", "proposing", "name-queued"]
+REPEATED_POINTS = ["created", "proposing", "name-queued", "par-renamed"]
 SINGLE_POINTS = [
     "ddl-locked",
     "ddl-begun",
@@ -105,6 +105,9 @@ IN_CI = [
     ("move out", "name-queued:2"),
     ("move out and rename", "name-queued:1"),
     ("move in", "name-queued:2"),
+    ("rename", "par-renamed:1"),
+    ("swap", "par-renamed:1"),
+    ("swap", "par-renamed:2"),
     ("swap", "describing"),
 ]
 
@@ -238,12 +241,30 @@ def test_a_second_kill_while_innodbs_partitions_are_renamed(server):
     assert check(server, database, case)
 
 
+WAITING_ALTERS = "SELECT id FROM information_schema.processlist WHERE state LIKE '%metadata lock'"
+
+
+@pytest.mark.parametrize("name", ["copy", "split"])
+def test_checking_a_partition_does_not_end_another_sessions_alter(server, db, name):
+    """The ALTER has copied its rows, and waits for the session that runs the check."""
+    case = CASES[name]
+    fill(db, case)
+    db.run("LOCK TABLES t READ")
+    with server.connect(db.database) as other, ThreadPoolExecutor() as pool:
+        altered = pool.submit(other.run, case.statement)
+        try:
+            waiting.until(lambda: db.rows(WAITING_ALTERS), "the rows are copied")
+            assert db.rows("ALTER TABLE t CHECK PARTITION a")[-1][-1] == "OK"
+        finally:
+            db.run("UNLOCK TABLES")
+        altered.result()
+    assert contents(db) == twin_contents(server, case)[1]
+    assert_no_remains(server, db)
+
+
 def test_statements_that_are_killed_together_are_each_finished(server):
     """Each ALTER has copied its table, and waits for a reader before it swaps the copy in."""
     moves = {"out1": ("HBASE", "InnoDB"), "out2": ("HBASE", "InnoDB"), "in1": ("InnoDB", "HBASE")}
-    waiting_alters = (
-        "SELECT id FROM information_schema.processlist WHERE state LIKE '%metadata lock'"
-    )
     with server.fresh_database() as reader, ThreadPoolExecutor() as pool:
         for number, (table, (source, _)) in enumerate(moves.items()):
             reader.run(f"CREATE TABLE {table} (id INT KEY) ENGINE={source} {HASH}")
@@ -253,7 +274,7 @@ def test_statements_that_are_killed_together_are_each_finished(server):
         for table, (_, target) in moves.items():
             reader.rows(f"SELECT * FROM {table}")
             pool.submit(server.connect(reader.database).run, f"ALTER TABLE {table} ENGINE={target}")
-        waiting.until(lambda: len(reader.rows(waiting_alters)) == len(moves), "the copies are made")
+        waiting.until(lambda: len(reader.rows(WAITING_ALTERS)) == len(moves), "the copies are made")
         server.kill9()
     server.start()
     with server.connect(reader.database) as db:

@@ -31,7 +31,17 @@ void ForgetOldNameTombstones(Catalog& catalog) {
 // Applies the operations of one entry, one call for each.
 class Replayer {
  public:
-  Replayer(const JournalEntry& entry, Catalog& catalog) : entry_(entry), catalog_(catalog) {}
+  // Copies of a catalog share their memtables, so a trial must not add rows to those.
+  enum class Mode : std::uint8_t { kApply, kTrial };
+
+  Replayer(const JournalEntry& entry, Catalog& catalog, Mode mode)
+      : entry_(entry), catalog_(catalog), mode_(mode) {}
+
+  Status ApplyAll() {
+    if (entry_.number != catalog_.number + 1) return Misfit("it is out of order");
+    for (const Operation& operation : entry_.operations) CB_TRY(std::visit(*this, operation));
+    return {};
+  }
 
   Status operator()(const CreateTable& create) {
     if (catalog_.Find(create.table) != nullptr) return Misfit("its new table exists");
@@ -410,7 +420,7 @@ class Replayer {
       if (!layers.empty()) layers.back().open = false;
       CB_ASSIGN(layers.emplace_back(), Publish(run));
     }
-    if (changes.rows.empty()) return {};
+    if (changes.rows.empty() || mode_ == Mode::kTrial) return {};
     if (layers.empty() || !layers.back().open) {
       layers.push_back(
           {.id = catalog_.next_layer_id++, .memtable = std::make_shared<MemTable>(), .open = true});
@@ -447,19 +457,14 @@ class Replayer {
 
   const JournalEntry& entry_;
   Catalog& catalog_;
+  const Mode mode_;
   std::map<std::string, std::uint64_t> timestamps_;  // Given by this entry, by HBase table.
 };
 
 }  // namespace
 
 Status Replay(const JournalEntry& entry, Catalog& catalog) {
-  Status status;
-  if (entry.number != catalog.number + 1) status = Misfit("it is out of order");
-  Replayer replayer(entry, catalog);
-  for (const Operation& operation : entry.operations) {
-    if (status) status = std::visit(replayer, operation);
-  }
-  if (!status) {
+  if (const Status status = Replayer(entry, catalog, Replayer::Mode::kApply).ApplyAll(); !status) {
     return Within(fmt::format("journal entry {} cannot be replayed", entry.number), status.error());
   }
   if (const ServerId* known = catalog.sql_servers.Find(entry.sql_server);
@@ -468,6 +473,11 @@ Status Replay(const JournalEntry& entry, Catalog& catalog) {
   }
   catalog.number = entry.number;
   return {};
+}
+
+Status CheckReplay(const JournalEntry& entry, const Catalog& catalog) {
+  Catalog copy = catalog;
+  return Replayer(entry, copy, Replayer::Mode::kTrial).ApplyAll();
 }
 
 }  // namespace coldbase::db

@@ -10,4 +10,7 @@ namespace coldbase::db {
 // that does not fit is kCorrupt, and the catalog must then be thrown away.
 Status Replay(const JournalEntry& entry, Catalog& catalog);
 
+// Returns the error that Replay would return, and changes nothing. It does not decode rows.
+Status CheckReplay(const JournalEntry& entry, const Catalog& catalog);
+
 }  // namespace coldbase::db

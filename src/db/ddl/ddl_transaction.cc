@@ -36,6 +36,12 @@ bool DdlTransaction::Knows(const std::string& table) const {
   return bindings_.contains(table);
 }
 
+bool DdlTransaction::HasTable(const std::string& table) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = bindings_.find(table);
+  return found != bindings_.end() && !found->second.empty();
+}
+
 std::optional<TableId> DdlTransaction::Find(const PartitionPath& path) const {
   const std::scoped_lock lock(mutex_);
   const auto table = bindings_.find(path.table);

@@ -34,6 +34,8 @@ class DdlTransaction {
   // Whether the transaction has locked the name, or has had a work table under it. False once the
   // transaction has been decided.
   bool Knows(const std::string& table) const;
+  // Whether the steps so far have left a table under the name.
+  bool HasTable(const std::string& table) const;
   // Returns nullopt unless the transaction knows the table name, and zero if the path is unused.
   std::optional<TableId> Find(const PartitionPath& path) const;
   // Every stored table that the statement began with, or has made.

@@ -154,6 +154,12 @@ Result<std::optional<SqlTables>> OutcomeFromSteps(const DdlIntent& intent, const
       if (entry) table = Assemble(intent, name, *entry, bound);
     }
     if (!table || table->partitions.size() != bound.size()) return std::nullopt;
+    // If the server fails to drop the original after a copy to a new name, both tables remain. The
+    // original then keeps the id.
+    if (intent.kind == DdlKind::kAlter && name != intent.names.front() &&
+        !bindings.at(intent.names.front()).empty()) {
+      table->id = RandomId();
+    }
     tables.push_back(std::move(*table));
   }
   return tables;

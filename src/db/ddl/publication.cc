@@ -1,10 +1,14 @@
 #include "db/ddl/publication.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
 #include <utility>
 
+#include "base/log.h"
+#include "db/catalog/replay.h"
 #include "db/ddl/outcome.h"
 
 namespace coldbase::db {
@@ -101,7 +105,16 @@ Result<Operations> PlanPublication(const Catalog& catalog, ServerId server,
     if (unused.contains(table->id)) operations.emplace_back(DropTable{table->id});
   }
   operations.insert(operations.end(), releases.begin(), releases.end());
-  return operations;
+
+  // The journal would refuse an outcome that does not fit, and it would then be pending for ever.
+  const Status fits = CheckReplay(
+      {.number = catalog.number + 1, .server = server, .operations = operations}, catalog);
+  if (fits) return operations;
+  Log(LogLevel::kError,
+      fmt::format("DDL on {} is abandoned, because {}. The old tables stay, and no rows have been "
+                  "dropped; please report this as a bug",
+                  intent.names.front(), fits.error().message));
+  return PlanAbandonment(catalog, intent.id);
 }
 
 Operations PlanAbandonment(const Catalog& catalog, DdlId ddl) {

@@ -159,7 +159,8 @@ Status Journal::ProcessGroup(std::span<Request* const> group) {
     }
     const bool writes = !operations.empty();
     if (writes) {
-      CB_ASSIGN(const bool written, Append(std::move(operations), deadline));
+      CB_ASSIGN(const bool written,
+                Append(std::move(operations), group.front()->shareable(), deadline));
       if (written) return {};
     }
     // Either the append lost a race, or there was nothing to write. In the second case no write has
@@ -254,7 +255,7 @@ Result<bool> Journal::ReplayThrough(std::uint64_t last, Catalog& catalog, bool p
 }
 
 // Returns false if another server wrote an entry with this number first.
-Result<bool> Journal::Append(Operations operations, Deadline deadline) {
+Result<bool> Journal::Append(Operations operations, bool changes_only_rows, Deadline deadline) {
   CB_ASSIGN(const bool lease_expired, observer_.check_may_write(deadline));
   // While the lease was expired, the store may have been restored to an older state. The write's
   // condition looks only at its own slot, so check that the previous entry is still there.
@@ -271,6 +272,13 @@ Result<bool> Journal::Append(Operations operations, Deadline deadline) {
                            WallClockMs(),
                            std::move(operations),
                            settings_.sql_server != nullptr ? settings_.sql_server() : 0};
+  if (!changes_only_rows) {
+    if (const Status fits = CheckReplay(entry, *Current()); !fits) {
+      return Fail(ErrorCode::kInternal,
+                  fmt::format("a change was not stored, because {}; please report this as a bug",
+                              fits.error().message));
+    }
+  }
   Ring::Sealed sealed = ring_->Seal(entry);
   if (sealed.slot.body.size() > store::kMaxValueBytes) {
     return Fail(ErrorCode::kInvalidArgument,

@@ -9,7 +9,9 @@
 //     waits up to 3 ms for as many as there were last time. Any other request is a group of its
 //     own.
 //  3. The leader asks each proposal for its operations, given the catalog after entry n. Every
-//     check is made here, so replaying an entry decides nothing.
+//     check is made here, so replaying an entry decides nothing. An entry that cannot be replayed
+//     would stop every server for good, so any entry but a group of row changes is first tried on
+//     a copy of the catalog.
 //  4. It makes sure that this server holds its lease, and that a checkpoint covers the entry in the
 //     next slot. It then writes entry n + 1 there by a conditional write. That is the commit point
 //     for the whole group.
@@ -131,7 +133,7 @@ class Journal {
   Result<bool> ReloadOlderFormat();
   Status InstallReloaded(const Catalog& catalog, bool from_older_format);
   Result<bool> ReplayThrough(std::uint64_t last, Catalog& catalog, bool publish);
-  Result<bool> Append(Operations operations, Deadline deadline);
+  Result<bool> Append(Operations operations, bool changes_only_rows, Deadline deadline);
   Status ApplyOwnEntry(const JournalEntry& entry);
   void Publish(const Catalog& catalog);
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <string>
+#include <vector>
 
 #include "base/crash_point.h"
 #include "base/guard.h"
@@ -30,13 +32,35 @@ Status RemoveFilesUnlessWhole(const db::SqlTable& table) {
   return {};
 }
 
+// The server renames a table's .par file before its .frm file, and cannot take the first rename
+// back without the second. Both files are removed, as above. A .par file without its table is left
+// alone otherwise, because it may be all that lists the partitions of another engine's table.
+Status RemoveSeparatedFiles(const db::DdlIntent& intent) {
+  std::vector<std::string> lacking_list;
+  std::vector<std::string> needing_no_list;
+  for (const std::string& name : intent.names) {
+    CB_ASSIGN(const auto files, ReadTableFiles(PathOf(name)));
+    if (!files || !files->partitioned) {
+      needing_no_list.push_back(name);
+    } else if (files->is_hbase() && files->partitions.empty()) {
+      lacking_list.push_back(name);
+    }
+  }
+  if (lacking_list.empty()) return {};
+  for (const std::string& name : needing_no_list) std::filesystem::remove(PathOf(name) + ".par");
+  for (const std::string& name : lacking_list) RemoveDefinitionFiles(PathOf(name));
+  return {};
+}
+
 Status RepairFiles(const db::DdlIntent& intent) {
+  if (intent.kind == db::DdlKind::kRename) return RemoveSeparatedFiles(intent);
   const bool changes_definition = intent.kind == db::DdlKind::kAlter ||
                                   intent.kind == db::DdlKind::kAttach ||
                                   intent.kind == db::DdlKind::kDetach;
   if (!changes_definition || intent.server_data.empty()) return {};
   CB_ASSIGN(const auto installed, db::FindInstalledName(intent, ReadEntryOf));
   if (!installed) {
+    CB_TRY(RemoveSeparatedFiles(intent));
     for (const db::SqlTable& table : intent.before) CB_TRY(RemoveFilesUnlessWhole(table));
     return {};
   }

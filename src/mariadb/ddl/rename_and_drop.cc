@@ -131,10 +131,14 @@ Status DropWholeTable(Session& session, const TableName& name) {
 
 Status DropInStatement(Session& session, const TableName& name) {
   if (db::DdlTransaction* ddl = FindDdl(session, name.table)) return ddl->Drop(name.path());
+  // An ALTER has all of its own tables in its transaction. After a copy to a new name, the server
+  // drops the original by a name that it has not encoded, which could be some other table's.
+  const bool alters = Alters(*session.thd());
+  if (alters && !name.work_table) return session.database().NoSuchTable(name.table);
   if (!name.is_partition()) return DropWholeTable(session, name);
   // The server deletes the .par file before it drops a whole table. While the file is there, the
   // server is cleaning up after a partition that could not be added.
-  if (Alters(*session.thd()) || std::filesystem::exists(PathOf(name.table) + ".par"))
+  if (alters || std::filesystem::exists(PathOf(name.table) + ".par"))
     return session.database().NoSuchTable(name.table);
   // The call for the first partition drops the whole table, and answers for the others.
   auto& last_drop = session.statement().last_drop;
@@ -152,13 +156,14 @@ Result<bool> RenameTable(Engine& engine, THD* thd, const char* from_path, const 
     return true;
   }
   // After a failure, the renames that follow are the server taking its steps back, starting with
-  // the step that failed.
+  // the step that failed. The failure may be the server's own, such as a missing database. The
+  // server stops taking steps back at the first error that is raised, so none may be.
   Session& session = Session::Of(engine, thd);
   auto& failed = session.statement().failed_rename;
   if (failed && (!session.ddl() || *failed == std::pair(to.path(), from.path()))) return false;
   const Status renamed = RenameInTransaction(session, from, to);
   if (renamed) return true;
-  if (failed) return false;
+  if (failed || thd->is_error()) return false;
   session.statement().failed_rename = {from.path(), to.path()};
   return Fail(renamed.error());
 }

@@ -89,6 +89,9 @@ std::shared_ptr<std::string>& SparePartitionList(Session& session) {
 }
 
 Result<db::DdlRequest> MakeRequest(Session& session, const Classification& statement) {
+  // The server accepts a table's own name for its converted partition, and loses that partition.
+  if (statement.kind == DdlKind::kDetach && statement.names.size() == 1)
+    return db::NameTaken(statement.names.front());
   const std::shared_ptr<std::string> spare = SparePartitionList(session);
   db::DdlRequest request{.kind = statement.kind, .dictionary = [spare](const std::string& name) {
                            return ReadDictionaryEntry(PathOf(name), *spare);

@@ -96,7 +96,10 @@ Status TableBinding::PrepareToAlter(Session& session, TABLE& table) const {
   }
   // The server also locks a statement's other tables. Under LOCK TABLES, it locks the new table
   // again once that is in place. A temporary table has a work name here, and needs no transaction.
-  if (Alters(*thd) && name_ == AlteredTableName(session) && FindDdl(session, name_) == nullptr) {
+  // ANALYZE PARTITION and CHECK PARTITION only read the table, and may run beside another session's
+  // ALTER, whose transaction they must not end.
+  if (Alters(*thd) && name_ == AlteredTableName(session) && FindDdl(session, name_) == nullptr &&
+      table.mdl_ticket->has_stronger_or_equal_type(MDL_SHARED_UPGRADABLE)) {
     CB_TRY(ReserveDiskSpaceFor(table));
     CB_TRY(JoinDdl(session, TableName(table.s->normalized_path.str, engine_.database->server())));
   }

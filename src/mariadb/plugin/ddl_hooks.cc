@@ -1,5 +1,6 @@
 #include "mariadb/plugin/ddl_hooks.h"
 
+#include "base/crash_point.h"
 #include "base/guard.h"
 #include "mariadb/ddl/create.h"
 #include "mariadb/ddl/recovery.h"
@@ -51,6 +52,7 @@ int OnDiscoverNames(handlerton* /*hton*/, DiscoveredDatabase* database, MY_DIR* 
 }
 
 int OnPartitionFiles(const char* path, const char* /*old_path*/, chf_create_flags action) {
+  if (action == CHF_RENAME_FLAG) CrashPoint("par-renamed");
   if (action != CHF_CREATE_FLAG) return 0;
   NoteShadowFilesWritten();
   // The copy is only a spare, so the statement goes on without it.

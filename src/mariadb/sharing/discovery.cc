@@ -84,6 +84,12 @@ Result<bool> DiscoverTable(Session& session, TABLE_SHARE& share) {
 
 bool DiscoverExistence(Session& session, const char* database, const char* table) {
   const std::string name = StoredName(database, table);
+  // A RENAME locks all of its names at its first step, which hides them from the lookup below. The
+  // tables of its later steps may have no files on this server yet.
+  if (const auto& ddl = session.ddl();
+      ddl && ddl->kind() == db::DdlKind::kRename && ddl->HasTable(name)) {
+    return true;
+  }
   std::error_code unreadable;
   const bool has_file = std::filesystem::exists(PathOf(name) + ".frm", unreadable);
   const CatalogEntry entry = LookUpBestEffort(session, name);

@@ -114,6 +114,17 @@ def test_a_rename_is_followed(a, b, shape, change):
 
 
 @shapes
+def test_a_server_swaps_two_tables_that_it_has_never_opened(a, b, shape):
+    make(a, shape)
+    a.run("CREATE TABLE u (id BIGINT) ENGINE=HBASE SELECT 9 AS id")
+    b.run("RENAME TABLE t TO spare, u TO t, spare TO u")
+    for db in a, b:
+        assert names(db) == ["t", "u"]
+        assert db.rows("SELECT * FROM t") == [(9,)]
+        assert db.rows("SELECT * FROM u ORDER BY id") == ROWS
+
+
+@shapes
 def test_two_tables_swap_names(a, b, shape):
     make(a, shape)
     a.run("CREATE TABLE u (id BIGINT) ENGINE=HBASE SELECT 9 AS id")

@@ -142,6 +142,38 @@ TEST_F(Ddl, TheNextStatementOnANameEndsTheLastOne) {
   EXPECT_EQ(RowCounts(), (Counts{{"t/b", 1}}));
 }
 
+TEST_F(Ddl, AnOriginalThatOutlivesItsRenamedCopyKeepsItsId) {
+  const SqlTableId id = Seen()->FindSqlTable("t")->id;
+  const auto ddl = Must(Begin(DdlKind::kAlter, {{"t", "1"}, {"u", ""}}));
+  Must(ddl->Create({"u", "c"}, "c", ItemTable(), 0));
+  Define("u", "2", {"c"});
+  End(*ddl);
+  EXPECT_EQ(RowCounts(), (Counts{{"t/a", 1}, {"t/b", 1}, {"u/c", 0}}));
+  EXPECT_EQ(Seen()->FindSqlTable("t")->id, id);
+}
+
+TEST_F(Ddl, AnOutcomeThatDoesNotFitTheCatalogLeavesTheOldTable) {
+  // The detached partition would take the name of the table that remains.
+  Must(Begin(DdlKind::kDetach, {{"t", "1"}}));
+  maker_.Kill();
+  Define("t", "2", {"a"});
+  Recover();
+  EXPECT_EQ(RowCounts(), old_table_);
+}
+
+TEST_F(Ddl, AnEntryThatCannotBeReplayedIsNotWritten) {
+  const std::uint64_t last = Seen()->number;
+  const auto add_again = [](const Catalog& catalog) -> Result<Operations> {
+    return Operations{ReplaceSqlTables{.added = {*catalog.FindSqlTable("t")}}};
+  };
+  Database& database = maker_.database();
+  EXPECT_TRUE(FailsWith(database.journal().Submit({add_again}, database.settings().NewDeadline()),
+                        ErrorCode::kInternal));
+  EXPECT_EQ(Seen()->number, last);
+  maker_.Load(Numbered(2, 3), "t", "b");
+  EXPECT_EQ(RowCounts(), (Counts{{"t/a", 1}, {"t/b", 2}}));
+}
+
 TEST_F(Ddl, ALockWhoseEntryWentUnansweredIsReleased) {
   maker_.faults.CutAtNextSwap(SwapFault::kReplyLost);
   EXPECT_TRUE(FailsWith(Begin(DdlKind::kAlter, {{"t", "1"}}), ErrorCode::kUnreachable));
