@@ -17,7 +17,7 @@
 namespace coldbase::admin {
 namespace {
 
-constexpr int kMostTries = 5;
+constexpr int kMaxTries = 5;
 constexpr std::size_t kEntryBytes = 6 << 20;
 constexpr std::chrono::seconds kRenewalInterval(30);
 
@@ -101,7 +101,7 @@ Result<db::TableDefinition> DefinitionInTarget(const db::Table& table, const db:
   CB_ASSIGN(cells::Design design, table::DecodeDesign(*definition.base));
   if (!design.named) design.space = link->space;
   const Status free = cells::CheckCreatable(*link, design, definition.indexes.size() > 1);
-  if (!free) return Within(Shown(table.name), free.error());
+  if (!free) return WithContext(Shown(table.name), free.error());
   definition.base = table::EncodeDesign(design);
   return definition;
 }
@@ -245,9 +245,9 @@ Result<CopyReport> Execute(Access& source, Access& target, const CopyRequest& re
   Copier copier(source, target, on_bytes);
   for (int tries = 1;; ++tries) {
     CB_ASSIGN(Selection selection, Select(source.database(), request));
-    const Status staged = copier.Stage(selection, tries == kMostTries);
+    const Status staged = copier.Stage(selection, tries == kMaxTries);
     // A CELLS table that is dropped meanwhile is missing.
-    if (tries < kMostTries &&
+    if (tries < kMaxTries &&
         (staged.Is(ErrorCode::kSnapshotTooOld) || staged.Is(ErrorCode::kMissing)))
       continue;
     if (!staged) return Fail(staged.error());

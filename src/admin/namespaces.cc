@@ -71,7 +71,7 @@ Result<Steps> DropNamespace(const hbase::TimedClient& cluster, const std::string
     return Fail(
         ErrorCode::kRefused,
         fmt::format("cannot drop the namespace {}: it holds {} ({}{}); drop its tables first", name,
-                    Counted(count, "table"), Join(named, ", ", hbase::ShowText),
+                    FormatCount(count, "table"), Join(named, ", ", hbase::ShowText),
                     named.size() < count ? ", ..." : ""));
   }
   // HBase also checks that the namespace is empty, so a table created since our check is safe.

@@ -24,12 +24,12 @@ class RunWalk {
       : runs_(runs), run_(run), visit_(std::move(visit)) {}
 
   Status All() {
-    const format::BlockPlace root{run_.root_ordinal, run_.root_bytes};
+    const format::BlockHandle root{run_.root_ordinal, run_.root_bytes};
     return Level({&root, 1}, run_.height);
   }
 
  private:
-  Status Level(std::span<const format::BlockPlace> places,
+  Status Level(std::span<const format::BlockHandle> places,
                std::uint32_t height) {  // NOLINT(misc-no-recursion): as deep as the tree.
     while (!places.empty()) {
       std::vector<db::BlockExtent> extents;
@@ -48,18 +48,19 @@ class RunWalk {
     return {};
   }
 
-  Result<std::vector<format::BlockPlace>> Block(const db::BlockAddress& address,
-                                                const std::optional<std::string>& sealed,
-                                                std::uint32_t height) {
+  Result<std::vector<format::BlockHandle>> Block(const db::BlockAddress& address,
+                                                 const std::optional<std::string>& sealed,
+                                                 std::uint32_t height) {
     if (!sealed) return runs_.reader().ExplainAbsence(address);
     const format::Kind kind =
         height == 0 ? format::Kind::kDataBlock : format::Kind::kDirectoryBlock;
     const Result<std::string_view> payload = format::Unseal(kind, address.Key(), *sealed);
     if (!payload)
-      return Within(fmt::format("block {} in {}", Hex(address.Key()), runs_.store().Describe()),
-                    payload.error());
+      return WithContext(
+          fmt::format("block {} in {}", Hex(address.Key()), runs_.store().Describe()),
+          payload.error());
     CB_TRY(visit_(kind, address.number, *payload));
-    std::vector<format::BlockPlace> children;
+    std::vector<format::BlockHandle> children;
     if (height == 0) return children;
     CB_ASSIGN(const db::Directory entries, format::DecodeDirectory(*payload));
     for (const format::DirectoryEntry& entry : entries) children.push_back(entry.place);
@@ -91,7 +92,7 @@ Result<db::Run> CopyRun(db::RunStore& source, const db::Run& run, db::RunStore& 
                           std::string_view payload) -> Status {
     const db::BlockAddress address{copy.id, db::BlockSpace::kRun, ordinal};
     unsent.Add(address, format::Seal(kind, address.Key(), payload));
-    if (unsent.Enough()) CB_TRY(unsent.Send(target.store(), target.settings()));
+    if (unsent.IsFullBatch()) CB_TRY(unsent.Send(target.store(), target.settings()));
     return on_bytes(payload.size());
   };
   CB_TRY(RunWalk(source, run, reseal).All());

@@ -10,7 +10,8 @@ namespace coldbase {
 
 // Runs `work`, which returns a Result, and turns an exception into an error with this code.
 template <typename Work>
-auto Guarded(Work&& work, ErrorCode code = ErrorCode::kInternal) noexcept -> decltype(work()) {
+auto CatchExceptions(Work&& work, ErrorCode code = ErrorCode::kInternal) noexcept
+    -> decltype(work()) {
   try {
     return work();
   } catch (const std::bad_alloc&) {

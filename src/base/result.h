@@ -50,17 +50,17 @@ inline Failure Fail(ErrorCode code, std::string message) {
   return Fail(Error{code, std::move(message)});
 }
 
-inline Failure Stopped() { return Fail(ErrorCode::kInterrupted, "interrupted"); }
+inline Failure InterruptedError() { return Fail(ErrorCode::kInterrupted, "interrupted"); }
 
 // Turns kUnknownOutcome into kUnreachable. Use this when it makes no difference to the caller
 // whether the failed write was applied.
-inline Error WithoutDoubt(Error error) {
+inline Error AsDefiniteFailure(Error error) {
   if (error.code == ErrorCode::kUnknownOutcome) error.code = ErrorCode::kUnreachable;
   return error;
 }
 
 // Returns the same error, with "context: " in front of its message.
-inline Failure Within(std::string_view context, const Error& error) {
+inline Failure WithContext(std::string_view context, const Error& error) {
   return Fail(error.code, std::string(context) + ": " + error.message);
 }
 

@@ -53,7 +53,7 @@ std::string FormatNumber(std::uint64_t number) {
   return text;
 }
 
-std::string Counted(std::uint64_t count, std::string_view noun) {
+std::string FormatCount(std::uint64_t count, std::string_view noun) {
   return FormatNumber(count).append(" ").append(noun).append(count == 1 ? "" : "s");
 }
 

@@ -26,7 +26,7 @@ std::optional<std::int64_t> ParseInteger(std::string_view text);
 std::string FormatNumber(std::uint64_t number);
 
 // Formats a count with its noun, as in "1 row" or "1,234 rows".
-std::string Counted(std::uint64_t count, std::string_view noun);
+std::string FormatCount(std::uint64_t count, std::string_view noun);
 
 template <typename Items, typename ToText = std::identity>
 std::string Join(const Items& items, std::string_view separator, ToText to_text = {}) {

@@ -51,7 +51,7 @@ class Task {
   void Start(ThreadPool* pool, Work work) {
     auto job = std::make_shared<Job>();
     job->run = std::packaged_task<Outcome()>(
-        [own = std::move(work)]() mutable -> Outcome { return Guarded(own); });
+        [own = std::move(work)]() mutable -> Outcome { return CatchExceptions(own); });
     std::future<Outcome> outcome = job->run.get_future();
     if (pool != nullptr) {
       pool->Post([job] {

@@ -14,7 +14,7 @@ struct Traffic {
   std::atomic<std::uint64_t> bytes_written = 0;
 };
 
-inline Traffic& TheTraffic() {
+inline Traffic& TrafficCounters() {
   static Traffic traffic;
   return traffic;
 }

@@ -169,7 +169,7 @@ Result<std::vector<Slot>> MapColumns(const Options& options, std::span<const Sql
   if (entries.size() != columns.size()) {
     return Invalid(fmt::format(
         "MAPPING has {} entries, the key included, for {}; give one for each stored column",
-        entries.size(), Counted(columns.size(), "column")));
+        entries.size(), FormatCount(columns.size(), "column")));
   }
   CB_TRY(CheckNoSharedCells(entries));
   CB_ASSIGN(const bool binary, IsBinary(options, false));

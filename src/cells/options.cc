@@ -140,11 +140,11 @@ Result<Design> ReadOptions(const Options& options) {
   CB_TRY(CheckCombination(options, design.external));
   CB_ASSIGN(design.hide_prefix, ReadFlag(options, "HIDE_PREFIX", false));
   if (options.contains("KEY_SEPARATOR"))
-    design.separator = hbase::ReadShownBytes(options.at("KEY_SEPARATOR"));
+    design.separator = hbase::UnescapeBytes(options.at("KEY_SEPARATOR"));
   design.named = options.contains("HBASE_TABLE");
   if (design.named) {
     auto table = hbase::ParseTableName(options.at("HBASE_TABLE"));
-    if (!table) return Within("HBASE_TABLE", table.error());
+    if (!table) return WithContext("HBASE_TABLE", table.error());
     design.space = std::move(table->space);
     design.name = std::move(table->name);
   }
@@ -171,7 +171,7 @@ Status CheckFamilyName(std::string_view family) {
   }
   return Invalid(fmt::format(
       "'{}' cannot be a family: use 1 to 127 bytes, without controls, : / \\ or a leading dot",
-      hbase::ShowBytes(family)));
+      hbase::EscapeBytes(family)));
 }
 
 }  // namespace coldbase::cells

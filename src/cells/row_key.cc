@@ -21,7 +21,7 @@ std::size_t LastKeyPart(const Design& design) {
 }  // namespace
 
 std::string Quoted(std::string_view bytes) {
-  return fmt::format("'{}{}'", hbase::ShowBytes(bytes.substr(0, kMaxShownBytes)),
+  return fmt::format("'{}{}'", hbase::EscapeBytes(bytes.substr(0, kMaxShownBytes)),
                      bytes.size() > kMaxShownBytes ? "..." : "");
 }
 

@@ -175,7 +175,7 @@ Status RowParser::ReadMapped(const EntryCells& entry, std::uint32_t index, std::
     case Role::kObject: {
       Result<std::string> json =
           WriteObject(design_, slot, MembersAmong(design_, slot, entry.cells));
-      if (!json) return Within("row " + Quoted(entry.row_key), json.error());
+      if (!json) return WithContext("row " + Quoted(entry.row_key), json.error());
       row[index] = Value::Bytes(texts_[index] = std::move(*json));
       break;
     }

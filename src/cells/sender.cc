@@ -54,7 +54,7 @@ Status Sender::Flush() {
 
 Status Sender::Send(const Batch& batch) const {
   CrashPoint("cells-applying");
-  TheTraffic().bytes_written += batch.bytes;
+  TrafficCounters().bytes_written += batch.bytes;
   CB_TRY(link_.client.Mutate(table_, batch.mutations, link_.durability, link_.new_deadline()));
   return on_written_ ? on_written_(batch.mutations) : Status();
 }

@@ -40,7 +40,7 @@ Result<std::vector<std::string>> ReadSplits(
   std::set<std::string> splits;
   for (const std::string& item : Split(list, separator)) {
     if (item.empty()) continue;
-    std::string key = hbase::ReadShownBytes(item);
+    std::string key = hbase::UnescapeBytes(item);
     if (key == item) {
       CB_ASSIGN(key, key_of(item));
     }

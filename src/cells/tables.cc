@@ -56,7 +56,7 @@ Failure NameTakenError(const hbase::TableName& table) {
 // either case.
 Status ExplainMissingCodec(Status changed) {
   if (changed || !Contains(changed.error().message, "ompression")) return changed;
-  return Within("the cluster lacks the codec, so choose another COMPRESSION", changed.error());
+  return WithContext("the cluster lacks the codec, so choose another COMPRESSION", changed.error());
 }
 
 Status RefuseSystemTable(const Design& design) {
@@ -118,7 +118,7 @@ Status CreateTables(const Link& link, const Design& design, bool indexed,
     CrashPoint("cells-created");
     if (created) continue;
     if (!created.Is(ErrorCode::kAlreadyExists))
-      return Within("cannot create HBase table " + schema.name.ToString(), created.error());
+      return WithContext("cannot create HBase table " + schema.name.ToString(), created.error());
     CB_ASSIGN(const auto found, DescribeIfExists(link, schema.name));
     if (!found)
       return Fail(ErrorCode::kUnreachable,

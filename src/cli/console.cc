@@ -36,7 +36,8 @@ void Console::StepDone(const tiering::Step& step) {
   if (!prints_steps_) return;
   const bool estimate = planning_ && step.action == "retire_partition";
   const std::string rows =
-      step.rows ? fmt::format(" ({}{})", estimate ? "about " : "", Counted(*step.rows, "row")) : "";
+      step.rows ? fmt::format(" ({}{})", estimate ? "about " : "", FormatCount(*step.rows, "row"))
+                : "";
   std::cout << Printable(fmt::format("{}: {} {}{}", reports_.back().table,
                                      planning_ ? "would" : "done:", step.text, rows))
             << '\n'
@@ -77,7 +78,7 @@ void Console::Progress(std::string_view work, std::uint64_t rows, std::uint64_t 
   const double rate =
       (rows - rows_at_start_) / std::chrono::duration<double>(now - work_began_).count();
   std::string line =
-      fmt::format("{}: {}, {} a second", work, Counted(rows, "row"), Counted(rate, "row"));
+      fmt::format("{}: {}, {} a second", work, FormatCount(rows, "row"), FormatCount(rate, "row"));
   if (total > rows && rate > 0)
     line += fmt::format(", about {} left", ShowDuration((total - rows) / rate));
   ClearProgress();

@@ -10,7 +10,7 @@ namespace {
 
 using ChangeKind = admin::NamespaceChange::Kind;
 
-constexpr std::size_t kMostSampleRows = 1'000'000'000;
+constexpr std::size_t kMaxSampleRows = 1'000'000'000;
 
 CLI::App& AddHBaseCommand(CLI::App& parent, Flags& flags, Command command, const char* name,
                           const char* help) {
@@ -141,7 +141,7 @@ void AddMap(CLI::App& parent, Flags& flags) {
     request.table = OrThrow("table", hbase::ParseTableName(name));
   })->required();
   app.add_option("--sample", request.sample_rows, "Rows to read")
-      ->check(CLI::Range(std::size_t{1}, kMostSampleRows))
+      ->check(CLI::Range(std::size_t{1}, kMaxSampleRows))
       ->capture_default_str();
   Add(app, "--name", "[DB.]TABLE", "The SQL table, if its name is to differ",
       [&request](const std::string& name) {

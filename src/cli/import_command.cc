@@ -23,7 +23,7 @@ std::string ShowImport(const imports::Job& job, const imports::Outcome& outcome)
   std::string text =
       "-- " +
       Printable(fmt::format("Imported {}{} into {}.", job.validate ? "and validated " : "",
-                            Counted(outcome.rows, "row"), job.hbase_table.ToString())) +
+                            FormatCount(outcome.rows, "row"), job.hbase_table.ToString())) +
       "\n";
   if (outcome.last_value)
     text += fmt::format("-- Next time, give --last-value '{}'\n", Printable(*outcome.last_value));
@@ -51,7 +51,7 @@ bool IsImport(std::span<char*> arguments) {
 
 int RunImport(std::span<char*> arguments) {
   Console console(false, false);
-  Result<ImportFlags> flags = Guarded([&] { return ParseImportFlags(arguments); });
+  Result<ImportFlags> flags = CatchExceptions([&] { return ParseImportFlags(arguments); });
   if (!flags) {
     console.Failed(flags.error());
     return kExitUsage;
@@ -65,7 +65,8 @@ int RunImport(std::span<char*> arguments) {
                                    [&](std::uint64_t rows, std::uint64_t expected) {
                                      console.Progress("importing", rows, expected);
                                    }};
-  const Result<imports::Outcome> outcome = Guarded([&] { return imports::Run(job, listener); });
+  const Result<imports::Outcome> outcome =
+      CatchExceptions([&] { return imports::Run(job, listener); });
   console.ClearProgress();
   if (!outcome) {
     console.Failed(outcome.error());

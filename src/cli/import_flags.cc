@@ -162,7 +162,7 @@ class JobReader {
           return Wrong(fmt::format("-D {} takes true or false", name));
         *switches.at(name) = Lower(value) == "true";
       } else if (name != imports::kQuorumProperty && name != imports::kPortProperty &&
-                 name != imports::kRootNodeProperty && name != imports::kLargestCellProperty &&
+                 name != imports::kRootNodeProperty && name != imports::kMaxCellProperty &&
                  name != imports::kZooKeeperPrincipalProperty && !name.starts_with("mapred") &&
                  !name.starts_with("yarn.")) {
         return Fail(ErrorCode::kUnsupported,
@@ -187,11 +187,11 @@ class JobReader {
     CB_TRY(hbase::ParseUri(job_.hbase_uri));
     CB_ASSIGN(const std::int64_t seconds, Number("timeout", job_.timeout.count(), 1, 86'400));
     job_.timeout = std::chrono::seconds(seconds);
-    if (!properties.contains(imports::kLargestCellProperty)) return {};
+    if (!properties.contains(imports::kMaxCellProperty)) return {};
     const std::optional<std::int64_t> largest =
-        ParseInteger(properties.at(imports::kLargestCellProperty));
+        ParseInteger(properties.at(imports::kMaxCellProperty));
     if (!largest)
-      return Wrong(fmt::format("{} takes a number of bytes", imports::kLargestCellProperty));
+      return Wrong(fmt::format("{} takes a number of bytes", imports::kMaxCellProperty));
     job_.largest_cell = *largest > 0 ? *largest : SIZE_MAX;
     return {};
   }

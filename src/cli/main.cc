@@ -41,7 +41,7 @@ int Main(int argc, char** argv) {
 
   const bool changes = flags.command != Command::kVerify || flags.accept;
   Console console(!flags.json, changes && !flags.servers.execute);
-  const Result<bool> succeeded = Guarded([&] { return Run(flags, console); });
+  const Result<bool> succeeded = CatchExceptions([&] { return Run(flags, console); });
   if (!succeeded) console.Failed(succeeded.error());
   if (!succeeded && flags.json) std::cout << AsJson(succeeded.error());
   return succeeded.value_or(false) && std::cout.flush() ? kExitDone : kExitFailed;

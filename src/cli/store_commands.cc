@@ -57,7 +57,7 @@ std::string StoreText(const std::vector<SqlTable>& tables) {
     lines.push_back({admin::Shown(table.stored_name), table.kind,
                      table.partitions == 0 ? "" : std::to_string(table.partitions),
                      packed ? std::to_string(table.rows) : "",
-                     packed ? ShowBytes(table.bytes) : ""});
+                     packed ? FormatSize(table.bytes) : ""});
   }
   return Aligned(std::move(lines));
 }
@@ -75,10 +75,10 @@ Result<std::string> CopyStore(const Flags& flags, Console& console) {
             admin::Copy(flags.store.copy, execute, [](std::uint64_t) { return CheckInterrupt(); }));
   if (!report.left_out.empty()) {
     for (const std::string& note : report.notes) console.Note(note);
-    return Fail(
-        ErrorCode::kCorrupt,
-        fmt::format("{} {}, but not {}", execute ? "copied" : "would copy",
-                    Counted(report.tables.size(), "table"), fmt::join(report.left_out, "; nor ")));
+    return Fail(ErrorCode::kCorrupt,
+                fmt::format("{} {}, but not {}", execute ? "copied" : "would copy",
+                            FormatCount(report.tables.size(), "table"),
+                            fmt::join(report.left_out, "; nor ")));
   }
   if (flags.json)
     return Dump({{"ok", true},
@@ -88,7 +88,7 @@ Result<std::string> CopyStore(const Flags& flags, Console& console) {
   for (const std::string& note : report.notes) console.Note(note);
   if (report.tables.empty()) return kNothingToDo;
   return StoreText(report.tables) +
-         (execute ? fmt::format("Copied {}.\n", Counted(report.tables.size(), "table"))
+         (execute ? fmt::format("Copied {}.\n", FormatCount(report.tables.size(), "table"))
                   : kOnlyPlanned);
 }
 
@@ -160,7 +160,7 @@ Result<std::string> UpgradeStore(const Flags& flags) {
   std::string text = fmt::format(
       "{} the store, with {}, from format {} to format {}.\n"
       "Servers of older releases cannot use the upgraded store, and there is no way back.\n",
-      execute ? "Upgraded" : "Would upgrade", Counted(found.tables.size(), "table"),
+      execute ? "Upgraded" : "Would upgrade", FormatCount(found.tables.size(), "table"),
       report.from_format, report.to_format);
   if (!servers.empty())
     text += fmt::format("Servers that have written to it: {}\n", fmt::join(servers, ", "));
@@ -177,7 +177,7 @@ Result<std::string> ListDrops(sql::Connection& connection, const Flags& flags) {
   for (const Dropped& drop : drops) {
     lines.push_back({drop.name.Shown(), std::to_string(drop.id),
                      drop.partitions == 0 ? "" : std::to_string(drop.partitions),
-                     std::to_string(drop.rows), ShowBytes(drop.bytes), drop.dropped_at,
+                     std::to_string(drop.rows), FormatSize(drop.bytes), drop.dropped_at,
                      drop.kept_until});
   }
   return Aligned(std::move(lines));
@@ -194,7 +194,7 @@ Result<std::string> UndropOrList(const Flags& flags) {
     return Dump({{"ok", true}, {"executed", execute}, {"table", DroppedJson(drop)}, {"as", name}});
   return Printable(fmt::format("{} {}, dropped at {} UTC with {}, as {}",
                                execute ? "Brought back" : "Would bring back", drop.name.Shown(),
-                               drop.dropped_at, Counted(drop.rows, "row"), name)) +
+                               drop.dropped_at, FormatCount(drop.rows, "row"), name)) +
          '\n' + (execute ? "" : kOnlyPlanned);
 }
 

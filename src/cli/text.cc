@@ -36,7 +36,7 @@ std::string Aligned(std::vector<Cells> rows, std::string_view indent) {
   return text;
 }
 
-std::string ShowBytes(double bytes) {
+std::string FormatSize(double bytes) {
   const char* unit = "B";
   for (const char* larger : {"kB", "MB", "GB", "TB"}) {
     if (std::abs(bytes) < 1000) break;
@@ -63,9 +63,9 @@ std::string Printable(std::string_view text) {
 }
 
 std::string ShowDuration(std::int64_t seconds) {
-  if (seconds >= 2 * tiering::kDay) return Counted(seconds / tiering::kDay, "day");
-  if (seconds >= 2 * tiering::kHour) return Counted(seconds / tiering::kHour, "hour");
-  return seconds >= 120 ? Counted(seconds / 60, "minute") : Counted(seconds, "second");
+  if (seconds >= 2 * tiering::kDay) return FormatCount(seconds / tiering::kDay, "day");
+  if (seconds >= 2 * tiering::kHour) return FormatCount(seconds / tiering::kHour, "hour");
+  return seconds >= 120 ? FormatCount(seconds / 60, "minute") : FormatCount(seconds, "second");
 }
 
 }  // namespace coldbase::cli

@@ -11,7 +11,7 @@ namespace coldbase::cli {
 // Escapes control characters, so that no name or value can start a new line or control a terminal.
 std::string Printable(std::string_view text);
 std::string ShowDuration(std::int64_t seconds);
-std::string ShowBytes(double bytes);
+std::string FormatSize(double bytes);
 
 using Cells = std::vector<std::string>;
 // Lays the rows out in aligned columns, and makes each cell Printable.

@@ -15,11 +15,11 @@ using tiering::PeriodStatus;
 using tiering::TableStatus;
 
 // If a table has more periods than this, adjacent periods in the same state share a line.
-constexpr std::size_t kMostPeriodLines = 40;
+constexpr std::size_t kMaxPeriodLines = 40;
 constexpr std::size_t kBarWidth = 20;
 
 std::vector<PeriodStatus> Condensed(const std::vector<PeriodStatus>& periods) {
-  if (periods.size() <= kMostPeriodLines) return periods;
+  if (periods.size() <= kMaxPeriodLines) return periods;
   std::vector<PeriodStatus> groups;
   std::string first_name;
   for (const PeriodStatus& period : periods) {
@@ -47,7 +47,7 @@ std::string Timeline(const TableStatus& table) {
     for (std::uint64_t i = 0; i * most < period.rows * kBarWidth; ++i)
       bar += period.state == "cold" ? "░" : "█";
     lines.push_back({period.start ? tiering::ShowTime(*period.start) : "", period.name,
-                     period.state, Counted(period.rows, "row"), ShowBytes(period.bytes), bar});
+                     period.state, FormatCount(period.rows, "row"), FormatSize(period.bytes), bar});
   }
   return Aligned(std::move(lines), "  ");
 }
@@ -58,16 +58,16 @@ std::string StatusText(const TableStatus& table) {
                                  : table.overdue.empty() ? "ok"
                                                          : "overdue");
   text += Timeline(table);
-  std::vector<Cells> facts{{"hot:", fmt::format("about {}, {}", Counted(table.hot_rows, "row"),
-                                                ShowBytes(table.hot_bytes))},
-                           {"cold:", fmt::format("{}, {}", Counted(table.cold_rows, "row"),
-                                                 ShowBytes(table.cold_bytes))},
-                           {"saved:", ShowBytes(table.saved_bytes)}};
+  std::vector<Cells> facts{{"hot:", fmt::format("about {}, {}", FormatCount(table.hot_rows, "row"),
+                                                FormatSize(table.hot_bytes))},
+                           {"cold:", fmt::format("{}, {}", FormatCount(table.cold_rows, "row"),
+                                                 FormatSize(table.cold_bytes))},
+                           {"saved:", FormatSize(table.saved_bytes)}};
   if (table.error) facts = {{"error:", table.error->message}};
   if (table.headroom_seconds)
     facts.push_back({"headroom:",
                      *table.headroom_seconds > 0 ? ShowDuration(*table.headroom_seconds) : "none"});
-  if (table.waiting_rows) facts.push_back({"waiting:", Counted(*table.waiting_rows, "row")});
+  if (table.waiting_rows) facts.push_back({"waiting:", FormatCount(*table.waiting_rows, "row")});
   for (const std::string& hold : table.holds) facts.push_back({"held:", hold});
   for (const std::string& reason : table.overdue) facts.push_back({"overdue:", reason});
   for (const std::string& problem : table.problems) facts.push_back({"error:", problem});

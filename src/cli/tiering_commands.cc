@@ -82,7 +82,7 @@ bool RunOnEachTable(Servers& servers, const Flags& flags, const Tables& tables, 
   for (const TablePolicy& table : tables) {
     console.Begin(table.name.Shown());
     Status done = CheckInterrupt();
-    if (done) done = Guarded([&] { return RunOnTable(servers, flags, table); });
+    if (done) done = CatchExceptions([&] { return RunOnTable(servers, flags, table); });
     if (!done) console.Failed(done.error());
     if (!done && !CheckInterrupt()) break;
   }

@@ -12,7 +12,7 @@
 namespace coldbase::cli {
 namespace {
 
-constexpr std::size_t kMostPageRows = 1000;
+constexpr std::size_t kMaxPageRows = 1000;
 constexpr const char* kSafety = "Safety";
 
 CLI::Validator NotEmpty() {
@@ -234,7 +234,7 @@ void AddPage(CLI::App& parent, Flags& flags) {
   AddTables(page, flags, false);
   AddColumnValues(page, "--key", request.key, "Only rows with this value; repeat for more columns");
   page.add_option("--limit", request.limit, "Rows per page")
-      ->check(CLI::Range(std::size_t{1}, kMostPageRows))
+      ->check(CLI::Range(std::size_t{1}, kMaxPageRows))
       ->capture_default_str();
   AddTime(page, "--from", request.from, "Only rows at or after this time");
   AddTime(page, "--to", request.to, "Only rows before this time");

@@ -20,7 +20,7 @@ BackgroundThread::BackgroundThread(Step step)
 void BackgroundThread::Loop(const std::stop_token& stop) {
   std::string last_message;
   while (!stop.stop_requested()) {
-    Result<bool> worked = Guarded([&] { return step_(stop); });
+    Result<bool> worked = CatchExceptions([&] { return step_(stop); });
     if (worked) {
       last_message.clear();
       if (*worked) continue;

@@ -99,7 +99,7 @@ Database::~Database() {
   if (only_reads() || !journal_.Current()) return;
   // If any of this fails, the next start recovers as after a crash.
   const Deadline deadline = settings_.NewDeadline().AtMost(kBackgroundTimeout);
-  static_cast<void>(Guarded([&]() -> Status {
+  static_cast<void>(CatchExceptions([&]() -> Status {
     garbage_collector_.SaveTimers();
     CB_TRY(auto_increment_.ReleaseUnused(deadline));
     CB_TRY(applier_.Record(deadline));
@@ -111,8 +111,8 @@ Database::~Database() {
     CB_TRY(ownership_.CheckMayWrite(deadline));
     return journal_.Checkpoint();
   }));
-  static_cast<void>(Guarded([&] { return intent_log_.Compact(); }));
-  static_cast<void>(Guarded([&] { return ownership_.Release(deadline); }));
+  static_cast<void>(CatchExceptions([&] { return intent_log_.Compact(); }));
+  static_cast<void>(CatchExceptions([&] { return ownership_.Release(deadline); }));
 }
 
 Journal::Observer Database::MakeObserver() {
@@ -138,7 +138,7 @@ void Database::NoteForeignChange(const JournalEntry* entry, const Catalog& catal
     ownership_.Invalidate();
   }
   locks_.NoteForeignChange(entry, catalog);
-  prepared_.Mirror(catalog);
+  prepared_.FollowCatalog(catalog);
 }
 
 // A copy of a data directory may be older than the DDL and the commits that the original server
@@ -162,7 +162,7 @@ Status Database::TakeOver() {
   const Deadline deadline = Deadline::After(
       std::chrono::milliseconds(settings_.timeout_ms + 2 * settings_.identity_lease_ms));
   ownership_.set_taking_over(true);
-  const Status opened = Guarded([&]() -> Status {
+  const Status opened = CatchExceptions([&]() -> Status {
     CB_TRY(journal_.Sync(deadline));
     return {};
   });
@@ -232,7 +232,7 @@ Result<std::shared_ptr<const Table>> Database::OpenTable(const std::string& name
   // table that had it before.
   if (intent_log_.HasPendingOn(*state, name)) {
     if (const Status applied = ApplyPending(settings_.NewDeadline()); !applied)
-      return Within("a rename or a drop of this table is waiting", applied.error());
+      return WithContext("a rename or a drop of this table is waiting", applied.error());
   }
   // An intent leaves the log only after the current state has its entry, so this is read last.
   state = journal_.Current();
@@ -299,7 +299,7 @@ Status Database::AwaitPrepared(TableId table, const LockWait& wait) {
       CB_ASSIGN(state, Sync());
       if (state->prepared.Find(id) == nullptr) break;
       if (deadline.Expired()) return HeldByPrepared();
-      if (wait.interrupted && wait.interrupted()) return Stopped();
+      if (wait.interrupted && wait.interrupted()) return InterruptedError();
       std::this_thread::sleep_for(kPreparedPoll);
     }
   }

@@ -63,7 +63,7 @@ Result<std::shared_ptr<DdlTransaction>> DdlManager::Begin(DdlRequest request,
     const std::scoped_lock lock(mutex_);
     beginning_.insert(id);
   }
-  auto transaction = Guarded([&]() -> Result<std::shared_ptr<DdlTransaction>> {
+  auto transaction = CatchExceptions([&]() -> Result<std::shared_ptr<DdlTransaction>> {
     CB_ASSIGN(const Snapshot state, TakeLocks(id, request, wait));
     CrashPoint("ddl-locked");
     DdlIntent intent{.id = id,
@@ -133,7 +133,7 @@ Result<Operations> DdlManager::PlanLocks(const Catalog& catalog, DdlId id,
 }
 
 Status DdlManager::End(DdlTransaction& transaction) {
-  Status decided = Guarded([&] { return transaction.Decide(); });
+  Status decided = CatchExceptions([&] { return transaction.Decide(); });
   const std::scoped_lock lock(mutex_);
   if (!decided) {
     failed_to_end_.insert(transaction.id());
@@ -206,7 +206,7 @@ Status DdlManager::CreateBareTable(const std::string& name, const TableDefinitio
     drop.before = {table};
     log_.WriteOrKeepInMemory(drop);
   }
-  return Fail(WithoutDoubt(state.error()));
+  return Fail(AsDefiniteFailure(state.error()));
 }
 
 DdlIntent DdlManager::NewDrop(const std::string& name, std::uint64_t keep_ms) const {
@@ -238,7 +238,7 @@ Status DdlManager::DropTable(const std::string& name, OutagePolicy policy, std::
   log_.WriteOrKeepInMemory(drop);
   CrashPoint("name-queued");
   if (policy == OutagePolicy::kQueueOnly) return {};
-  if (const Status published = Guarded([&] { return database_.ApplyPending(deadline); });
+  if (const Status published = CatchExceptions([&] { return database_.ApplyPending(deadline); });
       !published) {
     Log(LogLevel::kWarning,
         fmt::format("the drop of {} will be finished later: {}", name, published.error().message));
@@ -308,7 +308,7 @@ Result<Snapshot> DdlManager::AwaitAccess(Snapshot state, const std::string& name
     const DdlLock* lock = state->DdlLockAgainst(database_.server(), name);
     if (lock == nullptr || (access == Access::kRead && !lock->blocks_reads)) return state;
     if (fresh && deadline.Expired()) return DdlLocked(ErrorCode::kLockTimeout, *lock);
-    if (wait.interrupted && wait.interrupted()) return Stopped();
+    if (wait.interrupted && wait.interrupted()) return InterruptedError();
     if (fresh) std::this_thread::sleep_for(kDdlLockPoll);
     CB_ASSIGN(state, database_.Sync());
   }

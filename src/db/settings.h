@@ -30,7 +30,8 @@ struct Settings {
 
   // Whether this server may use a store that another one made.
   bool shared = false;
-  // It makes no store and does no upkeep. The store itself must refuse the writes.
+  // It makes no store, and runs no checkpoints, compaction or garbage collection. The store itself
+  // must refuse the writes.
   bool read_only = false;
   // It is no server: it may use any store, and one that it makes has no owner yet.
   bool command = false;

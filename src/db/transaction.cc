@@ -56,8 +56,8 @@ Status Transaction::PrepareToRead(TableId table, View view) {
 
 void Transaction::PinSnapshot(Deadline deadline) {
   pinned_ = true;
-  const Status taken = Guarded([&] { return TakeSnapshot(deadline); });
-  if (!taken) snapshot_error_ = Within("no snapshot was taken", taken.error()).value();
+  const Status taken = CatchExceptions([&] { return TakeSnapshot(deadline); });
+  if (!taken) snapshot_error_ = WithContext("no snapshot was taken", taken.error()).value();
 }
 
 void Transaction::ReleaseSnapshot() {
@@ -212,7 +212,7 @@ Result<std::size_t> Transaction::StageWrites() {
 }
 
 Status Transaction::Commit() {
-  Status status = Guarded([this]() -> Status {
+  Status status = CatchExceptions([this]() -> Status {
     if (!HasChanges()) return {};
     CB_ASSIGN(const std::size_t bytes, StageWrites());
     const auto commit = [&](const Catalog& catalog) -> Result<Operations> {
@@ -231,7 +231,7 @@ Status Transaction::Commit() {
 Result<std::uint64_t> Transaction::Prepare(std::string xid, bool external) {
   PreparedSet& prepared = database_.prepared();
   std::uint64_t id = 0;
-  const Status status = Guarded([&]() -> Status {
+  const Status status = CatchExceptions([&]() -> Status {
     CB_ASSIGN(const std::size_t bytes, StageWrites());
     auto next_owner = std::make_unique<LockTable::Owner>();
     id = prepared.Begin(std::move(xid), external);
@@ -255,8 +255,8 @@ Result<std::uint64_t> Transaction::Prepare(std::string xid, bool external) {
   // into a plain failure. If the rollback cannot be saved, recovery finds the transaction undecided
   // and rolls it back as well.
   prepared.Decide(id, false);
-  static_cast<void>(Guarded([&] { return prepared.Finish(id, std::nullopt); }));
-  return Fail(WithoutDoubt(status.error()));
+  static_cast<void>(CatchExceptions([&] { return prepared.Finish(id, std::nullopt); }));
+  return Fail(AsDefiniteFailure(status.error()));
 }
 
 void Transaction::RollBack() {

@@ -112,7 +112,7 @@ Result<const DecodedColumn*> DataBlock::Decode(std::size_t index) const {
   const std::scoped_lock lock(decoding_);
   if (!slot.decoded) {
     auto column = DecodedColumn::Read(slot.stored, rows_);
-    if (!column) return Within("column " + std::to_string(index), column.error());
+    if (!column) return WithContext("column " + std::to_string(index), column.error());
     slot.decoded = std::make_unique<const DecodedColumn>(std::move(*column));
     memory_bytes_.fetch_add(slot.decoded->MemoryBytes(), std::memory_order_relaxed);
     slot.ready.store(true, std::memory_order_release);

@@ -39,15 +39,15 @@ struct ZoneMap {
 };
 
 // The position of a block within its run, and its size.
-struct BlockPlace {
+struct BlockHandle {
   std::uint64_t ordinal = 0;
   std::uint64_t bytes = 0;  // As stored, envelope included.
 
-  bool operator==(const BlockPlace&) const = default;
+  bool operator==(const BlockHandle&) const = default;
 };
 
 struct DirectoryEntry {
-  BlockPlace place;
+  BlockHandle place;
   ZoneMap zone_map;
 
   bool operator==(const DirectoryEntry&) const = default;

@@ -104,7 +104,7 @@ void AppendRepeats(std::string& out, IntegerCodec codec, IntegerSpan values, con
 }
 
 std::optional<Repeats> FindDictionary(IntegerSpan values, std::size_t max_distinct) {
-  return FindDistinct(values, max_distinct, [](std::uint64_t value) { return Scatter(value); });
+  return FindDistinct(values, max_distinct, [](std::uint64_t value) { return MixBits(value); });
 }
 
 // Returns a dictionary encoding, if it would take fewer than `bits` per value.

@@ -32,7 +32,7 @@ inline std::size_t BitsFor(std::uint64_t value) { return std::bit_width(value); 
 inline std::size_t BytesFor(std::uint64_t value) { return (BitsFor(value) + 7) / 8; }
 
 // A multiplicative hash. Its top bits depend on all the bits of `value`.
-inline std::uint64_t Scatter(std::uint64_t value) {
+inline std::uint64_t MixBits(std::uint64_t value) {
   constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
   const std::uint64_t product = value * kGoldenRatio;
   return (product ^ product >> 32) * kGoldenRatio;

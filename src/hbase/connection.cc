@@ -30,7 +30,7 @@ void Connection::Open(const Endpoint& address) {
 }
 
 void Connection::Send(Request request, Deadline deadline, Transport::Callback done) {
-  ++TheTraffic().rpcs;
+  ++TrafficCounters().rpcs;
   const std::uint32_t id = ++last_call_id_;
   // The server reads a call id as signed, and negative ids are reserved. So retire the connection
   // before its ids overflow.

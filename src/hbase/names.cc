@@ -31,7 +31,7 @@ Failure BadName(std::string_view kind, std::string_view name, std::string_view r
   constexpr std::size_t kShownBytes = 64;
   return Fail(
       ErrorCode::kInvalidArgument,
-      fmt::format("'{}{}' cannot name an HBase {}: {}", ShowBytes(name.substr(0, kShownBytes)),
+      fmt::format("'{}{}' cannot name an HBase {}: {}", EscapeBytes(name.substr(0, kShownBytes)),
                   name.size() > kShownBytes ? "..." : "", kind, remedy));
 }
 
@@ -75,7 +75,7 @@ Result<TableName> ParseTableName(std::string_view text) {
   return table;
 }
 
-std::string ShowBytes(std::string_view bytes) {
+std::string EscapeBytes(std::string_view bytes) {
   std::string text;
   for (const char byte : bytes) {
     if (byte >= ' ' && byte <= '~' && byte != '\\') {
@@ -88,10 +88,10 @@ std::string ShowBytes(std::string_view bytes) {
 }
 
 std::string ShowText(std::string_view bytes) {
-  return IsPlainText(bytes) ? std::string(bytes) : ShowBytes(bytes);
+  return IsPlainText(bytes) ? std::string(bytes) : EscapeBytes(bytes);
 }
 
-std::string ReadShownBytes(std::string_view text) {
+std::string UnescapeBytes(std::string_view text) {
   std::string bytes;
   while (!text.empty()) {
     const std::optional<char> escaped = LeadingEscape(text);

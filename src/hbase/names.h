@@ -15,12 +15,13 @@ Result<TableName> ParseTableName(std::string_view text);
 Status CheckNamespaceName(std::string_view name);
 
 // Escapes bytes as HBase's shell does: `\xNN` for a backslash and for anything but printable ASCII.
-std::string ShowBytes(std::string_view bytes);
+std::string EscapeBytes(std::string_view bytes);
 
-// Returns `bytes` unchanged if it is plain text (see IsPlainText), and otherwise ShowBytes(bytes).
+// Returns `bytes` unchanged if it is plain text (see IsPlainText), and otherwise
+// EscapeBytes(bytes).
 std::string ShowText(std::string_view bytes);
-// The inverse of ShowBytes. Hexadecimal digits may be in either case, and a backslash that starts
+// The inverse of EscapeBytes. Hexadecimal digits may be in either case, and a backslash that starts
 // no escape is kept.
-std::string ReadShownBytes(std::string_view text);
+std::string UnescapeBytes(std::string_view text);
 
 }  // namespace coldbase::hbase

@@ -26,7 +26,7 @@ Status Retry::BackOff(const Fault& fault) {
   if (!cause_ || !fault.timed_out || !deadline_.Expired()) cause_ = fault.error;
   const milliseconds remaining = deadline_.Remaining();
   if (remaining < 2 * kMinAttempt) return Fail(*cause_);
-  ++TheTraffic().retries;
+  ++TrafficCounters().retries;
   if (fault.timed_out) rpc_timeout_ *= 2;
   if (fault.remedy == Remedy::kResend) return {};
 

@@ -54,7 +54,7 @@ struct TicketCache::State {
   auto CallKdcUnlocked(std::unique_lock<std::mutex>& lock, const Function& function) {
     busy = true;
     lock.unlock();
-    auto outcome = Guarded(function);
+    auto outcome = CatchExceptions(function);
     lock.lock();
     busy = false;
     return outcome;

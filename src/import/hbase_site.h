@@ -14,7 +14,7 @@ inline constexpr const char* kQuorumProperty = "hbase.zookeeper.quorum";
 inline constexpr const char* kPortProperty = "hbase.zookeeper.property.clientPort";
 inline constexpr const char* kRootNodeProperty = "zookeeper.znode.parent";
 inline constexpr const char* kZooKeeperPrincipalProperty = "zookeeper.server.principal";
-inline constexpr const char* kLargestCellProperty = "hbase.client.keyvalue.maxsize";
+inline constexpr const char* kMaxCellProperty = "hbase.client.keyvalue.maxsize";
 
 // Reads the properties of an hbase-site.xml.
 Result<Properties> ReadHBaseSite(const std::string& path);

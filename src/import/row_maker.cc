@@ -106,7 +106,7 @@ Result<hbase::Mutation> RowMaker::Put(sql::Row row, cells::Sender& sender) {
       return cells::Invalid(fmt::format(
           "column `{}` of row {} makes a cell of {} bytes, and the limit is {}; if the cluster "
           "takes more, say so with -D {}",
-          column.label, cells::Quoted(key_), bytes, job_.largest_cell, kLargestCellProperty));
+          column.label, cells::Quoted(key_), bytes, job_.largest_cell, kMaxCellProperty));
     }
     put.cells.push_back({job_.family, column.label, sender.CopyToBatch(*text)});
     has_value = true;

@@ -44,7 +44,7 @@ class Copier {
     std::vector<std::future<void>> copies;
     for (Slice& slice : slices) {
       tasks.emplace_back(
-          [&] { RecordError(Guarded([&] { return Copy(slice, batches_per_slice); })); });
+          [&] { RecordError(CatchExceptions([&] { return Copy(slice, batches_per_slice); })); });
       copies.push_back(tasks.back().get_future());
     }
     // Every slice gets a thread, and this thread stays free to report progress.

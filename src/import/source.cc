@@ -35,7 +35,7 @@ Result<std::unique_ptr<sql::Connection>> Connect(const Server& server) {
   CB_ASSIGN(auto connection, sql::Connection::OpenWithServerDefaults(server.login));
   if (!server.session_variables.empty()) {
     const Status set = connection->Run("SET " + server.session_variables);
-    if (!set) return Within("the URL's sessionVariables", set.error());
+    if (!set) return WithContext("the URL's sessionVariables", set.error());
   }
   CB_TRY(connection->Run(kResultsInUtf8));
   CB_TRY(connection->Run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"));
@@ -192,7 +192,7 @@ Result<ResultColumn> Source::Find(sql::Connection& server, const std::string& na
     return columns_[index];
   }
   const auto found = server.Columns(Aggregate(QuoteName(name), "LIMIT 0"));
-  if (!found) return Within(flag, found.error());
+  if (!found) return WithContext(flag, found.error());
   return found->front();
 }
 

@@ -30,7 +30,8 @@ Result<store::ClusterSafety> RecentSafety(const store::Cluster& cluster, Deadlin
   // error, or an unsafe cluster would pass whenever its master is down.
   if (!servers && !servers.Is(ErrorCode::kRefused)) return Fail(servers.error());
   const std::scoped_lock lock(mutex);
-  cached = servers ? store::JudgeCluster(*servers) : store::UnknownSafety(servers.error().message);
+  cached = servers ? store::AssessClusterSafety(*servers)
+                   : store::UnknownSafety(servers.error().message);
   expiry = Deadline::After(kKeepVerdictFor);
   return cached;
 }

@@ -42,7 +42,7 @@ PartitionCounts CountPartitions(const TABLE& table) {
 
 void ReserveDiskSpace(const Engine& engine) {
   constexpr std::size_t kUsualIntentBytes = std::size_t{60} << 10;
-  const Status reserved = Guarded([&]() -> Status {
+  const Status reserved = CatchExceptions([&]() -> Status {
     CB_TRY(ReserveIntentLog(kUsualIntentBytes));
     CB_TRY(ReserveDdlLog(16));
     return CheckRoomForRows(engine);

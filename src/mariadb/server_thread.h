@@ -12,7 +12,7 @@ template <typename Work>
 auto InNewServerThread(Work work) {
   const auto run = [&] {
     my_thread_init();
-    auto result = Guarded(work);
+    auto result = CatchExceptions(work);
     my_thread_end();
     return result;
   };

@@ -55,8 +55,8 @@ class Session {
   template <typename Work>
   auto Try(Work&& work) -> decltype(work()) {
     if (StoreIsUnavailable()) [[unlikely]]
-      return Fail(WithoutDoubt(last_error_));
-    auto result = Guarded(work);
+      return Fail(AsDefiniteFailure(last_error_));
+    auto result = CatchExceptions(work);
     if (!result) [[unlikely]]
       Remember(result.error());
     return result;

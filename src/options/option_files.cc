@@ -252,10 +252,10 @@ Result<ClientOptions> ReadOptionFiles(const Search& search) {
   my_thread_end();
   if (options) return options;
   const Text named = search.defaults_file ? search.defaults_file : search.defaults_extra_file;
-  return Within("cannot use " + (search.defaults_file ? *named
-                                 : named              ? *named + " or another option file"
-                                                      : "an option file"),
-                options.error());
+  return WithContext("cannot use " + (search.defaults_file ? *named
+                                      : named              ? *named + " or another option file"
+                                                           : "an option file"),
+                     options.error());
 }
 
 }  // namespace coldbase::options

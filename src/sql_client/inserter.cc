@@ -59,7 +59,7 @@ Status Inserter::Flush() {
   Status sent = server_.Run(statement_);
   statement_.clear();
   if (sent || bytes < 2 * kStatementBytes) return sent;
-  return Within(fmt::format("a row needs a max_allowed_packet above {}", bytes), sent.error());
+  return WithContext(fmt::format("a row needs a max_allowed_packet above {}", bytes), sent.error());
 }
 
 std::string Inserter::InsertSelect(const std::string& source) const {

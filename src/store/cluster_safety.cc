@@ -80,7 +80,7 @@ ClusterSafety UnknownSafety(std::string_view reason) {
                   reason, Join(to_check, ", "))};
 }
 
-ClusterSafety JudgeCluster(std::span<const hbase::ServerSettings> servers) {
+ClusterSafety AssessClusterSafety(std::span<const hbase::ServerSettings> servers) {
   // Regions move between servers, so one unsafe server makes the cluster unsafe. Report only the
   // first, since the others probably need the same changes.
   for (const hbase::ServerSettings& server : servers) {

@@ -24,7 +24,7 @@ struct ClusterSafety {
   std::string detail;
 };
 
-ClusterSafety JudgeCluster(std::span<const hbase::ServerSettings> servers);
+ClusterSafety AssessClusterSafety(std::span<const hbase::ServerSettings> servers);
 // Returns the verdict for a cluster whose settings cannot be read. `reason` says why.
 ClusterSafety UnknownSafety(std::string_view reason);
 

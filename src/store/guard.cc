@@ -32,8 +32,8 @@ Status CheckValue(std::string_view what, std::string_view bytes) {
 
 template <typename Call>
 auto CountRequest(ErrorCode code, const Call& call) -> decltype(call()) {
-  ++TheTraffic().requests;
-  return Guarded(call, code);
+  ++TrafficCounters().requests;
+  return CatchExceptions(call, code);
 }
 
 template <typename Call>
@@ -64,7 +64,7 @@ class GuardedStore final : public Store {
     for (const Block& block : blocks) {
       CB_TRY(CheckShort("key", block.key));
       CB_TRY(CheckValue("block", block.bytes));
-      TheTraffic().bytes_written += block.bytes.size();
+      TrafficCounters().bytes_written += block.bytes.size();
     }
     return Write([&] { return store_->PutBlocks(blocks, deadline); });
   }
@@ -73,7 +73,7 @@ class GuardedStore final : public Store {
                                                             Deadline deadline) override {
     CB_TRY(CheckKeys(keys));
     CB_ASSIGN(auto blocks, Read([&] { return store_->GetBlocks(keys, deadline); }));
-    for (const auto& block : blocks) TheTraffic().bytes_read += block ? block->size() : 0;
+    for (const auto& block : blocks) TrafficCounters().bytes_read += block ? block->size() : 0;
     return blocks;
   }
 
@@ -92,7 +92,7 @@ class GuardedStore final : public Store {
                                                      Deadline deadline) override {
     CB_TRY(CheckKeys(names));
     CB_ASSIGN(auto slots, Read([&] { return store_->ReadSlots(names, deadline); }));
-    for (const auto& slot : slots) TheTraffic().bytes_read += slot ? slot->body.size() : 0;
+    for (const auto& slot : slots) TrafficCounters().bytes_read += slot ? slot->body.size() : 0;
     return slots;
   }
 
@@ -108,7 +108,7 @@ class GuardedStore final : public Store {
     CB_TRY(CheckShort("key", name));
     CB_TRY(CheckShort("slot's tag", slot.tag));
     CB_TRY(CheckValue("slot's body", slot.body));
-    TheTraffic().bytes_written += slot.body.size();
+    TrafficCounters().bytes_written += slot.body.size();
     return Write([&] { return store_->SwapSlot(name, expected_tag, slot, deadline); });
   }
 

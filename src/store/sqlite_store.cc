@@ -65,7 +65,7 @@ class SqliteStore final : public Store {
     const std::unique_lock lock(writer_mutex_, deadline.when());
     if (!lock) return WriterBusy();
     auto connection = (create_ ? OpenStoreFile : FindStoreFile)(file_, deadline);
-    if (!connection) return Within(Describe(), connection.error());
+    if (!connection) return WithContext(Describe(), connection.error());
     writer_ = std::move(*connection);
     return {};
   }
@@ -189,15 +189,16 @@ class SqliteStore final : public Store {
     const auto transact = [&] { return writer_->Transact([&] { return work(*writer_); }); };
     const Status status =
         reserve == Reserve::kUse ? RetryWhileDiskFull(*writer_, file_, transact) : transact();
-    if (!status) return Within(Describe(), status.error());
+    if (!status) return WithContext(Describe(), status.error());
     return {};
   }
 
   Status Read(Deadline deadline, const Work& work) {
     auto reader = TakeReader();
-    if (!reader) return Within(Describe(), reader.error());
+    if (!reader) return WithContext(Describe(), reader.error());
     (*reader)->SetDeadline(deadline);
-    if (const Status status = work(**reader); !status) return Within(Describe(), status.error());
+    if (const Status status = work(**reader); !status)
+      return WithContext(Describe(), status.error());
     const std::lock_guard lock(readers_mutex_);
     if (idle_readers_.size() < kMaxIdleReaders) idle_readers_.push_back(std::move(*reader));
     return {};

@@ -28,7 +28,7 @@ Status CommitInstantAlter(const TableLocation& table, const Layout& layout,
   CB_TRY(database.AwaitPrepared(stored->id, wait));
   CB_TRY(database.ProposeDefinition(table.ref, planned, version));
   return layout.PrepareInstantAlter(table, planned, [&](std::uint64_t /*entries*/) {
-    return wait.interrupted && wait.interrupted() ? Stopped() : Status();
+    return wait.interrupted && wait.interrupted() ? InterruptedError() : Status();
   });
 }
 

@@ -81,7 +81,7 @@ void FinishWithCopiedRows(LedgerEntry lost, Audit& audit) {
       "the move of {} was cut short, and its source is gone; {} had arrived, and any others are "
       "lost",
       lost.partition.empty() ? fmt::format("batch {}", lost.number) : "partition " + lost.partition,
-      Counted(arrived, "row")));
+      FormatCount(arrived, "row")));
   lost.state = states::kDone;
   if (copied != audit.corrected.end()) {
     lost.cold = copied->cold;

@@ -50,7 +50,7 @@ std::string Difference(const LedgerEntry& entry, const Checksum& found) {
   if (!entry.partition.empty()) what += fmt::format(" (partition {})", entry.partition);
   if (entry.kind == kinds::kTable) what = "the table";
   if (found.rows == entry.cold.rows) return what + " has other contents than were moved";
-  return fmt::format("{} has {}, not {}", what, Counted(found.rows, "row"),
+  return fmt::format("{} has {}, not {}", what, FormatCount(found.rows, "row"),
                      FormatNumber(entry.cold.rows));
 }
 
@@ -75,12 +75,12 @@ std::string ExplainDifference(const sql::Table& table, const LedgerEntry& entry,
   }
   if (found.rows == entry.cold.rows) {
     return text + fmt::format("; its one checksum cannot tell which or how many of the {} changed",
-                              Counted(found.rows, "row"));
+                              FormatCount(found.rows, "row"));
   }
   return text + fmt::format(
                     "; its one checksum cannot tell whether any of the {} there now changed "
                     "as well, so any such change is accepted too",
-                    Counted(found.rows, "row"));
+                    FormatCount(found.rows, "row"));
 }
 
 Status CheckBlocks(sql::Connection& server, const sql::TableName& table) {

@@ -90,7 +90,7 @@ class Doctor {
     for (const TablePolicy& table : policy.tables) {
       const Result<int> steps = dry_run_.Plan(**servers, table);
       Report(table.name.Shown(), steps ? Status() : Fail(steps.error()),
-             Counted(steps.value_or(0), "step") + " due");
+             FormatCount(steps.value_or(0), "step") + " due");
     }
     return findings_;
   }

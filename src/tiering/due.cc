@@ -29,7 +29,7 @@ Result<bool> IsHeld(ArchivedTable& archived, const Partitions& partitions,
   if (rows.empty()) return false;
   Result<bool> found = archived.servers().reader().HasRows(
       fmt::format("SELECT 1 FROM {} WHERE {}", PartitionSource(archived, period.name), rows));
-  if (!found) return Within("a restore's condition fails, so release it", found.error());
+  if (!found) return WithContext("a restore's condition fails, so release it", found.error());
   return found;
 }
 

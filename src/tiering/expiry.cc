@@ -49,7 +49,7 @@ class RemovalGuard {
         clock_is_ahead()
             ? "that time is far ahead of this machine's clock"
             : fmt::format("that reaches more than {} past what earlier runs have removed",
-                          Counted(step_ / kDay, "day"));
+                          FormatCount(step_ / kDay, "day"));
     return Refuse(fmt::format(
         "taking the time to be {0}, {1} would {2} from before {3}, and {4}; check the clocks, "
         "--now and the policy, and if this is meant, run again with --confirm-expiry {3}",
@@ -133,7 +133,7 @@ Status Expire(ArchivedTable& archived, const TablePolicy& policy, const std::str
   if (due.ageless_rows > 0) {
     archived.servers().observer().Note(
         fmt::format("keep_cold leaves {}, which moved before the table had {}",
-                    Counted(due.ageless_rows, "row"), sql::QuoteName(time_column)));
+                    FormatCount(due.ageless_rows, "row"), sql::QuoteName(time_column)));
   }
   if (due.batches.empty()) return {};
   CB_TRY(CheckExpiry(archived, policy, due));

@@ -36,7 +36,7 @@ Failure RowsMissing(const sql::TableName& hot, const sql::TableName& table, std:
                     std::int64_t moved_rows) {
   return Fail(ErrorCode::kCorrupt,
               fmt::format("cold rows are missing: {} has {} of {}; {}", table.Shown(), rows,
-                          Counted(moved_rows, "row"), Remedy(hot)));
+                          FormatCount(moved_rows, "row"), Remedy(hot)));
 }
 
 // Reads one row from each of a few batches. A correct count does not prove that the store can still
@@ -101,7 +101,7 @@ Status CheckStoreWritable(Servers& servers, const std::string& database) {
   Status ready = servers.CheckColdReady(existing);
   if (ready && unlogged) ready = server->Run("SET sql_log_bin = 1");
   if (ready || uri.empty()) return ready;
-  return Within(uri, ready.error());
+  return WithContext(uri, ready.error());
 }
 
 Status CheckNoRowsMissing(const sql::TableName& hot, sql::Connection& server,
@@ -137,7 +137,7 @@ Status CheckColdRows(ArchivedTable& archived) {
   return Fail(
       ErrorCode::kCorrupt,
       fmt::format("{} has {}, and the ledger knows of {}; see `coldbase verify {}`", cold.Shown(),
-                  Counted(*rows, "row"), expected, archived.names().hot.Shown()));
+                  FormatCount(*rows, "row"), expected, archived.names().hot.Shown()));
 }
 
 Status CheckViews(ArchivedTable& archived) {

@@ -46,7 +46,7 @@ Result<std::string> DescribeTables(Servers& servers, sql::Connection& replica) {
     if (!table.sequence && engine != "HBASE" && !table.name.table.ends_with("_cold_stage"))
       wrong.push_back(table.name.Shown());
   }
-  if (wrong.empty()) return "it follows " + Counted(tables.size(), "table");
+  if (wrong.empty()) return "it follows " + FormatCount(tables.size(), "table");
   return Refuse(
       fmt::format("the replica has no HBASE table for {}; if it has caught up, copy or "
                   "convert them there",

@@ -41,7 +41,7 @@ Result<sql::Login> LinkLogin(Servers& servers, const std::optional<std::string>&
   sql::Login link = servers.hot().EffectiveLogin();
   if (link_file) {
     const auto tried = sql::Connection::Open({.defaults_file = link_file});
-    if (!tried) return Within(*link_file, tried.error());
+    if (!tried) return WithContext(*link_file, tried.error());
     link = (*tried)->EffectiveLogin();
   }
   // The length is checked here, because the server's own error would quote the password.
@@ -108,7 +108,7 @@ class ReplicaSetup {
       CB_TRY(sql::Describe(primary_, table.name));
       CB_TRY(CheckPlaintextAllowed(servers_, table.name));
       const auto definition = ReplicaTableDefinition(primary_, table.name);
-      if (!definition) return Within(name, definition.error());
+      if (!definition) return WithContext(name, definition.error());
       plan.back().definition = *definition;
     }
     CB_TRY(CheckCascades(primary_, replica_));

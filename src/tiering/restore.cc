@@ -128,8 +128,8 @@ Result<ColdMatches> FindRows(ArchivedTable& archived, const std::string& conditi
   if (!archived.has_cold()) return found;
   const auto understood = CheckCondition(archived.cold_server(), names.ColdAsHot(), condition);
   if (!understood) {
-    return Within("write the condition so that the cold table's MariaDB understands it too",
-                  understood.error());
+    return WithContext("write the condition so that the cold table's MariaDB understands it too",
+                       understood.error());
   }
   CB_ASSIGN(
       const auto counts,

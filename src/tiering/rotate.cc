@@ -139,7 +139,7 @@ Status ArchiveMovableRows(ArchivedTable& archived, const TablePolicy& policy,
   CB_TRY(servers.RunMoveStep(
       {"archive_rows", policy.where, "archive the rows where " + policy.where, rows}, archive));
   if (busy > 0) {
-    servers.observer().Note(Counted(busy, "row") +
+    servers.observer().Note(FormatCount(busy, "row") +
                             " stayed hot, being in use; the next run takes them");
   }
   return {};
@@ -165,7 +165,8 @@ Status RotateRows(ArchivedTable& archived, const TablePolicy& policy) {
   if (!filter.held.empty()) {
     CB_ASSIGN(const std::int64_t held, CountHotRows(archived, filter.held));
     if (held > 0)
-      servers.observer().Note("a restore holds " + Counted(held, "row") + " hot until released");
+      servers.observer().Note("a restore holds " + FormatCount(held, "row") +
+                              " hot until released");
   }
   std::int64_t referenced = 0;
   if (!filter.referenced.empty()) {
@@ -177,7 +178,7 @@ Status RotateRows(ArchivedTable& archived, const TablePolicy& policy) {
   if (referenced == 0) return {};
   return Refuse(
       fmt::format("rows of {} refer to {}, which must stay hot; archive those first, and run again",
-                  Join(filter.children, " and "), Counted(referenced, "row")));
+                  Join(filter.children, " and "), FormatCount(referenced, "row")));
 }
 
 Status RotatePeriodTable(Servers& servers, const TablePolicy& policy, const PeriodTable& period) {

@@ -217,7 +217,7 @@ Status CheckStore(Servers& servers, const TablePolicy& policy) {
   const Result<bool> read = cold->HasRows("SELECT 1 FROM " + policy.name.Quoted());
   // A missing table is no problem of the store. The dry run reports it for that table alone.
   if (read || read.Is(ErrorCode::kNoSuchTable)) return {};
-  return Within("the history replica", read.error());
+  return WithContext("the history replica", read.error());
 }
 
 // Each rotation of partitions or whole tables ends by reserving the space that lets the next one
@@ -240,7 +240,7 @@ Status CheckNextRotation(Servers& servers, DryRun& dry_run, const TablePolicy& p
   if (planned) return {};
   // A dry run can fail merely because a real run is changing the tables.
   CB_ASSIGN(const bool run_active, RunLock::IsTaken(servers.hot(), policy.name));
-  return run_active ? Status() : Within("the next rotation cannot run", planned.error());
+  return run_active ? Status() : WithContext("the next rotation cannot run", planned.error());
 }
 
 }  // namespace

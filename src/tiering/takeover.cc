@@ -118,7 +118,7 @@ Status CheckNoRowsGone(ArchivedTable& archived, std::int64_t returned) {
   // those that came back. The ledger has no keys, so it cannot tell how many those are.
   const std::int64_t max_lost = expected - rows;
   const std::string amount =
-      returned == 0 ? Counted(max_lost, "row")
+      returned == 0 ? FormatCount(max_lost, "row")
                     : fmt::format("between {} and {} rows",
                                   std::max<std::int64_t>(max_lost - returned, 0), max_lost);
   return Fail(

@@ -58,7 +58,7 @@ Status NoteUnmatchedRows(ArchivedTable& archived) {
       fmt::format("a takeover left {0} in {1}, where no query sees them; `coldbase reinstate {2} "
                   "--from {1} --execute` "
                   "puts back those whose key is free, and the others must be compared by hand",
-                  Counted(rows, "row"), names.unmatched.Shown(), names.hot.Shown()));
+                  FormatCount(rows, "row"), names.unmatched.Shown(), names.hot.Shown()));
   return {};
 }
 
@@ -117,7 +117,8 @@ Status VerifyTable(Servers& servers, const sql::TableName& name, WholeTable& tab
   }
   const std::vector differences{Difference(*move, checksummer.checksum())};
   if (!accept)
-    return Within(name.Shown(), MismatchError(differences, RestoreOrAcceptAdvice(name)).value());
+    return WithContext(name.Shown(),
+                       MismatchError(differences, RestoreOrAcceptAdvice(name)).value());
   servers.observer().Note(name.Shown() + ": " +
                           ExplainDifference(found, *move, checksummer.checksum()));
   move->Record(checksummer);

@@ -221,7 +221,7 @@ Result<db::Catalog> ConvertCatalog(format1::State state) {
                          .row_id_floor = state.row_id_floor};
   for (auto& [id, table] : state.tables) {
     Result<db::TableImage> converted = ConvertTable(table);
-    if (!converted) return Within("table " + table.state.name, converted.error());
+    if (!converted) return WithContext("table " + table.state.name, converted.error());
     image.tables.push_back(std::move(*converted));
   }
   ConvertDdlState(state, image);

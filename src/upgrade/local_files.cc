@@ -34,7 +34,7 @@ std::optional<T> ReadLocalRecord(const std::filesystem::path& path, std::string_
 
 Status WriteUpgradedFile(const std::filesystem::path& path, std::string_view sealed) {
   if (const Status replaced = ReplaceFile(path, sealed); !replaced) {
-    return Within("cannot upgrade a local file to format 2", replaced.error());
+    return WithContext("cannot upgrade a local file to format 2", replaced.error());
   }
   CrashPoint("upgrade-file-written");
   return {};

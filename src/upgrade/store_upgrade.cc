@@ -31,7 +31,7 @@ Status AppendBarrier(store::Store& store, const db::Root& root, std::uint64_t la
     const db::JournalEntry barrier{
         .number = last + 1, .token = RandomId(), .time_ms = WallClockMs()};
     const auto outcome = ring.Write(ring.Seal(barrier), false, deadline);
-    if (!outcome) return Fail(WithoutDoubt(outcome.error()));
+    if (!outcome) return Fail(AsDefiniteFailure(outcome.error()));
     if (*outcome != db::Ring::Outcome::kLostRace) return {};
   }
   return Fail(ErrorCode::kUnreachable,

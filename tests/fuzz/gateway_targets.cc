@@ -20,7 +20,7 @@ using apache::thrift::transport::TMemoryBuffer;
 using gateway::Dialect;
 using gateway::Framer;
 
-constexpr std::size_t kLargestRequest = 3000;
+constexpr std::size_t kMaxFuzzedRequestBytes = 3000;
 
 // Two requests, as Thrift's own client writes them.
 std::string TwoRequests(Dialect dialect, bool versioned) {
@@ -64,8 +64,8 @@ std::vector<std::size_t> RequestSizes(Framer& framer, std::string_view bytes, st
 bool ReadRequests(std::string_view bytes) {
   static thrift::HbaseProcessor processor(std::make_shared<thrift::HbaseNull>());
   apache::thrift::GlobalOutput.setOutputFunction([](const char* /*message*/) {});
-  Framer at_once(kLargestRequest);
-  Framer slowly(kLargestRequest);
+  Framer at_once(kMaxFuzzedRequestBytes);
+  Framer slowly(kMaxFuzzedRequestBytes);
   const std::vector<std::size_t> sizes = RequestSizes(at_once, bytes, bytes.size());
   Require(sizes == RequestSizes(slowly, bytes, 1), "it does not matter how the bytes arrive");
   if (!at_once.dialect()) return false;

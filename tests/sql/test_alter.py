@@ -1,4 +1,4 @@
-"""ALTERs that rewrite no rows, table upkeep, dumps, huge values and temporary tables."""
+"""ALTERs that rewrite no rows, table maintenance, dumps, huge values and temporary tables."""
 
 import random
 import sqlite3

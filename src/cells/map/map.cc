@@ -38,7 +38,7 @@ Result<hbase::TableSchema> DescribeReadable(const hbase::TimedClient& cluster,
 }
 
 std::string DescribeSample(const hbase::TableName& table, const SampleStats& sampled) {
-  return fmt::format("Sampled {} of {}, {}.", Counted(sampled.rows, "row"), table.ToString(),
+  return fmt::format("Sampled {} of {}, {}.", FormatCount(sampled.rows, "row"), table.ToString(),
                      sampled.whole_table ? "which is all that it has"
                                          : "and others may have other cells or types");
 }

@@ -59,7 +59,7 @@ class Applier::NameLock {
   Status Acquire(const Interrupted& interrupted) {
     std::unique_lock lock(applier_.mutex_);
     while (!applier_.locked_names_.insert(name_).second) {
-      if (interrupted && interrupted()) return Stopped();
+      if (interrupted && interrupted()) return InterruptedError();
       applier_.name_unlocked_.wait_for(lock, kLockPoll);
     }
     held_ = true;
@@ -120,9 +120,9 @@ Status Applier::CheckWritable(TableId id, const Interrupted& interrupted) {
     if (!failing_.contains(id)) return {};
   }
   const Status applied = Apply(id, interrupted);
-  return applied
-             ? Status()
-             : Within("an earlier commit has yet to reach HBase", WithoutDoubt(applied.error()));
+  return applied ? Status()
+                 : WithContext("an earlier commit has yet to reach HBase",
+                               AsDefiniteFailure(applied.error()));
 }
 
 Status Applier::ApplyLocked(TableId id, const Interrupted& interrupted) {
@@ -241,8 +241,8 @@ Status Applier::CatchUp(const Interrupted& interrupted) {
   for (const hbase::TableName& name : FindOverdueNames()) {
     if (interrupted()) break;
     if (const Status reconciled = Reconcile(name, interrupted); !reconciled) {
-      status = Within(fmt::format("HBase table {} is behind the journal", name.ToString()),
-                      reconciled.error());
+      status = WithContext(fmt::format("HBase table {} is behind the journal", name.ToString()),
+                           reconciled.error());
     }
   }
   return status;

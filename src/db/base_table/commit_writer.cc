@@ -76,7 +76,7 @@ class CommitWriter {
   }
 
   Result<bool> ShouldContinue() {
-    if (interrupted_ && interrupted_()) return Stopped();
+    if (interrupted_ && interrupted_()) return InterruptedError();
     if (next_sync_.Expired()) {  // Another server may have dropped the table.
       CB_TRY(journal_.Sync(settings_.NewDeadline()));
       next_sync_ = Deadline::After(kJournalPoll);

@@ -465,7 +465,8 @@ class Replayer {
 
 Status Replay(const JournalEntry& entry, Catalog& catalog) {
   if (const Status status = Replayer(entry, catalog, Replayer::Mode::kApply).ApplyAll(); !status) {
-    return Within(fmt::format("journal entry {} cannot be replayed", entry.number), status.error());
+    return WithContext(fmt::format("journal entry {} cannot be replayed", entry.number),
+                       status.error());
   }
   if (const ServerId* known = catalog.sql_servers.Find(entry.sql_server);
       entry.sql_server != 0 && (known == nullptr || *known != entry.server)) {

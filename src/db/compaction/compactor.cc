@@ -116,7 +116,7 @@ Result<bool> Compactor::CompactOne(const Interrupted& interrupted) {
     const std::scoped_lock lock(retry_mutex_);
     retry_after_.insert_or_assign({table.id, choice.index}, Deadline::After(kRetryPause));
   }
-  return Within(fmt::format("cannot merge the runs of {}", table.name), replaced.error());
+  return WithContext(fmt::format("cannot merge the runs of {}", table.name), replaced.error());
 }
 
 Status Compactor::CompactAll(const TableRef& ref, const Interrupted& interrupted) {
@@ -164,7 +164,7 @@ Result<bool> Compactor::MergeAndReplace(const Table& table, std::uint32_t index,
     if (++seen % kEntriesPerPoll != 0) return {};
     superseded = !still_there(*journal_.Current());
     if (!superseded && !(interrupted && interrupted())) return {};
-    return Stopped();
+    return InterruptedError();
   };
   // A tombstone can be dropped once no older layer and no base table lies below it.
   const bool oldest = !table.built && layers.data() == table.indexes[index].data();

@@ -69,7 +69,7 @@ Result<bool> LeaseRow::Replace(const Version& current, const Version& next, Dead
   expiry_.reset();
   const std::string body = SealLease(next.tag, next.record);
   auto replaced = store_.SwapSlot(name_, current.tag, {next.tag, body}, deadline);
-  if (!replaced) return Fail(WithoutDoubt(replaced.error()));
+  if (!replaced) return Fail(AsDefiniteFailure(replaced.error()));
   return replaced;
 }
 

@@ -66,7 +66,7 @@ Status IndexCursor::PeekAhead(std::size_t count, std::span<const std::uint32_t> 
     run->MoveTo(row);
     if (!run->key().starts_with(prefix_)) break;
     if (run->deleted()) continue;
-    status = Guarded([&]() -> Status {
+    status = CatchExceptions([&]() -> Status {
       CB_TRY(run->Read(columns, entry));
       visit(entry);
       return {};

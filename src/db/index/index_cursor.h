@@ -90,7 +90,7 @@ class IndexCursor {
   // Whether the cursor is limited to a prefix.
   bool within_prefix() const { return !prefix_.empty(); }
   // Lets the next move leave the prefix.
-  void Unbind() {
+  void ClearPrefix() {
     if (!prefix_.empty()) direction_ = Direction::kNone;
     prefix_.clear();
   }

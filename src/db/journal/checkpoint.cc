@@ -13,8 +13,8 @@
 namespace coldbase::db {
 namespace {
 
-constexpr std::size_t kMostParts = 64;
-constexpr std::size_t kLargestBatchBytes = std::size_t{8} << 20;
+constexpr std::size_t kMaxParts = 64;
+constexpr std::size_t kMaxBatchBytes = std::size_t{8} << 20;
 
 struct PartContents {
   std::variant<CatalogImage, std::vector<JournalEntry>> contents;
@@ -52,7 +52,8 @@ Result<std::optional<Catalog>> LoadParts(store::Store& store, const Settings& se
   if (status && catalog.number != root.covered) {
     status = Fail(ErrorCode::kCorrupt, "it ends at the wrong entry");
   }
-  if (!status) return Within(fmt::format("the checkpoint in {}", store.Describe()), status.error());
+  if (!status)
+    return WithContext(fmt::format("the checkpoint in {}", store.Describe()), status.error());
   return catalog;
 }
 
@@ -60,7 +61,7 @@ Result<std::optional<Catalog>> LoadParts(store::Store& store, const Settings& se
 Result<std::optional<std::vector<JournalEntry>>> ReadBatch(const Settings& settings,
                                                            const Ring& ring, const Root& root,
                                                            std::uint64_t last) {
-  if (root.parts.empty() || root.parts.size() >= kMostParts) return std::nullopt;
+  if (root.parts.empty() || root.parts.size() >= kMaxParts) return std::nullopt;
   std::uint64_t earlier_bytes = 0;
   for (const CheckpointPart& part : std::span(root.parts).subspan(1)) earlier_bytes += part.bytes;
   std::vector<JournalEntry> entries;
@@ -69,7 +70,7 @@ Result<std::optional<std::vector<JournalEntry>>> ReadBatch(const Settings& setti
     CB_ASSIGN(Ring::Batch batch,
               ring.Read(root.covered + entries.size() + 1, last, settings.NewDeadline()));
     bytes += batch.bytes;
-    if (batch.entries.empty() || bytes > kLargestBatchBytes ||
+    if (batch.entries.empty() || bytes > kMaxBatchBytes ||
         earlier_bytes + bytes > root.parts.front().bytes) {
       return std::nullopt;
     }
@@ -104,7 +105,7 @@ Result<bool> PublishPart(store::Store& store, const Settings& settings, const Ro
   CrashPoint("checkpoint-written");
   auto advanced = AdvanceRoot(store, next, settings.NewDeadline());
   // The store is correct whether or not the write landed, so an unknown outcome is a plain failure.
-  if (!advanced) return Fail(WithoutDoubt(advanced.error()));
+  if (!advanced) return Fail(AsDefiniteFailure(advanced.error()));
   // A failed deletion is ignored, because the sweep for orphans finds the blocks later.
   if (!*advanced) {
     static_cast<void>(DeleteBlocksOf(store, settings, part.id));

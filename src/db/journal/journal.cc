@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kGroupBytes = std::size_t{1} << 20;
 constexpr std::uint64_t kCheckpointAfterBytes = std::uint64_t{4} << 20;
 constexpr std::chrono::seconds kCheckpointWhenIdleFor(1);
-constexpr std::chrono::milliseconds kLongestGroupWait(3);
+constexpr std::chrono::milliseconds kMaxGroupWait(3);
 
 }  // namespace
 
@@ -53,7 +53,7 @@ Result<Snapshot> Journal::Submit(const Proposal& proposal, Deadline deadline) {
 
 Result<Snapshot> Journal::SubmitHarmless(const Proposal& proposal, Deadline deadline) {
   Result<Snapshot> state = Submit(proposal, deadline);
-  if (!state) return Fail(WithoutDoubt(state.error()));
+  if (!state) return Fail(AsDefiniteFailure(state.error()));
   return state;
 }
 
@@ -79,7 +79,7 @@ Result<Snapshot> Journal::Enqueue(const Proposal* proposal, Deadline deadline) {
 void Journal::LeadGroup(Request& leader, std::unique_lock<std::mutex>& lock) {
   // Clients whose commits have just been answered tend to commit again soon. Starting without them
   // would split the clients into two groups that alternate, which doubles the number of writes.
-  const auto group_wait = std::min<Deadline::Clock::duration>(last_group_time_, kLongestGroupWait);
+  const auto group_wait = std::min<Deadline::Clock::duration>(last_group_time_, kMaxGroupWait);
   leader.woken->wait_for(lock, group_wait, [&] { return GroupIsComplete(); });
 
   std::vector<std::shared_ptr<std::condition_variable>> followers;
@@ -89,7 +89,7 @@ void Journal::LeadGroup(Request& leader, std::unique_lock<std::mutex>& lock) {
   has_leader_ = true;
   lock.unlock();
   const auto started = Deadline::Clock::now();
-  const Status processed = Guarded([&] { return ProcessGroup(group); });
+  const Status processed = CatchExceptions([&] { return ProcessGroup(group); });
   lock.lock();
   has_leader_ = false;
   if (leader.shareable()) {
@@ -286,8 +286,8 @@ Result<bool> Journal::Append(Operations operations, bool changes_only_rows, Dead
   }
   // Once the write has been sent it may land, so even an exception must be reported as an unknown
   // outcome and not as a rollback.
-  const auto outcome =
-      Guarded([&] { return ring_->Write(sealed, false, deadline); }, ErrorCode::kUnknownOutcome);
+  const auto outcome = CatchExceptions([&] { return ring_->Write(sealed, false, deadline); },
+                                       ErrorCode::kUnknownOutcome);
   if (outcome == Ring::Outcome::kLostRace) return false;
   if (!outcome && !outcome.Is(ErrorCode::kUnknownOutcome)) return Fail(outcome.error());
   Status status = outcome ? Fail(ErrorCode::kUnknownOutcome, "the journal has moved on too far")
@@ -297,7 +297,7 @@ Result<bool> Journal::Append(Operations operations, bool changes_only_rows, Dead
     last_written_at_ = Deadline::Clock::now();
     last_written_ = number;
     uncovered_bytes_ += sealed.slot.body.size();
-    status = Guarded([&] { return ApplyOwnEntry(entry); });
+    status = CatchExceptions([&] { return ApplyOwnEntry(entry); });
     if (status) return true;
   }
   in_doubt_entry_ = std::move(sealed);
@@ -310,7 +310,7 @@ Status Journal::ResolveInDoubtWrite(Deadline deadline) {
   auto outcome = ring_->Write(*in_doubt_entry_, true, deadline);
   // The in-doubt write belongs to an earlier caller. This caller wrote nothing, so report a plain
   // failure that is safe to retry.
-  if (!outcome) return Fail(WithoutDoubt(outcome.error()));
+  if (!outcome) return Fail(AsDefiniteFailure(outcome.error()));
   CB_TRY(CatchUp(deadline));
   in_doubt_entry_.reset();
   in_doubt_ = false;

@@ -41,7 +41,7 @@ Result<Ring::Content> Ring::Classify(std::uint64_t number, const std::string& ta
     return Content::kNotYet;
   }
   const auto held = SlotTag::Decode(SlotName(number), tag);
-  if (!held) return Within(Describe(number), held.error());
+  if (!held) return WithContext(Describe(number), held.error());
   if (held->store_id != store_id_) return MissingEntry(number);
   if (held->number > number) return Content::kLater;
   if (held->number == number) return Content::kEntry;
@@ -116,7 +116,7 @@ Result<Ring::Batch> Ring::Read(std::uint64_t first, std::uint64_t last, Deadline
     // The tag is the address of the body, so a body under another tag fails its checksum.
     auto entry =
         format::UnsealRecord<JournalEntry>(format::Kind::kJournalEntry, slot.tag, slot.body);
-    if (!entry) return Within(Describe(first + batch.entries.size()), entry.error());
+    if (!entry) return WithContext(Describe(first + batch.entries.size()), entry.error());
     batch.entries.push_back(std::move(*entry));
     batch.bytes += slot.body.size();
   }

@@ -52,7 +52,7 @@ Status CheckRoot(const store::Store& store, const Root& root, std::string_view t
 Result<Root> ReadRoot(store::Store& store, Deadline deadline) {
   CB_ASSIGN(const store::Slot slot, ReadRootSlot(store, deadline));
   auto root = format::UnsealRecord<Root>(format::Kind::kRoot, kRootSlotName, slot.body);
-  if (!root) return Within(DescribeRoot(store), root.error());
+  if (!root) return WithContext(DescribeRoot(store), root.error());
   CB_TRY(CheckRoot(store, *root, slot.tag));
   return root;
 }
@@ -66,7 +66,7 @@ Result<Root> ReadOrCreateRoot(store::Store& store, const Root& first, Deadline d
   CB_ASSIGN(const auto tags, store.ReadTags(std::array{SlotName(0), SlotName(1)}, deadline));
   if (blocks.empty() && tags[0].empty() && tags[1].empty()) {
     auto made = AdvanceRoot(store, first, deadline);
-    if (!made) return Fail(WithoutDoubt(made.error()));
+    if (!made) return Fail(AsDefiniteFailure(made.error()));
   }
   return ReadRoot(store, deadline);
 }
@@ -77,7 +77,7 @@ Result<Root> ReplaceCreatorOf(store::Store& store, Root root, ServerId former, S
     root.creator = server;
     ++root.generation;
     const auto claimed = AdvanceRoot(store, root, deadline);
-    if (!claimed) return Fail(WithoutDoubt(claimed.error()));
+    if (!claimed) return Fail(AsDefiniteFailure(claimed.error()));
     CB_ASSIGN(root, ReadRoot(store, deadline));
   }
   return root;

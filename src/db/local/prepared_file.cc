@@ -23,7 +23,7 @@ Result<std::unique_ptr<PreparedFile>> PreparedFile::Open(std::filesystem::path p
   CB_ASSIGN(const auto sealed, ReadWholeFile(file->path_));
   if (sealed) {
     auto contents = format::UnsealRecord<Contents>(format::Kind::kLocalFile, kAddress, *sealed);
-    if (!contents) return Within(file->path_.string(), contents.error());
+    if (!contents) return WithContext(file->path_.string(), contents.error());
     file->contents_ = std::move(*contents);
   }
   // Writing the file reserves its disk space, so that commits go on once the disk is full. If the
@@ -101,7 +101,7 @@ Status PreparedFile::Save() {
   const std::uint64_t changes = changes_;
   saving_ = true;
   lock.unlock();
-  const Status written = Guarded([&] { return WriteRecords(path_, contents); });
+  const Status written = CatchExceptions([&] { return WriteRecords(path_, contents); });
   lock.lock();
   saving_ = false;
   if (written) {

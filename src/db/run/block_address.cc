@@ -71,7 +71,7 @@ Status PutChunks(store::Store& store, const Settings& settings,
     auto put = store.PutBlocks(chunks.first(count), settings.NewDeadline());
     // Blocks have no effect until an entry or the root names them. So an unknown outcome is
     // reported as a plain failure.
-    if (!put) return Fail(WithoutDoubt(put.error()));
+    if (!put) return Fail(AsDefiniteFailure(put.error()));
     chunks = chunks.subspan(count);
   }
   return {};

@@ -26,10 +26,10 @@ Result<Node> ParseBlock(const BlockAddress& address, std::string bytes, bool dir
 
 }  // namespace
 
-Result<std::vector<Node>> BlockReader::Fetch(RunId run, std::span<const format::BlockPlace> places,
+Result<std::vector<Node>> BlockReader::Fetch(RunId run, std::span<const format::BlockHandle> places,
                                              bool directories) {
   std::vector<BlockExtent> extents;
-  for (const format::BlockPlace& place : places) {
+  for (const format::BlockHandle& place : places) {
     extents.push_back({{run, BlockSpace::kRun, place.ordinal}, place.bytes});
   }
   CB_ASSIGN(auto blocks, FetchBlocks(store_, settings_, extents));
@@ -45,8 +45,8 @@ Result<std::vector<Node>> BlockReader::Fetch(RunId run, std::span<const format::
     if (!nodes.empty()) break;
     // The first block is absent if `node` is empty, and damaged if `node` is an error.
     if (node) return ExplainAbsence(address);
-    return Within(fmt::format("block {} in {}", Hex(address.Key()), store_.Describe()),
-                  node.error());
+    return WithContext(fmt::format("block {} in {}", Hex(address.Key()), store_.Describe()),
+                       node.error());
   }
   return nodes;
 }

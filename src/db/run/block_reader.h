@@ -31,12 +31,12 @@ class BlockReader {
 
   // Reads blocks from the store, bypassing the cache. Only the first block must be present and
   // intact. The others are read-ahead, and the result ends before the first bad one.
-  Result<std::vector<Node>> Fetch(RunId run, std::span<const format::BlockPlace> places,
+  Result<std::vector<Node>> Fetch(RunId run, std::span<const format::BlockHandle> places,
                                   bool directories);
 
   struct PrefetchRequest {
     RunId run = 0;
-    format::BlockPlace place;
+    format::BlockHandle place;
     bool directory = false;
 
     static PrefetchRequest RootOf(const Run& run) {

@@ -6,7 +6,7 @@
 namespace coldbase::db {
 
 Node ReadAhead::Take(std::uint64_t ordinal) {
-  if (std::ranges::find(requested_, ordinal, &format::BlockPlace::ordinal) != requested_.end()) {
+  if (std::ranges::find(requested_, ordinal, &format::BlockHandle::ordinal) != requested_.end()) {
     Result<std::vector<Node>> nodes = request_.Await();
     if (nodes) StoreArrived(requested_, std::move(*nodes));
     requested_.clear();

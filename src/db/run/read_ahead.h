@@ -13,7 +13,7 @@ namespace coldbase::db {
 // and at most one request in flight.
 class ReadAhead {
  public:
-  using Places = std::vector<format::BlockPlace>;
+  using Places = std::vector<format::BlockHandle>;
 
   // The reader must outlive this object.
   ReadAhead(BlockReader& reader, RunId run) : reader_(reader), run_(run) {}

@@ -93,7 +93,7 @@ Status RunCursor::EnterNeighbour(int direction) {
 
 template <typename Choose>
 Result<bool> RunCursor::Descend(Choose choose, int direction, bool skip_unwanted) {
-  format::BlockPlace place{run_->root_ordinal, run_->root_bytes};
+  format::BlockHandle place{run_->root_ordinal, run_->root_bytes};
   std::uint64_t entries = run_->entries;
   while (true) {
     if (!path_.empty()) {
@@ -121,7 +121,7 @@ Result<bool> RunCursor::Descend(Choose choose, int direction, bool skip_unwanted
   return true;
 }
 
-Status RunCursor::EnterBlock(const format::BlockPlace& place, std::uint64_t entries,
+Status RunCursor::EnterBlock(const format::BlockHandle& place, std::uint64_t entries,
                              int direction) {
   CB_ASSIGN(Node node, LoadBlock(place, false, direction));
   if (!node.data || node.data->rows() != entries) return InconsistentRunError();
@@ -141,7 +141,7 @@ Status RunCursor::EnterBlock(const format::BlockPlace& place, std::uint64_t entr
   return {};
 }
 
-Result<Node> RunCursor::LoadBlock(const format::BlockPlace& place, bool directory, int direction) {
+Result<Node> RunCursor::LoadBlock(const format::BlockHandle& place, bool directory, int direction) {
   const BlockAddress address{run_->id, BlockSpace::kRun, place.ordinal};
   if (caching_ == Caching::kUse) {
     if (Node node = reader_.cache().Find(address)) return node;
@@ -157,7 +157,7 @@ Result<Node> RunCursor::LoadBlock(const format::BlockPlace& place, bool director
   return node;
 }
 
-Result<Node> RunCursor::LoadNeighbour(const format::BlockPlace& place, int direction) {
+Result<Node> RunCursor::LoadNeighbour(const format::BlockHandle& place, int direction) {
   Node node = read_ahead_.Take(place.ordinal);
   if (!node) {
     ReadAhead::Places places{place};
@@ -184,7 +184,7 @@ void RunCursor::PlanReadAhead(ReadAhead::Places& places, int direction) {
   std::uint64_t bytes = 0;
   for (std::size_t index = path_.back().index + direction;
        index < siblings.size() && places.size() < read_ahead_blocks_; index += direction) {
-    const format::BlockPlace& place = siblings[index].place;
+    const format::BlockHandle& place = siblings[index].place;
     if ((!replaces_held && read_ahead_.Holds(place.ordinal)) ||
         (unwanted_ && unwanted_(siblings[index].zone_map)) ||
         (caching_ == Caching::kUse &&

@@ -90,10 +90,10 @@ class RunCursor final : public Cursor {
   // Moves to the neighbouring directory entry, going up as many levels as needed. Returns false at
   // the end of the run.
   bool AdvancePath(int direction);
-  Status EnterBlock(const format::BlockPlace& place, std::uint64_t entries, int direction);
+  Status EnterBlock(const format::BlockHandle& place, std::uint64_t entries, int direction);
   Status EnterNeighbour(int direction);
-  Result<Node> LoadBlock(const format::BlockPlace& place, bool directory, int direction);
-  Result<Node> LoadNeighbour(const format::BlockPlace& place, int direction);
+  Result<Node> LoadBlock(const format::BlockHandle& place, bool directory, int direction);
+  Result<Node> LoadNeighbour(const format::BlockHandle& place, int direction);
   // Appends to `places` the blocks that follow the current block in its directory, leaving out
   // those that are unwanted, cached or already read ahead.
   void PlanReadAhead(ReadAhead::Places& places, int direction);

@@ -26,7 +26,7 @@ void UnsentBlocks::Take(UnsentBlocks& other) {
   other = {};
 }
 
-bool UnsentBlocks::Enough() const { return bytes_ >= kSendBytes; }
+bool UnsentBlocks::IsFullBatch() const { return bytes_ >= kSendBytes; }
 
 Status UnsentBlocks::Send(store::Store& store, const Settings& settings) {
   if (chunks_.empty()) return {};
@@ -67,7 +67,7 @@ Status RunWriter::Add(std::string_view key, format::Row row, bool deleted) {
   std::swap(builder_, full_);
   encoding_.Start(settings_.pool, [this]() -> Status {
     CloseDataBlock();
-    return unsent_.Enough() ? SendInBackground() : Status();
+    return unsent_.IsFullBatch() ? SendInBackground() : Status();
   });
   return {};
 }
@@ -104,7 +104,7 @@ format::DirectoryEntry RunWriter::WriteDirectory(const Directory& entries) {
   return parent;
 }
 
-format::BlockPlace RunWriter::QueueBlock(format::Kind kind, std::string_view payload) {
+format::BlockHandle RunWriter::QueueBlock(format::Kind kind, std::string_view payload) {
   const BlockAddress address{run_.id, BlockSpace::kRun, next_ordinal_++};
   const std::string sealed = format::Seal(kind, address.Key(), payload);
   unsent_.Add(address, sealed);
@@ -138,7 +138,7 @@ Result<Run> RunWriter::Finish(UnsentBlocks* later) {
     CB_TRY(unsent_.Send(store_, settings_));
   } else {
     later->Take(unsent_);
-    if (later->Enough()) CB_TRY(later->Send(store_, settings_));
+    if (later->IsFullBatch()) CB_TRY(later->Send(store_, settings_));
   }
   return run_;
 }

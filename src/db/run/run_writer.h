@@ -21,7 +21,7 @@ class UnsentBlocks {
  public:
   void Add(const BlockAddress& address, std::string_view sealed);
   void Take(UnsentBlocks& other);
-  bool Enough() const;
+  bool IsFullBatch() const;
   Status Send(store::Store& store, const Settings& settings);
 
  private:
@@ -61,7 +61,7 @@ class RunWriter {
   void CloseDataBlock();
   Status SendInBackground();
   format::DirectoryEntry WriteDirectory(const Directory& entries);
-  format::BlockPlace QueueBlock(format::Kind kind, std::string_view payload);
+  format::BlockHandle QueueBlock(format::Kind kind, std::string_view payload);
 
   store::Store& store_;
   const Settings& settings_;

@@ -60,7 +60,7 @@ void Aggregator::SplitGroups(const format::DecodedColumn& column,
       continue;
     }
     previous = group;
-    std::size_t slot = format::Scatter(format::Scatter(group.number) + group.origin) >> shift;
+    std::size_t slot = format::MixBits(format::MixBits(group.number) + group.origin) >> shift;
     while (slots_[slot] != 0 && groups_[slots_[slot] - 1] != group) {
       slot = (slot + 1) & (slots_.size() - 1);
     }

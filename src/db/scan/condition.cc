@@ -97,7 +97,7 @@ Status Condition::FilterByColumn(RunCursor& run, std::vector<std::uint32_t>& row
   const auto accepts = [&](std::uint32_t row) {
     if (column->null(row)) return accepts_null;
     const std::uint64_t number = column->number(row);
-    CachedAnswer& known = answers_[format::Scatter(number) >> (64 - kAnswerBits)];
+    CachedAnswer& known = answers_[format::MixBits(number) >> (64 - kAnswerBits)];
     if (known.number != number || known.answer == Answer::kUnknown) [[unlikely]]
       known = {number, test_->Accepts(column->At(row)) ? Answer::kYes : Answer::kNo};
     return known.answer == Answer::kYes;

@@ -59,7 +59,7 @@ Status Scan::FindNextMatch() {
     max_batch_rows_ = std::min(4 * max_batch_rows_, format::kMaxValues);
     CB_TRY(ProcessBatch(rows));
     if (MoveToResult(0)) return {};
-    if (interrupted_()) return Stopped();
+    if (interrupted_()) return InterruptedError();
     CB_TRY(LeaveBatch());
   }
   return {};

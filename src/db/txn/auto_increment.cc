@@ -105,8 +105,9 @@ Status AutoIncrement::Reserve(const TableRef& ref, const Sequence& sequence, std
   return {};
 }
 
-Result<std::uint64_t> AutoIncrement::Offer(const TableRef& ref, std::uint64_t least,
-                                           const Sequence& sequence, std::uint64_t count) {
+Result<std::uint64_t> AutoIncrement::ReserveForCaller(const TableRef& ref, std::uint64_t least,
+                                                      const Sequence& sequence,
+                                                      std::uint64_t count) {
   while (true) {
     const Snapshot state = journal_.Current();
     CB_ASSIGN(const Table* table, state->Resolve(ref));
@@ -121,7 +122,7 @@ Result<std::uint64_t> AutoIncrement::Offer(const TableRef& ref, std::uint64_t le
   }
 }
 
-Status AutoIncrement::Claim(const TableRef& ref, std::uint64_t value) {
+Status AutoIncrement::TakeValue(const TableRef& ref, std::uint64_t value) {
   for (bool reserved = false;; reserved = true) {
     const Snapshot state = journal_.Current();
     CB_ASSIGN(const Table* table, state->Resolve(ref));

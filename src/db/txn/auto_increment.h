@@ -31,11 +31,11 @@ class AutoIncrement {
   Result<std::uint64_t> Take(const TableRef& ref, const Sequence& sequence, std::uint64_t count);
   // For a caller that picks values itself. Returns the lowest value that the caller may pick, after
   // making sure that `count` values from there on are reserved.
-  Result<std::uint64_t> Offer(const TableRef& ref, std::uint64_t least, const Sequence& sequence,
-                              std::uint64_t count);
+  Result<std::uint64_t> ReserveForCaller(const TableRef& ref, std::uint64_t least,
+                                         const Sequence& sequence, std::uint64_t count);
   // Takes a value that the caller has picked. Fails with kConflict if another server may have
   // reserved the value.
-  Status Claim(const TableRef& ref, std::uint64_t value);
+  Status TakeValue(const TableRef& ref, std::uint64_t value);
   // Notes that a row was given the explicit value `next - 1`, so that later values are higher.
   void Raise(TableId table, std::uint64_t emptied_at, std::uint64_t next);
   // Durably makes every later value at least `next`.

@@ -46,7 +46,7 @@ Result<bool> IndexWrites::Stream(std::string_view key, format::Row row) {
   segment.streaming = true;
   memory_bytes_ = kStreamingBytes;
   ++segment.added_rows;
-  const Status added = Guarded([&] { return segment.writer->Add(key, row, false); });
+  const Status added = CatchExceptions([&] { return segment.writer->Add(key, row, false); });
   if (!added) return FailSegment(segment, added.error());
   return true;
 }
@@ -57,7 +57,7 @@ Status IndexWrites::Flush() {
   if (segment.failure) return Fail(*segment.failure);
   if (!segment.streaming) return {};
   ascending_ = false;
-  const Status finished = Guarded([&]() -> Status {
+  const Status finished = CatchExceptions([&]() -> Status {
     CB_ASSIGN(Run run, segment.writer->Finish());
     segment.runs.back().run = std::make_shared<const Run>(std::move(run));
     return {};

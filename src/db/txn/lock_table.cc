@@ -138,7 +138,7 @@ Status LockTable::WaitForGrant(std::unique_lock<std::mutex>& lock, Owner& owner,
       blocker->woken_.notify_one();
     }
     owner.woken_.wait_until(lock, deadline.AtMost(kInterruptPoll).when());
-    if (wait.interrupted && wait.interrupted()) return Stopped();
+    if (wait.interrupted && wait.interrupted()) return InterruptedError();
   }
   return {};
 }

@@ -14,7 +14,7 @@ PreparedSet::~PreparedSet() {
   for (auto& [id, held] : held_) {
     if (held.owner) locks_.ReleaseAll(*held.owner);
   }
-  const Status saved = Guarded([this] { return Save(); });
+  const Status saved = CatchExceptions([this] { return Save(); });
   if (!saved) Log(LogLevel::kWarning, saved.error().message);
 }
 
@@ -38,7 +38,7 @@ Status PreparedSet::Finish(std::uint64_t id, std::optional<Deadline> deadline) {
   const std::optional<PreparedRecord> record = file_->Find(id);
   if (!record || !record->decided) return {};
   if (deadline && journal_.Current() && record->store_id == journal_.store_id()) {
-    const Status appended = Guarded([&] { return AppendOutcomes({*record}, *deadline); });
+    const Status appended = CatchExceptions([&] { return AppendOutcomes({*record}, *deadline); });
     if (appended) return {};
     Log(LogLevel::kWarning,
         "a prepared transaction will be finished later: " + appended.error().message);
@@ -101,7 +101,7 @@ Status PreparedSet::AppendOutcomes(const std::vector<PreparedRecord>& records, D
   return {};
 }
 
-void PreparedSet::Mirror(const Catalog& catalog) {
+void PreparedSet::FollowCatalog(const Catalog& catalog) {
   const std::scoped_lock lock(mutex_);
   for (auto at = held_.begin(); at != held_.end();) {
     const bool finished = at->second.mirrored && catalog.prepared.Find(at->first) == nullptr;

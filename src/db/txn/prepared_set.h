@@ -55,12 +55,12 @@ class PreparedSet {
 
   // Locks the keys of transactions that were prepared by another server, or by this server before a
   // restart. Releases those locks once the catalog no longer lists the transaction.
-  void Mirror(const Catalog& catalog);
+  void FollowCatalog(const Catalog& catalog);
 
  private:
   struct Held {
     std::unique_ptr<LockTable::Owner> owner;
-    bool mirrored = false;  // Mirror took these locks, and will release them.
+    bool mirrored = false;  // FollowCatalog took these locks, and will release them.
   };
 
   Status AppendOutcomes(const std::vector<PreparedRecord>& records, Deadline deadline);

@@ -71,7 +71,7 @@ std::int64_t CheckedTime(std::int64_t timestamp, Raise kind) {
 void RefuseAttributes(const thrift::Attributes& attributes) {
   if (attributes.empty()) return;
   Throw(Raise::kIoError, "the gateway takes no attributes; leave out " +
-                             hbase::ShowBytes(attributes.begin()->first.substr(0, 64)));
+                             hbase::EscapeBytes(attributes.begin()->first.substr(0, 64)));
 }
 
 // As in HBase's own client, a later mention of a family replaces or narrows an earlier one.

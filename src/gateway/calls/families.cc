@@ -57,7 +57,7 @@ Status AddFamily(hbase::TableSchema& schema, const thrift::ColumnDescriptor& des
   const std::string name(ColumnName(descriptor.name).family);
   const auto refuse = [&](const std::string& remedy) {
     return Fail(ErrorCode::kInvalidArgument,
-                fmt::format("family '{}': {}", hbase::ShowBytes(name.substr(0, 64)), remedy));
+                fmt::format("family '{}': {}", hbase::EscapeBytes(name.substr(0, 64)), remedy));
   };
   if (!IsFamilyName(name)) {
     return refuse(fmt::format("name it with 1 to {} printable bytes, no slash, and no dot first",

@@ -43,7 +43,7 @@ Result<hbase::Row> GetBatcher::Get(const BatchKey& batch_key, std::string_view k
   if (queue->second.calls == 0) {
     ++queue->second.calls;
     lock.unlock();
-    Result<hbase::Row> row = Guarded([&] { return GetAlone(batch_key, key, deadline); });
+    Result<hbase::Row> row = CatchExceptions([&] { return GetAlone(batch_key, key, deadline); });
     lock.lock();
     EndCall(queue);
     return row;
@@ -75,7 +75,7 @@ void GetBatcher::SendBatch(Queues::iterator queue, Batch& batch, Deadline deadli
 
   const BatchKey& batch_key = queue->first;
   const auto start = Deadline::Clock::now();
-  auto rows = Guarded([&] {
+  auto rows = CatchExceptions([&] {
     return client_.Get(batch_key.table, batch.keys, batch_key.columns,
                        deadline.AtMost(kBatchTimeout), batch_key.versions);
   });

@@ -73,7 +73,7 @@ std::vector<thrift::TRowResult> OpenScan::Next(std::size_t count, std::chrono::m
     page_ = OrRaise(scanner_->NextReply(Deadline::After(timeout)));
     // A filter may yield many empty pages. Stop reading them if the client has closed its socket.
     const bool abandoned = page_.empty() && !scanner_->finished() && caller.PeerClosed();
-    if (abandoned || caller.disconnected()) OrRaise<void>(Stopped());
+    if (abandoned || caller.disconnected()) OrRaise<void>(InterruptedError());
   }
   // Read ahead only from the second call on. Many clients read just one page, but a client that has
   // asked twice will probably ask again.

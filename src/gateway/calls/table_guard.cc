@@ -74,8 +74,9 @@ Status TableGuard::CheckOwnerCached(const hbase::TableName& table, Use use) {
 Status TableGuard::CheckOwner(const hbase::TableName& table, Deadline deadline) {
   const Result<hbase::TableSchema> schema = client_.admin().DescribeTable(table, deadline);
   if (schema.Is(ErrorCode::kRefused)) {
-    return Within("to tell whose table it is, the gateway's user needs HBase's permission C on it",
-                  schema.error());
+    return WithContext(
+        "to tell whose table it is, the gateway's user needs HBase's permission C on it",
+        schema.error());
   }
   if (!schema) return Fail(schema.error());
   const auto is_mark = [](const auto& setting) { return setting.first.starts_with("coldbase."); };

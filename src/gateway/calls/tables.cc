@@ -88,7 +88,8 @@ void Tables::Truncate(const std::string& name, bool keep_regions) {
   if (IsEnabled(name)) OrRaise(admin_.DisableTable(table, ChangeDeadline()));
   const Status truncated = admin_.TruncateTable(table, keep_regions, ChangeDeadline());
   if (!truncated)
-    Throw(Raise::kIoError, Within("the table may be left disabled", truncated.error()).value());
+    Throw(Raise::kIoError,
+          WithContext("the table may be left disabled", truncated.error()).value());
 }
 
 void Tables::Compact(const std::string& table_or_region, bool major) {

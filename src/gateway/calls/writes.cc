@@ -128,7 +128,7 @@ void Writes::IncrementEach(const std::vector<thrift::TIncrement>& increments,
     } catch (thrift::IOError& error) {
       if (done == 0) throw;
       error.canRetry = false;
-      error.message.insert(0, "after the first " + Counted(done, "increment") + ": ");
+      error.message.insert(0, "after the first " + FormatCount(done, "increment") + ": ");
       throw;
     }
   }

@@ -115,7 +115,7 @@ Result<hbase::Filter> ParseFilter(std::string_view text) {
                 fmt::format("a filter string takes at most {} bytes", kMaxFilterBytes));
   }
   Result<hbase::Filter> filter = FilterParser(text).Whole();
-  if (!filter) return Within("incorrect filter string", filter.error());
+  if (!filter) return WithContext("incorrect filter string", filter.error());
   return filter;
 }
 

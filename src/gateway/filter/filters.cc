@@ -223,7 +223,7 @@ Result<hbase::Filter> NamedFilter(std::string_view name,
   if (kind == kFilterKinds.end()) {
     return Fail(
         ErrorCode::kInvalidArgument,
-        fmt::format("there is no filter {}; use one of {}", hbase::ShowBytes(name.substr(0, 64)),
+        fmt::format("there is no filter {}; use one of {}", hbase::EscapeBytes(name.substr(0, 64)),
                     Join(kFilterKinds, ", ", &FilterKind::name)));
   }
   Arguments reader(arguments);

@@ -17,7 +17,7 @@ Status BuildBaseTable(Session& session, const TableName& name) {
                 fmt::format("another table has just taken HBase table {}; name another",
                             stored->base()->table().ToString()));
   });
-  return built ? Status() : Fail(WithoutDoubt(built.error()));
+  return built ? Status() : Fail(AsDefiniteFailure(built.error()));
 }
 
 void ReconcileBaseTable(Session& session, const hbase::TableName& name) {

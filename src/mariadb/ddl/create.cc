@@ -20,7 +20,7 @@ namespace {
 
 using Definition = std::shared_ptr<const db::SqlDefinition>;
 
-constexpr std::size_t kLongestDefaultName = 200;
+constexpr std::size_t kMaxDefaultNameBytes = 200;
 // The server adds this to the name of a partition's copy, until the original has been dropped.
 constexpr std::string_view kRebuiltPartitionMark = "#TMP#";
 
@@ -43,7 +43,7 @@ db::PartitionPath ReplacedPath(const Session& session, const TableName& name) {
 std::string DefaultBaseTableName(const db::PartitionPath& path) {
   const std::string full = path.partition.empty() ? path.table : path.table + '/' + path.partition;
   std::string name;
-  for (std::string_view rest = full; !rest.empty() && name.size() < kLongestDefaultName;) {
+  for (std::string_view rest = full; !rest.empty() && name.size() < kMaxDefaultNameBytes;) {
     const std::size_t mark = rest.starts_with(kSubpartitionMark) ? kSubpartitionMark.size()
                              : rest.starts_with('/')             ? 1
                                                                  : 0;

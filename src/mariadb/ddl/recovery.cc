@@ -114,7 +114,7 @@ Status NoteDropInRecovery(db::Database& database, const TableName& name) {
 
 void RecoverInterruptedDdl(db::Database& database) {
   for (const db::DdlIntent& intent : database.ddl().Interrupted()) {
-    const Status recovered = Guarded([&]() -> Status {
+    const Status recovered = CatchExceptions([&]() -> Status {
       CB_TRY(RepairFiles(intent));
       return database.ddl().Recover(intent, ReadEntryOf);
     });

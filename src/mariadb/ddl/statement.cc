@@ -151,7 +151,7 @@ void EndDdl(Session& session) {
 
 Status BeginDdl(Session& session, const Classification& statement) {
   const auto end = [&engine = session.engine(), thd = session.thd()] {
-    static_cast<void>(Guarded([&]() -> Status {
+    static_cast<void>(CatchExceptions([&]() -> Status {
       if (Session* ending = Session::Find(engine, thd)) EndDdl(*ending);
       return {};
     }));

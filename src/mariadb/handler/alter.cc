@@ -25,7 +25,7 @@ bool CopiesRowsAway(const THD& thd) {
 
 table::Progress UntilKilled(Session& session) {
   return [&session](std::uint64_t /*entries*/) {
-    return session.LockWait().interrupted() ? Stopped() : Status();
+    return session.LockWait().interrupted() ? InterruptedError() : Status();
   };
 }
 
@@ -33,7 +33,7 @@ table::Progress UntilKilled(Session& session) {
 
 enum_alter_inplace_result Handler::check_if_supported_inplace_alter(TABLE* altered,
                                                                     Alter_inplace_info* alter) {
-  const Result<bool> instant = Guarded([&]() -> Result<bool> {
+  const Result<bool> instant = CatchExceptions([&]() -> Result<bool> {
     CB_ASSIGN(const auto stored, location().Resolve());
     const db::BaseTableDefinition* base = stored->base();
     if (base == nullptr && ChangesDatabase(*table, *altered)) return false;
@@ -86,7 +86,7 @@ bool Handler::commit_inplace_alter_table(TABLE* altered, Alter_inplace_info* alt
 // must be equal too. Otherwise rows could end up under a TTL, or in an HBase table, that SHOW
 // CREATE TABLE does not show.
 bool Handler::check_if_incompatible_data(HA_CREATE_INFO* /*info*/, uint changes) {
-  const Result<bool> same_options = Guarded([&]() -> Result<bool> {
+  const Result<bool> same_options = CatchExceptions([&]() -> Result<bool> {
     for (const TABLE_LIST* other = ha_thd()->lex->query_tables; other != nullptr;
          other = other->next_local) {
       if (other->table != nullptr && (LayoutOf(*other->table) != LayoutOf(*table) ||

@@ -61,7 +61,7 @@ Result<std::uint64_t> Handler::OfferAutoIncrement(const db::Table& stored) {
   }
   const system_variables& variables = ha_thd()->variables;
   const ulonglong rows = std::max<ulonglong>(ha_thd()->lex->many_values.elements, 1);
-  return database().auto_increment().Offer(
+  return database().auto_increment().ReserveForCaller(
       location().ref, least,
       SequenceOf(*field, variables.auto_increment_offset, variables.auto_increment_increment),
       rows);
@@ -74,8 +74,8 @@ Status Handler::ClaimAutoIncrement(const uchar* record) {
   const db::Snapshot state = database().Current();
   const db::Table* first = binding_.FirstPartition(*state);
   if (first == nullptr) return {};
-  return database().auto_increment().Claim({first->id, first->defined_at},
-                                           NextAutoIncrement(record) - 1);
+  return database().auto_increment().TakeValue({first->id, first->defined_at},
+                                               NextAutoIncrement(record) - 1);
 }
 
 }  // namespace coldbase::mariadb

@@ -17,18 +17,19 @@ int RaiseNow(const Status& status) {
 }  // namespace
 
 int Handler::create(const char* path, TABLE* form, HA_CREATE_INFO* info) {
-  return RaiseNow(
-      Guarded([&] { return CreateTable(Session::Of(engine_, ha_thd()), path, *form, *info); }));
+  return RaiseNow(CatchExceptions(
+      [&] { return CreateTable(Session::Of(engine_, ha_thd()), path, *form, *info); }));
 }
 
 int Handler::rename_table(const char* from, const char* to) {
-  const Result<bool> renamed = Guarded([&] { return RenameTable(engine_, ha_thd(), from, to); });
+  const Result<bool> renamed =
+      CatchExceptions([&] { return RenameTable(engine_, ha_thd(), from, to); });
   if (!renamed) return RaiseNow(Fail(renamed.error()));
   return *renamed ? 0 : HA_ERR_NO_SUCH_TABLE;
 }
 
 int Handler::delete_table(const char* path) {
-  const Result<bool> dropped = Guarded([&] { return DropTable(engine_, ha_thd(), path); });
+  const Result<bool> dropped = CatchExceptions([&] { return DropTable(engine_, ha_thd(), path); });
   if (!dropped) return RaiseNow(Fail(dropped.error()));
   return *dropped ? 0 : HA_ERR_NO_SUCH_TABLE;
 }
@@ -40,8 +41,8 @@ int Handler::truncate() {
 }
 
 int Handler::discover_check_version() {
-  const Result<bool> outdated =
-      Guarded([&]() -> Result<bool> { return binding_.IsOutdated(ha_thd(), *table_share); });
+  const Result<bool> outdated = CatchExceptions(
+      [&]() -> Result<bool> { return binding_.IsOutdated(ha_thd(), *table_share); });
   return outdated.value_or(false) ? HA_ERR_TABLE_DEF_CHANGED : 0;
 }
 

@@ -136,7 +136,7 @@ class Handler final : public CostedHandler {
   // Runs `work`, which takes the session and returns a Status, and gives a handler error.
   template <typename Work>
   int Run(Work&& work) {
-    const Status status = Guarded([&] {
+    const Status status = CatchExceptions([&] {
       Session& session = Session::Of(engine_, ha_thd());
       return session.Try([&] { return work(session); });
     });

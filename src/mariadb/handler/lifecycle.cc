@@ -51,7 +51,7 @@ int Handler::open(const char* path, int /*mode*/, uint /*flags*/) {
 
 Result<std::shared_ptr<const table::Layout>> Handler::SharedLayout(const db::Table& stored) {
   lock_shared_ha_data();
-  auto shared = Guarded([&]() -> Result<std::shared_ptr<const table::Layout>> {
+  auto shared = CatchExceptions([&]() -> Result<std::shared_ptr<const table::Layout>> {
     if (get_ha_share_ptr() == nullptr) set_ha_share_ptr(std::make_unique<Share>().release());
     auto& share = static_cast<Share&>(*get_ha_share_ptr());
     if (share.checked_against == stored.definition) return share.layout;

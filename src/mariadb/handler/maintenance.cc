@@ -28,7 +28,7 @@ class ProgressReport {
       thd_progress_report(thd_, std::min(done_ + entries, total_), total_);
     }
     done_ += entries;
-    return IsKilled(*thd_) ? Stopped() : Status();
+    return IsKilled(*thd_) ? InterruptedError() : Status();
   }
 
  private:

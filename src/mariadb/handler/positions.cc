@@ -9,13 +9,13 @@ void Handler::position(const uchar* record) {
     return;
   }
   const Status written =
-      Guarded([&] { return open_->WriteUndeclaredPosition(record, {ref, ref_length}); });
+      CatchExceptions([&] { return open_->WriteUndeclaredPosition(record, {ref, ref_length}); });
   if (!written) Raise(written.error(), Subject(*table_share));
 }
 
 int Handler::cmp_ref(const uchar* left, const uchar* right) {
   const Result<int> order =
-      Guarded([&]() -> Result<int> { return open_->ComparePositions(left, right); });
+      CatchExceptions([&]() -> Result<int> { return open_->ComparePositions(left, right); });
   if (!order) Raise(order.error(), "");
   return order.value_or(0);
 }

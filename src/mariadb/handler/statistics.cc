@@ -12,7 +12,7 @@ int Handler::info(uint what) {
   }
   if ((what & (HA_STATUS_VARIABLE | HA_STATUS_CONST | HA_STATUS_TIME | HA_STATUS_AUTO)) == 0)
     return 0;
-  Status status = Guarded([&]() -> Status {
+  Status status = CatchExceptions([&]() -> Status {
     CB_ASSIGN(const auto stored, location().Resolve());
     if ((what & HA_STATUS_VARIABLE) != 0) UpdateSizes(*stored, (what & HA_STATUS_TIME) != 0);
     const std::uint64_t known = rows_at_key_statistics_;

@@ -35,7 +35,7 @@ int Handler::write_row(const uchar* record) {
     CB_TRY(NoteDuplicate(session,
                          open_->Insert(session.transaction(), record, NextAutoIncrement(record),
                                        bulk_ && !handles_duplicates_)));
-    return IsKilled(*table->in_use) ? Stopped() : Status();
+    return IsKilled(*table->in_use) ? InterruptedError() : Status();
   });
 }
 

@@ -41,10 +41,11 @@ Status WithDefinition(THD* thd, const LocalName& name,
   MDL_request lock;
   MDL_REQUEST_INIT(&lock, MDL_key::TABLE, database.str, table.str, MDL_SHARED_HIGH_PRIO,
                    MDL_EXPLICIT);
-  if (thd->mdl_context.acquire_lock(&lock, thd->variables.lock_wait_timeout)) return Stopped();
+  if (thd->mdl_context.acquire_lock(&lock, thd->variables.lock_wait_timeout))
+    return InterruptedError();
   Status status = Fail(ErrorCode::kCorrupt, name.Quoted() + " has an unreadable definition");
   if (TABLE_SHARE* share = tdc_acquire_share(thd, &wanted, GTS_TABLE)) {
-    status = Guarded([&] { return look(*share); });
+    status = CatchExceptions([&] { return look(*share); });
     tdc_release_share(share);
   }
   thd->mdl_context.release_lock(lock.ticket);
@@ -66,7 +67,7 @@ Status SetAside(THD* thd, const LocalName& name) {
     CrashPoint("set-aside");
     return {};
   }
-  return Stopped();
+  return InterruptedError();
 }
 
 }  // namespace coldbase::mariadb

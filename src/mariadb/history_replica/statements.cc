@@ -261,13 +261,13 @@ Result<Action> FilterStatement(THD* thd) {
                                "and will skip the statement");
       }
       if (IsNotFollowed(thd)) return Action::kSkip;
-      if (thd->wait_for_prior_commit() != 0) return Stopped();
+      if (thd->wait_for_prior_commit() != 0) return InterruptedError();
       return FilterChange(thd);
   }
 }
 
 void Examine(THD* thd) {
-  const Result<Action> action = Guarded([&] { return FilterStatement(thd); });
+  const Result<Action> action = CatchExceptions([&] { return FilterStatement(thd); });
   if (thd->is_error()) return;
   if (!action) {
     Raise(action.error(), "");

@@ -24,7 +24,7 @@ void FailBackup(const Error& error, std::string_view remedy) {
 }
 
 void StartBackup() {
-  static_cast<void>(Guarded([]() -> Status {
+  static_cast<void>(CatchExceptions([]() -> Status {
     if (const Status linked = MakeBackupLinks(TheDatabase().settings().NewDeadline()); !linked) {
       static_cast<void>(RemoveBackupLinks());
       FailBackup(linked.error(), "correct that, or free disk space, and run the backup again");
@@ -35,7 +35,7 @@ void StartBackup() {
 
 // The server also calls this when the backup's connection ends early.
 void EndBackup() {
-  static_cast<void>(Guarded([]() -> Status {
+  static_cast<void>(CatchExceptions([]() -> Status {
     const Status whole = CheckBackupLinks();
     if (const Status removed = RemoveBackupLinks(); !removed)
       Log(LogLevel::kWarning, removed.error().message);

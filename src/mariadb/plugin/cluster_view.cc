@@ -14,7 +14,7 @@ constexpr uint kMessageCharacters = 1024;
 
 int FillClusterView(THD* thd, TABLE_LIST* view, Item* /*condition*/) {
   if (!TheEngine().database) return 0;
-  const Result<ClusterCheck> check = Guarded([] { return CheckCluster(TheEngine()); });
+  const Result<ClusterCheck> check = CatchExceptions([] { return CheckCluster(TheEngine()); });
   if (!check) {
     Raise(check.error(), "");
     return 1;

@@ -19,14 +19,14 @@ namespace coldbase::mariadb {
 namespace {
 
 int OnDiscoverStructure(handlerton* /*hton*/, THD* thd, TABLE_SHARE* share, HA_CREATE_INFO* info) {
-  const Status made =
-      Guarded([&] { return CreateWithoutColumns(Session::Of(TheEngine(), thd), *share, *info); });
+  const Status made = CatchExceptions(
+      [&] { return CreateWithoutColumns(Session::Of(TheEngine(), thd), *share, *info); });
   if (!made && !thd->is_error()) Raise(made.error(), "");
   return made ? 0 : HA_ERR_GENERIC;
 }
 
 int OnDiscoverTable(handlerton* /*hton*/, THD* thd, TABLE_SHARE* share) {
-  const Result<bool> found = Guarded([&]() -> Result<bool> {
+  const Result<bool> found = CatchExceptions([&]() -> Result<bool> {
     if (TheEngine().recovering) return false;
     return DiscoverTable(Session::Of(TheEngine(), thd), *share);
   });
@@ -36,7 +36,7 @@ int OnDiscoverTable(handlerton* /*hton*/, THD* thd, TABLE_SHARE* share) {
 }
 
 int OnDiscoverExistence(handlerton* /*hton*/, const char* database, const char* table) {
-  const Result<bool> exists = Guarded([&]() -> Result<bool> {
+  const Result<bool> exists = CatchExceptions([&]() -> Result<bool> {
     return DiscoverExistence(Session::Of(TheEngine(), current_thd), database, table);
   });
   return exists.value_or(false) ? 1 : 0;
@@ -44,8 +44,8 @@ int OnDiscoverExistence(handlerton* /*hton*/, const char* database, const char* 
 
 int OnDiscoverNames(handlerton* /*hton*/, DiscoveredDatabase* database, MY_DIR* /*files*/,
                     handlerton::discovered_list* list) {
-  const Status listed =
-      Guarded([&] { return DiscoverNames(TheEngine(), current_thd, database->str, *list); });
+  const Status listed = CatchExceptions(
+      [&] { return DiscoverNames(TheEngine(), current_thd, database->str, *list); });
   if (!listed && TheEngine().database->shared())
     Warn(current_thd, "other servers' tables may be left out: " + listed.error().message);
   return 0;
@@ -56,8 +56,8 @@ int OnPartitionFiles(const char* path, const char* /*old_path*/, chf_create_flag
   if (action != CHF_CREATE_FLAG) return 0;
   NoteShadowFilesWritten();
   // The copy is only a spare, so the statement goes on without it.
-  static_cast<void>(
-      Guarded([&] { return NotePartitionList(Session::Of(TheEngine(), current_thd), path); }));
+  static_cast<void>(CatchExceptions(
+      [&] { return NotePartitionList(Session::Of(TheEngine(), current_thd), path); }));
   return 0;
 }
 
@@ -70,14 +70,14 @@ int OnCheckVersion(handlerton* /*hton*/, const char* /*path*/, const LEX_CUSTRIN
 
 void OnDropDatabase(handlerton* /*hton*/, char* path) {
   // If a file stays, the server itself reports that it cannot remove the directory.
-  static_cast<void>(Guarded([&]() -> Status {
+  static_cast<void>(CatchExceptions([&]() -> Status {
     RemoveStrayDefinitionFiles(path);
     return {};
   }));
 }
 
 int OnDdlRecoveryDone(handlerton* /*hton*/) {
-  static_cast<void>(Guarded([]() -> Status {
+  static_cast<void>(CatchExceptions([]() -> Status {
     RecoverInterruptedDdl(*TheEngine().database);
     return {};
   }));
@@ -88,7 +88,7 @@ int OnDdlRecoveryDone(handlerton* /*hton*/) {
 
 void BeforeClientStatement(THD* thd, std::string_view query) {
   // After a failure, the worst is that the statement finds a name taken which is free.
-  static_cast<void>(Guarded([&] { return EvictDroppedTables(TheEngine(), thd, query); }));
+  static_cast<void>(CatchExceptions([&] { return EvictDroppedTables(TheEngine(), thd, query); }));
 }
 
 }  // namespace

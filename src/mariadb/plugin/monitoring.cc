@@ -20,7 +20,7 @@ struct Figure {
 auto Figures() {
   db::Database& database = TheDatabase();
   const db::Snapshot state = database.Current();
-  const Traffic& traffic = TheTraffic();
+  const Traffic& traffic = TrafficCounters();
   return std::to_array<Figure>({
       {"blocks_skipped", TheEngine().savings.blocks_skipped},
       {"bytes_read", traffic.bytes_read},
@@ -71,7 +71,7 @@ int ShowProblem(THD* /*thd*/, st_mysql_show_var* variable, void* buffer,
   auto* const text = static_cast<char*>(buffer);
   text[0] = '\0';
   // Without memory for the text, the variable is empty.
-  static_cast<void>(Guarded([&]() -> Status {
+  static_cast<void>(CatchExceptions([&]() -> Status {
     const auto problem = TheEngine().database ? TheDatabase().ownership().problem() : std::nullopt;
     if (problem) strmake(text, problem->message.c_str(), SHOW_VAR_FUNC_BUFF_SIZE - 1);
     return {};
@@ -128,7 +128,7 @@ st_mysql_show_var* StatusVariables() {
 
 bool ShowStatus(handlerton* /*hton*/, THD* thd, stat_print_fn* print, ha_stat_type type) {
   if (type != HA_ENGINE_STATUS) return false;
-  const auto text = Guarded([]() -> Result<std::string> { return StatusText(); });
+  const auto text = CatchExceptions([]() -> Result<std::string> { return StatusText(); });
   if (!text) Raise(text.error(), "");
   return !text || print(thd, STRING_WITH_LEN("HBASE"), "", 0, text->data(), text->size());
 }

@@ -98,7 +98,7 @@ Status OpenDatabase() {
 
 int Initialize(void* argument) {
   SetLogSink(WriteToErrorLog);
-  if (const Status opened = Guarded(OpenDatabase); !opened) {
+  if (const Status opened = CatchExceptions(OpenDatabase); !opened) {
     Log(LogLevel::kError, opened.error().message);
     return 1;
   }

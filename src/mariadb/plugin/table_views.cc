@@ -48,7 +48,7 @@ Status EndRecord(TABLE& view) {
 int FillFrom(THD* thd, const std::function<Status(const db::Catalog&)>& add) {
   if (check_global_access(thd, PROCESS_ACL)) return 1;
   if (!TheEngine().database) return 0;
-  const Status status = Guarded([&]() -> Status {
+  const Status status = CatchExceptions([&]() -> Status {
     CB_ASSIGN(const db::Snapshot state,
               Session::Of(TheEngine(), thd).Try([] { return TheDatabase().Sync(); }));
     return add(*state);
@@ -128,9 +128,10 @@ Status AddRegions(TABLE& view, const db::Table& table, RegionsByTable& known) {
     for (const hbase::Region& region : regions->second) {
       StartRecord(view, table);
       Field** field = view.field + kNameColumns;
-      for (const std::string& text : {name.ToString(), content, hbase::ShowBytes(region.name),
-                                      hbase::ShowBytes(region.start_key),
-                                      hbase::ShowBytes(region.end_key), region.server.ToString()}) {
+      for (const std::string& text :
+           {name.ToString(), content, hbase::EscapeBytes(region.name),
+            hbase::EscapeBytes(region.start_key), hbase::EscapeBytes(region.end_key),
+            region.server.ToString()}) {
         (*field++)->store(text.data(), text.size(), system_charset_info);
       }
       CB_TRY(EndRecord(view));

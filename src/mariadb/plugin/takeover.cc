@@ -26,7 +26,7 @@ int TakeOver(THD* /*thd*/, st_mysql_sys_var* /*variable*/, void* saved, st_mysql
   if (SameIgnoringCase(choice, "NONE")) return 0;
   const bool move = SameIgnoringCase(choice, "MOVE");
   if (!move && !SameIgnoringCase(choice, "COPY")) return 1;
-  const Status done = Guarded([&] {
+  const Status done = CatchExceptions([&] {
     return move ? TheDatabase().TakeOver() : TheDatabase().ownership().DiscardIdentity();
   });
   if (!done) Raise(done.error(), "");

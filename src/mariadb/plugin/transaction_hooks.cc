@@ -20,7 +20,7 @@ constexpr int kXaFailed = -7;
 
 template <typename Work>
 int Run(THD* thd, Work work) {
-  const Status status = Guarded([&] { return work(Session::Of(TheEngine(), thd)); });
+  const Status status = CatchExceptions([&] { return work(Session::Of(TheEngine(), thd)); });
   if (status) return 0;
   Raise(status.error(), "");
   return kOwnError;
@@ -80,7 +80,7 @@ int Recover(XID* list, uint room) {
   // The HBASE_TABLES plugin makes this call earlier, but an operator can turn that plugin off.
   if (TheEngine().recovering) CommitTransactionsInTcLog();
   uint count = 0;
-  const Status status = Guarded([&] {
+  const Status status = CatchExceptions([&] {
     for (const db::PreparedRecord& record : TheDatabase().prepared().Undecided()) {
       if (count < room && listed.insert(record.id).second) DecodeXid(record.xid, list[count++]);
     }
@@ -106,7 +106,7 @@ std::vector<db::TableId> TablesOfPrepared(std::uint64_t id) {
 
 template <bool kCommit>
 int FinishByXid(XID* xid) {
-  const Result<bool> found = Guarded([&]() -> Result<bool> {
+  const Result<bool> found = CatchExceptions([&]() -> Result<bool> {
     db::PreparedSet& prepared = TheDatabase().prepared();
     const std::vector<db::PreparedRecord> records = prepared.Undecided();
     const auto record = std::ranges::find(records, EncodeXid(*xid), &db::PreparedRecord::xid);

@@ -9,7 +9,7 @@
 namespace coldbase::mariadb {
 namespace {
 
-constexpr int kDeepestCondition = 16;
+constexpr int kMaxConditionDepth = 16;
 // A local time may be this much earlier than that of an earlier moment.
 constexpr std::uint64_t kClockChangeSeconds = 86'400;
 
@@ -190,7 +190,7 @@ std::optional<db::Condition> TranslateComparison(const ScannedIndex& index, Item
 std::optional<db::Condition> TranslateWhole(const ScannedIndex& index, Item& item, int depth) {
   if (IsComparison(item)) return TranslateComparison(index, static_cast<Item_func&>(item));
   const bool all = IsExactly<Item_cond_and>(item);
-  if (depth == kDeepestCondition || !(all || IsExactly<Item_cond_or>(item))) return std::nullopt;
+  if (depth == kMaxConditionDepth || !(all || IsExactly<Item_cond_or>(item))) return std::nullopt;
   std::vector<db::Condition> parts;
   for (Item& argument : *static_cast<Item_cond&>(item).argument_list()) {
     std::optional<db::Condition> part = TranslateWhole(index, argument, depth + 1);

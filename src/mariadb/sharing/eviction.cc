@@ -46,7 +46,7 @@ Result<bool> Evict(const db::Database& store, THD* thd, const std::string& name)
   MDL_REQUEST_INIT(&request, MDL_key::TABLE, database.c_str(), table.c_str(), MDL_EXCLUSIVE,
                    MDL_EXPLICIT);
   if (thd->mdl_context.try_acquire_lock(&request) || request.ticket == nullptr) return false;
-  const Status evicted = Guarded([&]() -> Status {
+  const Status evicted = CatchExceptions([&]() -> Status {
     // The name may have been given to a new table since the caller's snapshot.
     if (store.HasPendingDdl() || !LookUpCached(*store.Current(), store.server(), name).tombstoned)
       return {};

@@ -46,7 +46,7 @@ class StandInHandler final : public handler {
   int external_lock(THD* thd, int type) override {
     if (type == F_UNLCK) return 0;
     const Status filtered =
-        Guarded([&] { return FilterRowEvents(Session::Of(engine_, thd), *table); });
+        CatchExceptions([&] { return FilterRowEvents(Session::Of(engine_, thd), *table); });
     if (!filtered) Raise(filtered.error(), "");
     return filtered ? 0 : HA_ERR_GENERIC;
   }

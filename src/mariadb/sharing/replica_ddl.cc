@@ -28,7 +28,7 @@ Status LockAndForget(THD* thd, const LEX_CSTRING& database, const LEX_CSTRING& t
   MDL_REQUEST_INIT(&request, MDL_key::TABLE, database.str, table.str, MDL_EXCLUSIVE, MDL_EXPLICIT);
   if (thd->mdl_context.acquire_lock(&request,
                                     static_cast<double>(thd->variables.lock_wait_timeout)))
-    return Stopped();
+    return InterruptedError();
   auto unlock = [thd, ticket = request.ticket]() mutable {
     if (ticket != nullptr) thd->mdl_context.release_lock(std::exchange(ticket, nullptr));
   };
@@ -131,7 +131,7 @@ bool CopiesSharedTable(const Engine& engine, const LEX& lex) {
 
 void PrepareReplicatedDdl(Engine& engine, THD* thd) {
   if (!engine.database) return;
-  const Status prepared = Guarded([&] { return PrepareDdl(engine, thd); });
+  const Status prepared = CatchExceptions([&] { return PrepareDdl(engine, thd); });
   if (!prepared && !thd->is_error()) Raise(prepared.error(), "");
 }
 

@@ -68,7 +68,7 @@ std::vector<std::string> FilesNamedForBackup() {
 // Turns the exceptions of std::filesystem into errors.
 template <typename Work>
 Status CatchFileErrors(Work work) {
-  return Guarded([work]() -> Status {
+  return CatchExceptions([work]() -> Status {
     try {
       return work();
     } catch (const fs::filesystem_error& error) {
@@ -107,7 +107,7 @@ Status MakeLinks(Deadline deadline) {
   // SQLite keeps its log beside the real file, which an operator may have linked to another disk.
   const fs::path file = fs::canonical(InDataDirectory(kStoreFile));
   auto pinned = store::PinStoreFile(file, deadline);
-  if (!pinned) return Within(file.string(), pinned.error());
+  if (!pinned) return WithContext(file.string(), pinned.error());
   pinned_store = std::move(*pinned);
   fs::create_symlink(file, InDataDirectory(kStoreInBackup));
   fs::create_symlink(file.string() + "-wal", NameInBackup(kStoreLog));
@@ -192,7 +192,7 @@ Status RestoreBackupFiles() {
     if (IsRegularFile(NameInBackup(kStateFile))) CB_TRY(BeginRestore());
     return fs::exists(InDataDirectory(kRestoringState)) ? FinishRestore() : Status();
   });
-  if (!restored) return Within("cannot restore the backup's files", restored.error());
+  if (!restored) return WithContext("cannot restore the backup's files", restored.error());
   return {};
 }
 

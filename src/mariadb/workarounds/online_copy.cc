@@ -25,7 +25,7 @@ Status KeepWritersOut(THD* thd, const TABLE& table) {
   // A request with another duration makes a second lock, which the server does not weaken.
   MDL_request request;
   MDL_REQUEST_INIT_BY_KEY(&request, held->get_key(), MDL_SHARED_NO_WRITE, MDL_STATEMENT);
-  return thd->mdl_context.acquire_lock(&request, 0) ? Stopped() : Status();
+  return thd->mdl_context.acquire_lock(&request, 0) ? InterruptedError() : Status();
 }
 
 }  // namespace coldbase::mariadb

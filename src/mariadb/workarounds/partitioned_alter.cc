@@ -35,7 +35,7 @@ Status ForEachPartitionIn(const std::string& engine, const std::vector<std::stri
   THD* const thd = create_background_thd();
   set_current_thd(nullptr);
   void* const mysys_var = thd_attach_thd(thd);
-  Status status = Guarded([&]() -> Status {
+  Status status = CatchExceptions([&]() -> Status {
     const LEX_CSTRING name{engine.c_str(), engine.size()};
     plugin_ref plugin = ha_resolve_by_name(thd, &name, false);
     const std::unique_ptr<handler> file(

@@ -42,7 +42,7 @@ Status CommitLoggedTransactions() {
 void CommitTransactionsInTcLog() {
   static bool done = false;
   if (opt_bin_log || std::exchange(done, true)) return;
-  if (const Status status = Guarded(CommitLoggedTransactions); !status) {
+  if (const Status status = CatchExceptions(CommitLoggedTransactions); !status) {
     Log(LogLevel::kError, status.error().message);
   }
 }

@@ -132,7 +132,7 @@ void CellCursor::LoadPage(std::vector<hbase::Row> rows) {
     }
     if (reversed_) std::reverse(page_.begin() + static_cast<std::ptrdiff_t>(start), page_.end());
   }
-  TheTraffic().bytes_read += bytes;
+  TrafficCounters().bytes_read += bytes;
   std::erase_if(page_, [this](const cells::EntryCells& found) {
     return KeyOf(found) < from_ || (!to_.empty() && KeyOf(found) >= to_);
   });

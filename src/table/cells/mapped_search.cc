@@ -64,7 +64,7 @@ Result<bool> MappedSearch::SkipToRange(Result<bool> found, Byte* record) {
       return true;
     }
     reader_.RejectRow();
-    if (host_.IsKilled()) return Stopped();
+    if (host_.IsKilled()) return InterruptedError();
   }
   return found;
 }

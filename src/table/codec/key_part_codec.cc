@@ -35,7 +35,7 @@ Result<KeyPartCodec> KeyPartCodec::For(const TableSpec& spec, const KeyPart& par
     codec.method_ = Method::kFloat;
   }
   if (!status)
-    return Within(fmt::format("column `{}` cannot be in a key", column.name), status.error());
+    return WithContext(fmt::format("column `{}` cannot be in a key", column.name), status.error());
   codec.fingerprint_ = codec.FingerprintOf();
   return codec;
 }

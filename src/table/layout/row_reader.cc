@@ -193,7 +193,7 @@ Result<bool> RowReader::Move(bool forward, Byte* record) {
   start_ = forward ? Start::kAfter : Start::kBefore;
   if (stale_ || mode_.lock || !prefix_.empty()) [[unlikely]] {
     SetSearchAfterCurrent(forward, {});
-    cursor_->Unbind();
+    cursor_->ClearPrefix();
     CB_ASSIGN(const bool outdated, CursorsAreOutdated());
     if (outdated) {
       CB_TRY(ReopenCursors());
@@ -236,7 +236,7 @@ Result<bool> RowReader::ReadCurrentRow(Byte* record) {
     }
     CB_ASSIGN(const bool copied, CopyToRecord(record));
     if (copied) break;
-    if (host_.IsKilled()) return Stopped();
+    if (host_.IsKilled()) return InterruptedError();
     CB_TRY(Forward(start_) ? cursor_->Next() : cursor_->Prev());
   }
   state_ = State::kOnRow;
@@ -245,7 +245,7 @@ Result<bool> RowReader::ReadCurrentRow(Byte* record) {
 
 Status RowReader::SkipOutOfBounds() {
   while (cursor_->Valid()) {
-    if (host_.IsKilled()) return Stopped();
+    if (host_.IsKilled()) return InterruptedError();
     const std::string_view key = cursor_->key();
     // Only the base table obeys the bounds, so entries from the layers are checked here.
     const bool beyond =
@@ -279,7 +279,7 @@ Status RowReader::LockCurrent() {
     if (!wait && taken.Is(ErrorCode::kLockTimeout)) {
       read_semi_consistently_ = semi_consistent;
       if (semi_consistent) return {};
-      if (host_.IsKilled()) return Stopped();
+      if (host_.IsKilled()) return InterruptedError();
       CB_TRY(Forward(start_) ? cursor_->Next() : cursor_->Prev());
       continue;
     }

@@ -158,7 +158,7 @@ Status FlushLog(sql::Connection& hot) {
   if (setting == 1 || setting == 3) return {};
   const Status flushed = hot.Run("FLUSH NO_WRITE_TO_BINLOG ENGINE LOGS");
   if (flushed) return {};
-  return Within(
+  return WithContext(
       fmt::format(
           "with innodb_flush_log_at_trx_commit={} a crash could lose rows unless the log is "
           "flushed; grant RELOAD, or set it to 1",

@@ -54,7 +54,7 @@ Result<Ownership> Ownership::Load(Servers& servers, const ArchiveNames& names,
                   "table_ids FROM {} WHERE archive_id = {}",
                   names.owners.Quoted(), archive_id));
   if (!records && !records.Is(ErrorCode::kNoSuchTable))
-    return Within(names.owners.Shown(), records.error());
+    return WithContext(names.owners.Shown(), records.error());
   if (records && !records->empty()) {
     const sql::Record& row = records->front();
     ownership.record_ = {{row.Text(0), row.Text(1), row.Text(2), row.Text(3)},

@@ -21,7 +21,7 @@ Result<std::optional<Watermark>> Watermark::Read(sql::Connection& hot, const Arc
     return Fail(ErrorCode::kAlreadyExists,
                 names.watermark.Shown() + " was not made by Coldbase; rename it");
   }
-  if (!records) return Within(names.watermark.Shown(), records.error());
+  if (!records) return WithContext(names.watermark.Shown(), records.error());
   const sql::Record& row = records->front();
   return Watermark{row.Number(0), row.Number(1), row.Number(2), row.Text(3), row.Text(4)};
 }

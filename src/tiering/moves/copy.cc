@@ -160,7 +160,7 @@ Status CompareRows(Servers& servers, sql::Connection& server, const std::string&
       ErrorCode::kCorrupt,
       fmt::format("the copy of {} differs: {} written and {} read back{}; nothing was "
                   "removed, so compare the two tables' definitions",
-                  label, Counted(expected.checksum().rows, "row"), found.checksum().rows,
+                  label, FormatCount(expected.checksum().rows, "row"), found.checksum().rows,
                   found.checksum().rows == expected.checksum().rows ? " with other contents" : ""));
 }
 

@@ -264,7 +264,7 @@ Failure ConflictsRemain(const sql::TableName& source, std::int64_t rows) {
   return Fail(ErrorCode::kDuplicateKey,
               fmt::format("{} keeps {} for whose keys the table has other values; carry over what "
                           "you need from there",
-                          source.Shown(), Counted(rows, "row")));
+                          source.Shown(), FormatCount(rows, "row")));
 }
 
 }  // namespace coldbase::tiering

@@ -85,7 +85,7 @@ Status AddPartitions(Servers& servers, const sql::TableName& table, const Partit
       return Fail(ErrorCode::kInterrupted,
                   fmt::format("splitting {}, with about {}, would block the table for longer than "
                               "--lock-wait; run once with a longer one, at a quiet time",
-                              split->name, Counted(split->size.rows, "row")));
+                              split->name, FormatCount(split->size.rows, "row")));
     });
     // While MariaDB reorganizes a LIST table, it sends each row that no list names to the position
     // that the DEFAULT partition had before. So DEFAULT must keep its position, and the new

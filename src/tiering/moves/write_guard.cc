@@ -16,7 +16,7 @@ Result<std::unique_ptr<WriteGuard>> WriteGuard::Take(Servers& servers,
   CB_ASSIGN(auto session, servers.Connect());
   if (const Status sees = session->Run("SELECT 1 FROM information_schema.innodb_trx LIMIT 1");
       !sees) {
-    return Within("waiting writers cannot be seen", sees.error());
+    return WithContext("waiting writers cannot be seen", sees.error());
   }
   CB_TRY(RunDdl(servers, *session, table, fmt::format("LOCK TABLES {} READ", table.Quoted())));
   CB_TRY(session->Run("SET wait_timeout = @@lock_wait_timeout"));

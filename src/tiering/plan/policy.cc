@@ -238,9 +238,9 @@ Result<toml::table> ParseToml(std::string_view text) {
 
 Result<Policy> Policy::Parse(std::string_view text, const std::string& path) {
   const Result<toml::table> document = ParseToml(text);
-  if (!document) return Within(path, document.error());
+  if (!document) return WithContext(path, document.error());
   Result<Policy> policy = ReadPolicy(*document, std::filesystem::path(path).parent_path());
-  if (!policy) return Within(path, policy.error());
+  if (!policy) return WithContext(path, policy.error());
   return policy;
 }
 

@@ -14,7 +14,7 @@ Result<std::string> AskAboutCluster(sql::Connection& server) {
                 "the server cannot check its HBase cluster; restart it with this release's "
                 "ha_hbase.so");
   }
-  if (!rows) return Within("the HBase cluster's settings cannot be checked", rows.error());
+  if (!rows) return WithContext("the HBase cluster's settings cannot be checked", rows.error());
   const sql::Record& row = rows->front();
   if (row.Text(1) != "YES") return Fail(ErrorCode::kRefused, row.Text(2));
   return (row.Text(0) == "safe" ? "" : "warning: ") + row.Text(2);

@@ -55,7 +55,7 @@ Status DiskReserve::Hold() {
   const Status made = helper->Run(fmt::format(
       "CREATE TABLE IF NOT EXISTS {} ({}) ENGINE=InnoDB COMMENT 'coldbase: holds disk space'",
       name_.Quoted(), columns));
-  return made ? made : Within("cannot reserve disk space", made.error());
+  return made ? made : WithContext("cannot reserve disk space", made.error());
 }
 
 Result<bool> DiskReserve::Release() {
@@ -70,7 +70,7 @@ Result<bool> DiskReserve::Release() {
     CB_TRY(helper->Run(fmt::format("ALTER TABLE {} DISCARD TABLESPACE", name_.Quoted())));
     dropped = helper->Run(drop);
   }
-  if (!dropped) return Within("cannot release reserved disk space", dropped.error());
+  if (!dropped) return WithContext("cannot release reserved disk space", dropped.error());
   return true;
 }
 

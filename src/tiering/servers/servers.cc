@@ -36,7 +36,9 @@ class ServerZone final : public Zone {
   }
 
  private:
-  void RecordError(const Error& error) const { status_ = Within("cannot convert a time", error); }
+  void RecordError(const Error& error) const {
+    status_ = WithContext("cannot convert a time", error);
+  }
 
   sql::Connection& server_;
   Status& status_;
@@ -148,7 +150,7 @@ Result<sql::Connection*> Servers::Helper(const std::string& database) {
 Result<sql::Connection*> Servers::Cold() {
   if (cold_) return cold_.get();
   auto connection = Connect(options_.cold.value_or(options_.hot));
-  if (!connection) return Within("the cold server", connection.error());
+  if (!connection) return WithContext("the cold server", connection.error());
   CB_ASSIGN(const bool has_engine, HasEngine(**connection));
   if (!has_engine) {
     return Refuse(two_servers() ? "the cold server has no HBASE engine; load ha_hbase there"
@@ -208,7 +210,7 @@ Status Servers::RunStep(const Step& step, const std::function<Status()>& work) {
   CB_TRY(CheckInterrupt());
   CB_TRY(zone_status_);
   if (execute()) {
-    if (const Status done = work(); !done) return Within("cannot " + step.text, done.error());
+    if (const Status done = work(); !done) return WithContext("cannot " + step.text, done.error());
   }
   observer_.StepDone(step);
   return {};
@@ -268,7 +270,7 @@ Status Servers::CheckColdReady(const std::string& database) {
         "LAYOUT=PACKED",
         "INSERT INTO coldbase_probe VALUES (1)", "DROP TEMPORARY TABLE coldbase_probe"}) {
     if (const Status done = cold->Run(probe); !done) {
-      return Within("cold storage is not writable", done.error());
+      return WithContext("cold storage is not writable", done.error());
     }
   }
   return {};
@@ -323,7 +325,7 @@ Result<std::string> CheckCondition(sql::Connection& server, const std::string& f
   std::string enclosed = fmt::format("({}\n)", condition);
   for (const std::string& form : {condition + '\n', enclosed}) {
     const Status parsed = server.Run(fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 0", from, form));
-    if (!parsed) return Within(fmt::format("the condition \"{}\"", condition), parsed.error());
+    if (!parsed) return WithContext(fmt::format("the condition \"{}\"", condition), parsed.error());
   }
   return enclosed;
 }

@@ -63,7 +63,8 @@ Status ReplayRing(store::Store& store, const db::Settings& settings, Journal& jo
     if (slots.empty()) return overwritten();
     for (const store::Slot& slot : slots) {
       const auto entry = UnsealEntry(slot);
-      if (!entry) return Within(fmt::format("journal entry {}", state.number + 1), entry.error());
+      if (!entry)
+        return WithContext(fmt::format("journal entry {}", state.number + 1), entry.error());
       if (!*entry) {
         ++state.number;
         journal.has_barrier = true;
@@ -80,7 +81,7 @@ Status ReplayRing(store::Store& store, const db::Settings& settings, Journal& jo
 Result<std::optional<db::Root>> ReadRoot(store::Store& store, Deadline deadline) {
   CB_ASSIGN(const store::Slot slot, db::ReadRootSlot(store, deadline));
   const auto stored = Unseal<Root>(format::Kind::kRoot, db::kRootSlotName, slot.body);
-  if (!stored) return Within(db::DescribeRoot(store), stored.error());
+  if (!stored) return WithContext(db::DescribeRoot(store), stored.error());
   if (!*stored) return std::nullopt;
   const Root& old = **stored;
   db::Root root{old.store_id, old.generation, old.creator, old.ring_slots, old.covered};
@@ -104,7 +105,7 @@ Result<std::optional<Journal>> ReadJournal(store::Store& store, const db::Settin
       CB_ASSIGN(root, ReadRoot(store, settings.NewDeadline()));
       if (!root || root->generation != journal.root.generation) continue;
     }
-    if (!status) return Within(store.Describe(), status.error());
+    if (!status) return WithContext(store.Describe(), status.error());
     return journal;
   }
   return std::nullopt;

@@ -485,7 +485,8 @@ Status Replay(const JournalEntry& entry, State& state) {
     if (status) status = std::visit(replayer, operation);
   }
   if (!status) {
-    return Within(fmt::format("journal entry {} cannot be replayed", entry.number), status.error());
+    return WithContext(fmt::format("journal entry {} cannot be replayed", entry.number),
+                       status.error());
   }
   if (entry.sql_server != 0) state.sql_servers[entry.sql_server] = entry.server;
   state.number = entry.number;

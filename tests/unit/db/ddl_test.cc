@@ -94,7 +94,7 @@ TEST_F(Ddl, ATableCannotBeOpenedOrAlteredBeforeItsStatementIsRecovered) {
   BeginCopy("t", "1");
   maker_.Kill();
   maker_.Start();
-  maker_.Upkeep();
+  maker_.RunMaintenance();
   EXPECT_TRUE(FailsWith(maker_.database().OpenTable("t", "a"), ErrorCode::kLockTimeout));
   EXPECT_TRUE(FailsWith(Begin(DdlKind::kAlter, {{"t", "1"}}), ErrorCode::kLockTimeout));
 }
@@ -179,7 +179,7 @@ TEST_F(Ddl, ALockWhoseEntryWentUnansweredIsReleased) {
   EXPECT_TRUE(FailsWith(Begin(DdlKind::kAlter, {{"t", "1"}}), ErrorCode::kUnreachable));
   EXPECT_EQ(Seen()->ddl_locks.size(), 1U);
   maker_.faults.down = false;
-  maker_.Upkeep();
+  maker_.RunMaintenance();
   EXPECT_EQ(RowCounts(), old_table_);
 }
 

@@ -88,11 +88,11 @@ TEST_F(Doubt, ALoadCutAtAnySwapIsWholeOrAbsentAndLeavesNothingBehind) {
       }
       server_.faults.before_swap = nullptr;
       server_.faults.down = false;
-      server_.Upkeep();
+      server_.RunMaintenance();
       const bool stored = status || status.Is(ErrorCode::kUnknownOutcome);
       ASSERT_EQ(Must(server_.Read()), stored ? Numbered(0, 60) : Items());
       Must(server_.database().TruncateTable(Client(server_).table()));
-      server_.Upkeep();
+      server_.RunMaintenance();
       ASSERT_EQ(RunBlocks().size(), 0U);
     }
   }
@@ -175,8 +175,8 @@ TEST_F(TwoServers, AReaderCatchesUpFromAnyDistance) {
 TEST_F(TwoServers, APausedLoadSurvivesCollectorsWhileItsLeaseLasts) {
   Client loader(server_);
   Must(loader.AddAll(Numbered(0, 100)));
-  server_.Upkeep();
-  other_.Upkeep();
+  server_.RunMaintenance();
+  other_.RunMaintenance();
   Must(loader.Commit());
   EXPECT_EQ(Must(other_.Read()), Numbered(0, 100));
 }
@@ -185,10 +185,10 @@ TEST_F(TwoServers, ALoadThatWasTakenForDeadCannotCommit) {
   other_.settings.reservation_lease_ms = 0;
   Client loader(server_);
   Must(loader.AddAll(Numbered(0, 100)));
-  other_.Upkeep();
+  other_.RunMaintenance();
   EXPECT_EQ(RunBlocks().size(), 0U);
   EXPECT_TRUE(FailsWith(loader.Commit(), ErrorCode::kConflict));
-  server_.Upkeep();
+  server_.RunMaintenance();
   EXPECT_EQ(Must(server_.Read()), Items());
   EXPECT_EQ(RunBlocks().size(), 0U);
 }
@@ -206,7 +206,7 @@ TEST_F(TwoServers, AMergeThatLosesItsRaceChangesNothing) {
   server_.Load(Numbered(100, 200));
   server_.faults.before_swap = [&] { other_.Compact(); };
   server_.Compact();
-  server_.Upkeep();
+  server_.RunMaintenance();
   EXPECT_EQ(Must(server_.Read()), Numbered(0, 200));
 }
 
@@ -218,10 +218,10 @@ TEST_F(TwoServers, AReaderThatOutlivesItsRunsGetsSnapshotTooOld) {
   Must(reader.TakeSnapshot());
   server_.settings.reclaim_delay_ms = 3'600'000;
   server_.Compact();
-  server_.Upkeep();
+  server_.RunMaintenance();
   EXPECT_EQ(Must(reader.Rows()), Numbered(0, 200));
   server_.settings.reclaim_delay_ms = 0;
-  server_.Upkeep();
+  server_.RunMaintenance();
   EXPECT_TRUE(FailsWith(reader.Rows(), ErrorCode::kSnapshotTooOld));
 }
 
@@ -241,7 +241,7 @@ TEST_F(Reclaiming, AKilledLoadLeavesNoBlock) {
   server_.Kill();
   ASSERT_NE(RunBlocks().size(), 0U);
   server_.Start();
-  server_.Upkeep();
+  server_.RunMaintenance();
   EXPECT_EQ(RunBlocks().size(), 0U);
 }
 
@@ -269,7 +269,7 @@ TEST_F(Reclaiming, ASweepLeavesOnlyTheCheckpointInUse) {
 
 class Damage : public OneServer {
  protected:
-  // Starts a server on the damaged store, lets it try its upkeep, and then undoes the damage.
+  // Starts a server on the damaged store, lets it try its maintenance, and then undoes the damage.
   Result<Items> ReadAfter(const std::function<void()>& damage) {
     server_.Kill();
     const auto slots = store_.slots;

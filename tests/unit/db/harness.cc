@@ -83,7 +83,7 @@ Result<Items> Server::ReadPartition(const PartitionPath& path) {
   return items;
 }
 
-void Server::Upkeep() {
+void Server::RunMaintenance() {
   Must(database_->Sync());
   for (bool more = true; more;) {
     more = Must(database_->RunMaintenance()) || Must(database_->compactor().CompactOne(nullptr));

@@ -22,7 +22,7 @@ namespace coldbase::db {
 
 std::vector<std::string> BlockKeys(store::Store& store, BlockSpace space);
 
-// Does no upkeep unless it is asked to.
+// Does no maintenance unless it is asked to.
 class Server {
  public:
   explicit Server(store::Store& store, bool shared = false);
@@ -45,7 +45,7 @@ class Server {
   Result<Items> ReadPartition(const PartitionPath& path);
   Result<Items> Read(const std::string& name = "t") { return ReadPartition({name, ""}); }
   // Flushes, merges and reclaims until nothing is left to do.
-  void Upkeep();
+  void RunMaintenance();
   void Compact();
   void LapRing();
 

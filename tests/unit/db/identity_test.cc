@@ -190,7 +190,7 @@ class FullStore : public OneServer {
     server_.Create("kept");
     server_.Load(Numbered(0, 1), "kept");
     server_.Load(Numbered(0, 300));
-    server_.Upkeep();
+    server_.RunMaintenance();
   }
 
   void Fill() {

@@ -38,7 +38,7 @@ class Model {
     Reopen();
     writer_.reset();
     Must(server_.database().ddl().DropTable("t", OutagePolicy::kFail));
-    server_.Upkeep();
+    server_.RunMaintenance();
     EXPECT_EQ(BlockKeys(store_, BlockSpace::kRun).size(), 0U);
   }
 
@@ -68,7 +68,7 @@ class Model {
     if (choice < 54) return Commit();
     if (choice < 56) return RollBack();
     if (choice < 66) return UseSavepoints();
-    if (choice < 78) return Upkeep();
+    if (choice < 78) return RunMaintenance();
     if (choice < 86) return UseOldSnapshots();
     if (choice < 99) return Compare(*writer_, pending_, View::kNewest);
     Reopen();
@@ -163,7 +163,7 @@ class Model {
     Compare(*writer_, pending_, View::kNewest);
   }
 
-  void Upkeep() {
+  void RunMaintenance() {
     Database& database = server_.database();
     const std::uint64_t choice = Below(12);
     if (choice < 4) Must(database.RunMaintenance());
@@ -234,7 +234,7 @@ class Model {
       ASSERT_EQ(cursor.key(), at->first) << way;
       ASSERT_EQ(EntryAt(cursor, index), at->second) << way;
       if (Below(10) == 0) {
-        cursor.Unbind();
+        cursor.ClearPrefix();
         prefix.clear();
       }
       if (Below(5) == 0) forward = !forward;

@@ -58,12 +58,12 @@ TEST_F(Shared, OneEntryRenamesEveryPartition) {
   EXPECT_EQ(Must(other_.ReadPartition({"u", "b"})), Numbered(1, 2));
 }
 
-TEST_F(Shared, AKeptDropOutlivesUpkeepAndTheRing) {
+TEST_F(Shared, AKeptDropOutlivesMaintenanceAndTheRing) {
   maker_.settings.drop_retention_ms = 86'400'000;
   Must(maker_.database().ddl().DropTable("t", OutagePolicy::kFail, 86'400'000));
   for (Server* server : {&maker_, &other_}) {
     server->LapRing();
-    server->Upkeep();
+    server->RunMaintenance();
     server->Restart();
   }
   Must(RestoreDrop(other_.database().journal(), *Must(FindDrop(*Seen(), "t", 0)), "back",

@@ -46,7 +46,7 @@ TEST_F(Snapshots, ACursorDoesNotSeeLaterWritesOfItsOwnTransaction) {
   Must(client.AddAll(Numbered(0, 50)));
   const auto cursor = Must(client.Read(client.table(), kPrimary, View::kNewest));
   Must(client.AddAll(Numbered(50, 500)));
-  server_.Upkeep();
+  server_.RunMaintenance();
   int rows = 0;
   for (Must(cursor->Seek("")); cursor->Valid(); Must(cursor->Next())) ++rows;
   EXPECT_EQ(rows, 50);
@@ -230,7 +230,7 @@ TEST_F(Locks, ATableLockCoversEveryKeyButThoseOfOthers) {
   Must(other.LockRow(600));
 }
 
-TEST_F(Locks, ConcurrentIncrementsAllCountUnderBackgroundUpkeep) {
+TEST_F(Locks, ConcurrentIncrementsAllCountUnderBackgroundMaintenance) {
   constexpr std::uint64_t kRounds = 100;
   server_.Load({{.id = 0, .group = 0}});
   server_.Stop();

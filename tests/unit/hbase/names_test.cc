@@ -26,11 +26,11 @@ TEST(Names, WhatHBaseWouldRefuseIsRefused) {
 }
 
 TEST(Names, BytesAreShownAsByTheShellAndReadBack) {
-  EXPECT_EQ(ShowBytes({"a ~\0\\\x7f\xfe", 7}), R"(a ~\x00\x5C\x7F\xFE)");
+  EXPECT_EQ(EscapeBytes({"a ~\0\\\x7f\xfe", 7}), R"(a ~\x00\x5C\x7F\xFE)");
   std::string bytes = R"(\x41)";
   for (int byte = 0; byte < 256; ++byte) bytes += static_cast<char>(byte);
-  EXPECT_EQ(ReadShownBytes(ShowBytes(bytes)), bytes);
-  EXPECT_EQ(ReadShownBytes(R"(\x6a\x6A\n\x-1\x4g\x4)"), R"(jj\n\x-1\x4g\x4)");
+  EXPECT_EQ(UnescapeBytes(EscapeBytes(bytes)), bytes);
+  EXPECT_EQ(UnescapeBytes(R"(\x6a\x6A\n\x-1\x4g\x4)"), R"(jj\n\x-1\x4g\x4)");
 }
 
 }  // namespace

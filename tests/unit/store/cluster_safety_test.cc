@@ -17,8 +17,8 @@ hbase::ServerSettings SafeServerBut(hbase::Attributes changes) {
   return {{"one", 16020}, changes};
 }
 
-TEST(JudgeCluster, EachUnsafeSettingIsNamedAlone) {
-  EXPECT_EQ(JudgeCluster(std::vector{SafeServerBut({})}).verdict, Verdict::kSafe);
+TEST(AssessClusterSafety, EachUnsafeSettingIsNamedAlone) {
+  EXPECT_EQ(AssessClusterSafety(std::vector{SafeServerBut({})}).verdict, Verdict::kSafe);
   const hbase::Attributes unsafe = {{"hbase.rootdir", "file:///var/hbase"},
                                     {"hbase.wal.dir", "/var/wal"},
                                     {"dfs.datanode.synconclose", "false"},
@@ -29,23 +29,23 @@ TEST(JudgeCluster, EachUnsafeSettingIsNamedAlone) {
                                     {"hbase.hlog.split.skip.errors", "true"},
                                     {"hbase.hregion.edits.replay.skip.errors", "true"}};
   for (const auto& [name, value] : unsafe) {
-    const ClusterSafety safety = JudgeCluster(std::vector{SafeServerBut({{name, value}})});
+    const ClusterSafety safety = AssessClusterSafety(std::vector{SafeServerBut({{name, value}})});
     EXPECT_EQ(safety.verdict, Verdict::kUnsafe) << name;
     EXPECT_THAT(safety.detail,
                 testing::MatchesRegex("HBase at one:16020 needs " + name + "=[^,]*"));
   }
 }
 
-TEST(JudgeCluster, ADirectoryWithoutASchemeIsOnTheDefaultFileSystem) {
+TEST(AssessClusterSafety, ADirectoryWithoutASchemeIsOnTheDefaultFileSystem) {
   const auto server = SafeServerBut({{"hbase.rootdir", "/hbase"}, {"fs.defaultFS", "hdfs://name"}});
-  EXPECT_EQ(JudgeCluster(std::vector{server}).verdict, Verdict::kSafe);
+  EXPECT_EQ(AssessClusterSafety(std::vector{server}).verdict, Verdict::kSafe);
 }
 
-TEST(JudgeCluster, AServerThatHidesItsSettingsDoesNotCoverForAnUnsafeOne) {
+TEST(AssessClusterSafety, AServerThatHidesItsSettingsDoesNotCoverForAnUnsafeOne) {
   const hbase::ServerSettings hidden{{"two", 16020}, Fail(ErrorCode::kRefused, "HTTP status 401")};
   const hbase::ServerSettings stock{{"three", 16020}, hbase::Attributes()};
-  EXPECT_EQ(JudgeCluster(std::vector{SafeServerBut({}), hidden}).verdict, Verdict::kUnknown);
-  EXPECT_EQ(JudgeCluster(std::vector{hidden, SafeServerBut({}), stock}).detail,
+  EXPECT_EQ(AssessClusterSafety(std::vector{SafeServerBut({}), hidden}).verdict, Verdict::kUnknown);
+  EXPECT_EQ(AssessClusterSafety(std::vector{hidden, SafeServerBut({}), stock}).detail,
             "HBase at three:16020 needs dfs.datanode.synconclose=true, hbase.wal.hsync=true, "
             "hbase.regionserver.wal.max.splitters=1");
 }

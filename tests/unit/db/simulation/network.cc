@@ -5,7 +5,7 @@
 namespace coldbase::db::simulation {
 namespace {
 
-constexpr Time kLongestTravel = std::chrono::milliseconds(1);
+constexpr Time kMaxTravel = std::chrono::milliseconds(1);
 
 bool Swap(Stage& stage, Referee& referee, const std::string& name, const std::string& expected_tag,
           const store::Slot& slot, bool late) {
@@ -49,9 +49,9 @@ void Kill(Stage& stage, Machine& machine) {
 void Network::Travel() {
   if (!stage_.calm() && stage_.dice.OneIn(stage_.stall_odds)) {
     stage_.dice.OneIn(4) ? Kill(stage_, machine_)
-                         : Pause(stage_, machine_, stage_.dice.AnyScale(kLongestFault));
+                         : Pause(stage_, machine_, stage_.dice.AnyScale(kMaxFault));
   }
-  stage_.scheduler.Sleep(stage_.dice.UpTo(kLongestTravel));
+  stage_.scheduler.Sleep(stage_.dice.UpTo(kMaxTravel));
 }
 
 void Network::CheckMayWrite() const {
@@ -71,7 +71,7 @@ Status Network::Send(Deadline deadline) {
 
 Failure Network::GiveUp(ErrorCode code, Deadline deadline) {
   const bool waits = !machine_.killed && stage_.dice.OneIn(2);
-  stage_.scheduler.Sleep(kLongestTravel + (waits ? Time(deadline.Remaining()) : Time()));
+  stage_.scheduler.Sleep(kMaxTravel + (waits ? Time(deadline.Remaining()) : Time()));
   return Fail(code, "no answer");
 }
 
@@ -107,14 +107,14 @@ Result<bool> Network::Write(const std::vector<Part>& parts, Deadline deadline) {
     if (fate < 3) {
       if (part(false)) stage_.Note("lost reply");
     } else if (fate < 7) {
-      const Time delay = gives_up_in + kLongestTravel + dice.AnyScale(2 * kLongestFault);
+      const Time delay = gives_up_in + kMaxTravel + dice.AnyScale(2 * kMaxFault);
       stage_.scheduler.Spawn(stage_.outside, [&scheduler = stage_.scheduler, part, delay] {
         scheduler.Sleep(delay);
         part(true);
       });
     }
   }
-  if (dice.OneIn(3)) machine_.cut_off_until = stage_.scheduler.now() + dice.AnyScale(kLongestFault);
+  if (dice.OneIn(3)) machine_.cut_off_until = stage_.scheduler.now() + dice.AnyScale(kMaxFault);
   stage_.scheduler.Sleep(gives_up_in);
   return Fail(ErrorCode::kUnknownOutcome, "no answer");
 }

@@ -65,7 +65,7 @@ void OlderStore::Accept(Server& server,
     while (Must(database.RunMaintenance())) {
     }
     Must(database.garbage_collector().Sweep());
-    stage_.scheduler.Sleep(4 * kLongestFault);
+    stage_.scheduler.Sleep(4 * kMaxFault);
   }
   for (const auto& [key, bytes] : later_blocks) {
     const BlockAddress address = BlockAddress::FromChunkKey(key).value();

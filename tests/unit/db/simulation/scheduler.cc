@@ -10,8 +10,8 @@
 namespace coldbase::db::simulation {
 namespace {
 
-constexpr std::uint64_t kMostSteps = 5'000'000;
-constexpr Time kLongestPreemption = std::chrono::milliseconds(20);
+constexpr std::uint64_t kMaxSteps = 5'000'000;
+constexpr Time kMaxPreemption = std::chrono::milliseconds(20);
 
 Scheduler* active_scheduler = nullptr;
 
@@ -111,11 +111,11 @@ void Scheduler::WakeAll(const void* event) {
 
 void Scheduler::MaybePreempt() {
   CountStep();
-  if (dice_.OneIn(preemption_odds_)) Sleep(dice_.AnyScale(kLongestPreemption));
+  if (dice_.OneIn(preemption_odds_)) Sleep(dice_.AnyScale(kMaxPreemption));
 }
 
 void Scheduler::CountStep() {
-  if (++steps_ > kMostSteps) Abort("the simulation does not end");
+  if (++steps_ > kMaxSteps) Abort("the simulation does not end");
 }
 
 void Scheduler::Trace(const std::string& message) const {

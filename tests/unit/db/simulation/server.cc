@@ -13,7 +13,7 @@ std::string Xid(Receipt receipt, bool external) {
 Server::Server(Stage& stage, Referee& referee, const std::string& name)
     : stage_(stage), referee_(referee), machine_{name} {
   Dice& dice = stage.dice;
-  if (dice.OneIn(4)) machine_.clock_error = dice.AnyScale(kLongestFault) * dice.OneOf({-1, 1});
+  if (dice.OneIn(4)) machine_.clock_error = dice.AnyScale(kMaxFault) * dice.OneOf({-1, 1});
   settings_.shared = true;
   settings_.background = false;
   settings_.timeout_ms = kTimeout.count();
@@ -71,7 +71,7 @@ void Server::Live() {
     if (last || (!machine_.killed && !stopping_)) return;
     if (!machine_.killed) stage_.Note("clean stop");
     Stop();
-    stage_.scheduler.Sleep(stage_.dice.AnyScale(kLongestFault));
+    stage_.scheduler.Sleep(stage_.dice.AnyScale(kMaxFault));
     ChangeMachine();
   }
 }

@@ -50,7 +50,7 @@ class Simulation {
       stage_.scheduler.Sleep(dice.UpTo(interval));
       if (stage_.calm()) return;
       Server& server = *std::next(servers_.begin(), dice.Below(servers_.size()));
-      const Time length = dice.AnyScale(kLongestFault);
+      const Time length = dice.AnyScale(kMaxFault);
       if (dice.OneIn(4)) StartClone(server);
       if (dice.OneIn(4)) older_store_.emplace(stage_, referee_);
       if (dice.OneIn(8)) {
@@ -123,7 +123,7 @@ class Simulation {
   // With the faults over, everything must work without a restart, and all garbage must go.
   void Settle() {
     const Scheduler::Unpreempted unpreempted(stage_.scheduler);
-    stage_.scheduler.Sleep(2 * kLongestFault);
+    stage_.scheduler.Sleep(2 * kMaxFault);
     OnEachServer([](Server& server) {
       // After a power cut this takes as long as the lease, which is longer than a statement waits.
       Database& database = server.database();
@@ -159,7 +159,7 @@ class Simulation {
     // A part that lost its race for the root is garbage only once the root has moved on.
     Must(database.runs().reservations().Reserve(1));
     for (int round = 0; round < 6; ++round) {
-      stage_.scheduler.Sleep(4 * kLongestFault);
+      stage_.scheduler.Sleep(4 * kMaxFault);
       while (Must(database.RunMaintenance())) {
       }
       Must(database.garbage_collector().Sweep());

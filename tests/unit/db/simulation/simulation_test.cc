@@ -12,7 +12,7 @@ namespace {
 
 // Enough for every situation to occur.
 constexpr std::uint64_t kUsualSeeds = 400;
-constexpr int kMostFailures = 10;
+constexpr int kMaxFailures = 10;
 
 std::optional<std::uint64_t> NumberIn(const char* variable) {
   const char* text = std::getenv(variable);
@@ -32,7 +32,7 @@ TEST(Simulation, KeepsEveryPromiseInEverySituation) {
     std::ranges::transform(total, outcome.column_total, total.begin(), std::plus());
     if (!outcome.failure) continue;
     ADD_FAILURE() << "COLDBASE_SEED=" << seed << " fails " << *outcome.failure;
-    ASSERT_LT(++failures, kMostFailures);
+    ASSERT_LT(++failures, kMaxFailures);
   }
   for (std::size_t i = 0; i < total.size(); ++i) {
     fmt::print("{:>10}  {}\n", total[i], kSituations[i]);

@@ -13,7 +13,7 @@ inline constexpr std::chrono::milliseconds kTimeout(100);
 inline constexpr std::chrono::milliseconds kLease(400);
 inline constexpr std::chrono::milliseconds kIdentityLease(160);
 // Of pauses, outages, delays and errors of the clock.
-inline constexpr Time kLongestFault = 4 * kLease;
+inline constexpr Time kMaxFault = 4 * kLease;
 
 // What all parts of one simulation share. Seeds differ in their odds, so that some have much of
 // one fault and none of another.

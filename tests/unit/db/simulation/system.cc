@@ -49,7 +49,7 @@ Result<std::unique_ptr<LockedFile>> LockFile(const std::filesystem::path& path)
 namespace {
 
 constexpr Time kWallClockAtStart = std::chrono::hours(500'000);
-constexpr Time kLongestDiskWrite = std::chrono::milliseconds(2);
+constexpr Time kMaxDiskWrite = std::chrono::milliseconds(2);
 
 Time ToTime(const timespec& time) {
   return std::chrono::seconds(time.tv_sec) +
@@ -153,10 +153,10 @@ Result<std::unique_ptr<LockedFile>> LockFile(const std::filesystem::path& path) 
 
 Status WriteFile(const std::filesystem::path& path, std::string_view contents) {
   Scheduler& scheduler = *Scheduler::Active();
-  scheduler.Sleep(scheduler.dice().UpTo(kLongestDiskWrite));
+  scheduler.Sleep(scheduler.dice().UpTo(kMaxDiskWrite));
   if (scheduler.machine().killed) return Fail(ErrorCode::kUnreachable, "the server was killed");
   scheduler.machine().files[path.string()] = contents;
-  scheduler.Sleep(scheduler.dice().UpTo(kLongestDiskWrite));
+  scheduler.Sleep(scheduler.dice().UpTo(kMaxDiskWrite));
   return {};
 }
 

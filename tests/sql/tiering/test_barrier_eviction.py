@@ -1,4 +1,4 @@
-"""A fence still holds after InnoDB has evicted tables from its cache."""
+"""A snapshot barrier still holds after InnoDB has evicted tables from its cache."""
 
 import re
 
