@@ -17,7 +17,7 @@ constexpr std::chrono::seconds kBestEffortTimeout(1);
 constexpr std::chrono::seconds kSharedBestEffortTimeout(10);
 constexpr std::chrono::seconds kPollInterval(1);
 
-std::filesystem::path Beside(std::filesystem::path local_file, const char* extension) {
+std::filesystem::path WithExtension(std::filesystem::path local_file, const char* extension) {
   return local_file.empty() ? local_file : local_file.replace_extension(extension);
 }
 
@@ -33,8 +33,9 @@ Result<std::unique_ptr<Database>> Database::Open(std::unique_ptr<store::Store> s
                                                  const std::filesystem::path& local_file,
                                                  std::unique_ptr<BaseStore> base_store) {
   CB_ASSIGN(auto known, KnownStores::Open(local_file));
-  CB_ASSIGN(auto prepared, PreparedFile::Open(Beside(local_file, ".prepared")));
-  // A copy that becomes a new server leaves the prepared transactions to the original.
+  CB_ASSIGN(auto prepared, PreparedFile::Open(WithExtension(local_file, ".prepared")));
+  // A copy of a data directory that has discarded its identity is a new server. The prepared
+  // transactions in its file belong to the original server, which will finish them.
   if (known->identity_discarded()) {
     for (const bool decided : {false, true}) {
       for (const PreparedRecord& record : prepared->Records(decided)) prepared->Remove(record.id);
@@ -64,7 +65,7 @@ Database::Database(std::unique_ptr<store::Store> store, const Settings& settings
       row_ids_(journal_, settings),
       prepared_(std::move(prepared_file), journal_, locks_),
       compactor_(journal_, runs_),
-      garbage_collector_(journal_, runs_, ownership_, Beside(local_file, ".timers")),
+      garbage_collector_(journal_, runs_, ownership_, WithExtension(local_file, ".timers")),
       applier_(journal_, runs_, base_tables_),
       next_poll_(Deadline::Clock::now()) {
   if (!settings.background) return;
@@ -81,7 +82,8 @@ Database::Database(std::unique_ptr<store::Store> store, const Settings& settings
   if (!base_tables_.available()) return;
   apply_thread_.emplace([this](const std::stop_token& stop) -> Result<bool> {
     if (!journal_.Current() || only_reads()) return false;
-    // The applier writes and deletes HBase tables without a journal entry, which would check this.
+    // Appending a journal entry checks that this server may write. The applier writes and deletes
+    // HBase tables without an entry, so the check is made here.
     CB_TRY(ownership_.CheckMayWrite(settings_.NewDeadline().AtMost(kBackgroundTimeout)));
     CB_TRY(applier_.CatchUp([&] { return stop.stop_requested(); }));
     return false;
@@ -133,7 +135,9 @@ Journal::Observer Database::MakeObserver() {
 
 void Database::NoteForeignChange(const JournalEntry* entry, const Catalog& catalog) {
   if (entry != nullptr && entry->server != server()) seen_others_ = true;
-  // A paused machine's clock may stand still, so its lease can be gone with time left on it.
+  // An entry with this server's identity from another session may mean that another process has
+  // taken the lease, and so may entries that were skipped. The local clock cannot rule that out,
+  // because it stands still while a machine is paused. So the next check must ask the store.
   if (entry == nullptr || (entry->server == server() && entry->session != journal_.session())) {
     ownership_.Invalidate();
   }
@@ -141,8 +145,8 @@ void Database::NoteForeignChange(const JournalEntry* entry, const Catalog& catal
   prepared_.FollowCatalog(catalog);
 }
 
-// A copy of a data directory may be older than the DDL and the commits that the original server
-// left half done. It would then finish those wrongly, or never.
+// A takeover is refused while the original server has unfinished DDL or prepared transactions. The
+// copy of its data directory may lack their records, and would finish them wrongly or never.
 Status Database::CheckNoUnfinishedWork() const {
   const Snapshot state = journal_.Current();
   bool holds = false;
@@ -170,7 +174,8 @@ Status Database::TakeOver() {
   CB_TRY(opened);
   return ownership_.TakeOver(deadline, [this]() -> Status {
     CB_TRY(CheckNoUnfinishedWork());
-    // The original server has finished these statements, and the tables may have changed since.
+    // The intent records came with the copied data directory. The original server has finished
+    // those statements, and the tables may have changed since.
     return intent_log_.Discard();
   });
 }
@@ -185,7 +190,8 @@ Result<Snapshot> Database::Sync(Deadline deadline) {
   if (Status applied = ApplyPending(deadline); !applied && !IsWriteRefusal(applied))
     return Fail(applied.error());
   CB_ASSIGN(Snapshot state, journal_.Sync(deadline));
-  // The store has been put back under this server, and others may have written to it since.
+  // kMissing means that the store has lost this server's journal or has been restored to an older
+  // state. Other servers may have written to it since, so even reads are refused.
   if (const auto problem = ownership_.problem(); problem && problem->code == ErrorCode::kMissing)
     return Fail(*problem);
   if (unavailable_) unavailable_ = false;
@@ -234,14 +240,16 @@ Result<std::shared_ptr<const Table>> Database::OpenTable(const std::string& name
     if (const Status applied = ApplyPending(settings_.NewDeadline()); !applied)
       return WithContext("a rename or a drop of this table is waiting", applied.error());
   }
-  // An intent leaves the log only after the current state has its entry, so this is read last.
+  // Another thread may just have published the intent. It removes the intent from the log only
+  // after the catalog has the change, so reading the catalog after the log cannot miss both.
   state = journal_.Current();
   const Table* table = state->FindByName(name, partition);
   if (table == nullptr) return NoSuchTable(name);
   return *state->tables.Find(table->id);
 }
 
-// If an intent is published during the lookup, the state lacks what the log no longer has.
+// If an intent is published during the lookup, its change is neither in the catalog that was read
+// nor in the log. So the lookup is repeated until the catalog has stayed the same throughout.
 std::optional<SqlTable> Database::FindSqlTable(const std::string& name) const {
   while (const Snapshot state = journal_.Current()) {
     std::optional<SqlTable> table = intent_log_.FindAfterPending(*state, name);
@@ -340,7 +348,8 @@ Status Database::FreeSpaceInFullStore() {
 
 Result<bool> Database::RunMaintenance() {
   const Status saved = prepared_.Save();
-  // A server that does not follow the others' entries is lapped by the ring, and must then reload.
+  // A shared store is polled even while this server is idle. Otherwise the other servers would
+  // overwrite journal entries that it has not read, and it would have to reload the checkpoint.
   if (intent_log_.pending() || prepared_.overdue() || !journal_.Current() || unavailable_ ||
       (shared() && next_poll_.Expired())) {
     CB_TRY(Sync(settings_.NewDeadline().AtMost(kBackgroundTimeout)));
@@ -348,7 +357,8 @@ Result<bool> Database::RunMaintenance() {
   }
   if (only_reads()) return false;
   const Status ended = ddl_.EndLeftovers(settings_.NewDeadline().AtMost(kBackgroundTimeout));
-  // Reclaiming comes first: in a full store it is all that works, and the only way out.
+  // Garbage collection comes first. In a store that has reached its quota the later steps fail, and
+  // only deleting blocks frees space.
   if (const Status collected = CollectGarbage(); !collected) {
     if (collected.Is(ErrorCode::kRefused)) CB_TRY(FreeSpaceInFullStore());
     return Fail(collected.error());

@@ -25,19 +25,19 @@ struct Settings {
   std::atomic<std::uint64_t> reclaim_delay_ms = 300'000;
   // How long a dropped table can be brought back.
   std::atomic<std::uint64_t> drop_retention_ms = 0;
-  // How long blocks that the journal does not explain are kept.
+  // How long an orphan is kept. An orphan is a block that the journal does not mention.
   std::atomic<std::uint64_t> orphan_retention_ms = 604'800'000;
 
-  // Whether this server may use a store that another one made.
+  // Whether several servers may write to the store. If not, only its owner may.
   bool shared = false;
-  // It makes no store, and runs no checkpoints, compaction or garbage collection. The store itself
-  // must refuse the writes.
+  // The database creates no store, and runs no checkpoints, compaction or garbage collection. The
+  // store itself must refuse any other write.
   bool read_only = false;
-  // It is no server: it may use any store, and one that it makes has no owner yet.
+  // Set by the `coldbase` command, which may open any store. A store that it creates has no owner.
   bool command = false;
   // The store is in the data directory, so a copy of the server has a store of its own.
   bool private_store = false;
-  // Whether it has threads of its own, for compaction, garbage collection and the lease.
+  // Whether the database starts threads for compaction, garbage collection and the lease.
   bool background = true;
   // For reading ahead, and for encoding and sending blocks. If null, the caller does that work.
   ThreadPool* pool = nullptr;

@@ -81,13 +81,15 @@ Status Session::Join() {
 
 const db::LockWait& Session::LockWait() {
   transaction_.lock_wait().timeout = LockWaitTimeout(thd_);
-  // The server keeps other writers from the tables of an ALTER.
+  // During an ALTER the server already keeps other writers out, so row locks would gain nothing.
   transaction_.lock_wait().whole_tables =
       !TakesRowLocks(thd_) || thd_->lex->sql_command == SQLCOM_ALTER_TABLE;
   return transaction_.lock_wait();
 }
 
-// The server holds up every commit meanwhile, for clients that may never read this engine.
+// START TRANSACTION WITH CONSISTENT SNAPSHOT calls this even for a client that never reads an HBASE
+// table, and the server blocks all commits meanwhile. So the wait for the store is short, and a
+// failure is reported only when the snapshot is read.
 void Session::PinSnapshot() {
   trans_register_ha(thd_, true, engine_.hton, 0);
   if (thd_->tx_isolation <= ISO_READ_COMMITTED) return;
@@ -135,16 +137,19 @@ Status Session::FinishPrepared(bool commit) {
   db::PreparedSet& prepared = database().prepared();
   const std::uint64_t id = *std::exchange(prepared_, std::nullopt);
   prepared.Decide(id, commit);
-  // After a crash, XA RECOVER must not list a transaction that is over. Finish copes with a
-  // failure.
+  // After a crash, XA RECOVER must not list a transaction that is over, so the outcome is saved
+  // locally first. If that fails, Finish still makes the outcome durable or returns an error.
   if (thd_->transaction->xid_state.is_explicit_XA()) static_cast<void>(prepared.Save());
   CB_TRY(prepared.Finish(id, database().settings().NewDeadline()));
-  // A success promises that the next transaction on any server sees the commit.
-  const bool hidden =
+  // A successful commit promises that the next transaction on any server sees it. If the journal
+  // still lists the transaction as prepared, the outcome is only in the local file, and other
+  // servers do not see it yet.
+  const bool hidden_from_others =
       commit && database().shared() && database().Current()->prepared.Find(id) != nullptr;
-  if (!hidden) return {};
+  if (!hidden_from_others) return {};
   constexpr const char* kLater = "other servers will see the commit only once the store answers";
-  // These would take an error for a rollback.
+  // A replication thread, an XA coordinator and a statement that commits implicitly would all take
+  // an error to mean a rollback, so they get a warning.
   if (thd_->slave_thread || thd_->transaction->xid_state.is_explicit_XA() ||
       (sql_command_flags[thd_->lex->sql_command] & CF_AUTO_COMMIT_TRANS) != 0) {
     Warn(thd_, kLater);

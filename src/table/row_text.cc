@@ -14,7 +14,8 @@ namespace {
 
 std::string HexLiteral(std::string_view bytes) { return bytes.empty() ? "" : "0x" + Hex(bytes); }
 
-// The cell of a CELLS table is by default a value's text, so those formats serve here too.
+// By default a CELLS table stores each value as text, so its cell formats can print the values of
+// any table.
 std::unique_ptr<CellFormat> TextFormatOf(const Column& column) {
   if (auto number = NewNumberCell(column, {}, false)) return number;
   if (auto time = NewTemporalCell(column, {}, UINT32_MAX)) return time;
@@ -24,7 +25,8 @@ std::unique_ptr<CellFormat> TextFormatOf(const Column& column) {
 bool StoresUtf8(const Column& column, std::string_view bytes) {
   if (!column.is_string() || column.compressed || column.charset == "binary") return false;
   if (column.charset.starts_with("utf8")) return true;
-  // ASCII is itself in every character set, apart from the wide ones and 7-bit Swedish.
+  // ASCII bytes mean the same as in UTF-8 in every character set, apart from UCS-2, UTF-16, UTF-32
+  // and 7-bit Swedish.
   const bool has_ascii =
       !column.charset.starts_with("utf") && column.charset != "ucs2" && column.charset != "swe7";
   return has_ascii && std::ranges::all_of(bytes, [](Byte byte) { return byte < 0x80; });
@@ -63,7 +65,8 @@ class ColumnPrinter {
     } else if (!design_->mapped() && cell.starts_with(kVerbatim)) {
       return HexLiteral(cell.substr(1));
     }
-    // A cell that another program wrote may be no value of the column. It is shown as it is.
+    // Another program may have written a cell that is not a valid value of the column. Such a cell
+    // is shown as it is.
     return DecodeUtf8(cell) ? std::string(cell) : HexLiteral(cell);
   }
 

@@ -9,7 +9,8 @@
 namespace coldbase::table {
 namespace {
 
-// A hidden key is its own position. A mapped row's key varies in length, so its length comes first.
+// A table with no PRIMARY KEY uses its stored key as a row's position. A hidden row id has a fixed
+// size. The key of a mapped row varies in size, so the position starts with its length.
 constexpr std::size_t kPositionLengthBytes = 2;
 constexpr std::size_t kMaxPositionBytes = 4096;
 

@@ -18,7 +18,7 @@ namespace {
 // Works out a lost watermark from the ledger and the cold rows.
 Status RebuildWatermark(ArchivedTable& archived, const Ledger& ledger, Watermark& watermark) {
   CB_ASSIGN(watermark.last_batch, ledger.Total("MAX(entry)", kPublishedBatches));
-  CB_ASSIGN(const bool marking,
+  CB_ASSIGN(const bool removal_open,
             ledger.Total("COUNT(*)", "state = 'open' AND kind NOT IN ('partition', 'rows')"));
   CB_ASSIGN(const bool marked,
             archived.cold_server().HasRows(fmt::format("SELECT 1 FROM {} WHERE {} < 0",
@@ -30,7 +30,7 @@ Status RebuildWatermark(ArchivedTable& archived, const Ledger& ledger, Watermark
             archived.cold_server().Number(fmt::format("SELECT COUNT(*) FROM {} WHERE {} >= 0",
                                                       archived.names().cold.Quoted(), kBatch)));
   const bool removal_committed =
-      marked && !marking && watermark.last_batch > 0 && staying == expected;
+      marked && !removal_open && watermark.last_batch > 0 && staying == expected;
   watermark.first_batch = removal_committed ? 0 : Watermark::kLowest;
   return {};
 }

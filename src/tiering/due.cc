@@ -10,7 +10,7 @@ namespace coldbase::tiering {
 namespace {
 
 constexpr int kPeriodsAhead = 3;
-constexpr int kFirstYearOfIntegers = 1980;
+constexpr int kEarliestPlausibleYear = 1980;
 
 Result<bool> IsHeld(ArchivedTable& archived, const Partitions& partitions,
                     std::span<const LedgerEntry> holds, const Period& period) {
@@ -92,7 +92,7 @@ Result<DueExpiry> DueExpiry::Of(ArchivedTable& archived, const TablePolicy& poli
   TimeKey least = 0;
   if (column->kind == sql::Kind::kInteger) {
     CB_ASSIGN(least,
-              TimeKeyAt(archived, *column, TimeOf({.year = kFirstYearOfIntegers}).value_or(0)));
+              TimeKeyAt(archived, *column, TimeOf({.year = kEarliestPlausibleYear}).value_or(0)));
   }
   due.condition =
       fmt::format("{0} < {1} AND {0} > {2}", sql::QuoteName(column->name),

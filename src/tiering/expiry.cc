@@ -13,8 +13,9 @@
 namespace coldbase::tiering {
 namespace {
 
-// Without confirmation, one run may reach past the previous one by half of the age limit, clamped
-// to this range. The upper end allows for a monthly schedule.
+// A run's cutoff normally lies only a little after the previous run's. Without confirmation, that
+// step may be half of the policy's age limit, clamped to this range. The upper end allows for a
+// monthly schedule.
 constexpr Time kMinStep = 2 * kDay;
 constexpr Time kMaxStep = 35 * kDay;
 // A row can come to meet a policy's `where` at any age, so a few overdue rows are normal.
@@ -67,14 +68,15 @@ bool Purges(ArchivedTable& archived, const TablePolicy& policy) {
   return archived.servers().options().cold_is_replica && policy.keep_hot;
 }
 
-RemovalGuard PurgeOf(ArchivedTable& archived, const TablePolicy& policy) {
+RemovalGuard PurgeGuardOf(ArchivedTable& archived, const TablePolicy& policy) {
   return {archived.servers(), "keep_hot", *policy.keep_hot};
 }
 
 constexpr std::string_view kPurge = "purge the primary of the rows";
 
-// Returns the cutoff of the latest expiry, or zero. If rows were reinstated after that expiry, it
-// may have been a mistake, so it does not excuse the next one and zero is returned.
+// Returns the cutoff of the latest expiry, or zero if there was none. If rows were reinstated after
+// that expiry, it may have been a mistake. Zero is then returned too, so that repeating it needs
+// confirmation.
 Result<TimeKey> LastCutoff(ArchivedTable& archived) {
   const Ledger ledger = archived.ledger();
   CB_ASSIGN(const std::int64_t last,
@@ -172,7 +174,7 @@ Status WithholdUnconfirmedDrops(Servers& servers, const TablePolicy& policy,
 Status CheckPartitionPurge(ArchivedTable& archived, const TablePolicy& policy,
                            const Partitions& partitions, std::span<const Period> due) {
   if (!Purges(archived, policy)) return {};
-  const RemovalGuard removal = PurgeOf(archived, policy);
+  const RemovalGuard removal = PurgeGuardOf(archived, policy);
   if (removal.confirmed()) return {};
   for (const Period& period : due) {
     if (partitions.scheme.ToCivil(period.end) > removal.overdue_before()) continue;
@@ -185,7 +187,7 @@ Status CheckPartitionPurge(ArchivedTable& archived, const TablePolicy& policy,
 
 Status CheckRowPurge(ArchivedTable& archived, const TablePolicy& policy, const std::string& rows) {
   if (!Purges(archived, policy)) return {};
-  const RemovalGuard removal = PurgeOf(archived, policy);
+  const RemovalGuard removal = PurgeGuardOf(archived, policy);
   if (removal.confirmed()) return {};
   CB_ASSIGN(const sql::Column* column, archived.hot().Require(policy.time_column));
   CB_ASSIGN(const TimeKey before, TimeKeyAt(archived, *column, removal.overdue_before()));

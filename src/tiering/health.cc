@@ -43,7 +43,8 @@ Failure RowsMissing(const sql::TableName& hot, const sql::TableName& table, std:
 // deliver the rows, and a CELLS table has no count.
 Status ProbeBatches(ArchivedTable& archived) {
   const Ledger ledger = archived.ledger();
-  // Without a range of keys or an index on the batch, finding a row of it could take a scan.
+  // A batch is found through the index on the batch column, or through the key range in its ledger
+  // entry, whose column is `reach_column`. A batch with neither could take a scan, and is skipped.
   const std::string findable =
       fmt::format("{} AND cold_rows > 0 AND {}", kPublishedBatches,
                   HasBatchIndex(archived.cold()) ? "TRUE" : "reach_column <> ''");

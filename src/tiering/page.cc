@@ -18,6 +18,8 @@ using sql::Kind;
 using sql::QuoteName;
 using Parts = std::vector<sql::KeyPart>;
 
+// If this many rows beyond a page have the same time as its last row, sorting them is costly, and
+// the user is advised to add an index.
 constexpr std::size_t kManyTies = 200;
 
 bool IsTime(const sql::Column& column) {
@@ -198,22 +200,22 @@ class Pager {
     const std::string exact = ByIndex(table, order_);
     if (!exact.empty() && std::ranges::none_of(order.columns(), &sql::Column::compared_as_bytes))
       return exact + where;
-    const std::string timed = ByIndex(table, {order_.front()});
-    if (timed.empty()) {
+    const std::string time_indexed = ByIndex(table, {order_.front()});
+    if (time_indexed.empty()) {
       NoteMissingIndex(table);
       return table.name.Quoted() + where;
     }
     const sql::Order by_time = order.Leading();
     const std::string times =
-        fmt::format("SELECT {} FROM {}{}", sql::SelectList(by_time.columns()), timed, where);
+        fmt::format("SELECT {} FROM {}{}", sql::SelectList(by_time.columns()), time_indexed, where);
     CB_ASSIGN(const auto last, server.Query(fmt::format("{} {} LIMIT 1 OFFSET {}", times,
                                                         by_time.OrderBy(), request_.limit)));
-    if (last.empty()) return timed + where;
+    if (last.empty()) return time_indexed + where;
     const std::string through = " AND " + by_time.Through(last.front());
     CB_ASSIGN(const auto ties, server.Query(fmt::format("{}{} LIMIT 1 OFFSET {}", times, through,
                                                         request_.limit + kManyTies)));
     if (!ties.empty() && exact.empty()) NoteMissingIndex(table);
-    return timed + where + through;
+    return time_indexed + where + through;
   }
 
   Status ReadFromTable(sql::Connection& server, const sql::Table& table,

@@ -57,8 +57,8 @@ Result<bool> IsColdTableOf(sql::Connection& cold, const sql::TableName& name,
 Status RenameColdTables(Servers& servers, sql::Connection& cold,
                         std::span<const Relocation> moves) {
   for (const Relocation& move : moves) {
-    CB_ASSIGN(const bool waiting, IsColdTableOf(cold, move.from.cold, move.watermark));
-    if (!waiting) continue;
+    CB_ASSIGN(const bool has_old_name, IsColdTableOf(cold, move.from.cold, move.watermark));
+    if (!has_old_name) continue;
     CB_ASSIGN(const std::string renames, Exchange(cold, move.from.cold, move.to.cold));
     return RunDdl(servers, cold, move.from.cold, "RENAME TABLE " + renames);
   }
@@ -125,9 +125,9 @@ Result<std::vector<Relocation>> PlanRelink(Servers& servers, sql::Connection& co
         fmt::format("the table has cold rows of its own in {}, and two histories cannot be joined",
                     to.cold.Shown()));
   }
-  CB_ASSIGN(const bool waiting, IsColdTableOf(cold, from.cold, wanted->watermark));
+  CB_ASSIGN(const bool has_old_name, IsColdTableOf(cold, from.cold, wanted->watermark));
   CB_ASSIGN(const bool renamed, IsColdTableOf(cold, to.cold, wanted->watermark));
-  if (!waiting && !renamed && wanted->watermark.last_batch > 0) {
+  if (!has_old_name && !renamed && wanted->watermark.last_batch > 0) {
     return Fail(
         ErrorCode::kMissing,
         from.cold.Shown() + " is missing or not this history's; check --cold-defaults-file");

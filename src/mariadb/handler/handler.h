@@ -133,7 +133,7 @@ class Handler final : public CostedHandler {
     return session.TransactionIn(database());
   }
 
-  // Runs `work`, which takes the session and returns a Status, and gives a handler error.
+  // Runs `work`, which takes the session and returns a Status. Returns 0 or a handler error code.
   template <typename Work>
   int Run(Work&& work) {
     const Status status = CatchExceptions([&] {
@@ -151,14 +151,13 @@ class Handler final : public CostedHandler {
   // statements.cc
   int BeginStatement(THD* thd, thr_lock_type type);
 
-  // reads.cc
-  // As Run, for a read whose Result says whether there was a row. `none` is the error if not.
+  // As Run, for a read whose Result says whether there was a row. If there was not, returns `none`.
   template <typename Work>
   int Read(table::RowReader& reader, int none, Work&& work);
   void UpdateWantedFields();
   int OpenReaders(std::uint32_t index);
   int FinishRangeRead(int error);
-  // Comes before the reader starts a walk.
+  // Gives the reader the query's filter and aggregates, if it can use them. Call it before a scan.
   void PushDown();
   void ForgetPushdowns();
   table::KeyImage ImageOf(uint key, const uchar* bytes, key_part_map parts) const;
@@ -171,7 +170,8 @@ class Handler final : public CostedHandler {
   // auto_increment.cc
   // One more than the record's AUTO_INCREMENT value, or zero.
   std::uint64_t NextAutoIncrement(const uchar* record) const;
-  // MariaDB picks a partitioned table's values itself. These keep servers from picking the same.
+  // For a partitioned table, MariaDB picks the AUTO_INCREMENT values itself. These two reserve the
+  // values, so that servers that share a store do not pick the same ones.
   Result<std::uint64_t> OfferAutoIncrement(const db::Table& stored);
   Status ClaimAutoIncrement(const uchar* record);
 
@@ -201,15 +201,16 @@ class Handler final : public CostedHandler {
   std::vector<my_bitmap_map> wanted_words_;  // The server's read_set, as the readers last got it.
   // By index. Null where there is nothing to push down.
   std::map<std::uint32_t, std::unique_ptr<Pushdown>> pushdowns_;
-  Pushdown* pushdown_ = nullptr;          // The one that the reader last got.
-  bool merged_ = false;                   // The server merges this partition's rows with others'.
-  const key_range* range_end_ = nullptr;  // Of the range that is being started.
-  bool differs_from_event_ =
-      false;  // The row that replication has found is not as the primary had it.
+  Pushdown* pushdown_ = nullptr;          // The entry of `pushdowns_` that the reader last got.
+  bool merged_ = false;                   // The server merge-sorts the rows of several partitions.
+  const key_range* range_end_ = nullptr;  // The upper bound, while read_range_first runs.
+  // The row that replication has found differs from the before image in the row event.
+  bool differs_from_event_ = false;
   std::optional<table::CopyCheck> copy_check_;  // Set while an ALTER copies the table.
   bool bulk_ = false;
-  bool handles_duplicates_ =
-      false;  // The statement goes on after a duplicate, so it must hear at once.
+  // The statement goes on after a duplicate key, as INSERT IGNORE does. It must learn of each
+  // duplicate at once, so uniqueness checks cannot be deferred.
+  bool handles_duplicates_ = false;
 };
 
 }  // namespace coldbase::mariadb

@@ -11,7 +11,7 @@ namespace {
 // What all the handlers of one table or partition share.
 struct Share final : Handler_share {
   std::shared_ptr<const table::Layout> layout;
-  std::shared_ptr<const db::TableDefinition> checked_against;
+  std::shared_ptr<const db::TableDefinition> checked_against;  // What `layout` was built from.
 };
 
 }  // namespace
@@ -28,7 +28,8 @@ int Handler::open(const char* path, int /*mode*/, uint /*flags*/) {
     }
     auto shared = SharedLayout(*stored);
     if (!shared) {
-      // The definitions may differ because another server has just replaced the table.
+      // The server's definition may disagree with the stored one only because another server has
+      // just replaced the table. In that case, report the outdated .frm file instead.
       CB_TRY(binding_.CheckFilesAreCurrent(ha_thd(), *table_share));
       return Fail(shared.error());
     }
@@ -42,7 +43,8 @@ int Handler::open(const char* path, int /*mode*/, uint /*flags*/) {
     key_used_on_scan = primary_key;
     if (unordered()) ForgetKeyOrder(*table);
     stats.block_size = 16'384;
-    // HELP plans its reads without asking for statistics first, and takes zero rows for certain.
+    // The HELP statement plans its reads without calling info(), and takes a row count of zero to
+    // mean that the table is empty. So the statistics must be set from the start.
     UpdateSizes(*stored, false);
     UpdateKeyStatistics(*stored);
     return {};

@@ -14,7 +14,8 @@ std::span<const my_bitmap_map> WordsOf(const MY_BITMAP& bitmap) {
   return {bitmap.bitmap, no_words_in_map(&bitmap)};
 }
 
-// This runs for every row, nearly always on one word, where a call to memcmp would show.
+// This runs for every row, and the bitmap nearly always has one word. That case avoids the cost of
+// a call to memcmp.
 bool SameWords(std::span<const my_bitmap_map> left, std::span<const my_bitmap_map> right) {
   if (left.size() != right.size()) return false;
   return left.size() == 1 ? left[0] == right[0] : std::ranges::equal(left, right);
@@ -93,8 +94,8 @@ void Handler::PushDown() {
   if (mode_.lock || cloned_ || !layout().capabilities().immutable_blocks) return;
   const table::RowMapping& mapping = layout().mapping();
   const std::uint32_t index = IndexOf(active_index);
-  const auto [planned, first_walk] = pushdowns_.try_emplace(index);
-  if (first_walk) {
+  const auto [planned, first_scan] = pushdowns_.try_emplace(index);
+  if (first_scan) {
     planned->second = Pushdown::For({*table, mapping, mapping.indexes[index].column_of_field},
                                     merged_, engine_.savings);
   }
@@ -123,8 +124,9 @@ int Handler::rnd_next(uchar* record) {
       PushDown();
     return reader.Next(record);
   });
-  // The server announces that a whole table is about to be replaced by its copy, but not a single
-  // partition. There the end of the scan is the last chance to refuse.
+  // When an ALTER has copied a whole table, the server calls extra(HA_EXTRA_PREPARE_FOR_RENAME),
+  // which checks that the copy lost nothing. There is no such call for a single partition, so the
+  // end of the scan is the last chance to make that check.
   if (error == HA_ERR_END_OF_FILE && copy_check_ &&
       ha_thd()->lex->alter_info.partition_flags != 0) {
     if (const int lossy = CheckAfterCopy(); lossy != 0) return lossy;
@@ -172,7 +174,8 @@ int Handler::index_next_same(uchar* record, const uchar* key, uint key_bytes) {
               [&] { return open_->NextWithKey(key, key_bytes, record); });
 }
 
-// The server's own range read seeks to one end and stops at the other, which needs ordered keys.
+// The server's own range read seeks to one end and stops at the other, which needs ordered keys. If
+// a mapped table's row keys are not in SQL order, the engine finds the range's rows itself.
 int Handler::read_range_first(const key_range* low, const key_range* high, bool equal,
                               bool sorted) {
   if (!unordered() || equal) {

@@ -8,7 +8,8 @@
 
 namespace coldbase::mariadb {
 
-// Metadata locks and the engine's row locks leave the server's table locks nothing to do.
+// Metadata locks and the engine's row locks already keep statements apart, so the engine asks for
+// none of the server's table locks.
 THR_LOCK_DATA** Handler::store_lock(THD* /*thd*/, THR_LOCK_DATA** to, thr_lock_type /*type*/) {
   return to;
 }
@@ -29,11 +30,13 @@ int Handler::BeginStatement(THD* thd, thr_lock_type type) {
     if (!SkipsChanges(engine_, thd)) CB_TRY(RefuseOtherRowEnd(*thd, *table_share));
     CB_TRY(FilterRowEvents(session, *table));
     CB_TRY(CheckCommitIsLogged(thd, *table_share));
-    // A replica that ran the statement again could find other rows here: newer ones, if it shares
-    // the store.
+    // A replica that shares the store may see newer rows in this table, so running the statement
+    // again there could give another result. Marking it unsafe makes binlog_format=MIXED log rows.
     thd->lex->set_stmt_unsafe(LEX::BINLOG_STMT_UNSAFE_SYSTEM_TABLE);
-    // Parallel replication counts a transaction as done once its outcome is fixed, a moment before
-    // its rows show. Only a look-up by a unique key would wait for them.
+    // Parallel replication counts a transaction as done once its commit is decided, a moment before
+    // the journal has the outcome and the rows become visible. A lookup by unique key waits for the
+    // row lock meanwhile, but a scan could miss the rows. So append the decided outcomes first, for
+    // a replicated change to a table with no primary key, and for any client of a history replica.
     if (thd->slave_thread ? layout().capabilities().hidden_key : IsHistoryReplica())
       CB_TRY(session.database().prepared().Apply(session.database().settings().NewDeadline()));
     db::Transaction& transaction = TransactionOf(session);
@@ -45,7 +48,9 @@ int Handler::BeginStatement(THD* thd, thr_lock_type type) {
                     " has LAYOUT=CELLS, which has no snapshots, so this reads its newest rows");
     }
     if (layout().definition().base) {
-      // Another server's commit, still in a layer here, would hide what it has written since.
+      // Layers take precedence over the HBase table. Since this server last read the journal,
+      // another server may have written newer cells, which an old layer would hide. So if the table
+      // has unapplied layers, read the journal again.
       const auto stored = location().Resolve();
       if (stored && !database().base_tables().UnappliedLayers(**stored, 0).empty())
         transaction.ForgetFreshness();
@@ -53,10 +58,12 @@ int Handler::BeginStatement(THD* thd, thr_lock_type type) {
     open_->reader().Resume(transaction, mode_);
     CB_TRY(session.Join());
     if (binding_.is_partition()) session.ExpectPartition(location().ref.id);
-    // Here, so that every partition has waited before the first is changed.
-    const bool reshapes = Alters(*thd) || thd->lex->sql_command == SQLCOM_TRUNCATE;
-    return reshapes && !SkipsChanges(engine_, thd) ? binding_.PrepareToAlter(session, *table)
-                                                   : Status();
+    // ALTER and TRUNCATE must wait for the table's prepared transactions. The server locks all
+    // partitions before it changes any, so waiting here cannot fail with only some of them changed.
+    const bool alters_or_truncates = Alters(*thd) || thd->lex->sql_command == SQLCOM_TRUNCATE;
+    return alters_or_truncates && !SkipsChanges(engine_, thd)
+               ? binding_.PrepareToAlter(session, *table)
+               : Status();
   });
 }
 

@@ -140,7 +140,8 @@ Result<Action> FollowAlter(THD* thd) {
     return Action::kSkip;
   }
   if ((partitions & ~(ALTER_PARTITION_INFO | ALTER_PARTITION_REMOVE)) != 0) return Action::kSkip;
-  // With binlog_alter_two_phase, the event that commits the statement runs it.
+  // With binlog_alter_two_phase, the primary logs an ALTER twice: when it starts and when it
+  // commits. The first event is skipped, and the second runs the statement.
   if ((thd->rgi_slave->gtid_ev_flags_extra & Gtid_log_event::FL_START_ALTER_E1) != 0)
     return Action::kSkip;
   return RunOnce(thd, {table, other}, [&]() -> Result<Action> {
@@ -183,7 +184,8 @@ bool IsNotFollowed(THD* thd) {
          (filter.is_on() && !filter.tables_ok(thd->db.str, tables));
 }
 
-// Whether the statement moves rows between a table that a filter leaves out and one that is kept.
+// Whether the statement moves rows between a table that a replication filter leaves out and a table
+// that it lets through.
 bool CrossesFilter(THD* thd) {
   LEX& lex = *thd->lex;
   Rpl_filter& filter = *thd->rgi_slave->rli->mi->rpl_filter;

@@ -56,8 +56,9 @@ void WarnOfEmbeddedTables(const store::Location& location) {
   Log(LogLevel::kWarning, TheEngine().embedded_remedy);
 }
 
-// If the engine only failed to start, the server would run its DDL recovery without the engine, and
-// then discard its DDL log. So the process ends here, as the crash left it.
+// DDL that an older release left unfinished can be recovered only by that release. If the engine
+// merely failed to start, the server would run its DDL recovery without the engine, and then
+// discard its DDL log. So the process exits here, and leaves the files as the crash left them.
 Status CheckUpgradeIsPossible(const std::filesystem::path& state_file) {
   bool recovers = false;
   if (mysqld_server_started == 0) {
@@ -85,7 +86,8 @@ Status OpenDatabase() {
   CB_ASSIGN(TheEngine().database,
             table::OpenDatabase(location, LoadSettings(TheEngine().pool.get()), state_file));
   if (TheEngine().embedded) {
-    // With that flag the server never calls the engine's backup hooks, so it cannot refuse.
+    // With --no-lock the server never calls the engine's backup hooks, so the engine cannot refuse
+    // such a backup. It can only give this hint when a table turns out to be missing.
     TheEngine().embedded_remedy =
         "A backup that mariadb-backup made with --no-lock lacks the embedded store. If this server "
         "was restored from one, keep the original's coldbase.sqlite, and back it up again without "
@@ -119,7 +121,8 @@ int Initialize(void* argument) {
   return 0;
 }
 
-// The server starts this plugin after every engine, and before its own recovery.
+// The server starts the HBASE_TABLES plugin after every engine, and before its own crash recovery.
+// That is the moment that CommitTransactionsInTcLog needs.
 int InitializeView(void* argument) {
   if (TheEngine().recovering) CommitTransactionsInTcLog();
   return InitializeTablesView(argument);

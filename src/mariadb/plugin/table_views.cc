@@ -45,7 +45,7 @@ Status EndRecord(TABLE& view) {
              : Status();
 }
 
-int FillFrom(THD* thd, const std::function<Status(const db::Catalog&)>& add) {
+int FillFromCatalog(THD* thd, const std::function<Status(const db::Catalog&)>& add) {
   if (check_global_access(thd, PROCESS_ACL)) return 1;
   if (!TheEngine().database) return 0;
   const Status status = CatchExceptions([&]() -> Status {
@@ -57,8 +57,8 @@ int FillFrom(THD* thd, const std::function<Status(const db::Catalog&)>& add) {
   return status ? 0 : 1;
 }
 
-int Fill(THD* thd, const std::function<Status(const db::Table&)>& add) {
-  return FillFrom(thd, [&](const db::Catalog& catalog) {
+int FillForEachTable(THD* thd, const std::function<Status(const db::Table&)>& add) {
+  return FillFromCatalog(thd, [&](const db::Catalog& catalog) {
     Status added;
     catalog.tables.ForEach([&](db::TableId /*id*/, const auto& table) {
       if (added && !table->dropped) added = add(*table);
@@ -121,7 +121,8 @@ Status AddRegions(TABLE& view, const db::Table& table, RegionsByTable& known) {
     if (first_use) {
       auto listed = link->client.admin().ListRegions(name, link->new_deadline());
       if (listed.Is(ErrorCode::kUnreachable)) return Fail(listed.error());
-      // One that is disabled or gone has none, and must not hide the others'.
+      // Listing the regions fails for an HBase table that is disabled or gone. Such a table is
+      // shown with no regions, so that the view still lists the other tables.
       if (listed) regions->second = std::move(*listed);
     }
     const std::string content = !table.built ? "blocks" : name == names.front() ? "rows" : "index";
@@ -140,7 +141,7 @@ Status AddRegions(TABLE& view, const db::Table& table, RegionsByTable& known) {
   return {};
 }
 
-std::vector<ST_FIELD_INFO> AfterNames(std::initializer_list<ST_FIELD_INFO> others) {
+std::vector<ST_FIELD_INFO> WithNameColumns(std::initializer_list<ST_FIELD_INFO> others) {
   std::vector<ST_FIELD_INFO> columns{
       Column("TABLE_SCHEMA", Show::Name(), NOT_NULL),
       Column("TABLE_NAME", Show::Varchar(FN_REFLEN), NOT_NULL),
@@ -155,7 +156,7 @@ std::vector<ST_FIELD_INFO> AfterNames(std::initializer_list<ST_FIELD_INFO> other
 }  // namespace
 
 int InitializeTablesView(void* schema_table) {
-  static auto columns = AfterNames({
+  static auto columns = WithNameColumns({
       Column("TABLE_ROWS", Show::ULonglong(), NOT_NULL),
       Column("RUNS", Show::ULonglong(), NOT_NULL),
       Column("DATA_BYTES", Show::ULonglong(), NOT_NULL),
@@ -165,13 +166,14 @@ int InitializeTablesView(void* schema_table) {
   auto& table = *static_cast<ST_SCHEMA_TABLE*>(schema_table);
   table.fields_info = columns.data();
   table.fill_table = [](THD* thd, TABLE_LIST* view, Item* /*condition*/) {
-    return Fill(thd, [&](const db::Table& stored) { return AddSizes(*view->table, stored); });
+    return FillForEachTable(
+        thd, [&](const db::Table& stored) { return AddSizes(*view->table, stored); });
   };
   return 0;
 }
 
 int InitializeDroppedView(void* schema_table) {
-  static auto columns = AfterNames({
+  static auto columns = WithNameColumns({
       Column("DROP_ID", Show::ULonglong(), NOT_NULL),
       Column("TABLE_ROWS", Show::ULonglong(), NOT_NULL),
       Column("STORED_BYTES", Show::ULonglong(), NOT_NULL),
@@ -181,7 +183,7 @@ int InitializeDroppedView(void* schema_table) {
   auto& table = *static_cast<ST_SCHEMA_TABLE*>(schema_table);
   table.fields_info = columns.data();
   table.fill_table = [](THD* thd, TABLE_LIST* view, Item* /*condition*/) {
-    return FillFrom(thd, [&](const db::Catalog& catalog) {
+    return FillFromCatalog(thd, [&](const db::Catalog& catalog) {
       Status added;
       catalog.drops.ForEach([&](const std::string& /*key*/, const auto& drop) {
         for (const db::TableId id : drop->tables) {
@@ -195,7 +197,7 @@ int InitializeDroppedView(void* schema_table) {
 }
 
 int InitializeRegionsView(void* schema_table) {
-  static auto columns = AfterNames({
+  static auto columns = WithNameColumns({
       Column("HBASE_TABLE", Show::Varchar(FN_REFLEN), NOT_NULL),
       Column("CONTENT", Show::Varchar(8), NOT_NULL),
       Column("REGION", Show::Varchar(kKeyCharacters), NOT_NULL),
@@ -207,8 +209,8 @@ int InitializeRegionsView(void* schema_table) {
   table.fields_info = columns.data();
   table.fill_table = [](THD* thd, TABLE_LIST* view, Item* /*condition*/) {
     RegionsByTable known;
-    return Fill(thd,
-                [&](const db::Table& stored) { return AddRegions(*view->table, stored, known); });
+    return FillForEachTable(
+        thd, [&](const db::Table& stored) { return AddRegions(*view->table, stored, known); });
   };
   return 0;
 }

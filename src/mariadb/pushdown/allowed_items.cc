@@ -38,7 +38,7 @@ bool IsTextFunction(const Item& item) {
                    Item_func_binary, Item_func_conv_charset, Item_func_set_collation>(item);
 }
 
-// The current time is that of the statement's start.
+// NOW() and the like are allowed because they give the statement's start time for every row.
 bool IsTimeFunction(const Item& item) {
   return IsExactly<Item_func_now_local, Item_func_now_utc, Item_func_curdate_local,
                    Item_func_curdate_utc, Item_date_add_interval, Item_date_typecast,
@@ -76,7 +76,7 @@ bool IsAllowed(Item& item, std::vector<Item_field*>& columns) {
   }
   Item& node = Dereferenced(item);
   if (IsValue(node)) return true;
-  // A statement that assigns to a user variable has no pushdown at all.
+  // A user variable is constant here, because a statement that assigns to one gets no pushdown.
   if (IsExactly<Item_func_get_user_var>(node)) return true;
   if (IsCache(node)) {
     Item* const cached = static_cast<Item_cache&>(node).get_example();
@@ -97,7 +97,8 @@ bool IsAllowed(Item& item, std::vector<Item_field*>& columns) {
                              [&](Item* argument) { return IsAllowed(*argument, columns); });
 }
 
-// The columns of a table that the optimizer has found to have one row are constants too.
+// The expression may have columns. If the optimizer has found that a table gives only one row, its
+// columns count as constants.
 bool IsAllowedConstant(Item& item) {
   std::vector<Item_field*> columns;
   return IsAllowed(item, columns) && item.const_item();

@@ -10,10 +10,13 @@ namespace coldbase::mariadb {
 namespace {
 
 constexpr int kMaxConditionDepth = 16;
-// A local time may be this much earlier than that of an earlier moment.
+// The server compares a TIMESTAMP in local time, which jumps back at a clock change. This is an
+// upper bound on such a jump.
 constexpr std::uint64_t kClockChangeSeconds = 86'400;
 
-// How a column's stored integers can be placed among constants.
+// To rule out a block by its zone map, a column's stored integers and the query's constants are
+// converted to points on one number line. The scale says which conversion a column needs. With
+// kNone there is no conversion, so the block's least and greatest values are of no use.
 enum class Scale : std::uint8_t { kNone, kNumber, kDate, kDatetime, kTimestamp };
 
 Scale ScaleOf(const Field& field) {
@@ -65,8 +68,9 @@ class WarningWatch final : public Internal_error_handler {
   bool heard_ = false;
 };
 
-// Puts a value into the field, and has the server evaluate the comparison. Its answer can change
-// only at one of its constants, so a range that has none of them has one answer.
+// Tests a stored value by putting it into the field and having the server evaluate the comparison.
+// As the value rises, the result can change only at one of the comparison's constants. So all
+// values in a range that contains no constant have the same result.
 class Comparison final : public db::ValueTest {
  public:
   Comparison(Item_func& function, Item& subject, Field& field, const table::FieldCodec& codec)
@@ -76,8 +80,8 @@ class Comparison final : public db::ValueTest {
         codec_(codec),
         scale_(ScaleOf(field)) {}
 
-  // Puts the constants on the column's scale, for AcceptsAll. Returns false if one is malformed,
-  // because only the server knows how often to warn of that.
+  // Converts the constants to points, for AcceptsAll. Returns false if a constant gives a warning.
+  // The comparison is then not pushed down, because only the server knows how often to warn.
   bool LocateConstants() {
     if (scale_ == Scale::kNone) return true;
     THD* const thd = field_.table->in_use;
@@ -123,7 +127,7 @@ class Comparison final : public db::ValueTest {
 
   double PointOf(Item& item) const {
     if (scale_ == Scale::kNumber) {
-      // Some constants' val_real takes no notice of this flag.
+      // For some constants val_real ignores unsigned_flag, and would make a large value negative.
       const bool is_unsigned = item.unsigned_flag && item.cmp_type() == INT_RESULT;
       return is_unsigned ? static_cast<double>(item.val_uint()) : item.val_real();
     }
@@ -132,7 +136,8 @@ class Comparison final : public db::ValueTest {
     return static_cast<double>(scale_ == Scale::kDate ? packed - packed % kPackedDay : packed);
   }
 
-  // Far enough to one side of a stored value to cover any rounding in the server's comparison.
+  // Returns a point below a stored value if `side` is -1, or above it if `side` is 1. The margin
+  // covers any rounding or clock change in the server's comparison.
   std::optional<double> PointBeyond(std::uint64_t stored, int side) {
     if (scale_ == Scale::kTimestamp) {
       const std::size_t fraction_bits = std::size_t{8} * (codec_.column().width - 4);
@@ -159,11 +164,11 @@ class Comparison final : public db::ValueTest {
 
 // Whether the server converts the constant to the column's type. If it converts the column's values
 // instead, each row may give a warning, and the values need not keep their order.
-bool ComparesInKind(const Item_func& function, const Field& field, const Item& constant) {
+bool ComparesInColumnType(const Item_func& function, const Field& field, const Item& constant) {
   const bool text = field.cmp_type() == STRING_RESULT;
   if (function.functype() == Item_func::LIKE_FUNC) return text;
   if (text) return constant.cmp_type() == STRING_RESULT;
-  // A type such as UUID would have the column converted to it.
+  // If the constant has a plugin type such as UUID, the server converts the column to that type.
   if (constant.type_handler()->type_collection() != type_handler_long_blob.type_collection())
     return false;
   return field.cmp_type() == TIME_RESULT || constant.cmp_type() != TIME_RESULT;
@@ -177,7 +182,7 @@ std::optional<db::Condition> TranslateComparison(const ScannedIndex& index, Item
   if (field == nullptr) return std::nullopt;
   for (Item* other : arguments) {
     if (other == *subject) continue;
-    if (!IsAllowedConstant(*other) || !ComparesInKind(function, *field, *other))
+    if (!IsAllowedConstant(*other) || !ComparesInColumnType(function, *field, *other))
       return std::nullopt;
   }
   auto test = std::make_unique<Comparison>(function, **subject, *field,

@@ -29,9 +29,11 @@ bool KeepsCells(const RowMapping& mapping, const cells::Design& before,
   const auto added =
       std::span(definition.indexes.front().schema.columns).subspan(before.slots.size());
   if (!std::ranges::all_of(added, &format::Column::absent_null)) return false;
-  // Without a TTL, the cells of one row have different timestamps, and would expire one by one.
+  // An update rewrites all cells of a row only if the table has a TTL. So the cells of an existing
+  // row may have different timestamps, and under a new TTL they would expire one by one.
   if (before.lifetime_s == 0 && after.lifetime_s != 0) return false;
-  // A longer TTL could bring back a row whose index entries are gone.
+  // HBase keeps expired cells until a compaction, and compacts the index table separately. So a
+  // longer TTL could bring back a row whose index entries are gone.
   return !after.Outlives(before) || indexes == 1;
 }
 

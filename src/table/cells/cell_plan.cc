@@ -34,7 +34,8 @@ std::uint32_t AddSlot(RowMappingBuilder& builder, cells::Design& design,
   return position;
 }
 
-// A mapped table is ordered as HBase orders its cells: by row key, qualifier and falling timestamp.
+// A mapped table is ordered as HBase orders its cells: by row key, then by qualifier, then by
+// descending timestamp.
 void AddMappedKey(RowMappingBuilder& builder, CellPlan& plan) {
   const format::Column name{.kind = format::ColumnKind::kBytes, .escaped = true};
   builder.AddPrimaryKeyColumn(AddSlot(builder, plan.design, name, {cells::Role::kRowKey}), false);

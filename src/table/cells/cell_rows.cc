@@ -15,7 +15,7 @@ class CellEncoder final : public RowEncoder {
       : RowEncoder(mapping),
         cells_(cells),
         host_(host),
-        finisher_(cells.design, mapping.definition.indexes.front().schema) {
+        validator_(cells.design, mapping.definition.indexes.front().schema) {
     for (std::uint32_t field = 0; field < mapping.fields.size(); ++field) {
       if (auto targets = TargetsOf(field); !targets.empty())
         fields_.push_back({field, std::move(targets)});
@@ -30,7 +30,7 @@ class CellEncoder final : public RowEncoder {
     for (EncodedField& field : fields_) {
       if (encoded && cells_.in_mapped_key[field.number]) encoded = EncodeField(field, record);
     }
-    if (encoded) encoded = finisher_.FinishKey(row);
+    if (encoded) encoded = validator_.FinishKey(row);
     std::string key;
     if (encoded) format::AppendKey(key, mapping().definition.indexes.front().schema, row);
     // Encode shares this buffer, and expects the columns that it does not set to be empty instead
@@ -62,7 +62,7 @@ class CellEncoder final : public RowEncoder {
 
   Status EncodeFields(const Byte* record) override {
     for (EncodedField& field : fields_) CB_TRY(EncodeField(field, record));
-    CB_TRY(finisher_.Finish(entry(0)));
+    CB_TRY(validator_.Finish(entry(0)));
     const std::vector<db::IndexDefinition>& indexes = mapping().definition.indexes;
     for (std::size_t index = 1; index < indexes.size(); ++index) {
       CB_TRY(cells::CheckIndexEntry(indexes[index].schema, entry(index)));
@@ -72,7 +72,7 @@ class CellEncoder final : public RowEncoder {
 
   const CellSchema& cells_;
   Host& host_;
-  cells::RowValidator finisher_;
+  cells::RowValidator validator_;
   std::vector<EncodedField> fields_;
 };
 

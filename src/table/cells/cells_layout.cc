@@ -87,10 +87,11 @@ class CellsLayout final : public Layout {
 
   std::vector<double> EstimateRowsPerKey(const db::Table& /*stored*/,
                                          std::uint32_t index) const override {
-    const IndexMapping& walked = mapping().indexes[index];
-    const Key& key = spec().schema.keys[walked.key_number];
+    const IndexMapping& index_mapping = mapping().indexes[index];
+    const Key& key = spec().schema.keys[index_mapping.key_number];
     std::vector<double> rows;
-    for (std::size_t parts = 1; parts <= std::max(walked.parts.size(), key.parts.size()); ++parts) {
+    for (std::size_t parts = 1; parts <= std::max(index_mapping.parts.size(), key.parts.size());
+         ++parts) {
       const bool one_row = key.unique && parts >= key.parts.size();
       rows.push_back(one_row ? 1 : kAssumedRowsPerValue / static_cast<double>(parts));
     }
@@ -128,7 +129,8 @@ class CellsLayout final : public Layout {
 
   Result<std::optional<db::TableDefinition>> PlanInstantAlter(
       const AlterRequest& request) const override {
-    // A partition with options of its own would lose them to those of its table.
+    // An instant ALTER derives the new definition from the table's options. A partition that was
+    // stored with other options would lose them.
     if (!MatchesOptions()) return std::nullopt;
     return PlanInstantCellAlter(mapping(), cells_.design, request);
   }

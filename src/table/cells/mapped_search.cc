@@ -11,9 +11,9 @@ Result<bool> MappedSearch::FindEqual(KeyImage key, Byte* record) {
     // After a semi-consistent read, the server would restart this search and get the same read
     // again, without end.
     reader_.AllowSemiConsistentReads(false);
-    if (const std::optional<std::string> spelled = key_.EntryKey(host_, schema_, key.bytes)) {
+    if (const std::optional<std::string> entry_key = key_.EntryKey(host_, schema_, key.bytes)) {
       CB_ASSIGN(const bool found,
-                reader_.Seek(Start::kFirstOf, *spelled, schema_.key.size(), record));
+                reader_.Seek(Start::kFirstOf, *entry_key, schema_.key.size(), record));
       if (found) return true;
     }
     if (key_.exact()) return false;

@@ -33,7 +33,7 @@ void StoreWord(void* to, std::uint64_t value) {
 }
 
 // Reads a little-endian integer of 1 to 8 bytes. Two words that may overlap cover every width
-// without a loop, and without touching a neighbour.
+// without a loop, and without reading past the integer.
 inline std::uint64_t LoadLittle(const unsigned char* from, std::size_t width) {
   if (width >= 4) {
     const std::uint64_t high = LoadWord<std::uint32_t>(from + width - 4);

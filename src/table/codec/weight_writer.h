@@ -8,11 +8,14 @@
 
 namespace coldbase::table {
 
-// Writes the weights of one collation level so that the bytes compare as the weights would if they
-// were followed by endless padding. No result is a prefix of another, so levels can be joined.
+// A PAD SPACE collation compares strings as if each were followed by endless spaces. This class
+// writes the weights of one collation level as bytes that memcmp orders in the same way. No result
+// is a prefix of another, so the results for several levels can be concatenated.
 //
-// Trailing pad weights are dropped. The pad weight becomes three neighbouring symbols: a pad that
-// leads to a lower weight, the end, and a pad that leads to a higher weight.
+// The weight of the space is called the pad. Trailing pads are dropped. Any other pad sorts below
+// or above endless padding, according to the next weight that is not a pad. So the pad takes three
+// consecutive symbols: a pad before a lower weight, the end of the string, and a pad before a
+// higher weight.
 class WeightWriter {
  public:
   // The pad of a NO PAD collation. It is below every weight, so a string sorts before all longer

@@ -7,6 +7,8 @@
 namespace coldbase::table {
 namespace {
 
+// Clears what depends on the table's past ALTERs and cannot be derived from its SQL definition,
+// such as the ids of the indexes and the values of added columns in older rows.
 std::vector<db::IndexDefinition> WithoutHistory(std::vector<db::IndexDefinition> indexes) {
   for (db::IndexDefinition& index : indexes) {
     index.id = 0;

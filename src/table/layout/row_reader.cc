@@ -118,9 +118,9 @@ bool RowReader::IndexIsHashed() const {
   return key != kNoKey && mapping_.spec->schema.keys[key].hashed;
 }
 
-// Locking the unique search key itself waits for an uncommitted insert of that key, and blocks
-// later ones. The server checks a hashed key for duplicates by searching, so only this lock keeps
-// such a key unique.
+// Locks the search key itself if it is a whole unique key, and returns whether it is newly locked.
+// That waits for an uncommitted insert of the key, and blocks later inserts. For a UNIQUE key USING
+// HASH, the server checks for duplicates by searching, so only this lock keeps the key unique.
 Result<bool> RowReader::LockSearchKey(std::size_t parts) {
   const std::uint32_t unique_parts = mapping_.definition.indexes[index_].unique_parts;
   if (!IndexIsHashed() && (unique_parts == 0 || parts != unique_parts)) return false;
@@ -215,11 +215,11 @@ Result<bool> RowReader::NextWithin(std::string_view prefix, Byte* record) {
     return LockAndReadAgain(record);
   }
   CB_ASSIGN(const bool outdated, CursorsAreOutdated());
-  const bool in_step = !outdated && prefix == prefix_ && !whole_primary_key_;
-  if (!in_step || mode_.lock) SetSearchAfterCurrent(true, prefix);
+  const bool can_step = !outdated && prefix == prefix_ && !whole_primary_key_;
+  if (!can_step || mode_.lock) SetSearchAfterCurrent(true, prefix);
   state_ = State::kMissed;
   if (outdated) CB_TRY(ReopenCursors());
-  CB_TRY(in_step ? cursor_->Next() : PositionCursor());
+  CB_TRY(can_step ? cursor_->Next() : PositionCursor());
   return ReadCurrentRow(record);
 }
 
@@ -335,7 +335,8 @@ Result<bool> RowReader::CopyToRecord(Byte* record) {
     if (!fetched) return false;
   }
   if (mode_.lock) written_at_ = (needs_row_ ? rows_ : cursor_)->written_at();
-  // The server compares whole null bytes, unused bits included.
+  // To tell whether an update changed a row, the server compares whole bytes of NULL flags. So the
+  // unused bits must have their default values.
   if (mode_.whole_rows)
     std::memcpy(record, mapping_.spec->default_record.data(), mapping_.spec->null_bytes);
   CB_TRY(entry_decoder_->Write(record));

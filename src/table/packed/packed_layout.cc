@@ -102,7 +102,8 @@ class PackedLayout final : public Layout {
     return ApplyChange(table.ref, transaction, change);
   }
 
-  // The optimizer would take zero for certain, and an older snapshot may still have rows.
+  // The optimizer takes an estimate of zero to mean that the table is certainly empty, but an older
+  // snapshot may still have rows.
   std::uint64_t MinEstimatedRows() const override { return 1; }
   std::vector<double> EstimateRowsPerKey(const db::Table& stored,
                                          std::uint32_t index) const override {

@@ -71,6 +71,7 @@ Result<std::map<std::int64_t, Checksum>> ChecksumBatches(ArchivedTable& archived
   std::uint64_t rows = 0;
   const auto visit = [&](sql::Row row) {
     const std::int64_t label = ParseInteger(row.back().value_or("")).value_or(0);
+    // A row of batch b that is marked for removal carries the number -1 - b.
     const std::int64_t batch = label < 0 ? -1 - label : label;
     const auto known = by_batch.find(batch);
     checksums[batch] += (known == by_batch.end() ? whole : *known->second).Hash(row);

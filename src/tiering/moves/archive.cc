@@ -330,7 +330,8 @@ class Archiver {
   std::unique_ptr<sql::Connection> ledger_session_;
   sql::Size table_size_;
   std::size_t chunk_rows_ = kFirstChunkRows;
-  // The last chunk was given up, so the next is named by keys and not by range.
+  // The last chunk was given up, perhaps because the application changed other rows within its
+  // range. So the next chunk is named by a list of keys.
   bool gave_up_ = false;
   ArchiveResult result_;
 };

@@ -141,8 +141,8 @@ Status FinishColdRemoval(ArchivedTable& archived, const std::string& key_ranges)
   CB_TRY(archived.RecordPosition());
   // Expired rows always get a copy. Restored rows need one too if the hot server can lose them
   // while the store stays as it is: the server may be restored from a backup in which they are
-  // still cold, or may be a snapshot that passes for the owner. An embedded store on the same
-  // server is spared that, because it is backed up and restored with the hot table.
+  // still cold, or may be a clone that cannot be told from the owner. An embedded store on the same
+  // server needs no copy, because it is backed up and restored with the hot table.
   CB_ASSIGN(const std::string uri, archived.cold_server().Text("SELECT @@hbase_uri"));
   if (!restored || !uri.empty() || archived.ownership().reachable_by_others()) {
     CB_TRY(CopyForRetention(archived.servers(),

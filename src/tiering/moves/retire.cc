@@ -96,8 +96,8 @@ Result<Checksummer> CopyAndCompare(ArchivedTable& archived, const sql::Table& st
   return checksummer;
 }
 
-// An open entry that lists columns says that the staging table must have its rows: see
-// ExpectsStagedRows.
+// Notes in the ledger that the partition's rows are in the staging table. The note is the entry's
+// list of columns, which is empty until now. ExpectsStagedRows tests for it.
 Status RecordStaged(ArchivedTable& archived, const sql::Table& stage, LedgerEntry& entry) {
   CB_ASSIGN(entry.key_range, ReadKeyRange(archived, stage, stage.name.Quoted()));
   entry.columns = sql::NameList(stage.columns);

@@ -100,7 +100,8 @@ int YearWeek(Time civil, int mode) {
   const bool from_monday = (mode & 1) != 0;
   const bool by_first_day = from_monday == ((mode & 4) != 0);
   const chrono::sys_days day = DayOf(civil);
-  // A week belongs to the year of its first day, or of its fourth.
+  // A week can span New Year. Depending on the mode, it belongs to the year of its first day or to
+  // the year of its fourth day.
   const chrono::sys_days deciding =
       day - (chrono::weekday(day) - (from_monday ? chrono::Monday : chrono::Sunday)) +
       chrono::days(by_first_day ? 0 : 3);

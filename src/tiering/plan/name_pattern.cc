@@ -11,8 +11,8 @@ namespace coldbase::tiering {
 namespace {
 
 constexpr std::size_t kMaxPatterns = 64;
-constexpr int kIsoWeeks = 3;
-constexpr int kSundayWeeks = 2;
+constexpr int kIsoWeekMode = 3;
+constexpr int kSundayWeekMode = 2;
 // A name has at most one field of each group.
 constexpr auto kGroups = std::to_array<std::string_view>({"YGXy", "mBbLUcqVW", "d", "H", "M", "S"});
 constexpr auto kMonths =
@@ -30,10 +30,10 @@ std::string Field(char code, Time civil) {
       return two(fields.year);
     case 'G':
     case 'X':
-      return std::to_string(YearWeek(civil, code == 'G' ? kIsoWeeks : kSundayWeeks) / 100);
+      return std::to_string(YearWeek(civil, code == 'G' ? kIsoWeekMode : kSundayWeekMode) / 100);
     case 'V':
     case 'W':
-      return two(YearWeek(civil, code == 'V' ? kIsoWeeks : kSundayWeeks));
+      return two(YearWeek(civil, code == 'V' ? kIsoWeekMode : kSundayWeekMode));
     case 'q':
       return std::to_string((fields.month + 2) / 3);
     case 'm':

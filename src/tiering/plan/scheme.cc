@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t kMaxPartitions = 8192;  // The server's limit.
 constexpr std::size_t kMaxListValues = 1000;
-constexpr std::size_t kPeriodsRead = 8;
+constexpr std::size_t kMaxNameExamples = 8;
 constexpr std::int64_t kMaxMonths = 120;
 constexpr std::int64_t kMaxDays = 366;
 
@@ -166,7 +166,7 @@ Result<Span> Scheme::InferLength() const {
 
 PartitionNamer Scheme::Namer(Span length) const {
   std::vector<PartitionNamer::Example> examples;
-  for (std::size_t i = periods_.size() - std::min(periods_.size(), kPeriodsRead);
+  for (std::size_t i = periods_.size() - std::min(periods_.size(), kMaxNameExamples);
        i < periods_.size(); ++i) {
     const Time end = periods_[i].end;
     examples.push_back(
@@ -216,7 +216,8 @@ Result<std::vector<Period>> Scheme::Missing(Time now, Time horizon) const {
   Time anchor = zone_->ToInstant(StartOfPeriod(zone_->ToCivil(now), length));
   std::set<std::int64_t> listed;
   for (const Period& period : periods_) {
-    // A list can have holes, which are filled from now on.
+    // RANGE partitions can only be added after the last one. LIST partitions can have gaps, so
+    // there the search starts at the last period that has ended, and fills the gaps after it.
     if (!list_ || period.end <= now || &period == &periods_.front()) anchor = period.end;
     if (list_) listed.insert(period.values.begin(), period.values.end());
   }

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kThrottleInterval(500);
 constexpr std::string_view kOwnZone = "@@global.time_zone";
-constexpr const char* kServerZone = "SET time_zone = @@global.time_zone";
+constexpr const char* kSetServerZone = "SET time_zone = @@global.time_zone";
 
 // Converts times by asking the server, whose zone may be the system's and so have no name. For a
 // time beyond the range of TIMESTAMP it uses the last offset that it has seen. It does the same
@@ -103,8 +103,8 @@ Status Servers::Start() {
   CB_ASSIGN(hot_, Connect());
   CB_ASSIGN(reader_, Connect());
   CB_ASSIGN(clock_, Connect());
-  CB_TRY(reader_->Run(kServerZone));
-  CB_TRY(clock_->Run(kServerZone));
+  CB_TRY(reader_->Run(kSetServerZone));
+  CB_TRY(clock_->Run(kSetServerZone));
   zone_ = std::make_unique<ServerZone>(*clock_, zone_status_);
   CB_ASSIGN(const std::string clock, clock_->Text("SELECT NOW()"));
   CB_ASSIGN(now_, ParseTime(clock));
