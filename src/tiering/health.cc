@@ -100,7 +100,10 @@ Status CheckStoreWritable(Servers& servers, const std::string& database) {
   // do so.
   const Status unlogged = server->Run("SET sql_log_bin = 0");
   Status ready = servers.CheckColdReady(existing);
-  if (ready && unlogged) ready = server->Run("SET sql_log_bin = 1");
+  if (unlogged) {
+    const Status restored = server->Run("SET sql_log_bin = 1");
+    if (ready) ready = restored;
+  }
   if (ready || uri.empty()) return ready;
   return WithContext(uri, ready.error());
 }
