@@ -108,6 +108,21 @@ Status AddSizes(TABLE& view, const db::Table& table) {
 
 using RegionsByTable = std::map<hbase::TableName, std::vector<hbase::Region>>;
 
+// Returns no regions for an HBase table that is disabled or gone, so that the view still lists the
+// other tables.
+Result<std::vector<hbase::Region>> ListRegionsIfOnline(const cells::Link& link,
+                                                       const hbase::TableName& name) {
+  hbase::Admin admin = link.client.admin();
+  Result<std::vector<hbase::Region>> regions = admin.ListRegions(name, link.new_deadline());
+  if (regions.Is(ErrorCode::kMissing)) return std::vector<hbase::Region>();
+  if (regions.Is(ErrorCode::kRefused)) {
+    // A denied access has the same error code as a disabled table, so ask for the table's state.
+    const Result<bool> enabled = admin.IsEnabled(name, link.new_deadline());
+    if (enabled ? !*enabled : enabled.Is(ErrorCode::kMissing)) return std::vector<hbase::Region>();
+  }
+  return regions;
+}
+
 Status AddRegions(TABLE& view, const db::Table& table, RegionsByTable& known) {
   const std::optional<cells::Link> link =
       table::LinkTo(TheDatabase().store(), TheDatabase().settings());
@@ -119,11 +134,7 @@ Status AddRegions(TABLE& view, const db::Table& table, RegionsByTable& known) {
   for (const hbase::TableName& name : names) {
     const auto [regions, first_use] = known.try_emplace(name);
     if (first_use) {
-      auto listed = link->client.admin().ListRegions(name, link->new_deadline());
-      if (listed.Is(ErrorCode::kUnreachable)) return Fail(listed.error());
-      // Listing the regions fails for an HBase table that is disabled or gone. Such a table is
-      // shown with no regions, so that the view still lists the other tables.
-      if (listed) regions->second = std::move(*listed);
+      CB_ASSIGN(regions->second, ListRegionsIfOnline(*link, name));
     }
     const std::string content = !table.built ? "blocks" : name == names.front() ? "rows" : "index";
     for (const hbase::Region& region : regions->second) {

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from harness import row_keys, waiting
-from harness.cell_tables import CELLS, hbase_table
+from harness.cell_tables import CELLS, hbase_table, regions
 from harness.server import unique_name
 
 pytestmark = pytest.mark.store("hbase")
@@ -127,6 +127,18 @@ def test_a_commit_that_hbase_refuses_ends_with_both_tables(db, shell, name):
     shell.run(f"drop '{name}'")
     db.run(f"CREATE TABLE u ({KEY}, a INT) {CELLS} HBASE_TABLE='{name}' MAPPING=':key,f:a'")
     assert db.rows("SELECT * FROM u") == []
+
+
+def test_the_regions_view_skips_a_table_that_is_disabled_or_gone(db, shell, name):
+    shell.run(f"create '{name}', 'f'")
+    external = f"{CELLS} EXTERNAL=YES HBASE_TABLE='{name}' MAPPING=':key,f:a'"
+    db.run(f"CREATE TABLE t ({KEY}, a INT) {external}")
+    db.run(f"CREATE TABLE u ({KEY}) {CELLS}")
+    assert len(regions(db, "t")) == 1
+    for command in ("disable", "drop"):
+        shell.run(f"{command} '{name}'")
+        assert not regions(db, "t")
+        assert len(regions(db, "u")) == 1
 
 
 def test_changing_one_member_keeps_what_others_put_meanwhile(db, family):
