@@ -33,8 +33,8 @@ inline bool IsWriteRefusal(const Status& status) {
 class Database {
  public:
   // Does not touch the store, so it succeeds while that is down. The settings must outlive it.
-  // The other local files lie beside `local_file`, with other extensions. An empty path keeps none,
-  // for a command.
+  // The other local files lie beside `local_file`, with other extensions. The `coldbase` command
+  // passes an empty path, and then no local files are kept.
   static Result<std::unique_ptr<Database>> Open(std::unique_ptr<store::Store> store,
                                                 const Settings& settings,
                                                 const std::filesystem::path& local_file,
@@ -68,23 +68,26 @@ class Database {
   // Whether other servers may be using the store.
   bool shared() const { return settings_.shared || only_reads() || seen_others_; }
 
-  // The stored table that this server means by the name, which during DDL may be a work table's.
-  // Fails with kNoSuchTable if there is none. Uses the network only if it has to.
+  // Returns the stored table that has the name. A DDL statement that is running on this server
+  // renames tables only in memory until it ends, and those names count here. Fails with
+  // kNoSuchTable if there is none. Uses the network only if it has to.
   Result<std::shared_ptr<const Table>> OpenTable(const std::string& name,
                                                  const std::string& partition = {});
-  // The SQL table that is known to have the name, once the pending DDL is published. No network.
+  // Looks the name up in the last known state, as if the pending DDL had been published. No
+  // network.
   std::optional<SqlTable> FindSqlTable(const std::string& name) const;
   Failure NoSuchTable(const std::string& name) const;
 
   Status TruncateTable(const TableRef& table);
-  // See the operations of these names. Adopting returns the table as it is afterwards.
+  // The two halves of an instant ALTER, which catalog/operation.h describes. AdoptDefinition
+  // returns the table with its new definition.
   Status ProposeDefinition(const TableRef& table, const TableDefinition& definition,
                            const std::string& version = {});
   Result<std::shared_ptr<const Table>> AdoptDefinition(const Table& table);
-  // Waits for the transactions that are now prepared on the table. They hold no metadata lock once
-  // their client has left, and DDL would lose their rows.
+  // Waits for the transactions that are now prepared on the table. An XA transaction holds no
+  // metadata lock once its client has disconnected, so nothing else keeps DDL from losing its rows.
   Status AwaitPrepared(TableId table, const LockWait& wait);
-  // Reads ahead, in one request, what reading this index of each table starts with.
+  // Prefetches, in one request, the root block of every run in this index of these tables.
   Status Prefetch(std::span<const TableId> tables, std::uint32_t index);
 
   bool HasPendingDdl() const { return intent_log_.pending() && !only_reads(); }

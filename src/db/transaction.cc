@@ -22,8 +22,8 @@ Status Transaction::TakeSnapshot() {
 }
 
 Status Transaction::TakeSnapshot(Deadline deadline) {
-  // Other storage engines already show their part of a decided commit, so the snapshot must include
-  // this engine's part.
+  // A two-phase commit may be decided, and visible in InnoDB, before the journal has its outcome.
+  // The snapshot must include this engine's part of it too, so such outcomes are appended first.
   CB_ASSIGN(context_.snapshot, CatchUp(true, deadline));
   return {};
 }
@@ -32,8 +32,9 @@ Result<Snapshot> Transaction::CatchUp(bool finish_commits, Deadline deadline) {
   PreparedSet& decided = database_.prepared();
   const Status applied = finish_commits || decided.overdue() ? decided.Apply(deadline) : Status();
   if (!applied && !IsWriteRefusal(applied)) return Fail(applied.error());
-  // Read the list before the state. A commit leaves the list only after the state has it, so in
-  // this order every commit is in at least one of them.
+  // If the store refused the outcomes, some decided commits are not in the journal, and their
+  // tables must not be read. List those commits before reading the state. A commit leaves the list
+  // only after the state has it, so in this order every commit is in at least one of them.
   const auto overdue = applied ? std::vector<std::uint64_t>() : decided.OverdueCommits();
   CB_ASSIGN(Snapshot state,
             just_synced_ ? Result<Snapshot>(context_.journal.Current()) : database_.Sync(deadline));

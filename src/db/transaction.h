@@ -93,7 +93,7 @@ class Transaction {
   // Says that the statement has just read the journal to its end, so it need not do so again.
   void set_just_synced(bool synced) { just_synced_ = synced; }
   // Makes the next read look for other servers' commits again.
-  void ForgetFreshness() { fresh_ = false; }
+  void MarkStale() { fresh_ = false; }
   // Makes commits write their rows as runs, however few the rows are, so that the next read of them
   // comes from the store.
   void set_commit_to_runs(bool always) { commit_to_runs_ = always; }

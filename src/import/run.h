@@ -13,6 +13,7 @@ struct Outcome {
   std::uint64_t rows = 0;
   std::size_t readers = 0;
   std::optional<std::string> last_value;  // For the next incremental run.
+  // A CREATE TABLE through which SQL can read the imported rows.
   std::string statement;
 };
 

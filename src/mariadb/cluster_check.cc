@@ -8,7 +8,8 @@
 namespace coldbase::mariadb {
 namespace {
 
-// One ALTER TABLE asks for each partition, and one run of the command for each table.
+// The verdict is cached, because ALTER TABLE asks for it once for each partition, and the
+// `coldbase` command once for each table.
 constexpr std::chrono::seconds kKeepVerdictFor(10);
 
 my_bool allow_unsafe_cluster = 0;
@@ -26,8 +27,9 @@ Result<store::ClusterSafety> RecentSafety(const store::Cluster& cluster, Deadlin
     if (!expiry.Expired()) return cached;
   }
   const auto servers = hbase::ReadServerSettings(cluster.client, deadline);
-  // Access rules may keep the list of servers from us for good. An outage, by contrast, is an
-  // error, or an unsafe cluster would pass whenever its master is down.
+  // HBase's access rules may never let this account list the servers. The verdict is then
+  // "unknown", which allows moves. An outage must be an error instead, or an unsafe cluster would
+  // pass whenever its master is down.
   if (!servers && !servers.Is(ErrorCode::kRefused)) return Fail(servers.error());
   const std::scoped_lock lock(mutex);
   cached = servers ? store::AssessClusterSafety(*servers)
@@ -38,7 +40,8 @@ Result<store::ClusterSafety> RecentSafety(const store::Cluster& cluster, Deadlin
 
 bool AltersOtherEngine(const Engine& engine, const THD& thd) {
   if (thd.lex->sql_command != SQLCOM_ALTER_TABLE) return false;
-  // The statement's own pointer may be to a table that it has closed again.
+  // query_tables->table may point to a table that the ALTER has already closed, so look for the
+  // table among those that are open.
   for (const TABLE* table = thd.open_tables; table != nullptr; table = table->next) {
     if (table->pos_in_table_list == thd.lex->query_tables) {
       return table->file->partition_ht() != engine.hton;
@@ -68,7 +71,7 @@ Result<ClusterCheck> CheckCluster(const Engine& engine) {
                         "rows. " +
                             safety.detail};
   }
-  // The server cuts a long error short, so the list comes last.
+  // The server truncates a long error, so the list of settings comes after the remedy.
   return ClusterCheck{"unsafe", false,
                       "the cluster can lose rows in a crash or a power cut, so none are moved to "
                       "it. Change its settings, or accept the risk with "
@@ -77,7 +80,7 @@ Result<ClusterCheck> CheckCluster(const Engine& engine) {
 }
 
 Status CheckClusterForAlter(const Engine& engine, THD* thd) {
-  // A primary has decided for its replicas, and a refusal here would only stop replication.
+  // A replicated ALTER has already run on the primary, so refusing it would only stop replication.
   if (thd->slave_thread || allow_unsafe_cluster != 0 || !AltersOtherEngine(engine, *thd)) return {};
   CB_ASSIGN(const ClusterCheck check, CheckCluster(engine));
   return check.moves_allowed ? Status() : Fail(ErrorCode::kRefused, check.message);

@@ -13,7 +13,8 @@
 namespace coldbase::mariadb {
 namespace {
 
-// An intent lists a partition up to three times, and the new definition names it twice more.
+// A generous size for one partition in a DDL intent record. The record lists a partition up to
+// three times, and the table's new definition in it names the partition twice more.
 constexpr std::size_t kIntentBytesPerPartition = 512;
 
 Status ReserveIntentLog(std::size_t bytes) {
@@ -22,7 +23,8 @@ Status ReserveIntentLog(std::size_t bytes) {
 
 struct PartitionCounts {
   std::size_t all = 1;
-  std::size_t changed = 0;  // By a statement that leaves the others in place.
+  // The partitions that a statement such as REORGANIZE PARTITION adds, drops or rewrites.
+  std::size_t changed = 0;
 };
 
 PartitionCounts CountPartitions(const TABLE& table) {

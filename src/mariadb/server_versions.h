@@ -7,13 +7,15 @@
 namespace coldbase::mariadb {
 
 // The current rows of a system-versioned table end at the last TIMESTAMP, which 11.5 moved from
-// 2038 to 2106. A server takes the other value for history.
+// 2038 to 2106. A server therefore mistakes current rows that end at the other value for history
+// rows.
 inline constexpr bool kRowsEndIn2106 = MYSQL_VERSION_ID >= 110500;
 inline bool RowsEndIn2106(const TABLE_SHARE& share) { return share.mysql_version >= 110500; }
 
 #if MYSQL_VERSION_ID / 100 == 1011
 
-// A transaction hook of the handlerton, from a function that does not take the handlerton.
+// In 10.11 the transaction hooks take the handlerton as their first argument, and in 11.8 they do
+// not. This adapts a function without that argument.
 template <auto kFunction>
 inline constexpr auto kHook =
     [](handlerton* /*hton*/, auto... arguments) { return kFunction(arguments...); };
@@ -50,7 +52,8 @@ inline handlerton* EngineOf(THD* thd, const TABLE_LIST& table) {
                                                                                        : nullptr;
 }
 
-// Tells the optimizer what reading costs. Here it asks the handler, and counts in page reads.
+// Tells the optimizer what reading costs. In 10.11 the optimizer asks the handler, and the unit is
+// one page read.
 class CostedHandler : public handler {
  public:
   using handler::handler;
@@ -102,8 +105,8 @@ inline handlerton* EngineOf(THD* thd, const TABLE_LIST& table) {
   return ha_table_exists(thd, &table.db, &table.table_name, nullptr, &engine) ? engine : nullptr;
 }
 
-// Here it takes each engine's prices, in milliseconds. With the server's own work on each row, a
-// lookup comes to about six rows of a scan, as it does in 10.11.
+// In 11.8 each engine declares its costs once, in milliseconds. With the server's own work on each
+// row added, a lookup costs about as much as six rows of a scan, as it does in 10.11.
 class CostedHandler : public handler {
  public:
   using handler::handler;

@@ -63,7 +63,7 @@ bool Session::InTransaction() const {
   return thd_test_options(thd_, OPTION_NOT_AUTOCOMMIT | OPTION_BEGIN) != 0;
 }
 
-Status Session::Join() {
+Status Session::RegisterWithServer() {
   // A lone SELECT reads one snapshot, which is serializable as it is.
   if (thd_->tx_isolation == ISO_SERIALIZABLE &&
       (InTransaction() || thd_->lex->sql_command != SQLCOM_SELECT)) {
@@ -107,7 +107,7 @@ Status Session::PrefetchPartitions(std::uint32_t index) {
 }
 
 template <typename Work>
-Status Session::Store(Work work) {
+Status Session::RunCommitOrPrepare(Work work) {
   const char* const state = std::exchange(thd_->proc_info, "Storing changes in HBase");
   Status status = Try([this] { return CheckRoomForRows(engine_); });
   if (status) status = Try(work);
@@ -122,7 +122,7 @@ Status Session::Prepare(bool all, std::string xid) {
   if (!transaction_.HasChanges()) return {};
   EndStatement();
   prepared_cells_ = transaction_.TablesWithBase();
-  return Store([&]() -> Status {
+  return RunCommitOrPrepare([&]() -> Status {
     CB_ASSIGN(prepared_,
               transaction_.Prepare(std::move(xid), thd_->transaction->xid_state.is_explicit_XA()));
     return {};
@@ -168,7 +168,8 @@ Status Session::Commit(bool all) {
   }
   const std::vector<db::TableId> cells =
       prepared_ ? prepared_cells_ : transaction_.TablesWithBase();
-  CB_TRY(prepared_ ? FinishPrepared(true) : Store([this] { return transaction_.Commit(); }));
+  CB_TRY(prepared_ ? FinishPrepared(true)
+                   : RunCommitOrPrepare([this] { return transaction_.Commit(); }));
   if (!cells.empty()) ApplyToBaseTables(cells);
   return {};
 }

@@ -15,10 +15,11 @@
 
 namespace coldbase::mariadb {
 
-// The engine's part of one client connection: its transaction, and how its statement is faring.
+// The engine's part of one client connection: its transaction, and the state of its current
+// statement.
 class Session {
  public:
-  // Made on first use.
+  // Of creates the connection's session on first use. Find returns null if there is none yet.
   static Session& Of(Engine& engine, THD* thd);
   static Session* Find(Engine& engine, THD* thd);
   static void Close(Engine& engine, THD* thd);
@@ -32,14 +33,16 @@ class Session {
   db::Database& database() const { return *engine_.database; }
   THD* thd() const { return thd_; }
   db::Transaction& transaction() { return transaction_; }
-  // The transaction for that database, which may be one that a link reads.
+  // A link is a table that reads another namespace, through a Database of its own. Returns the
+  // transaction to use with `target`, which is such a Database or the server's own.
   db::Transaction& TransactionIn(db::Database& target);
 
   // Enlists the engine in the statement and its transaction. Harmless to repeat.
-  Status Join();
-  // `all` is as the server passes it: false means the statement, which may be the transaction too.
+  Status RegisterWithServer();
+  // The server passes `all` as true for the whole transaction, and as false for one statement. With
+  // autocommit, that statement is the whole transaction.
   Status Prepare(bool all, std::string xid);
-  // The server has fixed the prepared transaction's place among the commits.
+  // For the server's commit_ordered hook. Records in memory that the prepared transaction commits.
   void DecideToCommit(bool all);
   Status Commit(bool all);
   Status RollBack(bool all);
@@ -50,8 +53,8 @@ class Session {
   // Takes back what the statement has changed so far.
   void UndoStatement();
 
-  // Runs `work`, which returns a Result, and keeps exceptions in. Once the store has failed to
-  // answer, the rest of the statement fails at once instead of waiting for it again.
+  // Runs `work`, which returns a Result, and turns an exception into an error. Once the store has
+  // failed to answer, the rest of the statement fails at once instead of waiting for it again.
   template <typename Work>
   auto Try(Work&& work) -> decltype(work()) {
     if (StoreIsUnavailable()) [[unlikely]]
@@ -61,6 +64,7 @@ class Session {
       Remember(result.error());
     return result;
   }
+  // Sets last_error(). If the error is an outage, the rest of the statement fails at once.
   void Remember(const Error& error);
   bool StoreIsUnavailable() const { return outage_query_ == thd_->query_id; }
   const Error& last_error() const { return last_error_; }
@@ -69,28 +73,33 @@ class Session {
 
   // The statement may read this partition.
   void ExpectPartition(db::TableId table) { partitions_.push_back(table); }
-  // Spares many partitions a round trip each. Does its work once for each statement and index.
+  // If the statement expects many partitions, fetches their root blocks in one request instead of
+  // one for each partition. Does so only once for each statement and index.
   Status PrefetchPartitions(std::uint32_t index);
 
-  // The server's number of the key that the last duplicate was in. It may ask another partition.
+  // The server's number for the key that had the last duplicate. It is kept here and not in the
+  // handler, because the server may ask the handler of another partition for it.
   uint duplicate_key() const { return duplicate_key_; }
   void set_duplicate_key(uint key) { duplicate_key_ = key; }
 
-  // True once for each statement.
+  // Returns true only the first time in each statement, so that a warning is not repeated.
   bool FirstNote() { return std::exchange(noted_query_, thd_->query_id) != thd_->query_id; }
 
-  // Of the current statement.
+  // State that lasts for one statement.
   struct Statement {
     query_id_t query = -1;
-    bool synced = false;           // It has read the journal to its end.
-    std::optional<Error> refusal;  // Met where the server takes no error, and raised later.
-    // The server calls the engine for each partition of a table. These are the names in the last
-    // rename of a whole table, and the name and the result of the last drop of one.
+    bool synced = false;  // It has read the journal to its end.
+    // An error from a call that cannot report one. It is raised when the statement locks a table.
+    std::optional<Error> refusal;
+    // The server renames or drops a table with one call for each partition, but the engine handles
+    // the whole table at once. To recognize the later calls, it keeps the two names of the last
+    // rename, and the name and the result of the last drop.
     std::pair<std::string, std::string> last_rename;
     std::pair<std::string, Status> last_drop;
     std::optional<std::pair<db::PartitionPath, db::PartitionPath>> failed_rename;
     std::shared_ptr<std::string> partition_list;  // A copy of the newest .par file.
-    // What a replicated RENAME is to be told of names, in the order in which it asks.
+    // During a replicated RENAME, the server asks whether certain tables exist. These are the names
+    // and the answers, in the order in which it asks. See sharing/replica_ddl.cc.
     std::vector<std::pair<std::string, bool>> existence;
   };
   Statement& statement() {
@@ -107,9 +116,9 @@ class Session {
   bool InTransaction() const;
   void EndStatement();
   void EndLinked();
-  // Runs `work`, which ends the transaction.
+  // Runs `work`, which commits or prepares the transaction. The transaction ends even on failure.
   template <typename Work>
-  Status Store(Work work);
+  Status RunCommitOrPrepare(Work work);
   Status FinishPrepared(bool commit);
 
   Engine& engine_;

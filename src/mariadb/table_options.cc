@@ -36,7 +36,8 @@ ha_create_table_option* TableOptions() {
         HA_TOPTION_SYSVAR("LAYOUT", layout, default_layout),
         HA_TOPTION_BOOL("SNAPSHOTS", snapshots, 1), HA_TOPTION_STRING("UNDROP", undrop),
         HA_TOPTION_NUMBER("DROP_ID", drop_id, 0, 0, ULONGLONG_MAX, 1)};
-    // All are text to the server, which would otherwise put its own value in place of a bad one.
+    // The CELLS options are all declared as strings, and the engine parses them. For an option of
+    // another type, the server may replace a bad value with a valid one, and only warn.
     ptrdiff_t offset = offsetof(ha_table_option_struct, cells);
     for (const char* name : cells::kOptionNames) {
       all.push_back({HA_OPTION_TYPE_STRING, name, std::strlen(name), offset});

@@ -176,7 +176,8 @@ const db::Settings& LoadSettings(ThreadPool* pool) {
   settings.pool = link_settings.pool = pool;
   settings.shared = shared != 0;
   settings.read_only = read_only != 0;
-  // If the embedded store is a link to another disk, a copy of the data directory reaches it too.
+  // An embedded store is private, because a copy of the data directory gets a copy of the store.
+  // But if the store's file is a symbolic link, both directories lead to the same store.
   const store::Location location = StoreLocation();
   settings.private_store =
       location.hbase_uri.empty() && !std::filesystem::is_symlink(location.embedded_file);
@@ -225,7 +226,8 @@ std::string AcceptedGtid() {
 }
 
 std::chrono::seconds LockWaitTimeout(THD* thd) {
-  // NOWAIT and WAIT n arrive as the server's own variable.
+  // The server implements NOWAIT and WAIT n by setting its own lock_wait_timeout for the statement,
+  // so that variable limits the wait too.
   return std::chrono::seconds(
       std::min(THDVAR(thd, lock_wait_timeout), thd->variables.lock_wait_timeout));
 }

@@ -73,19 +73,19 @@ Result<bool> TableHandle::NextWithKey(const Byte* image, std::size_t image_bytes
   return reader_.NextWithin(key_, record);
 }
 
-void TableHandle::LimitNextWalk(const KeyRange& range) {
+void TableHandle::SetNextScanRange(const KeyRange& range) {
   if (!layout_->definition().base || search_) return;
   reader_.SetBounds(layout_->EncodeBound(host_, reader_.index(), range.low),
                     layout_->EncodeBound(host_, reader_.index(), range.high));
 }
 
-std::size_t TableHandle::UndeclaredPositionBytes() const {
-  const std::uint64_t key_bytes = layout_->MaxUndeclaredKeyBytes();
+std::size_t TableHandle::PositionBytesWithoutPrimaryKey() const {
+  const std::uint64_t key_bytes = layout_->MaxImplicitKeyBytes();
   if (layout_->capabilities().hidden_key) return key_bytes;
   return std::min<std::uint64_t>(kPositionLengthBytes + key_bytes, kMaxPositionBytes);
 }
 
-Status TableHandle::WriteUndeclaredPosition(const Byte* record, std::span<Byte> position) {
+Status TableHandle::WritePositionWithoutPrimaryKey(const Byte* record, std::span<Byte> position) {
   std::ranges::fill(position, 0);
   CB_ASSIGN(const std::string key, old_row_encoder_->EncodePrimaryKey(record, row_id_));
   if (!layout_->capabilities().hidden_key) {

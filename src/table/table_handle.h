@@ -49,8 +49,8 @@ class TableHandle {
   Result<bool> Seek(Start start, KeyImage image, Byte* record);
   // The next row whose key begins with these first bytes of the server's key buffer.
   Result<bool> NextWithKey(const Byte* image, std::size_t image_bytes, Byte* record);
-  // Says that the next walk wants nothing outside the range, which spares a base table's reads.
-  void LimitNextWalk(const KeyRange& range);
+  // Says that the next scan needs no row outside the range, so that less is read from a base table.
+  void SetNextScanRange(const KeyRange& range);
   // Comes after each read. An update or a delete applies to the row that was read last.
   void NoteRowRead(const RowReader& reader) {
     row_id_ = reader.row_id();
@@ -60,8 +60,8 @@ class TableHandle {
   // Positions, by which the server remembers a row to read it again. For a table with a PRIMARY KEY
   // that is the key's image, which the adapter makes. These two serve the other tables.
 
-  std::size_t UndeclaredPositionBytes() const;
-  Status WriteUndeclaredPosition(const Byte* record, std::span<Byte> position);
+  std::size_t PositionBytesWithoutPrimaryKey() const;
+  Status WritePositionWithoutPrimaryKey(const Byte* record, std::span<Byte> position);
   Result<bool> ReadAtPosition(const Byte* position, Byte* record);
   // Negative, zero or positive, in the order of the primary index.
   int ComparePositions(const Byte* left, const Byte* right);

@@ -37,8 +37,9 @@ enum_alter_inplace_result Handler::check_if_supported_inplace_alter(TABLE* alter
     CB_ASSIGN(const auto stored, location().Resolve());
     const db::BaseTableDefinition* base = stored->base();
     if (base == nullptr && ChangesDatabase(*table, *altered)) return false;
-    // Lowering the counter needs the greatest value in use, which a copy finds. A mapped table
-    // cannot be copied.
+    // AUTO_INCREMENT may be lowered only as far as the greatest value in use, and it takes a copy
+    // of the table to find that value. A table with a MAPPING cannot be copied, so there the change
+    // stays instant and leaves the counter as it is.
     const HA_CREATE_INFO& info = *alter->create_info;
     if ((base == nullptr || !base->remappable) && SetsAutoIncrement(info) &&
         info.auto_increment_value < database().auto_increment().Peek(*stored)) {
@@ -49,7 +50,8 @@ enum_alter_inplace_result Handler::check_if_supported_inplace_alter(TABLE* alter
     return planned.has_value();
   });
   alter->unsupported_reason = "HBASE makes this change by copying the table";
-  // This call cannot report an error. The copy meets the same trouble, and reports it.
+  // This call cannot report an error. So after an error, ask for a copy, which meets the same error
+  // and can report it.
   return instant.value_or(false) ? HA_ALTER_INPLACE_INSTANT : HA_ALTER_INPLACE_NOT_SUPPORTED;
 }
 
@@ -59,15 +61,17 @@ bool Handler::commit_inplace_alter_table(TABLE* altered, Alter_inplace_info* alt
     CB_ASSIGN(const table::AlterRequest request, DescribeAlter(*altered, *alter));
     CB_ASSIGN(const auto planned, table::PlanInstantAlter(location(), layout(), request));
     if (!planned) return Fail(ErrorCode::kInternal, "the change is no longer instant");
-    // A PACKED table is copied in this case. A copy of a CELLS table would leave out what other
-    // programs have written, so that is refused.
+    // An ALTER that also moves the table to another database cannot be instant. A PACKED table is
+    // copied instead, and does not get here. A copy of a CELLS table would leave out what other
+    // programs have written, so the statement is refused.
     if (ChangesDatabase(*table, *altered)) {
       return Fail(ErrorCode::kUnsupported,
                   "changing a CELLS table and its database at once is not supported; use RENAME "
                   "TABLE for the database");
     }
     CB_TRY(layout().CheckInstantAlter(request));
-    // A new MAPPING can show other cells of somebody else's HBase table.
+    // An EXTERNAL table's HBase table belongs to another program, and a new MAPPING can expose more
+    // of its cells. So this needs the same privilege as creating the table.
     if (planned->base && planned->base->external &&
         layout().spec().Option("MAPPING") != request.altered->Option("MAPPING")) {
       CB_TRY(NeedFilePrivilege(ha_thd(), "changing MAPPING"));

@@ -1,4 +1,4 @@
-// AUTO_INCREMENT, among several servers too.
+// AUTO_INCREMENT values, which must be unique among all the servers that share a store.
 #include <algorithm>
 
 #include "mariadb/handler/handler.h"
@@ -31,7 +31,8 @@ void Handler::get_auto_increment(ulonglong offset, ulonglong step, ulonglong wan
   *reserved = std::max<ulonglong>(wanted, 1);
   const int error = Run([&](Session& session) -> Status {
     CB_TRY(binding_.CheckWritable(ha_thd()));
-    // Another server may have stored a value that this one has reserved.
+    // A client of another server may have inserted an explicit value that lies in this server's
+    // reserved range. Read the journal first, so that the value is not handed out again.
     if (database().shared()) CB_TRY(session.CatchUp());
     CB_ASSIGN(*first,
               database().auto_increment().Take(
@@ -41,10 +42,13 @@ void Handler::get_auto_increment(ulonglong offset, ulonglong step, ulonglong wan
   if (error != 0) print_error(error, 0);
 }
 
+// For a partitioned table, the server caches the next value unless this returns true.
 bool Handler::need_info_for_auto_inc() { return engine_.database->shared(); }
 
-// The server takes the greatest of its partitions' answers. The first partition reserves for all.
-Result<std::uint64_t> Handler::OfferAutoIncrement(const db::Table& stored) {
+// For a partitioned table, the server asks every partition for its next value, and counts on from
+// the greatest answer. If the store is shared and a row needs a value, the first partition reserves
+// the statement's values for the whole table, above every other partition's counter.
+Result<std::uint64_t> Handler::AutoIncrementToReport(const db::Table& stored) {
   const Field* field = table->next_number_field;
   const db::Snapshot known = database().Current();
   const db::Table* first = binding_.is_partition() ? binding_.FirstPartition(*known) : nullptr;
@@ -67,7 +71,7 @@ Result<std::uint64_t> Handler::OfferAutoIncrement(const db::Table& stored) {
       rows);
 }
 
-Status Handler::ClaimAutoIncrement(const uchar* record) {
+Status Handler::TakeGeneratedAutoIncrement(const uchar* record) {
   if (table->next_number_field == nullptr || table->file->insert_id_for_cur_row == 0 ||
       !database().shared())
     return {};

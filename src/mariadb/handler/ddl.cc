@@ -1,4 +1,4 @@
-// The handler's part in DDL, which the server also asks of handlers that are not open.
+// The handler's part in DDL. The server makes most of these calls on a handler that is not open.
 #include "mariadb/ddl/create.h"
 #include "mariadb/ddl/rename_and_drop.h"
 #include "mariadb/handler/handler.h"
@@ -6,8 +6,8 @@
 namespace coldbase::mariadb {
 namespace {
 
-// The server would report these failures with no more than a number. The client sees the first
-// error that is raised, so the engine raises its own at once.
+// If these calls only returned a code, the server would report the failure as a bare number. The
+// client sees the first error that is raised, so the engine raises its own at once.
 int RaiseNow(const Status& status) {
   if (status) return 0;
   Raise(status.error(), "");

@@ -75,11 +75,11 @@ class Handler final : public CostedHandler {
   int prepare_range_scan(const key_range* low, const key_range* high) override;
   int prepare_index_key_scan_map(const uchar* key, key_part_map parts) override;
   int calculate_checksum() override;
-  void unlock_row() override { open_->reader().RejectRow(); }
+  void unlock_row() override { handle_->reader().RejectRow(); }
   void try_semi_consistent_read(bool allow) override {
-    open_->reader().AllowSemiConsistentReads(allow);
+    handle_->reader().AllowSemiConsistentReads(allow);
   }
-  bool was_semi_consistent_read() override { return open_->reader().read_semi_consistently(); }
+  bool was_semi_consistent_read() override { return handle_->reader().read_semi_consistently(); }
 
   // positions.cc
   void position(const uchar* record) override;
@@ -121,8 +121,8 @@ class Handler final : public CostedHandler {
   const table::TableLocation& location() const { return binding_.location(); }
   // The database that has the table. For a link, that is the other namespace.
   db::Database& database() const { return *location().database; }
-  const table::Layout& layout() const { return open_->layout(); }
-  bool unordered() const { return open_ && !layout().capabilities().ordered_keys; }
+  const table::Layout& layout() const { return handle_->layout(); }
+  bool unordered() const { return handle_ && !layout().capabilities().ordered_keys; }
   // The index that holds this key of the server's. MAX_KEY gives the primary index.
   std::uint32_t IndexOf(uint key) const {
     return key == MAX_KEY ? 0 : layout().mapping().index_of_key[key];
@@ -141,7 +141,7 @@ class Handler final : public CostedHandler {
       return session.Try([&] { return work(session); });
     });
     if (status) return 0;
-    if (status.Is(ErrorCode::kTableChanged) && open_) table->mark_table_for_reopen();
+    if (status.Is(ErrorCode::kTableChanged) && handle_) table->mark_table_for_reopen();
     return ToHandlerError(engine_, ha_thd(), status.error());
   }
 
@@ -170,10 +170,11 @@ class Handler final : public CostedHandler {
   // auto_increment.cc
   // One more than the record's AUTO_INCREMENT value, or zero.
   std::uint64_t NextAutoIncrement(const uchar* record) const;
-  // For a partitioned table, MariaDB picks the AUTO_INCREMENT values itself. These two reserve the
-  // values, so that servers that share a store do not pick the same ones.
-  Result<std::uint64_t> OfferAutoIncrement(const db::Table& stored);
-  Status ClaimAutoIncrement(const uchar* record);
+  // For a partitioned table, MariaDB picks the AUTO_INCREMENT values itself, starting at the value
+  // that info() reports. Servers that share a store must not pick the same ones. So the first of
+  // these reserves the value that it returns, and the second takes the value that was picked.
+  Result<std::uint64_t> AutoIncrementToReport(const db::Table& stored);
+  Status TakeGeneratedAutoIncrement(const uchar* record);
 
   // statistics.cc
   void UpdateSizes(const db::Table& stored, bool for_display);
@@ -191,18 +192,19 @@ class Handler final : public CostedHandler {
   TableBinding binding_;
   std::string path_;  // As the server gave it to open.
   std::optional<TableHost> host_;
-  std::unique_ptr<table::TableHandle> open_;  // Null while the handler is closed.
+  std::unique_ptr<table::TableHandle> handle_;  // Null while the handler is closed.
   bool cloned_ = false;
   std::uint64_t rows_at_key_statistics_ = 0;
 
   // The rest is about the current statement.
   Session* session_ = nullptr;
   table::ReadMode mode_;
-  std::vector<my_bitmap_map> wanted_words_;  // The server's read_set, as the readers last got it.
+  std::vector<my_bitmap_map> last_read_set_;  // The read_set that the readers last got.
   // By index. Null where there is nothing to push down.
   std::map<std::uint32_t, std::unique_ptr<Pushdown>> pushdowns_;
-  Pushdown* pushdown_ = nullptr;          // The entry of `pushdowns_` that the reader last got.
-  bool merged_ = false;                   // The server merge-sorts the rows of several partitions.
+  Pushdown* pushdown_ = nullptr;  // The entry of `pushdowns_` that the reader last got.
+  // The server merge-sorts the rows of several partitions.
+  bool merge_sorts_partitions_ = false;
   const key_range* range_end_ = nullptr;  // The upper bound, while read_range_first runs.
   // The row that replication has found differs from the before image in the row event.
   bool differs_from_event_ = false;

@@ -33,12 +33,12 @@ int Handler::open(const char* path, int /*mode*/, uint /*flags*/) {
       CB_TRY(binding_.CheckFilesAreCurrent(ha_thd(), *table_share));
       return Fail(shared.error());
     }
-    open_ =
+    handle_ =
         std::make_unique<table::TableHandle>(location(), std::move(*shared), host_.emplace(*table));
-    wanted_words_.clear();
+    last_read_set_.clear();
     const uint primary_key = table_share->primary_key;
     ref_length = primary_key != MAX_KEY ? table->key_info[primary_key].key_length
-                                        : open_->UndeclaredPositionBytes();
+                                        : handle_->PositionBytesWithoutPrimaryKey();
     // A scan follows the primary key, so the server must find all rows before it changes that key.
     key_used_on_scan = primary_key;
     if (unordered()) ForgetKeyOrder(*table);
@@ -69,7 +69,7 @@ Result<std::shared_ptr<const table::Layout>> Handler::SharedLayout(const db::Tab
 }
 
 int Handler::close() {
-  open_.reset();
+  handle_.reset();
   return 0;
 }
 

@@ -66,7 +66,8 @@ int Handler::optimize(THD* thd, HA_CHECK_OPT* /*options*/) {
   return AdminResult(Run([&](Session& /*session*/) -> Status {
     if (SkipsChanges(engine_, thd)) return {};
     CB_TRY(binding_.CheckWritable(ha_thd()));
-    // No reference to the table may last, or it would keep the old runs from being collected.
+    // A reference to the stored table keeps its runs from being collected, so none is held during
+    // the compaction.
     std::uint64_t entries = 0;
     if (const auto stored = location().Resolve())
       entries = (*stored)->rows * (*stored)->indexes.size();
@@ -87,7 +88,7 @@ int Handler::check(THD* thd, HA_CHECK_OPT* /*options*/) {
       if (table->vfield != nullptr) table->update_virtual_fields(table->file, VCOL_UPDATE_FOR_READ);
     };
     return table::CheckTable(
-        *open_, transaction,
+        *handle_, transaction,
         {mode_.view, table->record[0], compute_virtual_columns, std::ref(progress)});
   }));
 }

@@ -47,7 +47,7 @@ Result<Start> StartFor(ha_rkey_function find) {
 template <typename Work>
 int Handler::Read(table::RowReader& reader, int none, Work&& work) {
   const Result<bool> found = session_->Try([&]() -> Result<bool> {
-    if (!SameWords(WordsOf(*table->read_set), wanted_words_)) [[unlikely]]
+    if (!SameWords(WordsOf(*table->read_set), last_read_set_)) [[unlikely]]
       UpdateWantedFields();
     return work();
   });
@@ -55,7 +55,7 @@ int Handler::Read(table::RowReader& reader, int none, Work&& work) {
     return ToHandlerError(engine_, ha_thd(), found.error());
   if (IsKilled(*table->in_use)) [[unlikely]]
     return HA_ERR_ABORTED_BY_USER;
-  open_->NoteRowRead(reader);
+  handle_->NoteRowRead(reader);
   if (!*found) return none;
   if (reader.has_pushdown()) pushdown_->Announce(reader.scanning());
   return 0;
@@ -65,27 +65,27 @@ void Handler::UpdateWantedFields() {
   std::vector<bool> wanted(table_share->fields);
   for (uint field = 0; field < wanted.size(); ++field)
     wanted[field] = bitmap_is_set(table->read_set, field);
-  open_->SetWantedFields(wanted);
+  handle_->SetWantedFields(wanted);
   const auto words = WordsOf(*table->read_set);
-  wanted_words_.assign(words.begin(), words.end());
+  last_read_set_.assign(words.begin(), words.end());
 }
 
 int Handler::rnd_init(bool /*scan*/) {
-  merged_ = false;
+  merge_sorts_partitions_ = false;
   if (const int error = CheckBeforeCopy(); error != 0) return error;
   return OpenReaders(0);
 }
 
 int Handler::index_init(uint key, bool sorted) {
   active_index = key;
-  merged_ = binding_.is_partition() && sorted;
+  merge_sorts_partitions_ = binding_.is_partition() && sorted;
   return OpenReaders(IndexOf(key));
 }
 
 int Handler::OpenReaders(std::uint32_t index) {
   return Run([&](Session& session) {
     session_ = &session;
-    open_->OpenReaders(TransactionOf(session), mode_, index);
+    handle_->OpenReaders(TransactionOf(session), mode_, index);
     return session.PrefetchPartitions(index);
   });
 }
@@ -97,28 +97,28 @@ void Handler::PushDown() {
   const auto [planned, first_scan] = pushdowns_.try_emplace(index);
   if (first_scan) {
     planned->second = Pushdown::For({*table, mapping, mapping.indexes[index].column_of_field},
-                                    merged_, engine_.savings);
+                                    merge_sorts_partitions_, engine_.savings);
   }
   if (!planned->second) return;
   pushdown_ = planned->second.get();
-  open_->reader().PushDown(
-      &pushdown_->scan(),
-      layout().EncodeBound(open_->host(), index, RangeOf(active_index, nullptr, range_end_).high));
+  handle_->reader().PushDown(&pushdown_->scan(),
+                             layout().EncodeBound(handle_->host(), index,
+                                                  RangeOf(active_index, nullptr, range_end_).high));
 }
 
 void Handler::ForgetPushdowns() {
-  if (open_) open_->reader().PushDown(nullptr, {});
+  if (handle_) handle_->reader().PushDown(nullptr, {});
   pushdowns_.clear();
 }
 
 int Handler::index_end() {
   active_index = MAX_KEY;
-  open_->CloseReaders();
+  handle_->CloseReaders();
   return 0;
 }
 
 int Handler::rnd_next(uchar* record) {
-  table::RowReader& reader = open_->reader();
+  table::RowReader& reader = handle_->reader();
   const int error = Read(reader, HA_ERR_END_OF_FILE, [&] {
     if (reader.unpositioned()) [[unlikely]]
       PushDown();
@@ -135,12 +135,12 @@ int Handler::rnd_next(uchar* record) {
 }
 
 int Handler::index_prev(uchar* record) {
-  table::RowReader& reader = open_->reader();
+  table::RowReader& reader = handle_->reader();
   return Read(reader, HA_ERR_END_OF_FILE, [&] { return reader.Prev(record); });
 }
 
 int Handler::index_first(uchar* record) {
-  table::RowReader& reader = open_->reader();
+  table::RowReader& reader = handle_->reader();
   return Read(reader, HA_ERR_END_OF_FILE, [&] {
     PushDown();
     return reader.Seek(Start::kAtOrAfter, "", 0, record);
@@ -148,7 +148,7 @@ int Handler::index_first(uchar* record) {
 }
 
 int Handler::index_last(uchar* record) {
-  table::RowReader& reader = open_->reader();
+  table::RowReader& reader = handle_->reader();
   return Read(reader, HA_ERR_END_OF_FILE, [&] {
     return FindLastRowOfTable(!layout().capabilities().immutable_blocks,
                               [&] { return reader.Seek(Start::kAtOrBefore, "", 0, record); });
@@ -157,11 +157,11 @@ int Handler::index_last(uchar* record) {
 
 int Handler::index_read_map(uchar* record, const uchar* key, key_part_map parts,
                             ha_rkey_function find) {
-  table::RowReader& reader = open_->reader();
+  table::RowReader& reader = handle_->reader();
   return Read(reader, HA_ERR_KEY_NOT_FOUND, [&]() -> Result<bool> {
     CB_ASSIGN(const Start start, StartFor(find));
     PushDown();
-    return open_->Seek(start, ImageOf(active_index, key, parts), record);
+    return handle_->Seek(start, ImageOf(active_index, key, parts), record);
   });
 }
 
@@ -170,8 +170,8 @@ int Handler::index_read_last_map(uchar* record, const uchar* key, key_part_map p
 }
 
 int Handler::index_next_same(uchar* record, const uchar* key, uint key_bytes) {
-  return Read(open_->reader(), HA_ERR_END_OF_FILE,
-              [&] { return open_->NextWithKey(key, key_bytes, record); });
+  return Read(handle_->reader(), HA_ERR_END_OF_FILE,
+              [&] { return handle_->NextWithKey(key, key_bytes, record); });
 }
 
 // The server's own range read seeks to one end and stops at the other, which needs ordered keys. If
@@ -187,17 +187,17 @@ int Handler::read_range_first(const key_range* low, const key_range* high, bool 
   }
   eq_range = false;
   increment_statistics(&SSV::ha_read_key_count);
-  return FinishRangeRead(Read(open_->reader(), HA_ERR_END_OF_FILE, [&] {
-    return open_->unordered_search()->FindInRange(RangeOf(active_index, low, high),
-                                                  table->record[0]);
+  return FinishRangeRead(Read(handle_->reader(), HA_ERR_END_OF_FILE, [&] {
+    return handle_->unordered_search()->FindInRange(RangeOf(active_index, low, high),
+                                                    table->record[0]);
   }));
 }
 
 int Handler::read_range_next() {
   if (!unordered() || eq_range) return handler::read_range_next();
   increment_statistics(&SSV::ha_read_next_count);
-  return FinishRangeRead(Read(open_->reader(), HA_ERR_END_OF_FILE,
-                              [&] { return open_->unordered_search()->Next(table->record[0]); }));
+  return FinishRangeRead(Read(handle_->reader(), HA_ERR_END_OF_FILE,
+                              [&] { return handle_->unordered_search()->Next(table->record[0]); }));
 }
 
 // Does what the server's ha_index_next does after a read, since that has been bypassed.
@@ -211,7 +211,7 @@ int Handler::FinishRangeRead(int error) {
 int Handler::prepare_range_scan(const key_range* low, const key_range* high) {
   if (layout().capabilities().immutable_blocks) return 0;
   return Run([&](Session& /*session*/) {
-    open_->LimitNextWalk(RangeOf(active_index, low, high));
+    handle_->SetNextScanRange(RangeOf(active_index, low, high));
     return Status();
   });
 }
@@ -239,8 +239,8 @@ table::KeyRange Handler::RangeOf(uint key, const key_range* low, const key_range
 }
 
 int Handler::rnd_pos(uchar* record, uchar* position) {
-  return Read(open_->position_reader(), HA_ERR_KEY_NOT_FOUND,
-              [&] { return open_->ReadAtPosition(position, record); });
+  return Read(handle_->position_reader(), HA_ERR_KEY_NOT_FOUND,
+              [&] { return handle_->ReadAtPosition(position, record); });
 }
 
 // If this fails, CHECKSUM TABLE shows NULL and gives no reason, so the engine raises the error.

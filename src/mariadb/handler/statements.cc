@@ -53,10 +53,10 @@ int Handler::BeginStatement(THD* thd, thr_lock_type type) {
       // has unapplied layers, read the journal again.
       const auto stored = location().Resolve();
       if (stored && !database().base_tables().UnappliedLayers(**stored, 0).empty())
-        transaction.ForgetFreshness();
+        transaction.MarkStale();
     }
-    open_->reader().Resume(transaction, mode_);
-    CB_TRY(session.Join());
+    handle_->reader().Resume(transaction, mode_);
+    CB_TRY(session.RegisterWithServer());
     if (binding_.is_partition()) session.ExpectPartition(location().ref.id);
     // ALTER and TRUNCATE must wait for the table's prepared transactions. The server locks all
     // partitions before it changes any, so waiting here cannot fail with only some of them changed.
@@ -73,9 +73,9 @@ int Handler::reset() {
   bulk_ = false;
   differs_from_event_ = false;
   handles_duplicates_ = false;
-  if (open_) {
-    open_->reader().ReleaseBlobs();
-    open_->position_reader().ReleaseBlobs();
+  if (handle_) {
+    handle_->reader().ReleaseBlobs();
+    handle_->position_reader().ReleaseBlobs();
   }
   return 0;
 }

@@ -14,6 +14,7 @@ int Handler::info(uint what) {
     return 0;
   Status status = CatchExceptions([&]() -> Status {
     CB_ASSIGN(const auto stored, location().Resolve());
+    // HA_STATUS_TIME marks a request from SHOW or information_schema, and not from the optimizer.
     if ((what & HA_STATUS_VARIABLE) != 0) UpdateSizes(*stored, (what & HA_STATUS_TIME) != 0);
     const std::uint64_t known = rows_at_key_statistics_;
     if (stored->rows > known + known / 8 || stored->rows < known - known / 8 ||
@@ -23,7 +24,7 @@ int Handler::info(uint what) {
     stats.create_time = static_cast<time_t>(stored->created_ms / 1000);
     stats.update_time = static_cast<time_t>(stored->updated_ms / 1000);
     if ((what & HA_STATUS_AUTO) != 0 && table->found_next_number_field != nullptr) {
-      CB_ASSIGN(stats.auto_increment_value, OfferAutoIncrement(*stored));
+      CB_ASSIGN(stats.auto_increment_value, AutoIncrementToReport(*stored));
     }
     return {};
   });
@@ -68,11 +69,13 @@ ha_rows Handler::records_in_range(uint key, const key_range* low, const key_rang
   Run([&](Session& session) -> Status {
     const std::uint32_t index = IndexOf(key);
     CB_TRY(session.PrefetchPartitions(index));
-    CB_ASSIGN(rows, layout().EstimateRowsInRange(location(), TransactionOf(session), open_->host(),
-                                                 index, RangeOf(key, low, high), stats.records));
+    CB_ASSIGN(rows,
+              layout().EstimateRowsInRange(location(), TransactionOf(session), handle_->host(),
+                                           index, RangeOf(key, low, high), stats.records));
     return {};
   });
-  return std::max<ha_rows>(rows, 1);  // The optimizer would take zero for certain.
+  // The optimizer takes an estimate of zero as proof that the range is empty.
+  return std::max<ha_rows>(rows, 1);
 }
 
 // A sort sizes its buffer by this. It is generous because an older snapshot may have more rows.

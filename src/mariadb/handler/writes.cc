@@ -29,12 +29,12 @@ int Handler::write_row(const uchar* record) {
     CB_TRY(binding_.CheckWritable(ha_thd()));
     CB_TRY(CheckCopiedWhole(ha_thd()));
     if (binding_.is_partition()) {
-      CB_TRY(ClaimAutoIncrement(record));
+      CB_TRY(TakeGeneratedAutoIncrement(record));
       CB_TRY(PrefetchUniqueIndexes(ha_thd(), session, layout().definition()));
     }
     CB_TRY(NoteDuplicate(session,
-                         open_->Insert(session.transaction(), record, NextAutoIncrement(record),
-                                       bulk_ && !handles_duplicates_)));
+                         handle_->Insert(session.transaction(), record, NextAutoIncrement(record),
+                                         bulk_ && !handles_duplicates_)));
     return IsKilled(*table->in_use) ? InterruptedError() : Status();
   });
 }
@@ -56,12 +56,12 @@ int Handler::update_row(const uchar* old_record, const uchar* new_record) {
   const int error = Run([&](Session& session) -> Status {
     CB_TRY(binding_.CheckWritable(ha_thd()));
     if (differs_from_event_) {
-      CB_ASSIGN(same, open_->IsSameRow(old_record, new_record));
+      CB_ASSIGN(same, handle_->IsSameRow(old_record, new_record));
       if (same) return {};
       CB_TRY(CheckMayOverwrite(ha_thd(), *table_share));
     }
-    const Result<bool> changed =
-        open_->Update(session.transaction(), old_record, new_record, NextAutoIncrement(new_record));
+    const Result<bool> changed = handle_->Update(session.transaction(), old_record, new_record,
+                                                 NextAutoIncrement(new_record));
     if (!changed) return NoteDuplicate(session, Fail(changed.error()));
     same = !*changed;
     return {};
@@ -74,16 +74,17 @@ int Handler::delete_row(const uchar* record) {
     if (KeepsDeletedRow(ha_thd(), *table_share)) return {};
     if (differs_from_event_) CB_TRY(CheckMayOverwrite(ha_thd(), *table_share));
     CB_TRY(binding_.CheckWritable(ha_thd()));
-    return NoteDuplicate(session, open_->Delete(session.transaction(), record));
+    return NoteDuplicate(session, handle_->Delete(session.transaction(), record));
   });
 }
 
 Status Handler::NoteDuplicate(Session& session, Status status) {
   if (!status.Is(ErrorCode::kDuplicateKey)) return status;
-  const std::uint32_t key = open_->DuplicateKey(session.transaction());
+  const std::uint32_t key = handle_->DuplicateKey(session.transaction());
   if (IsHistoryApplier(ha_thd()) && ha_thd()->lex->is_stmt_row_injection())
     return ReusedKeyError(*table, key);
-  // The server takes any number but UINT_MAX for that of a key that it knows.
+  // The duplicate may be in a key that the server does not know. Report that as UINT_MAX, since the
+  // server uses any other number as an index into its own list of keys.
   session.set_duplicate_key(key == table::kNoKey ? UINT_MAX : key);
   return status;
 }
@@ -121,7 +122,7 @@ int Handler::end_bulk_insert() {
     Status status = session.transaction().CheckDeferred(location().ref);
     if (!status.Is(ErrorCode::kDuplicateKey)) return status;
     // The server takes the key for its message from record[0].
-    CB_TRY(open_->ReadDuplicate(session.transaction(), table->record[0]));
+    CB_TRY(handle_->ReadDuplicate(session.transaction(), table->record[0]));
     if (table->vfield != nullptr) table->update_virtual_fields(this, VCOL_UPDATE_FOR_WRITE);
     return NoteDuplicate(session, status);
   });

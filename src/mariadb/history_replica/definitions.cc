@@ -10,6 +10,8 @@
 namespace coldbase::mariadb {
 namespace {
 
+// A replicated ALTER is skipped if, once adapted, it has only irrelevant changes, and sets none of
+// these options.
 constexpr uint kRelevantOptions =
     HA_CREATE_USED_CHARSET | HA_CREATE_USED_DEFAULT_CHARSET | HA_CREATE_USED_COMMENT;
 constexpr alter_table_operations kIrrelevantChanges =
@@ -144,7 +146,9 @@ bool AdaptAlter(THD* thd, const TABLE_SHARE& table, bool accepted) {
   alter.set_requested_algorithm(Alter_info::ALTER_TABLE_ALGORITHM_DEFAULT);
   alter.requested_lock = Alter_info::ALTER_TABLE_LOCK_DEFAULT;
 
-  // Kept rows need not meet a new CHECK, and none may be cut short or left out.
+  // The replica has rows that the primary has deleted, so the ALTER may not suit them. They need
+  // not meet a new CHECK. Unless the operator has accepted the statement, it runs in strict mode
+  // and without IGNORE, so that it fails instead of truncating a value or leaving out a row.
   thd->variables.option_bits |= OPTION_NO_CHECK_CONSTRAINT_CHECKS;
   if (!accepted) {
     lex.ignore = false;

@@ -28,8 +28,9 @@ bool IsHistoryApplier(const THD* thd) { return thd->slave_thread && IsHistoryRep
 
 bool KeepsDeletedRow(const THD* thd, const TABLE_SHARE& table) {
   if (!IsHistoryApplier(thd)) return false;
-  // `coldbase archive` marks its deletes with skip_replication. An ordinary replica applies them,
-  // unless it is set to filter marked events.
+  // `coldbase archive` marks its deletes with skip_replication, and those rows stay even in a table
+  // that follows the application's deletes. An ordinary replica applies marked events, unless it is
+  // set to filter them.
   if ((thd->variables.option_bits & OPTION_SKIP_REPLICATION) != 0) return true;
   static const std::vector<std::string> kFollowed = Split(FollowedDeletes(), ',');
   return !IsListed(table.db.str, table.table_name.str, kFollowed);

@@ -33,7 +33,8 @@ void StartBackup() {
   }));
 }
 
-// The server also calls this when the backup's connection ends early.
+// The server calls this for BACKUP STAGE END, and also when the backup's connection ends early. In
+// that case there is no statement to fail.
 void EndBackup() {
   static_cast<void>(CatchExceptions([]() -> Status {
     const Status whole = CheckBackupLinks();

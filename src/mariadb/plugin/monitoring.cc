@@ -44,7 +44,7 @@ auto Figures() {
 
 constexpr std::size_t kFigures = std::tuple_size_v<decltype(Figures())>;
 
-// Lives in the buffer that the server lends for the answer.
+// The server passes a buffer for a status function's result. This is constructed in that buffer.
 struct Answer {
   std::array<st_mysql_show_var, kFigures + 1> variables;
   std::array<ulonglong, kFigures> values;
@@ -70,7 +70,7 @@ int ShowProblem(THD* /*thd*/, st_mysql_show_var* variable, void* buffer,
                 system_status_var* /*status*/, enum_var_type /*scope*/) {
   auto* const text = static_cast<char*>(buffer);
   text[0] = '\0';
-  // Without memory for the text, the variable is empty.
+  // Copying the problem's message may run out of memory. The variable is then shown as empty.
   static_cast<void>(CatchExceptions([&]() -> Status {
     const auto problem = TheEngine().database ? TheDatabase().ownership().problem() : std::nullopt;
     if (problem) strmake(text, problem->message.c_str(), SHOW_VAR_FUNC_BUFF_SIZE - 1);

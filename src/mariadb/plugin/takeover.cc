@@ -14,8 +14,8 @@ ulong takeover = 0;
 std::array<const char*, 4> takeover_names{"NONE", "MOVE", "COPY", nullptr};
 TYPELIB takeovers{takeover_names.size() - 1, "", takeover_names.data(), nullptr};
 
-// The work is done in the variable's check, since that may fail, and does not hold the lock on all
-// global variables.
+// This is the variable's check function. The work is done here and not in an update function, which
+// cannot report an error, and runs under the lock on all global variables.
 int TakeOver(THD* /*thd*/, st_mysql_sys_var* /*variable*/, void* saved, st_mysql_value* value) {
   std::array<char, 16> buffer{};
   int length = buffer.size();

@@ -77,7 +77,8 @@ void CommitOrdered(THD* thd, bool all) {
 // Lists the prepared transactions. The server calls again for as long as the list comes back full.
 int Recover(XID* list, uint room) {
   static std::set<std::uint64_t> listed;
-  // The HBASE_TABLES plugin makes this call earlier, but an operator can turn that plugin off.
+  // The transactions in tc.log must be committed before the server's recovery rolls them back. The
+  // HBASE_TABLES plugin does that when it starts, but an operator can turn that plugin off.
   if (TheEngine().recovering) CommitTransactionsInTcLog();
   uint count = 0;
   const Status status = CatchExceptions([&] {
@@ -113,8 +114,8 @@ int FinishByXid(XID* xid) {
     if (record == records.end()) return false;
     prepared.Decide(record->id, kCommit);
     static_cast<void>(prepared.Save());  // If this fails, Finish still stores the decision.
-    // While the server starts, Finish gets no deadline, so that it leaves the write to the
-    // background.
+    // The server's start must not wait for the store. So during recovery Finish gets no deadline,
+    // which makes it leave the journal entry to a background thread.
     std::optional<Deadline> deadline;
     if (!TheEngine().recovering) deadline = TheDatabase().settings().NewDeadline();
     const std::vector<db::TableId> tables = TablesOfPrepared(record->id);

@@ -8,8 +8,9 @@
 namespace coldbase::mariadb {
 namespace {
 
-// Whether MIN and MAX can go by the order of the stored integers. That needs values which compare
-// equal to be identical, or the server could pick another of them.
+// Whether the scan can find a column's MIN and MAX by comparing its stored integers. Values that
+// the server finds equal must then be identical, or the scan could pick a different one of them
+// than the server would.
 bool OrdersAsStored(const table::Column& column) {
   return AddendOf(column) || (column.is_temporal() && column.type != table::SqlType::kTimestamp);
 }
@@ -61,7 +62,8 @@ bool Aggregates::AddFunction(const ScannedIndex& index, Item_sum& function) {
       }
       [[fallthrough]];
     case Item_sum::COUNT_DISTINCT_FUNC:
-      // These functions must see every distinct value, and seeing one twice changes nothing.
+      // These functions must see every distinct value, but do not care how often. So grouping by
+      // their arguments is enough.
       return std::ranges::all_of(arguments,
                                  [&](Item* item) { return GroupByColumnsOf(index, *item); });
     default:

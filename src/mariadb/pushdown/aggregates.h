@@ -24,8 +24,9 @@ class Aggregates {
 
   const db::AggregateSpec& aggregate_spec() const { return aggregate_spec_; }
 
-  // One of these must be called for every row that is returned, because the server otherwise adds
-  // the previous partial result again.
+  // These tell the server's COUNT and SUM functions what the next row adds: its own values, or
+  // those of its whole group. One of them must be called for every row that is returned, because
+  // the server otherwise adds the previous partial result again.
   void AnnounceRow() const;
   void AnnouncePartial(const db::PartialAggregate& partial,
                        std::span<const db::ColumnTotal> column_totals) const;
@@ -34,7 +35,7 @@ class Aggregates {
   struct Target {
     Item_sum* function = nullptr;
     Field* field = nullptr;  // Null to count rows.
-    std::size_t total = 0;
+    std::size_t total = 0;   // The column's position in AggregateSpec::totals.
   };
 
   bool AddFunction(const ScannedIndex& index, Item_sum& function);

@@ -15,10 +15,11 @@ namespace {
 // Only the server's internal `filename` set has longer characters.
 constexpr uint kMaxCharacterSize = 4;
 
-// A byte that is no character sorts after all characters.
+// A byte that is not part of a valid character sorts after all characters.
 constexpr std::int32_t kBadByteWeight = table::WeightWriter::kMaxWeight - 0xFF;
 
-// Stored fingerprints depend on this text, so it must never change.
+// A collation's fingerprint is a hash of this text's sort value, and reveals a server that sorts
+// differently. Fingerprints are stored, so the text must never change.
 constexpr std::string_view kProbe =
     "\t !-_09AaBbCcDdEeFfGgHhIiJjKkLlMmNnOoPpQqRrSsTtUuVvWwXxYyZz~ ch ll aa dz "
     "ÄäÅåÆçČéÑöØßŠüİıŁœž e\u0301 ΑάΩЁёЖїאبكกเก่Ḁẞあアｱ中文丁한\uFFFD😀𠀀";
@@ -72,8 +73,8 @@ Result<Collation> Collation::For(const CHARSET_INFO& charset, std::size_t char_l
                 fmt::format("character set {} has no sort values; give the column another one",
                             charset.cs_name.str));
   }
-  // Here InnoDB's equality is not transitive. In a CHAR(2) it finds 'é' equal both to 'e' and to
-  // 'é\0', and yet those two unequal.
+  // For a CHAR with a NO PAD collation of the UCA family, InnoDB's equality is not transitive. In a
+  // CHAR(2) it finds 'é' equal both to 'e' and to 'é\0', and yet those two unequal.
   if (char_length > 0 && SourceOf(charset) == Source::kUca && HasFlag(charset, MY_CS_NOPAD)) {
     return Fail(ErrorCode::kUnsupported,
                 fmt::format("a CHAR has no consistent order under collation {}; make the column a "
@@ -144,7 +145,8 @@ void Collation::AddWeights(table::WeightWriter& writer, std::string_view text,
   } else if (source_ == Source::kMultiPass) {
     AddTransformed(writer, table::Padding(TraitsOf(*charset_)).Strip(text), level_flag);
   } else if (source_ == Source::kThai && text.size() < char_length_) {
-    // The tone marks of a CHAR land behind its padding.
+    // This collation moves tone marks to the end of the string. A CHAR is compared with its
+    // padding, so the marks must come after the padding.
     std::string padded(text);
     padded.resize(char_length_, ' ');
     AddTransformed(writer, padded, level_flag);
@@ -171,7 +173,7 @@ void Collation::AddTransformed(table::WeightWriter& writer, std::string_view tex
     }
     return;
   }
-  // Thai without padding is compared as a C string.
+  // The server compares NO PAD Thai text as a C string, so nothing after a zero byte counts.
   if (source_ == Source::kThai && levels_.front().pad == table::WeightWriter::kNoPad) {
     weights = weights.substr(0, weights.find('\0'));
   }
@@ -209,7 +211,7 @@ std::int32_t Collation::CharacterWeight(std::string_view character) const {
   if (character.size() == 1 && !HasFlag(*charset_, MY_CS_BINSORT)) {
     code = charset_->sort_order[code];
   }
-  // Beyond ASCII, characters of different sizes interleave by their first byte.
+  // Beyond ASCII, characters compare byte by byte whatever their sizes, so align their first bytes.
   return code < 0x80 ? code : code << (8 * (charset_->mbmaxlen - character.size()));
 }
 

@@ -16,11 +16,13 @@ namespace coldbase::mariadb {
 
 table::Charset::Traits TraitsOf(const CHARSET_INFO& charset);
 
-// Returns false if a character is damaged, or has no equal. It then becomes a question mark.
+// Returns false if a character is malformed, or does not exist in `to`. Such a character becomes a
+// question mark.
 bool ConvertText(std::string_view text, const CHARSET_INFO& from, const CHARSET_INFO& to,
                  std::string& out);
 
-// Makes sort values from the weights of one of the server's collations.
+// Makes sort values, which are byte strings that compare under memcmp as their texts do under one
+// of the server's collations.
 class Collation final : public table::Collator {
  public:
   // `char_length` is the number of characters to which a CHAR is padded, and zero for VARCHAR and

@@ -42,7 +42,7 @@ const uchar* RecordWithDefault(Field& field) {
   return checked && !field.is_real_null() ? nullptr : field.table->record[0];
 }
 
-// For each field of the altered table, its number before; table::kNoColumn for a new one.
+// Returns each field's number in the old table, or table::kNoColumn for a new field.
 std::vector<std::uint32_t> OldFields(const TABLE& altered, const Alter_inplace_info& alter) {
   std::vector<std::uint32_t> old_fields;
   List_iterator_fast<Create_field> definitions(alter.alter_info->create_list);

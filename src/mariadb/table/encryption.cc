@@ -14,8 +14,8 @@
 namespace coldbase::mariadb {
 namespace {
 
-// The value of InnoDB's option ENCRYPTED, in lower case, or empty. ALTER TABLE carries the old
-// engine's options along without a word.
+// The value of InnoDB's option ENCRYPTED, in lower case, or empty. An HBASE table can have it,
+// because ALTER TABLE silently keeps the old engine's options.
 std::string EncryptedOption(const TABLE& table) {
   std::string value;
   for (const auto* option = table.s->option_list; option != nullptr; option = option->next) {
@@ -35,7 +35,8 @@ bool IsOn(THD* thd, const char* name) {
   return value != nullptr && std::string_view(value->ptr(), value->length()) != "OFF";
 }
 
-// Reading information_schema.plugins would need a temporary file, and the disk may be full.
+// Whether a key management plugin is loaded. This does not query information_schema.plugins, which
+// would need a temporary file on a disk that may be full.
 bool HasKeyPlugin(THD* thd) {
   const auto any = [](THD* /*thd*/, plugin_ref /*plugin*/, void* /*state*/) -> my_bool {
     return 1;
@@ -68,7 +69,7 @@ Result<std::string> EvidenceOfEncryption(THD* thd, const TABLE& table) {
     const TABLE* const old = statement.query_tables->table;
     if (old == nullptr) return "";
     const std::string_view engine = hton_name(old->file->partition_ht())->str;
-    // The rows are in the store already.
+    // The rows of an HBASE table are already stored in the clear, so this ALTER exposes nothing.
     if (engine == "HBASE") return "";
     CB_ASSIGN(std::string evidence, EvidenceInOldTable(*old, engine));
     if (!evidence.empty() || option == "no") return evidence;

@@ -21,7 +21,7 @@ Result<std::string> ReadUsersFile(const std::string& given) {
                 fmt::format("secure_file_priv does not let the server read {}; move it to {}",
                             given, opt_secure_file_priv));
   }
-  // A pipe would keep the statement waiting.
+  // Reading a named pipe or a device could block the statement forever, so those are refused.
   std::error_code missing;
   if (std::filesystem::is_other(path, missing)) {
     return Fail(ErrorCode::kInvalidArgument,

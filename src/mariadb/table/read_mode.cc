@@ -40,8 +40,8 @@ bool Alters(const THD& thd) {
 table::ReadMode ChooseReadMode(const THD& thd, const TABLE_SHARE& share, thr_lock_type type,
                                bool pinned, bool has_snapshots) {
   const std::optional<db::LockMode> lock = RowLock(thd, type);
-  // InnoDB reads the snapshot of START TRANSACTION WITH CONSISTENT SNAPSHOT only for these
-  // statements.
+  // A table with SNAPSHOTS=NO is read from a snapshot only after START TRANSACTION WITH CONSISTENT
+  // SNAPSHOT, and then only by these statements, for which InnoDB reads that snapshot too.
   const enum_sql_command command = thd.lex->sql_command;
   pinned = pinned && (command == SQLCOM_SELECT || command == SQLCOM_CHECKSUM);
   // A temporary table is read in its newest state, since it may be younger than the snapshot and

@@ -19,7 +19,8 @@ bool HasForeignKey(const HA_CREATE_INFO& info) {
   return false;
 }
 
-// ALTER TABLE passes on the old table's directory too, which a move is meant to leave.
+// Whether the statement itself names a directory. ALTER TABLE also passes on the old table's
+// directory, which is no reason to refuse moving that table to HBase.
 bool NamesDirectory(const HA_CREATE_INFO& info) {
   if ((info.used_fields & (HA_CREATE_USED_DATADIR | HA_CREATE_USED_INDEXDIR)) != 0) return true;
   return current_thd->lex->sql_command == SQLCOM_CREATE_TABLE &&
@@ -60,7 +61,9 @@ Status RefuseOtherRowEnd(const THD& thd, const TABLE_SHARE& share) {
                 "a newer MariaDB made this system-versioned table, and this one would take all its "
                 "rows for history; use it on that server");
   }
-  // A change of partitions would mark the table as converted, and leave its rows as they are.
+  // An ALTER that copies the table converts the end times of its rows, so it is allowed. A change
+  // of partitions is not, since it would mark the table as converted and leave its rows as they
+  // are.
   const bool converts =
       thd.lex->sql_command == SQLCOM_ALTER_TABLE && thd.lex->alter_info.partition_flags == 0;
   if (converts || thd.lex->sql_command == SQLCOM_CHECK) return {};

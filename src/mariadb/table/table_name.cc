@@ -11,7 +11,7 @@ namespace coldbase::mariadb {
 
 TableName::TableName(std::string_view path, db::ServerId server) {
   constexpr std::string_view kPartitionMark = "#P#";
-  // The server encodes both '/' and '#' where they are part of a user's name.
+  // The server escapes '/' and '#' in a user's names, so in a path they are always its own marks.
   const std::size_t table_start = path.rfind('/') + 1;
   const std::size_t start = table_start < 2 ? 0 : path.rfind('/', table_start - 2) + 1;
   const std::size_t table_end = std::min(path.find(kPartitionMark, table_start), path.size());

@@ -55,7 +55,7 @@ class CellsLayout final : public Layout {
 
   bool IsAlwaysRead(std::uint32_t field) const override { return cells_.in_mapped_key[field]; }
 
-  std::uint64_t MaxUndeclaredKeyBytes() const override {
+  std::uint64_t MaxImplicitKeyBytes() const override {
     if (!cells_.design.mapped()) return sizeof(std::uint64_t);
     // A character takes up to four bytes, a number up to 20 digits, and any byte may be escaped.
     std::uint64_t bytes = 0;

@@ -111,7 +111,7 @@ class Layout {
   // Whether a row cannot be found again without this field, so that every read must fetch it.
   virtual bool IsAlwaysRead(std::uint32_t field) const = 0;
   // The most bytes that a key of the primary index takes, in a table with no PRIMARY KEY.
-  virtual std::uint64_t MaxUndeclaredKeyBytes() const = 0;
+  virtual std::uint64_t MaxImplicitKeyBytes() const = 0;
   // Fails with kCorrupt if a record that was read under this key of the primary index belongs under
   // another.
   virtual Status CheckRowKey(const Byte* record, std::string_view key) const = 0;

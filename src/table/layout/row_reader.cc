@@ -33,7 +33,7 @@ void RowReader::Close() {
   pushdown_ = nullptr;
   scan_ = nullptr;
   cursor_.reset();
-  rows_.reset();
+  primary_cursor_.reset();
   version_ = {};
   stale_ = true;
   bounds_.reset();
@@ -58,7 +58,7 @@ Status RowReader::ReopenCursors() {
     }
     CB_ASSIGN(cursor_, transaction_->Read(ref_, index_, mode_.view));
     if (index_ != 0) {
-      CB_ASSIGN(rows_, transaction_->Read(ref_, 0, mode_.view));
+      CB_ASSIGN(primary_cursor_, transaction_->Read(ref_, 0, mode_.view));
     }
     // Without locks, a commit between the two calls of Read would leave the secondary and the
     // primary index at different versions. Open both again if that happened.
@@ -312,13 +312,14 @@ void RowReader::RejectRow() {
 Result<bool> RowReader::FetchRow() {
   primary_key_.clear();
   mapping_.definition.AppendPrimaryKey(primary_key_, index_, entry_decoder_->values());
-  CB_TRY(prefetcher_.Advance({mapping_.definition, index_, *cursor_, *rows_}, primary_key_));
-  CB_TRY(rows_->Find(primary_key_));
-  if (!rows_->Valid()) {
-    if (rows_->base() != nullptr) return false;
+  CB_TRY(
+      prefetcher_.Advance({mapping_.definition, index_, *cursor_, *primary_cursor_}, primary_key_));
+  CB_TRY(primary_cursor_->Find(primary_key_));
+  if (!primary_cursor_->Valid()) {
+    if (primary_cursor_->base() != nullptr) return false;
     return Fail(ErrorCode::kCorrupt, "an index names a row that is not there");
   }
-  CB_TRY(row_decoder_->Read(*rows_));
+  CB_TRY(row_decoder_->Read(*primary_cursor_));
   return std::ranges::all_of(shared_columns_, [this](const auto& columns) {
     return entry_decoder_->values()[columns.first] == row_decoder_->values()[columns.second];
   });
@@ -334,7 +335,7 @@ Result<bool> RowReader::CopyToRecord(Byte* record) {
     CB_ASSIGN(const bool fetched, FetchRow());
     if (!fetched) return false;
   }
-  if (mode_.lock) written_at_ = (needs_row_ ? rows_ : cursor_)->written_at();
+  if (mode_.lock) written_at_ = (needs_row_ ? primary_cursor_ : cursor_)->written_at();
   // To tell whether an update changed a row, the server compares whole bytes of NULL flags. So the
   // unused bits must have their default values.
   if (mode_.whole_rows)
@@ -373,7 +374,7 @@ void RowReader::PlanColumns() {
     }
   }
   cursor_->SetColumns(entry_decoder_->columns());
-  if (index_ != 0) rows_->SetColumns(row_decoder_->columns());
+  if (index_ != 0) primary_cursor_->SetColumns(row_decoder_->columns());
   columns_planned_ = true;
 }
 

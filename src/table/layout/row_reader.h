@@ -148,7 +148,7 @@ class RowReader {
 
   std::unique_ptr<db::IndexCursor> cursor_;
   // A cursor on the primary index, if `index_` is a secondary one.
-  std::unique_ptr<db::IndexCursor> rows_;
+  std::unique_ptr<db::IndexCursor> primary_cursor_;
   db::TableVersion version_;
   bool stale_ = true;  // The cursors are absent, or of an earlier statement.
   State state_ = State::kUnpositioned;

@@ -93,7 +93,7 @@ class PackedLayout final : public Layout {
     return nullptr;
   }
   bool IsAlwaysRead(std::uint32_t /*field*/) const override { return false; }
-  std::uint64_t MaxUndeclaredKeyBytes() const override { return sizeof(std::uint64_t); }
+  std::uint64_t MaxImplicitKeyBytes() const override { return sizeof(std::uint64_t); }
   // Keys are computed from the stored columns, so they cannot disagree with them.
   Status CheckRowKey(const Byte* /*record*/, std::string_view /*key*/) const override { return {}; }
 

@@ -153,8 +153,8 @@ TEST_F(PackedTable, APositionTellsEqualRowsApartWithoutAKey) {
   std::vector<std::vector<Byte>> positions;
   while (Must(table_->reader().Next(record_.data()))) {
     table_->NoteRowRead(table_->reader());
-    Must(table_->WriteUndeclaredPosition(
-        record_.data(), positions.emplace_back(table_->UndeclaredPositionBytes())));
+    Must(table_->WritePositionWithoutPrimaryKey(
+        record_.data(), positions.emplace_back(table_->PositionBytesWithoutPrimaryKey())));
   }
   ASSERT_EQ(positions.size(), 2);
   EXPECT_LT(table_->ComparePositions(positions[0].data(), positions[1].data()), 0);
