@@ -35,8 +35,8 @@ Result<std::optional<std::int64_t>> CountWithoutScan(sql::Connection& server,
 Failure RowsMissing(const sql::TableName& hot, const sql::TableName& table, std::int64_t rows,
                     std::int64_t moved_rows) {
   return Fail(ErrorCode::kCorrupt,
-              fmt::format("cold rows are missing: {} has {} of {}; {}", table.Shown(), rows,
-                          FormatCount(moved_rows, "row"), Remedy(hot)));
+              fmt::format("cold rows are missing: {} has {} of {}; {}", table.Shown(),
+                          FormatNumber(rows), FormatCount(moved_rows, "row"), Remedy(hot)));
 }
 
 // Reads one row from each of a few batches. A correct count does not prove that the store can still

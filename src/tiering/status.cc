@@ -62,6 +62,23 @@ Status AddHotPeriods(ArchivedTable& archived, const Partitions& partitions,
   return {};
 }
 
+// Returns the size of the staging table, or zeros if there is none. The server's estimate can be
+// zero for a table that was just exchanged, and a full count is too slow for monitoring. So rows
+// are counted up to a limit, and the estimate is used above it.
+Result<sql::Size> StagedSize(ArchivedTable& archived) {
+  constexpr std::uint64_t kMaxCountedRows = 100'000;
+  sql::Connection& hot = archived.servers().hot();
+  const sql::TableName& stage = archived.names().stage;
+  const auto counted = hot.Number(fmt::format(
+      "SELECT COUNT(*) FROM (SELECT 1 FROM {} LIMIT {}) AS head", stage.Quoted(), kMaxCountedRows));
+  if (counted.Is(ErrorCode::kNoSuchTable)) return sql::Size();
+  if (!counted) return Fail(counted.error());
+  CB_ASSIGN(sql::Size size, sql::SizeOf(hot, stage));
+  const auto rows = static_cast<std::uint64_t>(*counted);
+  size.rows = rows < kMaxCountedRows ? rows : std::max(rows, size.rows);
+  return size;
+}
+
 // Returns a period for each partition that has moved, and one for all rows that were archived by a
 // condition.
 Result<std::vector<PeriodStatus>> ColdPeriods(ArchivedTable& archived, const Scheme* scheme) {
@@ -81,7 +98,13 @@ Result<std::vector<PeriodStatus>> ColdPeriods(ArchivedTable& archived, const Sch
       periods.push_back(period ? DatedStatus(*scheme, *period, state)
                                : PeriodStatus{entry.partition, state});
     }
-    periods.back().rows += entry.cold.rows;
+    if (entry.state == states::kOpen && entry.kind == kinds::kPartition) {
+      CB_ASSIGN(const sql::Size staged, StagedSize(archived));
+      periods.back().rows += staged.rows;
+      periods.back().bytes += staged.bytes;
+    } else {
+      periods.back().rows += entry.cold.rows;
+    }
   }
   CB_ASSIGN(const std::uint64_t unpartitioned,
             archived.ledger().Total("SUM(cold_rows)", "partition_name = ''"));

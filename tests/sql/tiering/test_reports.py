@@ -272,3 +272,19 @@ def test_a_password_is_never_shown(shop, account, tmp_path):
     for outcome in outcomes:
         assert outcome.status in (1, 2)
         assert PASSWORD not in outcome.output + outcome.errors
+
+
+@pytest.mark.parametrize("crash_at", ["exchanged", "copied"])
+def test_status_counts_the_rows_of_an_interrupted_move(shop, crash_at):
+    shop.create()
+    crash = {"COLDBASE_CRASH_AT": crash_at}
+    shop.coldbase.attempt(*shop.rotation(), "--execute", environment=crash)
+    periods = status(shop, "--json").json()["tables"][0]["periods"]
+    moving = [(one["name"], one["rows"]) for one in periods if one["state"] == "moving"]
+    assert moving == [("p202401", 5)]
+
+
+def test_status_writes_both_counts_of_missing_rows_alike(shop, db):
+    shop.create(rows=[(n, 1, 1, "2024-01-11") for n in range(1, 1201)]).rotate()
+    db.run("DELETE FROM t_cold WHERE id = 1")
+    assert "has 1,199 of 1,200 rows" in status(shop).output
