@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <string_view>
 
 #include "admin/inventory.h"
 #include "table/row_text.h"
@@ -24,6 +25,19 @@ Result<std::vector<const db::Table*>> FindPartitions(const db::Catalog& catalog,
       fmt::format("the store has no table {}; `coldbase store list` shows its tables", name));
 }
 
+// The schema has the name of the server's type handler, which is the same for TEXT and BLOB, and
+// for CHAR and BINARY. Only the character set tells them apart. A JSON column's has the suffix
+// "/json".
+std::string SqlTypeName(const table::Column& column) {
+  if (column.type_name == "tiny unsigned") return "tinyint unsigned";
+  std::string name = column.type_name.substr(0, column.type_name.find('/'));
+  if (column.charset == "binary")
+    return name == "char" ? "binary" : name == "varchar" ? "varbinary" : name;
+  constexpr std::string_view kBlob = "blob";
+  if (name.ends_with(kBlob)) name.replace(name.size() - kBlob.size(), kBlob.size(), "text");
+  return name;
+}
+
 }  // namespace
 
 Result<TableSample> ShowTable(const Address& address, const ShowRequest& request) {
@@ -35,6 +49,7 @@ Result<TableSample> ShowTable(const Address& address, const ShowRequest& request
   TableSample sample;
   std::ranges::remove_copy_if(schema.columns, std::back_inserter(sample.columns),
                               &table::Column::is_virtual);
+  for (table::Column& column : sample.columns) column.type_name = SqlTypeName(column);
   for (const db::Table* partition : partitions) {
     if (sample.rows.size() == request.limit) break;
     CB_TRY(table::ReadRowsAsText(access->database(), *partition, [&](table::TextRow row) {

@@ -110,3 +110,18 @@ def test_a_missing_table_is_named(server, db):
     db.run("CREATE TABLE t (a INT) ENGINE=HBASE")
     errors = store_command.refusal("show", "no.such", *store_command.of(server))
     assert "the store has no table no.such" in errors
+
+
+@pytest.mark.store("embedded")
+def test_types_have_the_names_that_innodb_gives_them(server, db):
+    types = [*TYPES, "TINYTEXT", "TEXT", "MEDIUMTEXT", "LONGTEXT", "JSON", "TEXT COMPRESSED"]
+    types += ["BLOB", "BINARY(3)", "VARBINARY(3)", "VARBINARY(3) COMPRESSED", "POINT"]
+    columns = ", ".join(f"c{number} {name} NULL" for number, name in enumerate(types))
+    db.run(f"CREATE TABLE oracle ({columns}) ENGINE=InnoDB")
+    db.run(f"CREATE TABLE t ({columns}) ENGINE=HBASE")
+    wanted = db.rows(
+        "SELECT data_type FROM information_schema.columns"
+        " WHERE table_schema = DATABASE() AND table_name = 'oracle' ORDER BY ordinal_position"
+    )
+    found = [column["type"] for column in shown(server, db, "t")["columns"]]
+    assert [name.removesuffix(" unsigned") for name in found] == [name for (name,) in wanted]
