@@ -57,7 +57,8 @@ void Console::Note(const std::string& text) {
 }
 
 void Console::Failed(const Error& error) {
-  const std::string message = tiering::ExplainOutOfSpace(error).message;
+  const std::string message =
+      explains_full_disk_ ? tiering::ExplainOutOfSpace(error).message : error.message;
   reports_.back().errors.push_back(message);
   PrintMessage("error: ", message);
 }

@@ -39,6 +39,9 @@ class Console final : public tiering::Observer {
   void Progress(std::string_view work, std::uint64_t rows, std::uint64_t total) override;
   // Prints a last line if there was nothing to do, or if this was a dry run.
   void PrintSummary();
+  // From now on, an error about a full disk gets advice on freeing a SQL server's disk. Only the
+  // commands that write through a SQL server ask for that.
+  void ExplainFullServerDisk() { explains_full_disk_ = true; }
 
   // One report for each table. The first has no table, and holds whatever came before any Begin.
   const std::vector<Report>& reports() const { return reports_; }
@@ -53,6 +56,7 @@ class Console final : public tiering::Observer {
   const bool prints_steps_;
   const bool planning_;
   const bool terminal_;
+  bool explains_full_disk_ = false;
   std::vector<Report> reports_{1};
   std::string work_;
   Clock::time_point work_began_;

@@ -3,14 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <iostream>
 #include <iterator>
+#include <system_error>
 
 #include "admin/store_upgrade.h"
+#include "admin/target_file.h"
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "cli/json.h"
 #include "cli/text.h"
+#include "tiering/servers/disk_space.h"
 
 namespace coldbase::cli {
 namespace {
@@ -69,10 +73,32 @@ std::string StoreText(const std::vector<Holding>& holdings) {
   return Aligned(std::move(lines));
 }
 
+Result<admin::CopyReport> RunCopy(const admin::CopyRequest& request, bool execute) {
+  const auto copy = [&] {
+    return admin::Copy(request, execute, [](std::uint64_t) { return CheckInterrupt(); });
+  };
+  if (request.to.in_hbase()) return copy();
+  const std::string& file = request.to.place;
+  CB_TRY(admin::CheckTargetDirectory(file));
+  std::error_code ignored;
+  const bool is_new = std::filesystem::symlink_status(file, ignored).type() ==
+                      std::filesystem::file_type::not_found;
+  Result<admin::CopyReport> report = copy();
+  // Another copy to the same new file removes it if that copy fails.
+  if (report && execute && !std::filesystem::exists(file, ignored))
+    return Fail(ErrorCode::kMissing, file + " was removed during the copy; run again");
+  if (report) return report;
+  Error error = report.error();
+  if (tiering::IsOutOfSpace(Fail(error)) && Contains(error.message, file + ":"))
+    error.message += fmt::format("; the disk that holds {} has no room for the copy", file);
+  if (execute && is_new && admin::RemoveUnfinishedTarget(file))
+    error.message += "; the unfinished file was removed";
+  return Fail(std::move(error));
+}
+
 Result<std::string> CopyStore(const Flags& flags, Console& console) {
   const bool execute = flags.servers.execute;
-  CB_ASSIGN(const auto report,
-            admin::Copy(flags.store.copy, execute, [](std::uint64_t) { return CheckInterrupt(); }));
+  CB_ASSIGN(const auto report, RunCopy(flags.store.copy, execute));
   if (!report.left_out.empty()) {
     for (const std::string& note : report.notes) console.Note(note);
     return Fail(ErrorCode::kCorrupt,
@@ -211,6 +237,7 @@ Result<std::string> StoreOutput(const Flags& flags, Console& console) {
     case Command::kReleaseServer:
       return ReleaseServer(flags);
     default:
+      console.ExplainFullServerDisk();
       return UndropOrList(flags);
   }
 }

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from drivers import small_disk
 from harness import store_command as store
 from harness.server import unique_name
 from harness.tables import names, order_digest
@@ -177,3 +178,34 @@ def test_a_mistyped_source_is_refused(pair, a, hbase, tmp_path):
     assert "no table" in store.refusal("copy", *store.of(pair[0], "from"), "--table=no.such", *to)
     assert "nowhere" in store.refusal("copy", "--from", hbase.uri, "--namespace=nowhere", *to)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.store("embedded")
+@pytest.mark.parametrize("flags", [[], ["--execute"]])
+def test_a_missing_directory_is_not_created(server, db, tmp_path, flags):
+    db.run("CREATE TABLE t (id INT) ENGINE=HBASE")
+    source = [*store.of(server, "from"), f"--table={db.database}.t"]
+    errors = store.refusal("copy", *source, "--to", tmp_path / "missing" / "x.sqlite", *flags)
+    assert f"there is no directory {tmp_path / 'missing'};" in errors
+    assert not (tmp_path / "missing").exists()
+
+
+@pytest.mark.store("embedded")
+@pytest.mark.skipif(not small_disk.can_mount(), reason=small_disk.NEEDS_ROOT)
+def test_a_full_disk_is_named_and_keeps_no_empty_backup(server, db, tmp_path):
+    db.run("CREATE TABLE t ENGINE=HBASE SELECT seq, SHA2(seq, 512) AS noise FROM seq_1_to_50000")
+    db.run("CREATE TABLE small ENGINE=HBASE SELECT 1 AS id")
+    source = [*store.of(server, "from"), f"--table={db.database}.t"]
+    with small_disk.SmallDisk(tmp_path, megabytes=32) as disk:
+        new, old = disk.path / "new.sqlite", disk.path / "old.sqlite"
+        copy(*store.of(server, "from"), f"--table={db.database}.small", "--to", old)
+        for free_bytes in (1 << 20, 100 << 10, 20 << 10, 0):
+            disk.fill(free_bytes)
+            errors = store.refusal("copy", *source, "--to", new, "--execute", "--timeout=2")
+            assert f"the disk that holds {new} has no room" in errors
+            assert "PURGE" not in errors
+            assert list(disk.path.glob("new.sqlite*")) == []
+        store.refusal("copy", *source, "--to", old, "--execute", "--timeout=2")
+        disk.free()
+        assert len(store.run("list", "--store", old, "--json").json()["tables"]) == 1
+        assert copy(*source, "--to", new)["tables"][0]["rows"] == 50000
