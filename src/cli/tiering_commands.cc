@@ -15,6 +15,7 @@
 #include "tiering/init.h"
 #include "tiering/relink.h"
 #include "tiering/rotate.h"
+#include "tiering/servers/visibility.h"
 #include "tiering/store_takeover.h"
 #include "tiering/takeover.h"
 #include "tiering/verify.h"
@@ -91,6 +92,14 @@ bool RunOnEachTable(Servers& servers, const Flags& flags, const Tables& tables, 
   return !console.failed();
 }
 
+Status CheckCanListTables(Servers& servers) {
+  constexpr std::string_view kAlternative = "name the tables";
+  CB_TRY(tiering::CheckSeesAllTables(servers.hot(), "the server", kAlternative));
+  if (!servers.two_servers()) return {};
+  CB_ASSIGN(sql::Connection* const cold, servers.Cold());
+  return tiering::CheckSeesAllTables(*cold, "the cold server", kAlternative);
+}
+
 // If no table is named, a takeover covers every archived table on the server, whatever the policy
 // lists.
 Result<bool> RunTakeover(Servers& servers, const Flags& flags, Tables tables, Console& console) {
@@ -98,6 +107,7 @@ Result<bool> RunTakeover(Servers& servers, const Flags& flags, Tables tables, Co
     CB_TRY(JoinAsNewServer(servers));
     return RunOnEachTable(servers, flags, {}, console);
   }
+  if (flags.tables.empty()) CB_TRY(CheckCanListTables(servers));
   CB_ASSIGN(const bool readable, TakeOverStore(servers));
   if (!readable) return RunOnEachTable(servers, flags, {}, console);
   if (flags.tables.empty()) {
@@ -142,6 +152,13 @@ bool ShowFindings(const Flags& flags, const std::vector<tiering::Finding>& findi
   return std::ranges::all_of(findings, &tiering::Finding::ok);
 }
 
+bool CheckReplica(Servers& servers, const Flags& flags) {
+  std::vector<tiering::Finding> findings = CheckHistoryReplica(servers);
+  if (const Status sees = tiering::CheckSeesAllTables(servers.hot(), "the primary"); !sees)
+    findings.push_back({"privileges", false, sees.error().message});
+  return ShowFindings(flags, findings);
+}
+
 bool SetUpReplica(Servers& servers, const Flags& flags, Console& console) {
   console.Begin("history replica");
   const Status done = SetUpHistoryReplica(servers, flags.replication_defaults_file);
@@ -182,6 +199,7 @@ Status ApplyHistorySetting(Flags& flags, const Policy& policy) {
 }  // namespace
 
 Result<bool> RunTiering(Flags& flags, Console& console) {
+  console.ExplainFullServerDisk();
   Policy policy;
   if (!flags.config.empty()) {
     CB_ASSIGN(policy, Policy::Load(flags.config));
@@ -195,8 +213,7 @@ Result<bool> RunTiering(Flags& flags, Console& console) {
   CB_ASSIGN(Tables tables, ChooseTables(flags, policy));
   if (flags.command == Command::kStatus) return ShowStatus(flags, tables);
   CB_ASSIGN(const auto servers, Servers::Open(flags.servers, console));
-  if (flags.command == Command::kCheckHistory)
-    return ShowFindings(flags, CheckHistoryReplica(*servers));
+  if (flags.command == Command::kCheckHistory) return CheckReplica(*servers, flags);
   if (flags.command == Command::kSetUpHistory) return SetUpReplica(*servers, flags, console);
   for (TablePolicy& table : tables) {
     if (table.names_periods) continue;
@@ -206,6 +223,12 @@ Result<bool> RunTiering(Flags& flags, Console& console) {
   if (flags.command == Command::kPage) return ShowPage(*servers, flags, tables.front(), console);
   if (flags.command != Command::kInit) return RunOnEachTable(*servers, flags, tables, console);
   CB_ASSIGN(const auto suggestions, SuggestPolicy(*servers, flags.databases));
+  // An account can rotate only the tables that it sees, so a partial policy is still of use.
+  if (flags.databases.empty()) {
+    const Status sees =
+        tiering::CheckSeesAllTables(servers->hot(), "the server", "name the databases");
+    if (!sees) console.Note("warning: " + sees.error().message);
+  }
   std::cout << (flags.json ? AsJson(suggestions) : WritePolicy(suggestions));
   return true;
 }

@@ -10,6 +10,7 @@
 #include "tiering/health.h"
 #include "tiering/history_check.h"
 #include "tiering/servers/cluster_check.h"
+#include "tiering/servers/visibility.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -82,6 +83,9 @@ class Doctor {
            "the server takes writes, and its replicas can follow");
     if ((*servers)->options().cold_is_replica) {
       std::ranges::move(CheckHistoryReplica(**servers), std::back_inserter(findings_));
+      // Rotation needs privileges only on the policy's databases, so this is no failure.
+      if (const Status sees = CheckSeesAllTables(hot, "the primary"); !sees)
+        Report("other databases", {}, "warning: " + sees.error().message);
       if (const auto replica = (*servers)->Cold()) findings_.push_back(ExamineCluster(**replica));
       Report("backup", {}, kBackupWarning);
     } else {

@@ -12,6 +12,7 @@
 #include "tiering/replica/requirements.h"
 #include "tiering/replica/table_definition.h"
 #include "tiering/servers/locks.h"
+#include "tiering/servers/visibility.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -212,6 +213,7 @@ class ReplicaSetup {
   }
 
   Status CopyTables() {
+    CB_TRY(CheckSeesAllTables(primary_, "the primary"));
     CB_ASSIGN(const auto plan, Plan());
     std::string position;
     if (servers_.execute()) {

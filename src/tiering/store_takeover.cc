@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "tiering/servers/visibility.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -43,6 +44,12 @@ Result<std::set<std::string>> QueryTableNames(sql::Connection& server, std::stri
 // all. Only the operator can say which rows are wanted, so both cases are reported.
 Status ReportEngineChanges(Servers& servers) {
   sql::Connection& server = servers.hot();
+  CB_ASSIGN(const bool sees_all, SeesAllTables(server));
+  if (!sees_all) {
+    servers.observer().Note(
+        "warning: the account lacks SELECT on *.*, so only the tables that it can see are checked "
+        "for a change of engine");
+  }
   CB_ASSIGN(const auto stored, QueryTableNames(server, "information_schema.hbase_tables"));
   CB_ASSIGN(const auto local,
             QueryTableNames(server, "information_schema.tables WHERE engine <> 'HBASE'"));

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <string_view>
 #include <vector>
 
 #include "base/text.h"
@@ -25,21 +25,46 @@ Result<bool> IsOverwritten(sql::Connection& replica, const sql::TableName& table
   return false;
 }
 
+// Returns the statement without its quoted names and strings.
+std::string WithoutQuoted(std::string_view statement) {
+  std::string rest;
+  char quote = 0;
+  for (std::size_t at = 0; at < statement.size(); ++at) {
+    const char letter = statement[at];
+    if (quote == 0 && (letter == '`' || letter == '"' || letter == '\'')) {
+      quote = letter;
+    } else if (quote == 0) {
+      rest += letter;
+    } else if (letter == quote) {
+      quote = 0;
+    } else if (quote == '\'' && letter == '\\') {
+      ++at;
+    }
+  }
+  return rest;
+}
+
+// Whether a foreign key of the table changes its rows' values. information_schema hides foreign
+// keys from an account that has only SELECT, so this reads the table's definition.
+Result<bool> HasUpdatingCascade(sql::Connection& primary, const sql::TableName& table) {
+  const auto shown = primary.Query("SHOW CREATE TABLE " + table.Quoted());
+  if (shown.Is(ErrorCode::kNoSuchTable)) return false;
+  if (!shown) return Fail(shown.error());
+  const std::string definition = WithoutQuoted(shown->at(0).Text(1));
+  return Contains(definition, " ON UPDATE CASCADE") ||
+         Contains(definition, " ON UPDATE SET NULL") || Contains(definition, " ON DELETE SET NULL");
+}
+
 }  // namespace
 
 Result<std::string> CheckCascades(sql::Connection& primary, sql::Connection& replica) {
-  CB_ASSIGN(const auto children,
-            primary.Query("SELECT constraint_schema, table_name FROM "
-                          "information_schema.referential_constraints WHERE update_rule IN "
-                          "('CASCADE', 'SET NULL') OR delete_rule = 'SET NULL'"));
   CB_ASSIGN(const auto followed, FollowedTables(primary, replica));
   std::vector<std::string> accepted;
   std::vector<std::string> refused;
   for (const FollowedTable& table : followed) {
-    const auto is_table = [&](const sql::Record& child) {
-      return child.Text(0) == table.name.database && child.Text(1) == table.name.table;
-    };
-    if (std::ranges::none_of(children, is_table)) continue;
+    if (table.sequence || table.engine != "InnoDB") continue;
+    CB_ASSIGN(const bool cascades, HasUpdatingCascade(primary, table.name));
+    if (!cascades) continue;
     CB_ASSIGN(const bool overwritten, IsOverwritten(replica, table.name));
     (overwritten ? accepted : refused).push_back(table.name.Shown());
   }
