@@ -151,6 +151,14 @@ Status DdlManager::EndTransactionOn(const std::string& name) {
   return {};
 }
 
+Status DdlManager::EndRenameOn(const std::string& name) {
+  for (const auto& transaction : Running()) {
+    if (transaction->kind() == DdlKind::kRename && transaction->Knows(name))
+      CB_TRY(End(*transaction));
+  }
+  return {};
+}
+
 Status DdlManager::EndLeftovers(Deadline deadline) {
   Status ended;
   for (const auto& transaction : Running()) {

@@ -84,6 +84,9 @@ class DdlManager {
   // The SQL server lets the next statement at a name slightly before it ends the last one. So a
   // statement that has the exclusive right to a name first ends any transaction that still has it.
   Status EndTransactionOn(const std::string& name);
+  // The same for a rename only. A rename keeps everybody else from its names, so it is enough that
+  // the caller has the right to read this one.
+  Status EndRenameOn(const std::string& name);
   // Retries the ends that failed, and abandons this server's DDL locks that have no intent, as
   // after a crash in step 1. No network unless there are such locks.
   Status EndLeftovers(Deadline deadline);

@@ -82,6 +82,11 @@ PASSAGES = {
     ],
     "statement_audit.h": [
         Passage("log.cc", "bool LOGGER::general_log_write(", "mysql_audit_general_log"),
+        Passage(
+            "sql_base.cc",
+            "Open_table_context::recover_from_failed_open(",
+            r"lock_table_names\(m_thd, m_thd->lex->create_info, m_failed_table",
+        ),
     ],
     "handler_calls.h": [
         Passage(

@@ -80,3 +80,22 @@ def test_no_alter_leaves_an_older_table_looking_empty(server, db, newer, change)
         assert db.rows("SELECT * FROM t") == [(1, 2)]
     else:
         assert "for history" in db.error("SELECT * FROM t")[1]
+
+
+@pytest.mark.parametrize("rotation", ["LIMIT 2 PARTITIONS 5", "LIMIT 1 AUTO"])
+def test_history_fills_its_partitions_in_order(db, rotation):
+    """If an empty partition seems to be full, the server skips an UPDATE under LOCK TABLES."""
+    db.run("SET max_statement_time = 20")
+    found = {}
+    for engine in ["InnoDB", "HBASE"]:
+        db.run(
+            f"CREATE OR REPLACE TABLE t (id INT KEY, n INT) ENGINE={engine} {VERSIONED}"
+            f" PARTITION BY SYSTEM_TIME {rotation}"
+        )
+        db.run("INSERT INTO t VALUES (1, 0)")
+        db.run("UPDATE t SET n = n + 1")
+        db.run("LOCK TABLES t WRITE")
+        assert [db.run("UPDATE t SET n = n + 1") for _ in range(3)] == [1, 1, 1]
+        db.run("UNLOCK TABLES")
+        found[engine] = [db.rows(f"SELECT n FROM t PARTITION (p{i}) ORDER BY n") for i in range(4)]
+    assert found["HBASE"] == found["InnoDB"]

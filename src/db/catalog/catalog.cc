@@ -89,7 +89,7 @@ bool Catalog::DdlLockedBy(ServerId server, const std::string& name) const {
 Result<const Table*> Catalog::Resolve(const TableRef& ref) const {
   const Table* table = Find(ref.id);
   if (table == nullptr || table->defined_at != ref.defined_at) return TableChanged();
-  if (table->altered_at > ref.seen_at && table->altered_by != ref.seen_by) return TableChanged();
+  if (table->AlteredByOtherAt(ref.seen_by) > ref.seen_at) return TableChanged();
   return table;
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -56,6 +57,14 @@ struct Table : TableState {
   std::shared_ptr<const TableDefinition> definition;
   std::shared_ptr<const TableDefinition> proposed;  // May be null.
   std::vector<Layers> indexes;
+  // The last entry in which a server other than `altered_by` altered its SQL table. This is not
+  // stored, so it is unknown in a catalog that was read from an image.
+  std::optional<std::uint64_t> altered_by_other_at;
+
+  // The last entry in which a server other than this one may have altered its SQL table.
+  std::uint64_t AlteredByOtherAt(ServerId server) const {
+    return altered_by == server ? altered_by_other_at.value_or(altered_at) : altered_at;
+  }
 
   // The layers of the index with this id, which is most likely at `position`. Null if there is
   // none.

@@ -319,6 +319,7 @@ class Replayer {
       stored->partition = partition.name;
       stored->sql_table = table.id;
       stored->staged_by = 0;
+      stored->altered_by_other_at = stored->AlteredByOtherAt(entry_.server);
       stored->altered_at = entry_.number;
       stored->altered_by = entry_.server;
     }

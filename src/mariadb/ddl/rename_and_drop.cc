@@ -18,6 +18,17 @@
 namespace coldbase::mariadb {
 namespace {
 
+// Whether this server has the database, or the store has a table in it.
+bool IsKnownDatabase(const Session& session, const std::string& database) {
+  if (std::filesystem::is_directory(PathOf(database))) return true;
+  bool known = false;
+  session.database().Current()->sql_tables.ForEach(
+      [&](const std::string& name, const auto& /*table*/) {
+        known |= name.starts_with(database + '/');
+      });
+  return known;
+}
+
 Status RenameInTransaction(Session& session, const TableName& from, const TableName& to) {
   if (!session.ddl()) CB_TRY(CheckMayWrite(session.engine(), session.thd()));
   CB_ASSIGN(db::DdlTransaction* const ddl, JoinDdl(session, from, &to));
@@ -28,8 +39,17 @@ Status RenameInTransaction(Session& session, const TableName& from, const TableN
   }
   // The server takes the partitions from its own files, which another server may have made out of
   // date. So the call for the first partition renames the whole table, and the others do nothing.
+  // If the server then fails to move the .frm file, it takes the step back twice. It must get no
+  // error for that, or it would not take back the earlier steps.
   std::pair names(from.table, to.table);
-  if (from.is_partition() && session.statement().last_rename == names) return {};
+  if (session.statement().last_rename == names) return {};
+  // The server only notices a missing database when it moves a file, and it may have none.
+  if (const std::string database = to.table.substr(0, to.table.find('/'));
+      !std::filesystem::exists(PathOf(from.table) + ".frm") &&
+      !IsKnownDatabase(session, database)) {
+    my_error(ER_BAD_DB_ERROR, MYF(0), Decoded(database).c_str());
+    return Fail(ErrorCode::kInvalidArgument, "the new name's database does not exist");
+  }
   CB_TRY(ddl->RenameWholeTable(from.table, to.table));
   session.statement().last_rename = std::move(names);
   return {};
@@ -156,8 +176,7 @@ Result<bool> RenameTable(Engine& engine, THD* thd, const char* from_path, const 
     return true;
   }
   // After a failure, the renames that follow are the server taking its steps back, starting with
-  // the step that failed. The failure may be the server's own, such as a missing database. The
-  // server stops taking steps back at the first error that is raised, so none may be.
+  // the step that failed. The server stops doing so at the first error, so none may be raised.
   Session& session = Session::Of(engine, thd);
   auto& failed = session.statement().failed_rename;
   if (failed && (!session.ddl() || *failed == std::pair(to.path(), from.path()))) return false;

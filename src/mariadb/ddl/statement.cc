@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <ranges>
 #include <set>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "format/record.h"
 #include "mariadb/ddl/base_tables.h"
 #include "mariadb/errors.h"
+#include "mariadb/sharing/catalog_lookup.h"
 #include "mariadb/table/read_mode.h"
 #include "mariadb/workarounds/definition_files.h"
 #include "mariadb/workarounds/partitioned_alter.h"
@@ -88,10 +90,26 @@ std::shared_ptr<std::string>& SparePartitionList(Session& session) {
   return spare;
 }
 
+// The .frm file of a table that another server has dropped may still lie under a name that the
+// statement takes for free. Recovery would take that file for the statement's new definition. The
+// server does not count the name of a partitioned table as free.
+Status RemoveOutdatedFiles(Session& session, const Classification& statement) {
+  for (const std::string& name : statement.names | std::views::drop(1)) {
+    CB_ASSIGN(const auto files, ReadTableFiles(PathOf(name)));
+    if (files && files->is_hbase() && !files->partitioned &&
+        LookUpBestEffort(session, name).tombstoned) {
+      RemoveDefinitionFiles(PathOf(name));
+    }
+  }
+  return {};
+}
+
 Result<db::DdlRequest> MakeRequest(Session& session, const Classification& statement) {
   // The server accepts a table's own name for its converted partition, and loses that partition.
-  if (statement.kind == DdlKind::kDetach && statement.names.size() == 1)
-    return db::NameTaken(statement.names.front());
+  if (statement.kind == DdlKind::kDetach && statement.names.size() == 1) {
+    return Fail(ErrorCode::kAlreadyExists,
+                "a table of that name exists; choose another name for the converted partition");
+  }
   const std::shared_ptr<std::string> spare = SparePartitionList(session);
   db::DdlRequest request{.kind = statement.kind, .dictionary = [spare](const std::string& name) {
                            return ReadDictionaryEntry(PathOf(name), *spare);
@@ -159,6 +177,7 @@ Status BeginDdl(Session& session, const Classification& statement) {
   if (!AtStatementEnd(session.thd(), end)) throw std::bad_alloc();
   return session.Try([&]() -> Status {
     CB_ASSIGN(db::DdlRequest request, MakeRequest(session, statement));
+    CB_TRY(RemoveOutdatedFiles(session, statement));
     CB_ASSIGN(session.ddl(),
               session.database().ddl().Begin(std::move(request), session.LockWait()));
     return {};

@@ -68,14 +68,15 @@ bool TableBinding::IsOutdated(THD* thd, const TABLE_SHARE& share) {
   db::Database& database = *engine_.database;
   if (!database.shared() && !link_) return false;
   if (name_.empty()) name_ = TableName(share.normalized_path.str, database.server()).table;
-  if (const Status current = CheckFilesAreCurrent(thd, share); !current) {
-    if (current.Is(ErrorCode::kTableChanged)) return true;
-    Session::Of(engine_, thd).statement().refusal = current.error();
-    return false;
+  Status current = CheckFilesAreCurrent(thd, share);
+  // The same definition may be another table's by now, as after an undrop or an exchange.
+  if (current && location_.database != nullptr && !location_.Resolve() &&
+      LookUpCached(*database.Current(), database.server(), name_).definition) {
+    current = OutdatedError(thd, share);
   }
-  // The same definition may be another table's by now, as after an undrop.
-  return location_.database != nullptr && !location_.Resolve() &&
-         LookUpCached(*database.Current(), database.server(), name_).definition;
+  if (current.Is(ErrorCode::kTableChanged)) return true;
+  if (!current) Session::Of(engine_, thd).statement().refusal = current.error();
+  return false;
 }
 
 Status TableBinding::CheckWritable(const THD* thd) const {

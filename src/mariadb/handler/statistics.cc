@@ -14,8 +14,11 @@ int Handler::info(uint what) {
     return 0;
   Status status = CatchExceptions([&]() -> Status {
     CB_ASSIGN(const auto stored, location().Resolve());
-    // HA_STATUS_TIME marks a request from SHOW or information_schema, and not from the optimizer.
-    if ((what & HA_STATUS_VARIABLE) != 0) UpdateSizes(*stored, (what & HA_STATUS_TIME) != 0);
+    // SHOW and information_schema ask with HA_STATUS_TIME, and get the true count, unlike the
+    // optimizer. PARTITION BY SYSTEM_TIME LIMIT asks with HA_STATUS_OPEN. It looks for the first
+    // empty partition, so it needs the true count too.
+    if ((what & HA_STATUS_VARIABLE) != 0)
+      UpdateSizes(*stored, (what & (HA_STATUS_TIME | HA_STATUS_OPEN)) != 0);
     const std::uint64_t known = rows_at_key_statistics_;
     if (stored->rows > known + known / 8 || stored->rows < known - known / 8 ||
         (what & HA_STATUS_CONST) != 0) {

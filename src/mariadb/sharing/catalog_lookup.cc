@@ -4,6 +4,7 @@
 #include <array>
 
 #include "mariadb/sharing/replica.h"
+#include "mariadb/table/table_name.h"
 
 namespace coldbase::mariadb {
 namespace {
@@ -24,6 +25,26 @@ Result<db::Snapshot> StateFor(Session& session, Need need) {
     session.statement().synced = true;
     return state;
   });
+}
+
+bool HasMetadataLock(THD* thd, const std::string& name) {
+  const std::size_t slash = name.find('/');
+  return thd->mdl_context.is_lock_owner(MDL_key::TABLE, Decoded(name.substr(0, slash)).c_str(),
+                                        Decoded(name.substr(slash + 1)).c_str(), MDL_SHARED);
+}
+
+// The server releases the metadata locks of a RENAME just before the engine ends that statement.
+// Until then the server's files would stand, but a RENAME does not open its tables, and so may have
+// moved outdated files or none. Whoever gets a metadata lock next therefore ends the RENAME.
+Result<db::Snapshot> StateFor(Session& session, const std::string& name, Need need) {
+  CB_ASSIGN(db::Snapshot state, StateFor(session, need));
+  db::Database& database = session.database();
+  if (!state->DdlLockedBy(database.server(), name) ||
+      (session.ddl() && session.ddl()->Knows(name)) || !HasMetadataLock(session.thd(), name)) {
+    return state;
+  }
+  CB_TRY(database.ddl().EndRenameOn(name));
+  return StateFor(session, need);
 }
 
 }  // namespace
@@ -47,7 +68,7 @@ CatalogEntry LookUpCached(const db::Catalog& catalog, db::ServerId server,
 Result<CatalogEntry> LookUpBlocking(Session& session, const std::string& name, Need need) {
   if (session.engine().recovering || !IsDiscoverable(name))
     return CatalogEntry{.as_of = UINT64_MAX};
-  CB_ASSIGN(db::Snapshot state, StateFor(session, need));
+  CB_ASSIGN(db::Snapshot state, StateFor(session, name, need));
   using Access = db::DdlManager::Access;
   const bool writes = is_update_query(session.thd()->lex->sql_command) &&
                       !SkipsChanges(session.engine(), session.thd());
@@ -59,7 +80,7 @@ Result<CatalogEntry> LookUpBlocking(Session& session, const std::string& name, N
 CatalogEntry LookUpBestEffort(Session& session, const std::string& name) {
   if (session.engine().recovering || !IsDiscoverable(name)) return {};
   const db::Snapshot state =
-      StateFor(session, Need::kBestEffort).value_or(session.database().Current());
+      StateFor(session, name, Need::kBestEffort).value_or(session.database().Current());
   return state ? LookUpCached(*state, session.database().server(), name) : CatalogEntry();
 }
 

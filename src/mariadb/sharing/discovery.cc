@@ -39,19 +39,6 @@ Result<bool> EnsureDatabase(const std::string& name) {
   return Fail(ErrorCode::kRefused, "cannot make the directory " + directory.string());
 }
 
-// To discover a table anew, the server waits until no session has the table open. A session that
-// has it open through HANDLER would wait for itself, so that gets an error of another kind.
-Failure OutdatedError(THD* thd, const TABLE_SHARE& share) {
-  for (ulong i = 0; i < thd->handler_tables_hash.records; ++i) {
-    const auto* handler =
-        reinterpret_cast<const SQL_HANDLER*>(my_hash_element(&thd->handler_tables_hash, i));
-    if (handler->table != nullptr && handler->table->s == &share)
-      return Fail(ErrorCode::kRefused,
-                  "another server has changed the table; close this session's HANDLER on it");
-  }
-  return db::TableChanged();
-}
-
 }  // namespace
 
 Result<bool> DiscoverTable(Session& session, TABLE_SHARE& share) {
@@ -113,6 +100,25 @@ Status DiscoverNames(Engine& engine, THD* thd, const char* database,
     }
   });
   return {};
+}
+
+Failure OutdatedError(THD* thd, const TABLE_SHARE& share) {
+  // To discover a table anew, the server waits until no session has the table open. A session that
+  // has it open through HANDLER would wait for itself.
+  for (ulong i = 0; i < thd->handler_tables_hash.records; ++i) {
+    const auto* handler =
+        reinterpret_cast<const SQL_HANDLER*>(my_hash_element(&thd->handler_tables_hash, i));
+    if (handler->table != nullptr && handler->table->s == &share)
+      return Fail(ErrorCode::kRefused,
+                  "another server has changed the table; close this session's HANDLER on it");
+  }
+  // The server would take the source of a CREATE TABLE for the new table. With IF NOT EXISTS it
+  // would then report success, and create nothing.
+  if (thd->lex->sql_command == SQLCOM_CREATE_TABLE && !thd->lex->create_info.or_replace()) {
+    return Fail(ErrorCode::kRefused,
+                "another server has changed the table; SELECT from it once, and then retry");
+  }
+  return db::TableChanged();
 }
 
 Result<std::uint64_t> CheckCurrent(Session& session, const TABLE_SHARE& share,

@@ -17,8 +17,11 @@ bool DiscoverExistence(Session& session, const char* database, const char* table
 Status DiscoverNames(Engine& engine, THD* thd, const char* database,
                      handlerton::discovered_list& list);
 
+// Returns kTableChanged, which makes the server discover the table again, or a plain refusal if the
+// session's statement cannot do that.
+Failure OutdatedError(THD* thd, const TABLE_SHARE& share);
 // Checks that the share has the newest definition of the SQL table, or of the table that it links
-// to. Returns the journal entry as of which that holds, and otherwise fails with kTableChanged.
+// to. Returns the journal entry as of which that holds, and otherwise fails with that error.
 Result<std::uint64_t> CheckCurrent(Session& session, const TABLE_SHARE& share,
                                    const std::string& name);
 

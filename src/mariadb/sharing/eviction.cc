@@ -15,6 +15,21 @@ namespace {
 
 constexpr std::size_t kScannedQueryBytes = 1024;
 
+// Migration tools put long comments before a statement. The server runs those that start with "/*!"
+// or "/*M!", so they stay.
+std::string_view WithoutLeadingComments(std::string_view query) {
+  while (true) {
+    query.remove_prefix(std::min(query.find_first_not_of(" \t\r\n"), query.size()));
+    const bool block =
+        query.starts_with("/*") && !query.starts_with("/*!") && !query.starts_with("/*M!");
+    if (!block && !query.starts_with("--") && !query.starts_with('#')) return query;
+    const std::string_view close = block ? "*/" : "\n";
+    const std::size_t end = query.find(close, block ? 2 : 0);
+    if (end == std::string_view::npos) return {};
+    query.remove_prefix(end + close.size());
+  }
+}
+
 // Whether the statement may create a name or list names, judged by its words alone.
 bool MayUseNames(std::string_view query) {
   const auto in_word = [](unsigned char byte) {
@@ -35,6 +50,15 @@ bool MayUseNames(std::string_view query) {
   return false;
 }
 
+// Whether this server has files for the table, and another server has redefined it since. The files
+// of a link follow the linked table, and so have another version than the catalog.
+bool HasOutdatedFiles(const db::Database& store, const std::string& name) {
+  const auto definition = LookUpCached(*store.Current(), store.server(), name).definition;
+  if (!definition || !definition->link.empty()) return false;
+  const auto files = ReadTableFiles(PathOf(name)).value_or(std::nullopt);
+  return files && files->is_hbase() && files->version != definition->version;
+}
+
 // Returns false if a session is using the name, so that the eviction must be tried again later.
 Result<bool> Evict(const db::Database& store, THD* thd, const std::string& name) {
   const std::size_t slash = name.find('/');
@@ -48,8 +72,9 @@ Result<bool> Evict(const db::Database& store, THD* thd, const std::string& name)
   if (thd->mdl_context.try_acquire_lock(&request) || request.ticket == nullptr) return false;
   const Status evicted = CatchExceptions([&]() -> Status {
     // The name may have been given to a new table since the caller's snapshot.
-    if (store.HasPendingDdl() || !LookUpCached(*store.Current(), store.server(), name).tombstoned)
-      return {};
+    if (store.HasPendingDdl()) return {};
+    if (HasOutdatedFiles(store, name)) return ForgetFiles(thd, name);
+    if (!LookUpCached(*store.Current(), store.server(), name).tombstoned) return {};
     CB_TRY(ForgetFiles(thd, name));
     // The dropped table's triggers would fire on the next table of that name.
     if (std::filesystem::exists(PathOf(name) + ".TRG") &&
@@ -69,7 +94,7 @@ Result<bool> Evict(const db::Database& store, THD* thd, const std::string& name)
 
 Status EvictDroppedTables(Engine& engine, THD* thd, std::string_view query) {
   if (!engine.database || !engine.database->shared() || engine.recovering ||
-      !MayUseNames(query.substr(0, kScannedQueryBytes))) {
+      !MayUseNames(WithoutLeadingComments(query).substr(0, kScannedQueryBytes))) {
     return {};
   }
   CB_ASSIGN(const db::Snapshot state, engine.database->SyncBestEffort());
@@ -80,6 +105,14 @@ Status EvictDroppedTables(Engine& engine, THD* thd, std::string_view query) {
     if (state->ddl_locks.Find(name) != nullptr ||
         !Evict(*engine.database, thd, name).value_or(true))
       through = std::min(through, since - 1);
+  });
+  // A CREATE TABLE cannot discover its source again. A table that is in use needs no second try,
+  // because its users discover it.
+  state->sql_tables.ForEach([&](const std::string& name, const auto& table) {
+    if (state->Find(table->partitions.front().table)->altered_at > done && IsDiscoverable(name) &&
+        HasOutdatedFiles(*engine.database, name)) {
+      static_cast<void>(Evict(*engine.database, thd, name));
+    }
   });
   engine.evicted_through = through;
   return {};

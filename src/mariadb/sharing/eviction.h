@@ -1,5 +1,5 @@
-// Removes this server's files and cached definitions for the tables that another server has dropped
-// or renamed. workarounds/statement_audit.h says why discovery alone does not do that.
+// Removes this server's files and cached definitions for the tables that another server has
+// dropped, renamed or redefined. workarounds/statement_audit.h says why discovery is not enough.
 #pragma once
 
 #include <string>

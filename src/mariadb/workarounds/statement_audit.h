@@ -3,9 +3,11 @@
 // Server:    It takes a name for used, without asking the engine, if it has a definition cached for
 //            the name or finds the .frm file of a partitioned table. It also lists every .frm file.
 //            No hook of an engine runs early enough to remove the files of a table that another
-//            server has dropped.
+//            server has dropped. And if a CREATE TABLE has to discover its source again, the server
+//            takes the source for the new table, and stops because that exists.
 // Versions:  10.11 and 11.8.
-// Source:    ha_table_exists in sql/handler.cc, and LOGGER::general_log_write in sql/log.cc.
+// Source:    ha_table_exists in sql/handler.cc, upgrade_lock_if_not_exists in sql/sql_base.cc, and
+//            LOGGER::general_log_write in sql/log.cc.
 // Remedy:    Come with an audit plugin, which is told of each statement before it is parsed.
 // Tested by: tests/sql/sharing/test_discovery.py
 #pragma once
