@@ -21,12 +21,17 @@ constexpr int kMaxTries = 5;
 constexpr std::size_t kEntryBytes = 6 << 20;
 constexpr std::chrono::seconds kRenewalInterval(30);
 
-// The names of the SQL tables to copy. One that is still being created is not there yet.
+// The names of the SQL tables to copy. A table that is still being created is not among them.
 Result<std::set<std::string>> Choose(const db::Catalog& catalog,
                                      const std::vector<std::string>& patterns) {
   std::set<std::string> all;
   catalog.sql_tables.ForEach([&](const std::string& name, const auto& table) {
     if (!table->hidden) all.insert(name);
+  });
+  // In a store of format 1, a table is under a work name for part of an ALTER, and only the DDL
+  // lock shows that the table exists.
+  catalog.ddl_locks.ForEach([&](const std::string& name, const db::DdlLock& lock) {
+    if (lock.blocks_reads) all.insert(name);
   });
   if (patterns.empty()) return all;
   std::set<std::string> chosen;
@@ -155,7 +160,8 @@ class Copier {
     return {};
   }
 
-  // Their rows are safe in the journal by now, and a server would write them out too.
+  // Fills the HBase tables of the copied CELLS tables. Their rows are in the journal by now, so
+  // after a failure a server does the same work later.
   void BuildBaseTable(std::vector<std::string>& notes) {
     for (const db::TableId id : cell_tables_) {
       const Status built = target_.database().applier().Drain(id, nullptr);
@@ -268,7 +274,7 @@ Result<CopyReport> Copy(const CopyRequest& request, bool execute, const OnBytes&
   if (!execute || !plan) return plan;
   CB_ASSIGN(const auto target, Access::Open(request.to, Use::kWrite));
   Result<CopyReport> report = Execute(*source, *target, request, on_bytes);
-  // What this leaves of the runs that were not published, a server reclaims.
+  // Delete the runs that were staged and not published. If this fails, a server deletes them later.
   if (!report.Is(ErrorCode::kUnreachable))
     static_cast<void>(target->database().garbage_collector().Reclaim());
   return report;

@@ -12,12 +12,12 @@ namespace {
 Status CheckNoDdlIsHalfDone(const db::Catalog& catalog) {
   Status status;
   catalog.ddl_locks.ForEach([&](const std::string& name, const db::DdlLock& lock) {
-    status =
-        Fail(ErrorCode::kRefused,
-             fmt::format("server {:016x} is in the middle of DDL on {}. Let it finish with the "
-                         "previous release, or end the statement with that release's "
-                         "`coldbase store release`, and then upgrade",
-                         lock.server, Shown(name)));
+    status = Fail(
+        ErrorCode::kRefused,
+        fmt::format("server {:016x} is in the middle of DDL on {}. Start that server, so that it "
+                    "finishes the statement, and then upgrade. If it is gone for good, run the "
+                    "previous release's `coldbase store release`",
+                    lock.server, Shown(name)));
   });
   return status;
 }
@@ -33,7 +33,8 @@ Result<UpgradeReport> UpgradeStore(const Address& address, bool execute) {
   CB_TRY(store->Prepare(settings.NewDeadline()));
   CB_ASSIGN(auto history, format1.ReadHistory(*store, settings));
   if (!history) return UpgradeReport{format::kFormatVersion, format::kFormatVersion};
-  CB_TRY(CheckNoDdlIsHalfDone(*access->database().Current()));
+  // An interrupted upgrade has already shut out the older release, so refusing would not help.
+  if (!history->upgrade_begun) CB_TRY(CheckNoDdlIsHalfDone(*access->database().Current()));
   if (execute) CB_TRY(format1.Upgrade(*store, settings));
   return UpgradeReport{1, format::kFormatVersion, std::move(history->servers),
                        TakeInventory(*access->database().Current())};

@@ -6,7 +6,9 @@
 #include "base/durable_file.h"
 #include "base/log.h"
 #include "mariadb/cluster_check.h"
+#include "mariadb/table/table_name.h"
 #include "mariadb/table_options.h"
+#include "mariadb/workarounds/definition_files.h"
 #include "upgrade/store_upgrade.h"
 
 namespace coldbase::mariadb {
@@ -184,7 +186,9 @@ const db::Settings& LoadSettings(ThreadPool* pool) {
   settings.sql_server = [] {
     return static_cast<std::uint32_t>(global_system_variables.server_id);
   };
-  settings.older_format = link_settings.older_format = &upgrade::Format1Support();
+  static const auto kOlderFormat = upgrade::NewFormat1Support(
+      [](const std::string& name) { return ReadDictionaryEntry(PathOf(name)); });
+  settings.older_format = link_settings.older_format = kOlderFormat.get();
   link_settings.read_only = true;
   link_settings.background = false;
   return settings;

@@ -7,6 +7,7 @@
 #include "base/crash_point.h"
 #include "base/durable_file.h"
 #include "base/locked_file.h"
+#include "base/text.h"
 #include "db/identity/known_stores.h"
 #include "format/record.h"
 #include "upgrade/convert.h"
@@ -71,8 +72,12 @@ bool IsCopiedDirectory(const std::filesystem::path& state_file, const format1::S
 Status CheckDdlIsFinished(const std::filesystem::path& state_file, bool server_recovers_ddl) {
   const auto state = ReadLocalRecord<format1::StateFile>(state_file, "");
   if (!state || state->store_id == 0) return {};
-  const bool queued =
-      std::ranges::count(state->name_changes, state->store_id, &format1::NameChange::store_id) > 0;
+  // The queued drop of a temporary table can be forgotten, because a server drops the temporary
+  // tables of its earlier runs anyway.
+  const bool queued = std::ranges::any_of(state->name_changes, [&](const auto& change) {
+    const bool drops_temporary = change.to.empty() && Contains(change.from, "/#sql-temptable-");
+    return change.store_id == state->store_id && !drops_temporary;
+  });
   if (!queued && !server_recovers_ddl) return {};
   return Fail(ErrorCode::kRefused,
               "the previous release of Coldbase stopped in the middle of DDL, which only that "

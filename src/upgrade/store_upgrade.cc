@@ -8,6 +8,7 @@
 #include "db/journal/checkpoint.h"
 #include "db/journal/ring.h"
 #include "upgrade/convert.h"
+#include "upgrade/finished_ddl.h"
 #include "upgrade/format1/journal.h"
 
 namespace coldbase::upgrade {
@@ -40,8 +41,16 @@ Status AppendBarrier(store::Store& store, const db::Root& root, std::uint64_t la
                           store.Describe()));
 }
 
+Result<db::Catalog> Convert(store::Store& store, const db::Settings& settings,
+                            format1::Journal& journal) {
+  CB_TRY(ApplyFinishedDdl(store, journal, settings.NewDeadline()));
+  return ConvertCatalog(std::move(journal.state));
+}
+
 class Format1 final : public db::OlderFormat {
  public:
+  explicit Format1(db::Dictionary dictionary) : dictionary_(std::move(dictionary)) {}
+
   Result<std::optional<db::Root>> ReadRoot(store::Store& store, Deadline deadline) const override {
     return format1::ReadRoot(store, deadline);
   }
@@ -51,22 +60,31 @@ class Format1 final : public db::OlderFormat {
     CB_ASSIGN(const auto journal, format1::ReadJournal(store, settings));
     if (!journal) return std::nullopt;
     CB_ASSIGN(auto servers, format1::ListServers(store, settings, *journal));
-    return History{journal->state.number, std::move(servers)};
+    return History{journal->state.number, std::move(servers),
+                   format1::ListLockHolders(journal->state), journal->has_barrier};
   }
 
   Result<std::optional<db::Catalog>> LoadCatalog(store::Store& store,
                                                  const db::Settings& settings) const override {
     CB_ASSIGN(auto journal, format1::ReadJournal(store, settings));
     if (!journal) return std::nullopt;
-    CB_ASSIGN(db::Catalog catalog, ConvertCatalog(std::move(journal->state)));
+    CB_ASSIGN(db::Catalog catalog, Convert(store, settings, *journal));
     return catalog;
+  }
+
+  Status ReportFinishedDdl(store::Store& store, const db::Settings& settings,
+                           db::ServerId server) const override {
+    if (!dictionary_) return {};
+    CB_ASSIGN(const auto journal, format1::ReadJournal(store, settings));
+    if (!journal) return {};
+    return upgrade::ReportFinishedDdl(store, *journal, server, dictionary_, settings.NewDeadline());
   }
 
   Status Upgrade(store::Store& store, const db::Settings& settings) const override {
     while (true) {
       CB_ASSIGN(auto journal, format1::ReadJournal(store, settings));
       if (!journal) return {};
-      CB_ASSIGN(const db::Catalog catalog, ConvertCatalog(std::move(journal->state)));
+      CB_ASSIGN(const db::Catalog catalog, Convert(store, settings, *journal));
       if (!journal->has_barrier && !IsRingFull(journal->root, catalog.number)) {
         CrashPoint("upgrade-checked");
         CB_TRY(AppendBarrier(store, journal->root, catalog.number, settings.NewDeadline()));
@@ -78,13 +96,20 @@ class Format1 final : public db::OlderFormat {
       if (published) return {};
     }
   }
+
+ private:
+  const db::Dictionary dictionary_;
 };
 
 }  // namespace
 
 const db::OlderFormat& Format1Support() {
-  static const Format1 kSupport;
+  static const Format1 kSupport(nullptr);
   return kSupport;
+}
+
+std::unique_ptr<const db::OlderFormat> NewFormat1Support(db::Dictionary dictionary) {
+  return std::make_unique<Format1>(std::move(dictionary));
 }
 
 }  // namespace coldbase::upgrade

@@ -20,11 +20,17 @@
 // again. That run finds the barrier, and goes on from step 3. Several processes may run at once.
 #pragma once
 
+#include <memory>
+
+#include "db/ddl/outcome.h"
 #include "db/journal/older_format.h"
 
 namespace coldbase::upgrade {
 
-// The value for db::Settings::older_format.
+// The value for db::Settings::older_format in a process that has no table definitions of its own.
 const db::OlderFormat& Format1Support();
+
+// The same for a SQL server, whose definitions `dictionary` reads. See finished_ddl.h.
+std::unique_ptr<const db::OlderFormat> NewFormat1Support(db::Dictionary dictionary);
 
 }  // namespace coldbase::upgrade

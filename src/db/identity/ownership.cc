@@ -90,7 +90,8 @@ Result<std::optional<Root>> Ownership::ReadOlderRoot(Deadline deadline) {
 }
 
 // An upgrade shuts out every server of the older release. So a server upgrades its store unasked
-// only if the store is its own and nobody else uses it. These checks write nothing.
+// only if the store is its own and nobody else uses it. Otherwise it only reports how its last DDL
+// ended, so that `coldbase store upgrade` can go ahead.
 Status Ownership::UpgradeStore(const Root& root, Deadline deadline) {
   const auto refuse = [&](ErrorCode code, std::string_view reason) {
     return Refuse(code,
@@ -105,9 +106,23 @@ Status Ownership::UpgradeStore(const Root& root, Deadline deadline) {
                   "store as it is");
   };
   if (settings_.command) return refuse(ErrorCode::kRefused, "this command can only read that");
-  if (settings_.shared) return refuse(ErrorCode::kRefused, "hbase_shared is ON");
-  if (root.creator != 0 && root.creator != server_)
-    return refuse(ErrorCode::kRefused, "another server made it");
+  // Opening is retried until it succeeds. Reading the whole journal each time would be costly, and
+  // the answer does not change.
+  const auto refuse_for_good = [&](std::string_view reason) {
+    upgrade_obstacle_ = reason;
+    return refuse(ErrorCode::kRefused, reason);
+  };
+  if (!upgrade_obstacle_.empty()) return refuse(ErrorCode::kRefused, upgrade_obstacle_);
+
+  std::string_view obstacle;
+  if (root.creator != 0 && root.creator != server_) obstacle = "another server made it";
+  if (settings_.shared) obstacle = "hbase_shared is ON";
+  if (!obstacle.empty()) {
+    CB_ASSIGN(const auto history, settings_.older_format->ReadHistory(store_, settings_));
+    if (!history) return {};
+    if (!history->lock_holders.contains(server_) || known_->UsedElsewhere(root.store_id))
+      return refuse_for_good(obstacle);
+  }
 
   if (!settings_.private_store) {
     if (known_->UsedElsewhere(root.store_id)) return refuse_copy();
@@ -121,17 +136,15 @@ Status Ownership::UpgradeStore(const Root& root, Deadline deadline) {
     if (lease_state == Lease::State::kStoreIsBehind) return refuse(ErrorCode::kRefused, kOlderCopy);
   }
 
-  // Opening is retried until it succeeds. Reading the whole journal each time would be costly, and
-  // the answer does not change.
-  if (upgrade_obstacle_.empty()) {
-    CB_ASSIGN(auto history, settings_.older_format->ReadHistory(store_, settings_));
-    if (!history) return {};
-    history->servers.erase(server_);
-    if (!history->servers.empty()) upgrade_obstacle_ = "another server has written to it";
-    if (history->last_entry < known_->Find(root.store_id).value_or(KnownStore()).position.entry)
-      upgrade_obstacle_ = kOlderCopy;
-  }
-  if (!upgrade_obstacle_.empty()) return refuse(ErrorCode::kRefused, upgrade_obstacle_);
+  CB_ASSIGN(auto history, settings_.older_format->ReadHistory(store_, settings_));
+  if (!history) return {};
+  if (history->last_entry < known_->Find(root.store_id).value_or(KnownStore()).position.entry)
+    return refuse_for_good(kOlderCopy);
+  if (history->lock_holders.contains(server_))
+    CB_TRY(settings_.older_format->ReportFinishedDdl(store_, settings_, server_));
+  history->servers.erase(server_);
+  if (!obstacle.empty()) return refuse_for_good(obstacle);
+  if (!history->servers.empty()) return refuse_for_good("another server has written to it");
 
   CB_TRY(settings_.older_format->Upgrade(store_, settings_));
   Log(LogLevel::kInfo, fmt::format("{} has been upgraded, and older releases can no longer use it",

@@ -20,7 +20,9 @@ class OlderFormat {
  public:
   struct History {
     std::uint64_t last_entry = 0;
-    std::set<ServerId> servers;  // The servers that are known to have written to the store.
+    std::set<ServerId> servers;       // The servers that are known to have written to the store.
+    std::set<ServerId> lock_holders;  // The servers that have DDL locks.
+    bool upgrade_begun = false;       // Servers of the older release are already shut out.
   };
 
   virtual ~OlderFormat() = default;
@@ -32,6 +34,11 @@ class OlderFormat {
   // Returns a state that has every entry that was acknowledged before the call.
   virtual Result<std::optional<Catalog>> LoadCatalog(store::Store& store,
                                                      const Settings& settings) const = 0;
+
+  // Tells whoever upgrades the store how the DDL statements of `server` ended. Only that server may
+  // call this, and only if its files are as new as the store. Older servers are not affected.
+  virtual Status ReportFinishedDdl(store::Store& store, const Settings& settings,
+                                   ServerId server) const = 0;
 
   // Brings the store to the current format for good. After a failure or a crash, the next call
   // finishes the work.

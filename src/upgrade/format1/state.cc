@@ -493,4 +493,30 @@ Status Replay(const JournalEntry& entry, State& state) {
   return {};
 }
 
+std::set<std::uint64_t> ListLockHolders(const State& state) {
+  std::set<std::uint64_t> servers;
+  for (const auto& [name, lock] : state.ddl_locks) servers.insert(lock.server);
+  return servers;
+}
+
+Status EndStatement(const std::string& name, const std::optional<Description>& description,
+                    State& state) {
+  const JournalEntry entry{.number = state.number, .server = state.ddl_locks.at(name).server};
+  Replayer replay(entry, state);
+  const auto is_stored = [&](const std::string& part) { return state.names.contains(name + part); };
+  if (description && std::ranges::all_of(description->parts, is_stored)) {
+    for (const std::string& part : description->parts) {
+      const Table& table = state.tables.at(state.names.at(name + part));
+      // A mapped table's commits must reach HBase under the old mapping. Its proposal is then left
+      // for the server that next opens the table.
+      const auto& cells = table.definition.cells;
+      const bool must_drain = cells && cells->shape != 0 && !table.indexes.front().empty();
+      if (table.proposed && table.state.proposed_version == description->version && !must_drain)
+        CB_TRY(replay(AdoptDefinition{table.state.id}));
+    }
+    CB_TRY(replay(DescribeTable{name, description}));
+  }
+  return replay(ReleaseDdlLock{name});
+}
+
 }  // namespace coldbase::upgrade::format1

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -45,5 +47,13 @@ Result<State> StateOf(Image image);
 
 // Applies the next entry. After an error the state must be discarded.
 Status Replay(const JournalEntry& entry, State& state);
+
+// The servers that have DDL locks.
+std::set<std::uint64_t> ListLockHolders(const State& state);
+
+// Ends the statement that has locked `name` as format 1 did, but without an entry of its own.
+// `description` is what the files of the lock's server say.
+Status EndStatement(const std::string& name, const std::optional<Description>& description,
+                    State& state);
 
 }  // namespace coldbase::upgrade::format1

@@ -7,6 +7,7 @@ import contextlib
 import os
 import shutil
 import signal
+import sqlite3
 import tarfile
 from pathlib import Path
 from unittest import mock
@@ -17,6 +18,7 @@ from fixtures import crashes
 from harness import figures
 from harness import store_command as store
 from harness.copies import take_over
+from harness.tables import names
 from harness.waiting import until
 from sandbox.errors import ScriptError
 
@@ -25,6 +27,8 @@ TESTS = Path(__file__).parents[2]
 HALF_ALTERED = TESTS / "fixtures" / "crashed-1-alter"
 FIXTURES = sorted(set((TESTS / "fixtures").glob("crashed-*")) - {HALF_ALTERED})
 OLDEST = TESTS / "fixtures" / "crashed-1-instant-alter"
+# These stopped with nothing left to do but to store the new definition and release the DDL lock.
+LOCKED = [OLDEST, TESTS / "fixtures" / "crashed-1-add-partition"]
 STORE_POINTS = [
     "upgrade-checked",
     "upgrade-barrier-written",
@@ -121,6 +125,54 @@ def test_an_upgrade_in_the_middle_of_ddl_is_refused_and_changes_nothing(new_serv
     assert {file: file.read_bytes() for file in before} == before
     flags = ["upgrade", "--store", server.datadir / "coldbase.sqlite", "--execute"]
     assert "in the middle of DDL on fixture.t" in store.refusal(*flags)
+
+
+@named(LOCKED)
+def test_the_store_gets_the_definition_that_a_killed_server_had_yet_to_store(fixture, new_server):
+    server = stopped_server_with(fixture, new_server)
+    server.start()
+    with server.connect(crashes.DATABASE) as db:
+        db.run("SELECT * FROM t")
+        tables, held = contents(server.datadir / "coldbase.sqlite")
+        assert len(tables) == len(names(db))
+    assert [holding["kind"] for holding in held] == ["prepared", "prepared"]
+
+
+@named(LOCKED)
+def test_a_sharing_server_of_this_release_ends_the_ddl_that_blocks_the_upgrade(fixture, new_server):
+    server = stopped_server_with(fixture, new_server)
+    upgrade = ["upgrade", *store.of(server), "--execute"]
+    assert "in the middle of DDL" in store.refusal(*upgrade)
+    server.restart("--hbase-shared")
+    with server.connect() as db:
+        until(lambda: "store upgrade" in figures.store_problem(db), "the server sees the store")
+        store.run(*upgrade)
+        until(lambda: not figures.store_problem(db), "the server has opened the store")
+    crashes.check_recovered(server, crash_of(fixture))
+
+
+def test_an_interrupted_upgrade_is_finished_despite_a_ddl_lock(new_server):
+    server = stopped_server_with(OLDEST, new_server)
+    with (
+        mock.patch.dict(os.environ, COLDBASE_CRASH_AT="upgrade-barrier-written"),
+        contextlib.suppress(ScriptError),
+    ):
+        server.start()
+    until(lambda: "stopping at crash point" in server.error_log.read_text(), "the server is killed")
+    server.stop()
+    # Without the server's report, the lock is like one that was taken just before the barrier.
+    with contextlib.closing(sqlite3.connect(server.datadir / "coldbase.sqlite")) as file, file:
+        file.execute("DELETE FROM journal WHERE CAST(name AS TEXT) LIKE 'ddl%'")
+    store.run("upgrade", *store.of(server), "--execute")
+    server.start()
+    crashes.check_recovered(server, crash_of(OLDEST))
+
+
+def test_a_copy_does_not_pass_over_a_table_that_is_under_a_work_name(tmp_path):
+    unpack(HALF_ALTERED, tmp_path)
+    copy = ["copy", "--from", tmp_path / "coldbase.sqlite", "--to", tmp_path / "backup.sqlite"]
+    assert "altering fixture/t" in store.refusal(*copy, "--timeout=1", "--execute")
+    store.run(*copy, "--table=fixture.parted", "--execute")
 
 
 def test_commands_read_a_format_1_backup_without_changing_it(tmp_path):

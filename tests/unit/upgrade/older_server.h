@@ -86,6 +86,12 @@ class OlderServer {
     return true;
   }
 
+  // Leaves an instant ALTER that lacks only its last entry, with the new definition "v2".
+  void AlterWithoutEnding() {
+    const format1::TableDefinition altered{{{format::Schema{{{}, {}}, {{0}}}, 1, {0}}}};
+    Append({format1::TakeDdlLock{"d/t"}, format1::ProposeDefinition{kTable, altered, "v2"}});
+  }
+
   // Returns false if the root has changed.
   bool Checkpoint() {
     const format1::CheckpointPart part{RandomId(), root_.generation};

@@ -124,6 +124,68 @@ TEST_F(Upgrade, AnOlderSnapshotOfTheDataDirectoryDoesNotUpgrade) {
   ExpectRefusal("is a copy");
 }
 
+TEST_F(Upgrade, OnlyTheQueuedDropOfATemporaryTableIsNoObstacle) {
+  const auto check_with_queued_drop = [&](const std::string& name) {
+    WriteStateFile({OlderServer::kId, OlderServer::kStoreId, {{1, OlderServer::kStoreId, name}}});
+    return CheckDdlIsFinished(StateFile(), false);
+  };
+  EXPECT_TRUE(check_with_queued_drop("tmp/#sql-temptable-7fcf-4-1#00000000000000a1"));
+  EXPECT_TRUE(FailsWith(check_with_queued_drop("d/t"), ErrorCode::kRefused));
+}
+
+class UpgradeAfterDdl : public Upgrade {
+ protected:
+  UpgradeAfterDdl() {
+    settings_.older_format = support_.get();
+    older_.AlterWithoutEnding();
+  }
+
+  // What `coldbase store upgrade` would convert.
+  db::Catalog Load() { return Must(Format1Support().LoadCatalog(store_, settings_)).value(); }
+
+  void ExpectAltered(const db::Catalog& catalog) const {
+    EXPECT_EQ(catalog.ddl_locks.size(), 0);
+    ASSERT_NE(catalog.FindDefinition("d/t"), nullptr);
+    EXPECT_EQ(*catalog.FindDefinition("d/t"), definition_);
+    EXPECT_EQ(catalog.Find(OlderServer::kTable)->SchemaOf(0)->columns.size(), 2);
+  }
+
+  const db::SqlDefinition definition_{"v2", std::string("\3new\0", 5)};
+  const std::unique_ptr<const db::OlderFormat> support_ =
+      NewFormat1Support([this](const std::string& /*name*/) {
+        return std::optional(db::DictionaryEntry{
+            "v2", std::make_shared<const db::SqlDefinition>(definition_), {""}});
+      });
+};
+
+TEST_F(UpgradeAfterDdl, TheOwnerEndsItsStatementFromItsFiles) {
+  const auto server = StartServer();
+  ExpectAllRows(*server);
+  ExpectAltered(*server->Current());
+}
+
+TEST_F(UpgradeAfterDdl, ASharingServerEndsItsStatementAndShutsNobodyOut) {
+  settings_.shared = true;
+  EXPECT_EQ(Load().ddl_locks.size(), 1);
+  EXPECT_FALSE(StartServer()->Sync());
+  EXPECT_TRUE(older_.Insert(0xB2));
+  ExpectAltered(Load());
+}
+
+TEST_F(UpgradeAfterDdl, AReportDoesNotEndALaterStatement) {
+  settings_.shared = true;
+  EXPECT_FALSE(StartServer()->Sync());
+  older_.AlterWithoutEnding();
+  EXPECT_EQ(Load().ddl_locks.size(), 1);
+}
+
+TEST_F(UpgradeAfterDdl, ACopiedDataDirectoryReportsNothing) {
+  settings_.shared = true;
+  WriteStateFile({OlderServer::kId, OlderServer::kStoreId, {}, 1});
+  EXPECT_FALSE(StartServer()->Sync());
+  EXPECT_EQ(Load().ddl_locks.size(), 1);
+}
+
 TEST_F(Upgrade, AReaderFollowsTheStoreBeforeAndAfterItsUpgrade) {
   settings_.read_only = true;
   const auto before = store_.slots;
