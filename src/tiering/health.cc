@@ -98,10 +98,11 @@ Status CheckStoreWritable(Servers& servers, const std::string& database) {
   // The probe's DDL would reach the binary log at every check. On a replica that is not read_only,
   // that makes a transaction which its primary lacks. So logging is turned off if the account may
   // do so.
+  CB_ASSIGN(const std::int64_t was_logged, server->Number("SELECT @@sql_log_bin"));
   const Status unlogged = server->Run("SET sql_log_bin = 0");
   Status ready = servers.CheckColdReady(existing);
   if (unlogged) {
-    const Status restored = server->Run("SET sql_log_bin = 1");
+    const Status restored = server->Run(fmt::format("SET sql_log_bin = {}", was_logged));
     if (ready) ready = restored;
   }
   if (ready || uri.empty()) return ready;

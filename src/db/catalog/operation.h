@@ -29,7 +29,8 @@ struct CreateTable {
   }
 };
 
-// Drops a staged table for good, or a SQL table of which this is the only partition.
+// Drops a stored table, with no way to undrop it. The table must be staged, or be the only
+// partition of its SQL table, which is then dropped too.
 struct DropTable {
   TableId table = 0;
 
@@ -108,9 +109,12 @@ struct AdoptDefinition {
   static auto Fields(auto& self) { return std::tie(self.table); }
 };
 
+// A table with no primary key gives each row an id. This reserves the ids below `end`.
 struct ReserveRowIds {
   std::uint64_t end = 0;
-  bool floor = false;  // Rows from another store have lower ids, which no server may use now.
+  // Set when rows are copied in from another store, where they may have got any id below `end`.
+  // Servers then give up the lower ids that they had reserved.
+  bool floor = false;
 
   static auto Fields(auto& self) { return std::tie(self.end, self.floor); }
 };
@@ -155,7 +159,8 @@ struct ReplaceLayers {
   static auto Fields(auto& self) { return std::tie(self.table, self.index, self.layers, self.run); }
 };
 
-// The table's base table has been made in HBase. The table's layers so far count as one commit.
+// Records that the base table, which holds a CELLS table's rows in HBase, has been created. The
+// rows that the table already has are then written to it as if one commit had made them.
 struct BuildBaseTable {
   TableId table = 0;
   static auto Fields(auto& self) { return std::tie(self.table); }
@@ -175,7 +180,8 @@ struct RaiseTimestampFloor {
   static auto Fields(auto& self) { return std::tie(self.hbase_table, self.timestamp); }
 };
 
-// The HBase tables with this mark have been deleted.
+// Records that the HBase tables of a dropped CELLS table have been deleted. `owner` is the
+// attribute by which those tables were recognized.
 struct FinishDeletion {
   std::string owner;
   static auto Fields(auto& self) { return std::tie(self.owner); }
