@@ -1,8 +1,11 @@
 """Creating, renaming, emptying and dropping tables, and what is refused."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from harness.tables import files, names, status
+from harness.waiting import until
 
 NO_SUCH_TABLE = 1146
 NOT_SUPPORTED = 1235
@@ -56,6 +59,36 @@ def test_rename_swaps_two_tables(db, other_engine):
     db.run(f"CREATE TABLE b ENGINE={other_engine} SELECT 2 AS id")
     db.run("RENAME TABLE a TO spare, b TO a, spare TO b")
     assert (names(db), ids(db, "a"), ids(db, "b")) == (["a", "b"], [2], [1])
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["FORCE", "REORGANIZE PARTITION low, high INTO (PARTITION low VALUES LESS THAN (100))"],
+    ids=["copy", "merge"],
+)
+def test_renaming_a_temporary_table_spares_ddl_on_the_table_that_it_hides(server, db, change):
+    make(db, "a", 2)
+    db.run(
+        "CREATE TABLE t (id INT KEY) ENGINE=HBASE PARTITION BY RANGE (id)"
+        " (PARTITION low VALUES LESS THAN (10), PARTITION high VALUES LESS THAN (100))"
+    )
+    db.run("INSERT INTO t VALUES (1), (50)")
+    with (
+        server.connect(db.database) as altering,
+        server.connect(db.database) as renaming,
+        ThreadPoolExecutor() as pool,
+    ):
+        renaming.run("CREATE TEMPORARY TABLE t (id INT) ENGINE=InnoDB")
+        db.run("BEGIN")
+        db.rows("SELECT * FROM t")
+        alter = pool.submit(altering.run, f"ALTER TABLE t {change}")
+        try:
+            until(lambda: "metadata lock" in str(db.rows("SHOW PROCESSLIST")), "the ALTER waits")
+            renaming.run("RENAME TABLE t TO scratch, a TO b")
+        finally:
+            db.run("COMMIT")
+        failure = alter.exception()
+    assert (ids(db, "t"), ids(db, "b"), failure) == ([1, 50], [2], None)
 
 
 @pytest.mark.parametrize("last", ["absent TO c", "spare TO a"])

@@ -61,8 +61,14 @@ Classification Classify(const Session& session, const TableName& name,
   if (Alters(*session.thd())) return ClassifyAlter(session);
   if (lex.sql_command == SQLCOM_RENAME_TABLE) {
     Classification rename{DdlKind::kRename};
-    for (const TABLE_LIST* table = lex.query_tables; table != nullptr; table = table->next_local)
-      rename.Add(CatalogName(session, table->db, table->table_name));
+    for (TABLE_LIST* from = lex.query_tables; from != nullptr;
+         from = from->next_local->next_local) {
+      // The server renames a temporary table without the engine, and with no metadata lock. So
+      // another session may be in the middle of DDL on a permanent table of either name.
+      if (is_temporary_table(from)) continue;
+      rename.Add(CatalogName(session, from->db, from->table_name));
+      rename.Add(CatalogName(session, from->next_local->db, from->next_local->table_name));
+    }
     return rename;
   }
   // OPTIMIZE and REPAIR may copy a table as ALTER does.
