@@ -17,6 +17,15 @@ LIST = (
     " PARTITION c VALUES IN (3))"
 )
 HASH = "HASH (id) (PARTITION a, PARTITION b, PARTITION c)"
+BY_NUMBER = (
+    "RANGE (id) SUBPARTITION BY HASH (id) SUBPARTITIONS 2"
+    " (PARTITION a VALUES LESS THAN (10), PARTITION b VALUES LESS THAN (99))"
+)
+BY_NAME = (
+    "RANGE (id) SUBPARTITION BY HASH (id)"
+    " (PARTITION a VALUES LESS THAN (10) (SUBPARTITION `s 1`, SUBPARTITION `ü#SP#`),"
+    " PARTITION b VALUES LESS THAN (99) (SUBPARTITION s3, SUBPARTITION `s-4`))"
+)
 SPLIT = (
     "REORGANIZE PARTITION b INTO"
     " (PARTITION b VALUES LESS THAN (15), PARTITION d VALUES LESS THAN (20))"
@@ -87,6 +96,33 @@ def test_changing_the_partitions(db, scheme, change):
     compare(twins)
     twins.run("REPLACE INTO {t} (id, n) VALUES (16, 3), (43, 3)")
     compare(twins)
+
+
+@pytest.mark.parametrize("scheme", [BY_NUMBER, BY_NAME], ids=["by-number", "by-name"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        "DROP PARTITION a",
+        "DROP PARTITION b",
+        "ADD PARTITION (PARTITION c VALUES LESS THAN (200))",
+        "REORGANIZE PARTITION a, b INTO (PARTITION ab VALUES LESS THAN (99))",
+        "REBUILD PARTITION a",
+        "TRUNCATE PARTITION a",
+    ],
+)
+def test_changing_partitions_that_have_subpartitions(db, scheme, change):
+    twins = partitioned_twins(db, scheme)
+    twins.run(f"ALTER TABLE {{t}} {change}")
+    subpartitions = twins.rows(
+        "SELECT subpartition_name FROM information_schema.partitions"
+        " WHERE table_schema = DATABASE() AND table_name = '{t}' ORDER BY 1"
+    )
+    expected = {
+        name: len(twins.rows(f"SELECT * FROM {{t}} PARTITION (`{name}`) ORDER BY id"))
+        for (name,) in subpartitions
+    }
+    stored = figures.stored_tables(db)
+    assert {table["SUBPARTITION_NAME"]: table["TABLE_ROWS"] for table in stored} == expected
 
 
 def test_exchange_with_a_table_that_got_its_columns_another_way(db):

@@ -40,16 +40,23 @@ class ExclusiveLockBlocker {
 // Of the statement that this thread is running.
 thread_local std::unique_ptr<ExclusiveLockBlocker> lock_blocker;
 
+// The server reports the shadow files to the engine of the first partition. If a definition lists
+// its subpartitions, it names an engine only for those, and so no engine would get the report.
+void NameEngineOfFirstPartition(partition_info& scheme) {
+  partition_element& first = *scheme.partitions.head();
+  if (first.engine_type == nullptr) first.engine_type = scheme.default_engine_type;
+}
+
 }  // namespace
 
 void RequireShadowFiles(THD* thd, TABLE& table) {
+  if (table.part_info == nullptr) return;
+  NameEngineOfFirstPartition(*table.part_info);
   const bool takes_away = (thd->lex->alter_info.partition_flags &
                            (ALTER_PARTITION_DROP | ALTER_PARTITION_CONVERT_OUT)) != 0;
   // The server marks the table whose partitions it is about to change. The mark is gone when it
   // locks the table again afterwards, under LOCK TABLES.
-  if (lock_blocker || !takes_away || table.part_info == nullptr || !table.needs_reopen()) {
-    return;
-  }
+  if (lock_blocker || !takes_away || !table.needs_reopen()) return;
   if (!AtStatementEnd(thd, [] { lock_blocker.reset(); })) throw std::bad_alloc();
   lock_blocker = std::make_unique<ExclusiveLockBlocker>(thd, table.mdl_ticket->get_key());
 }
