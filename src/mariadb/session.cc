@@ -43,6 +43,8 @@ Session::Session(Engine& engine, THD* thd)
 
 Session::~Session() {
   StopReportingWaits(thd_);
+  // After XA PREPARE, a replication thread closes its session and applies other transactions.
+  if (prepared_) database().prepared().Detach(*prepared_);
   if (ddl_) static_cast<void>(database().ddl().End(*ddl_));
 }
 

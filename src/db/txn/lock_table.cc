@@ -228,6 +228,11 @@ void LockTable::ReleaseAll(Owner& owner) {
   owner.stale_ = false;
 }
 
+void LockTable::ForgetClient(Owner& owner) {
+  const std::scoped_lock lock(mutex_);
+  owner.client_ = nullptr;
+}
+
 void LockTable::NoteForeignChange(const JournalEntry* entry, const Catalog& catalog) {
   const std::scoped_lock lock(mutex_);
   if (entry == nullptr) {

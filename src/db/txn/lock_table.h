@@ -58,6 +58,8 @@ class LockTable {
   // transaction, which can no longer fail, so any other holders of those keys become stale.
   void PreemptKeys(Owner& owner, const WriteRows& write, const Catalog& catalog);
   void ReleaseAll(Owner& owner);
+  // From now on, waits for the owner's locks are reported with a null client. See LockWait.
+  void ForgetClient(Owner& owner);
 
   // Marks as stale every owner that holds a key which another server's entry changes. A null entry
   // means that entries were missed, so every owner becomes stale. See

@@ -33,6 +33,12 @@ void PreparedSet::Hold(std::uint64_t id, std::unique_ptr<LockTable::Owner> owner
   held_[id].owner = std::move(owner);
 }
 
+void PreparedSet::Detach(std::uint64_t id) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto held = held_.find(id); held != held_.end() && held->second.owner)
+    locks_.ForgetClient(*held->second.owner);
+}
+
 Status PreparedSet::Finish(std::uint64_t id, std::optional<Deadline> deadline) {
   CrashPoint("deciding");
   const std::optional<PreparedRecord> record = file_->Find(id);
@@ -43,6 +49,7 @@ Status PreparedSet::Finish(std::uint64_t id, std::optional<Deadline> deadline) {
     Log(LogLevel::kWarning,
         "a prepared transaction will be finished later: " + appended.error().message);
   }
+  Detach(id);
   {
     const std::scoped_lock lock(mutex_);
     overdue_ = true;

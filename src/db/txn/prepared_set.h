@@ -33,6 +33,9 @@ class PreparedSet {
   }
   // Takes over the locks of a prepared transaction, until its outcome is in the journal.
   void Hold(std::uint64_t id, std::unique_ptr<LockTable::Owner> owner);
+  // Call this when the transaction's client goes on to other work while the locks are still held.
+  // Otherwise a wait for those locks would make the SQL server roll that other work back.
+  void Detach(std::uint64_t id);
 
   // Sets the outcome, in memory only.
   void Decide(std::uint64_t id, bool commit) { file_->Decide(id, commit); }

@@ -218,6 +218,31 @@ TEST_F(Locks, ADeadlockFailsOneSide) {
   Must(waiter.get());
 }
 
+TEST_F(Locks, AWaitIsNotBlamedOnAClientThatHasLeftItsTransactionBehind) {
+  Client holder(server_);
+  holder.lock_wait().client = &holder;
+  Must(holder.Add({.id = 1}));
+  const std::uint64_t id = Must(holder.Prepare("x", false));
+
+  Client waiter(server_);
+  void* blamed = nullptr;
+  waiter.lock_wait().timeout = std::chrono::minutes(1);
+  waiter.lock_wait().interrupted = [] { return true; };
+  waiter.lock_wait().waits_for = [&](void* client) {
+    blamed = client;
+    return false;
+  };
+  EXPECT_TRUE(FailsWith(waiter.LockRow(1), ErrorCode::kInterrupted));
+  EXPECT_EQ(blamed, &holder);
+
+  // The outcome does not reach the journal, so the locks stay after the commit has returned.
+  PreparedSet& prepared = server_.database().prepared();
+  prepared.Decide(id, true);
+  Must(prepared.Finish(id, std::nullopt));
+  EXPECT_TRUE(FailsWith(waiter.LockRow(1), ErrorCode::kInterrupted));
+  EXPECT_EQ(blamed, nullptr);
+}
+
 TEST_F(Locks, ATableLockCoversEveryKeyButThoseOfOthers) {
   Client loader(server_);
   Client other(server_);
