@@ -120,8 +120,8 @@ Status Ownership::UpgradeStore(const Root& root, Deadline deadline) {
   if (!obstacle.empty()) {
     CB_ASSIGN(const auto history, settings_.older_format->ReadHistory(store_, settings_));
     if (!history) return {};
-    if (!history->lock_holders.contains(server_) || known_->UsedElsewhere(root.store_id))
-      return refuse_for_good(obstacle);
+    const bool is_copy = !settings_.private_store && known_->UsedElsewhere(root.store_id);
+    if (is_copy || !history->lock_holders.contains(server_)) return refuse_for_good(obstacle);
   }
 
   if (!settings_.private_store) {
