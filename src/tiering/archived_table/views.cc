@@ -12,6 +12,10 @@
 namespace coldbase::tiering {
 namespace {
 
+constexpr unsigned kTableAccessDenied = 1142;
+constexpr unsigned kViewHidden = 1345;
+constexpr unsigned kNotAView = 1347;
+
 std::string MatchesTable(const sql::TableName& name) {
   return fmt::format("table_schema = {} AND table_name = {}", sql::QuoteText(name.database),
                      sql::QuoteText(name.table));
@@ -25,6 +29,21 @@ Result<std::vector<std::string>> ColumnsOf(sql::Connection& hot, const sql::Tabl
                   MatchesTable(view)));
 }
 
+// Returns an empty text for a table, or if the account may not see its definition.
+// information_schema shows the definition to the view's definer. But if an account has SELECT on
+// *.*, it overlooks the account's SHOW VIEW on the database, which SHOW CREATE VIEW does not.
+Result<std::string> DefinitionOf(sql::Connection& hot, const sql::TableName& view) {
+  CB_ASSIGN(
+      std::string listed,
+      hot.Text("SELECT view_definition FROM information_schema.views WHERE " + MatchesTable(view)));
+  if (!listed.empty()) return listed;
+  const auto shown = hot.Query("SHOW CREATE VIEW " + view.Quoted());
+  if (shown) return shown->at(0).Text(1);
+  const unsigned error = hot.error_number();
+  if (error == kTableAccessDenied || error == kViewHidden || error == kNotAView) return "";
+  return Fail(shown.error());
+}
+
 // Refuses if the name is taken by something other than Coldbase's view. Each of Coldbase's views is
 // recognized by an identifier in its definition that no user would choose.
 Status CheckOursOrMissing(ArchivedTable& archived, const sql::TableName& view) {
@@ -34,10 +53,9 @@ Status CheckOursOrMissing(ArchivedTable& archived, const sql::TableName& view) {
                                                             : kBatch;
   sql::Connection& hot = archived.servers().hot();
   CB_ASSIGN(const bool exists, sql::Exists(hot, view));
-  CB_ASSIGN(
-      const std::string definition,
-      hot.Text("SELECT view_definition FROM information_schema.views WHERE " + MatchesTable(view)));
-  if (!exists || Contains(definition, mark)) return {};
+  if (!exists) return {};
+  CB_ASSIGN(const std::string definition, DefinitionOf(hot, view));
+  if (Contains(definition, mark)) return {};
   return Fail(
       ErrorCode::kAlreadyExists,
       fmt::format("{} is not Coldbase's view, or this account lacks SHOW VIEW; rename it, "
