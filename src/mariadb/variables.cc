@@ -6,10 +6,7 @@
 #include "base/durable_file.h"
 #include "base/log.h"
 #include "mariadb/cluster_check.h"
-#include "mariadb/table/table_name.h"
 #include "mariadb/table_options.h"
-#include "mariadb/workarounds/definition_files.h"
-#include "upgrade/store_upgrade.h"
 
 namespace coldbase::mariadb {
 namespace {
@@ -173,7 +170,7 @@ store::Location StoreLocation() {
           .read_only = read_only != 0};
 }
 
-const db::Settings& LoadSettings(ThreadPool* pool) {
+const db::Settings& LoadSettings(ThreadPool* pool, const db::OlderFormat& older_format) {
   CopyToSettings();
   settings.pool = link_settings.pool = pool;
   settings.shared = shared != 0;
@@ -186,9 +183,7 @@ const db::Settings& LoadSettings(ThreadPool* pool) {
   settings.sql_server = [] {
     return static_cast<std::uint32_t>(global_system_variables.server_id);
   };
-  static const auto kOlderFormat = upgrade::NewFormat1Support(
-      [](const std::string& name) { return ReadDictionaryEntry(PathOf(name)); });
-  settings.older_format = link_settings.older_format = kOlderFormat.get();
+  settings.older_format = link_settings.older_format = &older_format;
   link_settings.read_only = true;
   link_settings.background = false;
   return settings;

@@ -20,7 +20,7 @@ st_mysql_sys_var** SystemVariables(st_mysql_sys_var* takeover, void (*on_update)
 
 // These hold what the variables say, once the server has read its options.
 store::Location StoreLocation();
-const db::Settings& LoadSettings(ThreadPool* pool);
+const db::Settings& LoadSettings(ThreadPool* pool, const db::OlderFormat& older_format);
 const db::Settings& LinkSettings();
 ReplicaChanges ReplicaChangesChoice();
 bool AllowsPlaintext();

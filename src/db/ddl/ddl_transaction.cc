@@ -53,6 +53,7 @@ std::optional<TableId> DdlTransaction::Find(const PartitionPath& path) const {
 std::vector<TableId> DdlTransaction::InvolvedTables() const {
   const std::scoped_lock lock(mutex_);
   std::vector<TableId> tables;
+  tables.reserve(intent_.created.size());
   for (const Partition& partition : intent_.created) tables.push_back(partition.table);
   for (const SqlTable& table : intent_.before) {
     for (const Partition& partition : table.partitions) tables.push_back(partition.table);

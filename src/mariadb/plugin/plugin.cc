@@ -18,15 +18,18 @@
 #include "mariadb/sharing/links.h"
 #include "mariadb/sharing/replica.h"
 #include "mariadb/sharing/replica_ddl.h"
+#include "mariadb/table/table_name.h"
 #include "mariadb/table_options.h"
 #include "mariadb/variables.h"
 #include "mariadb/workarounds/backup_links.h"
 #include "mariadb/workarounds/ddl_log.h"
+#include "mariadb/workarounds/definition_files.h"
 #include "mariadb/workarounds/online_copy.h"
 #include "mariadb/workarounds/statement_hook.h"
 #include "mariadb/workarounds/tc_log.h"
 #include "table/open_database.h"
 #include "upgrade/local_files.h"
+#include "upgrade/store_upgrade.h"
 
 namespace coldbase::mariadb {
 namespace {
@@ -83,8 +86,10 @@ Status OpenDatabase() {
   const auto state_file = std::filesystem::path(mysql_real_data_home) / "coldbase.state";
   CB_TRY(CheckUpgradeIsPossible(state_file));
   CB_TRY(upgrade::UpgradeLocalFiles(state_file));
-  CB_ASSIGN(TheEngine().database,
-            table::OpenDatabase(location, LoadSettings(TheEngine().pool.get()), state_file));
+  static const auto kOlderFormat = upgrade::NewFormat1Support(
+      [](const std::string& name) { return ReadDictionaryEntry(PathOf(name)); });
+  const db::Settings& settings = LoadSettings(TheEngine().pool.get(), *kOlderFormat);
+  CB_ASSIGN(TheEngine().database, table::OpenDatabase(location, settings, state_file));
   if (TheEngine().embedded) {
     // With --no-lock the server never calls the engine's backup hooks, so the engine cannot refuse
     // such a backup. It can only give this hint when a table turns out to be missing.

@@ -47,7 +47,9 @@ def test_a_table_is_created_from_one_that_another_server_has_altered(a, b, shape
     assert b.rows("SELECT id, x FROM copy") == ([] if "LIKE" in source else [(1, 7)])
 
 
-@pytest.mark.parametrize("comment", ["/* update */", "-- delete\n", f"# {'long ' * 500}\n"], ids=len)
+@pytest.mark.parametrize(
+    "comment", ["/* update */", "-- delete\n", f"# {'long ' * 500}\n"], ids=len
+)
 def test_a_dropped_tables_name_is_free_for_a_statement_with_a_comment(a, b, comment):
     a.run("CREATE TABLE t (id INT KEY) ENGINE=HBASE")
     b.rows("SELECT * FROM t")
