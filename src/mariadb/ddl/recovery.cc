@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/crash_point.h"
+#include "base/durable_file.h"
 #include "base/guard.h"
 #include "base/log.h"
 #include "format/record.h"
@@ -33,8 +34,28 @@ Status RemoveFilesUnlessWhole(const db::SqlTable& table) {
 }
 
 // The server renames a table's .par file before its .frm file, and cannot take the first rename
-// back without the second. Both files are removed, as above. A .par file without its table is left
-// alone otherwise, because it may be all that lists the partitions of another engine's table.
+// back without the second. The file is moved back here if it is found, because an upgraded store
+// may have no definition from which to discover the table.
+Status MovePartitionListBack(const db::DdlIntent& intent, const db::SqlTable& table) {
+  const std::string path = PathOf(table.name);
+  CB_ASSIGN(const auto files, ReadTableFiles(path));
+  if (!files || !files->is_hbase() || !files->partitions.empty()) return {};
+  std::vector<std::string> expected;
+  expected.reserve(table.partitions.size());
+  for (const db::Partition& partition : table.partitions) expected.push_back(partition.name);
+  for (const std::string& name : intent.names) {
+    if (std::filesystem::exists(PathOf(name) + ".frm")) continue;
+    CB_ASSIGN(const auto listed, ReadPartitionNames(PathOf(name)));
+    if (!std::ranges::is_permutation(listed, expected)) continue;
+    std::filesystem::rename(PathOf(name) + ".par", path + ".par");
+    return SyncDirectory(std::filesystem::path(path).parent_path());
+  }
+  return {};
+}
+
+// If a table's .par file and its .frm file are still apart, both are removed, so that the server
+// discovers the table again. A .par file without its table is left alone otherwise, because it may
+// be all that lists the partitions of another engine's table.
 Status RemoveSeparatedFiles(const db::DdlIntent& intent) {
   std::vector<std::string> lacking_list;
   std::vector<std::string> needing_no_list;
@@ -53,7 +74,10 @@ Status RemoveSeparatedFiles(const db::DdlIntent& intent) {
 }
 
 Status RepairFiles(const db::DdlIntent& intent) {
-  if (intent.kind == db::DdlKind::kRename) return RemoveSeparatedFiles(intent);
+  if (intent.kind == db::DdlKind::kRename) {
+    for (const db::SqlTable& table : intent.before) CB_TRY(MovePartitionListBack(intent, table));
+    return RemoveSeparatedFiles(intent);
+  }
   const bool changes_definition = intent.kind == db::DdlKind::kAlter ||
                                   intent.kind == db::DdlKind::kAttach ||
                                   intent.kind == db::DdlKind::kDetach;
