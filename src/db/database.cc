@@ -226,7 +226,10 @@ Result<std::shared_ptr<const Table>> Database::OpenTable(const std::string& name
                                                          const std::string& partition) {
   if (const std::optional<TableId> id = ddl_.FindInRunning({name, partition})) {
     const Snapshot state = journal_.Current();
-    if (state->Find(*id) == nullptr) return NoSuchTable(name);
+    // A drop needs no DDL lock, so it may have landed since the statement began. The catalog then
+    // still has the table for an undrop, but nobody may use it.
+    const Table* table = state->Find(*id);
+    if (table == nullptr || table->dropped) return NoSuchTable(name);
     return *state->tables.Find(*id);
   }
   if (ddl_.AwaitsRecovery(name)) return DdlUnfinished(name);

@@ -57,6 +57,17 @@ TEST_F(Ddl, AFailedCopyIsDroppedEvenIfTheServerForgetsIt) {
   EXPECT_EQ(RowCounts(), old_table_);
 }
 
+TEST_F(Ddl, ARunningStatementDoesNotKeepADroppedTableOpen) {
+  Database& database = maker_.database();
+  const auto alter = Must(Begin(DdlKind::kAlter, {{"t", "1"}}));
+  const TableId table = Must(database.OpenTable("t", "a"))->id;
+  database.ddl().QueueDrop("t", "1", /*keep_ms=*/60'000);
+  const Snapshot state = Must(database.Sync());
+  ASSERT_NE(state->Find(table), nullptr);
+  EXPECT_TRUE(state->Find(table)->dropped);
+  EXPECT_TRUE(FailsWith(database.OpenTable("t", "a"), ErrorCode::kNoSuchTable));
+}
+
 TEST_F(Ddl, AKilledCopyIsFinishedIfItsDefinitionIsInPlace) {
   BeginCopy("t", "1");
   maker_.Kill();
