@@ -108,8 +108,9 @@ void Referee::FollowRuns(const JournalEntry& entry) {
 
 // A DDL lock and a prepared transaction are both reasons to refuse a drop that was queued.
 void Referee::NoteObstaclesToDrops(std::uint64_t entry) {
-  catalog_.ddl_locks.ForEach([&](const std::string& name, const DdlLock& /*ddl_lock*/) {
+  catalog_.ddl_locks.ForEach([&](const std::string& name, const DdlLock& ddl_lock) {
     name_changes_.emplace(name, entry);
+    lock_holders_[{name, entry}] = ddl_lock.server;
   });
   for (const auto& [id, table] : history_.back()) {
     if (!catalog_.PreparedOn(id).empty()) name_changes_.emplace(table->name, entry);
@@ -404,6 +405,10 @@ void Referee::Done(ServerId server, const std::string& statement, std::uint64_t 
 }
 
 void Referee::Dropped(ServerId server, std::uint64_t known, const std::string& name) {
+  // Another server may have locked the name before the drop was queued. That gets the drop refused
+  // even if no further entry follows.
+  const auto holder = lock_holders_.find({name, known});
+  if (holder != lock_holders_.end() && holder->second != server) return;
   // The drop has been done, or another server's DDL has got it refused.
   const Debt paid = [=, this](std::uint64_t entry) {
     const auto next = name_changes_.upper_bound({name, known});

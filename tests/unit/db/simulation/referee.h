@@ -143,6 +143,8 @@ class Referee {
   std::map<std::uint64_t, Receipt> prepared_;
   std::map<std::pair<ServerId, std::string>, Statement> statements_;
   std::set<std::pair<std::string, std::uint64_t>> name_changes_;  // Each with its entry.
+  // The server that had a name's DDL lock after an entry.
+  std::map<std::pair<std::string, std::uint64_t>, ServerId> lock_holders_;
   std::map<ServerId, std::vector<Debt>> debts_;
   std::map<std::pair<TableId, std::uint64_t>, Counter> auto_increment_;
   std::set<RunId> forgotten_;
