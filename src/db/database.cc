@@ -66,6 +66,7 @@ Database::Database(std::unique_ptr<store::Store> store, const Settings& settings
       prepared_(std::move(prepared_file), journal_, locks_),
       compactor_(journal_, runs_),
       garbage_collector_(journal_, runs_, ownership_, WithExtension(local_file, ".timers")),
+      generations_(journal_, settings, WithExtension(local_file, ".generations")),
       applier_(journal_, runs_, base_tables_),
       next_poll_(Deadline::Clock::now()) {
   if (!settings.background) return;

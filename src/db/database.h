@@ -13,6 +13,7 @@
 #include "db/compaction/compactor.h"
 #include "db/ddl_manager.h"
 #include "db/gc/garbage_collector.h"
+#include "db/gc/generations.h"
 #include "db/identity/ownership.h"
 #include "db/journal/logical_schemas.h"
 #include "db/journal/run_store.h"
@@ -111,6 +112,7 @@ class Database {
   DdlManager& ddl() { return ddl_; }
   Compactor& compactor() { return compactor_; }
   GarbageCollector& garbage_collector() { return garbage_collector_; }
+  Generations& generations() { return generations_; }
   Applier& applier() { return applier_; }
 
  private:
@@ -136,6 +138,7 @@ class Database {
   PreparedSet prepared_;
   Compactor compactor_;
   GarbageCollector garbage_collector_;
+  Generations generations_;
   Applier applier_;
   DdlManager ddl_{*this, *file_, intent_log_};
   std::atomic<bool> seen_others_ = false;

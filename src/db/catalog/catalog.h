@@ -1,6 +1,7 @@
 // The whole state of a store after some journal entry.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -21,7 +22,7 @@ struct TableState {
   // it was created or dropped under, and cannot be found by them.
   std::string name;
   std::string partition;
-  SqlTableId sql_table = 0;  // Zero if the table is staged or dropped.
+  SqlTableId sql_table = 0;  // Zero if the table is staged, dropped, or a generation.
   DdlId staged_by = 0;
   ServerId creator = 0;
   std::uint64_t defined_at = 0;  // The entry that made the definition.
@@ -39,16 +40,20 @@ struct TableState {
   std::uint64_t auto_increment_floor = 0;  // No value below this may be handed out any more.
   std::string proposed_version;
   std::uint64_t written_at = 0;  // The entry of its last commit.
+  TierId tier = 0;               // Set if the table is a generation. See db/gc/generations.h.
 
   // Whether a DDL statement has created the table, and has not been published yet.
-  bool staged() const { return sql_table == 0 && !dropped; }
+  bool staged() const { return sql_table == 0 && !dropped && tier == 0; }
 
   static auto Fields(auto& self) {
     return std::tie(self.id, self.name, self.partition, self.sql_table, self.staged_by,
                     self.creator, self.defined_at, self.emptied_at, self.created_ms,
                     self.updated_ms, self.rows, self.auto_increment, self.temporary_in, self.built,
                     self.dropped, self.altered_at, self.altered_by, self.auto_increment_floor,
-                    self.proposed_version, self.written_at);
+                    self.proposed_version, self.written_at, self.tier);
+  }
+  static auto Features(const auto& self) {
+    return std::array{format::Feature{"tiered-tables", self.tier != 0}};
   }
 };
 

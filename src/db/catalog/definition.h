@@ -15,6 +15,7 @@ namespace coldbase::db {
 using TableId = std::uint64_t;
 using ServerId = std::uint64_t;   // One data directory, across restarts.
 using SessionId = std::uint64_t;  // One run of a server.
+using TierId = std::uint64_t;     // The cold part of one tiered table, through all its generations.
 
 struct IndexDefinition {
   format::Schema schema;

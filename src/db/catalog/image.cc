@@ -1,6 +1,7 @@
 #include "db/catalog/image.h"
 
 #include <algorithm>
+#include <map>
 
 #include "db/index/layer.h"
 
@@ -79,6 +80,8 @@ Result<Catalog> FromImage(CatalogImage image) {
                   .next_row_id = image.next_row_id,
                   .row_id_floor = image.row_id_floor,
                   .base_timestamp = image.base_timestamp};
+  // Generations share runs, and garbage collection tells by one pointer whether a run has readers.
+  std::map<RunId, std::shared_ptr<const Run>> runs;
   for (TableImage& stored : image.tables) {
     if (stored.indexes.size() != stored.definition.indexes.size()) {
       return Fail(ErrorCode::kCorrupt, "a table's layers do not match its indexes");
@@ -93,6 +96,7 @@ Result<Catalog> FromImage(CatalogImage image) {
       for (LayerImage& layer : stored.indexes[index]) {
         CB_ASSIGN(layers.emplace_back(), FromImage(std::move(layer), *table->SchemaOf(index)));
         catalog.memory_bytes += layers.back().memory_bytes;
+        if (auto& run = layers.back().run) run = runs.try_emplace(run->id, run).first->second;
       }
     }
     catalog.tables.Set(table->id, table);

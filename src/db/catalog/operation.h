@@ -1,6 +1,7 @@
 // What a journal entry can say. These are stored: see docs/format.md before changing one.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "db/catalog/sql_table.h"
 #include "db/run/run.h"
+#include "format/record.h"
 
 namespace coldbase::db {
 
@@ -29,8 +31,8 @@ struct CreateTable {
   }
 };
 
-// Drops a stored table, with no way to undrop it. The table must be staged, or be the only
-// partition of its SQL table, which is then dropped too.
+// Drops a stored table, with no way to undrop it. The table must be staged, be a generation, or be
+// the only partition of its SQL table, which is then dropped too.
 struct DropTable {
   TableId table = 0;
 
@@ -216,13 +218,34 @@ struct SetLogicalSchema {
   static auto Fields(auto& self) { return std::tie(self.table, self.logical_schema); }
 };
 
+// Makes a stored table that is a generation of a tiered table's cold part. See db/gc/generations.h.
+struct CreateGeneration {
+  TableId table = 0;
+  TierId tier = 0;
+  std::string name;
+  TableDefinition definition;
+  std::uint64_t rows = 0;
+  // The runs of each index, oldest first. Each is reserved, or is in another generation already.
+  std::vector<std::vector<Run>> indexes;
+  // The generation is a copy from another store, so it belongs to no server yet.
+  bool copied = false;
+
+  static auto Fields(auto& self) {
+    return std::tie(self.table, self.tier, self.name, self.definition, self.rows, self.indexes,
+                    self.copied);
+  }
+  static auto Features(const auto& /*self*/) {
+    return std::array{format::Feature{"tiered-tables", true}};
+  }
+};
+
 // The position in this list is stored: add at the end only.
 using Operation =
     std::variant<CreateTable, DropTable, ReplaceSqlTables, TruncateTable, WriteRows,
                  SetAutoIncrement, ReserveRun, ForgetRun, SealMemTable, ReplaceLayers,
                  ReserveRowIds, PrepareWrites, FinishPrepared, ProposeDefinition, AdoptDefinition,
                  BuildBaseTable, RecordApplied, RaiseTimestampFloor, FinishDeletion, TakeDdlLock,
-                 ReleaseDdlLock, EndDrop, SetLogicalSchema>;
+                 ReleaseDdlLock, EndDrop, SetLogicalSchema, CreateGeneration>;
 using Operations = std::vector<Operation>;
 
 struct JournalEntry {

@@ -62,10 +62,37 @@ class Replayer {
     return {};
   }
 
+  Status operator()(const CreateGeneration& create) {
+    if (create.tier == 0 || create.indexes.size() != create.definition.indexes.size())
+      return Misfit("its generation is malformed");
+    CB_TRY((*this)(CreateTable{create.table, create.name, create.definition}));
+    std::map<RunId, const Layer*> shared;
+    catalog_.tables.ForEach([&](TableId /*id*/, const auto& other) {
+      if (other->tier != create.tier) return;
+      for (const Layers& layers : other->indexes) {
+        for (const Layer& layer : layers) {
+          if (layer.run) shared.emplace(layer.run->id, &layer);
+        }
+      }
+    });
+    CB_ASSIGN(Table * table, Edit(create.table));
+    table->tier = create.tier;
+    table->rows = create.rows;
+    if (create.copied) table->creator = 0;
+    for (std::size_t index = 0; index < create.indexes.size(); ++index) {
+      for (const Run& run : create.indexes[index]) {
+        const auto found = shared.find(run.id);
+        CB_ASSIGN(table->indexes[index].emplace_back(),
+                  found != shared.end() ? Result<Layer>(*found->second) : Publish(run));
+      }
+    }
+    return {};
+  }
+
   Status operator()(const DropTable& drop) {
     CB_ASSIGN(Table * table, Edit(drop.table));
     if (table->dropped) return Misfit("its table has been dropped");
-    if (table->staged()) {
+    if (table->sql_table == 0) {
       DropStoredTable(*table, false);
       return {};
     }

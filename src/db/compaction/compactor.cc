@@ -95,7 +95,7 @@ Result<bool> Compactor::CompactOne(const Interrupted& interrupted) {
     std::erase_if(retry_after_, [](const auto& item) { return item.second.Expired(); });
     std::size_t deepest = 0;
     ForEachIndex(*state, [&](const Candidate& whole) {
-      if (whole.table->built || whole.layers.size() <= deepest ||
+      if (whole.table->built || whole.table->tier != 0 || whole.layers.size() <= deepest ||
           retry_after_.contains({whole.table->id, whole.index}) ||
           PickCompaction(whole.layers, whole.table->rows).empty()) {
         return;
@@ -133,6 +133,21 @@ Status Compactor::CompactAll(const TableRef& ref, const Interrupted& interrupted
       ++compactions_;
     }
     if (done) ++index;
+  }
+}
+
+Status Compactor::CompactWhileDue(const TableRef& ref, const Interrupted& interrupted) {
+  for (std::uint32_t index = 0;;) {
+    const Snapshot state = journal_.Current();
+    CB_ASSIGN(const Table* table, state->Resolve(ref));
+    if (index == table->indexes.size()) return {};
+    const std::span<const Layer> due = PickCompaction(table->indexes[index], table->rows);
+    if (due.empty()) {
+      ++index;
+      continue;
+    }
+    CB_TRY(MergeAndReplace(*table, index, due, interrupted));
+    ++compactions_;
   }
 }
 

@@ -47,6 +47,9 @@ class Compactor {
   Status MakeRoom();
   // Compacts each index of the table to one run. Commits that are made meanwhile stay above it.
   Status CompactAll(const TableRef& ref, const Interrupted& interrupted);
+  // Does the compactions that are due in one table. CompactOne leaves generations alone, because
+  // they share runs, and each would get its own copy of the result.
+  Status CompactWhileDue(const TableRef& ref, const Interrupted& interrupted);
 
   std::uint64_t flushes() const { return flushes_; }
   std::uint64_t compactions() const { return compactions_; }

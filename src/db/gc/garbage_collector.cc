@@ -137,7 +137,20 @@ Status GarbageCollector::DeleteWithoutEntry(std::span<const TableId> dropped) {
       }
     }
   }
-  std::erase_if(runs, [this](RunId run) { return deleted_early_.contains(run); });
+  // A run that one generation has given up is listed as obsolete, although others may still have
+  // it.
+  std::set<RunId> in_generations;
+  state->tables.ForEach([&](TableId /*id*/, const auto& table) {
+    if (table->tier == 0) return;
+    for (const Layers& layers : table->indexes) {
+      for (const Layer& layer : layers) {
+        if (layer.run) in_generations.insert(layer.run->id);
+      }
+    }
+  });
+  std::erase_if(runs, [&](RunId run) {
+    return deleted_early_.contains(run) || in_generations.contains(run);
+  });
   if (runs.empty()) return {};
   CB_TRY(timers_.Save());
   for (const RunId run : runs) {
