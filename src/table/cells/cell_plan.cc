@@ -76,7 +76,7 @@ Result<CellPlan> CellPlan::FromOptions(const TableSpec& spec) {
   cells::Options options = spec.options;
   CellPlan plan;
   CB_ASSIGN(plan.design, cells::ReadOptions(options));
-  if (plan.design.external && spec.has_auto_increment) {
+  if (plan.design.external && spec.auto_increment) {
     return Fail(ErrorCode::kUnsupported,
                 "AUTO_INCREMENT is not supported with EXTERNAL=YES, since others make keys too; "
                 "leave it out");

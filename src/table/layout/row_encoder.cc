@@ -44,14 +44,23 @@ Result<std::string> RowEncoder::EncodePrimaryKey(const Byte* record, std::uint64
   return ComputePrimaryKey(mapping_, record, row_id);
 }
 
-std::string ComputePrimaryKey(const RowMapping& mapping, const Byte* record, std::uint64_t row_id) {
-  const std::vector<IndexPart>& parts = mapping.indexes.front().parts;
-  std::string key;
+bool ComputeKey(std::string& key, const RowMapping& mapping, std::uint32_t index, std::size_t parts,
+                const Byte* record, std::uint64_t row_id) {
+  key.clear();
   std::string scratch;
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    format::AppendKeyPart(key, mapping.definition.indexes.front().schema, i,
-                          SortValueOf(parts[i], record, row_id, scratch));
+  bool has_null = false;
+  for (std::size_t i = 0; i < parts; ++i) {
+    const format::Value value =
+        SortValueOf(mapping.indexes[index].parts[i], record, row_id, scratch);
+    has_null = has_null || value.null;
+    format::AppendKeyPart(key, mapping.definition.indexes[index].schema, i, value);
   }
+  return !has_null;
+}
+
+std::string ComputePrimaryKey(const RowMapping& mapping, const Byte* record, std::uint64_t row_id) {
+  std::string key;
+  ComputeKey(key, mapping, 0, mapping.indexes.front().parts.size(), record, row_id);
   return key;
 }
 

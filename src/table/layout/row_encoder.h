@@ -45,6 +45,11 @@ class RowEncoder {
   std::vector<SortValue> sort_values_;
 };
 
+// Sets `key` to the first `parts` parts of the record's key in that index. Returns false if one of
+// them is NULL.
+bool ComputeKey(std::string& key, const RowMapping& mapping, std::uint32_t index, std::size_t parts,
+                const Byte* record, std::uint64_t row_id = 0);
+
 // The stored key that the declared PRIMARY KEY has in this record, or that the row id makes.
 std::string ComputePrimaryKey(const RowMapping& mapping, const Byte* record, std::uint64_t row_id);
 

@@ -7,13 +7,6 @@
 #include "base/bytes.h"
 
 namespace coldbase::table {
-namespace {
-
-bool Forward(Start start) {
-  return start == Start::kFirstOf || start == Start::kAtOrAfter || start == Start::kAfter;
-}
-
-}  // namespace
 
 void RowReader::Open(db::Transaction& transaction, const ReadMode& mode, std::uint32_t index) {
   Close();
@@ -104,7 +97,7 @@ Result<bool> RowReader::Seek(Start start, std::string_view key, std::size_t part
   CB_ASSIGN(const bool outdated, CursorsAreOutdated());
   if (outdated) CB_TRY(ReopenCursors());
   EndScan();
-  const bool scans = pushdown_ != nullptr && Forward(start) && !whole_primary_key_;
+  const bool scans = pushdown_ != nullptr && IsForward(start) && !whole_primary_key_;
   CB_TRY(scans ? PositionScan() : PositionCursor());
   CB_ASSIGN(const bool found, ReadCurrentRow(record));
   if (key_is_new && found && index_ == 0) newly_locked_ = true;
@@ -231,13 +224,13 @@ Result<bool> RowReader::ReadCurrentRow(Byte* record) {
       CB_TRY(SkipOutOfBounds());
     if (mode_.lock) CB_TRY(LockCurrent());
     if (!cursor_->Valid()) {
-      if (prefix_.empty()) state_ = Forward(start_) ? State::kPastEnd : State::kBeforeStart;
+      if (prefix_.empty()) state_ = IsForward(start_) ? State::kPastEnd : State::kBeforeStart;
       return false;
     }
     CB_ASSIGN(const bool copied, CopyToRecord(record));
     if (copied) break;
     if (host_.IsKilled()) return InterruptedError();
-    CB_TRY(Forward(start_) ? cursor_->Next() : cursor_->Prev());
+    CB_TRY(IsForward(start_) ? cursor_->Next() : cursor_->Prev());
   }
   state_ = State::kOnRow;
   return true;
@@ -249,7 +242,7 @@ Status RowReader::SkipOutOfBounds() {
     const std::string_view key = cursor_->key();
     // Only the base table obeys the bounds, so entries from the layers are checked here.
     const bool beyond =
-        Forward(start_) ? !bounds_->high.empty() && key >= bounds_->high : key < bounds_->low;
+        IsForward(start_) ? !bounds_->high.empty() && key >= bounds_->high : key < bounds_->low;
     const std::optional<std::string> next = beyond            ? ""
                                             : bounds_->filter ? bounds_->filter(key)
                                                               : std::nullopt;
@@ -280,7 +273,7 @@ Status RowReader::LockCurrent() {
       read_semi_consistently_ = semi_consistent;
       if (semi_consistent) return {};
       if (host_.IsKilled()) return InterruptedError();
-      CB_TRY(Forward(start_) ? cursor_->Next() : cursor_->Prev());
+      CB_TRY(IsForward(start_) ? cursor_->Next() : cursor_->Prev());
       continue;
     }
     CB_ASSIGN(newly_locked_, taken);
@@ -295,7 +288,7 @@ Status RowReader::LockCurrent() {
 }
 
 Result<bool> RowReader::LockAndReadAgain(Byte* record) {
-  start_ = Forward(start_) ? Start::kAtOrAfter : Start::kAtOrBefore;
+  start_ = IsForward(start_) ? Start::kAtOrAfter : Start::kAtOrBefore;
   key_ = cursor_->key();
   CB_TRY(ReopenCursors());
   CB_TRY(PositionCursor());

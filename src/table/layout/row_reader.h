@@ -17,6 +17,10 @@ namespace coldbase::table {
 // Where a scan starts, relative to the keys that begin with a search key.
 enum class Start : std::uint8_t { kFirstOf, kLastOf, kAtOrAfter, kAfter, kAtOrBefore, kBefore };
 
+inline bool IsForward(Start start) {
+  return start == Start::kFirstOf || start == Start::kAtOrAfter || start == Start::kAfter;
+}
+
 // How a statement reads a table.
 struct ReadMode {
   db::View view = db::View::kSnapshot;
@@ -96,6 +100,8 @@ class RowReader {
   }
   bool read_semi_consistently() const { return read_semi_consistently_; }
 
+  // The key of the last row read, in the scanned index.
+  std::string_view key() const { return cursor_->key(); }
   // The hidden key of the last row read.
   std::uint64_t row_id() const { return row_id_; }
   // The newest timestamp among that row's cells, if the row is locked and was read from HBase.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,7 +35,7 @@ struct TableSpec {
   std::size_t null_bytes = 0;     // How many bytes at the start of a record hold NULL bits.
   LayoutKind layout = LayoutKind::kPacked;
   cells::Options options;
-  bool has_auto_increment = false;
+  std::optional<std::uint32_t> auto_increment;  // The number of that field.
   bool system_versioned = false;
   std::uint32_t last_timestamp_s = INT32_MAX;  // The greatest TIMESTAMP that the server takes.
 

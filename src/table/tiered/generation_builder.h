@@ -1,0 +1,97 @@
+// Writes a new generation of a cold part, and checks it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "db/scan/scan.h"
+#include "db/transaction.h"
+#include "table/table_handle.h"
+#include "table/tiered/tier.h"
+
+namespace coldbase::table {
+
+// Reads a generation outside any statement, without regard to tombstones. For one thread at a time.
+class GenerationReader final : private Host {
+ public:
+  using Visit = std::function<Status(const Byte* record)>;
+
+  GenerationReader(const TableLocation& location, std::shared_ptr<const Layout> layout);
+
+  // The record holds the row that was read last.
+  Byte* record() { return reinterpret_cast<Byte*>(record_.data()); }
+  TableHandle& handle() { return handle_; }
+
+  // Looks for a row by the whole unique key of that index.
+  Result<bool> Find(std::uint32_t index, std::string_view key);
+  // Visits the rows in the order of the primary key. `scan` may be null, or leave rows out.
+  Status ForEachRow(db::Scan* scan, const Visit& visit);
+
+ private:
+  // Cold parts are PACKED, and that layout never needs the server's text.
+  std::string ReadText(std::uint32_t /*field*/, const Byte* /*record*/) override { return {}; }
+  bool WriteText(std::uint32_t /*field*/, std::string_view /*text*/, Byte* /*record*/) override {
+    return false;
+  }
+  bool IsKilled() override { return false; }
+
+  void Open(std::uint32_t index);
+
+  db::Transaction transaction_;
+  TableHandle handle_;
+  std::string record_;
+  std::optional<std::uint32_t> open_index_;
+};
+
+// What a row adds to Generation::checksum. `entry` is its entry in the primary index.
+std::uint64_t ChecksumOf(format::Row entry, std::uint32_t columns);
+
+// For one thread at a time. Nothing that it does is visible until Tier::Switch or Tier::Propose.
+class GenerationBuilder {
+ public:
+  // The new generation starts with the rows of `base`, which must fit the layout, and with its
+  // epoch and its sets. `progress` is called for each row, and can stop the work.
+  static Result<std::unique_ptr<GenerationBuilder>> Start(Tier& tier,
+                                                          std::shared_ptr<const Layout> layout,
+                                                          const Generation& base,
+                                                          Progress progress);
+  // Use Start.
+  GenerationBuilder(const TableLocation& location, std::shared_ptr<const Layout> layout,
+                    BuiltGeneration built, Progress progress);
+
+  // Reads the rows of `base`.
+  GenerationReader& base_rows() { return reader_; }
+  // All removals come before the first Add. The record is one that base_rows() has read.
+  Status Remove(const Byte* record);
+  // After kDuplicateKey from this or from Finish, the builder is of no further use.
+  Status Add(const Byte* record);
+  // Commits the rows to the store, reads them back past the cache, and compacts.
+  Result<BuiltGeneration> Finish();
+
+  // After kDuplicateKey: reads one of the two rows, and returns the key of the logical schema.
+  Result<std::uint32_t> ReadDuplicate(Byte* record);
+
+ private:
+  Status CheckNewRuns(const db::Table& before, const db::Table& after) const;
+
+  const TableLocation location_;
+  const std::shared_ptr<const Layout> layout_;
+  const Progress progress_;
+  GenerationReader reader_;
+  const std::unique_ptr<RowEncoder> encoder_;
+  db::Transaction transaction_;
+  BuiltGeneration built_;
+  FilterBatch keys_;
+  std::uint64_t added_checksum_ = 0;
+  std::string key_;
+};
+
+// Reads every block of the generation past the cache. Fails with kCorrupt unless its indexes agree
+// with its rows, and its rows with the count and the checksum that the side table has.
+Status CheckGeneration(Tier& tier, std::shared_ptr<const Layout> layout,
+                       const Generation& generation, const Progress& progress);
+
+}  // namespace coldbase::table
