@@ -79,11 +79,16 @@ Result<ClusterCheck> CheckCluster(const Engine& engine) {
                           safety.detail};
 }
 
-Status CheckClusterForAlter(const Engine& engine, THD* thd) {
-  // A replicated ALTER has already run on the primary, so refusing it would only stop replication.
-  if (thd->slave_thread || allow_unsafe_cluster != 0 || !AltersOtherEngine(engine, *thd)) return {};
+Status CheckClusterForMove(const Engine& engine) {
+  if (allow_unsafe_cluster != 0) return {};
   CB_ASSIGN(const ClusterCheck check, CheckCluster(engine));
   return check.moves_allowed ? Status() : Fail(ErrorCode::kRefused, check.message);
+}
+
+Status CheckClusterForAlter(const Engine& engine, THD* thd) {
+  // A replicated ALTER has already run on the primary, so refusing it would only stop replication.
+  if (thd->slave_thread || !AltersOtherEngine(engine, *thd)) return {};
+  return CheckClusterForMove(engine);
 }
 
 }  // namespace coldbase::mariadb

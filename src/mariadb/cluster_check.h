@@ -23,6 +23,9 @@ st_mysql_sys_var* AllowUnsafeClusterVariable();
 // Uses the network, unless the cluster's settings were read in the last few seconds.
 Result<ClusterCheck> CheckCluster(const Engine& engine);
 
+// Fails unless moves are allowed.
+Status CheckClusterForMove(const Engine& engine);
+
 // For a table that is being created. Refuses an ALTER TABLE from another engine, since that ends by
 // dropping the original.
 Status CheckClusterForAlter(const Engine& engine, THD* thd);

@@ -11,9 +11,11 @@
 #include <create_options.h>
 #include <field.h>
 #include <handler.h>
+#include <item_create.h>
 #include <key.h>
 #include <myisampack.h>
 #include <partition_info.h>
+#include <ha_partition.h>
 #include <rpl_filter.h>
 #include <rpl_mi.h>
 #include <rpl_rli.h>
@@ -28,8 +30,11 @@
 #include <sql_table.h>
 #include <sql_trigger.h>
 #include <table.h>
+#include <table_cache.h>
+#include <transaction.h>
 #include <mysql.h>
 #include <mysql/plugin_audit.h>
+#include <mysql/plugin_function.h>
 
 #include "mariadb/server_versions.h"
 // IWYU pragma: end_exports

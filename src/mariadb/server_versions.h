@@ -12,6 +12,25 @@ namespace coldbase::mariadb {
 inline constexpr bool kRowsEndIn2106 = MYSQL_VERSION_ID >= 110500;
 inline bool RowsEndIn2106(const TABLE_SHARE& share) { return share.mysql_version >= 110500; }
 
+// A handler that takes its costs from another one, and adds those of scanning rows of its own.
+class CostForwardingBase : public handler {
+ public:
+  CostForwardingBase(handler* inner, TABLE_SHARE* share)
+      : handler(inner->ht, share), inner_(inner) {}
+
+  handler& inner() const { return *inner_; }
+
+ protected:
+  static constexpr double kRowsPerPage = 100;
+
+  double extra_pages() const { return static_cast<double>(extra_rows_) / kRowsPerPage; }
+  void set_extra_rows(ha_rows rows) { extra_rows_ = rows; }
+
+ private:
+  handler* const inner_;
+  ha_rows extra_rows_ = 0;
+};
+
 #if MYSQL_VERSION_ID / 100 == 1011
 
 // In 10.11 the transaction hooks take the handlerton as their first argument, and in 11.8 they do
@@ -72,6 +91,37 @@ class CostedHandler : public handler {
   static constexpr double kRowsPerRead = 100;
 };
 
+class CostForwardingHandler : public CostForwardingBase {
+ public:
+  using CostForwardingBase::CostForwardingBase;
+
+  double scan_time() override { return inner().scan_time() + extra_pages(); }
+  double read_time(uint key, uint ranges, ha_rows rows) override {
+    const double own = inner().read_time(key, ranges, rows);
+    return std::max(own, ranges + static_cast<double>(rows) / kRowsPerPage);
+  }
+  double keyread_time(uint key, uint ranges, ha_rows rows) override {
+    return inner().keyread_time(key, ranges, rows);
+  }
+  void column_bitmaps_signal() override { inner().column_bitmaps_signal(); }
+};
+
+inline void TakeRowCount(handler& to, handler& from) {
+  to.rows_read += std::exchange(from.rows_read, 0);
+}
+// In 11.8 the optimizer reads a copy of the handler's index flags. Every handler that opens the
+// table overwrites that copy, a clone's or a partition's too. This makes it anew.
+inline void RestoreIndexFlags(TABLE& /*table*/) {}
+inline void InitShareForFile(THD* thd, TABLE_SHARE& share, const char* path) {
+  init_tmp_table_share(thd, &share, "", 0, "", path);
+}
+inline bool HasName(const partition_element& partition, const char* name) {
+  return my_strcasecmp(system_charset_info, partition.partition_name, name) == 0;
+}
+inline bool IsSpatial(const KEY& key) { return (key.flags & HA_SPATIAL) != 0; }
+// Whether InnoDB reads without locks for an ALTER that copies the table while writers go on.
+inline bool InnodbAltersWithoutLocks(const THD& /*thd*/, thr_lock_type /*type*/) { return false; }
+
 #elif MYSQL_VERSION_ID / 100 == 1108
 
 template <auto kFunction>
@@ -118,6 +168,68 @@ class CostedHandler : public handler {
     };
   }
 };
+
+// The server adds the cost of each row itself, so these are only the costs of pages.
+class CostForwardingHandler : public CostForwardingBase {
+ public:
+  using CostForwardingBase::CostForwardingBase;
+
+  void set_optimizer_costs(THD* thd) override {
+    handler::set_optimizer_costs(thd);
+    inner().set_optimizer_costs(thd);
+  }
+  IO_AND_CPU_COST scan_time() override {
+    const IO_AND_CPU_COST own = (inner().*&Costs::scan_time)();
+    return {own.io + ExtraBlocks(), own.cpu + extra_pages() * costs->index_block_copy_cost};
+  }
+  IO_AND_CPU_COST key_scan_time(uint key, ha_rows rows) override {
+    return (inner().*&Costs::key_scan_time)(key, rows);
+  }
+  IO_AND_CPU_COST keyread_time(uint key, ulong ranges, ha_rows rows, ulonglong blocks) override {
+    return (inner().*&Costs::keyread_time)(key, ranges, rows, blocks);
+  }
+  IO_AND_CPU_COST rnd_pos_time(ha_rows rows) override {
+    return (inner().*&Costs::rnd_pos_time)(rows);
+  }
+  ulonglong row_blocks() override {
+    return inner().row_blocks() + static_cast<ulonglong>(ExtraBlocks());
+  }
+  ulonglong index_blocks(uint key, uint ranges, ha_rows rows) override {
+    return inner().index_blocks(key, ranges, rows);
+  }
+  void column_bitmaps_signal(bool for_update) override {
+    inner().column_bitmaps_signal(for_update);
+  }
+
+ private:
+  struct Costs : handler {
+    using handler::key_scan_time;
+    using handler::keyread_time;
+    using handler::rnd_pos_time;
+    using handler::scan_time;
+  };
+
+  double ExtraBlocks() const { return extra_pages() * stats.block_size / IO_SIZE; }
+};
+
+inline void TakeRowCount(handler& to, handler& from) {
+  to.rows_stats.read += std::exchange(from.rows_stats.read, 0);
+}
+inline void RestoreIndexFlags(TABLE& table) {
+  for (uint key = 0; key < table.s->keys; ++key)
+    table.key_info[key].index_flags = table.file->index_flags(key, 0, true);
+}
+inline void InitShareForFile(THD* thd, TABLE_SHARE& share, const char* path) {
+  init_tmp_table_share(thd, &share, "", 0, "", path, /*thread_specific=*/true);
+}
+inline bool HasName(const partition_element& partition, const char* name) {
+  return partition.partition_name.streq(Lex_cstring_strlen(name));
+}
+inline bool IsSpatial(const KEY& key) { return key.algorithm == HA_KEY_ALG_RTREE; }
+inline bool InnodbAltersWithoutLocks(const THD& thd, thr_lock_type type) {
+  return thd.lex->sql_command == SQLCOM_ALTER_TABLE && type == TL_READ &&
+         thd.tx_isolation == ISO_REPEATABLE_READ;
+}
 
 #else
 #error "Coldbase is for MariaDB 10.11 and 11.8"

@@ -12,6 +12,8 @@
 #include "db/transaction.h"
 #include "mariadb/engine.h"
 #include "mariadb/server.h"
+#include "table/tiered/cold_locks.h"
+#include "table/tiered/tier_ddl.h"
 
 namespace coldbase::mariadb {
 
@@ -101,6 +103,13 @@ class Session {
     // During a replicated RENAME, the server asks whether certain tables exist. These are the names
     // and the answers, in the order in which it asks. See sharing/replica_ddl.cc.
     std::vector<std::pair<std::string, bool>> existence;
+
+    // For DDL on a tiered table.
+    db::TierId altered_tier = 0;
+    std::shared_ptr<table::TierDdl> tier_ddl;
+    bool removes_mark = false;
+    bool copy_is_tiered = false;
+    bool copies_cold_row = false;  // The row that an ALTER is copying.
   };
   Statement& statement() {
     if (statement_.query != thd_->query_id) statement_ = {.query = thd_->query_id};
@@ -109,6 +118,17 @@ class Session {
 
   // The statement's DDL transaction, or null. mariadb/ddl/statement.h begins and ends it.
   std::shared_ptr<db::DdlTransaction>& ddl() { return ddl_; }
+  // Absent until the session first locks a cold row of a tiered table.
+  std::optional<table::TransactionLocks>& cold_locks() { return cold_locks_; }
+  // The rows that coldbase_pick has remembered for the next coldbase_move.
+  struct Picks {
+    query_id_t query = -1;
+    const TABLE_SHARE* share = nullptr;  // Only to be compared, during that statement.
+    std::string version;                 // Of the table's definition.
+    std::vector<std::string> positions;
+  };
+  Picks& picks() { return picks_; }
+
   // Reads the journal to its end, once for each statement.
   Status CatchUp();
 
@@ -136,6 +156,8 @@ class Session {
   Statement statement_;
   std::shared_ptr<db::DdlTransaction> ddl_;
   std::map<db::Database*, db::Transaction> linked_;
+  std::optional<table::TransactionLocks> cold_locks_;
+  Picks picks_;
 };
 
 }  // namespace coldbase::mariadb

@@ -125,6 +125,30 @@ MYSQL_THDVAR_BOOL(commit_to_blocks, PLUGIN_VAR_OPCMDARG,
 MYSQL_THDVAR_BOOL(row_locks, PLUGIN_VAR_OPCMDARG,
                   "Lock rows. When OFF, whole tables are locked, which makes a load faster",
                   nullptr, nullptr, 1);
+std::array<const char*, 4> tier_names{"ALL", "HOT", "COLD", nullptr};
+TYPELIB tiers{tier_names.size() - 1, "", tier_names.data(), nullptr};
+
+// A global value would hide rows from the application.
+int CheckTier(THD* thd, st_mysql_sys_var* /*variable*/, void* save, st_mysql_value* value) {
+  std::array<char, 16> buffer{};
+  int length = buffer.size();
+  const char* const name = value->val_str(value, buffer.data(), &length);
+  const int number =
+      name == nullptr ? 0
+                      : find_type(std::string(name, length).c_str(), &tiers, FIND_TYPE_NO_PREFIX);
+  *static_cast<ulong*>(save) = std::max(number, 1) - 1;
+  const auto is_global = [](set_var_base& assignment) {
+    return assignment.is_system() && static_cast<set_var&>(assignment).type == OPT_GLOBAL;
+  };
+  for (set_var_base& assignment : thd->lex->var_list) {
+    if (number > 1 && is_global(assignment)) return 1;
+  }
+  return number == 0 ? 1 : 0;
+}
+
+MYSQL_THDVAR_ENUM(tier, PLUGIN_VAR_NOCMDOPT,
+                  "Which rows of tiered tables this session's SELECT statements see", CheckTier,
+                  nullptr, 0, &tiers);
 MYSQL_THDVAR_BOOL(pushdown, PLUGIN_VAR_OPCMDARG,
                   "Filter, count and sum rows inside the engine where that gives the same answer",
                   nullptr, nullptr, 1);
@@ -156,6 +180,7 @@ st_mysql_sys_var** SystemVariables(st_mysql_sys_var* takeover, void (*on_update)
                                                             MYSQL_SYSVAR(commit_to_blocks),
                                                             MYSQL_SYSVAR(row_locks),
                                                             MYSQL_SYSVAR(pushdown),
+                                                            MYSQL_SYSVAR(tier),
                                                             AllowUnsafeClusterVariable(),
                                                             DefaultLayoutVariable(),
                                                             nullptr});
@@ -232,6 +257,8 @@ std::chrono::seconds LockWaitTimeout(THD* thd) {
 }
 
 bool CommitsToBlocks(THD* thd) { return THDVAR(thd, commit_to_blocks) != 0; }
+
+VisibleTier VisibleTierOf(THD* thd) { return static_cast<VisibleTier>(THDVAR(thd, tier)); }
 
 bool PushesDown(THD* thd) { return THDVAR(thd, pushdown) != 0; }
 

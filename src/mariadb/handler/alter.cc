@@ -1,9 +1,9 @@
 // ALTER TABLE: the changes that rewrite no rows, and the checks around those that copy the table.
 #include "mariadb/handler/handler.h"
-#include "mariadb/sharing/catalog_lookup.h"
 #include "mariadb/table/describe_alter.h"
 #include "mariadb/table/read_mode.h"
 #include "mariadb/table/refusals.h"
+#include "mariadb/table/table_name.h"
 #include "mariadb/table_options.h"
 #include "mariadb/workarounds/handler_calls.h"
 #include "table/instant_alter.h"

@@ -160,8 +160,6 @@ class Handler final : public CostedHandler {
   // Gives the reader the query's filter and aggregates, if it can use them. Call it before a scan.
   void PushDown();
   void ForgetPushdowns();
-  table::KeyImage ImageOf(uint key, const uchar* bytes, key_part_map parts) const;
-  table::KeyRange RangeOf(uint key, const key_range* low, const key_range* high) const;
 
   // writes.cc
   // Passes the status on. For a duplicate, it first notes which key the server is to name.

@@ -1,8 +1,8 @@
 // Scans, index reads and reads by position.
 #include <algorithm>
-#include <bit>
 
 #include "mariadb/handler/handler.h"
+#include "mariadb/table/key_search.h"
 #include "mariadb/workarounds/handler_calls.h"
 
 namespace coldbase::mariadb {
@@ -19,27 +19,6 @@ std::span<const my_bitmap_map> WordsOf(const MY_BITMAP& bitmap) {
 bool SameWords(std::span<const my_bitmap_map> left, std::span<const my_bitmap_map> right) {
   if (left.size() != right.size()) return false;
   return left.size() == 1 ? left[0] == right[0] : std::ranges::equal(left, right);
-}
-
-Result<Start> StartFor(ha_rkey_function find) {
-  switch (find) {
-    case HA_READ_KEY_EXACT:
-    case HA_READ_PREFIX:
-      return Start::kFirstOf;
-    case HA_READ_PREFIX_LAST:
-      return Start::kLastOf;
-    case HA_READ_KEY_OR_NEXT:
-      return Start::kAtOrAfter;
-    case HA_READ_AFTER_KEY:
-      return Start::kAfter;
-    case HA_READ_KEY_OR_PREV:
-    case HA_READ_PREFIX_LAST_OR_PREV:
-      return Start::kAtOrBefore;
-    case HA_READ_BEFORE_KEY:
-      return Start::kBefore;
-    default:
-      return Fail(ErrorCode::kUnsupported, "spatial searches are not supported");
-  }
 }
 
 }  // namespace
@@ -101,9 +80,10 @@ void Handler::PushDown() {
   }
   if (!planned->second) return;
   pushdown_ = planned->second.get();
-  handle_->reader().PushDown(&pushdown_->scan(),
-                             layout().EncodeBound(handle_->host(), index,
-                                                  RangeOf(active_index, nullptr, range_end_).high));
+  handle_->reader().PushDown(
+      &pushdown_->scan(),
+      layout().EncodeBound(handle_->host(), index,
+                           RangeOf(*table, active_index, nullptr, range_end_).high));
 }
 
 void Handler::ForgetPushdowns() {
@@ -161,7 +141,7 @@ int Handler::index_read_map(uchar* record, const uchar* key, key_part_map parts,
   return Read(reader, HA_ERR_KEY_NOT_FOUND, [&]() -> Result<bool> {
     CB_ASSIGN(const Start start, StartFor(find));
     PushDown();
-    return handle_->Seek(start, ImageOf(active_index, key, parts), record);
+    return handle_->Seek(start, ImageOf(*table, active_index, key, parts), record);
   });
 }
 
@@ -188,7 +168,7 @@ int Handler::read_range_first(const key_range* low, const key_range* high, bool 
   eq_range = false;
   increment_statistics(&SSV::ha_read_key_count);
   return FinishRangeRead(Read(handle_->reader(), HA_ERR_END_OF_FILE, [&] {
-    return handle_->unordered_search()->FindInRange(RangeOf(active_index, low, high),
+    return handle_->unordered_search()->FindInRange(RangeOf(*table, active_index, low, high),
                                                     table->record[0]);
   }));
 }
@@ -211,7 +191,7 @@ int Handler::FinishRangeRead(int error) {
 int Handler::prepare_range_scan(const key_range* low, const key_range* high) {
   if (layout().capabilities().immutable_blocks) return 0;
   return Run([&](Session& /*session*/) {
-    handle_->SetNextScanRange(RangeOf(active_index, low, high));
+    handle_->SetNextScanRange(RangeOf(*table, active_index, low, high));
     return Status();
   });
 }
@@ -220,22 +200,6 @@ int Handler::prepare_index_key_scan_map(const uchar* key, key_part_map parts) {
   const key_range low{key, 0, parts, HA_READ_KEY_EXACT};
   const key_range high{key, 0, parts, HA_READ_AFTER_KEY};
   return prepare_range_scan(&low, &high);
-}
-
-table::KeyImage Handler::ImageOf(uint key, const uchar* bytes, key_part_map parts) const {
-  if (bytes == nullptr) return {};
-  // HA_WHOLE_KEY has every bit set, and means the declared parts.
-  if (parts == HA_WHOLE_KEY) return {bytes, table->key_info[key].user_defined_key_parts};
-  return {bytes, static_cast<std::size_t>(std::countr_one(parts))};
-}
-
-table::KeyRange Handler::RangeOf(uint key, const key_range* low, const key_range* high) const {
-  const auto bound = [&](const key_range* end) -> std::optional<table::KeyBound> {
-    if (end == nullptr) return std::nullopt;
-    return table::KeyBound{ImageOf(key, end->key, end->keypart_map), end->length,
-                           end->flag == HA_READ_AFTER_KEY};
-  };
-  return {bound(low), bound(high)};
 }
 
 int Handler::rnd_pos(uchar* record, uchar* position) {

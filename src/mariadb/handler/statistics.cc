@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "mariadb/handler/handler.h"
+#include "mariadb/table/key_search.h"
 
 namespace coldbase::mariadb {
 
@@ -74,7 +75,7 @@ ha_rows Handler::records_in_range(uint key, const key_range* low, const key_rang
     CB_TRY(session.PrefetchPartitions(index));
     CB_ASSIGN(rows,
               layout().EstimateRowsInRange(location(), TransactionOf(session), handle_->host(),
-                                           index, RangeOf(key, low, high), stats.records));
+                                           index, RangeOf(*table, key, low, high), stats.records));
     return {};
   });
   // The optimizer takes an estimate of zero as proof that the range is empty.

@@ -14,6 +14,7 @@
 #include "mariadb/plugin/table_views.h"
 #include "mariadb/plugin/takeover.h"
 #include "mariadb/plugin/the_engine.h"
+#include "mariadb/plugin/tier_hooks.h"
 #include "mariadb/plugin/transaction_hooks.h"
 #include "mariadb/sharing/links.h"
 #include "mariadb/sharing/replica.h"
@@ -123,13 +124,15 @@ int Initialize(void* argument) {
   InstallTransactionHooks(hton);
   InstallDdlHooks(hton);
   InstallBackupHooks(hton);
+  hton.pre_shutdown = StopTiering;
   return 0;
 }
 
 // The server starts the HBASE_TABLES plugin after every engine, and before its own crash recovery.
-// That is the moment that CommitTransactionsInTcLog needs.
+// That is the moment that CommitTransactionsInTcLog and the hooks into InnoDB need.
 int InitializeView(void* argument) {
   if (TheEngine().recovering) CommitTransactionsInTcLog();
+  StartTiering();
   return InitializeTablesView(argument);
 }
 
@@ -138,6 +141,8 @@ void ShrinkCache() {
 }
 
 int Finalize(void* /*argument*/) {
+  StopTiering();
+  TheEngine().tiering.reset();
   TheEngine().links.reset();
   TheEngine().database.reset();
   TheEngine().pool.reset();
@@ -147,6 +152,20 @@ int Finalize(void* /*argument*/) {
 
 st_mysql_storage_engine descriptor{MYSQL_HANDLERTON_INTERFACE_VERSION};
 st_mysql_information_schema view_descriptor{MYSQL_INFORMATION_SCHEMA_INTERFACE_VERSION};
+
+// No name may begin with "hbase". The server starts functions before engines, and would take the
+// option --plugin-hbase for an abbreviation of the function's own.
+st_maria_plugin FunctionPlugin(Plugin_function* function, const char* name, const char* purpose) {
+  return {.type = MariaDB_FUNCTION_PLUGIN,
+          .info = function,
+          .name = name,
+          .author = "The Coldbase authors",
+          .descr = purpose,
+          .license = PLUGIN_LICENSE_GPL,
+          .version = 0x0001,
+          .version_info = COLDBASE_VERSION,
+          .maturity = MariaDB_PLUGIN_MATURITY_EXPERIMENTAL};
+}
 
 }  // namespace
 }  // namespace coldbase::mariadb
@@ -239,6 +258,17 @@ maria_declare_plugin(hbase) {
   nullptr,
   COLDBASE_VERSION,
   MariaDB_PLUGIN_MATURITY_EXPERIMENTAL
-} maria_declare_plugin_end;
+},
+coldbase::mariadb::FunctionPlugin(coldbase::mariadb::MarkDescriptor(), "COLDBASE_TIERED",
+                                  "Marks an InnoDB table as tiered"),
+coldbase::mariadb::FunctionPlugin(coldbase::mariadb::PickDescriptor(), "COLDBASE_PICK",
+                                  "Picks a row of a tiered table for the next move"),
+coldbase::mariadb::FunctionPlugin(coldbase::mariadb::MoveDescriptor(), "COLDBASE_MOVE",
+                                  "Moves the picked rows of a tiered table to the other tier"),
+coldbase::mariadb::FunctionPlugin(coldbase::mariadb::AdoptDescriptor(), "COLDBASE_ADOPT",
+                                  "Adds another table's rows to a tiered table's cold rows"),
+coldbase::mariadb::FunctionPlugin(coldbase::mariadb::TierStatusDescriptor(), "COLDBASE_TIER_STATUS",
+                                  "Describes the cold part of a tiered table")
+maria_declare_plugin_end;
 // clang-format on
 #pragma GCC visibility pop

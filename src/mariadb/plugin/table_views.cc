@@ -61,7 +61,7 @@ int FillForEachTable(THD* thd, const std::function<Status(const db::Table&)>& ad
   return FillFromCatalog(thd, [&](const db::Catalog& catalog) {
     Status added;
     catalog.tables.ForEach([&](db::TableId /*id*/, const auto& table) {
-      if (added && !table->dropped) added = add(*table);
+      if (added && !table->dropped && table->tier == 0) added = add(*table);
     });
     return added;
   });

@@ -92,9 +92,4 @@ bool IsDiscoverable(const std::string& name) {
                               [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
-std::string VersionOf(const TABLE_SHARE& share) {
-  const LEX_CUSTRING& version = share.tabledef_version;
-  return {version.str, version.str + version.length};
-}
-
 }  // namespace coldbase::mariadb

@@ -37,6 +37,4 @@ CatalogEntry LookUpCached(const db::Catalog& catalog, db::ServerId server, const
 
 // False for work tables, and for the tables of the server's own databases.
 bool IsDiscoverable(const std::string& name);
-std::string VersionOf(const TABLE_SHARE& share);
-
 }  // namespace coldbase::mariadb

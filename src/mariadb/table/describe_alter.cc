@@ -54,17 +54,27 @@ std::vector<std::uint32_t> OldFields(const TABLE& altered, const Alter_inplace_i
   return old_fields;
 }
 
+table::AlterRequest RequestFor(std::shared_ptr<const table::TableSpec> spec, TABLE& altered,
+                               const Alter_inplace_info& alter) {
+  return {.altered = std::move(spec),
+          .old_fields = OldFields(altered, alter),
+          .may_keep_rows = OnlyInstantChanges(altered, alter),
+          .record_with_default = [&altered](std::uint32_t field) {
+            return RecordWithDefault(*altered.field[field]);
+          }};
+}
+
 }  // namespace
 
 Result<table::AlterRequest> DescribeAlter(TABLE& altered, const Alter_inplace_info& alter) {
   CB_TRY(RefuseUnsupported(altered, *alter.create_info));
   CB_ASSIGN(auto spec, DescribeTable(altered));
-  return table::AlterRequest{.altered = std::move(spec),
-                             .old_fields = OldFields(altered, alter),
-                             .may_keep_rows = OnlyInstantChanges(altered, alter),
-                             .record_with_default = [&altered](std::uint32_t field) {
-                               return RecordWithDefault(*altered.field[field]);
-                             }};
+  return RequestFor(std::move(spec), altered, alter);
+}
+
+Result<table::AlterRequest> DescribeColdAlter(TABLE& altered, const Alter_inplace_info& alter) {
+  CB_ASSIGN(auto spec, DescribeColdPart(altered));
+  return RequestFor(std::move(spec), altered, alter);
 }
 
 }  // namespace coldbase::mariadb

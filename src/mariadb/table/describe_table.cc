@@ -128,18 +128,15 @@ table::Key DescribeKey(const KEY& key, bool primary) {
   return described;
 }
 
-}  // namespace
-
-Result<std::shared_ptr<const table::TableSpec>> DescribeTable(const TABLE& table) {
+Result<table::TableSpec> DescribeWithoutOptions(const TABLE& table) {
   const TABLE_SHARE& share = *table.s;
   table::TableSpec spec{
       .default_record = std::string(table::ViewOf(share.default_values, share.reclength)),
       .null_bytes = share.null_bytes,
-      .layout = LayoutOf(table),
-      .options = CellOptionsOf(table),
-      .has_auto_increment = table.found_next_number_field != nullptr,
       .system_versioned = table.versioned(),
       .last_timestamp_s = TIMESTAMP_MAX_VALUE};
+  if (const Field* counted = table.found_next_number_field)
+    spec.auto_increment = counted->field_index;
   for (const Field* field : std::span(table.field, share.fields)) {
     table::FieldSpec& place = spec.fields.emplace_back();
     place.offset = field->offset(table.record[0]);
@@ -148,12 +145,27 @@ Result<std::shared_ptr<const table::TableSpec>> DescribeTable(const TABLE& table
       place.null_bit = field->null_bit;
     }
     place.charset = NewServerCharset(*field->charset());
-    place.options = CellOptionsOf(*field);
     CB_ASSIGN(spec.schema.columns.emplace_back(), DescribeColumn(*field, *place.charset));
   }
   for (uint key = 0; key < share.keys; ++key) {
     spec.schema.keys.push_back(DescribeKey(table.key_info[key], key == share.primary_key));
   }
+  return spec;
+}
+
+}  // namespace
+
+Result<std::shared_ptr<const table::TableSpec>> DescribeTable(const TABLE& table) {
+  CB_ASSIGN(table::TableSpec spec, DescribeWithoutOptions(table));
+  spec.layout = LayoutOf(table);
+  spec.options = CellOptionsOf(table);
+  for (std::size_t field = 0; field < spec.fields.size(); ++field)
+    spec.fields[field].options = CellOptionsOf(*table.field[field]);
+  return std::make_shared<const table::TableSpec>(std::move(spec));
+}
+
+Result<std::shared_ptr<const table::TableSpec>> DescribeColdPart(const TABLE& table) {
+  CB_ASSIGN(table::TableSpec spec, DescribeWithoutOptions(table));
   return std::make_shared<const table::TableSpec>(std::move(spec));
 }
 

@@ -82,16 +82,24 @@ Result<std::string> EvidenceOfEncryption(THD* thd, const TABLE& table) {
   return "";
 }
 
-}  // namespace
-
-Status RefuseEncrypted(THD* thd, const TABLE& table) {
-  if (AllowsPlaintext()) return {};
-  CB_ASSIGN(const std::string evidence, EvidenceOfEncryption(thd, table));
-  if (evidence.empty()) return {};
+Failure PlaintextRefusal(const std::string& evidence) {
   return Fail(ErrorCode::kUnsupported,
               evidence +
                   ", and encryption is not supported; to store rows in the clear, set "
                   "hbase_allow_plaintext=ON");
+}
+
+}  // namespace
+
+Status RefuseEncryptedOption(const TABLE& table) {
+  if (AllowsPlaintext() || EncryptedOption(table) != "yes") return {};
+  return PlaintextRefusal("the table has ENCRYPTED=YES");
+}
+
+Status RefuseEncrypted(THD* thd, const TABLE& table) {
+  if (AllowsPlaintext()) return {};
+  CB_ASSIGN(const std::string evidence, EvidenceOfEncryption(thd, table));
+  return evidence.empty() ? Status() : PlaintextRefusal(evidence);
 }
 
 }  // namespace coldbase::mariadb

@@ -10,5 +10,7 @@ namespace coldbase::mariadb {
 // the rows of an encrypted table, or is new on a server that encrypts by default. With
 // hbase_allow_plaintext nothing is refused.
 Status RefuseEncrypted(THD* thd, const TABLE& table);
+// For a table that has rows in the store already. Only ENCRYPTED=YES is refused.
+Status RefuseEncryptedOption(const TABLE& table);
 
 }  // namespace coldbase::mariadb

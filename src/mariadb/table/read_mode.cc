@@ -37,6 +37,11 @@ bool Alters(const THD& thd) {
          command == SQLCOM_DROP_INDEX;
 }
 
+bool Rebuilds(const THD& thd) {
+  const enum_sql_command command = thd.lex->sql_command;
+  return Alters(thd) || command == SQLCOM_OPTIMIZE || command == SQLCOM_REPAIR;
+}
+
 table::ReadMode ChooseReadMode(const THD& thd, const TABLE_SHARE& share, thr_lock_type type,
                                bool pinned, bool has_snapshots) {
   const std::optional<db::LockMode> lock = RowLock(thd, type);

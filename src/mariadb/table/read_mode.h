@@ -9,6 +9,8 @@ namespace coldbase::mariadb {
 
 // Whether the statement copies or redefines its tables. The server then keeps writers out.
 bool Alters(const THD& thd);
+// The same, or it is OPTIMIZE or REPAIR, for which the server may run an ALTER of its own.
+bool Rebuilds(const THD& thd);
 
 // `pinned` is set after START TRANSACTION WITH CONSISTENT SNAPSHOT. `has_snapshots` says whether
 // the table's layout can give a snapshot.

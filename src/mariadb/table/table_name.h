@@ -4,8 +4,14 @@
 #include <string_view>
 
 #include "db/ddl/ddl_transaction.h"
+#include "mariadb/server.h"
 
 namespace coldbase::mariadb {
+
+struct SqlName {
+  std::string database;
+  std::string table;
+};
 
 // In a partition's name, this comes before the name of the subpartition.
 inline constexpr std::string_view kSubpartitionMark = "#SP#";
@@ -24,6 +30,11 @@ struct TableName {
   std::string partition;    // Empty if the path is that of a whole table.
   bool work_table = false;  // A temporary table, or a table that exists only during an ALTER.
 };
+
+// The identifier that the server gives each definition of a table.
+inline std::string VersionOf(const TABLE_SHARE& share) {
+  return {reinterpret_cast<const char*>(share.tabledef_version.str), share.tabledef_version.length};
+}
 
 // As lower_case_table_names spells it.
 std::string LowerName(std::string_view name);

@@ -15,6 +15,15 @@ void ReadSourceWithLocks(THD* thd) {
   }
 }
 
+void PlanOfflineCopy(THD* thd, HA_CREATE_INFO& altered) {
+  ReadSourceWithLocks(thd);
+  if (!kServerCopiesOnline || !thd->slave_thread) return;
+  for (Alter_info* alter : {altered.alter_info, &thd->lex->alter_info}) {
+    if (alter != nullptr && alter->requested_lock == Alter_info::ALTER_TABLE_LOCK_NONE)
+      alter->requested_lock = Alter_info::ALTER_TABLE_LOCK_DEFAULT;
+  }
+}
+
 Status KeepWritersOut(THD* thd, const TABLE& table) {
   MDL_ticket* const held = table.mdl_ticket;
   if (!kServerCopiesOnline || held == nullptr || held->get_type() != MDL_SHARED_NO_WRITE) return {};

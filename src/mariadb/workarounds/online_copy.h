@@ -6,7 +6,7 @@
 // Versions:  11.8.
 // Source:    mysql_alter_table in sql/sql_table.cc.
 // Remedy:    Restore the locks that an offline copy has.
-// Tested by: tests/sql/test_newer_server.py
+// Tested by: tests/sql/test_newer_server.py and tests/sql/tiered/test_newer_server.py
 #pragma once
 
 #include "base/result.h"
@@ -19,6 +19,10 @@ namespace coldbase::mariadb {
 // is lost. Call this whenever the server makes a handler: it acts only while an ALTER is being
 // planned.
 void ReadSourceWithLocks(THD* thd);
+
+// For a tiered table, which is never copied online. Besides the above, this makes a replica drop
+// LOCK=NONE, since it must follow a primary that has copied a plain table in that way.
+void PlanOfflineCopy(THD* thd, HA_CREATE_INFO& altered);
 
 // For a move out of the engine, as the server locks the table. The server asks only the new engine,
 // and then weakens its metadata lock. The copy reads the newest rows, so it would get the changes

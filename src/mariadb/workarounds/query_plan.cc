@@ -70,6 +70,22 @@ std::optional<ScanPlan> ReadScanPlan(const TABLE& table) {
   return plan;
 }
 
+Item* WhereOnTable(const TABLE& table) {
+  LEX& lex = *table.in_use->lex;
+  if (table.maybe_null != 0) return nullptr;
+  if (const JOIN_TAB* step = table.reginfo.join_tab) {
+    const bool planned = step->join != nullptr && step->table == &table &&
+                         step->join->optimization_state == JOIN::OPTIMIZATION_DONE;
+    return planned && !NoticesEachRow(lex, *step->join->select_lex) ? step->join->conds : nullptr;
+  }
+  const bool changes_one_table =
+      lex.sql_command == SQLCOM_UPDATE || lex.sql_command == SQLCOM_DELETE;
+  if (!changes_one_table || table.pos_in_table_list != lex.query_tables) return nullptr;
+  const SELECT_LEX& select = *lex.first_select_lex();
+  const bool usable = select.where != nullptr && select.where->fixed();
+  return usable && !NoticesEachRow(lex, select) ? select.where : nullptr;
+}
+
 void SetNextCount(Item_sum& count, longlong rows) {
   static_cast<Item_sum_count&>(count).direct_add(rows);
 }

@@ -30,6 +30,10 @@ struct ScanPlan {
 // statement that cannot tell whether rows which it does not want were left out.
 std::optional<ScanPlan> ReadScanPlan(const TABLE& table);
 
+// Returns a condition that every row of the table must pass to matter to the statement, or null.
+// Only those of its AND parts that compare this table's columns with constants may be used.
+Item* WhereOnTable(const TABLE& table);
+
 // These say what the next row that the server gets adds to a COUNT or a SUM, in place of that row's
 // own value. A null `sum` adds nothing.
 void SetNextCount(Item_sum& count, longlong rows);

@@ -1,0 +1,48 @@
+#include "mariadb/tiered/record_converter.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace coldbase::mariadb {
+
+void SetDefaults(TABLE& table) {
+  restore_record(&table, s->default_values);
+  table.reset_default_fields();
+  if (table.default_field != nullptr) table.update_default_fields(true);
+}
+
+RecordConverter::RecordConverter(TABLE& from, TABLE& to, const table::AlterRequest& request)
+    : from_(from), to_(to), copies_(to.s->fields) {
+  std::size_t count = 0;
+  for (std::uint32_t field = 0; field < to.s->fields; ++field) {
+    const std::uint32_t old = request.old_fields[field];
+    if (old == table::kNoColumn || !to.field[field]->stored_in_db()) continue;
+    copies_[count++].set(to.field[field], from.field[old], false);
+    if (from.field[old]->maybe_null() && !to.field[field]->maybe_null())
+      losing_nulls_.push_back(from.field[old]);
+  }
+  used_ = std::span(copies_).first(count);
+}
+
+// Outside strict mode, InnoDB puts the column's old default in the place of a NULL.
+void RecordConverter::ReplaceNulls() {
+  const my_ptrdiff_t to_default = from_.s->default_values - from_.record[0];
+  for (Field* const field : losing_nulls_) {
+    if (!field->is_null() || field->is_null(to_default)) continue;
+    std::copy_n(field->ptr + to_default, field->pack_length(), field->ptr);
+    field->set_notnull();
+  }
+}
+
+Result<const uchar*> RecordConverter::operator()(const uchar* record) {
+  THD* const thd = from_.in_use;
+  if (!std::exchange(has_defaults_, true)) SetDefaults(to_);
+  std::copy_n(record, from_.s->reclength, from_.record[0]);
+  if (!thd->is_strict_mode()) ReplaceNulls();
+  const Abort_on_warning_instant_set strict(thd, thd->is_strict_mode());
+  for (Copy_field& copy : used_) copy.do_copy(&copy);
+  if (thd->is_error()) return Fail(ErrorCode::kRefused, "a cold row does not fit the new table");
+  return to_.record[0];
+}
+
+}  // namespace coldbase::mariadb
