@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "admin/staging.h"
 #include "base/crash_point.h"
@@ -21,7 +22,8 @@ constexpr int kMaxTries = 5;
 constexpr std::size_t kEntryBytes = 6 << 20;
 constexpr std::chrono::seconds kRenewalInterval(30);
 
-// The names of the SQL tables to copy. A table that is still being created is not among them.
+// The names of the SQL tables and the tiered tables to copy. A table that is still being created is
+// not among them.
 Result<std::set<std::string>> Choose(const db::Catalog& catalog,
                                      const std::vector<std::string>& patterns) {
   std::set<std::string> all;
@@ -33,6 +35,7 @@ Result<std::set<std::string>> Choose(const db::Catalog& catalog,
   catalog.ddl_locks.ForEach([&](const std::string& name, const db::DdlLock& lock) {
     if (lock.blocks_reads) all.insert(name);
   });
+  for (const ColdPart& part : ColdPartsIn(catalog)) all.insert(part.name());
   if (patterns.empty()) return all;
   std::set<std::string> chosen;
   for (const std::string& pattern : patterns) {
@@ -53,6 +56,12 @@ struct Selection {
   db::Snapshot state;
   std::set<std::string> names;
   std::vector<std::string> left_out;  // As in CopyReport.
+  // A name may stand for several cold parts, if a table was dropped, and for a SQL table too.
+  std::vector<ColdPart> cold_parts;
+
+  void LeaveOut(const std::string& name, const Error& error) {
+    left_out.push_back(fmt::format("{}: {}", Shown(name), error.message));
+  }
 
   // Runs `use` for each name. A table for which that gives an error that `is_bad` is left out.
   template <typename Use, typename IsBad>
@@ -61,7 +70,7 @@ struct Selection {
       Status status = use(name);
       if (status) continue;
       if (!is_bad(status)) return status;
-      left_out.push_back(fmt::format("{}: {}", Shown(name), status.error().message));
+      LeaveOut(name, status.error());
       names.erase(name);
     }
     return {};
@@ -79,7 +88,12 @@ Result<Selection> Select(db::Database& source, const CopyRequest& request) {
                                                 {.timeout = request.from.timeout}));
     }
     if (state != chosen_in) continue;
-    Selection selection{state, std::move(names)};
+    Selection selection{state, names};
+    for (ColdPart& part : ColdPartsIn(*state)) {
+      if (!names.contains(part.name())) continue;
+      if (state->FindSqlTable(part.name()) == nullptr) selection.names.erase(part.name());
+      selection.cold_parts.push_back(std::move(part));
+    }
     const auto check_whole = [&](const std::string& name) -> Status {
       CB_TRY(PartsOf(*state, name));
       return {};
@@ -98,6 +112,15 @@ Status CheckFree(const db::Catalog& target, const std::string& name) {
                           Shown(name)));
 }
 
+// A server finds a generation by its id, so the copy keeps that.
+Status CheckFree(const db::Catalog& target, const db::Table& generation) {
+  if (target.Find(generation.id) == nullptr) return {};
+  return Fail(ErrorCode::kAlreadyExists,
+              fmt::format("the target already has cold rows of the tiered table {}; name a new "
+                          "target, or choose the other tables with --table",
+                          Shown(generation.name)));
+}
+
 // The table's definition, with the HBase table that it is to have in the target.
 Result<db::TableDefinition> DefinitionInTarget(const db::Table& table, const db::Database& target) {
   db::TableDefinition definition = *table.definition;
@@ -109,6 +132,21 @@ Result<db::TableDefinition> DefinitionInTarget(const db::Table& table, const db:
   if (!free) return WithContext(Shown(table.name), free.error());
   definition.base = table::EncodeDesign(design);
   return definition;
+}
+
+std::vector<const db::Run*> RunsIn(const db::Operations& operations) {
+  std::vector<const db::Run*> found;
+  const auto add = [&](const std::vector<db::Run>& runs) {
+    for (const db::Run& run : runs) found.push_back(&run);
+  };
+  for (const db::Operation& operation : operations) {
+    if (const auto* write = std::get_if<db::WriteRows>(&operation)) {
+      for (const db::IndexChanges& changes : write->indexes) add(changes.runs);
+    }
+    if (const auto* create = std::get_if<db::CreateGeneration>(&operation))
+      std::ranges::for_each(create->indexes, add);
+  }
+  return found;
 }
 
 class Copier {
@@ -129,19 +167,23 @@ class Copier {
     const auto stage = [&](const std::string& name) -> Status {
       CB_TRY(CheckFree(*target_.database().Current(), name));
       CB_ASSIGN(db::Operations operations, StageTable(*selection.state, name));
-      format::RecordWriter stored;
-      stored.Put(operations);
-      if (groups_.back().bytes > 0 && groups_.back().bytes + stored.bytes().size() > kEntryBytes)
-        groups_.emplace_back();
-      Group& group = groups_.back();
-      group.bytes += stored.bytes().size();
-      group.names.push_back(name);
-      std::ranges::move(operations, std::back_inserter(group.operations));
+      AddToGroup(std::move(operations)).names.push_back(name);
       return {};
     };
-    return selection.KeepGoodTables(stage, [last_try](const Status& status) {
+    const auto is_damage = [last_try](const Status& status) {
       return status.Is(ErrorCode::kCorrupt) || (last_try && status.Is(ErrorCode::kMissing));
-    });
+    };
+    CB_TRY(selection.KeepGoodTables(stage, is_damage));
+    for (ColdPart& part : std::exchange(selection.cold_parts, {})) {
+      Status staged = StageColdPart(part);
+      if (staged) {
+        selection.cold_parts.push_back(std::move(part));
+        continue;
+      }
+      if (!is_damage(staged)) return staged;
+      selection.LeaveOut(part.name(), staged.error());
+    }
+    return {};
   }
 
   Status Publish(const db::Catalog& source) {
@@ -156,6 +198,7 @@ class Copier {
       };
       CB_TRY(target_.database().journal().Submit({publish},
                                                  target_.database().settings().NewDeadline()));
+      for (const db::Run* run : RunsIn(group.operations)) published_runs_.insert(run->id);
     }
     return {};
   }
@@ -179,13 +222,37 @@ class Copier {
     std::size_t bytes = 0;
   };
 
-  static Status CheckAllReserved(const db::Catalog& catalog, const db::Operations& operations) {
-    for (const db::Operation& operation : operations) {
-      const auto* write = std::get_if<db::WriteRows>(&operation);
-      if (write == nullptr) continue;
-      for (const db::IndexChanges& changes : write->indexes) {
-        for (const db::Run& run : changes.runs) CB_TRY(db::CheckReserved(catalog, run));
-      }
+  Group& AddToGroup(db::Operations operations) {
+    format::RecordWriter stored;
+    stored.Put(operations);
+    if (groups_.back().bytes > 0 && groups_.back().bytes + stored.bytes().size() > kEntryBytes)
+      groups_.emplace_back();
+    Group& group = groups_.back();
+    group.bytes += stored.bytes().size();
+    std::ranges::move(operations, std::back_inserter(group.operations));
+    return group;
+  }
+
+  Status StageColdPart(const ColdPart& part) {
+    db::Operations operations;
+    for (const db::Table* generation : part.generations) {
+      CB_TRY(CheckFree(*target_.database().Current(), *generation));
+      CB_ASSIGN(db::WriteRows write, staging_.Stage(*generation));
+      db::CreateGeneration create{generation->id,          generation->tier, generation->name,
+                                  *generation->definition, generation->rows, {},
+                                  /*copied=*/true};
+      for (db::IndexChanges& changes : write.indexes)
+        create.indexes.push_back(std::move(changes.runs));
+      operations.emplace_back(std::move(create));
+    }
+    for (db::Operation& operation : operations) AddToGroup({std::move(operation)});
+    return {};
+  }
+
+  // Generations share runs, so an earlier entry may have published some.
+  Status CheckAllReserved(const db::Catalog& catalog, const db::Operations& operations) const {
+    for (const db::Run* run : RunsIn(operations)) {
+      if (!published_runs_.contains(run->id)) CB_TRY(db::CheckReserved(catalog, *run));
     }
     return {};
   }
@@ -218,6 +285,7 @@ class Copier {
   Access& target_;
   Staging staging_;
   std::vector<Group> groups_;
+  std::set<db::RunId> published_runs_;
   std::vector<db::TableId> cell_tables_;
   Deadline next_renewal_ = Deadline::After(kRenewalInterval);
 };
@@ -229,6 +297,7 @@ Result<CopyReport> Report(const Selection& selection) {
     if (report.tables.back().kind == "EXTERNAL")
       report.notes.push_back(Shown(name) + " is EXTERNAL, so its HBase table is not copied");
   }
+  for (const ColdPart& part : selection.cold_parts) report.tables.push_back(Summarize(part));
   if (const std::size_t prepared = selection.state->prepared.size(); prepared > 0) {
     report.notes.push_back(fmt::format(
         "transactions that were prepared and not yet committed are left out: {}", prepared));
@@ -242,6 +311,10 @@ Status CheckTarget(const Address& to, const Selection& selection) {
   if (!target) return Fail(target.error());
   for (const std::string& name : selection.names) {
     CB_TRY(CheckFree(*(*target)->database().Current(), name));
+  }
+  for (const ColdPart& part : selection.cold_parts) {
+    for (const db::Table* generation : part.generations)
+      CB_TRY(CheckFree(*(*target)->database().Current(), *generation));
   }
   return {};
 }

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <tuple>
 
 #include "db/index/statistics.h"
@@ -72,11 +74,43 @@ Result<SqlTable> Summarize(const db::Catalog& catalog, const std::string& base) 
   return table;
 }
 
+std::vector<ColdPart> ColdPartsIn(const db::Catalog& catalog) {
+  std::map<db::TierId, ColdPart> by_tier;
+  catalog.tables.ForEach([&](db::TableId /*id*/, const auto& table) {
+    if (table->tier != 0) by_tier[table->tier].generations.push_back(table.get());
+  });
+  std::vector<ColdPart> parts;
+  for (auto& [tier, part] : by_tier) {
+    // A copy makes many in one entry.
+    std::ranges::sort(part.generations, {}, [](const db::Table* generation) {
+      return std::pair(generation->defined_at, generation->rows);
+    });
+    parts.push_back(std::move(part));
+  }
+  return parts;
+}
+
+SqlTable Summarize(const ColdPart& part) {
+  SqlTable table{
+      .stored_name = part.name(), .kind = "TIERED", .rows = part.generations.back()->rows};
+  std::set<db::RunId> counted;
+  for (const db::Table* generation : part.generations) {
+    for (const db::Layers& layers : generation->indexes) {
+      for (const db::Layer& layer : layers) {
+        if (layer.run && counted.insert(layer.run->id).second)
+          table.bytes += layer.run->stored_bytes;
+      }
+    }
+  }
+  return table;
+}
+
 Inventory TakeInventory(const db::Catalog& catalog) {
   Inventory inventory{.holdings = HoldingsIn(catalog)};
   catalog.sql_tables.ForEach([&](const std::string& name, const auto& table) {
     if (table->definition) inventory.tables.push_back(Summarize(catalog, name).value());
   });
+  for (const ColdPart& part : ColdPartsIn(catalog)) inventory.tables.push_back(Summarize(part));
   std::ranges::sort(inventory.tables, {}, &SqlTable::stored_name);
   return inventory;
 }

@@ -11,7 +11,7 @@ namespace coldbase::admin {
 
 struct SqlTable {
   std::string stored_name;
-  std::string kind;  // PACKED, CELLS, EXTERNAL or LINK.
+  std::string kind;  // PACKED, CELLS, EXTERNAL, LINK or TIERED.
   std::size_t partitions = 0;
   std::uint64_t rows = 0;
   std::uint64_t bytes = 0;
@@ -34,6 +34,17 @@ struct Inventory {
 // The stored tables of a SQL table, in the order of its partitions. Fails if it has no definition.
 Result<std::vector<const db::Table*>> PartsOf(const db::Catalog& catalog, const std::string& base);
 Result<SqlTable> Summarize(const db::Catalog& catalog, const std::string& base);
+// The generations of one tiered table, oldest first. The store does not know which of them is
+// current, nor whether the table has been renamed or dropped since the last was made.
+struct ColdPart {
+  std::vector<const db::Table*> generations;
+
+  const std::string& name() const { return generations.back()->name; }
+};
+std::vector<ColdPart> ColdPartsIn(const db::Catalog& catalog);
+// The rows are those of the last generation, and the bytes those of all.
+SqlTable Summarize(const ColdPart& part);
+
 Inventory TakeInventory(const db::Catalog& catalog);
 
 }  // namespace coldbase::admin

@@ -57,7 +57,7 @@ std::string StoreText(const std::vector<SqlTable>& tables) {
   if (tables.empty()) return "The store has no tables.\n";
   std::vector<Cells> lines{{"TABLE", "KIND", "PARTITIONS", "ROWS", "SIZE"}};
   for (const SqlTable& table : tables) {
-    const bool packed = table.kind == "PACKED";
+    const bool packed = table.kind == "PACKED" || table.kind == "TIERED";
     lines.push_back({admin::Shown(table.stored_name), table.kind,
                      table.partitions == 0 ? "" : std::to_string(table.partitions),
                      packed ? std::to_string(table.rows) : "",
