@@ -26,6 +26,8 @@ inline constexpr int kExitFailed = 1;
 inline constexpr int kExitUsage = 2;
 
 enum class Command : std::uint8_t {
+  kTier,
+  kUntier,
   kRotate,
   kArchive,
   kRestore,
@@ -86,6 +88,7 @@ struct Flags {
   tiering::ColdDesign cold;
   std::vector<tiering::ColdValue> cold_values;
   std::string time_column;
+  std::optional<tiering::TimeUnit> time_unit;
   tiering::PageRequest page;
   HBaseFlags hbase;
   StoreFlags store;

@@ -90,7 +90,10 @@ std::string AsJson(const std::vector<tiering::Finding>& findings) {
 std::string AsJson(const std::vector<tiering::Suggestion>& suggestions) {
   const auto table = [](const tiering::Suggestion& one) {
     if (!one.obstacle.empty()) return Json{{"name", one.name}, {"error", one.obstacle}};
-    return Json{{"name", one.name}, {"keep_hot", one.keep_hot}, {"ahead", one.ahead}};
+    return Json{{"name", one.name},
+                {"keep_hot", one.keep_hot},
+                {"ahead", one.ahead},
+                {"tiered", one.tiered}};
   };
   return Dump({{"ok", true}, {"tables", Array(suggestions, table)}});
 }

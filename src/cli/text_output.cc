@@ -136,7 +136,7 @@ std::string AsMetrics(const std::vector<TableStatus>& tables) {
   gauge("cold_bytes", "Size in cold storage.", &TableStatus::cold_bytes);
   gauge("saved_bytes", "What the cold rows took when hot, less what they take now.",
         &TableStatus::saved_bytes);
-  gauge("waiting_rows", "Hot rows that meet the policy's condition.", &TableStatus::waiting_rows);
+  gauge("waiting_rows", "Hot rows that the next rotation will move.", &TableStatus::waiting_rows);
   gauge("holds", "Restores that have not been released.",
         [](auto& table) { return table.holds.size(); });
   return text;

@@ -18,6 +18,7 @@
 #include "tiering/servers/visibility.h"
 #include "tiering/store_takeover.h"
 #include "tiering/takeover.h"
+#include "tiering/tier.h"
 #include "tiering/verify.h"
 
 namespace coldbase::cli {
@@ -44,11 +45,13 @@ Result<Tables> ChooseTables(const Flags& flags, const Policy& policy) {
 }
 
 // Builds the policy for `coldbase archive`. The condition comes from the flags. The policy file
-// supplies only the time column and the design of the cold table, and flags override both.
+// supplies only `tiered`, the time column and the design of the cold table, and flags override
+// the last two.
 TablePolicy ForArchive(const Flags& flags, const TablePolicy& listed) {
   TablePolicy table{.name = listed.name,
                     .where = flags.selection.condition,
                     .time_column = listed.time_column,
+                    .tiered = listed.tiered,
                     .cold = listed.cold};
   if (!flags.time_column.empty()) table.time_column = flags.time_column;
   if (!flags.cold.key.empty()) table.cold.key = flags.cold.key;
@@ -59,6 +62,10 @@ TablePolicy ForArchive(const Flags& flags, const TablePolicy& listed) {
 
 Status RunOnTable(Servers& servers, const Flags& flags, const TablePolicy& table) {
   switch (flags.command) {
+    case Command::kTier:
+      return TierTable(servers, table.name);
+    case Command::kUntier:
+      return UntierTable(servers, table.name);
     case Command::kArchive:
       return Rotate(servers, ForArchive(flags, table));
     case Command::kRestore:
@@ -184,6 +191,14 @@ Status GatherColumnAnswers(Flags& flags, const Policy& policy) {
   return {};
 }
 
+void GatherTimeUnits(Flags& flags, const Policy& policy) {
+  for (const TablePolicy& table : policy.tables) {
+    if (table.time_unit) flags.servers.time_units.emplace_back(table.name, *table.time_unit);
+  }
+  if (flags.time_unit)
+    flags.servers.time_units.emplace_back(flags.tables.front(), *flags.time_unit);
+}
+
 Status ApplyHistorySetting(Flags& flags, const Policy& policy) {
   if (policy.tables.empty() || !policy.tables.front().on_replica) return {};
   flags.servers.cold_is_replica = true;
@@ -208,6 +223,7 @@ Result<bool> RunTiering(Flags& flags, Console& console) {
     flags.servers.cold = {.defaults_file = policy.cold_defaults_file};
   CB_TRY(ApplyHistorySetting(flags, policy));
   CB_TRY(GatherColumnAnswers(flags, policy));
+  GatherTimeUnits(flags, policy);
   if (flags.command == Command::kDoctor)
     return ShowFindings(flags, Diagnose(flags.servers, policy));
   CB_ASSIGN(Tables tables, ChooseTables(flags, policy));

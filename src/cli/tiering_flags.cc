@@ -13,6 +13,7 @@ namespace coldbase::cli {
 namespace {
 
 constexpr std::size_t kMaxPageRows = 1000;
+constexpr std::uint64_t kMaxBatchRows = 1'000'000;
 constexpr const char* kSafety = "Safety";
 
 CLI::Validator NotEmpty() {
@@ -23,6 +24,22 @@ void AddTime(CLI::App& app, const std::string& name, std::optional<tiering::Time
              const std::string& help) {
   Add(app, name, "TIME", help,
       [name, &time](const std::string& text) { time = OrThrow(name, tiering::ParseTime(text)); });
+}
+
+void AddTimeUnit(CLI::App& app, Flags& flags) {
+  Add(app, "--time-unit", "UNIT", "What an integer time column holds, such as seconds or YYYYMMDD",
+      [&flags](const std::string& text) {
+        flags.time_unit = OrThrow("--time-unit", tiering::TimeUnit::Parse(text));
+      });
+}
+
+void AddBatchRows(CLI::App& app, Flags& flags) {
+  app.add_option("--batch-rows", flags.servers.limits.batch_rows,
+                 "Rows of a tiered table that move in one transaction")
+      ->check(CLI::Range(std::uint64_t{1}, kMaxBatchRows).description(""))
+      ->type_name("N")
+      ->capture_default_str()
+      ->group(kSafety);
 }
 
 void AddConnection(CLI::App& app, Flags& flags, const std::string& group) {
@@ -135,6 +152,23 @@ CLI::Option* AddWhere(CLI::App& app, Flags& flags, const char* help) {
       ->check(NotEmpty());
 }
 
+void AddTier(CLI::App& parent, Flags& flags) {
+  CLI::App& tier =
+      AddTieringCommand(parent, flags, Command::kTier, "tier",
+                        "Let a table keep its old rows in cold storage, under its one name");
+  AddTables(tier, flags, false);
+  tier.add_flag(
+      "--convert-everywhere", flags.servers.converts_everywhere,
+      "Confirm that the primary and each replica convert the cold table at the same point");
+  AddSafety(tier, flags);
+
+  CLI::App& untier = AddTieringCommand(parent, flags, Command::kUntier, "untier",
+                                       "Bring every row of a tiered table back to InnoDB");
+  AddTables(untier, flags, false);
+  AddSafety(untier, flags);
+  AddBatchRows(untier, flags);
+}
+
 void AddRotate(CLI::App& parent, Flags& flags) {
   CLI::App& rotate = AddTieringCommand(parent, flags, Command::kRotate, "rotate",
                                        "Add partitions, and move old ones to cold storage");
@@ -145,6 +179,7 @@ void AddRotate(CLI::App& parent, Flags& flags) {
           "Agree to remove the rows from before this day, however many there are");
   AddColumnAnswers(rotate, flags);
   AddSafety(rotate, flags);
+  AddBatchRows(rotate, flags);
 }
 
 void AddArchive(CLI::App& parent, Flags& flags) {
@@ -171,6 +206,7 @@ void AddArchive(CLI::App& parent, Flags& flags) {
       ->type_name("SQL");
   archive.add_option("--time-column", flags.time_column, "The column that gives a row's age")
       ->type_name("COLUMN");
+  AddTimeUnit(archive, flags);
   Add(archive, "--history", "replica", "Only remove the rows, once the history replica has them",
       [&flags](const std::string& /*place*/) { flags.servers.cold_is_replica = true; })
       ->check(CLI::IsMember({"replica"}, CLI::ignore_case).description(""))
@@ -178,6 +214,7 @@ void AddArchive(CLI::App& parent, Flags& flags) {
   AddTime(archive, "--now", flags.servers.now, "The value of NOW() in the condition");
   AddColumnAnswers(archive, flags);
   AddSafety(archive, flags);
+  AddBatchRows(archive, flags);
 }
 
 void AddRestore(CLI::App& parent, Flags& flags) {
@@ -195,6 +232,7 @@ void AddRestore(CLI::App& parent, Flags& flags) {
         ->excludes(where);
     if (app->get_name() == "restore") AddColumnAnswers(*app, flags);
     AddSafety(*app, flags);
+    if (app->get_name() == "restore") AddBatchRows(*app, flags);
   }
 }
 
@@ -242,11 +280,12 @@ void AddPage(CLI::App& parent, Flags& flags) {
   page.add_option("--time-column", flags.time_column,
                   "The column to order by, if it cannot be inferred from the table")
       ->type_name("COLUMN");
+  AddTimeUnit(page, flags);
 }
 
 void AddVerify(CLI::App& parent, Flags& flags) {
   CLI::App& verify = AddTieringCommand(parent, flags, Command::kVerify, "verify",
-                                       "Compare the cold rows with the ledger");
+                                       "Compare the cold rows with their checksums");
   AddTables(verify, flags, true);
   verify.add_flag("--accept", flags.accept, "Make the ledger agree with the cold rows");
   AddSafety(verify, flags);
@@ -303,6 +342,7 @@ void AddHistory(CLI::App& parent, Flags& flags) {
 void AddTieringCommands(CLI::App& app, Flags& flags) {
   // The connection flags are also accepted before the name of the command.
   AddConnection(app, flags, "");
+  AddTier(app, flags);
   AddRotate(app, flags);
   AddArchive(app, flags);
   AddRestore(app, flags);

@@ -110,12 +110,8 @@ Result<std::vector<Index>> ReadIndexes(Connection& server, const TableName& name
 // the value 0, or under LIST COLUMNS as MAXVALUE. Only the table's definition tells which it is.
 Status MarkDefaultPartition(Connection& server, const TableName& name,
                             std::vector<Partition>& partitions) {
-  CB_ASSIGN(const auto shown,
-            server.Query("SET STATEMENT sql_mode = '', sql_quote_show_create = 1 FOR SHOW CREATE "
-                         "TABLE " +
-                         name.Quoted()));
   // Each partition starts a line, and line breaks within comments and values are escaped.
-  const std::string definition = shown.at(0).Text(1);
+  CB_ASSIGN(const std::string definition, DefinitionOf(server, name));
   for (Partition& partition : partitions) {
     if (partition.description != "0" && !Contains(partition.description, "MAXVALUE")) continue;
     const std::string clause = fmt::format("PARTITION {} DEFAULT", QuoteName(partition.name));
@@ -175,6 +171,14 @@ Result<bool> Exists(Connection& server, const TableName& name) {
 Result<std::string> EngineOf(Connection& server, const TableName& name) {
   CB_ASSIGN(const auto records, LookUp(server, "engine", "tables", name));
   return records.empty() ? "" : records.front().Text(0);
+}
+
+Result<std::string> DefinitionOf(Connection& server, const TableName& name) {
+  CB_ASSIGN(const auto shown,
+            server.Query("SET STATEMENT sql_mode = '', sql_quote_show_create = 1 FOR SHOW CREATE "
+                         "TABLE " +
+                         name.Quoted()));
+  return shown.at(0).Text(1);
 }
 
 Result<Table> Describe(Connection& server, const TableName& name) {

@@ -88,6 +88,9 @@ Result<bool> Exists(Connection& server, const TableName& name);
 // Empty if there is no such table.
 Result<std::string> EngineOf(Connection& server, const TableName& name);
 
+// The text of SHOW CREATE TABLE, with names in backticks whatever the session's settings are. Only
+// for MariaDB.
+Result<std::string> DefinitionOf(Connection& server, const TableName& name);
 // Refuses anything but a plain table, all of whose columns the account can read.
 Result<Table> Describe(Connection& server, const TableName& name);
 

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "tiering/dry_run.h"
+#include "tiering/due.h"
 #include "tiering/health.h"
 #include "tiering/history_check.h"
 #include "tiering/servers/cluster_check.h"
@@ -78,9 +79,17 @@ class Doctor {
            hot.Text("SELECT CONCAT(VERSION(), ', as ', CURRENT_USER())").value_or(""));
     std::set<std::string> databases;
     for (const TablePolicy& table : policy.tables) databases.insert(table.name.database);
+    const auto is_tiered = [&](const TablePolicy& table) {
+      return FitToTable(**servers, table).value_or(table).tiered;
+    };
+    const std::size_t tiered = std::ranges::count_if(policy.tables, is_tiered);
+    const bool all_tiered = tiered > 0 && tiered == policy.tables.size();
     CheckGrants(hot, databases, "privileges");
-    Report("replication", (*servers)->CheckReadyToMove({}),
-           "the server takes writes, and its replicas can follow");
+    if (tiered > 0) CheckGrantsForTiers(hot);
+    if (!all_tiered) {
+      Report("replication", (*servers)->CheckReadyToMove({}),
+             "the server takes writes, and its replicas can follow");
+    }
     if ((*servers)->options().cold_is_replica) {
       std::ranges::move(CheckHistoryReplica(**servers), std::back_inserter(findings_));
       // Rotation needs privileges only on the policy's databases, so this is no failure.
@@ -89,7 +98,9 @@ class Doctor {
       if (const auto replica = (*servers)->Cold()) findings_.push_back(ExamineCluster(**replica));
       Report("backup", {}, kBackupWarning);
     } else {
-      CheckCold(**servers, databases);
+      // Tiering is local, so it works on a replica too.
+      CheckCold(*(all_tiered ? (*servers)->Local().value_or(servers->get()) : servers->get()),
+                databases);
     }
     for (const TablePolicy& table : policy.tables) {
       const Result<int> steps = dry_run_.Plan(**servers, table);
@@ -117,6 +128,15 @@ class Doctor {
       Report(check, CheckPrivileges(server, database, kDatabasePrivileges),
              "all that is needed on " + database);
     }
+  }
+
+  void CheckGrantsForTiers(sql::Connection& server) {
+    std::vector<std::string> needed;
+    if (server.Number("SELECT @@log_bin") == 1) needed.emplace_back("BINLOG ADMIN");
+    if (server.Number("SELECT @@read_only") == 1) needed.emplace_back("READ_ONLY ADMIN");
+    if (needed.empty()) return;
+    const std::string list = Join(needed, ", ");
+    Report("privileges", CheckPrivileges(server, "", list), list + ", for tiered tables");
   }
 
   void CheckCold(Servers& servers, const std::set<std::string>& databases) {

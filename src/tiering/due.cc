@@ -5,12 +5,10 @@
 #include <algorithm>
 
 #include "tiering/moves/row_filter.h"
+#include "tiering/servers/tier_status.h"
 
 namespace coldbase::tiering {
 namespace {
-
-constexpr int kPeriodsAhead = 3;
-constexpr int kEarliestPlausibleYear = 1980;
 
 Result<bool> IsHeld(ArchivedTable& archived, const Partitions& partitions,
                     std::span<const LedgerEntry> holds, const Period& period) {
@@ -35,17 +33,27 @@ Result<bool> IsHeld(ArchivedTable& archived, const Partitions& partitions,
 
 }  // namespace
 
-Result<std::vector<Period>> MissingPeriods(const Scheme& scheme, const TablePolicy& policy,
-                                           Time now) {
-  CB_ASSIGN(const Span length, scheme.length());
-  CB_ASSIGN(auto missing,
-            scheme.Missing(scheme.FromCivil(now),
-                           scheme.FromCivil(now, policy.ahead.value_or(length * kPeriodsAhead))));
-  if (!scheme.catch_all()) {
-    const Time cutoff = scheme.FromCivil(now, *policy.keep_hot * -1);
-    std::erase_if(missing, [&](const Period& period) { return period.end <= cutoff; });
+Result<TablePolicy> FitToTable(Servers& servers, TablePolicy policy) {
+  if (policy.names_periods) return policy;
+  if (!policy.tiered) {
+    CB_ASSIGN(policy.tiered, IsTiered(servers.hot(), policy.name));
   }
-  return missing;
+  if (!policy.where.empty() || policy.time_column.empty()) return policy;
+  CB_ASSIGN(const sql::Table table, sql::Describe(servers.hot(), policy.name));
+  CB_ASSIGN(const sql::Column* column, table.Require(policy.time_column));
+  CB_ASSIGN(const sql::Partitioning found, sql::PartitioningOf(servers.hot(), policy.name));
+  if (!found.method.starts_with("RANGE") && !found.method.starts_with("LIST")) {
+    if (policy.ahead || policy.period)
+      return Refuse("the table has no partitions by time; leave out `ahead` and `period`");
+    policy.where = kAnyRow;
+    return policy;
+  }
+  CB_ASSIGN(const Partitions partitions, Partitions::Of(servers, table, policy.period));
+  if (partitions.scheme.scale().column() == column->name) return policy;
+  return Refuse(
+      fmt::format("the table is partitioned by {}; leave out `time_column`, or give `where` to "
+                  "move single rows",
+                  sql::QuoteName(partitions.scheme.scale().column())));
 }
 
 Result<DuePartitions> DuePartitions::Of(ArchivedTable& archived, const Partitions& partitions,
@@ -70,39 +78,25 @@ Result<std::string> DueRowsCondition(ArchivedTable& archived, const TablePolicy&
   if (!policy.keep_hot) return policy.where;
   CB_ASSIGN(const std::string where, CheckCondition(archived.servers().reader(),
                                                     archived.names().hot.Quoted(), policy.where));
-  CB_ASSIGN(const sql::Column* column, archived.hot().Require(policy.time_column));
-  Time cutoff = Add(archived.servers().now(), *policy.keep_hot * -1);
-  if (column->base_type == "date") cutoff = StartOfDay(cutoff);
-  CB_ASSIGN(const TimeKey time_key, TimeKeyAt(archived, *column, cutoff));
-  return fmt::format("{} AND {} < {}", where, sql::QuoteName(column->name),
-                     TimeKeyLiteral(*column, time_key));
+  CB_ASSIGN(const TimeColumn column, TimeColumn::Of(archived, policy.time_column));
+  return fmt::format("{} AND {}", where, column.OlderThan(*policy.keep_hot));
 }
 
 Result<DueExpiry> DueExpiry::Of(ArchivedTable& archived, const TablePolicy& policy,
                                 const std::string& time_column) {
   DueExpiry due;
   if (!policy.keep_cold) return due;
-  CB_ASSIGN(const sql::Column* column, archived.hot().Require(time_column));
-  due.column = column;
+  CB_ASSIGN(due.column, TimeColumn::Of(archived, time_column));
   due.cutoff = StartOfDay(Add(archived.servers().now(), *policy.keep_cold * -1));
   if (FieldsOf(due.cutoff).year < 1) return due;
-  CB_ASSIGN(due.time_key, TimeKeyAt(archived, *column, due.cutoff));
-  // The lower bound spares values that do not give a real age: a zero date, and an integer so small
-  // that it must be in another unit than the column has today.
-  TimeKey least = 0;
-  if (column->kind == sql::Kind::kInteger) {
-    CB_ASSIGN(least,
-              TimeKeyAt(archived, *column, TimeOf({.year = kEarliestPlausibleYear}).value_or(0)));
-  }
-  due.condition =
-      fmt::format("{0} < {1} AND {0} > {2}", sql::QuoteName(column->name),
-                  TimeKeyLiteral(*column, due.time_key), TimeKeyLiteral(*column, least));
+  due.time_key = due.column->KeyAt(due.cutoff);
+  due.condition = due.column->ExpiredAt(due.cutoff);
   CB_ASSIGN(due.batches, archived.ledger().Select(fmt::format(
                              "cold_rows > 0 AND (oldest IS NULL OR oldest < {})", due.time_key)));
   // Rows that moved before the time column was added hold only its default, which is not their age.
   std::erase_if(due.batches, [&](const LedgerEntry& batch) {
     const auto names = sql::SplitNames(batch.columns, ',').value_or(std::vector<std::string>());
-    const bool ageless = std::ranges::count(names, column->name) == 0;
+    const bool ageless = std::ranges::count(names, due.column->name()) == 0;
     if (ageless) due.ageless_rows += batch.cold.rows;
     return ageless;
   });

@@ -5,12 +5,14 @@
 #include <vector>
 
 #include "tiering/archived_table/partitioning.h"
+#include "tiering/archived_table/time_column.h"
 
 namespace coldbase::tiering {
 
-// The partitions that the policy wants added at `now`, which is the server's wall clock.
-Result<std::vector<Period>> MissingPeriods(const Scheme& scheme, const TablePolicy& policy,
-                                           Time now);
+// Completes a policy from what the table is. It sets `tiered` if the table is tiered already. And
+// if the policy has a `time_column` and no `where`, and the table has no range or list of
+// partitions, it sets `where` to kAnyRow.
+Result<TablePolicy> FitToTable(Servers& servers, TablePolicy policy);
 
 struct DuePartitions {
   static Result<DuePartitions> Of(ArchivedTable& archived, const Partitions& partitions,
@@ -32,7 +34,7 @@ struct DueExpiry {
                               const std::string& time_column);
 
   std::vector<LedgerEntry> batches;  // The batches that may have such rows.
-  const sql::Column* column = nullptr;
+  std::optional<TimeColumn> column;
   // Rows that moved before the table had the time column. They never expire.
   std::uint64_t ageless_rows = 0;
   Time cutoff = 0;

@@ -3,66 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ctime>
 
 #include "base/text.h"
 #include "tiering/moves/cold_removal.h"
 #include "tiering/moves/row_filter.h"
 #include "tiering/moves/whole_table.h"
+#include "tiering/servers/removal_guard.h"
 
 namespace coldbase::tiering {
 namespace {
 
-// A run's cutoff normally lies only a little after the previous run's. Without confirmation, that
-// step may be half of the policy's age limit, clamped to this range. The upper end allows for a
-// monthly schedule.
-constexpr Time kMinStep = 2 * kDay;
-constexpr Time kMaxStep = 35 * kDay;
 // A row can come to meet a policy's `where` at any age, so a few overdue rows are normal.
 constexpr std::int64_t kMaxOverduePercent = 10;
-
-// Decides whether removing the rows that are older than `age` needs confirmation. `key` is the
-// policy key that gave the age.
-class RemovalGuard {
- public:
-  RemovalGuard(Servers& servers, std::string_view key, Span age)
-      : servers_(servers),
-        key_(key),
-        cutoff_(Add(servers.now(), age * -1)),
-        step_(std::clamp(age.RoughSeconds() / 2, kMinStep, kMaxStep)) {}
-
-  bool confirmed() const {
-    const std::optional<Time>& date = servers_.options().confirmed_expiry;
-    return date && StartOfDay(cutoff_) <= *date;
-  }
-
-  // Whether the server's clock, or --now, is far ahead of the clock of the command's own machine.
-  bool clock_is_ahead() const { return servers_.now() - std::time(nullptr) > step_; }
-
-  // Regular runs would already have removed the rows from before this time.
-  Time overdue_before() const { return clock_is_ahead() ? cutoff_ : StartOfDay(cutoff_ - step_); }
-
-  // The day that --confirm-expiry must name.
-  std::string day() const { return ShowTime(StartOfDay(cutoff_)); }
-
-  Failure Refusal(std::string_view verb) const {
-    const std::string reason =
-        clock_is_ahead()
-            ? "that time is far ahead of this machine's clock"
-            : fmt::format("that reaches more than {} past what earlier runs have removed",
-                          FormatCount(step_ / kDay, "day"));
-    return Refuse(fmt::format(
-        "taking the time to be {0}, {1} would {2} from before {3}, and {4}; check the clocks, "
-        "--now and the policy, and if this is meant, run again with --confirm-expiry {3}",
-        ShowTime(servers_.now()), key_, verb, day(), reason));
-  }
-
- private:
-  Servers& servers_;
-  std::string_view key_;
-  Time cutoff_;
-  Time step_;
-};
 
 bool Purges(ArchivedTable& archived, const TablePolicy& policy) {
   return archived.servers().options().cold_is_replica && policy.keep_hot;
@@ -92,7 +44,7 @@ Status CheckExpiry(ArchivedTable& archived, const TablePolicy& policy, const Due
   if (due.batches.empty() || !archived.has_cold()) return {};
   const RemovalGuard removal(archived.servers(), "keep_cold", *policy.keep_cold);
   if (removal.confirmed()) return {};
-  CB_ASSIGN(const TimeKey overdue, TimeKeyAt(archived, *due.column, removal.overdue_before()));
+  const TimeKey overdue = due.column->KeyAt(removal.overdue_before());
   CB_ASSIGN(const TimeKey last, LastCutoff(archived));
   if (last >= overdue && !removal.clock_is_ahead()) return {};
 
@@ -105,29 +57,11 @@ Status CheckExpiry(ArchivedTable& archived, const TablePolicy& policy, const Due
   CB_ASSIGN(
       const auto found,
       cold.Query(archived.servers().InUserTimeZone(
-          cold,
-          fmt::format("SELECT 1 FROM {} WHERE {} + 0 IN ({}) AND {} AND {} < {} LIMIT 1",
-                      archived.names().ColdAsHot(), kBatch, Join(batches, ","), due.condition,
-                      sql::QuoteName(due.column->name), TimeKeyLiteral(*due.column, overdue)))));
+          cold, fmt::format("SELECT 1 FROM {} WHERE {} + 0 IN ({}) AND {} AND {} < {} LIMIT 1",
+                            archived.names().ColdAsHot(), kBatch, Join(batches, ","), due.condition,
+                            sql::QuoteName(due.column->name()),
+                            due.column->LiteralAt(removal.overdue_before())))));
   return found.empty() ? Status() : removal.Refusal("delete the cold rows");
-}
-
-Status CheckClockBeforeMove(Servers& servers, const TablePolicy& policy) {
-  if (!policy.keep_hot) return {};
-  const RemovalGuard move(servers, "keep_hot", *policy.keep_hot);
-  // A single --confirm-expiry covers both the move and the expiry. The day to ask for is the
-  // expiry's, which is the earlier, so that confirming it permits no more deletion than this run
-  // needs.
-  const RemovalGuard last =
-      policy.keep_cold ? RemovalGuard(servers, "keep_cold", *policy.keep_cold) : move;
-  if (last.confirmed() || !(move.clock_is_ahead() || last.clock_is_ahead())) return {};
-  return Refuse(fmt::format(
-      "taking the time to be {}, keep_hot would move the rows from before {}{}, and that time is "
-      "far ahead of this machine's clock; check the clocks and --now, and if this is meant, run "
-      "again with --confirm-expiry {}",
-      ShowTime(servers.now()), move.day(),
-      policy.keep_cold ? ", keep_cold would delete those from before " + last.day() : "",
-      last.day()));
 }
 
 Status Expire(ArchivedTable& archived, const TablePolicy& policy, const std::string& time_column) {
@@ -189,11 +123,11 @@ Status CheckRowPurge(ArchivedTable& archived, const TablePolicy& policy, const s
   if (!Purges(archived, policy)) return {};
   const RemovalGuard removal = PurgeGuardOf(archived, policy);
   if (removal.confirmed()) return {};
-  CB_ASSIGN(const sql::Column* column, archived.hot().Require(policy.time_column));
-  CB_ASSIGN(const TimeKey before, TimeKeyAt(archived, *column, removal.overdue_before()));
-  CB_ASSIGN(const std::int64_t overdue,
-            CountHotRows(archived, fmt::format("{} AND {} < {}", rows, sql::QuoteName(column->name),
-                                               TimeKeyLiteral(*column, before))));
+  CB_ASSIGN(const TimeColumn column, TimeColumn::Of(archived, policy.time_column));
+  CB_ASSIGN(
+      const std::int64_t overdue,
+      CountHotRows(archived, fmt::format("{} AND {} < {}", rows, sql::QuoteName(column.name()),
+                                         column.LiteralAt(removal.overdue_before()))));
   if (overdue == 0) return {};
   CB_ASSIGN(const std::int64_t all, CountHotRows(archived, "TRUE"));
   const bool few = overdue * 100 <= all * kMaxOverduePercent;

@@ -1,5 +1,4 @@
-// Removing rows because of their age. A wrong clock or a mistyped policy makes every row look old,
-// so a removal that reaches much further than a regular run would needs --confirm-expiry.
+// Removing rows because of their age, from cold tables and from the primary of a history replica.
 #pragma once
 
 #include <span>
@@ -11,11 +10,6 @@ namespace coldbase::tiering {
 
 // Refuses an expiry that needs --confirm-expiry. Call OpenCold first. This changes nothing.
 Status CheckExpiry(ArchivedTable& archived, const TablePolicy& policy, const DueExpiry& due);
-
-// Refuses to move rows by age while the server's time, or --now, is far ahead of this machine's
-// clock, unless --confirm-expiry is given. With such a time, even the newest rows would leave the
-// application's table.
-Status CheckClockBeforeMove(Servers& servers, const TablePolicy& policy);
 
 // Deletes the cold rows that are past `keep_cold`.
 Status Expire(ArchivedTable& archived, const TablePolicy& policy, const std::string& time_column);

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "tiering/archived_table/partitioning.h"
+#include "tiering/tiered/mark.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -23,6 +24,11 @@ Status FillSuggestion(Servers& servers, const sql::TableName& name, Suggestion& 
   CB_ASSIGN(const Span length, partitions.scheme.length());
   suggestion.partitioning = fmt::format("{} ({}), {} to a partition", partitions.found.method,
                                         partitions.found.expression, FormatSpan(length));
+  // A table with a cold table goes on as it is, until its owner decides to convert it.
+  if (CheckCanBeTiered(servers, archived->hot())) {
+    CB_ASSIGN(const bool has_archive, HasArchive(servers.hot(), name));
+    suggestion.tiered = !has_archive;
+  }
   // The suggested keep_hot is two partitions, but at least 12 months, 90 days or 7 days for
   // partitions that are measured in months, days or hours.
   const bool months = length.unit == Unit::kMonths;
@@ -81,6 +87,7 @@ std::string WritePolicy(const std::vector<Suggestion>& suggestions) {
     text += TomlComment(suggestion.partitioning);
     text += fmt::format("[[table]]\nname     = {}\nkeep_hot = \"{}\"\nahead    = \"{}\"\n",
                         QuoteToml(suggestion.name), suggestion.keep_hot, suggestion.ahead);
+    if (suggestion.tiered) text += "tiered   = true\n";
   }
   return text;
 }

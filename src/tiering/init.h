@@ -13,6 +13,7 @@ struct Suggestion {
   std::string partitioning;
   std::string keep_hot;
   std::string ahead;
+  bool tiered = false;
   std::string obstacle;  // Why the table cannot be rotated. If set, only `name` is valid.
 };
 

@@ -8,8 +8,11 @@
 #include "sql_client/order.h"
 #include "sql_client/values.h"
 #include "tiering/archived_table/partitioning.h"
+#include "tiering/archived_table/time_column.h"
 #include "tiering/cursor.h"
 #include "tiering/health.h"
+#include "tiering/servers/tier_status.h"
+#include "tiering/tiered/mark.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -26,7 +29,7 @@ bool IsTime(const sql::Column& column) {
   return column.kind == Kind::kDate || column.kind == Kind::kTimestamp;
 }
 
-Result<const sql::Column*> TimeColumn(ArchivedTable& archived, const PageRequest& request) {
+Result<const sql::Column*> ColumnToOrderBy(ArchivedTable& archived, const PageRequest& request) {
   const sql::Table& hot = archived.hot();
   if (!request.time_column.empty()) return hot.Require(request.time_column);
   if (const sql::Column* known = hot.Find(archived.watermark().time_column)) return known;
@@ -121,7 +124,9 @@ class Pager {
       if (cursor->newer) order = order.Reversed();
       filter_ += " AND " + order.After(cursor->position);
     }
-    CB_ASSIGN(std::vector<sql::Record> rows, ReadCandidates(order));
+    CB_ASSIGN(const bool tiered, IsTiered(servers_.hot(), request_.table));
+    CB_ASSIGN(std::vector<sql::Record> rows,
+              tiered ? ReadFromTieredTable(order) : ReadCandidates(order));
     CB_ASSIGN(rows, MergeCandidates(order, rows));
     const bool more = rows.size() > request_.limit;
     if (more) rows.pop_back();
@@ -154,7 +159,7 @@ class Pager {
       filter_ += fmt::format(" AND {} = {}", QuoteName(column->name), literal);
       fixed_.push_back({column->name});
     }
-    CB_ASSIGN(const sql::Column* time, TimeColumn(archived_, request_));
+    CB_ASSIGN(const sql::Column* time, ColumnToOrderBy(archived_, request_));
     order_.push_back({time->name, 0, true});
     for (const sql::KeyPart& part : hot.key()->parts) {
       const bool fixed = std::ranges::count(fixed_, part.column, &sql::KeyPart::column) > 0;
@@ -165,9 +170,9 @@ class Pager {
     for (const auto& [bound, comparison] :
          {std::pair(request_.from, ">="), std::pair(request_.to, "<")}) {
       if (!bound) continue;
-      CB_ASSIGN(const TimeKey time_key, TimeKeyAt(archived_, *time, *bound));
-      filter_ += fmt::format(" AND {} {} {}", QuoteName(time->name), comparison,
-                             TimeKeyLiteral(*time, time_key));
+      CB_ASSIGN(const TimeColumn column, TimeColumn::Of(archived_, time->name));
+      filter_ +=
+          fmt::format(" AND {} {} {}", QuoteName(time->name), comparison, column.LiteralAt(*bound));
     }
     return {};
   }
@@ -228,6 +233,16 @@ class Pager {
                   Join(shown_, ", ", Display), source, order.OrderBy(), request_.limit + 1)));
     rows.insert(rows.end(), found.begin(), found.end());
     return {};
+  }
+
+  Result<std::vector<sql::Record>> ReadFromTieredTable(const sql::Order& order) {
+    CB_TRY(CheckHasNoArchive(servers_.hot(), request_.table));
+    sql::Transaction transaction(servers_.hot());
+    CB_TRY(transaction.BeginRepeatableRead());
+    shown_ = ShownColumns(archived_.hot(), archived_.hot());
+    std::vector<sql::Record> rows;
+    CB_TRY(ReadFromTable(servers_.hot(), archived_.hot(), "TRUE", order, rows));
+    return rows;
   }
 
   // Reads up to a page of rows from each of the hot, staging and cold tables, in one hot

@@ -18,6 +18,8 @@
 #include "tiering/moves/stage.h"
 #include "tiering/moves/whole_table.h"
 #include "tiering/servers/disk_space.h"
+#include "tiering/tiered/holds.h"
+#include "tiering/tiered/mark.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -211,6 +213,18 @@ Status RestoreCold(ArchivedTable& archived, const Selection& selection) {
       });
 }
 
+Status RestoreToTieredTable(Servers& servers, const sql::TableName& name,
+                            const Selection& selection) {
+  if (selection.partition.empty() && selection.condition.empty()) {
+    return Fail(ErrorCode::kInvalidArgument,
+                "the table is tiered; give --partition or --where, or bring every row back with "
+                "`coldbase untier`");
+  }
+  CB_ASSIGN(const auto table, TieredTable::Open(servers, name, /*to_change=*/true));
+  CB_TRY(CheckHasNoArchive(servers.hot(), name));
+  return RestoreTieredRows(*table, selection.partition, selection.condition);
+}
+
 Status RestoreTable(Servers& servers, const sql::TableName& name) {
   CB_ASSIGN(const auto table, WholeTable::Open(servers, name, /*to_change=*/true));
   CB_ASSIGN(const auto holds, table->ledger().Holds());
@@ -230,10 +244,12 @@ Status RestoreTable(Servers& servers, const sql::TableName& name) {
 }  // namespace
 
 Status Restore(Servers& servers, const sql::TableName& name, const Selection& selection) {
+  CB_ASSIGN(const bool tiered, IsTiered(servers.hot(), name));
+  if (tiered) return RestoreToTieredTable(servers, name, selection);
   if (selection.partition.empty() && selection.condition.empty())
     return RestoreTable(servers, name);
   CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, name, /*to_change=*/true));
-  CB_TRY(CheckTriggers(*archived, "INSERT"));
+  CB_TRY(CheckTriggers(servers, name, "INSERT"));
   CB_TRY(CheckSpaceForBinaryLog(servers, name));
   CB_ASSIGN(const bool staged, RestoreStaged(*archived, selection));
   if (staged) {
@@ -244,6 +260,11 @@ Status Restore(Servers& servers, const sql::TableName& name, const Selection& se
 }
 
 Status Release(Servers& servers, const sql::TableName& name, const Selection& selection) {
+  CB_ASSIGN(const bool tiered, IsTiered(servers.hot(), name));
+  if (tiered) {
+    CB_ASSIGN(const auto table, TieredTable::Open(servers, name, /*to_change=*/true));
+    return ReleaseTieredRows(*table, selection.partition, selection.condition);
+  }
   CB_TRY(servers.Use(name.database));
   RunLock lock;
   if (servers.execute()) CB_TRY(lock.Take(servers, servers.hot(), name));

@@ -22,6 +22,9 @@
 #include "tiering/replica/purge.h"
 #include "tiering/servers/cluster_check.h"
 #include "tiering/servers/disk_space.h"
+#include "tiering/servers/removal_guard.h"
+
+#include "tiering/tiered/rotation.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -137,7 +140,7 @@ Status ArchiveMovableRows(ArchivedTable& archived, const TablePolicy& policy,
     return done.rows;
   };
   CB_TRY(servers.RunMoveStep(
-      {"archive_rows", policy.where, "archive the rows where " + policy.where, rows}, archive));
+      {"archive_rows", policy.where, "archive " + policy.DescribeRows(), rows}, archive));
   if (busy > 0) {
     servers.observer().Note(FormatCount(busy, "row") +
                             " stayed hot, being in use; the next run takes them");
@@ -149,9 +152,8 @@ Status RotateRows(ArchivedTable& archived, const TablePolicy& policy) {
   Servers& servers = archived.servers();
   std::string time_column;
   if (!policy.time_column.empty()) {
-    CB_ASSIGN(const sql::Column* column, archived.hot().Require(policy.time_column));
-    CB_TRY(TimeKeyAt(archived, *column, servers.now()));
-    time_column = column->name;
+    CB_ASSIGN(const TimeColumn column, TimeColumn::Of(archived, policy.time_column));
+    time_column = column.name();
   }
   CB_ASSIGN(const std::string condition, DueRowsCondition(archived, policy));
   CB_ASSIGN(const RowFilter filter, RowFilter::Of(archived, condition));
@@ -220,6 +222,7 @@ Status RotatePeriodTables(Servers& servers, const TablePolicy& policy) {
 }
 
 Status MoveAndExpire(Servers& servers, const TablePolicy& policy) {
+  if (policy.tiered) return RotateTieredTable(servers, policy);
   CB_TRY(CheckColdOptions(policy.cold.options));
   if (policy.names_periods) return RotatePeriodTables(servers, policy);
   CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, policy.name, /*to_change=*/true));
@@ -240,7 +243,17 @@ bool ReleaseIfOutOfSpace(Servers& servers, DiskReserve& reserve, const Status& o
 
 }  // namespace
 
-Status Rotate(Servers& servers, const TablePolicy& policy) {
+Status Rotate(Servers& servers, const TablePolicy& listed) {
+  CB_ASSIGN(const TablePolicy policy, FitToTable(servers, listed));
+  if (policy.tiered && servers.hot().is_mariadb()) {
+    CB_ASSIGN(const bool replica, servers.IsReplica());
+    if (replica) {
+      servers.observer().Note(
+          "the server is a replica or read_only, so it only moves rows, and leaves new partitions "
+          "and expiry to its primary");
+      return MoveAndExpire(servers, policy);
+    }
+  }
   // Archiving by condition only deletes rows, which does not shrink the table's file. It could not
   // give the reserved space back, so it does not use the reserve.
   if (!policy.names_periods && !policy.where.empty()) return MoveAndExpire(servers, policy);

@@ -8,6 +8,6 @@ namespace coldbase::tiering {
 
 // Does whatever is due for one [[table]] of a policy. `coldbase archive` calls this with a policy
 // that has only a condition.
-Status Rotate(Servers& servers, const TablePolicy& policy);
+Status Rotate(Servers& servers, const TablePolicy& listed);
 
 }  // namespace coldbase::tiering

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 #include "tiering/dry_run.h"
@@ -12,9 +13,14 @@
 #include "tiering/moves/whole_table.h"
 #include "tiering/servers/cluster_check.h"
 #include "tiering/servers/disk_space.h"
+#include "tiering/tiered/due_rows.h"
+#include "tiering/tiered/expire.h"
+#include "tiering/tiered/mark.h"
 
 namespace coldbase::tiering {
 namespace {
+
+constexpr std::int64_t kMaxWaitingSeconds = 2 * kDay;
 
 std::string DescribePeriods(const std::vector<Period>& periods) {
   if (periods.size() <= 2) return Join(periods, " and ", &Period::name);
@@ -31,15 +37,13 @@ PeriodStatus DatedStatus(const Scheme& scheme, const Period& period, std::string
       period.size.rows, period.size.bytes};
 }
 
-Status AddHotPeriods(ArchivedTable& archived, const Partitions& partitions,
-                     const TablePolicy& policy, TableStatus& status) {
-  const Scheme& scheme = partitions.scheme;
-  CB_ASSIGN(const DuePartitions due, DuePartitions::Of(archived, partitions, policy));
+void AddHotPeriods(Servers& servers, const Scheme& scheme, const DuePartitions& due,
+                   TableStatus& status) {
   if (!due.missing.empty())
     status.overdue.push_back(DescribePeriods(due.missing) + " should have been added");
   if (!due.expired.empty())
     status.overdue.push_back(DescribePeriods(due.expired) + " should have retired");
-  const Time now = scheme.FromCivil(archived.servers().now());
+  const Time now = scheme.FromCivil(servers.now());
   Time covered = now;
   for (const Period& period : scheme.periods()) {
     const auto among = [&](const auto& some) {
@@ -59,7 +63,6 @@ Status AddHotPeriods(ArchivedTable& archived, const Partitions& partitions,
                               .rows = rest->size.rows,
                               .bytes = rest->size.bytes});
   }
-  return {};
 }
 
 // Returns the size of the staging table, or zeros if there is none. The server's estimate can be
@@ -134,6 +137,15 @@ Status AddLedger(ArchivedTable& archived, const Scheme* scheme, TableStatus& sta
   return {};
 }
 
+// Gives each cold period its share of the cold rows' size.
+void ShareOutColdBytes(TableStatus& status) {
+  for (PeriodStatus& period : status.periods) {
+    if (period.state != "cold") continue;
+    period.bytes = static_cast<double>(status.cold_bytes) * period.rows /
+                   std::max<std::uint64_t>(status.cold_rows, 1);
+  }
+}
+
 Status AddColdSide(ArchivedTable& archived, TableStatus& status) {
   if (!archived.has_watermark() || archived.servers().options().cold_is_replica) return {};
   CB_TRY(archived.OpenCold());
@@ -144,11 +156,7 @@ Status AddColdSide(ArchivedTable& archived, TableStatus& status) {
                                     "moved_rows > 0"));
   status.cold_bytes = size.bytes;
   status.saved_bytes = was - size.bytes;
-  for (PeriodStatus& period : status.periods) {
-    if (period.state != "cold") continue;
-    period.bytes = static_cast<double>(size.bytes) * period.rows /
-                   std::max<std::uint64_t>(status.cold_rows, 1);
-  }
+  ShareOutColdBytes(status);
   // If the store already has a problem, each read of cold rows could wait for a timeout too, so the
   // check is skipped.
   if (status.problems.empty()) AddProblem(CheckColdRows(archived), status);
@@ -188,7 +196,8 @@ Status FillForArchivedTable(Servers& servers, const TablePolicy& policy, TableSt
   if (policy.where.empty()) {
     CB_ASSIGN(const Partitions partitions, Partitions::Of(*archived, policy.period));
     time_column = partitions.scheme.scale().column();
-    CB_TRY(AddHotPeriods(*archived, partitions, policy, status));
+    CB_ASSIGN(const DuePartitions due, DuePartitions::Of(*archived, partitions, policy));
+    AddHotPeriods(servers, partitions.scheme, due, status);
     CB_TRY(AddLedger(*archived, &partitions.scheme, status));
   } else {
     CB_TRY(AddWaitingRows(*archived, policy, status));
@@ -198,6 +207,106 @@ Status FillForArchivedTable(Servers& servers, const TablePolicy& policy, TableSt
     status.overdue.push_back("cold rows from before " + ShowTime(expiry.cutoff) +
                              " should have been deleted");
   return AddColdSide(*archived, status);
+}
+
+// The application may change an old row at any time, which makes the row hot until the next run. So
+// hot rows in a retired partition are only waiting, and not overdue.
+Status AddTieredPeriods(TieredTable& table, const Scheme& scheme, const TablePolicy& policy,
+                        TableStatus& status) {
+  CB_ASSIGN(const auto periods, OldPeriods(table, scheme, policy));
+  DuePartitions due;
+  CB_ASSIGN(due.missing, MissingPeriods(scheme, policy, table.servers().now()));
+  for (const OldPeriod& old : periods) {
+    if (!old.retired) (old.rows ? due.expired : due.held).push_back(old.period);
+  }
+  AddHotPeriods(table.servers(), scheme, due, status);
+  status.waiting_rows = 0;
+  for (std::size_t i = 0; i < periods.size(); ++i) {
+    *status.waiting_rows += periods[i].hot_rows;
+    if (!periods[i].retired) continue;
+    status.periods[i].state = "cold";
+    status.periods[i].rows = table.records().Get(record_kinds::kMoved, periods[i].period.name).rows;
+  }
+  for (const TierRecord& record : table.records().OfKind(record_kinds::kShrink)) {
+    if (record.age_seconds < kMaxWaitingSeconds) continue;
+    status.overdue.push_back(record.partition +
+                             " should have been shrunk; the rotation says why not");
+  }
+  return {};
+}
+
+Status AddWaitingTieredRows(TieredTable& table, const TablePolicy& policy, TableStatus& status) {
+  CB_ASSIGN(const auto rows, DueRows(table, policy));
+  CB_ASSIGN(status.waiting_rows, rows ? table.Count(Tier::kHot, *rows) : Result<std::uint64_t>(0));
+  status.periods.push_back(
+      {.name = "other rows", .state = "hot", .rows = status.hot_rows, .bytes = status.hot_bytes});
+  const TierRecord moved = table.records().Get(record_kinds::kMoved, "");
+  if (status.waiting_rows > 0U && (moved.id == 0 || moved.age_seconds >= kMaxWaitingSeconds))
+    status.overdue.emplace_back("rows are waiting, and none has moved for two days");
+  return {};
+}
+
+// Counting each period's cold rows would take a scan. So a period shows the rows that it had when
+// it retired, scaled down if the table has fewer cold rows by now.
+void AddColdPart(TieredTable& table, TableStatus& status) {
+  status.cold_rows = table.status().cold_rows;
+  status.cold_bytes = table.status().cold_bytes.value_or(0);
+  std::uint64_t in_periods = 0;
+  for (const PeriodStatus& period : status.periods)
+    in_periods += period.state == "cold" ? period.rows : 0;
+  for (PeriodStatus& period : status.periods) {
+    if (period.state == "cold" && in_periods > status.cold_rows)
+      period.rows = static_cast<double>(period.rows) * status.cold_rows / in_periods;
+  }
+  if (in_periods < status.cold_rows) {
+    status.periods.insert(
+        status.periods.begin(),
+        {.name = "archived rows", .state = "cold", .rows = status.cold_rows - in_periods});
+  }
+  ShareOutColdBytes(status);
+  sql::Size moved;
+  for (const TierRecord& record : table.records().OfKind(record_kinds::kMoved)) {
+    moved.rows += record.rows;
+    moved.bytes += record.hot_bytes;
+  }
+  if (moved.rows > 0)
+    status.saved_bytes =
+        static_cast<double>(moved.bytes) * status.cold_rows / moved.rows - status.cold_bytes;
+}
+
+Status FillForTieredTable(Servers& servers, const TablePolicy& policy, TableStatus& status) {
+  CB_ASSIGN(const auto table, TieredTable::Open(servers, policy.name, /*to_change=*/false));
+  CB_TRY(CheckHasNoArchive(servers.hot(), policy.name));
+  if (!table->tiered()) status.overdue.emplace_back("the table should have been tiered");
+  CB_ASSIGN(const sql::Size size, table->HotSize());
+  status.hot_rows = size.rows;
+  status.hot_bytes = size.bytes;
+  std::optional<Partitions> partitions;
+  if (policy.where.empty()) {
+    CB_ASSIGN(partitions, Partitions::Of(servers, table->definition(), policy.period));
+    CB_TRY(AddTieredPeriods(*table, partitions->scheme, policy, status));
+  } else {
+    CB_TRY(AddWaitingTieredRows(*table, policy, status));
+  }
+  AddColdPart(*table, status);
+  for (const TierRecord& hold : table->records().OfKind(record_kinds::kHold))
+    status.holds.push_back(hold.partition + hold.subject);
+
+  // If the store already has a problem, each read of cold rows could wait for a timeout too.
+  if (!status.problems.empty()) return {};
+  const auto read = table->Count(Tier::kCold, {}, 1);
+  if (!read) {
+    AddProblem(WithContext("the cold rows cannot be read", read.error()), status);
+    return {};
+  }
+  CB_ASSIGN(const auto expired,
+            ExpiredRows::Of(*table, policy, partitions ? &partitions->scheme : nullptr));
+  if (!expired) return {};
+  CB_ASSIGN(const std::uint64_t found, table->Count(Tier::kBoth, expired->rows, 1));
+  if (found > 0)
+    status.overdue.push_back("rows from before " + ShowTime(expired->cutoff) +
+                             " should have been deleted");
+  return {};
 }
 
 Status FillForTables(Servers& servers, const TablePolicy& policy, TableStatus& status) {
@@ -233,7 +342,9 @@ Status FillForTables(Servers& servers, const TablePolicy& policy, TableStatus& s
 Status CheckStore(Servers& servers, const TablePolicy& policy) {
   CB_ASSIGN(sql::Connection* const cold, servers.Cold());
   if (!servers.options().cold_is_replica) {
-    CB_TRY(CheckStoreWritable(servers, policy.name.database));
+    // Tiering is local, so it works on a replica too.
+    CB_ASSIGN(Servers* const writer, policy.tiered ? servers.Local() : &servers);
+    CB_TRY(CheckStoreWritable(*writer, policy.name.database));
     return CheckClusterIsSafe(*cold);
   }
   CB_TRY(CheckNoStoreProblem(*cold));
@@ -247,7 +358,7 @@ Status CheckStore(Servers& servers, const TablePolicy& policy) {
 // start on a full disk. If the reserve is gone, the disk was too full for that.
 Status AddMissingReserve(Servers& servers, const TablePolicy& policy, TableStatus& status) {
   const bool has_rotated = status.cold_rows > 0 || policy.on_replica;
-  if (!policy.where.empty() || !has_rotated) return {};
+  if (!policy.where.empty() || policy.tiered || !has_rotated) return {};
   const sql::TableName reserve = DiskReserve::ForDatabase(servers, policy.name.database).name();
   CB_ASSIGN(const bool held, sql::Exists(servers.hot(), reserve));
   CB_ASSIGN(const bool run_active, RunLock::IsTaken(servers.hot(), policy.name));
@@ -272,20 +383,28 @@ Result<std::vector<TableStatus>> StatusOf(ServerOptions options, std::vector<Tab
   options.execute = false;
   DryRun dry_run;
   CB_ASSIGN(const auto servers, Servers::Open(std::move(options), dry_run));
-  std::optional<Status> store;
+  std::map<bool, Status> store;  // For tiered tables, and for the others.
   std::vector<TableStatus> found;
   for (TablePolicy& policy : tables) {
     if (!policy.names_periods) {
       CB_ASSIGN(policy.name, servers->Resolve(policy.name));
     }
     TableStatus& status = found.emplace_back(TableStatus{.name = policy.name.Shown()});
-    if (!store) store = CheckStore(*servers, policy);
-    AddProblem(*store, status);
+    const Result<TablePolicy> fitted = FitToTable(*servers, policy);
+    if (!fitted) {
+      status.error = fitted.error();
+      continue;
+    }
+    policy = *fitted;
+    if (!store.contains(policy.tiered)) store[policy.tiered] = CheckStore(*servers, policy);
+    AddProblem(store[policy.tiered], status);
     const Status filled = policy.names_periods ? FillForTables(*servers, policy, status)
+                          : policy.tiered      ? FillForTieredTable(*servers, policy, status)
                                                : FillForArchivedTable(*servers, policy, status);
     if (!filled) status.error = filled.error();
     if (filled) AddProblem(AddMissingReserve(*servers, policy, status), status);
-    if (filled && *store) AddProblem(CheckNextRotation(*servers, dry_run, policy), status);
+    if (filled && store[policy.tiered])
+      AddProblem(CheckNextRotation(*servers, dry_run, policy), status);
   }
   CB_TRY(servers->zone_status());
   return found;

@@ -30,7 +30,7 @@ struct TableStatus {
   std::uint64_t cold_bytes = 0;
   std::int64_t saved_bytes = 0;  // What the cold rows took when hot, less what they take now.
   std::optional<std::int64_t> headroom_seconds;  // Until a new row has no period of its own.
-  std::optional<std::uint64_t> waiting_rows;     // Hot rows that meet the policy's `where`.
+  std::optional<std::uint64_t> waiting_rows;     // Hot rows that the next run will move.
   std::vector<std::string> holds;
   std::vector<std::string> overdue;  // A message for each thing that a run should have done by now.
   // What else is wrong: with the store, the cold rows, the views or the next rotation.

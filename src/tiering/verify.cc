@@ -10,6 +10,7 @@
 #include "tiering/due.h"
 #include "tiering/moves/stage.h"
 #include "tiering/moves/whole_table.h"
+#include "tiering/tiered/mark.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -126,6 +127,20 @@ Status VerifyTable(Servers& servers, const sql::TableName& name, WholeTable& tab
                          [&] { return table.ledger().Save(*move); });
 }
 
+// The engine keeps the checksum of the cold rows, and CHECK TABLE compares them with it.
+Status VerifyTieredTable(Servers& servers, const sql::TableName& name, bool accept) {
+  if (accept) {
+    return Fail(ErrorCode::kUnsupported,
+                "a tiered table has no ledger, and changes to its rows need no accepting; leave "
+                "out --accept");
+  }
+  CB_TRY(CheckHasNoArchive(servers.hot(), name));
+  CB_TRY(CheckBlocks(servers.hot(), name));
+  CB_ASSIGN(const auto status, TierStatus::Read(servers.hot(), name));
+  servers.observer().StepDone(VerifiedStep(name, status.value_or(TierStatus()).cold_rows));
+  return {};
+}
+
 Status VerifyTables(Servers& servers, const TablePolicy& policy, bool accept) {
   CB_ASSIGN(const auto periods, PeriodTablesOf(servers, policy));
   for (const PeriodTable& period : periods) {
@@ -149,6 +164,8 @@ Status Verify(Servers& servers, const TablePolicy& policy, bool accept) {
   if (policy.names_periods) return VerifyTables(servers, policy, accept);
   RunLock lock;
   CB_TRY(lock.Take(servers, servers.hot(), policy.name));
+  CB_ASSIGN(const bool tiered, IsTiered(servers.hot(), policy.name));
+  if (tiered) return VerifyTieredTable(servers, policy.name, accept);
   if (!servers.two_servers()) {
     CB_ASSIGN(const auto table, WholeTable::Open(servers, policy.name, /*to_change=*/false));
     if (table->is_cold()) return VerifyTable(servers, policy.name, *table, accept);

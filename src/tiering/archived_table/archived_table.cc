@@ -14,6 +14,7 @@
 #include "tiering/archived_table/new_columns.h"
 #include "tiering/archived_table/renames.h"
 #include "tiering/archived_table/set_aside.h"
+#include "tiering/servers/tier_status.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -45,7 +46,14 @@ Result<std::unique_ptr<ArchivedTable>> ArchivedTable::Open(Servers& servers,
                     "or move all of it with ALTER TABLE ... ENGINE=HBASE",
                     archived->hot_.engine));
   }
-  if (to_change) CB_TRY(servers.CheckReadyToMove(archived->names_.Tables(!servers.two_servers())));
+  if (to_change) {
+    CB_ASSIGN(const bool tiered, IsTiered(servers.hot(), name));
+    if (tiered) {
+      return Fail(ErrorCode::kUnsupported,
+                  "the table is tiered, and this command is only for a table with a cold table");
+    }
+    CB_TRY(servers.CheckReadyToMove(archived->names_.Tables(!servers.two_servers())));
+  }
   CB_TRY(archived->ReadWatermark());
   return archived;
 }

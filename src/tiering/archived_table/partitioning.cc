@@ -5,9 +5,12 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "tiering/servers/tier_status.h"
 
 namespace coldbase::tiering {
 namespace {
+
+constexpr int kPeriodsAhead = 3;
 
 std::string SourceOf(const sql::TableName& table, const std::string& partition) {
   return fmt::format("{} PARTITION ({})", table.Quoted(), sql::QuoteName(partition));
@@ -21,7 +24,10 @@ Result<bool> HasRows(ArchivedTable& archived, const std::string& partition) {
 
 Result<bool> HasRows(sql::Connection& server, const sql::TableName& table,
                      const std::string& partition) {
-  return server.HasRows("SELECT 1 FROM " + SourceOf(table, partition));
+  CB_ASSIGN(const bool has_tiers, SupportsTiers(server));
+  return server.HasRows(fmt::format("{}SELECT 1 FROM {}",
+                                    has_tiers ? "SET STATEMENT hbase_tier = HOT FOR " : "",
+                                    SourceOf(table, partition)));
 }
 
 std::string PartitionSource(const ArchivedTable& archived, const std::string& partition) {
@@ -35,21 +41,22 @@ Result<Partitions> Partitions::Of(ArchivedTable& archived, std::optional<Span> l
 Result<Partitions> Partitions::Of(Servers& servers, const sql::Table& table,
                                   std::optional<Span> length) {
   CB_ASSIGN(sql::Partitioning found, sql::PartitioningOf(servers.hot(), table.name));
-  CB_ASSIGN(Scheme scheme, Scheme::Of(table, found, servers.zone(), length));
+  CB_ASSIGN(const auto unit, servers.GivenTimeUnit(table.name));
+  CB_ASSIGN(Scheme scheme, Scheme::Of(table, found, servers.zone(), length, unit));
   return Partitions{std::move(found), std::move(scheme)};
 }
 
-Result<TimeKey> TimeKeyAt(ArchivedTable& archived, const sql::Column& column, Time civil) {
-  if (column.kind == sql::Kind::kDate) return TimeKeyOf(column, ShowTime(civil)).value_or(0);
-  if (column.kind == sql::Kind::kTimestamp)
-    return std::max<TimeKey>(archived.servers().zone().ToInstant(civil), 0);
-  const Result<Partitions> partitions = Partitions::Of(archived);
-  if (partitions && partitions->scheme.scale().column() == column.name) {
-    return partitions->scheme.scale().ValueAt(partitions->scheme.FromCivil(civil));
+Result<std::vector<Period>> MissingPeriods(const Scheme& scheme, const TablePolicy& policy,
+                                           Time now) {
+  CB_ASSIGN(const Span length, scheme.length());
+  CB_ASSIGN(auto missing,
+            scheme.Missing(scheme.FromCivil(now),
+                           scheme.FromCivil(now, policy.ahead.value_or(length * kPeriodsAhead))));
+  if (!scheme.catch_all()) {
+    const Time cutoff = scheme.FromCivil(now, *policy.keep_hot * -1);
+    std::erase_if(missing, [&](const Period& period) { return period.end <= cutoff; });
   }
-  return Fail(ErrorCode::kInvalidArgument,
-              fmt::format("{} holds no times; name a DATE, DATETIME or TIMESTAMP column",
-                          sql::QuoteName(column.name)));
+  return missing;
 }
 
 const sql::Partition* Partitions::Find(const std::string& name) const {

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "tiering/archived_table/archived_table.h"
 #include "tiering/plan/scheme.h"
@@ -24,13 +25,14 @@ struct Partitions {
   Scheme scheme;
 };
 
+// These look only at the rows in InnoDB, so they never wait for the store.
 Result<bool> HasRows(ArchivedTable& archived, const std::string& partition);
 Result<bool> HasRows(sql::Connection& server, const sql::TableName& table,
                      const std::string& partition);
 
-// Returns the value that a time column has at this civil time. An integer column must be the one
-// that the table is partitioned by, because only the partition bounds reveal its unit.
-Result<TimeKey> TimeKeyAt(ArchivedTable& archived, const sql::Column& column, Time civil);
+// The partitions that the policy wants added at `now`, which is the server's wall clock.
+Result<std::vector<Period>> MissingPeriods(const Scheme& scheme, const TablePolicy& policy,
+                                           Time now);
 
 // Returns SQL such as "`db`.`t` PARTITION (`p`)".
 std::string PartitionSource(const ArchivedTable& archived, const std::string& partition);

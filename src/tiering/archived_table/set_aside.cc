@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/crash_point.h"
+#include "sql_client/inserter.h"
 #include "sql_client/values.h"
 #include "tiering/archived_table/cold_schema.h"
 #include "tiering/archived_table/table_checksums.h"
@@ -24,19 +25,34 @@ Status CreateSideTable(const ColdRows& rows, const sql::TableName& name) {
                   rows.table.name.Quoted()));
 }
 
-Status CopyToSideTable(const ColdRows& rows, const sql::TableName& target) {
-  const sql::Columns columns = StoredColumns(rows.table, rows.table);
-  CB_TRY(rows.server.Run(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2}", target.Quoted(),
-                                     sql::NameList(columns), FromClause(rows))));
-  Checksummer original(columns);
-  Checksummer copy(columns);
-  CB_TRY(ChecksumRows(rows.server, FromClause(rows), original));
-  CB_TRY(ChecksumRows(rows.server, target.Quoted(), copy));
+Status CheckSideTable(sql::Connection& server, const sql::TableName& target,
+                      const Checksummer& original) {
+  Checksummer copy(original.columns());
+  CB_TRY(ChecksumRows(server, target.Quoted(), copy));
   if (copy.checksum() == original.checksum()) return {};
   return Fail(
       ErrorCode::kCorrupt,
       fmt::format("the copy in {} differs from the cold rows, so none was deleted; run again",
                   target.Shown()));
+}
+
+Status CopyToSideTable(const ColdRows& rows, const sql::TableName& target) {
+  const sql::Columns columns = StoredColumns(rows.table, rows.table);
+  CB_TRY(rows.server.Run(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2}", target.Quoted(),
+                                     sql::NameList(columns), FromClause(rows))));
+  Checksummer original(columns);
+  CB_TRY(ChecksumRows(rows.server, FromClause(rows), original));
+  return CheckSideTable(rows.server, target, original);
+}
+
+Status DropForRetention(Servers& servers, sql::Connection& server, const sql::TableName& table,
+                        const sql::TableName& copy, std::int64_t seconds) {
+  CrashPoint("set-aside");
+  CB_TRY(RunDdl(servers, server, copy, "DROP TABLE " + copy.Quoted()));
+  servers.observer().Note(
+      fmt::format("the rows that leave {} can be undropped as {} for {} seconds", table.Shown(),
+                  copy.Shown(), seconds));
+  return {};
 }
 
 }  // namespace
@@ -48,12 +64,32 @@ Status CopyForRetention(Servers& servers, const ColdRows& rows, const sql::Table
   if (!any) return {};
   CB_TRY(CreateSideTable(rows, copy));
   CB_TRY(CopyToSideTable(rows, copy));
-  CrashPoint("set-aside");
-  CB_TRY(RunDdl(servers, rows.server, copy, "DROP TABLE " + copy.Quoted()));
-  servers.observer().Note(
-      fmt::format("the rows that leave {} can be undropped as {} for {} seconds",
-                  rows.table.name.Shown(), copy.Shown(), seconds));
-  return {};
+  return DropForRetention(servers, rows.server, rows.table.name, copy, seconds);
+}
+
+Status CopySnapshotForRetention(Servers& servers, sql::Connection& reader, const sql::Table& table,
+                                const std::string& from, const sql::TableName& copy) {
+  CB_ASSIGN(sql::Connection* const server, servers.Cold());
+  CB_ASSIGN(const std::int64_t seconds, server->Number("SELECT @@hbase_drop_retention"));
+  if (seconds == 0) return {};
+  CB_TRY(CreateSideTable({*server, table}, copy));
+  CB_ASSIGN(const sql::Table target, sql::Describe(*server, copy));
+  const sql::Columns columns = StoredColumns(table, table);
+  sql::Inserter inserter(*server, target, columns);
+  Checksummer original(columns);
+  sql::Transaction transaction(*server);
+  CB_TRY(transaction.Begin());
+  const auto add = [&](sql::Row row) -> Status {
+    original.Add(row);
+    servers.observer().Progress("keeping a copy", original.checksum().rows, 0);
+    CB_TRY(inserter.Add(row));
+    return {};
+  };
+  CB_TRY(reader.ForEach(fmt::format("SELECT {} FROM {}", sql::SelectList(columns), from), add));
+  CB_TRY(inserter.Flush());
+  CB_TRY(transaction.Commit());
+  CB_TRY(CheckSideTable(*server, copy, original));
+  return DropForRetention(servers, *server, table.name, copy, seconds);
 }
 
 Status MoveToSideTable(const ColdRows& rows, const sql::TableName& target) {

@@ -24,6 +24,11 @@ struct ColdRows {
 // deletes the original rows.
 Status CopyForRetention(Servers& servers, const ColdRows& rows, const sql::TableName& copy);
 
+// Like CopyForRetention, for rows that the application may be changing. They are read from one
+// snapshot and without locks, on the session `reader`. `from` is the SQL that follows FROM.
+Status CopySnapshotForRetention(Servers& servers, sql::Connection& reader, const sql::Table& table,
+                                const std::string& from, const sql::TableName& copy);
+
 // Moves the rows into the side table `target` in one transaction. `target` must be missing or
 // empty.
 Status MoveToSideTable(const ColdRows& rows, const sql::TableName& target);

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "tiering/archived_table/archived_table.h"
 
@@ -16,5 +17,17 @@ Status EnsureViews(ArchivedTable& archived);
 // Makes `t_moving_rows` show the staging table's rows until the watermark reaches `batch`. With
 // nullopt, the view is empty and does not mention the staging table.
 Status ShowStage(ArchivedTable& archived, std::optional<std::int64_t> batch);
+
+// Makes `t_cold_rows` show the visible cold rows that meet `condition`, in which the cold table is
+// named `c`. The condition may be empty.
+Status ShowColdRows(ArchivedTable& archived, const std::string& condition);
+// Refuses if a view's name is taken by something other than Coldbase's view.
+Status CheckViewsAreOurs(ArchivedTable& archived);
+
+// Once a table is tiered, `t_all` shows just the table, and the other two views are empty. They are
+// kept for the applications that use them.
+Status PointViewsAtTieredTable(Servers& servers, const sql::Table& table);
+// If the table has such views, updates them to its columns.
+Status RenewViewsOfTieredTable(Servers& servers, const sql::Table& table);
 
 }  // namespace coldbase::tiering

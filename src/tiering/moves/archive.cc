@@ -345,7 +345,7 @@ Status CheckArchivable(ArchivedTable& archived, const RowFilter& filter) {
         ErrorCode::kUnsupported,
         "on MySQL, or under a foreign key, moving single rows needs a primary key; add one");
   }
-  return CheckTriggers(archived, "DELETE");
+  return CheckTriggers(archived.servers(), archived.names().hot, "DELETE");
 }
 
 Result<ArchiveResult> ArchiveRows(ArchivedTable& archived, const RowChoice& choice) {

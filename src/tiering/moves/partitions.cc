@@ -43,15 +43,6 @@ Status SetAutoIncrement(sql::Connection& session, const sql::TableName& table,
                                  session.is_mariadb() ? "INSTANT" : "INPLACE"));
 }
 
-// Writes the table's next AUTO_INCREMENT value to every partition. Each partition keeps its own
-// counter, so dropping or splitting the one with the highest could make the table reuse ids. The
-// rows do not show which partition that is, because a row that an UPDATE moves between partitions
-// raises no counter.
-Status PinAutoIncrement(sql::Connection& session, const sql::TableName& table) {
-  CB_ASSIGN(const std::string next, sql::NextAutoIncrement(session, table));
-  return next.empty() ? Status() : SetAutoIncrement(session, table, next);
-}
-
 // Like PinAutoIncrement, with a value that is also above every id in the staging table.
 Status PinAboveStage(ArchivedTable& archived) {
   sql::Connection& hot = archived.servers().hot();
@@ -65,6 +56,11 @@ Status PinAboveStage(ArchivedTable& archived) {
 }
 
 }  // namespace
+
+Status PinAutoIncrement(sql::Connection& session, const sql::TableName& table) {
+  CB_ASSIGN(const std::string next, sql::NextAutoIncrement(session, table));
+  return next.empty() ? Status() : SetAutoIncrement(session, table, next);
+}
 
 Status AddPartitions(Servers& servers, const sql::TableName& table, const Partitions& partitions,
                      std::span<const Period> periods) {

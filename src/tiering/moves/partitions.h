@@ -8,6 +8,12 @@
 
 namespace coldbase::tiering {
 
+// Writes the table's next AUTO_INCREMENT value to every partition. Each partition keeps its own
+// counter, so dropping or splitting the one with the highest could make the table reuse ids. The
+// rows do not show which partition that is, because a row that an UPDATE moves between partitions
+// raises no counter.
+Status PinAutoIncrement(sql::Connection& session, const sql::TableName& table);
+
 // Adds a partition for each period. The periods must either all lie within one existing partition,
 // which is then split, or lie in none. A split copies that partition's rows, and fails with
 // kInterrupted if it would block the table for longer than --lock-wait.

@@ -90,10 +90,9 @@ Result<std::int64_t> CountHotRows(ArchivedTable& archived, const std::string& co
       fmt::format("SELECT COUNT(*) FROM {} WHERE {}", archived.names().hot.Quoted(), condition));
 }
 
-Status CheckTriggers(ArchivedTable& archived, std::string_view event) {
-  CB_ASSIGN(const auto triggers,
-            sql::TriggersOf(archived.servers().hot(), archived.names().hot, event));
-  if (triggers.empty() || archived.servers().options().allow_triggers) return {};
+Status CheckTriggers(Servers& servers, const sql::TableName& table, std::string_view event) {
+  CB_ASSIGN(const auto triggers, sql::TriggersOf(servers.hot(), table, event));
+  if (triggers.empty() || servers.options().allow_triggers) return {};
   return Refuse(
       fmt::format("trigger {} would take each moved row for the application's {}; drop it, "
                   "or give --allow-triggers",

@@ -37,6 +37,6 @@ Result<std::int64_t> CountHotRows(ArchivedTable& archived, const std::string& co
 
 // Refuses a table with a trigger on `event`, unless --allow-triggers is given. The trigger would
 // fire for every moved row.
-Status CheckTriggers(ArchivedTable& archived, std::string_view event);
+Status CheckTriggers(Servers& servers, const sql::TableName& table, std::string_view event);
 
 }  // namespace coldbase::tiering

@@ -110,9 +110,18 @@ Status ReadHistory(const toml::node& node, TablePolicy& table) {
   return table.on_replica ? Status() : Wrong(node, R"(`history` takes "replica", or is left out)");
 }
 
+Status ReadTimeUnit(const toml::node& node, TablePolicy& table) {
+  CB_ASSIGN(const std::string name, Text(node, "time_unit"));
+  const Result<TimeUnit> unit = TimeUnit::Parse(name);
+  if (!unit) return Wrong(node, unit.error().message);
+  table.time_unit = *unit;
+  return {};
+}
+
 Status ReadKey(const std::string& key, const toml::node& node, TablePolicy& table) {
   if (key == "name") return ReadName(node, table);
   if (key == "history") return ReadHistory(node, table);
+  if (key == "time_unit") return ReadTimeUnit(node, table);
   if (key == "cold_values") return ReadColdValues(node, table);
   if (key == "keep_hot") return ReadSpan(node, key, table.keep_hot);
   if (key == "ahead") return ReadSpan(node, key, table.ahead);
@@ -122,6 +131,9 @@ Status ReadKey(const std::string& key, const toml::node& node, TablePolicy& tabl
     CB_ASSIGN(table.where, Text(node, key));
   } else if (key == "time_column") {
     CB_ASSIGN(table.time_column, Text(node, key));
+  } else if (key == "tiered") {
+    if (!node.is_boolean()) return Wrong(node, "`tiered` takes true or false, without quotes");
+    table.tiered = node.as_boolean()->get();
   } else if (key == "cold_key") {
     CB_ASSIGN(table.cold.key, Parts(node, key));
   } else if (key == "cold_options") {
@@ -134,10 +146,12 @@ Status ReadKey(const std::string& key, const toml::node& node, TablePolicy& tabl
       CB_ASSIGN(table.cold.indexes->emplace_back(), Parts(index, key));
     }
   } else {
-    return Wrong(node, fmt::format("unknown key `{}`; a [[table]] takes name, keep_hot, ahead, "
-                                   "keep_cold, period, where, time_column, history, cold_key, "
-                                   "cold_indexes, cold_options and cold_values",
-                                   key));
+    return Wrong(
+        node,
+        fmt::format("unknown key `{}`; a [[table]] takes name, keep_hot, ahead, "
+                    "keep_cold, period, where, time_column, time_unit, tiered, history, cold_key, "
+                    "cold_indexes, cold_options and cold_values",
+                    key));
   }
   return {};
 }
@@ -155,11 +169,15 @@ const char* Contradiction(const TablePolicy& table) {
   }
   if (table.on_replica && table.names_periods)
     return "`history` is only for partitions and `where`";
-  if (table.on_replica && (table.keep_cold || !table.cold.key.empty() || table.cold.indexes ||
-                           !table.cold.options.empty())) {
+  if (table.on_replica && (table.keep_cold || !table.cold.empty())) {
     return "a history replica has no cold table; leave out `keep_cold` and the `cold_` keys";
   }
-  if (!by_rows && !table.time_column.empty()) return "`time_column` goes only with `where`";
+  if (table.names_periods && (!table.time_column.empty() || table.time_unit || table.tiered))
+    return "a table per period moves whole; leave out `time_column`, `time_unit` and `tiered`";
+  if (table.tiered && (table.on_replica || !table.cold.empty() || !table.cold_values.empty()))
+    return "a tiered table has no cold table; leave out `history` and the `cold_` keys";
+  if (by_rows && table.time_unit && table.time_column.empty())
+    return "with `where`, `time_unit` needs a `time_column`";
   if (by_rows && (table.keep_hot || table.keep_cold) && table.time_column.empty()) {
     return "with `where`, `keep_hot` and `keep_cold` need a `time_column` that gives a row's age";
   }

@@ -9,6 +9,7 @@
 
 #include "sql_client/quote.h"
 #include "tiering/plan/calendar.h"
+#include "tiering/plan/time_unit.h"
 
 namespace coldbase::tiering {
 
@@ -18,7 +19,12 @@ struct ColdDesign {
   // If unset, the cold table gets the hot table's indexes.
   std::optional<std::vector<std::vector<std::string>>> indexes;
   std::string options;
+
+  bool empty() const { return key.empty() && !indexes && options.empty(); }
 };
+
+// The `where` of a policy under which age alone decides which rows move.
+inline constexpr std::string_view kAnyRow = "TRUE";
 
 struct TablePolicy {
   sql::TableName name;
@@ -29,10 +35,18 @@ struct TablePolicy {
   std::optional<Span> period;
   std::string where;
   std::string time_column;
+  std::optional<TimeUnit> time_unit;
+  bool tiered = false;  // Tier the table if it is not tiered yet.
   ColdDesign cold;
   std::map<std::string, std::string> cold_values;  // By column, for columns that are new.
   // The cold server is a history replica. Within a policy, this is the same for every table.
   bool on_replica = false;
+
+  // For a policy with `where`: "the rows where ...", for a message.
+  std::string DescribeRows() const {
+    return where == kAnyRow && keep_hot ? "the rows that are past keep_hot"
+                                        : "the rows where " + where;
+  }
 };
 
 struct Policy {

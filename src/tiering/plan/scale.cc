@@ -5,15 +5,12 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "tiering/plan/expression.h"
 
 namespace coldbase::tiering {
 namespace {
 
 constexpr Time kEarliest = -25'567 * kDay;  // 1900
 constexpr Time kLatest = 2'567'655 * kDay;  // 9000
-constexpr Time kYear1980 = 3'652 * kDay;
-constexpr Time kYear2200 = 84'006 * kDay;
 constexpr Time kZoneStep = 900;  // Every zone's offset from UTC is a multiple of 15 minutes.
 
 Failure Unsupported(std::string_view why) {
@@ -23,15 +20,19 @@ Failure Unsupported(std::string_view why) {
                           why));
 }
 
-// The leading digits of YYYYMMDDhh.
-std::int64_t Digits(Time civil, std::int64_t divisor) {
-  const Fields fields = FieldsOf(civil);
-  return (((fields.year * 100LL + fields.month) * 100 + fields.day) * 100 + fields.hour) / divisor;
+// Whether the bound is a common way to write "no limit": the largest value of an integer type, a
+// row of nines, or a day at the end of the year 9999.
+bool MeansNoLimit(std::int64_t bound) {
+  const std::string digits = std::to_string(bound);
+  const bool nines = digits.size() >= 4 && digits.find_first_not_of('9') == std::string::npos;
+  return nines || digits.starts_with("999912") || bound == INT32_MAX || bound == INT32_MAX + 1LL ||
+         bound == UINT32_MAX || bound == UINT32_MAX + 1LL || bound == INT64_MAX;
 }
 
 }  // namespace
 
-Result<Scale> Scale::Of(const sql::Table& table, const sql::Partitioning& partitioning) {
+Result<Scale> Scale::Of(const sql::Table& table, const sql::Partitioning& partitioning,
+                        std::optional<TimeUnit> unit) {
   const std::string& method = partitioning.method;
   if (method.empty()) return Unsupported("the table is not partitioned");
   if (partitioning.subpartitioned) return Unsupported("the table has subpartitions");
@@ -42,8 +43,7 @@ Result<Scale> Scale::Of(const sql::Table& table, const sql::Partitioning& partit
   const auto expression = Expression::Parse(partitioning.expression);
   const sql::Column* column = expression ? table.Find(expression->column) : nullptr;
   if (column == nullptr || !(method.starts_with("RANGE") || method.starts_with("LIST")) ||
-      (expression->reads_civil && expression->reads_instant) ||
-      expression->reads_number != expression->is_column) {
+      expression->reads_civil + expression->reads_instant + expression->reads_number != 1) {
     return not_time();
   }
   Scale scale;
@@ -53,9 +53,17 @@ Result<Scale> Scale::Of(const sql::Table& table, const sql::Partitioning& partit
   if (expression->is_column && column->kind == sql::Kind::kDate) {
     scale.dates_ = true;
     if (column->base_type == "date") scale.value_ = StartOfDay;
-  } else if (expression->is_column) {
-    if (column->kind != sql::Kind::kInteger || !scale.InferIntegerUnit(partitioning)) {
-      return not_time();
+  } else if (expression->reads_number) {
+    if (column->kind != sql::Kind::kInteger) return not_time();
+    if (!scale.ChooseUnit(*expression, partitioning, unit)) {
+      const std::string name = sql::QuoteName(column->name);
+      return Fail(
+          ErrorCode::kUnsupported,
+          unit ? fmt::format("the bounds of its partitions are not times if {} holds {}; correct "
+                             "the time unit",
+                             name, unit->name())
+               : fmt::format("{}; if {} does hold times, say how with `time_unit` in the policy",
+                             not_time().value().message, name));
     }
   } else if (column->kind != (scale.instants_ ? sql::Kind::kTimestamp : sql::Kind::kDate)) {
     return not_time();
@@ -64,34 +72,32 @@ Result<Scale> Scale::Of(const sql::Table& table, const sql::Partitioning& partit
   return scale;
 }
 
-// An integer column does not say what it counts. It may be seconds, milliseconds or microseconds
-// since 1970, or digits such as YYYYMMDD. This takes the first reading under which every partition
-// bound is a round time.
-Status Scale::InferIntegerUnit(const sql::Partitioning& partitioning) {
+// An integer column does not say what it counts. This takes the first unit in which every partition
+// bound is a round time. In a unit that the user gave, the bounds only have to be plausible.
+bool Scale::ChooseUnit(const Expression& expression, const sql::Partitioning& partitioning,
+                       std::optional<TimeUnit> given) {
   std::vector<std::int64_t> bounds;
   for (const sql::Partition& partition : partitioning.partitions) {
     for (const std::string& text : Split(partition.description, ',')) {
-      if (const auto bound = ParseInteger(text); bound > 1) bounds.push_back(*bound);
+      if (const auto bound = ParseInteger(text); bound > 1 && !MeansNoLimit(*bound))
+        bounds.push_back(*bound);
     }
   }
   const auto fits = [&](std::int64_t bound) {
     const std::optional<Time> time = FirstTime(bound);
-    if (!time || *time < kYear1980 || *time > kYear2200) return false;
-    if (instants_) return *time % kZoneStep == 0 && ValueAt(*time) == bound;
-    return ValueAt(*time) == bound || ValueAt(*time - 1) == bound - 1;
+    if (!time || *time < kEarliestPlausibleTime || *time > kLatestPlausibleTime) return false;
+    if (given) return true;
+    if (*time % kZoneStep != 0) return false;
+    return ValueAt(*time) == bound || (!instants_ && ValueAt(*time - 1) == bound - 1);
   };
-  const auto all_fit = [&] { return !bounds.empty() && std::ranges::all_of(bounds, fits); };
-  instants_ = true;
-  for (const std::int64_t per_second : {1, 1'000, 1'000'000}) {
-    value_ = [per_second](Time time) { return time * per_second; };
-    if (all_fit()) return {};
+  for (const TimeUnit& unit : TimeUnit::All()) {
+    if (given ? unit != *given : bounds.empty()) continue;
+    unit_ = unit;
+    instants_ = unit.counts_instants();
+    value_ = [unit, outer = expression.value](Time time) { return outer(unit.ValueAt(time)); };
+    if (std::ranges::all_of(bounds, fits)) return true;
   }
-  instants_ = false;
-  for (const std::int64_t divisor : {1, 100, 10'000, 1'000'000}) {
-    value_ = [divisor](Time time) { return Digits(time, divisor); };
-    if (all_fit()) return {};
-  }
-  return Fail(ErrorCode::kUnsupported, "no reading fits");
+  return false;
 }
 
 // Tests every hour of five years, which include every kind of rollover: of the hour, day, week,
@@ -106,6 +112,7 @@ bool Scale::IsMonotonic() const {
 }
 
 std::optional<Time> Scale::FirstTime(std::int64_t value) const {
+  if (unit_ && MeansNoLimit(value)) return std::nullopt;
   if (ValueAt(kEarliest) >= value || ValueAt(kLatest) < value) return std::nullopt;
   Time low = kEarliest;
   Time high = kLatest;

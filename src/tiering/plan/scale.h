@@ -9,6 +9,8 @@
 
 #include "sql_client/schema.h"
 #include "tiering/plan/calendar.h"
+#include "tiering/plan/expression.h"
+#include "tiering/plan/time_unit.h"
 
 namespace coldbase::tiering {
 
@@ -16,16 +18,21 @@ namespace coldbase::tiering {
 // decreases as time passes.
 class Scale {
  public:
-  static Result<Scale> Of(const sql::Table& table, const sql::Partitioning& partitioning);
+  // `unit` says what an integer column holds. Without it, the partition bounds have to show that.
+  static Result<Scale> Of(const sql::Table& table, const sql::Partitioning& partitioning,
+                          std::optional<TimeUnit> unit);
 
   const std::string& column() const { return column_; }
+  // Set if the column is an integer.
+  const std::optional<TimeUnit>& unit() const { return unit_; }
   // Whether the times that this class takes and returns are instants. Otherwise they are civil
   // times.
   bool counts_instants() const { return instants_; }
 
   std::int64_t ValueAt(Time time) const { return value_(time); }
   // Returns the first time whose value is at least `value`. Returns nullopt outside the years 1900
-  // to 9000, because such a bound is there to catch odd values and does not end a period.
+  // to 9000, and for a number such as 99999999, because such a bound is there to catch odd values
+  // and does not end a period.
   std::optional<Time> FirstTime(std::int64_t value) const;
 
   // These parse and format a value as it is written in a partition's definition.
@@ -33,10 +40,12 @@ class Scale {
   std::string Spell(std::int64_t value) const;
 
  private:
-  Status InferIntegerUnit(const sql::Partitioning& partitioning);
+  bool ChooseUnit(const Expression& expression, const sql::Partitioning& partitioning,
+                  std::optional<TimeUnit> given);
   bool IsMonotonic() const;
 
   std::string column_;
+  std::optional<TimeUnit> unit_;
   bool instants_ = false;
   bool dates_ = false;  // Bounds are dates in quotes, whose value is their civil time.
   std::function<std::int64_t(Time)> value_;

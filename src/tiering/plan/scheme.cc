@@ -59,8 +59,9 @@ Scheme::Scheme(Scale scale, bool list, const Zone& server_zone)
       zone_(own_zone_.get()) {}
 
 Result<Scheme> Scheme::Of(const sql::Table& table, const sql::Partitioning& partitioning,
-                          const Zone& server_zone, std::optional<Span> length) {
-  CB_ASSIGN(Scale scale, Scale::Of(table, partitioning));
+                          const Zone& server_zone, std::optional<Span> length,
+                          std::optional<TimeUnit> unit) {
+  CB_ASSIGN(Scale scale, Scale::Of(table, partitioning, unit));
   Scheme scheme(std::move(scale), partitioning.method.starts_with("LIST"), server_zone);
   for (const sql::Partition& partition : partitioning.partitions) {
     scheme.names_.push_back(partition.name);

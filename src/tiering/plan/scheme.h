@@ -27,7 +27,8 @@ class Scheme {
  public:
   // Without `length`, periods are as long as the latest ones. The zone must outlive the scheme.
   static Result<Scheme> Of(const sql::Table& table, const sql::Partitioning& partitioning,
-                           const Zone& server_zone, std::optional<Span> length);
+                           const Zone& server_zone, std::optional<Span> length,
+                           std::optional<TimeUnit> unit);
 
   const Scale& scale() const { return scale_; }
   bool is_list() const { return list_; }

@@ -16,6 +16,8 @@ constexpr std::chrono::milliseconds kFirstBackoff(250);
 constexpr std::chrono::milliseconds kMaxBackoff(30'000);
 constexpr std::chrono::milliseconds kLockPollInterval(2);
 constexpr int kPollsPerWatch = 8;
+// InnoDB renews its list of transactions only if nobody has read the list for 100 ms.
+constexpr std::chrono::milliseconds kTransactionPollInterval(120);
 
 // Names the sessions that hold `table`. Their statements are not shown, because a statement may
 // contain a secret.
@@ -52,22 +54,6 @@ std::string DescribeBlockers(sql::Connection& server, const sql::TableName& tabl
   return table.Shown() + " is held by a session that this account cannot see";
 }
 
-Status WithBackoff(Servers& servers, sql::Connection& server, const sql::TableName& table,
-                   const std::function<Status()>& attempt) {
-  std::chrono::milliseconds backoff = kFirstBackoff;
-  for (int retry = 0;; ++retry) {
-    Status status = attempt();
-    if (!status.Is(ErrorCode::kLockTimeout)) return status;
-    const std::string blockers = DescribeBlockers(server, table);
-    if (retry == servers.limits().lock_retries) {
-      return Fail(ErrorCode::kLockTimeout, blockers + "; end that transaction, and run again");
-    }
-    servers.observer().Note("backing off: " + blockers);
-    CB_TRY(Sleep(backoff));
-    backoff = std::min(2 * backoff, kMaxBackoff);
-  }
-}
-
 // Statements that `attempt` runs on `session` are killed at `end`.
 Status RunUntil(Deadline end, sql::Connection& session, const std::function<Status()>& attempt) {
   const sql::Connection::Watch watch(session, [&]() -> Status {
@@ -100,6 +86,22 @@ std::string LockName(const sql::TableName& table) {
 }
 
 }  // namespace
+
+Status WithBackoff(Servers& servers, sql::Connection& server, const sql::TableName& table,
+                   const std::function<Status()>& attempt) {
+  std::chrono::milliseconds backoff = kFirstBackoff;
+  for (int retry = 0;; ++retry) {
+    Status status = attempt();
+    if (!status.Is(ErrorCode::kLockTimeout)) return status;
+    const std::string blockers = DescribeBlockers(server, table);
+    if (retry == servers.limits().lock_retries) {
+      return Fail(ErrorCode::kLockTimeout, blockers + "; end that transaction, and run again");
+    }
+    servers.observer().Note("backing off: " + blockers);
+    CB_TRY(Sleep(backoff));
+    backoff = std::min(2 * backoff, kMaxBackoff);
+  }
+}
 
 Status RunDdl(Servers& servers, sql::Connection& server, const sql::TableName& table,
               const std::string& statement) {
@@ -180,6 +182,24 @@ Status WithLockHandedOver(Servers& servers, const std::vector<sql::TableName>& t
     static_cast<void>(unlock(0));
     return done;
   });
+}
+
+Result<bool> AwaitOpenTransactions(Servers& servers, std::chrono::milliseconds patience) {
+  const Deadline timeout = Deadline::After(patience);
+  std::optional<std::vector<std::string>> waited_for;
+  do {
+    CB_TRY(Sleep(kTransactionPollInterval));
+    // A transaction without a session is a prepared one, or the server's own. A transaction that
+    // only reads has no id, so it is known by its session and its start.
+    CB_ASSIGN(const auto open,
+              servers.hot().Texts("SELECT CONCAT(trx_mysql_thread_id, ' ', trx_started) FROM "
+                                  "information_schema.innodb_trx WHERE trx_mysql_thread_id NOT IN "
+                                  "(0, CONNECTION_ID())"));
+    if (!waited_for) waited_for = open;
+    std::erase_if(*waited_for,
+                  [&](const std::string& one) { return std::ranges::count(open, one) == 0; });
+  } while (!waited_for->empty() && !timeout.Expired());
+  return waited_for->empty();
 }
 
 RunLock::~RunLock() {

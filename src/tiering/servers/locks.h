@@ -4,6 +4,7 @@
 // So the wait for a lock and the work under it together must fit within --lock-wait.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <string>
 #include <vector>
@@ -13,8 +14,12 @@
 
 namespace coldbase::tiering {
 
-// Runs a statement that needs an exclusive lock on `table` for a moment. After each lock timeout it
-// reports the sessions that hold the table and backs off, until --lock-retries is used up.
+// Calls `attempt` again after each lock timeout, until --lock-retries is used up. Each time it
+// reports the sessions that hold the table, and backs off.
+Status WithBackoff(Servers& servers, sql::Connection& server, const sql::TableName& table,
+                   const std::function<Status()>& attempt);
+
+// Runs a statement that needs an exclusive lock on `table` for a moment, with WithBackoff.
 Status RunDdl(Servers& servers, sql::Connection& server, const sql::TableName& table,
               const std::string& statement);
 
@@ -61,6 +66,10 @@ Status RunWithPause(Servers& servers, sql::Connection& observer, const std::stri
 Status WithLockHandedOver(Servers& servers, const std::vector<sql::TableName>& tables,
                           const std::function<Status(sql::Connection&)>& prepare,
                           const std::string& statement);
+
+// Waits until the InnoDB transactions that are open on the hot server now have ended. Returns false
+// if one outlasts `patience`.
+Result<bool> AwaitOpenTransactions(Servers& servers, std::chrono::milliseconds patience);
 
 // A named lock (GET_LOCK) that keeps other runs of the command away from a table.
 //

@@ -1,6 +1,7 @@
 #include "tiering/servers/servers.h"
 
 #include <fmt/core.h>
+#include <mysqld_error.h>
 
 #include <map>
 
@@ -60,9 +61,10 @@ Result<SettingMap> Settings(sql::Connection& server) {
 
 // Table locks, row locks and named locks hold on one server only. If another member of a cluster
 // takes writes, a row can arrive in a partition that is about to be dropped.
-Status CheckIsSoleWriter(sql::Connection& server) {
+Status CheckIsSoleWriter(sql::Connection& server, bool local) {
   CB_ASSIGN(auto settings, Settings(server));
-  if (settings["read_only"] != "OFF") return Refuse("the server is read_only; use the primary");
+  if (!local && settings["read_only"] != "OFF")
+    return Refuse("the server is read_only; use the primary");
   // wsrep_on is not enough to go by: with it turned off, a Galera node stays in its cluster and
   // still applies the writes of the other nodes.
   CB_ASSIGN(const auto cluster, server.Query("SHOW GLOBAL STATUS LIKE 'wsrep_connected'"));
@@ -79,13 +81,22 @@ Status CheckIsSoleWriter(sql::Connection& server) {
   return {};
 }
 
-Status CheckWritable(sql::Connection& server) {
-  CB_TRY(CheckIsSoleWriter(server));
+Status CheckWritable(sql::Connection& server, bool local) {
+  CB_TRY(CheckIsSoleWriter(server, local));
   CB_ASSIGN(auto settings, Settings(server));
-  if (settings["log_bin"] == "ON" && settings["binlog_format"] == "STATEMENT") {
+  if (!local && settings["log_bin"] == "ON" && settings["binlog_format"] == "STATEMENT") {
     return Refuse("replicas cannot follow with binlog_format=STATEMENT; set it to MIXED or ROW");
   }
   return {};
+}
+
+Status StopLogging(sql::Connection& session) {
+  const Status stopped = session.Run("SET sql_log_bin = 0");
+  if (stopped) return {};
+  CB_ASSIGN(const bool logs, session.Number("SELECT @@log_bin"));
+  if (!logs) return {};
+  return WithContext("tiering must stay out of the binary log; grant the account BINLOG ADMIN",
+                     stopped.error());
 }
 
 }  // namespace
@@ -124,7 +135,39 @@ Result<std::unique_ptr<sql::Connection>> Servers::Connect(const sql::Login& logi
   CB_TRY(connection->Run(
       fmt::format("SET lock_wait_timeout = {0}, innodb_lock_wait_timeout = {0}",
                   std::chrono::ceil<std::chrono::seconds>(limits().lock_wait).count())));
+  if (options_.local && execute()) CB_TRY(StopLogging(*connection));
   return connection;
+}
+
+Result<Servers*> Servers::Local() {
+  if (options_.local) return this;
+  if (!local_) {
+    ServerOptions options = options_;
+    options.local = true;
+    options.check_replicas = false;
+    CB_ASSIGN(local_, Open(std::move(options), observer_));
+  }
+  return local_.get();
+}
+
+Result<bool> Servers::IsReplica() {
+  CB_ASSIGN(auto settings, Settings(*hot_));
+  if (settings["read_only"] != "OFF") return true;
+  const auto sources = hot_->Query("SHOW ALL SLAVES STATUS");
+  if (sources) return !sources->empty();
+  if (hot_->error_number() != ER_SPECIFIC_ACCESS_DENIED_ERROR) return Fail(sources.error());
+  // Without SLAVE MONITOR, only a replica that is running can be recognized.
+  CB_ASSIGN(const auto running, hot_->Query("SHOW GLOBAL STATUS LIKE 'Slaves_running'"));
+  return !running.empty() && running.front().Number(1) > 0;
+}
+
+Result<std::optional<TimeUnit>> Servers::GivenTimeUnit(const sql::TableName& table) {
+  std::optional<TimeUnit> given;
+  for (const auto& [name, unit] : options_.time_units) {
+    CB_ASSIGN(const sql::TableName resolved, Resolve(name));
+    if (resolved == table) given = unit;
+  }
+  return given;
 }
 
 Result<std::unique_ptr<sql::Connection>> Servers::ConnectToChange(
@@ -223,20 +266,30 @@ Status Servers::RunMoveStep(Step step, const std::function<Result<std::int64_t>(
   });
 }
 
-Status Servers::CheckSoleWriter() { return CheckIsSoleWriter(*hot_); }
+Status Servers::CheckSoleWriter() { return CheckIsSoleWriter(*hot_, options_.local); }
+
+Status Servers::FindReplicas() {
+  if (hot_replicas_) return {};
+  // The history replica is left out here and checked before a purge, so that a problem with it does
+  // not keep partitions from being added.
+  std::optional<std::int64_t> history_replica_id;
+  if (options_.cold_is_replica && two_servers() && Cold()) {
+    CB_ASSIGN(history_replica_id, cold_->Number("SELECT @@server_id"));
+  }
+  CB_ASSIGN(hot_replicas_, ReplicasOf(*hot_, options_.replicas, history_replica_id));
+  return {};
+}
+
+Status Servers::CheckReadyToDelete() {
+  CB_TRY(CheckWritable(*hot_, options_.local));
+  if (options_.check_replicas) CB_TRY(FindReplicas());
+  return Throttle();
+}
 
 Status Servers::CheckReadyToMove(const std::vector<sql::TableName>& tables) {
-  CB_TRY(CheckWritable(*hot_));
+  CB_TRY(CheckWritable(*hot_, options_.local));
   if (!options_.check_replicas) return Throttle();
-  if (!hot_replicas_) {
-    // The history replica is left out here and checked before a purge, so that a problem with it
-    // does not keep partitions from being added.
-    std::optional<std::int64_t> history_replica_id;
-    if (options_.cold_is_replica && two_servers() && Cold()) {
-      CB_ASSIGN(history_replica_id, cold_->Number("SELECT @@server_id"));
-    }
-    CB_ASSIGN(hot_replicas_, ReplicasOf(*hot_, options_.replicas, history_replica_id));
-  }
+  CB_TRY(FindReplicas());
   for (Replica& replica : *hot_replicas_) {
     CB_TRY(CheckFollows(replica, tables));
     if (options_.cold_is_replica) {
@@ -250,7 +303,7 @@ Status Servers::CheckReadyToMove(const std::vector<sql::TableName>& tables) {
 
 Status Servers::CheckColdReady(const std::string& database) {
   CB_ASSIGN(sql::Connection* const cold, Cold());
-  CB_TRY(CheckWritable(*cold));
+  CB_TRY(CheckWritable(*cold, options_.local));
   CB_ASSIGN(auto settings, Settings(*cold));
   if (settings["hbase_sync"] != "ON") {
     return Refuse("with hbase_sync=OFF a power cut could lose archived rows; turn it on");

@@ -13,6 +13,7 @@
 #include "base/deadline.h"
 #include "sql_client/connection.h"
 #include "tiering/plan/calendar.h"
+#include "tiering/plan/time_unit.h"
 #include "tiering/servers/observer.h"
 #include "tiering/servers/replicas.h"
 
@@ -21,13 +22,14 @@ namespace coldbase::tiering {
 inline Failure Refuse(std::string message) { return Fail(ErrorCode::kRefused, std::move(message)); }
 
 // How much a command may disturb the application. These are --lock-wait, --lock-retries, --max-lag,
-// --max-load and --max-pause.
+// --max-load, --max-pause and --batch-rows.
 struct Limits {
   std::chrono::milliseconds lock_wait{2000};  // The longest that we may block the application.
   int lock_retries = 4;
   std::int64_t max_lag_seconds = 10;
   std::int64_t max_running_threads = 50;
   std::chrono::seconds max_pause{600};
+  std::uint64_t batch_rows = 100'000;  // For a tiered table.
 };
 
 // The value that the existing cold rows get in a column that was added to the hot table.
@@ -47,6 +49,10 @@ struct ServerOptions {
   // From --keep-cold-column: columns that seem to have been dropped and added again, but whose cold
   // values still apply.
   std::vector<std::string> kept_cold_columns;
+  std::vector<std::pair<sql::TableName, TimeUnit>> time_units;  // A later entry overrides.
+  // The user confirms that every server converts a table with a cold table at the same point.
+  bool converts_everywhere = false;
+  bool local = false;  // Set only by Servers::Local.
   bool execute = false;
   std::optional<Time> now;
   std::optional<Time> confirmed_expiry;  // The user agrees to remove rows from before this day.
@@ -85,6 +91,13 @@ class Servers {
   // on it.
   Result<sql::Connection*> Helper(const std::string& database);
 
+  // Returns a second set of sessions, for changes that are local to the hot server. They stay out
+  // of the binary log, so the server may be a replica, and its own replicas are not looked at.
+  Result<Servers*> Local();
+  // Whether the hot server is read_only, or is set up to replicate from another server.
+  Result<bool> IsReplica();
+  // What the user says that the table's integer time column holds.
+  Result<std::optional<TimeUnit>> GivenTimeUnit(const sql::TableName& table);
   // Returns the name as the hot server stores it, which depends on lower_case_table_names.
   Result<sql::TableName> Resolve(const sql::TableName& name);
   // Sets the default database of hot() and reader(). Replication filters look at it, and users'
@@ -112,6 +125,8 @@ class Servers {
   // Like CheckSoleWriter, and also refuses unless the hot server's replicas can apply a move of
   // rows between these tables. Then it throttles.
   Status CheckReadyToMove(const std::vector<sql::TableName>& tables);
+  // Like CheckReadyToMove, for ordinary statements that any replica can apply.
+  Status CheckReadyToDelete();
   // Refuses a cold server on which rows would not be durable, and proves that its store is writable
   // by inserting a row into a temporary table. Creates `database` there if it is missing.
   Status CheckColdReady(const std::string& database);
@@ -121,6 +136,7 @@ class Servers {
  private:
   Status Start();
   Result<std::unique_ptr<sql::Connection>> Connect(const sql::Login& login) const;
+  Status FindReplicas();
   Result<std::string> ZoneFor(sql::Connection& cold);
   // Returns an empty string if there is no reason to pause.
   Result<std::string> ReasonToPause();
@@ -132,6 +148,7 @@ class Servers {
   std::unique_ptr<sql::Connection> cold_;
   std::unique_ptr<sql::Connection> clock_;
   std::unique_ptr<sql::Connection> helper_;
+  std::unique_ptr<Servers> local_;
   Status zone_status_;
   std::unique_ptr<Zone> zone_;
   std::string cold_zone_;  // An SQL value for time_zone on the cold server.

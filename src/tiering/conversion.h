@@ -1,0 +1,28 @@
+// Making a table with a cold table into a tiered table.
+//
+// The engine's coldbase_adopt makes the rows of `t_cold` the cold part of `t` in one InnoDB commit.
+// The steps around it keep `t_all` from showing them twice or not at all. All but C2 are local to
+// the server. After a kill, `coldbase tier` goes on from the state that it finds, and until then
+// the other commands refuse the table.
+//
+// C1. Check that no move is unfinished, that the columns agree, and that the cold rows match the
+//     ledger, which is not consulted again.
+// C2. Add the retired LIST partitions again, because each cold row needs a partition.
+// C3. Mark the table as tiered, and carry the holds over.
+// C4. Make the view `t_cold_rows` leave out the rows whose key is in `t`. That changes nothing yet.
+// C5. COMMIT POINT. Adopt the rows. A snapshot that finds them in `t` skips them in `t_cold`. If
+//     the engine refuses, C3 and C4 are undone.
+// C6. Delete the watermark's row, which hides `t_cold` from later snapshots. Between C5 and C6, a
+//     cold row that the application deletes from `t` is still shown by `t_all`.
+// C7. Wait for the open transactions, which may be older than C5 and still need `t_cold`. Then
+//     make `t_all` a view of `t` alone.
+// C8. Drop `t_cold`, and then the watermark's table, whose absence shows that all is done.
+#pragma once
+
+#include "tiering/tiered/tiered_table.h"
+
+namespace coldbase::tiering {
+
+Status ConvertToTiered(TieredTable& table);
+
+}  // namespace coldbase::tiering

@@ -1,0 +1,22 @@
+// Working through many rows of a tiered table in batches: the one mover, and logged deletion.
+//
+// A batch is a range of the primary key, so each pass reads the table once, however many rows it
+// leaves behind. Between batches the work pauses while the server is busy, reports its progress,
+// and stops at Ctrl-C. A batch that meets a lock, DDL or another move is tried again.
+#pragma once
+
+#include <cstdint>
+
+#include "tiering/tiered/tiered_table.h"
+
+namespace coldbase::tiering {
+
+// Moves the rows that are in the other tier to `target`, and returns how many moved. Rows that the
+// application keeps locking or changing stay where they are, with a note. Before rows become hot,
+// it checks the disk's free space.
+Result<std::uint64_t> MoveRows(TieredTable& table, const RowSet& rows, Tier target);
+
+// Deletes the rows from both tiers, with statements that replicas apply too. Returns their number.
+Result<std::uint64_t> DeleteRows(TieredTable& table, const RowSet& rows);
+
+}  // namespace coldbase::tiering

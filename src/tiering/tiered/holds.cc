@@ -1,0 +1,132 @@
+#include "tiering/tiered/holds.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "sql_client/order.h"
+#include "sql_client/values.h"
+#include "tiering/tiered/batches.h"
+#include "tiering/tiered/free_space.h"
+
+namespace coldbase::tiering {
+namespace {
+
+constexpr std::uint64_t kMaxKeysInHold = 10'000;
+
+std::string DescribeHold(const TierRecord& hold) {
+  return hold.partition.empty() ? "the rows where " + hold.subject : "partition " + hold.partition;
+}
+
+bool WasMadeWith(const TierRecord& hold, const std::string& partition,
+                 const std::string& condition) {
+  return SameIgnoringCase(hold.partition, partition) && hold.subject == condition;
+}
+
+// Adds the keys of the cold rows to the hold. That keeps a restored row hot even if it is later
+// updated and no longer meets the restore's condition.
+Status HoldByKey(TieredTable& table, const RowSet& rows, std::uint64_t count, TierRecord& hold) {
+  if (count > kMaxKeysInHold) {
+    table.servers().observer().Note("these rows are held only while they meet the condition");
+    return {};
+  }
+  const sql::Order order(table.definition(), table.definition().key()->parts);
+  CB_ASSIGN(const auto keys, table.session().Query(table.In(
+                                 Tier::kCold, fmt::format("SELECT {} FROM {} WHERE {}",
+                                                          sql::SelectList(order.columns()),
+                                                          table.Source(rows), rows.condition))));
+  if (!keys.empty()) hold.held_keys += (hold.held_keys.empty() ? "" : " OR ") + order.OneOf(keys);
+  return {};
+}
+
+}  // namespace
+
+Status RestoreTieredRows(TieredTable& table, const std::string& partition,
+                         const std::string& condition) {
+  RowSet rows;
+  if (partition.empty()) {
+    CB_ASSIGN(rows.condition, CheckCondition(table.session(), table.name().Quoted(), condition));
+  } else {
+    rows.partitions = {partition};
+  }
+  TierRecord hold{.kind = record_kinds::kHold, .partition = partition, .subject = condition};
+  for (const TierRecord& earlier : table.records().OfKind(record_kinds::kHold)) {
+    if (WasMadeWith(earlier, partition, condition)) hold = earlier;
+  }
+  CB_ASSIGN(const std::uint64_t count, table.Count(Tier::kCold, rows));
+  if (count == 0) {
+    if (hold.id == 0 && !partition.empty()) {
+      return Fail(
+          ErrorCode::kInvalidArgument,
+          fmt::format("partition {} has no cold rows; `coldbase status` lists those that do",
+                      partition));
+    }
+    table.servers().observer().Note(hold.id != 0 ? "they are restored already"
+                                                 : "no cold row meets the condition");
+    return {};
+  }
+  CB_TRY(CheckRoomForHotRows(table, count));
+  const Step step{partition.empty() ? "restore_rows" : "restore_partition", partition + condition,
+                  "restore " + DescribeHold(hold), count};
+  return table.local().RunMoveStep(step, [&]() -> Result<std::uint64_t> {
+    // The hold comes first, so that after a kill no rotation takes back what has been restored.
+    if (partition.empty()) CB_TRY(HoldByKey(table, rows, count, hold));
+    CB_TRY(table.records().Save(hold));
+    if (!partition.empty()) CB_TRY(table.records().ForgetMoves(partition));
+    return MoveRows(table, rows, Tier::kHot);
+  });
+}
+
+Status ReleaseTieredRows(TieredTable& table, const std::string& partition,
+                         const std::string& condition) {
+  std::vector<TierRecord> holds = table.records().OfKind(record_kinds::kHold);
+  const std::string all = holds.empty() ? "nothing" : Join(holds, "; ", DescribeHold);
+  if (!partition.empty() || !condition.empty()) {
+    std::erase_if(holds,
+                  [&](const TierRecord& hold) { return !WasMadeWith(hold, partition, condition); });
+  }
+  if (holds.empty())
+    return Fail(ErrorCode::kInvalidArgument, "there is no such hold; what is held is " + all);
+  for (const TierRecord& hold : holds) {
+    CB_TRY(table.local().RunStep(
+        {"release", hold.partition + hold.subject, "release " + DescribeHold(hold)},
+        [&] { return table.records().Remove(hold); }));
+  }
+  return {};
+}
+
+Result<std::optional<RowSet>> WithoutHeldRows(TieredTable& table, RowSet rows) {
+  std::vector<std::string> conditions;
+  bool holds_partition = false;
+  for (const TierRecord& hold : table.records().OfKind(record_kinds::kHold)) {
+    holds_partition = holds_partition || !hold.partition.empty();
+    if (!hold.partition.empty()) continue;
+    const auto condition = CheckCondition(table.session(), table.name().Quoted(), hold.subject);
+    if (!condition)
+      return WithContext("a restore's condition fails, so release it", condition.error());
+    conditions.push_back(*condition);
+    if (!hold.held_keys.empty()) conditions.push_back(hold.held_keys);
+  }
+  if (!conditions.empty())
+    rows = rows.And(fmt::format("({}) IS NOT TRUE", Join(conditions, " OR ")));
+  if (!holds_partition) return rows;
+
+  if (rows.partitions.empty()) {
+    CB_ASSIGN(const sql::Partitioning found,
+              sql::PartitioningOf(table.local().hot(), table.name()));
+    if (found.partitions.empty()) return rows;
+    for (const sql::Partition& partition : found.partitions) {
+      // A partition is listed once for each of its subpartitions.
+      if (rows.partitions.empty() || rows.partitions.back() != partition.name)
+        rows.partitions.push_back(partition.name);
+    }
+  }
+  std::erase_if(rows.partitions, [&](const std::string& partition) {
+    return table.records().Has(record_kinds::kHold, partition);
+  });
+  if (rows.partitions.empty()) return std::nullopt;
+  return rows;
+}
+
+}  // namespace coldbase::tiering
