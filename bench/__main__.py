@@ -19,6 +19,7 @@ from bench import (
     moves,
     rotation,
     thrift,
+    tiered,
 )
 from bench.datasets import DATASETS
 from bench.engines import innodb_options, server_options
@@ -32,6 +33,7 @@ GROWTH_SECTION = "growth"
 TABLES_SECTION = "tables"
 DISTANCE_SECTION = "distance"
 GATEWAY_SECTION = "gateway"
+TIERED_SECTION = "tiered"
 # These take minutes, so they run only when named.
 LONG_SECTIONS = (GROWTH_SECTION, TABLES_SECTION, DISTANCE_SECTION)
 CELLS_SECTION = "cells"
@@ -135,6 +137,24 @@ def measure_beside_peers(
     print(*parts, sep="\n\n", end="\n\n", flush=True)
 
 
+def measure_tiered(options: argparse.Namespace, orders: Orders, scratch: Path) -> None:
+    """Runs on new servers, because it ends by stopping HBase, if that is the benchmark's own."""
+    scratch.mkdir()
+    with ExitStack() as stack:
+        uri, hbase = options.hbase_uri or "", None
+        if not uri and not options.embedded:
+            hbase = stack.enter_context(program.own_hbase(scratch))
+            uri = hbase.uri
+        settings = [*innodb_options(orders.tsv_bytes * options.scale), *tiered.SERVER_OPTIONS]
+        namespace = f"--hbase-namespace=bench_{secrets.token_hex(5)}"
+        server = stack.enter_context(MariaDb(scratch / "mariadb", uri, [*settings, namespace]))
+        db = stack.enter_context(server.connect())
+        rows = load(db, orders) * options.scale
+        moves.multiply_rows(db, options.scale)
+        parts = [describe(db, options, rows), tiered.compare(server, db, options.rounds, hbase)]
+        print(*parts, sep="\n\n", end="\n\n", flush=True)
+
+
 def load(db: Session, orders: Orders) -> int:
     db.run("CREATE DATABASE bench")
     db.run("USE bench")
@@ -155,6 +175,8 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
     for section in PEER_SECTIONS:
         if section in options.only:
             measure_beside_peers(section, options, orders, scratch / section)
+    if TIERED_SECTION in options.only:
+        measure_tiered(options, orders, scratch / TIERED_SECTION)
     if GATEWAY_SECTION in options.only:
         print(thrift.compare(scratch, options.rounds))
 
@@ -176,13 +198,13 @@ def main() -> int:
     parser.add_argument(
         "--only",
         nargs="+",
-        choices=(*USUAL_SECTIONS, *LONG_SECTIONS, *PEER_SECTIONS, GATEWAY_SECTION),
+        choices=(*USUAL_SECTIONS, *LONG_SECTIONS, *PEER_SECTIONS, TIERED_SECTION, GATEWAY_SECTION),
         default=USUAL_SECTIONS,
         metavar="SECTION",
         help=f"run only some of {', '.join(USUAL_SECTIONS)}, or what is otherwise left out: "
         "growth (more rows), tables (more tables), distance (slower round trips), "
         "cells (LAYOUT=CELLS beside Phoenix and HBase's Java client), import (beside Sqoop), "
-        "gateway (beside the stock Thrift server)",
+        "tiered (tiered tables beside InnoDB), gateway (beside the stock Thrift server)",
     )
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the gains there, as SVG")
     for flag, default, meaning in [

@@ -27,9 +27,11 @@ class Period:
 class Sysbench:
     """One sysbench test on one engine, in a database of its own. Any error but a deadlock fails."""
 
-    def __init__(self, server: MariaDb, test: str, engine: str, rows: int) -> None:
+    def __init__(
+        self, server: MariaDb, test: str, engine: str, rows: int, database: str = ""
+    ) -> None:
         self._server = server
-        database = f"{test}_{engine}".lower()
+        database = database or f"{test}_{engine}".lower()
         with server.connect() as db:
             db.run(f"CREATE DATABASE {database}")
             # An account of its own keeps root's password off the command line.

@@ -1,0 +1,1 @@
+"""A small Django shop. Nothing in it knows of Coldbase."""
