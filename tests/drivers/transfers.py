@@ -3,6 +3,9 @@
 After each restart, no acknowledged transfer may be missing, no transfer may show in part, and the
 tables must agree with their indexes and the binary log. Under LAYOUT=CELLS that must hold again
 once the journal has nothing left for HBase, and so of the HBase tables themselves.
+
+With --tiered, the tables are tiered and their rows keep moving. Half of the clients then use READ
+COMMITTED, and `coldbase archive` is killed at random too.
 """
 
 import argparse
@@ -12,13 +15,16 @@ import sys
 import threading
 import time
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import pymysql
 
 from drivers import binary_log
-from sandbox import program
+from drivers.restless_mover import RestlessMover
+from sandbox import program, tiered
 from sandbox.errors import AuditError, require_none
 from sandbox.servers import MariaDb
 from sandbox.session import Session
@@ -58,13 +64,17 @@ OPTIONS = {
         "receipt": "ENGINE=HBASE LAYOUT=CELLS TTL=31536000",
         "transfer": "ENGINE=HBASE LAYOUT=CELLS SALT_BUCKETS=2",
     },
+    "tiered": dict.fromkeys(COLUMNS, "ENGINE=InnoDB")
+    | {"savings": "ENGINE=InnoDB PARTITION BY HASH (id) PARTITIONS 4"},
 }
-LONGEST_LOAD_SECONDS = 0.6
+TIERED_TABLES = [table for table in COLUMNS if table != "cash"]
+LONGEST_LOAD_SECONDS = {"packed": 0.6, "cells": 0.6, "tiered": 2}
 FIRST_COMMIT_SECONDS = 120
 APPLY_SECONDS = 120
 SHARE_OF_AUDITS = 0.05
 SHARE_OF_ROLLBACKS = 0.05
 CONNECTION_LOST = (2006, 2013)
+DEADLOCK = 1213
 PROGRESS_EVERY = 20
 
 
@@ -74,6 +84,16 @@ def table_of(account: int) -> str:
 
 def differing(left: binary_log.Rows, right: binary_log.Rows) -> set[int]:
     return {key for key, _ in left.items() ^ right.items()}
+
+
+@contextmanager
+def until_server_dies(db: Session) -> Iterator[None]:
+    try:
+        with db:
+            yield
+    except pymysql.OperationalError as error:
+        if error.args[0] not in CONNECTION_LOST:
+            raise
 
 
 def checked_rows(db: Session, table: str) -> binary_log.Rows:
@@ -108,6 +128,8 @@ class Bank:
         self._numbers = itertools.count(1)
         self._log = binary_log.BinaryLog(server)
         self._busy = threading.Event()
+        self.deadlocks = 0
+        self.mover = RestlessMover(server, DATABASE, TIERED_TABLES, seed)
         self._open_accounts()
 
     def _open_accounts(self) -> None:
@@ -123,6 +145,10 @@ class Bank:
                     [(n, OPENING_BALANCE, -1 - n) for n in ACCOUNTS if table_of(n) == table],
                 )
             db.run_many("INSERT INTO receipt VALUES (%s, %s)", [(-1 - n, n) for n in ACCOUNTS])
+            if self._layout == "tiered":
+                for table in TIERED_TABLES:
+                    tiered.tier(db, table)
+                    tiered.move(db, table, "id MOD 2")
 
     def close(self) -> None:
         with self.server.connect() as db:
@@ -132,38 +158,59 @@ class Bank:
         """Starts the clients, kills the server at a random moment, and restarts it."""
         self._busy.clear()
         sessions = [self.server.connect(DATABASE) for _ in range(CLIENTS)]
-        with ThreadPoolExecutor(CLIENTS) as pool:
+        with ThreadPoolExecutor(CLIENTS + 1) as pool:
             try:
+                movers = []
+                if self._layout == "tiered":
+                    movers.append(pool.submit(self._keep_moving, self.server.connect(DATABASE)))
                 clients = [
                     pool.submit(self._serve, db, random.Random(self._random.random()))
                     for db in sessions
                 ]
                 busy = self._busy.wait(FIRST_COMMIT_SECONDS)
-                time.sleep(self._random.uniform(0, LONGEST_LOAD_SECONDS))
+                time.sleep(self._random.uniform(0, LONGEST_LOAD_SECONDS[self._layout]))
             finally:
                 self.server.kill9()
+        for mover in movers:
+            mover.result()
         self.totals += sum(client.result() for client in clients)
         if not busy:
             raise AuditError(f"nothing was committed in {FIRST_COMMIT_SECONDS} seconds")
         self.server.start()
 
+    def _keep_moving(self, db: Session) -> None:
+        with until_server_dies(db):
+            while True:
+                self.mover.step(db)
+
     def _serve(self, db: Session, chance: random.Random) -> int:
         """Works until the server dies. Returns how often it added the accounts up."""
         totals = 0
         try:
-            while True:
-                if chance.random() < SHARE_OF_AUDITS:
-                    self._add_up(db)
-                    totals += 1
-                else:
-                    self._transfer(db, chance)
-        except pymysql.OperationalError as error:
-            if error.args[0] not in CONNECTION_LOST:
-                raise
+            with until_server_dies(db):
+                read_committed = self._layout == "tiered" and chance.random() < 0.5
+                if read_committed:
+                    db.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+                while True:
+                    with self._allowing_deadlock():
+                        if chance.random() < SHARE_OF_AUDITS:
+                            self._add_up(db, chance, read_committed)
+                            totals += 1
+                        else:
+                            self._transfer(db, chance)
         finally:
             self._busy.set()
-            db.close()
         return totals
+
+    @contextmanager
+    def _allowing_deadlock(self) -> Iterator[None]:
+        """InnoDB's gap locks on unique keys cause deadlocks, whatever the order of the accounts."""
+        try:
+            yield
+        except pymysql.OperationalError as error:
+            if error.args[0] != DEADLOCK or self._layout != "tiered":
+                raise
+            self.deadlocks += 1
 
     def _transfer(self, db: Session, chance: random.Random) -> None:
         number, amount = next(self._numbers), chance.randint(1, 999)
@@ -173,10 +220,9 @@ class Bank:
         # involves the other engine's locks.
         for account, change in sorted([(payer, -amount), (payee, amount)]):
             receipt = f", receipt = {number}" if account == payer else ""
-            db.run(
-                f"UPDATE {table_of(account)} SET balance = balance + %s{receipt} WHERE id = %s",
-                [change, account],
-            )
+            sql = f"UPDATE {table_of(account)} SET balance = balance + %s{receipt} WHERE id = %s"
+            if db.run(sql, [change, account]) != 1:
+                raise AuditError(f"account {account} is missing or doubled")
         if db.run("DELETE FROM receipt WHERE payer = %s", [payer]) != 1:
             raise AuditError(f"account {payer} has no receipt in the index")
         db.run("INSERT INTO receipt VALUES (%s, %s)", [number, payer])
@@ -190,15 +236,20 @@ class Bank:
         self.acknowledged.add(number)
         self._busy.set()
 
-    def _add_up(self, db: Session) -> None:
-        if self._layout == "cells":
-            # CELLS tables have no snapshots, so the scans take locks, in the same order as the
-            # transfers.
+    def _add_up(self, db: Session, chance: random.Random, read_committed: bool) -> None:
+        # CELLS tables have no snapshots, and a move must not hide a row from a locking read.
+        locking = self._layout == "cells" or (self._layout == "tiered" and chance.random() < 0.2)
+        if locking:
+            # The scans take their locks in the same order as the transfers.
             start, how = "BEGIN", "USE INDEX () LOCK IN SHARE MODE"
         else:
-            start, how = "START TRANSACTION WITH CONSISTENT SNAPSHOT", ""
+            start = "START TRANSACTION WITH CONSISTENT SNAPSHOT"
+            how = chance.choice(["USE INDEX ()", "FORCE INDEX (balance)"])
+        sums = [f"SELECT SUM(balance) FROM {table} {how}" for table in ACCOUNT_TABLES]
+        if read_committed and not locking:  # Each statement has a snapshot of its own.
+            sums = ["SELECT " + " + ".join(f"({query})" for query in sums)]
         db.run(start)
-        total = sum(db.value(f"SELECT SUM(balance) FROM {table} {how}") for table in ACCOUNT_TABLES)
+        total = sum(db.value(query) for query in sums)
         db.run("COMMIT")
         if surplus := total - OPENING_BALANCE * len(ACCOUNTS):
             raise AuditError(f"a reader sees half a commit: its total is off by {surplus}")
@@ -282,6 +333,10 @@ def work(options: argparse.Namespace, scratch: Path) -> None:
     )
     if options.binary_log:
         print("The tables agreed with the binary log after every restart.")
+    if options.layout == "tiered":
+        print(f"{bank.deadlocks:,} transactions ended in a deadlock.\n{bank.mover.report()}")
+        if not bank.mover.counts["cold"]:
+            raise AuditError("no row moved under load; give more kills")
 
 
 def main() -> int:

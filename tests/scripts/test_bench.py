@@ -53,3 +53,14 @@ def test_cells_and_import_are_timed_and_checked_without_their_peers(data, hbase,
     assert (source.split()[0], tool, mappers) == ("MariaDB", "`coldbase import`", "2")
     assert memory.endswith(" MB")
     assert processes_using(tmp_path) == []
+
+
+def test_tiered_tables_are_timed_beside_innodb(data, tmp_path):
+    flags = ["--no-build", "--embedded", "--only", "tiered", "--rounds", "1"]
+    result = script("bench", *flags, "--data", data, TMPDIR=tmp_path)
+    assert result.returncode == 0, result.stderr
+    statements, [sysbench] = tables(result.stdout)
+    assert len(statements) == 9
+    assert all("×)" in row[2] and "×)" in row[4] for row in statements)
+    assert "× the time)" in sysbench[2]
+    assert processes_using(tmp_path) == []

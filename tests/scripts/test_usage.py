@@ -28,6 +28,7 @@ from harness.scripts import BUILD_DIR, script
         "soak",
         "suites",
         "test",
+        "zabbix",
     ],
 )
 def test_help_names_the_script(name):

@@ -35,6 +35,23 @@ class Passage:
 
 
 PASSAGES = {
+    "background_session.h": [
+        Passage(
+            "sql_class.cc",
+            "MYSQL_THD create_background_thd(",
+            r"my_thread_init\(\);.*new THD.*THD_count::count--;.*thd->mysys_var=",
+        ),
+        Passage(
+            "sql_class.cc",
+            "void destroy_background_thd(",
+            r"thd_attach_thd\(thd\);.*delete thd;.*my_thread_end\(\);",
+        ),
+        Passage(
+            "sql_class.cc",
+            "void THD::store_globals(",
+            r"set_current_thd\(this\);.*mysys_var= ?my_thread_var;",
+        ),
+    ],
     "ddl_log.h": [
         Passage(
             "ddl_log.cc", "int ddl_log_execute_recovery(", "entry_type == DDL_LOG_EXECUTE_CODE"
@@ -52,6 +69,55 @@ PASSAGES = {
             "ha_partition.cc",
             "bool ha_partition::create_handler_file(",
             r"int4store\(file_buffer \+ PAR_NUM_PARTS_OFFSET, tot_parts\)",
+        ),
+    ],
+    "forwarding_handler.h": [
+        Passage(
+            "sql_partition_admin.cc",
+            "bool compare_table_with_partition(",
+            r"\(ha_partition ?\*\) ?\(part_table->file\)",
+        ),
+        Passage(
+            "sql_partition_admin.cc",
+            "bool Sql_cmd_alter_table_truncate_partition::execute(",
+            r"lock_tables\(.*\(ha_partition ?\*\) first_table->table->file;",
+        ),
+        Passage(
+            "sql_table.cc",
+            "bool mysql_write_frm(",
+            r"WFRM_WRITE_CONVERTED_TO\).*\(ha_partition ?\*\) ?\(lpt->table->file\)",
+        ),
+    ],
+    "hidden_table.h": [
+        Passage(
+            "table.cc",
+            "int TABLE_SHARE::init_from_sql_statement_string(",
+            r"hton= plugin_hton\(db_plugin\);.*init_from_binary_frm_image\(thd, write,",
+        ),
+        Passage(
+            "table.cc",
+            "enum open_frm_error open_table_from_share(",
+            r"if \(db_stat\) \{.*ha_open\(outparam, share->normalized_path\.str,",
+        ),
+    ],
+    "innodb_hooks.h": [
+        Passage(
+            "handler.cc", "handler *get_new_handler(", r"db_type->create\(db_type, share, alloc\)"
+        ),
+        Passage("handler.cc", "handler *handler::clone(", r"get_new_handler\(table->s, mem_root,"),
+        Passage("handler.cc", "int ha_delete_table(", r"hton->drop_table\(hton, \w+\)"),
+        Passage(
+            "ha_partition.cc",
+            "partition_notify_tabledef_changed(",
+            r"static_cast<ha_partition ?\*> ?\(file\)",
+        ),
+    ],
+    # InnoDB's source is not downloaded, so this pins only how the settings are reached.
+    "innodb_settings.h": [
+        Passage(
+            "sql_plugin.cc",
+            "const uchar* sys_var_pluginvar::do_value_ptr(",
+            r"result= real_value_ptr\(thd, type\);.*return result;",
         ),
     ],
     "online_copy.h": [
@@ -153,6 +219,26 @@ PASSAGES = {
         ),
         Passage("sql_class.cc", "MYSQL_THD create_thd(", "new THD"),
         Passage("sql_class.cc", "void destroy_thd(MYSQL_THD", "delete thd;"),
+    ],
+    "tier_mark.h": [
+        Passage(
+            "unireg.cc",
+            "static bool pack_expression(",
+            r"q_append\(\(char\) type\); buf->q_append2b\(field_nr\);.*buf->q_append2b\(0\);"
+            r" buf->q_append\(\(char\) ?vcol->name\.length\); buf->q_append\(&vcol->name\);"
+            r".*vcol->print\(buf\);",
+        ),
+        Passage(
+            "table.cc",
+            "bool parse_vcol_defs(",
+            r"table->s->vcol_defs\.str;.*case VCOL_CHECK_TABLE: vcol= unpack_vcol_info_from_frm\("
+            r".*if \(!vcol\) goto end;",
+        ),
+        Passage(
+            "table.cc",
+            "enum open_frm_error open_table_from_share(",
+            r"get_new_handler\(share,.*if \(parse_vcol_defs\([^{]*\{[^}]*goto err;",
+        ),
     ],
     "tc_log.h": [
         Passage(

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from harness import figures, manual, packaged, store_command, waiting
+from harness import figures, manual, packaged, store_command, tiered, waiting
 from harness.copies import copy_of
 from harness.history_pair import running_pair
 from harness.manual import PAGES, ROOT, Reader
@@ -122,12 +122,30 @@ def provide_mariadb_backup(reader):
 @walk("README.md")
 def readme(reader, db, _):
     move_and_back(reader, db)
-    make_orders(db)
     make_monthly_orders(db)
+    db.run("RENAME TABLE ord_order TO orders")
     reader.write("policy.toml", reader.coldbase("init"))
-    reader.sh("coldbase rotate")
-    assert ids(db, "ord_order_cold") == ids(db, "orders_cold") == [1, 2]
-    assert ids(db, "ord_order_all") == ids(db, "orders_all") == [1, 2, 3]
+    reader.sh("coldbase tier")
+    assert (ids(db, "orders"), tiered.rows_in(db, "orders", "cold")) == ([1, 2, 3], 2)
+
+
+@walk("docs/tiered-tables.md")
+def tiered_tables(reader, db, _):
+    make_orders(db)
+    db.run("ALTER TABLE orders ADD create_time DATETIME NOT NULL DEFAULT NOW()")
+    db.run("UPDATE orders SET create_time = '2016-01-13' WHERE id = 1")
+    reader.write("policy.toml", reader.take("toml", "shop.orders"))
+    reader.sh("coldbase tier")
+    assert reader.sql("COUNT(*)").split() == ["3", "2", "1"]
+
+    reader.places["/tmp"] = reader.directory
+    reader.sql("INTO OUTFILE")
+    assert db.rows("SELECT * FROM orders_hot") == db.rows("SELECT * FROM orders WHERE id > 1")
+
+    picked, moved, status = reader.sql("coldbase_pick").splitlines()
+    assert (picked, moved, '"cold_rows": 2' in status) == ("1", "1", True)
+    reader.sh("coldbase untier")
+    assert (ids(db, "orders"), tiered.status(db, "orders")) == ([1, 2, 3], None)
 
 
 @walk("docs/installing.md")
@@ -149,7 +167,11 @@ def moving(reader, db, _):
 def rotating(reader, db, _):
     make_monthly_orders(db)
     reader.sh("coldbase init")
-    assert (ids(db, "ord_order"), ids(db, "ord_order_cold")) == ([3], [1, 2])
+    cold = db.rows("SET STATEMENT hbase_tier = COLD FOR SELECT order_id FROM ord_order")
+    assert (ids(db, "ord_order"), sorted(cold)) == ([1, 2, 3], [(1,), (2,)])
+    make_orders(db)
+    assert "restore every cold row (2 rows)" in reader.sh("coldbase untier")
+    assert ids(db, "orders") == [1, 2, 3]
 
     for statement in ("DROP DATABASE", "CREATE DATABASE", "USE"):
         db.run(f"{statement} shop")
@@ -161,7 +183,7 @@ def rotating(reader, db, _):
     reader.coldbase("rotate --config policy.toml --execute")
     assert db.records("SHOW INDEX FROM ord_order_cold")[0]["Column_name"] == "user_id"
     assert engine(db, "logs.access_201601") == "HBASE"
-    reader.sh("coldbase archive")
+    reader.sh("status = 'done'")
     assert ids(db, "orders") == [3]
 
     query = reader.take("sql", "UNION ALL").replace("?", "%s")

@@ -1,19 +1,24 @@
-"""Moves a table of orders from InnoDB to ENGINE=HBASE, on private servers, and queries it there."""
+"""Tiers a table of orders on private servers, moves its old rows, and shows that all remain."""
 
 import argparse
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from sandbox import order_file, program, sizes
+from sandbox import order_file, program, sizes, tiered
+from sandbox.command import Coldbase
 from sandbox.errors import SandboxError
 from sandbox.orders import MADE_UP_ROWS, Orders
 from sandbox.session import Row, Session
 
-MOVE = "ALTER TABLE order_line ENGINE=HBASE"
+POLICY = """[[table]]
+name = "shop.order_line"
+time_column = "create_time"
+keep_hot = "1 month"
+"""
 QUERY = """SELECT country, COUNT(*), SUM(quantity * unit_price) AS revenue
   FROM order_line GROUP BY country ORDER BY revenue DESC, country LIMIT 3"""
+CHANGE = "UPDATE order_line SET description = 'RETURNED' ORDER BY create_time, line_id LIMIT 1"
 
 
 @dataclass(frozen=True)
@@ -21,27 +26,24 @@ class Observation:
     size: int
     checksum: int
     answer: list[Row]
-    query_seconds: float
 
 
 def observe(db: Session) -> Observation:
-    # Reading every row for the checksum also warms the caches for the query.
-    checksum = db.checksum("order_line")
-    start = time.perf_counter()
-    answer = db.rows(QUERY)
-    seconds = time.perf_counter() - start
-    return Observation(sizes.stored_bytes(db, "order_line"), checksum, answer, seconds)
+    size = sizes.stored_bytes(db, "order_line")
+    return Observation(size, db.checksum("order_line"), db.rows(QUERY))
 
 
-def move(db: Session) -> float:
-    """Returns the seconds that it took."""
-    print(f"\n> {MOVE};", flush=True)
-    start = time.perf_counter()
-    db.run(MOVE)
-    seconds = time.perf_counter() - start
-    for level, _, message in db.warnings():
-        print(f"{level}: {message}")
-    return seconds
+def move_old_rows(db: Session, coldbase: Coldbase, policy: Path) -> None:
+    """Rotates as of the newest order, so that the last month stays hot however old the data is."""
+    day = db.value("SELECT DATE(LEAST(MAX(create_time), NOW())) FROM order_line")
+    policy.write_text(POLICY)
+    print(f"\n$ cat {policy.name}\n{POLICY}", end="")
+    for words in (["tier", "shop.order_line"], ["rotate", "--config", policy, "--now", day]):
+        shown = " ".join(word.name if isinstance(word, Path) else str(word) for word in words)
+        print(f"\n$ coldbase {shown} --execute", flush=True)
+        print(coldbase.run(*words, "--execute").output, end="")
+    print("\n> OPTIMIZE TABLE order_line;    -- gives the freed space back to the disk", flush=True)
+    db.run("OPTIMIZE TABLE order_line")
 
 
 def verify(before: Observation, after: Observation) -> None:
@@ -52,22 +54,37 @@ def verify(before: Observation, after: Observation) -> None:
         )
     if after.answer != before.answer:
         raise SandboxError(
-            f"InnoDB answered {before.answer} and HBASE {after.answer}; "
+            f"the answer was {before.answer} before the move and {after.answer} after it; "
             "this is a bug in Coldbase, please report it"
         )
 
 
-def report(rows: int, move_seconds: float, before: Observation, after: Observation) -> None:
-    print(f"\nCHECKSUM TABLE is {after.checksum}, before and after.")
-    print(f"\nSize before  {sizes.readable(before.size):>10}  InnoDB")
-    share = after.size / before.size
-    print(f"Size after   {sizes.readable(after.size):>10}  HBASE, {share:.1%} of that")
-    print(f"Moved {rows:,} rows in {move_seconds:.2f} s: {rows / move_seconds:,.0f} rows/s")
+def describe_rows(db: Session) -> str:
+    total = db.value("SELECT COUNT(*) FROM order_line")
+    hot, cold = (tiered.rows_in(db, "order_line", tier) for tier in ("hot", "cold"))
+    return f"order_line has {total:,} rows: {hot:,} hot and {cold:,} cold."
+
+
+def report(db: Session, before: Observation, after: Observation) -> None:
+    print(f"\n{describe_rows(db)}")
+    print(f"CHECKSUM TABLE is {after.checksum}, before and after.")
+    status = tiered.status(db, "order_line")
+    if status is None:
+        raise SandboxError("the table is not tiered; this is a bug in Coldbase, please report it")
+    print(f"\nSize before  {sizes.readable(before.size):>10}  in InnoDB")
+    print(f"Size after   {sizes.readable(after.size):>10}  in InnoDB")
+    print(f"             {sizes.readable(status['cold_bytes']):>10}  in the store")
     print(f"\n> {QUERY};")
-    for engine, seen in (("InnoDB", before), ("HBASE", after)):
-        print(f"\n{engine}, {seen.query_seconds * 1000:,.0f} ms")
+    for moment, seen in (("Before", before), ("After", after)):
+        print(f"\n{moment}")
         for country, lines, revenue in seen.answer:
             print(f"  {country:<20} {lines:>10,} {revenue:>18,}")
+
+
+def change_the_oldest_row(db: Session) -> None:
+    print(f"\n> {CHANGE};", flush=True)
+    db.run(CHANGE)
+    print(f"A cold row becomes hot when it is changed. Now {describe_rows(db)}")
 
 
 def tour(options: argparse.Namespace, scratch: Path) -> None:
@@ -78,12 +95,13 @@ def tour(options: argparse.Namespace, scratch: Path) -> None:
         db.run("USE shop")
         rows = orders.load(db)
         store = f"HBase at {server.hbase_uri}" if options.hbase else "the embedded store"
-        print(f"\nMariaDB holds {rows:,} order lines in InnoDB. HBASE tables go to {store}.")
+        print(f"\nMariaDB holds {rows:,} order lines in InnoDB. Cold rows go to {store}.")
         before = observe(db)
-        move_seconds = move(db)
+        move_old_rows(db, Coldbase(server.directory / "client.cnf"), scratch / "policy.toml")
         after = observe(db)
-    verify(before, after)
-    report(rows, move_seconds, before, after)
+        verify(before, after)
+        report(db, before, after)
+        change_the_oldest_row(db)
 
 
 def main() -> int:

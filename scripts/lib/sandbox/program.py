@@ -47,12 +47,20 @@ def add_store_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def parse_with_layout(parser: argparse.ArgumentParser) -> argparse.Namespace:
-    """Adds --layout to a parser that has the store's flags, and parses the command line."""
-    parser.add_argument(
+    """Adds --layout and --tiered to a parser that has the store's flags, and parses the line."""
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument(
         "--layout",
         choices=["packed", "cells"],
         default="packed",
         help="of the HBASE tables (default: %(default)s)",
+    )
+    kind.add_argument(
+        "--tiered",
+        dest="layout",
+        action="store_const",
+        const="tiered",
+        help="use tiered InnoDB tables in place of HBASE tables, and keep moving their rows",
     )
     flags = parser.parse_args()
     if flags.layout == "cells" and flags.embedded:

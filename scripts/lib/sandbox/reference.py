@@ -39,8 +39,9 @@ def markdown() -> str:
     head = (
         "# Reference\n\nEvery command and flag, as `--help` gives them. `scripts/reference` writes"
         " this page. [The command](command.md) has the\npolicy file and JSON,"
-        " [Operating](operating.md#variables) the server's variables, and"
-        " [Tables as plain HBase rows](cells.md)\nthe table options.\n"
+        " [Operating](operating.md#variables) the server's variables,"
+        " [Tiered tables](tiered-tables.md#the-sql-interface)\nthe SQL functions, and"
+        " [Tables as plain HBase rows](cells.md) the table options.\n"
     )
     return head + "".join(f"\n## {name}\n\n```text\n{text}\n```\n" for name, text in sections())
 

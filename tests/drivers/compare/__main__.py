@@ -29,11 +29,12 @@ def show(server: MariaDb, difference: DifferenceError) -> None:
 
 def save(server: MariaDb, seed: int, layout: str, difference: DifferenceError) -> Path:
     path = Path(f"difference-{seed}.sql")
-    origin = f"scripts/compare --layout {layout} --seed {seed}"
+    tiered = LAYOUTS[layout].tiered
+    origin = f"scripts/compare {'--tiered' if tiered else f'--layout {layout}'} --seed {seed}"
     title = f"The last statement is answered differently. From {origin}."
     statement.write_file(path, title, difference.history)
     program.progress(f"Wrote {path}; leaving out the statements that do not matter")
-    statement.write_file(path, title, shrink(server, difference, SHRINK_SECONDS))
+    statement.write_file(path, title, shrink(server, difference, SHRINK_SECONDS, tiered))
     return path
 
 
@@ -41,11 +42,12 @@ def generate(
     server: MariaDb, first_seed: int, statements: int, keep_going: bool, layout: str = "packed"
 ) -> None:
     tally, seed, started = Tally(), first_seed, time.monotonic()
+    tiered = LAYOUTS[layout].tiered
     complaints: list[str] = []
     program.progress(f"Starting from seed {seed}")
     while (before := tally.total) < statements and (keep_going or not complaints):
         try:
-            with Pair(server) as pair:
+            with Pair(server, tiered=tiered) as pair:
                 Round(seed, pair, tally, LAYOUTS[layout]).play()
         except DifferenceError as difference:
             show(server, difference)
@@ -61,6 +63,9 @@ def generate(
         f"{tally.total:,} statements "
         f"(seeds {first_seed} to {seed - 1}, {time.monotonic() - started:.0f} s)"
     )
+    moved = tally.moved_rows
+    if tiered and not (moved["move to cold"] and moved["move to hot"] and tally.with_cold_rows):
+        complaints.append("no rows moved both ways, or no statement met any; give more statements")
     if complaints:
         raise SandboxError("\n".join([f"in {extent}:", *complaints]))
     print(f"No difference in {extent}.")
@@ -71,7 +76,7 @@ def work(options: argparse.Namespace, scratch: Path) -> None:
     with program.chosen_server(scratch, options, "compare", SERVER_OPTIONS) as server:
         if recorded is None:
             generate(server, options.seed, options.statements, options.keep_going, options.layout)
-        elif difference := replay(server, recorded):
+        elif difference := replay(server, recorded, options.layout == "tiered"):
             show(server, difference)
             raise SandboxError(f"statement {len(difference.history)} gives a difference")
         else:

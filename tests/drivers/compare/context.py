@@ -3,6 +3,7 @@
 from random import Random
 
 from drivers.compare.layout import Layout
+from drivers.compare.mover import Mover
 from drivers.compare.pair import Pair
 from drivers.compare.raw_connection import Answer
 from drivers.compare.schema import Table
@@ -17,6 +18,7 @@ class Context:
         self.layout = layout
         self.generator = SchemaGenerator(self.rng, layout)
         self.tables: list[Table] = []
+        self.mover = Mover(seed, pair, tally, self.tables)
         self.connection = 0
         self._pair = pair
         self._tally = tally
@@ -27,6 +29,7 @@ class Context:
         return self.rng.random() < probability
 
     def submit(self, statement: Statement) -> Answer:
+        self.mover.before(statement)
         answer = self._pair.run(statement)
         self._tally.add(statement, answer)
         return answer

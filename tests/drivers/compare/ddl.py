@@ -18,7 +18,19 @@ def create(ctx: Context, table: Table) -> None:
     if answer.error:
         raise SandboxError(f"both engines refuse {table.definition()}: {answer.message}")
     table.altered = table.unique_keys_altered = False
+    _tier_if_possible(ctx, table)
     inserts.load(ctx, table, table.size)
+
+
+def _tier_if_possible(ctx: Context, table: Table) -> None:
+    if ctx.layout.tiered and table.primary and not table.tiered:
+        ctx.mover.tier(table)
+
+
+def _untier(ctx: Context, table: Table) -> None:
+    """Brings every row back to InnoDB. `any_change` then tiers the table anew."""
+    ctx.mover.untier(table)
+    queries.audit(ctx, table)
 
 
 def _alter(ctx: Context, table: Table, kind: str, change: str) -> bool:
@@ -56,6 +68,8 @@ def _add_column(ctx: Context, table: Table) -> None:
 
 def _drop_column(ctx: Context, table: Table) -> None:
     column = _free_column(ctx, table)
+    if table.primary and table.primary.columns == [column]:
+        ctx.mover.untier(table)  # A tiered table must keep a primary key.
     if column is None or not _alter(ctx, table, "drop column", f"DROP COLUMN {column.name}"):
         return
     table.unique_keys_altered |= table.in_unique_key(column)
@@ -123,7 +137,14 @@ def _add_index(ctx: Context, table: Table) -> None:
 
 def _drop_index(ctx: Context, table: Table) -> None:
     keys = [key for key in table.keys if table.serial not in key.columns]
-    if keys and _alter(ctx, table, "drop index", f"DROP KEY {(key := ctx.rng.choice(keys)).name}"):
+    if table.temporary:  # See SchemaGenerator.primary_key.
+        keys = [key for key in keys if not key.primary]
+    if not keys:
+        return
+    key = ctx.rng.choice(keys)
+    if key.primary:
+        ctx.mover.untier(table)  # A tiered table must keep a primary key.
+    if _alter(ctx, table, "drop index", f"DROP KEY {key.name}"):
         table.keys.remove(key)
         table.unique_keys_altered |= key.unique
 
@@ -199,6 +220,7 @@ def _maintain(ctx: Context, table: Table) -> None:
     verb = ctx.rng.choice(["analyze", "optimize", "check"])
     ctx.run(verb, f"{verb.upper()} TABLE {table.name}", Match.VERDICT)
     # InnoDB optimizes by an ALTER, and any ALTER turns a short hashed key into an ordinary one.
+    table.altered |= verb == "optimize"
     table.unique_keys_altered |= verb == "optimize" and table.hashed
 
 
@@ -209,10 +231,12 @@ _CHANGES: list[Callable[[Context, Table], None]] = [
     *(_alter_table, _rename, _truncate, _recreate, _copy),
 ]
 _CHANGES_OF_CELLS = [*_CHANGES, *[_change_layout] * 8]
+_CHANGES_OF_TIERED = [*_CHANGES, _untier]
 
 
 def any_change(ctx: Context) -> None:
     place = ctx.rng.randrange(len(ctx.tables))
     changes = _CHANGES_OF_CELLS if ctx.layout.cells else _CHANGES
-    ctx.rng.choice(changes)(ctx, ctx.tables[place])
+    ctx.rng.choice(_CHANGES_OF_TIERED if ctx.layout.tiered else changes)(ctx, ctx.tables[place])
+    _tier_if_possible(ctx, ctx.tables[place])
     queries.audit(ctx, ctx.tables[place])

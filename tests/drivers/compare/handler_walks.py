@@ -23,7 +23,8 @@ def walk(ctx: Context) -> None:
     rng = ctx.rng
     table = ctx.table()
     key = clauses.any_key(rng, table)
-    if key is None or not _has_defined_walks(table):
+    # A tiered table refuses HANDLER.
+    if key is None or table.tiered or not _has_defined_walks(table):
         return
     columns = key.columns[: rng.randint(1, len(key.parts))]
     values = ", ".join(column.value(rng) for column in columns)

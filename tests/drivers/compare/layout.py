@@ -14,12 +14,14 @@ class Layout:
     share_partitioned: float
     max_boundaries: int  # The most boundaries between the partitions of a table.
     changes: tuple[int, int]  # The fewest and the most DDL statements after each phase of a round.
+    tiered: bool = False  # The tables are tiered InnoDB tables, and not HBASE tables.
 
 
 PACKED = Layout(cells=False, share_partitioned=0.25, max_boundaries=3, changes=(1, 3))
 # Each partition has one or two HBase tables, and making or deleting one takes about a second.
 CELLS = Layout(cells=True, share_partitioned=0.08, max_boundaries=1, changes=(0, 1))
-LAYOUTS = {"packed": PACKED, "cells": CELLS}
+TIERED = Layout(cells=False, share_partitioned=0.4, max_boundaries=3, changes=(1, 3), tiered=True)
+LAYOUTS = {"packed": PACKED, "cells": CELLS, "tiered": TIERED}
 
 # Each option's chance, and its values.
 _FOR_COLUMNS = {

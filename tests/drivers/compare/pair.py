@@ -1,5 +1,6 @@
 """Two databases in one server, one for each engine, that are given the same statements."""
 
+import re
 from collections import Counter
 from typing import Self
 
@@ -7,9 +8,10 @@ import pymysql
 
 from drivers.compare.layout import without_options
 from drivers.compare.raw_connection import CONNECTION_LOST, Answer, RawConnection, values
-from drivers.compare.statement import RESTART, Match, Statement
+from drivers.compare.statement import AWAIT_MOVER, MOVER, RESTART, Match, Statement
 from sandbox.servers import MariaDb
 from sandbox.session import Session
+from sandbox.tiered import PICK_AGAIN
 
 DATABASES = {"InnoDB": "on_innodb", "HBASE": "on_hbase"}
 
@@ -41,6 +43,9 @@ _ZONE_ROWS = {
 
 _SHOWN_ROWS = 5
 
+_NO_SUCH_TABLE = 1146
+_ENGINE_ERROR = 1296
+
 
 def load_named_zone(db: Session) -> None:
     for table, rows in _ZONE_ROWS.items():
@@ -53,6 +58,9 @@ class DifferenceError(Exception):
     def __init__(self, history: list[Statement], expected: Answer, actual: Answer) -> None:
         self.history = history
         self.codes = expected.error, actual.error
+        # The engine's own errors share one code, so only their words tell them apart.
+        words = re.sub(r"\S*\d\S*", "", actual.message) if actual.error == _ENGINE_ERROR else ""
+        self.symptom = history[-1], self.codes, words
         lines = [history[-1].sql, *_describe("InnoDB", expected, actual)]
         super().__init__("\n".join(lines + _describe("HBASE", actual, expected)))
 
@@ -84,13 +92,18 @@ def _agree(match: Match, expected: Answer, actual: Answer) -> bool:
 
 
 class Pair:
-    """Starts from empty databases, with two connections to each."""
+    """Starts from empty databases, with two connections to each.
 
-    def __init__(self, server: MariaDb, lock_wait_seconds: int = 30) -> None:
+    If `tiered`, the second database has InnoDB tables too, and a third connection for the mover.
+    """
+
+    def __init__(self, server: MariaDb, lock_wait_seconds: int = 30, tiered: bool = False) -> None:
         self.history: list[Statement] = []
         self._server = server
         self._lock_wait_seconds = lock_wait_seconds
+        self._tiered = tiered
         self._connections: list[list[RawConnection]] = []
+        self._unanswered: Statement | None = None  # The mover's statement in the background.
 
     def __enter__(self) -> Self:
         self.empty_databases()
@@ -104,20 +117,44 @@ class Pair:
 
     def run(self, statement: Statement) -> Answer:
         """Returns InnoDB's answer, or raises DifferenceError."""
+        if statement.connection == MOVER:
+            return self._run_for_mover(statement)
         self.history.append(statement)
         if statement == RESTART:
             self._disconnect()
             self._server.restart()
             self._connect()
         innodb, hbase = self._connections[statement.connection]
-        # In a temporary table, InnoDB loses a row on ROLLBACK if its key was deleted and reused. So
-        # InnoDB gets a permanent table instead.
-        permanent = statement.sql.replace("CREATE TEMPORARY", "CREATE")
-        expected = innodb.ask(without_options(permanent))
+        expected = innodb.ask(without_options(statement.sql))
         actual = hbase.ask(statement.sql)
         if not _agree(statement.match, expected, actual):
             raise DifferenceError(self.history, expected, actual)
         return expected
+
+    def await_mover(self) -> Answer | None:
+        """Returns the answer to the mover's statement in the background, if there is one."""
+        statement, self._unanswered = self._unanswered, None
+        if statement is None:
+            return None
+        [mover] = self._connections[MOVER]
+        answer = mover.receive()
+        allowed = [0, *PICK_AGAIN] if "coldbase_move(" in statement.sql else [0]
+        if statement.match is Match.LATER:
+            allowed.append(_NO_SUCH_TABLE)  # A client may have dropped or renamed the table.
+        if answer.error not in allowed:
+            if statement.match is Match.LATER:
+                self.history.append(AWAIT_MOVER)
+            raise DifferenceError(self.history, Answer([]), answer)
+        return answer
+
+    def _run_for_mover(self, statement: Statement) -> Answer:
+        """The mover's statements have no counterpart on InnoDB, so they only have to succeed."""
+        self.await_mover()
+        self.history.append(statement)
+        [mover] = self._connections[MOVER]
+        mover.send(statement.sql)
+        self._unanswered = statement
+        return (statement.match is not Match.LATER and self.await_mover()) or Answer([])
 
     def empty_databases(self) -> None:
         try:
@@ -133,15 +170,19 @@ class Pair:
 
     def _connect(self) -> None:
         self._connections = [[self._open(engine) for engine in DATABASES] for _ in range(2)]
+        if self._tiered:
+            # The client that holds a lock may be waiting for the mover's turn to end.
+            self._connections.append([self._open("HBASE", "innodb_lock_wait_timeout = 0")])
 
-    def _open(self, engine: str) -> RawConnection:
+    def _open(self, engine: str, *more_settings: str) -> RawConnection:
         connection = RawConnection(self._server, DATABASES[engine])
         waits = ("lock_wait_timeout", "innodb_lock_wait_timeout", "hbase_lock_wait_timeout")
         settings = [
-            f"default_storage_engine = {engine}",
+            f"default_storage_engine = {'InnoDB' if self._tiered else engine}",
             "sql_mode = 'STRICT_TRANS_TABLES,NO_ENGINE_SUBSTITUTION'",
             "timestamp = 1700000000",
             *(f"{wait} = {self._lock_wait_seconds}" for wait in waits),
+            *more_settings,
         ]
         answer = connection.ask(f"SET {', '.join(settings)}")
         if answer.error:
@@ -149,6 +190,7 @@ class Pair:
         return connection
 
     def _disconnect(self) -> None:
+        self._unanswered = None
         for connections in self._connections:
             for connection in connections:
                 connection.close()

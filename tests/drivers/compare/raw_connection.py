@@ -4,6 +4,7 @@ Decoding them would cost more than the server takes to find them, and could hide
 """
 
 import socket
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from sandbox.servers import MariaDb
@@ -77,18 +78,27 @@ class RawConnection:
         self._session.close()
 
     def ask(self, sql: str | bytes) -> Answer:
-        return self._send(_QUERY + (sql.encode() if isinstance(sql, str) else sql))
+        self.send(sql)
+        return self.receive()
+
+    def send(self, sql: str | bytes) -> None:
+        """Starts a statement, whose answer `receive` gives."""
+        self._send(_QUERY + (sql.encode() if isinstance(sql, str) else sql))
+
+    def receive(self) -> Answer:
+        try:
+            return self._answer()
+        except OSError as error:
+            return Answer([], error=CONNECTION_LOST, message=f"no answer: {error}")
 
     def reset(self) -> None:
         """Releases locks and temporary tables. Unlike `close`, it waits for the server."""
         self._send(_RESET)
+        self.receive()
 
-    def _send(self, command: bytes) -> Answer:
-        try:
+    def _send(self, command: bytes) -> None:
+        with suppress(ConnectionError):  # `receive` reports that the connection is lost.
             self._socket.sendall(len(command).to_bytes(4, "little") + command)
-            return self._answer()
-        except OSError as error:
-            return Answer([], error=CONNECTION_LOST, message=f"no answer: {error}")
 
     def _answer(self) -> Answer:
         rows: list[bytes] = []

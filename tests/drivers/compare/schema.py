@@ -142,6 +142,7 @@ class Table:
     keys: list[Key] = field(default_factory=list)
     partitioning: Partitioning | None = None
     temporary: bool = False
+    tiered: bool = False
     options: Options = field(default_factory=dict)  # Empty under the packed layout.
     triggers: list[str] = field(default_factory=list)
     altered: bool = False

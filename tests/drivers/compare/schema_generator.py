@@ -41,7 +41,7 @@ class SchemaGenerator:
             # The server takes no engine's column options in a partitioned table.
             for column in table.columns:
                 column.options = {}
-        elif may_be_temporary:
+        elif may_be_temporary and not self._layout.tiered:
             table.temporary = rng.random() < 0.25
         self._add_keys(table)
         return table
@@ -84,13 +84,21 @@ class SchemaGenerator:
         rng = self._rng
         unique = rng.random() < 0.25
         columns = [c for c in table.columns if c.type.indexable and (c.stored or not c.type.large)]
-        key = Key(self.name("k"), self._parts(columns), unique)
-        if unique and not table.partitioning and rng.random() < 0.3:
+        # A tiered table may have no index on a virtual column, and no hashed key.
+        tiered = self._layout.tiered
+        key = Key(
+            self.name("k"), self._parts([c for c in columns if c.stored or not tiered]), unique
+        )
+        if unique and not (table.partitioning or tiered) and rng.random() < 0.3:
             key.hashed = True
             key.parts = [Part(column) for column in key.columns]
         return self._complete_unique_key(table, key)
 
     def primary_key(self, table: Table) -> Key:
+        # In a temporary table, InnoDB loses a row on ROLLBACK if its primary key was deleted and
+        # reused. So such a table always has a primary key whose values are never reused.
+        if table.temporary:
+            return Key("`PRIMARY`", [Part(table.tag, descending=self._rng.random() < 0.25)], True)
         columns = [c for c in table.columns if c.type.indexable and not c.nullable]
         return self._complete_unique_key(table, Key("`PRIMARY`", self._parts(columns), unique=True))
 
@@ -110,7 +118,8 @@ class SchemaGenerator:
             primary = rng.random() < 0.6
             key = Key("`PRIMARY`" if primary else "by_serial", [Part(table.serial)], primary)
             table.keys.append(self._complete_unique_key(table, key))
-        if not table.primary and rng.random() < 0.75:
+        share_with_primary = 1 if table.temporary else 0.95 if self._layout.tiered else 0.75
+        if not table.primary and rng.random() < share_with_primary:
             table.keys.append(self.primary_key(table))
         table.keys += [self.key(table) for _ in range(rng.choice([0, 1, 2, 2, 3, 4]))]
 

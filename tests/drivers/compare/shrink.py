@@ -9,10 +9,12 @@ from drivers.compare.statement import Statement
 from sandbox.servers import MariaDb
 
 
-def replay(server: MariaDb, statements: Iterable[Statement]) -> DifferenceError | None:
+def replay(
+    server: MariaDb, statements: Iterable[Statement], tiered: bool = False
+) -> DifferenceError | None:
     # Shrinking may remove a COMMIT, and one connection then waits for the other's locks. A short
     # timeout keeps that cheap.
-    with Pair(server, lock_wait_seconds=1) as pair:
+    with Pair(server, lock_wait_seconds=1, tiered=tiered) as pair:
         try:
             for statement in statements:
                 pair.run(statement)
@@ -31,7 +33,9 @@ def _topic(statement: Statement) -> str:
     return "begin" if word in ("commit", "rollback") else word
 
 
-def shrink(server: MariaDb, difference: DifferenceError, seconds: float) -> list[Statement]:
+def shrink(
+    server: MariaDb, difference: DifferenceError, seconds: float, tiered: bool = False
+) -> list[Statement]:
     """The shortest history found in that time that ends in the same difference."""
     deadline = time.monotonic() + seconds
     *kept, last = difference.history
@@ -39,8 +43,8 @@ def shrink(server: MariaDb, difference: DifferenceError, seconds: float) -> list
     def suffices(statements: list[Statement]) -> bool:
         if time.monotonic() > deadline:
             return False
-        found = replay(server, [*statements, last])
-        return found is not None and (found.history[-1], found.codes) == (last, difference.codes)
+        found = replay(server, [*statements, last], tiered)
+        return found is not None and found.symptom == difference.symptom
 
     for topic, _ in Counter(map(_topic, kept)).most_common():
         if suffices(fewer := [s for s in kept if _topic(s) != topic]):

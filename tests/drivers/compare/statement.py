@@ -16,6 +16,11 @@ class Match(StrEnum):
     ORDER = "order"
     VERDICT = "verdict"  # The last value of the last row, as of CHECK TABLE.
     CODE = "code"  # Only the error code. An ALTER reports rows only if it copies them.
+    LATER = "later"  # Nothing yet: the mover's statement goes on beside the statements after it.
+
+
+# The third connection, which exists only in the database of tiered tables.
+MOVER = 2
 
 
 class Statement(NamedTuple):
@@ -26,8 +31,9 @@ class Statement(NamedTuple):
 
 
 RESTART = Statement("restart", "DO 'The server restarts here'", Match.CODE)
+AWAIT_MOVER = Statement("await", "DO 'The move in the background ends here'", Match.CODE, MOVER)
 
-_LINE = re.compile(rf"/\* ([01]), ({'|'.join(Match)}), ([^*]+) \*/ (.+);")
+_LINE = re.compile(rf"/\* ([012]), ({'|'.join(Match)}), ([^*]+) \*/ (.+);")
 _LEGEND = "Each line: /* connection, what is compared, kind */. Run with scripts/compare --replay."
 
 

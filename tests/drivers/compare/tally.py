@@ -13,6 +13,10 @@ class Tally:
         self.with_rows: Counter[str] = Counter()  # Returned or changed at least one.
         self.failed: Counter[str] = Counter()
         self.errors: Counter[int] = Counter()
+        # Of tiered tables. The mover's statements are not part of `total`.
+        self.moves: Counter[str] = Counter()
+        self.moved_rows: Counter[str] = Counter()
+        self.with_cold_rows = 0  # Statements that named a table while it had cold rows.
         self._examples: dict[int, str] = {}
 
     def add(self, statement: Statement, answer: Answer) -> None:
@@ -34,4 +38,9 @@ class Tally:
         lines += ["", f"{'error':<6}{'on both':>10}  for example"]
         for code, count in sorted(self.errors.items()):
             lines.append(f"{code:<6}{count:>10,}  {self._examples[code]!a:.80}")
+        if self.moves:
+            lines += ["", f"{'the mover':<28}{'times':>12}{'rows':>12}"]
+            for kind, count in sorted(self.moves.items()):
+                lines.append(f"{kind:<28}{count:>12,}{self.moved_rows[kind]:>12,}")
+            lines += ["", f"{self.with_cold_rows:,} statements named a table that had cold rows."]
         return "\n".join(lines)

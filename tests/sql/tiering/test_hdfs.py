@@ -5,6 +5,7 @@ import random
 import pytest
 
 from harness import store_command
+from harness import tiered
 from harness.cell_tables import CELLS, hbase_table
 from harness.figures import growth
 from harness.history_pair import running_pair
@@ -150,6 +151,9 @@ def test_no_hot_row_is_dropped_on_an_unsafe_cluster(db, coldbase, policy):
     for table in ("t", "log_202401"):
         assert_refused(db.error(f"ALTER TABLE {table} ENGINE=HBASE")[1])
         assert "ENGINE=InnoDB" in db.rows(f"SHOW CREATE TABLE {table}")[0][1]
+    tiered.tier(db, "log_202401")
+    db.run("SELECT coldbase_pick(id) FROM log_202401")
+    assert_refused(db.error("SELECT coldbase_move(DATABASE(), 'log_202401', 'cold')")[1])
 
     finding = cluster_finding(coldbase, shop.config())
     assert not finding["ok"]

@@ -101,6 +101,8 @@ def test_the_steps_are_all_the_crash_points():
         if path.stem not in ("purge", "history_setup")
         # These are tried in test_takeover.py, test_expiry.py and test_relink.py.
         and path.stem not in ("takeover", "set_aside", "merge_rows", "relink")
+        # These are tried in tests/sql/tiered.
+        and path.stem not in ("batches", "conversion")
         for point in re.findall(r'CrashPoint\("(.*?)"\)', path.read_text())
     }
     used = {

@@ -166,6 +166,7 @@ def test_init_prints_a_policy_that_works(shop, db, coldbase, tmp_path):
     shop.create()
     odd = 'o"dd.%Y\\'
     db.run(f"CREATE TABLE {quoted(odd)} ({COLUMNS}) {BY_MONTH}")
+    db.run(f"INSERT INTO {quoted(odd)} SELECT * FROM t")
     db.run(f"CREATE TABLE hashed ({COLUMNS}) PARTITION BY HASH (id)")
     path = tmp_path / "init.toml"
     path.write_text(coldbase.run("init", db.database).output)
@@ -174,7 +175,8 @@ def test_init_prints_a_policy_that_works(shop, db, coldbase, tmp_path):
     done = coldbase.run("rotate", f"--config={path}", "--now=2025-02-01", "--execute", "--json")
     assert steps(done, "retire_partition") == ["p202401", "p202401"]
     coldbase.run("status", f"--config={path}", "--now=2025-02-01")
-    shop.check(cold=range(1, 6))
+    assert shop.ids("t") == shop.ids("twin")
+    assert db.value("SET STATEMENT hbase_tier = COLD FOR SELECT COUNT(*) FROM t") == 5
 
 
 def test_a_policy_from_windows_in_capitals_works(shop, coldbase, tmp_path):

@@ -39,10 +39,18 @@ TEST(Policy, ReadsEveryKey) {
   EXPECT_EQ(policy.tables.at(1).keep_cold, std::nullopt);
 }
 
+TEST(Policy, ReadsTieredAndAnIntegerTimeColumn) {
+  const Policy policy = Must(Policy::Parse(
+      std::string(kStart) + "tiered = true\ntime_column = 'clock'\ntime_unit = 'yyyymmdd'",
+      "p.toml"));
+  EXPECT_TRUE(policy.tables.at(0).tiered);
+  EXPECT_EQ(policy.tables.at(0).time_unit->name(), "YYYYMMDD");
+}
+
 TEST(Policy, NamesTheLineOfAMistake) {
-  for (const char* line :
-       {"keep_warm = '1 day'", "ahead = 3", "ahead = '3 moons'", "KEEP_HOT = 1", "cold_key = []",
-        "cold_indexes = 'a'", "name", "cold_options = {'a b' = 1}"}) {
+  for (const char* line : {"keep_warm = '1 day'", "ahead = 3", "ahead = '3 moons'", "KEEP_HOT = 1",
+                           "cold_key = []", "cold_indexes = 'a'", "name", "tiered = 'yes'",
+                           "time_unit = 'moons'", "cold_options = {'a b' = 1}"}) {
     EXPECT_THAT(ErrorOf(std::string(kStart) + line), HasSubstr("p.toml: line 4: ")) << line;
   }
   EXPECT_THAT(ErrorOf("[table]\nname = 'a.b'"), HasSubstr("double brackets"));
@@ -56,6 +64,8 @@ TEST(Policy, RefusesKeysThatContradictEachOther) {
   EXPECT_THAT(ErrorOf(start + "keep_cold = '6 months'"), HasSubstr("longer than `keep_hot`"));
   EXPECT_THAT(ErrorOf(start + "where = 'x'"), HasSubstr("time_column"));
   EXPECT_THAT(ErrorOf("[[table]]\nname = 'a.b'"), HasSubstr("`keep_hot` or `where`"));
+  EXPECT_THAT(ErrorOf(start + "tiered = true\ncold_key = 'a'"), HasSubstr("no cold table"));
+  EXPECT_THAT(ErrorOf(start + "tiered = true\nhistory = 'replica'"), HasSubstr("no cold table"));
   EXPECT_THAT(ErrorOf(""), HasSubstr("no [[table]]"));
 }
 

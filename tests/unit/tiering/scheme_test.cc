@@ -32,6 +32,7 @@ struct Layout {
   std::string method;
   std::string expression;
   std::string partitions;  // "name=description", with semicolons.
+  std::string unit;
 };
 
 // The partitions that are missing through `horizon`, in the same form, or the error.
@@ -47,7 +48,9 @@ std::string Missing(const Layout& layout, std::string_view horizon, const Zone& 
     const auto halves = Split(text, '=');
     partitioning.partitions.push_back({halves.at(0), halves.at(1)});
   }
-  const Result<Scheme> scheme = Scheme::Of(table, partitioning, zone, length);
+  std::optional<TimeUnit> unit;
+  if (!layout.unit.empty()) unit = Must(TimeUnit::Parse(layout.unit));
+  const Result<Scheme> scheme = Scheme::Of(table, partitioning, zone, length, unit);
   if (!scheme) return scheme.error().message;
   const Time end = scheme->FromCivil(At(horizon));
   const auto missing =
@@ -95,6 +98,65 @@ TEST(Scheme, GoesOnWithYearsWeeksDaysAndHours) {
   EXPECT_EQ(Missing({"RANGE", "`n`", "p2016_01_01=1451692800000; p2016_01_02=1451779200000"},
                     "2016-01-03"),
             "p2016_01_03=1451865600000");
+}
+
+TEST(Scheme, TakesAHugeLastBoundForACatchAll) {
+  for (const char* top : {"2147483647", "4294967295", "9999999999", "9223372036854775807"}) {
+    EXPECT_EQ(
+        Missing({"RANGE", "`n`", std::string("p202101=1612137600; p202102=1614556800; top=") + top},
+                "2021-03-01"),
+        "p202103=1617235200")
+        << top;
+  }
+  for (const char* top : {"99999999", "99991231"}) {
+    EXPECT_EQ(
+        Missing({"RANGE", "`n`", std::string("p202101=20210201; p202102=20210301; top=") + top},
+                "2021-03-01"),
+        "p202103=20210401")
+        << top;
+  }
+}
+
+TEST(Scheme, GoesOnWithArithmeticOnAnInteger) {
+  EXPECT_EQ(
+      Missing({"RANGE", "`n` DIV 1000", "p202101=1612137600; p202102=1614556800"}, "2021-03-01"),
+      "p202103=1617235200");
+  EXPECT_EQ(Missing({"RANGE", "`n` DIV 86400", "p20210130=18658; p20210131=18659"}, "2021-02-01"),
+            "p20210201=18660");
+  EXPECT_EQ(Missing({"LIST", "`n` DIV 100", "p202111=202111; p202112=202112"}, "2022-01-01"),
+            "p202201=202201");
+  EXPECT_EQ(Missing({"RANGE", "`n`", "p202101=1612137600000000000; p202102=1614556800000000000"},
+                    "2021-03-01"),
+            "p202103=1617235200000000000");
+  EXPECT_EQ(
+      Missing({"RANGE", "`n`", "p202101=20210201000000; p202102=20210301000000"}, "2021-03-01"),
+      "p202103=20210401000000");
+}
+
+TEST(Scheme, TakesTheUnitThatItIsGivenIfTheBoundsArePlausible) {
+  Layout uneven{"RANGE", "`n`", "old=1600000001; p202101=1612137600; p202102=1614556800"};
+  EXPECT_THAT(Missing(uneven, "2021-03-01"), HasSubstr("`time_unit`"));
+  uneven.unit = "Seconds";
+  EXPECT_EQ(Missing(uneven, "2021-03-01"), "p202103=1617235200");
+  uneven.unit = "milliseconds";
+  EXPECT_THAT(Missing(uneven, "2021-03-01"), HasSubstr("not times if `n` holds milliseconds"));
+}
+
+TEST(TimeUnit, IsInferredFromValuesOnlyIfOneFits) {
+  const auto unit = [](const std::vector<std::int64_t>& values, const char* latest = "2027-01-01") {
+    const auto found = TimeUnit::Explaining(values, At(latest));
+    return found ? found->name() : "";
+  };
+  EXPECT_EQ(unit({1612137601, 1700000000}), "seconds");
+  EXPECT_EQ(unit({1612137601123}), "milliseconds");
+  EXPECT_EQ(unit({20210228, 20211231}), "YYYYMMDD");
+  EXPECT_EQ(unit({202102}), "YYYYMM");
+  EXPECT_EQ(unit({2021022823}), "YYYYMMDDhh");
+  EXPECT_EQ(unit({2021022823}, "2040-01-01"), "");
+  EXPECT_EQ(unit({20210230}), "");
+  EXPECT_EQ(unit({1, 2, 3}), "");
+  EXPECT_EQ(unit({1612137601, 1612137601123}), "");
+  EXPECT_EQ(unit({}), "");
 }
 
 TEST(Scheme, FollowsNames) {

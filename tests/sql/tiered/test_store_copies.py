@@ -1,0 +1,45 @@
+"""`coldbase store copy` and `store list` with tiered tables."""
+
+import shutil
+
+from harness import store_command as store
+from harness import tiered
+from harness.server import unique_name
+from harness.tiered_twins import TieredTwins
+
+
+def copy(*flags):
+    return store.run("copy", *flags, "--execute", "--json").json()["tables"]
+
+
+def test_a_later_copy_of_the_store_serves_an_earlier_copy_of_the_server(
+    new_server, hbase_uri, tmp_path
+):
+    server, backup = new_server(hbase_uri=hbase_uri), tmp_path / "backup.sqlite"
+    twins = TieredTwins(server.fresh_database(), cold="id < 30")
+    database = twins.db.database
+    tiered.move(twins.db, "t", "id < 50")
+    twins.run("UPDATE {t} SET amount = 0 WHERE id = 5")
+    server.stop()
+    shutil.copytree(server.datadir, tmp_path / "data")
+    server.start()
+    with server.connect(database) as later:
+        later.run("DELETE FROM t WHERE id < 20")
+        tiered.move(later, "t", "id <= 100")
+    [copied] = copy(*store.of(server, "from"), "--to", backup)
+    assert (copied["kind"], copied["rows"]) == ("TIERED", 81)
+    assert store.run("list", "--store", backup, "--json").json()["tables"] == [copied]
+    again = ["copy", *store.of(server, "from"), "--to", backup, "--execute"]
+    assert "already has cold rows" in store.refusal(*again)
+
+    server.stop()
+    shutil.rmtree(server.datadir)
+    ignored = shutil.ignore_patterns("coldbase.sqlite*")
+    shutil.copytree(tmp_path / "data", server.datadir, ignore=ignored)
+    server.namespace = unique_name("restored")
+    copy("--from", backup, *store.of(server, "to"))
+    server.restart(f"--hbase-namespace={server.namespace}")
+    twins.db = server.connect(database)
+    twins.check_stored()
+    tiered.move(twins.db, "t", "id < 90")
+    twins.check_stored()
