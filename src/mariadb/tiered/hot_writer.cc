@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstring>
 #include <filesystem>
 #include <span>
-#include <string>
 #include <system_error>
+#include <vector>
 
 #include "mariadb/tiered/partition_choice.h"
 #include "mariadb/workarounds/forwarding_handler.h"
@@ -107,12 +109,14 @@ Status HotWriter::InsertAndDeleteHot(const uchar* record) {
   CB_ASSIGN(handler* const partition, HandlerFor(record));
   CB_TRY(Insert(*partition, record));
   CB_ASSIGN(handler* const clone, CloneOf(*partition));
-  std::string copy(reinterpret_cast<const char*>(record), table_.s->reclength);
-  auto* const row = reinterpret_cast<uchar*>(copy.data());
+  const std::vector<uchar> displaced(table_.record[0], table_.record[0] + table_.s->reclength);
   int error = clone->ha_external_lock(table_.in_use, F_WRLCK);
   if (error != 0) return client_.FailInInnodb(error);
-  error = clone->rnd_pos_by_record(row);
-  if (error == 0) error = clone->ha_delete_row(row);
+  // The server takes the BIT columns of a key from the table's first record, whichever it is given.
+  std::memmove(table_.record[0], record, displaced.size());
+  error = clone->rnd_pos_by_record(table_.record[0]);
+  if (error == 0) error = clone->ha_delete_row(table_.record[0]);
+  std::ranges::copy(displaced, table_.record[0]);
   clone->ha_external_unlock(table_.in_use);
   return error == 0 ? Status() : client_.FailInInnodb(error);
 }

@@ -144,6 +144,7 @@ Failure InnodbTransaction::ServerFailure() {
   Error error{ErrorCode::kRefused, raised.message()};
   if (number == ER_LOCK_WAIT_TIMEOUT || number == ER_LOCK_DEADLOCK)
     error = {ErrorCode::kLockTimeout, "DDL, LOCK TABLES or a backup is in the way; try again"};
+  if (number == ER_NO_SUCH_TABLE) error.code = ErrorCode::kNoSuchTable;
   thd()->clear_error();
   return Fail(std::move(error));
 }

@@ -33,7 +33,9 @@ Result<std::unique_ptr<TableTransaction>> TableTransaction::Begin(Engine& engine
                                                                   const std::string& version,
                                                                   Mode mode) {
   CB_ASSIGN(auto transaction, engine.tiering->BeginInnodb(IsolationFor(mode)));
-  CB_ASSIGN(TABLE* const table, transaction->OpenTable(name, mode));
+  Result<TABLE*> opened = transaction->OpenTable(name, mode);
+  if (opened.Is(ErrorCode::kNoSuchTable) && !version.empty()) return db::TableChanged();
+  CB_ASSIGN(TABLE* const table, std::move(opened));
   TieredHandler* const tiered = TieredHandler::Of(*table);
   if (tiered == nullptr) return NotTiered();
   if (!version.empty() && version != VersionOf(*table->s)) {

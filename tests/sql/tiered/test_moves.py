@@ -155,3 +155,15 @@ def test_a_moved_row_that_joins_twice_is_deleted_once(server, db):
         assert tiered.move(mover, "t", "id = 100") == 1
     assert db.run("DELETE t, items FROM t STRAIGHT_JOIN items ON items.id = t.id") == 4
     db.run("COMMIT")
+
+
+def test_the_bit_key_of_a_moved_row_is_changed_in_an_older_transaction(server, db):
+    db.run("CREATE TABLE t (flags BIT(24) PRIMARY KEY) SELECT 1 AS flags")
+    tiered.tier(db, "t")
+    db.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+    db.run("SET innodb_snapshot_isolation = OFF")
+    with server.connect(db.database) as mover:
+        assert tiered.move(mover, "t") == 1
+    assert db.run("UPDATE t SET flags = 2") == 1
+    assert db.value("SELECT GROUP_CONCAT(flags + 0) FROM t") == "2"
+    db.run("COMMIT")

@@ -100,7 +100,9 @@ def test_lists_are_reorganized_unless_a_value_is_left_out(db, scheme):
         f" PARTITION BY LIST {scheme}"
         " (PARTITION a VALUES IN (0, 1, 2), PARTITION b VALUES IN (3, 4, 5, 6))"
     )
-    split = "ALTER TABLE {t} REORGANIZE PARTITION a INTO (PARTITION a VALUES IN (2), PARTITION c %s)"
+    split = (
+        "ALTER TABLE {t} REORGANIZE PARTITION a INTO (PARTITION a VALUES IN (2), PARTITION c %s)"
+    )
     assert "has cold rows" in db.error(split.format(t="t") % "VALUES IN (0, 7)")[1]
     for name in "t", "oracle":
         db.run(split.format(t=name) % "VALUES IN (1, 0)")

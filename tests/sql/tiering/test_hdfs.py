@@ -4,8 +4,7 @@ import random
 
 import pytest
 
-from harness import store_command
-from harness import tiered
+from harness import store_command, tiered
 from harness.cell_tables import CELLS, hbase_table
 from harness.figures import growth
 from harness.history_pair import running_pair

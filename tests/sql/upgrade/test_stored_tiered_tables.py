@@ -16,7 +16,10 @@ FIXTURES = sorted((Path(__file__).parents[2] / "fixtures").glob("tiered-*"))
 def test_they_open_whole_and_go_on_moving(fixture, new_server):
     server = new_server()
     server.stop()
-    for leftover in [*server.datadir.glob("coldbase.*"), *tiered_tables.innodb_files(server.datadir)]:
+    for leftover in [
+        *server.datadir.glob("coldbase.*"),
+        *tiered_tables.innodb_files(server.datadir),
+    ]:
         leftover.unlink()
     with tarfile.open(fixture / "data.tar.xz") as archive:
         archive.extractall(server.datadir)
@@ -25,7 +28,9 @@ def test_they_open_whole_and_go_on_moving(fixture, new_server):
         tiered_tables.fill(oracle, moves=False)
         for name in SHAPES:
             assert tiered.rows_in(db, name, "cold") == 67
-            assert db.error(f"INSERT INTO {name} (day, code) VALUES ('2024-01-01', 'c997')")[0] == 1062
+            assert (
+                db.error(f"INSERT INTO {name} (day, code) VALUES ('2024-01-01', 'c997')")[0] == 1062
+            )
             assert tiered.move(db, name) == 51
             for index in ("PRIMARY", "code", "customer"):
                 query = f"SELECT * FROM {name} FORCE INDEX ({index}) ORDER BY id"
