@@ -52,10 +52,12 @@ Status CheckArchiveIsSound(ArchivedTable& archived) {
   CB_ASSIGN(const auto unfinished, archived.ledger().Unfinished());
   if (!unfinished.empty() || archived.watermark().hides_marked_rows())
     return Refuse("a move is unfinished; first repeat the command that began it");
-  CB_ASSIGN(const sql::Columns missing, PlanNewColumns(archived, archived.hot()));
-  if (!missing.empty()) {
+  const Result<sql::Columns> missing = PlanNewColumns(archived, archived.hot());
+  if (!missing) return WithContext("a rotation must first align the cold table", missing.error());
+  if (!missing->empty()) {
     return Refuse(fmt::format("{} lacks the column {}; first run the rotation, which adds it",
-                              archived.names().cold.Shown(), sql::QuoteName(missing.front().name)));
+                              archived.names().cold.Shown(),
+                              sql::QuoteName(missing->front().name)));
   }
   CB_ASSIGN(const Audit audit, AuditColdRows(archived, archived.ledger(), "TRUE"));
   if (audit.differences.empty() && audit.last_batch <= archived.watermark().last_batch) return {};
