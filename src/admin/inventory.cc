@@ -74,6 +74,12 @@ Result<SqlTable> Summarize(const db::Catalog& catalog, const std::string& base) 
   return table;
 }
 
+const db::Table& ColdPart::likely_current() const {
+  const auto found = std::find_if(generations.rbegin(), generations.rend(),
+                                  [](const db::Table* generation) { return generation->rows > 0; });
+  return found == generations.rend() ? *generations.back() : **found;
+}
+
 std::vector<ColdPart> ColdPartsIn(const db::Catalog& catalog) {
   std::map<db::TierId, ColdPart> by_tier;
   catalog.tables.ForEach([&](db::TableId /*id*/, const auto& table) {
@@ -91,8 +97,7 @@ std::vector<ColdPart> ColdPartsIn(const db::Catalog& catalog) {
 }
 
 SqlTable Summarize(const ColdPart& part) {
-  SqlTable table{
-      .stored_name = part.name(), .kind = "TIERED", .rows = part.generations.back()->rows};
+  SqlTable table{.stored_name = part.name(), .kind = "TIERED", .rows = part.likely_current().rows};
   std::set<db::RunId> counted;
   for (const db::Table* generation : part.generations) {
     for (const db::Layers& layers : generation->indexes) {

@@ -40,9 +40,11 @@ struct ColdPart {
   std::vector<const db::Table*> generations;
 
   const std::string& name() const { return generations.back()->name; }
+  // The newest that has rows, if any has. An ALTER that fails may leave an empty one behind.
+  const db::Table& likely_current() const;
 };
 std::vector<ColdPart> ColdPartsIn(const db::Catalog& catalog);
-// The rows are those of the last generation, and the bytes those of all.
+// The rows are those of the likely current generation, and the bytes those of all.
 SqlTable Summarize(const ColdPart& part);
 
 Inventory TakeInventory(const db::Catalog& catalog);

@@ -15,11 +15,20 @@ namespace {
 Result<std::vector<const db::Table*>> FindPartitions(const db::Catalog& catalog,
                                                      const std::string& name) {
   for (const SqlTable& table : TakeInventory(catalog).tables) {
-    if (Shown(table.stored_name) != name) continue;
+    if (Shown(table.stored_name) != name || table.kind == "TIERED") continue;
     if (table.kind != "LINK") return PartsOf(catalog, table.stored_name);
     return Fail(ErrorCode::kUnsupported,
                 fmt::format("{} is a link; name the namespace and table that it shows", name));
   }
+  // A table that was dropped or untiered may have left a cold part under the same name.
+  const db::Table* newest = nullptr;
+  for (const ColdPart& part : ColdPartsIn(catalog)) {
+    const db::Table& generation = part.likely_current();
+    if (Shown(part.name()) == name &&
+        (newest == nullptr || generation.defined_at > newest->defined_at))
+      newest = &generation;
+  }
+  if (newest != nullptr) return std::vector{newest};
   return Fail(
       ErrorCode::kNoSuchTable,
       fmt::format("the store has no table {}; `coldbase store list` shows its tables", name));

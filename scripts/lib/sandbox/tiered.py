@@ -75,6 +75,7 @@ def move_once(db: Session, table: str, where: str, to: str, limit: int = 1_000_0
     [(column, *_), *_] = db.rows(f"SHOW COLUMNS FROM `{table}`")
     db.rows(
         f"SET STATEMENT hbase_tier = {source} FOR SELECT SUM(picked) FROM"
-        f" (SELECT coldbase_pick(`{column}`) AS picked FROM `{table}` WHERE {where} LIMIT {limit}) x"
+        f" (SELECT coldbase_pick(`{column}`) AS picked"
+        f" FROM `{table}` WHERE {where} LIMIT {limit}) x"
     )
     return int(db.value("SELECT coldbase_move(DATABASE(), %s, %s)", [table, to]))

@@ -26,9 +26,12 @@ def test_a_later_copy_of_the_store_serves_an_earlier_copy_of_the_server(
     with server.connect(database) as later:
         later.run("DELETE FROM t WHERE id < 20")
         tiered.move(later, "t", "id <= 100")
+        assert later.error("ALTER TABLE t ADD UNIQUE (customer)")[0] == 1062
     [copied] = copy(*store.of(server, "from"), "--to", backup)
     assert (copied["kind"], copied["rows"]) == ("TIERED", 81)
     assert store.run("list", "--store", backup, "--json").json()["tables"] == [copied]
+    shown = store.run("show", f"{database}.t", "--store", backup, "--limit=1").output
+    assert "2024-01-20" in shown
     again = ["copy", *store.of(server, "from"), "--to", backup, "--execute"]
     assert "already has cold rows" in store.refusal(*again)
 
