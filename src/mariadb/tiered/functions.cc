@@ -30,6 +30,7 @@ Status CheckHoldsNoLocks(THD& thd) {
 template <typename Self, typename Base>
 class TierFunction : public Base {
  public:
+  // NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): each function inherits it.
   TierFunction(THD* thd, Engine& engine, List<Item>& arguments)
       : Base(thd, arguments), engine_(engine) {
     thd->lex->uncacheable(UNCACHEABLE_SIDEEFFECT);

@@ -119,6 +119,7 @@ Status ExpireTieredRows(TieredTable& table, const TablePolicy& policy,
   if (rest) {
     CB_ASSIGN(deletes, table.Count(Tier::kBoth, *rest, 1));
   }
+  CB_TRY(table.records().CheckNoHoldIsLeftBehind());
   CB_TRY(CheckExpiryIsRegular(table, policy, *expired));
   if (deletes > 0) CB_TRY(CheckTriggers(servers, table.name(), "DELETE"));
   CB_TRY(servers.CheckReadyToDelete());

@@ -110,7 +110,7 @@ Status MarkAsTiered(TieredTable& table) {
     // An earlier table of this name may have left records, and a dump brings both them and the
     // constraint along.
     CB_TRY(table.records().Load());
-    CB_TRY(table.records().Clear());
+    CB_TRY(table.records().Clear(/*replicated_too=*/false));
     CB_ASSIGN(const bool copied_mark, HasTierMark(table.local().hot(), table.name()));
     if (copied_mark) CB_TRY(DropMark(table));
     CB_TRY(AlterMark(table, fmt::format("ADD CONSTRAINT {} CHECK (coldbase_tiered())", kTierMark)));
@@ -123,7 +123,8 @@ Status RemoveTierMark(TieredTable& table) {
   return table.local().RunStep({"untier", name, "make " + name + " a plain InnoDB table"},
                                [&]() -> Status {
                                  CB_TRY(DropMark(table));
-                                 CB_TRY(table.records().Clear());
+                                 CB_ASSIGN(const bool on_replica, table.servers().IsReplica());
+                                 CB_TRY(table.records().Clear(!on_replica));
                                  return table.Refresh();
                                });
 }

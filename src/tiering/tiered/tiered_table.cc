@@ -28,7 +28,8 @@ Result<std::unique_ptr<TieredTable>> TieredTable::Open(Servers& servers, const s
   if (to_change && servers.execute()) CB_TRY(table->lock_.Take(servers, table->session(), name));
   CB_ASSIGN(table->definition_, sql::Describe(local->hot(), name));
   CB_TRY(table->Refresh());
-  if (table->tiered()) CB_TRY(table->records_.Load());
+  CB_TRY(table->records_.Load());
+  if (!table->tiered()) table->records_.ForgetLocalRecords();
   return table;
 }
 

@@ -37,7 +37,7 @@ class TieredTable {
   static Result<std::unique_ptr<TieredTable>> Open(Servers& servers, const sql::TableName& name,
                                                    bool to_change);
   TieredTable(Servers& servers, Servers& local, const sql::TableName& name)
-      : servers_(servers), local_(local), records_(local, name) {}
+      : servers_(servers), local_(local), records_(servers, local, name) {}
 
   // The sessions for changes that replicas must see, and those for all other changes.
   Servers& servers() { return servers_; }

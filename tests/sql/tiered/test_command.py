@@ -221,6 +221,9 @@ def test_expiry_spares_zero_dates_and_held_rows_and_asks_before_firing_triggers(
     shop.run("restore", "--partition=p202403")
     db.run("CREATE TRIGGER gone AFTER DELETE ON t FOR EACH ROW SET @n = 1")
     line = (*shop.rotation("2024-06-01", keep_cold="2 months"), CONFIRM, "--execute", "--json")
+    db.run("UPDATE coldbase_holds SET table_name = 'former_name'")
+    assert "holds of 'former_name'" in shop.refusal(*line)
+    db.run("UPDATE coldbase_holds SET table_name = 't'")
     assert "--allow-triggers" in shop.refusal(*line)
     assert steps(shop.coldbase.run(*line, "--allow-triggers"), "drop_partition") == []
     assert shop.ids("t") == [7, *range(11, 22)]

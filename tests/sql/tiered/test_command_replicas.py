@@ -37,17 +37,30 @@ def end_of_log(shop):
     return shop.db.rows("SHOW MASTER STATUS")[0][:2]
 
 
-def test_tiering_moves_and_holds_stay_out_of_the_binary_log(shops):
+def test_tiering_and_moves_stay_out_of_the_binary_log(shops):
     primary, _ = shops
     before = end_of_log(primary)
     primary.run("tier")
     primary.run("archive", "--where=id <= 10")
-    primary.run("restore", "--partition=p202401")
-    primary.run("release")
     primary.status()
-    primary.check(cold=range(6, 11))
+    primary.check(cold=range(1, 11))
     primary.run("untier")
     assert end_of_log(primary) == before
+
+
+def test_the_holds_of_the_primary_reach_a_replica_that_is_tiered_later(shops, replica):
+    primary, second = shops
+    primary.run("tier")
+    primary.run("archive", "--where=id <= 10")
+    primary.run("restore", "--partition=p202401")
+    replica.catch_up()
+    second.rotate("2024-04-13")
+    second.check(cold=range(6, 11))
+    assert "release it there" in second.refusal("release", second.name, "--execute")
+    primary.run("release")
+    replica.catch_up()
+    second.rotate("2024-04-13")
+    second.check(cold=range(1, 11))
 
 
 def test_a_replica_only_moves_and_gets_partitions_and_expiry_from_its_primary(shops, replica):
