@@ -97,7 +97,7 @@ Status AddRetiredPartitions(TieredTable& table, std::span<const LedgerEntry> bat
 Status CarryRecordsOver(TieredTable& table, ArchivedTable& archived,
                         std::span<const LedgerEntry> batches) {
   TierRecords& records = table.records();
-  CB_TRY(records.Clear());
+  CB_TRY(records.Clear(/*replicated_too=*/false));
   CB_ASSIGN(const auto holds, archived.ledger().Holds());
   for (const LedgerEntry& hold : holds)
     CB_TRY(records.Save({record_kinds::kHold, hold.partition, hold.subject, hold.held_keys}));

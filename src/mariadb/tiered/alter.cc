@@ -115,7 +115,8 @@ Status TieredHandler::PrepareToUntier() {
                             kMarkName));
   }
   // A snapshot in which rows are still cold would miss them in the plain table.
-  if (tier()->cold()->summary->rows > 0) CB_TRY(AwaitOlderSnapshots(ha_thd()));
+  if (tier()->cold()->summary->rows > 0 || tier()->last_ddl() != 0)
+    CB_TRY(AwaitOlderSnapshots(ha_thd()));
   Session::Of(engine_, ha_thd()).statement().removes_mark = true;
   return {};
 }

@@ -110,6 +110,28 @@ def test_lists_are_reorganized_unless_a_value_is_left_out(db, scheme):
     twins.check_stored()
 
 
+@pytest.mark.parametrize("tiers", [True, False])
+def test_adding_a_partition_may_change_the_order_of_the_keys(db, tiers):
+    db.run(
+        "CREATE TABLE t (id INT KEY, a INT NOT NULL, b INT NOT NULL, UNIQUE a (a, id),"
+        f" UNIQUE b (b, id)) ENGINE={'InnoDB' if tiers else 'HBASE'}"
+        " PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (100))"
+        " SELECT seq AS id, seq + 10 AS a, seq + 20 AS b FROM seq_1_to_9"
+    )
+    db.run("ALTER TABLE t MODIFY a INT NULL")
+    if tiers:
+        tiered.tier(db, "t")
+        tiered.move(db, "t")
+    db.run("ALTER TABLE t ADD PARTITION (PARTITION high VALUES LESS THAN MAXVALUE)")
+    db.run("INSERT INTO t VALUES (100, 13, 23)")
+    for change in "COMMENT 'first'", "ADD extra INT", "DROP KEY b, ADD UNIQUE b (b, id)":
+        for key, value in ("a", 13), ("b", 23):
+            query = f"SELECT id FROM t FORCE INDEX ({key}) WHERE {key} = {value} ORDER BY id"
+            assert [row[0] for row in db.rows(query)] == [3, 100]
+        assert db.records("CHECK TABLE t")[-1]["Msg_text"] == "OK"
+        db.run(f"ALTER TABLE t {change}")
+
+
 def test_subpartitions_and_lists(db):
     twins = TieredTwins(db)
     twins.run(
