@@ -116,8 +116,8 @@ def test_adding_a_partition_may_change_the_order_of_the_keys(db, tiers):
         "CREATE TABLE t (id INT KEY, a INT NOT NULL, b INT NOT NULL, UNIQUE a (a, id),"
         f" UNIQUE b (b, id)) ENGINE={'InnoDB' if tiers else 'HBASE'}"
         " PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (100))"
-        " SELECT seq AS id, seq + 10 AS a, seq + 20 AS b FROM seq_1_to_9"
     )
+    db.run("INSERT INTO t SELECT seq, seq + 10, seq + 20 FROM seq_1_to_9")
     db.run("ALTER TABLE t MODIFY a INT NULL")
     if tiers:
         tiered.tier(db, "t")
