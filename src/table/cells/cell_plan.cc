@@ -126,7 +126,7 @@ void CellPlan::Inherit(const cells::Design& earlier) {
 
 Result<RowMapping> BuildCellMapping(std::shared_ptr<const TableSpec> shared_spec,
                                     std::vector<std::uint32_t> positions, CellPlan plan,
-                                    CellSchema& cells) {
+                                    CellSchema& cells, const db::TableDefinition* stored) {
   const TableSpec& spec = *shared_spec;
   cells::Design& design = plan.design;
   RowMappingBuilder builder(std::move(shared_spec), std::move(positions),
@@ -157,7 +157,7 @@ Result<RowMapping> BuildCellMapping(std::shared_ptr<const TableSpec> shared_spec
       design.slots[builder.position(field)] = plan.slots[field];
   }
 
-  CB_ASSIGN(RowMapping mapping, builder.Finish());
+  CB_ASSIGN(RowMapping mapping, builder.Finish(stored));
   mapping.definition.base = EncodeDesign(design);
   cells.design = std::move(design);
   return mapping;

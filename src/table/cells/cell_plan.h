@@ -36,9 +36,9 @@ struct CellSchema {
   std::vector<bool> in_mapped_key;      // By field: whether it is a part of a mapped row's key.
 };
 
-// Lays out the indexes. `positions` is as for RowMappingBuilder. Fills in `cells`.
+// Lays out the indexes. `positions` and `stored` are as for RowMappingBuilder. Fills in `cells`.
 Result<RowMapping> BuildCellMapping(std::shared_ptr<const TableSpec> shared_spec,
                                     std::vector<std::uint32_t> positions, CellPlan plan,
-                                    CellSchema& cells);
+                                    CellSchema& cells, const db::TableDefinition* stored = nullptr);
 
 }  // namespace coldbase::table

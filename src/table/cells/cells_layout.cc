@@ -192,7 +192,7 @@ Result<std::shared_ptr<const Layout>> OpenCellsLayout(std::shared_ptr<const Tabl
   CellPlan plan = CellPlan::FromDesign(design, positions);
   CellSchema cells;
   CB_ASSIGN(RowMapping mapping,
-            BuildCellMapping(std::move(spec), std::move(positions), std::move(plan), cells));
+            BuildCellMapping(std::move(spec), std::move(positions), std::move(plan), cells, &stored));
   if (cells.design != design) return DefinitionMismatch();
   CB_TRY(AdoptStoredDefinition(mapping, stored));
   return MakeCellsLayout(std::move(mapping), std::move(cells));

@@ -19,41 +19,6 @@ std::vector<db::IndexDefinition> WithoutHistory(std::vector<db::IndexDefinition>
   return indexes;
 }
 
-// An ALTER that makes a unique key nullable leaves the keys in their order. The server sorts them
-// the next time that it writes the definition, even for ADD PARTITION, which changes no stored
-// table. So this puts the secondary indexes, and their fingerprints, into the stored order.
-void OrderIndexesAsStored(RowMapping& mapping, StoredLayout& ours, const StoredLayout& theirs,
-                          const std::vector<db::IndexDefinition>& stored) {
-  std::vector<db::IndexDefinition>& indexes = mapping.definition.indexes;
-  if (indexes.size() != stored.size() || ours.fingerprints.size() != theirs.fingerprints.size())
-    return;
-  const auto count_fingerprints = [&](std::size_t index) -> std::ptrdiff_t {
-    const std::uint32_t key = mapping.indexes[index].key_number;
-    return key == kNoKey ? 0 : 2 * std::ssize(mapping.spec->schema.keys[key].parts);
-  };
-  const auto move_forward = [](auto& all, std::size_t from, std::size_t to) {
-    const auto first = all.begin() + static_cast<std::ptrdiff_t>(from);
-    std::rotate(all.begin() + static_cast<std::ptrdiff_t>(to), first, first + 1);
-  };
-  std::ptrdiff_t done = std::ssize(mapping.fields) + count_fingerprints(0);
-  for (std::size_t place = 1; place < indexes.size(); ++place) {
-    auto first = ours.fingerprints.begin() + done;
-    for (std::size_t index = place; index < indexes.size(); ++index) {
-      const auto end = first + count_fingerprints(index);
-      if (std::equal(first, end, theirs.fingerprints.begin() + done) &&
-          WithoutHistory({indexes[index]}) == WithoutHistory({stored[place]})) {
-        std::rotate(ours.fingerprints.begin() + done, first, end);
-        move_forward(indexes, index, place);
-        move_forward(mapping.indexes, index, place);
-        break;
-      }
-      first = end;
-    }
-    mapping.index_of_key[mapping.indexes[place].key_number] = place;
-    done += count_fingerprints(place);
-  }
-}
-
 }  // namespace
 
 Failure DefinitionMismatch() {
@@ -64,9 +29,8 @@ Failure DefinitionMismatch() {
 
 Status AdoptStoredDefinition(RowMapping& mapping, const db::TableDefinition& stored) {
   // The records are compared as values, since another version may have added optional fields.
-  CB_ASSIGN(auto ours, format::DecodeRecord<StoredLayout>(mapping.definition.layout));
+  CB_ASSIGN(const auto ours, format::DecodeRecord<StoredLayout>(mapping.definition.layout));
   CB_ASSIGN(const auto theirs, format::DecodeRecord<StoredLayout>(stored.layout));
-  if (ours != theirs && !stored.base) OrderIndexesAsStored(mapping, ours, theirs, stored.indexes);
   if (ours != theirs ||
       WithoutHistory(mapping.definition.indexes) != WithoutHistory(stored.indexes)) {
     return DefinitionMismatch();
@@ -138,9 +102,41 @@ void RowMappingBuilder::AddPrimaryKeyColumn(std::uint32_t column, bool descendin
   ++index_definition().unique_parts;
 }
 
-Result<RowMapping> RowMappingBuilder::Finish() {
+// An ALTER that makes a unique key nullable leaves the keys in their order. The server sorts them
+// the next time that it writes the definition, even for ADD PARTITION, which changes no stored
+// table. So each stored index is looked for among the keys.
+Status RowMappingBuilder::AddIndexesAsStored(std::vector<std::uint32_t> keys,
+                                             const db::TableDefinition& stored) {
+  CB_ASSIGN(const auto theirs, format::DecodeRecord<StoredLayout>(stored.layout));
+  if (stored.indexes.size() != keys.size() + 1) return DefinitionMismatch();
+  std::vector<std::uint64_t>& ours = stored_.fingerprints;
+  for (auto key = keys.begin(); key != keys.end();) {
+    const std::size_t count_before = ours.size();
+    const db::IndexDefinition& wanted = stored.indexes[mapping_.indexes.size()];
+    CB_TRY(AddSecondaryIndex(*key));
+    if (std::ranges::mismatch(ours, theirs.fingerprints).in1 == ours.end() &&
+        index_definition().unique_parts == wanted.unique_parts) {
+      keys.erase(key);
+      key = keys.begin();
+      continue;
+    }
+    ours.resize(count_before);
+    mapping_.indexes.pop_back();
+    mapping_.definition.indexes.pop_back();
+    ++key;
+  }
+  return keys.empty() ? Status() : DefinitionMismatch();
+}
+
+Result<RowMapping> RowMappingBuilder::Finish(const db::TableDefinition* stored) {
+  std::vector<std::uint32_t> keys;
   for (std::uint32_t key = 0; key < spec_.schema.keys.size(); ++key) {
-    if (!spec_.schema.keys[key].primary) CB_TRY(AddSecondaryIndex(key));
+    if (!spec_.schema.keys[key].primary) keys.push_back(key);
+  }
+  if (stored != nullptr) {
+    CB_TRY(AddIndexesAsStored(std::move(keys), *stored));
+  } else {
+    for (const std::uint32_t key : keys) CB_TRY(AddSecondaryIndex(key));
   }
   mapping_.definition.layout = format::EncodeRecord(stored_);
   mapping_.definition.logical_schema = format::EncodeRecord(spec_.schema);

@@ -66,7 +66,8 @@ class RowMappingBuilder {
   void AddPrimaryKeyColumn(std::uint32_t column, bool descending);
   // Adds a column to the index that is being built, and returns its number.
   std::uint32_t AddColumn(const format::Column& column);
-  Result<RowMapping> Finish();
+  // Adds the secondary indexes, in the order that `stored` has them unless that is null.
+  Result<RowMapping> Finish(const db::TableDefinition* stored);
 
   std::uint32_t position(std::size_t field) const { return stored_.positions[field]; }
   IndexMapping& index() { return mapping_.indexes.back(); }
@@ -74,6 +75,7 @@ class RowMappingBuilder {
 
  private:
   void StartIndex(std::uint32_t key);
+  Status AddIndexesAsStored(std::vector<std::uint32_t> keys, const db::TableDefinition& stored);
   Status AddSecondaryIndex(std::uint32_t key);
   Status AddDeclaredParts(const Key& key);
   std::uint32_t AddPart(IndexPart part, bool descending);

@@ -70,12 +70,12 @@ Status RefuseCellOptions(const TableSpec& spec) {
 }
 
 Result<RowMapping> BuildPackedMapping(std::shared_ptr<const TableSpec> spec,
-                                      std::vector<std::uint32_t> positions) {
+                                      std::vector<std::uint32_t> positions, const db::TableDefinition* stored = nullptr) {
   RowMappingBuilder builder(std::move(spec), std::move(positions),
                             RowMappingBuilder::Values::kTyped);
   CB_TRY(builder.StartPrimaryIndex());
   CB_TRY(builder.AddPrimaryKey());
-  return builder.Finish();
+  return builder.Finish(stored);
 }
 
 class PackedLayout final : public Layout {
@@ -163,7 +163,7 @@ Result<std::shared_ptr<const Layout>> NewPackedLayout(std::shared_ptr<const Tabl
 Result<std::shared_ptr<const Layout>> OpenPackedLayout(std::shared_ptr<const TableSpec> spec,
                                                        std::vector<std::uint32_t> positions,
                                                        const db::TableDefinition& stored) {
-  CB_ASSIGN(RowMapping mapping, BuildPackedMapping(std::move(spec), std::move(positions)));
+  CB_ASSIGN(RowMapping mapping, BuildPackedMapping(std::move(spec), std::move(positions), &stored));
   CB_TRY(AdoptStoredDefinition(mapping, stored));
   return MakePackedLayout(std::move(mapping));
 }

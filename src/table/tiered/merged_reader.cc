@@ -107,6 +107,8 @@ Result<bool> MergedReader::Seek(const Search& search, Byte* record) {
   CB_ASSIGN(const bool may_find_cold, MayFindCold());
   if (!may_find_cold) return view_.reads_latest() ? NoteHotRead(host_.FirstHot(record)) : found_hot;
 
+  // The server relies on a search that finds nothing to leave the record as it was.
+  record_before_seek_ = ViewOf(record, mapping_.spec->default_record.size());
   only_hot_ = false;
   cold_.state = State::kUnstarted;
   if (!view_.reads_latest()) {
@@ -114,7 +116,9 @@ Result<bool> MergedReader::Seek(const Search& search, Byte* record) {
   } else if (search_.ordered) {
     CB_TRY(LockColdRowsFirst(record));
   }
-  return Merge(record);
+  CB_ASSIGN(const bool found, Merge(record));
+  if (!found) std::ranges::copy(record_before_seek_, record);
+  return found;
 }
 
 // The holder of a cold row's lock may be about to promote the row. If this statement locked the gap

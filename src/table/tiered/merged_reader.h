@@ -147,6 +147,7 @@ class MergedReader {
   std::string returned_key_;  // Of the last row returned by an ordered merge.
 
   std::string cold_primary_key_;
+  std::string record_before_seek_;
   bool cold_confirmed_ = false;
   bool on_cold_row_ = false;
   bool unlocked_ = false;  // The cold row was returned without its lock, and not yet rejected.

@@ -110,16 +110,17 @@ def test_lists_are_reorganized_unless_a_value_is_left_out(db, scheme):
     twins.check_stored()
 
 
-@pytest.mark.parametrize("tiers", [True, False])
-def test_adding_a_partition_may_change_the_order_of_the_keys(db, tiers):
+@pytest.mark.store("hbase")
+@pytest.mark.parametrize("engine", ["InnoDB", "HBASE", "HBASE LAYOUT=CELLS"])
+def test_adding_a_partition_may_change_the_order_of_the_keys(db, engine):
     db.run(
         "CREATE TABLE t (id INT KEY, a INT NOT NULL, b INT NOT NULL, UNIQUE a (a, id),"
-        f" UNIQUE b (b, id)) ENGINE={'InnoDB' if tiers else 'HBASE'}"
+        f" UNIQUE b (b, id)) ENGINE={engine}"
         " PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (100))"
     )
     db.run("INSERT INTO t SELECT seq, seq + 10, seq + 20 FROM seq_1_to_9")
     db.run("ALTER TABLE t MODIFY a INT NULL")
-    if tiers:
+    if engine == "InnoDB":
         tiered.tier(db, "t")
         tiered.move(db, "t")
     db.run("ALTER TABLE t ADD PARTITION (PARTITION high VALUES LESS THAN MAXVALUE)")
