@@ -39,11 +39,25 @@ Result<bool> EnsureDatabase(const std::string& name) {
   return Fail(ErrorCode::kRefused, "cannot make the directory " + directory.string());
 }
 
+// A RENAME locks all of its names at its first step, which hides them from lookups in the catalog.
+// Its tables may have no files on this server yet.
+bool IsInRunningRename(Session& session, const std::string& name) {
+  const auto& ddl = session.ddl();
+  return ddl && ddl->kind() == db::DdlKind::kRename && ddl->HasTable(name);
+}
+
 }  // namespace
 
 Result<bool> DiscoverTable(Session& session, TABLE_SHARE& share) {
   THD* const thd = session.thd();
   const std::string name = TableName(share.normalized_path.str, session.database().server()).table;
+  // After each step of a RENAME, MariaDB 11.8 reads the table's definition into a share that it
+  // does not keep, and takes the step back if it finds none. It only looks for VECTOR indexes. It
+  // looks again as it takes steps back, where a stand-in would replace the statement's error.
+  if (share.tmp_table != NO_TMP_TABLE && !thd->is_error() && IsInRunningRename(session, name)) {
+    CB_TRY(MakeStandIn(thd, share));
+    return true;
+  }
   // MariaDB 11.8 discovers a table in order to drop it, and if the discovery fails it reports the
   // table as dropped. So whatever can fail is left to the drop itself.
   const enum_sql_command command = thd->lex->sql_command;
@@ -71,12 +85,7 @@ Result<bool> DiscoverTable(Session& session, TABLE_SHARE& share) {
 
 bool DiscoverExistence(Session& session, const char* database, const char* table) {
   const std::string name = StoredName(database, table);
-  // A RENAME locks all of its names at its first step, which hides them from the lookup below. The
-  // tables of its later steps may have no files on this server yet.
-  if (const auto& ddl = session.ddl();
-      ddl && ddl->kind() == db::DdlKind::kRename && ddl->HasTable(name)) {
-    return true;
-  }
+  if (IsInRunningRename(session, name)) return true;
   std::error_code unreadable;
   const bool has_file = std::filesystem::exists(PathOf(name) + ".frm", unreadable);
   const CatalogEntry entry = LookUpBestEffort(session, name);
