@@ -280,7 +280,10 @@ def test_statements_that_are_killed_together_are_each_finished(server):
     with server.connect(reader.database) as db:
         assert contents(db) == before
         assert_no_remains(server, db)
-        assert {row["TABLE_NAME"] for row in figures.stored_tables(db)} == {"in1"}
+        # MariaDB 11.8 waits for the reader before it logs a copy into InnoDB as complete.
+        older = db.value("SELECT VERSION()").startswith("10.11.")
+        stored = {row["TABLE_NAME"] for row in figures.stored_tables(db)}
+        assert stored == ({"in1"} if older else set(moves))
 
 
 def test_statements_that_queue_for_one_name_leave_nothing_behind(server, db):
