@@ -156,13 +156,15 @@ Status DropInStatement(Session& session, const TableName& name) {
   const bool alters = Alters(*session.thd());
   if (alters && !name.work_table) return session.database().NoSuchTable(name.table);
   if (!name.is_partition()) return DropWholeTable(session, name);
+  // The call for the first partition drops the whole table, and answers for the others. The server
+  // goes by the last answer, and forgets an error if that one says that there is no such table.
+  auto& last_drop = session.statement().last_drop;
+  if (last_drop.first == name.table) return last_drop.second;
   // The server deletes the .par file before it drops a whole table. While the file is there, the
   // server is cleaning up after a partition that could not be added.
   if (alters || std::filesystem::exists(PathOf(name.table) + ".par"))
     return session.database().NoSuchTable(name.table);
-  // The call for the first partition drops the whole table, and answers for the others.
-  auto& last_drop = session.statement().last_drop;
-  if (last_drop.first != name.table) last_drop = {name.table, DropWholeTable(session, name)};
+  last_drop = {name.table, DropWholeTable(session, name)};
   return last_drop.second;
 }
 
