@@ -150,6 +150,7 @@ def test_the_first_duplicate_of_a_session_may_be_a_cold_row(new_server):
 def test_a_moved_row_that_joins_twice_is_deleted_once(server, db):
     create_orders(db, cold="id = 1")
     db.run("CREATE TABLE items (id INT, KEY (id)) SELECT 100 AS id FROM seq_1_to_3")
+    db.run("SET innodb_snapshot_isolation = OFF")
     db.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
     with server.connect(db.database) as mover:
         assert tiered.move(mover, "t", "id = 100") == 1
