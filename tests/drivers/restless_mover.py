@@ -13,7 +13,6 @@ from sandbox.errors import AuditError
 from sandbox.servers import MariaDb
 from sandbox.session import Session
 
-SHARE_OF_COMMANDS = 0.2
 SHARE_OF_PROMOTIONS = 0.15
 SHARE_OF_FOLDS = 0.15
 
@@ -27,20 +26,33 @@ class RestlessMover:
         self._database = database
         self._tables = tables
         self._random = random.Random(seed)
-        # This follows the time that the command takes, so that about half of its runs are killed.
-        self._longest_command_seconds = 1.0
+        # This follows the time that the command takes, so that most of its runs are killed.
+        self._longest_command_seconds = 0.5
 
-    def step(self, db: Session) -> None:
+    def move_in_sql(self, db: Session) -> None:
         """Makes one move. Raises PyMySQL's error if the server has died."""
-        table, roll = self._random.choice(self._tables), self._random.random()
-        every = self._random.randint(1, 4)
-        where = f"ABS(id) MOD {every} = {self._random.randrange(every)}"
-        if self._random.random() < SHARE_OF_COMMANDS:
-            self._archive(db, table, where)
-        elif roll < SHARE_OF_FOLDS:
+        table, where = self._choose_rows()
+        roll = self._random.random()
+        if roll < SHARE_OF_FOLDS:
             self._move(db, table, "FALSE", "cold")
         else:
             self._move(db, table, where, "hot" if roll > 1 - SHARE_OF_PROMOTIONS else "cold")
+
+    def archive(self, db: Session) -> None:
+        """Runs the command once, and mostly kills it. It may run beside `move_in_sql`."""
+        table, where = self._choose_rows()
+        name = f"{self._database}.{table}"
+        command = self._coldbase.start("archive", name, "--where", where, "--execute")
+        try:
+            command.wait(self._random.uniform(0, self._longest_command_seconds))
+        except subprocess.TimeoutExpired:
+            command.kill()
+        outcome = finish(command)
+        db.run("DO 1")  # The run does not count if the server has died meanwhile.
+        if outcome.status > 0:
+            raise AuditError(f"coldbase archive {name} failed: {outcome.errors}")
+        self.counts["killed" if outcome.status else "archived"] += 1
+        self._longest_command_seconds *= 1.03 if outcome.status else 0.85
 
     def report(self) -> str:
         counts = self.counts
@@ -60,16 +72,7 @@ class RestlessMover:
                 raise
             self.counts["gave way"] += 1
 
-    def _archive(self, db: Session, table: str, where: str) -> None:
-        name = f"{self._database}.{table}"
-        command = self._coldbase.start("archive", name, "--where", where, "--execute")
-        try:
-            command.wait(self._random.uniform(0, self._longest_command_seconds))
-        except subprocess.TimeoutExpired:
-            command.kill()
-        outcome = finish(command)
-        if outcome.status > 0:
-            db.run("DO 1")  # The server's death explains a failure.
-            raise AuditError(f"coldbase archive {name} failed: {outcome.errors}")
-        self.counts["killed" if outcome.status else "archived"] += 1
-        self._longest_command_seconds *= 1.1 if outcome.status else 0.9
+    def _choose_rows(self) -> tuple[str, str]:
+        every = self._random.randint(1, 4)
+        where = f"ABS(id) MOD {every} = {self._random.randrange(every)}"
+        return self._random.choice(self._tables), where

@@ -15,7 +15,7 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -96,6 +96,12 @@ def until_server_dies(db: Session) -> Iterator[None]:
             raise
 
 
+def repeat(work: Callable[[Session], None], db: Session) -> None:
+    with until_server_dies(db):
+        while True:
+            work(db)
+
+
 def checked_rows(db: Session, table: str) -> binary_log.Rows:
     """The table's rows, once its indexes have been found to agree with them."""
     for column in INDEXES[table]:
@@ -158,11 +164,12 @@ class Bank:
         """Starts the clients, kills the server at a random moment, and restarts it."""
         self._busy.clear()
         sessions = [self.server.connect(DATABASE) for _ in range(CLIENTS)]
-        with ThreadPoolExecutor(CLIENTS + 1) as pool:
+        with ThreadPoolExecutor(CLIENTS + 2) as pool:
             try:
                 movers = []
                 if self._layout == "tiered":
-                    movers.append(pool.submit(self._keep_moving, self.server.connect(DATABASE)))
+                    for move in (self.mover.move_in_sql, self.mover.archive):
+                        movers.append(pool.submit(repeat, move, self.server.connect(DATABASE)))
                 clients = [
                     pool.submit(self._serve, db, random.Random(self._random.random()))
                     for db in sessions
@@ -177,11 +184,6 @@ class Bank:
         if not busy:
             raise AuditError(f"nothing was committed in {FIRST_COMMIT_SECONDS} seconds")
         self.server.start()
-
-    def _keep_moving(self, db: Session) -> None:
-        with until_server_dies(db):
-            while True:
-                self.mover.step(db)
 
     def _serve(self, db: Session, chance: random.Random) -> int:
         """Works until the server dies. Returns how often it added the accounts up."""

@@ -64,6 +64,8 @@ def _where(ctx: Context, table: Table) -> str:
 def _first_rows(ctx: Context, table: Table, most: int) -> str:
     if table.partitioning:
         # This read undoes the effect of a statement that needed no partition; see `_assignments`.
+        # It mends only one handle of the table, so the mover must not take that one meanwhile.
+        ctx.mover.rest(statements=2)
         ctx.run("select totals", f"SELECT COUNT(*) FROM {table.name}")
     key = clauses.any_key(ctx.rng, table)
     where = clauses.key_range(ctx.rng, table, key)

@@ -5,15 +5,13 @@ transactions. Half of its moves go on in the background, beside the statements t
 """
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from random import Random
 
 from drivers.compare import clauses
 from drivers.compare.pair import Pair
 from drivers.compare.raw_connection import Answer, values
 from drivers.compare.schema import Table
-from drivers.compare.statement import MOVER, Match, Statement
+from drivers.compare.statement import AWAIT_MOVER, MOVER, Match, Statement
 from drivers.compare.tally import Tally
 from sandbox.tiered import MARK
 
@@ -29,7 +27,7 @@ class Mover:
         self._pair = pair
         self._tally = tally
         self._tables = tables
-        self._paused = False
+        self._resting = 0
         self._background_kind = ""
         # The clients' statements since the last move, by the tiered tables that they name.
         self._statements: Counter[frozenset[Table]] = Counter()
@@ -47,21 +45,25 @@ class Mover:
             self._run("untier", f"ALTER TABLE {table.name} DROP CONSTRAINT {MARK}")
             table.tiered = False
 
-    @contextmanager
-    def keeping_hot(self, table: Table, partition: str) -> Iterator[None]:
-        """The partition has no cold rows inside this block. No transaction may be open."""
+    def keep_hot(self, table: Table, partition: str) -> None:
+        """The next statement finds no cold rows in the partition. No transaction may be open."""
         if table.tiered:
             self._promote_all(table, f"{table.name} PARTITION ({partition})")
-        self._paused = True
-        yield
-        self._paused = False
+        self.rest(statements=1)
+
+    def rest(self, statements: int) -> None:
+        """No move runs before or beside that many of the clients' next statements."""
+        self._await_background()
+        self._resting = statements
 
     def before(self, statement: Statement) -> None:
         """Takes the mover's turn before a client's statement."""
         tables = [table for table in self._tables if table.tiered]
         if not tables:
             return
-        if not self._paused and self._rng.random() < MOVES_PER_STATEMENT:
+        if self._resting:
+            self._resting -= 1
+        elif self._rng.random() < MOVES_PER_STATEMENT:
             self._count_statements()
             self._act(self._rng.choice(tables))
         words = statement.sql.split()
@@ -112,9 +114,12 @@ class Mover:
             self._record(kind, answer)
 
     def _run(self, kind: str, sql: str, match: Match = Match.CODE) -> Answer:
-        if answer := self._pair.await_mover():
-            self._record(self._background_kind, answer)
+        self._await_background()
         return self._pair.run(Statement(kind, sql, match, MOVER))
+
+    def _await_background(self) -> None:
+        if self._pair.mover_is_busy:
+            self._record(self._background_kind, self._pair.run(AWAIT_MOVER))
 
     def _record(self, kind: str, answer: Answer) -> None:
         if answer.error:

@@ -131,7 +131,11 @@ class Pair:
             raise DifferenceError(self.history, expected, actual)
         return expected
 
-    def await_mover(self) -> Answer | None:
+    @property
+    def mover_is_busy(self) -> bool:
+        return self._unanswered is not None
+
+    def _await_mover(self) -> Answer | None:
         """Returns the answer to the mover's statement in the background, if there is one."""
         statement, self._unanswered = self._unanswered, None
         if statement is None:
@@ -142,19 +146,19 @@ class Pair:
         if statement.match is Match.LATER:
             allowed.append(_NO_SUCH_TABLE)  # A client may have dropped or renamed the table.
         if answer.error not in allowed:
-            if statement.match is Match.LATER:
-                self.history.append(AWAIT_MOVER)
             raise DifferenceError(self.history, Answer([]), answer)
         return answer
 
     def _run_for_mover(self, statement: Statement) -> Answer:
         """The mover's statements have no counterpart on InnoDB, so they only have to succeed."""
-        self.await_mover()
         self.history.append(statement)
+        earlier = self._await_mover()
+        if statement == AWAIT_MOVER:
+            return earlier or Answer([])
         [mover] = self._connections[MOVER]
         mover.send(statement.sql)
         self._unanswered = statement
-        return (statement.match is not Match.LATER and self.await_mover()) or Answer([])
+        return (statement.match is not Match.LATER and self._await_mover()) or Answer([])
 
     def empty_databases(self) -> None:
         try:

@@ -24,8 +24,8 @@ def _exchange(ctx: Context, table: Table, name: str) -> None:
     ctx.run_ddl("create like", f"CREATE TABLE spare LIKE {table.name}")
     ctx.run_ddl("partition remove", "ALTER TABLE spare REMOVE PARTITIONING")
     for _ in range(ctx.rng.randint(1, 2)):
-        with ctx.mover.keeping_hot(table, name):  # A partition with cold rows is refused.
-            _alter(ctx, table, "exchange", f"{name} WITH TABLE spare")
+        ctx.mover.keep_hot(table, name)  # A partition with cold rows is refused.
+        _alter(ctx, table, "exchange", f"{name} WITH TABLE spare")
         ctx.run("select all", "SELECT * FROM spare")
         queries.compare_all_rows(ctx, table)
     ctx.run_ddl("drop table", "DROP TABLE spare")

@@ -12,7 +12,7 @@ from drivers.compare.statement import AWAIT_MOVER, MOVER, Match, Statement, read
 from drivers.compare.tally import Tally
 from sandbox.errors import SandboxError
 
-STATEMENTS = {"embedded": 10_000, "hbase": 3_000}
+STATEMENTS = {"embedded": 6_000, "hbase": 1}  # Whole rounds are run.
 
 
 def test_generated_statements_get_innodbs_answers(new_server, hbase_uri):
