@@ -118,7 +118,7 @@ class CellsLayout final : public Layout {
     plan->Inherit(cells_.design);
     CellSchema asked;
     return BuildCellMapping(mapping().spec, mapping().indexes.front().column_of_field,
-                            std::move(*plan), asked) &&
+                            std::move(*plan), asked, &definition()) &&
            asked.design == cells_.design;
   }
 
@@ -191,8 +191,8 @@ Result<std::shared_ptr<const Layout>> OpenCellsLayout(std::shared_ptr<const Tabl
   CB_ASSIGN(const cells::Design design, DecodeDesign(stored.base.value()));
   CellPlan plan = CellPlan::FromDesign(design, positions);
   CellSchema cells;
-  CB_ASSIGN(RowMapping mapping,
-            BuildCellMapping(std::move(spec), std::move(positions), std::move(plan), cells, &stored));
+  CB_ASSIGN(RowMapping mapping, BuildCellMapping(std::move(spec), std::move(positions),
+                                                 std::move(plan), cells, &stored));
   if (cells.design != design) return DefinitionMismatch();
   CB_TRY(AdoptStoredDefinition(mapping, stored));
   return MakeCellsLayout(std::move(mapping), std::move(cells));

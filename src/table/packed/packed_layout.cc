@@ -70,7 +70,8 @@ Status RefuseCellOptions(const TableSpec& spec) {
 }
 
 Result<RowMapping> BuildPackedMapping(std::shared_ptr<const TableSpec> spec,
-                                      std::vector<std::uint32_t> positions, const db::TableDefinition* stored = nullptr) {
+                                      std::vector<std::uint32_t> positions,
+                                      const db::TableDefinition* stored = nullptr) {
   RowMappingBuilder builder(std::move(spec), std::move(positions),
                             RowMappingBuilder::Values::kTyped);
   CB_TRY(builder.StartPrimaryIndex());
