@@ -11,6 +11,7 @@
 #include "cli/console.h"
 #include "cli/hbase_flags.h"
 #include "cli/store_flags.h"
+#include "cli/text.h"
 #include "cli/tiering_flags.h"
 
 namespace coldbase::cli {
@@ -67,6 +68,13 @@ class Parser {
     try {
       app_.parse(arguments);
     } catch (const CLI::ExtrasError&) {
+      // The first word cannot be a flag's value, so it may be shown.
+      const std::string_view first = std::span(argv, argc)[1];
+      if (app_.get_subcommands().empty() && !first.starts_with('-')) {
+        std::cerr << "Unknown command: " << Printable(std::string(first))
+                  << "\nRun with --help for the list of commands.\n";
+        return kExitUsage;
+      }
       // The unexpected values are not shown, because one may be a password after a mistyped flag.
       const auto flag = [](const std::string& extra) {
         return extra.starts_with("--") ? extra.substr(0, extra.find('=')) : "a value";

@@ -37,6 +37,16 @@ std::vector<PeriodStatus> Condensed(const std::vector<PeriodStatus>& periods) {
   return groups;
 }
 
+std::string RowsText(const PeriodStatus& period) {
+  const std::string rows = FormatCount(period.rows, "row");
+  if (period.figure == tiering::RowFigure::kAtRetirement) return rows + " when retired";
+  return (period.figure == tiering::RowFigure::kAtLeast ? "at least " : "") + rows;
+}
+
+std::string SizeText(const PeriodStatus& period) {
+  return (period.figure == tiering::RowFigure::kCurrent ? "" : "about ") + FormatSize(period.bytes);
+}
+
 std::string Timeline(const TableStatus& table) {
   const std::vector<PeriodStatus> periods = Condensed(table.periods);
   std::uint64_t most = 1;
@@ -47,7 +57,7 @@ std::string Timeline(const TableStatus& table) {
     for (std::uint64_t i = 0; i * most < period.rows * kBarWidth; ++i)
       bar += period.state == "cold" ? "░" : "█";
     lines.push_back({period.start ? tiering::ShowTime(*period.start) : "", period.name,
-                     period.state, FormatCount(period.rows, "row"), FormatSize(period.bytes), bar});
+                     period.state, RowsText(period), SizeText(period), bar});
   }
   return Aligned(std::move(lines), "  ");
 }

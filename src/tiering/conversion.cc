@@ -169,6 +169,8 @@ Status TakeColdRows(TieredTable& table) {
   CB_TRY(CarryRecordsOver(table, *archived, batches));
   if (!has_rows) return {};
   CB_ASSIGN(const std::uint64_t rows, archived->ledger().Total("SUM(cold_rows)"));
+  table.servers().observer().Note(fmt::format(
+      "after the conversion, the application sees the old rows in {} again", table.name().Shown()));
   return table.local().RunMoveStep(
       {"adopt", names.cold.Shown(), fmt::format("make {} the cold part", names.cold.Shown()), rows},
       [&] { return AdoptColdTable(table, *archived); });

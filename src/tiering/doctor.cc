@@ -64,6 +64,11 @@ Status CheckPrivileges(sql::Connection& server, const std::string& database,
                             sql::QuoteText(account.substr(at + 1))));
 }
 
+Status CheckColdPart(Servers& servers, const sql::TableName& name) {
+  CB_ASSIGN(const auto table, TieredTable::Open(servers, name, /*to_change=*/false));
+  return CheckColdRowsReadable(*table);
+}
+
 class Doctor {
  public:
   std::vector<Finding> Run(ServerOptions options, const Policy& policy) {
@@ -104,8 +109,9 @@ class Doctor {
     }
     for (const TablePolicy& table : policy.tables) {
       const Result<int> steps = dry_run_.Plan(**servers, table);
-      Report(table.name.Shown(), steps ? Status() : Fail(steps.error()),
-             FormatCount(steps.value_or(0), "step") + " due");
+      Status usable = steps ? Status() : Fail(steps.error());
+      if (usable && is_tiered(table)) usable = CheckColdPart(**servers, table.name);
+      Report(table.name.Shown(), usable, FormatCount(steps.value_or(0), "step") + " due");
     }
     return findings_;
   }

@@ -157,4 +157,21 @@ Status CheckViews(ArchivedTable& archived) {
                   view.Shown(), opened.error().message));
 }
 
+Status CheckColdRowsReadable(TieredTable& table) {
+  const auto read = table.Count(Tier::kCold, {}, 1);
+  if (read) return {};
+  return WithContext("the cold rows cannot be read", read.error());
+}
+
+Status CheckViewsOfTieredTable(Servers& servers, const sql::TableName& table) {
+  const ArchiveNames names(table);
+  // The application may have a `t_all` of its own, but then there is no `t_moving_rows`.
+  CB_ASSIGN(const bool converted, sql::Exists(servers.hot(), names.moving_rows));
+  if (!converted) return {};
+  const Status opened = servers.hot().Run("SELECT * FROM " + names.all.Quoted() + " LIMIT 0");
+  if (opened || opened.Is(ErrorCode::kNoSuchTable)) return {};
+  return Refuse(fmt::format("the view {} is broken: {}; run the rotation, which renews it",
+                            names.all.Shown(), opened.error().message));
+}
+
 }  // namespace coldbase::tiering

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "tiering/archived_table/archived_table.h"
+#include "tiering/tiered/tiered_table.h"
 
 namespace coldbase::tiering {
 
@@ -26,5 +27,11 @@ Status CheckColdRows(ArchivedTable& archived);
 
 // Fails if the views cannot be queried. The cold table must exist.
 Status CheckViews(ArchivedTable& archived);
+
+// Fails if the table has cold rows, and the first of them cannot be read.
+Status CheckColdRowsReadable(TieredTable& table);
+
+// Fails if the table has kept the views of a cold table, and they cannot be queried.
+Status CheckViewsOfTieredTable(Servers& servers, const sql::TableName& table);
 
 }  // namespace coldbase::tiering

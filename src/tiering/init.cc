@@ -25,9 +25,11 @@ Status FillSuggestion(Servers& servers, const sql::TableName& name, Suggestion& 
   suggestion.partitioning = fmt::format("{} ({}), {} to a partition", partitions.found.method,
                                         partitions.found.expression, FormatSpan(length));
   // A table with a cold table goes on as it is, until its owner decides to convert it.
-  if (CheckCanBeTiered(servers, archived->hot())) {
+  if (const Status possible = CheckCanBeTiered(servers, archived->hot()); possible) {
     CB_ASSIGN(const bool has_archive, HasArchive(servers.hot(), name));
     suggestion.tiered = !has_archive;
+  } else {
+    suggestion.why_not_tiered = possible.error().message;
   }
   // The suggested keep_hot is two partitions, but at least 12 months, 90 days or 7 days for
   // partitions that are measured in months, days or hours.
@@ -85,6 +87,8 @@ std::string WritePolicy(const std::vector<Suggestion>& suggestions) {
       continue;
     }
     text += TomlComment(suggestion.partitioning);
+    if (!suggestion.why_not_tiered.empty())
+      text += TomlComment("Old rows will leave the table, because " + suggestion.why_not_tiered);
     text += fmt::format("[[table]]\nname     = {}\nkeep_hot = \"{}\"\nahead    = \"{}\"\n",
                         QuoteToml(suggestion.name), suggestion.keep_hot, suggestion.ahead);
     if (suggestion.tiered) text += "tiered   = true\n";

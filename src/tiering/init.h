@@ -14,7 +14,8 @@ struct Suggestion {
   std::string keep_hot;
   std::string ahead;
   bool tiered = false;
-  std::string obstacle;  // Why the table cannot be rotated. If set, only `name` is valid.
+  std::string why_not_tiered;  // Set if the table cannot be tiered.
+  std::string obstacle;        // Why the table cannot be rotated. If set, only `name` is valid.
 };
 
 // Returns a suggestion for each partitioned InnoDB table in these databases, or in all databases if

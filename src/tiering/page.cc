@@ -38,7 +38,8 @@ Result<const sql::Column*> ColumnToOrderBy(ArchivedTable& archived, const PageRe
   if (std::ranges::count_if(hot.columns, IsTime) == 1)
     return &*std::ranges::find_if(hot.columns, IsTime);
   return Fail(ErrorCode::kInvalidArgument,
-              "which column gives a row's time? name it with --time-column");
+              "which column gives a row's time? name it with --time-column, or give a --config "
+              "that has `time_column`");
 }
 
 Result<std::string> KeyLiteral(ArchivedTable& archived, const sql::Column& column,

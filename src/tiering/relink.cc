@@ -8,6 +8,7 @@
 #include "tiering/archived_table/archived_table.h"
 #include "tiering/archived_table/cold_schema.h"
 #include "tiering/moves/recover.h"
+#include "tiering/servers/tier_status.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -117,7 +118,11 @@ Result<std::vector<Relocation>> PlanRelink(Servers& servers, sql::Connection& co
                                            const ArchiveNames& from, const ArchiveNames& to) {
   CB_ASSIGN(auto wanted, PlanRelocation(servers, from, to));
   CB_ASSIGN(auto displaced, PlanRelocation(servers, to, from));
-  if (!wanted) return Refuse("there is no history under the name " + from.hot.Shown());
+  if (!wanted) {
+    CB_ASSIGN(const bool tiered, IsTiered(servers.hot(), to.hot));
+    return Refuse(tiered ? "a tiered table needs no relink, because its cold rows follow a rename"
+                         : "there is no history under the name " + from.hot.Shown());
+  }
   CB_ASSIGN(const InnoDbCatalog catalog, InnoDbCatalog::Read(servers.hot()));
   wanted->table_ids = catalog.IdsOf(to.hot);
   if (displaced && Overlap(displaced->table_ids, wanted->table_ids)) {

@@ -138,11 +138,11 @@ Status AddLedger(ArchivedTable& archived, const Scheme* scheme, TableStatus& sta
 }
 
 // Gives each cold period its share of the cold rows' size.
-void ShareOutColdBytes(TableStatus& status) {
+void ShareOutColdBytes(TableStatus& status, std::uint64_t total_rows) {
   for (PeriodStatus& period : status.periods) {
     if (period.state != "cold") continue;
     period.bytes = static_cast<double>(status.cold_bytes) * period.rows /
-                   std::max<std::uint64_t>(status.cold_rows, 1);
+                   std::max<std::uint64_t>(total_rows, 1);
   }
 }
 
@@ -156,7 +156,7 @@ Status AddColdSide(ArchivedTable& archived, TableStatus& status) {
                                     "moved_rows > 0"));
   status.cold_bytes = size.bytes;
   status.saved_bytes = was - size.bytes;
-  ShareOutColdBytes(status);
+  ShareOutColdBytes(status, status.cold_rows);
   // If the store already has a problem, each read of cold rows could wait for a timeout too, so the
   // check is skipped.
   if (status.problems.empty()) AddProblem(CheckColdRows(archived), status);
@@ -225,6 +225,7 @@ Status AddTieredPeriods(TieredTable& table, const Scheme& scheme, const TablePol
     *status.waiting_rows += periods[i].hot_rows;
     if (!periods[i].retired) continue;
     status.periods[i].state = "cold";
+    status.periods[i].figure = RowFigure::kAtRetirement;
     status.periods[i].rows = table.records().Get(record_kinds::kMoved, periods[i].period.name).rows;
   }
   for (const TierRecord& record : table.records().OfKind(record_kinds::kShrink)) {
@@ -241,29 +242,30 @@ Status AddWaitingTieredRows(TieredTable& table, const TablePolicy& policy, Table
   status.periods.push_back(
       {.name = "other rows", .state = "hot", .rows = status.hot_rows, .bytes = status.hot_bytes});
   const TierRecord moved = table.records().Get(record_kinds::kMoved, "");
-  if (status.waiting_rows > 0U && (moved.id == 0 || moved.age_seconds >= kMaxWaitingSeconds))
-    status.overdue.emplace_back("rows are waiting, and none has moved for two days");
+  if (status.waiting_rows > 0U && (moved.id == 0 || moved.age_seconds >= kMaxWaitingSeconds)) {
+    status.overdue.emplace_back(moved.id == 0
+                                    ? "rows are waiting, and none has moved yet"
+                                    : "rows are waiting, and none has moved for two days");
+  }
   return {};
 }
 
-// Counting each period's cold rows would take a scan. So a period shows the rows that it had when
-// it retired, scaled down if the table has fewer cold rows by now.
+// A period shows the rows that moved when it retired. Some of those may have been deleted since, so
+// the rest of the cold rows is only a lower limit for those that moved in other ways.
 void AddColdPart(TieredTable& table, TableStatus& status) {
   status.cold_rows = table.status().cold_rows;
   status.cold_bytes = table.status().cold_bytes.value_or(0);
   std::uint64_t in_periods = 0;
   for (const PeriodStatus& period : status.periods)
     in_periods += period.state == "cold" ? period.rows : 0;
-  for (PeriodStatus& period : status.periods) {
-    if (period.state == "cold" && in_periods > status.cold_rows)
-      period.rows = static_cast<double>(period.rows) * status.cold_rows / in_periods;
-  }
   if (in_periods < status.cold_rows) {
-    status.periods.insert(
-        status.periods.begin(),
-        {.name = "archived rows", .state = "cold", .rows = status.cold_rows - in_periods});
+    status.periods.insert(status.periods.begin(),
+                          {.name = "archived rows",
+                           .state = "cold",
+                           .rows = status.cold_rows - in_periods,
+                           .figure = in_periods > 0 ? RowFigure::kAtLeast : RowFigure::kCurrent});
   }
-  ShareOutColdBytes(status);
+  ShareOutColdBytes(status, std::max(in_periods, status.cold_rows));
   sql::Size moved;
   for (const TierRecord& record : table.records().OfKind(record_kinds::kMoved)) {
     moved.rows += record.rows;
@@ -294,11 +296,12 @@ Status FillForTieredTable(Servers& servers, const TablePolicy& policy, TableStat
 
   // If the store already has a problem, each read of cold rows could wait for a timeout too.
   if (!status.problems.empty()) return {};
-  const auto read = table->Count(Tier::kCold, {}, 1);
-  if (!read) {
-    AddProblem(WithContext("the cold rows cannot be read", read.error()), status);
-    return {};
-  }
+  AddProblem(CheckColdRowsReadable(*table), status);
+  if (!status.problems.empty()) return {};
+  // A run replaces the views one at a time, so a broken view is no problem while a run is active.
+  const Status views = CheckViewsOfTieredTable(servers, policy.name);
+  CB_ASSIGN(const bool run_active, RunLock::IsTaken(servers.hot(), policy.name));
+  if (!run_active) AddProblem(views, status);
   CB_ASSIGN(const auto expired,
             ExpiredRows::Of(*table, policy, partitions ? &partitions->scheme : nullptr));
   if (!expired) return {};

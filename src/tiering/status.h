@@ -11,13 +11,17 @@
 
 namespace coldbase::tiering {
 
+// Counting a tiered table's cold rows by period would take a scan, so status gives what it knows.
+enum class RowFigure : std::uint8_t { kCurrent, kAtRetirement, kAtLeast };
+
 struct PeriodStatus {
   std::string name;
   std::string state;          // cold, moving, due, held, hot, future or catch-all.
   std::optional<Time> start;  // `start` and `end` are civil times.
   std::optional<Time> end;
   std::uint64_t rows = 0;
-  std::uint64_t bytes = 0;  // For a cold period, its share of the cold table's size.
+  std::uint64_t bytes = 0;                 // For a cold period, its share of the cold table's size.
+  RowFigure figure = RowFigure::kCurrent;  // What `rows` means.
 };
 
 // The figures for hot rows are the server's estimates.

@@ -6,6 +6,7 @@
 
 #include "base/crash_point.h"
 #include "base/text.h"
+#include "sql_client/values.h"
 #include "tiering/archived_table/cold_schema.h"
 #include "tiering/archived_table/set_aside.h"
 #include "tiering/audit.h"
@@ -13,6 +14,7 @@
 #include "tiering/moves/merge_rows.h"
 #include "tiering/moves/recover.h"
 #include "tiering/moves/stage.h"
+#include "tiering/servers/tier_status.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -266,6 +268,16 @@ Status TakeOver(Servers& servers, const sql::TableName& name) {
 }
 
 Status Reinstate(Servers& servers, const sql::TableName& name, const sql::TableName& source) {
+  CB_ASSIGN(const bool tiered, IsTiered(servers.hot(), name));
+  if (tiered) {
+    CB_ASSIGN(const sql::Table table, sql::Describe(servers.hot(), name));
+    return Fail(
+        ErrorCode::kUnsupported,
+        fmt::format("the table is tiered, so SQL puts its rows back; correct the policy if they "
+                    "have expired, "
+                    "and run: INSERT INTO {0} ({1}) SELECT {1} FROM {2}",
+                    name.Quoted(), sql::NameList(StoredColumns(table, table)), source.Quoted()));
+  }
   CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, name, /*to_change=*/true));
   CB_TRY(archived->OpenCold());
   if (!archived->has_cold()) return Refuse("no rows have been moved from this table");

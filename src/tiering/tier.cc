@@ -1,5 +1,8 @@
 #include "tiering/tier.h"
 
+#include <fmt/core.h>
+
+#include "tiering/archived_table/names.h"
 #include "tiering/conversion.h"
 #include "tiering/tiered/batches.h"
 #include "tiering/tiered/free_space.h"
@@ -22,6 +25,10 @@ Status UntierTable(Servers& servers, const sql::TableName& name) {
     return {};
   }
   CB_TRY(CheckHasNoArchive(servers.hot(), name));
+  servers.observer().Note(fmt::format(
+      "remove the table from your policy: with `tiered = true` the next rotation tiers it again, "
+      "and without that it moves the old rows out of the table, to {}",
+      ArchiveNames(name).cold.Shown()));
   CB_ASSIGN(const std::uint64_t rows, table->Count(Tier::kCold, {}));
   if (rows > 0) {
     CB_TRY(CheckRoomForHotRows(*table, rows));

@@ -16,13 +16,14 @@ std::string FromClause(const ColdRows& rows) {
 }
 
 // A side table is PACKED whatever the cold table's layout is, because the store keeps only PACKED
-// tables after a DROP.
-Status CreateSideTable(const ColdRows& rows, const sql::TableName& name) {
+// tables after a DROP. `visibility` is that of the column that numbers the rows.
+Status CreateSideTable(const ColdRows& rows, const sql::TableName& name,
+                       std::string_view visibility = "") {
   return rows.server.Run(
-      fmt::format("CREATE OR REPLACE TABLE {} ({} BIGINT AUTO_INCREMENT PRIMARY KEY) ENGINE=HBASE "
-                  "LAYOUT=PACKED SELECT {} FROM {} WHERE FALSE",
-                  name.Quoted(), kRowNumber, sql::NameList(StoredColumns(rows.table, rows.table)),
-                  rows.table.name.Quoted()));
+      fmt::format("CREATE OR REPLACE TABLE {} ({} BIGINT {} AUTO_INCREMENT PRIMARY KEY) "
+                  "ENGINE=HBASE LAYOUT=PACKED SELECT {} FROM {} WHERE FALSE",
+                  name.Quoted(), kRowNumber, visibility,
+                  sql::NameList(StoredColumns(rows.table, rows.table)), rows.table.name.Quoted()));
 }
 
 Status CheckSideTable(sql::Connection& server, const sql::TableName& target,
@@ -72,7 +73,8 @@ Status CopySnapshotForRetention(Servers& servers, sql::Connection& reader, const
   CB_ASSIGN(sql::Connection* const server, servers.Cold());
   CB_ASSIGN(const std::int64_t seconds, server->Number("SELECT @@hbase_drop_retention"));
   if (seconds == 0) return {};
-  CB_TRY(CreateSideTable({*server, table}, copy));
+  // The user puts these rows back with INSERT ... SELECT *.
+  CB_TRY(CreateSideTable({*server, table}, copy, "INVISIBLE"));
   CB_ASSIGN(const sql::Table target, sql::Describe(*server, copy));
   const sql::Columns columns = StoredColumns(table, table);
   sql::Inserter inserter(*server, target, columns);

@@ -34,7 +34,11 @@ bool MeansNoLimit(std::int64_t bound) {
 Result<Scale> Scale::Of(const sql::Table& table, const sql::Partitioning& partitioning,
                         std::optional<TimeUnit> unit) {
   const std::string& method = partitioning.method;
-  if (method.empty()) return Unsupported("the table is not partitioned");
+  if (method.empty()) {
+    return Fail(ErrorCode::kUnsupported,
+                "the table is not partitioned; give `time_column` or `where` in the policy, or "
+                "partition it by RANGE or LIST on a date");
+  }
   if (partitioning.subpartitioned) return Unsupported("the table has subpartitions");
   const auto not_time = [&] {
     return Unsupported(fmt::format("partitions by {} ({}) are not periods of time", method,

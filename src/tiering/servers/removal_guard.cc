@@ -32,11 +32,9 @@ bool RemovalGuard::confirmed() const {
 bool RemovalGuard::clock_is_ahead() const { return servers_.now() - std::time(nullptr) > step_; }
 
 Failure RemovalGuard::Refusal(std::string_view verb) const {
-  const std::string reason =
-      clock_is_ahead()
-          ? "that time is far ahead of this machine's clock"
-          : fmt::format("that reaches more than {} past what earlier runs have removed",
-                        FormatCount(step_ / kDay, "day"));
+  const std::string reason = clock_is_ahead() ? "that time is far ahead of this machine's clock"
+                                              : fmt::format("that covers more than {} in one run",
+                                                            FormatCount(step_ / kDay, "day"));
   return Refuse(fmt::format(
       "taking the time to be {0}, {1} would {2} from before {3}, and {4}; check the clocks, "
       "--now and the policy, and if this is meant, run again with --confirm-expiry {3}",

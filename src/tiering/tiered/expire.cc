@@ -24,7 +24,16 @@ Status CheckExpiryIsRegular(TieredTable& table, const TablePolicy& policy,
   if (last && *last >= removal.overdue_before() && !removal.clock_is_ahead()) return {};
   const RowSet overdue = expired.rows.And(expired.column.ExpiredAt(removal.overdue_before()));
   CB_ASSIGN(const std::uint64_t found, table.Count(Tier::kBoth, overdue, 1));
-  return found == 0 ? Status() : removal.Refusal("delete the rows");
+  if (found == 0) return {};
+  CB_ASSIGN(const std::uint64_t all, table.Count(Tier::kBoth, expired.rows));
+  return removal.Refusal("delete " + FormatCount(all, "row"));
+}
+
+// A real run counts the rows as it removes them, so only a dry run needs their number beforehand.
+Result<std::optional<std::uint64_t>> CountForPlan(TieredTable& table, const RowSet& rows) {
+  if (table.servers().execute()) return std::nullopt;
+  CB_ASSIGN(const std::uint64_t count, table.Count(Tier::kBoth, rows));
+  return count;
 }
 
 // Returns the partitions whose period has expired, and which hold no row that must stay.
@@ -127,12 +136,15 @@ Status ExpireTieredRows(TieredTable& table, const TablePolicy& policy,
   const std::string cutoff = ShowTime(expired->cutoff);
   if (servers.execute() && any > 0) CB_TRY(KeepCopyOf(table, *expired));
   for (const std::string& name : dropped) {
-    CB_TRY(servers.RunMoveStep({"drop_partition", name, "drop the expired partition " + name},
-                               [&] { return DropExpiredPartition(table, name); }));
+    CB_ASSIGN(const auto planned, CountForPlan(table, {.partitions = {name}}));
+    CB_TRY(
+        servers.RunMoveStep({"drop_partition", name, "drop the expired partition " + name, planned},
+                            [&] { return DropExpiredPartition(table, name); }));
     CB_TRY(table.records().ForgetMoves(name));
   }
-  if (deletes > 0) {
-    CB_TRY(servers.RunMoveStep({"expire", cutoff, "delete the rows from before " + cutoff},
+  if (rest && deletes > 0) {
+    CB_ASSIGN(const auto planned, CountForPlan(table, *rest));
+    CB_TRY(servers.RunMoveStep({"expire", cutoff, "delete the rows from before " + cutoff, planned},
                                [&] { return DeleteRows(table, *rest); }));
   }
   TierRecord record = table.records().Get(record_kinds::kExpired, "");

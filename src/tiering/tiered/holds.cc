@@ -24,6 +24,18 @@ bool WasMadeWith(const TierRecord& hold, const std::string& partition,
   return SameIgnoringCase(hold.partition, partition) && hold.subject == condition;
 }
 
+// A RANGE partition that retired before the table was converted is not defined any more.
+Status CheckHasPartition(TieredTable& table, const std::string& partition) {
+  CB_ASSIGN(const sql::Partitioning found, sql::PartitioningOf(table.local().hot(), table.name()));
+  const auto is_named = [&](const sql::Partition& one) {
+    return SameIgnoringCase(one.name, partition);
+  };
+  if (found.subpartitioned || std::ranges::any_of(found.partitions, is_named)) return {};
+  return Fail(
+      ErrorCode::kInvalidArgument,
+      fmt::format("the table has no partition {}; choose the rows with --where", partition));
+}
+
 // Adds the keys of the cold rows to the hold. That keeps a restored row hot even if it is later
 // updated and no longer meets the restore's condition.
 Status HoldByKey(TieredTable& table, const RowSet& rows, std::uint64_t count, TierRecord& hold) {
@@ -48,6 +60,7 @@ Status RestoreTieredRows(TieredTable& table, const std::string& partition,
   if (partition.empty()) {
     CB_ASSIGN(rows.condition, CheckCondition(table.session(), table.name().Quoted(), condition));
   } else {
+    CB_TRY(CheckHasPartition(table, partition));
     rows.partitions = {partition};
   }
   TierRecord hold{.kind = record_kinds::kHold, .partition = partition, .subject = condition};
@@ -81,6 +94,10 @@ Status RestoreTieredRows(TieredTable& table, const std::string& partition,
 Status ReleaseTieredRows(TieredTable& table, const std::string& partition,
                          const std::string& condition) {
   std::vector<TierRecord> holds = table.records().OfKind(record_kinds::kHold);
+  if (holds.empty() && partition.empty() && condition.empty()) {
+    table.servers().observer().Note("nothing is held");
+    return {};
+  }
   const std::string all = holds.empty() ? "nothing" : Join(holds, "; ", DescribeHold);
   if (!partition.empty() || !condition.empty()) {
     std::erase_if(holds,

@@ -10,6 +10,7 @@ namespace coldbase::tiering {
 namespace {
 
 constexpr int kMaxTimesOvertaken = 10;
+constexpr std::uint64_t kMaxRowsForExactSize = 100'000;
 
 }  // namespace
 
@@ -66,10 +67,13 @@ Status TieredTable::WithRetries(const std::function<Status()>& attempt) {
   }
 }
 
-// The server's count of rows covers both tiers.
+// The server's estimate of the rows covers both tiers, and lags behind deletions. So the hot rows
+// are counted up to a limit, and the estimate is used only above it.
 Result<sql::Size> TieredTable::HotSize() {
   CB_ASSIGN(sql::Size size, sql::SizeOf(local_.hot(), name()));
   size.rows -= std::min(size.rows, status().cold_rows);
+  CB_ASSIGN(const std::uint64_t counted, Count(Tier::kHot, {}, kMaxRowsForExactSize));
+  size.rows = counted < kMaxRowsForExactSize ? counted : std::max(counted, size.rows);
   return size;
 }
 

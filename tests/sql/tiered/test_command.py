@@ -1,7 +1,9 @@
 """The `coldbase` command on a tiered table."""
 
 import itertools
+import shutil
 import signal
+import subprocess
 import threading
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +14,7 @@ from drivers import small_disk
 from harness.server import Server
 from harness.shop import BY_MONTH, COLUMNS, steps
 from harness.tiered_shop import ALL, BY_LIST, JANUARY, TieredShop, actions
+from sandbox.command import BINARY
 
 embedded = pytest.mark.store("embedded")
 BY_ROWS = {"time_column": "at", "ahead": None}
@@ -66,6 +69,63 @@ def test_tier_moves_nothing_and_takes_a_copy_that_only_has_the_constraint(shop, 
     # Whether a table is tiered decides how it is rotated, whatever the policy says.
     shop.rotate(tiered=None)
     shop.check(cold=JANUARY)
+
+
+@embedded
+@pytest.mark.parametrize("remedy", ["policy", "constraint"])
+def test_a_reloaded_table_gets_no_cold_table_by_mistake(shop, db, remedy):
+    shop.create().run("tier")
+    definition = db.rows("SHOW CREATE TABLE t")[0][1]
+    db.run("DROP TABLE t")
+    db.run(definition)
+    db.run("INSERT INTO t SELECT * FROM twin")
+    for line in [shop.rotation("2024-04-01", tiered=None), ("archive", shop.name, "--where=TRUE")]:
+        message = shop.refusal(*line, "--execute")
+        assert f"coldbase tier {shop.name}" in message
+        assert "DROP CONSTRAINT coldbase_tiered" in message
+    assert shop.equals_twin()
+    assert "t_cold" not in shop.tables()
+    # The application's inserts need the new partition, whatever becomes of the old rows.
+    assert "p202405" in shop.partitions()
+    assert "DROP CONSTRAINT" in str(shop.status(tiered=None))
+    if remedy == "policy":
+        shop.rotate()
+        shop.check(cold=JANUARY)
+        assert "out of the table" in shop.run("untier").errors
+    else:
+        db.run("ALTER TABLE t DROP CONSTRAINT coldbase_tiered")
+        shop.rotate(tiered=None)
+        assert shop.ids("t_cold") == list(JANUARY)
+
+
+@embedded
+def test_status_shows_what_each_period_had_when_it_retired(shop):
+    shop.create().rotate("2024-04-01")
+    shop.change("DELETE FROM {t} WHERE id <= 4")
+    status = shop.status("2024-04-01")
+    assert [period["rows"] for period in status["periods"][:2]] == [5, 5]
+    assert (status["hot_rows"], status["cold_rows"]) == (10, 6)
+    shop.run("archive", "--where=id > 10")
+    text = shop.coldbase.run("status", shop.config(), "--now=2024-04-01").output
+    assert text.count("5 rows when retired") == 2
+    assert "at least 6 rows" in text
+
+
+@embedded
+def test_slips_are_answered_with_their_remedy(shop, db):
+    shop.create(f"{COLUMNS}, paid DATETIME", partitioning="", rows=[])
+    db.run("INSERT INTO t (id, user_id, price, at) VALUES (1, 0, 0, '2024-01-01')")
+    typo = subprocess.run([BINARY, "teir", shop.name], capture_output=True, text=True, check=False)
+    assert "Unknown command: teir" in typo.stderr
+    assert "secret" not in shop.coldbase.attempt("--pasword", "secret").errors
+    assert "`time_column`" in shop.refusal(*shop.rotation())
+    shop.run("tier")
+    assert shop.status(**BY_ROWS)["reasons"] == ["rows are waiting, and none has moved yet"]
+    assert "--where" in shop.refusal("restore", shop.name, "--partition=p1")
+    assert actions(shop.run("release")) == []
+    assert "no such hold" in shop.refusal("release", shop.name, "--where=id = 1")
+    assert "--config" in shop.refusal("page", shop.name)
+    assert "needs no relink" in shop.refusal("relink", shop.name, f"--from={db.database}.old")
 
 
 @embedded
@@ -191,13 +251,15 @@ def test_restored_rows_stay_hot_until_they_are_released(shop):
 def test_expiry_drops_whole_partitions_and_deletes_the_rest_and_can_be_undone(shop, db):
     shop.create()
     keys = {"keep_cold": "2 months"}
-    assert "--confirm-expiry 2024-02-13" in shop.refusal(
-        *shop.rotation("2024-04-13", **keys), "--execute"
-    )
+    message = shop.refusal(*shop.rotation("2024-04-13", **keys), "--execute")
+    assert "would delete 7 rows" in message
+    assert "--confirm-expiry 2024-02-13" in message
     shop.check(cold=range(1, 11))
     assert "should have been deleted" in shop.status("2024-04-13", **keys)["reasons"][0]
     line = (*shop.rotation("2024-04-13", **keys), CONFIRM, "--json", "--batch-rows=1")
-    assert actions(shop.coldbase.run(*line)) == ["drop_partition", "expire"]
+    plan = shop.coldbase.run(*line)
+    assert actions(plan) == ["drop_partition", "expire"]
+    assert [step["rows"] for step in plan.json()["tables"][0]["steps"]] == [5, 2]
     done = shop.coldbase.run(*line, "--execute")
     assert [step["rows"] for step in done.json()["tables"][0]["steps"]] == [5, 2]
     assert "p202401" not in shop.partitions()
@@ -209,7 +271,9 @@ def test_expiry_drops_whole_partitions_and_deletes_the_rest_and_can_be_undone(sh
 
     for day in (20240213, 20240214):
         shop.coldbase.run("undrop", f"{shop.name}_cold_removed_{day}", "--execute")
-        db.run(f"INSERT INTO t SELECT id, user_id, price, at FROM t_cold_removed_{day}")
+    db.run("INSERT INTO t SELECT * FROM t_cold_removed_20240213")
+    message = shop.refusal("reinstate", shop.name, f"--from={shop.name}_cold_removed_20240214")
+    db.run(message.split("run: ")[1].splitlines()[0])
     shop.check(cold=[9, 10])
 
 
@@ -296,7 +360,30 @@ def test_init_asks_for_tiering_where_it_can_work(shop, db, tmp_path):
     tables = tomllib.loads(path.read_text())["table"]
     assert [table["name"] for table in tables if table.get("tiered")] == [shop.name]
     assert len(tables) == 3
+    assert "cannot be tiered: it has no primary key" in path.read_text()
     shop.coldbase.run("doctor", f"--config={path}")
+
+
+@embedded
+def test_doctor_finds_a_store_that_is_too_old_for_the_table(new_server, tmp_path):
+    server, older = new_server(), tmp_path / "older"
+    shop = TieredShop(server, server.fresh_database(), tmp_path).create()
+    shop.rotate()
+    server.stop()
+    older.mkdir()
+    for file in server.datadir.glob("coldbase.sqlite*"):
+        shutil.copy(file, older)
+    server.start()
+    shop.rotate("2024-04-01")
+    shop.coldbase.run("doctor", shop.config())
+    server.stop()
+    for file in server.datadir.glob("coldbase.sqlite*"):
+        file.unlink()
+    shutil.copytree(older, server.datadir, dirs_exist_ok=True)
+    server.start()
+    outcome = shop.coldbase.attempt("doctor", shop.config())
+    assert outcome.status == 1
+    assert "the cold rows cannot be read" in outcome.output
 
 
 @embedded

@@ -33,6 +33,7 @@ def test_the_cold_table_becomes_the_cold_part_under_a_reader(shop, server, db, p
     before = shop.everything()
     plan = shop.coldbase.run("tier", shop.name, "--json")
     assert shop.everything() == before
+    assert "sees the old rows" in plan.errors
 
     stop = threading.Event()
 
@@ -103,7 +104,12 @@ def test_the_view_follows_the_table_through_a_new_column_and_back_to_a_cold_tabl
     shop.create().rotate(tiered=None, cold_key="user_id")
     shop.run("tier")
     shop.change("ALTER TABLE {t} ADD note INT DEFAULT 7, DROP price")
+    status = shop.status()
+    assert status["exit"] == 1
+    assert "t_all is broken" in str(status)
+    assert "--where" in shop.refusal("restore", shop.name, "--partition=p202401")
     assert actions(shop.rotate()) == ["create_view"]
+    assert shop.status()["exit"] == 0
     check_converted(shop, JANUARY)
     shop.run("untier")
     shop.rotate("2024-04-01", tiered=None)
