@@ -224,6 +224,7 @@ Status RotatePeriodTables(Servers& servers, const TablePolicy& policy) {
 // A copy of a tiered table, such as one loaded from a dump, has the constraint but is not tiered.
 // Its application expects the old rows in the table, so they must not leave it for a cold table.
 Status CheckIsNoCopyOfTieredTable(Servers& servers, const sql::TableName& name) {
+  if (servers.two_servers() || !servers.hot().is_mariadb()) return {};
   CB_ASSIGN(const bool marked, HasTierMark(servers.hot(), name));
   if (!marked) return {};
   CB_ASSIGN(const bool has_archive, HasArchive(servers.hot(), name));
