@@ -163,12 +163,12 @@ def test_only_a_plain_select_can_look_at_one_tier(db):
 
 def test_a_deleted_cold_row_is_not_the_minimum_of_its_group(db):
     db.run("CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT, KEY (a, b))")
-    db.run("INSERT INTO t SELECT seq, seq MOD 3, 20 FROM seq_1_to_300")
-    db.run("INSERT INTO t VALUES (999, 9, NULL), (1001, 9, 5)")
+    db.run("INSERT INTO t SELECT seq, seq MOD 3, 20 FROM seq_1_to_9000")
+    db.run("INSERT INTO t VALUES (9001, 9, NULL), (9002, 9, 5)")
     tiered.tier(db, "t")
     tiered.move(db, "t")
-    db.run("DELETE FROM t WHERE id = 1001")
-    db.run("ANALYZE TABLE t")
+    db.run("DELETE FROM t WHERE id = 9002")
+    db.run("ANALYZE TABLE t PERSISTENT FOR ALL")
     query = "SELECT a, MIN(b), MAX(b) FROM t GROUP BY a"
     assert "for group-by" in db.records(f"EXPLAIN {query}")[0]["Extra"]
     assert db.rows(query)[-1] == (9, None, None)
