@@ -1,13 +1,11 @@
-"""The manual's commands work as they are printed, and its links lead somewhere.
+"""The manual's commands work as they are printed.
 
 A new block needs a line in its page's walk below, or a reason in NOT_RUN.
 """
 
-import functools
 import re
 import shlex
 import shutil
-import subprocess
 from datetime import date
 from urllib.parse import urlsplit
 
@@ -17,10 +15,10 @@ from harness import figures, manual, packaged, store_command, tiered, waiting
 from harness.copies import copy_of
 from harness.history_pair import running_pair
 from harness.manual import PAGES, ROOT, Reader
+from harness.manual_shop import command, ids, make_orders, make_shop
 from harness.replica import address_of, password_of
 from harness.server import Server, unique_name
 from sandbox import gateway
-from sandbox.command import BINARY, Coldbase
 
 # A block is not run if each of its commands matches one of these.
 NOT_RUN = {
@@ -54,18 +52,8 @@ def own_server(hbase, tmp_path_factory):
         assert not server.crash_report()
 
 
-def ids(db, table):
-    return sorted(row[0] for row in db.rows(f"SELECT * FROM {table}"))
-
-
 def engine(db, table):
     return re.search(r"ENGINE=(\w+)", db.rows(f"SHOW CREATE TABLE {table}")[0][1])[1]
-
-
-def make_orders(db, table="orders", options=""):
-    """1 and 2 are done, and 2 and 3 are user 7's."""
-    db.run(f"CREATE TABLE {table} (id INT PRIMARY KEY, user_id INT, status TEXT) {options}")
-    db.run(f"INSERT INTO {table} VALUES (1, 6, 'done'), (2, 7, 'done'), (3, 7, 'open')")
 
 
 def make_monthly_orders(db):
@@ -91,19 +79,6 @@ def move_and_back(reader, db):
     assert (engine(db, "order_line"), ids(db, "order_line")) == ("InnoDB", [1, 2, 3])
     assert db.value(drops) == before + 1, "it has not been in HBase"
     return output
-
-
-def make_shop(server):
-    """Makes the tables that the backup page and the runbook use. Orders 1 and 2 are cold."""
-    with server.connect() as db:
-        db.run("CREATE DATABASE shop")
-        make_orders(db, "shop.orders")
-        make_orders(db, "shop.order_line", "ENGINE=HBASE")
-    command(server).run("archive", "shop.orders", "--where=id <= 2", "--execute")
-
-
-def command(server):
-    return Coldbase(server.directory / "client.cnf")
 
 
 def provide_mariadb_backup(reader):
@@ -432,38 +407,6 @@ def accept_an_older_store(reader, server):
         assert (figures.store_problem(db), ids(db, "order_line")) == ("", [1, 2, 3])
 
 
-def test_a_clone_that_is_given_its_own_tables_leaves_the_original_alone(new_server, hbase):
-    """Follows "Keeping a copy beside the original" in failover.md."""
-    original = new_server(hbase_uri=hbase.uri)
-    make_shop(original)
-    original.stop()
-    clone = copy_of(original, new_server)
-    original.start()
-    clone.namespace = unique_name("test")
-    source, target = store_command.of(original, "from"), store_command.of(clone, "to")
-    store_command.run("copy", *source, *target, "--execute")
-    clone.restart(f"--hbase-namespace={clone.namespace}")
-    command(clone).run("restore", "shop.orders", "--where=id = 1", "--execute")
-    for server, cold in ((clone, [2]), (original, [1, 2])):
-        with server.connect("shop") as db:
-            assert (ids(db, "orders_cold"), ids(db, "orders_all")) == (cold, [1, 2, 3])
-
-
-def test_a_dropped_database_gets_its_cold_rows_back(new_server):
-    """Follows "I dropped a table by mistake" in runbook.md."""
-    server = new_server()
-    make_shop(server)
-    with server.connect() as db:
-        db.run("DROP DATABASE shop")
-        for table in ("order_line", "orders_cold", "coldbase_owners"):
-            command(server).run("undrop", f"shop.{table}", "--execute")
-        make_orders(db, "shop.orders")
-        db.run("DELETE FROM shop.orders WHERE id = 1")
-        command(server).run("takeover", "--execute")
-        assert ids(db, "shop.orders_all") == [1, 2, 3]
-    command(server).run("verify", "shop.orders")
-
-
 @walk("docs/history.md")
 def history(reader, _, fixture):
     options = reader.server_options("hbase_history_follow_deletes")
@@ -608,62 +551,3 @@ def test_every_block_runs(page, own_server, tmp_path, request):
         db.run("USE shop")
         WALKS[page](reader, db, request.getfixturevalue)
     assert to_run(reader.unread) == []
-
-
-@functools.cache
-def help_of(*line):
-    return subprocess.check_output([*line, "--help"], text=True)
-
-
-def unknown_words(words):
-    """Of a command line: the files, `coldbase` commands and flags that do not exist."""
-    for word in words:
-        path = re.match(r"(?:scripts|examples|tests)/[^:\s]*", word)
-        if path and not any(ROOT.glob(re.sub(r"\{.*\}|\bN\b", "*", path[0]))):
-            yield word
-            return
-    if words[0] == "coldbase":
-        line = [BINARY]
-        for word in words[1:]:
-            if "\nSubcommands:" not in help_of(*line) or not word.isalpha():
-                break
-            if f"\n  {word} " not in help_of(*line):
-                yield word
-                return
-            line.append(word)
-    elif re.fullmatch(r"scripts/(?!test$|lib$)[\w-]+", words[0]):
-        # Those of scripts/test are pytest's and ctest's.
-        line = [ROOT / words[0]]
-    else:
-        return
-    own = words[: words.index("--")] if "--" in words else words
-    for flag in re.findall(r"(?<!\S)--[a-z][\w-]*", " ".join(own)):
-        if flag != "--help" and flag not in re.findall(r"--[\w-]+", help_of(*line)):
-            yield flag
-
-
-def test_the_commands_and_flags_that_are_named_exist():
-    unknown = []
-    for page in PAGES:
-        lines = [span.split() for span in manual.SPAN.findall(manual.prose(page))]
-        for block in manual.blocks(page):
-            lines += manual.commands(block.text) if block.language == "sh" else []
-        unknown += [(page, word) for words in lines if words for word in unknown_words(words)]
-    assert unknown == []
-
-
-@pytest.mark.parametrize(
-    ("line", "word"),
-    [
-        ("coldbase store copy --from URI --too URI", "--too"),
-        ("coldbase store backup", "backup"),
-        ("scripts/hbase up DIR --versions 2.5", "--versions"),
-        ("scripts/missing", "scripts/missing"),
-    ],
-)
-def test_a_wrong_word_is_noticed(line, word):
-    assert list(unknown_words(line.split())) == [word]
-
-
-def test_links_and_anchors_resolve():
-    assert [(page, link) for page in PAGES for link in manual.broken_links(page)] == []
