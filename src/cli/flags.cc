@@ -75,6 +75,11 @@ class Parser {
                   << "\nRun with --help for the list of commands.\n";
         return kExitUsage;
       }
+      if (NamesSecondTable()) {
+        std::cerr << "coldbase " << app_.get_subcommands().front()->get_name()
+                  << " takes one table; run it once for each.\n";
+        return kExitUsage;
+      }
       // The unexpected values are not shown, because one may be a password after a mistyped flag.
       const auto flag = [](const std::string& extra) {
         return extra.starts_with("--") ? extra.substr(0, extra.find('=')) : "a value";
@@ -100,6 +105,13 @@ class Parser {
   }
 
  private:
+  bool NamesSecondTable() const {
+    const auto is_table = [](const std::string& extra) {
+      return !extra.starts_with('-') && sql::TableName::Parse(extra).has_value();
+    };
+    return !flags_.tables.empty() && std::ranges::all_of(app_.remaining(true), is_table);
+  }
+
   CLI::App app_{"Keeps a MariaDB database small by holding its history in Apache HBase.",
                 "coldbase"};
   Flags flags_;

@@ -48,9 +48,10 @@ Result<TableName> TableName::Parse(std::string_view text) {
   if (parts.size() == 2 && !parts[0].empty() && !parts[1].empty()) {
     return TableName{parts[0], parts[1]};
   }
-  return Fail(
-      ErrorCode::kInvalidArgument,
-      fmt::format("\"{}\" is not DATABASE.TABLE; put a name with a dot in backticks", text));
+  const char* const remedy = parts.size() > 2 ? "put a name with a dot in backticks"
+                                              : "give both names, as in shop.orders";
+  return Fail(ErrorCode::kInvalidArgument,
+              fmt::format("\"{}\" is not DATABASE.TABLE; {}", text, remedy));
 }
 
 std::string TableName::Quoted() const { return QuoteName(database) + '.' + QuoteName(table); }
