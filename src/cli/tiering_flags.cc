@@ -71,6 +71,11 @@ void AddAllowTriggers(CLI::App& app, Flags& flags) {
       ->group(kSafety);
 }
 
+void AddAllowColdTable(CLI::App& app, Flags& flags) {
+  app.add_flag("--allow-cold-table", flags.servers.allow_cold_table,
+               "Move old rows out to a cold table, even though the table was tiered");
+}
+
 // Adds a flag that takes COLUMN=VALUE and may be repeated.
 template <typename Pair>
 void AddColumnValues(CLI::App& app, const char* name, std::vector<Pair>& values, const char* help) {
@@ -177,6 +182,7 @@ void AddRotate(CLI::App& parent, Flags& flags) {
   AddTime(rotate, "--now", flags.servers.now, "Act as if the server's clock showed this time");
   AddTime(rotate, "--confirm-expiry", flags.servers.confirmed_expiry,
           "Agree to remove the rows from before this day, however many there are");
+  AddAllowColdTable(rotate, flags);
   AddColumnAnswers(rotate, flags);
   AddSafety(rotate, flags);
   AddBatchRows(rotate, flags);
@@ -212,6 +218,7 @@ void AddArchive(CLI::App& parent, Flags& flags) {
       ->check(CLI::IsMember({"replica"}, CLI::ignore_case).description(""))
       ->excludes("--cold-key", "--cold-index", "--cold-options");
   AddTime(archive, "--now", flags.servers.now, "The value of NOW() in the condition");
+  AddAllowColdTable(archive, flags);
   AddColumnAnswers(archive, flags);
   AddSafety(archive, flags);
   AddBatchRows(archive, flags);
@@ -257,8 +264,9 @@ void AddRepairs(CLI::App& parent, Flags& flags) {
   AddFromTable(reinstate, flags, "The table on the cold server that has the rows")->required();
   AddSafety(reinstate, flags);
 
-  CLI::App& relink = AddTieringCommand(parent, flags, Command::kRelink, "relink",
-                                       "Reattach the cold rows of a table that was renamed");
+  CLI::App& relink =
+      AddTieringCommand(parent, flags, Command::kRelink, "relink",
+                        "Reattach the cold rows or the holds of a table that was renamed");
   AddTables(relink, flags, false);
   AddFromTable(relink, flags,
                "Its old name; without this, the cold rows stay under their present name");

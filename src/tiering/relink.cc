@@ -9,6 +9,8 @@
 #include "tiering/archived_table/cold_schema.h"
 #include "tiering/moves/recover.h"
 #include "tiering/servers/tier_status.h"
+#include "tiering/tiered/holds.h"
+#include "tiering/tiered/mark.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -118,11 +120,7 @@ Result<std::vector<Relocation>> PlanRelink(Servers& servers, sql::Connection& co
                                            const ArchiveNames& from, const ArchiveNames& to) {
   CB_ASSIGN(auto wanted, PlanRelocation(servers, from, to));
   CB_ASSIGN(auto displaced, PlanRelocation(servers, to, from));
-  if (!wanted) {
-    CB_ASSIGN(const bool tiered, IsTiered(servers.hot(), to.hot));
-    return Refuse(tiered ? "a tiered table needs no relink, because its cold rows follow a rename"
-                         : "there is no history under the name " + from.hot.Shown());
-  }
+  if (!wanted) return Refuse("there is no history under the name " + from.hot.Shown());
   CB_ASSIGN(const InnoDbCatalog catalog, InnoDbCatalog::Read(servers.hot()));
   wanted->table_ids = catalog.IdsOf(to.hot);
   if (displaced && Overlap(displaced->table_ids, wanted->table_ids)) {
@@ -179,10 +177,14 @@ Status MoveArchive(Servers& servers, const ArchiveNames& from, const ArchiveName
 
 Status Relink(Servers& servers, const sql::TableName& name,
               const std::optional<sql::TableName>& from) {
-  if (from) {
-    CB_ASSIGN(const sql::TableName old_name, servers.Resolve(*from));
-    if (old_name != name) return MoveArchive(servers, ArchiveNames(old_name), ArchiveNames(name));
+  CB_ASSIGN(const sql::TableName old_name, servers.Resolve(from.value_or(name)));
+  CB_ASSIGN(const bool tiered, IsTiered(servers.hot(), name));
+  CB_ASSIGN(const bool has_archive, HasArchive(servers.hot(), old_name));
+  if (tiered && (!has_archive || old_name == name)) {
+    CB_ASSIGN(const auto table, TieredTable::Open(servers, name, /*to_change=*/true));
+    return RelinkHolds(*table, old_name);
   }
+  if (old_name != name) return MoveArchive(servers, ArchiveNames(old_name), ArchiveNames(name));
   CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, name, /*to_change=*/true));
   archived->IgnoreRenames();
   CB_TRY(archived->OpenCold());

@@ -10,7 +10,7 @@ namespace coldbase::tiering {
 
 // Gives the table `name` the archive that is under the name `from`. If there is an archive under
 // `name` too, the two change places. Without `from`, this confirms that `name` has the right
-// archive, or rightly has none.
+// archive, or rightly has none. A tiered table gets the holds of that name instead.
 Status Relink(Servers& servers, const sql::TableName& name,
               const std::optional<sql::TableName>& from);
 

@@ -273,6 +273,11 @@ Status Release(Servers& servers, const sql::TableName& name, const Selection& se
   Ledger ledger = watermark ? Ledger(servers.hot(), names, watermark->archive_id)
                             : WholeTable(servers, name).ledger();
   CB_ASSIGN(auto holds, ledger.Holds());
+  if (holds.empty()) {
+    CB_ASSIGN(const bool released,
+              ReleaseOwnerlessHolds(servers, name, selection.partition, selection.condition));
+    if (released) return {};
+  }
   const auto what = [](const LedgerEntry& hold) {
     if (hold.kind == kinds::kRestoreTable) return std::string("the table");
     return hold.partition.empty() ? "the rows where " + hold.subject

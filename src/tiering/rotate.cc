@@ -23,7 +23,7 @@
 #include "tiering/servers/cluster_check.h"
 #include "tiering/servers/disk_space.h"
 #include "tiering/servers/removal_guard.h"
-#include "tiering/tiered/mark.h"
+#include "tiering/tiered/former_tiering.h"
 #include "tiering/tiered/rotation.h"
 
 namespace coldbase::tiering {
@@ -221,28 +221,12 @@ Status RotatePeriodTables(Servers& servers, const TablePolicy& policy) {
   return {};
 }
 
-// A copy of a tiered table, such as one loaded from a dump, has the constraint but is not tiered.
-// Its application expects the old rows in the table, so they must not leave it for a cold table.
-Status CheckIsNoCopyOfTieredTable(Servers& servers, const sql::TableName& name) {
-  if (servers.two_servers() || !servers.hot().is_mariadb()) return {};
-  CB_ASSIGN(const bool marked, HasTierMark(servers.hot(), name));
-  if (!marked) return {};
-  CB_ASSIGN(const bool has_archive, HasArchive(servers.hot(), name));
-  if (has_archive) return {};
-  return Refuse(fmt::format(
-      "the table has the constraint {0} of a tiered table but is not tiered, as after loading a "
-      "dump, so its old rows would leave it for {1}; to keep them in the table, run `coldbase tier "
-      "{2} --execute` or put `tiered = true` in the policy; to let them leave, run ALTER TABLE {3} "
-      "DROP CONSTRAINT {0}",
-      kTierMark, ArchiveNames(name).cold.Shown(), name.Shown(), name.Quoted()));
-}
-
 Status MoveAndExpire(Servers& servers, const TablePolicy& policy) {
   if (policy.tiered) return RotateTieredTable(servers, policy);
   CB_TRY(CheckColdOptions(policy.cold.options));
   if (policy.names_periods) return RotatePeriodTables(servers, policy);
   CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, policy.name, /*to_change=*/true));
-  if (!servers.options().cold_is_replica) CB_TRY(CheckIsNoCopyOfTieredTable(servers, policy.name));
+  if (!servers.options().cold_is_replica) CB_TRY(CheckMayGetColdTable(servers, policy.name));
   CB_TRY(policy.where.empty() ? RotatePartitions(*archived, policy)
                               : RotateRows(*archived, policy));
   // The rows that were sampled before the moves may no longer be hot, so a new sample is taken.

@@ -1,10 +1,8 @@
 #include "tiering/tier.h"
 
-#include <fmt/core.h>
-
-#include "tiering/archived_table/names.h"
 #include "tiering/conversion.h"
 #include "tiering/tiered/batches.h"
+#include "tiering/tiered/former_tiering.h"
 #include "tiering/tiered/free_space.h"
 #include "tiering/tiered/mark.h"
 
@@ -25,10 +23,9 @@ Status UntierTable(Servers& servers, const sql::TableName& name) {
     return {};
   }
   CB_TRY(CheckHasNoArchive(servers.hot(), name));
-  servers.observer().Note(fmt::format(
+  servers.observer().Note(
       "remove the table from your policy: with `tiered = true` the next rotation tiers it again, "
-      "and without that it moves the old rows out of the table, to {}",
-      ArchiveNames(name).cold.Shown()));
+      "and without that it refuses the table");
   CB_ASSIGN(const std::uint64_t rows, table->Count(Tier::kCold, {}));
   if (rows > 0) {
     CB_TRY(CheckRoomForHotRows(*table, rows));
@@ -44,6 +41,7 @@ Status UntierTable(Servers& servers, const sql::TableName& name) {
                   "again when it has ended");
     }
   }
+  CB_TRY(RecordUntiering(*table));
   return RemoveTierMark(*table);
 }
 

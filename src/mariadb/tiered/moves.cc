@@ -107,9 +107,9 @@ Result<std::optional<std::string>> DescribeTier(Engine& engine, THD* thd, const 
   std::error_code unknown;
   const std::uintmax_t free_bytes = std::filesystem::space(path.parent_path(), unknown).available;
   return fmt::format(R"({{"cold_rows": {}, "tombstones": {}, "cold_bytes": {}, "free_bytes": {}, )"
-                     R"("generation": "{:016x}"}})",
+                     R"("generation": "{:016x}", "tier_id": "{:016x}"}})",
                      generation.rows, tombstones, bytes,
-                     unknown ? "null" : std::to_string(free_bytes), generation.id);
+                     unknown ? "null" : std::to_string(free_bytes), generation.id, id);
 }
 
 }  // namespace coldbase::mariadb

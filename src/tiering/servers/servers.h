@@ -45,6 +45,7 @@ struct ServerOptions {
   std::vector<std::string> replicas;
   bool check_replicas = true;
   bool allow_triggers = false;
+  bool allow_cold_table = false;  // Even for a table that was tiered.
   std::vector<std::pair<sql::TableName, ColdValue>> cold_values;
   // From --keep-cold-column: columns that seem to have been dropped and added again, but whose cold
   // values still apply.

@@ -152,6 +152,7 @@ Result<std::uint64_t> MoveRows(TieredTable& table, const RowSet& rows, Tier targ
 Result<std::uint64_t> DeleteRows(TieredTable& table, const RowSet& rows) {
   Servers& servers = table.servers();
   const auto remove = [&](const RowSet& batch) -> Result<std::uint64_t> {
+    CB_TRY(table.CheckStillHasName());
     CB_TRY(servers.hot().Run(servers.InUserTimeZone(
         servers.hot(),
         fmt::format("DELETE FROM {} WHERE {}", table.Source(batch), batch.condition))));

@@ -73,6 +73,7 @@ Result<std::uint64_t> DropExpiredPartition(TieredTable& table, const std::string
     CB_TRY(PinAutoIncrement(servers.hot(), table.name()));
     return ddl.Alter("DROP PARTITION " + sql::QuoteName(partition));
   };
+  CB_TRY(table.CheckStillHasName());
   CB_TRY(PartitionDdl::WithLock(servers, {table.name()}, drop));
   if (has_hot_rows) {
     return Fail(ErrorCode::kConflict, "the application has just written to it; run again");
@@ -128,7 +129,7 @@ Status ExpireTieredRows(TieredTable& table, const TablePolicy& policy,
   if (rest) {
     CB_ASSIGN(deletes, table.Count(Tier::kBoth, *rest, 1));
   }
-  CB_TRY(table.records().CheckNoHoldIsLeftBehind());
+  CB_TRY(table.records().CheckAllHoldsAreKnown());
   CB_TRY(CheckExpiryIsRegular(table, policy, *expired));
   if (deletes > 0) CB_TRY(CheckTriggers(servers, table.name(), "DELETE"));
   CB_TRY(servers.CheckReadyToDelete());

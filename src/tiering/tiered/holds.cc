@@ -52,6 +52,28 @@ Status HoldByKey(TieredTable& table, const RowSet& rows, std::uint64_t count, Ti
   return {};
 }
 
+Status ReleaseHolds(Servers& local, TierRecords& records, const std::string& partition,
+                    const std::string& condition) {
+  std::vector<TierRecord> holds = records.OfKind(record_kinds::kHold);
+  if (holds.empty() && partition.empty() && condition.empty()) {
+    local.observer().Note("nothing is held");
+    return {};
+  }
+  const std::string all = holds.empty() ? "nothing" : Join(holds, "; ", DescribeHold);
+  if (!partition.empty() || !condition.empty()) {
+    std::erase_if(holds,
+                  [&](const TierRecord& hold) { return !WasMadeWith(hold, partition, condition); });
+  }
+  if (holds.empty())
+    return Fail(ErrorCode::kInvalidArgument, "there is no such hold; what is held is " + all);
+  for (const TierRecord& hold : holds) {
+    CB_TRY(
+        local.RunStep({"release", hold.partition + hold.subject, "release " + DescribeHold(hold)},
+                      [&] { return records.Remove(hold); }));
+  }
+  return {};
+}
+
 }  // namespace
 
 Status RestoreTieredRows(TieredTable& table, const std::string& partition,
@@ -67,16 +89,20 @@ Status RestoreTieredRows(TieredTable& table, const std::string& partition,
   for (const TierRecord& earlier : table.records().OfKind(record_kinds::kHold)) {
     if (WasMadeWith(earlier, partition, condition)) hold = earlier;
   }
+  // A hold whose owner is unknown may be another table's, so this table gets a copy.
+  const bool held = hold.id != 0;
+  const auto is_hold = [&](const TierRecord& other) { return other.IsSameRow(hold); };
+  if (std::ranges::any_of(table.records().uncertain_holds(), is_hold)) hold.id = 0;
   CB_ASSIGN(const std::uint64_t count, table.Count(Tier::kCold, rows));
   if (count == 0) {
-    if (hold.id == 0 && !partition.empty()) {
+    if (!held && !partition.empty()) {
       return Fail(
           ErrorCode::kInvalidArgument,
           fmt::format("partition {} has no cold rows; `coldbase status` lists those that do",
                       partition));
     }
-    table.servers().observer().Note(hold.id != 0 ? "they are restored already"
-                                                 : "no cold row meets the condition");
+    table.servers().observer().Note(held ? "they are restored already"
+                                         : "no cold row meets the condition");
     return {};
   }
   CB_TRY(CheckRoomForHotRows(table, count));
@@ -93,24 +119,41 @@ Status RestoreTieredRows(TieredTable& table, const std::string& partition,
 
 Status ReleaseTieredRows(TieredTable& table, const std::string& partition,
                          const std::string& condition) {
-  std::vector<TierRecord> holds = table.records().OfKind(record_kinds::kHold);
-  if (holds.empty() && partition.empty() && condition.empty()) {
-    table.servers().observer().Note("nothing is held");
-    return {};
+  return ReleaseHolds(table.local(), table.records(), partition, condition);
+}
+
+Status RelinkHolds(TieredTable& table, const sql::TableName& from) {
+  std::vector<TierRecord> holds;
+  for (const TierRecord& hold : table.records().uncertain_holds()) {
+    if (hold.table == from) holds.push_back(hold);
   }
-  const std::string all = holds.empty() ? "nothing" : Join(holds, "; ", DescribeHold);
-  if (!partition.empty() || !condition.empty()) {
-    std::erase_if(holds,
-                  [&](const TierRecord& hold) { return !WasMadeWith(hold, partition, condition); });
+  if (holds.empty() && from != table.name()) {
+    return Fail(
+        ErrorCode::kInvalidArgument,
+        fmt::format("the table is tiered, and no hold of {} is in doubt, so it needs no relink",
+                    from.Shown()));
   }
-  if (holds.empty())
-    return Fail(ErrorCode::kInvalidArgument, "there is no such hold; what is held is " + all);
-  for (const TierRecord& hold : holds) {
-    CB_TRY(table.local().RunStep(
-        {"release", hold.partition + hold.subject, "release " + DescribeHold(hold)},
-        [&] { return table.records().Remove(hold); }));
-  }
-  return {};
+  const std::string text = holds.empty()
+                               ? "accept that the table has only the holds that are known"
+                               : "take over the holds on " + Join(holds, "; ", DescribeHold);
+  return table.local().RunStep({"relink", from.Shown(), text},
+                               [&] { return table.records().Relink(holds); });
+}
+
+Result<bool> ReleaseOwnerlessHolds(Servers& servers, const sql::TableName& name,
+                                   const std::string& partition, const std::string& condition) {
+  if (!servers.hot().is_mariadb()) return false;
+  CB_ASSIGN(const auto all, ReadTierRecords(servers.hot(), name.database));
+  const auto has_name = [&](const TierRecord& record) {
+    return record.kind == record_kinds::kHold && record.table == name;
+  };
+  if (std::ranges::none_of(all, has_name)) return false;
+  CB_ASSIGN(Servers* const local, servers.Local());
+  TierRecords records(servers, *local, name);
+  CB_TRY(records.Load(""));
+  if (records.OfKind(record_kinds::kHold).empty()) return false;
+  CB_TRY(ReleaseHolds(*local, records, partition, condition));
+  return true;
 }
 
 Result<std::optional<RowSet>> WithoutHeldRows(TieredTable& table, RowSet rows) {

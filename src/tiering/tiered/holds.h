@@ -14,6 +14,12 @@ Status RestoreTieredRows(TieredTable& table, const std::string& partition,
 // Ends the holds that were made with this partition or condition. With neither, it ends them all.
 Status ReleaseTieredRows(TieredTable& table, const std::string& partition,
                          const std::string& condition);
+// Like ReleaseTieredRows, for a name that no tiered table has, as after DROP TABLE. Returns false
+// if there is no hold of that name whose owner is unknown.
+Result<bool> ReleaseOwnerlessHolds(Servers& servers, const sql::TableName& name,
+                                   const std::string& partition, const std::string& condition);
+// Gives the table the holds that were made under the name `from`, and whose owner is unknown.
+Status RelinkHolds(TieredTable& table, const sql::TableName& from);
 
 // Returns those of the rows that no restore holds, or nullopt if their partitions are all held.
 Result<std::optional<RowSet>> WithoutHeldRows(TieredTable& table, RowSet rows);

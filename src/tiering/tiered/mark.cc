@@ -107,14 +107,11 @@ Status MarkAsTiered(TieredTable& table) {
   CB_TRY(CheckCanBeTiered(table.servers(), table.definition()));
   const std::string name = table.name().Shown();
   return table.local().RunStep({"tier", name, "tier " + name}, [&]() -> Status {
-    // An earlier table of this name may have left records, and a dump brings both them and the
-    // constraint along.
-    CB_TRY(table.records().Load());
-    CB_TRY(table.records().Clear(/*replicated_too=*/false));
     CB_ASSIGN(const bool copied_mark, HasTierMark(table.local().hot(), table.name()));
     if (copied_mark) CB_TRY(DropMark(table));
     CB_TRY(AlterMark(table, fmt::format("ADD CONSTRAINT {} CHECK (coldbase_tiered())", kTierMark)));
-    return table.Refresh();
+    CB_TRY(table.Refresh());
+    return table.records().Start(table.status().id);
   });
 }
 

@@ -3,124 +3,149 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cstdlib>
 #include <iterator>
 
 #include "base/text.h"
+#include "tiering/tiered/record_owners.h"
 
 namespace coldbase::tiering {
-namespace {
 
-constexpr std::string_view kRecordsDefinition = R"((
-  table_name VARCHAR(64) NOT NULL,
-  id BIGINT NOT NULL,
-  kind VARCHAR(16) NOT NULL,
-  partition_name VARCHAR(64) NOT NULL,
-  subject MEDIUMTEXT NOT NULL,
-  held_keys LONGBLOB NOT NULL,
-  moved_rows BIGINT NOT NULL,
-  hot_bytes BIGINT NOT NULL,
-  saved_utc DATETIME NOT NULL,
-  PRIMARY KEY (table_name, id)
-) ENGINE=InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin COMMENT 'coldbase tiers 1')";
-
-constexpr std::array kRecordKinds{record_kinds::kHold, record_kinds::kMoved, record_kinds::kShrink,
-                                  record_kinds::kExpired};
-
-}  // namespace
-
-std::string TierRecords::RecordsTable(bool replicated) const {
-  return sql::TableName{table_.database, replicated ? "coldbase_holds" : "coldbase_tiers"}.Quoted();
-}
-
-Status TierRecords::Load() {
+Status TierRecords::Load(const std::string& tier) {
+  CB_ASSIGN(const auto all, ReadTierRecords(local_.hot(), table_.database));
+  const TableIdentity identity(table_, tier, all);
+  HoldOwners owners(local_.hot(), all);
+  tier_ = tier;
+  recorded_name_ = identity.recorded_name();
   records_.clear();
-  CB_TRY(LoadFrom(true));
-  return LoadFrom(false);
-}
-
-Status TierRecords::LoadFrom(bool replicated) {
-  const auto rows = local_.hot().Query(fmt::format(
-      "SELECT kind, partition_name, subject, held_keys, moved_rows, hot_bytes, "
-      "TIMESTAMPDIFF(SECOND, saved_utc, UTC_TIMESTAMP()), id FROM {} WHERE table_name = {} "
-      "ORDER BY ABS(id)",
-      RecordsTable(replicated), sql::QuoteText(table_.table)));
-  if (rows.Is(ErrorCode::kNoSuchTable)) return {};
-  if (!rows) return WithContext(RecordsTable(replicated), rows.error());
-  for (const sql::Record& row : *rows) {
-    const auto* const kind = std::ranges::find(kRecordKinds, row.Text(0));
-    if (kind == kRecordKinds.end()) {
-      return Fail(ErrorCode::kUnsupported,
-                  fmt::format("{} has a record of the unknown kind \"{}\"; upgrade the command",
-                              RecordsTable(replicated), row.Text(0)));
+  uncertain_holds_.clear();
+  for (const TierRecord& record : all) {
+    if (record.kind != record_kinds::kHold) {
+      if (identity.HasIdOf(record)) records_.push_back(record);
+      continue;
     }
-    records_.push_back({*kind, row.Text(1), row.Text(2), row.Text(3),
-                        static_cast<std::uint64_t>(row.Number(4)),
-                        static_cast<std::uint64_t>(row.Number(5)), row.Number(6), row.Number(7)});
+    CB_ASSIGN(const HoldOwner owner, owners.Find(record, identity));
+    if (owner == HoldOwner::kThisTable) records_.push_back(record);
+    if (owner == HoldOwner::kUnknown) uncertain_holds_.push_back(record);
   }
   return {};
+}
+
+Status TierRecords::Start(const std::string& tier) {
+  tier_ = tier;
+  CB_TRY(RecordName());
+  CB_ASSIGN(const auto all, ReadTierRecords(local_.hot(), table_.database));
+  HoldOwners owners(local_.hot(), all);
+  for (const TierRecord& record : all) {
+    if (record.table != table_ || record.tier == tier) continue;
+    // These may be for a table that has had this name, and has another one now.
+    if (record.kind == record_kinds::kHold || record.kind == record_kinds::kUntiered) continue;
+    CB_ASSIGN(const bool in_use, owners.IsIdInUse(record));
+    if (!in_use) CB_TRY(DeleteTierRecord(local_.hot(), record));
+  }
+  return Load(tier);
+}
+
+// The holds move first. Otherwise, after a kill, the old database could be dropped with them, and
+// nothing would show that records are missing.
+Status TierRecords::FollowTable() {
+  for (const TierRecord& record : std::vector(records_)) {
+    if (record.kind == record_kinds::kHold) CB_TRY(TakeHold(record));
+  }
+  return recorded_name_ && recorded_name_ != table_ ? MoveLocalRecordsHere() : Status();
+}
+
+// The records are looked for in one database only, so they must move all at once. They keep their
+// times and their order.
+Status TierRecords::MoveLocalRecordsHere() {
+  sql::Connection& server = local_.hot();
+  TierRecord name{
+      .kind = record_kinds::kName, .subject = table_.Shown(), .table = table_, .tier = tier_};
+  CB_TRY(CreateTableForRecord(server, name));
+  sql::Transaction transaction(server);
+  CB_TRY(transaction.Begin());
+  for (TierRecord& record : records_) {
+    if (record.replicated) continue;
+    CB_TRY(DeleteTierRecord(server, record));
+    record.id = 0;
+    record.table = table_;
+    CB_TRY(WriteTierRecord(server, record));
+  }
+  CB_TRY(WriteTierRecord(server, name));
+  recorded_name_ = table_;
+  return transaction.Commit();
+}
+
+Status TierRecords::RecordName() {
+  recorded_name_ = table_;
+  return Save({.kind = record_kinds::kName, .subject = table_.Shown()});
+}
+
+// A replica must not change its primary's hold, so it notes which table the hold's id stands for.
+Status TierRecords::TakeHold(const TierRecord& hold) {
+  CB_ASSIGN(const bool on_replica, servers_.IsReplica());
+  if (!hold.replicated || !on_replica) return Save(hold);
+  const auto is_alias = [&](const TierRecord& record) {
+    return record.kind == record_kinds::kAlias && record.subject == hold.tier;
+  };
+  if (hold.tier == tier_ || std::ranges::any_of(records_, is_alias)) return {};
+  return Save({.kind = record_kinds::kAlias, .subject = hold.tier});
 }
 
 std::vector<TierRecord> TierRecords::OfKind(std::string_view kind) const {
   std::vector<TierRecord> found;
   std::ranges::copy_if(records_, std::back_inserter(found),
                        [&](const TierRecord& record) { return record.kind == kind; });
+  std::ranges::copy_if(uncertain_holds_, std::back_inserter(found), [&](const TierRecord& hold) {
+    return hold.kind == kind && hold.table == table_;
+  });
   return found;
 }
 
 TierRecord TierRecords::Get(std::string_view kind, const std::string& partition) const {
-  for (const TierRecord& record : records_) {
-    if (record.kind == kind && SameIgnoringCase(record.partition, partition)) return record;
+  for (const TierRecord& record : OfKind(kind)) {
+    if (SameIgnoringCase(record.partition, partition)) return record;
   }
   return {.kind = kind, .partition = partition};
 }
 
-Result<std::int64_t> TierRecords::IdFor(const TierRecord& record) {
-  if (record.id > 0) return record.id;
-  std::int64_t highest = 0;
-  for (const TierRecord& other : records_) highest = std::max(highest, std::abs(other.id));
-  if (record.kind != record_kinds::kHold) return highest + 1;
-  CB_ASSIGN(const bool on_replica, servers_.IsReplica());
-  if (on_replica) return highest + 1;
-  return record.replicated() ? record.id : -(highest + 1);
-}
-
 Status TierRecords::Save(TierRecord record) {
-  CB_ASSIGN(record.id, IdFor(record));
-  record.age_seconds = 0;
-  if (local_.execute()) {
-    sql::Connection& server = (record.replicated() ? servers_ : local_).hot();
-    CB_TRY(server.Run(fmt::format("CREATE TABLE IF NOT EXISTS {} {}",
-                                  RecordsTable(record.replicated()), kRecordsDefinition)));
-    CB_TRY(server.Run(fmt::format(
-        "REPLACE INTO {} VALUES ({}, {}, {}, {}, {}, _binary{}, {}, {}, UTC_TIMESTAMP())",
-        RecordsTable(record.replicated()), sql::QuoteText(table_.table), record.id,
-        sql::QuoteText(record.kind), sql::QuoteText(record.partition),
-        sql::QuoteText(record.subject), sql::QuoteText(record.held_keys), record.rows,
-        record.hot_bytes)));
+  const TierRecord old = record;
+  record.table = table_;
+  record.tier = tier_;
+  record.saved_utc.clear();
+  if (record.kind == record_kinds::kHold && (old.id == 0 || old.replicated)) {
+    CB_ASSIGN(const bool on_replica, servers_.IsReplica());
+    record.replicated = !on_replica;
   }
-  const auto old = std::ranges::find(records_, record.id, &TierRecord::id);
-  (old == records_.end() ? records_.emplace_back() : *old) = std::move(record);
+  if (!record.IsSameRow(old)) record.id = 0;
+  if (local_.execute()) {
+    sql::Connection& server = (record.replicated ? servers_ : local_).hot();
+    if (record.id == 0) CB_TRY(CreateTableForRecord(server, record));
+    CB_TRY(WriteTierRecord(server, record));
+  } else if (record.id == 0) {
+    record.id = --last_dry_run_id_;
+  }
+  // A record that has moved to another database leaves its old row only now, so that a kill cannot
+  // lose it. A replica's copy of its primary's hold replaces nothing.
+  if (!record.IsSameRow(old) && record.replicated == old.replicated) CB_TRY(Remove(old));
+  const auto is_replaced = [&](const TierRecord& other) { return other.IsSameRow(record); };
+  std::erase_if(uncertain_holds_, is_replaced);
+  const auto place = std::ranges::find_if(records_, is_replaced);
+  (place == records_.end() ? records_.emplace_back() : *place) = std::move(record);
   return {};
 }
 
 Status TierRecords::Remove(const TierRecord& record) {
-  const std::int64_t id = record.id;
-  if (id == 0) return {};
-  if (record.replicated()) {
+  if (record.id == 0) return {};
+  if (record.replicated) {
     CB_ASSIGN(const bool on_replica, servers_.IsReplica());
-    if (on_replica)
-      return Fail(ErrorCode::kRefused, "that hold is the primary's; release it there");
+    if (on_replica) return Refuse("that hold is the primary's; release it there");
   }
-  if (local_.execute()) {
-    CB_TRY(
-        (record.replicated() ? servers_ : local_)
-            .hot()
-            .Run(fmt::format("DELETE FROM {} WHERE table_name = {} AND id = {}",
-                             RecordsTable(record.replicated()), sql::QuoteText(table_.table), id)));
-  }
-  std::erase_if(records_, [id](const TierRecord& other) { return other.id == id; });
+  if (local_.execute())
+    CB_TRY(DeleteTierRecord((record.replicated ? servers_ : local_).hot(), record));
+  const auto is_removed = [&](const TierRecord& other) { return other.IsSameRow(record); };
+  std::erase_if(records_, is_removed);
+  std::erase_if(uncertain_holds_, is_removed);
   return {};
 }
 
@@ -131,26 +156,33 @@ Status TierRecords::ForgetMoves(const std::string& partition) {
 
 Status TierRecords::Clear(bool replicated_too) {
   for (const TierRecord& record : std::vector(records_)) {
-    if (replicated_too || !record.replicated()) CB_TRY(Remove(record));
+    const bool is_hold_or_figure = record.kind != record_kinds::kName &&
+                                   record.kind != record_kinds::kAlias &&
+                                   record.kind != record_kinds::kUntiered;
+    if (is_hold_or_figure && (replicated_too || !record.replicated)) CB_TRY(Remove(record));
   }
   return {};
 }
 
-Status TierRecords::CheckNoHoldIsLeftBehind() {
-  const std::string holds = RecordsTable(true);
-  const auto rows = local_.hot().Query(fmt::format(
-      "SELECT table_name FROM {} WHERE BINARY table_name NOT IN (SELECT BINARY table_name FROM "
-      "information_schema.tables WHERE table_schema = {}) LIMIT 1",
-      holds, sql::QuoteText(table_.database)));
-  if (rows.Is(ErrorCode::kNoSuchTable)) return {};
-  if (!rows) return WithContext(holds, rows.error());
-  if (rows->empty()) return {};
-  return Fail(
-      ErrorCode::kRefused,
-      fmt::format("no rows expire while {0} has holds of {1}, a table that is gone. If it was "
-                  "renamed, run UPDATE {0} SET table_name = 'NEW NAME' WHERE table_name = {1}. "
-                  "If it was dropped, delete those rows",
-                  holds, sql::QuoteText(rows->front().Text(0))));
+Status TierRecords::CheckAllHoldsAreKnown() const {
+  if (!uncertain_holds_.empty()) {
+    return Refuse(fmt::format(
+        "no rows expire, because a hold that was made on {0} may be this table's; run `coldbase "
+        "relink DB.TABLE --from {0} --execute` for the tiered table that now has those rows, or "
+        "end the hold with `coldbase release {0} --execute`",
+        uncertain_holds_.front().table.Shown()));
+  }
+  if (tier_.empty() || recorded_name_) return {};
+  return Refuse(fmt::format(
+      "no rows expire, because the table's records are not found, and with them any holds; if it "
+      "came from another database, let this account read that one; otherwise restore the rows that "
+      "must stay, and run `coldbase relink {} --execute`",
+      table_.Shown()));
+}
+
+Status TierRecords::Relink(const std::vector<TierRecord>& holds) {
+  for (const TierRecord& hold : holds) CB_TRY(TakeHold(hold));
+  return recorded_name_ ? Status() : RecordName();
 }
 
 }  // namespace coldbase::tiering

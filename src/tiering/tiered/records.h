@@ -1,45 +1,19 @@
-// What the command remembers about a tiered table between runs.
-//
-// The records are in the InnoDB table `coldbase_tiers` of the same database. Like tiering itself
-// they are local to a server, and stay out of the binary log. But a hold also keeps rows from
-// expiring, which must outlast a failover. So a primary's holds are in `coldbase_holds`, which is
-// replicated. No query on the tiered table depends on either.
+// What the command remembers about one tiered table between runs. record_tables.h tells where the
+// records are, and record_owners.h how they are found after a rename or a failover.
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "sql_client/quote.h"
 #include "tiering/servers/servers.h"
+#include "tiering/tiered/record_tables.h"
 
 namespace coldbase::tiering {
-
-namespace record_kinds {
-// A restore that is not released yet, of a partition or of the rows that meet a condition.
-inline constexpr std::string_view kHold = "hold";
-// How many rows a partition had when it was retired, and the space that they took. Without a
-// partition, the sum of all moves by a condition.
-inline constexpr std::string_view kMoved = "moved";
-// A partition whose rows are leaving or have left, and whose file has not been shrunk since.
-inline constexpr std::string_view kShrink = "shrink";
-// The latest expiry. The subject is its cutoff.
-inline constexpr std::string_view kExpired = "expired";
-}  // namespace record_kinds
-
-struct TierRecord {
-  std::string_view kind;
-  std::string partition;
-  std::string subject;
-  std::string held_keys;  // An SQL condition for a restore's keys, if they were few.
-  std::uint64_t rows = 0;
-  std::uint64_t hot_bytes = 0;
-  std::int64_t age_seconds = 0;  // Since it was last saved.
-  std::int64_t id = 0;           // Zero until it is saved, and negative in `coldbase_holds`.
-
-  bool replicated() const { return id < 0; }
-};
 
 // In a dry run, changes are made only in memory.
 class TierRecords {
@@ -48,7 +22,16 @@ class TierRecords {
   TierRecords(Servers& servers, Servers& local, sql::TableName table)
       : servers_(servers), local_(local), table_(std::move(table)) {}
 
-  Status Load();
+  // `tier` is the table's tier id, or empty if it is not tiered.
+  Status Load(const std::string& tier);
+  // Loads the records of a table that has just been tiered. It removes the figures of an earlier
+  // table of that name.
+  Status Start(const std::string& tier);
+  // Files the records under the table's present name and id. On a primary it also renews the time
+  // of each hold, so that a replica that was tiered after the hold was made can tell its owner.
+  Status FollowTable();
+
+  // The holds include those of an unknown owner that were saved under the table's name.
   std::vector<TierRecord> OfKind(std::string_view kind) const;
   // Returns the record of that kind for the partition, or a new one whose id is zero.
   TierRecord Get(std::string_view kind, const std::string& partition) const;
@@ -60,24 +43,30 @@ class TierRecords {
   Status Remove(const TierRecord& record);
   // Removes the records of a partition's moves.
   Status ForgetMoves(const std::string& partition);
-  // For a table that is not tiered: the local records are those of an earlier table. It only
-  // changes this object.
-  void ForgetLocalRecords() {
-    std::erase_if(records_, [](const TierRecord& record) { return !record.replicated(); });
-  }
+  // Removes the table's holds and figures.
   Status Clear(bool replicated_too);
-  // Fails if the database has holds of a table that it lacks, which may have been renamed to this.
-  Status CheckNoHoldIsLeftBehind();
+
+  // The holds that may be this table's or another's.
+  std::span<const TierRecord> uncertain_holds() const { return uncertain_holds_; }
+  // Refuses if the table may have a hold that is not known to be its own.
+  Status CheckAllHoldsAreKnown() const;
+  // Makes these uncertain holds the table's own. If the table's records were not found, this also
+  // accepts that they are lost.
+  Status Relink(const std::vector<TierRecord>& holds);
 
  private:
-  std::string RecordsTable(bool replicated) const;
-  Status LoadFrom(bool replicated);
-  Result<std::int64_t> IdFor(const TierRecord& record);
+  Status MoveLocalRecordsHere();
+  Status RecordName();
+  Status TakeHold(const TierRecord& hold);
 
   Servers& servers_;
   Servers& local_;
   const sql::TableName table_;
+  std::string tier_;
+  std::optional<sql::TableName> recorded_name_;
   std::vector<TierRecord> records_;
+  std::vector<TierRecord> uncertain_holds_;
+  std::int64_t last_dry_run_id_ = 0;
 };
 
 }  // namespace coldbase::tiering

@@ -12,6 +12,10 @@ namespace {
 constexpr int kMaxTimesOvertaken = 10;
 constexpr std::uint64_t kMaxRowsForExactSize = 100'000;
 
+Failure TableWasReplaced() {
+  return Fail(ErrorCode::kConflict, "the table has just been renamed or replaced; run again");
+}
+
 }  // namespace
 
 Result<std::unique_ptr<TieredTable>> TieredTable::Open(Servers& servers, const sql::TableName& name,
@@ -29,14 +33,22 @@ Result<std::unique_ptr<TieredTable>> TieredTable::Open(Servers& servers, const s
   if (to_change && servers.execute()) CB_TRY(table->lock_.Take(servers, table->session(), name));
   CB_ASSIGN(table->definition_, sql::Describe(local->hot(), name));
   CB_TRY(table->Refresh());
-  CB_TRY(table->records_.Load());
-  if (!table->tiered()) table->records_.ForgetLocalRecords();
+  CB_TRY(table->records_.Load(table->status().id));
+  if (to_change && servers.execute()) CB_TRY(table->records_.FollowTable());
   return table;
 }
 
 Status TieredTable::Refresh() {
-  CB_ASSIGN(status_, TierStatus::Read(local_.hot(), name()));
+  CB_ASSIGN(const auto now, TierStatus::Read(local_.hot(), name()));
+  if (now && status_ && now->id != status_->id) return TableWasReplaced();
+  status_ = now;
   return {};
+}
+
+Status TieredTable::CheckStillHasName() {
+  CB_ASSIGN(const auto now, TierStatus::Read(local_.hot(), name()));
+  if (now && now->id == status().id) return {};
+  return TableWasReplaced();
 }
 
 std::string TieredTable::Source(const RowSet& rows) const {

@@ -72,30 +72,64 @@ def test_tier_moves_nothing_and_takes_a_copy_that_only_has_the_constraint(shop, 
 
 
 @embedded
-@pytest.mark.parametrize("remedy", ["policy", "constraint"])
-def test_a_reloaded_table_gets_no_cold_table_by_mistake(shop, db, remedy):
-    shop.create().run("tier")
-    definition = db.rows("SHOW CREATE TABLE t")[0][1]
-    db.run("DROP TABLE t")
-    db.run(definition)
-    db.run("INSERT INTO t SELECT * FROM twin")
-    for line in [shop.rotation("2024-04-01", tiered=None), ("archive", shop.name, "--where=TRUE")]:
+@pytest.mark.parametrize("remedy", ["policy", "rotate", "archive"])
+@pytest.mark.parametrize("cause", ["reloaded", "untiered", "untiered and renamed"])
+def test_a_table_that_was_tiered_gets_no_cold_table_by_mistake(shop, db, cause, remedy):
+    shop.create()
+    if cause == "reloaded":
+        shop.run("tier")
+        definition = db.rows("SHOW CREATE TABLE t")[0][1]
+        db.run("DROP TABLE t")
+        db.run(definition)
+        db.run("INSERT INTO t SELECT * FROM twin")
+    elif cause == "untiered":
+        shop.rotate()
+        shop.run("untier")
+        db.run("ALTER TABLE t FORCE")
+    else:
+        db.run("RENAME TABLE t TO old")
+        for command in ("tier", "untier"):
+            shop.coldbase.run(command, f"{db.database}.old", "--execute")
+        db.run("RENAME TABLE old TO t")
+    archive = ("archive", shop.name, "--where=id <= 5")
+    for line in [shop.rotation("2024-04-01", tiered=None), archive]:
         message = shop.refusal(*line, "--execute")
         assert f"coldbase tier {shop.name}" in message
-        assert "DROP CONSTRAINT coldbase_tiered" in message
+        assert "--allow-cold-table" in message
     assert shop.equals_twin()
     assert "t_cold" not in shop.tables()
     # The application's inserts need the new partition, whatever becomes of the old rows.
     assert "p202405" in shop.partitions()
-    assert "DROP CONSTRAINT" in str(shop.status(tiered=None))
+    assert "--allow-cold-table" in str(shop.status(tiered=None))
     if remedy == "policy":
         shop.rotate()
         shop.check(cold=JANUARY)
-        assert "out of the table" in shop.run("untier").errors
-    else:
-        db.run("ALTER TABLE t DROP CONSTRAINT coldbase_tiered")
-        shop.rotate(tiered=None)
-        assert shop.ids("t_cold") == list(JANUARY)
+        return
+    line = archive if remedy == "archive" else shop.rotation(tiered=None)
+    shop.coldbase.run(*line, "--allow-cold-table", "--execute")
+    assert shop.ids("t_cold") == list(JANUARY)
+    shop.rotate("2024-04-01", tiered=None)
+    assert shop.ids("t_cold") == list(range(1, 11))
+
+
+@embedded
+@pytest.mark.parametrize("command", ["tier", "untier"])
+def test_a_wrong_table_name_is_explained(shop, db, command):
+    shop.create()
+    db.run("CREATE VIEW v AS SELECT 1")
+    for names, status, words in [
+        ([], 2, "table is required"),
+        (["t"], 2, '"t" is not DATABASE.TABLE; give both names'),
+        ([db.database, "t"], 2, "give both names"),
+        ([f"{shop.name}.x"], 2, "in backticks"),
+        ([shop.name, f"{db.database}.twin"], 2, f"coldbase {command} takes one table"),
+        ([f"{db.database}.typo"], 1, f"'{db.database}.typo' doesn't exist"),
+        (["typo.t"], 1, "Unknown database 'typo'"),
+        ([f"{db.database}.v"], 1, "name a plain table"),
+    ]:
+        outcome = shop.coldbase.attempt(command, *names, "--execute")
+        assert (outcome.status, words in outcome.errors) == (status, True), outcome.errors
+    assert not shop.is_tiered()
 
 
 @embedded
@@ -285,9 +319,6 @@ def test_expiry_spares_zero_dates_and_held_rows_and_asks_before_firing_triggers(
     shop.run("restore", "--partition=p202403")
     db.run("CREATE TRIGGER gone AFTER DELETE ON t FOR EACH ROW SET @n = 1")
     line = (*shop.rotation("2024-06-01", keep_cold="2 months"), CONFIRM, "--execute", "--json")
-    db.run("UPDATE coldbase_holds SET table_name = 'former_name'")
-    assert "holds of 'former_name'" in shop.refusal(*line)
-    db.run("UPDATE coldbase_holds SET table_name = 't'")
     assert "--allow-triggers" in shop.refusal(*line)
     assert steps(shop.coldbase.run(*line, "--allow-triggers"), "drop_partition") == []
     assert shop.ids("t") == [7, *range(11, 22)]

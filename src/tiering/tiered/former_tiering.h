@@ -1,0 +1,18 @@
+// Tables that were tiered, and are plain now.
+//
+// The application of such a table expects its old rows in the table. A rotation without `tiered =
+// true` would silently move them out to a cold table, so the user must ask for that.
+#pragma once
+
+#include "tiering/tiered/tiered_table.h"
+
+namespace coldbase::tiering {
+
+// Call this before the table loses its mark.
+Status RecordUntiering(TieredTable& table);
+
+// Refuses to give a first cold table to a table that has been untiered, or that is a copy of a
+// tiered table, unless --allow-cold-table is given.
+Status CheckMayGetColdTable(Servers& servers, const sql::TableName& name);
+
+}  // namespace coldbase::tiering

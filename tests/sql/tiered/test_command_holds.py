@@ -1,0 +1,205 @@
+"""A hold stays with its tiered table, and no row expires while a hold's table is unknown."""
+
+import re
+
+import pytest
+
+from harness.replica import Replica
+from harness.tiered_shop import TieredShop
+
+pytestmark = pytest.mark.store("embedded")
+# Ids 1 to 10 have expired by then.
+NOW, KEYS = "2024-05-01", {"keep_cold": "2 months"}
+UNEXPIRED = list(range(11, 21))
+
+
+def make(server, db, directory):
+    """Makes `t` and `u` with the same rows."""
+    shop = TieredShop(server, db, directory).create()
+    db.run("CREATE TABLE u LIKE t")
+    db.run("INSERT INTO u SELECT * FROM t")
+    return shop
+
+
+def name_of(shop, table):
+    return table if "." in table else f"{shop.db.database}.{table}"
+
+
+def rotate(shop, *tables):
+    for table in tables:
+        shop.rotate("2024-04-01", name=name_of(shop, table))
+
+
+def hold(shop):
+    shop.run("restore", "--where=id = 7")
+
+
+def expiry(shop, table):
+    line = shop.rotation(NOW, name=name_of(shop, table), **KEYS)
+    return *line, "--confirm-expiry=2030-01-01", "--execute"
+
+
+def survivors(shop, table):
+    """Returns the old rows that an expiry leaves."""
+    shop.coldbase.run(*expiry(shop, table))
+    ids = [n for (n,) in shop.db.rows(f"SELECT id FROM {table} ORDER BY id")]
+    assert ids[-10:] == UNEXPIRED
+    return ids[:-10]
+
+
+def refused(shop, table):
+    message = shop.refusal(*expiry(shop, table))
+    assert "no rows expire" in message
+    assert shop.db.value(f"SELECT COUNT(*) FROM {table}") == 20
+    return message
+
+
+def follow_remedy(shop, message, command, table=""):
+    [line] = re.findall(f"`coldbase ({command} .*?)`", message)
+    shop.coldbase.run(*line.replace("DB.TABLE", name_of(shop, table)).split())
+
+
+def swap(db):
+    db.run("RENAME TABLE t TO spare, u TO t, spare TO u")
+
+
+@pytest.fixture
+def shop(server, db, tmp_path):
+    """Both tables are tiered, and row 7 of `t` is held."""
+    shop = make(server, db, tmp_path)
+    rotate(shop, "t", "u")
+    hold(shop)
+    return shop
+
+
+def test_holds_and_figures_follow_a_rename(shop, db):
+    db.run("RENAME TABLE t TO sales")
+    db.run("ALTER TABLE sales MODIFY price BIGINT")
+    status = shop.status("2024-04-01", name=name_of(shop, "sales"))
+    assert status["holds"] == ["id = 7"]
+    assert [period["state"] for period in status["periods"][:2]] == ["cold", "cold"]
+    assert (survivors(shop, "u"), survivors(shop, "sales")) == ([], [7])
+    shop.coldbase.run("release", name_of(shop, "sales"), "--execute")
+    assert survivors(shop, "sales") == []
+
+
+@pytest.mark.parametrize("order", ["tu", "ut"])
+def test_holds_follow_a_swap(shop, db, order):
+    shop.run("restore", "--partition=p202401")
+    swap(db)
+    assert {table: survivors(shop, table) for table in order} == {"t": [], "u": [1, 2, 3, 4, 5, 7]}
+
+
+def test_holds_follow_to_another_database_and_outlast_the_old_one(shop, server, db):
+    with server.fresh_database() as second, server.fresh_database() as third:
+        moved, again = f"{second.database}.t", f"{third.database}.t"
+        db.run(f"RENAME TABLE t TO {moved}")
+        rotate(shop, moved)
+        db.run(f"RENAME TABLE {moved} TO {again}")
+        assert survivors(shop, again) == [7]
+        db.run(f"CREATE OR REPLACE DATABASE {second.database}")
+        db.run("DROP TABLE coldbase_holds, coldbase_tiers")
+        assert survivors(shop, again) == [7]
+
+
+def test_expiry_refuses_a_table_whose_records_were_dropped_with_its_old_database(shop, server, db):
+    with server.fresh_database() as second:
+        moved = f"{second.database}.t"
+        db.run(f"RENAME TABLE t TO {moved}")
+        db.run("DROP TABLE coldbase_holds, coldbase_tiers")
+        refused(shop, moved)
+        message = refused(shop, moved)
+        shop.coldbase.run("restore", moved, "--where=id = 8", "--execute")
+        follow_remedy(shop, message, "relink")
+        assert survivors(shop, moved) == [8]
+
+
+@pytest.mark.parametrize("original", ["dropped", "kept"])
+def test_a_copy_that_replaces_the_table_expires_nothing_until_it_is_relinked(shop, db, original):
+    db.run("CREATE TABLE copy LIKE t")
+    db.run("INSERT INTO copy SELECT * FROM t")
+    db.run("RENAME TABLE t TO old, copy TO t")
+    if original == "dropped":
+        db.run("DROP TABLE old")
+    message = refused(shop, "t")
+    assert 7 not in shop.cold_ids()
+    assert survivors(shop, "u") == []
+    follow_remedy(shop, message, "relink", "t")
+    assert survivors(shop, "t") == [7]
+
+
+def test_the_hold_of_a_dropped_table_can_be_released(shop, db):
+    db.run("CREATE TABLE later LIKE t")
+    db.run("INSERT INTO later SELECT * FROM t")
+    db.run("DROP TABLE t")
+    follow_remedy(shop, refused(shop, "later"), "release")
+    assert survivors(shop, "later") == []
+
+
+def test_a_copy_of_the_database_keeps_its_own_holds(shop, server, db):
+    with server.fresh_database() as second:
+        for table in ("t", "coldbase_holds", "coldbase_tiers"):
+            second.run(f"CREATE TABLE {table} LIKE {db.database}.{table}")
+            second.run(f"INSERT INTO {table} SELECT * FROM {db.database}.{table}")
+        copy = f"{second.database}.t"
+        assert survivors(shop, "t") == [7]
+        follow_remedy(shop, refused(shop, copy), "relink", copy)
+        shop.run("release")
+        assert (survivors(shop, "t"), survivors(shop, copy)) == ([], [7])
+
+
+@pytest.fixture
+def pair(new_server, tmp_path):
+    """The primary's shop, with both tables tiered, the replica's shop, and the replica."""
+    primary = new_server("--log-bin=log", "--server-id=1")
+    replica = Replica(new_server("--log-bin=log", "--server-id=2", "--read-only"), primary)
+    replica.follow()
+    with replica.session, primary.fresh_database() as db:
+        first = make(primary, db, tmp_path)
+        rotate(first, "t", "u")
+        replica.catch_up()
+        with replica.server.connect(db.database) as copy:
+            copy.database = db.database
+            yield first, TieredShop(replica.server, copy, tmp_path), replica
+
+
+def fail_over(replica):
+    replica.catch_up()
+    for statement in ("STOP SLAVE", "RESET SLAVE ALL", "SET GLOBAL read_only = OFF"):
+        replica.session.run(statement)
+
+
+def test_a_replica_that_has_seen_the_hold_follows_a_swap(pair):
+    primary, second, replica = pair
+    hold(primary)
+    replica.catch_up()
+    rotate(second, "t", "u")
+    rotate(primary, "t")
+    replica.catch_up()
+    rotate(second, "t")
+    swap(primary.db)
+    fail_over(replica)
+    assert (survivors(second, "t"), survivors(second, "u")) == ([], [7])
+
+
+def test_a_replica_that_has_not_seen_the_hold_follows_a_rename(pair):
+    primary, second, replica = pair
+    rotate(second, "t", "u")
+    hold(primary)
+    primary.db.run("RENAME TABLE t TO sales")
+    fail_over(replica)
+    assert (survivors(second, "u"), survivors(second, "sales")) == ([], [7])
+
+
+@pytest.mark.parametrize("kind", ["tiered", "plain"])
+def test_a_replica_that_cannot_tell_whose_hold_it_is_expires_neither_table(pair, kind):
+    primary, second, replica = pair
+    if kind == "tiered":
+        rotate(second, "t", "u")
+    hold(primary)
+    swap(primary.db)
+    fail_over(replica)
+    for table in "tutu":
+        message = refused(second, table)
+    follow_remedy(second, message, "relink", "u")
+    assert (survivors(second, "t"), survivors(second, "u")) == ([], [7])
