@@ -145,6 +145,9 @@ Status DropWholeTable(Session& session, const TableName& name) {
     CB_TRY(session.Try(
         [&] { return database.ddl().DropTable(name.table, db::OutagePolicy::kFail, keep_ms); }));
   }
+  const db::Snapshot published = database.Current();
+  if (!name.work_table && (!published || published->FindSqlTable(name.table) != nullptr))
+    WarnOfUnpublishedDdl(session);
   for (const hbase::TableName& table : base_tables) ReconcileBaseTable(session, table);
   return {};
 }

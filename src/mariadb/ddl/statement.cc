@@ -165,8 +165,7 @@ void EndDdl(Session& session) {
   if (!ended) Log(LogLevel::kWarning, "DDL will be finished later: " + ended.error().message);
   const Status published =
       session.Try([&] { return database.ApplyPending(database.settings().NewDeadline()); });
-  if (database.shared() && !session.thd()->is_error() && (!ended || !published))
-    Warn(session.thd(), "other servers will see the change only once the store answers");
+  if (!ended || !published) WarnOfUnpublishedDdl(session);
   for (const hbase::TableName& table :
        DroppedBaseTables(*before, *database.Current(), transaction->InvolvedTables())) {
     ReconcileBaseTable(session, table);
@@ -211,6 +210,11 @@ Result<db::DdlTransaction*> JoinDdl(Session& session, const TableName& name,
 
 db::DdlTransaction* FindDdl(Session& session, const std::string& table) {
   return session.ddl() && session.ddl()->Knows(table) ? session.ddl().get() : nullptr;
+}
+
+void WarnOfUnpublishedDdl(Session& session) {
+  if (session.database().shared() && !session.thd()->is_error())
+    Warn(session.thd(), "other servers will see the change only once the store answers");
 }
 
 Status NotePartitionList(Session& session, const std::string& path) {

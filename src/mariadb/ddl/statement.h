@@ -26,6 +26,9 @@ Result<db::DdlTransaction*> JoinDdl(Session& session, const TableName& name,
 // The statement's transaction if it knows the table, or else null.
 db::DdlTransaction* FindDdl(Session& session, const std::string& table);
 
+// For DDL that has taken effect on this server, and is not in the store yet.
+void WarnOfUnpublishedDdl(Session& session);
+
 // The server has just written a .par file for a table of this engine. `path` has no extension.
 Status NotePartitionList(Session& session, const std::string& path);
 

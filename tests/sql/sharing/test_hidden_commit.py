@@ -1,4 +1,4 @@
-"""A commit that other servers cannot see yet is not reported as a success."""
+"""A change that other servers cannot see yet is not reported as a plain success."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -26,3 +26,20 @@ def test_a_commit_whose_second_phase_is_put_off_gives_an_error(new_hbase, new_se
         assert "other servers will see the commit only once" in message
         admin.run("SET GLOBAL hbase_timeout = 60")
         assert db.rows("SELECT * FROM t") == [(1,)]
+
+
+def test_a_drop_that_is_put_off_gives_a_warning(new_hbase, new_server):
+    hbase = new_hbase()
+    server = new_server("--hbase-shared", hbase_uri=hbase.uri)
+    with server.fresh_database() as db:
+        for name in ("t", "u"):
+            db.run(
+                f"CREATE TABLE {name} (id INT KEY) ENGINE=HBASE PARTITION BY KEY () PARTITIONS 2"
+            )
+        db.run("DROP TABLE u")
+        assert db.warnings() == []
+        db.run("SET GLOBAL hbase_timeout = 1")
+        with Process(hbase.pid()).paused():
+            db.run("DROP TABLE t")
+            assert "other servers will see the change only once" in str(db.warnings())
+        db.run("SET GLOBAL hbase_timeout = 60")
