@@ -125,7 +125,7 @@ MYSQL_THDVAR_BOOL(commit_to_blocks, PLUGIN_VAR_OPCMDARG,
 MYSQL_THDVAR_BOOL(row_locks, PLUGIN_VAR_OPCMDARG,
                   "Lock rows. When OFF, whole tables are locked, which makes a load faster",
                   nullptr, nullptr, 1);
-std::array<const char*, 4> tier_names{"ALL", "HOT", "COLD", nullptr};
+std::array<const char*, 6> tier_names{"ALL", "HOT", "COLD", "FIRST_HOT", "FIRST_COLD", nullptr};
 TYPELIB tiers{tier_names.size() - 1, "", tier_names.data(), nullptr};
 
 // A global value would hide rows from the application.
@@ -258,7 +258,14 @@ std::chrono::seconds LockWaitTimeout(THD* thd) {
 
 bool CommitsToBlocks(THD* thd) { return THDVAR(thd, commit_to_blocks) != 0; }
 
-VisibleTier VisibleTierOf(THD* thd) { return static_cast<VisibleTier>(THDVAR(thd, tier)); }
+TierChoice TierChoiceOf(THD* thd) {
+  static constexpr std::array<TierChoice, 5> kChoices{{{VisibleTier::kAll, false},
+                                                       {VisibleTier::kHot, false},
+                                                       {VisibleTier::kCold, false},
+                                                       {VisibleTier::kHot, true},
+                                                       {VisibleTier::kCold, true}}};
+  return kChoices.at(THDVAR(thd, tier));
+}
 
 bool PushesDown(THD* thd) { return THDVAR(thd, pushdown) != 0; }
 

@@ -14,6 +14,10 @@ namespace coldbase::mariadb {
 
 enum class ReplicaChanges : std::uint8_t { kAuto, kSkip, kApply };
 enum class VisibleTier : std::uint8_t { kAll, kHot, kCold };
+struct TierChoice {
+  VisibleTier visible = VisibleTier::kAll;
+  bool only_first = false;  // It applies only to the first table that the statement names.
+};
 
 // The plugin's list of variables, which ends in a null entry. It includes `takeover`. `on_update`
 // runs after SET GLOBAL has changed one of the settings.
@@ -35,7 +39,7 @@ std::string AcceptedGtid();
 std::chrono::seconds LockWaitTimeout(THD* thd);
 bool CommitsToBlocks(THD* thd);
 bool PushesDown(THD* thd);
-VisibleTier VisibleTierOf(THD* thd);
+TierChoice TierChoiceOf(THD* thd);
 bool TakesRowLocks(THD* thd);
 
 }  // namespace coldbase::mariadb

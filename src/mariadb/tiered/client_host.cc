@@ -5,6 +5,7 @@
 #include "mariadb/session.h"
 #include "mariadb/tiered/tiering.h"
 #include "mariadb/workarounds/handler_calls.h"
+#include "mariadb/workarounds/innodb_settings.h"
 #include "mariadb/workarounds/parallel_replication.h"
 
 namespace coldbase::mariadb {
@@ -54,6 +55,10 @@ bool ClientHost::KeepsSnapshot() {
   THD& thd = *table_.in_use;
   return thd.tx_isolation == ISO_REPEATABLE_READ && !thd.slave_thread &&
          (thd.in_multi_stmt_transaction_mode() || thd.in_sub_stmt != 0);
+}
+
+bool ClientHost::DetectsWriteConflicts() {
+  return KeepsSnapshot() && HasSnapshotIsolation(table_.in_use);
 }
 
 }  // namespace coldbase::mariadb

@@ -35,6 +35,7 @@ class ClientHost final : public table::TierHost {
   table::TransactionLocks& locks() override;
   std::uint64_t TransactionStart() override;
   bool KeepsSnapshot() override;
+  bool DetectsWriteConflicts() override;
   bool WaitToRetry(const Error& error) override { return WaitOutOutage(table_.in_use, error); }
 
  private:

@@ -86,6 +86,13 @@ Result<bool> HotCursor::SeekHotToRecord(uchar* record) {
       IsBackward() ? HA_READ_PREFIX_LAST_OR_PREV : HA_READ_KEY_OR_NEXT));
 }
 
+// InnoDB does not lock the row itself for a shared read that needs only a secondary index.
+Result<bool> HotCursor::LockHotVersion(const uchar* record, db::LockMode lock) {
+  if (lock == db::LockMode::kShared && inner_.keyread_enabled() && key_ != table_.s->primary_key)
+    return false;
+  return by_key_.LockByKey(record, lock);
+}
+
 ColdFilter& HotCursor::filter() {
   if (!filter_) filter_.emplace(table_, mapping_, savings_);
   return *filter_;

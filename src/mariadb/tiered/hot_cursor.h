@@ -5,6 +5,7 @@
 
 #include "mariadb/tiered/client_host.h"
 #include "mariadb/tiered/cold_filter.h"
+#include "mariadb/tiered/hot_writer.h"
 #include "mariadb/variables.h"
 #include "table/tiered/merged_reader.h"
 
@@ -25,9 +26,14 @@ class HotCursor final : public table::SearchHost {
   };
   enum class Step : std::uint8_t { kTableScan, kNext, kNextSame, kPrevious, kRange };
 
-  HotCursor(TABLE& table, handler& inner, ClientHost& client, const table::RowMapping& mapping,
-            db::ScanSavings& savings)
-      : table_(table), inner_(inner), client_(client), mapping_(mapping), savings_(savings) {}
+  HotCursor(TABLE& table, handler& inner, ClientHost& client, HotWriter& by_key,
+            const table::RowMapping& mapping, db::ScanSavings& savings)
+      : table_(table),
+        inner_(inner),
+        client_(client),
+        by_key_(by_key),
+        mapping_(mapping),
+        savings_(savings) {}
 
   void BeginStatement(VisibleTier visible) { visible_ = visible; }
   void EndStatement() { filter_.reset(); }
@@ -47,6 +53,7 @@ class HotCursor final : public table::SearchHost {
   Result<bool> NextHot(uchar* record) override;
   Result<bool> SeekHotPastKey(uchar* record) override;
   Result<bool> SeekHotToRecord(uchar* record) override;
+  Result<bool> LockHotVersion(const uchar* record, db::LockMode lock) override;
   bool MayWantCold(const table::Summary& summary) override;
   std::vector<bool> WantedFields() override;
   db::Scan* ColdScan(bool may_aggregate) override;
@@ -62,6 +69,7 @@ class HotCursor final : public table::SearchHost {
   TABLE& table_;
   handler& inner_;
   ClientHost& client_;
+  HotWriter& by_key_;
   const table::RowMapping& mapping_;
   db::ScanSavings& savings_;
   VisibleTier visible_ = VisibleTier::kAll;

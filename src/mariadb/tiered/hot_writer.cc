@@ -104,21 +104,42 @@ Result<handler*> HotWriter::CloneOf(handler& partition) {
   return clone;
 }
 
-Status HotWriter::InsertAndDeleteHot(const uchar* record) {
-  CB_TRY(CheckDiskSpace(record));
-  CB_ASSIGN(handler* const partition, HandlerFor(record));
-  CB_TRY(Insert(*partition, record));
-  CB_ASSIGN(handler* const clone, CloneOf(*partition));
+Result<bool> HotWriter::FindByKey(handler& partition, const uchar* record, db::LockMode lock,
+                                  bool erase) {
+  CB_ASSIGN(handler* const clone, CloneOf(partition));
   const std::vector<uchar> displaced(table_.record[0], table_.record[0] + table_.s->reclength);
-  int error = clone->ha_external_lock(table_.in_use, F_WRLCK);
+  const uint row_status = table_.status;
+  const bool exclusive = lock == db::LockMode::kExclusive;
+  if (!exclusive) clone->store_lock(table_.in_use, nullptr, TL_READ_WITH_SHARED_LOCKS);
+  int error = clone->ha_external_lock(table_.in_use, exclusive ? F_WRLCK : F_RDLCK);
   if (error != 0) return client_.FailInInnodb(error);
   // The server takes the BIT columns of a key from the table's first record, whichever it is given.
   std::memmove(table_.record[0], record, displaced.size());
   error = clone->rnd_pos_by_record(table_.record[0]);
-  if (error == 0) error = clone->ha_delete_row(table_.record[0]);
+  if (error == 0 && erase) error = clone->ha_delete_row(table_.record[0]);
   std::ranges::copy(displaced, table_.record[0]);
+  table_.status = row_status;
   clone->ha_external_unlock(table_.in_use);
-  return error == 0 ? Status() : client_.FailInInnodb(error);
+  if (error == 0 || (error == HA_ERR_KEY_NOT_FOUND && !erase)) return error == 0;
+  return client_.FailInInnodb(error);
+}
+
+Status HotWriter::InsertAndDeleteHot(const uchar* record) {
+  CB_TRY(CheckDiskSpace(record));
+  CB_ASSIGN(handler* const partition, HandlerFor(record));
+  CB_TRY(Insert(*partition, record));
+  CB_TRY(FindByKey(*partition, record, db::LockMode::kExclusive, /*erase=*/true));
+  return {};
+}
+
+// A partition that the statement has not locked has no row that the statement could return.
+Result<bool> HotWriter::LockByKey(const uchar* record, db::LockMode lock) {
+  const std::optional<std::uint32_t> partition = PartitionOf(table_, record);
+  if (!partition || (table_.part_info != nullptr &&
+                     !bitmap_is_set(&table_.part_info->lock_partitions, *partition))) {
+    return false;
+  }
+  return FindByKey(HandlerOfPartition(inner_, *partition), record, lock, /*erase=*/false);
 }
 
 }  // namespace coldbase::mariadb

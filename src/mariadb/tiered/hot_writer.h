@@ -21,12 +21,17 @@ class HotWriter final : public table::WriteHost {
 
   Status InsertHot(const uchar* record) override;
   Status InsertAndDeleteHot(const uchar* record) override;
+  // As table::SearchHost::LockHotVersion.
+  Result<bool> LockByKey(const uchar* record, db::LockMode lock);
 
  private:
   Result<handler*> HandlerFor(const uchar* record);
   Status Insert(handler& partition, const uchar* record);
   Status CheckDiskSpace(const uchar* record);
   Result<handler*> CloneOf(handler& partition);
+  // Locks the row with the record's key through a clone, and deletes it if `erase` is set. Returns
+  // whether there was such a row.
+  Result<bool> FindByKey(handler& partition, const uchar* record, db::LockMode lock, bool erase);
 
   TABLE& table_;
   handler& inner_;

@@ -31,6 +31,16 @@ bool InnodbLocksRows(const THD& thd, thr_lock_type type) {
          !InnodbAltersWithoutLocks(thd, type);
 }
 
+VisibleTier VisibleTierOf(const TABLE& table) {
+  THD* const thd = table.in_use;
+  const TierChoice choice = TierChoiceOf(thd);
+  if (!choice.only_first) return choice.visible;
+  const TABLE_LIST* first = thd->lex->query_tables;
+  while (first != nullptr && first->derived != nullptr) first = first->next_global;
+  const bool is_first = thd->in_sub_stmt == 0 && first != nullptr && first->table == &table;
+  return is_first ? choice.visible : VisibleTier::kAll;
+}
+
 bool HasPrefixPart(const table::IndexMapping& index) {
   return std::ranges::any_of(index.parts, [](const auto& part) { return part.prefix_bytes != 0; });
 }
@@ -45,9 +55,9 @@ TieredHandler::Parts::Parts(Engine& engine, TABLE& table, handler& inner,
       tier(std::move(shared)),
       client(engine, table),
       view(*tier, layout, client),
-      cursor(table, inner, client, layout->mapping(), engine.savings),
-      reader(view, cursor),
       hot_writer(table, inner, client),
+      cursor(table, inner, client, hot_writer, layout->mapping(), engine.savings),
+      reader(view, cursor),
       writer(view, hot_writer) {}
 
 namespace {
@@ -156,7 +166,7 @@ int TieredHandler::BeginStatement(THD* thd, std::optional<db::LockMode> lock) {
   const bool latest = lock || thd->tx_isolation == ISO_READ_UNCOMMITTED;
   const bool locks_gaps = thd->tx_isolation > ISO_READ_COMMITTED;
   const bool exclusive = lock == db::LockMode::kExclusive;
-  const VisibleTier visible = VisibleTierOf(thd);
+  const VisibleTier visible = VisibleTierOf(*table);
   parts_->cursor.BeginStatement(visible);
   parts_->view.BeginStatement({.view = latest ? db::View::kNewest : db::View::kSnapshot,
                                .lock = lock,

@@ -97,9 +97,9 @@ class TieredHandler final : public ForwardingHandler {
     const std::shared_ptr<table::Tier> tier;
     ClientHost client;
     table::ColdView view;
+    HotWriter hot_writer;
     HotCursor cursor;
     table::MergedReader reader;
-    HotWriter hot_writer;
     table::ColdWriter writer;
   };
 

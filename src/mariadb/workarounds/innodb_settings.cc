@@ -33,6 +33,11 @@ void SyncInnodbLog(THD* thd) {
   if (before == 1) Innodb()->flush_logs(Innodb());
 }
 
+bool HasSnapshotIsolation(THD* thd) {
+  static const sys_var* const variable = find_sys_var(thd, "innodb_snapshot_isolation", 0, true);
+  return variable != nullptr && StorageOf<my_bool>(*variable, thd, OPT_SESSION) != 0;
+}
+
 SkippingRead::SkippingRead(THD* thd) : timeout_(LockWaitTimeoutOf(thd)), before_(timeout_) {
   timeout_ = std::max(before_, 1U);
 }

@@ -19,6 +19,9 @@ namespace coldbase::mariadb {
 // Makes all of InnoDB's commits so far durable. `thd` must be the thread's current one.
 void SyncInnodbLog(THD* thd);
 
+// The session's innodb_snapshot_isolation.
+bool HasSnapshotIsolation(THD* thd);
+
 // It must live around each read that skips locked rows.
 class SkippingRead {
  public:

@@ -55,6 +55,18 @@ class ColdView {
   Result<Row> Check(const std::string& primary_key, std::optional<db::LockMode> lock, bool wait);
   // Releases the lock that the last Check took on this key, unless it was held before.
   void Unlock(const std::string& primary_key);
+  // Whether this statement must fail for a row that has changed since the transaction's snapshot.
+  bool DetectsWriteConflicts() { return mode_.lock && host_.DetectsWriteConflicts(); }
+  // Whether the transaction's snapshot may be older than the last move, and so show a cold row as
+  // a hot one.
+  bool SnapshotMayShowHotVersion() {
+    return host_.KeepsSnapshot() && host_.TransactionStart() <= tier_.last_move();
+  }
+  // For a hidden row that has no hot version. InnoDB fails this if the tombstone is newer than the
+  // snapshot. A promoted row's tombstone must not be locked, since its updates write that again.
+  Status CheckDeletionIsOld(const std::string& primary_key) {
+    return tombstones_.value().LockCommitted(primary_key);
+  }
   Result<bool> MayHideAny();
   Status WriteTombstone(const std::string& primary_key);
 

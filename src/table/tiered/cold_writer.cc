@@ -91,12 +91,7 @@ Status ColdWriter::NoteHotChange(const Byte* before, const Byte* after) {
 }
 
 // The opposite case: the snapshot has the row as a hot one, and it has been moved since. Only a
-// change to the hot part under the same key hides that version.
-bool ColdWriter::SnapshotMayShowHotVersion() {
-  return view_.host().KeepsSnapshot() &&
-         view_.host().TransactionStart() <= view_.tier().last_move();
-}
-
+// change to the hot part under the same key hides that version. DeleteCold does the same.
 Result<bool> ColdWriter::UpdateCold(const Byte* before, const Byte* after) {
   if (!before_encoder_) {
     after_encoder_ = view_.layout().NewEncoder(view_.host());
@@ -109,7 +104,7 @@ Result<bool> ColdWriter::UpdateCold(const Byte* before, const Byte* after) {
   CB_TRY(CheckUniqueKeys(before, after));
   const std::string old_key = ComputePrimaryKey(mapping_, before, 0);
   const bool same_key = old_key == ComputePrimaryKey(mapping_, after, 0);
-  if (!same_key && SnapshotMayShowHotVersion()) {
+  if (!same_key && view_.SnapshotMayShowHotVersion()) {
     // The two versions may share a unique key, so the old one must come and go first. If the new
     // one is then a duplicate, the old one comes back, so that the snapshot still shows the row.
     CB_TRY(host_.InsertAndDeleteHot(before));
@@ -126,7 +121,7 @@ Result<bool> ColdWriter::UpdateCold(const Byte* before, const Byte* after) {
 }
 
 Status ColdWriter::DeleteCold(const Byte* before) {
-  if (SnapshotMayShowHotVersion()) CB_TRY(host_.InsertAndDeleteHot(before));
+  if (view_.SnapshotMayShowHotVersion()) CB_TRY(host_.InsertAndDeleteHot(before));
   return view_.WriteTombstone(ComputePrimaryKey(mapping_, before, 0));
 }
 

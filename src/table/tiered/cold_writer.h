@@ -57,7 +57,6 @@ class ColdWriter {
   // Looks for a live cold row with `key_`, locks it, and reads it into `found_`.
   Result<bool> FindLive(std::uint32_t index, db::LockMode lock);
   Status HideFromOwnSnapshot(const Byte* record);
-  bool SnapshotMayShowHotVersion();
   Byte* found() { return reinterpret_cast<Byte*>(found_.data()); }
 
   ColdView& view_;

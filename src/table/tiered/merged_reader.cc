@@ -89,7 +89,7 @@ bool MergedReader::HotHeadComesBeforeAllCold() {
 Result<bool> MergedReader::Seek(const Search& search, Byte* record) {
   search_ = search;
   unique_lookup_ = IsUniqueLookup();
-  encoded_ = hot_ignores_range_ = on_cold_row_ = unlocked_ = false;
+  encoded_ = hot_ignores_range_ = on_cold_row_ = unlocked_ = looked_up_hidden_row_ = false;
   only_hot_ = true;
   hot_.state = State::kUnstarted;
   cold_.state = State::kEnded;
@@ -117,8 +117,11 @@ Result<bool> MergedReader::Seek(const Search& search, Byte* record) {
     CB_TRY(LockColdRowsFirst(record));
   }
   CB_ASSIGN(const bool found, Merge(record));
-  if (!found) std::ranges::copy(record_before_seek_, record);
-  return found;
+  if (found) return true;
+  std::ranges::copy(record_before_seek_, record);
+  if (looked_up_hidden_row_ && view_.DetectsWriteConflicts())
+    CB_TRY(view_.CheckDeletionIsOld(key_));
+  return false;
 }
 
 // The holder of a cold row's lock may be about to promote the row. If this statement locked the gap
@@ -193,6 +196,7 @@ Result<bool> MergedReader::Merge(Byte* record) {
     CB_ASSIGN(const bool live, ConfirmCold(record, semi_consistent_));
     if (!live) continue;
     PutInRecord(cold_, record);
+    if (!unlocked_) CB_TRY(CheckForWriteConflict(ColdView::Row::kLive, record));
     if (unlocked_) cold_.kept = ViewOf(record, mapping_.spec->default_record.size());
     cold_.state = State::kNeedsHead;
     if (view_.reads_latest() && !unlocked_) returned_key_ = cold_.key;
@@ -268,6 +272,7 @@ Status MergedReader::FetchCold(Byte* record) {
     cold_primary_key_ = key_;
     CB_ASSIGN(const auto row, view_.Check(key_, view_.mode().lock, !view_.mode().skip_locked));
     if (row != ColdView::Row::kLive) {
+      looked_up_hidden_row_ = row == ColdView::Row::kHidden;
       cold_.state = State::kEnded;
       return {};
     }
@@ -330,10 +335,25 @@ Result<bool> MergedReader::ConfirmCold(Byte* record, bool may_skip_lock) {
   cold_confirmed_ = row == ColdView::Row::kLive;
   if (cold_confirmed_ || unlocked_) return true;
   if (view_.host().IsKilled()) return InterruptedError();
+  CB_TRY(CheckForWriteConflict(row, record));
   if (row == ColdView::Row::kHidden && view_.reads_latest() && !mode.keeps_unmatched_locks)
     CB_TRY(FetchHotAgain(record));
   cold_.state = State::kNeedsHead;
   return false;
+}
+
+// InnoDB notices a change since the snapshot when it locks the record that was changed. For a row
+// that has been moved since, that is its deleted hot version. For a deleted cold row it is the
+// tombstone, and InnoDB looks at deleted rows only in the primary index.
+Status MergedReader::CheckForWriteConflict(ColdView::Row row, const Byte* record) {
+  const bool hidden = row == ColdView::Row::kHidden && index_ == 0;
+  if (!view_.mode().lock || view_.mode().skip_locked ||
+      !(hidden || (row == ColdView::Row::kLive && view_.SnapshotMayShowHotVersion())) ||
+      !view_.DetectsWriteConflicts()) {
+    return {};
+  }
+  CB_ASSIGN(const bool promoted, host_.LockHotVersion(record, view_.mode().lock.value()));
+  return hidden && !promoted ? view_.CheckDeletionIsOld(cold_primary_key_) : Status();
 }
 
 void MergedReader::RejectColdRow() {

@@ -45,6 +45,10 @@ class SearchHost {
   virtual Result<bool> SeekHotPastKey(Byte* record) = 0;
   virtual Result<bool> SeekHotToRecord(Byte* record) = 0;
 
+  // Locks what the hot part has under the record's primary key, even a deleted version, and returns
+  // whether that is a live row. It changes neither the record nor the search.
+  virtual Result<bool> LockHotVersion(const Byte* record, db::LockMode lock) = 0;
+
   // False if the statement wants no row that the summary describes.
   virtual bool MayWantCold(const Summary& summary) = 0;
   virtual std::vector<bool> WantedFields() = 0;
@@ -124,6 +128,7 @@ class MergedReader {
   Result<bool> SeekCold(Byte* record);
   // Locks and checks the cold head. Returns false, and drops the head, if it is not to be returned.
   Result<bool> ConfirmCold(Byte* record, bool may_skip_lock);
+  Status CheckForWriteConflict(ColdView::Row row, const Byte* record);
 
   ColdView& view_;
   SearchHost& host_;
@@ -148,6 +153,7 @@ class MergedReader {
 
   std::string cold_primary_key_;
   std::string record_before_seek_;
+  bool looked_up_hidden_row_ = false;
   bool cold_confirmed_ = false;
   bool on_cold_row_ = false;
   bool unlocked_ = false;  // The cold row was returned without its lock, and not yet rejected.

@@ -58,6 +58,7 @@ class MoveTransaction : public PrivateTransaction {
     kSnapshot,
     kWrite,
     kKeepWritersOut,  // It begins when no other transaction has written to the table.
+    kKeepAllOut,      // It begins when no other has used the table, which they then open anew.
   };
 
   // The record into which hot rows are read.
@@ -85,6 +86,9 @@ class TierHost : public Host {
   virtual std::uint64_t TransactionStart() = 0;
   // Whether a later statement of the transaction may read a snapshot from before this statement.
   virtual bool KeepsSnapshot() = 0;
+  // Whether InnoDB fails a locking read of a record that has changed since the transaction's
+  // snapshot, as it does with innodb_snapshot_isolation. That goes for the side table too.
+  virtual bool DetectsWriteConflicts() = 0;
   // A replica must not fail because the store is down. For such an error, this pauses and returns
   // true, and the caller tries again.
   virtual bool WaitToRetry(const Error& error) = 0;

@@ -123,6 +123,11 @@ Result<std::vector<Tombstone>> SideRows::ReadTombstones(const std::string& prefi
   return found;
 }
 
+Result<bool> SideRows::Has(std::uint64_t set, const Tombstone& tombstone) {
+  CB_ASSIGN(const auto stored, side_.Get(tier_, NameOf(set, tombstone), SideTable::Lock::kNone));
+  return stored.has_value();
+}
+
 Result<bool> SideRows::HasTombstone(std::uint64_t set, std::string_view key) {
   CB_ASSIGN(const auto found, ReadTombstones(KeyPrefix(set, key), 1));
   return !found.empty();

@@ -77,6 +77,8 @@ class SideRows {
   Status AddFilterSegment(std::uint64_t set, std::string_view segment);
   Status ReadFilterSegments(std::uint64_t set, const std::function<Status(std::string_view)>& use);
 
+  Result<bool> Has(std::uint64_t set, const Tombstone& tombstone);
+  // Of either writer.
   Result<bool> HasTombstone(std::uint64_t set, std::string_view key);
   Result<std::vector<Tombstone>> ListTombstones(std::uint64_t set, std::size_t limit);
   Result<std::uint64_t> CountTombstones(std::uint64_t set, std::uint64_t limit);

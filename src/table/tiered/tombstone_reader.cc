@@ -76,6 +76,15 @@ Result<bool> TombstoneReader::Probe(const std::string& primary_key) {
   return own.AwaitTombstone(set_, {primary_key});
 }
 
+Status TombstoneReader::LockCommitted(const std::string& primary_key) {
+  CB_ASSIGN(SideRows committed, PrivateRows(Isolation::kReadCommitted));
+  CB_ASSIGN(const bool exists, committed.Has(set_, {primary_key}));
+  if (!exists) return {};
+  CB_ASSIGN(SideTable* const side, host_.side());
+  CB_TRY(SideRows(*side, tier_.id()).AwaitTombstone(set_, {primary_key}));
+  return {};
+}
+
 Result<bool> TombstoneReader::MayHideAny() {
   if (mode_ != Mode::kSnapshot) return true;
   if (!listed_ && probes_++ == 0) CB_TRY(TryToList());

@@ -24,6 +24,9 @@ class TombstoneReader {
   TombstoneReader(Tier& tier, TierHost& host, std::uint64_t set, Mode mode);
 
   Result<bool> Hides(const std::string& primary_key);
+  // Takes a shared lock, in the client's transaction, on the tombstone that another client has
+  // committed for this key, if there is one.
+  Status LockCommitted(const std::string& primary_key);
   // May return true although there is none.
   Result<bool> MayHideAny();
   // Says that this statement has written a tombstone, and counted it.

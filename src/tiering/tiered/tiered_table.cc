@@ -59,8 +59,8 @@ std::string TieredTable::Source(const RowSet& rows) const {
 
 std::string TieredTable::In(Tier tier, const std::string& select) const {
   if (tier == Tier::kBoth || !tiered()) return select;
-  return fmt::format("SET STATEMENT hbase_tier = {} FOR {}", tier == Tier::kHot ? "HOT" : "COLD",
-                     select);
+  return fmt::format("SET STATEMENT hbase_tier = {} FOR {}",
+                     tier == Tier::kHot ? "FIRST_HOT" : "FIRST_COLD", select);
 }
 
 Result<std::uint64_t> TieredTable::Count(Tier tier, const RowSet& rows,

@@ -58,7 +58,8 @@ class TieredTable {
 
   // Returns the SQL that follows FROM, without the condition.
   std::string Source(const RowSet& rows) const;
-  // Makes a SELECT see only that tier.
+  // Makes a SELECT see only that tier of its first table. So a subquery in the user's condition
+  // still sees all rows.
   std::string In(Tier tier, const std::string& select) const;
   // Stops counting at `limit`.
   Result<std::uint64_t> Count(Tier tier, const RowSet& rows,

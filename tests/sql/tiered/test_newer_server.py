@@ -4,12 +4,11 @@ import pytest
 
 from harness import tiered
 from harness.replica import Replica
-from harness.tiered_twins import OLD, SHAPES, TieredTwins, create_orders
+from harness.tiered_twins import OLD, TieredTwins, create_orders
 from harness.waiting import disconnect
 
 pytestmark = pytest.mark.store("embedded")
-EVERY_SHAPE = pytest.mark.parametrize("shape", SHAPES)
-CHANGED_SINCE_READ, LOCK_TIMEOUT = 1020, 1205
+LOCK_TIMEOUT = 1205
 
 
 @pytest.fixture(autouse=True)
@@ -58,33 +57,6 @@ def test_an_index_condition_on_partitions(db, order, lock):
     query = "SELECT * FROM {t} FORCE INDEX (customer) WHERE customer IN (1, 2, 5) AND id MOD 2"
     assert "index condition" in db.records(f"EXPLAIN {query.format(t='t')}")[0]["Extra"]
     assert twins.run(f"{query} ORDER BY {order} {lock}")[0] == 26
-
-
-@EVERY_SHAPE
-@pytest.mark.parametrize("moves_again", [False, True])
-@pytest.mark.parametrize("change", ["UPDATE {t} SET amount = 1", "DELETE FROM {t}"])
-def test_snapshot_isolation_keeps_an_update_from_being_lost(server, db, shape, moves_again, change):
-    twins = TieredTwins(db, shape)
-    with server.connect(db.database) as other:
-        for row, name in enumerate(["oracle", "t"], 5):
-            db.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
-            twins.run(f"UPDATE {{t}} SET amount = 0 WHERE id = {row}", other)
-            if moves_again:
-                assert tiered.move(other, "t", OLD) == 1
-            assert db.error(f"{change.format(t=name)} WHERE id = {row}")[0] == CHANGED_SINCE_READ
-    twins.check_stored()
-
-
-@EVERY_SHAPE
-def test_snapshot_isolation_lets_an_untouched_cold_row_be_changed(server, db, shape):
-    twins = TieredTwins(db, shape)
-    db.run("SET GLOBAL innodb_max_purge_lag_wait = 0")
-    db.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
-    with server.connect(db.database) as other:
-        twins.run("UPDATE {t} SET amount = 0 WHERE id = 50", other)
-    assert twins.run("UPDATE {t} SET amount = 1 WHERE id = 5") == (1, [])
-    db.run("COMMIT")
-    twins.check_stored()
 
 
 @pytest.mark.parametrize("change", ["MODIFY amount DOUBLE", "ENGINE=Aria"])

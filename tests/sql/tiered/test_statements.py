@@ -172,3 +172,22 @@ def test_a_deleted_cold_row_is_not_the_minimum_of_its_group(db):
     query = "SELECT a, MIN(b), MAX(b) FROM t GROUP BY a"
     assert "for group-by" in db.records(f"EXPLAIN {query}")[0]["Extra"]
     assert db.rows(query)[-1] == (9, None, None)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "id IN (SELECT id + 50 FROM t)",
+        "EXISTS (SELECT 1 FROM t AS other WHERE other.id = t.id - 50)",
+        "id NOT IN (SELECT id FROM (SELECT id FROM t WHERE id <= 50) AS first)",
+        "id > (SELECT MIN(id) + 49 FROM t)",
+        "id > cutoff()",
+    ],
+)
+def test_a_subquery_can_see_all_rows_while_the_first_table_shows_one_tier(db, condition):
+    TieredTwins(db)
+    create_orders(db, name="u")
+    db.run("CREATE FUNCTION cutoff() RETURNS INT RETURN (SELECT MIN(id) + 49 FROM u)")
+    db.run(f"PREPARE q FROM 'SELECT COUNT(*) FROM (SELECT 1 FROM t WHERE {condition} LIMIT 999) x'")
+    for tier, expected in [("FIRST_COLD", 10), ("FIRST_HOT", 60), ("FIRST_COLD", 10)]:
+        assert db.value(f"SET STATEMENT hbase_tier = {tier} FOR EXECUTE q") == expected
