@@ -130,6 +130,7 @@ Result<bool> TieredHandler::PrepareInPlace(TABLE& altered, Alter_inplace_info& a
   CB_ASSIGN(table::TierDdl* const ddl, JoinDdl());
   const Field* const counted = altered.found_next_number_field;
   CB_ASSIGN(table::AlterRequest request, DescribeColdAlter(altered, alter));
+  request.replaces_nulls = !ha_thd()->is_strict_mode();
   const bool adds_counter =
       counted != nullptr && request.old_fields[counted->field_index] == table::kNoColumn;
   if (ddl->has_cold_rows() && (alter.error_if_not_empty || alter.ignore || adds_counter))
@@ -261,7 +262,9 @@ Result<bool> TieredHandler::PreparePartitionChange() {
   UnalteredTable unaltered(*table);
   if (may_drop_values && HasAllListValues(*table->part_info, *unaltered.table().part_info))
     return false;
-  const PartitionChoice named = PartitionChoice::Named(unaltered.table(), alter.partition_names);
+  // DROP PARTITION IF EXISTS passes over the name of a subpartition.
+  const PartitionChoice named = PartitionChoice::Named(unaltered.table(), alter.partition_names,
+                                                       /*subpartitions_too=*/gives_away);
   const table::RowMapping& mapping = layout().mapping();
   if (!gives_away && !may_drop_values) {
     CB_TRY(WithRowsOf(named, mapping, thd, engine_.savings,

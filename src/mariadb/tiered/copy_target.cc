@@ -5,6 +5,7 @@
 #include "mariadb/table/describe_table.h"
 #include "mariadb/tiered/partition_choice.h"
 #include "mariadb/tiered/refusals.h"
+#include "mariadb/workarounds/bulk_copy.h"
 #include "table/tiered/tier_ddl.h"
 
 namespace coldbase::mariadb {
@@ -70,6 +71,7 @@ int CopyTarget::write_row(const uchar* record) {
 }
 
 int CopyTarget::extra(ha_extra_function hint) {
+  if (hint == HA_EXTRA_BEGIN_COPY && BulkCopyMayMisnameDuplicate(*ha_thd())) return 0;
   if (hint != HA_EXTRA_END_COPY) return ForwardingHandler::extra(hint);
   int error = Run([](table::TierDdl& ddl) { return ddl.EndCopy(); });
   if (error == 0) error = ForwardingHandler::extra(hint);

@@ -101,7 +101,8 @@ PartitionChoice PartitionChoice::ToRead(TABLE& table) {
   return choice;
 }
 
-PartitionChoice PartitionChoice::Named(TABLE& table, List<const char>& names) {
+PartitionChoice PartitionChoice::Named(TABLE& table, List<const char>& names,
+                                       bool subpartitions_too) {
   const auto is_named = [&](const partition_element& partition) {
     List_iterator_fast<const char> each(names);
     while (const char* name = each++) {
@@ -113,7 +114,8 @@ PartitionChoice PartitionChoice::Named(TABLE& table, List<const char>& names) {
   for (partition_element& partition : table.part_info->partitions) {
     if (partition.subpartitions.is_empty()) choice.chosen_.push_back(is_named(partition));
     for (const partition_element& subpartition : partition.subpartitions)
-      choice.chosen_.push_back(is_named(partition) || is_named(subpartition));
+      choice.chosen_.push_back(is_named(partition) ||
+                               (subpartitions_too && is_named(subpartition)));
   }
   return choice;
 }

@@ -24,7 +24,7 @@ class PartitionChoice {
   // Those that the statement may read.
   static PartitionChoice ToRead(TABLE& table);
   // Those that have one of the names, or whose partition has.
-  static PartitionChoice Named(TABLE& table, List<const char>& names);
+  static PartitionChoice Named(TABLE& table, List<const char>& names, bool subpartitions_too);
 
   bool Contains(const uchar* record) const;
   // A condition on an index that all chosen rows pass. It must not outlive this object.

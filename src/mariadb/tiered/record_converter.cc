@@ -4,6 +4,16 @@
 #include <utility>
 
 namespace coldbase::mariadb {
+namespace {
+
+// InnoDB does not touch such a value. A conversion would round a FLOAT to a new scale, and would
+// judge a date by the session's sql_mode.
+bool KeepsBytes(const Field& from, const Field& to) {
+  return from.cmp_type() != STRING_RESULT && from.real_type() != MYSQL_TYPE_BIT &&
+         from.real_type() == to.real_type() && from.pack_length() == to.pack_length();
+}
+
+}  // namespace
 
 void SetDefaults(TABLE& table) {
   restore_record(&table, s->default_values);
@@ -17,7 +27,9 @@ RecordConverter::RecordConverter(TABLE& from, TABLE& to, const table::AlterReque
   for (std::uint32_t field = 0; field < to.s->fields; ++field) {
     const std::uint32_t old = request.old_fields[field];
     if (old == table::kNoColumn || !to.field[field]->stored_in_db()) continue;
-    copies_[count++].set(to.field[field], from.field[old], false);
+    Copy_field& copy = copies_[count++];
+    copy.set(to.field[field], from.field[old], false);
+    keeps_bytes_.push_back(KeepsBytes(*from.field[old], *to.field[field]));
     if (from.field[old]->maybe_null() && !to.field[field]->maybe_null())
       losing_nulls_.push_back(from.field[old]);
   }
@@ -40,7 +52,15 @@ Result<const uchar*> RecordConverter::operator()(const uchar* record) {
   std::copy_n(record, from_.s->reclength, from_.record[0]);
   if (!thd->is_strict_mode()) ReplaceNulls();
   const Abort_on_warning_instant_set strict(thd, thd->is_strict_mode());
-  for (Copy_field& copy : used_) copy.do_copy(&copy);
+  for (std::size_t i = 0; i < used_.size(); ++i) {
+    Copy_field& copy = used_[i];
+    if (!keeps_bytes_[i] || copy.from_field->is_null()) {
+      copy.do_copy(&copy);
+      continue;
+    }
+    std::copy_n(copy.from_field->ptr, copy.from_field->pack_length(), copy.to_field->ptr);
+    copy.to_field->set_notnull();
+  }
   if (thd->is_error()) return Fail(ErrorCode::kRefused, "a cold row does not fit the new table");
   return to_.record[0];
 }

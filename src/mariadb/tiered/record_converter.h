@@ -27,6 +27,7 @@ class RecordConverter {
   TABLE& to_;
   std::vector<Copy_field> copies_;
   std::span<Copy_field> used_;
+  std::vector<bool> keeps_bytes_;  // For each of those.
   std::vector<Field*> losing_nulls_;
   bool has_defaults_ = false;
 };

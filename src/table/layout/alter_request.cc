@@ -16,8 +16,7 @@ bool SameParts(const IndexMapping& before, const IndexMapping& after,
 
 // Gives each secondary index the id of an old index that has the same entries. Returns false if an
 // index has no such predecessor.
-bool InheritIndexIds(const RowMapping& before, RowMapping& after,
-                     const std::vector<std::uint32_t>& old_fields) {
+bool InheritIndexIds(const RowMapping& before, RowMapping& after, const AlterRequest& request) {
   const std::vector<db::IndexDefinition>& old_indexes = before.definition.indexes;
   std::vector<db::IndexDefinition>& indexes = after.definition.indexes;
   std::vector<bool> taken(old_indexes.size());
@@ -25,8 +24,10 @@ bool InheritIndexIds(const RowMapping& before, RowMapping& after,
     std::size_t old = 1;
     for (; old < old_indexes.size(); ++old) {
       indexes[index].id = old_indexes[old].id;
-      if (!taken[old] && indexes[index] == old_indexes[old] &&
-          SameParts(before.indexes[old], after.indexes[index], old_fields)) {
+      db::IndexDefinition offered = old_indexes[old];
+      if (request.may_change_uniqueness) offered.unique_parts = indexes[index].unique_parts;
+      if (!taken[old] && indexes[index] == offered &&
+          SameParts(before.indexes[old], after.indexes[index], request.old_fields)) {
         break;
       }
     }
@@ -77,7 +78,7 @@ Result<std::optional<db::TableDefinition>> PlanKeepingRows(const RowMapping& bef
     return std::nullopt;
   }
   std::ranges::copy(old_columns, columns.begin());
-  if (!SetAbsentValues(request, after) || !InheritIndexIds(before, after, old_fields)) {
+  if (!SetAbsentValues(request, after) || !InheritIndexIds(before, after, request)) {
     return std::nullopt;
   }
   return std::move(after.definition);

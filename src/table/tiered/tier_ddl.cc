@@ -51,7 +51,11 @@ bool SameUniqueKey(const RowMapping& before, std::uint32_t old, const RowMapping
     const IndexPart& part = after.indexes[index].parts[i];
     const bool same_order = before.definition.indexes[old].schema.key[i].descending ==
                             after.definition.indexes[index].schema.key[i].descending;
-    if (old_part.field != request.old_fields[part.field] || !same_order ||
+    // A NULL that gets a value may become a duplicate.
+    const bool fills_nulls = request.replaces_nulls &&
+                             before.spec->column(old_part.field).nullable &&
+                             !after.spec->column(part.field).nullable;
+    if (old_part.field != request.old_fields[part.field] || !same_order || fills_nulls ||
         old_part.codec.value().fingerprint() != part.codec.value().fingerprint()) {
       return false;
     }
@@ -162,12 +166,16 @@ Status TierDdl::RewriteRows(std::shared_ptr<const Layout> altered, const Convert
   const Generation current = tier_->cold()->generation;
   Generation base = EmptySuccessor();
   base.tombstone_set = current.tombstone_set;
-  CB_ASSIGN(const auto builder,
-            GenerationBuilder::Start(*tier_, std::move(altered), base, progress_));
+  CB_ASSIGN(const auto builder, GenerationBuilder::Start(*tier_, altered, base, progress_));
   if (current.rows > 0) {
     CB_ASSIGN(const TableLocation location, tier_->Locate(current));
     const auto add = [&](const Byte* record) -> Status {
+      const std::string key = ComputePrimaryKey(layout_->mapping(), record, 0);
       CB_ASSIGN(const Byte* const converted, convert(record));
+      if (ComputePrimaryKey(altered->mapping(), converted, 0) != key) {
+        return Fail(ErrorCode::kUnsupported,
+                    "this would change the primary key of a cold row; add ALGORITHM=COPY");
+      }
       return builder->Add(converted);
     };
     CB_TRY(GenerationReader(location, layout_).ForEachRow(nullptr, add));

@@ -38,6 +38,21 @@ def test_a_duplicate_among_the_cold_rows_of_a_partitioned_table_is_named(db):
     twins.check_stored()
 
 
+@pytest.mark.parametrize("rows", ["(3, 4)", "(3, 100)", "(99, 100)"])
+def test_a_new_unique_key_names_the_duplicate_in_any_tier(db, rows):
+    twins = TieredTwins(db, cold="FALSE")
+    twins.run(f"UPDATE {{t}} SET amount = 0 WHERE id IN {rows}")
+    tiered.move(db, "t", OLD)
+    add = "ALTER TABLE {} ADD UNIQUE KEY once (amount)"
+    assert db.error(add.format("t")) == db.error(add.format("oracle"))
+    twins.check_stored()
+
+
+def test_the_server_still_names_the_wrong_duplicate_in_a_copy(db):
+    TieredTwins(db).run("UPDATE {t} SET amount = 0 WHERE id IN (99, 100)")
+    assert "'0.00'" not in db.error("ALTER TABLE oracle ADD UNIQUE (amount), ALGORITHM=COPY")[1]
+
+
 @pytest.mark.parametrize("change", ["DO 0", "ALTER TABLE t ADD extra INT"])
 def test_untiering_takes_no_row_from_an_older_snapshot(server, db, change):
     TieredTwins(db)
@@ -51,3 +66,51 @@ def test_untiering_takes_no_row_from_an_older_snapshot(server, db, change):
     db.run("SET lock_wait_timeout = DEFAULT")
     tiered.untier(db, "t")
     assert db.value("SELECT COUNT(*) FROM t") == 120
+
+
+def twins_with_tombstones(db, column, value, key):
+    """Row 1 is deleted, row 2 is promoted, row 3 is cold and row 4 has always been hot."""
+    twins = TieredTwins(db, cold="FALSE")
+    db.run("SET sql_mode = ALLOW_INVALID_DATES")
+    twins.run(
+        f"ALTER TABLE {{t}} ADD v {column} NOT NULL, DROP PRIMARY KEY, ADD PRIMARY KEY ({key})"
+    )
+    twins.run(f"UPDATE {{t}} SET v = {value}")
+    tiered.move(db, "t", "id < 4")
+    twins.run("DELETE FROM {t} WHERE id = 1")
+    twins.run("UPDATE {t} SET amount = 0 WHERE id = 2")
+    return twins
+
+
+@pytest.mark.parametrize("key", ["id", "id, v"])
+@pytest.mark.parametrize("column", ["DOUBLE(9, 3)", "FLOAT"])
+def test_a_new_scale_rounds_no_cold_value(db, column, key):
+    twins = twins_with_tombstones(db, column, 2.125, key)
+    twins.run(f"ALTER TABLE {{t}} MODIFY v {column.partition('(')[0]}(9, 1) NOT NULL")
+    twins.run(f"ALTER TABLE {{t}} MODIFY v {column} NOT NULL")
+    twins.check_stored()
+
+
+@pytest.mark.parametrize("key", ["id", "id, v"])
+@pytest.mark.parametrize("mode", ["NO_ZERO_IN_DATE", "TRADITIONAL"])
+@pytest.mark.parametrize("column", ["DATE", "DATETIME"])
+def test_a_new_index_leaves_invalid_cold_dates_alone(db, column, mode, key):
+    twins = twins_with_tombstones(db, column, "IF(id MOD 2, '2024-02-30', '2024-02-00')", key)
+    db.run(f"SET sql_mode = {mode}")
+    assert twins.run("ALTER TABLE {t} ADD KEY (amount)") == (0, [])
+    twins.check_stored()
+
+
+@pytest.mark.parametrize("rows", ["(3, 4)", "(3, 100)", "(3)"])
+def test_nulls_that_get_a_value_stay_unique_across_the_tiers(db, rows):
+    twins = TieredTwins(db, cold="FALSE")
+    twins.run(f"UPDATE {{t}} SET code = NULL WHERE id IN {rows}")
+    tiered.move(db, "t", OLD)
+    db.run("SET sql_mode = ''")
+    change = "ALTER TABLE {} MODIFY code VARCHAR(20) NOT NULL"
+    if "," in rows:
+        assert db.error(change.format("t"))[0] == db.error(change.format("oracle"))[0] == 1062
+    else:
+        for table in ("t", "oracle"):
+            db.run(change.format(table))
+    twins.check_stored()

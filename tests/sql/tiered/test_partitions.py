@@ -159,3 +159,14 @@ def test_a_crash_before_the_server_acts_keeps_the_cold_rows(new_server, change):
     twins.db = server.connect(db.database)
     twins.run("ALTER TABLE {t} ADD PARTITION (PARTITION later VALUES LESS THAN MAXVALUE)")
     twins.check_stored()
+
+
+def test_a_drop_passes_over_the_name_of_a_subpartition(db):
+    twins = TieredTwins(db)
+    twins.run(
+        "ALTER TABLE {t} DROP KEY code PARTITION BY LIST (id MOD 3) SUBPARTITION BY KEY (id)"
+        " SUBPARTITIONS 2 (PARTITION gone VALUES IN (0), PARTITION kept VALUES IN (1, 2))"
+    )
+    twins.run("ALTER TABLE {t} DROP PARTITION IF EXISTS gone, keptsp0")
+    assert twins.run("SELECT COUNT(*) FROM {t}")[1] == [(80,)]
+    twins.check_stored()
