@@ -17,8 +17,8 @@ Result<std::shared_ptr<const Layout>> OpenLayout(std::shared_ptr<const TableSpec
   if (!layout || layout->positions.size() != spec->fields.size()) return DefinitionMismatch();
   // A partition may have options of its own, which the server does not pass when it opens the
   // partition. So the stored definition decides the layout, and not the spec.
-  const auto open = stored.base ? OpenCellsLayout : OpenPackedLayout;
-  return open(std::move(spec), std::move(layout->positions), stored);
+  if (!stored.base) return OpenPackedLayout(std::move(spec), *layout, stored);
+  return OpenCellsLayout(std::move(spec), std::move(layout->positions), stored);
 }
 
 bool DefinitionFits(std::shared_ptr<const TableSpec> spec, const db::TableDefinition& stored) {

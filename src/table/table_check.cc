@@ -120,6 +120,9 @@ class Checker {
     std::vector<format::Value> entry;
     const auto digest_entry = [&](db::IndexCursor& cursor) -> Status {
       CB_TRY(cursor.ReadAll(entry));
+      if (index == 0) {
+        for (const std::uint32_t column : mapping_.unused_columns) entry[column] = {};
+      }
       found.Add(SchemaOf(index), entry);
       return request_.progress(1);
     };

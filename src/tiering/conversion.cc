@@ -36,16 +36,6 @@ Status CheckConvertsEverywhere(Servers& servers) {
       "the primary, and on each replica once it has caught up");
 }
 
-// Returns an SQL condition for whether the table has a row with the key of the cold table's row
-// `c`.
-std::string KeyIsInTable(const sql::Table& table) {
-  const auto equal = [](const sql::KeyPart& part) {
-    return fmt::format("h.{0} = c.{0}", sql::QuoteName(part.column));
-  };
-  return fmt::format("EXISTS (SELECT 1 FROM {} h WHERE {})", table.name.Quoted(),
-                     Join(table.key()->parts, " AND ", equal));
-}
-
 // C1.
 Status CheckArchiveIsSound(ArchivedTable& archived) {
   const std::string name = archived.names().hot.Shown();
@@ -117,39 +107,24 @@ Status CarryRecordsOver(TieredTable& table, ArchivedTable& archived,
   return {};
 }
 
-// C4 and C5.
-Result<std::int64_t> AdoptColdTable(TieredTable& table, ArchivedTable& archived) {
-  CB_TRY(ShowColdRows(archived, "NOT " + KeyIsInTable(table.definition())));
+// C4.
+Result<std::int64_t> AdoptColdTable(TieredTable& table, const ArchiveNames& names) {
   CrashPoint("adopting");
   std::int64_t rows = 0;
   const Status adopted = table.WithRetries([&]() -> Status {
     CB_ASSIGN(rows, table.session().Number(fmt::format(
-                        "SELECT coldbase_adopt({}, {}, {})", sql::QuoteText(table.name().database),
-                        sql::QuoteText(table.name().table),
-                        sql::QuoteText(archived.names().cold.table))));
+                        "SELECT coldbase_adopt({}, {}, {}, {})",
+                        sql::QuoteText(table.name().database), sql::QuoteText(table.name().table),
+                        sql::QuoteText(names.cold.table), sql::QuoteText(names.watermark.table))));
     return {};
   });
   if (adopted) return rows;
-  // The engine keeps the mark if it has adopted the rows after all, and the view then stays too.
-  if (RemoveTierMark(table)) CB_TRY(ShowColdRows(archived, ""));
+  // If the engine has adopted the rows after all, it refuses this.
+  static_cast<void>(RemoveTierMark(table));
   return Fail(adopted.error());
 }
 
-// The table has cold rows while the watermark still shows `t_cold`. Normally a run was killed just
-// after C5. But if somebody tiered the table and moved rows by hand, `t_cold` must not be dropped.
-Status CheckWasAdopted(TieredTable& table, const ArchiveNames& names) {
-  CB_ASSIGN(const bool adopted,
-            table.session().HasRows(table.In(
-                Tier::kCold, fmt::format("SELECT 1 FROM {} c WHERE {}", names.cold.Quoted(),
-                                         KeyIsInTable(table.definition())))));
-  if (adopted) return {};
-  return Refuse(
-      fmt::format("the table has cold rows of its own beside those of {}; first make them hot with "
-                  "coldbase_move",
-                  names.cold.Shown()));
-}
-
-// C1 to C5.
+// C1 to C4.
 Status TakeColdRows(TieredTable& table) {
   CB_ASSIGN(const auto archived,
             ArchivedTable::Open(table.local(), table.name(), /*to_change=*/false));
@@ -158,8 +133,6 @@ Status TakeColdRows(TieredTable& table) {
   const ArchiveNames& names = archived->names();
   CB_ASSIGN(const bool has_rows,
             archived->cold_server().HasRows("SELECT 1 FROM " + names.cold.Quoted()));
-  if (has_rows && table.status().cold_rows > 0) return CheckWasAdopted(table, names);
-
   CB_TRY(CheckArchiveIsSound(*archived));
   CB_TRY(CheckViewsAreOurs(*archived));
   CB_ASSIGN(const auto batches, archived->ledger().Select("cold_rows > 0"));
@@ -173,15 +146,15 @@ Status TakeColdRows(TieredTable& table) {
       "after the conversion, the application sees the old rows in {} again", table.name().Shown()));
   return table.local().RunMoveStep(
       {"adopt", names.cold.Shown(), fmt::format("make {} the cold part", names.cold.Shown()), rows},
-      [&] { return AdoptColdTable(table, *archived); });
+      [&] { return AdoptColdTable(table, names); });
 }
 
-// C6 to C8.
+// C5 and C6.
 Status DropArchive(TieredTable& table, const ArchiveNames& names) {
   Servers& local = table.local();
   CrashPoint("adopted");
+  // If there were no cold rows to adopt, the watermark still has its row.
   CB_TRY(local.hot().Run("DELETE FROM " + names.watermark.Quoted()));
-  CrashPoint("hidden");
   CB_ASSIGN(const bool ended, AwaitOpenTransactions(local, local.limits().max_pause));
   if (!ended) {
     return Fail(ErrorCode::kLockTimeout,
@@ -202,12 +175,12 @@ Status ConvertToTiered(TieredTable& table) {
   sql::Connection& server = table.local().hot();
   CB_ASSIGN(const auto watermark, Watermark::Read(server, names));
   CB_ASSIGN(const bool has_watermark_table, sql::Exists(server, names.watermark));
-  const bool past_c6 = table.tiered() && has_watermark_table && !watermark;
+  const bool adopted = table.tiered() && has_watermark_table && !watermark;
   if (!table.tiered()) {
     CB_TRY(CheckCanBeTiered(table.servers(), table.definition()));
     CB_TRY(CheckConvertsEverywhere(table.servers()));
   }
-  if (!past_c6) CB_TRY(TakeColdRows(table));
+  if (!adopted) CB_TRY(TakeColdRows(table));
   const std::string cold = names.cold.Shown();
   return table.local().RunStep(
       {"drop_table", cold,

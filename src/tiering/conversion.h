@@ -9,14 +9,12 @@
 //     ledger, which is not consulted again.
 // C2. Add the retired LIST partitions again, because each cold row needs a partition.
 // C3. Mark the table as tiered, and carry the holds over.
-// C4. Make the view `t_cold_rows` leave out the rows whose key is in `t`. That changes nothing yet.
-// C5. COMMIT POINT. Adopt the rows. A snapshot that finds them in `t` skips them in `t_cold`. If
-//     the engine refuses, C3 and C4 are undone.
-// C6. Delete the watermark's row, which hides `t_cold` from later snapshots. Between C5 and C6, a
-//     cold row that the application deletes from `t` is still shown by `t_all`.
-// C7. Wait for the open transactions, which may be older than C5 and still need `t_cold`. Then
+// C4. COMMIT POINT. Adopt the rows, and delete the watermark's row in the same commit. A snapshot
+//     that finds the rows in `t` therefore finds none in `t_cold_rows`. If the engine refuses, the
+//     mark is removed again.
+// C5. Wait for the open transactions, which may be older than C4 and still need `t_cold`. Then
 //     make `t_all` a view of `t` alone.
-// C8. Drop `t_cold`, and then the watermark's table, whose absence shows that all is done.
+// C6. Drop `t_cold`, and then the watermark's table, whose absence shows that all is done.
 #pragma once
 
 #include "tiering/tiered/tiered_table.h"

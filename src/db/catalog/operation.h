@@ -225,7 +225,7 @@ struct CreateGeneration {
   std::string name;
   TableDefinition definition;
   std::uint64_t rows = 0;
-  // The runs of each index, oldest first. Each is reserved, or is in another generation already.
+  // The runs of each index, oldest first. Each is reserved, or is in another table already.
   std::vector<std::vector<Run>> indexes;
   // The generation is a copy from another store, so it belongs to no server yet.
   bool copied = false;

@@ -67,11 +67,13 @@ class Replayer {
       return Misfit("its generation is malformed");
     CB_TRY((*this)(CreateTable{create.table, create.name, create.definition}));
     std::map<RunId, const Layer*> shared;
+    for (const std::vector<Run>& runs : create.indexes) {
+      for (const Run& run : runs) shared[run.id] = nullptr;
+    }
     catalog_.tables.ForEach([&](TableId /*id*/, const auto& other) {
-      if (other->tier != create.tier) return;
       for (const Layers& layers : other->indexes) {
         for (const Layer& layer : layers) {
-          if (layer.run) shared.emplace(layer.run->id, &layer);
+          if (layer.run && shared.contains(layer.run->id)) shared[layer.run->id] = &layer;
         }
       }
     });
@@ -81,9 +83,9 @@ class Replayer {
     if (create.copied) table->creator = 0;
     for (std::size_t index = 0; index < create.indexes.size(); ++index) {
       for (const Run& run : create.indexes[index]) {
-        const auto found = shared.find(run.id);
+        const Layer* const found = shared[run.id];
         CB_ASSIGN(table->indexes[index].emplace_back(),
-                  found != shared.end() ? Result<Layer>(*found->second) : Publish(run));
+                  found != nullptr ? Result<Layer>(*found) : Publish(run));
       }
     }
     return {};

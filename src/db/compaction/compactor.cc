@@ -119,6 +119,17 @@ Result<bool> Compactor::CompactOne(const Interrupted& interrupted) {
   return WithContext(fmt::format("cannot merge the runs of {}", table.name), replaced.error());
 }
 
+Status Compactor::FlushTable(const TableRef& ref) {
+  for (std::uint32_t index = 0;; ++index) {
+    CB_ASSIGN(const Snapshot state, SealOpenMemTable(ref.id, index));
+    CB_ASSIGN(const Table* table, state->Resolve(ref));
+    if (index == table->indexes.size()) return {};
+    for (const Layer& layer : table->indexes[index]) {
+      if (!layer.run && !layer.open) CB_TRY(MergeAndReplace(*table, index, {&layer, 1}, nullptr));
+    }
+  }
+}
+
 Status Compactor::CompactAll(const TableRef& ref, const Interrupted& interrupted) {
   for (std::uint32_t index = 0;;) {
     CB_ASSIGN(const Snapshot state, SealOpenMemTable(ref.id, index));

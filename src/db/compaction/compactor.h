@@ -45,6 +45,8 @@ class Compactor {
 
   // Flushes until the memtables are within their limit. This is how commits are throttled.
   Status MakeRoom();
+  // Flushes the memtables that the table has now.
+  Status FlushTable(const TableRef& ref);
   // Compacts each index of the table to one run. Commits that are made meanwhile stay above it.
   Status CompactAll(const TableRef& ref, const Interrupted& interrupted);
   // Does the compactions that are due in one table. CompactOne leaves generations alone, because

@@ -137,20 +137,20 @@ Status GarbageCollector::DeleteWithoutEntry(std::span<const TableId> dropped) {
       }
     }
   }
-  // A run that one generation has given up is listed as obsolete, although others may still have
-  // it.
-  std::set<RunId> in_generations;
-  state->tables.ForEach([&](TableId /*id*/, const auto& table) {
-    if (table->tier == 0) return;
+  // A generation shares runs with others, and with a table whose rows it has adopted. So a run that
+  // one table has given up may still be in another.
+  std::ranges::sort(tables);
+  std::set<RunId> in_use;
+  state->tables.ForEach([&](TableId id, const auto& table) {
+    if (std::ranges::binary_search(tables, id)) return;
     for (const Layers& layers : table->indexes) {
       for (const Layer& layer : layers) {
-        if (layer.run) in_generations.insert(layer.run->id);
+        if (layer.run) in_use.insert(layer.run->id);
       }
     }
   });
-  std::erase_if(runs, [&](RunId run) {
-    return deleted_early_.contains(run) || in_generations.contains(run);
-  });
+  std::erase_if(runs,
+                [&](RunId run) { return deleted_early_.contains(run) || in_use.contains(run); });
   if (runs.empty()) return {};
   CB_TRY(timers_.Save());
   for (const RunId run : runs) {

@@ -14,7 +14,7 @@ Status ShareRuns(const Table& source, CreateGeneration& create) {
     const Layers* layers = source.LayersOf(create.definition.indexes[index].id, index);
     if (layers == nullptr) return TableChanged();
     for (const Layer& layer : *layers) {
-      if (!layer.run) return Fail(ErrorCode::kInternal, "a generation has a memtable");
+      if (!layer.run) return TableChanged();
       create.indexes[index].push_back(*layer.run);
     }
   }
@@ -46,6 +46,10 @@ Result<Generations::Created> Generations::Create(TierId tier, const std::string&
   return created;
 }
 
+bool Generations::IsOwn(const Table& generation) const {
+  return generation.creator == journal_.server() || (generation.creator == 0 && !settings_.shared);
+}
+
 std::set<TableId> Generations::Pinned() {
   const std::scoped_lock lock(mutex_);
   std::erase_if(pins_, [](const auto& pin) { return pin.second.expired(); });
@@ -64,8 +68,8 @@ Status Generations::Collect(const ReadUses& read_uses) {
   std::vector<TableId> expired;
   state->tables.ForEach([&](TableId id, const auto& table) {
     const auto use = uses.find(table->tier);
-    const bool foreign = table->creator != journal_.server() && table->creator != 0;
-    if (use == uses.end() || foreign || pinned.contains(id) || use->second.needed.contains(id))
+    if (use == uses.end() || !IsOwn(*table) || pinned.contains(id) ||
+        use->second.needed.contains(id))
       return;
     const std::uint64_t retention_ms =
         use->second.dropped ? settings_.drop_retention_ms : settings_.orphan_retention_ms;

@@ -33,10 +33,15 @@ class Generations {
     // Collect spares the generation for as long as a copy of this exists.
     std::shared_ptr<const void> pin;
   };
-  // Makes a generation with the rows of `source`, or with none if that is zero. The definition must
-  // fit those rows, as it must for an instant ALTER. Thread-safe.
+  // Makes a generation with the rows of `source`, or with none if that is zero. The source may be
+  // any table without memtables. The definition must fit its rows, as it must for an instant ALTER.
+  // Thread-safe.
   Result<Created> Create(TierId tier, const std::string& name, const TableDefinition& definition,
                          TableId source);
+
+  // Whether this server, and no other, may collect it. A generation that `store copy` has made
+  // belongs to no server, so in a shared store any of them may need it.
+  bool IsOwn(const Table& generation) const;
 
   // What the server's record says of one tier.
   struct Use {

@@ -9,10 +9,12 @@
 
 #include "mariadb/cluster_check.h"
 #include "mariadb/errors.h"
+#include "mariadb/table/describe_table.h"
 #include "mariadb/tiered/partition_choice.h"
 #include "mariadb/tiered/table_transaction.h"
 #include "mariadb/tiered/tiering.h"
 #include "mariadb/workarounds/handler_calls.h"
+#include "table/open_layout.h"
 
 namespace coldbase::mariadb {
 namespace {
@@ -74,15 +76,38 @@ Status ReadRows(Engine& engine, const MovedTable& moved, const SqlName& name, co
   return reading->ServerFailure();
 }
 
+// Tells the request of the source's runs, if it is a PACKED table of this store without partitions.
+Status FindSourceRuns(Engine& engine, const SqlName& name, table::AdoptRequest& request) {
+  CB_ASSIGN(const auto reading,
+            engine.tiering->BeginInnodb(table::PrivateTransaction::Isolation::kRepeatableRead));
+  CB_ASSIGN(const TABLE* const source, reading->OpenTable(name, Mode::kSnapshot));
+  if (source->file->ht != engine.hton || source->s->connect_string.length > 0) return {};
+  const BackgroundSession::Attached attached(reading->session());
+  CB_ASSIGN(const auto stored,
+            engine.database->OpenTable(StoredName(name.database, name.table), ""));
+  if (stored->base() != nullptr) return {};
+  CB_ASSIGN(auto spec, DescribeTable(*source));
+  CB_ASSIGN(request.source_layout, table::OpenLayout(std::move(spec), *stored->definition));
+  request.source = {stored->id, stored->defined_at};
+  return {};
+}
+
 }  // namespace
 
 Result<std::uint64_t> AdoptRows(Engine& engine, THD* thd, const SqlName& name,
-                                const SqlName& source) {
+                                const SqlName& source, const std::optional<SqlName>& emptied) {
   CB_ASSIGN(const MovedTable moved, MovedTable::Find(engine, name, {}));
   CB_TRY(CheckClusterForMove(engine));
-  Result<std::uint64_t> adopted = table::Adopt(
-      moved.tier(), {[&](const AddRow& add) { return ReadRows(engine, moved, source, add); },
-                     moved.Opener(), [thd] { return IsKilled(*thd); }});
+  const auto empty_table = [&](table::MoveTransaction& transaction) {
+    return emptied ? static_cast<TableTransaction&>(transaction).EmptySecondTable() : Status();
+  };
+  table::AdoptRequest request{
+      .read_rows = [&](const AddRow& add) { return ReadRows(engine, moved, source, add); },
+      .change_with_rows = empty_table,
+      .open = moved.Opener(emptied ? &*emptied : nullptr),
+      .interrupted = [thd] { return IsKilled(*thd); }};
+  CB_TRY(FindSourceRuns(engine, source, request));
+  Result<std::uint64_t> adopted = table::Adopt(moved.tier(), request);
   if (!adopted.Is(ErrorCode::kDuplicateKey)) return adopted;
   return Fail(ErrorCode::kRefused,
               fmt::format("a primary or unique key would have a duplicate with the rows of `{}`; "

@@ -148,7 +148,11 @@ class AdoptFunction final : public TierFunction<AdoptFunction, Item_longlong_fun
       CB_TRY(CheckHoldsNoLocks(*current_thd));
       CB_ASSIGN(const SqlName named, TableArgument(1, ALTER_ACL | INSERT_ACL));
       CB_ASSIGN(const SqlName source, TableArgument(2, SELECT_ACL));
-      return AdoptRows(engine(), current_thd, named, source);
+      std::optional<SqlName> emptied;
+      if (arg_count > kArguments) {
+        CB_ASSIGN(emptied, TableArgument(3, DELETE_ACL));
+      }
+      return AdoptRows(engine(), current_thd, named, source, emptied);
     });
     return static_cast<longlong>(adopted.value_or(0));
   }
@@ -179,8 +183,9 @@ class TierStatusFunction final : public TierFunction<TierStatusFunction, Item_st
 };
 
 template <typename Function>
-Item* NewFunction(Engine& engine, THD* thd, List<Item>* arguments) {
-  if (arguments == nullptr || arguments->elements != Function::kArguments) {
+Item* NewFunction(Engine& engine, THD* thd, List<Item>* arguments, uint optional_arguments = 0) {
+  if (arguments == nullptr || arguments->elements < Function::kArguments ||
+      arguments->elements > Function::kArguments + optional_arguments) {
     my_error(ER_WRONG_PARAMCOUNT_TO_NATIVE_FCT, MYF(0), Function::kName.data());
     return nullptr;
   }
@@ -201,7 +206,7 @@ Item* NewMoveFunction(Engine& engine, THD* thd, List<Item>* arguments) {
 }
 
 Item* NewAdoptFunction(Engine& engine, THD* thd, List<Item>* arguments) {
-  return NewFunction<AdoptFunction>(engine, thd, arguments);
+  return NewFunction<AdoptFunction>(engine, thd, arguments, /*optional_arguments=*/1);
 }
 
 Item* NewTierStatusFunction(Engine& engine, THD* thd, List<Item>* arguments) {

@@ -8,6 +8,7 @@ namespace coldbase::mariadb {
 namespace {
 
 using Attached = BackgroundSession::Attached;
+using Mode = table::MoveTransaction::Mode;
 
 constexpr std::size_t kMaxIdleSessions = 32;
 // A commit waits for FLUSH TABLES WITH READ LOCK, and for the last stage of a backup.
@@ -30,6 +31,17 @@ void EndPrivateStatement(THD* thd) {
   lex_end(thd->lex);
   thd->free_items();
   free_root(thd->mem_root, MYF(MY_KEEP_PREALLOC));
+}
+
+TABLE_LIST* NewTableList(THD* thd, const SqlName& named, thr_lock_type lock) {
+  const auto& [database, name] = named;
+  const LEX_CSTRING in_database{thd->strmake(database.data(), database.size()), database.size()};
+  const LEX_CSTRING table_name{thd->strmake(name.data(), name.size()), name.size()};
+  auto* const list = static_cast<TABLE_LIST*>(alloc_root(thd->mem_root, sizeof(TABLE_LIST)));
+  if (list == nullptr) throw std::bad_alloc();
+  list->init_one_table(&in_database, &table_name, nullptr, lock);
+  list->required_type = TABLE_TYPE_NORMAL;
+  return list;
 }
 
 enum_tx_isolation LevelOf(table::PrivateTransaction::Isolation isolation) {
@@ -158,22 +170,19 @@ Status InnodbTransaction::Commit() {
   return {};
 }
 
-Result<TABLE*> InnodbTransaction::OpenTable(const SqlName& named,
-                                            table::MoveTransaction::Mode mode) {
-  using Mode = table::MoveTransaction::Mode;
-  const auto& [database, name] = named;
+Result<TABLE*> InnodbTransaction::OpenTable(const SqlName& named, Mode mode,
+                                            const SqlName* written) {
   const Attached attached(session());
-  const LEX_CSTRING in_database{thd()->strmake(database.data(), database.size()), database.size()};
-  const LEX_CSTRING table_name{thd()->strmake(name.data(), name.size()), name.size()};
-  auto* const list = static_cast<TABLE_LIST*>(alloc_root(thd()->mem_root, sizeof(TABLE_LIST)));
-  if (list == nullptr) throw std::bad_alloc();
-  list->init_one_table(&in_database, &table_name, nullptr,
-                       mode == Mode::kWrite ? TL_WRITE_SKIP_LOCKED : TL_READ);
+  TABLE_LIST* const list =
+      NewTableList(thd(), named, mode == Mode::kWrite ? TL_WRITE_SKIP_LOCKED : TL_READ);
   if (mode == Mode::kKeepWritersOut) list->mdl_request.set_type(MDL_SHARED_NO_WRITE);
-  list->required_type = TABLE_TYPE_NORMAL;
+  if (mode == Mode::kKeepAllOut) list->mdl_request.set_type(MDL_EXCLUSIVE);
+  if (written != nullptr) list->next_global = NewTableList(thd(), *written, TL_WRITE);
   thd()->variables.lock_wait_timeout = kOpenWaitSeconds;
   if (open_and_lock_tables(thd(), list, false, 0)) return ServerFailure();
-  list->table->use_all_columns();
+  for (TABLE_LIST* one = list; one != nullptr; one = one->next_global)
+    one->table->use_all_columns();
+  if (mode == Mode::kKeepAllOut) list->table->s->tdc->flush(thd(), true);
   return list->table;
 }
 

@@ -58,8 +58,10 @@ class InnodbTransaction final : public table::PrivateTransaction, private table:
   SideTable& side() override { return *this; }
   Status Commit() override;
 
-  // Opens and locks a table until this object ends. It does not wait for DDL.
-  Result<TABLE*> OpenTable(const SqlName& name, table::MoveTransaction::Mode mode);
+  // Opens and locks a table until this object ends. It does not wait for DDL. This can be called
+  // only once, so it also opens `written` for writing, as the next table in the server's list.
+  Result<TABLE*> OpenTable(const SqlName& name, table::MoveTransaction::Mode mode,
+                           const SqlName* written = nullptr);
   // Takes the error that the server has raised in the session.
   Failure ServerFailure();
 

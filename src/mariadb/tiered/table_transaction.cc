@@ -6,6 +6,7 @@
 #include "mariadb/tiered/refusals.h"
 #include "mariadb/tiered/tiering.h"
 #include "mariadb/workarounds/handler_calls.h"
+#include "mariadb/workarounds/innodb_hooks.h"
 #include "mariadb/workarounds/innodb_settings.h"
 #include "table/codec/record_bytes.h"
 
@@ -31,10 +32,12 @@ Failure NotTiered() {
 Result<std::unique_ptr<TableTransaction>> TableTransaction::Begin(Engine& engine,
                                                                   const SqlName& name,
                                                                   const std::string& version,
-                                                                  Mode mode) {
+                                                                  Mode mode,
+                                                                  const SqlName* second) {
   CB_ASSIGN(auto transaction, engine.tiering->BeginInnodb(IsolationFor(mode)));
-  Result<TABLE*> opened = transaction->OpenTable(name, mode);
-  if (opened.Is(ErrorCode::kNoSuchTable) && !version.empty()) return db::TableChanged();
+  Result<TABLE*> opened = transaction->OpenTable(name, mode, second);
+  if (opened.Is(ErrorCode::kNoSuchTable) && !version.empty() && second == nullptr)
+    return db::TableChanged();
   CB_ASSIGN(TABLE* const table, std::move(opened));
   TieredHandler* const tiered = TieredHandler::Of(*table);
   if (tiered == nullptr) return NotTiered();
@@ -91,6 +94,19 @@ Result<bool> TableTransaction::Promote(std::string_view position) {
   return tiered_.Promote(table::BytesOf(position));
 }
 
+Status TableTransaction::EmptySecondTable() {
+  const Attached attached(session());
+  TABLE& second = *table_.pos_in_table_list->next_global->table;
+  handler& file = *second.file;
+  if (file.ht != Innodb() || TieredHandler::Of(second) != nullptr)
+    return Fail(ErrorCode::kUnsupported, "the table to be emptied must be a plain InnoDB table");
+  int error = file.ha_rnd_init(true);
+  while (error == 0 && (error = file.ha_rnd_next(second.record[0])) == 0)
+    error = file.ha_delete_row(second.record[0]);
+  file.ha_index_or_rnd_end();
+  return error == HA_ERR_END_OF_FILE ? Status() : InnodbFailure(error);
+}
+
 MovedTable::MovedTable(Engine& engine, SqlName name, const TableTransaction& open)
     : engine_(&engine),
       name_(std::move(name)),
@@ -103,15 +119,16 @@ Result<MovedTable> MovedTable::Find(Engine& engine, const SqlName& name,
   return MovedTable(engine, name, *open);
 }
 
-Result<std::unique_ptr<TableTransaction>> MovedTable::Open(Mode mode) const {
-  CB_ASSIGN(auto opened, TableTransaction::Begin(*engine_, name_, version_, mode));
+Result<std::unique_ptr<TableTransaction>> MovedTable::Open(Mode mode, const SqlName* second) const {
+  CB_ASSIGN(auto opened, TableTransaction::Begin(*engine_, name_, version_, mode, second));
   if (opened->tier() != tier_) return db::TableChanged();
   return opened;
 }
 
-table::OpenForMove MovedTable::Opener() const {
-  return [this](Mode mode) -> Result<std::unique_ptr<table::MoveTransaction>> {
-    CB_ASSIGN(std::unique_ptr<table::MoveTransaction> opened, Open(mode));
+table::OpenForMove MovedTable::Opener(const SqlName* second) const {
+  return [this, second](Mode mode) -> Result<std::unique_ptr<table::MoveTransaction>> {
+    CB_ASSIGN(std::unique_ptr<table::MoveTransaction> opened,
+              Open(mode, mode == Mode::kKeepWritersOut ? second : nullptr));
     return opened;
   };
 }

@@ -15,8 +15,10 @@ Failure NotTiered();
 class TableTransaction final : public table::MoveTransaction {
  public:
   // Fails with kTableChanged unless the table's definition has this version, or that is empty.
+  // `second` may name another table, for EmptySecondTable.
   static Result<std::unique_ptr<TableTransaction>> Begin(Engine& engine, const SqlName& name,
-                                                         const std::string& version, Mode mode);
+                                                         const std::string& version, Mode mode,
+                                                         const SqlName* second = nullptr);
   // Use Begin.
   TableTransaction(std::unique_ptr<InnodbTransaction> transaction, TABLE& table,
                    TieredHandler& tiered)
@@ -36,6 +38,8 @@ class TableTransaction final : public table::MoveTransaction {
   bool HoldsUpDdl() const override { return table_.mdl_ticket->has_pending_conflicting_lock(); }
 
   Result<bool> Promote(std::string_view position);
+  // Deletes its rows. Fails unless it is a plain InnoDB table.
+  Status EmptySecondTable();
 
  private:
   const std::unique_ptr<InnodbTransaction> transaction_;
@@ -49,9 +53,10 @@ class MovedTable {
   static Result<MovedTable> Find(Engine& engine, const SqlName& name, const std::string& version);
 
   table::Tier& tier() const { return *tier_; }
-  Result<std::unique_ptr<TableTransaction>> Open(table::MoveTransaction::Mode mode) const;
-  // It must not outlive this object.
-  table::OpenForMove Opener() const;
+  Result<std::unique_ptr<TableTransaction>> Open(table::MoveTransaction::Mode mode,
+                                                 const SqlName* second = nullptr) const;
+  // It opens `second` too when it keeps writers out, and must outlive neither that nor this object.
+  table::OpenForMove Opener(const SqlName* second = nullptr) const;
 
  private:
   MovedTable(Engine& engine, SqlName name, const TableTransaction& open);

@@ -59,6 +59,16 @@ void RowMappingBuilder::StartIndex(std::uint32_t key) {
   mapping_.definition.indexes.push_back({.id = number});
 }
 
+Status RowMappingBuilder::KeepUnusedColumns(const std::vector<std::uint32_t>& unused,
+                                            const format::Schema& stored) {
+  for (const std::uint32_t column : unused) {
+    if (column >= stored.columns.size()) return DefinitionMismatch();
+    unused_[column] = stored.columns[column];
+  }
+  mapping_.unused_columns = stored_.unused_columns = unused;
+  return {};
+}
+
 Status RowMappingBuilder::StartPrimaryIndex() {
   StartIndex(spec_.primary_key());
   std::vector<std::uint32_t>& positions = stored_.positions;
@@ -67,14 +77,17 @@ Status RowMappingBuilder::StartPrimaryIndex() {
   }
   std::vector<format::Column>& columns = index_definition().schema.columns;
   std::vector<bool> used;
+  const auto place = [&](std::uint32_t position, const format::Column& column) {
+    columns.resize(std::max<std::size_t>(columns.size(), position + 1));
+    used.resize(columns.size());
+    columns[position] = column;
+    used[position] = true;
+  };
+  for (const auto& [position, column] : unused_) place(position, column);
   for (std::size_t field = 0; field < spec_.fields.size(); ++field) {
     const std::uint32_t column = positions[field];
     if (spec_.column(field).is_virtual != (column == kNoColumn)) return DefinitionMismatch();
-    if (column == kNoColumn) continue;
-    columns.resize(std::max<std::size_t>(columns.size(), column + 1));
-    used.resize(columns.size());
-    columns[column] = ValueColumn(field);
-    used[column] = true;
+    if (column != kNoColumn) place(column, ValueColumn(field));
   }
   for (std::size_t column = used.size(); column > 0; --column) {
     if (!used[column - 1]) gaps_.push_back(column - 1);

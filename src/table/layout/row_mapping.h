@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -41,8 +42,9 @@ struct RowMapping {
   std::shared_ptr<const TableSpec> spec;
   db::TableDefinition definition;
   std::vector<FieldCodec> fields;
-  std::vector<IndexMapping> indexes;        // In the order of `definition`.
-  std::vector<std::uint32_t> index_of_key;  // By the key's number in the logical schema.
+  std::vector<IndexMapping> indexes;          // In the order of `definition`.
+  std::vector<std::uint32_t> index_of_key;    // By the key's number in the logical schema.
+  std::vector<std::uint32_t> unused_columns;  // As in StoredLayout.
 };
 
 // Builds a RowMapping. Call the steps in the order in which they are declared.
@@ -59,6 +61,8 @@ class RowMappingBuilder {
   RowMappingBuilder(std::shared_ptr<const TableSpec> spec, std::vector<std::uint32_t> positions,
                     Values values);
 
+  // `stored` is a primary index that has those columns.
+  Status KeepUnusedColumns(const std::vector<std::uint32_t>& unused, const format::Schema& stored);
   Status StartPrimaryIndex();
   // Orders the rows by the PRIMARY KEY, or by a hidden row id if there is none.
   Status AddPrimaryKey();
@@ -86,6 +90,7 @@ class RowMappingBuilder {
   const TableSpec& spec_;
   const bool readable_;
   StoredLayout stored_;
+  std::map<std::uint32_t, format::Column> unused_;
   // Columns that an instant ALTER added lie behind the primary key's sort values. These are the
   // positions of those sort values, the last first.
   std::vector<std::uint32_t> gaps_;

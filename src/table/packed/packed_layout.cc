@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "db/index/statistics.h"
 
 namespace coldbase::table {
@@ -69,11 +71,18 @@ Status RefuseCellOptions(const TableSpec& spec) {
       spec.options.begin()->first));
 }
 
-Result<RowMapping> BuildPackedMapping(std::shared_ptr<const TableSpec> spec,
-                                      std::vector<std::uint32_t> positions,
+// Where the rows that exist already have their columns. It is empty for a new table.
+struct Placement {
+  std::vector<std::uint32_t> positions;
+  std::vector<std::uint32_t> unused_columns;
+  format::Schema primary_index;
+};
+
+Result<RowMapping> BuildPackedMapping(std::shared_ptr<const TableSpec> spec, Placement placement,
                                       const db::TableDefinition* stored = nullptr) {
-  RowMappingBuilder builder(std::move(spec), std::move(positions),
+  RowMappingBuilder builder(std::move(spec), std::move(placement.positions),
                             RowMappingBuilder::Values::kTyped);
+  CB_TRY(builder.KeepUnusedColumns(placement.unused_columns, placement.primary_index));
   CB_TRY(builder.StartPrimaryIndex());
   CB_TRY(builder.AddPrimaryKey());
   return builder.Finish(stored);
@@ -128,7 +137,8 @@ class PackedLayout final : public Layout {
     if (request.altered->layout != LayoutKind::kPacked) return std::nullopt;
     CB_TRY(RefuseCellOptions(*request.altered));
     return PlanKeepingRows(mapping(), request, [&](std::vector<std::uint32_t> positions) {
-      return BuildPackedMapping(request.altered, std::move(positions));
+      return BuildPackedMapping(request.altered, {std::move(positions), mapping().unused_columns,
+                                                  definition().indexes.front().schema});
     });
   }
   Status CheckInstantAlter(const AlterRequest& /*request*/) const override { return {}; }
@@ -162,11 +172,43 @@ Result<std::shared_ptr<const Layout>> NewPackedLayout(std::shared_ptr<const Tabl
 }
 
 Result<std::shared_ptr<const Layout>> OpenPackedLayout(std::shared_ptr<const TableSpec> spec,
-                                                       std::vector<std::uint32_t> positions,
+                                                       const StoredLayout& layout,
                                                        const db::TableDefinition& stored) {
-  CB_ASSIGN(RowMapping mapping, BuildPackedMapping(std::move(spec), std::move(positions), &stored));
+  CB_ASSIGN(RowMapping mapping,
+            BuildPackedMapping(
+                std::move(spec),
+                {layout.positions, layout.unused_columns, stored.indexes.front().schema}, &stored));
   CB_TRY(AdoptStoredDefinition(mapping, stored));
   return MakePackedLayout(std::move(mapping));
+}
+
+Result<std::shared_ptr<const Layout>> LayoutSharingRuns(std::shared_ptr<const TableSpec> spec,
+                                                        const Layout& source) {
+  const RowMapping& before = source.mapping();
+  AlterRequest request{.altered = spec, .may_keep_rows = true, .may_change_uniqueness = true};
+  const std::vector<Column>& offered = source.spec().schema.columns;
+  for (const Column& column : spec->schema.columns) {
+    const auto same = std::ranges::find(offered, column.name, &Column::name);
+    if (same == offered.end() ? !column.is_virtual : same->is_virtual != column.is_virtual)
+      return nullptr;
+    request.old_fields.push_back(same == offered.end() ? kNoColumn : same - offered.begin());
+  }
+  std::vector<std::uint32_t> unused = before.unused_columns;
+  for (std::uint32_t field = 0; field < offered.size(); ++field) {
+    if (offered[field].is_virtual || std::ranges::count(request.old_fields, field) > 0) continue;
+    // A visible column is the user's data, which must not linger where nobody can see it.
+    if (!offered[field].hidden) return nullptr;
+    unused.push_back(before.indexes.front().column_of_field[field]);
+  }
+  const db::IndexDefinition& primary = before.definition.indexes.front();
+  const auto build = [&](std::vector<std::uint32_t> positions) {
+    return BuildPackedMapping(spec, {std::move(positions), unused, primary.schema});
+  };
+  CB_ASSIGN(const auto planned, PlanKeepingRows(before, request, build));
+  if (!planned || planned->indexes.front() != primary) return nullptr;
+  CB_ASSIGN(const auto stored, format::DecodeRecord<StoredLayout>(planned->layout));
+  // This fails if a column is stored in another way, as when only one of the two can be NULL.
+  return OpenPackedLayout(std::move(spec), stored, *planned).value_or(nullptr);
 }
 
 }  // namespace coldbase::table

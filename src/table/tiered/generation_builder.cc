@@ -63,13 +63,53 @@ std::uint64_t ChecksumOf(format::Row entry, std::uint32_t columns) {
   return hash;
 }
 
+namespace {
+
+Status CheckStoredRows(const TableLocation& location, std::shared_ptr<const Layout> layout,
+                       const Generation& generation, const Progress& progress) {
+  GenerationReader reader(location, std::move(layout));
+  const auto encoder = reader.handle().layout().NewEncoder(reader.handle().host());
+  std::uint64_t rows = 0;
+  std::uint64_t checksum = 0;
+  const auto add_row = [&] {
+    ++rows;
+    if (const auto row = encoder->Encode(reader.record(), 0))
+      checksum += ChecksumOf(row->front(), generation.checksum_columns);
+  };
+  db::Transaction transaction(*location.database);
+  CB_TRY(CheckTable(reader.handle(), transaction,
+                    {db::View::kNewest, reader.record(), add_row, progress}));
+  if (rows == generation.rows && checksum == generation.checksum) return {};
+  return Fail(ErrorCode::kCorrupt,
+              fmt::format("the store has {} cold rows, which are not the {} that were moved there; "
+                          "restore the store from a backup",
+                          rows, generation.rows));
+}
+
+}  // namespace
+
 Result<std::unique_ptr<GenerationBuilder>> GenerationBuilder::Start(
     Tier& tier, std::shared_ptr<const Layout> layout, const Generation& base, Progress progress) {
+  if (base.rows > 0) CB_TRY(tier.Locate(base));
+  return Create(base.rows > 0 ? base.table : 0, tier, std::move(layout), base, std::move(progress));
+}
+
+Result<std::unique_ptr<GenerationBuilder>> GenerationBuilder::StartWithRunsOf(
+    const db::TableRef& table, Tier& tier, std::shared_ptr<const Layout> layout,
+    const Generation& base, Progress progress) {
+  CB_TRY(tier.database().compactor().FlushTable(table));
+  CB_ASSIGN(auto builder, Create(table.id, tier, std::move(layout), base, std::move(progress)));
+  builder->adopts_runs_ = true;
+  return builder;
+}
+
+Result<std::unique_ptr<GenerationBuilder>> GenerationBuilder::Create(
+    db::TableId source, Tier& tier, std::shared_ptr<const Layout> layout, const Generation& base,
+    Progress progress) {
   db::TableDefinition definition = layout->definition();
   definition.logical_schema = format::EncodeRecord(layout->spec().schema);
-  if (base.rows > 0) CB_TRY(tier.Locate(base));
-  CB_ASSIGN(auto created, tier.database().generations().Create(tier.id(), tier.name(), definition,
-                                                               base.rows > 0 ? base.table : 0));
+  CB_ASSIGN(auto created,
+            tier.database().generations().Create(tier.id(), tier.name(), definition, source));
   BuiltGeneration built{
       .generation = base, .added = Summary::For(layout->mapping()), .pin = std::move(created.pin)};
   // An ALTER may have changed which parts a new filter would hold. This one goes on as it began.
@@ -113,7 +153,7 @@ Status GenerationBuilder::Remove(const Byte* record) {
 Status GenerationBuilder::Add(const Byte* record) {
   const RowMapping& mapping = layout_->mapping();
   CB_ASSIGN(const db::IndexEntries row, encoder_->Encode(record, 0));
-  CB_TRY(transaction_.Insert(location_.ref, row, 0, /*may_defer=*/true));
+  if (!adopts_runs_) CB_TRY(transaction_.Insert(location_.ref, row, 0, /*may_defer=*/true));
   built_.added.AddRow(row);
   for (std::size_t index = 0; index < row.size(); ++index) {
     const std::uint32_t parts = built_.added.indexes[index].filter_parts;
@@ -155,8 +195,36 @@ Status GenerationBuilder::CheckNewRuns(const db::Table& before, const db::Table&
   return {};
 }
 
-Result<BuiltGeneration> GenerationBuilder::Finish() {
-  reader_.handle().CloseReaders();
+// The rows that Add was given are what SQL reads in the other table. The runs must give the same
+// rows under this layout, and the other table has not kept their keys unique.
+Status GenerationBuilder::CheckAdoptedRuns() const {
+  const Status same = CheckStoredRows(location_, layout_, built_.generation, progress_);
+  if (same.Is(ErrorCode::kCorrupt))
+    return WithContext("the adopted table has changed meanwhile, or is damaged", same.error());
+  CB_TRY(same);
+  CB_ASSIGN(const auto stored, location_.Resolve());
+  std::vector<format::Value> entry;
+  for (std::size_t index = 1; index < stored->indexes.size(); ++index) {
+    const db::IndexDefinition& definition = stored->definition->indexes[index];
+    if (definition.unique_parts == 0) continue;
+    db::IndexCursor cursor(location_.database->runs().reader(), stored->SchemaOf(index),
+                           stored->indexes[index], db::Tombstones::kSkip, db::Caching::kBypass);
+    std::string last_key;
+    CB_TRY(cursor.Seek(""));
+    while (cursor.Valid()) {
+      CB_TRY(cursor.ReadAll(entry));
+      std::string key;
+      if (definition.AppendUniqueKey(key, entry) && key == last_key)
+        return Fail(ErrorCode::kDuplicateKey, "duplicate key");
+      last_key = std::move(key);
+      CB_TRY(progress_(0));
+      CB_TRY(cursor.Next());
+    }
+  }
+  return {};
+}
+
+Status GenerationBuilder::CommitAndCheck() {
   CB_ASSIGN(const auto before, location_.Resolve());
   CB_TRY(transaction_.CheckDeferred(location_.ref));
   // Nobody can see the generation yet, so it makes no difference whether a failed commit landed.
@@ -166,8 +234,12 @@ Result<BuiltGeneration> GenerationBuilder::Finish() {
   CB_TRY(CheckNewRuns(*before, *committed));
   const Status compacted = location_.database->compactor().CompactWhileDue(
       location_.ref, [this] { return !progress_(0); });
-  if (!compacted) return Fail(AsDefiniteFailure(compacted.error()));
+  return compacted ? Status() : Fail(AsDefiniteFailure(compacted.error()));
+}
 
+Result<BuiltGeneration> GenerationBuilder::Finish() {
+  reader_.handle().CloseReaders();
+  CB_TRY(adopts_runs_ ? CheckAdoptedRuns() : CommitAndCheck());
   CB_ASSIGN(const auto stored, location_.Resolve());
   for (std::uint32_t index = 0; index < built_.added.indexes.size(); ++index) {
     for (const double rows : layout_->EstimateRowsPerKey(*stored, index))
@@ -188,23 +260,7 @@ Status CheckGeneration(Tier& tier, std::shared_ptr<const Layout> layout,
                        const Generation& generation, const Progress& progress) {
   if (generation.rows == 0) return {};
   CB_ASSIGN(const TableLocation location, tier.Locate(generation));
-  GenerationReader reader(location, std::move(layout));
-  const auto encoder = reader.handle().layout().NewEncoder(reader.handle().host());
-  std::uint64_t rows = 0;
-  std::uint64_t checksum = 0;
-  const auto add_row = [&] {
-    ++rows;
-    if (const auto row = encoder->Encode(reader.record(), 0))
-      checksum += ChecksumOf(row->front(), generation.checksum_columns);
-  };
-  db::Transaction transaction(tier.database());
-  CB_TRY(CheckTable(reader.handle(), transaction,
-                    {db::View::kNewest, reader.record(), add_row, progress}));
-  if (rows == generation.rows && checksum == generation.checksum) return {};
-  return Fail(ErrorCode::kCorrupt,
-              fmt::format("the store has {} cold rows, which are not the {} that were moved there; "
-                          "restore the store from a backup",
-                          rows, generation.rows));
+  return CheckStoredRows(location, std::move(layout), generation, progress);
 }
 
 }  // namespace coldbase::table

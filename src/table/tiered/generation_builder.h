@@ -58,6 +58,11 @@ class GenerationBuilder {
                                                           std::shared_ptr<const Layout> layout,
                                                           const Generation& base,
                                                           Progress progress);
+  // The same for a `base` with no rows. The new generation starts with the runs of that table,
+  // which must fit the layout. Add must then be given each of its rows, and writes none of them.
+  static Result<std::unique_ptr<GenerationBuilder>> StartWithRunsOf(
+      const db::TableRef& table, Tier& tier, std::shared_ptr<const Layout> layout,
+      const Generation& base, Progress progress);
   // Use Start.
   GenerationBuilder(const TableLocation& location, std::shared_ptr<const Layout> layout,
                     BuiltGeneration built, Progress progress);
@@ -75,7 +80,13 @@ class GenerationBuilder {
   Result<std::uint32_t> ReadDuplicate(Byte* record);
 
  private:
+  static Result<std::unique_ptr<GenerationBuilder>> Create(db::TableId source, Tier& tier,
+                                                           std::shared_ptr<const Layout> layout,
+                                                           const Generation& base,
+                                                           Progress progress);
+  Status CommitAndCheck();
   Status CheckNewRuns(const db::Table& before, const db::Table& after) const;
+  Status CheckAdoptedRuns() const;
 
   const TableLocation location_;
   const std::shared_ptr<const Layout> layout_;
@@ -85,6 +96,7 @@ class GenerationBuilder {
   db::Transaction transaction_;
   BuiltGeneration built_;
   FilterBatch keys_;
+  bool adopts_runs_ = false;
   std::uint64_t added_checksum_ = 0;
   std::string key_;
 };

@@ -6,8 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include "base/random.h"
 #include "format/row.h"
 #include "table/layout/row_encoder.h"
+#include "table/packed/packed_layout.h"
 #include "table/tiered/generation_builder.h"
 
 namespace coldbase::table {
@@ -41,18 +43,23 @@ class Mover {
     return {};
   }
   const Generation& base() const { return base_; }
+  const Layout& layout() const { return *layout_; }
   bool has_tombstones() const { return !tombstones_.empty(); }
   bool has_all_tombstones() const { return tombstones_.size() < kMaxFoldedTombstones; }
 
-  // Step 2. `snapshot` is null for a fold.
+  // Step 2. `snapshot` is null for a fold. If `shared` is set, its runs have the added rows.
   Status Build(const MoveTransaction* snapshot,
-               const std::function<Status(GenerationBuilder&)>& add_rows) {
+               const std::function<Status(GenerationBuilder&)>& add_rows,
+               const db::TableRef* shared = nullptr) {
     const auto progress = [&](std::uint64_t /*rows*/) -> Status {
       if (snapshot != nullptr && snapshot->HoldsUpDdl())
         return ColdPartIsBusy("the move has given way to DDL on the table");
       return interrupted_() ? InterruptedError() : Status();
     };
-    CB_ASSIGN(const auto builder, GenerationBuilder::Start(tier_, layout_, base_, progress));
+    CB_ASSIGN(const auto builder,
+              shared == nullptr
+                  ? GenerationBuilder::Start(tier_, layout_, base_, progress)
+                  : GenerationBuilder::StartWithRunsOf(*shared, tier_, layout_, base_, progress));
     GenerationReader& old_rows = builder->base_rows();
     encoder_ = layout_->NewEncoder(old_rows.handle().host());
     for (std::size_t i = 0; i < tombstones_.size(); ++i) {
@@ -115,7 +122,7 @@ class Mover {
 
   // Step 4. `hot` is null for a fold, and otherwise is the same object as `transaction`.
   Result<std::uint64_t> Switch(PrivateTransaction& transaction, MoveTransaction* hot,
-                               Tier::Caller caller) {
+                               Tier::Caller caller, const std::function<Status()>& also = nullptr) {
     std::uint64_t moved = 0;
     bool began = false;
     const auto change = [&]() -> Status {
@@ -137,7 +144,7 @@ class Mover {
         CB_TRY(rows.WriteTombstone(base_.tombstone_set, {copy.key, Tombstone::Writer::kMover}));
         tier_.CountTombstone();
       }
-      return {};
+      return also ? also() : Status();
     };
     for (int attempt = 1;; ++attempt) {
       const Status switched = tier_.Switch(base_, built_, caller, transaction, change);
@@ -186,13 +193,6 @@ class Mover {
   BuiltGeneration built_;
 };
 
-bool IsForeign(Tier& tier, const Generation& generation) {
-  db::Database& database = tier.database();
-  const db::Snapshot state = database.Current();
-  const db::Table* const stored = state ? state->Find(generation.table) : nullptr;
-  return stored != nullptr && stored->creator != database.server() && stored->creator != 0;
-}
-
 // A hidden row that is not folded could have a unique key of a row that is being added.
 Result<std::unique_ptr<MoveTransaction>> BeginMove(Tier& tier, Mover& mover,
                                                    const OpenForMove& open,
@@ -203,6 +203,20 @@ Result<std::unique_ptr<MoveTransaction>> BeginMove(Tier& tier, Mover& mover,
   snapshot.reset();
   CB_TRY(Fold(tier, Tier::Caller::kMover, interrupted));
   return ColdPartIsBusy("many cold rows had changed, and have been folded first");
+}
+
+// Gives the tier a layout that fits the source's runs, and returns it. Returns null if there is
+// none. An earlier attempt may have done so already.
+Result<std::shared_ptr<const Layout>> PrepareToShareRuns(Tier& tier, const AdoptRequest& request) {
+  if (!request.source_layout || tier.cold()->generation.rows > 0) return nullptr;
+  CB_ASSIGN(auto open, request.open(Mode::kSnapshot));
+  const std::shared_ptr<const Layout> current = tier.layout();
+  CB_ASSIGN(auto layout, LayoutSharingRuns(current->mapping().spec, *request.source_layout));
+  if (!layout || layout->definition() == current->definition()) return layout;
+  open.reset();
+  CB_ASSIGN(open, request.open(Mode::kKeepAllOut));
+  CB_ASSIGN(const bool replaced, tier.ReplaceLayout(layout));
+  return replaced ? layout : nullptr;
 }
 
 }  // namespace
@@ -220,18 +234,37 @@ Result<std::uint64_t> MoveToCold(Tier& tier, const MoveRequest& request) {
 }
 
 Result<std::uint64_t> Adopt(Tier& tier, const AdoptRequest& request) {
+  CB_ASSIGN(const auto sharing, PrepareToShareRuns(tier, request));
   Mover mover(tier, request.interrupted);
   CB_ASSIGN(auto snapshot, BeginMove(tier, mover, request.open, request.interrupted));
-  CB_TRY(mover.Build(snapshot.get(), [&](GenerationBuilder& builder) {
+  // A move may have come between the two steps. A tombstone would take a row out of the shared
+  // runs.
+  const bool shares = sharing && sharing->definition() == mover.layout().definition() &&
+                      mover.base().rows == 0 && !mover.has_tombstones();
+  const auto add_rows = [&](GenerationBuilder& builder) {
     return request.read_rows([&](const Byte* record) { return builder.Add(record); });
-  }));
+  };
+  CB_TRY(mover.Build(snapshot.get(), add_rows, shares ? &request.source : nullptr));
   snapshot.reset();
-  if (mover.added_rows() == 0) return 0;
   CB_TRY(mover.Announce());
   CB_ASSIGN(const auto transaction, request.open(Mode::kKeepWritersOut));
   CB_TRY(mover.CheckAgainstHotRows(*transaction));
-  CB_TRY(mover.Switch(*transaction, transaction.get(), Tier::Caller::kMover));
+  CB_TRY(mover.Switch(*transaction, transaction.get(), Tier::Caller::kMover,
+                      [&] { return request.change_with_rows(*transaction); }));
   return mover.added_rows();
+}
+
+Status MakeOwnGeneration(Tier& tier) {
+  const Generation base = tier.cold()->generation;
+  CB_ASSIGN(const TableLocation location, tier.Locate(base));
+  CB_ASSIGN(const auto stored, location.Resolve());
+  CB_ASSIGN(auto created, tier.database().generations().Create(tier.id(), stored->name,
+                                                               *stored->definition, base.table));
+  BuiltGeneration built{.generation = base, .pin = std::move(created.pin)};
+  built.generation.id = RandomId();
+  built.generation.table = created.ref.id;
+  CB_ASSIGN(const auto transaction, tier.services().Begin(Isolation::kReadCommitted));
+  return tier.Switch(base, built, Tier::Caller::kMover, *transaction, [] { return Status(); });
 }
 
 Status Fold(Tier& tier, Tier::Caller caller, const std::function<bool()>& interrupted) {
@@ -240,7 +273,7 @@ Status Fold(Tier& tier, Tier::Caller caller, const std::function<bool()>& interr
     CB_ASSIGN(auto transaction, tier.services().Begin(Isolation::kRepeatableRead));
     CB_TRY(mover.ReadTombstones(transaction->side()));
     transaction.reset();
-    if (!mover.has_tombstones() && !IsForeign(tier, mover.base())) return {};
+    if (!mover.has_tombstones()) return {};
     CB_TRY(mover.Build(nullptr, [](GenerationBuilder& /*builder*/) { return Status(); }));
     CB_ASSIGN(transaction, tier.services().Begin(Isolation::kReadCommitted));
     CB_TRY(mover.Switch(*transaction, nullptr, caller));

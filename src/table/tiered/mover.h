@@ -39,17 +39,26 @@ Result<std::uint64_t> MoveToCold(Tier& tier, const MoveRequest& request);
 struct AdoptRequest {
   // Passes each row to the function, as a record of the tiered table.
   std::function<Status(const std::function<Status(const Byte* record)>&)> read_rows;
+  // The stored table that has those rows. The layout is null unless that is a PACKED table.
+  db::TableRef source;
+  std::shared_ptr<const Layout> source_layout;
+  // Runs in the transaction of step 4, so that a snapshot sees its changes together with the rows.
+  std::function<Status(MoveTransaction&)> change_with_rows;
   OpenForMove open;
   std::function<bool()> interrupted;
 };
 
-// Adds rows that are in neither tier to the cold part, by the steps of a move. In step 4 it keeps
-// writers out, and looks for hot rows with the new rows' unique keys. Fails with kDuplicateKey if
-// there is one, and otherwise like MoveToCold. Returns how many rows it has added.
+// Adds rows that are in neither tier to the cold part, by the steps of a move. If the table has had
+// no cold rows, and the source's runs can serve as its own, step 2 shares them and writes no row.
+// In step 4 it keeps writers out, and looks for hot rows with the new rows' unique keys. Fails with
+// kDuplicateKey if there is one, and otherwise like MoveToCold. Returns how many rows it has added.
 Result<std::uint64_t> Adopt(Tier& tier, const AdoptRequest& request);
 
-// Folds the tombstones, and moves no rows. It does nothing if there are none, unless the generation
-// was made by another server, which might collect it.
+// Replaces the current generation with one of this server's that has the same runs. It is for a
+// generation that another server might collect. The table need not be open.
+Status MakeOwnGeneration(Tier& tier);
+
+// Folds the tombstones, and moves no rows. It does nothing if there are none.
 Status Fold(Tier& tier, Tier::Caller caller, const std::function<bool()>& interrupted);
 
 }  // namespace coldbase::table

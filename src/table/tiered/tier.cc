@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/crash_point.h"
+#include "base/random.h"
 #include "format/record.h"
 #include "table/open_layout.h"
 
@@ -154,6 +155,28 @@ Result<TableLocation> Tier::Locate(const Generation& generation) const {
                   "restored or cloned, give it a copy of the store from the same time or up to "
                   "hbase_orphan_retention later",
                   database_.store().Describe()));
+}
+
+// The generation gets a new id, which stops a move that has begun under the old layout.
+Result<bool> Tier::ReplaceLayout(std::shared_ptr<const Layout> layout) {
+  const std::scoped_lock change(change_mutex_);
+  if (cold()->summary->rows > 0) return false;
+  if (pending_ || dropped_ || running_ddl_ > 0) return ColdPartChanged();
+  ColdPart next = *cold();
+  next.generation.id = RandomId();
+  next.summary = std::make_shared<const Summary>(Summary::For(layout->mapping()));
+  auto published = std::make_shared<const ColdPart>(std::move(next));
+
+  CB_ASSIGN(const auto transaction, services_.Begin(Isolation::kReadCommitted));
+  SideRows rows(transaction->side(), id_);
+  CB_TRY(rows.WriteSummary(published->generation.epoch, format::EncodeRecord(*published->summary)));
+  CB_TRY(rows.WriteState({published->generation}));
+  CB_TRY(transaction->Commit());
+  state_is_outdated_ = false;
+  SetColdPart(std::move(published));
+  const std::scoped_lock lock(mutex_);
+  layout_ = std::move(layout);
+  return true;
 }
 
 Status Tier::Widen(const Generation& base, const BuiltGeneration& built) {

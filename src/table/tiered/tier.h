@@ -114,6 +114,11 @@ class Tier {
   std::uint64_t auto_increment_floor() const { return auto_increment_floor_; }
   void RaiseAutoIncrementFloor(std::uint64_t next);
 
+  // Makes this the layout of future cold rows. Returns false, and changes nothing, if rows have
+  // been cold in this epoch. The caller must have the table open and all others out, and must see
+  // to it that the table is opened anew.
+  Result<bool> ReplaceLayout(std::shared_ptr<const Layout> layout);
+
   // Adds rows that are about to become cold to the summary and the filter.
   Status Widen(const Generation& base, const BuiltGeneration& built);
   // Runs `change` in the transaction, and commits it with `built` as the current generation. Fails

@@ -63,6 +63,21 @@ Status Tiers::FoldIfDue(Tier& tier, const std::function<bool()>& interrupted) {
   return {};
 }
 
+// A clone that has joined the store starts with the original's generations, which the original
+// collects once it has replaced them. An attempt that fails leaves a generation behind, so it is
+// not repeated at once.
+Status Tiers::ReplaceOthersGeneration(db::TierId id, const TierState& state) {
+  const db::Snapshot catalog = database_.Current();
+  const db::Table* const stored = catalog->Find(state.current.table);
+  Deadline& next = next_replacements_.try_emplace(id, Deadline::Clock::now()).first->second;
+  if (state.dropped || stored == nullptr || database_.generations().IsOwn(*stored) ||
+      !next.Expired())
+    return {};
+  next = Deadline::After(kFoldInterval);
+  CB_ASSIGN(const auto tier, Open(id));
+  return MakeOwnGeneration(*tier);
+}
+
 // The state is read in the same snapshot as the rows, so rows that come with a newer state stay.
 Status Tiers::DeleteUnusedRows(db::TierId id, const std::function<bool()>& interrupted) {
   for (bool more = true; more && !interrupted();) {
@@ -96,6 +111,7 @@ Status Tiers::RunMaintenance(const std::function<bool()>& interrupted) {
     note(DeleteUnusedRows(id, interrupted));
   }
   if (!database_.Current() || database_.ownership().only_reads()) return first_failure;
+  for (const auto& [id, state] : states) note(ReplaceOthersGeneration(id, state));
 
   using Uses = std::map<db::TierId, db::Generations::Use>;
   note(database_.generations().Collect([this]() -> Result<Uses> {

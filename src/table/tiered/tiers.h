@@ -37,6 +37,7 @@ class Tiers {
   };
 
   Status FoldIfDue(Tier& tier, const std::function<bool()>& interrupted);
+  Status ReplaceOthersGeneration(db::TierId id, const TierState& state);
   Status DeleteUnusedRows(db::TierId id, const std::function<bool()>& interrupted);
   Result<std::map<db::TierId, TierState>> ReadStates();
 
@@ -44,6 +45,7 @@ class Tiers {
   TierServices& services_;
   ColdLocks locks_;
   std::map<db::TierId, LastFold> last_folds_;
+  std::map<db::TierId, Deadline> next_replacements_;
 
   mutable std::mutex mutex_;  // Guards the member below.
   std::map<db::TierId, std::shared_ptr<Tier>> tiers_;

@@ -81,6 +81,23 @@ std::string InUnion(const sql::Column& column) {
   return column.base_type == "vector" ? fmt::format("CAST({0} AS BINARY) AS {0}", name) : name;
 }
 
+Status ShowColdRows(ArchivedTable& archived) {
+  const ArchiveNames& names = archived.names();
+  const auto of_cold_table = [](const sql::Column& one) { return "c." + sql::QuoteName(one.name); };
+  // Marking a row for removal changes its batch, which moves its entry in the batch index. The cold
+  // table has no snapshots, so a concurrent scan of that index could miss the row.
+  const std::string hint =
+      HasBatchIndex(archived.cold()) ? fmt::format(" IGNORE INDEX ({})", kBatch) : "";
+  // STRAIGHT_JOIN reads the watermark first, which takes InnoDB's snapshot before the cold table is
+  // read. The cold table then has every batch that the snapshot's watermark makes visible.
+  return ReplaceView(
+      archived.servers(), names, names.cold_rows,
+      fmt::format("SELECT {} FROM {} g STRAIGHT_JOIN {} c{} WHERE g.id = 1 AND c.{} + 0 "
+                  "BETWEEN g.first_batch AND g.last_batch",
+                  Join(ShownColumns(archived.hot(), archived.hot()), ", ", of_cold_table),
+                  names.watermark.Quoted(), names.cold.Quoted(), hint, kBatch));
+}
+
 }  // namespace
 
 Status ShowStage(ArchivedTable& archived, std::optional<std::int64_t> batch) {
@@ -104,24 +121,6 @@ Status ShowStage(ArchivedTable& archived, std::optional<std::int64_t> batch) {
             : names.hot.Quoted() + " coldbase_moving WHERE FALSE";
   return ReplaceView(archived.servers(), names, names.moving_rows,
                      fmt::format("SELECT {} FROM {}", sql::NameList(columns), source));
-}
-
-Status ShowColdRows(ArchivedTable& archived, const std::string& condition) {
-  const ArchiveNames& names = archived.names();
-  const auto of_cold_table = [](const sql::Column& one) { return "c." + sql::QuoteName(one.name); };
-  // Marking a row for removal changes its batch, which moves its entry in the batch index. The cold
-  // table has no snapshots, so a concurrent scan of that index could miss the row.
-  const std::string hint =
-      HasBatchIndex(archived.cold()) ? fmt::format(" IGNORE INDEX ({})", kBatch) : "";
-  // STRAIGHT_JOIN reads the watermark first, which takes InnoDB's snapshot before the cold table is
-  // read. The cold table then has every batch that the snapshot's watermark makes visible.
-  return ReplaceView(
-      archived.servers(), names, names.cold_rows,
-      fmt::format("SELECT {} FROM {} g STRAIGHT_JOIN {} c{} WHERE g.id = 1 AND c.{} + 0 "
-                  "BETWEEN g.first_batch AND g.last_batch{}",
-                  Join(ShownColumns(archived.hot(), archived.hot()), ", ", of_cold_table),
-                  names.watermark.Quoted(), names.cold.Quoted(), hint, kBatch,
-                  condition.empty() ? "" : " AND " + condition));
 }
 
 Status CheckViewsAreOurs(ArchivedTable& archived) {
@@ -169,7 +168,7 @@ Status EnsureViews(ArchivedTable& archived) {
   const std::string text =
       fmt::format("{} view {}", shown.empty() ? "create" : "renew", names.all.Shown());
   return servers.RunStep({"create_view", names.all.Shown(), text}, [&]() -> Status {
-    CB_TRY(ShowColdRows(archived, ""));
+    CB_TRY(ShowColdRows(archived));
     CB_TRY(ShowStage(archived, std::nullopt));
     const auto arm = [&](const sql::TableName& table) {
       return fmt::format("SELECT {} FROM {} coldbase_arm", Join(wanted, ",", InUnion),

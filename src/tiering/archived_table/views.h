@@ -18,9 +18,6 @@ Status EnsureViews(ArchivedTable& archived);
 // nullopt, the view is empty and does not mention the staging table.
 Status ShowStage(ArchivedTable& archived, std::optional<std::int64_t> batch);
 
-// Makes `t_cold_rows` show the visible cold rows that meet `condition`, in which the cold table is
-// named `c`. The condition may be empty.
-Status ShowColdRows(ArchivedTable& archived, const std::string& condition);
 // Refuses if a view's name is taken by something other than Coldbase's view.
 Status CheckViewsAreOurs(ArchivedTable& archived);
 

@@ -61,3 +61,22 @@ def test_an_open_transaction_that_has_written_holds_it_off(server, db):
         assert db.error(ADOPT)[0] == 1205
         writer.run("COMMIT")
     assert "duplicate" in db.error(ADOPT)[1]
+
+
+def test_another_table_is_emptied_in_the_same_commit_or_not_at_all(server, db):
+    split(db)
+    db.run("CREATE TABLE gate (id INT KEY) SELECT 1 AS id")
+    adopt = "SELECT coldbase_adopt(DATABASE(), 't', 'old', '{}')"
+    assert "plain InnoDB" in db.error(adopt.format("old"))[1]
+    assert "missing" in db.error(adopt.format("missing"))[1]
+    both = "SELECT (SELECT COUNT(*) FROM t), (SELECT COUNT(*) FROM gate)"
+    with server.connect(db.database) as other:
+        other.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+        other.run("SELECT * FROM gate LOCK IN SHARE MODE")
+        assert db.error(adopt.format("gate"))[0] == 1205
+        assert db.rows(both) == [(61, 1)]
+        other.run("COMMIT")
+        other.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+        assert db.value(adopt.format("gate")) == 59
+        assert other.rows(both) == [(61, 1)]
+    assert db.rows(both) == [(120, 0)]

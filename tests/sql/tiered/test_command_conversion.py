@@ -62,16 +62,20 @@ def test_the_cold_table_becomes_the_cold_part_under_a_reader(shop, server, db, p
 
 
 @embedded
-@pytest.mark.parametrize("point", ["marked", "adopting", "adopted", "hidden", "dropping:2"])
+@pytest.mark.parametrize("point", ["marked", "adopting", "adopted", "dropping:2"])
 def test_a_killed_conversion_shows_each_row_once_and_is_resumed(shop, point):
     shop.create().rotate(tiered=None)
     line = ("tier", shop.name, "--execute")
     killed = shop.coldbase.attempt(*line, environment={"COLDBASE_CRASH_AT": point})
     assert killed.status == -signal.SIGKILL
     assert shop.equals_twin("t_all")
+    adopted = point not in {"marked", "adopting"}
+    if adopted:
+        shop.change("DELETE FROM {t} WHERE id = 1")
+        assert shop.equals_twin("t_all")
     assert "coldbase tier" in shop.refusal(*shop.rotation(tiered=None), "--execute")
     shop.run("tier")
-    check_converted(shop, JANUARY)
+    check_converted(shop, JANUARY[adopted:])
 
 
 @embedded
@@ -112,6 +116,6 @@ def test_the_view_follows_the_table_through_a_new_column_and_back_to_a_cold_tabl
     assert shop.status()["exit"] == 0
     check_converted(shop, JANUARY)
     shop.run("untier")
-    shop.rotate("2024-04-01", tiered=None)
+    shop.coldbase.run(*shop.rotation("2024-04-01", tiered=None), "--allow-cold-table", "--execute")
     assert shop.ids("t_cold") == list(range(1, 11))
     assert shop.equals_twin("t_all")

@@ -212,6 +212,20 @@ TEST_F(FullStore, ADropFreesItsBlocksAndOtherTablesAreRead) {
   EXPECT_TRUE(FailsWith(server_.Read(), ErrorCode::kNoSuchTable));
 }
 
+TEST_F(FullStore, ADropSparesTheRunsThatAGenerationHasAdopted) {
+  Database& database = server_.database();
+  const auto table = Must(database.OpenTable("t", ""));
+  Must(database.compactor().FlushTable({table->id, table->defined_at}));
+  Must(database.generations().Create(16, "tiered", *table->definition, table->id));
+  server_.RunMaintenance();
+  const std::vector<std::string> runs = RunBlocks();
+  ASSERT_FALSE(runs.empty());
+  Fill();
+  Must(database.ddl().DropTable("t", OutagePolicy::kFail));
+  EXPECT_FALSE(database.RunMaintenance());
+  EXPECT_EQ(RunBlocks(), runs);
+}
+
 TEST_F(FullStore, ASnapshotOfTheServerDeletesNothingHoweverOftenItRestarts) {
   const std::uint64_t store_id = server_.database().journal().store_id();
   server_.Kill();
