@@ -159,8 +159,8 @@ class Copier {
                    return on_bytes(bytes);
                  }) {}
 
-  // Damaged tables are taken out of the selection. Until the last try, something that is missing
-  // may only have been dropped since the selection was made, and fails the call.
+  // Damaged tables and generations are taken out of the selection. Until the last try, something
+  // that is missing may only have been dropped since the selection was made, and fails the call.
   Status Stage(Selection& selection, bool last_try) {
     groups_.assign(1, {});
     cell_tables_.clear();
@@ -175,13 +175,19 @@ class Copier {
     };
     CB_TRY(selection.KeepGoodTables(stage, is_damage));
     for (ColdPart& part : std::exchange(selection.cold_parts, {})) {
-      Status staged = StageColdPart(part);
-      if (staged) {
-        selection.cold_parts.push_back(std::move(part));
-        continue;
+      // Only the server knows which generation is current, so each whole one is worth having.
+      ColdPart whole;
+      for (const db::Table* generation : part.generations) {
+        Status staged = StageGeneration(*generation);
+        if (staged) {
+          whole.generations.push_back(generation);
+          continue;
+        }
+        if (!is_damage(staged)) return staged;
+        selection.left_out.push_back(fmt::format("generation {:016x} of {}: {}", generation->id,
+                                                 Shown(part.name()), staged.error().message));
       }
-      if (!is_damage(staged)) return staged;
-      selection.LeaveOut(part.name(), staged.error());
+      if (!whole.generations.empty()) selection.cold_parts.push_back(std::move(whole));
     }
     return {};
   }
@@ -233,19 +239,15 @@ class Copier {
     return group;
   }
 
-  Status StageColdPart(const ColdPart& part) {
-    db::Operations operations;
-    for (const db::Table* generation : part.generations) {
-      CB_TRY(CheckFree(*target_.database().Current(), *generation));
-      CB_ASSIGN(db::WriteRows write, staging_.Stage(*generation));
-      db::CreateGeneration create{generation->id,          generation->tier, generation->name,
-                                  *generation->definition, generation->rows, {},
-                                  /*copied=*/true};
-      for (db::IndexChanges& changes : write.indexes)
-        create.indexes.push_back(std::move(changes.runs));
-      operations.emplace_back(std::move(create));
-    }
-    for (db::Operation& operation : operations) AddToGroup({std::move(operation)});
+  Status StageGeneration(const db::Table& generation) {
+    CB_TRY(CheckFree(*target_.database().Current(), generation));
+    CB_ASSIGN(db::WriteRows write, staging_.Stage(generation));
+    db::CreateGeneration create{generation.id,          generation.tier, generation.name,
+                                *generation.definition, generation.rows, {},
+                                /*copied=*/true};
+    for (db::IndexChanges& changes : write.indexes)
+      create.indexes.push_back(std::move(changes.runs));
+    AddToGroup({std::move(create)});
     return {};
   }
 

@@ -18,8 +18,8 @@ struct CopyRequest {
 struct CopyReport {
   std::vector<SqlTable> tables;
   std::vector<std::string> notes;
-  // For each table that is incomplete or damaged in the source, its name and what is wrong with it.
-  // The other tables are copied all the same.
+  // For each table, or generation of a tiered table, that is incomplete or damaged in the source,
+  // its name and what is wrong with it. The others are copied all the same.
   std::vector<std::string> left_out;
 };
 

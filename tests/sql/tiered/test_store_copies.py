@@ -1,6 +1,8 @@
 """`coldbase store copy` and `store list` with tiered tables."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 
 from harness import store_command as store
 from harness import tiered
@@ -45,4 +47,31 @@ def test_a_later_copy_of_the_store_serves_an_earlier_copy_of_the_server(
     twins.db = server.connect(database)
     twins.check_stored()
     tiered.move(twins.db, "t", "id < 90")
+    twins.check_stored()
+
+
+def test_a_copy_leaves_out_only_the_damaged_generations(new_server, tmp_path):
+    server, backup = new_server(), tmp_path / "backup.sqlite"
+    source = server.datadir / "coldbase.sqlite"
+    twins = TieredTwins(server.fresh_database(), cold="FALSE")
+    database = twins.db.database
+    twins.run("UPDATE {t} SET note = CONCAT(SHA2(id, 512), SHA2(-id, 512))")
+    tiered.move(twins.db, "t")
+    twins.run("ALTER TABLE {t} DROP note")
+    server.stop()
+    # The largest block has the notes, which only the superseded generation still has.
+    with closing(sqlite3.connect(source)) as file, file:
+        file.execute(
+            "UPDATE blocks SET bytes = zeroblob(length(bytes))"
+            " WHERE length(bytes) = (SELECT max(length(bytes)) FROM blocks)"
+        )
+    message = store.refusal("copy", "--from", source, "--to", backup, "--execute")
+    assert "copied 1 table, but not generation " in message
+    assert f" of {database}.t: " in message
+
+    for path in server.datadir.glob("coldbase.sqlite*"):
+        path.unlink()
+    shutil.move(backup, source)
+    server.start()
+    twins.db = server.connect(database)
     twins.check_stored()
