@@ -56,6 +56,23 @@ Status DropForRetention(Servers& servers, sql::Connection& server, const sql::Ta
   return {};
 }
 
+Status ReadSnapshot(sql::Connection& reader, std::span<const SnapshotPart> parts,
+                    Checksummer& checksummer, const std::function<Status(sql::Row)>& visit) {
+  sql::Transaction snapshot(reader);
+  CB_TRY(snapshot.BeginRepeatableRead());
+  for (const SnapshotPart& part : parts) {
+    const auto add = [&](sql::Row row) {
+      const Checksum hash = checksummer.Hash(row);
+      checksummer.Add(row, hash);
+      part.on_row(hash);
+      return visit(row);
+    };
+    CB_TRY(reader.ForEach(
+        fmt::format("SELECT {} FROM {}", sql::SelectList(checksummer.columns()), part.from), add));
+  }
+  return snapshot.Commit();
+}
+
 }  // namespace
 
 Status CopyForRetention(Servers& servers, const ColdRows& rows, const sql::TableName& copy) {
@@ -69,25 +86,25 @@ Status CopyForRetention(Servers& servers, const ColdRows& rows, const sql::Table
 }
 
 Status CopySnapshotForRetention(Servers& servers, sql::Connection& reader, const sql::Table& table,
-                                const std::string& from, const sql::TableName& copy) {
+                                std::span<const SnapshotPart> parts, const sql::TableName& copy) {
   CB_ASSIGN(sql::Connection* const server, servers.Cold());
   CB_ASSIGN(const std::int64_t seconds, server->Number("SELECT @@hbase_drop_retention"));
-  if (seconds == 0) return {};
+  const sql::Columns columns = StoredColumns(table, table);
+  Checksummer original(columns);
+  if (seconds == 0)
+    return ReadSnapshot(reader, parts, original, [](sql::Row /*row*/) { return Status(); });
   // The user puts these rows back with INSERT ... SELECT *.
   CB_TRY(CreateSideTable({*server, table}, copy, "INVISIBLE"));
   CB_ASSIGN(const sql::Table target, sql::Describe(*server, copy));
-  const sql::Columns columns = StoredColumns(table, table);
   sql::Inserter inserter(*server, target, columns);
-  Checksummer original(columns);
   sql::Transaction transaction(*server);
   CB_TRY(transaction.Begin());
   const auto add = [&](sql::Row row) -> Status {
-    original.Add(row);
     servers.observer().Progress("keeping a copy", original.checksum().rows, 0);
     CB_TRY(inserter.Add(row));
     return {};
   };
-  CB_TRY(reader.ForEach(fmt::format("SELECT {} FROM {}", sql::SelectList(columns), from), add));
+  CB_TRY(ReadSnapshot(reader, parts, original, add));
   CB_TRY(inserter.Flush());
   CB_TRY(transaction.Commit());
   CB_TRY(CheckSideTable(*server, copy, original));

@@ -2,10 +2,13 @@
 // be recovered. `coldbase reinstate` puts the rows of a side table back.
 #pragma once
 
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "sql_client/schema.h"
+#include "tiering/archived_table/checksum.h"
 #include "tiering/servers/servers.h"
 
 namespace coldbase::tiering {
@@ -24,10 +27,15 @@ struct ColdRows {
 // deletes the original rows.
 Status CopyForRetention(Servers& servers, const ColdRows& rows, const sql::TableName& copy);
 
+struct SnapshotPart {
+  std::string from;                             // The SQL that follows FROM.
+  std::function<void(const Checksum&)> on_row;  // It gets the hash of each row's stored columns.
+};
+
 // Like CopyForRetention, for rows that the application may be changing. They are read from one
-// snapshot and without locks, on the session `reader`. `from` is the SQL that follows FROM.
+// snapshot and without locks, on the session `reader`, even if the store keeps no dropped tables.
 Status CopySnapshotForRetention(Servers& servers, sql::Connection& reader, const sql::Table& table,
-                                const std::string& from, const sql::TableName& copy);
+                                std::span<const SnapshotPart> parts, const sql::TableName& copy);
 
 // Moves the rows into the side table `target` in one transaction. `target` must be missing or
 // empty.

@@ -34,11 +34,12 @@ Result<std::optional<TierStatus>> TierStatus::Read(sql::Connection& server,
             server.Query(fmt::format(
                 "SELECT JSON_VALUE({0}, '$.cold_rows'), JSON_VALUE({0}, '$.tombstones'), "
                 "JSON_VALUE({0}, '$.cold_bytes'), JSON_VALUE({0}, '$.free_bytes'), "
-                "JSON_VALUE({0}, '$.tier_id')",
+                "JSON_VALUE({0}, '$.tier_id'), JSON_VALUE({0}, '$.generation')",
                 sql::QuoteText(json))));
   const sql::Record& row = fields.at(0);
   const std::uint64_t rows = std::max<std::int64_t>(row.Number(0) - row.Number(1), 0);
-  return TierStatus{rows, ParseInteger(row.Text(2)), ParseInteger(row.Text(3)), row.Text(4)};
+  return TierStatus{rows, ParseInteger(row.Text(2)), ParseInteger(row.Text(3)), row.Text(4),
+                    row.Text(5)};
 }
 
 Result<bool> IsTiered(sql::Connection& server, const sql::TableName& table) {

@@ -24,7 +24,8 @@ struct TierStatus {
   std::uint64_t cold_rows = 0;
   std::optional<std::uint64_t> cold_bytes;  // Unset if the store has not answered.
   std::optional<std::uint64_t> free_bytes;  // On the disk that holds the hot rows.
-  std::string id;  // It stays with the table for as long as that is tiered on this server.
+  std::string id;          // It stays with the table for as long as that is tiered on this server.
+  std::string generation;  // It changes whenever a row becomes cold.
 };
 
 Result<bool> IsTiered(sql::Connection& server, const sql::TableName& table);

@@ -149,15 +149,10 @@ Result<std::uint64_t> MoveRows(TieredTable& table, const RowSet& rows, Tier targ
   return total;
 }
 
-Result<std::uint64_t> DeleteRows(TieredTable& table, const RowSet& rows) {
+Result<std::uint64_t> DeleteInBatches(
+    TieredTable& table, const RowSet& rows,
+    const std::function<Result<std::uint64_t>(const RowSet&)>& remove) {
   Servers& servers = table.servers();
-  const auto remove = [&](const RowSet& batch) -> Result<std::uint64_t> {
-    CB_TRY(table.CheckStillHasName());
-    CB_TRY(servers.hot().Run(servers.InUserTimeZone(
-        servers.hot(),
-        fmt::format("DELETE FROM {} WHERE {}", table.Source(batch), batch.condition))));
-    return servers.hot().affected_rows();
-  };
   CB_ASSIGN(const std::uint64_t expected, table.Count(Tier::kBoth, rows));
   return RunBatches(table, rows,
                     {servers, Tier::kBoth, expected,

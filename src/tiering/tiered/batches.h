@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "tiering/tiered/tiered_table.h"
 
@@ -16,7 +17,10 @@ namespace coldbase::tiering {
 // it checks the disk's free space.
 Result<std::uint64_t> MoveRows(TieredTable& table, const RowSet& rows, Tier target);
 
-// Deletes the rows from both tiers, with statements that replicas apply too. Returns their number.
-Result<std::uint64_t> DeleteRows(TieredTable& table, const RowSet& rows);
+// Calls `remove` for each batch of the rows of both tiers, and pauses while replicas lag. `remove`
+// returns how many rows it has deleted, and this returns the sum.
+Result<std::uint64_t> DeleteInBatches(
+    TieredTable& table, const RowSet& rows,
+    const std::function<Result<std::uint64_t>(const RowSet&)>& remove);
 
 }  // namespace coldbase::tiering

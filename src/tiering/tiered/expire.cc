@@ -4,12 +4,9 @@
 
 #include "base/text.h"
 #include "tiering/archived_table/names.h"
-#include "tiering/archived_table/set_aside.h"
-#include "tiering/moves/partitions.h"
 #include "tiering/moves/row_filter.h"
-#include "tiering/servers/partition_ddl.h"
 #include "tiering/servers/removal_guard.h"
-#include "tiering/tiered/batches.h"
+#include "tiering/tiered/expiry_guard.h"
 #include "tiering/tiered/holds.h"
 
 namespace coldbase::tiering {
@@ -52,33 +49,9 @@ Result<std::vector<std::string>> ExpiredPartitions(TieredTable& table, const Exp
   return names;
 }
 
-Status KeepCopyOf(TieredTable& table, const ExpiredRows& expired) {
+sql::TableName NameOfCopy(const TieredTable& table, const ExpiredRows& expired) {
   const Fields day = FieldsOf(expired.cutoff);
-  const sql::TableName copy =
-      ArchiveNames(table.name()).RetentionTable((day.year * 100 + day.month) * 100 + day.day);
-  return CopySnapshotForRetention(
-      table.local(), table.session(), table.definition(),
-      fmt::format("{} WHERE {}", table.Source(expired.rows), expired.rows.condition), copy);
-}
-
-// A row that the application has written since ExpiredPartitions looked may be one that must stay.
-// Such a row is hot, so a partition with hot rows is not dropped.
-Result<std::uint64_t> DropExpiredPartition(TieredTable& table, const std::string& partition) {
-  Servers& servers = table.servers();
-  CB_ASSIGN(const std::uint64_t count, table.Count(Tier::kBoth, {.partitions = {partition}}));
-  bool has_hot_rows = false;
-  const auto drop = [&](PartitionDdl& ddl, Deadline /*end*/) -> Status {
-    CB_ASSIGN(has_hot_rows, HasRows(servers.hot(), table.name(), partition));
-    if (has_hot_rows) return {};
-    CB_TRY(PinAutoIncrement(servers.hot(), table.name()));
-    return ddl.Alter("DROP PARTITION " + sql::QuoteName(partition));
-  };
-  CB_TRY(table.CheckStillHasName());
-  CB_TRY(PartitionDdl::WithLock(servers, {table.name()}, drop));
-  if (has_hot_rows) {
-    return Fail(ErrorCode::kConflict, "the application has just written to it; run again");
-  }
-  return count;
+  return ArchiveNames(table.name()).RetentionTable((day.year * 100 + day.month) * 100 + day.day);
 }
 
 }  // namespace
@@ -105,6 +78,10 @@ Result<std::optional<ExpiredRows>> ExpiredRows::Of(TieredTable& table, const Tab
 Status ExpireTieredRows(TieredTable& table, const TablePolicy& policy,
                         const Partitions* partitions) {
   Servers& servers = table.servers();
+  if (!policy.keep_cold) return {};
+  CB_ASSIGN(sql::Partitioning judged, sql::PartitioningOf(servers.hot(), table.name()));
+  if (partitions != nullptr) judged = partitions->found;
+  ExpiryGuard guard(table, std::move(judged));
   CB_ASSIGN(auto expired,
             ExpiredRows::Of(table, policy, partitions != nullptr ? &partitions->scheme : nullptr));
   if (!expired) return {};
@@ -125,28 +102,30 @@ Status ExpireTieredRows(TieredTable& table, const TablePolicy& policy,
     for (const std::string& name : dropped) std::erase(rest->partitions, name);
     if (rest->partitions.empty()) rest.reset();
   }
-  std::uint64_t deletes = 0;
   if (rest) {
-    CB_ASSIGN(deletes, table.Count(Tier::kBoth, *rest, 1));
+    CB_ASSIGN(const std::uint64_t found, table.Count(Tier::kBoth, *rest, 1));
+    if (found == 0) rest.reset();
   }
   CB_TRY(table.records().CheckAllHoldsAreKnown());
+  CB_TRY(CheckHeldPartitions(table));
   CB_TRY(CheckExpiryIsRegular(table, policy, *expired));
-  if (deletes > 0) CB_TRY(CheckTriggers(servers, table.name(), "DELETE"));
+  if (rest) CB_TRY(CheckTriggers(servers, table.name(), "DELETE"));
   CB_TRY(servers.CheckReadyToDelete());
 
   const std::string cutoff = ShowTime(expired->cutoff);
-  if (servers.execute() && any > 0) CB_TRY(KeepCopyOf(table, *expired));
+  if (servers.execute() && any > 0)
+    CB_TRY(guard.Copy(expired->rows.condition, dropped, rest, NameOfCopy(table, *expired)));
   for (const std::string& name : dropped) {
     CB_ASSIGN(const auto planned, CountForPlan(table, {.partitions = {name}}));
     CB_TRY(
         servers.RunMoveStep({"drop_partition", name, "drop the expired partition " + name, planned},
-                            [&] { return DropExpiredPartition(table, name); }));
+                            [&] { return guard.DropPartition(name); }));
     CB_TRY(table.records().ForgetMoves(name));
   }
-  if (rest && deletes > 0) {
+  if (rest) {
     CB_ASSIGN(const auto planned, CountForPlan(table, *rest));
     CB_TRY(servers.RunMoveStep({"expire", cutoff, "delete the rows from before " + cutoff, planned},
-                               [&] { return DeleteRows(table, *rest); }));
+                               [&] { return guard.Delete(*rest); }));
   }
   TierRecord record = table.records().Get(record_kinds::kExpired, "");
   record.subject = cutoff;

@@ -9,6 +9,7 @@
 #include "sql_client/values.h"
 #include "tiering/tiered/batches.h"
 #include "tiering/tiered/free_space.h"
+#include "tiering/tiered/partition_bounds.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -30,10 +31,37 @@ Status CheckHasPartition(TieredTable& table, const std::string& partition) {
   const auto is_named = [&](const sql::Partition& one) {
     return SameIgnoringCase(one.name, partition);
   };
-  if (found.subpartitioned || std::ranges::any_of(found.partitions, is_named)) return {};
+  if (std::ranges::any_of(found.partitions, is_named)) return {};
+  if (found.subpartitioned) {
+    return Fail(
+        ErrorCode::kInvalidArgument,
+        fmt::format("the table has no partition {}, and a subpartition cannot be held; name "
+                    "a whole partition, or choose the rows with --where",
+                    partition));
+  }
   return Fail(
       ErrorCode::kInvalidArgument,
       fmt::format("the table has no partition {}; choose the rows with --where", partition));
+}
+
+// Returns the names of the held partitions that may have lost rows to partition DDL.
+Result<std::vector<std::string>> ChangedHeldPartitions(TieredTable& table) {
+  std::vector<std::string> changed;
+  for (const TierRecord& hold : table.records().OfKind(record_kinds::kHold)) {
+    if (hold.partition.empty()) continue;
+    CB_ASSIGN(const std::string bounds,
+              ReadPartitionBounds(table.local().hot(), table.name(), hold.partition));
+    if (!BoundsCover(bounds, hold.bounds)) changed.push_back(hold.partition);
+  }
+  return changed;
+}
+
+Failure HeldPartitionHasChanged(const TieredTable& table, const std::string& partition) {
+  return Refuse(fmt::format(
+      "no rows expire, because partition {1} has been changed or removed since a restore held it; "
+      "hold the rows that must stay with `coldbase restore {0} --where CONDITION --execute`, and "
+      "then run `coldbase release {0} --partition {1} --execute`",
+      table.name().Shown(), partition));
 }
 
 // Adds the keys of the cold rows to the hold. That keeps a restored row hot even if it is later
@@ -78,10 +106,14 @@ Status ReleaseHolds(Servers& local, TierRecords& records, const std::string& par
 
 Status RestoreTieredRows(TieredTable& table, const std::string& partition,
                          const std::string& condition) {
+  CB_ASSIGN(const auto changed, ChangedHeldPartitions(table));
   RowSet rows;
   if (partition.empty()) {
     CB_ASSIGN(rows.condition, CheckCondition(table.session(), table.name().Quoted(), condition));
   } else {
+    for (const std::string& name : changed) {
+      if (SameIgnoringCase(name, partition)) return HeldPartitionHasChanged(table, name);
+    }
     CB_TRY(CheckHasPartition(table, partition));
     rows.partitions = {partition};
   }
@@ -94,7 +126,8 @@ Status RestoreTieredRows(TieredTable& table, const std::string& partition,
   const auto is_hold = [&](const TierRecord& other) { return other.IsSameRow(hold); };
   if (std::ranges::any_of(table.records().uncertain_holds(), is_hold)) hold.id = 0;
   CB_ASSIGN(const std::uint64_t count, table.Count(Tier::kCold, rows));
-  if (count == 0) {
+  // The rows of a held partition that has changed need a new hold, although they are hot.
+  if (count == 0 && changed.empty()) {
     if (!held && !partition.empty()) {
       return Fail(
           ErrorCode::kInvalidArgument,
@@ -154,6 +187,12 @@ Result<bool> ReleaseOwnerlessHolds(Servers& servers, const sql::TableName& name,
   if (records.OfKind(record_kinds::kHold).empty()) return false;
   CB_TRY(ReleaseHolds(*local, records, partition, condition));
   return true;
+}
+
+Status CheckHeldPartitions(TieredTable& table) {
+  CB_ASSIGN(const auto changed, ChangedHeldPartitions(table));
+  if (changed.empty()) return {};
+  return HeldPartitionHasChanged(table, changed.front());
 }
 
 Result<std::optional<RowSet>> WithoutHeldRows(TieredTable& table, RowSet rows) {

@@ -21,6 +21,9 @@ Result<bool> ReleaseOwnerlessHolds(Servers& servers, const sql::TableName& name,
 // Gives the table the holds that were made under the name `from`, and whose owner is unknown.
 Status RelinkHolds(TieredTable& table, const sql::TableName& from);
 
+// Refuses if a held partition has been removed or changed so that its rows may be elsewhere now.
+// WithoutHeldRows cannot find such rows.
+Status CheckHeldPartitions(TieredTable& table);
 // Returns those of the rows that no restore holds, or nullopt if their partitions are all held.
 Result<std::optional<RowSet>> WithoutHeldRows(TieredTable& table, RowSet rows);
 

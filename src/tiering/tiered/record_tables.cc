@@ -19,7 +19,8 @@ constexpr std::string_view kRecordsDefinition = R"((
   held_keys LONGBLOB NOT NULL,
   moved_rows BIGINT NOT NULL,
   hot_bytes BIGINT NOT NULL,
-  saved_utc DATETIME(6) NOT NULL
+  saved_utc DATETIME(6) NOT NULL,
+  partition_bounds MEDIUMTEXT NOT NULL
 ) ENGINE=InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin COMMENT 'coldbase tiers 1')";
 
 constexpr std::array kRecordKinds{
@@ -39,8 +40,8 @@ Status AppendRecords(sql::Connection& server, const std::string& database, bool 
   const std::string table = RecordsTable(database, replicated);
   const auto rows = server.Query(fmt::format(
       "SELECT kind, partition_name, subject, held_keys, moved_rows, hot_bytes, table_name, "
-      "tier_id, saved_utc, TIMESTAMPDIFF(SECOND, saved_utc, UTC_TIMESTAMP()), id FROM {} "
-      "ORDER BY id",
+      "tier_id, saved_utc, TIMESTAMPDIFF(SECOND, saved_utc, UTC_TIMESTAMP()), id, "
+      "partition_bounds FROM {} ORDER BY id",
       table));
   if (rows.Is(ErrorCode::kNoSuchTable)) return {};
   if (!rows) return WithContext(table, rows.error());
@@ -57,6 +58,7 @@ Status AppendRecords(sql::Connection& server, const std::string& database, bool 
                        .held_keys = row.Text(3),
                        .rows = static_cast<std::uint64_t>(row.Number(4)),
                        .hot_bytes = static_cast<std::uint64_t>(row.Number(5)),
+                       .bounds = row.Text(11),
                        .table = {database, row.Text(6)},
                        .tier = row.Text(7),
                        .saved_utc = row.Text(8),
@@ -99,12 +101,12 @@ Status WriteTierRecord(sql::Connection& server, TierRecord& record) {
     record.age_seconds = 0;
   }
   CB_TRY(server.Run(fmt::format(
-      "REPLACE INTO {} VALUES (NULLIF({}, 0), {}, {}, {}, {}, {}, _binary{}, {}, {}, {})",
+      "REPLACE INTO {} VALUES (NULLIF({}, 0), {}, {}, {}, {}, {}, _binary{}, {}, {}, {}, {})",
       RecordsTable(record.table.database, record.replicated), record.id,
       sql::QuoteText(record.table.table), sql::QuoteText(record.tier), sql::QuoteText(record.kind),
       sql::QuoteText(record.partition), sql::QuoteText(record.subject),
       sql::QuoteText(record.held_keys), record.rows, record.hot_bytes,
-      sql::QuoteText(record.saved_utc))));
+      sql::QuoteText(record.saved_utc), sql::QuoteText(record.bounds))));
   if (record.id == 0) {
     CB_ASSIGN(record.id, server.Number("SELECT LAST_INSERT_ID()"));
   }

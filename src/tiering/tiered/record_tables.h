@@ -41,6 +41,7 @@ struct TierRecord {
   std::string held_keys;  // An SQL condition for a restore's keys, if they were few.
   std::uint64_t rows = 0;
   std::uint64_t hot_bytes = 0;
+  std::string bounds;  // Those of a held partition when the hold was made. See partition_bounds.h.
 
   // The table's name and tier id when the record was saved, on the server that saved it.
   sql::TableName table;

@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "base/text.h"
+#include "tiering/tiered/partition_bounds.h"
 #include "tiering/tiered/record_owners.h"
 
 namespace coldbase::tiering {
@@ -113,6 +114,10 @@ Status TierRecords::Save(TierRecord record) {
   record.table = table_;
   record.tier = tier_;
   record.saved_utc.clear();
+  const bool is_new = old.saved_utc.empty();
+  if (is_new && record.kind == record_kinds::kHold && !record.partition.empty()) {
+    CB_ASSIGN(record.bounds, ReadPartitionBounds(local_.hot(), table_, record.partition));
+  }
   if (record.kind == record_kinds::kHold && (old.id == 0 || old.replicated)) {
     CB_ASSIGN(const bool on_replica, servers_.IsReplica());
     record.replicated = !on_replica;

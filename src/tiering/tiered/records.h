@@ -39,6 +39,7 @@ class TierRecords {
     return Get(kind, partition).id != 0;
   }
 
+  // A new hold on a partition gets the bounds that the partition has now.
   Status Save(TierRecord record);
   Status Remove(const TierRecord& record);
   // Removes the records of a partition's moves.

@@ -11,6 +11,7 @@
 #include "tiering/tiered/batches.h"
 #include "tiering/tiered/due_rows.h"
 #include "tiering/tiered/expire.h"
+#include "tiering/tiered/holds.h"
 #include "tiering/tiered/mark.h"
 #include "tiering/tiered/shrink.h"
 
@@ -122,6 +123,9 @@ Status RotateTieredTable(Servers& servers, const TablePolicy& policy) {
   }
   CB_TRY(MarkAsTiered(*table));
   CB_TRY(RenewViewsOfTieredTable(table->local(), table->definition()));
+  // Moving a held row loses nothing, so only expiry stops for this.
+  if (const Status held = CheckHeldPartitions(*table); !held)
+    servers.observer().Note(held.error().message);
   CB_ASSIGN(const bool replica, servers.IsReplica());
   if (!partitions) {
     CB_TRY(ArchiveTieredRows(*table, policy));

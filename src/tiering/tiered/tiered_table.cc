@@ -45,9 +45,9 @@ Status TieredTable::Refresh() {
   return {};
 }
 
-Status TieredTable::CheckStillHasName() {
-  CB_ASSIGN(const auto now, TierStatus::Read(local_.hot(), name()));
-  if (now && now->id == status().id) return {};
+Result<TierStatus> TieredTable::CheckStillHasName(sql::Connection& server) const {
+  CB_ASSIGN(const auto now, TierStatus::Read(server, name()));
+  if (now && now->id == status().id) return *now;
   return TableWasReplaced();
 }
 

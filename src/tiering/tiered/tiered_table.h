@@ -52,7 +52,8 @@ class TieredTable {
   // Reads the engine's figures again. Open has read them once.
   Status Refresh();
   // Fails if another table has taken the name, since this table's holds would not be that one's.
-  Status CheckStillHasName();
+  // Otherwise it returns the engine's present figures.
+  Result<TierStatus> CheckStillHasName(sql::Connection& server) const;
   bool tiered() const { return status_.has_value(); }
   TierStatus status() const { return status_.value_or(TierStatus()); }
 

@@ -346,6 +346,8 @@ def test_rows_move_and_expire_while_the_application_changes_them(shop, server, d
         finally:
             stop.set()
     writing.result()
+    # The rows that changed after the expiry's copy have waited for this run.
+    shop.coldbase.run(*line, "--execute")
     db.run("DELETE FROM twin WHERE at < '2024-02-01'")
     shop.check()
     assert shop.cold_ids()

@@ -203,3 +203,83 @@ def test_a_replica_that_cannot_tell_whose_hold_it_is_expires_neither_table(pair,
         message = refused(second, table)
     follow_remedy(second, message, "relink", "u")
     assert (survivors(second, "t"), survivors(second, "u")) == ([], [7])
+
+
+BY_ROWS = {"time_column": "at", "ahead": None}
+CONFIRMED = ("--confirm-expiry=2030-01-01", "--execute")
+
+
+def ranges(**bounds):
+    each = (f"PARTITION {name} VALUES LESS THAN ('2024-{day}')" for name, day in bounds.items())
+    return f"({', '.join(each)})"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "REMOVE PARTITIONING",
+        "REORGANIZE PARTITION p202401, p202402 INTO " + ranges(early="03-01"),
+        "REORGANIZE PARTITION p202402 INTO " + ranges(early="02-13", p202402="03-01"),
+        "REORGANIZE PARTITION p202402 INTO " + ranges(p202402="02-13", late="03-01"),
+    ],
+    ids=["removed", "renamed", "start moved", "end moved"],
+)
+def test_no_row_expires_after_a_held_partition_has_changed(server, db, tmp_path, change):
+    shop = TieredShop(server, db, tmp_path).create()
+    shop.rotate("2024-04-01")
+    shop.run("restore", "--partition=p202402")
+    db.run(f"ALTER TABLE t {change}")
+    line = (*shop.rotation(NOW, where="TRUE", **KEYS, **BY_ROWS), *CONFIRMED)
+    message = shop.refusal(*line).splitlines()[-1]
+    assert "partition p202402 has been changed or removed" in message
+    assert shop.equals_twin()
+    assert "has been changed" in shop.refusal("restore", shop.name, "--partition=p202402")
+
+    follow_remedy(shop, message.replace("CONDITION", "MONTH(at)=2"), "restore")
+    follow_remedy(shop, message, "release")
+    shop.coldbase.run(*line)
+    assert shop.ids("t") == list(range(6, 21))
+
+
+@pytest.mark.parametrize(
+    ("partitioning", "change"),
+    [
+        ("HASH (id) PARTITIONS 2", "PARTITIONS 1"),
+        (
+            "LIST (id) (PARTITION p0 VALUES IN (1), PARTITION p1 DEFAULT)",
+            "(PARTITION p2 VALUES IN (99))",
+        ),
+    ],
+    ids=["hash", "default"],
+)
+def test_a_new_partition_may_take_held_rows(server, db, tmp_path, partitioning, change):
+    shop = TieredShop(server, db, tmp_path).create(partitioning=f"PARTITION BY {partitioning}")
+    shop.rotate("2024-04-01", where="TRUE", **BY_ROWS)
+    shop.run("restore", "--partition=p1")
+    db.run(f"ALTER TABLE t ADD PARTITION {change}")
+    line = (*shop.rotation(NOW, where="TRUE", **KEYS, **BY_ROWS), *CONFIRMED)
+    assert "partition p1 has been changed" in shop.refusal(*line)
+    assert shop.equals_twin()
+
+
+def test_a_hold_on_a_partition_outlasts_changes_to_the_others(server, db, tmp_path):
+    shop = TieredShop(server, db, tmp_path).create()
+    shop.rotate("2024-04-01")
+    shop.run("restore", "--partition=p202402")
+    assert survivors(shop, "t") == list(range(6, 11))
+    assert "p202401" not in shop.partitions()
+    shop.coldbase.run(*shop.rotation("2024-06-01", **KEYS), *CONFIRMED)
+    assert shop.ids("t") == [*range(6, 11), *range(16, 21)]
+
+
+def test_a_whole_partition_can_be_held_but_not_a_subpartition(server, db, tmp_path):
+    shop = TieredShop(server, db, tmp_path).create(
+        partitioning="PARTITION BY RANGE COLUMNS (at) SUBPARTITION BY HASH (id) SUBPARTITIONS 2 "
+        + ranges(a="02-01", b="12-01")
+    )
+    shop.rotate("2024-04-01", where="TRUE", **BY_ROWS)
+    message = shop.refusal("restore", shop.name, "--partition=asp0", "--execute")
+    assert "a subpartition cannot be held" in message
+    shop.run("restore", "--partition=a")
+    shop.coldbase.run(*shop.rotation(NOW, where="TRUE", **KEYS, **BY_ROWS), *CONFIRMED)
+    assert shop.ids("t") == [*range(1, 6), *UNEXPIRED]
