@@ -20,7 +20,7 @@ SERVER_OPTIONS = ("--innodb-flush-log-at-trx-commit=0",)
 KINDS = ("plain", "tiered")
 HOT_MONTHS = 2
 MOVED_AT_ONCE = 100_000
-SYSBENCH_SECONDS = 3
+SYSBENCH_SECONDS = 8
 COLD_ROWS_PER_HOT_ROW = 5
 LOOPED_LOOKUPS = 2000
 
@@ -175,11 +175,11 @@ def _compare_sysbench(server: MariaDb, hot_rows: int, rounds: int, own_hbase: HB
                 _rebuild(db, "sbtest1")
 
     def row(title: str) -> list[str]:
-        runs = [[test.run(SYSBENCH_SECONDS, 1)[0] for test in tests] for _ in range(rounds)]
-        plain, ours = (
-            statistics.median(period.transactions_per_second for period in periods)
-            for periods in zip(*runs, strict=True)
-        )
+        rates: dict[Sysbench, list[float]] = {test: [] for test in tests}
+        for number in range(rounds):
+            for test in reversed(tests) if number % 2 else tests:
+                rates[test].append(test.run(SYSBENCH_SECONDS, 1)[0].transactions_per_second)
+        plain, ours = (statistics.median(rates[test]) for test in tests)
         return [title, f"{plain:,.0f}", f"{ours:,.0f} ({plain / ours:.2f}× the time)"]
 
     rows = [row("with the store running")]
