@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from harness.shop import COLUMNS, Shop
+from harness.waiting import until
 
 pytestmark = pytest.mark.store("embedded")
 
@@ -169,6 +170,9 @@ def test_a_deep_page_reads_no_more_than_the_first(shop, db, design, seconds_apar
         db.run(re.search("ALTER TABLE .*", note)[0])
 
     def counter():
+        # The server's sum can leave out a session that is just ending, such as the command's last.
+        later = "SELECT id FROM information_schema.processlist WHERE id > CONNECTION_ID()"
+        until(lambda: not db.rows(later), "the command's sessions have ended")
         pattern = "variable_name LIKE 'HANDLER_READ%' OR variable_name = 'HANDLER_ICP_ATTEMPTS'"
         return db.value(
             f"SELECT SUM(variable_value) FROM information_schema.global_status WHERE {pattern}"
