@@ -90,8 +90,12 @@ Result<std::optional<std::string>> DescribeTier(Engine& engine, THD* thd, const 
   const db::TierId id = TierOfFile(thd, path.c_str());
   if (id == 0) return std::nullopt;
   CB_ASSIGN(const auto tier, engine.tiering->tiers().Open(id));
-  // Opening the table, if that is possible, settles the outcome of the last ALTER.
-  static_cast<void>(TableTransaction::Begin(engine, name, {}, Mode::kSnapshot));
+  // Opening the table, if that is possible, settles the outcome of the last ALTER. A session
+  // that has locked the table has opened it already, and must not wait for its own lock.
+  if (!thd->mdl_context.is_lock_owner(MDL_key::TABLE, name.database.c_str(), name.table.c_str(),
+                                      MDL_SHARED_READ)) {
+    static_cast<void>(TableTransaction::Begin(engine, name, {}, Mode::kSnapshot));
+  }
   const table::Generation generation = tier->cold()->generation;
   CB_ASSIGN(const auto transaction,
             engine.tiering->Begin(table::PrivateTransaction::Isolation::kRepeatableRead));
