@@ -177,8 +177,11 @@ class Copier {
     for (ColdPart& part : std::exchange(selection.cold_parts, {})) {
       // Only the server knows which generation is current, so each whole one is worth having.
       ColdPart whole;
+      std::uint64_t created_ms = 0;
       for (const db::Table* generation : part.generations) {
-        Status staged = StageGeneration(*generation);
+        // The times keep the generations in their order, even if the source's clock has gone back.
+        created_ms = std::max(created_ms + 1, generation->created_ms);
+        Status staged = StageGeneration(*generation, created_ms);
         if (staged) {
           whole.generations.push_back(generation);
           continue;
@@ -239,12 +242,12 @@ class Copier {
     return group;
   }
 
-  Status StageGeneration(const db::Table& generation) {
+  Status StageGeneration(const db::Table& generation, std::uint64_t created_ms) {
     CB_TRY(CheckFree(*target_.database().Current(), generation));
     CB_ASSIGN(db::WriteRows write, staging_.Stage(generation));
     db::CreateGeneration create{generation.id,          generation.tier, generation.name,
                                 *generation.definition, generation.rows, {},
-                                /*copied=*/true};
+                                /*copied=*/true,        created_ms};
     for (db::IndexChanges& changes : write.indexes)
       create.indexes.push_back(std::move(changes.runs));
     AddToGroup({std::move(create)});

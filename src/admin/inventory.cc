@@ -89,10 +89,12 @@ std::vector<ColdPart> ColdPartsIn(const db::Catalog& catalog) {
   for (auto& [tier, part] : by_tier) {
     // A copy makes many in one entry.
     std::ranges::sort(part.generations, {}, [](const db::Table* generation) {
-      return std::pair(generation->defined_at, generation->rows);
+      return std::pair(generation->defined_at, generation->created_ms);
     });
     parts.push_back(std::move(part));
   }
+  std::ranges::sort(parts, {},
+                    [](const ColdPart& part) { return part.generations.back()->created_ms; });
   return parts;
 }
 
@@ -116,7 +118,7 @@ Inventory TakeInventory(const db::Catalog& catalog) {
     if (table->definition) inventory.tables.push_back(Summarize(catalog, name).value());
   });
   for (const ColdPart& part : ColdPartsIn(catalog)) inventory.tables.push_back(Summarize(part));
-  std::ranges::sort(inventory.tables, {}, &SqlTable::stored_name);
+  std::ranges::stable_sort(inventory.tables, {}, &SqlTable::stored_name);
   return inventory;
 }
 

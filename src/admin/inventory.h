@@ -43,6 +43,7 @@ struct ColdPart {
   // The newest that has rows, if any has. An ALTER that fails may leave an empty one behind.
   const db::Table& likely_current() const;
 };
+// The one that was changed last comes last.
 std::vector<ColdPart> ColdPartsIn(const db::Catalog& catalog);
 // The rows are those of the likely current generation, and the bytes those of all.
 SqlTable Summarize(const ColdPart& part);

@@ -23,10 +23,7 @@ Result<std::vector<const db::Table*>> FindPartitions(const db::Catalog& catalog,
   // A table that was dropped or untiered may have left a cold part under the same name.
   const db::Table* newest = nullptr;
   for (const ColdPart& part : ColdPartsIn(catalog)) {
-    const db::Table& generation = part.likely_current();
-    if (Shown(part.name()) == name &&
-        (newest == nullptr || generation.defined_at > newest->defined_at))
-      newest = &generation;
+    if (Shown(part.name()) == name) newest = &part.likely_current();
   }
   if (newest != nullptr) return std::vector{newest};
   return Fail(

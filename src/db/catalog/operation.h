@@ -229,10 +229,11 @@ struct CreateGeneration {
   std::vector<std::vector<Run>> indexes;
   // The generation is a copy from another store, so it belongs to no server yet.
   bool copied = false;
+  std::uint64_t created_ms = 0;  // Of the original, for a copy.
 
   static auto Fields(auto& self) {
     return std::tie(self.table, self.tier, self.name, self.definition, self.rows, self.indexes,
-                    self.copied);
+                    self.copied, self.created_ms);
   }
   static auto Features(const auto& /*self*/) {
     return std::array{format::Feature{"tiered-tables", true}};

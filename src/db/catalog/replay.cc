@@ -80,7 +80,10 @@ class Replayer {
     CB_ASSIGN(Table * table, Edit(create.table));
     table->tier = create.tier;
     table->rows = create.rows;
-    if (create.copied) table->creator = 0;
+    if (create.copied) {
+      table->creator = 0;
+      table->created_ms = create.created_ms;
+    }
     for (std::size_t index = 0; index < create.indexes.size(); ++index) {
       for (const Run& run : create.indexes[index]) {
         const Layer* const found = shared[run.id];

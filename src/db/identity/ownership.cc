@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view kIfCopy =
     "If it replaces the original, after a move, a restore or a failover, run `coldbase takeover`. "
-    "To keep both, see `coldbase takeover --copy`";
+    "To keep both, give it a copy of the store, or see `coldbase takeover --copy`";
 constexpr std::string_view kOlderCopy = "it is an older copy than this server last saw";
 
 JournalPosition PositionOf(std::uint64_t store_id, const Catalog& catalog) {

@@ -19,11 +19,10 @@ Failure NotWhenTiered(std::string_view what) {
 }
 
 Failure ForeignKeyRefusal(std::string_view name, std::string_view child, std::string_view parent) {
-  return Fail(
-      ErrorCode::kUnsupported,
-      fmt::format("foreign keys to or from a tiered table are not supported, and `{}` leads "
-                  "from `{}` to `{}`; do without that key, or leave the table untiered",
-                  name, child, parent));
+  return Fail(ErrorCode::kUnsupported,
+              fmt::format("foreign keys to or from a tiered table are not supported, and {} leads "
+                          "from `{}` to `{}`; do without that key, or leave the table untiered",
+                          name.empty() ? "the new one" : fmt::format("`{}`", name), child, parent));
 }
 
 Status RefuseUntierableKey(const TABLE& table, const KEY& key) {
@@ -90,8 +89,7 @@ Status RefuseNewForeignKeys(THD* thd, const TABLE_SHARE& child) {
     // ALTER works on a table with a name of its own making.
     const auto& child_name =
         command == SQLCOM_ALTER_TABLE ? statement.query_tables->table_name : child.table_name;
-    return ForeignKeyRefusal(name != nullptr ? name : "FOREIGN KEY", child_name.str,
-                             foreign.ref_table.str);
+    return ForeignKeyRefusal(name != nullptr ? name : "", child_name.str, foreign.ref_table.str);
   }
   return {};
 }

@@ -22,14 +22,14 @@ struct AlterRequest {
   // Whether the statement only adds, renames or moves columns, drops or renames indexes, or changes
   // defaults, comments and options.
   bool may_keep_rows = false;
+  // Gives a record in which this new field has the value that every existing row gets. Returns null
+  // if the rows would get different values, or if the server has to check each of them.
+  std::function<const Byte*(std::uint32_t field)> record_with_default;
   // Whether a NULL in a column that becomes NOT NULL gets a value, in place of failing the
   // statement.
   bool replaces_nulls = false;
   // Whether an index may take over the entries of one that differs only in being unique.
   bool may_change_uniqueness = false;
-  // Gives a record in which this new field has the value that every existing row gets. Returns null
-  // if the rows would get different values, or if the server has to check each of them.
-  std::function<const Byte*(std::uint32_t field)> record_with_default;
 };
 
 // Builds the altered table's mapping, with its fields in these columns of the primary index.

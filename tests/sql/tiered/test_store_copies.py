@@ -75,3 +75,19 @@ def test_a_copy_leaves_out_only_the_damaged_generations(new_server, tmp_path):
     server.start()
     twins.db = server.connect(database)
     twins.check_stored()
+
+
+def test_a_copy_lists_a_table_as_it_was_last(new_server, tmp_path):
+    server, backup = new_server(), tmp_path / "backup.sqlite"
+    db = server.fresh_database()
+    TieredTwins(db, cold="TRUE")
+    db.run("RENAME TABLE t TO renamed")
+    db.run("DELETE FROM renamed WHERE id > 30")
+    tiered.fold(db, "renamed")
+    copy(*store.of(server, "from"), "--to", backup)
+    [listed] = store.run("list", "--store", backup, "--json").json()["tables"]
+    assert listed["rows"] == 30
+    assert (
+        "2024-01-30"
+        in store.run("show", f"{db.database}.renamed", "--store", backup, "--limit=99").output
+    )
