@@ -109,6 +109,9 @@ class Session {
     std::shared_ptr<table::TierDdl> tier_ddl;
     bool removes_mark = false;
     bool copy_is_tiered = false;
+    // If InnoDB would have made the change in place: table::AlterRequest::old_fields.
+    std::vector<std::uint32_t> in_place_fields;
+    TABLE* copied_table = nullptr;
     bool copies_cold_row = false;  // The row that an ALTER is copying.
   };
   Statement& statement() {

@@ -140,10 +140,7 @@ Result<Action> FollowAlter(THD* thd) {
     return Action::kSkip;
   }
   if ((partitions & ~(ALTER_PARTITION_INFO | ALTER_PARTITION_REMOVE)) != 0) return Action::kSkip;
-  // With binlog_alter_two_phase, the primary logs an ALTER twice: when it starts and when it
-  // commits. The first event is skipped, and the second runs the statement.
-  if ((thd->rgi_slave->gtid_ev_flags_extra & Gtid_log_event::FL_START_ALTER_E1) != 0)
-    return Action::kSkip;
+  if (StartsTwoPhaseAlter(*thd)) return Action::kSkip;
   return RunOnce(thd, {table, other}, [&]() -> Result<Action> {
     CB_TRY(CheckAddsNoCascade(thd, other));
     bool matters = true;
@@ -274,10 +271,7 @@ void Examine(THD* thd) {
   if (!action) {
     Raise(action.error(), "");
   } else if (*action == Action::kSkip) {
-    // This is how the server skips a statement that a filter leaves out. The expected error is
-    // cleared too, in case the statement failed halfway on the primary.
-    thd->slave_expected_error = 0;
-    my_error(ER_SLAVE_IGNORED_TABLE, MYF(0));
+    SkipStatement(thd);
   }
 }
 

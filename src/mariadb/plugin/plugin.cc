@@ -21,6 +21,7 @@
 #include "mariadb/sharing/replica_ddl.h"
 #include "mariadb/table/table_name.h"
 #include "mariadb/table_options.h"
+#include "mariadb/tiered/hooks.h"
 #include "mariadb/variables.h"
 #include "mariadb/workarounds/backup_links.h"
 #include "mariadb/workarounds/ddl_log.h"
@@ -104,6 +105,14 @@ Status OpenDatabase() {
   return {};
 }
 
+// The hook outlives the plugin, which may have been uninstalled.
+void BeforeReplicatedStatement(THD* thd) {
+  Engine& engine = TheEngine();
+  if (!engine.database) return;
+  if ((engine.hton->flags & HTON_IGNORE_UPDATES) != 0) PrepareReplicatedDdl(engine, thd);
+  if (engine.tiering) SkipStartOfTieredAlter(thd);
+}
+
 int Initialize(void* argument) {
   SetLogSink(WriteToErrorLog);
   if (const Status opened = CatchExceptions(OpenDatabase); !opened) {
@@ -115,8 +124,7 @@ int Initialize(void* argument) {
   TheEngine().recovering = mysqld_server_started == 0;
   hton.create = NewHandler;
   hton.flags = HTON_SUPPORTS_EXTENDED_KEYS | ReplicationFlags(TheEngine());
-  if (!IsHistoryReplica() && (hton.flags & HTON_IGNORE_UPDATES) != 0)
-    HookReplicatedStatements([](THD* thd) { PrepareReplicatedDdl(TheEngine(), thd); });
+  if (!IsHistoryReplica()) HookReplicatedStatements(BeforeReplicatedStatement);
   hton.show_status = ShowStatus;
   hton.table_options = TableOptions();
   hton.field_options = FieldOptions();

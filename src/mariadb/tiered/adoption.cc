@@ -11,6 +11,7 @@
 #include "mariadb/errors.h"
 #include "mariadb/table/describe_table.h"
 #include "mariadb/tiered/partition_choice.h"
+#include "mariadb/tiered/record_converter.h"
 #include "mariadb/tiered/table_transaction.h"
 #include "mariadb/tiered/tiering.h"
 #include "mariadb/workarounds/handler_calls.h"
@@ -27,6 +28,12 @@ struct ColumnPair {
   Field* to;
 };
 
+// The server's own test ignores the number of digits or bits.
+bool HoldsEveryValue(const Field& to, const Field& from) {
+  const bool has_digits = to.type() == MYSQL_TYPE_NEWDECIMAL || to.type() == MYSQL_TYPE_BIT;
+  return to.eq_def(&from) && (!has_digits || to.field_length == from.field_length);
+}
+
 Result<std::vector<ColumnPair>> PairColumns(TABLE& source, TABLE& target) {
   const std::span offered(source.field, source.s->fields);
   std::vector<ColumnPair> pairs;
@@ -34,7 +41,7 @@ Result<std::vector<ColumnPair>> PairColumns(TABLE& source, TABLE& target) {
     if (!to->stored_in_db()) continue;
     const auto from = std::ranges::find_if(
         offered, [&](const Field* field) { return HasName(*field, to->field_name.str); });
-    if (from == offered.end() || !to->eq_def(*from)) {
+    if (from == offered.end() || !HoldsEveryValue(*to, **from)) {
       return Fail(ErrorCode::kRefused,
                   fmt::format("`{}` lacks the column `{}`, or has it with another type",
                               source.s->table_name.str, to->field_name.str));
@@ -50,7 +57,7 @@ Status CopyRow(std::span<const ColumnPair> pairs, TABLE& target) {
       return Fail(ErrorCode::kRefused, fmt::format("a row has NULL in `{}`", to->field_name.str));
     Copy_field copy;
     copy.set(to, from, false);
-    copy.do_copy(&copy);
+    CopyValue(copy, KeepsBytes(*from, *to));
   }
   if (PartitionOf(target, target.record[0])) return {};
   return Fail(ErrorCode::kRefused, "a row fits no partition of the table; add one for it");

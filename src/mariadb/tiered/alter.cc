@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "base/log.h"
 #include "mariadb/errors.h"
@@ -86,6 +87,7 @@ void TieredHandler::update_create_info(HA_CREATE_INFO* info) {
   static_cast<void>(Run([&] {
     Session::Statement& statement = Session::Of(engine_, thd).statement();
     statement.tier_ddl.reset();
+    statement.in_place_fields.clear();
     statement.altered_tier = tier_id_;
     return Status();
   }));
@@ -133,9 +135,11 @@ Result<bool> TieredHandler::PrepareInPlace(TABLE& altered, Alter_inplace_info& a
   request.replaces_nulls = !ha_thd()->is_strict_mode();
   const bool adds_counter =
       counted != nullptr && request.old_fields[counted->field_index] == table::kNoColumn;
+  // If the table is copied after all, its values must come out as they would have in place.
+  Session::Of(engine_, ha_thd()).statement().in_place_fields = request.old_fields;
   if (ddl->has_cold_rows() && (alter.error_if_not_empty || alter.ignore || adds_counter))
     return false;
-  RecordConverter convert(*table, altered, request);
+  RecordConverter convert(*table, altered, request.old_fields);
   Result<bool> prepared =
       RetryOnReplica(ha_thd(), [&] { return ddl->PrepareInPlace(request, std::ref(convert)); });
   // That has changed the records from which InnoDB takes values for new columns, and for NULLs.
@@ -192,6 +196,14 @@ Status TieredHandler::BeginCopy() {
   if (!std::exchange(statement.copy_is_tiered, false)) return {};
   ordered_ = false;
   copying_statement_ = &statement;
+  statement.copied_table = table;
+  // The server does not read the stored generated columns, since it would compute them again.
+  if (!statement.in_place_fields.empty()) {
+    for (const Field* field : std::span(table->field, table_share->fields)) {
+      if (field->stored_in_db()) bitmap_set_bit(table->read_set, field->field_index);
+    }
+    column_bitmaps_signal();
+  }
   return {};
 }
 

@@ -3,6 +3,7 @@
 #include "base/guard.h"
 #include "mariadb/errors.h"
 #include "mariadb/table/describe_table.h"
+#include "mariadb/tiered/client_host.h"
 #include "mariadb/tiered/partition_choice.h"
 #include "mariadb/tiered/refusals.h"
 #include "mariadb/workarounds/bulk_copy.h"
@@ -25,8 +26,22 @@ int CopyTarget::Run(Work work) {
   });
   if (status) return 0;
   last_error_ = status.error();
+  if (AwaitStore(status.error())) return HA_ERR_LOCK_WAIT_TIMEOUT;
   if (status.Is(ErrorCode::kInterrupted)) return HA_ERR_ABORTED_BY_USER;
   return status.Is(ErrorCode::kDuplicateKey) ? HA_ERR_FOUND_DUPP_KEY : kOwnError;
+}
+
+// A copy cannot go on after the store has failed it. A replica therefore waits for the store, and
+// then reports an error after which the server runs the statement again.
+bool CopyTarget::AwaitStore(const Error& error) {
+  Status answered = Fail(error);
+  while (!answered && WaitOutOutage(ha_thd(), answered.error())) {
+    answered = CatchExceptions([this]() -> Status {
+      CB_TRY(engine_.database->Sync());
+      return {};
+    });
+  }
+  return static_cast<bool>(answered);
 }
 
 int CopyTarget::open(const char* path, int mode, uint flags) {
@@ -46,6 +61,8 @@ Status CopyTarget::Begin(table::TierDdl& ddl) {
                 "ALTER IGNORE is not supported while the table has cold rows; delete the rows that "
                 "are in the way, and leave out IGNORE");
   }
+  if (const Session::Statement& alter = statement(); !alter.in_place_fields.empty())
+    as_in_place_.emplace(*alter.copied_table, *table, alter.in_place_fields);
   CB_ASSIGN(auto spec, DescribeColdPart(*table));
   return ddl.BeginCopy(std::move(spec));
 }
@@ -61,6 +78,7 @@ int CopyTarget::write_row(const uchar* record) {
                   "numbering the rows anew is not supported while the table has cold rows; run "
                   "`coldbase untier` first");
     }
+    if (as_in_place_) CB_TRY(as_in_place_->ConvertOldColumns());
     cold = statement().copies_cold_row;
     if (!cold) return ddl.CheckHot(record);
     has_partition = PartitionOf(*table, record).has_value();
@@ -70,7 +88,15 @@ int CopyTarget::write_row(const uchar* record) {
   return error != 0 || cold ? error : InsertIntoInner(record);
 }
 
+bool CopyTarget::ReplacesInPlaceAlter() {
+  Session* const session = Session::Find(engine_, ha_thd());
+  return session != nullptr && !session->statement().in_place_fields.empty();
+}
+
 int CopyTarget::extra(ha_extra_function hint) {
+  // In place, no date would be checked. The server restores the mode when the copy ends.
+  if (hint == HA_EXTRA_PREPARE_FOR_ALTER_TABLE && ReplacesInPlaceAlter())
+    ha_thd()->variables.sql_mode &= ~(MODE_NO_ZERO_DATE | MODE_NO_ZERO_IN_DATE);
   if (hint == HA_EXTRA_BEGIN_COPY && BulkCopyMayMisnameDuplicate(*ha_thd())) return 0;
   if (hint != HA_EXTRA_END_COPY) return ForwardingHandler::extra(hint);
   int error = Run([](table::TierDdl& ddl) { return ddl.EndCopy(); });

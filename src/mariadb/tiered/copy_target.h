@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "mariadb/session.h"
+#include "mariadb/tiered/record_converter.h"
 #include "mariadb/workarounds/forwarding_handler.h"
 
 namespace coldbase::mariadb {
@@ -26,9 +27,12 @@ class CopyTarget final : public ForwardingHandler {
   template <typename Work>
   int Run(Work work);
   Status Begin(table::TierDdl& ddl);
+  bool AwaitStore(const Error& error);
+  bool ReplacesInPlaceAlter();
 
   Engine& engine_;
   bool began_ = false;
+  std::optional<RecordConverter> as_in_place_;
   uint duplicate_key_ = MAX_KEY;  // Unless InnoDB knows it.
   std::optional<Error> last_error_;
 };

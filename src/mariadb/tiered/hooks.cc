@@ -7,10 +7,12 @@
 #include "base/guard.h"
 #include "base/log.h"
 #include "mariadb/errors.h"
+#include "mariadb/table/table_name.h"
 #include "mariadb/tiered/copy_target.h"
 #include "mariadb/tiered/refusals.h"
 #include "mariadb/tiered/tiered_handler.h"
 #include "mariadb/tiered/tiering.h"
+#include "mariadb/workarounds/statement_hook.h"
 #include "mariadb/workarounds/tier_mark.h"
 
 namespace coldbase::mariadb {
@@ -58,6 +60,15 @@ int DropWithColdPart(Engine& engine, handlerton* owner, const char* path,
         fmt::format("the cold rows of {} stay in the store: {}", path, marked.error().message));
   }
   return 0;
+}
+
+void SkipStartOfTieredAlter(THD* thd) {
+  if (!StartsTwoPhaseAlter(*thd) || thd->is_error()) return;
+  const TABLE_LIST& table = *thd->lex->query_tables;
+  const Result<db::TierId> tier = CatchExceptions([&]() -> Result<db::TierId> {
+    return TierOfFile(thd, PathOf(StoredName(table.db.str, table.table_name.str)).c_str());
+  });
+  if (tier.value_or(0) != 0) SkipStatement(thd);
 }
 
 }  // namespace coldbase::mariadb

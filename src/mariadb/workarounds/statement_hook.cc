@@ -92,6 +92,18 @@ void HookReplicatedStatements(void (*examine)(THD*)) {
   PSI_server = &hooked;
 }
 
+// This is how the server skips a statement that a filter leaves out. The expected error is cleared
+// too, in case the statement failed halfway on the primary.
+void SkipStatement(THD* thd) {
+  thd->slave_expected_error = 0;
+  my_error(ER_SLAVE_IGNORED_TABLE, MYF(0));
+}
+
+bool StartsTwoPhaseAlter(const THD& thd) {
+  return thd.lex->sql_command == SQLCOM_ALTER_TABLE && thd.rgi_slave != nullptr &&
+         (thd.rgi_slave->gtid_ev_flags_extra & Gtid_log_event::FL_START_ALTER_E1) != 0;
+}
+
 Status TestStatementHook() {
   return InNewServerThread([]() -> Status {
     const std::unique_ptr<THD, void (*)(THD*)> thd(create_thd(), destroy_thd);

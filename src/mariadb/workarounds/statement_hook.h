@@ -20,6 +20,12 @@ namespace coldbase::mariadb {
 // statement does not run. Call this once, before replication starts.
 void HookReplicatedStatements(void (*examine)(THD*));
 
+// For the callback. The replica goes on with the next event.
+void SkipStatement(THD* thd);
+// With binlog_alter_two_phase, the primary logs an ALTER twice: when it starts and when it commits.
+// If the first event is skipped, the second runs the statement.
+bool StartsTwoPhaseAlter(const THD& thd);
+
 // Makes the server parse a harmless statement, and fails unless the hook sees it and can stop it.
 Status TestStatementHook();
 

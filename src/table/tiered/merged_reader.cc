@@ -272,7 +272,7 @@ Status MergedReader::FetchCold(Byte* record) {
     cold_primary_key_ = key_;
     CB_ASSIGN(const auto row, view_.Check(key_, view_.mode().lock, !view_.mode().skip_locked));
     if (row != ColdView::Row::kLive) {
-      looked_up_hidden_row_ = row == ColdView::Row::kHidden;
+      looked_up_hidden_row_ = row == ColdView::Row::kHidden && !view_.mode().skip_locked;
       cold_.state = State::kEnded;
       return {};
     }

@@ -44,6 +44,7 @@ def test_adopted_rows_appear_at_once_and_outlive_their_source(server, db, shape)
         ("UPDATE old SET day = '2030-01-01' WHERE id = 2", "no partition"),
         ("ALTER TABLE old DROP note", "`note`"),
         ("ALTER TABLE old MODIFY amount DECIMAL(9, 3)", "`amount`"),
+        ("ALTER TABLE old MODIFY amount DECIMAL(10, 2)", "`amount`"),
     ],
 )
 def test_rows_that_do_not_fit_change_nothing(db, change, cause):
@@ -80,3 +81,15 @@ def test_another_table_is_emptied_in_the_same_commit_or_not_at_all(server, db):
         assert db.value(adopt.format("gate")) == 59
         assert other.rows(both) == [(61, 1)]
     assert db.rows(both) == [(120, 0)]
+
+
+@pytest.mark.parametrize("key", ["", ", PRIMARY KEY (id)"], ids=["rewritten", "shared"])
+def test_a_float_with_more_digits_than_its_scale_is_not_rounded(db, key):
+    db.run("CREATE TABLE t (id INT KEY, f FLOAT(12, 1))")
+    db.run(f"CREATE TABLE old (id INT NOT NULL, f FLOAT{key}) ENGINE=HBASE")
+    db.run("INSERT INTO old VALUES (1, 1.125)")
+    db.run("ALTER TABLE old MODIFY f FLOAT(12, 1)")
+    assert db.value("SELECT CAST(f AS DOUBLE) FROM old") == 1.125
+    tiered.tier(db, "t")
+    assert db.value(ADOPT) == 1
+    assert db.value("SELECT CAST(f AS DOUBLE) FROM t") == 1.125

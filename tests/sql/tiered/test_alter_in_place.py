@@ -114,3 +114,35 @@ def test_nulls_that_get_a_value_stay_unique_across_the_tiers(db, rows):
         for table in ("t", "oracle"):
             db.run(change.format(table))
     twins.check_stored()
+
+
+@pytest.mark.parametrize(
+    "key", ["ADD UNIQUE (amount)", "DROP PRIMARY KEY, ADD PRIMARY KEY (id, day)"]
+)
+@pytest.mark.parametrize(
+    ("column", "value", "setting", "change"),
+    [
+        ("DATE", "'2024-00-10'", "sql_mode = NO_ZERO_IN_DATE", ""),
+        ("DATETIME", "'0000-00-00'", "sql_mode = TRADITIONAL", ""),
+        ("INT DEFAULT 5", "NULL", "sql_mode = ''", ", MODIFY v INT NOT NULL DEFAULT 5"),
+        ("FLOAT", "1.125", "sql_mode = DEFAULT", ", MODIFY v FLOAT(12, 1)"),
+        (
+            "TIMESTAMP NULL, ADD g CHAR(10) AS (DATE(v)) STORED",
+            "'2024-01-01 23:00'",
+            "time_zone = '+05:00'",
+            "",
+        ),
+    ],
+)
+def test_a_new_key_converts_no_more_than_it_does_in_place(db, key, column, value, setting, change):
+    twins = TieredTwins(db, cold="FALSE")
+    db.run("SET sql_mode = '', time_zone = '+00:00'")
+    for table in ("t", "oracle"):
+        db.run(f"ALTER TABLE {table} ADD v {column}")
+    twins.run(f"UPDATE {{t}} SET v = {value}")
+    tiered.move(db, "t", OLD)
+    db.run(f"SET {setting}")
+    for table in ("t", "oracle"):
+        db.run(f"ALTER TABLE {table} {key}{change}")
+    twins.run("SELECT CAST(v AS DOUBLE), CONCAT(v) FROM {t} ORDER BY id")
+    twins.check_stored()

@@ -248,7 +248,9 @@ def test_a_tiered_replica_waits_out_an_outage(servers, new_server, new_hbase):
     primary, hbase = servers[0], new_hbase()
     options = ("--server-id=4", "--slave-transaction-retries=1", "--hbase-cache-size=0")
     replica = Replica(new_server(*options, hbase_uri=hbase.uri), primary)
-    for settings, threads in (MODES["row"], MODES["mixed-parallel"]):
+    copying = "ALTER TABLE {t} MODIFY n BIGINT NOT NULL"
+    for mode, change in [("row", CHANGES[0]), ("mixed-parallel", CHANGES[0]), ("row", copying)]:
+        settings, threads = MODES[mode]
         with Group(primary, [replica], threads) as group:
             [copy] = group.copies
             group.db.run(f"SET {settings}")
@@ -260,7 +262,7 @@ def test_a_tiered_replica_waits_out_an_outage(servers, new_server, new_hbase):
                 # A new row needs no cold row, so it does not wait.
                 group.change("INSERT INTO {t} VALUES (5000, 0, 5000, 0, 'new')")
                 group.catch_up()
-                group.change(CHANGES[0])
+                group.change(change)
                 time.sleep(3.5)  # The timeout passes more often than the replica would retry.
                 status = replica.status()
                 assert (status["Slave_SQL_Running"], status["Last_SQL_Error"]) == ("Yes", "")
@@ -273,3 +275,23 @@ def test_a_tiered_replica_waits_out_an_outage(servers, new_server, new_hbase):
             group.check()
     replica.server.stop()
     hbase.kill9()  # An orderly stop would take longer than the test.
+
+
+def test_a_copy_on_a_parallel_replica_does_not_hold_up_the_writes_inside_it(servers):
+    primary, replicas = servers
+    with Group(primary, replicas, threads=4) as group, ThreadPoolExecutor() as pool:
+        tiered.tier(group.copies[0], "t")
+        tiered.move(group.copies[0], "t", "id < 100")
+        group.db.run("SET binlog_alter_two_phase = ON")
+        group.db.run("INSERT INTO t SELECT seq, 0, seq, 0, '' FROM seq_1000_to_60000")
+        # A parallel replica runs the start event early only on some of its threads.
+        for number in range(3):
+            alter = pool.submit(group.db.run, f"ALTER TABLE t ADD UNIQUE u{number} (grp, code, n)")
+            with primary.connect(group.database) as writer:
+                while not alter.done():
+                    for table in ("t", "oracle"):
+                        writer.run(f"UPDATE {table} SET n = n + 1 WHERE id = 200")
+            alter.result()
+        group.db.run("DELETE FROM t WHERE id >= 1000")
+        group.check()
+        assert "u2" in group.copies[0].rows("SHOW CREATE TABLE t")[0][1]

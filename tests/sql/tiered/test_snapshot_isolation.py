@@ -98,3 +98,15 @@ def test_two_writers_of_a_promoted_row_queue(server, db, shape, rows):
         second.result()
     db.run("COMMIT")
     assert db.value("SELECT amount FROM t WHERE id = 5") == 2
+
+
+def test_skip_locked_does_not_wait_for_a_promoted_row(server, db):
+    twins = TieredTwins(db)
+    twins.run("UPDATE {t} SET amount = 0 WHERE id = 5")
+    db.run("SET innodb_lock_wait_timeout = 1")
+    with server.connect(db.database) as other:
+        other.run("BEGIN")
+        twins.run("UPDATE {t} SET amount = 1 WHERE id = 5", other)
+        db.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+        assert twins.run("SELECT id FROM {t} WHERE id = 5 FOR UPDATE SKIP LOCKED") == (0, [])
+        db.run("ROLLBACK")
