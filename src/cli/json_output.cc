@@ -37,6 +37,7 @@ Json StatusOf(const tiering::TableStatus& table) {
           {"cold_rows", table.cold_rows},
           {"cold_bytes", table.cold_bytes},
           {"saved_bytes", table.saved_bytes},
+          {"reusable_bytes", table.reusable_bytes},
           {"headroom_seconds", OrNull(table.headroom_seconds)},
           {"waiting_rows", OrNull(table.waiting_rows)},
           {"holds", table.holds},

@@ -15,6 +15,8 @@
 #include "cli/json.h"
 #include "cli/text.h"
 #include "tiering/servers/disk_space.h"
+#include "tiering/servers/servers.h"
+#include "tiering/tiered/expired_copy.h"
 
 namespace coldbase::cli {
 namespace {
@@ -209,11 +211,17 @@ Result<std::string> ListDrops(sql::Connection& connection, const Flags& flags) {
   return Aligned(std::move(lines));
 }
 
+constexpr const char* kLocalCopy =
+    "Replicas do not get this copy, and stop at a logged statement that reads it. `coldbase "
+    "reinstate` prints statements that are safe for them.\n";
+
 Result<std::string> UndropOrList(const Flags& flags) {
   const admin::UndropRequest& request = flags.store.undrop;
   CB_ASSIGN(const auto connection, sql::Connection::Open(flags.servers.hot));
   if (!request.table) return ListDrops(*connection, flags);
   const bool execute = flags.servers.execute;
+  const bool local = tiering::IsNameOfExpiredCopy(*request.table);
+  if (local && execute) CB_TRY(tiering::StopLogging(*connection));
   CB_ASSIGN(const Dropped drop, admin::Undrop(*connection, *request.table, request, execute));
   const std::string name = request.as.value_or(drop.name).Shown();
   if (flags.json)
@@ -221,7 +229,7 @@ Result<std::string> UndropOrList(const Flags& flags) {
   return Printable(fmt::format("{} {}, dropped at {} UTC with {}, as {}",
                                execute ? "Brought back" : "Would bring back", drop.name.Shown(),
                                drop.dropped_at, FormatCount(drop.rows, "row"), name)) +
-         '\n' + (execute ? "" : kOnlyPlanned);
+         '\n' + (local ? kLocalCopy : "") + (execute ? "" : kOnlyPlanned);
 }
 
 Result<std::string> StoreOutput(const Flags& flags, Console& console) {

@@ -73,6 +73,11 @@ std::string StatusText(const TableStatus& table) {
                            {"cold:", fmt::format("{}, {}", FormatCount(table.cold_rows, "row"),
                                                  FormatSize(table.cold_bytes))},
                            {"saved:", FormatSize(table.saved_bytes)}};
+  if (table.reusable_bytes > 0) {
+    facts.push_back({"reusable:", fmt::format("up to {}, still in the table's file; InnoDB reuses "
+                                              "it, and OPTIMIZE TABLE gives it back to the disk",
+                                              FormatSize(table.reusable_bytes))});
+  }
   if (table.error) facts = {{"error:", table.error->message}};
   if (table.headroom_seconds)
     facts.push_back({"headroom:",

@@ -19,6 +19,7 @@
 #include "tiering/store_takeover.h"
 #include "tiering/takeover.h"
 #include "tiering/tier.h"
+#include "tiering/tiered/renamed_table.h"
 #include "tiering/verify.h"
 
 namespace coldbase::cli {
@@ -91,7 +92,7 @@ bool RunOnEachTable(Servers& servers, const Flags& flags, const Tables& tables, 
     console.Begin(table.name.Shown());
     Status done = CheckInterrupt();
     if (done) done = CatchExceptions([&] { return RunOnTable(servers, flags, table); });
-    if (!done) console.Failed(done.error());
+    if (!done) console.Failed(tiering::WithNewName(servers.hot(), table.name, done.error()));
     if (!done && !CheckInterrupt()) break;
   }
   console.PrintSummary();

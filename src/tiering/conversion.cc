@@ -9,10 +9,12 @@
 #include "base/text.h"
 #include "tiering/archived_table/cold_schema.h"
 #include "tiering/archived_table/new_columns.h"
+#include "tiering/archived_table/ownership.h"
 #include "tiering/archived_table/partitioning.h"
 #include "tiering/archived_table/views.h"
 #include "tiering/audit.h"
 #include "tiering/moves/partitions.h"
+#include "tiering/tiered/former_tiering.h"
 #include "tiering/tiered/mark.h"
 
 namespace coldbase::tiering {
@@ -83,12 +85,38 @@ Status AddRetiredPartitions(TieredTable& table, std::span<const LedgerEntry> bat
   return {};
 }
 
+// While the table has a cold table, its holds are those in the ledger. So this removes the copies
+// that a conversion has saved under the id `tier`, and leaves any other hold.
+Status RemoveCopiedHolds(TieredTable& table, const std::string& tier,
+                         std::span<const LedgerEntry> originals) {
+  for (const TierRecord& hold : table.records().OfKind(record_kinds::kHold)) {
+    const auto is_original = [&](const LedgerEntry& entry) {
+      return entry.partition == hold.partition && entry.subject == hold.subject &&
+             entry.held_keys == hold.held_keys;
+    };
+    if (hold.tier == tier && std::ranges::any_of(originals, is_original))
+      CB_TRY(table.records().Remove(hold));
+  }
+  return {};
+}
+
+Status UndoMark(TieredTable& table, ArchivedTable& archived) {
+  const std::string tier = table.status().id;
+  CB_ASSIGN(const auto holds, archived.ledger().Holds());
+  if (table.records().OfKind(record_kinds::kHold).size() > holds.size())
+    CB_TRY(RecordUntiering(table));
+  // If the engine has adopted the rows after all, it refuses this, and the copies stay.
+  CB_TRY(RemoveTierMark(table));
+  return RemoveCopiedHolds(table, tier, holds);
+}
+
 // C3.
 Status CarryRecordsOver(TieredTable& table, ArchivedTable& archived,
                         std::span<const LedgerEntry> batches) {
   TierRecords& records = table.records();
-  CB_TRY(records.Clear(/*replicated_too=*/false));
+  CB_TRY(records.ClearFigures());
   CB_ASSIGN(const auto holds, archived.ledger().Holds());
+  CB_TRY(RemoveCopiedHolds(table, table.status().id, holds));
   for (const LedgerEntry& hold : holds)
     CB_TRY(records.Save({record_kinds::kHold, hold.partition, hold.subject, hold.held_keys}));
 
@@ -108,7 +136,8 @@ Status CarryRecordsOver(TieredTable& table, ArchivedTable& archived,
 }
 
 // C4.
-Result<std::int64_t> AdoptColdTable(TieredTable& table, const ArchiveNames& names) {
+Result<std::int64_t> AdoptColdTable(TieredTable& table, ArchivedTable& archived) {
+  const ArchiveNames& names = archived.names();
   CrashPoint("adopting");
   std::int64_t rows = 0;
   const Status adopted = table.WithRetries([&]() -> Status {
@@ -119,8 +148,7 @@ Result<std::int64_t> AdoptColdTable(TieredTable& table, const ArchiveNames& name
     return {};
   });
   if (adopted) return rows;
-  // If the engine has adopted the rows after all, it refuses this.
-  static_cast<void>(RemoveTierMark(table));
+  static_cast<void>(UndoMark(table, archived));
   return Fail(adopted.error());
 }
 
@@ -146,13 +174,27 @@ Status TakeColdRows(TieredTable& table) {
       "after the conversion, the application sees the old rows in {} again", table.name().Shown()));
   return table.local().RunMoveStep(
       {"adopt", names.cold.Shown(), fmt::format("make {} the cold part", names.cold.Shown()), rows},
-      [&] { return AdoptColdTable(table, names); });
+      [&] { return AdoptColdTable(table, *archived); });
+}
+
+// Returns nullopt if both the watermark's row and the cold table are gone.
+Result<std::optional<std::int64_t>> FindArchiveId(sql::Connection& server,
+                                                  const ArchiveNames& names) {
+  CB_ASSIGN(const auto watermark, Watermark::Read(server, names));
+  if (watermark) return watermark->archive_id;
+  CB_ASSIGN(const bool has_cold, sql::Exists(server, names.cold));
+  if (!has_cold) return std::nullopt;
+  CB_ASSIGN(const sql::Table cold, sql::Describe(server, names.cold));
+  return ArchiveIdOf(cold);
 }
 
 // C5 and C6.
 Status DropArchive(TieredTable& table, const ArchiveNames& names) {
   Servers& local = table.local();
   CrashPoint("adopted");
+  // This comes first, because the next steps remove what tells the archive's id.
+  CB_ASSIGN(const auto archive_id, FindArchiveId(local.hot(), names));
+  if (archive_id) CB_TRY(RemoveOwnershipRecord(local, names, *archive_id));
   // If there were no cold rows to adopt, the watermark still has its row.
   CB_TRY(local.hot().Run("DELETE FROM " + names.watermark.Quoted()));
   CB_ASSIGN(const bool ended, AwaitOpenTransactions(local, local.limits().max_pause));

@@ -12,8 +12,8 @@
 // C4. COMMIT POINT. Adopt the rows, and delete the watermark's row in the same commit. A snapshot
 //     that finds the rows in `t` therefore finds none in `t_cold_rows`. If the engine refuses, the
 //     mark is removed again.
-// C5. Wait for the open transactions, which may be older than C4 and still need `t_cold`. Then
-//     make `t_all` a view of `t` alone.
+// C5. Remove the ownership record. Wait for the open transactions, which may be older than C4 and
+//     still need `t_cold`. Then make `t_all` a view of `t` alone.
 // C6. Drop `t_cold`, and then the watermark's table, whose absence shows that all is done.
 #pragma once
 

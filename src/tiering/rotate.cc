@@ -192,6 +192,7 @@ Status RotatePeriodTable(Servers& servers, const TablePolicy& policy, const Peri
     return {};
   }
   if (table->is_hot()) {
+    CB_TRY(CheckHasNoFormerHold(servers.hot(), period.name));
     CB_TRY(CheckClockBeforeMove(servers, policy));
     CB_TRY(CheckPlaintextAllowed(servers, period.name));
     CB_ASSIGN(sql::Connection* const cold, servers.Cold());
@@ -226,6 +227,7 @@ Status MoveAndExpire(Servers& servers, const TablePolicy& policy) {
   CB_TRY(CheckColdOptions(policy.cold.options));
   if (policy.names_periods) return RotatePeriodTables(servers, policy);
   CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, policy.name, /*to_change=*/true));
+  CB_TRY(CheckHasNoFormerHold(servers.hot(), policy.name));
   if (!servers.options().cold_is_replica) CB_TRY(CheckMayGetColdTable(servers, policy.name));
   CB_TRY(policy.where.empty() ? RotatePartitions(*archived, policy)
                               : RotateRows(*archived, policy));

@@ -15,7 +15,10 @@
 #include "tiering/servers/disk_space.h"
 #include "tiering/tiered/due_rows.h"
 #include "tiering/tiered/expire.h"
+#include "tiering/tiered/former_tiering.h"
 #include "tiering/tiered/mark.h"
+#include "tiering/tiered/renamed_table.h"
+#include "tiering/tiered/shrink.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -182,8 +185,14 @@ Status AddWaitingRows(ArchivedTable& archived, const TablePolicy& policy, TableS
             archived.ledger().Total(
                 "COUNT(*) > 0", "kind = 'rows' AND begun_utc > UTC_TIMESTAMP() - INTERVAL 2 DAY"));
   // A purge writes no ledger entry, so with a history replica the time of the last run is unknown.
-  if (status.waiting_rows > 0 && !recent && !policy.on_replica)
-    status.overdue.emplace_back("rows are waiting, and none has moved for two days");
+  if (status.waiting_rows == 0U || recent || policy.on_replica) return {};
+  sql::Connection& hot = archived.servers().hot();
+  CB_ASSIGN(const bool has_records, hot.is_mariadb() && !archived.has_watermark()
+                                        ? HasTierRecords(hot)
+                                        : Result<bool>(false));
+  CB_ASSIGN(const bool untiered, has_records ? WasUntiered(hot, policy.name) : Result<bool>(false));
+  status.overdue.emplace_back(untiered ? "the table was untiered, but is still in the policy"
+                                       : "rows are waiting, and none has moved for two days");
   return {};
 }
 
@@ -242,7 +251,8 @@ Status AddWaitingTieredRows(TieredTable& table, const TablePolicy& policy, Table
   status.periods.push_back(
       {.name = "other rows", .state = "hot", .rows = status.hot_rows, .bytes = status.hot_bytes});
   const TierRecord moved = table.records().Get(record_kinds::kMoved, "");
-  if (status.waiting_rows > 0U && (moved.id == 0 || moved.age_seconds >= kMaxWaitingSeconds)) {
+  if (table.tiered() && status.waiting_rows > 0U &&
+      (moved.id == 0 || moved.age_seconds >= kMaxWaitingSeconds)) {
     status.overdue.emplace_back(moved.id == 0
                                     ? "rows are waiting, and none has moved yet"
                                     : "rows are waiting, and none has moved for two days");
@@ -252,7 +262,7 @@ Status AddWaitingTieredRows(TieredTable& table, const TablePolicy& policy, Table
 
 // A period shows the rows that moved when it retired. Some of those may have been deleted since, so
 // the rest of the cold rows is only a lower limit for those that moved in other ways.
-void AddColdPart(TieredTable& table, TableStatus& status) {
+Status AddColdPart(TieredTable& table, TableStatus& status) {
   status.cold_rows = table.status().cold_rows;
   status.cold_bytes = table.status().cold_bytes.value_or(0);
   std::uint64_t in_periods = 0;
@@ -271,9 +281,14 @@ void AddColdPart(TieredTable& table, TableStatus& status) {
     moved.rows += record.rows;
     moved.bytes += record.hot_bytes;
   }
-  if (moved.rows > 0)
-    status.saved_bytes =
-        static_cast<double>(moved.bytes) * status.cold_rows / moved.rows - status.cold_bytes;
+  if (moved.rows == 0) return {};
+  CB_ASSIGN(const std::uint64_t unfreed, ReusableSpace(table));
+  const double still_cold = static_cast<double>(status.cold_rows) / moved.rows;
+  const std::uint64_t reusable = std::min(unfreed, moved.bytes);
+  status.reusable_bytes = std::min<std::uint64_t>(reusable * still_cold, status.hot_bytes);
+  status.saved_bytes = (moved.bytes - reusable) * still_cold - status.cold_bytes;
+  if (reusable > 0) status.saved_bytes = std::max<std::int64_t>(status.saved_bytes, 0);
+  return {};
 }
 
 Status FillForTieredTable(Servers& servers, const TablePolicy& policy, TableStatus& status) {
@@ -290,7 +305,7 @@ Status FillForTieredTable(Servers& servers, const TablePolicy& policy, TableStat
   } else {
     CB_TRY(AddWaitingTieredRows(*table, policy, status));
   }
-  AddColdPart(*table, status);
+  CB_TRY(AddColdPart(*table, status));
   for (const TierRecord& hold : table->records().OfKind(record_kinds::kHold))
     status.holds.push_back(hold.partition + hold.subject);
 
@@ -395,7 +410,7 @@ Result<std::vector<TableStatus>> StatusOf(ServerOptions options, std::vector<Tab
     TableStatus& status = found.emplace_back(TableStatus{.name = policy.name.Shown()});
     const Result<TablePolicy> fitted = FitToTable(*servers, policy);
     if (!fitted) {
-      status.error = fitted.error();
+      status.error = WithNewName(servers->hot(), policy.name, fitted.error());
       continue;
     }
     policy = *fitted;
@@ -404,7 +419,7 @@ Result<std::vector<TableStatus>> StatusOf(ServerOptions options, std::vector<Tab
     const Status filled = policy.names_periods ? FillForTables(*servers, policy, status)
                           : policy.tiered      ? FillForTieredTable(*servers, policy, status)
                                                : FillForArchivedTable(*servers, policy, status);
-    if (!filled) status.error = filled.error();
+    if (!filled) status.error = WithNewName(servers->hot(), policy.name, filled.error());
     if (filled) AddProblem(AddMissingReserve(*servers, policy, status), status);
     if (filled && store[policy.tiered])
       AddProblem(CheckNextRotation(*servers, dry_run, policy), status);

@@ -33,6 +33,8 @@ struct TableStatus {
   std::uint64_t cold_rows = 0;
   std::uint64_t cold_bytes = 0;
   std::int64_t saved_bytes = 0;  // What the cold rows took when hot, less what they take now.
+  // The space that a tiered table's cold rows have left in its files. It does not count as saved.
+  std::uint64_t reusable_bytes = 0;
   std::optional<std::int64_t> headroom_seconds;  // Until a new row has no period of its own.
   std::optional<std::uint64_t> waiting_rows;     // Hot rows that the next run will move.
   std::vector<std::string> holds;

@@ -15,6 +15,7 @@
 #include "tiering/moves/recover.h"
 #include "tiering/moves/stage.h"
 #include "tiering/servers/tier_status.h"
+#include "tiering/tiered/expired_copy.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -269,14 +270,10 @@ Status TakeOver(Servers& servers, const sql::TableName& name) {
 
 Status Reinstate(Servers& servers, const sql::TableName& name, const sql::TableName& source) {
   CB_ASSIGN(const bool tiered, IsTiered(servers.hot(), name));
-  if (tiered) {
-    CB_ASSIGN(const sql::Table table, sql::Describe(servers.hot(), name));
-    return Fail(
-        ErrorCode::kUnsupported,
-        fmt::format("the table is tiered, so SQL puts its rows back; correct the policy if they "
-                    "have expired, "
-                    "and run: INSERT INTO {0} ({1}) SELECT {1} FROM {2}",
-                    name.Quoted(), sql::NameList(StoredColumns(table, table)), source.Quoted()));
+  CB_ASSIGN(const bool from_tiered, IsExpiredCopy(servers.hot(), source));
+  if (tiered || from_tiered) {
+    CB_ASSIGN(const std::string advice, HowToPutRowsBack(servers.hot(), name, source));
+    return Fail(ErrorCode::kUnsupported, "SQL puts the rows of a tiered table back; " + advice);
   }
   CB_ASSIGN(const auto archived, ArchivedTable::Open(servers, name, /*to_change=*/true));
   CB_TRY(archived->OpenCold());

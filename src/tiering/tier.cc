@@ -41,6 +41,8 @@ Status UntierTable(Servers& servers, const sql::TableName& name) {
                   "again when it has ended");
     }
   }
+  if (!table->records().OfKind(record_kinds::kHold).empty())
+    servers.observer().Note("the table's holds stay until you end them with `coldbase release`");
   CB_TRY(RecordUntiering(*table));
   return RemoveTierMark(*table);
 }

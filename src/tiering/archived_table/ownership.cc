@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/random.h"
-#include "base/text.h"
+#include "tiering/servers/locks.h"
 
 namespace coldbase::tiering {
 namespace {
@@ -20,18 +20,6 @@ constexpr std::string_view kOwnersDefinition = R"((
   table_ids MEDIUMTEXT NOT NULL
 ) ENGINE=HBASE LAYOUT=PACKED CHARACTER SET utf8mb4 COMMENT 'coldbase owners 1')";
 
-std::string FormatIds(const TableIds& ids) {
-  return Join(ids, ",", [](std::int64_t id) { return std::to_string(id); });
-}
-
-TableIds ParseIds(const std::string& text) {
-  TableIds ids;
-  for (const std::string& word : Split(text, ',')) {
-    if (const auto id = ParseInteger(word)) ids.insert(*id);
-  }
-  return ids;
-}
-
 }  // namespace
 
 std::string TakeoverAdvice(const ArchiveNames& names) {
@@ -40,6 +28,23 @@ std::string TakeoverAdvice(const ArchiveNames& names) {
       "`coldbase takeover {} --execute`, which loses no row; if it is a copy, do not move rows "
       "from it",
       names.hot.Shown());
+}
+
+Status RemoveOwnershipRecord(Servers& servers, const ArchiveNames& names, std::int64_t archive_id) {
+  sql::Connection& server = servers.hot();
+  const std::string owners = names.owners.Quoted();
+  CB_ASSIGN(const bool exists, sql::Exists(server, names.owners));
+  if (!exists) return {};
+  // The lock keeps another table's first record from arriving between the check and the DROP.
+  const Status removed = WithTablesLocked(servers, {names.owners}, [&](Deadline /*end*/) -> Status {
+    CB_ASSIGN(
+        const bool has_others,
+        server.HasRows(fmt::format("SELECT 1 FROM {} WHERE archive_id <> {}", owners, archive_id)));
+    return server.Run(has_others
+                          ? fmt::format("DELETE FROM {} WHERE archive_id = {}", owners, archive_id)
+                          : "DROP TABLE " + owners);
+  });
+  return removed.Is(ErrorCode::kNoSuchTable) ? Status() : removed;
 }
 
 Result<Ownership> Ownership::Load(Servers& servers, const ArchiveNames& names,
@@ -118,19 +123,27 @@ Status Ownership::Check(const Watermark& watermark, bool rebuilding) const {
 }
 
 Status Ownership::Write(Record record) {
-  if (!record_) {
-    CB_TRY(cold_->Run(fmt::format("CREATE TABLE IF NOT EXISTS {} {}", names_.owners.Quoted(),
-                                  kOwnersDefinition)));
-    if (reachable_by_others_) CB_TRY(WaitUntilCopiesDiffer(servers_->hot(), names_));
-  }
   using sql::QuoteText;
   const ServerIdentity& server = record.server;
-  CB_TRY(cold_->Run(fmt::format(
+  const std::string create =
+      fmt::format("CREATE TABLE IF NOT EXISTS {} {}", names_.owners.Quoted(), kOwnersDefinition);
+  const std::string replace = fmt::format(
       "SET STATEMENT hbase_commit_to_blocks = OFF FOR REPLACE INTO {} VALUES ({}, {}, {}, {}, "
       "_binary{}, {}, {}, {}, {})",
       names_.owners.Quoted(), archive_id_, QuoteText(server.data_id), QuoteText(server.host),
       QuoteText(server.port), QuoteText(server.directory), record.last_batch, record.last_entry,
-      QuoteText(record.takeover), QuoteText(FormatIds(record.table_ids)))));
+      QuoteText(record.takeover), QuoteText(FormatIds(record.table_ids)));
+  if (!record_) {
+    CB_TRY(cold_->Run(create));
+    if (reachable_by_others_) CB_TRY(WaitUntilCopiesDiffer(servers_->hot(), names_));
+  }
+  Status written = cold_->Run(replace);
+  // Until the table has this row, the conversion of another table may find it empty and drop it.
+  while (!record_ && written.Is(ErrorCode::kNoSuchTable)) {
+    CB_TRY(cold_->Run(create));
+    written = cold_->Run(replace);
+  }
+  CB_TRY(Status(written));
   record_ = std::move(record);
   return {};
 }

@@ -84,6 +84,10 @@ class Ownership {
   std::optional<Record> record_;
 };
 
+// For a cold table on the hot server that is about to be dropped. The last record takes the table
+// of records with it, because a dump with an HBASE table loads only on a server with the engine.
+Status RemoveOwnershipRecord(Servers& servers, const ArchiveNames& names, std::int64_t archive_id);
+
 // Returns the remedy for a hot server that does not agree with its cold table.
 std::string TakeoverAdvice(const ArchiveNames& names);
 

@@ -6,6 +6,8 @@
 #include <charconv>
 #include <optional>
 
+#include "base/text.h"
+
 namespace coldbase::tiering {
 namespace {
 
@@ -49,6 +51,18 @@ std::string MaskWideCharacters(std::string_view name) {
 }
 
 }  // namespace
+
+std::string FormatIds(const TableIds& ids) {
+  return Join(ids, ",", [](std::int64_t id) { return std::to_string(id); });
+}
+
+TableIds ParseIds(const std::string& text) {
+  TableIds ids;
+  for (const std::string& word : Split(text, ',')) {
+    if (const auto id = ParseInteger(word)) ids.insert(*id);
+  }
+  return ids;
+}
 
 bool Overlap(const TableIds& some, const TableIds& others) {
   return std::ranges::any_of(some, [&](std::int64_t id) { return others.contains(id); });

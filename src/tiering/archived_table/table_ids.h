@@ -15,6 +15,9 @@ namespace coldbase::tiering {
 using TableIds = std::set<std::int64_t>;
 
 bool Overlap(const TableIds& some, const TableIds& others);
+// The form in which ids are stored.
+std::string FormatIds(const TableIds& ids);
+TableIds ParseIds(const std::string& text);
 
 class InnoDbCatalog {
  public:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "base/interrupt.h"
 #include "base/text.h"
@@ -20,8 +21,8 @@ constexpr int kPollsPerWatch = 8;
 constexpr std::chrono::milliseconds kTransactionPollInterval(120);
 
 // Names the sessions that hold `table`. Their statements are not shown, because a statement may
-// contain a secret.
-std::string DescribeBlockers(sql::Connection& server, const sql::TableName& table) {
+// contain a secret. Returns nullopt if the account sees every session, and none holds the table.
+std::optional<std::string> DescribeBlockers(sql::Connection& server, const sql::TableName& table) {
   const std::string database = sql::QuoteText(table.database);
   const std::string name = sql::QuoteText(table.table);
   // The first two sources are exact, but need a plugin or the performance schema to be turned on.
@@ -51,6 +52,8 @@ std::string DescribeBlockers(sql::Connection& server, const sql::TableName& tabl
     };
     return fmt::format("{} is {} {}", table.Shown(), verb, Join(*sessions, ", ", describe));
   }
+  // This needs PROCESS, the privilege that also shows the sessions of other accounts.
+  if (server.Query("SELECT 1 FROM information_schema.innodb_trx LIMIT 1")) return std::nullopt;
   return table.Shown() + " is held by a session that this account cannot see";
 }
 
@@ -93,11 +96,15 @@ Status WithBackoff(Servers& servers, sql::Connection& server, const sql::TableNa
   for (int retry = 0;; ++retry) {
     Status status = attempt();
     if (!status.Is(ErrorCode::kLockTimeout)) return status;
-    const std::string blockers = DescribeBlockers(server, table);
+    const std::optional<std::string> blockers = DescribeBlockers(server, table);
+    const std::string cause = blockers.value_or(
+        table.Shown() + " was in use by a transaction that has just ended, or by a prepared one");
     if (retry == servers.limits().lock_retries) {
-      return Fail(ErrorCode::kLockTimeout, blockers + "; end that transaction, and run again");
+      return Fail(ErrorCode::kLockTimeout,
+                  cause + (blockers ? "; end that transaction, and run again"
+                                    : "; end any that XA RECOVER lists, and run again"));
     }
-    servers.observer().Note("backing off: " + blockers);
+    servers.observer().Note("backing off: " + cause);
     CB_TRY(Sleep(backoff));
     backoff = std::min(2 * backoff, kMaxBackoff);
   }

@@ -90,6 +90,8 @@ Status CheckWritable(sql::Connection& server, bool local) {
   return {};
 }
 
+}  // namespace
+
 Status StopLogging(sql::Connection& session) {
   const Status stopped = session.Run("SET sql_log_bin = 0");
   if (stopped) return {};
@@ -98,8 +100,6 @@ Status StopLogging(sql::Connection& session) {
   return WithContext("tiering must stay out of the binary log; grant the account BINLOG ADMIN",
                      stopped.error());
 }
-
-}  // namespace
 
 Servers::Servers(ServerOptions options, Observer& observer)
     : options_(std::move(options)), observer_(observer) {}

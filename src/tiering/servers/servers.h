@@ -160,6 +160,9 @@ class Servers {
   Deadline next_throttle_check_{Deadline::Clock::time_point()};
 };
 
+// Keeps the session's statements out of the binary log.
+Status StopLogging(sql::Connection& session);
+
 // Returns the user's condition in parentheses. Refuses text that is not one whole expression, such
 // as `a) OR (b`, which could escape from them.
 Result<std::string> CheckCondition(sql::Connection& server, const std::string& from,

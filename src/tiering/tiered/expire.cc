@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "tiering/archived_table/names.h"
 #include "tiering/moves/row_filter.h"
 #include "tiering/servers/removal_guard.h"
+#include "tiering/tiered/expired_copy.h"
 #include "tiering/tiered/expiry_guard.h"
 #include "tiering/tiered/holds.h"
 
@@ -47,11 +47,6 @@ Result<std::vector<std::string>> ExpiredPartitions(TieredTable& table, const Exp
     if (found == 0) names.push_back(period.name);
   }
   return names;
-}
-
-sql::TableName NameOfCopy(const TieredTable& table, const ExpiredRows& expired) {
-  const Fields day = FieldsOf(expired.cutoff);
-  return ArchiveNames(table.name()).RetentionTable((day.year * 100 + day.month) * 100 + day.day);
 }
 
 }  // namespace
@@ -113,8 +108,10 @@ Status ExpireTieredRows(TieredTable& table, const TablePolicy& policy,
   CB_TRY(servers.CheckReadyToDelete());
 
   const std::string cutoff = ShowTime(expired->cutoff);
-  if (servers.execute() && any > 0)
-    CB_TRY(guard.Copy(expired->rows.condition, dropped, rest, NameOfCopy(table, *expired)));
+  if (servers.execute() && any > 0) {
+    CB_TRY(guard.Copy(expired->rows.condition, dropped, rest,
+                      NameOfExpiredCopy(table.name(), expired->cutoff)));
+  }
   for (const std::string& name : dropped) {
     CB_ASSIGN(const auto planned, CountForPlan(table, {.partitions = {name}}));
     CB_TRY(

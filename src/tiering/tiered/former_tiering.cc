@@ -4,30 +4,25 @@
 
 #include <algorithm>
 #include <string>
+#include <vector>
 
-#include "base/text.h"
 #include "tiering/archived_table/names.h"
 #include "tiering/archived_table/table_ids.h"
 #include "tiering/tiered/mark.h"
+#include "tiering/tiered/record_owners.h"
 
 namespace coldbase::tiering {
 namespace {
 
 // A plain table has no tier id, so it is recognized by its name or, after a rename, by InnoDB's
 // ids.
-Result<bool> WasUntiered(sql::Connection& server, const sql::TableName& name) {
-  CB_ASSIGN(auto records, ReadTierRecords(server, name.database));
-  std::erase_if(records,
-                [](const TierRecord& record) { return record.kind != record_kinds::kUntiered; });
-  if (records.empty()) return false;
-  CB_ASSIGN(const InnoDbCatalog catalog, InnoDbCatalog::Read(server));
-  const TableIds ids = catalog.IdsOf(name);
-  const auto is_own = [&](const std::string& id) {
-    return ids.contains(ParseInteger(id).value_or(0));
-  };
-  return std::ranges::any_of(records, [&](const TierRecord& record) {
-    return record.table == name || std::ranges::any_of(Split(record.subject, ','), is_own);
-  });
+bool MayBeAbout(const TierRecord& untiering, const sql::TableName& name, const TableIds& ids) {
+  return untiering.table == name || Overlap(ParseIds(untiering.subject), ids);
+}
+
+std::vector<TierRecord> OfKind(std::vector<TierRecord> records, std::string_view kind) {
+  std::erase_if(records, [&](const TierRecord& record) { return record.kind != kind; });
+  return records;
 }
 
 Failure RefuseColdTable(const sql::TableName& name, std::string_view history) {
@@ -43,9 +38,50 @@ Failure RefuseColdTable(const sql::TableName& name, std::string_view history) {
 Status RecordUntiering(TieredTable& table) {
   CB_ASSIGN(const InnoDbCatalog catalog, InnoDbCatalog::Read(table.local().hot()));
   TierRecord record = table.records().Get(record_kinds::kUntiered, "");
-  record.subject =
-      Join(catalog.IdsOf(table.name()), ",", [](std::int64_t id) { return std::to_string(id); });
+  record.subject = FormatIds(catalog.IdsOf(table.name()));
   return table.records().Save(std::move(record));
+}
+
+Result<bool> WasUntiered(sql::Connection& server, const sql::TableName& name) {
+  CB_ASSIGN(const auto all, ReadTierRecords(server, name.database));
+  const auto untierings = OfKind(all, record_kinds::kUntiered);
+  if (untierings.empty()) return false;
+  CB_ASSIGN(const InnoDbCatalog catalog, InnoDbCatalog::Read(server));
+  const TableIds ids = catalog.IdsOf(name);
+  return std::ranges::any_of(untierings,
+                             [&](const TierRecord& one) { return MayBeAbout(one, name, ids); });
+}
+
+Status CheckHasNoFormerHold(sql::Connection& server, const sql::TableName& name) {
+  if (!server.is_mariadb()) return {};
+  CB_ASSIGN(const bool has_records, HasTierRecords(server));
+  if (!has_records) return {};
+  CB_ASSIGN(const auto all, ReadTierRecords(server, name.database));
+  const auto holds = OfKind(all, record_kinds::kHold);
+  if (holds.empty()) return {};
+  const auto untierings = OfKind(all, record_kinds::kUntiered);
+  CB_ASSIGN(const InnoDbCatalog catalog, InnoDbCatalog::Read(server));
+  CB_ASSIGN(const bool has_archive, HasArchive(server, name));
+  HoldOwners owners(server, all);
+  for (const TierRecord& hold : holds) {
+    bool applies = hold.table == name;
+    const auto untiering = std::ranges::find(untierings, hold.tier, &TierRecord::tier);
+    if (!applies && untiering != untierings.end()) {
+      CB_ASSIGN(const bool has_owner, owners.IsIdInUse(hold));
+      // An untiered table that was both renamed and rebuilt may be any table without a cold table.
+      const bool untraced = catalog.Holding(ParseIds(untiering->subject)).empty();
+      CB_ASSIGN(const bool name_in_use, sql::Exists(server, hold.table));
+      applies = !has_owner && (MayBeAbout(*untiering, name, catalog.IdsOf(name)) ||
+                               (untraced && !name_in_use && !has_archive));
+    }
+    if (!applies) continue;
+    return Fail(ErrorCode::kConflict,
+                fmt::format("a hold that was made on the tiered table {0} may cover rows of this "
+                            "table, so no rows leave it; run `coldbase tier {1} --execute` to keep "
+                            "the hold, or end it with `coldbase release {0} --execute`",
+                            hold.table.Shown(), name.Shown()));
+  }
+  return {};
 }
 
 Status CheckMayGetColdTable(Servers& servers, const sql::TableName& name) {

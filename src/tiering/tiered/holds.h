@@ -14,8 +14,8 @@ Status RestoreTieredRows(TieredTable& table, const std::string& partition,
 // Ends the holds that were made with this partition or condition. With neither, it ends them all.
 Status ReleaseTieredRows(TieredTable& table, const std::string& partition,
                          const std::string& condition);
-// Like ReleaseTieredRows, for a name that no tiered table has, as after DROP TABLE. Returns false
-// if there is no hold of that name whose owner is unknown.
+// Like ReleaseTieredRows, for a name that no tiered table has, as after DROP TABLE or `coldbase
+// untier`. Returns false if that name has no hold, apart from those of other tables.
 Result<bool> ReleaseOwnerlessHolds(Servers& servers, const sql::TableName& name,
                                    const std::string& partition, const std::string& condition);
 // Gives the table the holds that were made under the name `from`, and whose owner is unknown.

@@ -120,8 +120,7 @@ Status RemoveTierMark(TieredTable& table) {
   return table.local().RunStep({"untier", name, "make " + name + " a plain InnoDB table"},
                                [&]() -> Status {
                                  CB_TRY(DropMark(table));
-                                 CB_ASSIGN(const bool on_replica, table.servers().IsReplica());
-                                 CB_TRY(table.records().Clear(!on_replica));
+                                 CB_TRY(table.records().ClearFigures());
                                  return table.Refresh();
                                });
 }

@@ -16,7 +16,7 @@ Status CheckHasNoArchive(sql::Connection& server, const sql::TableName& table);
 
 // Does nothing if the table is tiered already.
 Status MarkAsTiered(TieredTable& table);
-// The engine refuses this while the table has cold rows.
+// The engine refuses this while the table has cold rows. The table's holds stay.
 Status RemoveTierMark(TieredTable& table);
 
 }  // namespace coldbase::tiering

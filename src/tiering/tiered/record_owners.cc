@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "sql_client/schema.h"
+#include "tiering/archived_table/table_ids.h"
 #include "tiering/servers/tier_status.h"
 
 namespace coldbase::tiering {
@@ -53,6 +54,10 @@ std::optional<sql::TableName> TableIdentity::recorded_name() const {
   return names_.back().name;
 }
 
+bool TableIdentity::HasHadName(const sql::TableName& name) const {
+  return std::ranges::count(names_, name, &Name::name) > 0;
+}
+
 bool TableIdentity::HasIdOf(const TierRecord& record) const {
   const std::string& database = record.table.database;
   if (!record.replicated) return record.tier == tier_ && database == home_;
@@ -77,12 +82,24 @@ bool TableIdentity::MayHaveHadNameOf(const TierRecord& hold) const {
   return (next == names_.end() ? name_ : next->name) == hold.table;
 }
 
+Result<std::string> HoldOwners::FormerId(const sql::TableName& name) {
+  const TierRecord* last = nullptr;
+  for (const TierRecord& record : all_) {
+    if (record.kind == record_kinds::kUntiered && record.table == name) last = &record;
+  }
+  if (last == nullptr) return std::string();
+  CB_ASSIGN(const InnoDbCatalog catalog, InnoDbCatalog::Read(server_));
+  return Overlap(catalog.IdsOf(name), ParseIds(last->subject)) ? last->tier : std::string();
+}
+
 Result<std::optional<TableIdentity>> HoldOwners::Identify(const sql::TableName& name) {
   CB_ASSIGN(const bool exists, sql::Exists(server_, name));
   if (!exists) return std::nullopt;
   CB_ASSIGN(const auto status, TierStatus::Read(server_, name));
-  if (!status) return std::nullopt;
-  return TableIdentity(name, status->id, all_);
+  if (status) return TableIdentity(name, status->id, all_);
+  CB_ASSIGN(std::string former, FormerId(name));
+  if (former.empty()) return std::nullopt;
+  return TableIdentity(name, std::move(former), all_);
 }
 
 Result<std::span<const TableIdentity>> HoldOwners::TieredTables() {
@@ -122,7 +139,11 @@ Result<HoldOwner> HoldOwners::Find(const TierRecord& hold, const TableIdentity& 
   for (const TableIdentity& one : tables) {
     if (one.MayHaveHadNameOf(hold)) candidates.push_back(&one);
   }
-  if (candidates.size() == 1 && candidates.front()->IsOlderThan(hold)) {
+  // The hold of an untiered table is none of theirs, whatever names they have had.
+  const bool untiered = std::ranges::any_of(all_, [&](const TierRecord& record) {
+    return record.kind == record_kinds::kUntiered && record.tier == hold.tier;
+  });
+  if (!untiered && candidates.size() == 1 && candidates.front()->IsOlderThan(hold)) {
     // Another table that has the name now is a candidate too, even if it is not tiered.
     const sql::TableName& owner = candidates.front()->name();
     CB_ASSIGN(const bool name_in_use, sql::Exists(server_, hold.table));

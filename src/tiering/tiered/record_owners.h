@@ -6,6 +6,9 @@
 // which it was saved. So each server records the names that its runs have seen each table under. If
 // just one table can have had the hold's name at the hold's time, it is the owner. Otherwise the
 // owner is unknown, and no table that may be the owner can expire rows.
+//
+// After `coldbase untier`, a table keeps its last tier id for its records, for as long as both its
+// name and its InnoDB ids show that it is the same table.
 #pragma once
 
 #include <cstdint>
@@ -27,6 +30,8 @@ class TableIdentity {
   const sql::TableName& name() const { return name_; }
   // The last name that a run saw. Unset if the table's local records are not found.
   std::optional<sql::TableName> recorded_name() const;
+
+  bool HasHadName(const sql::TableName& name) const;
 
   // Whether the record has this table's tier id, or one of its aliases.
   bool HasIdOf(const TierRecord& record) const;
@@ -58,14 +63,16 @@ class HoldOwners {
       : server_(server), all_(all) {}
 
   Result<HoldOwner> Find(const TierRecord& hold, const TableIdentity& table);
-  // Whether a tiered table of the server has the record's id.
+  // Whether a table of the server has the record's id.
   Result<bool> IsIdInUse(const TierRecord& record);
-
- private:
-  // Returns nullopt unless a tiered table has that name.
-  Result<std::optional<TableIdentity>> Identify(const sql::TableName& name);
+  // Returns the id that a plain table had until it was untiered, or an empty string.
+  Result<std::string> FormerId(const sql::TableName& name);
   // This opens every table's definition, so it is the last resort.
   Result<std::span<const TableIdentity>> TieredTables();
+
+ private:
+  // Returns nullopt unless a tiered or an untiered table has that name.
+  Result<std::optional<TableIdentity>> Identify(const sql::TableName& name);
 
   sql::Connection& server_;
   std::span<const TierRecord> all_;

@@ -24,8 +24,8 @@ constexpr std::string_view kRecordsDefinition = R"((
 ) ENGINE=InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin COMMENT 'coldbase tiers 1')";
 
 constexpr std::array kRecordKinds{
-    record_kinds::kHold, record_kinds::kMoved, record_kinds::kShrink,  record_kinds::kExpired,
-    record_kinds::kName, record_kinds::kAlias, record_kinds::kUntiered};
+    record_kinds::kHold, record_kinds::kMoved, record_kinds::kShrink,   record_kinds::kExpired,
+    record_kinds::kName, record_kinds::kAlias, record_kinds::kUntiered, record_kinds::kReusable};
 
 const char* RecordsTableName(bool replicated) {
   return replicated ? "coldbase_holds" : "coldbase_tiers";
@@ -87,6 +87,17 @@ Result<std::vector<TierRecord>> ReadTierRecords(sql::Connection& server,
     }
   }
   return records;
+}
+
+Result<bool> HasTierRecords(sql::Connection& server) {
+  for (const bool replicated : {true, false}) {
+    CB_ASSIGN(const bool found,
+              server.HasRows(
+                  fmt::format("SELECT 1 FROM information_schema.tables WHERE table_name = '{}'",
+                              RecordsTableName(replicated))));
+    if (found) return true;
+  }
+  return false;
 }
 
 Status CreateTableForRecord(sql::Connection& server, const TierRecord& record) {

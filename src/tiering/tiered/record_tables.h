@@ -24,6 +24,9 @@ inline constexpr std::string_view kHold = "hold";
 inline constexpr std::string_view kMoved = "moved";
 // A partition whose rows are leaving or have left, and whose file has not been shrunk since.
 inline constexpr std::string_view kShrink = "shrink";
+// The space that moves by a condition have left in the table's files. The subject lists the files'
+// InnoDB table ids, which a rebuild changes.
+inline constexpr std::string_view kReusable = "reusable";
 // The latest expiry. The subject is its cutoff.
 inline constexpr std::string_view kExpired = "expired";
 // The subject is a name that the table has had, and the time is when a run first saw that name.
@@ -61,6 +64,9 @@ struct TierRecord {
 // every other database that the account can read. Each table's are in the order of their making.
 Result<std::vector<TierRecord>> ReadTierRecords(sql::Connection& server,
                                                 const std::string& database);
+
+// Whether the account sees a table of records in any database.
+Result<bool> HasTierRecords(sql::Connection& server);
 
 Status CreateTableForRecord(sql::Connection& server, const TierRecord& record);
 // Replaces the row of the record's id. If that is zero, it adds a row, and sets the id. An empty

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "base/text.h"
 #include "tiering/tiered/partition_bounds.h"
@@ -13,9 +14,9 @@ namespace coldbase::tiering {
 
 Status TierRecords::Load(const std::string& tier) {
   CB_ASSIGN(const auto all, ReadTierRecords(local_.hot(), table_.database));
-  const TableIdentity identity(table_, tier, all);
   HoldOwners owners(local_.hot(), all);
-  tier_ = tier;
+  CB_ASSIGN(tier_, tier.empty() ? owners.FormerId(table_) : Result<std::string>(tier));
+  const TableIdentity identity(table_, tier_, all);
   recorded_name_ = identity.recorded_name();
   records_.clear();
   uncertain_holds_.clear();
@@ -32,8 +33,13 @@ Status TierRecords::Load(const std::string& tier) {
 }
 
 Status TierRecords::Start(const std::string& tier) {
+  const std::vector<TierRecord> former = std::exchange(records_, {});
   tier_ = tier;
   CB_TRY(RecordName());
+  // After a kill, the holds that still have the former id are uncertain, which stops expiry.
+  for (const TierRecord& record : former) {
+    if (record.kind == record_kinds::kHold) CB_TRY(TakeHold(record));
+  }
   CB_ASSIGN(const auto all, ReadTierRecords(local_.hot(), table_.database));
   HoldOwners owners(local_.hot(), all);
   for (const TierRecord& record : all) {
@@ -159,12 +165,10 @@ Status TierRecords::ForgetMoves(const std::string& partition) {
   return Remove(Get(record_kinds::kShrink, partition));
 }
 
-Status TierRecords::Clear(bool replicated_too) {
-  for (const TierRecord& record : std::vector(records_)) {
-    const bool is_hold_or_figure = record.kind != record_kinds::kName &&
-                                   record.kind != record_kinds::kAlias &&
-                                   record.kind != record_kinds::kUntiered;
-    if (is_hold_or_figure && (replicated_too || !record.replicated)) CB_TRY(Remove(record));
+Status TierRecords::ClearFigures() {
+  for (const std::string_view kind : {record_kinds::kMoved, record_kinds::kShrink,
+                                      record_kinds::kReusable, record_kinds::kExpired}) {
+    for (const TierRecord& record : OfKind(kind)) CB_TRY(Remove(record));
   }
   return {};
 }

@@ -24,8 +24,8 @@ class TierRecords {
 
   // `tier` is the table's tier id, or empty if it is not tiered.
   Status Load(const std::string& tier);
-  // Loads the records of a table that has just been tiered. It removes the figures of an earlier
-  // table of that name.
+  // Loads the records of a table that has just been tiered. It keeps the holds from before
+  // `coldbase untier`, and removes the figures of an earlier table of that name.
   Status Start(const std::string& tier);
   // Files the records under the table's present name and id. On a primary it also renews the time
   // of each hold, so that a replica that was tiered after the hold was made can tell its owner.
@@ -44,8 +44,8 @@ class TierRecords {
   Status Remove(const TierRecord& record);
   // Removes the records of a partition's moves.
   Status ForgetMoves(const std::string& partition);
-  // Removes the table's holds and figures.
-  Status Clear(bool replicated_too);
+  // Removes what is known of the table's moves and expiries. Its holds stay.
+  Status ClearFigures();
 
   // The holds that may be this table's or another's.
   std::span<const TierRecord> uncertain_holds() const { return uncertain_holds_; }

@@ -87,8 +87,10 @@ Status ArchiveTieredRows(TieredTable& table, const TablePolicy& policy) {
         CB_ASSIGN(const std::uint64_t moved, MoveRows(table, *rows, Tier::kCold));
         TierRecord record = table.records().Get(record_kinds::kMoved, "");
         record.rows += moved;
-        record.hot_bytes += static_cast<double>(size.bytes) * moved /
-                            std::max({size.rows, moved, std::uint64_t{1}});
+        const std::uint64_t bytes = static_cast<double>(size.bytes) * moved /
+                                    std::max({size.rows, moved, std::uint64_t{1}});
+        record.hot_bytes += bytes;
+        CB_TRY(RecordReusableSpace(table, bytes));
         CB_TRY(table.records().Save(std::move(record)));
         return moved;
       });

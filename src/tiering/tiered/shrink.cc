@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "tiering/archived_table/table_ids.h"
 #include "tiering/moves/partitions.h"
 #include "tiering/servers/partition_ddl.h"
 
@@ -39,7 +40,32 @@ Status RebuildPartition(TieredTable& table, const std::string& partition) {
       });
 }
 
+// An account that cannot see InnoDB's ids cannot tell, and then claims no saving.
+bool WasRebuiltSince(const TierRecord& reusable, const TableIds& now) {
+  const TableIds then = ParseIds(reusable.subject);
+  return !then.empty() && !now.empty() && !Overlap(then, now);
+}
+
 }  // namespace
+
+Status RecordReusableSpace(TieredTable& table, std::uint64_t bytes) {
+  CB_ASSIGN(const InnoDbCatalog catalog, InnoDbCatalog::Read(table.local().hot()));
+  const TableIds ids = catalog.IdsOf(table.name());
+  TierRecord record = table.records().Get(record_kinds::kReusable, "");
+  record.hot_bytes = bytes + (WasRebuiltSince(record, ids) ? 0 : record.hot_bytes);
+  record.subject = FormatIds(ids);
+  return table.records().Save(std::move(record));
+}
+
+Result<std::uint64_t> ReusableSpace(TieredTable& table) {
+  std::uint64_t bytes = 0;
+  for (const TierRecord& record : table.records().OfKind(record_kinds::kShrink))
+    bytes += record.hot_bytes;
+  const TierRecord record = table.records().Get(record_kinds::kReusable, "");
+  if (record.id == 0) return bytes;
+  CB_ASSIGN(const InnoDbCatalog catalog, InnoDbCatalog::Read(table.local().hot()));
+  return bytes + (WasRebuiltSince(record, catalog.IdsOf(table.name())) ? 0 : record.hot_bytes);
+}
 
 Status ShrinkPartitions(TieredTable& table) {
   Servers& local = table.local();

@@ -12,4 +12,9 @@ namespace coldbase::tiering {
 // disturbing the application keeps its record, for the next run.
 Status ShrinkPartitions(TieredTable& table);
 
+// A move by a condition shrinks no file. This adds its space to that of the earlier ones.
+Status RecordReusableSpace(TieredTable& table, std::uint64_t bytes);
+// Estimates the space that moved rows have left in files that have not been rebuilt since.
+Result<std::uint64_t> ReusableSpace(TieredTable& table);
+
 }  // namespace coldbase::tiering

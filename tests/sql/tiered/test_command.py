@@ -437,3 +437,58 @@ def test_untier_refuses_when_the_rows_would_not_fit_on_the_disk(store, tmp_path)
         disk.free()
         shop.run("untier")
         assert shop.equals_twin()
+
+
+@embedded
+def test_space_counts_as_saved_only_once_the_file_has_shrunk(shop, db):
+    keys = {"time_column": "at", "ahead": None}
+    shop.create(partitioning="", rows=[])
+    db.run("INSERT INTO t SELECT seq, 0, 0, '2024-01-01' FROM seq_1_to_20000")
+    db.run("ANALYZE TABLE t")
+    shop.rotate(**keys)
+    before = shop.status(**keys)
+    assert before["saved_bytes"] == 0 < before["reusable_bytes"]
+    text = shop.coldbase.run("status", shop.config(**keys), "--now=2024-03-01").output
+    assert "OPTIMIZE TABLE" in text
+    db.run("OPTIMIZE TABLE t")
+    after = shop.status(**keys)
+    assert after["reusable_bytes"] == 0 < after["saved_bytes"]
+
+
+@embedded
+def test_the_old_name_of_a_renamed_table_leads_to_the_new_one(shop, db):
+    shop.create().rotate()
+    db.run("RENAME TABLE t TO orders")
+    hint = f"renamed to {db.database}.orders"
+    for tiered in (True, None):
+        assert hint in shop.refusal(*shop.rotation(tiered=tiered), "--execute")
+    assert hint in str(shop.status())
+    assert "renamed" not in shop.refusal(*shop.rotation(name=f"{db.database}.never"))
+
+
+@embedded
+def test_status_after_untier_says_why_no_rows_move(shop):
+    keys = {"time_column": "at", "ahead": None}
+    shop.create(partitioning="").rotate(**keys)
+    shop.run("untier")
+    assert "none has moved" not in str(shop.status(**keys))
+    status = str(shop.status(tiered=None, **keys))
+    assert "none has moved" not in status
+    assert "untiered, but is still in the policy" in status
+
+
+@embedded
+def test_root_is_not_told_of_a_session_that_it_cannot_see(shop, server, db):
+    shop.create(partitioning="").run("tier")
+    with server.connect(db.database) as writer:
+        for statement in ("XA START 'w'", "DELETE FROM t", "XA END 'w'", "XA PREPARE 'w'"):
+            writer.run(statement)
+    try:
+        message = shop.refusal(
+            "untier", shop.name, "--execute", "--lock-wait=1", "--lock-retries=1"
+        )
+    finally:
+        db.run("XA ROLLBACK 'w'")
+    assert "backing off" in message
+    assert "cannot see" not in message
+    assert "XA RECOVER" in message

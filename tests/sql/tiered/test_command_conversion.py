@@ -22,7 +22,7 @@ def check_converted(shop, cold):
     shop.check(cold=cold)
     assert shop.equals_twin("t_all")
     assert shop.ids("t_cold_rows") == shop.ids("t_moving_rows") == []
-    assert not {"t_cold", "t_cold_gate"} & shop.tables()
+    assert not {"t_cold", "t_cold_gate", "coldbase_owners"} & shop.tables()
 
 
 @pytest.mark.parametrize("partitioning", [BY_MONTH, BY_LIST], ids=["range", "list"])
@@ -119,3 +119,36 @@ def test_the_view_follows_the_table_through_a_new_column_and_back_to_a_cold_tabl
     shop.coldbase.run(*shop.rotation("2024-04-01", tiered=None), "--allow-cold-table", "--execute")
     assert shop.ids("t_cold") == list(range(1, 11))
     assert shop.equals_twin("t_all")
+
+
+@embedded
+def test_the_table_of_owners_goes_with_the_last_cold_table(shop, db):
+    shop.create()
+    db.run("CREATE TABLE u LIKE t")
+    db.run("INSERT INTO u SELECT * FROM t")
+    other = f"{db.database}.u"
+    for name in (shop.name, other):
+        shop.rotate(name=name, tiered=None)
+    shop.run("tier")
+    assert db.rows("SELECT archive_id FROM coldbase_owners") == db.rows(
+        "SELECT archive_id FROM u_cold_gate"
+    )
+    shop.rotate("2024-04-01", name=other, tiered=None)
+    shop.coldbase.run("tier", other, "--execute")
+    assert not db.rows("SHOW TABLE STATUS WHERE engine = 'HBASE'")
+
+
+@embedded
+def test_a_failed_conversion_leaves_each_hold_once(shop, db):
+    shop.create().rotate("2024-04-01", tiered=None)
+    shop.run("restore", "--where=id = 7")
+    shop.run("restore", "--where=id = 8")
+    db.run("INSERT INTO t SELECT * FROM twin WHERE id = 1")
+    shop.refusal("tier", shop.name, "--execute")
+    db.run("DELETE FROM t WHERE id = 1")
+    shop.run("release", "--where=id = 8")
+    shop.rotate("2024-04-01", tiered=None)
+    line = ("tier", shop.name, "--execute")
+    shop.coldbase.attempt(*line, environment={"COLDBASE_CRASH_AT": "adopting"})
+    shop.run("tier")
+    assert shop.status("2024-04-01")["holds"] == ["id = 7"]

@@ -283,3 +283,55 @@ def test_a_whole_partition_can_be_held_but_not_a_subpartition(server, db, tmp_pa
     shop.run("restore", "--partition=a")
     shop.coldbase.run(*shop.rotation(NOW, where="TRUE", **KEYS, **BY_ROWS), *CONFIRMED)
     assert shop.ids("t") == [*range(1, 6), *UNEXPIRED]
+
+
+@pytest.fixture
+def untiered(server, db, tmp_path):
+    """`t` is plain again, and has a hold."""
+    shop = make(server, db, tmp_path)
+    rotate(shop, "t")
+    hold(shop)
+    shop.run("untier")
+    return shop
+
+
+def test_a_hold_outlives_untier(untiered):
+    shop = untiered
+    assert shop.status(NOW, **KEYS)["holds"] == ["id = 7"]
+    shop.coldbase.run(*expiry(shop, "t")[:-1])
+    assert survivors(shop, "t") == [7]
+    shop.run("untier")
+    assert survivors(shop, "u") == []
+    assert survivors(shop, "t") == [7]
+    assert 7 not in shop.cold_ids()
+    shop.run("untier")
+    shop.run("release")
+    assert survivors(shop, "t") == []
+
+
+@pytest.mark.parametrize("change", ["rebuilt", "renamed", "swapped"])
+def test_no_row_expires_while_an_untiered_table_is_not_recognized(server, db, tmp_path, change):
+    shop = make(server, db, tmp_path)
+    rotate(shop, "u", "t")
+    hold(shop)
+    shop.run("untier")
+    table = {"rebuilt": "t", "renamed": "v", "swapped": "u"}[change]
+    if change == "swapped":
+        swap(db)
+        refused(shop, "t")
+    else:
+        db.run("ALTER TABLE t FORCE" if change == "rebuilt" else "RENAME TABLE t TO v")
+    follow_remedy(shop, refused(shop, table), "relink", table)
+    assert survivors(shop, table) == [7]
+
+
+@pytest.mark.parametrize("change", ["COMMENT 'same'", "RENAME TO v", "RENAME TO v, FORCE"])
+def test_no_row_leaves_for_a_cold_table_until_the_hold_is_released(untiered, db, change):
+    shop, table = untiered, "v" if "RENAME" in change else "t"
+    db.run(f"ALTER TABLE t {change}")
+    line = shop.rotation("2024-04-01", name=name_of(shop, table), tiered=None)
+    message = shop.refusal(*line, "--allow-cold-table", "--execute")
+    assert len(shop.ids(table)) == 20
+    follow_remedy(shop, message, "release")
+    shop.coldbase.run(*line, "--allow-cold-table", "--execute")
+    assert shop.ids(table) == UNEXPIRED

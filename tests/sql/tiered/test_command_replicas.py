@@ -102,3 +102,42 @@ def test_a_cold_table_is_converted_only_if_every_server_does_it(shops, replica):
     for shop in shops:
         shop.check(cold=JANUARY[1:])
         assert shop.equals_twin("t_all")
+
+
+@pytest.mark.parametrize("name", ["t_cold_removed_20240213", "saved"])
+def test_expired_rows_come_back_without_stopping_a_replica(replica, tmp_path, name):
+    with replica.primary.fresh_database() as db:
+        shop = TieredShop(replica.primary, db, tmp_path)
+        # AUTO_INCREMENT would make MIXED log the INSERT as rows anyway.
+        shop.create("id INT PRIMARY KEY, user_id INT, price INT, at DATETIME", partitioning="")
+        shop.change("ALTER TABLE {t} ADD twice INT AS (price * 2) STORED")
+        line = shop.rotation("2024-04-13", keep_cold="2 months", time_column="at", ahead=None)
+        shop.coldbase.run(*line, "--confirm-expiry=2030-01-01", "--execute")
+        before, copy = end_of_log(shop), f"{db.database}.{name}"
+        shop.coldbase.run(
+            "undrop", f"{shop.name}_cold_removed_20240213", f"--as={copy}", "--execute"
+        )
+        assert end_of_log(shop) == before
+        message = shop.refusal("reinstate", shop.name, f"--from={copy}")
+        db.run("SET binlog_format = MIXED")
+        db.run(message.split("run: ")[1].splitlines()[0])
+        before = end_of_log(shop)
+        db.run(message.split('"')[1])
+        assert end_of_log(shop) == before
+        assert name not in shop.tables()
+        assert shop.equals_twin()
+        replica.catch_up()
+        rows = f"SELECT * FROM {shop.name} ORDER BY id"
+        assert replica.session.rows(rows) == db.rows(rows)
+
+
+def test_a_replica_that_is_untiered_and_tiered_again_keeps_both_kinds_of_hold(shops, replica):
+    primary, second = shops
+    second.rotate("2024-04-13")
+    primary.rotate("2024-04-13")
+    primary.run("restore", "--where=id = 7")
+    replica.catch_up()
+    second.run("restore", "--where=id = 8")
+    second.run("untier")
+    second.rotate("2024-04-13")
+    second.check(cold=[*JANUARY, 6, 9, 10])
