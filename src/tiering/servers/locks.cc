@@ -97,12 +97,16 @@ Status WithBackoff(Servers& servers, sql::Connection& server, const sql::TableNa
     Status status = attempt();
     if (!status.Is(ErrorCode::kLockTimeout)) return status;
     const std::optional<std::string> blockers = DescribeBlockers(server, table);
-    const std::string cause = blockers.value_or(
-        table.Shown() + " was in use by a transaction that has just ended, or by a prepared one");
+    // A short transaction has ended by now, and then only the server's error tells the cause.
+    const std::string& error = status.error().message;
+    const std::string cause =
+        blockers.value_or(fmt::format("{} was busy, but no session holds it now{}{}", table.Shown(),
+                                      error.empty() ? "" : ": ", error));
     if (retry == servers.limits().lock_retries) {
-      return Fail(ErrorCode::kLockTimeout,
-                  cause + (blockers ? "; end that transaction, and run again"
-                                    : "; end any that XA RECOVER lists, and run again"));
+      return Fail(
+          ErrorCode::kLockTimeout,
+          cause + (blockers ? "; end that transaction, and run again"
+                            : "; end any transaction that XA RECOVER lists, and run again"));
     }
     servers.observer().Note("backing off: " + cause);
     CB_TRY(Sleep(backoff));

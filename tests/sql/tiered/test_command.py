@@ -479,7 +479,7 @@ def test_status_after_untier_says_why_no_rows_move(shop):
 
 @embedded
 def test_root_is_not_told_of_a_session_that_it_cannot_see(shop, server, db):
-    shop.create(partitioning="").run("tier")
+    shop.create().rotate()
     with server.connect(db.database) as writer:
         for statement in ("XA START 'w'", "DELETE FROM t", "XA END 'w'", "XA PREPARE 'w'"):
             writer.run(statement)
@@ -491,4 +491,4 @@ def test_root_is_not_told_of_a_session_that_it_cannot_see(shop, server, db):
         db.run("XA ROLLBACK 'w'")
     assert "backing off" in message
     assert "cannot see" not in message
-    assert "XA RECOVER" in message
+    assert "has locked a row" in message
