@@ -13,6 +13,7 @@
 #include "tiering/archived_table/partitioning.h"
 #include "tiering/archived_table/views.h"
 #include "tiering/audit.h"
+#include "tiering/moves/copy_to_hot.h"
 #include "tiering/moves/partitions.h"
 #include "tiering/tiered/former_tiering.h"
 #include "tiering/tiered/mark.h"
@@ -51,6 +52,7 @@ Status CheckArchiveIsSound(ArchivedTable& archived) {
                               archived.names().cold.Shown(),
                               sql::QuoteName(missing->front().name)));
   }
+  CB_TRY(ColumnsToRestore(archived.hot(), archived.cold()));
   CB_ASSIGN(const Audit audit, AuditColdRows(archived, archived.ledger(), "TRUE"));
   if (audit.differences.empty() && audit.last_batch <= archived.watermark().last_batch) return {};
   return Fail(

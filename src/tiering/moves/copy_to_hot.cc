@@ -16,9 +16,8 @@ namespace {
 // Inserted rows are read back by key, at most this many in one query.
 constexpr std::size_t kMaxReadBackKeys = 4096;
 
-// Returns the columns to insert, as the hot table defines them, because the hot table's types
-// decide how each literal must be written. Refuses if `source` stores a column that the hot table
-// no longer has.
+}  // namespace
+
 Result<sql::Columns> ColumnsToRestore(const sql::Table& hot, const sql::Table& source) {
   sql::Columns columns;
   for (const sql::Column& column : source.columns) {
@@ -34,8 +33,6 @@ Result<sql::Columns> ColumnsToRestore(const sql::Table& hot, const sql::Table& s
   }
   return columns;
 }
-
-}  // namespace
 
 Result<std::int64_t> CopyToHotTable(ArchivedTable& archived, sql::Connection& server,
                                     const sql::Table& source, const std::string& condition) {

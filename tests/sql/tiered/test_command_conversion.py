@@ -152,3 +152,15 @@ def test_a_failed_conversion_leaves_each_hold_once(shop, db):
     shop.coldbase.attempt(*line, environment={"COLDBASE_CRASH_AT": "adopting"})
     shop.run("tier")
     assert shop.status("2024-04-01")["holds"] == ["id = 7"]
+
+
+@embedded
+def test_a_column_that_only_the_cold_table_has_is_not_dropped_unasked(shop, db):
+    shop.create().rotate(tiered=None)
+    shop.change("ALTER TABLE {t} DROP price")
+    assert "`price`" in shop.refusal("tier", shop.name, "--execute")
+    assert not shop.is_tiered()
+    db.run("ALTER TABLE t_cold DROP price")
+    shop.run("verify", "--accept")
+    shop.run("tier")
+    check_converted(shop, JANUARY)
