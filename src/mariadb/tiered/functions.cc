@@ -57,6 +57,8 @@ class TierFunction : public Base {
   template <typename Work>
   auto Evaluate(Work work) {
     auto result = CatchExceptions(work);
+    if (result.Is(ErrorCode::kNoSuchTable) && !current_thd->is_error())
+      my_message(ER_NO_SUCH_TABLE, result.error().message.c_str(), MYF(0));
     if (!result && !current_thd->is_error()) Raise(result.error(), Self::kName);
     this->null_value = !result;
     return result;

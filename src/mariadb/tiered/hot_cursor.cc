@@ -118,7 +118,7 @@ std::vector<bool> HotCursor::WantedFields() {
 }
 
 db::Scan* HotCursor::ColdScan(bool may_aggregate) {
-  return filter().ScanFor(mapping_.index_of_key[key_], may_aggregate);
+  return filter().ScanFor(mapping_.index_of_key[key_], may_aggregate && may_aggregate_);
 }
 
 bool HotCursor::AcceptsCold(const uchar* record) {

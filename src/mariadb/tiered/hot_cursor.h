@@ -37,6 +37,8 @@ class HotCursor final : public table::SearchHost {
 
   void BeginStatement(VisibleTier visible) { visible_ = visible; }
   void EndStatement() { filter_.reset(); }
+  // For a cursor whose rows the server will read again by their positions.
+  void ForbidAggregates() { may_aggregate_ = false; }
   void Open(uint key) { key_ = key; }
   Request& NewRequest(Request::Kind kind) {
     repositioned_ = false;
@@ -77,6 +79,7 @@ class HotCursor final : public table::SearchHost {
   uint key_ = 0;
   Request request_;
   Step step_ = Step::kNext;
+  bool may_aggregate_ = true;
   bool repositioned_ = false;
   std::vector<uchar> own_key_;
 };

@@ -93,6 +93,24 @@ int TieredHandler::close() {
   return ForwardingHandler::close();
 }
 
+// The server takes the union of several ranges of the primary key with a clone for each.
+handler* TieredHandler::clone(const char* path, MEM_ROOT* memory) {
+  handler* const own = CloneInner(path, memory);
+  if (own == nullptr) return nullptr;
+  auto* const copy = new (memory) TieredHandler(engine_, own, table_share, tier_id_);
+  const int error = copy == nullptr ? HA_ERR_OUT_OF_MEM : copy->OpenAsCloneOf(*this, path, memory);
+  if (error == 0) {
+    copy->stored_lock_ = parts_->view.mode().lock;
+    copy->skip_locked_ = skip_locked_;
+    copy->parts_->cursor.ForbidAggregates();
+    return copy;
+  }
+  (copy == nullptr ? this : copy)->print_error(error, 0);
+  own->ha_close();
+  delete (copy == nullptr ? own : copy);
+  return nullptr;
+}
+
 int TieredHandler::ErrorCodeOf(const Error& error) {
   if (const int own = parts_ ? parts_->client.TakeInnodbError() : 0; own != 0) return own;
   last_error_ = error;

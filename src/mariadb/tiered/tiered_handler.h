@@ -31,6 +31,7 @@ class TieredHandler final : public ForwardingHandler {
   // statements.cc
   int open(const char* path, int mode, uint flags) override;
   int close() override;
+  handler* clone(const char* path, MEM_ROOT* memory) override;
   THR_LOCK_DATA** store_lock(THD* thd, THR_LOCK_DATA** to, thr_lock_type type) override;
   int external_lock(THD* thd, int type) override;
   int start_stmt(THD* thd, thr_lock_type type) override;

@@ -3,13 +3,15 @@
 #include <cstring>
 #include <utility>
 
+#include "mariadb/workarounds/innodb_hooks.h"
+
 namespace coldbase::mariadb {
 
 handler::Table_flags ForwardingHandler::table_flags() const {
   return (inner().ha_table_flags() & ~(HA_CAN_SQL_HANDLER | HA_CAN_EXPORT)) | kNoOnlineCopy;
 }
 
-// An intersection or a union in the order of row ids would need clones.
+// A subclass need not return the rows of a secondary key in the order of their row ids.
 ulong ForwardingHandler::index_flags(uint key, uint part, bool all_parts) const {
   return (inner().index_flags(key, part, all_parts) & ~HA_DO_RANGE_FILTER_PUSHDOWN) |
          HA_KEY_SCAN_NOT_ROR;
@@ -21,17 +23,30 @@ void ForwardingHandler::change_table_ptr(TABLE* new_table, TABLE_SHARE* share) {
 }
 
 int ForwardingHandler::open(const char* path, int mode, uint flags) {
-  const int error =
-      inner().ha_open(table, path, mode, flags | HA_OPEN_NO_PSI_CALL, nullptr, partitions_to_open_);
+  const int error = inner_is_open_ ? 0
+                                   : inner().ha_open(table, path, mode, flags | HA_OPEN_NO_PSI_CALL,
+                                                     nullptr, partitions_to_open_);
   ref_length = inner().ref_length;
   key_used_on_scan = inner().key_used_on_scan;
   stats = inner().stats;
   return error;
 }
 
-handler* ForwardingHandler::clone(const char* /*path*/, MEM_ROOT* /*memory*/) {
-  my_error(ER_NOT_SUPPORTED_YET, MYF(0), "two cursors on one tiered table");
-  return nullptr;
+handler* ForwardingHandler::CloneInner(const char* path, MEM_ROOT* memory) {
+  const OwnHandlers own;
+  handler* const copy = inner().clone(path, memory);
+  RestoreIndexFlags(*table);
+  return copy;
+}
+
+int ForwardingHandler::OpenAsCloneOf(const ForwardingHandler& original, const char* path,
+                                     MEM_ROOT* memory) {
+  inner_is_open_ = true;
+  init();
+  handler_stats = original.handler_stats;
+  const int error = ha_open(original.table, path, O_RDWR, HA_OPEN_IGNORE_IF_LOCKED, memory);
+  RestoreIndexFlags(*original.table);
+  return error;
 }
 
 void ForwardingHandler::handler_stats_updated() {

@@ -14,7 +14,7 @@
 
 namespace coldbase::mariadb {
 
-// It leaves out what a subclass could not extend to rows of its own: HANDLER, clones, the query
+// It leaves out what a subclass could not extend to rows of its own: HANDLER, the query
 // cache, rowid filters, the engine's multi-range reads, full-text search and tablespace files.
 class ForwardingHandler : public CostForwardingHandler {
  public:
@@ -54,7 +54,6 @@ class ForwardingHandler : public CostForwardingHandler {
   void change_table_ptr(TABLE* new_table, TABLE_SHARE* share) override;
   int open(const char* path, int mode, uint flags) override;
   int close() override { return inner().ha_close(); }
-  handler* clone(const char* path, MEM_ROOT* memory) override;
   void handler_stats_updated() override;
 
   // Partitions.
@@ -195,6 +194,10 @@ class ForwardingHandler : public CostForwardingHandler {
   int rename_partitions(const char* path) override { return inner().ha_rename_partitions(path); }
 
  protected:
+  // The two steps of a subclass's clone(). The first returns null after an error. The second is for
+  // a new handler around that result.
+  handler* CloneInner(const char* path, MEM_ROOT* memory);
+  int OpenAsCloneOf(const ForwardingHandler& original, const char* path, MEM_ROOT* memory);
   int GenerateAutoIncrement(const uchar* record);
   // As write_row, for a record whose AUTO_INCREMENT value has been generated.
   int InsertIntoInner(const uchar* record);
@@ -204,6 +207,7 @@ class ForwardingHandler : public CostForwardingHandler {
 
  private:
   List<String>* partitions_to_open_ = nullptr;
+  bool inner_is_open_ = false;
 };
 
 // The index reads of a handler, without the counting that the server does around them.

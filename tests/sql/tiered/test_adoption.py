@@ -69,7 +69,7 @@ def test_another_table_is_emptied_in_the_same_commit_or_not_at_all(server, db):
     db.run("CREATE TABLE gate (id INT KEY) SELECT 1 AS id")
     adopt = "SELECT coldbase_adopt(DATABASE(), 't', 'old', '{}')"
     assert "plain InnoDB" in db.error(adopt.format("old"))[1]
-    assert "missing" in db.error(adopt.format("missing"))[1]
+    assert db.error(adopt.format("missing"))[0] == 1146
     both = "SELECT (SELECT COUNT(*) FROM t), (SELECT COUNT(*) FROM gate)"
     with server.connect(db.database) as other:
         other.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")

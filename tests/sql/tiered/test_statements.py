@@ -191,3 +191,27 @@ def test_a_subquery_can_see_all_rows_while_the_first_table_shows_one_tier(db, co
     db.run(f"PREPARE q FROM 'SELECT COUNT(*) FROM (SELECT 1 FROM t WHERE {condition} LIMIT 999) x'")
     for tier, expected in [("FIRST_COLD", 10), ("FIRST_HOT", 60), ("FIRST_COLD", 10)]:
         assert db.value(f"SET STATEMENT hbase_tier = {tier} FOR EXECUTE q") == expected
+
+
+@pytest.mark.parametrize("partitioning", ["", "PARTITION BY HASH (grp) PARTITIONS 3"])
+def test_a_union_of_ranges_of_the_primary_key(db, partitioning):
+    twins = TieredTwins(db)
+    for table in ("t", "oracle"):
+        db.run(
+            f"CREATE OR REPLACE TABLE {table} (grp INT, id INT, code INT, n INT,"
+            f" PRIMARY KEY (grp, id), KEY code (code)) {partitioning}"
+            " SELECT seq MOD 50 AS grp, seq AS id, seq MOD 30 AS code, 0 AS n FROM seq_1_to_500"
+        )
+    tiered.tier(db, "t")
+    tiered.move(db, "t", "id MOD 7 < 4")
+    db.run("SET optimizer_switch = 'index_merge_sort_union=off'")
+    source = "{t} FORCE INDEX (PRIMARY, code)"
+    where = "WHERE grp >= 30 OR code <> 2 AND grp <= 35"
+    plan = db.records(f"EXPLAIN SELECT * FROM {source.format(t='t')} {where}")[0]["Extra"]
+    assert "union(PRIMARY,PRIMARY)" in plan
+    for _ in range(2):
+        for lock in ("", "FOR UPDATE", "LOCK IN SHARE MODE"):
+            twins.run(f"SELECT * FROM {source} {where} ORDER BY id + 0 {lock}")
+            twins.run(f"SELECT COUNT(*), SUM(n) FROM {source} {where} {lock}")
+        assert twins.run(f"UPDATE {source} SET n = n + 1 {where}")[0] > 20
+    twins.check_stored()
