@@ -20,9 +20,10 @@ thread_local bool testing = false;
 
 // The server calls the instrumentation only for a statement that has a locker. This placeholder is
 // returned when the real instrumentation gives none, and is dropped once the statement is parsed.
+// The parser may still pass it to a function that is not wrapped, which takes it for its own state.
 PSI_statement_locker* OurLocker() {
-  static char tag = 0;
-  return reinterpret_cast<PSI_statement_locker*>(&tag);
+  static PSI_statement_locker_state discarded{.m_discarded = 1};
+  return reinterpret_cast<PSI_statement_locker*>(&discarded);
 }
 
 PSI_statement_locker* GetLocker(PSI_statement_locker_state* state, PSI_statement_key key,

@@ -70,9 +70,8 @@ Status CheckHasNoFormerHold(sql::Connection& server, const sql::TableName& name)
       CB_ASSIGN(const bool has_owner, owners.IsIdInUse(hold));
       // An untiered table that was both renamed and rebuilt may be any table without a cold table.
       const bool untraced = catalog.Holding(ParseIds(untiering->subject)).empty();
-      CB_ASSIGN(const bool name_in_use, sql::Exists(server, hold.table));
-      applies = !has_owner && (MayBeAbout(*untiering, name, catalog.IdsOf(name)) ||
-                               (untraced && !name_in_use && !has_archive));
+      applies = !has_owner &&
+                (MayBeAbout(*untiering, name, catalog.IdsOf(name)) || (untraced && !has_archive));
     }
     if (!applies) continue;
     return Fail(ErrorCode::kConflict,

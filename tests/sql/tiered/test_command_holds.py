@@ -326,9 +326,14 @@ def test_no_row_expires_while_an_untiered_table_is_not_recognized(server, db, tm
 
 
 @pytest.mark.parametrize("change", ["COMMENT 'same'", "RENAME TO v", "RENAME TO v, FORCE"])
-def test_no_row_leaves_for_a_cold_table_until_the_hold_is_released(untiered, db, change):
+@pytest.mark.parametrize("reuses_name", [False, True])
+def test_no_row_leaves_for_a_cold_table_until_the_hold_is_released(
+    untiered, db, change, reuses_name
+):
     shop, table = untiered, "v" if "RENAME" in change else "t"
     db.run(f"ALTER TABLE t {change}")
+    if reuses_name:
+        db.run("CREATE TABLE IF NOT EXISTS t LIKE twin")
     line = shop.rotation("2024-04-01", name=name_of(shop, table), tiered=None)
     message = shop.refusal(*line, "--allow-cold-table", "--execute")
     assert len(shop.ids(table)) == 20
