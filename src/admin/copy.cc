@@ -181,7 +181,8 @@ class Copier {
       for (const db::Table* generation : part.generations) {
         // The times keep the generations in their order, even if the source's clock has gone back.
         created_ms = std::max(created_ms + 1, generation->created_ms);
-        Status staged = StageGeneration(*generation, created_ms);
+        Status staged = StageGeneration(
+            *generation, created_ms, whole.generations.empty() ? 0 : whole.generations.back()->id);
         if (staged) {
           whole.generations.push_back(generation);
           continue;
@@ -242,12 +243,13 @@ class Copier {
     return group;
   }
 
-  Status StageGeneration(const db::Table& generation, std::uint64_t created_ms) {
+  Status StageGeneration(const db::Table& generation, std::uint64_t created_ms,
+                         db::TableId previous) {
     CB_TRY(CheckFree(*target_.database().Current(), generation));
     CB_ASSIGN(db::WriteRows write, staging_.Stage(generation));
     db::CreateGeneration create{generation.id,          generation.tier, generation.name,
                                 *generation.definition, generation.rows, {},
-                                /*copied=*/true,        created_ms};
+                                /*copied=*/true,        created_ms,      previous};
     for (db::IndexChanges& changes : write.indexes)
       create.indexes.push_back(std::move(changes.runs));
     AddToGroup({std::move(create)});

@@ -230,10 +230,11 @@ struct CreateGeneration {
   // The generation is a copy from another store, so it belongs to no server yet.
   bool copied = false;
   std::uint64_t created_ms = 0;  // Of the original, for a copy.
+  TableId source = 0;            // Where to look first for the runs that are not reserved.
 
   static auto Fields(auto& self) {
     return std::tie(self.table, self.tier, self.name, self.definition, self.rows, self.indexes,
-                    self.copied, self.created_ms);
+                    self.copied, self.created_ms, self.source);
   }
   static auto Features(const auto& /*self*/) {
     return std::array{format::Feature{"tiered-tables", true}};

@@ -28,6 +28,27 @@ void ForgetOldNameTombstones(Catalog& catalog) {
   for (const auto& [since, name] : all) catalog.name_tombstones.Erase(name);
 }
 
+const Layer* FindRun(const Table& table, RunId id) {
+  for (const Layers& layers : table.indexes) {
+    for (const Layer& layer : layers) {
+      if (layer.run && layer.run->id == id) return &layer;
+    }
+  }
+  return nullptr;
+}
+
+// A store keeps thousands of generations, so all tables are searched only if `source` lacks the
+// run.
+const Layer* FindPublishedRun(const Catalog& catalog, RunId id, TableId source) {
+  const Table* const likely = catalog.Find(source);
+  const Layer* found = likely != nullptr ? FindRun(*likely, id) : nullptr;
+  if (found != nullptr) return found;
+  catalog.tables.ForEach([&](TableId /*id*/, const auto& table) {
+    if (found == nullptr) found = FindRun(*table, id);
+  });
+  return found;
+}
+
 // Applies the operations of one entry, one call for each.
 class Replayer {
  public:
@@ -66,17 +87,6 @@ class Replayer {
     if (create.tier == 0 || create.indexes.size() != create.definition.indexes.size())
       return Misfit("its generation is malformed");
     CB_TRY((*this)(CreateTable{create.table, create.name, create.definition}));
-    std::map<RunId, const Layer*> shared;
-    for (const std::vector<Run>& runs : create.indexes) {
-      for (const Run& run : runs) shared[run.id] = nullptr;
-    }
-    catalog_.tables.ForEach([&](TableId /*id*/, const auto& other) {
-      for (const Layers& layers : other->indexes) {
-        for (const Layer& layer : layers) {
-          if (layer.run && shared.contains(layer.run->id)) shared[layer.run->id] = &layer;
-        }
-      }
-    });
     CB_ASSIGN(Table * table, Edit(create.table));
     table->tier = create.tier;
     table->rows = create.rows;
@@ -86,7 +96,9 @@ class Replayer {
     }
     for (std::size_t index = 0; index < create.indexes.size(); ++index) {
       for (const Run& run : create.indexes[index]) {
-        const Layer* const found = shared[run.id];
+        const Layer* const found = catalog_.IsReserved(run.id)
+                                       ? nullptr
+                                       : FindPublishedRun(catalog_, run.id, create.source);
         CB_ASSIGN(table->indexes[index].emplace_back(),
                   found != nullptr ? Result<Layer>(*found) : Publish(run));
       }

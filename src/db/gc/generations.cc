@@ -9,6 +9,7 @@ constexpr std::size_t kGenerationsPerEntry = 256;
 constexpr std::chrono::minutes kTimerSaveInterval(1);
 
 Status ShareRuns(const Table& source, CreateGeneration& create) {
+  create.source = source.id;
   create.rows = source.rows;
   for (std::size_t index = 0; index < create.indexes.size(); ++index) {
     const Layers* layers = source.LayersOf(create.definition.indexes[index].id, index);

@@ -203,9 +203,11 @@ def subquery(ctx: Context, table: Table, other: Table, alias: str) -> str:
     outer, inner = alias + ours.name, f"s.{theirs.name}"
     rest = f"FROM {other.name} s WHERE {clauses.condition(rng, other, 's.')}"
     negation = rng.choice(["", "", "NOT "])
+    # If MariaDB reads the subquery of a NOT IN by an index on a prefix, InnoDB's answer lacks rows.
+    by_prefix = any(p.prefix and p.column is theirs for key in other.keys for p in key.parts)
     return rng.choice(
         [
-            f"{outer} {negation}IN (SELECT {inner} {rest})",
+            f"{outer} {'' if by_prefix else negation}IN (SELECT {inner} {rest})",
             f"{negation}EXISTS (SELECT 1 {rest} AND {inner} = {outer})",
             f"{alias}grp > (SELECT COUNT(*) {rest} AND {inner} = {outer})",
         ]
