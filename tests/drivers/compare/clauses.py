@@ -40,6 +40,9 @@ def predicate(rng: Random, column: Column, alias: str = "") -> str:
     if roll < 0.75:
         return f"{name} {rng.choice(['<', '<=', '>', '>='])} {column.value(rng)}"
     low, high = column.value(rng), column.value(rng)
+    # After an empty range has ruled out every partition, InnoDB's next UPDATE may change no row.
+    if column.name == "grp" and roll < 0.93:
+        low, high = f"LEAST({low}, {high}) - 1", f"GREATEST({low}, {high}) + 1"
     if roll < 0.85:
         return f"{name} BETWEEN {low} AND {high}"
     if roll < 0.93:

@@ -45,6 +45,7 @@ _SHOWN_ROWS = 5
 
 _NO_SUCH_TABLE = 1146
 _ENGINE_ERROR = 1296
+_BAD_VALUE = {1264, 1265, 1366, 1406}
 
 
 def load_named_zone(db: Session) -> None:
@@ -127,7 +128,13 @@ class Pair:
         innodb, hbase = self._connections[statement.connection]
         expected = innodb.ask(without_options(statement.sql))
         actual = hbase.ask(statement.sql)
-        if not _agree(statement.match, expected, actual):
+        # An ALTER reports the first row that does not fit, and cold rows are copied first.
+        misfits = (
+            self._tiered
+            and statement.kind == "alter modify column"
+            and {expected.error, actual.error} <= _BAD_VALUE
+        )
+        if not misfits and not _agree(statement.match, expected, actual):
             raise DifferenceError(self.history, expected, actual)
         return expected
 

@@ -153,6 +153,9 @@ def _totals(ctx: Context, table: Table, key: Key | None) -> None:
     totals = ["COUNT(*)"]
     for column in rng.choices(clauses.sortable(table.columns), k=rng.randint(0, 3)):
         exact = column.type.family is Family.INTEGER or column.type.sql.startswith("DECIMAL")
+        # A sum that overflows depends on the order of the rows, which a move changes.
+        if table.tiered and column.type.sql.startswith("DECIMAL(65"):
+            exact = False
         if exact and ctx.chance(0.7):
             totals.append(f"SUM({column.name})")
         else:
