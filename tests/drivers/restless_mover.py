@@ -49,9 +49,10 @@ class RestlessMover:
             command.kill()
         outcome = finish(command)
         db.run("DO 1")  # The run does not count if the server has died meanwhile.
-        if outcome.status > 0:
+        # The command gives up if this class's own moves come first ten times in a row.
+        if outcome.status > 0 and "(error 1412)" not in outcome.errors:
             raise AuditError(f"coldbase archive {name} failed: {outcome.errors}")
-        self.counts["killed" if outcome.status else "archived"] += 1
+        self.counts["killed" if outcome.status < 0 else "archived"] += 1
         self._longest_command_seconds *= 1.03 if outcome.status else 0.85
 
     def report(self) -> str:

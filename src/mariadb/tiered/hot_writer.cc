@@ -104,8 +104,8 @@ Result<handler*> HotWriter::CloneOf(handler& partition) {
   return clone;
 }
 
-Result<bool> HotWriter::FindByKey(handler& partition, const uchar* record, db::LockMode lock,
-                                  bool erase) {
+Result<bool> HotWriter::FindByKey(handler& partition, uint key, const uchar* record,
+                                  db::LockMode lock, bool erase) {
   CB_ASSIGN(handler* const clone, CloneOf(partition));
   const std::vector<uchar> displaced(table_.record[0], table_.record[0] + table_.s->reclength);
   const uint row_status = table_.status;
@@ -115,8 +115,16 @@ Result<bool> HotWriter::FindByKey(handler& partition, const uchar* record, db::L
   if (error != 0) return client_.FailInInnodb(error);
   // The server takes the BIT columns of a key from the table's first record, whichever it is given.
   std::memmove(table_.record[0], record, displaced.size());
-  error = clone->rnd_pos_by_record(table_.record[0]);
+  std::vector<uchar> image(table_.key_info[key].key_length);
+  key_copy(image.data(), table_.record[0], &table_.key_info[key], 0);
+  error = clone->ha_index_init(key, false);
+  if (error == 0) {
+    error = clone->ha_index_read_map(
+        table_.record[0], image.data(),
+        make_prev_keypart_map(table_.key_info[key].user_defined_key_parts), HA_READ_KEY_EXACT);
+  }
   if (error == 0 && erase) error = clone->ha_delete_row(table_.record[0]);
+  clone->ha_index_or_rnd_end();
   std::ranges::copy(displaced, table_.record[0]);
   table_.status = row_status;
   clone->ha_external_unlock(table_.in_use);
@@ -128,8 +136,14 @@ Status HotWriter::InsertAndDeleteHot(const uchar* record) {
   CB_TRY(CheckDiskSpace(record));
   CB_ASSIGN(handler* const partition, HandlerFor(record));
   CB_TRY(Insert(*partition, record));
-  CB_TRY(FindByKey(*partition, record, db::LockMode::kExclusive, /*erase=*/true));
+  CB_TRY(FindByKey(*partition, table_.s->primary_key, record, db::LockMode::kExclusive,
+                   /*erase=*/true));
   return {};
+}
+
+Result<bool> HotWriter::LockHotKey(std::uint32_t key, const uchar* record) {
+  CB_ASSIGN(handler* const partition, HandlerFor(record));
+  return FindByKey(*partition, key, record, db::LockMode::kExclusive, /*erase=*/false);
 }
 
 // A partition that the statement has not locked has no row that the statement could return.
@@ -139,7 +153,8 @@ Result<bool> HotWriter::LockByKey(const uchar* record, db::LockMode lock) {
                      !bitmap_is_set(&table_.part_info->lock_partitions, *partition))) {
     return false;
   }
-  return FindByKey(HandlerOfPartition(inner_, *partition), record, lock, /*erase=*/false);
+  return FindByKey(HandlerOfPartition(inner_, *partition), table_.s->primary_key, record, lock,
+                   /*erase=*/false);
 }
 
 }  // namespace coldbase::mariadb

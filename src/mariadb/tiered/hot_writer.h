@@ -21,6 +21,7 @@ class HotWriter final : public table::WriteHost {
 
   Status InsertHot(const uchar* record) override;
   Status InsertAndDeleteHot(const uchar* record) override;
+  Result<bool> LockHotKey(std::uint32_t key, const uchar* record) override;
   // As table::SearchHost::LockHotVersion.
   Result<bool> LockByKey(const uchar* record, db::LockMode lock);
 
@@ -29,9 +30,10 @@ class HotWriter final : public table::WriteHost {
   Status Insert(handler& partition, const uchar* record);
   Status CheckDiskSpace(const uchar* record);
   Result<handler*> CloneOf(handler& partition);
-  // Locks the row with the record's key through a clone, and deletes it if `erase` is set. Returns
-  // whether there was such a row.
-  Result<bool> FindByKey(handler& partition, const uchar* record, db::LockMode lock, bool erase);
+  // Locks the row that has the record's value of a unique key, through a clone, and deletes it if
+  // `erase` is set. Returns whether there was such a row.
+  Result<bool> FindByKey(handler& partition, uint key, const uchar* record, db::LockMode lock,
+                         bool erase);
 
   TABLE& table_;
   handler& inner_;

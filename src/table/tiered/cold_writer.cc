@@ -1,6 +1,7 @@
 #include "table/tiered/cold_writer.h"
 
 #include <algorithm>
+#include <span>
 
 namespace coldbase::table {
 
@@ -65,12 +66,52 @@ Status ColdWriter::CheckUniqueKeys(const Byte* before, const Byte* after) {
   return {};
 }
 
+Result<bool> ColdWriter::HasHotDuplicate(std::uint32_t index, const Byte* record) {
+  const std::uint32_t parts = mapping_.definition.indexes[index].unique_parts;
+  if (parts == 0 || !ComputeKey(other_key_, mapping_, index, parts, record)) return false;
+  return host_.LockHotKey(mapping_.indexes[index].key_number, record);
+}
+
+Status ColdWriter::CheckHotKeys(const Byte* after) {
+  for (std::uint32_t index = 0; index < mapping_.indexes.size(); ++index) {
+    CB_ASSIGN(const bool taken, HasHotDuplicate(index, after));
+    if (!taken) continue;
+    duplicate_key_ = mapping_.indexes[index].key_number;
+    return Fail(ErrorCode::kDuplicateKey, "duplicate key");
+  }
+  return {};
+}
+
+// Fails if the first key that has a duplicate has a cold one. InnoDB finds a hot one itself.
+Status ColdWriter::FindFirstDuplicate(const Byte* after) {
+  for (const std::uint32_t index : mapping_.index_of_key) {
+    CB_ASSIGN(const bool may_be_cold, MayBeCold(index, after));
+    CB_ASSIGN(const bool is_cold,
+              may_be_cold ? FindLive(index, db::LockMode::kExclusive) : Result<bool>(false));
+    if (!is_cold) continue;
+    const std::uint32_t key = mapping_.indexes[index].key_number;
+    for (const std::uint32_t earlier : std::span(mapping_.index_of_key).first(key)) {
+      CB_ASSIGN(const bool is_hot, HasHotDuplicate(earlier, after));
+      if (is_hot) return {};
+    }
+    duplicate_key_ = key;
+    return Fail(ErrorCode::kDuplicateKey, "duplicate key");
+  }
+  return {};
+}
+
+// A promoted row is the transaction's own, so its snapshot shows that version even if the statement
+// then leaves the row as it is. The snapshot of a row that has been moved since may differ from
+// that.
 Status ColdWriter::PromoteDuplicates(const Byte* after) {
   for (std::uint32_t index = 0; index < mapping_.indexes.size(); ++index) {
     CB_ASSIGN(const bool may_be_cold, MayBeCold(index, after));
     if (!may_be_cold) continue;
     CB_ASSIGN(const bool taken, FindLive(index, db::LockMode::kExclusive));
-    if (taken) CB_TRY(Promote(found()));
+    if (!taken) continue;
+    // Only now does the statement hold off moves, so this cannot be asked sooner.
+    if (view_.SnapshotMayShowHotVersion()) return FindFirstDuplicate(after);
+    CB_TRY(Promote(found()));
   }
   return {};
 }
@@ -105,15 +146,12 @@ Result<bool> ColdWriter::UpdateCold(const Byte* before, const Byte* after) {
   const std::string old_key = ComputePrimaryKey(mapping_, before, 0);
   const bool same_key = old_key == ComputePrimaryKey(mapping_, after, 0);
   if (!same_key && view_.SnapshotMayShowHotVersion()) {
-    // The two versions may share a unique key, so the old one must come and go first. If the new
-    // one is then a duplicate, the old one comes back, so that the snapshot still shows the row.
+    // The two versions may share a unique key, so the old one must come and go first. That cannot
+    // be undone for UPDATE IGNORE, so a duplicate must be found before.
+    CB_TRY(CheckHotKeys(after));
     CB_TRY(host_.InsertAndDeleteHot(before));
-    const Status inserted = host_.InsertHot(after);
-    if (inserted.Is(ErrorCode::kDuplicateKey)) CB_TRY(Promote(before));
-    CB_TRY(inserted);
-  } else {
-    CB_TRY(host_.InsertHot(after));
   }
+  CB_TRY(host_.InsertHot(after));
   CB_TRY(view_.WriteTombstone(old_key));
   view_.tier().RaiseAutoIncrementFloor(NextAutoIncrement(mapping_, after));
   if (!same_key) CB_TRY(NoteHotChange(nullptr, after));

@@ -19,6 +19,9 @@ class WriteHost {
   // Inserts a row that has been cold. It generates no AUTO_INCREMENT value.
   virtual Status InsertHot(const Byte* record) = 0;
   virtual Status InsertAndDeleteHot(const Byte* record) = 0;
+  // Locks the record's value of that unique key of the logical schema, and returns whether a hot
+  // row has it.
+  virtual Result<bool> LockHotKey(std::uint32_t key, const Byte* record) = 0;
 };
 
 // One more than the record's AUTO_INCREMENT value, or zero.
@@ -41,7 +44,8 @@ class ColdWriter {
   // The key of the logical schema for which that last failed.
   std::uint32_t duplicate_key() const { return duplicate_key_; }
   // In place of that for REPLACE and upserts. It promotes the cold rows that are in the way, so
-  // that InnoDB finds the duplicates in its own order.
+  // that InnoDB finds the duplicates in its own order. Where a promotion could change what the
+  // transaction's snapshot shows, it fails like CheckUniqueKeys instead.
   Status PromoteDuplicates(const Byte* after);
   // Comes after InnoDB has changed a hot row. Either record may be null.
   Status NoteHotChange(const Byte* before, const Byte* after);
@@ -56,6 +60,9 @@ class ColdWriter {
   Result<bool> MayBeCold(std::uint32_t index, const Byte* record);
   // Looks for a live cold row with `key_`, locks it, and reads it into `found_`.
   Result<bool> FindLive(std::uint32_t index, db::LockMode lock);
+  Status FindFirstDuplicate(const Byte* after);
+  Status CheckHotKeys(const Byte* after);
+  Result<bool> HasHotDuplicate(std::uint32_t index, const Byte* record);
   Status HideFromOwnSnapshot(const Byte* record);
   Byte* found() { return reinterpret_cast<Byte*>(found_.data()); }
 

@@ -168,3 +168,33 @@ def test_the_bit_key_of_a_moved_row_is_changed_in_an_older_transaction(server, d
     assert db.run("UPDATE t SET flags = 2") == 1
     assert db.value("SELECT GROUP_CONCAT(flags + 0) FROM t") == "2"
     db.run("COMMIT")
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "INSERT INTO {t} (id, day) VALUES (5, '2024-01-05') ON DUPLICATE KEY UPDATE amount = 0",
+        "INSERT INTO {t} (id, day) VALUES (5, '2024-01-05') ON DUPLICATE KEY UPDATE amount = 1",
+        "INSERT INTO {t} (id, day, code) VALUES (201, '2024-01-05', 'c985')"
+        " ON DUPLICATE KEY UPDATE amount = 2",
+        "INSERT INTO {t} (id, day, code) VALUES (300, '2024-01-05', 'c985')"
+        " ON DUPLICATE KEY UPDATE amount = 2",
+        "REPLACE INTO {t} (id, day, code) VALUES (201, '2024-01-05', 'c985')",
+        "REPLACE INTO {t} (id, day, code) VALUES (5, '2024-01-05', 'hot')",
+        "UPDATE IGNORE {t} SET id = 201 WHERE id = 5",
+        "UPDATE {t} SET id = 300 WHERE id = 5",
+    ],
+)
+def test_a_snapshot_shows_a_moved_row_anew_only_if_it_changes_the_row(server, db, shape, statement):
+    twins = TieredTwins(db, shape, "FALSE")
+    twins.run("INSERT INTO {t} (id, day, code) VALUES (201, '2024-01-05', 'hot')")
+    db.run("SET innodb_snapshot_isolation = OFF")
+    db.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+    with server.connect(db.database) as other:
+        twins.run("UPDATE {t} SET amount = 0 WHERE id = 5", other)
+        tiered.move(other, "t", "id <= 60")
+    twins.run(statement)
+    twins.run("SELECT * FROM {t} ORDER BY id, day, code")
+    db.run("COMMIT")
+    twins.check_stored()
