@@ -202,7 +202,6 @@ Status TieredHandler::BeginCopy() {
     for (const Field* field : std::span(table->field, table_share->fields)) {
       if (field->stored_in_db()) bitmap_set_bit(table->read_set, field->field_index);
     }
-    column_bitmaps_signal();
   }
   return {};
 }
