@@ -43,6 +43,9 @@ class ColdView {
     return reads_latest() || host_.TransactionStart() > tier_.last_ddl() ? Status() : Resolve();
   }
 
+  // For a statement that reads the latest rows. Its first read of a cold row does this too.
+  Status HoldOffMoves() { return Resolve(); }
+
   // Makes a reader for OpenReader. It must not outlive this object.
   std::unique_ptr<RowReader> NewReader() const;
   // Returns false if the statement's generation has no rows. The reader must be closed before the

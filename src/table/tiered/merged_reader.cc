@@ -114,6 +114,9 @@ Result<bool> MergedReader::Seek(const Search& search, Byte* record) {
   if (!view_.reads_latest()) {
     CB_TRY(AcceptHot(found_hot, record));
   } else if (search_.ordered) {
+    // A semi-consistent read could return a hot row that a move is just deleting. The merge would
+    // then take the row's cold version for a hidden one, and the statement would miss both.
+    if (semi_consistent_) CB_TRY(view_.HoldOffMoves());
     CB_TRY(LockColdRowsFirst(record));
   }
   CB_ASSIGN(const bool found, Merge(record));

@@ -1,12 +1,13 @@
 """Moving rows between the tiers: locks, crashes, outages and garbage."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from harness import tiered
 from harness.tiered_twins import OLD, SHAPES, TieredTwins, create_orders
-from harness.waiting import until_running
+from harness.waiting import until, until_running
 
 EMBEDDED = pytest.mark.store("embedded")
 
@@ -197,4 +198,27 @@ def test_a_snapshot_shows_a_moved_row_anew_only_if_it_changes_the_row(server, db
     twins.run(statement)
     twins.run("SELECT * FROM {t} ORDER BY id, day, code")
     db.run("COMMIT")
+    twins.check_stored()
+
+
+@pytest.mark.parametrize("level", ["READ COMMITTED", "REPEATABLE READ"])
+@pytest.mark.parametrize("order", ["ORDER BY id DESC LIMIT 100", "ORDER BY id LIMIT 100", ""])
+def test_an_update_misses_no_row_of_a_move_that_is_committing(server, db, level, order):
+    twins = TieredTwins(db, cold="FALSE")
+    change = f"UPDATE {{}} SET amount = 0 WHERE note <> '' {order}".strip()
+    db.run(change.format("oracle"))
+    db.run(f"SET TRANSACTION ISOLATION LEVEL {level}")
+    mover, backup = server.connect(db.database), server.connect(db.database)
+    with mover, ThreadPoolExecutor() as pool, backup:
+        backup.run("BACKUP STAGE START")
+        backup.run("BACKUP STAGE BLOCK_COMMIT")
+        moved = pool.submit(tiered.move, mover, "t", "id BETWEEN 40 AND 60")
+        locked = "SELECT 1 FROM information_schema.innodb_trx WHERE trx_rows_modified > 21"
+        until(lambda: time.sleep(0.15) or backup.rows(locked), "the move waits to commit")
+        updated = pool.submit(db.run, change.format("t"))
+        until_running(backup, db, change.format("t"))
+        time.sleep(0.1)
+        backup.run("BACKUP STAGE END")
+        assert moved.result() == 21
+        updated.result()
     twins.check_stored()
