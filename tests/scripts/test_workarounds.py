@@ -52,6 +52,14 @@ PASSAGES = {
             r"set_current_thd\(this\);.*mysys_var= ?my_thread_var;",
         ),
     ],
+    "bulk_copy.h": [
+        Passage(
+            "sql_table.cc",
+            "copy_data_between_tables(",
+            r"HA_EXTRA_BEGIN_COPY.*alt_error= to->file->extra\(HA_EXTRA_END_COPY\);"
+            r".*copy_data_error_ignore\(error, false, to,",
+        ),
+    ],
     "ddl_log.h": [
         Passage(
             "ddl_log.cc", "int ddl_log_execute_recovery(", "entry_type == DDL_LOG_EXECUTE_CODE"
