@@ -33,6 +33,7 @@ def archive(server, db, tmp_path, key="INT", **policy):
 
 def convert(shop):
     """Returns how many bytes were written to the store."""
+    shop.db.run("OPTIMIZE TABLE t_cold")  # Otherwise a flush of its memtable would count too.
     with figures.growth(shop.db) as grown:
         shop.run("tier")
     assert tiered.rows_in(shop.db, "t", "cold") == ROWS // 2
@@ -64,7 +65,6 @@ def test_the_rows_are_not_written_again_and_outlive_the_cold_table(
     server = new_server(*KEEP_NOTHING, hbase_uri=hbase_uri)
     db = server.fresh_database()
     shop = archive(server, db, tmp_path, key)
-    db.run("OPTIMIZE TABLE t_cold")
     with server.connect(db.database) as application:
         application.run("SELECT COUNT(*) FROM t")
         assert convert(shop) < COLD_BYTES / 10
@@ -86,7 +86,7 @@ def test_the_rows_are_not_written_again_and_outlive_the_cold_table(
 
 
 @pytest.mark.store("embedded")
-@pytest.mark.parametrize("policy", [{"cold_key": "user_id"}, {"cold_indexes": []}])
+@pytest.mark.parametrize("policy", [{"cold_key": "at"}, {"cold_indexes": []}])
 def test_a_cold_table_with_other_keys_is_written_anew(server, db, tmp_path, policy):
     shop = archive(server, db, tmp_path, **policy)
     assert convert(shop) > COLD_BYTES
