@@ -3,7 +3,6 @@
 import os
 import random
 import select
-import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -13,6 +12,7 @@ import pymysql
 import pytest
 
 from harness.history_pair import running_pair
+from harness.pausing import paused
 from harness.waiting import until
 from sandbox.servers import HBase
 
@@ -66,15 +66,6 @@ def retries(pair):
         return int(copy.rows("SHOW GLOBAL STATUS LIKE 'Slave_retried_transactions'")[0][1])
 
 
-@contextmanager
-def paused(cluster):
-    os.kill(cluster.pid(), signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.kill(cluster.pid(), signal.SIGCONT)
-
-
 def outlast_retries(pair):
     time.sleep(2)  # Longer than hbase_timeout, so that no retry is still that of a lock.
     before = retries(pair)
@@ -85,7 +76,7 @@ def test_only_the_replica_waits_for_hbase(pair, db, cluster):
     with traffic(pair, db):
         for _ in range(ROUNDS):
             more_rows(pair, db)
-            with paused(cluster):
+            with paused(cluster.pid()):
                 more_rows(pair, db)
                 outlast_retries(pair)
                 check = pair.coldbase.attempt("history", "check", "--max-lag=0")
@@ -109,7 +100,7 @@ def test_ddl_waits_for_hbase(pair, db, cluster, statement):
     db.run("CREATE TABLE t SELECT 1 id")
     pair.catch_up()
     before = retries(pair)
-    with paused(cluster):
+    with paused(cluster.pid()):
         db.run(statement)
         db.run("INSERT INTO t VALUES (3)")
         until(lambda: retries(pair) > before, "the replica has given up on HBase once")

@@ -4,7 +4,6 @@ COLDBASE_TEST_HBASE_VERSION=2.5 runs them on that version.
 """
 
 import os
-import signal
 from functools import partial
 
 import pymysql
@@ -13,6 +12,7 @@ import pytest
 from harness.cell_tables import CELLS
 from harness.hbase_command import HBaseCommand
 from harness.importer import Importer, start
+from harness.pausing import paused
 from harness.secured import REALM, Relay, SecuredHBase, changed, lister, write_and_read
 from harness.server import Server
 from harness.waiting import until
@@ -241,10 +241,7 @@ def test_servers_outlive_their_tickets_and_follow_a_new_key(tenant, cluster, new
 
 def test_a_silent_kdc_stops_only_new_logins(tenant, cluster):
     _, db = tenant
-    os.kill(cluster.pid("kdc"), signal.SIGSTOP)
-    try:
+    with paused(cluster.pid("kdc")):
         assert "check the KDC" in lister(cluster.uri).refusal("--timeout=1")
         assert db.run("UPDATE packed SET v = 'without a KDC' WHERE id = 2") == 1
-    finally:
-        os.kill(cluster.pid("kdc"), signal.SIGCONT)
     lister(cluster.uri).run()

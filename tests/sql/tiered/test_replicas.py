@@ -1,8 +1,6 @@
 """Tiering is local to a server: a replica has equal rows, whichever of the two is tiered."""
 
-import os
 import random
-import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +10,7 @@ import pymysql
 import pytest
 
 from harness import tiered
+from harness.pausing import paused
 from harness.replica import Replica, password_of
 from harness.server import Server, unique_name
 from harness.waiting import until
@@ -235,15 +234,6 @@ def test_a_tiered_replica_takes_over_and_the_old_primary_follows_it(new_server):
                 assert tiered.rows_in(db, "t", "hot") == 0
 
 
-@contextmanager
-def paused(hbase):
-    os.kill(hbase.pid(), signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.kill(hbase.pid(), signal.SIGCONT)
-
-
 def test_a_tiered_replica_waits_out_an_outage(servers, new_server, new_hbase):
     primary, hbase = servers[0], new_hbase()
     options = ("--server-id=4", "--slave-transaction-retries=1", "--hbase-cache-size=0")
@@ -258,7 +248,7 @@ def test_a_tiered_replica_waits_out_an_outage(servers, new_server, new_hbase):
             tiered.tier(copy, "t")
             tiered.move(copy, "t")
             copy.run("SET GLOBAL hbase_timeout = 1")
-            with paused(hbase):
+            with paused(hbase.pid()):
                 # A new row needs no cold row, so it does not wait.
                 group.change("INSERT INTO {t} VALUES (5000, 0, 5000, 0, 'new')")
                 group.catch_up()

@@ -4,7 +4,6 @@ These tests need a build of format 1 for the same MariaDB, in COLDBASE_OLD_BUILD
 """
 
 import os
-import signal
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
@@ -14,6 +13,7 @@ import pytest
 from fixtures import crashes
 from harness import figures
 from harness import store_command as store
+from harness.pausing import paused
 from harness.waiting import until
 from sandbox.errors import ScriptError
 
@@ -93,13 +93,10 @@ def test_a_paused_server_commits_nothing_when_it_wakes(old, new_server):
     with old.connect() as db:
         db.run("BEGIN")
         db.run("DELETE FROM shop.t")
-        os.kill(old.pid, signal.SIGSTOP)
-        try:
+        with paused(old.pid):
             store.run("upgrade", *store.of(old), "--execute")
             new = join(old, new_server, "--hbase-shared")
             new.run("INSERT INTO shop.t VALUES (1)")
-        finally:
-            os.kill(old.pid, signal.SIGCONT)
         db.error("COMMIT")
     assert new.rows("SELECT id FROM shop.t") == [(0,), (1,)]
 
