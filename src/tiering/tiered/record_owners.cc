@@ -134,6 +134,13 @@ Result<HoldOwner> HoldOwners::Find(const TierRecord& hold, const TableIdentity& 
     return newer && table.MayHaveHadNameOf(hold) ? HoldOwner::kUnknown : HoldOwner::kAnotherTable;
   }
 
+  // Another server made this hold, and its tables may have had names that no run here has seen.
+  const bool id_seen_here = std::ranges::any_of(all_, [&](const TierRecord& record) {
+    const bool is_alias = record.kind == record_kinds::kAlias && record.subject == hold.tier;
+    return !record.replicated && (record.tier == hold.tier || is_alias);
+  });
+  if (hold.replicated && !id_seen_here) return HoldOwner::kUnknown;
+
   CB_ASSIGN(const auto tables, TieredTables());
   std::vector<const TableIdentity*> candidates;
   for (const TableIdentity& one : tables) {

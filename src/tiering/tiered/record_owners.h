@@ -5,7 +5,8 @@
 // from a dump gets a new one. For a hold with an id that no table has, there is only the name under
 // which it was saved. So each server records the names that its runs have seen each table under. If
 // just one table can have had the hold's name at the hold's time, it is the owner. Otherwise the
-// owner is unknown, and no table that may be the owner can expire rows.
+// owner is unknown, and no table that may be the owner can expire rows. Names do not identify the
+// table of another server's hold, so such a hold may be any table's until an operator says whose.
 //
 // After `coldbase untier`, a table keeps its last tier id for its records, for as long as both its
 // name and its InnoDB ids show that it is the same table.

@@ -46,6 +46,11 @@ Status TierRecords::Start(const std::string& tier) {
     if (record.table != table_ || record.tier == tier) continue;
     // These may be for a table that has had this name, and has another one now.
     if (record.kind == record_kinds::kHold || record.kind == record_kinds::kUntiered) continue;
+    // The names of a former id show that a hold with that id was made on this server.
+    const bool held = std::ranges::any_of(all, [&](const TierRecord& hold) {
+      return hold.kind == record_kinds::kHold && hold.tier == record.tier;
+    });
+    if (held && record.kind == record_kinds::kName) continue;
     CB_ASSIGN(const bool in_use, owners.IsIdInUse(record));
     if (!in_use) CB_TRY(DeleteTierRecord(local_.hot(), record));
   }

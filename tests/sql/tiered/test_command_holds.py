@@ -169,26 +169,37 @@ def fail_over(replica):
         replica.session.run(statement)
 
 
-def test_a_replica_that_has_seen_the_hold_follows_a_swap(pair):
+def test_a_replica_that_was_told_whose_hold_it_is_follows_a_swap(pair):
     primary, second, replica = pair
     hold(primary)
     replica.catch_up()
     rotate(second, "t", "u")
-    rotate(primary, "t")
-    replica.catch_up()
-    rotate(second, "t")
+    second.run("relink")
     swap(primary.db)
     fail_over(replica)
     assert (survivors(second, "t"), survivors(second, "u")) == ([], [7])
 
 
-def test_a_replica_that_has_not_seen_the_hold_follows_a_rename(pair):
+@pytest.mark.parametrize(
+    ("there", "back", "held_as"),
+    [
+        ("u TO spare", "spare TO u", "spare"),
+        ("t TO spare, u TO t, spare TO u", "t TO spare, u TO t, spare TO u", "t"),
+    ],
+    ids=["a new name", "another table's name"],
+)
+def test_a_hold_under_a_name_that_the_replica_never_saw_stops_expiry(pair, there, back, held_as):
     primary, second, replica = pair
     rotate(second, "t", "u")
-    hold(primary)
-    primary.db.run("RENAME TABLE t TO sales")
+    primary.db.run(f"RENAME TABLE {there}")
+    primary.coldbase.run("restore", name_of(primary, held_as), "--where=id = 7", "--execute")
+    primary.db.run(f"RENAME TABLE {back}")
+    replica.catch_up()
+    rotate(second, "t", "u")
     fail_over(replica)
-    assert (survivors(second, "u"), survivors(second, "sales")) == ([], [7])
+    refused(second, "t")
+    follow_remedy(second, refused(second, "u"), "relink", "u")
+    assert (survivors(second, "t"), survivors(second, "u")) == ([], [7])
 
 
 @pytest.mark.parametrize("kind", ["tiered", "plain"])
