@@ -13,6 +13,8 @@ from sandbox.servers import MariaDb
 from sandbox.session import Session
 
 QUIET_SECONDS = 3
+# An idle server still renews its lease, which writes less than this.
+IDLE_BYTES = 1000
 COMMITS = 1000
 STARTS = 3
 
@@ -82,6 +84,8 @@ def _commit_seconds(db: Session) -> list[float]:
 
 
 def _wait_for_compaction(db: Session) -> None:
-    written = -1
-    while written != (written := queries.status(db, "bytes_written")):
+    while True:
+        before = queries.status(db, "bytes_written")
         time.sleep(QUIET_SECONDS)
+        if queries.status(db, "bytes_written") - before < IDLE_BYTES:
+            return
