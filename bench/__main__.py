@@ -1,4 +1,4 @@
-"""The benchmark's flags, and the order of its steps."""
+"""Starts the servers that each section needs, and runs the sections in order."""
 
 import argparse
 import os
@@ -7,12 +7,12 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-import bench
 from bench import (
     cells,
     chart,
     comparison,
     distance,
+    flags,
     growth,
     imports,
     movers,
@@ -23,23 +23,25 @@ from bench import (
 )
 from bench.datasets import DATASETS
 from bench.engines import innodb_options, server_options
-from sandbox import order_file, program
-from sandbox.orders import Orders
+from bench.flags import (
+    CELLS_SECTION,
+    DISTANCE_SECTION,
+    GATEWAY_SECTION,
+    GROWTH_SECTION,
+    IMPORT_SECTION,
+    LONG_SECTIONS,
+    PEER_SECTIONS,
+    STATEMENTS_SECTION,
+    TIERED_SECTION,
+    TPCH_SECTION,
+    USUAL_SECTIONS,
+)
+from bench.statements import section as statements
+from bench.tpch import section as tpch
+from sandbox import program
+from sandbox.orders import MADE_UP_ROWS, Orders
 from sandbox.servers import HBase, MariaDb, PhoenixHBase
 from sandbox.session import Session
-
-USUAL_SECTIONS = (*(dataset.section for dataset in DATASETS), *movers.TOOLS)
-GROWTH_SECTION = "growth"
-TABLES_SECTION = "tables"
-DISTANCE_SECTION = "distance"
-GATEWAY_SECTION = "gateway"
-TIERED_SECTION = "tiered"
-# These take minutes, so they run only when named.
-LONG_SECTIONS = (GROWTH_SECTION, TABLES_SECTION, DISTANCE_SECTION)
-CELLS_SECTION = "cells"
-IMPORT_SECTION = "import"
-# These download Phoenix or Sqoop and take minutes, so they run only when named.
-PEER_SECTIONS = (CELLS_SECTION, IMPORT_SECTION)
 
 
 def describe(db: Session, options: argparse.Namespace, rows: int) -> str:
@@ -155,6 +157,33 @@ def measure_tiered(options: argparse.Namespace, orders: Orders, scratch: Path) -
         print(*parts, sep="\n\n", end="\n\n", flush=True)
 
 
+def measure_statements(options: argparse.Namespace, orders: Orders, scratch: Path) -> None:
+    scratch.mkdir()
+    plan = statements.Plan(
+        datasets=options.datasets,
+        sizes=options.sizes,
+        types=options.table_types,
+        kinds=options.kinds,
+        scale=options.scale,
+        rounds=options.rounds,
+        limit_seconds=options.time_limit,
+    )
+    settings = [*innodb_options(orders.tsv_bytes * options.scale), *statements.SERVER_OPTIONS]
+    with program.chosen_server(scratch, options, "bench", settings) as server:
+        with server.connect() as db:
+            print(describe(db, options, load(db, orders) * options.scale), end="\n\n")
+        for part in statements.compare(server, plan, scratch):
+            print(part, end="\n\n", flush=True)
+
+
+def measure_tpch(options: argparse.Namespace, scratch: Path) -> None:
+    scratch.mkdir()
+    plan = tpch.Plan(options.scale, options.queries, options.rounds, options.time_limit)
+    with program.chosen_server(scratch, options, "bench", []) as server:
+        for part in tpch.compare(server, options.keep_innodb or scratch / "innodb", plan, scratch):
+            print(part, end="\n\n", flush=True)
+
+
 def load(db: Session, orders: Orders) -> int:
     db.run("CREATE DATABASE bench")
     db.run("USE bench")
@@ -162,7 +191,9 @@ def load(db: Session, orders: Orders) -> int:
 
 
 def measure(options: argparse.Namespace, scratch: Path) -> None:
-    orders = Orders(scratch, options.data)
+    # Making the orders takes seconds, so they are made only for a section that uses them.
+    needs_orders = set(options.only) - {TPCH_SECTION, GATEWAY_SECTION}
+    orders = Orders(scratch, options.data, MADE_UP_ROWS if needs_orders else 1)
     if {IMPORT_SECTION, *movers.TOOLS} & set(options.only):
         movers.install(options.only)
     if not options.no_build:
@@ -177,83 +208,16 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
             measure_beside_peers(section, options, orders, scratch / section)
     if TIERED_SECTION in options.only:
         measure_tiered(options, orders, scratch / TIERED_SECTION)
+    if STATEMENTS_SECTION in options.only:
+        measure_statements(options, orders, scratch / STATEMENTS_SECTION)
+    if TPCH_SECTION in options.only:
+        measure_tpch(options, scratch / TPCH_SECTION)
     if GATEWAY_SECTION in options.only:
         print(thrift.compare(scratch, options.rounds))
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="scripts/bench", description=bench.__doc__)
-    parser.add_argument("--data", type=Path, metavar="FILE", help=order_file.HELP)
-    program.add_store_flags(parser)
-    parser.add_argument(
-        "--scale", type=program.positive, default=1, metavar="N", help="repeat the rows N times"
-    )
-    parser.add_argument(
-        "--rounds",
-        type=program.positive,
-        default=3,
-        metavar="N",
-        help="how often to repeat what is given as a median (default: 3)",
-    )
-    parser.add_argument(
-        "--only",
-        nargs="+",
-        choices=(*USUAL_SECTIONS, *LONG_SECTIONS, *PEER_SECTIONS, TIERED_SECTION, GATEWAY_SECTION),
-        default=USUAL_SECTIONS,
-        metavar="SECTION",
-        help=f"run only some of {', '.join(USUAL_SECTIONS)}, or what is otherwise left out: "
-        "growth (more rows), tables (more tables), distance (slower round trips), "
-        "cells (LAYOUT=CELLS beside Phoenix and HBase's Java client), import (beside Sqoop), "
-        "tiered (tiered tables beside InnoDB), gateway (beside the stock Thrift server)",
-    )
-    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the gains there, as SVG")
-    for flag, default, meaning in [
-        ("--growth", [1, 10, 100], "how many times growth repeats the rows"),
-        ("--delays", [1, 10], "the milliseconds that distance adds"),
-    ]:
-        parser.add_argument(
-            flag,
-            nargs="+",
-            type=program.positive,
-            default=default,
-            metavar="N",
-            help=f"{meaning} (default: %(default)s)",
-        )
-    parser.add_argument(
-        "--tables",
-        type=program.positive,
-        default=10_000,
-        metavar="N",
-        help="how many the section tables creates (default: %(default)s)",
-    )
-    parser.add_argument(
-        "--no-peers", action="store_true", help="for cells and import, time only Coldbase"
-    )
-    parser.add_argument(
-        "--sources",
-        nargs="+",
-        choices=imports.SOURCES,
-        default=imports.SOURCES,
-        help="the servers that import reads (default: both)",
-    )
-    parser.add_argument(
-        "--mappers",
-        nargs="+",
-        type=program.positive,
-        default=imports.MAPPERS,
-        metavar="N",
-        help="the values of -m that import tries (default: %(default)s)",
-    )
-    parser.add_argument("--no-build", action="store_true", help="measure what is built already")
-    options = parser.parse_args()
-    for section in {DISTANCE_SECTION, GATEWAY_SECTION} & set(options.only):
-        if options.embedded or options.hbase_uri:
-            parser.error(f"{section} starts its own HBase; leave out --embedded and --hbase-uri")
-    if set(PEER_SECTIONS) & set(options.only):
-        if options.embedded:
-            parser.error("cells and import need a real HBase; leave out --embedded")
-        if options.hbase_uri and not options.no_peers:
-            parser.error("the peers run only on the benchmark's own HBase; add --no-peers")
+    options = flags.parse()
     return program.run("bench", lambda scratch: measure(options, scratch))
 
 

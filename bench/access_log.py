@@ -31,9 +31,10 @@ VISITS_AT_ONCE = 50
 ROWS_PER_INSERT = 10_000
 
 
-def create(db: Session) -> None:
+def create(db: Session, first_rows: int | None = None) -> None:
+    """Makes a year's log with as many rows as order_line, or only the `first_rows` of that log."""
     db.run(CREATE_TABLE)
-    rows = _requests(db.value("SELECT COUNT(*) FROM order_line"))
+    rows = itertools.islice(_requests(db.value("SELECT COUNT(*) FROM order_line")), first_rows)
     while batch := list(itertools.islice(rows, ROWS_PER_INSERT)):
         db.run_many(f"INSERT INTO access_log VALUES ({', '.join(['%s'] * 11)})", batch)
 

@@ -13,8 +13,6 @@ from sandbox.servers import MariaDb
 from sandbox.session import Session
 
 QUIET_SECONDS = 3
-# An idle server still renews its lease, which writes less than this.
-IDLE_BYTES = 1000
 COMMITS = 1000
 STARTS = 3
 
@@ -31,7 +29,7 @@ def by_rows(db: Session, server_pid: int, scales: Sequence[int]) -> str:
         found = db.rows("SELECT COUNT(country), SUM(quantity) FROM grown")
         if found != [(lines * scale, quantity * scale)]:
             raise SandboxError(f"the table of {scale} times the orders has other rows: {found}")
-        _wait_for_compaction(db)
+        moves.wait_for_compaction(db, QUIET_SECONDS)
         row = [
             f"{lines * scale:,}",
             sizes.readable(sizes.reported_bytes(db, "grown")),
@@ -65,7 +63,7 @@ def by_tables(server: MariaDb, count: int) -> str:
 
 def _commit_and_start(server: MariaDb) -> list[str]:
     with server.connect("bench") as db:
-        _wait_for_compaction(db)
+        moves.wait_for_compaction(db, QUIET_SECONDS)
         commits = _commit_seconds(db)
     starts = []
     for _ in range(STARTS):
@@ -81,11 +79,3 @@ def _commit_and_start(server: MariaDb) -> list[str]:
 
 def _commit_seconds(db: Session) -> list[float]:
     return [queries.seconds(db, "INSERT INTO busy (body) VALUES ('x')") for _ in range(COMMITS)]
-
-
-def _wait_for_compaction(db: Session) -> None:
-    while True:
-        before = queries.status(db, "bytes_written")
-        time.sleep(QUIET_SECONDS)
-        if queries.status(db, "bytes_written") - before < IDLE_BYTES:
-            return

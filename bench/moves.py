@@ -5,11 +5,14 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench import queries
 from bench.engines import Engine
 from sandbox.session import Session
 
 FLUSH_WAIT_SECONDS = 120
 NEGLIGIBLE_PAGES = 256
+# An idle server still renews its lease, which writes less than this.
+IDLE_BYTES = 1000
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,14 @@ def wait_for_innodb(db: Session) -> None:
     while _dirty_pages(db) > NEGLIGIBLE_PAGES and time.monotonic() < deadline:
         time.sleep(0.05)
     db.run("SET GLOBAL innodb_max_dirty_pages_pct = DEFAULT")
+
+
+def wait_for_compaction(db: Session, quiet_seconds: float) -> None:
+    while True:
+        before = queries.status(db, "bytes_written")
+        time.sleep(quiet_seconds)
+        if queries.status(db, "bytes_written") - before < IDLE_BYTES:
+            return
 
 
 def _dirty_pages(db: Session) -> int:

@@ -96,17 +96,22 @@ def repeated_seconds(db: Session, query: Query, table: str) -> float:
 
 def cold(db: Session, query: Query, table: str) -> Cold:
     """Times the query with the engine's cache emptied before each run. HBase's cache stays warm."""
-    size = db.value("SELECT @@hbase_cache_size")
     times, requests = [], []
     for row in query.arguments[:COLD_RUNS]:
-        db.run("SET GLOBAL hbase_cache_size = 0")
-        db.run("SET GLOBAL hbase_cache_size = %s", [size])
-        if status(db, "cache_bytes") != 0:
-            raise SandboxError("the engine's cache could not be emptied")
+        empty_cache(db)
         before = status(db, "requests")
         times.append(seconds(db, query.sql.format(table=table), row))
         requests.append(status(db, "requests") - before)
     return Cold(statistics.median(times), statistics.median(requests))
+
+
+def empty_cache(db: Session) -> None:
+    size = db.value("SELECT @@hbase_cache_size")
+    db.run("SET GLOBAL hbase_cache_size = 0")
+    left = status(db, "cache_bytes")
+    db.run("SET GLOBAL hbase_cache_size = %s", [size])
+    if left:
+        raise SandboxError("the engine's cache could not be emptied")
 
 
 def round_trip_seconds(db: Session) -> float:
@@ -135,7 +140,7 @@ def seconds(db: Session, sql: str, arguments: Row = ()) -> float:
     between engines.
     """
     cursor = db.connection.cursor(SSCursor)
-    statement = cursor.mogrify(sql, arguments)
+    statement = cursor.mogrify(sql, arguments or None)
     start = time.perf_counter()
     cursor.execute(statement)
     cursor.close()

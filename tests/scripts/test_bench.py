@@ -2,6 +2,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from bench.statements.commands import NAMES as COMMANDS
+from bench.statements.kinds import KINDS
 from harness.scripts import ON_DEBIAN_13, processes_using, script
 from sandbox import made_up_orders
 
@@ -63,4 +65,46 @@ def test_tiered_tables_are_timed_beside_innodb(data, tmp_path):
     assert len(statements) == 9
     assert all("×)" in row[2] and "×)" in row[4] for row in statements)
     assert "× the time)" in sysbench[2]
+    assert processes_using(tmp_path) == []
+
+
+def test_every_kind_of_statement_and_command_is_timed_beside_innodb(data, tmp_path):
+    flags = "--no-build --embedded --only statements --datasets orders --sizes small --rounds 1"
+    result = script("bench", *flags.split(), "--data", data, TMPDIR=tmp_path)
+    assert result.returncode == 0, result.stderr
+    statements, commands, worst = tables(result.stdout)
+    assert len(statements) == len(KINDS)
+    assert all("×)" in row[column] for row in statements for column in (2, 3, 5))
+    assert [row[0].split("`")[1].replace(" ", "-") for row in commands] == list(COMMANDS)
+    assert all("×)" in cell for row in commands if row[1] for cell in row[2:])
+    ratios = [float(row[1].removesuffix("×").replace(",", "")) for row in worst]
+    assert ratios == sorted(ratios, reverse=True)
+    assert processes_using(tmp_path) == []
+
+
+def test_a_statement_is_stopped_at_the_time_limit_and_the_next_kind_still_runs(data, tmp_path):
+    flags = (
+        "--no-build --embedded --only statements --datasets log --sizes large --table-types plain"
+        " --kinds optimize truncate --time-limit 0.00001"
+    )
+    result = script("bench", *flags.split(), "--data", data, TMPDIR=tmp_path)
+    assert result.returncode == 0, result.stderr
+    statements, _ = tables(result.stdout)
+    assert [row[0] for row in statements] == ["OPTIMIZE TABLE", "TRUNCATE"]
+    assert all(cell.startswith("stopped at") for row in statements for cell in row[1:])
+
+
+def test_tpch_runs_every_query_and_reuses_innodbs_tables(tmp_path):
+    flags = ["--no-build", "--embedded", "--only", "tpch", "--scale", "0.01", "--rounds", "1"]
+    flags += ["--keep-innodb", tmp_path / "kept"]
+    first = script("bench", *flags, TMPDIR=tmp_path)
+    assert first.returncode == 0, first.stderr
+    [queries] = tables(first.stdout)
+    assert [row[0] for row in queries] == [f"Q{n}" for n in range(1, 23)]
+    assert all("×)" in row[2] for row in queries)
+
+    second = script("bench", *flags, "--queries", "6", TMPDIR=tmp_path)
+    assert second.returncode == 0, second.stderr
+    loads = [line for line in second.stderr.splitlines() if line.startswith("Loading")]
+    assert loads == ["Loading lineitem into HBASE"]
     assert processes_using(tmp_path) == []

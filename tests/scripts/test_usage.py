@@ -41,6 +41,7 @@ def test_help_names_the_script(name):
     ("line", "complaint"),
     [
         ("bench --scale 0", "above 0"),
+        ("bench --scale 0.5", "only tpch takes a fraction"),
         ("bench --only cells --embedded", "need a real HBase"),
         ("bench --only import --hbase-uri hbase+zk://127.0.0.1:1", "add --no-peers"),
         ("build fast", "unexpected argument: fast"),

@@ -1,0 +1,1 @@
+"""The section statements: every kind of statement and command beside InnoDB, with equal memory."""

@@ -1,0 +1,1 @@
+"""The section tpch: TPC-H beside InnoDB, with default settings for both engines."""
