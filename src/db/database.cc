@@ -276,10 +276,11 @@ Status Database::TruncateTable(const TableRef& table) {
 }
 
 Status Database::ProposeDefinition(const TableRef& table, const TableDefinition& definition,
-                                   const std::string& version) {
+                                   const std::string& version, const BuiltIndexes& built) {
   const auto propose = [&](const Catalog& catalog) -> Result<Operations> {
     CB_TRY(CheckUnprepared(catalog, table));
-    return Operations{db::ProposeDefinition{table.id, definition, version}};
+    CB_TRY(built.CheckCurrent(catalog, table.id));
+    return Operations{db::ProposeDefinition{table.id, definition, version, built.indexes}};
   };
   CrashPoint("proposing");
   CB_TRY(journal_.SubmitHarmless({propose}, settings_.NewDeadline()));

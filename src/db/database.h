@@ -15,6 +15,7 @@
 #include "db/gc/garbage_collector.h"
 #include "db/gc/generations.h"
 #include "db/identity/ownership.h"
+#include "db/index_builder.h"
 #include "db/journal/logical_schemas.h"
 #include "db/journal/run_store.h"
 #include "db/txn/auto_increment.h"
@@ -80,10 +81,11 @@ class Database {
   Failure NoSuchTable(const std::string& name) const;
 
   Status TruncateTable(const TableRef& table);
-  // The two halves of an instant ALTER, which catalog/operation.h describes. AdoptDefinition
+  // The two halves of an in-place ALTER, which catalog/operation.h describes. ProposeDefinition
+  // fails with kConflict if rows have changed since the new indexes were built. AdoptDefinition
   // returns the table with its new definition.
   Status ProposeDefinition(const TableRef& table, const TableDefinition& definition,
-                           const std::string& version = {});
+                           const std::string& version = {}, const BuiltIndexes& built = {});
   Result<std::shared_ptr<const Table>> AdoptDefinition(const Table& table);
   // Waits for the transactions that are now prepared on the table. An XA transaction holds no
   // metadata lock once its client has disconnected, so nothing else keeps DDL from losing its rows.

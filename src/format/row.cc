@@ -16,7 +16,8 @@ namespace {
 constexpr std::uint64_t kTombstone = 0;
 
 constexpr std::size_t kMaxVarintBytes = 10;
-// Enough for a presence byte and then a whole word or a length.
+// Enough for a presence byte and then a whole word or a length, or for a word and a column's
+// number.
 constexpr std::size_t kMaxOverheadBytes = 1 + kMaxVarintBytes;
 
 char* WriteVarint(char* to, std::uint64_t value) {
@@ -25,8 +26,14 @@ char* WriteVarint(char* to, std::uint64_t value) {
   return to;
 }
 
+// A column that was made nullable keeps the encoding that older rows have, with no presence byte.
+// Its NULL is a blank value, and the column's number then follows the row's last value.
+inline bool HasPresenceByte(const Column& column) {
+  return column.nullable && !column.made_nullable;
+}
+
 inline char* WriteValue(char* to, const Column& column, const Value& value) {
-  if (column.nullable) {
+  if (HasPresenceByte(column)) {
     *to++ = value.null ? '\0' : '\1';
     if (value.null) return to;
   }
@@ -45,8 +52,14 @@ void AppendValues(std::string& out, const Schema& schema, Row row, std::uint64_t
   AppendBounded(out, bound, [&](char* to) {
     const Column* columns = schema.columns.data();
     to = WriteVarint(to, header);
+    bool lists_nulls = false;
     for (std::size_t i = 0; i < count; ++i) {
       to = WriteValue(to, columns[column_at(i)], row[column_at(i)]);
+      lists_nulls |= columns[column_at(i)].made_nullable;
+    }
+    for (std::size_t i = 0; lists_nulls && i < count; ++i) {
+      if (columns[column_at(i)].made_nullable && row[column_at(i)].null)
+        to = WriteVarint(to, column_at(i));
     }
     return to;
   });
@@ -61,7 +74,7 @@ inline std::uint64_t ReadInteger(ByteReader& reader, std::size_t width) {
 
 inline void ReadValue(ByteReader& reader, const Column& column, Value& value) {
   value = {};
-  if (column.nullable) {
+  if (HasPresenceByte(column)) {
     const std::uint64_t present = reader.Fixed(1);
     if (present > 1) reader.Reject();
     value.null = present == 0;
@@ -104,6 +117,11 @@ Status ReadRow(std::string_view encoded, const Schema& schema, std::span<Value> 
   } else {
     for (std::size_t i = 0; i < stored; ++i) ReadValue(reader, schema.columns[i], row[i]);
     for (std::size_t i = stored; i < columns; ++i) row[i] = schema.columns[i].Absent();
+    while (reader.ok() && !reader.Finished()) {
+      const std::uint64_t column = reader.Varint();
+      if (column >= stored || !schema.columns[column].made_nullable) return Malformed("row");
+      row[column] = Value::Null();
+    }
   }
   if (!reader.Finished()) return Malformed("row");
   return {};

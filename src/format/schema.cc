@@ -9,11 +9,14 @@ constexpr std::uint64_t kHoldsBytes = 1;
 constexpr std::uint64_t kNullable = 2;
 constexpr std::uint64_t kAbsentNull = 4;
 constexpr std::uint64_t kEscaped = 8;
+constexpr std::uint64_t kMadeNullable = 16;
+constexpr std::uint64_t kDropped = 32;
 
 void AppendColumn(std::string& out, const Column& column) {
   const std::uint64_t flags =
       (column.kind == ColumnKind::kBytes ? kHoldsBytes : 0) | (column.nullable ? kNullable : 0) |
-      (column.absent_null ? kAbsentNull : 0) | (column.escaped ? kEscaped : 0);
+      (column.absent_null ? kAbsentNull : 0) | (column.escaped ? kEscaped : 0) |
+      (column.made_nullable ? kMadeNullable : 0) | (column.dropped ? kDropped : 0);
   AppendFixed(out, flags, 1);
   AppendFixed(out, column.width, 1);
   AppendVarint(out, column.absent_integer);
@@ -21,7 +24,7 @@ void AppendColumn(std::string& out, const Column& column) {
 }
 
 bool WellFormed(const Column& column) {
-  if (column.absent_null && !column.nullable) return false;
+  if ((column.absent_null || column.made_nullable) && !column.nullable) return false;
   if (column.kind == ColumnKind::kBytes) return true;
   return column.width >= 1 && column.width <= kWordBytes &&
          BytesFor(column.absent_integer) <= column.width;
@@ -34,11 +37,12 @@ Column ReadColumn(ByteReader& reader) {
   column.nullable = (flags & kNullable) != 0;
   column.absent_null = (flags & kAbsentNull) != 0;
   column.escaped = (flags & kEscaped) != 0;
+  column.made_nullable = (flags & kMadeNullable) != 0;
+  column.dropped = (flags & kDropped) != 0;
   column.width = static_cast<std::uint8_t>(reader.Fixed(1));
   column.absent_integer = reader.Varint();
   column.absent_bytes = reader.Sized();
-  if (flags > (kHoldsBytes | kNullable | kAbsentNull | kEscaped) || !WellFormed(column))
-    reader.Reject();
+  if (flags >= 2 * kDropped || !WellFormed(column)) reader.Reject();
   return column;
 }
 

@@ -2,6 +2,7 @@
 // maps every SQL type onto them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -43,6 +44,11 @@ struct Column {
   // If set, a key holds this column's bytes escaped instead of in padded groups (see key.cc), so
   // that people and other programs can read the key.
   bool escaped = false;
+  // The column was NOT NULL when older rows were encoded, so a row records its NULL in another way
+  // (see row.cc). It is never part of the key.
+  bool made_nullable = false;
+  // Nothing reads the column any more, and its values are left out when entries are rewritten.
+  bool dropped = false;
 
   Value Absent() const { return {absent_integer, absent_bytes, absent_null}; }
   bool operator==(const Column&) const = default;
@@ -55,11 +61,13 @@ struct KeyPart {
   bool operator==(const KeyPart&) const = default;
 };
 
-// Columns may be appended to a schema that has stored entries; nothing else about it may change.
+// Once a schema has stored entries, columns may be appended, and a column outside the key may be
+// made nullable or marked as dropped. Nothing else about it may change.
 struct Schema {
   std::vector<Column> columns;
   std::vector<KeyPart> key;  // Not empty. An entry's key is computed from these, never stored.
 
+  bool HasDroppedColumns() const { return std::ranges::any_of(columns, &Column::dropped); }
   bool operator==(const Schema&) const = default;
 };
 

@@ -1,5 +1,6 @@
 #include "table/instant_alter.h"
 
+#include "base/crash_point.h"
 #include "format/record.h"
 
 namespace coldbase::table {
@@ -15,7 +16,7 @@ Result<std::optional<db::TableDefinition>> PlanInstantAlter(const TableLocation&
 
 Status CommitInstantAlter(const TableLocation& table, const Layout& layout,
                           const db::TableDefinition& planned, const std::string& version,
-                          const db::LockWait& wait) {
+                          const db::LockWait& wait, IndexBuild* build) {
   db::Database& database = *table.database;
   CB_ASSIGN(const auto stored, table.Resolve());
   db::TableDefinition renamed = *stored->definition;
@@ -26,10 +27,14 @@ Status CommitInstantAlter(const TableLocation& table, const Layout& layout,
                                             database.settings().NewDeadline());
   }
   CB_TRY(database.AwaitPrepared(stored->id, wait));
-  CB_TRY(database.ProposeDefinition(table.ref, planned, version));
-  return layout.PrepareInstantAlter(table, planned, [&](std::uint64_t /*entries*/) {
+  const Progress until_interrupted = [&](std::uint64_t /*entries*/) {
     return wait.interrupted && wait.interrupted() ? InterruptedError() : Status();
-  });
+  };
+  if (build != nullptr) CB_TRY(build->CatchUp(until_interrupted));
+  CB_TRY(database.ProposeDefinition(table.ref, planned, version,
+                                    build != nullptr ? build->built() : db::BuiltIndexes()));
+  CrashPoint("proposed");
+  return layout.PrepareInstantAlter(table, planned, until_interrupted);
 }
 
 void QueueLogicalSchema(db::Database& database, const db::Table& stored,

@@ -17,7 +17,7 @@ struct StoredLayout {
   // one that says which column it is.
   std::vector<std::uint64_t> fingerprints;
   // Columns of the primary index that older rows have, and that hold neither a field nor a sort
-  // value. They are never read, and are zero or empty in new rows.
+  // value, as after DROP COLUMN. They are never read, and are zero or empty in new rows.
   std::vector<std::uint32_t> unused_columns;
 
   static auto Fields(auto& self) {

@@ -12,7 +12,7 @@ import pytest
 
 from harness import figures, waiting
 from harness.tables import order_digest
-from harness.twins import SUBJECT, Twins
+from harness.twins import ORACLE, SUBJECT, Twins
 
 pytestmark = pytest.mark.store("embedded")
 
@@ -29,6 +29,13 @@ INSTANT = [
     "RENAME INDEX by_b TO by_name",
     "DROP INDEX by_a",
     "COMMENT 'archived'",
+    "MODIFY name VARCHAR(300)",
+    "ADD h ENUM('x', 'y') NOT NULL DEFAULT 'y', ADD i SET('x', 'y') DEFAULT 'x,y'",
+    "MODIFY h ENUM('x', 'y', 'z') NOT NULL DEFAULT 'z', MODIFY i SET('x', 'y', 'z') DEFAULT 'z'",
+    "MODIFY d VARCHAR(9) NULL",
+    "DROP c, DROP g",
+    "DROP e, ADD e DECIMAL(20, 3) DEFAULT 2.5 AFTER id",
+    "MODIFY a INT FIRST",
 ]
 # Well above a journal entry with a definition, and well below FILL's rows.
 FEW_BYTES = 10_000
@@ -47,7 +54,8 @@ def test_instant_alters_write_no_blocks_and_survive(new_server):
     db.run(f"OPTIMIZE TABLE {SUBJECT}")
     for number, change in enumerate(INSTANT, 100_000):
         with figures.growth(db) as grown:
-            assert twins.run(f"ALTER TABLE {{t}} {change}") == 0
+            assert db.run(f"ALTER TABLE {SUBJECT} {change}, ALGORITHM=INSTANT") == 0
+            db.run(f"ALTER TABLE {ORACLE} {change}")
             twins.run(f"INSERT INTO {{t}} (id, a) VALUES ({number}, {number})")
         assert grown["bytes_written"] < FEW_BYTES, change
         twins.run(f"UPDATE {{t}} SET a = a - 50000 WHERE id = {number % 100 + 1}")
@@ -71,14 +79,26 @@ def test_instant_alters_write_no_blocks_and_survive(new_server):
 
 
 @pytest.mark.parametrize(
-    "change", ["ADD c INT DEFAULT (a + 1)", "MODIFY a BIGINT", "DROP b", "ADD KEY (a, b)"]
+    "change",
+    [
+        "ADD c INT DEFAULT (a + 1)",
+        "MODIFY a BIGINT",
+        "MODIFY a INT NOT NULL",
+        "MODIFY b VARCHAR(35)",
+        "MODIFY b VARCHAR(50) COLLATE latin1_bin",
+        "DROP id",
+        "DROP PRIMARY KEY, ADD PRIMARY KEY (id DESC)",
+        "ADD c INT AUTO_INCREMENT UNIQUE",
+        "ADD c INT AS (a + 1) VIRTUAL, ADD KEY (c)",
+        "ADD UNIQUE (b) USING HASH",
+    ],
 )
 def test_other_alters_say_that_they_copy(db, change):
     twins = Twins(db, COLUMNS)
     twins.run(FILL + " LIMIT 50")
-    assert db.error(f"ALTER TABLE {SUBJECT} {change}, ALGORITHM=INSTANT")[0] in NEEDS_A_COPY
+    assert db.error(f"ALTER TABLE {SUBJECT} {change}, ALGORITHM=INPLACE")[0] in NEEDS_A_COPY
     twins.run(f"ALTER TABLE {{t}} {change}, ALGORITHM=COPY")
-    twins.rows("SELECT * FROM {t} ORDER BY id")
+    twins.rows("SELECT * FROM {t} ORDER BY a")
 
 
 def test_an_older_snapshot_reads_through_an_instant_alter(server, db):
@@ -89,6 +109,54 @@ def test_an_older_snapshot_reads_through_an_instant_alter(server, db):
         other.run("ALTER TABLE t ADD c INT DEFAULT 7 FIRST, DROP INDEX by_a, ALGORITHM=INSTANT")
         other.run("UPDATE t SET b = 'y', c = 8")
     assert db.rows("SELECT * FROM t FORCE INDEX (by_b) WHERE b > ''") == [(7, 1, 1, "x")]
+
+
+@pytest.mark.parametrize("shape", ["", "PARTITION BY HASH (id) PARTITIONS 2"])
+def test_a_column_becomes_nullable_under_rows_in_memory(new_server, shape):
+    server = new_server()
+    db = server.fresh_database()
+    twins = Twins(db, "id INT PRIMARY KEY, n INT NOT NULL, s VARCHAR(9) NOT NULL, last INT")
+    twins.run(f"ALTER TABLE {{t}} {shape}")
+    twins.run("INSERT INTO {t} VALUES (1, 0, '', 1), (2, 5, 'five', NULL), (3, 6, 'six', 3)")
+    with server.connect(db.database) as older:
+        older.run("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+        before = db.rows(f"SELECT * FROM {SUBJECT} ORDER BY id")
+        db.run(f"ALTER TABLE {SUBJECT} MODIFY n INT, MODIFY s VARCHAR(9), ALGORITHM=INSTANT")
+        db.run(f"ALTER TABLE {ORACLE} MODIFY n INT, MODIFY s VARCHAR(9)")
+        twins.run("INSERT INTO {t} VALUES (4, NULL, NULL, 4), (5, 0, NULL, NULL), (6, NULL, '', 6)")
+        twins.run("UPDATE {t} SET n = NULL WHERE id = 3")
+        twins.run("ALTER TABLE {t} ADD later INT DEFAULT 7")
+        assert older.rows(f"SELECT id, n, s, last FROM {SUBJECT} ORDER BY id") == before
+
+    def compare():
+        twins.rows("SELECT * FROM {t} ORDER BY id")
+        twins.rows("SELECT COUNT(n), COUNT(s), MIN(n) FROM {t}")
+        twins.rows("SELECT id FROM {t} WHERE n IS NULL ORDER BY id")
+        assert check(twins.db, SUBJECT) == [("status", "OK")]
+
+    compare()
+    for stop in (server.kill9, server.stop):
+        stop()
+        server.start()
+        twins.db = server.connect(db.database)
+        compare()
+    twins.db.run(f"OPTIMIZE TABLE {SUBJECT}")
+    compare()
+
+
+@pytest.mark.parametrize("purge", ["OPTIMIZE TABLE {t}", "ALTER TABLE {t} FORCE"])
+def test_the_values_of_a_dropped_column_can_be_removed(db, purge):
+    twins = Twins(db, "id VARCHAR(9) PRIMARY KEY, secret BINARY(32), n INT")
+    twins.run("INSERT INTO {t} SELECT seq, UNHEX(SHA2(seq, 256)), seq FROM seq_1_to_20000")
+    db.run(f"OPTIMIZE TABLE {SUBJECT}")
+    twins.run("ALTER TABLE {t} DROP secret, ALGORITHM=INSTANT")
+    [before] = figures.stored_tables(db)
+    assert check(db, SUBJECT) == [("status", "OK")]
+    db.run(purge.format(t=SUBJECT))
+    [after] = figures.stored_tables(db)
+    assert before["DATA_BYTES"] - after["DATA_BYTES"] > 20_000 * 31
+    twins.checksum()
+    assert check(db, SUBJECT) == [("status", "OK")]
 
 
 def test_optimize_leaves_one_run_an_index(db):

@@ -61,6 +61,7 @@ struct TableState {
 struct Table : TableState {
   std::shared_ptr<const TableDefinition> definition;
   std::shared_ptr<const TableDefinition> proposed;  // May be null.
+  std::vector<BuiltIndex> proposed_indexes;         // As ProposeDefinition::built.
   std::vector<Layers> indexes;
   // The last entry in which a server other than `altered_by` altered its SQL table. This is not
   // stored, so it is unknown in a catalog that was read from an image.
@@ -109,7 +110,9 @@ struct TableRef {
 struct PendingRun {
   RunId id = 0;
   bool obsolete = false;
-  bool prepared = false;  // Stays until its transaction is finished, however long that takes.
+  // The run is in a prepared transaction or a proposed definition, and stays until that is decided,
+  // however long it takes.
+  bool prepared = false;
   ServerId server = 0;
   SessionId session = 0;
   std::uint64_t since_ms = 0;

@@ -70,9 +70,13 @@ struct TableDefinition {
   // The table layer keeps the names and types of the SQL columns here, and this layer never reads
   // them. They can change while the rows stay as they are: see SetLogicalSchema.
   std::string logical_schema;
+  // The greatest id that a dropped index has had. An old snapshot finds an index by its id, so a
+  // new index must not get one of those.
+  std::uint32_t dropped_index_id = 0;
 
   static auto Fields(auto& self) {
-    return std::tie(self.indexes, self.layout, self.base, self.logical_schema);
+    return std::tie(self.indexes, self.layout, self.base, self.logical_schema,
+                    self.dropped_index_id);
   }
   bool operator==(const TableDefinition&) const = default;
 

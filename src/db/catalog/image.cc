@@ -42,6 +42,7 @@ CatalogImage ToImage(const Catalog& catalog) {
     copy.state = static_cast<const TableState&>(*table);
     copy.definition = *table->definition;
     if (table->proposed) copy.proposed = *table->proposed;
+    copy.proposed_indexes = table->proposed_indexes;
     for (const Layers& layers : table->indexes) {
       copy.indexes.emplace_back();
       for (const Layer& layer : layers) copy.indexes.back().push_back(ToImage(layer));
@@ -91,6 +92,7 @@ Result<Catalog> FromImage(CatalogImage image) {
     table->definition = std::make_shared<const TableDefinition>(std::move(stored.definition));
     if (stored.proposed)
       table->proposed = std::make_shared<const TableDefinition>(*stored.proposed);
+    table->proposed_indexes = std::move(stored.proposed_indexes);
     for (std::size_t index = 0; index < stored.indexes.size(); ++index) {
       Layers& layers = table->indexes.emplace_back();
       for (LayerImage& layer : stored.indexes[index]) {

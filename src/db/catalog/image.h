@@ -29,9 +29,11 @@ struct TableImage {
   TableDefinition definition;
   std::vector<std::vector<LayerImage>> indexes;
   std::optional<TableDefinition> proposed;
+  std::vector<BuiltIndex> proposed_indexes;
 
   static auto Fields(auto& self) {
-    return std::tie(self.state, self.definition, self.indexes, self.proposed);
+    return std::tie(self.state, self.definition, self.indexes, self.proposed,
+                    self.proposed_indexes);
   }
 };
 

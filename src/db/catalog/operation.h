@@ -94,15 +94,35 @@ struct FinishPrepared {
   static auto Fields(auto& self) { return std::tie(self.id, self.commit); }
 };
 
-// The first half of an instant ALTER: a definition that the table's rows fit as they are, such as
-// one with appended columns or without an index. The proposal has no effect until it is adopted,
+// An index that has been built from the rows that a table has. See db/index_builder.h.
+struct BuiltIndex {
+  std::uint32_t id = 0;
+  std::vector<Run> runs;  // The oldest first. Each is reserved.
+
+  static auto Fields(auto& self) { return std::tie(self.id, self.runs); }
+};
+
+// The first half of an in-place ALTER: a definition that the table's rows fit as they are, such as
+// one with appended columns or with other indexes. The proposal has no effect until it is adopted,
 // which happens once the SQL server is seen to have installed the matching SQL definition.
 struct ProposeDefinition {
   TableId table = 0;
   TableDefinition definition;
   std::string version;  // Of the SqlDefinition that goes with the proposal.
+  // The indexes that the table lacks so far. If there are any, a change to the table's rows
+  // withdraws the proposal.
+  std::vector<BuiltIndex> built;
 
-  static auto Fields(auto& self) { return std::tie(self.table, self.definition, self.version); }
+  static auto Fields(auto& self) {
+    return std::tie(self.table, self.definition, self.version, self.built);
+  }
+};
+
+// Gives up the proposed definition, with the runs of its new indexes.
+struct WithdrawDefinition {
+  TableId table = 0;
+
+  static auto Fields(auto& self) { return std::tie(self.table); }
 };
 
 struct AdoptDefinition {
@@ -247,7 +267,7 @@ using Operation =
                  SetAutoIncrement, ReserveRun, ForgetRun, SealMemTable, ReplaceLayers,
                  ReserveRowIds, PrepareWrites, FinishPrepared, ProposeDefinition, AdoptDefinition,
                  BuildBaseTable, RecordApplied, RaiseTimestampFloor, FinishDeletion, TakeDdlLock,
-                 ReleaseDdlLock, EndDrop, SetLogicalSchema, CreateGeneration>;
+                 ReleaseDdlLock, EndDrop, SetLogicalSchema, CreateGeneration, WithdrawDefinition>;
 using Operations = std::vector<Operation>;
 
 struct JournalEntry {

@@ -147,6 +147,7 @@ class Replayer {
   Status operator()(const WriteRows& write) {
     CB_ASSIGN(Table * table, Edit(write.table));
     if (write.indexes.size() != table->indexes.size()) return Misfit("its indexes differ");
+    if (!table->proposed_indexes.empty()) Withdraw(*table);
     table->rows += write.added_rows;
     table->written_at = entry_.number;
     // Other programs add rows to a base table, and SQL may delete those, so the count can go
@@ -238,8 +239,17 @@ class Replayer {
 
   Status operator()(const ProposeDefinition& propose) {
     CB_ASSIGN(Table * table, Edit(propose.table));
+    Withdraw(*table);
     table->proposed = std::make_shared<const TableDefinition>(propose.definition);
     table->proposed_version = propose.version;
+    table->proposed_indexes = propose.built;
+    for (BuiltIndex& index : table->proposed_indexes) {
+      for (Run& run : index.runs) {
+        if (!catalog_.IsReserved(run.id)) return Misfit("its run was not reserved");
+        run.lease.reset();
+      }
+      MarkRuns(index.runs, &PendingRun::prepared);
+    }
     // The proposal may be adopted before the SQL definition that goes with it is published.
     if (catalog_.DdlLockedBy(entry_.server, table->name)) {
       DdlLock lock = *catalog_.ddl_locks.Find(table->name);
@@ -253,7 +263,16 @@ class Replayer {
     CB_ASSIGN(Table * table, Edit(adopt.table));
     if (!table->proposed) return Misfit("no definition was proposed");
     std::vector<Layers> kept;
+    const std::vector<BuiltIndex> built = std::exchange(table->proposed_indexes, {});
     for (const IndexDefinition& index : table->proposed->indexes) {
+      if (const auto added = std::ranges::find(built, index.id, &BuiltIndex::id);
+          added != built.end()) {
+        Layers& layers = kept.emplace_back();
+        for (const Run& run : added->runs) {
+          CB_ASSIGN(layers.emplace_back(), Publish(run));
+        }
+        continue;
+      }
       const Layers* layers = table->LayersOf(index.id, kept.size());
       if (layers == nullptr) return Misfit("its index is not there");
       kept.push_back(std::exchange(table->indexes[layers - table->indexes.data()], {}));
@@ -262,6 +281,12 @@ class Replayer {
     table->indexes = std::move(kept);
     table->definition = std::exchange(table->proposed, nullptr);
     table->defined_at = entry_.number;
+    return {};
+  }
+
+  Status operator()(const WithdrawDefinition& withdraw) {
+    CB_ASSIGN(Table * table, Edit(withdraw.table));
+    Withdraw(*table);
     return {};
   }
 
@@ -425,7 +450,15 @@ class Replayer {
     }
   }
 
+  void Withdraw(Table& table) {
+    for (const BuiltIndex& index : std::exchange(table.proposed_indexes, {}))
+      MarkRuns(index.runs, &PendingRun::obsolete);
+    table.proposed = nullptr;
+    table.proposed_version.clear();
+  }
+
   void Empty(Table& table) {
+    if (!table.proposed_indexes.empty()) Withdraw(table);
     for (Layers& layers : table.indexes) MarkObsolete(std::exchange(layers, {}));
     const BaseTableDefinition* base = table.base();
     if (base == nullptr || base->external) return;
@@ -435,12 +468,14 @@ class Replayer {
   }
 
   void MarkRuns(const WriteRows& write, bool PendingRun::* flag) {
-    for (const IndexChanges& changes : write.indexes) {
-      for (const Run& run : changes.runs) {
-        PendingRun pending = NewPendingRun(run.id);
-        pending.*flag = true;
-        catalog_.pending_runs.Set(run.id, pending);
-      }
+    for (const IndexChanges& changes : write.indexes) MarkRuns(changes.runs, flag);
+  }
+
+  void MarkRuns(const std::vector<Run>& runs, bool PendingRun::* flag) {
+    for (const Run& run : runs) {
+      PendingRun pending = NewPendingRun(run.id);
+      pending.*flag = true;
+      catalog_.pending_runs.Set(run.id, pending);
     }
   }
 

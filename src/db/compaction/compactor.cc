@@ -138,7 +138,8 @@ Status Compactor::CompactAll(const TableRef& ref, const Interrupted& interrupted
     std::span<const Layer> layers = table->indexes[index];
     if (!layers.empty() && layers.back().open) layers = layers.first(layers.size() - 1);
     bool done =
-        layers.empty() || (layers.size() == 1 && layers[0].run && layers[0].run->tombstones == 0);
+        layers.empty() || (layers.size() == 1 && layers[0].run && layers[0].run->tombstones == 0 &&
+                           !table->SchemaOf(index)->HasDroppedColumns());
     if (!done) {
       CB_ASSIGN(done, MergeAndReplace(*table, index, layers, interrupted));
       ++compactions_;

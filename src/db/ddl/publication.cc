@@ -52,7 +52,7 @@ bool IsUnchanged(const Catalog& catalog, const SqlTable& table) {
          (!table.definition || (old->definition && *old->definition == *table.definition));
 }
 
-// An instant ALTER has only proposed its stored definitions. A proposal that cannot be adopted
+// An in-place ALTER has only proposed its stored definitions. A proposal that cannot be adopted
 // here is adopted when a server next opens the table.
 void PlanAdoptions(const Catalog& catalog, const SqlTable& table, Operations& operations) {
   if (!table.definition) return;
@@ -61,6 +61,18 @@ void PlanAdoptions(const Catalog& catalog, const SqlTable& table, Operations& op
     if (!stored.proposed || stored.proposed_version != table.definition->version) continue;
     if (catalog.PreparedOn(stored.id).empty() && !stored.MustDrainToAdopt())
       operations.emplace_back(AdoptDefinition{stored.id});
+  }
+}
+
+// An ALTER that has failed leaves the table as it was. Its proposals may hold the runs of new
+// indexes, which nothing else would free.
+void PlanWithdrawals(const Catalog& catalog, const SqlTable& unchanged, Operations& operations) {
+  for (const Partition& partition : unchanged.partitions) {
+    const Table& stored = *catalog.Find(partition.table);
+    if (!stored.proposed_indexes.empty() && unchanged.definition &&
+        stored.proposed_version != unchanged.definition->version) {
+      operations.emplace_back(WithdrawDefinition{stored.id});
+    }
   }
 }
 
@@ -76,11 +88,16 @@ Result<Operations> PlanPublication(const Catalog& catalog, ServerId server,
   const std::vector<const Table*> staged = FindStagedTables(catalog, intent.id);
   std::set<TableId> unused;
   for (const Table* table : staged) unused.insert(table->id);
+  Operations operations;
   ReplaceSqlTables replace;
   for (const std::string& name : intent.names) {
     const SqlTable* old = catalog.FindSqlTable(name);
     const SqlTable* kept = FindNamed(intent.after, name);
-    if (old == nullptr || (kept != nullptr && IsUnchanged(catalog, *kept))) continue;
+    if (old == nullptr) continue;
+    if (kept != nullptr && IsUnchanged(catalog, *kept)) {
+      PlanWithdrawals(catalog, *old, operations);
+      continue;
+    }
     replace.removed.push_back(name);
     for (const Partition& partition : old->partitions) unused.insert(partition.table);
   }
@@ -97,7 +114,6 @@ Result<Operations> PlanPublication(const Catalog& catalog, ServerId server,
   // If the statement made stored tables, it copied the rows into them, and the originals can go.
   replace.keep_ms = intent.created.empty() ? intent.keep_ms : 0;
 
-  Operations operations;
   for (const SqlTable& table : replace.added) PlanAdoptions(catalog, table, operations);
   if (!replace.removed.empty() || !replace.added.empty())
     operations.emplace_back(std::move(replace));

@@ -1,6 +1,9 @@
 #include "db/gc/generations.h"
 
+#include <algorithm>
+
 #include "base/random.h"
+#include "db/journal/reservations.h"
 
 namespace coldbase::db {
 namespace {
@@ -8,11 +11,17 @@ namespace {
 constexpr std::size_t kGenerationsPerEntry = 256;
 constexpr std::chrono::minutes kTimerSaveInterval(1);
 
-Status ShareRuns(const Table& source, CreateGeneration& create) {
+Status ShareRuns(const Table& source, const std::vector<BuiltIndex>& built,
+                 CreateGeneration& create) {
   create.source = source.id;
   create.rows = source.rows;
   for (std::size_t index = 0; index < create.indexes.size(); ++index) {
-    const Layers* layers = source.LayersOf(create.definition.indexes[index].id, index);
+    const std::uint32_t id = create.definition.indexes[index].id;
+    if (const auto added = std::ranges::find(built, id, &BuiltIndex::id); added != built.end()) {
+      create.indexes[index] = added->runs;
+      continue;
+    }
+    const Layers* layers = source.LayersOf(id, index);
     if (layers == nullptr) return TableChanged();
     for (const Layer& layer : *layers) {
       if (!layer.run) return TableChanged();
@@ -25,8 +34,8 @@ Status ShareRuns(const Table& source, CreateGeneration& create) {
 }  // namespace
 
 Result<Generations::Created> Generations::Create(TierId tier, const std::string& name,
-                                                 const TableDefinition& definition,
-                                                 TableId source) {
+                                                 const TableDefinition& definition, TableId source,
+                                                 const std::vector<BuiltIndex>& built) {
   Created created{.ref = {RandomId()}, .pin = std::make_shared<const int>()};
   {
     const std::scoped_lock lock(mutex_);
@@ -38,7 +47,10 @@ Result<Generations::Created> Generations::Create(TierId tier, const std::string&
     if (source != 0) {
       const Table* table = catalog.Find(source);
       if (table == nullptr) return TableChanged();
-      CB_TRY(ShareRuns(*table, operation));
+      CB_TRY(ShareRuns(*table, built, operation));
+    }
+    for (const BuiltIndex& index : built) {
+      for (const Run& run : index.runs) CB_TRY(CheckReserved(catalog, run));
     }
     return Operations{std::move(operation)};
   };

@@ -35,9 +35,9 @@ class Generations {
   };
   // Makes a generation with the rows of `source`, or with none if that is zero. The source may be
   // any table without memtables. The definition must fit its rows, as it must for an instant ALTER.
-  // Thread-safe.
+  // `built` has the indexes that the source lacks. Thread-safe.
   Result<Created> Create(TierId tier, const std::string& name, const TableDefinition& definition,
-                         TableId source);
+                         TableId source, const std::vector<BuiltIndex>& built = {});
 
   // Whether this server, and no other, may collect it. A generation that `store copy` has made
   // belongs to no server, so in a shared store any of them may need it.

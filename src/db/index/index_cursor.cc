@@ -1,7 +1,6 @@
 #include "db/index/index_cursor.h"
 
 #include <algorithm>
-#include <numeric>
 #include <ranges>
 
 #include "base/bytes.h"
@@ -218,11 +217,13 @@ Result<bool> IndexCursor::IsHidden(Cursor& layer) {
 
 Status IndexCursor::ReadAll(std::vector<format::Value>& row) {
   if (all_columns_.empty()) {
-    all_columns_.resize(schema_->columns.size());
-    std::iota(all_columns_.begin(), all_columns_.end(), 0);
+    for (std::uint32_t column = 0; column < schema_->columns.size(); ++column)
+      (schema_->columns[column].dropped ? dropped_columns_ : all_columns_).push_back(column);
   }
-  row.resize(all_columns_.size());
-  return Read(all_columns_, row);
+  row.resize(schema_->columns.size());
+  CB_TRY(Read(all_columns_, row));
+  for (const std::uint32_t column : dropped_columns_) row[column] = {};
+  return {};
 }
 
 bool IndexCursor::HasOlderVersion() const {

@@ -101,7 +101,7 @@ class IndexCursor {
   Status Read(std::span<const std::uint32_t> columns, std::span<format::Value> row) {
     return current_->Read(columns, row);
   }
-  // Reads every column into `row`, which it sizes.
+  // Reads every column into `row`, which it sizes. A dropped column is zero or empty.
   Status ReadAll(std::vector<format::Value>& row);
   // Whether an older layer also has the current key. Must not be called after Find.
   bool HasOlderVersion() const;
@@ -130,7 +130,8 @@ class IndexCursor {
   Filter hidden_;
   std::size_t filtered_layers_ = 0;
   std::string prefix_;
-  std::vector<std::uint32_t> all_columns_;
+  std::vector<std::uint32_t> all_columns_;  // Without the dropped ones.
+  std::vector<std::uint32_t> dropped_columns_;
 };
 
 }  // namespace coldbase::db

@@ -115,6 +115,9 @@ class Handler final : public CostedHandler {
   enum_alter_inplace_result check_if_supported_inplace_alter(TABLE* altered,
                                                              Alter_inplace_info* alter) override;
   bool check_if_incompatible_data(HA_CREATE_INFO* info, uint changes) override;
+  bool can_convert_nocopy(const Field& field, const Column_definition& altered) const override;
+  bool prepare_inplace_alter_table(TABLE* altered, Alter_inplace_info* alter) override;
+  bool inplace_alter_table(TABLE* altered, Alter_inplace_info* alter) override;
   bool commit_inplace_alter_table(TABLE* altered, Alter_inplace_info* alter, bool commit) override;
 
  private:
@@ -182,6 +185,8 @@ class Handler final : public CostedHandler {
   int AdminResult(int error);
 
   // alter.cc
+  // Reports the error of an in-place ALTER's phase, and returns whether there is one.
+  bool FailsAlter(int error);
   // Before and after an ALTER copies the table, these refuse the copy if it would lose data.
   int CheckBeforeCopy();
   int CheckAfterCopy();

@@ -18,21 +18,25 @@ constexpr alter_table_operations kInstant =
     ALTER_DROP_NON_UNIQUE_NON_PRIM_INDEX | ALTER_DROP_UNIQUE_INDEX | ALTER_RENAME_INDEX |
     ALTER_INDEX_ORDER | ALTER_INDEX_IGNORABILITY | ALTER_CHANGE_INDEX_COMMENT |
     ALTER_DROP_CHECK_CONSTRAINT | ALTER_CHANGE_CREATE_OPTION | ALTER_PARTITIONED | ALTER_RENAME;
+// The server reports the keys of a longer VARCHAR as dropped and added, the primary key included.
+// The table layer finds out which indexes really change.
+constexpr alter_table_operations kInPlaceIfPacked =
+    ALTER_DROP_STORED_COLUMN | ALTER_DROP_VIRTUAL_COLUMN | ALTER_COLUMN_NULLABLE |
+    ALTER_COLUMN_TYPE_CHANGE_BY_ENGINE | ALTER_ADD_NON_UNIQUE_NON_PRIM_INDEX |
+    ALTER_ADD_UNIQUE_INDEX | ALTER_ADD_PK_INDEX | ALTER_DROP_PK_INDEX;
 constexpr std::uint64_t kInstantOptions =
     HA_CREATE_USED_AUTO | HA_CREATE_USED_COMMENT | HA_CREATE_USED_DEFAULT_CHARSET;
 
-bool OnlyInstantChanges(const TABLE& altered, const Alter_inplace_info& alter) {
-  const alter_table_operations changes = alter.handler_flags;
-  // After a crash, the engine tells the old definition from the new by comparing types and keys.
-  // Swapping two columns of one type would leave those the same, so moving columns alone is a copy.
-  const bool reorders_alone = (changes & kReordering) != 0 && (changes & kAdding) == 0;
-  return (changes & ~kInstant) == 0 && !reorders_alone && !alter.error_if_not_empty &&
+bool MayKeepRows(const TABLE& altered, const Alter_inplace_info& alter, bool packed) {
+  const alter_table_operations allowed = kInstant | (packed ? kInPlaceIfPacked : 0);
+  return (alter.handler_flags & ~allowed) == 0 && !alter.error_if_not_empty &&
          (alter.create_info->used_fields & ~kInstantOptions) == 0 && !altered.versioned();
 }
 
 // Puts the new field's default into its table's record[0]. Returns null if rows would not all get
 // the same value, or if the server has to check that value.
 const uchar* RecordWithDefault(Field& field) {
+  if ((field.flags & AUTO_INCREMENT_FLAG) != 0) return nullptr;
   const Virtual_column_info* expression = field.default_value;
   if (expression != nullptr && (expression->flags & ~(VCOL_SESSION_FUNC | VCOL_TIME_FUNC)) != 0)
     return nullptr;
@@ -56,9 +60,18 @@ std::vector<std::uint32_t> OldFields(const TABLE& altered, const Alter_inplace_i
 
 table::AlterRequest RequestFor(std::shared_ptr<const table::TableSpec> spec, TABLE& altered,
                                const Alter_inplace_info& alter) {
+  const bool packed = spec->layout == table::LayoutKind::kPacked;
+  // ALTER IGNORE deletes the rows that a new unique key has no room for.
+  const bool deletes_duplicates =
+      alter.ignore && (alter.handler_flags & ALTER_ADD_UNIQUE_INDEX) != 0;
+  // OPTIMIZE TABLE gives a tiered table's local space back, and must not wait for the cold rows to
+  // be rewritten. So only an ALTER counts as a rebuild.
   return {.altered = std::move(spec),
           .old_fields = OldFields(altered, alter),
-          .may_keep_rows = OnlyInstantChanges(altered, alter),
+          .may_keep_rows = MayKeepRows(altered, alter, packed),
+          .may_build_indexes = packed && !deletes_duplicates,
+          .rebuilds = (alter.alter_info->flags & ALTER_RECREATE) != 0 &&
+                      current_thd->lex->sql_command == SQLCOM_ALTER_TABLE,
           .record_with_default = [&altered](std::uint32_t field) {
             return RecordWithDefault(*altered.field[field]);
           }};

@@ -47,7 +47,10 @@ class KeyPartCodec {
 
   // The value borrows from the record, its blob or `scratch`, which is overwritten.
   format::Value FromRecord(const Byte* record, std::string& scratch) const {
-    const format::Value value = field_.Read(record);
+    return FromValue(field_.Read(record), scratch);
+  }
+  // The same for a value as the column's FieldCodec reads it.
+  format::Value FromValue(const format::Value& value, std::string& scratch) const {
     return is_field_value() || value.null ? value : FromField(value, scratch);
   }
 

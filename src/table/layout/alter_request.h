@@ -1,7 +1,8 @@
-// The rules for an instant ALTER TABLE that hold for every layout.
+// The rules for an ALTER TABLE that keeps the stored rows. They hold for every layout.
 //
-// Stored rows stay as they are if the primary index only gains columns at its end, each with one
-// value for all the older rows, and every secondary index is one that exists already.
+// The rows stay as they are if the primary key stays, and every column that stays is stored as
+// before, except that it may become nullable. A new column goes at the end of the primary index,
+// and needs one value for all the older rows. A secondary index either exists already or is built.
 #pragma once
 
 #include <cstdint>
@@ -19,9 +20,12 @@ struct AlterRequest {
   std::shared_ptr<const TableSpec> altered;
   // For each field of the altered table, its number before. kNoColumn for a new field.
   std::vector<std::uint32_t> old_fields;
-  // Whether the statement only adds, renames or moves columns, drops or renames indexes, or changes
-  // defaults, comments and options.
+  // Whether the statement changes no value of a column that stays, and needs no row checked.
   bool may_keep_rows = false;
+  // Whether the caller builds the indexes that the table lacks. See IndexesToBuild.
+  bool may_build_indexes = false;
+  // Whether the statement asks for the table to be rebuilt, as FORCE does.
+  bool rebuilds = false;
   // Gives a record in which this new field has the value that every existing row gets. Returns null
   // if the rows would get different values, or if the server has to check each of them.
   std::function<const Byte*(std::uint32_t field)> record_with_default;
@@ -40,5 +44,9 @@ using MappingFactory = std::function<Result<RowMapping>(std::vector<std::uint32_
 Result<std::optional<db::TableDefinition>> PlanKeepingRows(const RowMapping& before,
                                                            const AlterRequest& request,
                                                            const MappingFactory& build);
+
+// The positions of the planned indexes that the table does not have yet.
+std::vector<std::uint32_t> IndexesToBuild(const db::TableDefinition& before,
+                                          const db::TableDefinition& planned);
 
 }  // namespace coldbase::table

@@ -9,6 +9,9 @@
 namespace coldbase::table {
 namespace {
 
+// Each unused column still takes a few bytes of every new row until that is in a block.
+constexpr std::size_t kMaxUnusedColumns = 1000;
+
 class PackedEncoder final : public RowEncoder {
  public:
   explicit PackedEncoder(const RowMapping& mapping) : RowEncoder(mapping) {
@@ -88,6 +91,17 @@ Result<RowMapping> BuildPackedMapping(std::shared_ptr<const TableSpec> spec, Pla
   return builder.Finish(stored);
 }
 
+// The columns of the primary index whose fields the altered table does not have.
+std::vector<std::uint32_t> DroppedColumns(const RowMapping& before, const AlterRequest& request) {
+  std::vector<std::uint32_t> dropped;
+  for (std::uint32_t field = 0; field < before.fields.size(); ++field) {
+    const std::uint32_t column = before.indexes.front().column_of_field[field];
+    if (column != kNoColumn && std::ranges::count(request.old_fields, field) == 0)
+      dropped.push_back(column);
+  }
+  return dropped;
+}
+
 class PackedLayout final : public Layout {
  public:
   using Layout::Layout;
@@ -136,10 +150,25 @@ class PackedLayout final : public Layout {
       const AlterRequest& request) const override {
     if (request.altered->layout != LayoutKind::kPacked) return std::nullopt;
     CB_TRY(RefuseCellOptions(*request.altered));
-    return PlanKeepingRows(mapping(), request, [&](std::vector<std::uint32_t> positions) {
-      return BuildPackedMapping(request.altered, {std::move(positions), mapping().unused_columns,
-                                                  definition().indexes.front().schema});
-    });
+    const std::vector<std::uint32_t> dropped = DroppedColumns(mapping(), request);
+    std::vector<std::uint32_t> unused = mapping().unused_columns;
+    unused.insert(unused.end(), dropped.begin(), dropped.end());
+    if (unused.size() > kMaxUnusedColumns) return std::nullopt;
+    const auto build = [&](std::vector<std::uint32_t> positions) {
+      return BuildPackedMapping(
+          request.altered, {std::move(positions), unused, definition().indexes.front().schema});
+    };
+    CB_ASSIGN(auto planned, PlanKeepingRows(mapping(), request, build));
+    if (!planned) return std::nullopt;
+    format::Schema& rows = planned->indexes.front().schema;
+    for (const std::uint32_t position : dropped) {
+      format::Column& column = rows.columns[position];
+      column.dropped = true;
+      column.absent_integer = 0;
+      column.absent_bytes.clear();
+    }
+    if (request.rebuilds && rows.HasDroppedColumns()) return std::nullopt;
+    return planned;
   }
   Status CheckInstantAlter(const AlterRequest& /*request*/) const override { return {}; }
   Status PrepareInstantAlter(const TableLocation& /*table*/, const db::TableDefinition& /*planned*/,
@@ -207,7 +236,6 @@ Result<std::shared_ptr<const Layout>> LayoutSharingRuns(std::shared_ptr<const Ta
   CB_ASSIGN(const auto planned, PlanKeepingRows(before, request, build));
   if (!planned || planned->indexes.front() != primary) return nullptr;
   CB_ASSIGN(const auto stored, format::DecodeRecord<StoredLayout>(planned->layout));
-  // This fails if a column is stored in another way, as when only one of the two can be NULL.
   return OpenPackedLayout(std::move(spec), stored, *planned).value_or(nullptr);
 }
 

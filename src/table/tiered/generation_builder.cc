@@ -52,34 +52,45 @@ Status GenerationReader::ForEachRow(db::Scan* scan, const Visit& visit) {
   return visited;
 }
 
-std::uint64_t ChecksumOf(format::Row entry, std::uint32_t columns) {
-  std::uint64_t hash = 0;
-  for (const format::Value& value : entry.first(columns)) {
-    hash = value.null ? XXH3_64bits_withSeed(nullptr, 0, ~hash)
-           : value.bytes.empty()
-               ? XXH3_64bits_withSeed(&value.integer, sizeof value.integer, hash)
-               : XXH3_64bits_withSeed(value.bytes.data(), value.bytes.size(), hash);
-  }
-  return hash;
+namespace {
+
+std::uint64_t HashOfValue(const format::Value& value, std::uint64_t seed) {
+  if (value.null) return XXH3_64bits_withSeed(nullptr, 0, ~seed);
+  return value.bytes.empty() ? XXH3_64bits_withSeed(&value.integer, sizeof value.integer, seed)
+                             : XXH3_64bits_withSeed(value.bytes.data(), value.bytes.size(), seed);
 }
 
-namespace {
+// Adds a row to sums like Generation::checksums, or with a `sign` of -1 takes it away. Each hash
+// depends on the primary key too, so the sums change if two rows swap their values.
+void AddToChecksums(std::vector<std::uint64_t>& checksums, const format::Schema& schema,
+                    format::Row entry, int sign = 1) {
+  std::uint64_t seed = 0;
+  for (const format::KeyPart& part : schema.key) seed = HashOfValue(entry[part.column], seed);
+  for (std::size_t column = 0; column < checksums.size(); ++column) {
+    if (!schema.columns[column].dropped)
+      checksums[column] += static_cast<std::uint64_t>(sign) * HashOfValue(entry[column], seed);
+  }
+}
+
+const format::Schema& RowSchemaOf(const Layout& layout) {
+  return layout.definition().indexes.front().schema;
+}
 
 Status CheckStoredRows(const TableLocation& location, std::shared_ptr<const Layout> layout,
                        const Generation& generation, const Progress& progress) {
   GenerationReader reader(location, std::move(layout));
   const auto encoder = reader.handle().layout().NewEncoder(reader.handle().host());
   std::uint64_t rows = 0;
-  std::uint64_t checksum = 0;
+  std::vector<std::uint64_t> checksums(generation.checksums.size());
   const auto add_row = [&] {
     ++rows;
     if (const auto row = encoder->Encode(reader.record(), 0))
-      checksum += ChecksumOf(row->front(), generation.checksum_columns);
+      AddToChecksums(checksums, RowSchemaOf(reader.handle().layout()), row->front());
   };
   db::Transaction transaction(*location.database);
   CB_TRY(CheckTable(reader.handle(), transaction,
                     {db::View::kNewest, reader.record(), add_row, progress}));
-  if (rows == generation.rows && checksum == generation.checksum) return {};
+  if (rows == generation.rows && checksums == generation.checksums) return {};
   return Fail(ErrorCode::kCorrupt,
               fmt::format("the store has {} cold rows, which are not the {} that were moved there; "
                           "restore the store from a backup",
@@ -89,9 +100,11 @@ Status CheckStoredRows(const TableLocation& location, std::shared_ptr<const Layo
 }  // namespace
 
 Result<std::unique_ptr<GenerationBuilder>> GenerationBuilder::Start(
-    Tier& tier, std::shared_ptr<const Layout> layout, const Generation& base, Progress progress) {
+    Tier& tier, std::shared_ptr<const Layout> layout, const Generation& base, Progress progress,
+    const std::vector<db::BuiltIndex>& new_indexes) {
   if (base.rows > 0) CB_TRY(tier.Locate(base));
-  return Create(base.rows > 0 ? base.table : 0, tier, std::move(layout), base, std::move(progress));
+  return Create(base.rows > 0 ? base.table : 0, tier, std::move(layout), base, std::move(progress),
+                new_indexes);
 }
 
 Result<std::unique_ptr<GenerationBuilder>> GenerationBuilder::StartWithRunsOf(
@@ -105,11 +118,11 @@ Result<std::unique_ptr<GenerationBuilder>> GenerationBuilder::StartWithRunsOf(
 
 Result<std::unique_ptr<GenerationBuilder>> GenerationBuilder::Create(
     db::TableId source, Tier& tier, std::shared_ptr<const Layout> layout, const Generation& base,
-    Progress progress) {
+    Progress progress, const std::vector<db::BuiltIndex>& new_indexes) {
   db::TableDefinition definition = layout->definition();
   definition.logical_schema = format::EncodeRecord(layout->spec().schema);
-  CB_ASSIGN(auto created,
-            tier.database().generations().Create(tier.id(), tier.name(), definition, source));
+  CB_ASSIGN(auto created, tier.database().generations().Create(tier.id(), tier.name(), definition,
+                                                               source, new_indexes));
   BuiltGeneration built{
       .generation = base, .added = Summary::For(layout->mapping()), .pin = std::move(created.pin)};
   // An ALTER may have changed which parts a new filter would hold. This one goes on as it began.
@@ -121,8 +134,12 @@ Result<std::unique_ptr<GenerationBuilder>> GenerationBuilder::Create(
   }
   built.generation.id = RandomId();
   built.generation.table = created.ref.id;
-  if (base.rows == 0)
-    built.generation.checksum_columns = definition.indexes.front().schema.columns.size();
+  const std::vector<format::Column>& columns = definition.indexes.front().schema.columns;
+  std::vector<std::uint64_t>& checksums = built.generation.checksums;
+  if (base.rows == 0) checksums.assign(columns.size(), 0);
+  for (std::size_t column = 0; column < checksums.size(); ++column) {
+    if (columns[column].dropped) checksums[column] = 0;
+  }
   return std::make_unique<GenerationBuilder>(TableLocation{&tier.database(), created.ref},
                                              std::move(layout), std::move(built),
                                              std::move(progress));
@@ -137,7 +154,8 @@ GenerationBuilder::GenerationBuilder(const TableLocation& location,
       reader_(location, layout_),
       encoder_(layout_->NewEncoder(reader_.handle().host())),
       transaction_(*location.database),
-      built_(std::move(built)) {
+      built_(std::move(built)),
+      added_checksums_(RowSchemaOf(*layout_).columns.size()) {
   transaction_.set_commit_to_runs(true);
   transaction_.lock_wait().whole_tables = true;
 }
@@ -146,7 +164,7 @@ Status GenerationBuilder::Remove(const Byte* record) {
   CB_ASSIGN(const db::IndexEntries row, encoder_->Encode(record, 0));
   CB_TRY(transaction_.Delete(location_.ref, row));
   --built_.generation.rows;
-  built_.generation.checksum -= ChecksumOf(row.front(), built_.generation.checksum_columns);
+  AddToChecksums(built_.generation.checksums, RowSchemaOf(*layout_), row.front(), -1);
   return progress_(1);
 }
 
@@ -165,10 +183,10 @@ Status GenerationBuilder::Add(const Byte* record) {
   }
   Generation& generation = built_.generation;
   ++generation.rows;
-  generation.checksum += ChecksumOf(row.front(), generation.checksum_columns);
+  AddToChecksums(generation.checksums, RowSchemaOf(*layout_), row.front());
   generation.next_auto_increment =
       std::max(generation.next_auto_increment, NextAutoIncrement(mapping, record));
-  added_checksum_ += ChecksumOf(row.front(), row.front().size());
+  AddToChecksums(added_checksums_, RowSchemaOf(*layout_), row.front());
   return progress_(1);
 }
 
@@ -179,15 +197,15 @@ Status GenerationBuilder::CheckNewRuns(const db::Table& before, const db::Table&
     db::IndexCursor cursor(location_.database->runs().reader(), after.SchemaOf(index), added,
                            db::Tombstones::kSkip, db::Caching::kBypass);
     std::uint64_t entries = 0;
-    std::uint64_t checksum = 0;
+    std::vector<std::uint64_t> checksums(added_checksums_.size());
     CB_TRY(cursor.Seek(""));
     for (; cursor.Valid(); ++entries) {
       CB_TRY(cursor.ReadAll(entry));
-      checksum += ChecksumOf(entry, entry.size());
+      if (index == 0) AddToChecksums(checksums, RowSchemaOf(*layout_), entry);
       CB_TRY(progress_(0));
       CB_TRY(cursor.Next());
     }
-    if (entries != built_.added.rows || (index == 0 && checksum != added_checksum_)) {
+    if (entries != built_.added.rows || (index == 0 && checksums != added_checksums_)) {
       return Fail(ErrorCode::kCorrupt,
                   "the store gave back other rows than were written to it, so nothing was changed");
     }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "db/scan/scan.h"
 #include "db/transaction.h"
@@ -46,18 +47,15 @@ class GenerationReader final : private Host {
   std::optional<std::uint32_t> open_index_;
 };
 
-// What a row adds to Generation::checksum. `entry` is its entry in the primary index.
-std::uint64_t ChecksumOf(format::Row entry, std::uint32_t columns);
-
 // For one thread at a time. Nothing that it does is visible until Tier::Switch or Tier::Propose.
 class GenerationBuilder {
  public:
   // The new generation starts with the rows of `base`, which must fit the layout, and with its
-  // epoch and its sets. `progress` is called for each row, and can stop the work.
-  static Result<std::unique_ptr<GenerationBuilder>> Start(Tier& tier,
-                                                          std::shared_ptr<const Layout> layout,
-                                                          const Generation& base,
-                                                          Progress progress);
+  // epoch and its sets. `progress` is called for each row, and can stop the work. `new_indexes` are
+  // those that the layout has, and `base` lacks.
+  static Result<std::unique_ptr<GenerationBuilder>> Start(
+      Tier& tier, std::shared_ptr<const Layout> layout, const Generation& base, Progress progress,
+      const std::vector<db::BuiltIndex>& new_indexes = {});
   // The same for a `base` with no rows. The new generation starts with the runs of that table,
   // which must fit the layout. Add must then be given each of its rows, and writes none of them.
   static Result<std::unique_ptr<GenerationBuilder>> StartWithRunsOf(
@@ -80,10 +78,9 @@ class GenerationBuilder {
   Result<std::uint32_t> ReadDuplicate(Byte* record);
 
  private:
-  static Result<std::unique_ptr<GenerationBuilder>> Create(db::TableId source, Tier& tier,
-                                                           std::shared_ptr<const Layout> layout,
-                                                           const Generation& base,
-                                                           Progress progress);
+  static Result<std::unique_ptr<GenerationBuilder>> Create(
+      db::TableId source, Tier& tier, std::shared_ptr<const Layout> layout, const Generation& base,
+      Progress progress, const std::vector<db::BuiltIndex>& new_indexes = {});
   Status CommitAndCheck();
   Status CheckNewRuns(const db::Table& before, const db::Table& after) const;
   Status CheckAdoptedRuns() const;
@@ -97,12 +94,12 @@ class GenerationBuilder {
   BuiltGeneration built_;
   FilterBatch keys_;
   bool adopts_runs_ = false;
-  std::uint64_t added_checksum_ = 0;
+  std::vector<std::uint64_t> added_checksums_;
   std::string key_;
 };
 
 // Reads every block of the generation past the cache. Fails with kCorrupt unless its indexes agree
-// with its rows, and its rows with the count and the checksum that the side table has.
+// with its rows, and its rows with the count and the checksums that the side table has.
 Status CheckGeneration(Tier& tier, std::shared_ptr<const Layout> layout,
                        const Generation& generation, const Progress& progress);
 

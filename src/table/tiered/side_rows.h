@@ -1,6 +1,7 @@
 // The rows of the side table. They are stored: see docs/format.md.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -23,18 +24,19 @@ struct Generation {
   // These name sets of rows in the side table, which later generations go on using.
   std::uint64_t tombstone_set = 0;
   std::uint64_t filter_set = 0;
-  std::uint64_t rows = 0;  // Includes those that tombstones hide.
-  // The sum of the rows' hashes. They leave out columns that an instant ALTER has added.
-  std::uint64_t checksum = 0;
-  std::uint32_t checksum_columns = 0;
-  std::uint64_t next_auto_increment = 0;  // Every value that has been cold is below this.
+  std::uint64_t rows = 0;                   // Includes those that tombstones hide.
+  std::array<std::uint64_t, 2> reserved{};  // Stored, and never read.
+  std::uint64_t next_auto_increment = 0;    // Every value that has been cold is below this.
+  // For each column of the primary index, the sum of its values' hashes, or zero once it has been
+  // dropped. The columns that an instant ALTER has added have none.
+  std::vector<std::uint64_t> checksums;
 
   // The first generation of a new epoch, which has no rows and shares nothing with another.
   static Generation Empty();
 
   static auto Fields(auto& self) {
     return std::tie(self.id, self.table, self.epoch, self.tombstone_set, self.filter_set, self.rows,
-                    self.checksum, self.checksum_columns, self.next_auto_increment);
+                    self.reserved[0], self.reserved[1], self.next_auto_increment, self.checksums);
   }
 };
 

@@ -63,18 +63,22 @@ Summary Summary::For(const RowMapping& mapping) {
   return summary;
 }
 
+void IndexSummary::AddKey(std::string_view key, std::uint64_t earlier) {
+  if (earlier == 0 || key < min_key) min_key = key;
+  if (key > max_key) max_key = key;
+  // Reservoir sampling.
+  const std::uint64_t place =
+      earlier < kSampledKeys ? earlier : format::MixBits(earlier) % (earlier + 1);
+  if (earlier < kSampledKeys) sample.emplace_back();
+  if (place < kSampledKeys) sample[place] = key.substr(0, kSampledKeyBytes);
+}
+
 void Summary::AddRow(db::IndexEntries row) {
-  // Reservoir sampling. Merge sorts the sample.
-  const std::uint64_t place = rows < kSampledKeys ? rows : format::MixBits(rows) % (rows + 1);
   std::string key;
   for (std::size_t index = 0; index < indexes.size(); ++index) {
-    IndexSummary& summary = indexes[index];
     key.clear();
     format::AppendKey(key, definition.value().indexes[index].schema, row[index]);
-    if (rows == 0 || key < summary.min_key) summary.min_key = key;
-    if (key > summary.max_key) summary.max_key = key;
-    if (rows < kSampledKeys) summary.sample.emplace_back();
-    if (place < kSampledKeys) summary.sample[place] = key.substr(0, kSampledKeyBytes);
+    indexes[index].AddKey(key, rows);
   }
   const format::Schema& schema = definition.value().indexes.front().schema;
   for (std::size_t column = 0; column < columns.size(); ++column)
@@ -120,7 +124,8 @@ Summary Summary::Redefined(const db::TableDefinition& altered) const {
   const std::vector<db::IndexDefinition>& before = definition.value().indexes;
   for (const db::IndexDefinition& index : altered.indexes) {
     const auto old = std::ranges::find(before, index.id, &db::IndexDefinition::id);
-    summary.indexes.push_back(indexes.at(old - before.begin()));
+    summary.indexes.push_back(old == before.end() ? IndexSummary()
+                                                  : indexes.at(old - before.begin()));
   }
   const std::vector<format::Column>& all = altered.indexes.front().schema.columns;
   for (const format::Column& added : std::span(all).subspan(columns.size()))

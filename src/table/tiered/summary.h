@@ -23,6 +23,9 @@ struct IndexSummary {
   std::vector<std::string> sample;
   std::vector<std::uint64_t> rows_per_key;  // As db::EntriesPerKey.
 
+  // `earlier` is how many keys have been added before. The sample is left unsorted.
+  void AddKey(std::string_view key, std::uint64_t earlier);
+
   static auto Fields(auto& self) {
     return std::tie(self.min_key, self.max_key, self.filter_parts, self.sample, self.rows_per_key);
   }
@@ -47,7 +50,7 @@ struct Summary {
   void AddRow(db::IndexEntries row);
   // Both must have the same definition, or this one none.
   void Merge(const Summary& added);
-  // The summary of the same rows after an instant ALTER.
+  // The summary of the same rows after an instant ALTER. That of a new index has no keys yet.
   Summary Redefined(const db::TableDefinition& altered) const;
 
   // Whether the index may have a key with `low <= key < high`, where an empty `high` is no bound.

@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "format/record.h"
+#include "table/index_build.h"
 #include "table/layout/row_encoder.h"
 #include "table/open_layout.h"
 #include "table/tiered/mover.h"
@@ -16,18 +17,24 @@ namespace {
 bool StoresAlike(Column before, const Column& after) {
   before.name = after.name;
   before.hidden = after.hidden;
+  before.nullable |= after.nullable;
+  if (before.encoding == Encoding::kCounted && before.length < after.length) {
+    before.length = after.length;
+    before.record_bytes = after.record_bytes;
+  }
+  if (std::ranges::mismatch(before.members, after.members).in1 == before.members.end()) {
+    // The length of an ENUM or a SET is that of its longest text.
+    if (!before.members.empty()) before.length = after.length;
+    before.members = after.members;
+  }
   return format::EncodeRecord(before) == format::EncodeRecord(after);
 }
 
-bool KeepsEveryColumn(const TableSpec& before, const AlterRequest& request) {
-  for (std::uint32_t field = 0; field < before.fields.size(); ++field) {
-    const auto kept = std::ranges::find(request.old_fields, field);
-    if (kept == request.old_fields.end()
-            ? !before.column(field).is_virtual
-            : !StoresAlike(before.column(field),
-                           request.altered->column(kept - request.old_fields.begin()))) {
+bool KeepsEveryValue(const TableSpec& before, const AlterRequest& request) {
+  for (std::uint32_t field = 0; field < request.old_fields.size(); ++field) {
+    const std::uint32_t old = request.old_fields[field];
+    if (old != kNoColumn && !StoresAlike(before.column(old), request.altered->column(field)))
       return false;
-    }
   }
   return true;
 }
@@ -75,6 +82,32 @@ bool KeepsUniqueKeys(const RowMapping& before, const RowMapping& after,
     if (!known) return false;
   }
   return true;
+}
+
+// The key filter needs the keys of a unique index, and only rewriting the rows makes a filter.
+bool BuildsUniqueIndex(const db::TableDefinition& before, const db::TableDefinition& planned) {
+  return std::ranges::any_of(IndexesToBuild(before, planned), [&](std::uint32_t index) {
+    return planned.indexes[index].unique_parts > 0;
+  });
+}
+
+// Reads a new index back past the cache, and adds its keys to its summary.
+Status SummarizeIndex(const TableLocation& generation, std::uint32_t index, IndexSummary& summary,
+                      const Progress& progress) {
+  CB_ASSIGN(const auto stored, generation.Resolve());
+  db::IndexCursor cursor(generation.database->runs().reader(), stored->SchemaOf(index),
+                         stored->indexes[index], db::Tombstones::kSkip, db::Caching::kBypass);
+  std::uint64_t entries = 0;
+  CB_TRY(cursor.Seek(""));
+  while (cursor.Valid()) {
+    summary.AddKey(cursor.key(), entries++);
+    CB_TRY(progress(0));
+    CB_TRY(cursor.Next());
+  }
+  std::ranges::sort(summary.sample);
+  if (entries == stored->rows) return {};
+  return Fail(ErrorCode::kCorrupt,
+              "the store gave back another index than was written to it, so nothing was changed");
 }
 
 Summary SummaryOf(const BuiltGeneration& built) {
@@ -134,9 +167,9 @@ Result<bool> TierDdl::PrepareInPlace(AlterRequest request, const Convert& conver
   CB_ASSIGN(auto rewritten, NewLayout(request.altered));
   if (!KeepsUniqueKeys(layout_->mapping(), rewritten->mapping(), request)) return false;
 
-  request.may_keep_rows = KeepsEveryColumn(layout_->spec(), request);
+  request.may_keep_rows = KeepsEveryValue(layout_->spec(), request);
   CB_ASSIGN(auto planned, layout_->PlanInstantAlter(request));
-  if (planned) {
+  if (planned && !BuildsUniqueIndex(layout_->definition(), *planned)) {
     if (*planned == layout_->definition()) return true;
     CB_ASSIGN(auto altered, OpenLayout(request.altered, *planned));
     CB_TRY(ShareRows(std::move(altered)));
@@ -151,10 +184,26 @@ Result<bool> TierDdl::PrepareInPlace(AlterRequest request, const Convert& conver
 Status TierDdl::ShareRows(std::shared_ptr<const Layout> altered) {
   const std::shared_ptr<const ColdPart> cold = tier_->cold();
   Summary summary = cold->summary->Redefined(altered->definition());
-  Generation base = cold->generation;
-  CB_ASSIGN(const auto builder,
-            GenerationBuilder::Start(*tier_, std::move(altered), base, progress_));
+  const Generation& base = cold->generation;
+  const std::vector<std::uint32_t> added =
+      IndexesToBuild(layout_->definition(), altered->definition());
+  db::BuiltIndexes new_indexes;
+  if (!added.empty()) {
+    // A generation never changes, so one round builds its indexes. They keep the rows that
+    // tombstones hide, as the other indexes do.
+    CB_ASSIGN(const TableLocation location, tier_->Locate(base));
+    IndexBuild build(location, layout_->definition(), altered);
+    CB_TRY(build.CatchUp(progress_));
+    new_indexes = build.built();
+  }
+  CB_ASSIGN(const auto builder, GenerationBuilder::Start(*tier_, std::move(altered), base,
+                                                         progress_, new_indexes.indexes));
   CB_ASSIGN(BuiltGeneration built, builder->Finish());
+  for (const std::uint32_t index : added) {
+    CB_ASSIGN(const TableLocation location, tier_->Locate(built.generation));
+    summary.indexes[index].rows_per_key = built.added.indexes[index].rows_per_key;
+    CB_TRY(SummarizeIndex(location, index, summary.indexes[index], progress_));
+  }
   built.generation.epoch = RandomId();
   prepared_ = {std::move(built), std::move(summary), /*same_rows=*/true};
   return {};

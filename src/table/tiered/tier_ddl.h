@@ -4,7 +4,8 @@
 // cold part follows them:
 //
 // 1. The statement stops moves, and builds a generation that fits the table as it will be. If the
-//    stored rows fit as they are, that generation shares their runs.
+//    stored rows fit as they are, that generation shares their runs, and only new indexes are
+//    written.
 // 2. Before the server makes its change, the generation is recorded in the side table as pending,
 //    with the version of the definition that it replaces. Every DDL statement gives the definition
 //    a new version.

@@ -1,5 +1,6 @@
 """Generates DDL. The generator's model of a table is updated only if the statement succeeds."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -105,14 +106,26 @@ def _retyped(ctx: Context, table: Table, column: Column) -> Column:
     return replace(column, type=kind, default=kind.edges[0] if column.default else "")
 
 
+def _widened(column: Column) -> Column:
+    """Returns the column with a longer VARCHAR or with one more label, if its type has room."""
+    sql = column.type.sql
+    if sql.startswith(("VARCHAR", "VARBINARY")):
+        sql = re.sub(r"\d+", lambda length: str(int(length[0]) + 7), sql, count=1)
+    elif sql.startswith("ENUM") or (sql.startswith("SET") and sql.count(",") < 63):
+        sql = f"{sql.removesuffix(')')},'added{sql.count(',')}')"
+    return replace(column, type=replace(column.type, sql=sql))
+
+
 def _modify_column(ctx: Context, table: Table) -> None:
     column = _free_column(ctx, table)
     if column is None or column.source:
         return
     changed, roll = replace(column), ctx.rng.random()
-    if roll < 0.5:
+    if roll < 0.35:
         changed = _retyped(ctx, table, column)
-    elif roll < 0.75 and not (table.primary and column in table.primary.columns):
+    elif roll < 0.55:
+        changed = _widened(column)
+    elif roll < 0.8 and not (table.primary and column in table.primary.columns):
         changed.nullable = not column.nullable
         if column.nullable:
             ctx.run("delete", f"DELETE FROM {table.name} WHERE {column.name} IS NULL")

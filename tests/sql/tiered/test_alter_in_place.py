@@ -1,9 +1,11 @@
 """After an ALTER that InnoDB makes in place, both tiers have InnoDB's values and keys."""
 
+import random
+
 import pytest
 
-from harness import tiered
-from harness.tiered_twins import OLD, TieredTwins
+from harness import figures, tiered
+from harness.tiered_twins import OLD, SHAPES, TieredTwins
 
 pytestmark = pytest.mark.store("embedded")
 
@@ -145,4 +147,53 @@ def test_a_new_key_converts_no_more_than_it_does_in_place(db, key, column, value
     for table in ("t", "oracle"):
         db.run(f"ALTER TABLE {table} {key}{change}")
     twins.run("SELECT CAST(v AS DOUBLE), CONCAT(v) FROM {t} ORDER BY id")
+    twins.check_stored()
+
+
+def twins_with_noise(db, shape):
+    """The cold rows have 180 KB that do not compress."""
+    twins = TieredTwins(db, shape, "FALSE")
+    twins.run(
+        "ALTER TABLE {t} ADD noise BLOB, ADD kind ENUM('a', 'b') NOT NULL,"
+        " ADD word VARCHAR(9) NOT NULL DEFAULT 'word'"
+    )
+    for row in range(1, 61):
+        twins.run(f"UPDATE {{t}} SET noise = X'{random.randbytes(3000).hex()}' WHERE id = {row}")
+    tiered.move(db, "t", OLD)
+    return twins
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_these_changes_rewrite_no_cold_row(new_server, shape):
+    db = new_server().fresh_database()
+    twins = twins_with_noise(db, shape)
+    for number, change in enumerate(
+        [
+            "MODIFY code VARCHAR(30)",
+            "MODIFY kind ENUM('a', 'b', 'longer') NOT NULL",
+            "ADD KEY by_amount (amount DESC, word), ADD KEY by_note (note(5))",
+            "MODIFY word VARCHAR(9) NULL",
+            "DROP customer",
+            "DROP amount, ADD amount DECIMAL(9, 2) DEFAULT 1.5",
+        ],
+        1,
+    ):
+        twins.run(f"DELETE FROM {{t}} WHERE id = {number}")
+        with figures.growth(db) as grown:
+            twins.run(f"ALTER TABLE {{t}} {change}")
+        assert grown["bytes_written"] < 20_000, change
+        twins.check_stored()
+    twins.run("UPDATE {t} SET word = NULL, kind = 'longer', code = REPEAT('c', 30) WHERE id = 20")
+    tiered.move(db, "t", OLD)
+    twins.run("SELECT id FROM {t} FORCE INDEX (by_amount) WHERE word IS NULL")
+    twins.run("SELECT id FROM {t} FORCE INDEX (by_note) WHERE note = 'nnnnnnnnn'")
+    twins.check_stored()
+
+
+def test_force_removes_a_dropped_column_from_the_cold_rows(db):
+    twins = twins_with_noise(db, "plain")
+    twins.run("ALTER TABLE {t} DROP noise, ALGORITHM=INSTANT")
+    assert tiered.status(db, "t")["cold_bytes"] > 180_000
+    twins.run("ALTER TABLE {t} FORCE")
+    assert tiered.status(db, "t")["cold_bytes"] < 20_000
     twins.check_stored()

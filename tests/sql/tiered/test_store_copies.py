@@ -57,7 +57,7 @@ def test_a_copy_leaves_out_only_the_damaged_generations(new_server, tmp_path):
     database = twins.db.database
     twins.run("UPDATE {t} SET note = CONCAT(SHA2(id, 512), SHA2(-id, 512))")
     tiered.move(twins.db, "t")
-    twins.run("ALTER TABLE {t} DROP note")
+    twins.run("ALTER TABLE {t} DROP note, FORCE")
     server.stop()
     # The largest block has the notes, which only the superseded generation still has.
     with closing(sqlite3.connect(source)) as file, file:

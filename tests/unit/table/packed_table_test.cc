@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "db/catalog/image.h"
 #include "db/memory_store.h"
 #include "support/result_matchers.h"
 #include "table/instant_alter.h"
@@ -85,10 +86,13 @@ class PackedTable : public testing::Test {
 
   // The altered table starts with the two columns of People, and new columns default to zero.
   std::optional<db::TableDefinition> Plan(const TableSpec& altered) {
-    AlterRequest request{
-        std::make_shared<TableSpec>(altered), {kId, kName}, true, [&](std::uint32_t /*field*/) {
-          return BytesOf(altered.default_record);
-        }};
+    AlterRequest request{.altered = std::make_shared<TableSpec>(altered),
+                         .old_fields = {kId, kName},
+                         .may_keep_rows = true,
+                         .may_build_indexes = true,
+                         .record_with_default = [&](std::uint32_t /*field*/) {
+                           return BytesOf(altered.default_record);
+                         }};
     request.old_fields.resize(altered.fields.size(), kNoColumn);
     return Must(PlanInstantAlter(table_->location(), table_->layout(), request));
   }
@@ -182,7 +186,7 @@ TEST_F(PackedTable, ADefinitionOpensOnlyForItsOwnTypesAndKeys) {
   EXPECT_FALSE(fits(People(false)));
 }
 
-TEST_F(PackedTable, AddingAColumnOrDroppingAnIndexIsInstantAndAddingAnIndexIsNot) {
+TEST_F(PackedTable, AddingAColumnOrDroppingAnIndexIsInstantAndANewIndexIsBuilt) {
   Create(People());
   TableSpec wider = People();
   AddColumn(wider, IntColumn("age"));
@@ -194,7 +198,70 @@ TEST_F(PackedTable, AddingAColumnOrDroppingAnIndexIsInstantAndAddingAnIndexIsNot
   fewer_keys.schema.keys.pop_back();
   EXPECT_TRUE(Plan(fewer_keys));
   wider.schema.keys.push_back({.name = "age", .parts = {{2, 4}}});
-  EXPECT_FALSE(Plan(wider));
+  EXPECT_THAT(IndexesToBuild(*Stored()->definition, Plan(wider).value_or(planned)), ElementsAre(2));
+}
+
+// The table has the rows "1 Ann" and "2 Bob", and a unique index on their names has been built.
+class NewIndex : public PackedTable {
+ protected:
+  NewIndex() {
+    TableSpec spec = People();
+    spec.schema.keys.pop_back();
+    Create(spec);
+    Must(Insert(1, "Ann"));
+    Must(Insert(2, "Bob"));
+    Must(transaction_->Commit());
+    Compact();
+    planned_ = Plan(People()).value_or(db::TableDefinition());
+    build_ = std::make_unique<IndexBuild>(
+        table_->location(), *Stored()->definition,
+        Must(OpenLayout(std::make_shared<TableSpec>(People()), planned_)));
+    Must(build_->CatchUp([](std::uint64_t /*rows*/) { return Status(); }));
+  }
+
+  void Compact() { Must(database_->compactor().CompactAll(table_->location().ref, nullptr)); }
+  Status Propose() {
+    return CommitInstantAlter(table_->location(), table_->layout(), planned_, "v2", {},
+                              build_.get());
+  }
+
+  db::TableDefinition planned_;
+  std::unique_ptr<IndexBuild> build_;
+};
+
+TEST_F(NewIndex, FollowsADeleteOfWhichCompactionHasLeftNoTrace) {
+  Must(table_->Delete(*transaction_, Person(*spec_, 1, "Ann").data()));
+  Must(Insert(3, "ann"));
+  Must(transaction_->Commit());
+  Compact();
+  Must(Insert(4, "Abe"));
+  Must(transaction_->Commit());
+  Must(Propose());
+  build_.reset();
+  Must(database_->garbage_collector().Reclaim());
+  Must(database_->AdoptDefinition(*Stored()));
+  Open(People());
+  EXPECT_THAT(Walk(1), ElementsAre("4 Abe", "3 ann", "2 Bob"));
+  Must(Check());
+}
+
+TEST_F(NewIndex, IsRefusedIfItLacksACommit) {
+  Must(Insert(3, "Cy"));
+  Must(transaction_->Commit());
+  EXPECT_TRUE(FailsWith(
+      database_->ProposeDefinition(table_->location().ref, planned_, "v2", build_->built()),
+      ErrorCode::kConflict));
+}
+
+TEST_F(NewIndex, SurvivesACheckpointAndIsWithdrawnByALaterCommit) {
+  Must(Propose());
+  const db::RunId run = build_->built().indexes.front().runs.front().id;
+  const db::Catalog loaded = Must(db::FromImage(db::ToImage(*database_->Current())));
+  EXPECT_EQ(loaded.Find(id_)->proposed_indexes.at(0).runs.at(0).id, run);
+  Must(Insert(3, "Cy"));
+  Must(transaction_->Commit());
+  EXPECT_EQ(Stored()->proposed, nullptr);
+  EXPECT_FALSE(database_->Current()->IsReserved(run));
 }
 
 TEST_F(PackedTable, RenamingAColumnChangesOnlyTheLogicalSchema) {
