@@ -11,6 +11,7 @@
 #include "mariadb/tiered/older_snapshots.h"
 #include "mariadb/tiered/record_converter.h"
 #include "mariadb/tiered/refusals.h"
+#include "mariadb/tiered/table_transaction.h"
 #include "mariadb/tiered/tiered_handler.h"
 #include "mariadb/workarounds/handler_calls.h"
 #include "mariadb/workarounds/online_copy.h"
@@ -37,6 +38,21 @@ void EndTierDdl(Engine& engine, THD* thd) {
   if (!ddl || !statement.removes_mark || !thd->get_stmt_da()->is_ok()) return;
   const Status marked = CatchExceptions([&] { return ddl->tier().MarkDropped(); });
   if (!marked) Log(LogLevel::kWarning, "cold rows stay in the store: " + marked.error().message);
+}
+
+// The hot rows are read in a session of the engine's own, which the statement's lock must let in.
+// Writers wait meanwhile. A replica copies the table, since it may have to let writers in.
+bool MayCheckHotRows(const THD& thd, const Alter_info& alter) {
+  return !thd.slave_thread && thd.locked_tables_mode == LTM_NONE &&
+         alter.requested_lock != Alter_info::ALTER_TABLE_LOCK_NONE &&
+         alter.requested_lock != Alter_info::ALTER_TABLE_LOCK_EXCLUSIVE;
+}
+
+// Raises the server's own error for the duplicate that the statement has met.
+Status RaiseDuplicate(table::TierDdl& ddl, TABLE& altered) {
+  CB_ASSIGN(const std::uint32_t key, ddl.ReadDuplicate(altered.record[0]));
+  print_keydup_error(&altered, &altered.key_info[key], MYF(0));
+  return {};
 }
 
 // The server changes the partitions of the statement's own TABLE before it locks that. This second
@@ -140,8 +156,11 @@ Result<bool> TieredHandler::PrepareInPlace(TABLE& altered, Alter_inplace_info& a
   if (ddl->has_cold_rows() && (alter.error_if_not_empty || alter.ignore || adds_counter))
     return false;
   RecordConverter convert(*table, altered, request.old_fields);
-  Result<bool> prepared =
-      RetryOnReplica(ha_thd(), [&] { return ddl->PrepareInPlace(request, std::ref(convert)); });
+  Result<bool> prepared = RetryOnReplica(ha_thd(), [&] {
+    return ddl->PrepareInPlace(request, std::ref(convert),
+                               MayCheckHotRows(*ha_thd(), *alter.alter_info));
+  });
+  if (prepared.Is(ErrorCode::kDuplicateKey)) CB_TRY(RaiseDuplicate(*ddl, altered));
   // That has changed the records from which InnoDB takes values for new columns, and for NULLs.
   restore_record(table, s->default_values);
   SetDefaults(altered);
@@ -155,14 +174,27 @@ enum_alter_inplace_result TieredHandler::check_if_supported_inplace_alter(
   const enum_alter_inplace_result in_innodb =
       ForwardingHandler::check_if_supported_inplace_alter(altered, alter);
   if (in_innodb == HA_ALTER_ERROR || in_innodb == HA_ALTER_INPLACE_NOT_SUPPORTED) return in_innodb;
+  // The server goes on to refuse this, so the cold part's work would be wasted.
+  if (in_innodb < HA_ALTER_INPLACE_INSTANT && !ha_thd()->slave_thread &&
+      alter->alter_info->algorithm(ha_thd()) == Alter_info::ALTER_TABLE_ALGORITHM_INSTANT) {
+    return in_innodb;
+  }
   bool in_place = false;
+  bool checks_hot_rows = false;
   const int error = Run([&]() -> Status {
     CB_ASSIGN(in_place, PrepareInPlace(*altered, *alter));
+    CB_ASSIGN(const table::TierDdl* const ddl, JoinDdl());
+    checks_hot_rows = ddl->must_check_hot_rows();
     return {};
   });
   if (error != 0) {
     if (!ha_thd()->is_error()) print_error(error, 0);
     return HA_ALTER_ERROR;
+  }
+  if (checks_hot_rows) {
+    const bool rebuilds =
+        in_innodb == HA_ALTER_INPLACE_COPY_NO_LOCK || in_innodb == HA_ALTER_INPLACE_COPY_LOCK;
+    return rebuilds ? HA_ALTER_INPLACE_COPY_LOCK : HA_ALTER_INPLACE_NOCOPY_LOCK;
   }
   if (in_place) return in_innodb;
   // The primary may have had no cold rows. A replica must make the change however it can.
@@ -172,6 +204,26 @@ enum_alter_inplace_result TieredHandler::check_if_supported_inplace_alter(
   }
   alter->unsupported_reason = "A tiered table is copied to check its cold rows";
   return HA_ALTER_INPLACE_NOT_SUPPORTED;
+}
+
+// For an ALTER that keeps writers out, InnoDB has also waited for prepared transactions by now.
+bool TieredHandler::inplace_alter_table(TABLE* altered, Alter_inplace_info* alter) {
+  if (ForwardingHandler::inplace_alter_table(altered, alter)) return true;
+  const int error = Run([&]() -> Status {
+    CB_ASSIGN(table::TierDdl* const ddl, JoinDdl());
+    if (!ddl->must_check_hot_rows()) return {};
+    Status checked = [&]() -> Status {
+      CB_ASSIGN(const auto hot,
+                TableTransaction::Begin(engine_, {table_share->db.str, table_share->table_name.str},
+                                        VersionOf(*table_share),
+                                        table::MoveTransaction::Mode::kSnapshot));
+      return ddl->CheckHotRows(*hot);
+    }();
+    if (checked.Is(ErrorCode::kDuplicateKey)) CB_TRY(RaiseDuplicate(*ddl, *altered));
+    return checked;
+  });
+  if (error != 0 && !ha_thd()->is_error()) print_error(error, 0);
+  return error != 0;
 }
 
 bool TieredHandler::commit_inplace_alter_table(TABLE* altered, Alter_inplace_info* alter,

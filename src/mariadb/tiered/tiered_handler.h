@@ -85,6 +85,7 @@ class TieredHandler final : public ForwardingHandler {
   void update_create_info(HA_CREATE_INFO* info) override;
   enum_alter_inplace_result check_if_supported_inplace_alter(TABLE* altered,
                                                              Alter_inplace_info* alter) override;
+  bool inplace_alter_table(TABLE* altered, Alter_inplace_info* alter) override;
   bool commit_inplace_alter_table(TABLE* altered, Alter_inplace_info* alter, bool commit) override;
   int truncate() override;
 

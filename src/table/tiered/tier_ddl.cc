@@ -5,7 +5,6 @@
 
 #include "base/random.h"
 #include "format/record.h"
-#include "table/index_build.h"
 #include "table/layout/row_encoder.h"
 #include "table/open_layout.h"
 #include "table/tiered/mover.h"
@@ -70,44 +69,15 @@ bool SameUniqueKey(const RowMapping& before, std::uint32_t old, const RowMapping
   return true;
 }
 
-// Tombstones hold the primary key, so that must stay. InnoDB checks a new unique key among the hot
-// rows only.
-bool KeepsUniqueKeys(const RowMapping& before, const RowMapping& after,
-                     const AlterRequest& request) {
-  if (!SameUniqueKey(before, 0, after, 0, request)) return false;
+// InnoDB checks a new unique key among the hot rows only.
+bool AddsUniqueKey(const RowMapping& before, const RowMapping& after, const AlterRequest& request) {
   for (std::uint32_t index = 1; index < after.indexes.size(); ++index) {
     bool known = after.definition.indexes[index].unique_parts == 0;
     for (std::uint32_t old = 0; old < before.indexes.size() && !known; ++old)
       known = SameUniqueKey(before, old, after, index, request);
-    if (!known) return false;
+    if (!known) return true;
   }
-  return true;
-}
-
-// The key filter needs the keys of a unique index, and only rewriting the rows makes a filter.
-bool BuildsUniqueIndex(const db::TableDefinition& before, const db::TableDefinition& planned) {
-  return std::ranges::any_of(IndexesToBuild(before, planned), [&](std::uint32_t index) {
-    return planned.indexes[index].unique_parts > 0;
-  });
-}
-
-// Reads a new index back past the cache, and adds its keys to its summary.
-Status SummarizeIndex(const TableLocation& generation, std::uint32_t index, IndexSummary& summary,
-                      const Progress& progress) {
-  CB_ASSIGN(const auto stored, generation.Resolve());
-  db::IndexCursor cursor(generation.database->runs().reader(), stored->SchemaOf(index),
-                         stored->indexes[index], db::Tombstones::kSkip, db::Caching::kBypass);
-  std::uint64_t entries = 0;
-  CB_TRY(cursor.Seek(""));
-  while (cursor.Valid()) {
-    summary.AddKey(cursor.key(), entries++);
-    CB_TRY(progress(0));
-    CB_TRY(cursor.Next());
-  }
-  std::ranges::sort(summary.sample);
-  if (entries == stored->rows) return {};
-  return Fail(ErrorCode::kCorrupt,
-              "the store gave back another index than was written to it, so nothing was changed");
+  return false;
 }
 
 Summary SummaryOf(const BuiltGeneration& built) {
@@ -159,54 +129,52 @@ Result<bool> TierDdl::HasLiveRow(const RowChoice& choice) {
   return found;
 }
 
-Result<bool> TierDdl::PrepareInPlace(AlterRequest request, const Convert& convert) {
+Result<bool> TierDdl::PrepareInPlace(AlterRequest request, const Convert& convert,
+                                     bool may_check_hot_rows) {
   if (!has_cold_rows()) {
     if (tier_->cold()->summary->definition) prepared_ = {.built = {EmptySuccessor()}};
     return true;
   }
   CB_ASSIGN(auto rewritten, NewLayout(request.altered));
-  if (!KeepsUniqueKeys(layout_->mapping(), rewritten->mapping(), request)) return false;
+  // Tombstones hold the primary key, so that must stay.
+  if (!SameUniqueKey(layout_->mapping(), 0, rewritten->mapping(), 0, request)) return false;
 
   request.may_keep_rows = KeepsEveryValue(layout_->spec(), request);
   CB_ASSIGN(auto planned, layout_->PlanInstantAlter(request));
-  if (planned && !BuildsUniqueIndex(layout_->definition(), *planned)) {
-    if (*planned == layout_->definition()) return true;
-    CB_ASSIGN(auto altered, OpenLayout(request.altered, *planned));
-    CB_TRY(ShareRows(std::move(altered)));
-    return true;
-  }
+  const bool adds_unique_key = AddsUniqueKey(layout_->mapping(), rewritten->mapping(), request);
+  if (adds_unique_key && !(planned && may_check_hot_rows)) return false;
   // A row that has been deleted must not fail the statement.
-  if (ForbidsNullsAnew(layout_->spec(), request)) CB_TRY(FoldTombstones());
-  CB_TRY(RewriteRows(std::move(rewritten), convert));
+  if (adds_unique_key || ForbidsNullsAnew(layout_->spec(), request)) CB_TRY(FoldTombstones());
+  if (!planned) {
+    CB_TRY(RewriteRows(std::move(rewritten), convert));
+  } else if (*planned != layout_->definition()) {
+    CB_ASSIGN(auto altered, OpenLayout(request.altered, *planned));
+    CB_TRY(ShareRows(std::move(altered), request));
+  }
+  must_check_hot_rows_ = adds_unique_key;
   return true;
 }
 
-Status TierDdl::ShareRows(std::shared_ptr<const Layout> altered) {
+Status TierDdl::ShareRows(std::shared_ptr<const Layout> altered, const AlterRequest& request) {
   const std::shared_ptr<const ColdPart> cold = tier_->cold();
   Summary summary = cold->summary->Redefined(altered->definition());
-  const Generation& base = cold->generation;
-  const std::vector<std::uint32_t> added =
-      IndexesToBuild(layout_->definition(), altered->definition());
-  db::BuiltIndexes new_indexes;
-  if (!added.empty()) {
-    // A generation never changes, so one round builds its indexes. They keep the rows that
-    // tombstones hide, as the other indexes do.
-    CB_ASSIGN(const TableLocation location, tier_->Locate(base));
-    IndexBuild build(location, layout_->definition(), altered);
-    CB_TRY(build.CatchUp(progress_));
-    new_indexes = build.built();
-  }
-  CB_ASSIGN(const auto builder, GenerationBuilder::Start(*tier_, std::move(altered), base,
-                                                         progress_, new_indexes.indexes));
+  NewIndexes& added = new_indexes_.emplace(*tier_, altered, request.old_fields, progress_);
+  CB_ASSIGN(const db::BuiltIndexes runs, added.Build(cold->generation));
+  CB_ASSIGN(const auto builder,
+            GenerationBuilder::Start(*tier_, std::move(altered), cold->generation, progress_,
+                                     runs.indexes));
   CB_ASSIGN(BuiltGeneration built, builder->Finish());
-  for (const std::uint32_t index : added) {
-    CB_ASSIGN(const TableLocation location, tier_->Locate(built.generation));
-    summary.indexes[index].rows_per_key = built.added.indexes[index].rows_per_key;
-    CB_TRY(SummarizeIndex(location, index, summary.indexes[index], progress_));
-  }
+  CB_TRY(added.Summarize(built, summary));
   built.generation.epoch = RandomId();
   prepared_ = {std::move(built), std::move(summary), /*same_rows=*/true};
   return {};
+}
+
+Status TierDdl::CheckHotRows(MoveTransaction& hot) {
+  const Prepared& prepared = prepared_.value();
+  return new_indexes_.value().CheckHotRows(
+      hot, {prepared.built.generation, std::make_shared<const Summary>(prepared.summary),
+            tier_->cold()->filter});
 }
 
 // Clients go on writing tombstones meanwhile, so the new generation keeps their set, and keeps the
@@ -237,6 +205,7 @@ Status TierDdl::RewriteRows(std::shared_ptr<const Layout> altered, const Convert
 
 Status TierDdl::BeginCopy(std::shared_ptr<const TableSpec> altered) {
   prepared_.reset();
+  new_indexes_.reset();
   CB_ASSIGN(copy_layout_, NewLayout(std::move(altered)));
   return {};
 }
@@ -285,6 +254,9 @@ Status TierDdl::CheckHot(const Byte* record) {
 Status TierDdl::EndCopy() { return FinishColdRows(); }
 
 Result<std::uint32_t> TierDdl::ReadDuplicate(Byte* record) {
+  if (new_indexes_) return new_indexes_->ReadDuplicate(record);
+  if (!hot_duplicate_ && !copy_builder_)
+    return Fail(ErrorCode::kCorrupt, "two cold rows have the same unique key");
   return hot_duplicate_ ? *hot_duplicate_ : copy_builder_->ReadDuplicate(record);
 }
 

@@ -28,6 +28,7 @@
 
 #include "table/layout/alter_request.h"
 #include "table/tiered/generation_builder.h"
+#include "table/tiered/new_indexes.h"
 #include "table/tiered/tier.h"
 
 namespace coldbase::table {
@@ -58,9 +59,14 @@ class TierDdl {
 
   // For an ALTER that InnoDB makes in place, while clients write. `convert` makes a record of the
   // altered table from one of the present table. Returns false if the table has to be copied
-  // instead, because keys must be checked across both tiers.
+  // instead, because keys must be checked across both tiers. With `may_check_hot_rows`, a new
+  // unique key is no such reason. If must_check_hot_rows is then true, the caller shuts writers
+  // out, and calls CheckHotRows before step 2. After kDuplicateKey from either, see ReadDuplicate.
   using Convert = std::function<Result<const Byte*>(const Byte* record)>;
-  Result<bool> PrepareInPlace(AlterRequest request, const Convert& convert);
+  Result<bool> PrepareInPlace(AlterRequest request, const Convert& convert,
+                              bool may_check_hot_rows);
+  bool must_check_hot_rows() const { return must_check_hot_rows_; }
+  Status CheckHotRows(MoveTransaction& hot);
   // For an ALTER that copies the table. It passes all live cold rows to AddCold, and then each hot
   // row to CheckHot. After kDuplicateKey from any of these, see ReadDuplicate.
   Status BeginCopy(std::shared_ptr<const TableSpec> altered);
@@ -87,7 +93,7 @@ class TierDdl {
   // A generation with no rows, which keeps the AUTO_INCREMENT floor.
   Generation EmptySuccessor() const;
   Status FoldTombstones();
-  Status ShareRows(std::shared_ptr<const Layout> altered);
+  Status ShareRows(std::shared_ptr<const Layout> altered, const AlterRequest& request);
   Status RewriteRows(std::shared_ptr<const Layout> altered, const Convert& convert);
   Status FinishColdRows();
 
@@ -95,6 +101,8 @@ class TierDdl {
   const Progress progress_;
   const std::shared_ptr<const Layout> layout_;
   std::optional<Prepared> prepared_;
+  std::optional<NewIndexes> new_indexes_;
+  bool must_check_hot_rows_ = false;
 
   std::shared_ptr<const Layout> copy_layout_;
   std::unique_ptr<GenerationBuilder> copy_builder_;

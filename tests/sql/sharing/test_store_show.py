@@ -68,7 +68,8 @@ def test_a_backup_shows_columns_as_they_are_after_instant_alters(server, db, tmp
         "CREATE TABLE t (id INT PRIMARY KEY, a VARCHAR(9) COLLATE latin1_bin NOT NULL,"
         " v INT AS (id * 2) VIRTUAL) ENGINE=HBASE PARTITION BY HASH (id) PARTITIONS 2",
         "INSERT INTO t (id, a) VALUES (1, 'one'), (2, 'two'), (3, 'three'), (4, 'four')",
-        "ALTER TABLE t ADD d DECIMAL(4,1) DEFAULT -1.5 AFTER id",
+        "ALTER TABLE t ADD gone INT DEFAULT 7 FIRST",
+        "ALTER TABLE t DROP gone, ADD d DECIMAL(4,1) DEFAULT -1.5 AFTER id, ADD KEY (a)",
         "ALTER TABLE t RENAME COLUMN a TO word",
         "DELETE FROM t WHERE id = 4",
     ):

@@ -144,6 +144,23 @@ def test_a_transaction_fails_on_a_table_that_was_altered(a, b):
     assert a.rows("SELECT * FROM t") == [(2, 7)]
 
 
+def test_a_new_index_waits_for_another_servers_prepared_transaction(a, b):
+    a.run("CREATE TABLE t (id INT PRIMARY KEY, n INT NOT NULL, old INT) ENGINE=HBASE")
+    for statement in ["XA START 'x'", "INSERT INTO t VALUES (1, 5, 0)", "XA END 'x'"]:
+        b.run(statement)
+    b.run("XA PREPARE 'x'")
+    change = "ALTER TABLE t ADD UNIQUE k (n), MODIFY n INT NULL, DROP old, LOCK=NONE"
+    try:
+        assert a.error(f"SET STATEMENT hbase_lock_wait_timeout = 1 FOR {change}")[0] == 1205
+    finally:
+        b.run("XA COMMIT 'x'")
+    a.run(change)
+    assert b.error("INSERT INTO t VALUES (2, 5)")[0] == 1062
+    b.run("INSERT INTO t VALUES (2, NULL)")
+    for db in a, b:
+        assert db.rows("SELECT * FROM t FORCE INDEX (k) ORDER BY n") == [(2, None), (1, 5)]
+
+
 @pytest.mark.parametrize("shape", ["", BY_HASH])
 def test_no_acknowledged_row_is_lost_to_an_alter(a, b, shape):
     a.run(f"CREATE TABLE t (id INT PRIMARY KEY) ENGINE=HBASE{shape}")

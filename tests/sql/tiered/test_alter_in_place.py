@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from harness import figures, tiered
-from harness.tiered_twins import OLD, SHAPES, TieredTwins
+from harness import figures, tiered, waiting
+from harness.tiered_twins import OLD, SHAPES, TieredTwins, create_orders
 
 pytestmark = pytest.mark.store("embedded")
 
@@ -48,6 +48,44 @@ def test_a_new_unique_key_names_the_duplicate_in_any_tier(db, rows):
     add = "ALTER TABLE {} ADD UNIQUE KEY once (amount)"
     assert db.error(add.format("t")) == db.error(add.format("oracle"))
     twins.check_stored()
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_new_unique_key_covers_both_tiers_and_no_deleted_row(new_server, shape):
+    server = new_server()
+    db = server.fresh_database()
+    twins = TieredTwins(db, shape, "FALSE")
+    twins.run("UPDATE {t} SET amount = 0, day = '2024-01-01' WHERE id IN (1, 2, 3, 100)")
+    tiered.move(db, "t", "id <= 60")
+    twins.run("DELETE FROM {t} WHERE id IN (1, 2)")
+    twins.run("UPDATE {t} SET note = 'promoted' WHERE id = 4")
+    add = "ALTER TABLE {t} ADD extra INT DEFAULT 7, ADD UNIQUE once (amount, extra, day)"
+    assert db.error(add.format(t="t")) == db.error(add.format(t="oracle"))
+    twins.run("DELETE FROM {t} WHERE id = 3")
+    assert "LOCK=SHARED" in db.error(add.format(t="t") + ", LOCK=NONE")[1]
+    assert twins.run(add + ", ALGORITHM=INPLACE") == (0, [])
+    repeated = "INSERT INTO {t} (id, day, amount) VALUES (500, '2024-01-08', 10)"
+    assert twins.run(repeated) == 1062
+    server.restart()
+    twins.db = server.connect(db.database)
+    assert twins.run(repeated) == 1062
+    tiered.move(twins.db, "t")
+    twins.check_stored()
+
+
+def test_a_prepared_transaction_cannot_slip_past_a_new_unique_key(server, db):
+    create_orders(db)
+    other = server.connect(db.database)
+    for statement in ["XA START 'x'", "INSERT INTO t (amount) VALUES (10)", "XA END 'x'"]:
+        other.run(statement)
+    other.run("XA PREPARE 'x'")
+    waiting.disconnect(db, other)
+    db.run("SET innodb_lock_wait_timeout = 1")
+    try:
+        assert db.error("ALTER TABLE t ADD UNIQUE (amount)")[0] == 1205
+    finally:
+        db.run("XA COMMIT 'x'")
+    assert db.error("ALTER TABLE t ADD UNIQUE (amount)")[0] == 1062
 
 
 def test_the_server_still_names_the_wrong_duplicate_in_a_copy(db):
@@ -174,6 +212,7 @@ def test_these_changes_rewrite_no_cold_row(new_server, shape):
             "ADD KEY by_amount (amount DESC, word), ADD KEY by_note (note(5))",
             "MODIFY word VARCHAR(9) NULL",
             "DROP customer",
+            "ADD UNIQUE once (note(150), day)",
             "DROP amount, ADD amount DECIMAL(9, 2) DEFAULT 1.5",
         ],
         1,
@@ -185,6 +224,8 @@ def test_these_changes_rewrite_no_cold_row(new_server, shape):
         twins.check_stored()
     twins.run("UPDATE {t} SET word = NULL, kind = 'longer', code = REPEAT('c', 30) WHERE id = 20")
     tiered.move(db, "t", OLD)
+    repeated = "INSERT INTO {t} (day, note) VALUES ('2024-01-30', REPEAT('n', 30))"
+    assert twins.run(repeated) == 1062
     twins.run("SELECT id FROM {t} FORCE INDEX (by_amount) WHERE word IS NULL")
     twins.run("SELECT id FROM {t} FORCE INDEX (by_note) WHERE note = 'nnnnnnnnn'")
     twins.check_stored()
