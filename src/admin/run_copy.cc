@@ -17,8 +17,8 @@ constexpr std::uint64_t kRowsPerPoll = 4096;
 // Reads and checks every block of a run, in memory that does not grow with it.
 class RunWalk {
  public:
-  using Visit =
-      std::function<Status(format::Kind kind, std::uint64_t ordinal, std::string_view payload)>;
+  using Visit = std::function<Status(format::Kind kind, const db::BlockAddress& address,
+                                     std::string_view payload)>;
 
   RunWalk(db::RunStore& runs, const db::Run& run, Visit visit)
       : runs_(runs), run_(run), visit_(std::move(visit)) {}
@@ -32,39 +32,61 @@ class RunWalk {
   Status Level(std::span<const format::BlockHandle> places,
                std::uint32_t height) {  // NOLINT(misc-no-recursion): as deep as the tree.
     while (!places.empty()) {
-      std::vector<db::BlockExtent> extents;
+      std::vector<db::BlockRequest> batch;
       for (std::uint64_t bytes = 0; !places.empty() && bytes < kFetchBytes;
            places = places.subspan(1)) {
-        extents.push_back(
-            {{run_.id, db::BlockSpace::kRun, places.front().ordinal}, places.front().bytes});
+        batch.push_back({run_.id, places.front(), height > 0});
         bytes += places.front().bytes;
       }
-      CB_ASSIGN(const auto blocks, db::FetchBlocks(runs_.store(), runs_.settings(), extents));
-      for (std::size_t i = 0; i < blocks.size(); ++i) {
-        CB_ASSIGN(const auto children, Block(extents[i].address, blocks[i], height));
+      if (height == 0) {
+        CB_TRY(VisitDataBlocks(std::move(batch)));
+        continue;
+      }
+      for (const db::BlockRequest& request : batch) {
+        CB_ASSIGN(const auto children, VisitDirectory(request));
         CB_TRY(Level(children, height - 1));
       }
     }
     return {};
   }
 
-  Result<std::vector<format::BlockHandle>> Block(const db::BlockAddress& address,
-                                                 const std::optional<std::string>& sealed,
-                                                 std::uint32_t height) {
-    if (!sealed) return runs_.reader().ExplainAbsence(address);
-    const format::Kind kind =
-        height == 0 ? format::Kind::kDataBlock : format::Kind::kDirectoryBlock;
-    const Result<std::string_view> payload = format::Unseal(kind, address.Key(), *sealed);
+  // A parsed directory no longer has its payload, so this does not go through the reader.
+  Result<std::vector<format::BlockHandle>> VisitDirectory(const db::BlockRequest& request) {
+    const db::BlockExtent extent{request.address(), request.place.bytes};
+    CB_ASSIGN(const auto blocks, db::FetchBlocks(runs_.store(), runs_.settings(), {&extent, 1}));
+    const std::optional<std::string>& sealed = blocks.front();
+    if (!sealed) return runs_.reader().ExplainAbsence(extent.address);
+    const std::string key = extent.address.Key();
+    const auto payload = format::Unseal(format::Kind::kDirectoryBlock, key, *sealed);
     if (!payload)
-      return WithContext(
-          fmt::format("block {} in {}", Hex(address.Key()), runs_.store().Describe()),
-          payload.error());
-    CB_TRY(visit_(kind, address.number, *payload));
-    std::vector<format::BlockHandle> children;
-    if (height == 0) return children;
+      return WithContext(fmt::format("block {} in {}", Hex(key), runs_.store().Describe()),
+                         payload.error());
+    CB_TRY(visit_(format::Kind::kDirectoryBlock, extent.address, *payload));
     CB_ASSIGN(const db::Directory entries, format::DecodeDirectory(*payload));
+    std::vector<format::BlockHandle> children;
     for (const format::DirectoryEntry& entry : entries) children.push_back(entry.place);
     return children;
+  }
+
+  // Only a block's head says how many columns it has, so the heads are fetched first.
+  Status VisitDataBlocks(std::vector<db::BlockRequest> batch) {
+    CB_ASSIGN(const std::vector<db::Node> heads, runs_.reader().FetchAll(batch));
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      batch[i].partial = heads[i].data;
+      for (std::uint32_t column = 0; column < heads[i].data->columns(); ++column) {
+        if (!heads[i].data->Has(column)) batch[i].columns.push_back(column);
+      }
+    }
+    CB_TRY(runs_.reader().FetchAll(batch));
+    for (const db::BlockRequest& request : batch) {
+      const format::DataBlock& block = *request.partial;
+      CB_TRY(visit_(block.kind(), request.address(), block.payload()));
+      for (const std::uint32_t column : request.columns) {
+        CB_TRY(visit_(format::Kind::kColumn, request.address().OfColumn(column),
+                      block.payload(column)));
+      }
+    }
+    return {};
   }
 
   db::RunStore& runs_;
@@ -74,7 +96,7 @@ class RunWalk {
 
 Status ReadBack(db::RunStore& target, const db::Run& run, const OnBytes& on_bytes) {
   return RunWalk(target, run,
-                 [&](format::Kind /*kind*/, std::uint64_t /*ordinal*/,
+                 [&](format::Kind /*kind*/, const db::BlockAddress& /*address*/,
                      std::string_view /*payload*/) { return on_bytes(0); })
       .All();
 }
@@ -88,9 +110,9 @@ Result<db::Run> CopyRun(db::RunStore& source, const db::Run& run, db::RunStore& 
   copy.id = ids.front().id;
   copy.lease = std::move(ids.front().lease);
   db::UnsentBlocks unsent;
-  const auto reseal = [&](format::Kind kind, std::uint64_t ordinal,
+  const auto reseal = [&](format::Kind kind, db::BlockAddress address,
                           std::string_view payload) -> Status {
-    const db::BlockAddress address{copy.id, db::BlockSpace::kRun, ordinal};
+    address.owner = copy.id;
     unsent.Add(address, format::Seal(kind, address.Key(), payload));
     if (unsent.IsFullBatch()) CB_TRY(unsent.Send(target.store(), target.settings()));
     return on_bytes(payload.size());

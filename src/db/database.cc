@@ -321,15 +321,16 @@ Status Database::AwaitPrepared(TableId table, const LockWait& wait) {
 
 Status Database::Prefetch(std::span<const TableId> tables, std::uint32_t index) {
   const Snapshot state = journal_.Current();
-  std::vector<BlockReader::PrefetchRequest> roots;
+  std::vector<BlockRequest> roots;
   for (const TableId id : tables) {
     const Table* table = state->Find(id);
     if (table == nullptr || index >= table->indexes.size()) continue;
+    const std::size_t columns = table->definition->indexes[index].schema.columns.size();
     for (const Layer& layer : table->indexes[index]) {
-      if (layer.run) roots.push_back(BlockReader::PrefetchRequest::RootOf(*layer.run));
+      if (layer.run) roots.push_back(BlockRequest::RootOf(*layer.run, columns));
     }
   }
-  return runs_.reader().Prefetch(roots);
+  return runs_.reader().PrefetchUncached(std::move(roots));
 }
 
 Status Database::CollectGarbage() {

@@ -17,6 +17,8 @@ struct Settings {
   // For one request to the store, retries included.
   std::atomic<std::uint64_t> timeout_ms = 30'000;
   std::atomic<std::uint64_t> cache_bytes = 128 << 20;
+  // About the decoded size of the pages of new blocks.
+  std::atomic<std::uint64_t> page_bytes = 16 << 10;
   // What one transaction holds in memory before it writes runs.
   std::atomic<std::uint64_t> write_buffer_bytes = 64 << 20;
   // Committed changes that are not yet in runs, of all tables together.

@@ -1,5 +1,6 @@
 #include "format/bitmap.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "format/compression.h"
@@ -28,10 +29,20 @@ void Bitmap::AppendTo(std::string& out, std::size_t rows) const {
   AppendChunk(out, padded);
 }
 
-std::size_t Bitmap::Count() const {
+std::size_t Bitmap::CountBelow(std::size_t end) const {
   std::size_t count = 0;
-  for (const char byte : bits_) count += std::popcount(static_cast<std::uint8_t>(byte));
+  for (const char byte : std::string_view(bits_).substr(0, end / 8))
+    count += std::popcount(static_cast<std::uint8_t>(byte));
+  for (std::size_t row = end - end % 8; row < end; ++row) count += Contains(row) ? 1 : 0;
   return count;
+}
+
+Bitmap Bitmap::Slice(std::size_t first, std::size_t end) const {
+  Bitmap slice;
+  for (std::size_t row = first; row < std::min(end, 8 * bits_.size()); ++row) {
+    if (Contains(row)) slice.Insert(row - first);
+  }
+  return slice;
 }
 
 }  // namespace coldbase::format

@@ -14,6 +14,12 @@ namespace coldbase::format {
 class Bitmap {
  public:
   static Result<Bitmap> Read(ByteReader& reader, std::size_t rows);
+  // Returns a bitmap that contains every row below `rows`, and perhaps a few more.
+  static Bitmap AtLeast(std::size_t rows) {
+    Bitmap bitmap;
+    bitmap.bits_.assign((rows + 7) / 8, '\xFF');
+    return bitmap;
+  }
   // Appends the encoded bitmap. `rows` must be greater than every member.
   void AppendTo(std::string& out, std::size_t rows) const;
 
@@ -28,7 +34,10 @@ class Bitmap {
   }
 
   bool empty() const { return bits_.empty(); }
-  std::size_t Count() const;
+  std::size_t Count() const { return CountBelow(8 * bits_.size()); }
+  std::size_t CountBelow(std::size_t end) const;
+  // Returns the members from `first` up to `end`, each less `first`.
+  Bitmap Slice(std::size_t first, std::size_t end) const;
   std::size_t HeapBytes() const { return empty() ? 0 : bits_.capacity(); }
 
  private:

@@ -28,22 +28,35 @@ class ColumnBuilder {
     }
   }
 
-  // The builder must not be empty. The returned bytes point into the builder.
-  Value First() const { return nulls_.Contains(0) ? Value::Null() : NonNullValue(0); }
-  Value Last(std::size_t rows) const;
-
+  // The returned bytes point into the builder.
+  Value At(std::size_t row) const;
   ColumnRange Range(const Bitmap& tombstones, std::size_t rows) const;
-  void AppendTo(std::string& out, std::size_t rows) const;
+
+  // The number of rows in a page, which is a power of two. Integers count as 8 bytes each, and a
+  // page of text may have twice `page_bytes`.
+  std::size_t RowsPerPage(std::size_t rows, std::size_t page_bytes) const;
+  // Appends the column, in pages of that size.
+  void AppendTo(std::string& out, std::size_t rows, std::size_t page_bytes) const;
 
   // Empties the builder. Buffers are kept for the next block, unless a huge value enlarged them.
   void Clear();
 
  private:
-  // Returns the non-null value with this index. Nulls are not counted.
-  Value NonNullValue(std::size_t index) const;
+  // Adds the distinct values to `dictionary` and makes `codes` stand for the rows, if that saves
+  // space.
+  bool BuildDictionary(ColumnBuilder& dictionary, ColumnBuilder& codes) const;
+  void AppendPages(std::string& out, std::size_t rows, std::size_t page_bytes) const;
+  // Appends the page of `rows` rows from `first_row`, whose first non-null value has the index
+  // `first_value`. Returns the index of the next page's.
+  std::size_t AppendPage(std::string& out, std::size_t first_row, std::size_t rows,
+                         std::size_t first_value) const;
+  std::size_t values() const {
+    return kind_ == ColumnKind::kInteger ? integers_.size() : strings_.size();
+  }
 
   ColumnKind kind_;
   Bitmap nulls_;
+  // The values that are not null.
   std::vector<std::uint64_t> integers_;
   StringList strings_;
 };

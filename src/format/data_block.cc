@@ -1,123 +1,113 @@
 #include "format/data_block.h"
 
 #include <algorithm>
-#include <stdexcept>
+#include <bit>
 #include <utility>
 
-#include "format/compression.h"
 #include "format/errors.h"
-#include "format/key.h"
 #include "format/repeats.h"
 
 namespace coldbase::format {
-namespace {
 
-constexpr std::size_t kFullBytes = std::size_t{1280} << 10;
-// A block's target size grows by this much for each column. Otherwise a very wide table would have
-// too few rows in a block to pay for the column headers and the zone map.
-constexpr std::size_t kFullBytesPerColumn = 1024;
-// The bytes charged for a null or an empty string, which also take memory in the builder.
-constexpr std::size_t kMinValueBytes = 4;
-
-}  // namespace
-
-DataBlockBuilder::DataBlockBuilder(const Schema& schema)
-    : schema_(&schema),
-      full_bytes_(std::max(kFullBytes, schema.columns.size() * kFullBytesPerColumn)) {
-  columns_.reserve(schema.columns.size());
-  for (const Column& column : schema.columns) {
-    columns_.emplace_back(column.kind);
-    const std::size_t width = column.kind == ColumnKind::kInteger ? column.width : 0;
-    fixed_row_bytes_ += std::max(width, kMinValueBytes);
+Result<std::shared_ptr<const DataBlock>> DataBlock::Parse(Kind kind, SharedPayload payload) {
+  ByteReader reader(payload.bytes);
+  Head head{.kind = kind, .rows = reader.Varint(), .key_interval = kMaxValues};
+  if (head.rows == 0 || head.rows > kMaxValues) return Malformed("data block's row count");
+  CB_ASSIGN(head.tombstones, Bitmap::Read(reader, head.rows));
+  if (kind == Kind::kBlockHead) {
+    const std::uint64_t shift = reader.Fixed(1);
+    if (std::cmp_greater(shift, std::countr_zero(kMaxValues))) return Malformed("key index");
+    head.key_interval = std::size_t{1} << shift;
+    for (std::size_t left = (head.rows - 1) >> shift; left > 0 && reader.ok(); --left) {
+      head.keys.push_back(reader.Sized());
+    }
+    if (!std::ranges::is_sorted(head.keys)) return Malformed("key index");
   }
+  for (std::size_t left = reader.Count(); left > 0 && reader.ok(); --left) {
+    Head::Column& column = head.columns.emplace_back(Head::Column{reader.Sized()});
+    if (column.stored.empty() && kind == Kind::kBlockHead) column.separate = reader.Varint();
+    if (column.stored.empty() && column.separate == 0) reader.Reject();
+  }
+  if (head.columns.empty() || !reader.Finished()) return Malformed("data block");
+  head.payload = std::move(payload);
+  return std::shared_ptr<const DataBlock>(FromHead(std::make_shared<const Head>(std::move(head))));
 }
 
-void DataBlockBuilder::BeginChange() {
-  if (changing_) throw std::logic_error("a data block was left half built by an earlier failure");
-  changing_ = true;
-}
-
-void DataBlockBuilder::Add(Row row, bool deleted) {
-  BeginChange();
-  if (rows_ == kMaxValues) throw std::length_error("more rows than a data block can hold");
-  std::size_t bytes = fixed_row_bytes_;
-  const Value* value = row.data();
-  for (ColumnBuilder& column : columns_) {
-    column.Add(*value, rows_);
-    bytes += value->bytes.size();
-    ++value;
-  }
-  if (deleted) tombstones_.Insert(rows_);
-  bytes_ += bytes;
-  ++rows_;
-  changing_ = false;
-}
-
-std::string DataBlockBuilder::Finish(ZoneMap& zone_map) {
-  BeginChange();
-  zone_map = {.entries = rows_, .tombstones = tombstones_.Count()};
-  for (std::size_t part = 0; part < schema_->key.size(); ++part) {
-    const ColumnBuilder& column = columns_[schema_->key[part].column];
-    AppendKeyPart(zone_map.first_key, *schema_, part, column.First());
-    AppendKeyPart(zone_map.last_key, *schema_, part, column.Last(rows_));
-  }
-  zone_map.ranges.reserve(columns_.size());
-
-  std::string payload;
-  AppendVarint(payload, rows_);
-  tombstones_.AppendTo(payload, rows_);
-  AppendVarint(payload, columns_.size());
-  for (ColumnBuilder& column : columns_) {
-    zone_map.ranges.push_back(column.Range(tombstones_, rows_));
-    const std::size_t start = payload.size();
-    column.AppendTo(payload, rows_);
-    InsertSize(payload, start);
-    column.Clear();
-  }
-
-  tombstones_ = {};
-  rows_ = 0;
-  bytes_ = 0;
-  changing_ = false;
-  return payload;
-}
-
-Result<std::shared_ptr<const DataBlock>> DataBlock::Parse(std::shared_ptr<const std::string> owner,
-                                                          std::string_view payload) {
-  ByteReader reader(payload);
+std::shared_ptr<DataBlock> DataBlock::FromHead(std::shared_ptr<const Head> head) {
   auto block = std::make_shared<DataBlock>();
-  block->rows_ = reader.Varint();
-  if (block->rows_ == 0 || block->rows_ > kMaxValues) return Malformed("data block's row count");
-  CB_ASSIGN(block->tombstones_, Bitmap::Read(reader, block->rows_));
-
-  // Check the column count in a trial pass first, so that nothing is allocated for a corrupt count.
-  const std::size_t columns = reader.Count();
-  ByteReader trial = reader;
-  for (std::size_t i = 0; i < columns && trial.ok(); ++i) {
-    if (trial.Sized().empty()) trial.Reject();
+  block->slots_ = std::vector<Slot>(head->columns.size());
+  for (std::size_t column = 0; column < head->columns.size(); ++column) {
+    block->slots_[column].stored.bytes = head->columns[column].stored;
+    block->slots_[column].present = head->columns[column].separate == 0;
   }
-  if (columns == 0 || !trial.Finished()) return Malformed("data block");
-  block->slots_ = std::vector<Slot>(columns);
-  for (Slot& slot : block->slots_) slot.stored = reader.Sized();
-
-  block->memory_bytes_ = sizeof(DataBlock) + owner->capacity() + block->tombstones_.HeapBytes() +
-                         columns * sizeof(Slot);
-  block->owner_ = std::move(owner);
-  return std::shared_ptr<const DataBlock>(std::move(block));
+  block->stored_bytes_ = sizeof(DataBlock) + sizeof(Head) + head->payload.sealed->capacity() +
+                         head->tombstones.HeapBytes() +
+                         head->keys.capacity() * sizeof(std::string_view) +
+                         head->columns.size() * (sizeof(Slot) + sizeof(Head::Column));
+  block->head_ = std::move(head);
+  return block;
 }
 
-Result<const DecodedColumn*> DataBlock::Decode(std::size_t index) const {
-  Slot& slot = slots_[index];
-  if (slot.ready.load(std::memory_order_acquire)) return slot.decoded.get();
-  const std::scoped_lock lock(decoding_);
-  if (!slot.decoded) {
-    auto column = DecodedColumn::Read(slot.stored, rows_);
-    if (!column) return WithContext("column " + std::to_string(index), column.error());
-    slot.decoded = std::make_unique<const DecodedColumn>(std::move(*column));
-    memory_bytes_.fetch_add(slot.decoded->MemoryBytes(), std::memory_order_relaxed);
-    slot.ready.store(true, std::memory_order_release);
+std::shared_ptr<const DataBlock> DataBlock::WithoutDecodedPages() const {
+  const std::shared_ptr<DataBlock> block = FromHead(head_);
+  for (std::size_t column = 0; column < slots_.size(); ++column) {
+    if (Has(column)) static_cast<void>(block->Attach(column, slots_[column].stored));
   }
+  return block;
+}
+
+DataBlock::RowRange DataBlock::FindKey(std::string_view key) const {
+  const std::size_t keys_below = std::ranges::lower_bound(head_->keys, key) - head_->keys.begin();
+  const std::size_t first = keys_below * head_->key_interval;
+  return RowsAround({first, first + 1});
+}
+
+DataBlock::RowRange DataBlock::RowsAround(RowRange rows) const {
+  const std::size_t mask = head_->key_interval - 1;
+  return {rows.first & ~mask, std::min((rows.end + mask) & ~mask, head_->rows)};
+}
+
+Status DataBlock::Attach(std::size_t column, SharedPayload payload) const {
+  const std::scoped_lock lock(mutex_);
+  if (Has(column)) return {};
+  if (payload.bytes.size() != SeparateBytes(column)) return Malformed("column's size");
+  stored_bytes_ += sizeof(std::string) + payload.sealed->capacity();
+  slots_[column].stored = std::move(payload);
+  slots_[column].present.store(true, std::memory_order_release);
+  return {};
+}
+
+template <typename Decode>
+Result<const DecodedColumn*> DataBlock::OpenAndDecode(std::size_t column, Decode decode) const {
+  Slot& slot = slots_[column];
+  std::size_t added_bytes = 0;
+  const auto open_and_decode = [&]() -> Status {
+    if (!slot.opened.load(std::memory_order_acquire)) {
+      const std::scoped_lock lock(mutex_);
+      if (!slot.decoded) {
+        CB_ASSIGN(slot.decoded, DecodedColumn::Open(slot.stored.bytes, rows()));
+        added_bytes = slot.decoded->MemoryBytes();
+        slot.opened.store(true, std::memory_order_release);
+      }
+    }
+    return decode(*slot.decoded, added_bytes);
+  };
+  const Status status = open_and_decode();
+  if (added_bytes != 0) decoded_bytes_.fetch_add(added_bytes, std::memory_order_relaxed);
+  if (!status) return WithContext("column " + std::to_string(column), status.error());
   return slot.decoded.get();
+}
+
+Result<const DecodedColumn*> DataBlock::DecodeRow(std::size_t column, std::size_t row) const {
+  return OpenAndDecode(column, [&](const DecodedColumn& opened, std::size_t& added_bytes) {
+    return opened.DecodeRow(row, added_bytes);
+  });
+}
+
+Result<const DecodedColumn*> DataBlock::DecodeRows(std::size_t column, RowRange rows) const {
+  return OpenAndDecode(column, [&](const DecodedColumn& opened, std::size_t& added_bytes) {
+    return opened.DecodeRows(rows.first, rows.end, added_bytes);
+  });
 }
 
 }  // namespace coldbase::format

@@ -41,7 +41,7 @@ struct ZoneMap {
 // The position of a block within its run, and its size.
 struct BlockHandle {
   std::uint64_t ordinal = 0;
-  std::uint64_t bytes = 0;  // As stored, envelope included.
+  std::uint64_t bytes = 0;  // As stored, with its envelope and its separate columns.
 
   bool operator==(const BlockHandle&) const = default;
 };

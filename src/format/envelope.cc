@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t kHeaderBytes = 2;
 constexpr std::size_t kChecksumBytes = 8;
+static_assert(kHeaderBytes + kChecksumBytes == kEnvelopeBytes);
 
 std::uint64_t Checksum(std::string_view address, std::string_view covered) {
   return XXH3_64bits_withSeed(covered.data(), covered.size(),

@@ -1,6 +1,7 @@
 // The wrapper of everything stored: its kind, the version of its encoding, and a checksum.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -12,8 +13,13 @@ namespace coldbase::format {
 // The format of the stores and local files that this release writes.
 inline constexpr std::uint8_t kFormatVersion = 2;
 
+// What an envelope adds to its payload.
+inline constexpr std::size_t kEnvelopeBytes = 10;
+
 enum class Kind : std::uint8_t {
   kDataBlock = 'D',
+  kBlockHead = 'H',
+  kColumn = 'V',
   kDirectoryBlock = 'I',
   kJournalEntry = 'J',
   kSlotTag = 'T',

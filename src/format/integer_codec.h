@@ -4,12 +4,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/bytes.h"
 #include "base/result.h"
+#include "format/packed_integers.h"
+#include "format/repeats.h"
 
 namespace coldbase::format {
 
@@ -26,8 +29,18 @@ enum class IntegerCodec : std::uint8_t {
 // Appends the values, choosing a codec from their statistics.
 void AppendIntegers(std::string& out, std::span<const std::uint64_t> values);
 
+// The same, for values that are known to gain nothing from a dictionary.
+void AppendIntegersWithoutDictionary(std::string& out, std::span<const std::uint64_t> values);
+
 // Forces the outermost codec. For kLinear the values must have a constant step.
 void AppendIntegers(std::string& out, std::span<const std::uint64_t> values, IntegerCodec codec);
+
+// Returns a dictionary of the values, if it would make them smaller.
+std::optional<Repeats> ChooseDictionary(std::span<const std::uint64_t> values);
+
+// Reads a sequence that fills `stored` without decoding it, if its codec allows that. The
+// kWordBytes that follow `stored` must be readable.
+std::optional<PackedIntegers> BorrowIntegers(std::string_view stored, std::size_t count);
 
 // `depth` is how many codecs enclose this sequence.
 Result<std::vector<std::uint64_t>> ReadIntegers(ByteReader& reader, std::size_t count,

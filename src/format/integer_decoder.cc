@@ -72,6 +72,22 @@ Result<Integers> ReadRepeats(ByteReader& reader, IntegerCodec codec, std::size_t
 
 }  // namespace
 
+std::optional<PackedIntegers> BorrowIntegers(std::string_view stored, std::size_t count) {
+  ByteReader reader(stored);
+  const auto codec = static_cast<IntegerCodec>(reader.Fixed(1));
+  const std::uint64_t base = reader.Varint();
+  if (codec == IntegerCodec::kLinear) {
+    const std::uint64_t step = Unzigzag(reader.Varint());
+    if (reader.Finished()) return PackedIntegers::Linear(base, step);
+  } else if (codec == IntegerCodec::kBitPacked) {
+    const std::size_t bits = reader.Fixed(1);
+    const std::string_view offsets = reader.Bytes((count * bits + 7) / 8);
+    if (reader.Finished() && bits <= PackedIntegers::kMaxBorrowedBits)
+      return PackedIntegers::Borrowing(base, bits, offsets);
+  }
+  return std::nullopt;
+}
+
 Result<Integers> ReadIntegers(ByteReader& reader, std::size_t count, int depth) {
   if (count == 0) return Integers();
   const auto codec = static_cast<IntegerCodec>(reader.Fixed(1));

@@ -71,12 +71,14 @@ void AppendPlanes(std::string& out, IntegerSpan values, Extent extent) {
   }
 }
 
-// Appends the values as byte planes, or bit-packed if planes are no smaller.
+// Bit-packed values can be read without decoding, so byte planes are used only if they are clearly
+// smaller.
 void AppendOffsets(std::string& out, IntegerSpan values, Extent extent) {
   const std::size_t start = out.size();
   if (values.size() >= kMinTransformedValues) {
     AppendPlanes(out, values, extent);
-    if (out.size() - start < values.size() * BitsFor(extent.spread) / 8) return;
+    const auto packed_bytes = static_cast<double>(values.size() * BitsFor(extent.spread)) / 8;
+    if (static_cast<double>(out.size() - start) < packed_bytes * kRequiredGain) return;
     out.resize(start);
   }
   AppendBitPacked(out, values, extent);
@@ -142,6 +144,21 @@ void AppendBest(std::string& out, IntegerSpan values, Transforms transforms) {
 }
 
 }  // namespace
+
+std::optional<Repeats> ChooseDictionary(IntegerSpan values) {
+  if (values.size() < kMinTransformedValues || ConstantStep(values) ||
+      CountRuns(values) <= values.size() / 2) {
+    return std::nullopt;
+  }
+  const Extent extent = ExtentOf(values);
+  return FindDictionaryUnder(
+      values, extent,
+      std::min(EstimateBits(values, extent.min) * kRequiredGain, EstimateDeltaBits(values)));
+}
+
+void AppendIntegersWithoutDictionary(std::string& out, IntegerSpan values) {
+  AppendBest(out, values, {.dictionary = false});
+}
 
 void AppendIntegers(std::string& out, IntegerSpan values) { AppendBest(out, values, {}); }
 

@@ -4,12 +4,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/bytes.h"
 #include "base/result.h"
+#include "format/repeats.h"
 
 namespace coldbase::format {
 
@@ -40,6 +42,14 @@ struct StringList {
     return {bytes.data() + bounds[index], bounds[index + 1] - bounds[index]};
   }
 
+  // Copies the strings from `first` up to `end`.
+  StringList Slice(std::size_t first, std::size_t end) const {
+    StringList slice{bytes.substr(bounds[first], bounds[end] - bounds[first]), {}};
+    slice.bounds.reserve(end - first + 1);
+    for (std::size_t i = first; i <= end; ++i) slice.bounds.push_back(bounds[i] - bounds[first]);
+    return slice;
+  }
+
   void Add(std::string_view text) {
     bytes.append(text);
     bounds.push_back(bytes.size());
@@ -58,6 +68,9 @@ void AppendStrings(std::string& out, const StringList& strings);
 // Forces the outermost codec. For kPrefix the strings must fit kMaxPrefixedBytes; for
 // kTransposed they must have one length, of at most kMaxTransposedLength.
 void AppendStrings(std::string& out, const StringList& strings, StringCodec codec);
+
+// Returns a dictionary of the strings, if it would make them smaller.
+std::optional<Repeats> ChooseDictionary(const StringList& strings);
 
 // `depth` is how many codecs enclose this sequence.
 Result<DecodedStrings> ReadStrings(ByteReader& reader, std::size_t count, int depth = 0);

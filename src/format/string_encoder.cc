@@ -139,6 +139,12 @@ void AppendWithoutRuns(std::string& out, const StringList& strings) {
 
 }  // namespace
 
+std::optional<Repeats> ChooseDictionary(const StringList& strings) {
+  if (strings.size() == 0 || strings.bytes.size() > kMaxPrefixedBytes) return std::nullopt;
+  // Repeats within a run need no dictionary, so they do not count.
+  return FindDictionary(strings, FindRuns(strings).kept.size() * 3 / 4);
+}
+
 void AppendStrings(std::string& out, const StringList& strings) {
   if (strings.size() == 0) return;
   // Store huge values plainly, because every other codec would make another copy of them.

@@ -32,6 +32,7 @@ ulonglong orphan_retention = 0;
 my_bool sync_writes = 1;
 ulonglong timeout = 0;
 ulonglong cache_size = 0;
+ulonglong page_size = 0;
 ulonglong write_buffer_size = 0;
 ulonglong memory_table_size = 0;
 ulonglong reclaim_delay = 0;
@@ -39,6 +40,7 @@ ulonglong reclaim_delay = 0;
 void CopyToSettings() {
   settings.timeout_ms = link_settings.timeout_ms = timeout * 1000;
   settings.cache_bytes = link_settings.cache_bytes = cache_size;
+  settings.page_bytes = page_size;
   settings.drop_retention_ms = drop_retention * 1000;
   settings.orphan_retention_ms = orphan_retention * 1000;
   settings.write_buffer_bytes = write_buffer_size;
@@ -106,6 +108,9 @@ MYSQL_SYSVAR_ULONGLONG(timeout, timeout, PLUGIN_VAR_RQCMDARG,
 MYSQL_SYSVAR_ULONGLONG(cache_size, cache_size, PLUGIN_VAR_RQCMDARG,
                        "Bytes of memory for recently read blocks", nullptr, Update, 128 * kMebibyte,
                        0, ULONGLONG_MAX, 1);
+MYSQL_SYSVAR_ULONGLONG(page_size, page_size, PLUGIN_VAR_RQCMDARG,
+                       "Bytes of a column that new blocks compress together", nullptr, Update,
+                       kMebibyte / 64, 16, 4 * kMebibyte, 1);
 MYSQL_SYSVAR_ULONGLONG(write_buffer_size, write_buffer_size, PLUGIN_VAR_RQCMDARG,
                        "Bytes of changes that one transaction holds in memory before it writes "
                        "them to the store",
@@ -173,6 +178,7 @@ st_mysql_sys_var** SystemVariables(st_mysql_sys_var* takeover, void (*on_update)
                                                             MYSQL_SYSVAR(sync),
                                                             MYSQL_SYSVAR(timeout),
                                                             MYSQL_SYSVAR(cache_size),
+                                                            MYSQL_SYSVAR(page_size),
                                                             MYSQL_SYSVAR(write_buffer_size),
                                                             MYSQL_SYSVAR(memory_table_size),
                                                             MYSQL_SYSVAR(reclaim_delay),

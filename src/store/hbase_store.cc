@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdint>
+#include <deque>
+#include <set>
 #include <utility>
 
 #include "base/bytes.h"
@@ -22,6 +24,13 @@ constexpr std::int64_t kEndOfTime = hbase::kServerTime - 1;
 
 hbase::Selection Select(std::initializer_list<std::string_view> qualifiers) {
   return {{std::string(kFamily), {qualifiers.begin(), qualifiers.end()}}};
+}
+
+// A group of blocks is one HBase row. The rest of a block's key ends the qualifier of its cell.
+std::string_view RowOf(std::string_view key) { return key.substr(0, kGroupKeyBytes); }
+
+std::string QualifierOf(std::string_view key) {
+  return std::string(kBytesColumn).append(key.substr(RowOf(key).size()));
 }
 
 Status CheckNamespace(std::string_view name) {
@@ -55,21 +64,38 @@ class HBaseStore final : public Store {
 
   Status PutBlocks(std::span<const Block> blocks, Deadline deadline) override {
     std::vector<Mutation> puts;
-    puts.reserve(blocks.size());
+    std::deque<std::string> qualifiers;
+    std::size_t put_bytes = 0;
     for (const Block& block : blocks) {
-      puts.push_back({.row = block.key, .cells = {{kFamily, kBytesColumn, block.bytes}}});
+      put_bytes += block.bytes.size();
+      if (puts.empty() || puts.back().row != RowOf(block.key) || put_bytes > kMaxValueBytes) {
+        puts.push_back({.row = RowOf(block.key)});
+        put_bytes = block.bytes.size();
+      }
+      puts.back().cells.push_back(
+          {kFamily, qualifiers.emplace_back(QualifierOf(block.key)), block.bytes});
     }
     return client_->Mutate(tables_.blocks, puts, durability_, deadline);
   }
 
   Result<std::vector<std::optional<std::string>>> GetBlocks(std::span<const std::string> keys,
                                                             Deadline deadline) override {
-    CB_ASSIGN(std::vector<hbase::Row> rows, Get(tables_.blocks, keys, bytes_column_, deadline));
-    std::vector<std::optional<std::string>> values(rows.size());
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      // Move the row out, so that each reply is freed as soon as its last block is copied.
-      const hbase::Row row = std::move(rows[i]);
-      if (const hbase::Cell* cell = row.Find(kFamily, kBytesColumn)) values[i] = cell->value;
+    // One request has one set of columns. It nearly always wants the same ones of every row.
+    std::vector<std::string_view> row_keys;
+    std::set<std::string> qualifiers;
+    for (const std::string& key : keys) {
+      if (row_keys.empty() || row_keys.back() != RowOf(key)) row_keys.push_back(RowOf(key));
+      qualifiers.insert(QualifierOf(key));
+    }
+    const hbase::Selection columns{{std::string(kFamily), {qualifiers.begin(), qualifiers.end()}}};
+    CB_ASSIGN(std::vector<hbase::Row> rows,
+              client_->Get(tables_.blocks, row_keys, columns, deadline));
+    std::vector<std::optional<std::string>> values(keys.size());
+    for (std::size_t i = 0, row = 0; i < keys.size(); ++i) {
+      // Each reply is freed as soon as its last block has been copied.
+      if (RowOf(keys[i]) != row_keys[row]) rows[row++] = {};
+      if (const hbase::Cell* cell = rows[row].Find(kFamily, QualifierOf(keys[i])))
+        values[i] = cell->value;
     }
     return values;
   }
@@ -91,7 +117,7 @@ class HBaseStore final : public Store {
     deletes.reserve(keys.size());
     for (const std::string& key : keys) {
       deletes.push_back(
-          {.kind = Mutation::Kind::kDeleteRow, .row = key, .delete_up_to = kEndOfTime});
+          {.kind = Mutation::Kind::kDeleteRow, .row = RowOf(key), .delete_up_to = kEndOfTime});
     }
     return client_->Mutate(tables_.blocks, deletes, durability_, deadline);
   }
@@ -146,7 +172,6 @@ class HBaseStore final : public Store {
   const HBaseTables tables_;
   const bool read_only_;
   const hbase::Durability durability_;
-  const hbase::Selection bytes_column_ = Select({kBytesColumn});
   const hbase::Selection tag_column_ = Select({kTagColumn});
   const hbase::Selection slot_columns_ = Select({kBodyColumn, kTagColumn});
   const std::unique_ptr<hbase::Client> client_;

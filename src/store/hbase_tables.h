@@ -12,7 +12,7 @@ namespace coldbase::store {
 
 // Both tables have this one family.
 inline constexpr std::string_view kFamily = "c";
-// The column of the table `blocks`.
+// The qualifiers in the table `blocks` begin with this.
 inline constexpr std::string_view kBytesColumn = "v";
 // The columns of the table `journal`.
 inline constexpr std::string_view kTagColumn = "t";

@@ -17,6 +17,11 @@ namespace coldbase::store {
 // The largest block or slot body that a store accepts.
 inline constexpr std::size_t kMaxValueBytes = std::size_t{8} << 20;
 
+// Blocks whose keys share their first kGroupKeyBytes bytes form a group. Reading or writing several
+// adjacent blocks of a group costs little more than one block of their size. ListBlocks may give
+// just those first bytes for a whole group, and DeleteBlocks may delete a key's whole group.
+inline constexpr std::size_t kGroupKeyBytes = 18;
+
 struct Block {
   std::string key;
   std::string bytes;

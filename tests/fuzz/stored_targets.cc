@@ -4,10 +4,10 @@
 
 #include "db/catalog/image.h"
 #include "db/catalog/replay.h"
-#include "format/data_block.h"
 #include "format/record.h"
 #include "format/row.h"
 #include "fuzz/targets.h"
+#include "unit/format/block_samples.h"
 
 namespace coldbase::fuzz {
 namespace {
@@ -19,7 +19,7 @@ const format::Schema kNumbersAndText{
 
 // The period decides which codecs win.
 std::string BlockOf(std::uint64_t rows, std::uint64_t period, format::ZoneMap& zone_map) {
-  format::DataBlockBuilder builder(kNumbersAndText);
+  format::DataBlockBuilder builder(kNumbersAndText, period > 1 ? 128 : format::kDefaultPageBytes);
   for (std::uint64_t row = 0; row < rows; ++row) {
     const bool deleted = row % 11 == 10;
     const std::uint64_t number = row / 3 * 0x9E3779B9 % period;
@@ -29,7 +29,27 @@ std::string BlockOf(std::uint64_t rows, std::uint64_t period, format::ZoneMap& z
                            deleted ? Value::Null() : Value::Bytes(text)},
                 deleted);
   }
-  return builder.Finish(zone_map);
+  const format::EncodedBlock block = builder.Finish(zone_map);
+  std::string bytes(1, static_cast<char>(block.kind));
+  AppendSized(bytes, block.payload);
+  for (const auto& [number, payload] : block.columns) {
+    AppendVarint(bytes, number);
+    AppendSized(bytes, payload);
+  }
+  return bytes;
+}
+
+// The reverse of the last step of BlockOf.
+format::EncodedBlock SplitBlock(std::string_view bytes) {
+  ByteReader reader(bytes);
+  const bool has_head = reader.Fixed(1) == static_cast<std::uint8_t>(format::Kind::kBlockHead);
+  format::EncodedBlock block{has_head ? format::Kind::kBlockHead : format::Kind::kDataBlock,
+                             std::string(reader.Sized())};
+  while (reader.ok() && !reader.Finished()) {
+    block.columns.push_back(
+        {static_cast<std::uint32_t>(reader.Varint()), std::string(reader.Sized())});
+  }
+  return block;
 }
 
 bool ReadBlock(std::string_view bytes) {
@@ -37,15 +57,14 @@ bool ReadBlock(std::string_view bytes) {
     Require(!directory->empty(), "a directory has an entry");
     return true;
   }
-  const auto owner = std::make_shared<const std::string>(bytes);
-  const auto block = format::DataBlock::Parse(owner, *owner);
+  const auto block = format::Parse(SplitBlock(bytes));
   if (!block) return false;
   for (std::size_t index = 0; index < (*block)->columns(); ++index) {
-    const auto column = (*block)->Decode(index);
+    const auto column = (*block)->DecodeRows(index, {0, (*block)->rows()});
     if (!column) return false;
     for (std::size_t row = 0; row < (*block)->rows(); ++row) {
       const Value value = (*column)->At(row);
-      Require(value.bytes.size() <= (*column)->MemoryBytes(), "a value lies within its column");
+      Require(value.bytes.size() <= (*block)->DecodedBytes(), "a value lies within its column");
       // The sanitizer sees these.
       if (!value.bytes.empty()) Hex(std::string{value.bytes.front(), value.bytes.back()});
     }

@@ -8,12 +8,13 @@ import pytest
 
 from harness.tables import files
 
-# For the HBase shell: sets `table`, and `row` to its largest block.
+# For the HBase shell: sets `table`, and `row` to its largest block. The first cell is the head.
 FIND_BLOCK = (
     "api = org.apache.hadoop.hbase; "
     "connection = api.client.ConnectionFactory.createConnection(api.HBaseConfiguration.create); "
     "table = connection.getTable(api.TableName.valueOf('{namespace}:blocks')); "
-    "row = table.getScanner(api.client.Scan.new).max_by {{ |found| found.value.length }}; "
+    "row = table.getScanner(api.client.Scan.new)"
+    ".max_by {{ |found| found.rawCells.sum(&:getValueLength) }}; "
 )
 CHANGE_BLOCK = {
     "flipped": "bytes = row.value; bytes[bytes.length / 2] ^= 1; table.put("
@@ -21,11 +22,15 @@ CHANGE_BLOCK = {
     "deleted": "table.delete(api.client.Delete.new(row.getRow))",
 }
 CAUSES = {"flipped": "checksum", "deleted": "missing"}
+HEAD_KEY_BYTES = 18
 
 
-def damage_embedded(server, damage):
+def damage_embedded(server, damage, key_bytes=HEAD_KEY_BYTES):
+    """Damages the largest column, or with the default `key_bytes` the head of its block."""
     with closing(sqlite3.connect(server.datadir / "coldbase.sqlite")) as store, store:
-        [(key, block)] = store.execute("SELECT * FROM blocks ORDER BY LENGTH(bytes) DESC LIMIT 1")
+        [(key,)] = store.execute("SELECT key FROM blocks ORDER BY LENGTH(bytes) DESC LIMIT 1")
+        key = key[:key_bytes]
+        [(block,)] = store.execute("SELECT bytes FROM blocks WHERE key = ?", [key])
         if damage == "deleted":
             store.execute("DELETE FROM blocks WHERE key = ?", [key])
         else:
@@ -96,3 +101,22 @@ def test_a_flipped_bit_and_a_deleted_block(new_server, hbase_uri, orders, reques
     for damage, server in servers.items():
         server.start()
         check_errors(server, CAUSES[damage], sample)
+
+
+@pytest.mark.store("embedded")
+@pytest.mark.parametrize("damage", CAUSES)
+def test_a_damaged_column_fails_only_what_reads_it(new_server, damage):
+    server = new_server()
+    db = server.fresh_database()
+    db.run("CREATE TABLE t (id INT PRIMARY KEY, n INT, note TEXT) ENGINE=HBASE")
+    db.run("INSERT INTO t SELECT seq, CRC32(seq) % 99, MD5(seq) FROM seq_1_to_9000")
+    db.run("OPTIMIZE TABLE t")
+    total = db.value("SELECT SUM(n) FROM t")
+    server.stop()
+    damage_embedded(server, damage, key_bytes=None)
+    server.start()
+    with server.connect(db.database) as again:
+        assert again.value("SELECT SUM(n) FROM t") == total
+        assert CAUSES[damage] in again.error("SELECT * FROM t WHERE id = 5")[1]
+        assert CAUSES[damage] in str(again.rows("CHECK TABLE t"))
+        assert CAUSES[damage] in again.error("ALTER TABLE t ENGINE=InnoDB")[1]

@@ -65,6 +65,17 @@ SUMMED = ["tenant", "huge", "low", "price", "money", "wide", "id", "state", "pri
 SHAPES = {
     "one run": ("", []),
     "partitions": (" PARTITION BY HASH (id DIV 2000) PARTITIONS 3", []),
+    "overlapping runs": (
+        "",
+        [
+            "SET hbase_commit_to_blocks = ON",
+            "UPDATE {t} SET tenant = 1, price = -price, country = 'x' WHERE id % 10 = 0",
+            "ALTER TABLE {t} ADD late INT DEFAULT 4",
+            "DELETE FROM {t} WHERE id % 14 = 0 OR id BETWEEN 3001 AND 3900",
+            "SET hbase_commit_to_blocks = OFF",
+            "UPDATE {t} SET day = '2020-01-09', late = NULL WHERE id % 110 = 0",
+        ],
+    ),
     "layers": (
         "",
         [

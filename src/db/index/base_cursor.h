@@ -19,8 +19,6 @@ class BaseCursor : public Cursor {
   virtual void SetBounds(std::string_view low, std::string_view high) = 0;
   // Moves to the entry with exactly this key, without starting a scan.
   virtual Status Find(std::string_view key) = 0;
-  // Declares the columns that Read will be asked for. Reading another column works, but is slow.
-  virtual void SetColumns(std::span<const std::uint32_t> columns) = 0;
 
   // Fetches, in one batch, the entries that Find is about to be asked for.
   virtual Status PrefetchRows(std::span<const std::string> keys) = 0;

@@ -4,13 +4,15 @@
 #include <ranges>
 
 #include "base/bytes.h"
-#include "base/guard.h"
 
 namespace coldbase::db {
 
 IndexCursor::IndexCursor(BlockReader& reader, std::shared_ptr<const format::Schema> schema,
                          std::span<const Layer> layers, Tombstones tombstones, Caching caching)
-    : reader_(reader), schema_(std::move(schema)), tombstones_(tombstones) {
+    : reader_(reader),
+      schema_(std::move(schema)),
+      stack_(layers.begin(), layers.end()),
+      tombstones_(tombstones) {
   layers_.reserve(layers.size());
   for (const Layer& layer : layers) {
     if (layer.run) {
@@ -22,81 +24,85 @@ IndexCursor::IndexCursor(BlockReader& reader, std::shared_ptr<const format::Sche
   std::ranges::reverse(layers_);
 }
 
-void IndexCursor::SkipBlocks(const SkipPredicate& unwanted, std::atomic<std::uint64_t>* count) {
-  std::vector<const Run*> older;
-  for (const auto& layer : std::views::reverse(layers_)) {
-    auto* const cursor = dynamic_cast<RunCursor*>(layer.get());
-    // The key range of a memtable or a base table is not tracked here, so no newer run may skip.
-    if (cursor == nullptr) return;
-    SkipPredicate safe_to_skip;
-    if (unwanted) {
-      safe_to_skip = [unwanted, older](const format::ZoneMap& zone_map) {
-        const auto apart = [&](const Run* run) {
-          return run->last_key < zone_map.first_key || zone_map.last_key < run->first_key;
-        };
-        return std::ranges::all_of(older, apart) && unwanted(zone_map);
-      };
-    }
-    cursor->SkipBlocks(std::move(safe_to_skip), count);
-    older.push_back(&cursor->run());
-  }
+std::size_t IndexCursor::CountReplaceableRuns() const {
+  if (base_ != nullptr || hidden_) return 0;
+  return std::ranges::find(stack_, nullptr, &Layer::run) - stack_.begin();
 }
 
-IndexCursor::Batch IndexCursor::BatchAhead(std::string_view end, std::size_t max_rows) {
-  auto* const run = dynamic_cast<RunCursor*>(current_);
-  if (run == nullptr || hidden_ || direction_ != Direction::kForward) return {};
-  for (Cursor* layer : active_) {
-    if (layer != current_ && (end.empty() || layer->key() < end)) end = layer->key();
+RunCursor& IndexCursor::RunAt(std::size_t layer) const {
+  return dynamic_cast<RunCursor&>(*layers_[layers_.size() - 1 - layer]);
+}
+
+std::unique_ptr<IndexCursor> IndexCursor::OpenKeysAbove(std::size_t layer) const {
+  const Run& run = *stack_[layer].run;
+  Layers above;
+  for (const Layer& newer : std::span(stack_).subspan(layer + 1)) {
+    if (!newer.run ||
+        (newer.run->first_key <= run.last_key && run.first_key <= newer.run->last_key))
+      above.push_back(newer);
   }
-  return {run, run->CountBefore(end, max_rows)};
+  if (above.empty()) return nullptr;
+  auto keys = std::make_unique<IndexCursor>(reader_, schema_, above, Tombstones::kShow);
+  keys->SetColumns({});
+  return keys;
+}
+
+void IndexCursor::ReplaceLayer(std::size_t layer, Cursor& replacement) {
+  replacements_.resize(layers_.size());
+  replacements_[layers_.size() - 1 - layer] = &replacement;
+}
+
+void IndexCursor::RestoreLayers() {
+  if (replacements_.empty()) return;
+  const auto replaced = std::ranges::find(replacements_, current_);
+  if (current_ != nullptr && replaced != replacements_.end())
+    current_ = layers_[replaced - replacements_.begin()].get();
+  replacements_.clear();
+  // The other layers may be past entries that were left out, so the next move must seek.
+  active_.clear();
+  direction_ = Direction::kNone;
 }
 
 Status IndexCursor::PeekAhead(std::size_t count, std::span<const std::uint32_t> columns,
                               const std::function<void(format::Row)>& visit) {
-  auto* const run = dynamic_cast<RunCursor*>(current_);
-  if (run == nullptr || direction_ == Direction::kNone) return {};
-  const std::size_t start_row = run->row();
-  std::vector<format::Value> entry(schema_->columns.size());
-  Status status;
-  for (std::size_t step = 1; status && step <= count; ++step) {
-    const std::size_t row = direction_ == Direction::kForward ? start_row + step : start_row - step;
-    // Going backward, `row` wraps around below zero, so this one test finds both ends of the block.
-    if (row >= run->block().rows()) break;
-    run->MoveTo(row);
-    if (!run->key().starts_with(prefix_)) break;
-    if (run->deleted()) continue;
-    status = CatchExceptions([&]() -> Status {
-      CB_TRY(run->Read(columns, entry));
-      visit(entry);
-      return {};
-    });
-  }
-  run->MoveTo(start_row);
-  return status;
+  if (current_ == nullptr || direction_ == Direction::kNone) return {};
+  return current_->VisitAhead({count, direction_ == Direction::kForward, prefix_, columns}, visit);
 }
 
-std::vector<BlockReader::PrefetchRequest> IndexCursor::PrefetchRequestsFor(
-    std::span<const std::string> keys) const {
-  std::vector<BlockReader::PrefetchRequest> requests;
-  for (const std::string& key : keys) {
-    for (const auto& layer : layers_) {
-      const auto* const run = dynamic_cast<const RunCursor*>(layer.get());
-      if (run != nullptr && run->MayContain(key)) run->AddPrefetchRequest(key, requests);
-    }
+std::uint64_t IndexCursor::AddPrefetchRequests(std::string_view key,
+                                               std::vector<BlockRequest>& requests) const {
+  std::uint64_t bytes = 0;
+  for (const auto& layer : layers_) {
+    const auto* const run = dynamic_cast<const RunCursor*>(layer.get());
+    if (run != nullptr && run->MayContain(key)) bytes += run->AddPrefetchRequest(key, requests);
   }
-  return requests;
+  return bytes;
 }
 
-Status IndexCursor::Prefetch(std::span<const std::string> keys) {
+bool IndexCursor::HasCached(const std::string& key) const {
+  std::vector<BlockRequest> requests;
+  AddPrefetchRequests(key, requests);
+  return requests.empty();
+}
+
+Result<std::size_t> IndexCursor::Prefetch(std::span<const std::string> keys) {
   // Each round goes one level down the runs. The rounds are limited because a small cache may never
   // hold all the blocks at once. Few runs have more levels than this.
   constexpr int kLevels = 4;
   for (int level = 0; level < kLevels; ++level) {
-    const std::vector<BlockReader::PrefetchRequest> requests = PrefetchRequestsFor(keys);
+    std::vector<BlockRequest> requests;
+    std::uint64_t bytes = 0;
+    for (std::size_t count = 0; count < keys.size(); ++count) {
+      const std::size_t requests_before = requests.size();
+      bytes += AddPrefetchRequests(keys[count], requests);
+      if (bytes <= reader_.PrefetchLimit()) continue;
+      requests.resize(requests_before);
+      keys = keys.first(count);
+    }
     CB_TRY(reader_.Prefetch(requests));
-    if (std::ranges::none_of(requests, &BlockReader::PrefetchRequest::directory)) break;
+    if (std::ranges::none_of(requests, &BlockRequest::directory)) break;
   }
-  return {};
+  return keys.size();
 }
 
 Status IndexCursor::Seek(std::string_view key) { return SeekWithin({}, key); }
@@ -139,10 +145,12 @@ Status IndexCursor::SeekAllLayers(std::string_view key, Direction direction) {
     base_->SetBounds(std::max(low_, prefix_),
                      high_.empty() || (!end.empty() && end < high_) ? end : high_);
   }
-  for (const auto& layer : layers_) {
+  for (std::size_t i = 0; i < layers_.size(); ++i) {
+    const bool replaced = !replacements_.empty() && replacements_[i] != nullptr;
+    Cursor* const layer = replaced ? replacements_[i] : layers_[i].get();
     if (!prefix_.empty() && !layer->MayContain(prefix_)) continue;
     CB_TRY(direction == Direction::kForward ? layer->Seek(key) : layer->SeekBefore(key));
-    if (layer->Valid()) active_.push_back(layer.get());
+    if (layer->Valid()) active_.push_back(layer);
   }
   return FindNextVisible();
 }

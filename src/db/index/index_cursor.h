@@ -31,10 +31,10 @@ class IndexCursor {
   }
   // Returns null if there is no base table.
   BaseCursor* base() const { return base_; }
-  // SetColumns and SetBounds are hints that let the base table fetch less: see BaseCursor. After
-  // SetBounds, the cursor may leave out any entry that is outside the bounds.
+  // SetColumns and SetBounds are hints that let the layers fetch less: see Cursor and BaseCursor.
+  // After SetBounds, the cursor may leave out any entry that is outside the bounds.
   void SetColumns(std::span<const std::uint32_t> columns) {
-    if (base_ != nullptr) base_->SetColumns(columns);
+    for (const auto& layer : layers_) layer->SetColumns(columns);
   }
   void SetBounds(std::string_view low, std::string_view high) {
     low_ = low;
@@ -53,26 +53,30 @@ class IndexCursor {
     hidden_ = std::move(hidden);
   }
 
-  // Like RunCursor::SkipBlocks, but a block is skipped only if no older layer overlaps it.
-  // Otherwise skipping it could uncover an older version of an entry.
-  void SkipBlocks(const SkipPredicate& unwanted, std::atomic<std::uint64_t>* count);
-  struct Batch {
-    RunCursor* run = nullptr;
-    std::size_t rows = 0;
-  };
-  // During a forward scan, returns up to `max_rows` entries that need no merging, starting with the
-  // current entry. They lie in one block of one run, below `end` and below every other layer's next
-  // key. The caller may move the run's cursor among those entries.
-  Batch BatchAhead(std::string_view end, std::size_t max_rows);
+  // A scan may read the oldest layers through cursors of its own, which leave out entries. That is
+  // possible for as many layers as are runs with only runs below them. Layers are numbered from the
+  // oldest.
+  std::size_t CountReplaceableRuns() const;
+  RunCursor& RunAt(std::size_t layer) const;
+  // Opens a cursor on the keys, tombstones included, of the newer layers that may have a key of
+  // that run. Returns null if there are none.
+  std::unique_ptr<IndexCursor> OpenKeysAbove(std::size_t layer) const;
+  // Reads the layer through `replacement` until RestoreLayers. The cursor must then be positioned.
+  void ReplaceLayer(std::size_t layer, Cursor& replacement);
+  // The cursor stays on its entry.
+  void RestoreLayers();
+  // The layer or replacement that has the current entry.
+  const Cursor* current() const { return current_; }
 
   // Visits up to `count` entries that are likely to come next: those of the current block that are
   // within the prefix. The cursor does not move.
   Status PeekAhead(std::size_t count, std::span<const std::uint32_t> columns,
                    const std::function<void(format::Row)>& visit);
-  // HasCached returns whether Find would need no block from the store. Prefetch fetches the blocks
-  // for many keys, with one request for each level of the runs.
-  bool HasCached(const std::string& key) const { return PrefetchRequestsFor({&key, 1}).empty(); }
-  Status Prefetch(std::span<const std::string> keys);
+  // Whether Find would need no block from the store.
+  bool HasCached(const std::string& key) const;
+  // Fetches the blocks for as many of the first keys as the cache can take, with one request for
+  // each level of the runs. Returns the number of those keys.
+  Result<std::size_t> Prefetch(std::span<const std::string> keys);
 
   Status Seek(std::string_view key);
   Status SeekBefore(std::string_view key);
@@ -110,8 +114,9 @@ class IndexCursor {
   enum class Direction : std::uint8_t { kForward, kBackward, kNone };
 
   Status SeekAllLayers(std::string_view key, Direction direction);
-  std::vector<BlockReader::PrefetchRequest> PrefetchRequestsFor(
-      std::span<const std::string> keys) const;
+  // Returns about how many bytes the added requests will fetch.
+  std::uint64_t AddPrefetchRequests(std::string_view key,
+                                    std::vector<BlockRequest>& requests) const;
   Status Advance();
   Status StepPastCurrentKey();
   Status FindNextVisible();
@@ -119,7 +124,9 @@ class IndexCursor {
 
   BlockReader& reader_;
   std::shared_ptr<const format::Schema> schema_;
+  Layers stack_;
   std::vector<std::unique_ptr<Cursor>> layers_;  // The newest first.
+  std::vector<Cursor*> replacements_;            // Empty, or one for each of `layers_`, or null.
   std::vector<Cursor*> active_;  // The layers that are not exhausted, the newest first.
   Cursor* current_ = nullptr;
   BaseCursor* base_ = nullptr;

@@ -39,6 +39,7 @@ Result<std::uint64_t> EstimateRange(BlockReader& reader, const format::Schema& s
       continue;
     }
     RunCursor cursor(reader, schema, layer.run, Caching::kUse);
+    cursor.SetColumns({});
     CB_ASSIGN(const std::uint64_t before, cursor.Rank(low));
     std::uint64_t through = layer.run->entries;
     if (!high.empty()) {

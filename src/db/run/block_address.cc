@@ -9,13 +9,17 @@ namespace {
 
 constexpr std::size_t kNumberWidth = 6;
 constexpr std::size_t kChunkWidth = 3;
+constexpr std::size_t kColumnWidth = 2;
 constexpr std::size_t kBytesPerRequest = std::size_t{16} << 20;
-constexpr std::size_t kChunksPerRequest = 1024;
+constexpr std::size_t kChunksPerRequest = 4096;
 constexpr std::size_t kKeysPerDelete = 512;
 
+// The column comes last, so that the store keeps the first chunks of a block's columns together.
 std::string ChunkKey(const BlockAddress& address, std::uint64_t chunk) {
-  std::string key = address.Key();
+  static_assert(8 + 1 + kNumberWidth + kChunkWidth == store::kGroupKeyBytes);
+  std::string key = BlockAddress{address.owner, address.space, address.number}.Key();
   AppendFixed(key, chunk, kChunkWidth);
+  if (address.column) AppendFixed(key, *address.column, kColumnWidth);
   return key;
 }
 
@@ -42,14 +46,16 @@ std::string BlockAddress::Key() const {
   std::string key = OwnerPrefix(owner);
   key.push_back(static_cast<char>(space));
   AppendFixed(key, number, kNumberWidth);
+  if (column) AppendFixed(key, *column, kColumnWidth);
   return key;
 }
 
 std::optional<BlockAddress> BlockAddress::FromChunkKey(std::string_view key) {
   ByteReader reader(key);
-  const BlockAddress address{reader.Fixed(8), static_cast<BlockSpace>(reader.Fixed(1)),
-                             reader.Fixed(kNumberWidth)};
+  BlockAddress address{reader.Fixed(8), static_cast<BlockSpace>(reader.Fixed(1)),
+                       reader.Fixed(kNumberWidth)};
   reader.Fixed(kChunkWidth);
+  if (!reader.rest().empty()) address.column = reader.Fixed(kColumnWidth);
   const bool known = address.space == BlockSpace::kRun || address.space == BlockSpace::kCheckpoint;
   if (!reader.Finished() || !known) return std::nullopt;
   return address;

@@ -25,8 +25,11 @@ struct BlockAddress {
   std::uint64_t owner = 0;
   BlockSpace space = BlockSpace::kRun;
   std::uint64_t number = 0;
+  // Set for a column that is stored separately from the head of its data block.
+  std::optional<std::uint32_t> column;
 
-  // Returns the common prefix of the keys of the block's chunks.
+  BlockAddress OfColumn(std::uint32_t of) const { return {owner, space, number, of}; }
+  // Returns the address of the block's envelope.
   std::string Key() const;
   // Returns nullopt for a key that this version of the format does not make.
   static std::optional<BlockAddress> FromChunkKey(std::string_view key);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -22,6 +24,10 @@ class Cursor {
   // Returns false only if no key begins with `prefix`. Does not use the network.
   virtual bool MayContain(std::string_view prefix) const = 0;
 
+  // Declares the columns that Read will be asked for, so that the cursor need fetch no others.
+  // Reading another column works, but is slow. At first all columns are declared.
+  virtual void SetColumns(std::span<const std::uint32_t> /*columns*/) {}
+
   virtual bool Valid() const = 0;
 
   // The remaining methods require Valid(). The views that they return last until the cursor moves.
@@ -31,6 +37,19 @@ class Cursor {
   virtual bool deleted() const = 0;
   // Sets row[column] for at least the listed columns; `row` has room for all of the schema's.
   virtual Status Read(std::span<const std::uint32_t> columns, std::span<format::Value> row) = 0;
+
+  struct Lookahead {
+    std::size_t count = 0;
+    bool forward = true;
+    std::string_view prefix;
+    std::span<const std::uint32_t> columns;
+  };
+  // Visits up to `count` live entries within the prefix that are likely to come next, as far as
+  // that is cheap. The cursor does not move.
+  virtual Status VisitAhead(const Lookahead& /*ahead*/,
+                            const std::function<void(format::Row)>& /*visit*/) {
+    return {};
+  }
 };
 
 // Whether a key that begins with `prefix` can lie between two keys, both included.

@@ -6,7 +6,7 @@
 namespace coldbase::db {
 
 Node ReadAhead::Take(std::uint64_t ordinal) {
-  if (std::ranges::find(requested_, ordinal, &format::BlockHandle::ordinal) != requested_.end()) {
+  if (IsInFlight(ordinal)) {
     Result<std::vector<Node>> nodes = request_.Await();
     if (nodes) StoreArrived(requested_, std::move(*nodes));
     requested_.clear();
@@ -17,12 +17,17 @@ Node ReadAhead::Take(std::uint64_t ordinal) {
   return {};
 }
 
-Result<Node> ReadAhead::Fetch(const Places& places) {
+Result<Node> ReadAhead::Fetch(const Requests& requests) {
   if (busy()) static_cast<void>(request_.Await());
   requested_.clear();
-  CB_ASSIGN(std::vector<Node> nodes, reader_.Fetch(run_, places, false));
-  StoreArrived(places, std::move(nodes));
-  return Take(places.front().ordinal);
+  CB_ASSIGN(std::vector<Node> nodes, reader_.Fetch(requests));
+  StoreArrived(requests, std::move(nodes));
+  return Take(requests.front().place.ordinal);
+}
+
+bool ReadAhead::IsInFlight(std::uint64_t ordinal) const {
+  return std::ranges::any_of(
+      requested_, [&](const BlockRequest& request) { return request.place.ordinal == ordinal; });
 }
 
 bool ReadAhead::Holds(std::uint64_t ordinal) const {
@@ -30,15 +35,15 @@ bool ReadAhead::Holds(std::uint64_t ordinal) const {
       arrived_, [&](const auto& held) { return held.first == ordinal && held.second; });
 }
 
-void ReadAhead::Request(Places places) {
-  request_.Start(reader_.pool(), [this, places] { return reader_.Fetch(run_, places, false); });
-  requested_ = std::move(places);
+void ReadAhead::Request(Requests requests) {
+  request_.Start(reader_.pool(), [this, requests] { return reader_.Fetch(requests); });
+  requested_ = std::move(requests);
 }
 
-void ReadAhead::StoreArrived(const Places& places, std::vector<Node> nodes) {
+void ReadAhead::StoreArrived(const Requests& requests, std::vector<Node> nodes) {
   arrived_.clear();
   for (std::size_t i = 0; i < nodes.size(); ++i)
-    arrived_.emplace_back(places[i].ordinal, std::move(nodes[i]));
+    arrived_.emplace_back(requests[i].place.ordinal, std::move(nodes[i]));
 }
 
 }  // namespace coldbase::db

@@ -13,30 +13,32 @@ namespace coldbase::db {
 // and at most one request in flight.
 class ReadAhead {
  public:
-  using Places = std::vector<format::BlockHandle>;
+  using Requests = std::vector<BlockRequest>;
 
   // The reader must outlive this object.
-  ReadAhead(BlockReader& reader, RunId run) : reader_(reader), run_(run) {}
+  explicit ReadAhead(BlockReader& reader) : reader_(reader) {}
 
   // Removes and returns a block, waiting for it if it is in flight. Returns an empty node if the
   // block was not requested or did not arrive.
   Node Take(std::uint64_t ordinal);
   // Fetches the blocks now and returns the first. The others replace the blocks that were held.
-  Result<Node> Fetch(const Places& places);
+  Result<Node> Fetch(const Requests& requests);
 
   bool busy() const { return request_.started(); }
   bool Holds(std::uint64_t ordinal) const;
+  // Whether the block is held or in flight.
+  bool Expects(std::uint64_t ordinal) const { return Holds(ordinal) || IsInFlight(ordinal); }
   // Starts fetching in the background. Requires !busy(). A failure is ignored, since Fetch will
   // meet it again.
-  void Request(Places places);
+  void Request(Requests requests);
 
  private:
-  void StoreArrived(const Places& places, std::vector<Node> nodes);
+  bool IsInFlight(std::uint64_t ordinal) const;
+  void StoreArrived(const Requests& requests, std::vector<Node> nodes);
 
   BlockReader& reader_;
-  const RunId run_;
   std::vector<std::pair<std::uint64_t, Node>> arrived_;  // By ordinal.
-  Places requested_;
+  Requests requested_;
   Task<Result<std::vector<Node>>> request_;
 };
 

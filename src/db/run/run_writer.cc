@@ -41,8 +41,8 @@ RunWriter::RunWriter(store::Store& store, const Settings& settings, format::Sche
     : store_(store),
       settings_(settings),
       schema_(std::move(schema)),
-      builder_(schema_),
-      full_(schema_) {
+      builder_(schema_, settings.page_bytes),
+      full_(schema_, settings.page_bytes) {
   run_.id = id.id;
   run_.lease = std::move(id.lease);
   run_.distinct.resize(schema_.key.size());
@@ -82,8 +82,12 @@ Status RunWriter::SendInBackground() {
 
 void RunWriter::CloseDataBlock() {
   format::DirectoryEntry entry;
-  const std::string payload = full_.Finish(entry.zone_map);
-  entry.place = QueueBlock(format::Kind::kDataBlock, payload);
+  const format::EncodedBlock block = full_.Finish(entry.zone_map);
+  entry.place = QueueBlock(block.kind, block.payload);
+  for (const auto& [column, payload] : block.columns) {
+    entry.place.bytes += Queue({run_.id, BlockSpace::kRun, entry.place.ordinal, column},
+                               format::Kind::kColumn, payload);
+  }
   for (std::size_t depth = 0;; ++depth) {
     if (depth == levels_.size()) levels_.emplace_back();
     Level& level = levels_[depth];
@@ -106,10 +110,15 @@ format::DirectoryEntry RunWriter::WriteDirectory(const Directory& entries) {
 
 format::BlockHandle RunWriter::QueueBlock(format::Kind kind, std::string_view payload) {
   const BlockAddress address{run_.id, BlockSpace::kRun, next_ordinal_++};
+  return {address.number, Queue(address, kind, payload)};
+}
+
+std::size_t RunWriter::Queue(const BlockAddress& address, format::Kind kind,
+                             std::string_view payload) {
   const std::string sealed = format::Seal(kind, address.Key(), payload);
   unsent_.Add(address, sealed);
   stored_bytes_ += sealed.size();
-  return {address.number, sealed.size()};
+  return sealed.size();
 }
 
 Result<Run> RunWriter::Finish(UnsentBlocks* later) {
@@ -117,8 +126,8 @@ Result<Run> RunWriter::Finish(UnsentBlocks* later) {
   std::swap(builder_, full_);
   if (full_.rows() > 0) CloseDataBlock();
   // A finished writer may be kept for a long time, so free its buffers.
-  builder_ = format::DataBlockBuilder(schema_);
-  full_ = format::DataBlockBuilder(schema_);
+  builder_ = format::DataBlockBuilder(schema_, settings_.page_bytes);
+  full_ = format::DataBlockBuilder(schema_, settings_.page_bytes);
   CB_TRY(sending_.Await());
   // The open directories are copied, not closed, so that later blocks still fill them.
   std::optional<format::DirectoryEntry> root;

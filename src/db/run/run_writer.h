@@ -10,7 +10,7 @@
 #include "db/run/block_cache.h"
 #include "db/run/run.h"
 #include "db/settings.h"
-#include "format/data_block.h"
+#include "format/data_block_builder.h"
 #include "format/envelope.h"
 #include "store/store.h"
 
@@ -62,6 +62,8 @@ class RunWriter {
   Status SendInBackground();
   format::DirectoryEntry WriteDirectory(const Directory& entries);
   format::BlockHandle QueueBlock(format::Kind kind, std::string_view payload);
+  // Returns the size of the envelope.
+  std::size_t Queue(const BlockAddress& address, format::Kind kind, std::string_view payload);
 
   store::Store& store_;
   const Settings& settings_;

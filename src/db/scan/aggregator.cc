@@ -7,21 +7,13 @@
 
 namespace coldbase::db {
 
-std::uint32_t AggregateSpec::width() const {
-  std::uint32_t width = 0;
-  for (const std::uint32_t column : group_by) width = std::max(width, column + 1);
-  for (const Total& total : totals) width = std::max(width, total.column + 1);
-  for (const std::uint32_t column : extremes) width = std::max(width, column + 1);
-  return width;
-}
-
 Status Aggregator::AggregateRows(RunCursor& run, std::span<const std::uint32_t> rows) {
   partials_.clear();
   if (rows.empty()) return {};
   group_of_.assign(rows.size(), 0);
   groups_.assign(1, {});
   for (const std::uint32_t index : aggregate_spec_.group_by) {
-    CB_ASSIGN(const format::DecodedColumn* column, run.Column(index));
+    CB_ASSIGN(const format::DecodedColumn* column, run.Column(index, rows));
     SplitGroups(*column, rows);
   }
 
@@ -38,7 +30,7 @@ Status Aggregator::AggregateRows(RunCursor& run, std::span<const std::uint32_t> 
   column_totals_.assign((partials_.size() + 1) * totals, {});
   for (std::size_t total = 0; total < totals; ++total) {
     CB_ASSIGN(const format::DecodedColumn* column,
-              run.Column(aggregate_spec_.totals[total].column));
+              run.Column(aggregate_spec_.totals[total].column, rows));
     SumColumn(*column, rows, total);
   }
   return aggregate_spec_.extremes.empty() ? Status() : AddExtremes(run, rows);
@@ -92,7 +84,7 @@ Status Aggregator::AddExtremes(RunCursor& run, std::span<const std::uint32_t> ro
     extreme_rows.insert(extreme_rows.end(), stride, partial.row);
   for (std::size_t offset = 0; offset < stride; offset += 2) {
     CB_ASSIGN(const format::DecodedColumn* column,
-              run.Column(aggregate_spec_.extremes[offset / 2]));
+              run.Column(aggregate_spec_.extremes[offset / 2], rows));
     for (std::size_t i = 0; i < rows.size(); ++i) {
       if (column->null(rows[i])) continue;
       std::uint32_t& least = extreme_rows[group_of_[i] * stride + offset];

@@ -25,9 +25,6 @@ struct AggregateSpec {
   std::vector<Total> totals;
   // Integer columns whose minimum and maximum the reader needs.
   std::vector<std::uint32_t> extremes;
-
-  // One more than the highest column.
-  std::uint32_t width() const;
 };
 
 // The sum and the count of one column's non-null values.

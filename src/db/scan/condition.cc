@@ -16,13 +16,11 @@ Condition Condition::Test(std::uint32_t column, std::unique_ptr<ValueTest> test)
   Condition condition;
   condition.test_ = std::move(test);
   condition.column_ = column;
-  condition.width_ = column + 1;
   return condition;
 }
 
 Condition Condition::AllOf(std::vector<Condition> parts) {
   Condition condition;
-  for (const Condition& part : parts) condition.width_ = std::max(condition.width_, part.width_);
   condition.parts_ = std::move(parts);
   return condition;
 }
@@ -87,15 +85,18 @@ Status Condition::FilterByColumn(RunCursor& run, std::vector<std::uint32_t>& row
       return {};
     }
   }
-  CB_ASSIGN(const format::DecodedColumn* column, run.Column(column_));
+  CB_ASSIGN(const format::DecodedColumn* column, run.Column(column_, rows));
   if (answers_.empty() ||
       (column->kind() == format::ColumnKind::kBytes && cached_block_ != run.address())) {
     answers_.assign(std::size_t{1} << kAnswerBits, {});
     cached_block_ = run.address();
   }
-  const bool accepts_null = column->has_nulls() && test_->Accepts(format::Value::Null());
+  std::optional<bool> accepts_null;
   const auto accepts = [&](std::uint32_t row) {
-    if (column->null(row)) return accepts_null;
+    if (column->null(row)) {
+      if (!accepts_null) accepts_null = test_->Accepts(format::Value::Null());
+      return *accepts_null;
+    }
     const std::uint64_t number = column->number(row);
     CachedAnswer& known = answers_[format::MixBits(number) >> (64 - kAnswerBits)];
     if (known.number != number || known.answer == Answer::kUnknown) [[unlikely]]

@@ -31,8 +31,6 @@ class Condition {
   static Condition AnyOf(std::vector<Condition> parts);
 
   bool accepts_all() const { return !test_ && !any_ && parts_.empty(); }
-  // One more than the highest column that it reads.
-  std::uint32_t width() const { return width_; }
 
   // Returns the result for all rows that the zone map describes, if it is known to be the same for
   // all of them.
@@ -53,7 +51,6 @@ class Condition {
 
   std::vector<Condition> parts_;
   bool any_ = false;
-  std::uint32_t width_ = 0;
 
   std::unique_ptr<ValueTest> test_;
   std::uint32_t column_ = 0;

@@ -24,7 +24,7 @@ void RowReader::Resume(db::Transaction& transaction, const ReadMode& mode) {
 
 void RowReader::Close() {
   pushdown_ = nullptr;
-  scan_ = nullptr;
+  EndScan();
   cursor_.reset();
   primary_cursor_.reset();
   version_ = {};
@@ -41,7 +41,7 @@ void RowReader::ReleaseBlobs() {
 }
 
 Status RowReader::ReopenCursors() {
-  scan_ = nullptr;
+  EndScan();
   stale_ = true;
   state_ = State::kMissed;
   const bool newest = mode_.view == db::View::kNewest;
@@ -59,7 +59,7 @@ Status RowReader::ReopenCursors() {
     CB_ASSIGN(const db::TableVersion now, transaction_->VersionOf(ref_));
     if (now == version_) break;
   }
-  if (cursor_->base() != nullptr) PlanColumns();
+  PlanColumns();
   stale_ = false;
   return {};
 }
@@ -96,8 +96,9 @@ Result<bool> RowReader::Seek(Start start, std::string_view key, std::size_t part
   }
   CB_ASSIGN(const bool outdated, CursorsAreOutdated());
   if (outdated) CB_TRY(ReopenCursors());
-  EndScan();
+  if (!columns_planned_) PlanColumns();
   const bool scans = pushdown_ != nullptr && IsForward(start) && !whole_primary_key_;
+  if (!scans) EndScan();
   CB_TRY(scans ? PositionScan() : PositionCursor());
   CB_ASSIGN(const bool found, ReadCurrentRow(record));
   if (key_is_new && found && index_ == 0) newly_locked_ = true;
@@ -147,17 +148,16 @@ Status RowReader::PositionCursor() {
 Status RowReader::PositionScan() {
   scan_ = pushdown_;
   scan_->Attach(*cursor_, prefix_.empty() ? scan_end_ : PrefixEnd(prefix_));
-  CB_TRY(PositionCursor());
-  return scan_->Start();
+  return PositionCursor();
 }
 
 void RowReader::EndScan() {
-  if (std::exchange(scan_, nullptr) != nullptr) cursor_->SkipBlocks(nullptr, nullptr);
+  if (scan_ != nullptr) std::exchange(scan_, nullptr)->Detach();
 }
 
 Result<bool> RowReader::ContinueScan(Byte* record) {
   state_ = State::kMissed;
-  CB_TRY(scan_->Next());
+  CB_TRY(cursor_->Next());
   return ReadCurrentRow(record);
 }
 

@@ -73,7 +73,7 @@ class RowReader {
   // not needed, unless `end` is empty. `scan` may be null, and must last until Close or the next
   // call.
   void PushDown(db::Scan* scan, std::string end) {
-    EndScan();
+    if (scan != pushdown_) EndScan();
     pushdown_ = scan;
     scan_end_ = std::move(end);
   }

@@ -22,6 +22,8 @@ RESTART_EVERY = 16  # The server restarts in rounds whose seed is a multiple of 
 # Pairs of the first table's row count and the number of phases in a round of that size.
 _SIZES = [(10, 8)] * 5 + [(40, 8)] * 10 + [(150, 6)] * 3 + [(1000, 2), (6000, 1)]
 _SMALLEST_BUFFER = 1 << 16
+# The phases take these in turn. The largest gives only whole blocks, as in format 1.
+_PAGE_SIZES = (16, 1 << 22, 256, 1 << 14, 64)
 
 # Not mrr or index_merge_sort_intersection: with either, the server loses rows of InnoDB tables.
 _SETTINGS = [
@@ -40,6 +42,7 @@ _SETTINGS = [
 class Round:
     def __init__(self, seed: int, pair: Pair, tally: Tally, layout: Layout = PACKED) -> None:
         self._ctx = Context(seed, pair, tally, layout)
+        self._seed = seed
         self._restarts = seed % RESTART_EVERY == 0
         self._snapshot_open = False  # The second connection holds a snapshot.
 
@@ -47,12 +50,14 @@ class Round:
         ctx = self._ctx
         size, phases = ctx.rng.choice(_SIZES)
         self._set_buffers()
+        self._set_page_size(phases)
         ctx.run_ddl("create table", triggers.CREATE_TRAIL)
         ctx.run_ddl("create table", "CREATE TABLE ballast (id INT PRIMARY KEY, load_ MEDIUMBLOB)")
         for place, rows in enumerate([size, 30, ctx.rng.choice([8, 30])]):
             ctx.tables.append(ctx.generator.table(rows, may_be_temporary=place == 2))
             ddl.create(ctx, ctx.tables[-1])
         for phase in range(phases):
+            self._set_page_size(phase)
             self._run_phase()
             if self._restarts and phase == phases // 2:
                 self._restart()
@@ -66,10 +71,14 @@ class Round:
         sizes = {
             "write_buffer": _SMALLEST_BUFFER * rng.choice([1, 1, 1, 64]),
             "memory_table": _SMALLEST_BUFFER * rng.choice([1, 1, 1, 8]),
-            "cache": rng.choice([1 << 17, 1 << 26, 1 << 26, 1 << 26]),
+            "cache": rng.choice([1 << 13, 1 << 17, 1 << 26, 1 << 26]),
         }
         terms = ", ".join(f"GLOBAL hbase_{name}_size = {size}" for name, size in sizes.items())
         self._ctx.run("set", f"SET {terms}")
+
+    def _set_page_size(self, phase: int) -> None:
+        size = _PAGE_SIZES[(self._seed + phase) % len(_PAGE_SIZES)]
+        self._ctx.run("set", f"SET GLOBAL hbase_page_size = {size}")
 
     def _restart(self) -> None:
         ctx = self._ctx

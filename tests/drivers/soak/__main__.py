@@ -36,6 +36,7 @@ SETTINGS = [
     "--hbase-write-buffer-size=64K",
     "--hbase-memory-table-size=256K",
     "--hbase-cache-size=256K",
+    "--hbase-page-size=1K",
     "--hbase-reclaim-delay=3",
     "--hbase-drop-retention=10",
     "--lock-wait-timeout=5",

@@ -18,6 +18,7 @@ Server::Server(store::Store& store, bool shared) : store_(store) {
   settings.shared = shared;
   settings.write_buffer_bytes = 4000;
   settings.memtable_bytes = 8000;
+  settings.page_bytes = 256;
   settings.reclaim_delay_ms = 0;
   settings.orphan_retention_ms = 0;
   settings.identity_lease_ms = 200;

@@ -184,7 +184,8 @@ class Model {
     readers_.clear();
     writer_.reset();
     if (Below(2) == 0) server_.Kill();
-    server_.settings.cache_bytes = Below(2) == 0 ? 0 : 1 << 20;
+    server_.settings.cache_bytes = std::array{0, 20'000, 1 << 20}[Below(3)];
+    server_.settings.page_bytes = 16 << Below(12);
     server_.Restart();
     writer_.emplace(server_);
     EXPECT_EQ(Must(server_.Read()), ItemsOf(committed_));

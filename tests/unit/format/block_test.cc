@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "format/data_block.h"
+#include "format/block_samples.h"
 #include "format/directory_block.h"
 #include "format/envelope.h"
 #include "format/key.h"
@@ -25,18 +25,11 @@ struct Entry {
   bool operator==(const Entry&) const = default;
 };
 
-using Block = std::shared_ptr<const DataBlock>;
-
-Result<Block> Parse(std::string_view payload) {
-  const auto owner = std::make_shared<const std::string>(payload);
-  return DataBlock::Parse(owner, *owner);
-}
-
 Result<std::vector<Entry>> EntriesOf(const DataBlock& block) {
   std::vector<Entry> entries(block.rows());
   for (std::size_t row = 0; row < block.rows(); ++row) entries[row].deleted = block.deleted(row);
   for (std::size_t index = 0; index < block.columns(); ++index) {
-    CB_ASSIGN(const DecodedColumn* column, block.Decode(index));
+    CB_ASSIGN(const DecodedColumn* column, block.DecodeRows(index, {0, block.rows()}));
     for (std::size_t row = 0; row < block.rows(); ++row) {
       entries[row].row.push_back(column->At(row));
     }
@@ -45,8 +38,8 @@ Result<std::vector<Entry>> EntriesOf(const DataBlock& block) {
 }
 
 // Decodes everything and touches every byte, so that a sanitizer sees any stray pointer.
-Result<std::string> AllBytes(std::string_view payload) {
-  CB_ASSIGN(const Block block, Parse(payload));
+Result<std::string> AllBytes(const EncodedBlock& encoded) {
+  CB_ASSIGN(const Block block, Parse(encoded));
   CB_ASSIGN(const std::vector<Entry> entries, EntriesOf(*block));
   std::string bytes;
   for (const Entry& entry : entries) {
@@ -55,13 +48,15 @@ Result<std::string> AllBytes(std::string_view payload) {
   return bytes;
 }
 
-std::string Build(DataBlockBuilder& builder, const std::vector<Entry>& entries, ZoneMap& zone_map) {
+EncodedBlock Build(DataBlockBuilder& builder, const std::vector<Entry>& entries,
+                   ZoneMap& zone_map) {
   for (const Entry& entry : entries) builder.Add(entry.row, entry.deleted);
   return builder.Finish(zone_map);
 }
 
-std::string Build(const Schema& schema, const std::vector<Entry>& entries) {
-  DataBlockBuilder builder(schema);
+EncodedBlock Build(const Schema& schema, const std::vector<Entry>& entries,
+                   std::size_t page_bytes = kDefaultPageBytes) {
+  DataBlockBuilder builder(schema, page_bytes);
   ZoneMap zone_map;
   return Build(builder, entries, zone_map);
 }
@@ -117,7 +112,7 @@ class Example : public testing::Test {
 TEST_F(Example, IsWrittenAsDocumented) {
   DataBlockBuilder builder(schema_);
   DirectoryEntry entry{.place = {0, sealed_.size()}};
-  EXPECT_EQ(Hex(Build(builder, entries_, entry.zone_map)), Hex(payload_));
+  EXPECT_EQ(Hex(Build(builder, entries_, entry.zone_map).payload), Hex(payload_));
   EXPECT_EQ(Hex(Seal(Kind::kDataBlock, "here", payload_)), Hex(sealed_));
   const std::string directory = FromHex("00 01 00 29 020007 020009 03 01 02 020e02 00");
   EXPECT_EQ(Hex(EncodeDirectory({&entry, 1})), Hex(directory));
@@ -125,10 +120,10 @@ TEST_F(Example, IsWrittenAsDocumented) {
 }
 
 TEST_F(Example, IsReadAsDocumented) {
-  const Block block = Must(Parse(Must(Unseal(Kind::kDataBlock, "here", sealed_))));
+  const Block block = Must(Parse(Whole(Must(Unseal(Kind::kDataBlock, "here", sealed_)))));
   EXPECT_EQ(Must(EntriesOf(*block)), entries_);
-  EXPECT_EQ(Must(block->Decode(0))->kind(), ColumnKind::kInteger);
-  EXPECT_EQ(Must(block->Decode(1))->kind(), ColumnKind::kBytes);
+  EXPECT_EQ(Must(block->DecodeRow(0, 0))->kind(), ColumnKind::kInteger);
+  EXPECT_EQ(Must(block->DecodeRow(1, 0))->kind(), ColumnKind::kBytes);
 }
 
 TEST_F(Example, EveryFlipAndTruncationIsCaught) {
@@ -195,35 +190,60 @@ TEST_F(Orders, AStoredBlockStillDecodes) {
       "3080808080808080808080808080808080808080306401e9016028b52ffd20e9bd0200e4022f6f7264657273"
       "2f39393536373839313030303132333432333435363738393130323334353637383930313233341300600bd8"
       "0736035bc03eb019d8020af0c2116c06b6807d6033b005ec039b812d2e05846c360121dfac792d720871");
-  const Block block = Must(Parse(Must(Unseal(Kind::kDataBlock, "orders", sealed))));
+  const Block block = Must(Parse(Whole(Must(Unseal(Kind::kDataBlock, "orders", sealed)))));
   EXPECT_EQ(Must(EntriesOf(*block)), entries_);
 }
 
 TEST_F(Orders, UnsealedDamageIsSurvived) {
-  const std::string payload = Build(schema_, entries_);
-  for (std::size_t size = 0; size < payload.size(); ++size) {
-    EXPECT_TRUE(FailsWith(AllBytes(payload.substr(0, size)), ErrorCode::kCorrupt));
+  for (const std::size_t page_bytes : {kDefaultPageBytes, std::size_t{256}}) {
+    EncodedBlock block = Build(schema_, entries_, page_bytes);
+    EXPECT_EQ(block.columns.empty(), page_bytes == kDefaultPageBytes);
+    std::vector<std::string*> payloads{&block.payload};
+    for (auto& column : block.columns) payloads.push_back(&column.payload);
+    for (std::string* payload : payloads) {
+      const std::string intact = *payload;
+      for (std::size_t size = 0; size < intact.size(); ++size) {
+        *payload = intact.substr(0, size);
+        EXPECT_TRUE(FailsWith(AllBytes(block), ErrorCode::kCorrupt));
+      }
+      ForEachFlip(intact, [&](const std::string& damaged) {
+        *payload = damaged;
+        const auto bytes = AllBytes(block);
+        EXPECT_TRUE(bytes || bytes.Is(ErrorCode::kCorrupt) || bytes.Is(ErrorCode::kUnsupported));
+      });
+      *payload = intact;
+    }
   }
-  ForEachFlip(payload, [](const std::string& damaged) {
-    const auto bytes = AllBytes(damaged);
-    EXPECT_TRUE(bytes || bytes.Is(ErrorCode::kCorrupt) || bytes.Is(ErrorCode::kUnsupported));
-  });
 }
 
 TEST_F(Orders, ThreadsShareOneDecodingOfAColumn) {
-  const std::string payload = Build(schema_, entries_);
-  const Block alone = Must(Parse(payload));
-  Must(alone->Decode(4));
+  const EncodedBlock encoded = Build(schema_, entries_, 256);
+  const auto decode = [](const Block& block) { return Must(block->DecodeRows(4, {0, 200})); };
+  const Block alone = Must(Parse(encoded));
+  decode(alone);
   for (int round = 0; round < 50; ++round) {
-    const Block block = Must(Parse(payload));
+    const Block block = Must(Parse(encoded));
     std::array<const DecodedColumn*, 4> seen{};
     std::vector<std::thread> threads;
     threads.reserve(seen.size());
-    for (auto& column : seen) threads.emplace_back([&] { column = Must(block->Decode(4)); });
+    for (auto& column : seen) threads.emplace_back([&] { column = decode(block); });
     for (std::thread& thread : threads) thread.join();
-    EXPECT_EQ(std::ranges::count(seen, Must(block->Decode(4))), seen.size());
-    EXPECT_EQ(block->MemoryBytes(), alone->MemoryBytes());
+    EXPECT_EQ(std::ranges::count(seen, decode(block)), seen.size());
+    EXPECT_EQ(block->DecodedBytes(), alone->DecodedBytes());
   }
+}
+
+// The second worked example of docs/format.md.
+TEST(PagedBlock, IsWrittenAndReadAsDocumented) {
+  const Schema schema{{IntegerColumn(2), BytesColumn()}, {{0}}};
+  const std::vector<Entry> entries{{{Value::Integer(7), Value::Bytes("tea")}},
+                                   {{Value::Integer(8), Value::Bytes("milk")}},
+                                   {{Value::Integer(9), Value::Bytes("tea")}}};
+  const EncodedBlock documented{
+      Kind::kBlockHead,
+      FromHex("03 00 01 020009 02 10 80 00 00 01 05 0000000702 05 0000000900 PIN")};
+  EXPECT_EQ(Hex(Build(schema, entries, 16).payload), Hex(documented.payload));
+  EXPECT_EQ(Must(EntriesOf(*Must(Parse(documented)))), entries);
 }
 
 TEST(DataBlock, RoundTripsAndSummarisesForAnySchema) {
@@ -231,12 +251,19 @@ TEST(DataBlock, RoundTripsAndSummarisesForAnySchema) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     Sampler sampler(seed);
     const Schema schema = sampler.AnySchema();
-    DataBlockBuilder builder(schema);
+    DataBlockBuilder builder(schema, std::size_t{16} << sampler.Below(12));
     ZoneMap zone_map;
     for (const std::size_t at_most : {1 + sampler.Below(200), 1 + sampler.Below(4)}) {
       const std::vector<Entry> entries = AnyEntries(sampler, schema, at_most);
       const Block block = Must(Parse(Build(builder, entries, zone_map)));
       ASSERT_EQ(Must(EntriesOf(*block)), entries);
+      for (std::size_t row = 0; row < entries.size(); ++row) {
+        const DataBlock::RowRange rows = block->FindKey(SummaryOf(schema, entries[row]).first_key);
+        ASSERT_TRUE(rows.first <= row && row <= rows.end);
+        const std::size_t column = sampler.Below(schema.columns.size());
+        const Block undecoded = block->WithoutDecodedPages();
+        ASSERT_EQ(Must(undecoded->DecodeRow(column, row))->At(row), entries[row].row[column]);
+      }
       ZoneMap expected;
       for (const Entry& entry : entries) expected.Extend(SummaryOf(schema, entry));
       ASSERT_EQ(zone_map, expected);
@@ -246,9 +273,9 @@ TEST(DataBlock, RoundTripsAndSummarisesForAnySchema) {
 
 TEST(DataBlock, RejectsNonsense) {
   const auto fails = [](std::string_view hex, ErrorCode code = ErrorCode::kCorrupt) {
-    return FailsWith(AllBytes(FromHex(hex)), code);
+    return FailsWith(AllBytes(Whole(FromHex(hex))), code);
   };
-  EXPECT_EQ(Must(AllBytes(FromHex("01 00 01 05 0000000700"))), "");
+  EXPECT_EQ(Must(AllBytes(Whole(FromHex("01 00 01 05 0000000700")))), "");
   EXPECT_TRUE(fails("00 00 01 02 0000")) << "no rows";
   EXPECT_TRUE(fails("818004 00 01 05 0000000700")) << "too many rows";
   EXPECT_TRUE(fails("01 00 00")) << "no columns";
@@ -260,27 +287,30 @@ TEST(DataBlock, RejectsNonsense) {
   EXPECT_TRUE(fails("01 00 01 05 0000630700", ErrorCode::kUnsupported)) << "codec";
 }
 
-TEST(DataBlock, CountsDecodedColumnsAndKeepsThemCompact) {
-  constexpr std::size_t kRows = 10000;
-  const Schema schema{{IntegerColumn(8), IntegerColumn(8), BytesColumn()}, {{0}}};
-  const std::array texts = {std::string(5000, 'a'), std::string(5000, 'b')};
+TEST(DataBlock, DecodesOnlyThePagesOfOneRow) {
+  constexpr std::size_t kRows = 16000;
+  constexpr std::size_t kPageRows = kDefaultPageBytes / 8;
+  const Schema schema{{IntegerColumn(8), IntegerColumn(8), IntegerColumn(8), BytesColumn()}, {{0}}};
   Sampler sampler(1);
+  std::deque<std::string> texts;
   std::vector<Entry> entries;
-  entries.reserve(kRows);
   for (std::size_t i = 0; i < kRows; ++i) {
-    entries.push_back({{Value::Integer(i), Value::Integer((1ULL << 63) + sampler.Below(60000)),
-                        Value::Bytes(i < 2 ? std::string_view(texts[i]) : "c")}});
+    texts.push_back(std::to_string(sampler.Below(3000)) + std::string(26, 'x'));
+    entries.push_back({{Value::Integer(i), Value::Integer(sampler.Below(60000)),
+                        Value::Integer(i * 50 + sampler.Below(2)), Value::Bytes(texts.back())}});
   }
-  const std::string payload = Build(schema, entries);
-  const Block block = Must(Parse(payload));
-  EXPECT_GT(block->MemoryBytes(), payload.size());
-  const std::array<std::size_t, 3> needed = {0, 2 * kRows, kRows + 10001};
-  for (std::size_t column = 0; column < needed.size(); ++column) {
-    const std::size_t before = block->MemoryBytes();
-    Must(block->Decode(column));
-    EXPECT_GT(block->MemoryBytes() - before, needed[column]);
-    EXPECT_LT(block->MemoryBytes() - before, needed[column] + 512);
+  const Block block = Must(Parse(Build(schema, entries)));
+  // Linear and bit-packed integers are read in place. A code and a dictionary page give a string.
+  const std::array<std::size_t, 4> most = {0, 0, 3 * kPageRows, 3 * kPageRows + kDefaultPageBytes};
+  for (std::size_t column = 0; column < most.size(); ++column) {
+    const std::size_t before = block->DecodedBytes();
+    EXPECT_EQ(Must(block->DecodeRow(column, 9000))->At(9000), entries[9000].row[column]);
+    EXPECT_GT(block->DecodedBytes() - before, most[column] / 4);
+    EXPECT_LT(block->DecodedBytes() - before, most[column] + 1024);
   }
+  const Block undecoded = block->WithoutDecodedPages();
+  EXPECT_EQ(undecoded->DecodedBytes(), 0);
+  EXPECT_EQ(undecoded->StoredBytes(), block->StoredBytes());
 }
 
 std::size_t RowsUntilFull(const Schema& schema, std::vector<Value> row) {
@@ -290,7 +320,7 @@ std::size_t RowsUntilFull(const Schema& schema, std::vector<Value> row) {
   ZoneMap zone_map;
   const Block block = Must(Parse(builder.Finish(zone_map)));
   EXPECT_FALSE(builder.Full());
-  EXPECT_TRUE(Must(block->Decode(row.size() - 1))->At(rows - 1) == row.back());
+  EXPECT_TRUE(Must(block->DecodeRow(row.size() - 1, rows - 1))->At(rows - 1) == row.back());
   return rows;
 }
 
@@ -312,7 +342,7 @@ TEST(DataBlockBuilder, RefusesMoreRowsThanCanBeRead) {
   add(65536);
   ZoneMap zone_map;
   const Block block = Must(Parse(builder.Finish(zone_map)));
-  EXPECT_EQ(Must(block->Decode(0))->At(65535).integer, 65535ULL * 65535);
+  EXPECT_EQ(Must(block->DecodeRow(0, 65535))->At(65535).integer, 65535ULL * 65535);
   EXPECT_THROW(add(65537), std::length_error);
   EXPECT_THROW(builder.Finish(zone_map), std::logic_error);
 }
