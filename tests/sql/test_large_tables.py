@@ -80,9 +80,8 @@ def test_a_long_scan_leaves_the_cache_to_other_reads(db):
 @pytest.mark.parametrize("end", ["COMMIT", "DO 0"])
 def test_changed_rows_and_added_columns_keep_the_pushdown(db, end):
     for table in ("oracle", "t"):
-        db.run(
-            f"ALTER TABLE {table} ADD late INT DEFAULT 4, ADD tag CHAR(2), ADD kind TEXT DEFAULT 'a'"
-        )
+        added = "ADD late INT DEFAULT 4, ADD tag CHAR(2), ADD kind TEXT DEFAULT 'a'"
+        db.run(f"ALTER TABLE {table} {added}")
     db.run("BEGIN")
     for table in ("oracle", "t"):
         db.run(f"UPDATE {table} SET n1 = n1 + 1, late = 5, tag = 'x' WHERE id % 5 = 0")
@@ -96,8 +95,7 @@ def test_changed_rows_and_added_columns_keep_the_pushdown(db, end):
 
 def test_a_limit_does_not_filter_the_runs_beyond_it(db):
     for table in ("oracle", "t"):
-        db.run(
-            f"INSERT INTO {table} SELECT id + {ROWS}, {', '.join(NUMBERS)}, '' FROM oracle WHERE id <= {ROWS}"
-        )
+        later = f"SELECT id + {ROWS}, {', '.join(NUMBERS)}, '' FROM oracle WHERE id <= {ROWS}"
+        db.run(f"INSERT INTO {table} {later}")
     sql = "SELECT id FROM {t} WHERE note > '' ORDER BY id LIMIT 1"
     assert cost(db, sql)["rows_filtered"] < 1000
