@@ -181,6 +181,11 @@ PASSAGES = {
         ),
         Passage("sql_parse.cc", "mysql_execute_command(", r"thd->reset_kill_query\(\);"),
         Passage(
+            "sql_join_cache.cc",
+            "int JOIN_TAB_SCAN_MRR::next(",
+            r"multi_range_read_next\(\(range_id_t\*\)ptr\) \? -1 : 0;",
+        ),
+        Passage(
             "sql_table.cc",
             "copy_data_between_tables(",
             r"extra\(HA_EXTRA_ABORT_COPY\).*mysql_trans_commit_alter_copy_data\(thd",

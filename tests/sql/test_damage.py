@@ -118,5 +118,9 @@ def test_a_damaged_column_fails_only_what_reads_it(new_server, damage):
     with server.connect(db.database) as again:
         assert again.value("SELECT SUM(n) FROM t") == total
         assert CAUSES[damage] in again.error("SELECT * FROM t WHERE id = 5")[1]
+        again.run("SET join_cache_level = 6")
+        join = "SELECT COUNT(note) FROM seq_1_to_99 LEFT JOIN t ON id = seq"
+        assert "BKA" in str(again.rows(f"EXPLAIN {join}"))
+        assert CAUSES[damage] in again.error(join)[1]
         assert CAUSES[damage] in str(again.rows("CHECK TABLE t"))
         assert CAUSES[damage] in again.error("ALTER TABLE t ENGINE=InnoDB")[1]

@@ -99,3 +99,18 @@ def test_a_limit_does_not_filter_the_runs_beyond_it(db):
         db.run(f"INSERT INTO {table} {later}")
     sql = "SELECT id FROM {t} WHERE note > '' ORDER BY id LIMIT 1"
     assert cost(db, sql)["rows_filtered"] < 1000
+
+
+def test_many_keys_share_requests(db):
+    keys = ", ".join(str(key * 7919 % ROWS) for key in range(500))
+    in_list = f"SELECT n1, n2 FROM {{t}} WHERE id IN ({keys}) ORDER BY id"
+    db.run(f"CREATE TABLE picks SELECT seq * 7919 % {ROWS + 99} AS id FROM seq_1_to_2000")
+    join = "SELECT COUNT(*), SUM(n1) FROM picks LEFT JOIN {t} t USING (id)"
+    assert cost(db, in_list)["cache_misses"] < 3
+
+    # The cache holds less than the column, and the keys come in no order.
+    empty_cache(db, 150_000)
+    assert cost(db, join)["requests"] > 200
+    db.run("SET join_cache_level = 6")
+    assert "BKA" in str(db.rows(f"EXPLAIN {join.format(t='t')}"))
+    assert cost(db, join)["requests"] < 20

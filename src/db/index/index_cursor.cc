@@ -89,6 +89,10 @@ Result<std::size_t> IndexCursor::Prefetch(std::span<const std::string> keys) {
   // Each round goes one level down the runs. The rounds are limited because a small cache may never
   // hold all the blocks at once. Few runs have more levels than this.
   constexpr int kLevels = 4;
+  // While the blocks are cached, only one key in this many is checked.
+  constexpr std::size_t kKeysPerProbe = 4;
+  if (HasCached(keys.front())) return std::min(keys.size(), kKeysPerProbe);
+  const std::size_t all_keys = keys.size();
   for (int level = 0; level < kLevels; ++level) {
     std::vector<BlockRequest> requests;
     std::uint64_t bytes = 0;
@@ -102,7 +106,8 @@ Result<std::size_t> IndexCursor::Prefetch(std::span<const std::string> keys) {
     CB_TRY(reader_.Prefetch(requests));
     if (std::ranges::none_of(requests, &BlockRequest::directory)) break;
   }
-  return keys.size();
+  // If the cache cannot take even one key's blocks, trying again for each key would be wasted.
+  return keys.empty() ? all_keys : keys.size();
 }
 
 Status IndexCursor::Seek(std::string_view key) { return SeekWithin({}, key); }

@@ -75,7 +75,7 @@ class IndexCursor {
   // Whether Find would need no block from the store.
   bool HasCached(const std::string& key) const;
   // Fetches the blocks for as many of the first keys as the cache can take, with one request for
-  // each level of the runs. Returns the number of those keys.
+  // each level of the runs. Returns how many keys need no further call, which is at least one.
   Result<std::size_t> Prefetch(std::span<const std::string> keys);
 
   Status Seek(std::string_view key);

@@ -9,6 +9,7 @@
 
 #include "mariadb/ddl/table_binding.h"
 #include "mariadb/errors.h"
+#include "mariadb/handler/range_batch.h"
 #include "mariadb/pushdown/pushdown.h"
 #include "mariadb/server.h"
 #include "mariadb/session.h"
@@ -80,6 +81,13 @@ class Handler final : public CostedHandler {
     handle_->reader().AllowSemiConsistentReads(allow);
   }
   bool was_semi_consistent_read() override { return handle_->reader().read_semi_consistently(); }
+
+  // multi_range.cc
+  ha_rows multi_range_read_info(uint key, uint ranges, uint rows, uint key_parts,
+                                uint* buffer_bytes, uint* flags, Cost_estimate* cost) override;
+  int multi_range_read_init(RANGE_SEQ_IF* sequence, void* argument, uint ranges, uint mode,
+                            HANDLER_BUFFER* buffer) override;
+  int multi_range_read_next(range_id_t* range) override;
 
   // positions.cc
   void position(const uchar* record) override;
@@ -157,12 +165,16 @@ class Handler final : public CostedHandler {
   // As Run, for a read whose Result says whether there was a row. If there was not, returns `none`.
   template <typename Work>
   int Read(table::RowReader& reader, int none, Work&& work);
+  void UpdateWantedFieldsIfChanged();
   void UpdateWantedFields();
   int OpenReaders(std::uint32_t index);
   int FinishRangeRead(int error);
   // Gives the reader the query's filter and aggregates, if it can use them. Call it before a scan.
   void PushDown();
   void ForgetPushdowns();
+
+  // multi_range.cc
+  bool BatchesRanges() const;
 
   // writes.cc
   // Passes the status on. For a duplicate, it first notes which key the server is to name.
@@ -208,6 +220,8 @@ class Handler final : public CostedHandler {
   Pushdown* pushdown_ = nullptr;  // The entry of `pushdowns_` that the reader last got.
   // The server merge-sorts the rows of several partitions.
   bool merge_sorts_partitions_ = false;
+  std::optional<RangeBatch> range_batch_;
+  bool reads_join_keys_ = false;          // The ranges are those of batched key access.
   const key_range* range_end_ = nullptr;  // The upper bound, while read_range_first runs.
   // The row that replication has found differs from the before image in the row event.
   bool differs_from_event_ = false;

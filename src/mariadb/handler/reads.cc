@@ -26,8 +26,7 @@ bool SameWords(std::span<const my_bitmap_map> left, std::span<const my_bitmap_ma
 template <typename Work>
 int Handler::Read(table::RowReader& reader, int none, Work&& work) {
   const Result<bool> found = session_->Try([&]() -> Result<bool> {
-    if (!SameWords(WordsOf(*table->read_set), last_read_set_)) [[unlikely]]
-      UpdateWantedFields();
+    UpdateWantedFieldsIfChanged();
     return work();
   });
   if (!found) [[unlikely]]
@@ -38,6 +37,11 @@ int Handler::Read(table::RowReader& reader, int none, Work&& work) {
   if (!*found) return none;
   if (reader.has_pushdown()) pushdown_->Announce(reader.scanning());
   return 0;
+}
+
+void Handler::UpdateWantedFieldsIfChanged() {
+  if (!SameWords(WordsOf(*table->read_set), last_read_set_)) [[unlikely]]
+    UpdateWantedFields();
 }
 
 void Handler::UpdateWantedFields() {
@@ -93,6 +97,7 @@ void Handler::ForgetPushdowns() {
 
 int Handler::index_end() {
   active_index = MAX_KEY;
+  range_batch_.reset();
   handle_->CloseReaders();
   return 0;
 }

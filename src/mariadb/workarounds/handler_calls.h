@@ -71,4 +71,16 @@ inline bool ChangesDatabase(const TABLE& table, const TABLE& altered) {
   return std::string_view(table.s->db.str) != altered.s->db.str;
 }
 
+// Server:    A join that uses batched key access takes any error of the engine for the end of the
+//            rows, and succeeds without the rest.
+// Source:    JOIN_TAB_SCAN_MRR::next in sql/sql_join_cache.cc.
+// Remedy:    Raise the error in the session, which fails the statement. A statement that changes
+//            rows might go on for a while, so offer batched key access only to a SELECT.
+// Tested by: tests/sql/test_damage.py
+inline bool MayUseBatchedKeyAccess(const THD& thd) { return thd.lex->sql_command == SQLCOM_SELECT; }
+inline int RaiseBatchedKeyAccessError(handler& table, int error) {
+  if (error != 0 && error != HA_ERR_END_OF_FILE) table.print_error(error, 0);
+  return error;
+}
+
 }  // namespace coldbase::mariadb

@@ -47,9 +47,7 @@ Status RowPrefetcher::PrefetchBlocks(const IndexScan& scan, const std::string& p
   CB_TRY(scan.entries.PeekAhead(std::min(count, kMaxPrefetchedRows),
                                 scan.table.indexes[scan.index].primary_columns,
                                 KeyCollector(scan, keys)));
-  CB_ASSIGN(const std::size_t prefetched, scan.rows.Prefetch(keys));
-  // If the cache cannot take even one row's blocks, trying again for each row would be wasted.
-  covered_ = prefetched == 0 ? keys.size() : prefetched;
+  CB_ASSIGN(covered_, scan.rows.Prefetch(keys));
   return {};
 }
 

@@ -107,6 +107,12 @@ Result<bool> RowReader::Seek(Start start, std::string_view key, std::size_t part
   return found;
 }
 
+Result<std::size_t> RowReader::Prefetch(std::span<const std::string> keys) {
+  if (stale_) CB_TRY(ReopenCursors());
+  if (!columns_planned_) PlanColumns();
+  return cursor_->Prefetch(keys);
+}
+
 bool RowReader::IndexIsHashed() const {
   const std::uint32_t key = mapping_.indexes[index_].key_number;
   return key != kNoKey && mapping_.spec->schema.keys[key].hashed;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -82,6 +83,10 @@ class RowReader {
   bool scanning() const { return scan_ != nullptr; }
   // Whether Next would start at the beginning of the index.
   bool unpositioned() const { return state_ == State::kUnpositioned; }
+
+  // Fetches the blocks that seeks to the first of these keys will need. Returns how many keys need
+  // no further call, which is at least one. A Seek must follow.
+  Result<std::size_t> Prefetch(std::span<const std::string> keys);
 
   // `parts` is how many key parts `key` has.
   Result<bool> Seek(Start start, std::string_view key, std::size_t parts, Byte* record);

@@ -241,7 +241,9 @@ TEST(PagedBlock, IsWrittenAndReadAsDocumented) {
                                    {{Value::Integer(9), Value::Bytes("tea")}}};
   const EncodedBlock documented{
       Kind::kBlockHead,
-      FromHex("03 00 01 020009 02 10 80 00 00 01 05 0000000702 05 0000000900 PIN")};
+      FromHex("03 00 01 020009 02 10 800000 01 05 0000000702 05 0000000900"
+              "2a 800102 00 0c 010000000400 05006d696c6b 0b 010000000300 0400746561"
+              "01 05 0000000101 05 0000000100")};
   EXPECT_EQ(Hex(Build(schema, entries, 16).payload), Hex(documented.payload));
   EXPECT_EQ(Must(EntriesOf(*Must(Parse(documented)))), entries);
 }
