@@ -89,9 +89,6 @@ Result<std::size_t> IndexCursor::Prefetch(std::span<const std::string> keys) {
   // Each round goes one level down the runs. The rounds are limited because a small cache may never
   // hold all the blocks at once. Few runs have more levels than this.
   constexpr int kLevels = 4;
-  // While the blocks are cached, only one key in this many is checked.
-  constexpr std::size_t kKeysPerProbe = 4;
-  if (HasCached(keys.front())) return std::min(keys.size(), kKeysPerProbe);
   const std::size_t all_keys = keys.size();
   for (int level = 0; level < kLevels; ++level) {
     std::vector<BlockRequest> requests;
