@@ -16,9 +16,17 @@ namespace coldbase::tiering {
 namespace {
 
 constexpr std::size_t kFirstChunkRows = 256;
-constexpr std::size_t kMaxChunkRows = 8192;
-constexpr std::size_t kMaxChunkBytes = std::size_t{8} << 20;
 constexpr int kMaxPasses = 3;
+constexpr int kMaxInServerFailures = 3;
+
+struct ChunkLimit {
+  std::size_t rows;
+  std::size_t bytes;
+};
+// Each chunk costs several commits, so large chunks are faster. But a chunk that passes through
+// this process is held in memory, and its statements may have to list every key.
+constexpr ChunkLimit kThroughClient{8192, std::size_t{8} << 20};
+constexpr ChunkLimit kInServer{32'768, std::size_t{16} << 20};
 
 std::size_t BytesOf(sql::Row row) {
   std::size_t bytes = 0;
@@ -32,7 +40,10 @@ Failure GiveUp(std::string why) { return Fail(ErrorCode::kLockTimeout, std::move
 // Rows that met the condition when they were read, without a lock.
 struct Candidates {
   std::vector<sql::Record> keys;
-  std::set<std::array<std::uint64_t, 2>> digests;
+  std::vector<Checksum> hashes;  // In the order of `keys`.
+  std::optional<Checksummer> all;
+  std::size_t bytes = 0;
+  std::size_t within_client_limit = 0;  // How many of the first rows kThroughClient allows.
   // An SQL condition for their range of keys, which is faster than a list of keys. It is empty if
   // the range holds other rows too.
   std::string range;
@@ -40,8 +51,12 @@ struct Candidates {
 
 // Rows that the hot session has locked.
 struct Chunk {
+  // If set, the chunk is the candidates' whole range, which the server will copy by itself. The
+  // rows have not been read again, so `rows` is empty, and this is what the copy has to match.
+  const Checksummer* as_chosen = nullptr;
+  std::size_t count = 0;
   std::vector<sql::Record> rows;
-  std::vector<sql::Record> keys;
+  std::vector<sql::Record> keys;  // With `as_chosen`, only the first and the last.
   std::size_t bytes = 0;
   std::string range;  // The candidates' range if all of them were locked, and otherwise empty.
 };
@@ -88,7 +103,7 @@ class Archiver {
     std::optional<sql::Record> last;
     for (int failures = 0;;) {
       CB_TRY(servers_.Throttle());
-      CB_ASSIGN(const Candidates candidates, ChooseCandidates(last));
+      CB_ASSIGN(Candidates candidates, ChooseCandidates(last));
       if (order_ && candidates.keys.empty()) return {};
       const Result<std::size_t> moved = MoveChunk(candidates);
       if (moved.Is(ErrorCode::kLockTimeout) &&
@@ -111,21 +126,23 @@ class Archiver {
   Result<Candidates> ChooseCandidates(const std::optional<sql::Record>& last) {
     Candidates candidates;
     if (!order_) return candidates;
-    std::size_t bytes = 0;
+    candidates.all.emplace(columns_, archived_.watermark().time_column);
     const std::string query =
         fmt::format("SELECT {} FROM {} WHERE {} AND {} {} LIMIT {}", sql::SelectList(columns_),
                     by_key_, filter_.MovableRows(), last ? order_->After(*last) : "TRUE",
                     order_->OrderBy(), chunk_rows_);
     CB_TRY(servers_.reader().ForEach(query, [&](sql::Row row) {
-      if (bytes >= kMaxChunkBytes) return Status();
-      bytes += BytesOf(row);
+      if (candidates.bytes >= kInServer.bytes) return Status();
+      if (candidates.bytes < kThroughClient.bytes && candidates.keys.size() < kThroughClient.rows)
+        ++candidates.within_client_limit;
+      candidates.bytes += BytesOf(row);
       candidates.keys.push_back(order_->PositionOf(row, columns_));
-      candidates.digests.insert(hasher_.Hash(row).digest);
+      candidates.hashes.push_back(hasher_.Hash(row));
+      candidates.all->Add(row, candidates.hashes.back());
       return Status();
     }));
     if (candidates.keys.empty() || std::exchange(gave_up_, false)) return candidates;
-    const std::string range = order_->Reversed().Through(candidates.keys.front()) + " AND " +
-                              order_->Through(candidates.keys.back());
+    const std::string range = RangeOf(candidates.keys);
     CB_ASSIGN(const auto more,
               servers_.hot().Query(fmt::format("SELECT 1 FROM {} WHERE {} LIMIT 1 OFFSET {}",
                                                by_key_, range, candidates.keys.size())));
@@ -133,12 +150,45 @@ class Archiver {
     return candidates;
   }
 
-  // Locks the candidates. A row that someone else has locked, or that has changed since it was
-  // chosen, is left for the next pass.
-  Result<Chunk> LockChunk(const Candidates& candidates) {
+  std::string RangeOf(const std::vector<sql::Record>& keys) const {
+    return order_->Reversed().Through(keys.front()) + " AND " + order_->Through(keys.back());
+  }
+
+  // Locks the candidates without reading them, if the server can copy them by their range. That
+  // copy may have to be given up, so the smallest chunk, which is the last resort, never uses it.
+  Result<Chunk> LockChunk(Candidates& candidates) {
+    if (candidates.range.empty() || servers_.two_servers() || !filter_.referenced.empty() ||
+        chunk_rows_ == 1 || in_server_failures_ == kMaxInServerFailures) {
+      return LockAndRead(candidates);
+    }
+    CB_ASSIGN(
+        const std::size_t locked,
+        servers_.hot().Number(fmt::format("SELECT COUNT(*) FROM {} WHERE {} FOR UPDATE SKIP LOCKED",
+                                          by_key_, candidates.range)));
+    if (locked != candidates.keys.size()) return LockAndRead(candidates);
+    Chunk chunk;
+    chunk.as_chosen = &*candidates.all;
+    chunk.count = locked;
+    chunk.keys = {candidates.keys.front(), candidates.keys.back()};
+    chunk.bytes = candidates.bytes;
+    chunk.range = candidates.range;
+    return chunk;
+  }
+
+  // Locks and reads the candidates. A row that someone else has locked, or that has changed since
+  // it was chosen, is left for the next pass. Candidates beyond kThroughClient are dropped, so the
+  // next chunk chooses them again.
+  Result<Chunk> LockAndRead(Candidates& candidates) {
+    while (candidates.keys.size() > candidates.within_client_limit) candidates.keys.pop_back();
+    if (!candidates.range.empty()) candidates.range = RangeOf(candidates.keys);
+    std::set<std::array<std::uint64_t, 2>> digests;
+    for (std::size_t i = 0; i < candidates.keys.size(); ++i)
+      digests.insert(candidates.hashes[i].digest);
+
     Chunk chunk;
     const auto take = [&](sql::Row row) {
-      if (order_ && !candidates.digests.contains(hasher_.Hash(row).digest)) return Status();
+      if (order_ && !digests.contains(hasher_.Hash(row).digest)) return Status();
+      ++chunk.count;
       chunk.rows.emplace_back(row);
       chunk.bytes += BytesOf(row);
       if (order_) chunk.keys.push_back(order_->PositionOf(row, columns_));
@@ -152,7 +202,7 @@ class Archiver {
           servers_.hot().ForEach(fmt::format("SELECT {} FROM {} WHERE {} {} FOR UPDATE SKIP LOCKED",
                                              list, by_key_, rows, order_->OrderBy()),
                                  take));
-      if (chunk.rows.size() == candidates.keys.size()) chunk.range = candidates.range;
+      if (chunk.count == candidates.keys.size()) chunk.range = candidates.range;
       return chunk;
     }
     // Without a key, a row cannot be named in a later DELETE. So the rows are deleted now, and
@@ -181,9 +231,8 @@ class Archiver {
                       .subject = choice_.condition,
                       .partition = choice_.partition,
                       .bound = choice_.bound};
-    entry.hot_bytes = table_size_.rows == 0
-                          ? chunk.bytes
-                          : table_size_.bytes * chunk.rows.size() / table_size_.rows;
+    entry.hot_bytes =
+        table_size_.rows == 0 ? chunk.bytes : table_size_.bytes * chunk.count / table_size_.rows;
     if (order_ && !HasBatchIndex(archived_.cold())) {
       entry.key_range = ArchivedTable::MakeKeyRange(
           order_->columns().front(), chunk.keys.front().Text(0), chunk.keys.back().Text(0));
@@ -203,11 +252,34 @@ class Archiver {
 
   // Writes the chunk as the entry's batch, reads it back, and gives the entry its checksum.
   Status CopyChunkToCold(const Chunk& chunk, LedgerEntry& entry) {
-    sql::Connection& cold = archived_.cold_server();
-    sql::Inserter inserter(cold, archived_.cold(), columns_,
+    sql::Inserter inserter(archived_.cold_server(), archived_.cold(), columns_,
                            {{std::string(kBatch), std::to_string(entry.number)}});
-    Checksummer checksummer(columns_, archived_.watermark().time_column);
-    sql::Transaction transaction(cold);
+    Checksummer as_read(columns_, archived_.watermark().time_column);
+    const bool in_server = chunk.as_chosen != nullptr;
+    CB_TRY(in_server ? CopyInServer(chunk, inserter) : CopyThroughClient(chunk, inserter, as_read));
+    CrashPoint("copied");
+    const Checksummer& expected = in_server ? *chunk.as_chosen : as_read;
+    const Status compared = CompareBatch(archived_, entry, expected, "a chunk");
+    // The application may have changed the range since the rows were chosen. The next attempt
+    // reads the rows under their locks, and so can tell that from a faulty copy.
+    if (in_server && compared.Is(ErrorCode::kCorrupt))
+      return GiveUp("the rows keep changing while they are copied; run again later");
+    CB_TRY(compared);
+    CrashPoint("compared");
+    entry.Record(expected);
+    return {};
+  }
+
+  // Under READ COMMITTED, INSERT ... SELECT takes no row locks, so it can read the rows that the
+  // hot session has locked. But it would queue behind DDL that is waiting for the hot session, and
+  // the application would queue too. So it fails at once if the table is not free.
+  Status CopyInServer(const Chunk& chunk, const sql::Inserter& inserter) {
+    return archived_.cold_server().Run("SET STATEMENT lock_wait_timeout = 0 FOR " +
+                                       inserter.InsertSelect(by_key_ + " WHERE " + chunk.range));
+  }
+
+  Status CopyThroughClient(const Chunk& chunk, sql::Inserter& inserter, Checksummer& checksummer) {
+    sql::Transaction transaction(archived_.cold_server());
     CB_TRY(transaction.Begin());
     for (const sql::Record& record : chunk.rows) {
       const std::vector<sql::Value> row = record.values();
@@ -215,12 +287,7 @@ class Archiver {
       CB_TRY(inserter.Add(row));
     }
     CB_TRY(inserter.Flush());
-    CB_TRY(transaction.Commit());
-    CrashPoint("copied");
-    CB_TRY(CompareBatch(archived_, entry, checksummer, "a chunk"));
-    CrashPoint("compared");
-    entry.Record(checksummer);
-    return {};
+    return transaction.Commit();
   }
 
   // With foreign_key_checks off, the DELETE cannot cascade to another table, even through a foreign
@@ -249,14 +316,14 @@ class Archiver {
       rows = servers_.hot().affected_rows();
       return status;
     });
-    if (!deleted || rows == chunk.rows.size()) return deleted;
+    if (!deleted || rows == chunk.count) return deleted;
     const std::string mismatch =
-        fmt::format("{} rows matched {} keys, so none was deleted", rows, chunk.rows.size());
+        fmt::format("{} rows matched {} keys, so none was deleted", rows, chunk.count);
     return chunk.range.empty() ? Fail(ErrorCode::kInternal, mismatch) : GiveUp(mismatch);
   }
 
   // Returns the number of rows moved. kLockTimeout means that the chunk was given up and undone.
-  Result<std::size_t> MoveChunk(const Candidates& candidates) {
+  Result<std::size_t> MoveChunk(Candidates& candidates) {
     // A2. Lock the rows.
     sql::Transaction transaction(servers_.hot());
     IdleLimit idle_limit(servers_);
@@ -267,7 +334,7 @@ class Archiver {
     const Deadline grow_if_done_by = Deadline::After(lock_wait / 8);
     const Deadline copy_deadline = Deadline::After(lock_wait / 2);
     const Deadline delete_deadline = Deadline::After(lock_wait * 4 / 5);
-    if (chunk.rows.empty()) return 0;
+    if (chunk.count == 0) return 0;
     CB_TRY(CheckUnreferenced(chunk));
     const auto release_locks = [&] {
       transaction.RollBack();
@@ -300,6 +367,7 @@ class Archiver {
       CrashPoint("admitted");
       return {};
     }();
+    if (chunk.as_chosen != nullptr) in_server_failures_ = moved ? 0 : in_server_failures_ + 1;
     // After these two errors it is certain that nothing was committed, so the batch is deleted now.
     // After any other error the commit may have happened, which the next run's recovery finds out.
     if (moved.Is(ErrorCode::kLockTimeout) || moved.Is(ErrorCode::kDuplicateKey)) {
@@ -307,13 +375,14 @@ class Archiver {
       if (entry.number != 0) CB_TRY(archived_.DiscardBatch(entry));
     }
     CB_TRY(moved);
-    if (!grow_if_done_by.Expired() && chunk.bytes < kMaxChunkBytes / 2)
-      chunk_rows_ = std::min(2 * chunk_rows_, kMaxChunkRows);
+    const ChunkLimit limit = chunk.as_chosen != nullptr ? kInServer : kThroughClient;
+    if (!grow_if_done_by.Expired() && chunk.bytes < limit.bytes / 2) chunk_rows_ *= 2;
+    chunk_rows_ = std::min(chunk_rows_, limit.rows);
 
     // A7. Advance the ownership record.
     idle_limit.Lift();
     CB_TRY(archived_.RecordPosition());
-    return chunk.rows.size();
+    return chunk.count;
   }
 
   ArchivedTable& archived_;
@@ -333,6 +402,9 @@ class Archiver {
   // The last chunk was given up, perhaps because the application changed other rows within its
   // range. So the next chunk is named by a list of keys.
   bool gave_up_ = false;
+  // How many copies in the server have been given up in a row. If the application keeps changing
+  // the rows, the rest of the run goes through this process, where a changed row wastes no batch.
+  int in_server_failures_ = 0;
   ArchiveResult result_;
 };
 

@@ -78,6 +78,13 @@
 // A7. Advance the ownership record.
 //     Crash after A6 or A7: the chunk has moved. The next run advances the record if need be.
 //
+// If both tables are on one server, and the chosen rows fill a range of the key, there is a faster
+// way through A2 and A4. A2 locks the range and only counts its rows. If it has locked as many as
+// were chosen, A4 copies the range with INSERT ... SELECT, and compares the batch with the hashes
+// of A1. The locked rows cannot change, so the batch has them all. If the batch also matches A1, it
+// has no others, and none has changed since it was chosen. If it does not match, the chunk is given
+// up like a slow one, and the next attempt reads its rows under their locks.
+//
 // RESTORING OR EXPIRING COLD ROWS (RemoveColdRows and FinishColdRemoval, in cold_removal.cc)
 //
 // Both take some rows out of published batches. A restore also inserts them into the hot table.

@@ -1,10 +1,19 @@
 """`coldbase archive`, and a policy's `where`: which rows move, and what refers to them."""
 
+import re
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from harness.shop import Shop, steps
+from harness.tap import Tap, once_at
+from harness.waiting import until
 
 pytestmark = pytest.mark.store("embedded")
+
+LOCKING = "^SELECT COUNT.* FOR UPDATE"
+COPYING_IN_SERVER = "INSERT INTO .*t_cold` .* SELECT "
+COPYING_THROUGH_CLIENT = "^INSERT INTO .*t_cold` .* VALUES "
 
 
 @pytest.fixture
@@ -42,6 +51,86 @@ def test_rows_move_in_chunks_under_any_key(shop, key):
     shop.run("archive", "--where=id % 5 <> 0")
     assert shop.db.value("SELECT last_batch FROM t_cold_gate") > 1
     shop.check(cold=[n for n in range(1500) if n % 5])
+
+
+def create_even_ids(shop, count=20):
+    shop.create("id INT PRIMARY KEY, done INT", "", [(2 * n, 1) for n in range(count)])
+    return [2 * n for n in range(count)]
+
+
+def archive_done_rows(server, shop, watch, *flags):
+    with Tap(server, watch) as coldbase:
+        return coldbase.attempt("archive", shop.name, "--where=done", "--execute", *flags)
+
+
+def test_the_server_copies_a_range_of_rows_by_itself(server, shop):
+    ids, statements = create_even_ids(shop, 1000), []
+    assert archive_done_rows(server, shop, statements.append).status == 0
+    assert any(re.search(COPYING_IN_SERVER, statement) for statement in statements)
+    assert not any(re.search(COPYING_THROUGH_CLIENT, statement) for statement in statements)
+    shop.check(cold=ids)
+
+
+@pytest.mark.parametrize(
+    ("moment", "change", "staying"),
+    [
+        (LOCKING, "UPDATE {t} SET done = 0 WHERE id = 6", [6]),
+        (LOCKING, "UPDATE {t} SET done = 2 WHERE id = 6", []),
+        (LOCKING, "UPDATE {t} SET id = 7, done = 0 WHERE id = 6", [7]),
+        (LOCKING, "DELETE FROM {t} WHERE id = 6", []),
+        (LOCKING, "INSERT INTO {t} VALUES (7, 0)", [7]),
+        (COPYING_IN_SERVER, "INSERT INTO {t} VALUES (7, 0)", [7]),
+        ("^DELETE .* FORCE INDEX", "INSERT INTO {t} VALUES (7, 0)", [7]),
+    ],
+)
+def test_a_change_within_a_range_that_is_moving_is_kept(server, shop, moment, change, staying):
+    create_even_ids(shop)
+    watch = once_at(moment, lambda: shop.change(change))
+    assert archive_done_rows(server, shop, watch, "--lock-wait=20").status == 0
+    assert watch.met.is_set()
+    assert shop.ids("t") == staying
+    shop.check(cold=shop.ids("twin", "done"))
+
+
+def test_a_locked_row_in_a_large_range_is_the_only_one_to_stay(server, shop, db):
+    shop.create("id INT PRIMARY KEY, done INT", "", [])
+    shop.change("INSERT INTO {t} SELECT seq, 1 FROM seq_1_to_40000")
+    with server.connect(db.database) as other:
+        other.run("BEGIN")
+        other.run("UPDATE t SET done = 2 WHERE id = 30000")
+        shop.run("archive", "--where=done", "--lock-wait=20")
+    assert shop.ids("t") == [30000]
+    shop.check()
+
+
+def test_rows_stay_hot_if_every_copy_differs(server, shop, db):
+    ids = create_even_ids(shop)
+
+    def damage_the_copy(statement):
+        if re.search("^SELECT .*t_cold` WHERE coldbase_batch = ", statement):
+            db.run("UPDATE t_cold SET done = 9 LIMIT 1")
+
+    outcome = archive_done_rows(server, shop, damage_the_copy, "--lock-wait=20")
+    assert "differs" in outcome.errors
+    assert shop.ids("t") == ids
+    shop.check()
+
+
+def test_the_copy_does_not_queue_behind_ddl_that_waits_for_the_chunk(server, shop, db):
+    ids = create_even_ids(shop)
+    with server.connect(db.database) as other, ThreadPoolExecutor() as pool:
+
+        def lock_the_table():
+            pool.submit(lambda: (other.run("LOCK TABLES t WRITE"), other.run("UNLOCK TABLES")))
+            sql = "SELECT state FROM information_schema.processlist WHERE id = %s"
+            thread = [other.connection.thread_id()]
+            until(lambda: "Waiting" in (db.value(sql, thread) or ""), "LOCK TABLES waits")
+
+        # With so long a --lock-wait, a copy that queued would outlast the test.
+        watch = once_at(COPYING_IN_SERVER, lock_the_table)
+        assert archive_done_rows(server, shop, watch, "--lock-wait=10000").status == 0
+    assert watch.met.is_set()
+    shop.check(cold=ids)
 
 
 def test_equal_rows_of_a_table_without_a_key_all_move_and_come_back(shop):

@@ -15,7 +15,7 @@ from sandbox.command import finish
 
 pytestmark = pytest.mark.store("embedded")
 
-COPYING = r"^INSERT INTO \S*_cold(_copy)?` "
+COPYING = r"^(SET STATEMENT .* FOR )?INSERT INTO \S*_cold(_copy)?` "
 
 
 @pytest.fixture
