@@ -16,6 +16,7 @@ constexpr std::chrono::milliseconds kPreparedPoll(20);
 constexpr std::chrono::seconds kBestEffortTimeout(1);
 constexpr std::chrono::seconds kSharedBestEffortTimeout(10);
 constexpr std::chrono::seconds kPollInterval(1);
+constexpr std::chrono::seconds kRenewalTimeout(1);
 
 std::filesystem::path WithExtension(std::filesystem::path local_file, const char* extension) {
   return local_file.empty() ? local_file : local_file.replace_extension(extension);
@@ -76,6 +77,13 @@ Database::Database(std::unique_ptr<store::Store> store, const Settings& settings
     if (journal_.Current()) CB_TRY(ownership_.Heartbeat());
     return false;
   });
+  if (!settings.shared && !settings.private_store) {
+    read_lease_thread_.emplace([this](const std::stop_token& /*stop*/) -> Result<bool> {
+      // After a failure the readers ask the store themselves, and report what is wrong.
+      static_cast<void>(journal_.RenewReadLease(settings_.NewDeadline().AtMost(kRenewalTimeout)));
+      return false;
+    });
+  }
   compaction_thread_.emplace([this](const std::stop_token& stop) -> Result<bool> {
     if (!journal_.Current() || only_reads()) return false;
     return compactor_.CompactOne([&] { return stop.stop_requested(); });
@@ -92,13 +100,15 @@ Database::Database(std::unique_ptr<store::Store> store, const Settings& settings
 }
 
 Database::~Database() {
-  for (auto* worker : {&maintenance_thread_, &apply_thread_, &heartbeat_thread_}) {
+  for (auto* worker :
+       {&maintenance_thread_, &apply_thread_, &heartbeat_thread_, &read_lease_thread_}) {
     if (*worker) (*worker)->RequestStop();
   }
   compaction_thread_.reset();
   apply_thread_.reset();
   maintenance_thread_.reset();
   heartbeat_thread_.reset();
+  read_lease_thread_.reset();
   if (only_reads() || !journal_.Current()) return;
   // If any of this fails, the next start recovers as after a crash.
   const Deadline deadline = settings_.NewDeadline().AtMost(kBackgroundTimeout);
@@ -129,6 +139,7 @@ Journal::Observer Database::MakeObserver() {
         CB_TRY(ownership_.CheckMayWrite(deadline));
         return ownership_.TakeLeaseExpiredFlag();
       },
+      .identity_lease_end = [this] { return ownership_.LeaseEnd(); },
       .advancing = [this](const Catalog& catalog) { ownership_.RecordPosition(catalog); },
       .changed_elsewhere = [this](const JournalEntry* entry,
                                   const Catalog& catalog) { NoteForeignChange(entry, catalog); }};
@@ -199,6 +210,13 @@ Result<Snapshot> Database::Sync(Deadline deadline) {
   return state;
 }
 
+Result<Snapshot> Database::SyncToRead(Deadline deadline) {
+  if (!prepared_.overdue() && !intent_log_.pending() && !ownership_.problem()) {
+    if (Snapshot state = journal_.CurrentUnderReadLease()) return state;
+  }
+  return Sync(deadline);
+}
+
 Result<Snapshot> Database::SyncBestEffort(bool even_alone) {
   const bool pending = intent_log_.pending();
   if (Snapshot state = journal_.Current(); state && !pending && !shared() && !even_alone)
@@ -207,7 +225,7 @@ Result<Snapshot> Database::SyncBestEffort(bool even_alone) {
     const std::scoped_lock lock(unavailable_mutex_);
     return Fail(unavailable_error_);
   }
-  Result<Snapshot> state = Sync(
+  Result<Snapshot> state = SyncToRead(
       settings_.NewDeadline().AtMost(shared() ? kSharedBestEffortTimeout : kBestEffortTimeout));
   if (!state) {
     const std::scoped_lock lock(unavailable_mutex_);

@@ -62,6 +62,10 @@ class Database {
   // same, and only the tables that they concern cannot be read.
   Result<Snapshot> Sync(Deadline deadline);
   Result<Snapshot> Sync() { return Sync(settings_.NewDeadline()); }
+  // As Sync, but with no request while this server holds the read lease. So success does not show
+  // that the store is available.
+  Result<Snapshot> SyncToRead(Deadline deadline);
+  Result<Snapshot> SyncToRead() { return SyncToRead(settings_.NewDeadline()); }
 
   // For a lookup that must not wait for an unavailable store. It reads the newest state if other
   // servers use the store, or with `even_alone`, and otherwise returns the last known state. After
@@ -150,6 +154,7 @@ class Database {
   Error unavailable_error_;
   Deadline next_poll_;
   std::optional<BackgroundThread> heartbeat_thread_;
+  std::optional<BackgroundThread> read_lease_thread_;
   std::optional<BackgroundThread> maintenance_thread_;
   std::optional<BackgroundThread> compaction_thread_;
   std::optional<BackgroundThread> apply_thread_;

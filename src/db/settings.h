@@ -55,6 +55,7 @@ struct Settings {
   std::size_t directory_entries = 256;   // The fan-out of a run's tree.
   std::uint64_t reservation_lease_ms = 3'600'000;
   std::uint64_t identity_lease_ms = 8'000;
+  std::uint64_t read_lease_ms = 1'000;  // One term. With zero, the server makes no claim.
 
   Deadline NewDeadline() const { return Deadline::After(std::chrono::milliseconds(timeout_ms)); }
 };

@@ -56,7 +56,7 @@ db::Transaction& Session::TransactionIn(db::Database& target) {
 }
 
 Status Session::CatchUp() {
-  if (!statement().synced) CB_TRY(database().Sync());
+  if (!statement().synced) CB_TRY(database().SyncToRead());
   statement().synced = true;
   return {};
 }

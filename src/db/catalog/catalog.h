@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "db/catalog/operation.h"
+#include "db/catalog/read_lease_record.h"
 #include "db/catalog/shared_map.h"
 #include "db/index/layer.h"
 
@@ -158,6 +159,7 @@ struct Catalog {
   SharedMap<std::string, DdlLock> ddl_locks;
   SharedMap<std::string, std::shared_ptr<const Drop>> drops;  // By Drop::Key.
   SharedMap<std::uint32_t, ServerId> sql_servers;  // Who last wrote under each @@server_id.
+  ReadLeaseRecord read_lease;
 
   // These return null if there is no such table. The result lasts as long as the catalog.
   const Table* Find(TableId id) const;

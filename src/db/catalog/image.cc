@@ -36,7 +36,8 @@ CatalogImage ToImage(const Catalog& catalog) {
                      .next_layer_id = catalog.next_layer_id,
                      .next_row_id = catalog.next_row_id,
                      .base_timestamp = catalog.base_timestamp,
-                     .row_id_floor = catalog.row_id_floor};
+                     .row_id_floor = catalog.row_id_floor,
+                     .read_lease = catalog.read_lease};
   catalog.tables.ForEach([&](TableId /*id*/, const auto& table) {
     TableImage& copy = image.tables.emplace_back();
     copy.state = static_cast<const TableState&>(*table);
@@ -80,7 +81,8 @@ Result<Catalog> FromImage(CatalogImage image) {
                   .next_layer_id = image.next_layer_id,
                   .next_row_id = image.next_row_id,
                   .row_id_floor = image.row_id_floor,
-                  .base_timestamp = image.base_timestamp};
+                  .base_timestamp = image.base_timestamp,
+                  .read_lease = image.read_lease};
   // Generations share runs, and garbage collection tells by one pointer whether a run has readers.
   std::map<RunId, std::shared_ptr<const Run>> runs;
   for (TableImage& stored : image.tables) {

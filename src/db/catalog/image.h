@@ -67,12 +67,14 @@ struct CatalogImage {
   std::vector<Drop> drops;
   std::vector<SqlServerImage> sql_servers;
   std::uint64_t row_id_floor = 0;
+  ReadLeaseRecord read_lease;
 
   static auto Fields(auto& self) {
     return std::tie(self.number, self.next_layer_id, self.tables, self.pending_runs,
                     self.sql_tables, self.next_row_id, self.prepared, self.base_timestamp,
                     self.pending_deletions, self.timestamp_floors, self.name_tombstones,
-                    self.ddl_locks, self.drops, self.sql_servers, self.row_id_floor);
+                    self.ddl_locks, self.drops, self.sql_servers, self.row_id_floor,
+                    self.read_lease);
   }
 };
 

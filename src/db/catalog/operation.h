@@ -278,10 +278,12 @@ struct JournalEntry {
   std::uint64_t time_ms = 0;
   Operations operations;
   std::uint32_t sql_server = 0;  // The writer's @@server_id, or zero.
+  // If not zero, the entry claims the read lease for terms of this length.
+  std::uint64_t read_lease_ms = 0;
 
   static auto Fields(auto& self) {
     return std::tie(self.number, self.token, self.server, self.session, self.time_ms,
-                    self.operations, self.sql_server);
+                    self.operations, self.sql_server, self.read_lease_ms);
   }
 };
 

@@ -552,6 +552,7 @@ Status Replay(const JournalEntry& entry, Catalog& catalog) {
       entry.sql_server != 0 && (known == nullptr || *known != entry.server)) {
     catalog.sql_servers.Set(entry.sql_server, entry.server);
   }
+  catalog.read_lease.Replay(entry);
   catalog.number = entry.number;
   return {};
 }

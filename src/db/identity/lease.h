@@ -42,6 +42,8 @@ class Lease {
   Result<State> Hold(Deadline deadline, Deadline::Clock::duration margin = {});
   // Whether Hold has found the lease expired since the last call.
   bool TakeExpiredFlag() { return expired_.exchange(false); }
+  // No other process can take the lease before this time. It is in the past if none is held.
+  Deadline::Clock::time_point valid_until() const { return valid_until_; }
   // Makes the next Hold ask the store.
   void Invalidate() { valid_until_ = Deadline::Clock::time_point::min(); }
   // Lets the next process start without a wait.

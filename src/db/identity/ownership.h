@@ -49,6 +49,10 @@ class Ownership {
   Status CheckMayWrite(Deadline deadline) { return HoldLease(deadline, {}); }
   // Whether the lease has been found expired since the last call.
   bool TakeLeaseExpiredFlag() { return lease_ && lease_->TakeExpiredFlag(); }
+  // Until this time, no other process can write under this server's id. No network.
+  Deadline::Clock::time_point LeaseEnd() const {
+    return lease_ ? lease_->valid_until() : Deadline::Clock::time_point::min();
+  }
   // As CheckMayWrite, but always renews the lease. That conditional write also proves that the
   // store has not been restored to an older state since the last renewal.
   Status Confirm(Deadline deadline);

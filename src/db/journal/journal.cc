@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "base/guard.h"
 #include "base/random.h"
@@ -26,7 +27,8 @@ Journal::Journal(store::Store& store, const Settings& settings, ServerId server,
       settings_(settings),
       server_(server),
       session_(RandomId()),
-      observer_(std::move(observer)) {}
+      observer_(std::move(observer)),
+      read_lease_(settings, server, session_) {}
 
 Snapshot Journal::Current() const {
   const std::scoped_lock lock(mutex_);
@@ -36,7 +38,34 @@ Snapshot Journal::Current() const {
 Result<Snapshot> Journal::Sync(Deadline deadline) {
   const Snapshot seen = Current();
   if (!seen || in_doubt_) return Enqueue(nullptr, deadline);
-  CB_ASSIGN(const auto last, ring_->FindLast(seen->number, deadline));
+  const ReadLease::Term term = read_lease_.BeginTerm(observer_.identity_lease_end());
+  Result<Snapshot> state = ReadToEnd(*seen, deadline);
+  const std::scoped_lock lock(mutex_);
+  state ? read_lease_.Renew(term, **state) : read_lease_.EndTerm();
+  return state;
+}
+
+Snapshot Journal::CurrentUnderReadLease() {
+  const std::scoped_lock lock(mutex_);
+  return current_ && read_lease_.AdmitReader(*current_) && !in_doubt_ ? current_ : nullptr;
+}
+
+Status Journal::RenewReadLease(Deadline deadline) {
+  std::unique_lock lock(mutex_);
+  if (!current_ || !read_lease_.RenewalIsDue(*current_)) return {};
+  const bool held = current_->read_lease.HeldBy(session_);
+  lock.unlock();
+  if (observer_.identity_lease_end() <= Deadline::Clock::now()) return {};
+  // A commit may have made the claim in the meantime, or another writer may have turned up. The
+  // entry then does no harm.
+  const Proposal claim{.decide = [](const Catalog& /*catalog*/) { return Operations(); },
+                       .allow_empty = true};
+  CB_TRY(held ? Sync(deadline) : SubmitHarmless(claim, deadline));
+  return {};
+}
+
+Result<Snapshot> Journal::ReadToEnd(const Catalog& seen, Deadline deadline) {
+  CB_ASSIGN(const auto last, ring_->FindLast(seen.number, deadline));
   if (last) {
     // A new entry is most often this server's own, which the leader is about to apply.
     std::unique_lock lock(mutex_);
@@ -96,6 +125,7 @@ void Journal::LeadGroup(Request& leader, std::unique_lock<std::mutex>& lock) {
     last_group_time_ = Deadline::Clock::now() - started;
     expected_group_size_ = group.size() + std::ranges::count_if(queue_, &Request::shareable);
   }
+  if (!processed) read_lease_.EndTerm();
   last_outage_.reset();
   if (processed.Is(ErrorCode::kUnreachable) || processed.Is(ErrorCode::kUnknownOutcome)) {
     last_outage_ = processed.error();
@@ -141,7 +171,7 @@ Failure Journal::QueueTimeoutError() const {
 }
 
 Status Journal::ProcessGroup(std::span<Request* const> group) {
-  const Deadline deadline = group.front()->deadline;
+  Deadline deadline = group.front()->deadline;
   if (!Current()) CB_TRY(Open(deadline));
   CB_TRY(ResolveInDoubtWrite(deadline));
   if (group.front()->proposal == nullptr) return CatchUp(deadline);
@@ -157,10 +187,10 @@ Status Journal::ProcessGroup(std::span<Request* const> group) {
         request->error = decided.error();
       }
     }
-    const bool writes = !operations.empty();
+    const bool writes = !operations.empty() || group.front()->proposal->allow_empty;
     if (writes) {
       CB_ASSIGN(const bool written,
-                Append(std::move(operations), group.front()->shareable(), deadline));
+                AppendAfterReadLease(std::move(operations), group.front()->shareable(), deadline));
       if (written) return {};
     }
     // Either the append lost a race, or there was nothing to write. In the second case no write has
@@ -215,7 +245,8 @@ Result<bool> Journal::ReloadOlderFormat() {
 }
 
 Status Journal::InstallReloaded(const Catalog& catalog, bool from_older_format) {
-  if (const Snapshot known = Current(); !known) {
+  const Snapshot known = Current();
+  if (!known) {
     CB_TRY(observer_.check_loaded(catalog));
   } else if (catalog.number < known->number) {
     return Fail(ErrorCode::kMissing,
@@ -223,6 +254,7 @@ Status Journal::InstallReloaded(const Catalog& catalog, bool from_older_format) 
                             store_.Describe()));
   }
   reads_older_format_ = from_older_format;
+  if (known) NoteForeignEntry(nullptr);
   Publish(catalog);
   observer_.changed_elsewhere(nullptr, catalog);
   return {};
@@ -247,6 +279,7 @@ Result<bool> Journal::ReplayThrough(std::uint64_t last, Catalog& catalog, bool p
     for (const JournalEntry& entry : batch.entries) {
       CB_TRY(Replay(entry, catalog));
       if (!publish) continue;
+      NoteForeignEntry(&entry);
       Publish(catalog);
       observer_.changed_elsewhere(&entry, catalog);
     }
@@ -254,8 +287,32 @@ Result<bool> Journal::ReplayThrough(std::uint64_t last, Catalog& catalog, bool p
   return true;
 }
 
-// Returns false if another server wrote an entry with this number first.
-Result<bool> Journal::Append(Operations operations, bool changes_only_rows, Deadline deadline) {
+// As Append, but first ends another server's read lease if the entry requires that. The wait is no
+// sign of an outage, so it is added to the deadline.
+Result<bool> Journal::AppendAfterReadLease(Operations operations, bool changes_only_rows,
+                                           Deadline& deadline) {
+  std::unique_lock lock(mutex_);
+  const ReadLeaseRecord lease = current_->read_lease;
+  const std::uint64_t claim_ms = read_lease_.TermToClaimMs(*current_);
+  const ReadLease::Time lease_end = read_lease_.revoked_lease_end();
+  lock.unlock();
+  if (lease.Binds(server_) && (claim_ms != 0 || !HiddenFromReaders(operations))) {
+    if (lease.revoked_at == 0) {
+      const Result<bool> revoked = Append({}, 0, true, deadline);
+      if (!revoked) return Fail(AsDefiniteFailure(revoked.error()));
+      return false;
+    }
+    if (const auto wait = lease_end - Deadline::Clock::now(); wait.count() > 0) {
+      std::this_thread::sleep_for(wait);
+      deadline = Deadline(deadline.when() + wait);
+    }
+  }
+  return Append(std::move(operations), claim_ms, changes_only_rows, deadline);
+}
+
+// Returns false if another entry took this number first.
+Result<bool> Journal::Append(Operations operations, std::uint64_t read_lease_ms,
+                             bool changes_only_rows, Deadline deadline) {
   CB_ASSIGN(const bool lease_expired, observer_.check_may_write(deadline));
   // While the lease was expired, the store may have been restored to an older state. The write's
   // condition looks only at its own slot, so check that the previous entry is still there.
@@ -271,7 +328,8 @@ Result<bool> Journal::Append(Operations operations, bool changes_only_rows, Dead
                            session_,
                            WallClockMs(),
                            std::move(operations),
-                           settings_.sql_server != nullptr ? settings_.sql_server() : 0};
+                           settings_.sql_server != nullptr ? settings_.sql_server() : 0,
+                           read_lease_ms};
   if (!changes_only_rows) {
     if (const Status fits = CheckReplay(entry, *Current()); !fits) {
       return Fail(ErrorCode::kInternal,
@@ -284,6 +342,7 @@ Result<bool> Journal::Append(Operations operations, bool changes_only_rows, Dead
     return Fail(ErrorCode::kInvalidArgument,
                 "the change names too much for one journal entry; split it into smaller ones");
   }
+  const ReadLease::Term term = read_lease_.BeginTerm(observer_.identity_lease_end());
   // Once the write has been sent it may land, so even an exception must be reported as an unknown
   // outcome and not as a rollback.
   const auto outcome = CatchExceptions([&] { return ring_->Write(sealed, false, deadline); },
@@ -298,7 +357,11 @@ Result<bool> Journal::Append(Operations operations, bool changes_only_rows, Dead
     last_written_ = number;
     uncovered_bytes_ += sealed.slot.body.size();
     status = CatchExceptions([&] { return ApplyOwnEntry(entry); });
-    if (status) return true;
+    if (status) {
+      const std::scoped_lock lock(mutex_);
+      read_lease_.Renew(term, *current_);
+      return true;
+    }
   }
   in_doubt_entry_ = std::move(sealed);
   in_doubt_ = true;
@@ -328,8 +391,14 @@ void Journal::Publish(const Catalog& catalog) {
   observer_.advancing(catalog);
   Snapshot snapshot = std::make_shared<const Catalog>(catalog);
   const std::scoped_lock lock(mutex_);
+  read_lease_.NoteRevocation(catalog);
   current_.swap(snapshot);
   changed_.notify_all();
+}
+
+void Journal::NoteForeignEntry(const JournalEntry* entry) {
+  const std::scoped_lock lock(mutex_);
+  read_lease_.NoteForeignEntry(entry);
 }
 
 bool Journal::CheckpointIsDue() const {

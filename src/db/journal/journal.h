@@ -24,7 +24,9 @@
 //     entry's fate.
 //
 // A reader asks the store for the number of the last entry, which is one request. It joins the
-// queue only if there are entries that this server has yet to replay.
+// queue only if there are entries that this server has yet to replay. A server that has the
+// store to itself saves even that request, and other writers may have to wait for it before step 4.
+// See read_lease.h.
 #pragma once
 
 #include <atomic>
@@ -41,6 +43,7 @@
 #include "base/result.h"
 #include "db/catalog/catalog.h"
 #include "db/catalog/operation.h"
+#include "db/journal/read_lease.h"
 #include "db/journal/ring.h"
 #include "db/settings.h"
 #include "store/store.h"
@@ -56,6 +59,8 @@ struct Proposal {
   // The size of the change, if it may join a group commit. The proposals of a group do not see each
   // other, so this is only for changes that row locks already keep apart.
   std::optional<std::size_t> shareable_bytes;
+  // An entry is appended even if there are no operations.
+  bool allow_empty = false;
 };
 
 // This server's replay of the journal, and its way to append. It connects when first used, and
@@ -71,6 +76,8 @@ class Journal {
     // Runs before each attempt to write an entry, and may refuse it. Returns true if the server's
     // lease has expired at some time since the last call.
     std::function<Result<bool>(Deadline)> check_may_write;
+    // Until when no other process can write under this server's id.
+    std::function<Deadline::Clock::time_point()> identity_lease_end;
     // This state is about to become Current().
     std::function<void(const Catalog&)> advancing;
     // Current() now includes an entry that another server wrote, or that was in doubt here. The
@@ -89,6 +96,10 @@ class Journal {
   Snapshot Current() const;
   // A state that has every entry acknowledged, on any server, before the call.
   Result<Snapshot> Sync(Deadline deadline);
+  // Such a state, if the read lease vouches for Current(), and otherwise null. No network.
+  Snapshot CurrentUnderReadLease();
+  // Claims the read lease or starts a new term, if that is due.
+  Status RenewReadLease(Deadline deadline);
   // Appends the proposal, and returns a state that includes it. After kUnknownOutcome the entry may
   // or may not have been written. After any other error it has not.
   Result<Snapshot> Submit(const Proposal& proposal, Deadline deadline);
@@ -117,6 +128,7 @@ class Journal {
     bool shareable() const { return proposal != nullptr && proposal->shareable_bytes; }
   };
 
+  Result<Snapshot> ReadToEnd(const Catalog& seen, Deadline deadline);
   Result<Snapshot> Enqueue(const Proposal* proposal, Deadline deadline);
   void LeadGroup(Request& leader, std::unique_lock<std::mutex>& lock);
   bool GroupIsComplete() const;
@@ -133,9 +145,13 @@ class Journal {
   Result<bool> ReloadOlderFormat();
   Status InstallReloaded(const Catalog& catalog, bool from_older_format);
   Result<bool> ReplayThrough(std::uint64_t last, Catalog& catalog, bool publish);
-  Result<bool> Append(Operations operations, bool changes_only_rows, Deadline deadline);
+  Result<bool> AppendAfterReadLease(Operations operations, bool changes_only_rows,
+                                    Deadline& deadline);
+  Result<bool> Append(Operations operations, std::uint64_t read_lease_ms, bool changes_only_rows,
+                      Deadline deadline);
   Status ApplyOwnEntry(const JournalEntry& entry);
   void Publish(const Catalog& catalog);
+  void NoteForeignEntry(const JournalEntry* entry);
 
   store::Store& store_;
   const Settings& settings_;
@@ -146,6 +162,7 @@ class Journal {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   Snapshot current_;
+  ReadLease read_lease_;
   std::deque<Request*> queue_;
   bool has_leader_ = false;
   // How many commits were in the last group or queued behind it, and how long that group took.

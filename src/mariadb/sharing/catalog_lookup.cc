@@ -21,7 +21,7 @@ Result<db::Snapshot> StateFor(Session& session, Need need) {
     const bool pending = database.HasPendingDdl();
     db::Snapshot state = database.Current();
     if (state && !pending && !database.shared()) return state;
-    CB_ASSIGN(state, database.Sync());
+    CB_ASSIGN(state, database.SyncToRead());
     session.statement().synced = true;
     return state;
   });

@@ -22,6 +22,7 @@ Server::Server(store::Store& store, bool shared) : store_(store) {
   settings.reclaim_delay_ms = 0;
   settings.orphan_retention_ms = 0;
   settings.identity_lease_ms = 200;
+  settings.read_lease_ms = 0;
   settings.ring_slots = 16;
   settings.inline_bytes = 400;
   settings.row_lock_bytes = 8000;

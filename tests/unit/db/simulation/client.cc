@@ -88,8 +88,14 @@ Result<Snapshot> Client::Sync() {
 Status Client::Read(bool thorough) {
   if (thorough || dice_.OneIn(2)) CB_TRY(Sync());
   Transaction transaction(database_);
-  const Referee::Floor floor = referee_.FloorOf(database_.server());
+  const Snapshot known = database_.Current();
+  const Referee::Floor floor =
+      referee_.FloorOfTransaction(database_.server(), database_.journal().session(), known);
+  const Time began = stage_.scheduler.now();
   CB_TRY(transaction.TakeSnapshot());
+  if (stage_.scheduler.now() == began && known &&
+      known->read_lease.HeldBy(database_.journal().session()))
+    stage_.Note("read under the read lease");
   const std::uint64_t ceiling = referee_.last_entry();
   std::map<TableId, Items> seen;
   for (const TableRef& table : TablesOf(*database_.Current())) {

@@ -79,6 +79,8 @@ void Referee::EntryLanded(const store::Slot& slot) {
   Require(entry.number <= root_.covered + root_.ring_slots,
           "an entry replaced one that no checkpoint covers");
   history_.push_back(history_.back());
+  writers_.push_back(entry.session);
+  NoteReadLease(entry);
   FollowRuns(entry);
   NoteObstaclesToDrops(entry.number);
   FollowDdlLocks(entry);
@@ -88,6 +90,16 @@ void Referee::EntryLanded(const store::Slot& slot) {
   catalog_.drops.ForEach([&](const std::string& key, const auto& /*drop*/) {
     dropped_at_.try_emplace(key, stage_.scheduler.now());
   });
+}
+
+void Referee::NoteReadLease(const JournalEntry& entry) {
+  if (!catalog_.read_lease.Binds(entry.server)) return;
+  if (catalog_.read_lease.revoked_at == 0) {
+    Require(HiddenFromReaders(entry.operations), "a table changed under another's read lease");
+    stage_.Note("read lease revoked");
+  } else if (!HiddenFromReaders(entry.operations)) {
+    stage_.Note("read lease waited out");
+  }
 }
 
 void Referee::FollowRuns(const JournalEntry& entry) {
@@ -443,6 +455,17 @@ TableId Referee::Named(std::uint64_t entry, const std::string& name) const {
 Referee::Floor Referee::FloorOf(ServerId server) {
   std::erase_if(debts_[server], [&](const Debt& paid) { return paid(last_entry()); });
   return {last_entry(), debts_[server]};
+}
+
+Referee::Floor Referee::FloorOfTransaction(ServerId server, SessionId session,
+                                           const Snapshot& known) {
+  Floor floor = FloorOf(server);
+  if (!known || !known->read_lease.HeldBy(session)) return floor;
+  while (floor.entry > known->number &&
+         (writers_[floor.entry] == session || history_[floor.entry] == history_[floor.entry - 1])) {
+    --floor.entry;
+  }
+  return floor;
 }
 
 void Referee::CheckFloor(const Floor& floor, std::uint64_t entry) const {

@@ -85,6 +85,8 @@ class Referee {
 
   // From readers.
   Floor FloorOf(ServerId server);
+  // The holder of the read lease need not see an entry of its own that still awaits its answer.
+  Floor FloorOfTransaction(ServerId server, SessionId session, const Snapshot& known);
   void CheckSnapshot(const Floor& floor, std::uint64_t ceiling,
                      const std::map<TableId, Items>& seen);
   void CheckCatalog(const Floor& floor, const Catalog& seen) const;
@@ -123,6 +125,7 @@ class Referee {
   void FollowDrop(const EndDrop& end);
   void FollowDdlLocks(const JournalEntry& entry);
   void NoteObstaclesToDrops(std::uint64_t entry);
+  void NoteReadLease(const JournalEntry& entry);
   void FollowRuns(const JournalEntry& entry);
   void Landed(ServerId server, const std::string& statement);
   Receipt ReceiptOf(const WriteRows& write) const;
@@ -137,7 +140,8 @@ class Referee {
   Stage& stage_;
   Catalog catalog_;  // Says which blocks are named.
   Root root_;
-  std::vector<State> history_{1};  // By entry.
+  std::vector<State> history_{1};      // By entry.
+  std::vector<SessionId> writers_{0};  // By entry.
   Receipt next_receipt_ = kFirstReceipt;
   std::map<Receipt, Commit> commits_;
   std::map<std::uint64_t, Receipt> prepared_;

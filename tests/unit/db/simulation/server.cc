@@ -14,11 +14,11 @@ Server::Server(Stage& stage, Referee& referee, const std::string& name)
     : stage_(stage), referee_(referee), machine_{name} {
   Dice& dice = stage.dice;
   if (dice.OneIn(4)) machine_.clock_error = dice.AnyScale(kMaxFault) * dice.OneOf({-1, 1});
-  settings_.shared = true;
   settings_.background = false;
   settings_.timeout_ms = kTimeout.count();
   settings_.reservation_lease_ms = kLease.count();
   settings_.identity_lease_ms = kIdentityLease.count();
+  settings_.read_lease_ms = dice.OneOf({10, 30, 80});
   settings_.orphan_retention_ms = dice.OneOf({0, 0, 400});
   settings_.ring_slots = stage.ring_slots;
   settings_.directory_entries = 3;
@@ -34,6 +34,7 @@ Server::Server(Stage& stage, Referee& referee, const std::string& name)
 
 void Server::Start() {
   machine_.killed = stopping_ = false;
+  settings_.shared = true;
   while (true) {
     auto opened =
         Database::Open(std::make_unique<Network>(stage_, referee_, machine_), settings_, "local");
@@ -65,6 +66,7 @@ void Server::Live() {
     Spawn([this] { Heartbeat(); });
     Spawn([this] { RunMaintenance(); });
     Spawn([this] { Merge(); });
+    if (stage_.dice.OneIn(3)) Spawn([this] { KeepReadLease(); });
     for (std::uint64_t left = 1 + stage_.dice.Below(3); left > 0; --left) {
       Spawn([this] { Client(*this).Work(); });
     }
@@ -104,6 +106,17 @@ void Server::Heartbeat() {
     const Status renewed = database_->Current() ? database_->ownership().Heartbeat() : Status();
     if (!renewed) referee_.Excuse(renewed.error());
     Rest(kIdentityLease / 2);
+  }
+}
+
+// Only a store's creator may open it without hbase_shared. Here any server may go on as if it were
+// that one, because the read lease must be safe whoever claims it.
+void Server::KeepReadLease() {
+  while (up()) {
+    if (database_->Current()) settings_.shared = false;
+    const Status renewed = database_->journal().RenewReadLease(settings_.NewDeadline());
+    if (!renewed) referee_.Excuse(renewed.error());
+    Rest(std::chrono::milliseconds(settings_.read_lease_ms));
   }
 }
 

@@ -57,6 +57,7 @@ class Server {
   void ChangeMachine();
   void Recover();
   void Heartbeat();
+  void KeepReadLease();
   void RunMaintenance();
   void Merge();
 
