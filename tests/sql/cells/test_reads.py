@@ -14,8 +14,6 @@ FILL = (
     f" REPEAT('x', {BODY_BYTES}) FROM seq_0_to_999"
 )
 COLUMNS = "a INT, b INT, u INT, n INT, body TEXT, PRIMARY KEY (a, b), UNIQUE (u), KEY (n)"
-# The read of the journal with which a transaction starts.
-JOURNAL = 1
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +49,7 @@ def cost(twins, sql):
 @pytest.mark.parametrize("where", ["a = 20 AND b = 5", "a = 20 AND b = 99"])
 def test_a_lookup_is_one_get(twins, where):
     rpcs, size = cost(twins, f"SELECT * FROM {{t}} WHERE {where}")
-    assert rpcs == JOURNAL + 1
+    assert rpcs == 1
     assert size < 2 * BODY_BYTES
 
 
@@ -59,14 +57,14 @@ def test_a_lookup_is_one_get(twins, where):
 @pytest.mark.parametrize(("where", "rows"), [("a = 20", 20), ("a = 20 AND b BETWEEN 5 AND 9", 5)])
 def test_a_prefix_is_one_bounded_scan(plain, where, rows, order):
     rpcs, size = cost(plain, f"SELECT * FROM {{t}} WHERE {where} ORDER BY b {order}")
-    assert rpcs == JOURNAL + 1
+    assert rpcs == 1
     assert rows * BODY_BYTES < size < (rows + 2) * BODY_BYTES * 1.2
 
 
 def test_a_salted_range_is_one_scan_for_each_bucket(salted, shell):
     assert shell.splits(hbase_table(salted.db, SUBJECT)) == [b"\1", b"\2", b"\3"]
     rpcs, size = cost(salted, "SELECT * FROM {t} WHERE a = 20 ORDER BY b")
-    assert rpcs == JOURNAL + 4
+    assert rpcs == 4
     assert size < 25 * BODY_BYTES
 
 

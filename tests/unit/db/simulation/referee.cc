@@ -79,7 +79,7 @@ void Referee::EntryLanded(const store::Slot& slot) {
   Require(entry.number <= root_.covered + root_.ring_slots,
           "an entry replaced one that no checkpoint covers");
   history_.push_back(history_.back());
-  writers_.push_back(entry.session);
+  writers_.push_back(HiddenFromReaders(entry.operations) ? 0 : entry.session);
   NoteReadLease(entry);
   FollowRuns(entry);
   NoteObstaclesToDrops(entry.number);
@@ -462,7 +462,7 @@ Referee::Floor Referee::FloorOfTransaction(ServerId server, SessionId session,
   Floor floor = FloorOf(server);
   if (!known || !known->read_lease.HeldBy(session)) return floor;
   while (floor.entry > known->number &&
-         (writers_[floor.entry] == session || history_[floor.entry] == history_[floor.entry - 1])) {
+         (writers_[floor.entry] == session || writers_[floor.entry] == 0)) {
     --floor.entry;
   }
   return floor;

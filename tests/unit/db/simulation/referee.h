@@ -141,7 +141,8 @@ class Referee {
   Catalog catalog_;  // Says which blocks are named.
   Root root_;
   std::vector<State> history_{1};      // By entry.
-  std::vector<SessionId> writers_{0};  // By entry.
+  // By entry: its session, or zero if no reader needs the entry.
+  std::vector<SessionId> writers_{0};
   Receipt next_receipt_ = kFirstReceipt;
   std::map<Receipt, Commit> commits_;
   std::map<std::uint64_t, Receipt> prepared_;

@@ -116,8 +116,20 @@ void Server::KeepReadLease() {
     if (database_->Current()) settings_.shared = false;
     const Status renewed = database_->journal().RenewReadLease(settings_.NewDeadline());
     if (!renewed) referee_.Excuse(renewed.error());
-    Rest(std::chrono::milliseconds(settings_.read_lease_ms));
+    Rest(std::chrono::milliseconds(settings_.read_lease_ms) / (ProbeReadLease() ? 4 : 1));
   }
+}
+
+// Clients read too seldom to meet the few milliseconds in which a faulty lease would show.
+bool Server::ProbeReadLease() {
+  Journal& journal = database_->journal();
+  const Snapshot known = journal.Current();
+  const Referee::Floor floor =
+      referee_.FloorOfTransaction(journal.server(), journal.session(), known);
+  if (!known || !known->read_lease.HeldBy(journal.session())) return false;
+  const Snapshot state = journal.CurrentUnderReadLease();
+  if (state) referee_.CheckCatalog({.entry = floor.entry}, *state);
+  return state != nullptr;
 }
 
 void Server::Interrupt() {

@@ -58,6 +58,8 @@ class Server {
   void Recover();
   void Heartbeat();
   void KeepReadLease();
+  // Returns whether the read lease let a reader in.
+  bool ProbeReadLease();
   void RunMaintenance();
   void Merge();
 
