@@ -10,7 +10,7 @@ from datetime import timedelta
 from pymysql.cursors import SSCursor
 
 from bench.datasets import Dataset
-from bench.engines import HBASE, INNODB, STORING_ENGINES, Engine
+from bench.engines import HBASE, STORING_ENGINES, Engine
 from sandbox.errors import SandboxError
 from sandbox.session import Row, Session
 
@@ -117,15 +117,20 @@ def empty_cache(db: Session) -> None:
 def round_trip_seconds(db: Session) -> float:
     """Measures one round trip to the store.
 
-    A statement on an empty HBASE table only asks the store whether anything is new, so the round
-    trip is the time that it takes beyond the same statement on InnoDB.
+    This is the time that a lookup in a table of one row takes with no cache, beyond its time with
+    the cache, for each request that it then makes. It leaves the engine's cache empty.
     """
-    medians = {}
-    for engine in (INNODB, HBASE):
-        db.run(f"CREATE OR REPLACE TABLE no_rows (id INT PRIMARY KEY) ENGINE={engine.name}")
-        sql = "SELECT id FROM no_rows WHERE id = %s"
-        medians[engine] = statistics.median(seconds(db, sql, (n,)) for n in range(LOOKUPS))
-    return medians[HBASE] - medians[INNODB]
+    db.run(f"CREATE OR REPLACE TABLE one_row (id INT PRIMARY KEY) ENGINE={HBASE.name}")
+    db.run("SET STATEMENT hbase_commit_to_blocks = ON FOR INSERT INTO one_row VALUES (1)")
+    sql = "SELECT id FROM one_row WHERE id = 1"
+    cached = statistics.median(seconds(db, sql) for _ in range(LOOKUPS))
+    size = db.value("SELECT @@hbase_cache_size")
+    db.run("SET GLOBAL hbase_cache_size = 0")
+    before = status(db, "requests")
+    uncached = statistics.median(seconds(db, sql) for _ in range(LOOKUPS))
+    requests = (status(db, "requests") - before) // LOOKUPS
+    db.run("SET GLOBAL hbase_cache_size = %s", [size])
+    return (uncached - cached) / requests
 
 
 def status(db: Session, name: str) -> int:

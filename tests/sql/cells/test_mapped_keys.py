@@ -244,8 +244,10 @@ def test_keys_bound_what_is_read(db, family, part, key, one, few, in_order):
             counts.append(grown[counter])
         return min(counts)
 
-    # One of them reads the journal.
-    assert least("rpcs", f"k0 = {one}") == 2
+    # Only the first statement of a transaction may have to read the journal.
+    db.run("BEGIN")
+    assert least("rpcs", f"k0 = {one}") == 1
+    db.run("COMMIT")
     assert least("bytes_read", f"k0 {few}") < least("bytes_read", "TRUE") / 5
     if in_order:
         for order in ("ASC", "DESC"):

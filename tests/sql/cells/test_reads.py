@@ -39,10 +39,13 @@ def twins(request):
 def cost(twins, sql):
     """The RPCs and bytes of the cheapest of some runs, since background work counts too."""
     runs = []
+    # Only the first statement of a transaction may have to read the journal.
+    twins.db.run("BEGIN")
     for _ in range(5):
         with figures.growth(twins.db) as grown:
             twins.rows(sql)
         runs.append((grown["rpcs"], grown["bytes_read"]))
+    twins.db.run("COMMIT")
     return tuple(map(min, zip(*runs, strict=True)))
 
 
