@@ -140,7 +140,7 @@ class Referee {
   Stage& stage_;
   Catalog catalog_;  // Says which blocks are named.
   Root root_;
-  std::vector<State> history_{1};      // By entry.
+  std::vector<State> history_{1};  // By entry.
   // By entry: its session, or zero if no reader needs the entry.
   std::vector<SessionId> writers_{0};
   Receipt next_receipt_ = kFirstReceipt;

@@ -18,7 +18,7 @@ Server::Server(Stage& stage, Referee& referee, const std::string& name)
   settings_.timeout_ms = kTimeout.count();
   settings_.reservation_lease_ms = kLease.count();
   settings_.identity_lease_ms = kIdentityLease.count();
-  settings_.read_lease_ms = dice.OneOf({10, 30, 80});
+  settings_.read_lease_ms = dice.OneOf({10, 20, 40});
   settings_.orphan_retention_ms = dice.OneOf({0, 0, 400});
   settings_.ring_slots = stage.ring_slots;
   settings_.directory_entries = 3;
