@@ -76,7 +76,7 @@ class DecodedColumn {
 
   // Sets `value` and returns true if the pages that the row needs have been decoded. The bytes
   // point into this column.
-  bool TryAt(std::size_t row, Value& value) const {
+  [[gnu::always_inline]] bool TryAt(std::size_t row, Value& value) const {
     const Page* page = rows_.PageOf(row);
     if (page == nullptr) return false;
     std::size_t place = rows_.PlaceInPage(row);

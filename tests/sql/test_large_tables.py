@@ -114,3 +114,7 @@ def test_many_keys_share_requests(db):
     db.run("SET join_cache_level = 6")
     assert "BKA" in str(db.rows(f"EXPLAIN {join.format(t='t')}"))
     assert cost(db, join)["requests"] < 20
+
+
+def test_a_group_by_scans_the_table_in_place_of_looking_up_every_row(db):
+    assert cost(db, "SELECT n7, SUM(n1 * n2) FROM {t} GROUP BY n7")["cache_hits"] < 100

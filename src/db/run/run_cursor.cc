@@ -346,10 +346,20 @@ std::string_view RunCursor::KeyAt(std::size_t row) {
   return key_;
 }
 
+// Each column is in another place in memory, so a later part is read only if it decides the order.
+std::strong_ordering RunCursor::CompareKeyAt(std::size_t row, std::string_view key) {
+  for (std::size_t part = 0; part < schema_.key.size(); ++part) {
+    const format::Value value = columns_[schema_.key[part].column]->At(row);
+    const std::strong_ordering order = format::CompareKeyPart(schema_, part, value, key, key_part_);
+    if (std::is_neq(order)) return order;
+  }
+  return key.empty() ? std::strong_ordering::equal : std::strong_ordering::less;
+}
+
 std::size_t RunCursor::LowerBound(std::string_view key, std::size_t low, std::size_t high) {
   while (low < high) {
     const std::size_t middle = low + (high - low) / 2;
-    if (KeyAt(middle) < key) {
+    if (std::is_lt(CompareKeyAt(middle, key))) {
       low = middle + 1;
     } else {
       high = middle;

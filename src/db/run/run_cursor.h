@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -71,11 +72,12 @@ class RunCursor final : public Cursor {
   }
   std::size_t row() const { return row_; }
   // Decodes the keys of these rows, which must include the current one. Until the cursor next
-  // moves by itself, the following three methods may then be given any of them.
+  // moves by itself, the following four methods may then be given any of them.
   Status DecodeKeys(format::DataBlock::RowRange rows);
   void MoveTo(std::size_t row) { row_ = row; }
   // The view lasts until the next call of any method.
   std::string_view KeyAt(std::size_t row);
+  std::strong_ordering CompareKeyAt(std::size_t row, std::string_view key);
   // Returns the first row in [low, high) whose key is not below `key`, or `high` if there is none.
   std::size_t LowerBound(std::string_view key, std::size_t low, std::size_t high);
   // Visits the rows, which must have their keys decoded, until one lies outside the prefix.
@@ -160,6 +162,7 @@ class RunCursor final : public Cursor {
   std::size_t row_ = 0;
   bool valid_ = false;
 
+  std::string key_part_;  // For CompareKeyAt.
   std::string key_;
   std::size_t key_row_ = SIZE_MAX;  // The row whose key is cached in `key_`.
 

@@ -17,7 +17,7 @@ constexpr std::size_t kStepsBeforeSearching = 8;
 
 // Returns the first row in [row, end) whose key is not below `key`, or `end`.
 std::size_t SkipRowsBelow(RunCursor& run, std::string_view key, std::size_t row, std::size_t end) {
-  for (std::size_t steps = 0; row < end && run.KeyAt(row) < key; ++row) {
+  for (std::size_t steps = 0; row < end && std::is_lt(run.CompareKeyAt(row, key)); ++row) {
     if (++steps == kStepsBeforeSearching) return run.LowerBound(key, row + 1, end);
   }
   return row;
@@ -102,7 +102,7 @@ Status RunScan::DropReplacedRows() {
     CB_TRY(SkipKeysBelow(*newer_keys_, run_.KeyAt(row)));
     if (!newer_keys_->Valid()) break;
     row = SkipRowsBelow(run_, newer_keys_->key(), row, last_row_ + 1);
-    if (row <= last_row_ && run_.KeyAt(row) == newer_keys_->key())
+    if (row <= last_row_ && std::is_eq(run_.CompareKeyAt(row, newer_keys_->key())))
       shown_[row++ - first] = kReplaced;
   }
   std::erase(shown_, kReplaced);

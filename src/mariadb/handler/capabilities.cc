@@ -24,6 +24,17 @@ ulong Handler::index_flags(uint key, uint /*part*/, bool /*all_parts*/) const {
          (primary ? kPrimaryIndexFlags : HA_KEYREAD_ONLY);
 }
 
+// The server reads a whole table in the order of one of these keys, whatever that costs, if it
+// saves a sort for GROUP BY. Looking up every row of a large table takes many times as long as a
+// scan. A small table keeps InnoDB's plan.
+const key_map* Handler::keys_to_use_for_scanning() {
+  constexpr ha_rows kLargeTableRows = 100'000;
+  if (stats.records < kLargeTableRows) return &key_map_full;
+  only_primary_key_.clear_all();
+  if (table_share->primary_key != MAX_KEY) only_primary_key_.set_bit(table_share->primary_key);
+  return &only_primary_key_;
+}
+
 uint Handler::max_supported_key_length() const { return 3500; }
 
 uint Handler::max_supported_key_part_length() const { return 3072; }

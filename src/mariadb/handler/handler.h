@@ -34,7 +34,7 @@ class Handler final : public CostedHandler {
   uint max_supported_key_part_length() const override;
   uint lock_count() const override { return 0; }
   uint8 table_cache_type() override { return HA_CACHE_TBL_NOCACHE; }
-  const key_map* keys_to_use_for_scanning() override { return &key_map_full; }
+  const key_map* keys_to_use_for_scanning() override;
 
   // ddl.cc
   int create(const char* path, TABLE* form, HA_CREATE_INFO* info) override;
@@ -209,6 +209,7 @@ class Handler final : public CostedHandler {
   std::optional<TableHost> host_;
   std::unique_ptr<table::TableHandle> handle_;  // Null while the handler is closed.
   bool cloned_ = false;
+  key_map only_primary_key_{0};
   std::uint64_t rows_at_key_statistics_ = 0;
 
   // The rest is about the current statement.
