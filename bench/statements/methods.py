@@ -3,6 +3,8 @@
 import statistics
 import time
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -31,7 +33,8 @@ class Timer:
                 if first.figure.stopped:
                     return first
                 if method is Method.UNCACHED and ours:
-                    return replace(first, figure=self._uncached(timed))
+                    with self._default_cache_size():
+                        return replace(first, figure=self._uncached(timed))
                 return replace(first, figure=self._run(timed, figures.without_answer).figure)
             case Method.CACHED:
                 return self._cached(timed)
@@ -76,6 +79,14 @@ class Timer:
             bytes_read=statistics.mean(counters.bytes_read for counters in used),
         )
         return replace(series, figure=figure)
+
+    @contextmanager
+    def _default_cache_size(self) -> Iterator[None]:
+        """A cache that is smaller than a block would keep nothing, not even for the next lookup."""
+        size = self.db.value("SELECT @@hbase_cache_size")
+        self.db.run("SET GLOBAL hbase_cache_size = DEFAULT")
+        yield
+        self.db.run("SET GLOBAL hbase_cache_size = %s", [size])
 
     def _uncached(self, statements: list[str]) -> Figure:
         """Gives medians, because a few of the lookups have to fetch directory blocks too."""
