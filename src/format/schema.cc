@@ -64,7 +64,9 @@ Schema ReadSchema(ByteReader& reader) {
   }
   for (std::size_t left = reader.Count(); left > 0 && reader.ok(); --left) {
     const std::uint64_t part = reader.Varint();
-    if (part / 2 >= schema.columns.size()) reader.Reject();
+    if (part / 2 >= schema.columns.size() || schema.columns[part / 2].made_nullable ||
+        schema.columns[part / 2].dropped)
+      reader.Reject();
     schema.key.push_back({static_cast<std::uint32_t>(part / 2), part % 2 == 1});
   }
   if (schema.key.empty()) reader.Reject();

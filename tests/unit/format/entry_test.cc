@@ -54,7 +54,9 @@ TEST(Schema, RejectsNonsense) {
   EXPECT_TRUE(SchemaIsRead("01 00010000 01 00"));
   EXPECT_FALSE(SchemaIsRead("01 00000000 01 00")) << "no width";
   EXPECT_FALSE(SchemaIsRead("01 00090000 01 00")) << "too wide";
-  EXPECT_FALSE(SchemaIsRead("01 10010000 01 00")) << "unknown flag";
+  EXPECT_FALSE(SchemaIsRead("01 40010000 01 00")) << "unknown flag";
+  EXPECT_TRUE(SchemaIsRead("02 00010000 32010000 01 00"));
+  EXPECT_FALSE(SchemaIsRead("02 00010000 32010000 01 02")) << "a changed column in the key";
   EXPECT_FALSE(SchemaIsRead("01 04010000 01 00")) << "null where none may be";
   EXPECT_FALSE(SchemaIsRead("01 0001800200 01 00")) << "256 in one byte";
   EXPECT_FALSE(SchemaIsRead("01 00010000 00")) << "no key";
@@ -159,6 +161,21 @@ TEST_F(RowTest, ColumnsAddedLaterReadAsAbsent) {
   schema_.columns.push_back({.nullable = true, .absent_null = true});
   row_.insert(row_.end(), {Value::Integer(7), Value::Bytes("new"), Value::Null()});
   EXPECT_EQ(Must(Read(encoded, schema_)), row_);
+}
+
+TEST(Row, AColumnThatWasMadeNullableListsItsNullAtTheEnd) {
+  Schema schema{{IntegerColumn(1), IntegerColumn(2, true), IntegerColumn(1)}, {{0}}};
+  schema.columns[1].made_nullable = true;
+  const std::vector<Value> with_null{Value::Integer(7), Value::Null(), Value::Integer(9)};
+  std::string encoded;
+  AppendRow(encoded, schema, with_null, false);
+  EXPECT_EQ(encoded, FromHex("03 07 0000 09 01"));
+  std::vector<Value> row(3);
+  EXPECT_TRUE(ReadRow(encoded, schema, row));
+  EXPECT_EQ(row, with_null);
+  EXPECT_TRUE(ReadRow(FromHex("03 07 0000 09"), schema, row));
+  EXPECT_EQ(row[1], Value::Integer(0));
+  EXPECT_FALSE(ReadRow(FromHex("03 07 0000 09 02"), schema, row)) << "NULL where none may be";
 }
 
 TEST_F(RowTest, RejectsNonsense) {
