@@ -3,6 +3,8 @@
 #include <asio/post.hpp>
 #include <asio/thread_pool.hpp>
 
+#include "base/heap_trimmer.h"
+
 namespace coldbase {
 
 struct ThreadPool::Threads : asio::thread_pool {
@@ -15,7 +17,10 @@ ThreadPool::ThreadPool(std::size_t threads) : threads_(std::make_unique<Threads>
 ThreadPool::~ThreadPool() { threads_->join(); }
 
 void ThreadPool::Post(std::function<void()> work) {
-  asio::post(threads_->get_executor(), std::move(work));
+  asio::post(threads_->get_executor(), [own = std::move(work)] {
+    own();
+    PinEndOfHeap();
+  });
 }
 
 }  // namespace coldbase

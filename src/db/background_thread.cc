@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/guard.h"
+#include "base/heap_trimmer.h"
 #include "base/log.h"
 
 namespace coldbase::db {
@@ -28,6 +29,7 @@ void BackgroundThread::Loop(const std::stop_token& stop) {
       last_message = std::move(worked.error().message);
       Log(LogLevel::kWarning, last_message);
     }
+    PinEndOfHeap();
     std::unique_lock lock(mutex_);
     pause_.wait_for(lock, stop, worked ? kIdlePause : kErrorPause, [] { return false; });
   }

@@ -397,7 +397,8 @@ Result<bool> Database::RunMaintenance() {
   CB_ASSIGN(const bool flushed, compactor_.FlushOne());
   CB_TRY(saved);
   CB_TRY(ended);
-  return flushed;
+  CB_ASSIGN(const bool cleaning, ring_cleaner_.CleanSome());
+  return flushed || cleaning;
 }
 
 }  // namespace coldbase::db

@@ -14,7 +14,9 @@
 #include "db/ddl_manager.h"
 #include "db/gc/garbage_collector.h"
 #include "db/gc/generations.h"
+#include "db/gc/ring_cleaner.h"
 #include "db/identity/ownership.h"
+#include "db/index/dead_ranges.h"
 #include "db/index_builder.h"
 #include "db/journal/logical_schemas.h"
 #include "db/journal/run_store.h"
@@ -22,6 +24,7 @@
 #include "db/txn/lock_table.h"
 #include "db/txn/prepared_set.h"
 #include "db/txn/row_ids.h"
+#include "db/txn/write_budget.h"
 
 namespace coldbase::db {
 
@@ -120,6 +123,8 @@ class Database {
   GarbageCollector& garbage_collector() { return garbage_collector_; }
   Generations& generations() { return generations_; }
   Applier& applier() { return applier_; }
+  DeadRanges& dead_ranges() { return dead_ranges_; }
+  WriteBudget& write_budget() { return write_budget_; }
 
  private:
   bool only_reads() const { return settings_.read_only || ownership_.only_reads(); }
@@ -146,6 +151,9 @@ class Database {
   GarbageCollector garbage_collector_;
   Generations generations_;
   Applier applier_;
+  RingCleaner ring_cleaner_{journal_, runs_, ownership_};
+  DeadRanges dead_ranges_;
+  WriteBudget write_budget_;
   DdlManager ddl_{*this, *file_, intent_log_};
   std::atomic<bool> seen_others_ = false;
   // The last SyncBestEffort failed, and no Sync has succeeded since.

@@ -49,10 +49,11 @@ struct Settings {
   const OlderFormat* older_format = nullptr;
 
   // The rest is changed by tests only.
-  std::uint64_t ring_slots = 4096;       // Of a new store.
-  std::size_t inline_bytes = 256 << 10;  // The most that a commit carries in its journal entry.
-  std::size_t row_lock_bytes = 8 << 20;  // Past this, a transaction locks whole tables.
-  std::size_t directory_entries = 256;   // The fan-out of a run's tree.
+  std::uint64_t ring_slots = 4096;         // Of a new store.
+  std::size_t inline_bytes = 256 << 10;    // The most that a commit carries in its journal entry.
+  std::size_t row_lock_bytes = 8 << 20;    // Past this, a transaction locks whole tables.
+  std::size_t directory_entries = 256;     // The fan-out of a run's tree.
+  std::size_t kept_entry_bytes = 2 << 10;  // A larger journal entry is discarded once it is dead.
   std::uint64_t reservation_lease_ms = 3'600'000;
   std::uint64_t identity_lease_ms = 8'000;
   std::uint64_t read_lease_ms = 1'000;  // One term. With zero, the server makes no claim.

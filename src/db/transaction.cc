@@ -2,6 +2,7 @@
 
 #include "base/crash_point.h"
 #include "base/guard.h"
+#include "base/heap_trimmer.h"
 #include "db/database.h"
 #include "db/index/statistics.h"
 
@@ -13,18 +14,21 @@ Transaction::Transaction(Database& database)
                .journal = database.journal(),
                .runs = database.runs(),
                .base_tables = database.base_tables(),
-               .locks = database.locks()},
+               .locks = database.locks(),
+               .memory = {database.write_budget(), database.settings()},
+               .snapshot = database.compactor().snapshots().NewSlot()},
       writes_(context_) {}
 
 Status Transaction::TakeSnapshot() {
   if (snapshot_error_) return Fail(*snapshot_error_);
-  return context_.snapshot ? Status() : TakeSnapshot(context_.settings.NewDeadline());
+  return context_.snapshot->Get() ? Status() : TakeSnapshot(context_.settings.NewDeadline());
 }
 
 Status Transaction::TakeSnapshot(Deadline deadline) {
   // A two-phase commit may be decided, and visible in InnoDB, before the journal has its outcome.
   // The snapshot must include this engine's part of it too, so such outcomes are appended first.
-  CB_ASSIGN(context_.snapshot, CatchUp(true, deadline));
+  CB_ASSIGN(Snapshot state, CatchUp(true, deadline));
+  context_.snapshot->Set(std::move(state));
   return {};
 }
 
@@ -62,7 +66,7 @@ void Transaction::PinSnapshot(Deadline deadline) {
 }
 
 void Transaction::ReleaseSnapshot() {
-  context_.snapshot.reset();
+  context_.snapshot->Set(nullptr);
   snapshot_error_.reset();
   pinned_ = false;
 }
@@ -72,15 +76,18 @@ Status Transaction::EnsureFresh() {
   return {};
 }
 
-Result<const Table*> Transaction::TableIn(View view, const Table& newest) {
-  if (view == View::kNewest) return &newest;
-  const Table* table = context_.snapshot->Find(newest.id);
+Result<std::shared_ptr<const Table>> Transaction::TableIn(View view, const Catalog& state,
+                                                          TableId id) const {
+  if (view == View::kNewest) return *state.tables.Find(id);
+  const Table& newest = *state.Find(id);
+  const Snapshot snapshot = context_.snapshot->Get();
+  const Table* table = snapshot->Find(id);
   if (table == nullptr || table->emptied_at != newest.emptied_at) return TableChanged();
   // The table may be the copy that an ALTER was filling when the snapshot was taken, and have taken
   // the original's name since. The snapshot would then show only some of its rows.
   const bool changed = table->updated_ms != newest.updated_ms || table->rows != newest.rows;
   if (changed && (table->staged() || table->name != newest.name)) return TableChanged();
-  return table;
+  return *snapshot->tables.Find(id);
 }
 
 Result<std::unique_ptr<IndexCursor>> Transaction::Read(const TableRef& ref, std::uint32_t index,
@@ -95,7 +102,7 @@ Result<std::unique_ptr<IndexCursor>> Transaction::Read(const TableRef& ref, std:
     if (own != nullptr) own->indexes()[index].AppendLayers(layers);
     return context_.base_tables.OpenIndex(*newest, index, layers, caching);
   }
-  CB_ASSIGN(const Table* table, TableIn(view, *newest));
+  CB_ASSIGN(const auto table, TableIn(view, *state, ref.id));
   // If the snapshot has an older definition, the index may have another position and fewer columns
   // there, so it is found by its id.
   const Layers* committed = table->LayersOf(newest->definition->indexes[index].id, index);
@@ -107,6 +114,14 @@ Result<std::unique_ptr<IndexCursor>> Transaction::Read(const TableRef& ref, std:
   if (own != nullptr && view == View::kSnapshot && index != 0) {
     cursor->Hide(committed->size(), own->OutdatedEntryFilter(index));
   }
+  cursor->SkipTombstones(NewTombstoneSkipper(
+      context_.runs.reader(), {.index = {ref.id, newest->definition->indexes[index].id},
+                               .version = {table->written_at, own != nullptr ? own->changes() : 0},
+                               .schema = newest->SchemaOf(index),
+                               .layers = std::move(layers),
+                               .committed_layers = committed->size(),
+                               .shared_ranges = &database_.dead_ranges(),
+                               .own_ranges = own != nullptr ? own->dead_ranges() : nullptr}));
   return cursor;
 }
 
@@ -123,8 +138,8 @@ Result<std::uint64_t> Transaction::Estimate(const TableRef& ref, std::uint32_t i
 Result<std::uint64_t> Transaction::CountRows(const TableRef& ref, View view) {
   CB_TRY(PrepareToRead(ref.id, view));
   const Snapshot state = context_.journal.Current();
-  CB_ASSIGN(const Table* newest, state->Resolve(ref));
-  CB_ASSIGN(const Table* table, TableIn(view, *newest));
+  CB_TRY(state->Resolve(ref));
+  CB_ASSIGN(const auto table, TableIn(view, *state, ref.id));
   return table->rows + AddedRows(ref.id);
 }
 
@@ -268,6 +283,7 @@ void Transaction::RollBack() {
   incomplete_tables_.clear();
   fresh_ = false;
   just_synced_ = false;
+  PinEndOfHeap();
 }
 
 }  // namespace coldbase::db

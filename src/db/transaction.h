@@ -154,9 +154,8 @@ class Transaction {
   Result<Snapshot> CatchUp(bool finish_commits, Deadline deadline);
   // Takes the snapshot or reads the journal, as the view requires. Fails for an incomplete table.
   Status PrepareToRead(TableId table, View view);
-  // Returns the committed table in that view. The pointer lasts as long as `newest` and the
-  // snapshot.
-  Result<const Table*> TableIn(View view, const Table& newest);
+  // Returns the committed table in that view. `state` is the newest state, and has the table.
+  Result<std::shared_ptr<const Table>> TableIn(View view, const Catalog& state, TableId id) const;
   template <typename Change>
   Status ApplyChange(const TableRef& table, std::uint64_t next_auto_increment, Change change);
   // Does the steps of a commit that come before its entry. Returns the bytes of rows for the entry.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "db/database.h"
@@ -20,6 +21,7 @@ struct Engine {
   std::unique_ptr<db::Database> database;
   std::shared_ptr<Links> links;      // The other namespaces that link tables read.
   std::shared_ptr<Tiering> tiering;  // Null until every storage engine has started.
+  std::optional<db::BackgroundThread> heap_trimmer;
   db::ScanSavings savings;
   // The files of all tables that were dropped up to this journal entry have been evicted.
   std::atomic<std::uint64_t> evicted_through = 0;

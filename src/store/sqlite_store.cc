@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::size_t kMaxIdleReaders = 16;
 constexpr int kMaxDiskFullRetries = 64;
+constexpr std::uint64_t kFreePagesBeforeShrinking = 128;
 
 Result<std::string> TagOf(SqliteConnection& connection, std::string_view name) {
   CB_ASSIGN(auto rows, connection.Query("SELECT tag FROM journal WHERE name = ?", {name}));
@@ -119,13 +120,7 @@ class SqliteStore final : public Store {
       return {};
     };
     CB_TRY(Write(deadline, Reserve::kUse, work));
-    // The delete has succeeded, so a failure to shrink the file is not an error. Free pages are
-    // reused, or returned after the next delete.
-    const std::unique_lock lock(writer_mutex_, deadline.when());
-    if (!lock) return {};
-    if (const Status shrunk = Shrink(*writer_, file_, deadline); !shrunk) {
-      Log(LogLevel::kWarning, "cannot shrink " + Describe() + ": " + shrunk.error().message);
-    }
+    ShrinkIfFree(0, deadline);
     return {};
   }
 
@@ -169,6 +164,8 @@ class SqliteStore final : public Store {
       return {};
     };
     CB_TRY(Write(deadline, Reserve::kUse, work));
+    // A write that keeps the tag is how a body is made shorter.
+    if (matched && slot.tag == expected_tag) ShrinkIfFree(kFreePagesBeforeShrinking, deadline);
     return matched;
   }
 
@@ -191,6 +188,18 @@ class SqliteStore final : public Store {
         reserve == Reserve::kUse ? RetryWhileDiskFull(*writer_, file_, transact) : transact();
     if (!status) return WithContext(Describe(), status.error());
     return {};
+  }
+
+  // The write that freed the pages has succeeded, so a failure to shrink the file is not an error.
+  // Free pages are reused, or returned later.
+  void ShrinkIfFree(std::uint64_t pages, Deadline deadline) {
+    const std::unique_lock lock(writer_mutex_, deadline.when());
+    if (!lock) return;
+    const auto unused = writer_->Query("PRAGMA freelist_count");
+    if (unused && std::stoull(unused->at(0).at(0)) < pages) return;
+    if (const Status shrunk = Shrink(*writer_, file_, deadline); !shrunk) {
+      Log(LogLevel::kWarning, "cannot shrink " + Describe() + ": " + shrunk.error().message);
+    }
   }
 
   Status Read(Deadline deadline, const Work& work) {

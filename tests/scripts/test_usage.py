@@ -20,6 +20,7 @@ from harness.scripts import BUILD_DIR, script
         "hbase",
         "kill-test",
         "mariadb",
+        "memory",
         "mysql",
         "oltp",
         "package",

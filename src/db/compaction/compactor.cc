@@ -63,6 +63,7 @@ Result<bool> Compactor::FlushOne() {
     return Fail(ErrorCode::kUnreachable,
                 fmt::format("{} is too slow to take the memory tables", runs_.store().Describe()));
   }
+  CB_TRY(snapshots_.Unpin());
   Snapshot state = journal_.Current();
   const Candidate choice = PickFlush(*state, settings_.memtable_bytes);
   if (choice.table == nullptr) return false;

@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include "db/compaction/open_snapshots.h"
 #include "db/journal/run_store.h"
 
 namespace coldbase::db {
@@ -37,9 +38,10 @@ class Compactor {
   static constexpr std::uint64_t kEntriesPerPoll = 4096;
 
   Compactor(Journal& journal, RunStore& runs)
-      : journal_(journal), runs_(runs), settings_(runs.settings()) {}
+      : journal_(journal), runs_(runs), settings_(runs.settings()), snapshots_(journal, runs) {}
 
-  // Each does at most one flush or compaction, and returns whether there was one to do.
+  // Each does at most one flush or compaction, and returns whether there was one to do. FlushOne
+  // first frees the memtables that earlier flushes have left to snapshots.
   Result<bool> FlushOne();
   Result<bool> CompactOne(const Interrupted& interrupted);
 
@@ -53,6 +55,7 @@ class Compactor {
   // they share runs, and each would get its own copy of the result.
   Status CompactWhileDue(const TableRef& ref, const Interrupted& interrupted);
 
+  OpenSnapshots& snapshots() { return snapshots_; }
   std::uint64_t flushes() const { return flushes_; }
   std::uint64_t compactions() const { return compactions_; }
 
@@ -67,6 +70,7 @@ class Compactor {
   Journal& journal_;
   RunStore& runs_;
   const Settings& settings_;
+  OpenSnapshots snapshots_;
   std::timed_mutex flush_mutex_;
   std::mutex retry_mutex_;
   // Indexes whose compaction failed, for example on a damaged block. Each is skipped until its

@@ -139,6 +139,11 @@ Status IndexCursor::Find(std::string_view key) {
 }
 
 Status IndexCursor::SeekAllLayers(std::string_view key, Direction direction) {
+  CB_TRY(PositionLayers(key, direction));
+  return FindNextVisible(true);
+}
+
+Status IndexCursor::PositionLayers(std::string_view key, Direction direction) {
   current_ = nullptr;
   direction_ = direction;
   active_.clear();
@@ -154,7 +159,7 @@ Status IndexCursor::SeekAllLayers(std::string_view key, Direction direction) {
     CB_TRY(direction == Direction::kForward ? layer->Seek(key) : layer->SeekBefore(key));
     if (layer->Valid()) active_.push_back(layer);
   }
-  return FindNextVisible();
+  return {};
 }
 
 Status IndexCursor::Next() {
@@ -177,7 +182,8 @@ Status IndexCursor::Advance() {
     if (!layer->deleted() || tombstones_ == Tombstones::kShow) return {};
   }
   CB_TRY(StepPastCurrentKey());
-  return FindNextVisible();
+  // A replacement may have shown a sum of entries that lie ahead. A seek would count them again.
+  return FindNextVisible(replacements_.empty());
 }
 
 // Moves every layer past the current key.
@@ -200,8 +206,9 @@ Status IndexCursor::StepPastCurrentKey() {
 }
 
 // Picks the layer whose key comes next. With only one layer, no keys are compared or even built.
-Status IndexCursor::FindNextVisible() {
-  while (!active_.empty()) {
+Status IndexCursor::FindNextVisible(bool may_seek) {
+  constexpr std::size_t kStepsBeforeSkipping = 128;
+  for (std::size_t steps = 1; !active_.empty(); ++steps) {
     Cursor* best = active_.front();
     for (std::size_t i = 1; i < active_.size(); ++i) {
       const int order = active_[i]->key().compare(best->key());
@@ -214,9 +221,17 @@ Status IndexCursor::FindNextVisible() {
       CB_ASSIGN(skip, IsHidden(*best));
     }
     if (!skip) break;
-    CB_TRY(StepPastCurrentKey());
+    const bool far = steps % kStepsBeforeSkipping == 0 && may_seek && skipper_ && best->deleted();
+    CB_TRY(far ? SeekPastTombstones() : StepPastCurrentKey());
   }
   return {};
+}
+
+Status IndexCursor::SeekPastTombstones() {
+  const bool forward = direction_ == Direction::kForward;
+  CB_ASSIGN(const std::string last,
+            skipper_(std::exchange(current_, nullptr)->key(), prefix_, forward));
+  return PositionLayers(forward ? last + '\0' : last, direction_);
 }
 
 Result<bool> IndexCursor::IsHidden(Cursor& layer) {

@@ -53,6 +53,12 @@ class IndexCursor {
     hidden_ = std::move(hidden);
   }
 
+  // Crosses long stretches of tombstones with the help of `skipper`. Given a tombstone's key, that
+  // returns a key up to which, in the given direction and within the prefix, no entry is live.
+  using TombstoneSkipper = std::function<Result<std::string>(
+      std::string_view start, std::string_view prefix, bool forward)>;
+  void SkipTombstones(TombstoneSkipper skipper) { skipper_ = std::move(skipper); }
+
   // A scan may read the oldest layers through cursors of its own, which leave out entries. That is
   // possible for as many layers as are runs with only runs below them. Layers are numbered from the
   // oldest.
@@ -114,12 +120,14 @@ class IndexCursor {
   enum class Direction : std::uint8_t { kForward, kBackward, kNone };
 
   Status SeekAllLayers(std::string_view key, Direction direction);
+  Status PositionLayers(std::string_view key, Direction direction);
   // Returns about how many bytes the added requests will fetch.
   std::uint64_t AddPrefetchRequests(std::string_view key,
                                     std::vector<BlockRequest>& requests) const;
   Status Advance();
   Status StepPastCurrentKey();
-  Status FindNextVisible();
+  Status FindNextVisible(bool may_seek);
+  Status SeekPastTombstones();
   Result<bool> IsHidden(Cursor& layer);
 
   BlockReader& reader_;
@@ -135,6 +143,7 @@ class IndexCursor {
   Direction direction_ = Direction::kNone;
   Tombstones tombstones_;
   Filter hidden_;
+  TombstoneSkipper skipper_;
   std::size_t filtered_layers_ = 0;
   std::string prefix_;
   std::vector<std::uint32_t> all_columns_;  // Without the dropped ones.

@@ -13,31 +13,11 @@ namespace coldbase::db {
 namespace {
 
 constexpr std::size_t kTreeNodeBytes = 40;
-constexpr std::size_t kFirstPageBytes = 512;
-constexpr std::size_t kMaxPageBytes = std::size_t{256} << 10;
 
 }  // namespace
 
-char* MemTable::Allocate(std::size_t bytes) {
-  // Pages grow with the memtable. A large entry gets a page of its own, so that the rest of the
-  // current page is not wasted.
-  if (bytes > page_rest_bytes_) {
-    const std::size_t next_page_bytes = std::clamp(page_bytes_ / 4, kFirstPageBytes, kMaxPageBytes);
-    const bool own_page = bytes > next_page_bytes / 4;
-    const std::size_t size = own_page ? bytes : next_page_bytes;
-    // NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would clear the page first.
-    char* page = pages_.emplace_back(std::make_unique_for_overwrite<char[]>(size)).get();
-    page_bytes_ += size;
-    if (own_page) return page;
-    page_rest_ = page;
-    page_rest_bytes_ = size;
-  }
-  page_rest_bytes_ -= bytes;
-  return std::exchange(page_rest_, page_rest_ + bytes);
-}
-
 std::size_t MemTable::CountBytes() const {
-  return page_bytes_ + log_.size() * (sizeof(Entry) + kTreeNodeBytes);
+  return rows_.bytes() + log_.size() * (sizeof(Entry) + kTreeNodeBytes);
 }
 
 std::size_t MemTable::Add(std::string_view key, std::string_view row) {
@@ -46,7 +26,7 @@ std::size_t MemTable::Add(std::string_view key, std::string_view row) {
 }
 
 std::size_t MemTable::AddUnshared(std::string_view key, std::string_view row) {
-  char* bytes = Allocate(key.size() + row.size());
+  auto* const bytes = static_cast<char*>(rows_.allocate(key.size() + row.size(), 1));
   std::ranges::copy(row, std::ranges::copy(key, bytes).out);
   const Entry& entry =
       log_.emplace_back(Entry{bytes, row.size(), static_cast<std::uint32_t>(key.size()),
@@ -82,9 +62,9 @@ bool MemTable::MayContain(std::string_view prefix) const {
   return !log_.empty() && RangeMayContain(least_key_, greatest_key_, prefix);
 }
 
-std::vector<const MemTable::Entry*> MemTable::Sorted(std::size_t first, std::size_t end,
-                                                     ThreadPool* pool) const {
-  std::vector<const Entry*> entries;
+std::pmr::vector<const MemTable::Entry*> MemTable::Sorted(std::size_t first,
+                                                          std::size_t end) const {
+  std::pmr::vector<const Entry*> entries(MappedMemory());
   entries.reserve(end - first);
   {
     const std::shared_lock lock(mutex_);
@@ -93,8 +73,20 @@ std::vector<const MemTable::Entry*> MemTable::Sorted(std::size_t first, std::siz
     }
     if (ascending_) return entries;
   }
-  SortEntries(entries, pool);
+  SortEntries(entries);
   return entries;
+}
+
+std::shared_ptr<MemTable> MemTable::Slice(std::size_t first, std::size_t end, std::string_view low,
+                                          std::string_view high) const {
+  auto slice = std::make_shared<MemTable>();
+  const std::shared_lock lock(mutex_);
+  for (std::size_t i = first; i < end; ++i) {
+    const Entry& entry = log_[i];
+    if (entry.undone == 0 && low <= entry.key() && entry.key() <= high)
+      slice->AddUnshared(entry.key(), entry.row());
+  }
+  return slice;
 }
 
 void MemTable::AppendNewestRows(std::string& out, std::size_t visible) const {

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/thread_pool.h"
+#include "base/arena.h"
 #include "db/run/cursor.h"
 
 namespace coldbase::db {
@@ -52,8 +52,11 @@ class MemTable {
 
   // Returns the entries with ordinals in [first, end) that are not undone, sorted by key and with
   // the newest first within a key.
-  std::vector<const Entry*> Sorted(std::size_t first, std::size_t end,
-                                   ThreadPool* pool = nullptr) const;
+  std::pmr::vector<const Entry*> Sorted(std::size_t first, std::size_t end) const;
+  // Copies those entries with ordinals in [first, end) that are not undone, and whose keys lie from
+  // `low` to `high`, both included.
+  std::shared_ptr<MemTable> Slice(std::size_t first, std::size_t end, std::string_view low,
+                                  std::string_view high) const;
   // Appends each key's newest row among the first `visible` entries, prefixed by its length.
   void AppendNewestRows(std::string& out, std::size_t visible) const;
   // Estimates how many of the first `visible` entries lie in [low, high). An empty `high` is no
@@ -86,20 +89,16 @@ class MemTable {
   // Inserts the first `visible` entries into the tree if they are not there, and returns a read
   // lock.
   std::shared_lock<std::shared_mutex> LockTree(std::size_t visible) const;
-  char* Allocate(std::size_t bytes);
   std::size_t CountBytes() const;
 
   mutable std::shared_mutex mutex_;
-  std::deque<Entry> log_;
-  std::vector<std::unique_ptr<char[]>> pages_;  // NOLINT(modernize-avoid-c-arrays)
-  char* page_rest_ = nullptr;
-  std::size_t page_rest_bytes_ = 0;
-  std::size_t page_bytes_ = 0;
+  Arena rows_;
+  mutable Arena nodes_;  // Of the log and the tree.
+  std::pmr::deque<Entry> log_{&nodes_};
   std::string_view least_key_;
   std::string_view greatest_key_;
   bool ascending_ = true;
-  mutable std::pmr::monotonic_buffer_resource tree_memory_;
-  mutable Tree tree_{&tree_memory_};
+  mutable Tree tree_{&nodes_};
 };
 
 }  // namespace coldbase::db

@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::size_t kMaxParts = 64;
 constexpr std::size_t kMaxBatchBytes = std::size_t{8} << 20;
+constexpr std::uint64_t kImageBytesPerTable = 4096;  // A generous estimate, without rows.
+constexpr std::uint64_t kToleratedImageBytes = std::uint64_t{1} << 20;
 
 struct PartContents {
   std::variant<CatalogImage, std::vector<JournalEntry>> contents;
@@ -57,10 +59,28 @@ Result<std::optional<Catalog>> LoadParts(store::Store& store, const Settings& se
   return catalog;
 }
 
+// An image has the rows of the memtables. If tables with such rows are dropped and little is
+// written afterwards, no batches would ever outgrow the image, and its space would not come back.
+bool ImageHasDroppedRows(const Root& root, std::span<const JournalEntry> entries,
+                         const Catalog& catalog) {
+  const auto removes_rows = [](const Operation& operation) {
+    return std::holds_alternative<DropTable>(operation) ||
+           std::holds_alternative<ReplaceSqlTables>(operation) ||
+           std::holds_alternative<EndDrop>(operation) ||
+           std::holds_alternative<TruncateTable>(operation);
+  };
+  const std::uint64_t needed = catalog.memory_bytes + catalog.tables.size() * kImageBytesPerTable;
+  return root.parts.front().bytes > needed + kToleratedImageBytes &&
+         std::ranges::any_of(entries, [&](const JournalEntry& entry) {
+           return std::ranges::any_of(entry.operations, removes_rows);
+         });
+}
+
 // Returns the entries since the checkpoint, or nullopt if it is time for a new image.
 Result<std::optional<std::vector<JournalEntry>>> ReadBatch(const Settings& settings,
                                                            const Ring& ring, const Root& root,
-                                                           std::uint64_t last) {
+                                                           const Catalog& catalog) {
+  const std::uint64_t last = catalog.number;
   if (root.parts.empty() || root.parts.size() >= kMaxParts) return std::nullopt;
   std::uint64_t earlier_bytes = 0;
   for (const CheckpointPart& part : std::span(root.parts).subspan(1)) earlier_bytes += part.bytes;
@@ -76,6 +96,7 @@ Result<std::optional<std::vector<JournalEntry>>> ReadBatch(const Settings& setti
     }
     std::ranges::move(batch.entries, std::back_inserter(entries));
   }
+  if (ImageHasDroppedRows(root, entries, catalog)) return std::nullopt;
   return entries;
 }
 
@@ -145,7 +166,7 @@ Result<std::uint64_t> WriteCheckpoint(store::Store& store, const Settings& setti
   }
   if (root.covered >= catalog.number) return root.covered;
 
-  CB_ASSIGN(auto entries, ReadBatch(settings, ring, root, catalog.number));
+  CB_ASSIGN(auto entries, ReadBatch(settings, ring, root, catalog));
   const PartContents contents =
       entries ? PartContents{std::move(*entries)} : PartContents{ToImage(catalog)};
   CB_ASSIGN(const bool published, PublishPart(store, settings, root, contents, catalog.number));

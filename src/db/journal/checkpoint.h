@@ -7,7 +7,8 @@
 //  1. Read the root, which lists the current parts.
 //  2. Write one new part under a random id. It is a batch, unless the batches would then be larger
 //     than the image or too many; in that case it is a new image that replaces all parts. So the
-//     cost of checkpoints follows the amount of change, and not the size of the catalog.
+//     cost of checkpoints follows the amount of change, and not the size of the catalog. A drop
+//     that leaves most of the image dead also leads to a new image.
 //  3. Publish the part by a conditional write of the root, which fails if the root has changed
 //     since step 1. This takes no journal entry, so a full ring can always be freed.
 //  4. Delete the parts that the new root does not list, or the new part if step 3 lost the race.

@@ -13,6 +13,13 @@ namespace {
 
 constexpr std::uint64_t kTagsPerRequest = 1024;
 constexpr std::chrono::milliseconds kPauseBeforeRepeat(20);
+constexpr std::size_t kDiscardedBodyBytes = 8;
+
+// An envelope ends with its checksum, and is always longer than that.
+bool IsDiscarded(const store::Slot& slot) { return slot.body.size() == kDiscardedBodyBytes; }
+store::Slot Discarded(const store::Slot& slot) {
+  return {slot.tag, slot.body.substr(slot.body.size() - kDiscardedBodyBytes)};
+}
 
 }  // namespace
 
@@ -104,6 +111,7 @@ Result<std::vector<store::Slot>> Ring::ReadSlots(std::uint64_t first, std::uint6
     CB_ASSIGN(const Content content, Classify(number, slot->tag));
     if (content == Content::kLater) return std::vector<store::Slot>();
     if (content == Content::kNotYet) return MissingEntry(number);
+    if (IsDiscarded(*slot)) return std::vector<store::Slot>();
     slots.push_back(std::move(*slot));
   }
   return slots;
@@ -156,10 +164,32 @@ Result<Ring::Outcome> Ring::ReadOutcome(const Sealed& entry, Deadline deadline) 
   CB_ASSIGN(const Content content, Classify(entry.number, slot->tag));
   if (content == Content::kLater) return Outcome::kOverwritten;
   if (content == Content::kNotYet) return MissingEntry(entry.number);
-  if (*slot == entry.slot) return Outcome::kWritten;
+  if (*slot == entry.slot || *slot == Discarded(entry.slot)) return Outcome::kWritten;
+  if (IsDiscarded(*slot)) return Outcome::kOverwritten;
   // A damaged body may be that of the caller's own entry. Only an intact one proves a lost race.
   CB_TRY(format::Unseal(format::Kind::kJournalEntry, slot->tag, slot->body));
   return Outcome::kLostRace;
+}
+
+Result<std::vector<Ring::Sealed>> Ring::ReadLarge(std::uint64_t first, std::uint64_t last,
+                                                  std::size_t bytes, Deadline deadline) const {
+  CB_ASSIGN(auto slots, store_.ReadSlots(SlotNames(first, last - first + 1), deadline));
+  std::vector<Sealed> large;
+  for (std::uint64_t number = first; number <= last; ++number) {
+    std::optional<store::Slot>& slot = slots[number - first];
+    if (slot && slot->body.size() > std::max(bytes, kDiscardedBodyBytes) &&
+        Classify(number, slot->tag) == Content::kEntry) {
+      large.push_back({number, std::move(*slot)});
+    }
+  }
+  return large;
+}
+
+Status Ring::Discard(const Sealed& entry, Deadline deadline) const {
+  const auto swapped =
+      store_.SwapSlot(SlotName(entry.number), entry.slot.tag, Discarded(entry.slot), deadline);
+  // The store is correct whether or not the write landed, so an unknown outcome is a plain failure.
+  return swapped ? Status() : Fail(AsDefiniteFailure(swapped.error()));
 }
 
 }  // namespace coldbase::db

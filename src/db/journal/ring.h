@@ -20,7 +20,7 @@ class Ring {
   static constexpr std::uint64_t kEntriesPerRead = 64;
 
   struct Batch {
-    std::vector<JournalEntry> entries;  // Empty if any of them has been overwritten.
+    std::vector<JournalEntry> entries;  // Empty if any of them has been overwritten or discarded.
     std::size_t bytes = 0;
   };
   struct Sealed {
@@ -30,7 +30,7 @@ class Ring {
   enum class Outcome : std::uint8_t {
     kWritten,
     kLostRace,     // Another writer's entry has this number.
-    kOverwritten,  // A later entry is in the slot, so nobody can tell whose entry was there before.
+    kOverwritten,  // The entry of this number is gone, so nobody can tell whose it was.
   };
 
   Ring(store::Store& store, const Root& root)
@@ -60,6 +60,14 @@ class Ring {
   // it open whether the entry was written. After kLostRace or any other error it was not, and never
   // will be.
   Result<Outcome> Write(const Sealed& entry, bool sent_before, Deadline deadline) const;
+
+  // Returns those entries from `first` to `last` that are still in their slots, and whose bodies
+  // are longer than `bytes`.
+  Result<std::vector<Sealed>> ReadLarge(std::uint64_t first, std::uint64_t last, std::size_t bytes,
+                                        Deadline deadline) const;
+  // Replaces the entry's body by its checksum, unless the slot has a later entry. A checkpoint must
+  // cover the entry. Readers then treat it as overwritten.
+  Status Discard(const Sealed& entry, Deadline deadline) const;
 
  private:
   // What a slot holds, compared with the entry that the caller expects there.

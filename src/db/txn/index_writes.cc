@@ -27,11 +27,11 @@ void IndexWrites::Add(std::string_view key, std::string_view row, int added_rows
   segments_.back().added_rows += added_rows;
 }
 
-Result<bool> IndexWrites::Stream(std::string_view key, format::Row row) {
+Result<bool> IndexWrites::Stream(std::string_view key, format::Row row, std::size_t limit_bytes) {
   if (segments_.empty()) return false;
   Segment& segment = segments_.back();
   const bool may_stream = ascending_ && segment.began == savepoints_.now && !segment.failure &&
-                          settings_.write_buffer_bytes >= 2 * kStreamingBytes;
+                          limit_bytes >= 2 * kStreamingBytes;
   // Only the first segment spills early in order to stream. Later statements wait until the buffer
   // is full, or each of them would leave a small run.
   if (may_stream && buffer_ && buffer_->ascending() && segments_.size() == 1 &&
@@ -147,7 +147,7 @@ Status IndexWrites::Spill(RunBatch* batch) {
 
 Result<std::optional<Run>> IndexWrites::WriteSegment(Segment& segment, std::size_t buffer_end,
                                                      RunBatch* batch) {
-  const auto entries = buffer_->Sorted(segment.buffer_start, buffer_end, settings_.pool);
+  const auto entries = buffer_->Sorted(segment.buffer_start, buffer_end);
   if (entries.empty()) return std::nullopt;
   if (!segment.writer || entries.front()->key() <= segment.writer->last_key()) {
     CB_ASSIGN(segment.writer, runs_.NewRun(*schema_, batch));

@@ -43,8 +43,9 @@ class IndexWrites {
   void Add(std::string_view key, std::string_view row, int added_rows);
   // Inserts an entry of a bulk load. While keys ascend, entries bypass the buffer and go straight
   // into a run. Returns false if the caller must Add the entry instead. Flush must be called before
-  // Add, BeginUnchecked, Changes and any read.
-  Result<bool> Stream(std::string_view key, format::Row row);
+  // Add, BeginUnchecked, Changes and any read. `limit_bytes` is the memory that the transaction may
+  // hold.
+  Result<bool> Stream(std::string_view key, format::Row row, std::size_t limit_bytes);
   // Makes the streamed entries readable. Once Stream or Flush has failed, every Flush fails until a
   // rollback.
   Status Flush();

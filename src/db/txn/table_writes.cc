@@ -52,7 +52,7 @@ Status TableWrites::Insert(IndexEntries row, bool may_defer) {
     const format::Row entry = index == 0 ? annotated : row[index];
     EncodeKey(index, entry);
     if (may_defer && !has_base_table()) {
-      CB_ASSIGN(const bool streamed, indexes_[index].Stream(key_, entry));
+      CB_ASSIGN(const bool streamed, indexes_[index].Stream(key_, entry, context_.memory.limit()));
       if (streamed) continue;
     }
     PutUnderKey(index, entry, false, 1);
@@ -143,10 +143,12 @@ Result<format::Row> TableWrites::AddChangeList(format::Row old_row, format::Row 
 }
 
 Result<bool> TableWrites::NoteIfSnapshotOutdated(format::Row row) {
-  if (!context_.snapshot || definition_->base || indexes_.size() == 1) return false;
+  if (definition_->base || indexes_.size() == 1) return false;
+  const Snapshot snapshot = context_.snapshot->Get();
+  if (!snapshot) return false;
   const Snapshot state = context_.journal.Current();
   CB_ASSIGN(const Table* newest, Resolve(*state));
-  const Table* snapshot_table = context_.snapshot->Find(ref_.id);
+  const Table* snapshot_table = snapshot->Find(ref_.id);
   if (snapshot_table == newest || snapshot_table == nullptr ||
       snapshot_table->emptied_at != emptied_at_)
     return false;
@@ -193,6 +195,8 @@ IndexCursor::Filter TableWrites::OutdatedEntryFilter(std::uint32_t index) const 
 
 void TableWrites::RollBackTo(std::uint64_t savepoint) {
   for (IndexWrites& index : indexes_) index.RollBackTo(savepoint);
+  // The rollback may have brought deleted rows back.
+  dead_ranges_.reset();
   if (outdated_rows_)
     std::erase_if(*outdated_rows_,
                   [&](const auto& row) { return row.second.savepoint >= savepoint; });

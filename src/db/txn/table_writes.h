@@ -8,9 +8,12 @@
 #include <vector>
 
 #include "db/catalog/catalog.h"
+#include "db/compaction/open_snapshots.h"
+#include "db/index/dead_ranges.h"
 #include "db/txn/index_writes.h"
 #include "db/txn/lock_table.h"
 #include "db/txn/unique_check.h"
+#include "db/txn/write_budget.h"
 
 namespace coldbase::db {
 
@@ -31,8 +34,9 @@ struct WriteContext {
   RunStore& runs;
   BaseTables& base_tables;
   LockTable& locks;
+  WriteBudget::Share memory;
   std::unique_ptr<LockTable::Owner> owner = std::make_unique<LockTable::Owner>();
-  Snapshot snapshot;  // Null until one is taken.
+  std::shared_ptr<SnapshotSlot> snapshot;
   LockWait wait;
   Savepoints savepoints;
   Duplicate duplicate;  // Set along with kDuplicateKey.
@@ -72,6 +76,12 @@ class TableWrites {
   // has an older version, the change does not delete that version's index entry, so without the
   // filter the transaction would see the row twice.
   IndexCursor::Filter OutdatedEntryFilter(std::uint32_t index) const;
+
+  // The dead ranges that rest on these changes.
+  std::shared_ptr<DeadRanges> dead_ranges() {
+    if (!dead_ranges_) dead_ranges_ = std::make_shared<DeadRanges>();
+    return dead_ranges_;
+  }
 
   bool temporary() const { return temporary_; }
   bool has_base_table() const { return definition_->base.has_value(); }
@@ -121,6 +131,7 @@ class TableWrites {
     std::uint64_t change = 0;
   };
   std::shared_ptr<std::map<std::string, OutdatedRow>> outdated_rows_;  // By primary key.
+  std::shared_ptr<DeadRanges> dead_ranges_;
   std::string key_;
   std::string other_key_;
   std::string encoded_;

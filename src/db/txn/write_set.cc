@@ -78,6 +78,7 @@ Status WriteSet::Spill(const std::vector<IndexWrites*>& buffers, RunBatch* batch
 void WriteSet::RecountMemory() {
   memory_bytes_ = 0;
   for (const auto& [id, writes] : tables_) memory_bytes_ += writes.memory_bytes();
+  context_.memory.Set(memory_bytes_);
 }
 
 void WriteSet::RollBackTo(std::uint64_t savepoint) {
@@ -89,7 +90,7 @@ void WriteSet::RollBackTo(std::uint64_t savepoint) {
 void WriteSet::Clear() {
   tables_.clear();
   sealed_.clear();
-  memory_bytes_ = 0;
+  RecountMemory();
 }
 
 Result<std::size_t> WriteSet::Seal(std::size_t inline_bytes) {

@@ -26,13 +26,14 @@ class WriteSet {
   // TableWrites.
   template <typename Change>
   Status Apply(const TableRef& table, Change change) {
-    const std::size_t limit = context_.settings.write_buffer_bytes;
+    const std::size_t limit = context_.memory.limit();
     if (memory_bytes_ > limit)
       CB_TRY(Spill(PickBuffersToSpill(limit / 2, &IndexWrites::memory_bytes), nullptr));
     CB_ASSIGN(TableWrites * writes, Open(table));
     memory_bytes_ -= writes->memory_bytes();
     Status status = change(*writes);
     memory_bytes_ += writes->memory_bytes();
+    context_.memory.Set(memory_bytes_);
     return status;
   }
 

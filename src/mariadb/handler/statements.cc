@@ -1,4 +1,5 @@
 // The start and end of each statement.
+#include "base/heap_trimmer.h"
 #include "mariadb/handler/handler.h"
 #include "mariadb/history_replica/rows.h"
 #include "mariadb/sharing/replica.h"
@@ -77,6 +78,8 @@ int Handler::reset() {
     handle_->reader().ReleaseBlobs();
     handle_->position_reader().ReleaseBlobs();
   }
+  // The transaction may stay open and idle. At its end it does this itself.
+  PinEndOfHeap();
   return 0;
 }
 

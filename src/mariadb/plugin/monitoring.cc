@@ -39,6 +39,8 @@ auto Figures() {
       {"rows_bundled", TheEngine().savings.rows_aggregated},
       {"rows_filtered", TheEngine().savings.rows_filtered},
       {"rpcs", traffic.rpcs},
+      {"tombstones_read", database.dead_ranges().tombstones_read()},
+      {"write_buffer_bytes", database.write_budget().bytes()},
   });
 }
 

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/guard.h"
+#include "base/heap_trimmer.h"
 #include "base/log.h"
 #include "mariadb/handler/handler.h"
 #include "mariadb/history_replica/statements.h"
@@ -75,6 +76,18 @@ Status CheckUpgradeIsPossible(const std::filesystem::path& state_file) {
   std::_Exit(EXIT_FAILURE);
 }
 
+void StartHeapTrimmer() {
+  TheEngine().heap_trimmer.emplace(
+      [trimmer = std::make_shared<HeapTrimmer>()](const std::stop_token& /*stop*/) -> Result<bool> {
+        // Requests would not do as a sign of work, because an idle server renews its lease.
+        const db::Snapshot state = TheDatabase().Current();
+        const db::BlockCache& cache = TheDatabase().runs().reader().cache();
+        trimmer->Poll((state ? state->number : 0) + cache.misses() + cache.bytes() +
+                      TheDatabase().write_budget().bytes());
+        return false;
+      });
+}
+
 Status OpenDatabase() {
   CB_TRY(RestoreBackupFiles());
   CB_TRY(RememberHistoryReplica());
@@ -102,6 +115,7 @@ Status OpenDatabase() {
   } else {
     WarnOfEmbeddedTables(location);
   }
+  StartHeapTrimmer();
   return {};
 }
 
@@ -150,6 +164,7 @@ void ShrinkCache() {
 
 int Finalize(void* /*argument*/) {
   StopTiering();
+  TheEngine().heap_trimmer.reset();
   TheEngine().tiering.reset();
   TheEngine().links.reset();
   TheEngine().database.reset();

@@ -18,10 +18,15 @@ bool Swap(Stage& stage, Referee& referee, const std::string& name, const std::st
   const bool occupied = found != stage.store.slots.end();
   if ((occupied ? found->second.tag : "") == expected_tag) {
     stage.store.slots[name] = slot;
+    if (slot.tag == expected_tag) {
+      referee.EntryDiscarded(name, slot);
+      return true;
+    }
     if (late) stage.Note(root ? Situation("late root landed") : Situation("late entry landed"));
     root ? referee.RootLanded() : referee.EntryLanded(slot);
     return true;
   }
+  if (slot.tag == expected_tag) return false;
   if (late) {
     stage.Note(root ? Situation("late root turned away") : Situation("late entry turned away"));
   } else if (root) {

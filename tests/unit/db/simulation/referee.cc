@@ -65,6 +65,12 @@ void Referee::Excuse(const Error& error) const {
   }
 }
 
+void Referee::EntryDiscarded(const std::string& name, const store::Slot& slot) {
+  Require(Must(SlotTag::Decode(name, slot.tag)).number <= root_.covered,
+          "an entry was discarded that no checkpoint covers");
+  stage_.Note("entry discarded");
+}
+
 void Referee::EntryLanded(const store::Slot& slot) {
   const auto entry =
       Must(format::UnsealRecord<JournalEntry>(format::Kind::kJournalEntry, slot.tag, slot.body));

@@ -54,6 +54,7 @@ class Referee {
 
   // From the store.
   void EntryLanded(const store::Slot& slot);
+  void EntryDiscarded(const std::string& name, const store::Slot& slot);
   void RootLanded();
   void CheckDeletion(const std::string& key) const;
   bool IsForgotten(const std::string& key) const;

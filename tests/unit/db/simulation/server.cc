@@ -22,6 +22,7 @@ Server::Server(Stage& stage, Referee& referee, const std::string& name)
   settings_.orphan_retention_ms = dice.OneOf({0, 0, 400});
   settings_.ring_slots = stage.ring_slots;
   settings_.directory_entries = 3;
+  settings_.kept_entry_bytes = 100;
   settings_.cache_bytes = dice.OneOf({0, 20'000, 1 << 20});
   settings_.page_bytes = dice.OneOf({64, 512, 1 << 20});
   settings_.write_buffer_bytes = dice.OneOf({3000, 8000});

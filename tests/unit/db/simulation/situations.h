@@ -37,6 +37,7 @@ inline constexpr auto kSituations = std::to_array<std::string_view>({
     "pause",
     "checkpoint image",
     "checkpoint batch",
+    "entry discarded",
     "layers replaced",
     "load committed",
     "reservation abandoned by another server",
