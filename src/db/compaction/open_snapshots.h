@@ -8,6 +8,7 @@
 // while they are in use, and garbage collection deletes them afterwards or after a crash.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -22,12 +23,14 @@ class SnapshotSlot {
  public:
   // Null if there is no snapshot. Two calls may return different catalogs that show the same rows.
   Snapshot Get() const {
+    if (!is_set_) return nullptr;
     const std::scoped_lock lock(mutex_);
     return snapshot_;
   }
   void Set(Snapshot snapshot) {
     const std::scoped_lock lock(mutex_);
     snapshot_.swap(snapshot);
+    is_set_ = snapshot_ != nullptr;
   }
   // Does nothing unless the slot still holds `expected`.
   void Exchange(const Snapshot& expected, const Snapshot& equal) {
@@ -38,6 +41,7 @@ class SnapshotSlot {
  private:
   mutable std::mutex mutex_;
   Snapshot snapshot_;
+  std::atomic<bool> is_set_ = false;  // Spares a load the mutex for each row.
 };
 
 class OpenSnapshots {

@@ -221,8 +221,10 @@ void TableWrites::PutUnderKey(std::uint32_t index, format::Row entry, bool delet
 }
 
 Status TableWrites::CheckAbsent(std::uint32_t index, std::string_view unique_key, bool may_defer) {
+  if (stays_empty_ && !indexes_[index].MayContain(unique_key)) return {};
   const Snapshot newest = context_.journal.Current();
-  CB_TRY(Resolve(*newest));
+  CB_ASSIGN(const Table* table, Resolve(*newest));
+  stays_empty_ = context_.owner->HoldsEveryKey(ref_.id) && !has_base_table() && table->rows == 0;
   CB_ASSIGN(const auto existing, unique_.Find(*newest->tables.Find(ref_.id), index, indexes_[index],
                                               unique_key, may_defer));
   return existing ? ReportDuplicate(index, *existing) : Status();

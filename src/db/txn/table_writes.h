@@ -122,6 +122,9 @@ class TableWrites {
   std::shared_ptr<const BaseTable> base_;  // Null until it is first needed.
   // A row has been deleted, so the base table may still have data under a new row's key.
   bool deleted_any_ = false;
+  // The table has no committed rows, and this transaction holds every key. So a load need not look
+  // at the newest state for each row. If another server adds rows, the commit fails.
+  bool stays_empty_ = false;
   std::vector<format::Value> annotated_row_;
   std::string change_list_;
   // For a row whose version in the snapshot is outdated, the savepoint and the value of `changes_`
