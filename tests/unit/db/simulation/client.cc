@@ -168,14 +168,15 @@ Status Client::Load() {
   CB_ASSIGN(const TableRef table, Open(AnyName()));
   Writer writer(server_);
   const std::uint64_t rows = 8 + dice_.Below(16);
-  const std::uint64_t pause_at = dice_.Below(3 * rows);
+  // Late in the load, the writer has probably reserved runs.
+  const std::uint64_t pause_at = rows - 1 - dice_.Below(3) + (dice_.OneIn(2) ? 0 : rows);
   for (std::uint64_t row = 0; row < rows; ++row) {
     const Status added = writer.Insert(table, {.group = row % 3, .text = "loaded"});
     if (!added.Is(ErrorCode::kDuplicateKey)) CB_TRY(added);
     if (row != pause_at || stage_.calm()) continue;
     // A server that runs renews its reservations, and one that is paused cannot.
     if (dice_.OneIn(3)) server_.Rest(2 * kLease);
-    Pause(stage_, server_.machine(), kLease + dice_.UpTo(3 * kLease));
+    Pause(stage_, server_.machine(), 2 * kLease + dice_.UpTo(2 * kLease));
     stage_.scheduler.Sleep({});
   }
   return Finish(writer);
