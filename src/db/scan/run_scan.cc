@@ -14,6 +14,7 @@ constexpr std::size_t kMinFilteredRows = 4;
 constexpr std::size_t kFirstBatchRows = 256;
 // When two sorted lists of keys are matched, one steps this often before it searches instead.
 constexpr std::size_t kStepsBeforeSearching = 8;
+constexpr std::uint32_t kDropped = UINT32_MAX;  // In place of a row.
 
 // Returns the first row in [row, end) whose key is not below `key`, or `end`.
 std::size_t SkipRowsBelow(RunCursor& run, std::string_view key, std::size_t row, std::size_t end) {
@@ -83,7 +84,9 @@ Status RunScan::StartBatch() {
   last_row_ = end - 1;
   shown_.resize(end - first);
   std::iota(shown_.begin(), shown_.end(), first);
-  if (newer_keys_) CB_TRY(DropReplacedRows());
+  if (newer_keys_) CB_TRY(MarkReplacedRows(first));
+  if (!spec_.excluded.empty()) MarkExcludedRows(first);
+  if (newer_keys_ || !spec_.excluded.empty()) std::erase(shown_, kDropped);
   if (const format::DataBlock& block = run_.block(); block.has_tombstones())
     std::erase_if(shown_, [&](std::uint32_t row) { return block.deleted(row); });
   aggregated_ = false;
@@ -94,18 +97,30 @@ Status RunScan::StartBatch() {
   return {};
 }
 
-// `shown_` has every row of the batch so far.
-Status RunScan::DropReplacedRows() {
-  constexpr std::uint32_t kReplaced = UINT32_MAX;
-  const std::size_t first = shown_.front();
+void RunScan::MarkExcludedRows(std::size_t first) {
+  auto key = spec_.excluded.begin();
+  for (std::size_t row = first; row <= last_row_;) {
+    const auto below = [&](const std::string& other) {
+      return std::is_gt(run_.CompareKeyAt(row, other));
+    };
+    if (key != spec_.excluded.end() && below(*key))
+      key = std::partition_point(key, spec_.excluded.end(), below);
+    if (key == spec_.excluded.end()) break;
+    row = SkipRowsBelow(run_, *key, row, last_row_ + 1);
+    if (row <= last_row_ && std::is_eq(run_.CompareKeyAt(row, *key)))
+      shown_[row++ - first] = kDropped;
+    ++key;
+  }
+}
+
+Status RunScan::MarkReplacedRows(std::size_t first) {
   for (std::size_t row = first; row <= last_row_;) {
     CB_TRY(SkipKeysBelow(*newer_keys_, run_.KeyAt(row)));
     if (!newer_keys_->Valid()) break;
     row = SkipRowsBelow(run_, newer_keys_->key(), row, last_row_ + 1);
     if (row <= last_row_ && std::is_eq(run_.CompareKeyAt(row, newer_keys_->key())))
-      shown_[row++ - first] = kReplaced;
+      shown_[row++ - first] = kDropped;
   }
-  std::erase(shown_, kReplaced);
   return {};
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,7 @@ struct ScanSpec {
   std::function<bool()> interrupted;
   ScanSavings& savings;
   std::string end;  // Entries from this key on are not wanted. Empty for no bound.
+  std::span<const std::string> excluded;  // Sorted keys that are not wanted either.
 };
 
 // A forward-only cursor on one run, which works on batches of consecutive entries of a block. It
@@ -70,7 +72,9 @@ class RunScan final : public Cursor {
  private:
   // Processes the batch that starts at the run's current entry, and moves to its first result.
   Status StartBatch();
-  Status DropReplacedRows();
+  // These two overwrite rows in `shown_`, which has every row of the batch from `first` so far.
+  Status MarkReplacedRows(std::size_t first);
+  void MarkExcludedRows(std::size_t first);
   Status FilterAndAggregate();
 
   ScanSpec& spec_;

@@ -20,6 +20,11 @@ class Scan {
        std::function<bool()> interrupted, ScanSavings& savings)
       : spec_{std::move(condition), std::move(aggregate_spec), std::move(interrupted), savings} {}
 
+  bool aggregates() const { return spec_.aggregate_spec.has_value(); }
+  // Makes the runs leave out these keys too. They must be sorted, and last as long as the scan is
+  // used.
+  void Exclude(std::span<const std::string> keys) { spec_.excluded = keys; }
+
   // Call this before each seek. Entries from `end` on are not wanted, and an empty `end` is no
   // bound. Until Detach, neither the cursor nor the scan may be used without the other.
   void Attach(IndexCursor& cursor, std::string end);

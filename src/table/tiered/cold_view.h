@@ -71,6 +71,10 @@ class ColdView {
     return tombstones_.value().LockCommitted(primary_key);
   }
   Result<bool> MayHideAny();
+  // See TombstoneReader::SortedKeys. Call MayHideAny first.
+  Result<const std::vector<std::string>*> SortedHiddenKeys() {
+    return tombstones_.value().SortedKeys();
+  }
   Status WriteTombstone(const std::string& primary_key);
 
   // A range UPDATE locks gaps in the hot part, and then promotes rows into such gaps. Two of them

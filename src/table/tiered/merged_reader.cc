@@ -316,11 +316,23 @@ Result<bool> MergedReader::SeekCold(Byte* record) {
   }
   db::Scan* scan = nullptr;
   if (forward() && !unique_lookup_) {
-    CB_ASSIGN(const bool may_hide, view_.MayHideAny());
-    scan = host_.ColdScan(!may_hide);
+    CB_ASSIGN(scan, PlanColdScan());
   }
   reader_->PushDown(scan, high_);
   return reader_->Seek(search_.start, key_, search_.key.parts, record);
+}
+
+// A partial aggregate must not include a hidden row, so the scan has to know all tombstones in
+// advance. They name primary keys, and listing them pays only for a scan of the whole table.
+Result<db::Scan*> MergedReader::PlanColdScan() {
+  CB_ASSIGN(const bool may_hide, view_.MayHideAny());
+  const bool may_list = index_ == 0 && key_.empty() && high_.empty() && !view_.reads_latest();
+  db::Scan* const scan = host_.ColdScan(!may_hide || may_list);
+  if (scan == nullptr || !scan->aggregates() || !may_hide) return scan;
+  CB_ASSIGN(const std::vector<std::string>* const hidden, view_.SortedHiddenKeys());
+  if (hidden == nullptr) return nullptr;
+  scan->Exclude(*hidden);
+  return scan;
 }
 
 Result<bool> MergedReader::ConfirmCold(Byte* record, bool may_skip_lock) {

@@ -126,6 +126,8 @@ class MergedReader {
   Status FetchCold(Byte* record);
   Result<bool> ReadCold(Byte* record);
   Result<bool> SeekCold(Byte* record);
+  // Returns null if the cold rows are to be read one by one.
+  Result<db::Scan*> PlanColdScan();
   // Locks and checks the cold head. Returns false, and drops the head, if it is not to be returned.
   Result<bool> ConfirmCold(Byte* record, bool may_skip_lock);
   Status CheckForWriteConflict(ColdView::Row row, const Byte* record);

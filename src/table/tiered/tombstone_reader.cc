@@ -1,5 +1,6 @@
 #include "table/tiered/tombstone_reader.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace coldbase::table {
@@ -89,6 +90,23 @@ Result<bool> TombstoneReader::MayHideAny() {
   if (mode_ != Mode::kSnapshot) return true;
   if (!listed_ && probes_++ == 0) CB_TRY(TryToList());
   return !listed_ || !listed_->empty();
+}
+
+Result<const std::vector<std::string>*> TombstoneReader::SortedKeys() {
+  if (!sorted_ && !too_many_to_sort_) {
+    CB_ASSIGN(SideTable* const side, host_.side());
+    CB_ASSIGN(auto tombstones,
+              SideRows(*side, tier_.id()).ListTombstones(set_, kMaxListedTombstones));
+    too_many_to_sort_ = tombstones.size() >= kMaxListedTombstones;
+    if (too_many_to_sort_) return nullptr;
+    std::vector<std::string> keys;
+    keys.reserve(tombstones.size());
+    for (Tombstone& tombstone : tombstones) keys.push_back(std::move(tombstone.key));
+    // The side table orders short keys, but has long keys by their hashes.
+    if (!std::ranges::is_sorted(keys)) std::ranges::sort(keys);
+    sorted_ = std::move(keys);
+  }
+  return sorted_ ? &*sorted_ : nullptr;
 }
 
 void TombstoneReader::NoteOwn(const std::string& primary_key) {

@@ -12,6 +12,7 @@
 #include <optional>
 #include <string>
 #include <unordered_set>
+#include <vector>
 
 #include "table/tiered/tier.h"
 
@@ -29,6 +30,8 @@ class TombstoneReader {
   Status LockCommitted(const std::string& primary_key);
   // May return true although there is none.
   Result<bool> MayHideAny();
+  // For Mode::kSnapshot. Returns all hidden keys in order, or null if there are too many to hold.
+  Result<const std::vector<std::string>*> SortedKeys();
   // Says that this statement has written a tombstone, and counted it.
   void NoteOwn(const std::string& primary_key);
 
@@ -52,6 +55,8 @@ class TombstoneReader {
   std::size_t next_listing_;
   std::optional<std::unordered_set<std::string>> listed_;
   std::uint64_t written_when_listed_ = 0;
+  std::optional<std::vector<std::string>> sorted_;
+  bool too_many_to_sort_ = false;
 };
 
 }  // namespace coldbase::table

@@ -146,6 +146,22 @@ def test_a_sum_is_computed_in_the_blocks(db):
     assert figures.counters(db)["rows_bundled"] > before
 
 
+@pytest.mark.parametrize("key", ["seq", "CONCAT(seq, REPEAT('.', 200))"], ids=["short", "long"])
+def test_a_sum_in_the_blocks_leaves_out_changed_rows(db, key):
+    for table in ("oracle", "t"):
+        db.run(f"CREATE TABLE {table} (id VARBINARY(250) PRIMARY KEY, n INT) ENGINE=InnoDB")
+        db.run(f"INSERT INTO {table} SELECT {key}, seq FROM seq_1_to_3000")
+    tiered.tier(db, "t")
+    tiered.move(db, "t")
+    for table in ("oracle", "t"):
+        db.run(f"UPDATE {table} SET n = -n WHERE n % 5 = 0")
+        db.run(f"DELETE FROM {table} WHERE n % 7 = 0")
+    sql = "SELECT COUNT(*), SUM(n), MIN(n), MAX(n) FROM {}"
+    with figures.growth(db) as grown:
+        assert db.rows(sql.format("t")) == db.rows(sql.format("oracle"))
+    assert grown["rows_bundled"] > 2000
+
+
 @pytest.mark.parametrize("statement", ["HANDLER t OPEN", "FLUSH TABLES t FOR EXPORT"])
 def test_what_would_show_only_hot_rows_is_refused(db, statement):
     create_orders(db)
