@@ -40,7 +40,9 @@ Result<Snapshot> Transaction::CatchUp(bool finish_commits, Deadline deadline) {
   // tables must not be read. List those commits before reading the state. A commit leaves the list
   // only after the state has it, so in this order every commit is in at least one of them.
   const auto overdue = applied ? std::vector<std::uint64_t>() : decided.OverdueCommits();
-  CB_ASSIGN(Snapshot state, just_synced_ ? Result<Snapshot>(context_.journal.Current())
+  // A client that commits to runs reads its rows back to test the store, the journal included.
+  CB_ASSIGN(Snapshot state, commit_to_runs_ ? database_.Sync(deadline)
+                            : just_synced_ ? Result<Snapshot>(context_.journal.Current())
                                          : database_.SyncToRead(deadline));
   for (const std::uint64_t id : overdue) {
     const auto* prepared = state->prepared.Find(id);

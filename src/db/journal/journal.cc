@@ -173,7 +173,7 @@ Failure Journal::QueueTimeoutError() const {
 Status Journal::ProcessGroup(std::span<Request* const> group) {
   Deadline deadline = group.front()->deadline;
   if (!Current()) CB_TRY(Open(deadline));
-  CB_TRY(ResolveInDoubtWrite(deadline));
+  if (in_doubt_ || group.front()->proposal != nullptr) CB_TRY(ResolveInDoubtWrite(deadline));
   if (group.front()->proposal == nullptr) return CatchUp(deadline);
   while (true) {
     const Snapshot state = Current();
@@ -364,7 +364,8 @@ Result<bool> Journal::Append(Operations operations, std::uint64_t read_lease_ms,
     }
   }
   in_doubt_entry_ = std::move(sealed);
-  in_doubt_ = true;
+  // An entry with no operations changes no answer, so reads need not wait to learn its fate.
+  in_doubt_ = !entry.operations.empty();
   return Fail(ErrorCode::kUnknownOutcome, status.error().message);
 }
 

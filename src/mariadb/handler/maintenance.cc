@@ -44,6 +44,8 @@ int Handler::optimize(THD* thd, HA_CHECK_OPT* /*options*/) {
 
 int Handler::check(THD* thd, HA_CHECK_OPT* /*options*/) {
   return AdminResult(Run([&](Session& session) -> Status {
+    // The check is about the store, so it does not rely on the read lease.
+    CB_TRY(database().Sync());
     db::Transaction& transaction = TransactionOf(session);
     CB_ASSIGN(const std::uint64_t rows, transaction.CountRows(location().ref, mode_.view));
     ProgressReport progress(thd, "Checking blocks and indexes",

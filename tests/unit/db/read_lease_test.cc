@@ -60,6 +60,31 @@ TEST_F(Leased, ACommitInDoubtIsResolvedBeforeTheNextRead) {
   EXPECT_EQ(Must(OwnersRows()), Numbered(0, 2));
 }
 
+TEST_F(Leased, AClaimInDoubtDoesNotHoldUpReads) {
+  StartOwner(kEndlessMs);
+  server_.settings.timeout_ms = 50;
+  server_.Restart();
+  Must(OwnersRows());
+  Must(server_.database().ownership().Heartbeat());
+  server_.faults.CutAtNextSwap(SwapFault::kDelayed);
+  EXPECT_FALSE(Renew());
+  server_.faults.down = false;
+  server_.faults.full = true;
+  EXPECT_EQ(Must(OwnersRows()), Numbered(0, 1));
+  server_.faults.full = false;
+  server_.settings.timeout_ms = kEndlessMs;
+  server_.Load(Numbered(1, 2));
+  EXPECT_EQ(Must(OwnersRows()), Numbered(0, 2));
+}
+
+TEST_F(Leased, AReadBackAsksTheJournal) {
+  StartOwner(kEndlessMs);
+  server_.faults.down = true;
+  Transaction transaction(server_.database());
+  transaction.set_commit_to_runs(true);
+  EXPECT_TRUE(FailsWith(transaction.TakeSnapshot(), ErrorCode::kUnreachable));
+}
+
 TEST_F(Leased, ARestartedOwnerClaimsAgainOnceItReads) {
   StartOwner(kEndlessMs);
   server_.Restart();
