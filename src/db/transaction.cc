@@ -42,8 +42,8 @@ Result<Snapshot> Transaction::CatchUp(bool finish_commits, Deadline deadline) {
   const auto overdue = applied ? std::vector<std::uint64_t>() : decided.OverdueCommits();
   // A client that commits to runs reads its rows back to test the store, the journal included.
   CB_ASSIGN(Snapshot state, commit_to_runs_ ? database_.Sync(deadline)
-                            : just_synced_ ? Result<Snapshot>(context_.journal.Current())
-                                         : database_.SyncToRead(deadline));
+                            : just_synced_  ? Result<Snapshot>(context_.journal.Current())
+                                            : database_.SyncToRead(deadline));
   for (const std::uint64_t id : overdue) {
     const auto* prepared = state->prepared.Find(id);
     if (prepared == nullptr) continue;

@@ -94,8 +94,11 @@ class HBaseStore final : public Store {
     for (std::size_t i = 0, row = 0; i < keys.size(); ++i) {
       // Each reply is freed as soon as its last block has been copied.
       if (RowOf(keys[i]) != row_keys[row]) rows[row++] = {};
-      if (const hbase::Cell* cell = rows[row].Find(kFamily, QualifierOf(keys[i])))
-        values[i] = cell->value;
+      // HBase sorts a row's cells, and a block can have thousands.
+      const std::string qualifier = QualifierOf(keys[i]);
+      const auto cell = std::ranges::lower_bound(rows[row].cells, std::string_view(qualifier), {},
+                                                 &hbase::Cell::qualifier);
+      if (cell != rows[row].cells.end() && cell->qualifier == qualifier) values[i] = cell->value;
     }
     return values;
   }

@@ -252,3 +252,33 @@ def test_temporary_tables_are_private_and_vanish(new_server):
     server.start()
     db = server.connect()
     waiting.until(lambda: stored() == 0, "the killed session's table is dropped")
+
+
+@pytest.mark.store("embedded")
+@pytest.mark.parametrize(
+    "partitioning",
+    [
+        "KEY (a, b) PARTITIONS 7",
+        "KEY () PARTITIONS 7",
+        "RANGE (a) SUBPARTITION BY KEY (a, b) SUBPARTITIONS 7 (PARTITION p VALUES LESS THAN (999))",
+    ],
+)
+def test_rows_are_found_after_a_partitioning_column_has_moved(db, partitioning):
+    columns = "a INT, b INT, c INT, PRIMARY KEY (a, b)"
+    db.run(f"CREATE TABLE t ({columns}) ENGINE=HBASE PARTITION BY {partitioning}")
+    db.run("INSERT INTO t SELECT seq, seq * 31, seq FROM seq_1_to_30")
+    db.run("ALTER TABLE t MODIFY c INT FIRST, ALGORITHM=INSTANT")
+    db.run("ALTER TABLE t MODIFY b INT NOT NULL FIRST")
+    for a in range(1, 31):
+        assert db.rows("SELECT c FROM t WHERE a = %s AND b = %s", [a, a * 31]) == [(a,)]
+
+
+@pytest.mark.store("embedded")
+@pytest.mark.parametrize("kind", ["VIRTUAL", "STORED"])
+@pytest.mark.parametrize("change", ["ADD a INT DEFAULT 7", "CHANGE b a INT"])
+def test_a_generated_column_follows_a_column_that_takes_anothers_name(db, kind, change):
+    columns = f"id INT PRIMARY KEY, a INT, b INT, v INT AS (a + 1) {kind}, KEY (v)"
+    db.run(f"CREATE TABLE t ({columns}) ENGINE=HBASE")
+    db.run("INSERT INTO t (id, a, b) VALUES (1, 1, 7)")
+    db.run(f"ALTER TABLE t DROP a, {change}")
+    assert db.rows("SELECT id, v FROM t FORCE INDEX (v) WHERE v > 0") == [(1, 8)]

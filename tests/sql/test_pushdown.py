@@ -288,3 +288,11 @@ def test_expressions_outside_the_allow_list(db):
             answers.append(outcome(db, sql.format(t=table)))
         assert answers[0] == answers[1], sql
         assert not savings(db) - before, sql
+
+
+def test_a_group_is_named_after_its_first_row_in_any_layer(db):
+    db.run("CREATE TABLE t (id INT PRIMARY KEY, g VARCHAR(5), x INT) ENGINE=HBASE")
+    db.run("INSERT INTO t VALUES (1, 'p', 0), (2, 'a', 0), (3, 'a', 0), (4, 'a', 0), (99, 'p', 9)")
+    db.run("OPTIMIZE TABLE t")
+    db.run("INSERT INTO t VALUES (50, 'A', 0)")
+    assert db.rows("SELECT g, MAX(x) FROM t GROUP BY g") == [("a", 0), ("p", 9)]

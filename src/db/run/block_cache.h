@@ -39,7 +39,7 @@ class BlockCache {
  public:
   enum class Priority : std::uint8_t {
     kNormal,
-    kLow,  // The block is the first to be evicted, unless it is found again before that.
+    kLow,  // The block is evicted before any other block, unless it is found again first.
   };
 
   explicit BlockCache(const std::atomic<std::uint64_t>& limit_bytes) : limit_bytes_(limit_bytes) {}

@@ -77,6 +77,7 @@ Result<Node> BlockReader::Assemble(const BlockRequest& request,
               Open(format::Kind::kColumn, {extents[i].address, bytes}, std::move(first_chunks[i])));
     CB_TRY(node.data->Attach(*column, std::move(payload)));
   }
+  if (request.partial) cache_.UpdateSize(request.address(), *request.partial);
   return node;
 }
 

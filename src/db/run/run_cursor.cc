@@ -163,7 +163,7 @@ Result<Node> RunCursor::LoadBlock(const format::BlockHandle& place, bool directo
   const BlockAddress address{run_->id, BlockSpace::kRun, place.ordinal};
   const bool caches = caching_ == Caching::kUse;
   const Node cached = caches ? reader_.cache().Find(address, wanted_columns_) : Node();
-  // Reading ahead may have completed the cached block. It is then inserted again, to be counted.
+  // A block that has been read ahead is taken from there, so that the next request can start.
   if (cached.Has(wanted_columns_) && !read_ahead_.Expects(place.ordinal)) return cached;
   Node node;
   if (direction != 0) {

@@ -103,6 +103,8 @@ Status Aggregator::AddExtremes(RunCursor& run, std::span<const std::uint32_t> ro
       if (row != partials_[group].row) all.push_back({.row = row, .first_total = no_total});
     }
   }
+  // The rows are merged with those of other layers, so they must be in key order.
+  std::ranges::stable_sort(all, {}, &PartialAggregate::row);
   partials_ = std::move(all);
   return {};
 }

@@ -49,7 +49,8 @@ class Aggregator {
   const AggregateSpec& aggregate_spec() const { return aggregate_spec_; }
 
   // `rows` must ascend, and be in the cursor's block. The partial aggregates come in the order of
-  // their first rows. Each is followed by the rows that hold its minimums and maximums.
+  // their first rows. The rows that hold their minimums and maximums are among them, in the same
+  // order.
   Status AggregateRows(RunCursor& run, std::span<const std::uint32_t> rows);
 
   std::span<const PartialAggregate> partials() const { return partials_; }

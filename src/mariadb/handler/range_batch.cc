@@ -51,12 +51,13 @@ Result<bool> RangeBatch::Next(KEY_MULTI_RANGE& range) {
 void RangeBatch::Refill() {
   ranges_.clear();
   starts_.clear();
-  key_memory_.release();
   next_ = prefetched_end_ = 0;
   for (std::size_t bytes = 0; bytes < kBatchBytes && !source_ended_;) {
     KEY_MULTI_RANGE range{};
     source_ended_ = source_.next(source_state_, &range);
     if (source_ended_) break;
+    // The server keeps pointing to the last range, so its keys last until there is another.
+    if (ranges_.empty()) key_memory_.release();
     CopyKey(range.start_key);
     CopyKey(range.end_key);
     ranges_.push_back(range);

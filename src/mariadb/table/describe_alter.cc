@@ -58,6 +58,25 @@ std::vector<std::uint32_t> OldFields(const TABLE& altered, const Alter_inplace_i
   return old_fields;
 }
 
+// PARTITION BY KEY hashes its columns in their order in the table, so moving one past another sends
+// rows to other partitions.
+bool ReordersPartitionColumns(const TABLE& altered, const std::vector<std::uint32_t>& old_fields) {
+  if (altered.part_info == nullptr) return false;
+  std::vector<std::uint32_t> order;
+  for (uint field = 0; field < old_fields.size(); ++field) {
+    if (bitmap_is_set(&altered.part_info->full_part_field_set, field))
+      order.push_back(old_fields[field]);
+  }
+  return !std::ranges::is_sorted(order);
+}
+
+// If another column takes the name of a dropped one, an expression that uses the name has new
+// values. The server does not report that as a change of the generated column.
+bool MayChangeGeneratedValues(const TABLE& altered, const Alter_inplace_info& alter) {
+  return altered.vfield != nullptr && (alter.handler_flags & ALTER_DROP_COLUMN) != 0 &&
+         (alter.handler_flags & (ALTER_ADD_COLUMN | ALTER_COLUMN_NAME)) != 0;
+}
+
 table::AlterRequest RequestFor(std::shared_ptr<const table::TableSpec> spec, TABLE& altered,
                                const Alter_inplace_info& alter) {
   const bool packed = spec->layout == table::LayoutKind::kPacked;
@@ -68,7 +87,9 @@ table::AlterRequest RequestFor(std::shared_ptr<const table::TableSpec> spec, TAB
   // be rewritten. So only an ALTER counts as a rebuild.
   return {.altered = std::move(spec),
           .old_fields = OldFields(altered, alter),
-          .may_keep_rows = MayKeepRows(altered, alter, packed),
+          .may_keep_rows = MayKeepRows(altered, alter, packed) &&
+                           !ReordersPartitionColumns(altered, OldFields(altered, alter)),
+          .changes_generated_values = MayChangeGeneratedValues(altered, alter),
           .may_build_indexes = packed && !deletes_duplicates,
           .rebuilds = (alter.alter_info->flags & ALTER_RECREATE) != 0 &&
                       current_thd->lex->sql_command == SQLCOM_ALTER_TABLE,

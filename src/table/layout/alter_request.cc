@@ -105,7 +105,7 @@ bool SetAbsentValues(const AlterRequest& request, RowMapping& after) {
 Result<std::optional<db::TableDefinition>> PlanKeepingRows(const RowMapping& before,
                                                            const AlterRequest& request,
                                                            const MappingFactory& build) {
-  if (!request.may_keep_rows) return std::nullopt;
+  if (!request.may_keep_rows || request.changes_generated_values) return std::nullopt;
   const std::vector<std::uint32_t>& old_fields = request.old_fields;
   const std::vector<format::Column>& old_columns = before.definition.indexes.front().schema.columns;
   std::vector<std::uint32_t> positions(old_fields.size(), kNoColumn);

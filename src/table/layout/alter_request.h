@@ -22,6 +22,8 @@ struct AlterRequest {
   std::vector<std::uint32_t> old_fields;
   // Whether the statement changes no value of a column that stays, and needs no row checked.
   bool may_keep_rows = false;
+  // Whether a generated column that stays may get other values.
+  bool changes_generated_values = false;
   // Whether the caller builds the indexes that the table lacks. See IndexesToBuild.
   bool may_build_indexes = false;
   // Whether the statement asks for the table to be rebuilt, as FORCE does.

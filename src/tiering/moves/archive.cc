@@ -274,8 +274,9 @@ class Archiver {
   // hot session has locked. But it would queue behind DDL that is waiting for the hot session, and
   // the application would queue too. So it fails at once if the table is not free.
   Status CopyInServer(const Chunk& chunk, const sql::Inserter& inserter) {
-    Status copied = archived_.cold_server().Run("SET STATEMENT lock_wait_timeout = 0 FOR " +
-                                       inserter.InsertSelect(by_key_ + " WHERE " + chunk.range));
+    Status copied =
+        archived_.cold_server().Run("SET STATEMENT lock_wait_timeout = 0 FOR " +
+                                    inserter.InsertSelect(by_key_ + " WHERE " + chunk.range));
     // The duplicate may be a row that has entered the range without being chosen. If it is not, the
     // copy through the client reports it.
     return copied.Is(ErrorCode::kDuplicateKey) ? GiveUp(copied.error().message) : copied;
