@@ -85,7 +85,8 @@ def test_space_comes_back_in_hbase(new_server, hbase, hbase_uri):
         "api = org.apache.hadoop.hbase; "
         "link = api.client.ConnectionFactory.createConnection(api.HBaseConfiguration.create); "
         f"table = link.getTable(api.TableName.valueOf('{server.namespace}:blocks')); "
-        "puts 'total=' + table.getScanner(api.client.Scan.new).sum { |r| r.value.length }.to_s"
+        "rows = table.getScanner(api.client.Scan.new); "
+        "puts 'total=' + rows.sum { |row| row.rawCells.sum(&:getValueLength) }.to_s"
     )
     total = int(re.search(r"total=(\d+)", listing)[1])
     assert total == pytest.approx(kept["DATA_BYTES"] + kept["INDEX_BYTES"], abs=EMPTY)

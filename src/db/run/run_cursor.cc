@@ -162,7 +162,7 @@ Status RunCursor::EnterBlock(const format::BlockHandle& place, std::uint64_t ent
 Result<Node> RunCursor::LoadBlock(const format::BlockHandle& place, bool directory, int direction) {
   const BlockAddress address{run_->id, BlockSpace::kRun, place.ordinal};
   const bool caches = caching_ == Caching::kUse;
-  const Node cached = caches ? reader_.cache().Find(address, wanted_columns_) : Node();
+  Node cached = caches ? reader_.cache().Find(address, wanted_columns_) : Node();
   // A block that has been read ahead is taken from there, so that the next request can start.
   if (cached.Has(wanted_columns_) && !read_ahead_.Expects(place.ordinal)) return cached;
   Node node;
