@@ -27,7 +27,8 @@ def looping(db, statement):
     """Runs for some seconds unless it is stopped.
 
     With any engine, the server forgets a request to stop that comes just as a statement ends. So
-    nearly all of the loop's time must be spent before the engine's last check, and a test asks twice.
+    nearly all of the loop's time must be spent before the engine's last check, and a test asks
+    twice.
     """
     db.run("CREATE TABLE t (id INT, pad VARBINARY(900), PRIMARY KEY (id, pad)) ENGINE=HBASE")
     db.run("SET hbase_commit_to_blocks = ON")
