@@ -128,7 +128,7 @@ void Journal::LeadGroup(Request& leader, std::unique_lock<std::mutex>& lock) {
   if (!processed) read_lease_.EndTerm();
   last_outage_.reset();
   if (processed.Is(ErrorCode::kUnreachable) || processed.Is(ErrorCode::kUnknownOutcome)) {
-    last_outage_ = processed.error();
+    last_outage_.emplace(processed.error());
   }
   for (Request* member : group) {
     if (!processed && !member->error) member->error = processed.error();
