@@ -84,7 +84,9 @@ def test_deleting_in_batches_is_linear(db, which):
 
 
 @pytest.mark.store("embedded")
-def test_filtered_and_summed_scans_cross_deleted_ranges(db):
+def test_filtered_and_summed_scans_cross_deleted_ranges(new_server):
+    # The tombstones must stay in a memtable, which other tests' tables could push out.
+    db = new_server().fresh_database()
     for name, engine in ("t", "HBASE"), ("twin", "InnoDB"):
         db.run(f"CREATE TABLE {name} (id INT PRIMARY KEY, k INT) ENGINE={engine}")
         db.run(f"INSERT INTO {name} SELECT seq, seq % 7 FROM seq_1_to_100000")

@@ -91,15 +91,25 @@ def test_a_restored_server_recovers_a_namespace(fixture, new_server, hbase):
     crashes.check_recovered(server, crash_of(fixture))
 
 
+def kill_while_starting(server, point):
+    with mock.patch.dict(os.environ, COLDBASE_CRASH_AT=point), contextlib.suppress(ScriptError):
+        server.start()
+    reached = f"stopping at crash point {point}\n"
+    until(lambda: reached in server.error_log.read_text(), f"the server reaches {point}")
+    server.stop()
+    # The upgrade runs beside the server's start. If the kill came while MariaDB was creating
+    # tc.log, that file has no header yet, and MariaDB refuses to start with it.
+    log = server.datadir / "tc.log"
+    if log.exists() and not any(log.read_bytes()):
+        log.unlink()
+
+
 @pytest.mark.parametrize(
     "point", [*(f"upgrade-file-written:{n}" for n in range(1, 5)), *STORE_POINTS]
 )
 def test_a_server_that_is_killed_in_the_upgrade_finishes_it(point, new_server):
     server = stopped_server_with(OLDEST, new_server)
-    with mock.patch.dict(os.environ, COLDBASE_CRASH_AT=point), contextlib.suppress(ScriptError):
-        server.start()
-    reached = f"stopping at crash point {point}\n"
-    until(lambda: reached in server.error_log.read_text(), f"the server reaches {point}")
+    kill_while_starting(server, point)
     server.start()
     crashes.check_recovered(server, crash_of(OLDEST))
 
@@ -153,13 +163,7 @@ def test_a_sharing_server_of_this_release_ends_the_ddl_that_blocks_the_upgrade(f
 
 def test_an_interrupted_upgrade_is_finished_despite_a_ddl_lock(new_server):
     server = stopped_server_with(OLDEST, new_server)
-    with (
-        mock.patch.dict(os.environ, COLDBASE_CRASH_AT="upgrade-barrier-written"),
-        contextlib.suppress(ScriptError),
-    ):
-        server.start()
-    until(lambda: "stopping at crash point" in server.error_log.read_text(), "the server is killed")
-    server.stop()
+    kill_while_starting(server, "upgrade-barrier-written")
     # Without the server's report, the lock is like one that was taken just before the barrier.
     with contextlib.closing(sqlite3.connect(server.datadir / "coldbase.sqlite")) as file, file:
         file.execute("DELETE FROM journal WHERE CAST(name AS TEXT) LIKE 'ddl%'")
