@@ -296,3 +296,14 @@ def test_a_group_is_named_after_its_first_row_in_any_layer(db):
     db.run("OPTIMIZE TABLE t")
     db.run("INSERT INTO t VALUES (50, 'A', 0)")
     assert db.rows("SELECT g, MAX(x) FROM t GROUP BY g") == [("a", 0), ("p", 9)]
+
+
+def test_a_filtered_row_is_not_remembered_as_deleted(new_server):
+    """The scan's first batch ends at row 256, which is the 128th entry that it steps over."""
+    db = new_server().fresh_database()
+    db.run("CREATE TABLE t (id INT PRIMARY KEY, k INT) ENGINE=HBASE")
+    db.run("INSERT INTO t SELECT seq, seq = 900 FROM seq_1_to_1000")
+    db.run("OPTIMIZE TABLE t")
+    db.run("DELETE FROM t WHERE (id < 255 AND id % 2 = 1) OR id BETWEEN 257 AND 550")
+    assert db.rows("SELECT id FROM t WHERE k = 1") == [(900,)]
+    assert db.rows("SELECT id FROM t WHERE id < 552 ORDER BY id DESC LIMIT 2") == [(551,), (256,)]

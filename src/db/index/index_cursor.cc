@@ -221,7 +221,10 @@ Status IndexCursor::FindNextVisible(bool may_seek) {
       CB_ASSIGN(skip, IsHidden(*best));
     }
     if (!skip) break;
-    const bool far = steps % kStepsBeforeSkipping == 0 && may_seek && skipper_ && best->deleted();
+    // The skipper remembers its start as dead, but a replacement may show a live row as a
+    // tombstone.
+    const bool far = steps % kStepsBeforeSkipping == 0 && may_seek && skipper_ && best->deleted() &&
+                     std::ranges::count(replacements_, best) == 0;
     CB_TRY(far ? SeekPastTombstones() : StepPastCurrentKey());
   }
   return {};
